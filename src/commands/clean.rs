@@ -1,0 +1,100 @@
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::dataset::Workspace;
+use crate::error::Exit;
+use crate::kit::Store;
+use crate::lab::Folders;
+use crate::results::folder::LabFolder;
+use crate::units::{Bytes, parse_duration};
+use crate::{files, ui};
+
+/// With no option, this removes the cached copies and keeps every lab and kit.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Also remove the labs in reports/ that are older than this, such as 30d
+    #[arg(long, value_name = "AGE", value_parser = parse_duration)]
+    older_than: Option<Duration>,
+    /// Also remove the labs in reports/ but the newest N. With --older-than, a lab goes only if both say so
+    #[arg(long, value_name = "N")]
+    keep: Option<usize>,
+    /// Leave the cached copies, and remove only what the other options name
+    #[arg(long)]
+    keep_copies: bool,
+    /// Also remove the unpacked kits. Their archives stay
+    #[arg(long)]
+    unpacked_kits: bool,
+    /// List what would be removed
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
+    let mut workspace = Workspace::at(&folders.work)?;
+    let has_workspace = workspace.folder.exists();
+    // Holding the work folder also keeps this away from a running lab's kits and journal.
+    if has_workspace && !arguments.dry_run {
+        workspace.claim("`fblab clean`")?;
+    }
+    let mut removed = 0;
+    let mut remove = |what: &str, folder: &Path, action: &mut dyn FnMut() -> Result<()>| {
+        let before = files::total_size(folder);
+        if !arguments.dry_run {
+            action()?;
+        }
+        let freed = if arguments.dry_run { before } else { before.saturating_sub(files::total_size(folder)) };
+        removed += 1;
+        ui::output(&format!(
+            "{} {what} {} ({})\n",
+            if arguments.dry_run { "Would remove" } else { "Removed" },
+            folder.display(),
+            Bytes(freed)
+        ))
+    };
+
+    for lab in old_labs(arguments)? {
+        remove("the lab", &lab.0, &mut || lab.remove())?;
+    }
+    let store = Store::at(&folders.kits)?;
+    if arguments.unpacked_kits && store.unpacked().exists() {
+        remove("the unpacked kits in", &store.unpacked(), &mut || files::remove(&store.unpacked()))?;
+    }
+    if has_workspace && !arguments.keep_copies {
+        remove("the cached copies in", &workspace.folder.clone(), &mut || workspace.remove())?;
+    }
+    if removed == 0 {
+        ui::say("Nothing to remove.");
+    }
+    Ok(Exit::Finished)
+}
+
+/// Only folders under the names that fblab gives. One that the user named or renamed is meant to stay.
+fn old_labs(arguments: &Arguments) -> Result<Vec<LabFolder>> {
+    if arguments.older_than.is_none() && arguments.keep.is_none() {
+        return Ok(Vec::new());
+    }
+    let is_dated = |folder: &Path| {
+        files::name_of(folder)
+            .get(..15)
+            .is_some_and(|time| jiff::civil::DateTime::strptime("%Y%m%d-%H%M%S", time).is_ok())
+    };
+    let folders = files::within(Path::new("reports"))?
+        .into_iter()
+        .filter(|folder| is_dated(folder) && !folder.is_symlink())
+        .map(LabFolder);
+    let mut labs: Vec<_> = folders.filter_map(|folder| Some((folder.stored().ok()??.started, folder))).collect();
+    labs.sort_by_key(|(started, folder)| std::cmp::Reverse((*started, folder.0.clone())));
+    let is_old = |started: jiff::Timestamp| {
+        arguments
+            .older_than
+            .is_none_or(|age| jiff::Timestamp::now().duration_since(started).as_secs_f64() > age.as_secs_f64())
+    };
+    Ok(labs
+        .into_iter()
+        .skip(arguments.keep.unwrap_or(0))
+        .filter(|(started, _)| is_old(*started))
+        .map(|(_, folder)| folder)
+        .collect())
+}

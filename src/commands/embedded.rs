@@ -1,0 +1,25 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::error::Exit;
+use crate::firebird::embedded;
+
+/// What fblab starts to host an engine. It is not for users, and its arguments may change.
+#[derive(clap::Args)]
+pub struct Arguments {
+    library: PathBuf,
+    task: String,
+}
+
+pub fn execute(arguments: &Arguments) -> Result<Exit> {
+    let task = serde_json::from_str(&arguments.task)?;
+    Ok(embedded::serve(&arguments.library, &task).map_or_else(
+        |error| {
+            // The driver quotes this as the engine's own words.
+            eprintln!("{error:#}");
+            Exit::RunFailed
+        },
+        |()| Exit::Finished,
+    ))
+}

@@ -1,0 +1,93 @@
+//! The command line. One file per subcommand, for wiring only.
+
+mod clean;
+mod compare;
+mod dry_run;
+mod embedded;
+mod init;
+mod kits;
+mod report;
+mod run;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::error::Exit;
+use crate::interrupt;
+use crate::lab::Folders;
+
+const EXAMPLES: &str = "\
+Examples:
+  fblab init && fblab run matrix.yaml
+  fblab compare orders.fbk 3.0.12 5.0.4 --config firebird.conf
+
+Exit codes: 0 finished, 2 nothing was measured, 3 a run failed or found corruption, 130 interrupted.";
+
+/// Tells you, before a Firebird upgrade, which maintenance jobs will get slower, by how much and why.
+#[derive(Parser)]
+#[command(name = "fblab", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    places: Places,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the lab that a matrix describes
+    Run(run::Arguments),
+    /// Compare engines on one source, with no YAML
+    Compare(compare::Arguments),
+    /// Write a commented, runnable matrix.yaml
+    Init(init::Arguments),
+    /// List, fetch and verify kits
+    #[command(subcommand)]
+    Kits(kits::Arguments),
+    /// Render a stored lab again
+    Report(report::Arguments),
+    /// Free cached copies and old labs
+    Clean(clean::Arguments),
+    #[command(hide = true)]
+    Embedded(embedded::Arguments),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Folders")]
+struct Places {
+    /// Where kits are kept [default: kits]
+    #[arg(long, global = true, value_name = "DIR")]
+    kits: Option<PathBuf>,
+    /// Where the copies are made: a folder on the disk under test [default: work]
+    #[arg(long, global = true, value_name = "DIR")]
+    work: Option<PathBuf>,
+}
+
+impl Places {
+    fn or(&self, defaults: Folders) -> Folders {
+        Folders { kits: self.kits.clone().unwrap_or(defaults.kits), work: self.work.clone().unwrap_or(defaults.work) }
+    }
+
+    fn folders(&self) -> Folders {
+        self.or(Folders { kits: "kits".into(), work: "work".into() })
+    }
+}
+
+impl Cli {
+    pub fn execute(self) -> Result<Exit> {
+        if !matches!(self.command, Command::Embedded(_)) {
+            interrupt::listen()?;
+        }
+        match self.command {
+            Command::Run(arguments) => run::execute(&arguments, &self.places),
+            Command::Compare(arguments) => compare::execute(&arguments, &self.places),
+            Command::Init(arguments) => init::execute(&arguments),
+            Command::Kits(arguments) => kits::execute(&arguments, &self.places.folders()),
+            Command::Report(arguments) => report::execute(&arguments),
+            Command::Clean(arguments) => clean::execute(&arguments, &self.places.folders()),
+            Command::Embedded(arguments) => embedded::execute(&arguments),
+        }
+    }
+}

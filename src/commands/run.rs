@@ -1,0 +1,148 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Places, dry_run};
+use crate::error::{self, Exit, refuse};
+use crate::lab::{self, Fetch, Folders, Setup};
+use crate::matrix::{self, Plan};
+use crate::report::{self, Format};
+use crate::results::folder::{JOURNAL, LabFolder, MARKDOWN, MATRIX};
+use crate::results::journal::Journal;
+use crate::results::{Lab, Run};
+use crate::{files, interrupt, ui};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The matrix file. With --resume it may be left out
+    #[arg(required_unless_present = "resume")]
+    matrix: Option<PathBuf>,
+    /// Continue an interrupted lab
+    #[arg(long, value_name = "LAB", conflicts_with = "out")]
+    resume: Option<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Shared with `compare`.
+#[derive(clap::Args)]
+pub struct Options {
+    /// How often each case is measured [default: the matrix's, or 6]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=matrix::MOST_ROUNDS as i64))]
+    pub rounds: Option<u32>,
+    /// Measure only these engines, databases, operations or cache states, such as `validate,5.0.4`
+    #[arg(long, value_name = "FILTER")]
+    pub only: Vec<String>,
+    /// Print the plan and the disk space needed; fetch and measure nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The lab's folder [default: reports/<time>-<name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// What to print when the lab ends
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
+    format: Format,
+}
+
+pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
+    let options = &arguments.options;
+    let resumed = arguments.resume.as_deref().map(LabFolder::at);
+    let stored = resumed.as_ref().map(LabFolder::stored).transpose()?.flatten();
+    match (resumed, stored, &arguments.matrix) {
+        (Some(folder), Some(stored), matrix) => resume(&folder, &stored, matrix.as_deref(), options, places),
+        (Some(folder), None, None) => Err(refuse(
+            format!("there is no lab to resume in {}", folder.0.display()),
+            "Name the folder that holds its journal.jsonl.",
+        )),
+        (folder, _, matrix) => {
+            if let Some(folder) = &folder {
+                ui::warn(format!("{} holds no lab yet, so this one starts from the beginning", folder.0.display()));
+            }
+            let matrix = matrix.as_deref().unwrap_or(Path::new(MATRIX));
+            start(matrix::load(matrix)?, Some(matrix), folder, options, places)
+        }
+    }
+}
+
+/// `matrix` is `None` if the plan has no file but the one saved with the lab.
+pub fn start(
+    plan: Plan,
+    matrix: Option<&Path>,
+    folder: Option<LabFolder>,
+    options: &Options,
+    places: &Places,
+) -> Result<Exit> {
+    let (plan, folders) = (plan.narrow(options.rounds, &options.only)?, places.folders());
+    let chosen = folder.or(options.out.clone().map(LabFolder));
+    if let Some(folder) = &chosen {
+        folder.check_free()?;
+    }
+    let Some(setup) = set_up(plan, &folders, options)? else { return Ok(Exit::Finished) };
+    let folder = chosen.unwrap_or_else(|| LabFolder::in_reports(&setup.plan.name));
+    let lab = lab::describe(&setup, matrix.unwrap_or(&folder.file(MATRIX)), &options.only, &folders)?;
+    fs_err::create_dir_all(&folder.0)?;
+    let journal = Journal::create(&folder.file(JOURNAL), lab)?;
+    conduct(&setup, journal, &folder, options)
+}
+
+fn resume(folder: &LabFolder, stored: &Lab, matrix: Option<&Path>, options: &Options, places: &Places) -> Result<Exit> {
+    let method = &stored.method;
+    let matrix = matrix.unwrap_or(&method.matrix);
+    let only = if options.only.is_empty() { &method.only } else { &options.only };
+    let plan = matrix::load(matrix)?.narrow(options.rounds.or(Some(method.rounds)), only)?;
+    let folders = places.or(Folders { kits: method.kits.clone(), work: method.work.clone() });
+    let Some(setup) = set_up(plan, &folders, options)? else { return Ok(Exit::Finished) };
+    lab::check_resumable(stored, &lab::describe(&setup, matrix, only, &folders)?)?;
+    let journal = Journal::reopen(&folder.file(JOURNAL))?;
+    ui::say(format!("Resuming after {} of {} runs", journal.lab.runs.len(), stored.planned_runs()));
+    conduct(&setup, journal, folder, options)
+}
+
+/// `None` after a dry run.
+fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Setup>> {
+    let mut setup = Setup::check(plan, folders, if options.dry_run { Fetch::Nothing } else { Fetch::Missing })?;
+    setup.notes.iter().for_each(ui::warn);
+    if options.dry_run {
+        ui::output(&dry_run::render(&setup)?)?;
+        return setup.check_space().map(|()| None);
+    }
+    setup.workspace.claim(&format!("the lab `{}`", setup.plan.name))?;
+    setup.check_space()?;
+    Ok(Some(setup))
+}
+
+/// However the lab ends, what it measured is reported.
+fn conduct(setup: &Setup, mut journal: Journal, folder: &LabFolder, options: &Options) -> Result<Exit> {
+    let conducted = files::write_atomically(&folder.file(MATRIX), &setup.plan.text)
+        .and_then(|()| lab::conduct(setup, &mut journal, folder));
+    // First, because it frees the space that the report needs if the disk is full.
+    let tidied = setup.workspace.tidy();
+    let lab = journal.close();
+    let is_interrupted = conducted.is_err() && interrupt::requested();
+    if lab.runs.is_empty() && !is_interrupted {
+        folder.remove()?;
+        return conducted.map(|()| Exit::NothingMeasured);
+    }
+    let stored = report::store(&lab, folder);
+    if !lab.runs.is_empty() {
+        ui::output(&if options.format == Format::Table {
+            report::brief(&lab)
+        } else {
+            report::render(&lab, options.format)?
+        })?;
+    }
+    if stored.is_ok() {
+        ui::say(format!("\nThe full report is {}", folder.file(MARKDOWN).display()));
+    }
+    let Err(error) = conducted.and(stored).and(tidied) else {
+        return Ok(if lab.runs.iter().any(Run::is_failure) { Exit::RunFailed } else { Exit::Finished });
+    };
+    if !is_interrupted {
+        ui::fail(error::describe(&error));
+    }
+    ui::say(format!(
+        "The lab stopped, and its finished runs are kept. Continue it with: fblab run --resume \"{}\"",
+        folder.0.display()
+    ));
+    Ok(if is_interrupted { Exit::Interrupted } else { Exit::RunFailed })
+}

@@ -1,0 +1,169 @@
+//! Each engine's master copy of a database: made once, cached, and checked against the other engines' copies.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::recipe::Recipe;
+use super::source::Source;
+use super::workshop::Workshop;
+use super::workspace::MANIFEST;
+use crate::error::refuse;
+use crate::firebird::header::Header;
+use crate::firebird::job::{Job, Property, RestoreOptions};
+use crate::firebird::outcome::Garbage;
+use crate::firebird::sql::Database;
+use crate::ui::Step;
+use crate::units::grouped;
+use crate::{files, interrupt};
+
+pub struct Master {
+    pub path: PathBuf,
+    pub header: Header,
+    pub facts: Facts,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Facts {
+    bytes: u64,
+    /// Rows per table. `files:` are not counted, because reading their rows would collect their garbage.
+    pub records: Option<BTreeMap<String, u64>>,
+    /// `None` if gstat could not read the file.
+    pub garbage: Option<Garbage>,
+    pub disabled_triggers: usize,
+}
+
+impl Master {
+    fn cached(path: &Path) -> Option<Self> {
+        let facts: Facts = files::read_manifest(&path.with_file_name(MANIFEST))?;
+        // Runs add transactions to it, so it may have grown.
+        let header = Header::read(path).ok().filter(|_| files::size(path).is_ok_and(|bytes| bytes >= facts.bytes))?;
+        Some(Self { path: path.to_owned(), header, facts })
+    }
+
+    /// Until it is trusted again, the copy is made anew when next needed.
+    pub fn distrust(&self) -> Result<()> {
+        files::remove(&self.path.with_file_name(MANIFEST))
+    }
+
+    pub fn trust(&self) -> Result<()> {
+        files::write_json(&self.path.with_file_name(MANIFEST), &self.facts)
+    }
+
+    /// Why a sweep of it has nothing to do, if so.
+    pub fn nothing_to_sweep(&self, recipe: &Recipe) -> Option<&'static str> {
+        let garbage = self.facts.garbage.filter(|garbage| garbage.old_versions == 0)?;
+        match recipe.source {
+            // Pages that are not marked as swept must be read, garbage or not.
+            Source::Files(_) if garbage.swept_pages * 10 < garbage.primary_pages * 9 => None,
+            Source::Files(_) => Some("the file has no old record versions, and its pages are already marked as swept"),
+            _ if recipe.database.age => Some("no table has the ten rows that ageing needs to leave an old version"),
+            _ => Some("a fresh restore has no old record versions, and `age` is off"),
+        }
+    }
+}
+
+impl Workshop<'_> {
+    /// The engine's copy, made now if it is not cached.
+    pub fn master(&self, recipe: &Recipe, engine: usize) -> Result<Master> {
+        let folder = self.workspace.copy(&recipe.copies[engine].key);
+        let path = folder.join("copy.fdb");
+        if let Some(master) = Master::cached(&path) {
+            return Ok(master);
+        }
+        files::recreate(&folder)?;
+        let made = self.make(recipe, engine, &path).inspect_err(|_| drop(files::remove(&folder)));
+        let facts = made.with_context(|| format!("cannot prepare the database `{}`", recipe.database.name))?;
+        files::sync(&path)?;
+        let master = Master { header: Header::read(&path)?, path, facts };
+        master.trust()?;
+        Ok(master)
+    }
+
+    /// How the lab's own restores are made. Switches that convert text must be applied only once.
+    pub fn restore_options(&self, recipe: &Recipe, engine: usize) -> RestoreOptions {
+        let shape = recipe.copies[engine].shape;
+        let is_second_restore = matches!(recipe.source, Source::Backup(..))
+            && recipe.backup.as_ref().is_some_and(|backup| backup.maker.is_some());
+        RestoreOptions {
+            page_size: shape.page_size,
+            page_buffers: shape.page_buffers.filter(|&pages| pages > 0),
+            switches: if is_second_restore { Vec::new() } else { recipe.database.restore_switches.clone() },
+            ..RestoreOptions::default()
+        }
+    }
+
+    fn make(&self, recipe: &Recipe, engine: usize, path: &Path) -> Result<Facts> {
+        let (root, plan) = (self.root(engine), &recipe.copies[engine]);
+        let is_restored = recipe.backup.is_some();
+        if is_restored {
+            self.restore(recipe, engine, &self.backup(recipe)?, path, self.restore_options(recipe, engine))?;
+        } else {
+            recipe.source.originals()[plan.file].copy_to(path)?;
+        }
+        self.make_safe(engine, path)?;
+        let found = Header::read(path)?;
+        if found.forced_writes {
+            self.set(engine, path, Property::ForcedWrites(false))?;
+        }
+
+        let database = Database::open(root, path)?;
+        let disabled_triggers = database.disable_triggers()?;
+        let step = |doing: &str| Step::begin(self.label(doing, recipe, engine), files::size(path).ok());
+        let reporting = |mut step: Step| move |bytes| step.reached(bytes);
+        if let Some(script) = &recipe.database.prepare {
+            database
+                .run(script.statements.clone(), &mut reporting(step("Preparing")))
+                .with_context(|| script.name.clone())?;
+            database.disable_triggers()?;
+        }
+        let records = is_restored.then(|| database.count_records(&mut reporting(step("Counting")))).transpose()?;
+        if recipe.database.age {
+            // From 5.0.3 a restore marks pages as swept. Sweeping first gives older engines the same start.
+            root.perform(&Job::Sweep { database: path.to_owned(), workers: None }, &mut reporting(step("Sweeping")))?;
+            database.age(&mut reporting(step("Ageing")))?;
+        }
+        let statistics =
+            root.perform(&Job::Statistics { database: path.to_owned() }, &mut reporting(step("Surveying")));
+        interrupt::check()?;
+        // A damaged file must still reach the validation that reports it.
+        let garbage = if is_restored { Some(statistics?) } else { statistics.ok() }.map(|text| Garbage::parse(&text));
+
+        if let Some(pages) = plan.shape.page_buffers.filter(|&pages| pages != found.page_buffers) {
+            self.set(engine, path, Property::PageBuffers(pages))?;
+        }
+        if plan.shape.forced_writes.unwrap_or(found.forced_writes) {
+            self.set(engine, path, Property::ForcedWrites(true))?;
+        }
+        Ok(Facts { bytes: files::size(path)?, records, garbage, disabled_triggers })
+    }
+
+    /// Every engine's copy. They must hold the same rows.
+    pub fn masters(&self, recipe: &Recipe) -> Result<Vec<Master>> {
+        let masters = (0..self.engines.len()).map(|engine| self.master(recipe, engine)).collect::<Result<Vec<_>>>()?;
+        let Some(first) = &masters[0].facts.records else { return Ok(masters) };
+        for (engine, other) in
+            self.engines.iter().zip(masters.iter().filter_map(|master| master.facts.records.as_ref()))
+        {
+            if let Some(table) = first.keys().chain(other.keys()).find(|table| first.get(*table) != other.get(*table)) {
+                let rows = |counts: &BTreeMap<String, u64>| {
+                    counts.get(table).map_or("no such table".to_owned(), |&rows| format!("{} rows", grouped(rows)))
+                };
+                return Err(refuse(
+                    format!(
+                        "the copies of `{}` differ in {table}: {} on `{}`, {} on `{}`",
+                        recipe.database.name,
+                        rows(first),
+                        self.engines[0].plan.name,
+                        rows(other),
+                        engine.plan.name
+                    ),
+                    "Engines can be compared only on the same data. Check that `prepare` does the same on every version.",
+                ));
+            }
+        }
+        Ok(masters)
+    }
+}

@@ -1,0 +1,52 @@
+//! From a source or a generator to one ODS-matched copy per engine.
+
+mod copy;
+mod generator;
+mod recipe;
+mod source;
+mod space;
+mod workshop;
+mod workspace;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+pub use copy::Master;
+pub use recipe::Recipe;
+pub use source::Source;
+pub use space::Space;
+pub use workshop::Workshop;
+pub use workspace::Workspace;
+
+use crate::files;
+use crate::firebird::config::Config;
+use crate::firebird::version::Version;
+use crate::kit::Kit;
+use crate::matrix;
+
+/// An engine of the matrix, with its kit.
+pub struct Engine {
+    pub plan: matrix::Engine,
+    pub kit: Kit,
+    pub config: Config,
+    /// The SHA-256 of each file added to the kit, by its place.
+    pub added_files: BTreeMap<String, String>,
+}
+
+impl Engine {
+    pub fn new(plan: matrix::Engine, kit: Kit, config: Config) -> Result<Self> {
+        let hashes =
+            plan.added_files.iter().map(|(place, file)| Ok((place.display().to_string(), files::sha256(file)?)));
+        Ok(Self { added_files: hashes.collect::<Result<_>>()?, plan, kit, config })
+    }
+
+    pub fn version(&self) -> Version {
+        self.kit.installation.build.version
+    }
+
+    /// The same for engines that run the same binaries.
+    pub fn binaries(&self) -> String {
+        files::digest(&(&self.kit.sha256, self.version(), &self.added_files))
+    }
+}

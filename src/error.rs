@@ -1,0 +1,69 @@
+//! Errors that the user can act on, and the exit codes.
+
+use std::fmt;
+
+/// The process's exit status. The numbers are a public contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Finished = 0,
+    /// Bad arguments, matrix, kit or source, or a failed preflight.
+    NothingMeasured = 2,
+    /// A run failed, timed out or found corruption.
+    RunFailed = 3,
+    Interrupted = 130,
+}
+
+/// Something fblab will not or cannot do, with the way out.
+#[derive(Debug)]
+pub struct Refusal {
+    cause: String,
+    remedy: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+pub fn refuse(cause: impl Into<String>, remedy: impl Into<String>) -> anyhow::Error {
+    anyhow::Error::new(Refusal { cause: cause.into(), remedy: remedy.into() })
+}
+
+/// The whole chain of causes, then the remedy if there is one.
+pub fn describe(error: &anyhow::Error) -> String {
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) => format!("{error:#}\n{}", refusal.remedy),
+        None if is_disk_full(error) => format!(
+            "{error:#}\nThe disk is full. Free some space (`fblab clean` removes cached copies) or move --work."
+        ),
+        None => format!("{error:#}"),
+    }
+}
+
+fn is_disk_full(error: &anyhow::Error) -> bool {
+    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
+        .any(|io| matches!(io.kind(), StorageFull | QuotaExceeded))
+}
+
+/// The candidate that `word` most likely misspells.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(likeness, _)| *likeness > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// "Did you mean `x`? Choose from a, b, x."
+pub fn choices(word: &str, candidates: &[&str]) -> String {
+    let guess = nearest(word, candidates.iter().copied()).map(|near| format!("Did you mean `{near}`? "));
+    format!("{}Choose from: {}.", guess.unwrap_or_default(), candidates.join(" | "))
+}

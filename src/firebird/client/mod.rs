@@ -1,0 +1,89 @@
+//! The C API of a kit's client library.
+
+mod attachment;
+mod service;
+mod settings;
+
+use std::ffi::c_void;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+pub use attachment::Attachment;
+pub use service::Service;
+
+use crate::host;
+
+type Status = *mut isize;
+/// Handles are 32 bits wide on 64-bit systems too.
+type Handle = u32;
+
+macro_rules! functions {
+    ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {
+        pub struct Client {
+            $($name: unsafe extern "system" fn($($argument),*) -> $result,)*
+        }
+
+        impl Client {
+            pub fn load(path: &Path) -> Result<Self> {
+                let library = host::load_library(path).with_context(|| format!("cannot load {}", path.display()))?;
+                // Unloading would pull the code from under the engine's threads.
+                let library = Box::leak(Box::new(library));
+                // SAFETY: the signatures are those of `ibase.h`, and the library stays loaded for good.
+                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
+            }
+        }
+    };
+}
+
+functions! {
+    fb_interpret(*mut u8, u32, *mut *const isize) -> i32;
+    fb_shutdown(u32, i32) -> i32;
+    fb_get_master_interface() -> *const c_void;
+    isc_service_attach(Status, u16, *const u8, *mut Handle, u16, *const u8) -> isize;
+    isc_service_start(Status, *mut Handle, *mut Handle, u16, *const u8) -> isize;
+    isc_service_query(Status, *mut Handle, *mut Handle, u16, *const u8, u16, *const u8, u16, *mut u8) -> isize;
+    isc_service_detach(Status, *mut Handle) -> isize;
+    isc_attach_database(Status, i16, *const u8, *mut Handle, i16, *const u8) -> isize;
+    isc_create_database(Status, u16, *const u8, *mut Handle, u16, *const u8, u16) -> isize;
+    isc_detach_database(Status, *mut Handle) -> isize;
+    isc_start_multiple(Status, *mut Handle, i16, *const c_void) -> isize;
+    isc_commit_transaction(Status, *mut Handle) -> isize;
+    isc_rollback_transaction(Status, *mut Handle) -> isize;
+    isc_dsql_allocate_statement(Status, *mut Handle, *mut Handle) -> isize;
+    isc_dsql_prepare(Status, *mut Handle, *mut Handle, u16, *const u8, u16, *mut c_void) -> isize;
+    isc_dsql_sql_info(Status, *mut Handle, i16, *const u8, i16, *mut u8) -> isize;
+    isc_dsql_execute2(Status, *mut Handle, *mut Handle, u16, *const c_void, *const c_void) -> isize;
+    isc_dsql_fetch(Status, *mut Handle, u16, *const c_void) -> isize;
+    isc_dsql_free_statement(Status, *mut Handle, u16) -> isize;
+}
+
+impl Client {
+    /// Makes a call with a fresh status vector, and turns a failure into the engine's own words.
+    fn call(&self, call: impl FnOnce(Status) -> isize) -> Result<isize> {
+        let mut status = [0_isize; 20];
+        let result = call(status.as_mut_ptr());
+        if status[1] == 0 {
+            return Ok(result);
+        }
+        let (mut cursor, mut buffer, mut lines) = (status.as_ptr(), [0_u8; 1024], Vec::new());
+        // SAFETY: the cursor moves within `status`, which the library filled, and the buffer's size is passed.
+        while let length @ 1.. = unsafe { (self.fb_interpret)(buffer.as_mut_ptr(), buffer.len() as u32, &mut cursor) } {
+            lines.push(host::engine_text(&buffer[..buffer.len().min(length as usize)]));
+        }
+        bail!("{}", lines.join("; "))
+    }
+
+    /// Closes the databases that linger, as a tool does on its way out.
+    pub fn shut_down(self) {
+        const APPLICATION_STOPPED: i32 = -3;
+        // SAFETY: it takes no pointer, and `self` is consumed, so nothing calls the library afterwards.
+        unsafe { (self.fb_shutdown)(0, APPLICATION_STOPPED) };
+    }
+}
+
+/// The data of the first item in an answer, which is a tag, a 16-bit length and the data.
+fn first_item(answer: &[u8], tag: u8) -> Option<&[u8]> {
+    let (length, data) = answer.strip_prefix(&[tag])?.split_first_chunk()?;
+    data.get(..usize::from(u16::from_le_bytes(*length)))
+}

@@ -1,0 +1,48 @@
+//! Reads the client's parsed `firebird.conf` through the object API. Firebird 3 has no `RDB$CONFIG`.
+
+use std::ffi::{CStr, CString, c_char, c_void};
+
+use anyhow::{Result, ensure};
+
+use super::Client;
+use crate::firebird::config::Kind;
+
+type Object = *const c_void;
+
+/// An interface starts with a spare word and its table. The table starts with a spare word and a version.
+///
+/// # Safety
+/// `object` is a live interface, and `F` is the type of its method number `index`.
+unsafe fn method<F: Copy>(object: Object, index: usize) -> F {
+    // SAFETY: the layout above is the API's binary contract; the caller vouches for the rest.
+    unsafe { object.cast::<*const usize>().add(1).read().add(2 + index).cast::<F>().read() }
+}
+
+impl Client {
+    /// `None` if this build does not know the key. `kind` must be the key's own.
+    pub fn setting(&self, key: &str, kind: Kind) -> Result<Option<String>> {
+        let key = CString::new(key)?;
+        // SAFETY: the indices and types follow `FirebirdInterface.idl`: Master.getConfigManager, then
+        // ConfigManager.getFirebirdConf, then FirebirdConf's getKey, asInteger, asBoolean and asString.
+        unsafe {
+            let master = (self.fb_get_master_interface)();
+            let manager = method::<unsafe extern "C" fn(Object) -> Object>(master, 10)(master);
+            let conf = method::<unsafe extern "C" fn(Object) -> Object>(manager, 1)(manager);
+            ensure!(!conf.is_null(), "the client library could not read firebird.conf");
+            let id = method::<unsafe extern "C" fn(Object, *const c_char) -> u32>(conf, 2)(conf, key.as_ptr());
+            if id == u32::MAX {
+                return Ok(None);
+            }
+            Ok(Some(match kind {
+                Kind::Integer => method::<unsafe extern "C" fn(Object, u32) -> i64>(conf, 3)(conf, id).to_string(),
+                Kind::Boolean => {
+                    (method::<unsafe extern "C" fn(Object, u32) -> u8>(conf, 5)(conf, id) != 0).to_string()
+                }
+                Kind::Text => match method::<unsafe extern "C" fn(Object, u32) -> *const c_char>(conf, 4)(conf, id) {
+                    text if text.is_null() => String::new(),
+                    text => CStr::from_ptr(text).to_string_lossy().into_owned(),
+                },
+            }))
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The child process that hosts an engine. The driver never loads one, so a crash costs one run.
+
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::client::{Attachment, Client, Service};
+use super::config::Kind;
+use super::header::Header;
+use super::job::Job;
+use super::root::DONE;
+use super::sql::{MARK, Statement, Wanted};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Task {
+    Service(Job),
+    /// Runs the statements on standard input, one JSON object per line.
+    Sql {
+        database: PathBuf,
+        create: Option<u32>,
+    },
+    /// Prints what the client library read from `firebird.conf`.
+    Settings(Vec<(String, Kind)>),
+}
+
+pub fn serve(library: &Path, task: &Task) -> Result<()> {
+    let client = Client::load(library)?;
+    let result = match task {
+        Task::Service(job) => service(&client, job),
+        Task::Sql { database, create } => sql(&client, database, *create),
+        Task::Settings(keys) => {
+            for (key, kind) in keys {
+                if let Some(value) = client.setting(key, *kind)? {
+                    answer(&format!("{key}={value}"));
+                }
+            }
+            answer(DONE);
+            Ok(())
+        }
+    };
+    client.shut_down();
+    result
+}
+
+fn answer(text: &str) {
+    println!("{MARK} {text}");
+}
+
+fn service(client: &Client, job: &Job) -> Result<()> {
+    let mut service = Service::attach(client)?;
+    match job.as_request() {
+        None => println!("{}", service.version()?),
+        Some(request) => {
+            service.start(&request)?;
+            while let Some(line) = service.next_line()? {
+                println!("{}", line.trim_end());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn sql(client: &Client, database: &Path, create: Option<u32>) -> Result<()> {
+    let mut attachment = match create {
+        Some(page_size) => Attachment::create(client, database, page_size)?,
+        None => Attachment::open(client, database, Header::read(database)?.dialect)?,
+    };
+    for line in std::io::stdin().lock().lines() {
+        let statement: Statement = serde_json::from_str(&line?)?;
+        let result = match statement.wanted {
+            Wanted::Nothing => attachment.execute(&statement.sql, None),
+            Wanted::Text => attachment.execute(&statement.sql, Some(&mut answer)),
+        };
+        match statement.line {
+            Some(line) => result.with_context(|| format!("the statement at line {line} failed"))?,
+            None => result?,
+        };
+    }
+    attachment.commit()?;
+    drop(attachment);
+    answer(DONE);
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! A normalised folder of Firebird binaries, and where its parts are.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::version::Build;
+
+pub const TOOLS: [&str; 4] = ["gfix", "gbak", "fbsvcmgr", "isql"];
+
+/// An operating system and a CPU, named as in `windows-x64`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Platform {
+    pub os: String,
+    pub cpu: String,
+}
+
+impl Platform {
+    pub fn new(os: &str, cpu: &str) -> Self {
+        Self { os: os.to_owned(), cpu: cpu.to_owned() }
+    }
+
+    pub fn of_host() -> Self {
+        let cpu = match std::env::consts::ARCH {
+            "x86_64" => "x64",
+            "aarch64" => "arm64",
+            other => other,
+        };
+        Self::new(std::env::consts::OS, cpu)
+    }
+
+    pub fn is_windows(&self) -> bool {
+        self.os == "windows"
+    }
+
+    pub fn runs_on(&self, host: &Self) -> bool {
+        self == host || (*self == Self::new("windows", "x86") && *host == Self::new("windows", "x64"))
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.os, self.cpu)
+    }
+}
+
+impl FromStr for Platform {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const KNOWN: [&str; 4] = ["windows-x64", "windows-x86", "linux-x64", "linux-arm64"];
+        let found = KNOWN.iter().find(|known| known.eq_ignore_ascii_case(text)).and_then(|known| known.split_once('-'));
+        found.map(|(os, cpu)| Self::new(os, cpu)).ok_or_else(|| crate::error::choices(text, &KNOWN))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Installation {
+    #[serde(skip)]
+    pub folder: PathBuf,
+    pub platform: Platform,
+    pub build: Build,
+    /// The engine's name in `Providers`.
+    pub provider: String,
+    /// Whether gfix, gbak and fbsvcmgr are all there.
+    pub has_tools: bool,
+    /// The tools' own build, where it can be read.
+    pub tools_build: Option<Build>,
+}
+
+impl Installation {
+    pub fn at(&self, folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), ..self.clone() }
+    }
+
+    pub fn libraries(&self) -> PathBuf {
+        if self.platform.is_windows() { self.folder.clone() } else { self.folder.join("lib") }
+    }
+
+    pub fn client(&self) -> PathBuf {
+        self.libraries().join(if self.platform.is_windows() { "fbclient.dll" } else { "libfbclient.so.2" })
+    }
+
+    pub fn tool(&self, name: &str) -> PathBuf {
+        if self.platform.is_windows() {
+            self.folder.join(format!("{name}.exe"))
+        } else {
+            self.folder.join("bin").join(name)
+        }
+    }
+
+    /// Whether a child of fblab can load the client library. If not, everything goes through the kit's tools.
+    pub fn is_loadable(&self) -> bool {
+        self.platform == Platform::of_host() && std::env::var_os("FBLAB_TOOLS_ONLY").is_none()
+    }
+}

@@ -1,0 +1,14 @@
+//! All knowledge of Firebird: its files, its configuration, its tools and its API.
+
+pub mod backup;
+mod client;
+pub mod config;
+pub mod embedded;
+pub mod header;
+pub mod installation;
+pub mod job;
+pub mod outcome;
+pub mod root;
+pub mod script;
+pub mod sql;
+pub mod version;

@@ -1,0 +1,236 @@
+//! A private Firebird root: one kit's binaries, one configuration, and its own locks, temporary files and log.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::config::{self, Config, Kind};
+use super::embedded::Task;
+use super::installation::Installation;
+use super::job::{Job, USER, text_of};
+use super::outcome::{self, complaint};
+use super::sql::{Database, MARK, Statement};
+use super::version::{Build, Version};
+use crate::process::{Command, Feed, Finished};
+use crate::results::Via;
+use crate::{files, host};
+
+pub type Statements<'a> = Box<dyn Iterator<Item = Statement> + Send + 'a>;
+
+pub struct Root {
+    installation: Installation,
+    binaries: Vec<PathBuf>,
+    /// The text of `firebird.conf`.
+    pub conf: String,
+}
+
+impl Root {
+    /// The engine can open no database outside `allowed`. `extra` holds files to add, by their place in the root.
+    pub fn create(
+        kit: &Installation,
+        extra: &[(PathBuf, PathBuf)],
+        folder: &Path,
+        allowed: &Path,
+        config: &Config,
+    ) -> Result<Self> {
+        files::recreate(folder)?;
+        let mut binaries = Vec::new();
+        for file in files::below(&kit.folder)? {
+            let place = folder.join(file.strip_prefix(&kit.folder)?);
+            fs_err::create_dir_all(place.parent().unwrap_or(folder))?;
+            if !file.is_symlink() && std::fs::hard_link(&file, &place).is_ok() {
+                binaries.push(place);
+            } else if file.exists() {
+                fs_err::copy(&file, &place)?;
+                binaries.push(place);
+            }
+        }
+        for (place, file) in extra {
+            let place = folder.join(place);
+            fs_err::create_dir_all(place.parent().unwrap_or(folder))?;
+            // Writing through the hard link would change the kit.
+            files::remove(&place)?;
+            files::copy(file, &place, |_| ())?;
+            binaries.push(place);
+        }
+        for private in ["lock", "tmp"] {
+            fs_err::create_dir(folder.join(private))?;
+        }
+        let conf = config.file(&kit.provider, allowed);
+        fs_err::write(folder.join("firebird.conf"), host::engine_bytes(&conf))?;
+        fs_err::write(folder.join("databases.conf"), "")?;
+        Ok(Self { installation: kit.at(folder), binaries, conf })
+    }
+
+    pub fn version(&self) -> Version {
+        self.installation.build.version
+    }
+
+    /// Keeps the engine's own files out of a run's disk counters.
+    pub fn warm(&self) -> Result<()> {
+        self.binaries.iter().try_for_each(|file| files::warm(file))
+    }
+
+    /// The log entries since the last call.
+    pub fn take_log(&self) -> Result<String> {
+        let path = self.installation.folder.join("firebird.log");
+        let log = std::fs::read(&path).unwrap_or_default();
+        files::remove(&path)?;
+        Ok(host::engine_text(&log).replace('\r', ""))
+    }
+
+    /// Clears what a killed engine leaves behind.
+    pub fn reset(&self) -> Result<()> {
+        ["lock", "tmp"].iter().try_for_each(|private| files::recreate(&self.installation.folder.join(private)))
+    }
+
+    pub fn command(&self, job: &Job, via: Via) -> Result<Command> {
+        match via {
+            Via::Services => self.embedded(&Task::Service(job.clone())),
+            Via::Tools => {
+                let (tool, arguments) = job.as_tool();
+                self.confined(self.installation.tool(tool), arguments, None)
+            }
+        }
+    }
+
+    fn embedded(&self, task: &Task) -> Result<Command> {
+        let arguments = vec!["embedded".to_owned(), text_of(&self.installation.client()), serde_json::to_string(task)?];
+        self.confined(host::own_program()?, arguments, None)
+    }
+
+    /// Nothing is inherited, so no `FIREBIRD*` or `ISC_*` variable of the user's reaches the engine.
+    fn confined(&self, program: PathBuf, arguments: Vec<String>, more_libraries: Option<PathBuf>) -> Result<Command> {
+        let folder = &self.installation.folder;
+        let libraries: Vec<PathBuf> = std::iter::once(self.installation.libraries()).chain(more_libraries).collect();
+        let mut environment = host::engine_environment(&libraries, &folder.join("tmp"))?;
+        let own = [
+            ("FIREBIRD", folder.clone()),
+            ("FIREBIRD_LOCK", folder.join("lock")),
+            ("FIREBIRD_TMP", folder.join("tmp")),
+        ];
+        environment.extend(own.map(|(name, path)| (OsString::from(name), path.into_os_string())));
+        Ok(Command { program, arguments, environment, folder: folder.clone() })
+    }
+
+    /// Does an untimed job and returns its output. `progress` hears the bytes that the engine has read.
+    pub fn perform(&self, job: &Job, progress: &mut dyn FnMut(u64)) -> Result<String> {
+        let via = if self.installation.is_loadable() { Via::Services } else { Via::Tools };
+        self.complete(job, &self.command(job, via)?, progress)
+    }
+
+    /// Makes a backup that `older` can read, by running its gbak against this engine.
+    pub fn back_up_for(&self, older: &Installation, job: &Job, progress: &mut dyn FnMut(u64)) -> Result<String> {
+        // Beside this root's own tools, it finds this root's client library instead of its own.
+        let gbak = self.installation.tool("gbak-older");
+        fs_err::create_dir_all(gbak.parent().context("a tool has a folder")?)?;
+        fs_err::copy(older.tool("gbak"), &gbak)?;
+        self.complete(job, &self.confined(gbak, job.as_tool().1, Some(older.libraries()))?, progress)
+    }
+
+    fn complete(&self, job: &Job, command: &Command, progress: &mut dyn FnMut(u64)) -> Result<String> {
+        let finished = untimed(command, None, progress)?;
+        match outcome::judge(job, &finished, &self.take_log()?).failure {
+            Some(failure) => Err(anyhow!(failure)),
+            None => Ok(finished.output),
+        }
+    }
+
+    /// Asks the engine for its build. A tool's `-z` would give only the tool's.
+    pub fn answering_build(&self, via: Via) -> Result<Build> {
+        let answer = self.complete(&Job::Version, &self.command(&Job::Version, via)?, &mut |_| ())?;
+        Build::find(answer.as_bytes()).with_context(|| format!("the engine did not name its build: {}", answer.trim()))
+    }
+
+    /// Runs statements and commits. With `create`, a page size, the database is made first. Returns the rows wanted.
+    pub fn sql(
+        &self,
+        database: &Path,
+        create: Option<u32>,
+        statements: Statements,
+        progress: &mut dyn FnMut(u64),
+    ) -> Result<Vec<String>> {
+        let (command, feed) = self.sql_command(database, create, statements)?;
+        let finished = untimed(&command, Some(feed), progress)?;
+        self.take_log()?;
+        answers(&finished)
+    }
+
+    pub fn sql_command<'a>(
+        &self,
+        database: &Path,
+        create: Option<u32>,
+        statements: Statements<'a>,
+    ) -> Result<(Command, Feed<'a>)> {
+        if self.installation.is_loadable() {
+            let feed = move |input: &mut dyn Write| {
+                statements
+                    .into_iter()
+                    .try_for_each(|statement| writeln!(input, "{}", serde_json::to_string(&statement)?))
+            };
+            return Ok((self.embedded(&Task::Sql { database: database.to_owned(), create })?, Box::new(feed)));
+        }
+        const END: &str = "^fblab^";
+        let mut arguments = ["-q", "-bail", "-nodbtriggers", "-charset", "UTF8", "-user", USER, "-terminator", END]
+            .map(str::to_owned)
+            .to_vec();
+        let mut opening = format!("set list on{END}\n");
+        match create {
+            Some(page_size) => {
+                opening +=
+                    &format!("create database '{}' page_size {page_size}{END}\n", text_of(database).replace('\'', "''"))
+            }
+            None => arguments.push(text_of(database)),
+        }
+        let feed = move |input: &mut dyn Write| {
+            input.write_all(opening.as_bytes())?;
+            let closing = [Statement::new("commit"), Statement::select(&format!("'{DONE}'"), "rdb$database")];
+            statements.chain(closing).try_for_each(|statement| writeln!(input, "{}\n{END}", statement.sql))
+        };
+        Ok((self.confined(self.installation.tool("isql"), arguments, None)?, Box::new(feed)))
+    }
+
+    /// The engine's own values for `keys`, by lower-case name. `None` if this engine cannot be asked.
+    pub fn settings(&self, database: &Path, keys: &[&str]) -> Result<Option<BTreeMap<String, String>>> {
+        let lines = if self.version().major() >= 4 {
+            Database::open(self, database)?
+                .select("rdb$config_name || '=' || coalesce(rdb$config_value, '')", "rdb$config")?
+        } else if self.installation.is_loadable() {
+            let typed = keys.iter().map(|&key| (key.to_owned(), config::key(key).map_or(Kind::Text, |key| key.kind)));
+            answers(&untimed(&self.embedded(&Task::Settings(typed.collect()))?, None, &mut |_| ())?)?
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(
+            lines
+                .iter()
+                .filter_map(|line| line.split_once('='))
+                .map(|(key, value)| (key.to_lowercase(), value.to_owned()))
+                .collect(),
+        ))
+    }
+}
+
+/// The last answer of a child that got to its end.
+pub const DONE: &str = "done.";
+
+pub fn answers(finished: &Finished) -> Result<Vec<String>> {
+    if let Some(failure) = complaint(finished) {
+        bail!(failure);
+    }
+    let marked = finished.output.lines().filter_map(|line| line.strip_prefix(MARK)?.strip_prefix(' '));
+    let mut answers: Vec<String> = marked.map(|answer| answer.trim().to_owned()).collect();
+    anyhow::ensure!(
+        answers.pop().as_deref() == Some(DONE),
+        "the engine stopped early: {}",
+        crate::process::last_lines(&finished.output, 4)
+    );
+    Ok(answers)
+}
+
+fn untimed(command: &Command, feed: Option<Feed>, progress: &mut dyn FnMut(u64)) -> Result<Finished> {
+    command.run(feed, None, &mut |child| progress(child.calls().map_or(0, |calls| calls.read_bytes)))
+}

@@ -1,0 +1,174 @@
+//! Versions, and what each can open, read and do.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde::{Deserialize, Serialize};
+
+/// A full version: major, minor, patch, build number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Version(pub [u32; 4]);
+
+impl Version {
+    pub fn major(self) -> u32 {
+        self.0[0]
+    }
+
+    /// Without the build number: 5.0.4.
+    pub fn release(self) -> Release {
+        Release(self.0[..3].to_vec())
+    }
+
+    /// The on-disk structure of the databases that it creates.
+    pub fn newest_ods(self) -> Ods {
+        let (major, minor) = match self.major() {
+            ..=3 => (12, 0),
+            4 => (13, 0),
+            5 => (13, 1),
+            _ => (14, 0),
+        };
+        Ods { major, minor }
+    }
+
+    pub fn opens(self, ods: Ods) -> bool {
+        // The minor of ODS 12 tells the platform's alignment apart, not the features.
+        ods.major == self.newest_ods().major && (ods.major == 12 || ods <= self.newest_ods())
+    }
+
+    /// The format that its gbak writes, and the newest that it reads.
+    pub fn backup_format(self) -> u32 {
+        match self.major() {
+            ..=3 => 10,
+            4 | 5 => 11,
+            _ => 12,
+        }
+    }
+
+    pub fn has_workers(self) -> bool {
+        self.major() >= 5
+    }
+
+    pub fn page_sizes(self) -> &'static [u32] {
+        match self.major() {
+            ..=3 => &[4096, 8192, 16384],
+            4 | 5 => &[4096, 8192, 16384, 32768],
+            _ => &[8192, 16384, 32768],
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Release(self.0.to_vec()).fmt(f)
+    }
+}
+
+/// A version as asked for, with one to four parts: `5`, `5.0`, `v5.0.4`, `5.0.4.1812`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Release(pub Vec<u32>);
+
+impl Release {
+    pub fn matches(&self, version: Version) -> bool {
+        version.0.starts_with(&self.0)
+    }
+}
+
+impl FromStr for Release {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lower = text.trim().to_lowercase();
+        let digits = lower.trim_start_matches("firebird").trim_start_matches([' ', '-', 'v']);
+        match digits.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>() {
+            Ok(parts) if parts[0] < 3 => Err(format!("fblab runs Firebird 3.0 and later, not {text}")),
+            Ok(parts) if parts.len() <= 4 => Ok(Self(parts)),
+            _ => Err(format!("`{text}` is not a Firebird version. Write it like 5.0.4, or 5.0 for the newest 5.0.x")),
+        }
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(u32::to_string).collect::<Vec<_>>().join("."))
+    }
+}
+
+/// A build as it names itself: `LI-V5.0.4.1812`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    pub name: String,
+    pub version: Version,
+}
+
+impl Build {
+    /// Finds the build's name in a binary, or in an engine's answer.
+    pub fn find(bytes: &[u8]) -> Option<Self> {
+        static NAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)([A-Z][A-Z0-9]-[VTX](\d+)\.(\d+)\.(\d+)\.(\d+))[-\w]* Firebird (\d+)\.(\d+)")
+                .expect("constant")
+        });
+        NAME.captures_iter(bytes).find_map(|found| {
+            let text = |group: usize| String::from_utf8_lossy(&found[group]).into_owned();
+            let number = |group: usize| text(group).parse().ok();
+            let version = Version([number(2)?, number(3)?, number(4)?, number(5)?]);
+            // Binaries also carry an InterBase-style 6.3 number.
+            (version.0[..2] == [number(6)?, number(7)?]).then(|| Self { name: text(1), version })
+        })
+    }
+}
+
+/// The on-disk structure of a database file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ods {
+    pub major: u16,
+    pub minor: u16,
+}
+
+impl Ods {
+    pub fn made_by(self) -> &'static str {
+        match (self.major, self.minor) {
+            (..=11, _) => "Firebird 2.5 or older",
+            (12, _) => "Firebird 3.0",
+            (13, 0) => "Firebird 4.0",
+            (13, _) => "Firebird 5.0",
+            _ => "Firebird 6.0 or newer",
+        }
+    }
+}
+
+impl fmt::Display for Ods {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn releases_as_people_write_them() {
+        for (text, parts) in [("5.10", &[5, 10][..]), ("V5.0.4", &[5, 0, 4]), ("Firebird 5.0.4.1812", &[5, 0, 4, 1812])]
+        {
+            assert_eq!(text.parse(), Ok(Release(parts.to_vec())));
+        }
+        assert!("2.5.9".parse::<Release>().unwrap_err().contains("3.0 and later"));
+        assert!("5,0".parse::<Release>().is_err());
+    }
+
+    #[test]
+    fn the_interbase_number_is_passed_over() {
+        let build = Build::find(b"\0WI-V6.3.4.1812 Firebird 5.0\0WI-V5.0.4.1812 Firebird 5.0\0").unwrap();
+        assert_eq!((build.name.as_str(), build.version), ("WI-V5.0.4.1812", Version([5, 0, 4, 1812])));
+        assert_eq!(Build::find(b"LI-T6.0.0.1234-dev Firebird 6.0 abc1234").unwrap().name, "LI-T6.0.0.1234");
+    }
+
+    #[test]
+    fn five_opens_fours_files_but_not_the_reverse() {
+        let [three, four, five] = [3, 4, 5].map(|major| Version([major, 0, 0, 0]));
+        assert!(five.opens(four.newest_ods()) && three.opens(Ods { major: 12, minor: 2 }));
+        assert!(!four.opens(five.newest_ods()) && !five.opens(three.newest_ods()));
+    }
+}

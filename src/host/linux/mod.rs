@@ -1,0 +1,96 @@
+mod cache;
+mod child;
+mod libraries;
+mod locks;
+mod packages;
+mod volume;
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::fs::{DirBuilder, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ureq::tls::{RootCerts, TlsConfig};
+
+pub use cache::{evict, resident_share};
+pub use child::Child;
+pub use libraries::supply_libraries;
+pub use locks::holder_of;
+pub use volume::{Volume, free_space};
+
+/// The CPU governor, where the kernel has one.
+pub fn power() -> Option<String> {
+    let governor = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").ok()?;
+    Some(format!("{} governor", governor.trim()))
+}
+
+/// Creates a folder that only its owner can enter.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o700).create(path)
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    std::fs::set_permissions(path, Permissions::from_mode(0o755))
+}
+
+/// Whether an error only means that another process has the file open. That stops nothing on Linux.
+pub fn is_held(_: &io::Error) -> bool {
+    false
+}
+
+/// What an engine's process needs besides Firebird's own variables.
+pub fn engine_environment(libraries: &[PathBuf], _temporary: &Path) -> Result<Vec<(OsString, OsString)>> {
+    let mut environment =
+        vec![("LD_LIBRARY_PATH".into(), std::env::join_paths(libraries)?), ("LC_ALL".into(), "C.UTF-8".into())];
+    environment.extend(std::env::var_os("TZ").map(|zone| ("TZ".into(), zone)));
+    Ok(environment)
+}
+
+/// Why an engine cannot use files below `folder`, if it cannot.
+pub fn check_engine_path(folder: &str) -> Result<(), String> {
+    match folder.chars().find(|c| [':', '\\'].contains(c)) {
+        Some(c) => Err(format!("Firebird takes a path with `{c}` in it for a network address")),
+        None => Ok(()),
+    }
+}
+
+/// Text as an engine expects it in `firebird.conf`.
+pub fn engine_bytes(text: &str) -> Vec<u8> {
+    text.as_bytes().to_vec()
+}
+
+/// Text that an engine or a tool wrote.
+pub fn engine_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+pub fn for_stdout(text: &str) -> Cow<'_, str> {
+    text.into()
+}
+
+/// Loads a kit's client library. Call it before starting any thread.
+pub fn load_library(path: &Path) -> Result<libloading::Library> {
+    // SAFETY: no other thread reads the locale yet. Firebird converts paths through it, and Rust leaves it at "C".
+    unsafe { libc::setlocale(libc::LC_CTYPE, c"C.UTF-8".as_ptr()) };
+    // SAFETY: running the kit's code is the purpose of this process.
+    Ok(unsafe { libloading::Library::new(path) }?)
+}
+
+/// TLS that trusts the system's certificates.
+pub fn tls() -> TlsConfig {
+    TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build()
+}
+
+/// This program, to start as a child.
+pub fn own_program() -> io::Result<PathBuf> {
+    // If the binary was replaced during a long lab, only this link still leads to the same code.
+    Ok(Some(std::env::current_exe()?).filter(|path| path.exists()).unwrap_or_else(|| "/proc/self/exe".into()))
+}
+
+/// A path from a matrix, which may have been written on Windows.
+pub fn typed_path(text: &str) -> PathBuf {
+    PathBuf::from(text.replace('\\', "/"))
+}

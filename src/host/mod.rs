@@ -1,0 +1,33 @@
+//! All knowledge of the operating system. Each OS exports the same names, so callers hold no `cfg`.
+
+mod counters;
+mod facts;
+#[cfg(target_os = "linux")]
+#[path = "linux/mod.rs"]
+mod os;
+
+pub use counters::{DiskCounters, Meter};
+pub use facts::describe;
+pub use os::{
+    Child, Volume, check_engine_path, create_private_folder, engine_bytes, engine_environment, engine_text, evict,
+    for_stdout, free_space, holder_of, is_held, load_library, make_executable, own_program, resident_share,
+    supply_libraries, tls, typed_path,
+};
+
+/// What the OS accounted to one process. What it could not account is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub cpu_seconds: Option<f64>,
+    pub peak_memory_bytes: Option<u64>,
+    pub calls: Option<DiskCounters>,
+    /// The bytes that this process, read-ahead included, made the disk deliver.
+    pub fetched_bytes: Option<u64>,
+}
+
+/// Where a volume keeps its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    Disk,
+    Memory,
+    Network,
+}

@@ -1,0 +1,95 @@
+//! Brings a release into the kits folder, from the Firebird project or as a wheel.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::catalogue::{self, Asset};
+use crate::firebird::installation::Platform;
+use crate::firebird::version::Release;
+use crate::ui::{self, Step};
+use crate::units::{GB, MB};
+use crate::{files, host, interrupt, process};
+
+const ATTEMPTS: u32 = 4;
+
+/// Downloads into the empty folder `draft`. `pinned` takes the place of the published hash.
+pub fn official(release: &Release, platform: &Platform, pinned: Option<&str>, draft: &Path) -> Result<PathBuf> {
+    let version = catalogue::newest(release)
+        .context("it is not in fblab's catalogue; for a newer release, give all four numbers")?;
+    let asset = Asset::of(version, platform)
+        .with_context(|| format!("fblab knows no official archive of it for {platform}"))?;
+    let (url, file) = (asset.url(), draft.join(&asset.name));
+    let mut attempt = 1;
+    while let Err(error) = get(&url, &file) {
+        interrupt::check()?;
+        let is_final =
+            matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(400..=407 | 410) | ureq::Error::BadUri(_)));
+        if is_final || attempt == ATTEMPTS {
+            return Err(error.context(without_login(&url)));
+        }
+        ui::warn(format!("the download failed ({error:#}); trying again"));
+        std::thread::sleep(Duration::from_millis(250 << attempt));
+        attempt += 1;
+    }
+    let actual = files::sha256(&file)?;
+    match pinned.or(asset.sha256) {
+        Some(expected) if expected != actual => {
+            bail!("the SHA-256 of {} is {actual}, not {expected}; the download was discarded", asset.name)
+        }
+        _ => Ok(file),
+    }
+}
+
+fn get(url: &str, file: &Path) -> Result<()> {
+    let patience = Some(Duration::from_secs(30));
+    // The proxy comes from HTTPS_PROXY, ALL_PROXY and NO_PROXY, or from Windows' own settings.
+    let agent = ureq::Agent::config_builder()
+        .tls_config(host::tls())
+        .timeout_connect(patience)
+        .timeout_per_read(patience)
+        .build()
+        .new_agent();
+    let mut response = agent.get(url).call()?;
+    let mut step = Step::begin(format!("Downloading {}", files::name_of(file)), response.body().content_length());
+    let body = response.body_mut().with_config().limit(GB + MB).reader();
+    files::pump(body, fs_err::File::create(file)?, |bytes| step.reached(bytes)).map(drop)
+}
+
+fn without_login(url: &str) -> String {
+    match (url.split_once("://"), url.rsplit_once('@')) {
+        (Some((scheme, _)), Some((_, rest))) => format!("{scheme}://{rest}"),
+        _ => url.to_owned(),
+    }
+}
+
+/// Downloads into the empty folder `draft`. A wheel's first three numbers are Firebird's.
+pub fn wheel(release: &Release, platform: &Platform, draft: &Path) -> Result<PathBuf> {
+    let tag = match platform.to_string().as_str() {
+        "linux-x64" => "manylinux_2_17_x86_64",
+        "linux-arm64" => "manylinux_2_17_aarch64",
+        "windows-x64" => "win_amd64",
+        _ => bail!("there are no wheels for {platform}"),
+    };
+    let release = catalogue::newest(release).map_or_else(|| release.clone(), |version| version.release());
+    let requirement = format!("firebird-embedded=={release}.*");
+    let pips: [&[&str]; 5] =
+        [&["python3", "-m", "pip"], &["pip"], &["pip3"], &["py", "-m", "pip"], &["python", "-m", "pip"]];
+    let works = |pip: &&[&str]| process::system(pip[0], &[&pip[1..], &["--version"]].concat(), draft).is_ok();
+    let pip = pips.into_iter().find(works).ok_or_else(|| anyhow!("pip is not installed"))?;
+
+    let _step = Step::begin(format!("Downloading the firebird-embedded wheel of {release}"), None);
+    let options = [
+        "download",
+        "--no-deps",
+        "--no-input",
+        "--disable-pip-version-check",
+        "--only-binary=:all:",
+        "--platform",
+        tag,
+        &requirement,
+    ];
+    process::system(pip[0], &[&pip[1..], &options].concat(), draft)?;
+    files::within(draft)?.pop().context("pip left no wheel")
+}

@@ -1,0 +1,55 @@
+//! Proves that a kit works here, and that the build that answers is the kit's own.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::error::refuse;
+use crate::firebird::header::Header;
+use crate::firebird::installation::Installation;
+use crate::firebird::job::Job;
+use crate::firebird::outcome;
+use crate::firebird::root::Root;
+use crate::firebird::sql::Statement;
+use crate::results::Via;
+use crate::{files, interrupt};
+
+/// `root` must be allowed to open databases in `scratch`.
+pub fn smoke_test(kit: &Installation, root: &Root, via: Via, scratch: &Path) -> Result<()> {
+    let database = scratch.join("smoke.fdb");
+    files::remove(&database)?;
+    let result = exercise(kit, root, via, &database);
+    files::remove(&database)?;
+    interrupt::check()?;
+    result.map_err(|error| {
+        let remedy =
+            "Fetch the kit again, or try another build of this release. `fblab kits verify` repeats this test.";
+        refuse(format!("{} failed its smoke test: {error:#}", kit.build.name), remedy)
+    })
+}
+
+fn exercise(kit: &Installation, root: &Root, via: Via, database: &Path) -> Result<()> {
+    let answered = root.answering_build(via)?;
+    ensure!(answered == kit.build, "the engine that answered is {}", answered.name);
+
+    // The collation needs ICU and the kit's `intl` folder.
+    let statements = [
+        Statement::new(
+            "create table smoke (word varchar(9) character set utf8 collate unicode_ci, old char(1) character set win1251)",
+        ),
+        Statement::new("insert into smoke (word) values ('Firebird')"),
+        Statement::select("count(*)", "smoke where word = 'FIREBIRD'"),
+    ];
+    let rows = root.sql(database, Some(8192), Box::new(statements.into_iter()), &mut |_| ())?;
+    ensure!(rows == ["1"], "a query gave {rows:?} instead of one row");
+    let ods = Header::read(database)?.ods;
+    ensure!(kit.build.version.opens(ods), "it creates ODS {ods}, which fblab does not know for this version");
+
+    let job = Job::Validate { database: database.to_owned() };
+    let finished = root.command(&job, via)?.run(None, None, &mut |_| ())?;
+    let outcome = outcome::judge(&job, &finished, &root.take_log()?);
+    outcome
+        .failure
+        .or(outcome.corruption)
+        .map_or(Ok(()), |fault| Err(anyhow::anyhow!("validating an empty database: {fault}")))
+}

@@ -1,0 +1,171 @@
+//! The kits folder: the user's archives on top, and below `.unpacked` their normalised form, cached by hash.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::catalogue::Asset;
+use super::layout::{self, Layout};
+use super::{Form, Kit, archive};
+use crate::error::refuse;
+use crate::firebird::installation::{Installation, TOOLS};
+use crate::{files, host, ui};
+
+pub struct Store {
+    pub folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    installation: Installation,
+    form: Form,
+    /// The SHA-256 of each file, by its place.
+    files: BTreeMap<PathBuf, String>,
+}
+
+/// The right to change the store, and an empty folder to work in.
+pub struct Turn {
+    pub draft: PathBuf,
+    _lock: File,
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        // The next turn clears it otherwise.
+        let _ = files::remove(&self.draft);
+    }
+}
+
+impl Store {
+    pub fn at(folder: &Path) -> Result<Self> {
+        Ok(Self { folder: std::path::absolute(folder)? })
+    }
+
+    pub fn unpacked(&self) -> PathBuf {
+        self.folder.join(".unpacked")
+    }
+
+    /// Waits for any other fblab that is changing this store.
+    pub fn take_turn(&self) -> Result<Turn> {
+        fs_err::create_dir_all(self.unpacked())?;
+        let lock = fs_err::File::create(self.unpacked().join("lock"))?.into_parts().0;
+        while let Err(busy) = lock.try_lock() {
+            if let std::fs::TryLockError::Error(error) = busy {
+                return Err(error).context("cannot lock the kits folder");
+            }
+            crate::interrupt::check()?;
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        let draft = self.unpacked().join("draft");
+        files::recreate(&draft)?;
+        Ok(Turn { draft, _lock: lock })
+    }
+
+    pub fn archives(&self) -> Result<Vec<PathBuf>> {
+        Ok(files::within(&self.folder)?.into_iter().filter(|file| archive::is_archive(file)).collect())
+    }
+
+    /// Opens an archive, a wheel or an installed folder, which is only read.
+    pub fn open(&self, path: &Path) -> Result<Kit> {
+        self.load(path).with_context(|| format!("cannot use the kit {}", path.display()))
+    }
+
+    fn load(&self, path: &Path) -> Result<Kit> {
+        let (sha256, manifest) = if fs_err::metadata(path)?.is_dir() {
+            let layout = layout::recognise(path, 0).or_else(|_| layout::recognise(path, 3))?;
+            let sha256 = files::digest(&hashes(&layout)?);
+            let manifest = self.cached(&sha256, |_| Ok((layout, Form::Folder)))?;
+            (sha256, manifest)
+        } else {
+            let sha256 = files::sha256(path)?;
+            let manifest = self.cached(&sha256, |draft| unpack(path, &draft.join("raw")))?;
+            (sha256, manifest)
+        };
+        let installation = manifest.installation.at(&self.entry(&sha256).join("files"));
+        let asset =
+            Asset::of(installation.build.version, &installation.platform).filter(|_| manifest.form == Form::Archive);
+        let is_published = asset.and_then(|asset| asset.sha256).map(|published| published == sha256);
+        Ok(Kit { installation, sha256, form: manifest.form, name: files::name_of(path), is_published })
+    }
+
+    fn entry(&self, sha256: &str) -> PathBuf {
+        self.unpacked().join(&sha256[..16])
+    }
+
+    /// The entry's manifest, if every file is still as it was unpacked.
+    fn intact(&self, sha256: &str) -> Option<Manifest> {
+        let entry = self.entry(sha256);
+        let manifest: Manifest = files::read_manifest(&entry.join("kit.json"))?;
+        let is_intact = |(place, hash): (&PathBuf, &String)| {
+            files::sha256(&entry.join("files").join(place)).is_ok_and(|now| now == *hash)
+        };
+        manifest.files.iter().all(is_intact).then_some(manifest)
+    }
+
+    fn cached(&self, sha256: &str, gather: impl FnOnce(&Path) -> Result<(Layout, Form)>) -> Result<Manifest> {
+        if let Some(manifest) = self.intact(sha256) {
+            return Ok(manifest);
+        }
+        let turn = self.take_turn()?;
+        if let Some(manifest) = self.intact(sha256) {
+            return Ok(manifest);
+        }
+        let (layout, form) = gather(&turn.draft)?;
+        let draft = turn.draft.join("entry");
+        for (place, file) in &layout.files {
+            let copy = draft.join("files").join(place);
+            fs_err::create_dir_all(copy.parent().unwrap_or(&draft))?;
+            files::copy(file, &copy, |_| ())?;
+            files::sync(&copy)?;
+            host::make_executable(&copy)?;
+        }
+        let manifest = Manifest { files: hashes(&layout)?, installation: layout.installation, form };
+        files::write_json(&draft.join("kit.json"), &manifest)?;
+        files::remove(&self.entry(sha256))?;
+        files::rename(&draft, &self.entry(sha256))?;
+        Ok(manifest)
+    }
+
+    /// Adds to the unpacked kit the libraries that this system lacks.
+    pub fn supply_libraries(&self, kit: &Kit) -> Result<()> {
+        let installation = &kit.installation;
+        let mut binaries = vec![installation.client(), installation.folder.join("intl/fbintl")];
+        binaries.push(installation.folder.join(format!("plugins/lib{}.so", installation.provider)));
+        // isql, with its line-editing libraries, is needed only where the client library cannot be loaded.
+        binaries.extend(
+            TOOLS.iter().take(if installation.is_loadable() { 3 } else { 4 }).map(|tool| installation.tool(tool)),
+        );
+        // A store that needs nothing may be read-only.
+        let mut turn = None;
+        let mut downloads = || {
+            if turn.is_none() {
+                turn = Some(self.take_turn()?);
+            }
+            Ok(self.unpacked().join("libraries"))
+        };
+        host::supply_libraries(&binaries, &installation.libraries(), &mut downloads)
+    }
+}
+
+fn hashes(layout: &Layout) -> Result<BTreeMap<PathBuf, String>> {
+    layout.files.iter().map(|(place, file)| Ok((place.clone(), files::sha256(file)?))).collect()
+}
+
+fn unpack(path: &Path, target: &Path) -> Result<(Layout, Form)> {
+    if !archive::is_archive(path) {
+        return Err(refuse(
+            "it is neither a ZIP nor a tar.gz archive",
+            "Use the official ZIP or tar.gz, a firebird-embedded wheel, or an installed folder. An installer cannot be unpacked.",
+        ));
+    }
+    ui::say(format!("Unpacking {}", files::name_of(path)));
+    fs_err::create_dir_all(target)?;
+    archive::extract(path, target)
+        .map_err(|error| refuse(format!("{error:#}"), "Download it again, or check the free space."))?;
+    let is_wheel =
+        files::within(target)?.iter().any(|entry| entry.extension().is_some_and(|ending| ending == "dist-info"));
+    Ok((layout::recognise(target, 5)?, if is_wheel { Form::Wheel } else { Form::Archive }))
+}

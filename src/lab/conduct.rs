@@ -1,0 +1,98 @@
+//! Prepares the copies, then measures every run that the journal does not have yet.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::confirm::{confirm_copy, confirm_engine};
+use super::measure::{Bench, Display};
+use super::pace::Pace;
+use super::record::now;
+use super::schedule::remaining;
+use super::setup::Setup;
+use crate::dataset::Workshop;
+use crate::firebird::root::Root;
+use crate::results::folder::LabFolder;
+use crate::results::journal::{Entry, Journal};
+use crate::ui::{self, Series};
+use crate::units::{counted, seconds};
+
+pub fn conduct(setup: &Setup, journal: &mut Journal, folder: &LabFolder) -> Result<()> {
+    if !remaining(&setup.plan, &journal.lab.runs).is_empty() {
+        let bench = prepare(setup, journal)?;
+        measure_all(&bench, journal, folder)?;
+    }
+    if journal.lab.finished.is_none() {
+        journal.record(Entry::Finished(now()))?;
+    }
+    Ok(())
+}
+
+fn prepare<'a>(setup: &'a Setup, journal: &mut Journal) -> Result<Bench<'a>> {
+    let Setup { engines, workspace, via, .. } = setup;
+    let workshop = Workshop::open(workspace, engines, *via)?;
+    let roots = engines.iter().enumerate().map(|(index, engine)| {
+        let folder = workspace.root(&format!("e{}", index + 1));
+        Root::create(&engine.kit.installation, &engine.plan.added_files, &folder, &workspace.folder, &engine.config)
+    });
+    let roots = roots.collect::<Result<Vec<_>>>()?;
+
+    let mut notes = Vec::new();
+    for (number, recipe) in setup.recipes.iter().enumerate() {
+        let (name, masters) = (&recipe.database.name, workshop.masters(recipe)?);
+        for (index, ((engine, root), master)) in engines.iter().zip(&roots).zip(&masters).enumerate() {
+            let context = || format!("the engine `{}` is not as the matrix asks", engine.plan.name);
+            if number == 0 {
+                confirm_engine(engine, root, *via, master, &mut |note| notes.push(note)).with_context(context)?;
+            }
+            let copy = confirm_copy(engine, root, recipe, index, master).with_context(context)?;
+            if !journal.lab.copies.contains(&copy) {
+                journal.record(Entry::Copy(copy))?;
+            }
+        }
+        if let triggers @ 1.. = masters[0].facts.disabled_triggers {
+            notes.push(format!(
+                "In the copies of {name}, {} made inactive.",
+                counted(triggers, "database trigger") + if triggers == 1 { " was" } else { " were" }
+            ));
+        }
+        if recipe.source.originals().len() > 1 {
+            notes.push(format!("The files of {name} were copied as found. fblab did not check that they hold the same data, or are equally fragmented."));
+        }
+    }
+    for note in notes {
+        if !journal.lab.notes.contains(&note) {
+            ui::warn(&note);
+            journal.record(Entry::Note(note))?;
+        }
+    }
+    Ok(Bench { setup, workshop, roots })
+}
+
+fn measure_all(bench: &Bench, journal: &mut Journal, folder: &LabFolder) -> Result<()> {
+    let plan = &bench.setup.plan;
+    let mut pace = Pace::default();
+    while let [slot, later @ ..] = &remaining(plan, &journal.lab.runs)[..] {
+        let (started, done, blank) = (Instant::now(), journal.lab.runs.len(), slot.blank(plan));
+        let series = Series { done, total: done + 1 + later.len(), later: pace.time_for(later) };
+        let database = if plan.databases.len() > 1 { format!(" of {}", blank.database) } else { String::new() };
+        let label =
+            format!("R{}/{} {} {}{database} on {}", done + 1, series.total, blank.cache, blank.operation, blank.engine);
+        let display = Display { series, label, expected_bytes: pace.bytes_for(*slot) };
+
+        let (mut run, evidence) = bench.measure(*slot, &display)?;
+        run.id = format!("R{}", done + 1);
+        pace.record(*slot, started.elapsed(), run.engine_read_bytes);
+        let time = run.seconds.map(seconds);
+        let reasons = run.reasons.iter().map(|(mark, reason)| format!("{mark} ({reason})"));
+        let result = time.into_iter().chain(reasons).collect::<Vec<_>>().join(", ");
+        folder.store_evidence(&run.id, &evidence)?;
+        journal.record(Entry::Run(Box::new(run)))?;
+        let left = pace
+            .time_for(later)
+            .filter(|_| !later.is_empty())
+            .map(|left| format!("; about {} left", indicatif::HumanDuration(left)));
+        ui::say(format!("{}: {result}{}", display.label, left.unwrap_or_default()));
+    }
+    Ok(())
+}

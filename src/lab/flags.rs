@@ -1,0 +1,95 @@
+//! Whether a run was as cold or as warm as it claims, judged from its counters.
+
+use crate::results::{Cache, Flag, Run};
+use crate::units::{Bytes, MB};
+
+const COLD_SHARE: f64 = 0.8;
+/// A warm run may read this share of its bytes from disk, and a cold one may find this share cached.
+const STRAY_SHARE: f64 = 0.1;
+/// The engine's bytes include its configuration, messages and libraries, which are warm by design.
+const START_UP_BYTES: u64 = MB;
+
+/// What is known of a run besides its stored counters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context {
+    /// The size of the file that the run reads.
+    pub input_bytes: u64,
+    /// The share of that file which was still cached after its eviction.
+    pub resident_share: Option<f64>,
+    /// The bytes that the engine's own process made the disk deliver.
+    pub fetched_bytes: Option<u64>,
+}
+
+pub fn cache_flag(run: &Run, context: Context) -> Option<(Flag, String)> {
+    let needed = run.engine_read_bytes.map(|bytes| bytes.saturating_sub(START_UP_BYTES).min(context.input_bytes));
+    let share = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
+    if run.cache == Cache::Warm {
+        let delivered = context.fetched_bytes.or(run.disk_read_bytes).filter(|&bytes| bytes > START_UP_BYTES)?;
+        return (share(delivered, needed.unwrap_or(context.input_bytes)) > STRAY_SHARE).then(|| {
+            (
+                Flag::NotWarm,
+                format!(
+                    "it read {} from disk: the file does not fit the OS cache, or the engine bypasses that",
+                    Bytes(delivered)
+                ),
+            )
+        });
+    }
+    if let Some(resident) = context.resident_share.filter(|&resident| resident > STRAY_SHARE) {
+        return Some((
+            Flag::NotCold,
+            format!("{:.0}% of the file stayed in the OS cache after its eviction", resident * 100.0),
+        ));
+    }
+    let Some(delivered) = run.disk_read_bytes else {
+        return Some((Flag::ColdUnconfirmed, "the volume gives no disk counters".to_owned()));
+    };
+    match needed {
+        _ if share(delivered, context.input_bytes) >= COLD_SHARE => None,
+        None => Some((
+            Flag::ColdUnconfirmed,
+            "the disk delivered less than the file, and the engine's own reads are unknown".to_owned(),
+        )),
+        Some(needed) if needed == 0 || share(delivered, needed) >= COLD_SHARE => None,
+        Some(needed) => Some((
+            Flag::NotCold,
+            format!("the disk delivered {} of the {} that the engine needed", Bytes(delivered), Bytes(needed)),
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn flag(cache: Cache, disk: Option<u64>, engine: Option<u64>) -> Option<Flag> {
+        let run = Run {
+            cache: cache.into(),
+            disk_read_bytes: disk.map(|mb| mb * MB),
+            engine_read_bytes: engine.map(|mb| mb * MB),
+            ..Run::default()
+        };
+        cache_flag(&run, Context { input_bytes: 1000 * MB, ..Context::default() }).map(|(flag, _)| flag)
+    }
+
+    #[test]
+    fn cold_needs_four_fifths_of_the_smaller_of_engine_bytes_and_file() {
+        assert_eq!(flag(Cache::Cold, Some(800), Some(3000)), None);
+        assert_eq!(flag(Cache::Cold, Some(790), Some(3000)), Some(Flag::NotCold));
+        assert_eq!(flag(Cache::Cold, Some(400), Some(500)), None);
+        assert_eq!(flag(Cache::Cold, Some(390), Some(500)), Some(Flag::NotCold));
+    }
+
+    #[test]
+    fn what_cannot_be_known_is_unconfirmed() {
+        assert_eq!(flag(Cache::Cold, None, Some(500)), Some(Flag::ColdUnconfirmed));
+        assert_eq!(flag(Cache::Cold, Some(400), None), Some(Flag::ColdUnconfirmed));
+        assert_eq!(flag(Cache::Cold, Some(950), None), None);
+    }
+
+    #[test]
+    fn a_warm_run_may_read_a_tenth_from_disk() {
+        assert_eq!(flag(Cache::Warm, Some(90), Some(1000)), None);
+        assert_eq!(flag(Cache::Warm, Some(110), Some(1000)), Some(Flag::NotWarm));
+    }
+}

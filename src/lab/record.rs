@@ -1,0 +1,95 @@
+//! The first entry of a journal, and whether a stored lab is still the one that would run now.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::setup::{Folders, Setup};
+use crate::error::refuse;
+use crate::host;
+use crate::results::{self, FORMAT, Lab, Method, Via};
+
+pub fn describe(setup: &Setup, matrix: &Path, only: &[String], folders: &Folders) -> Result<Lab> {
+    let plan = &setup.plan;
+    let engines = setup.engines.iter().map(|engine| {
+        let kit = &engine.kit.installation;
+        results::Engine {
+            name: engine.plan.name.clone(),
+            build: kit.build.name.clone(),
+            via: setup.via.to_string(),
+            kit_sha256: engine.kit.sha256.clone(),
+            kit: engine.kit.name.clone(),
+            platform: kit.platform.to_string(),
+            tools_build: kit.tools_build.as_ref().filter(|_| setup.via == Via::Tools).map(|tools| tools.name.clone()),
+            added_files: engine.added_files.clone(),
+            baseline: engine.plan.baseline.clone(),
+            workers: engine.plan.workers,
+            config: engine.config.settings.iter().map(|setting| (setting.key.clone(), setting.value.clone())).collect(),
+        }
+    });
+    let databases = setup.recipes.iter().map(|recipe| results::Database {
+        name: recipe.database.name.clone(),
+        origin: recipe.source.describe(),
+        fingerprint: recipe.source.fingerprint(),
+        aged: recipe.database.age,
+    });
+    Ok(Lab {
+        format: FORMAT,
+        name: plan.name.clone(),
+        started: now(),
+        finished: None,
+        fblab: env!("CARGO_PKG_VERSION").to_owned(),
+        host: host::describe(&setup.volume),
+        method: Method {
+            matrix: std::path::absolute(matrix)?,
+            matrix_digest: plan.digest(),
+            only: only.to_vec(),
+            kits: std::path::absolute(&folders.kits)?,
+            work: crate::files::real_path(&folders.work)?,
+            backup_to: plan.backup_to.clone(),
+            operations: plan.operations.iter().map(|operation| operation.name().to_owned()).collect(),
+            caches: plan.caches.iter().map(ToString::to_string).collect(),
+            rounds: plan.rounds,
+            margin: plan.margin,
+            timeout_seconds: plan.timeout.map(|timeout| timeout.as_secs_f64()),
+        },
+        engines: engines.collect(),
+        databases: databases.collect(),
+        copies: Vec::new(),
+        notes: setup.notes.clone(),
+        runs: Vec::new(),
+    })
+}
+
+/// In whole seconds.
+pub fn now() -> jiff::Timestamp {
+    jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default()
+}
+
+/// Runs from before and after a resume are compared with each other, so nothing that shapes them may differ.
+pub fn check_resumable(stored: &Lab, now: &Lab) -> Result<()> {
+    let (was, is) = (&stored.method, &now.method);
+    let kit = |engine: &results::Engine| (engine.kit_sha256.clone(), engine.added_files.clone(), engine.via.clone());
+    let changed_kit = stored.engines.iter().zip(&now.engines).find(|(was, is)| kit(was) != kit(is));
+    let changed_source =
+        stored.databases.iter().zip(&now.databases).find(|(was, is)| was.fingerprint != is.fingerprint);
+    let difference = if (was.rounds, &was.only) != (is.rounds, &is.only) {
+        "--rounds or --only differs".to_owned()
+    } else if was.matrix_digest != is.matrix_digest {
+        "the matrix, or a script or config file that it names, has changed".to_owned()
+    } else if let Some((engine, _)) = changed_kit {
+        format!("the kit of `{}` has changed", engine.name)
+    } else if let Some((database, _)) = changed_source {
+        format!("the source of `{}` has changed", database.name)
+    } else if (&stored.host.name, &stored.host.os, &was.work) != (&now.host.name, &now.host.os, &is.work) {
+        format!("it ran in {} on {}", was.work.display(), stored.host.name.as_deref().unwrap_or("another host"))
+    } else if stored.host.power != now.host.power {
+        format!("the power setting has changed from {}", stored.host.power.as_deref().unwrap_or("none"))
+    } else {
+        return Ok(());
+    };
+    Err(refuse(
+        format!("cannot resume the lab: {difference}"),
+        "Put back what changed, or start a new lab. `fblab report` still shows the finished runs.",
+    ))
+}

@@ -1,0 +1,236 @@
+//! Everything that can be checked before any long work.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::confirm::check_file_cache;
+use crate::dataset::{Engine, Recipe, Source, Space, Workspace};
+use crate::error::refuse;
+use crate::firebird::config::{Config, Setting};
+use crate::firebird::installation::Platform;
+use crate::host::{self, Medium, Volume};
+use crate::kit::{Store, catalogue};
+use crate::matrix::Plan;
+use crate::results::{Cache, Maintenance, Via};
+use crate::units::Bytes;
+use crate::{files, ui};
+
+pub struct Folders {
+    pub kits: PathBuf,
+    pub work: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fetch {
+    Missing,
+    /// For a dry run. A missing kit is assumed to be what its first channel would give.
+    Nothing,
+}
+
+pub struct Setup {
+    pub plan: Plan,
+    pub engines: Vec<Engine>,
+    pub recipes: Vec<Recipe>,
+    pub via: Via,
+    pub workspace: Workspace,
+    pub volume: Volume,
+    pub notes: Vec<String>,
+}
+
+impl Setup {
+    pub fn check(plan: Plan, folders: &Folders, fetch: Fetch) -> Result<Self> {
+        let workspace = Workspace::at(&folders.work)?;
+        let volume = check_work_folder(&plan, &workspace.folder)?;
+        let mut sources = Vec::new();
+        for database in &plan.databases {
+            let source = Source::inspect(&database.origin)
+                .with_context(|| format!("cannot use the database `{}`", database.name))?;
+            if let Some(original) = source
+                .originals()
+                .iter()
+                .find(|original| files::real_path(&original.path).is_ok_and(|path| path.starts_with(&workspace.folder)))
+            {
+                return Err(refuse(
+                    format!(
+                        "the source {} is inside fblab's own folder, where files get deleted",
+                        original.path.display()
+                    ),
+                    "Move it elsewhere.",
+                ));
+            }
+            sources.push(source);
+        }
+
+        let mut notes = Vec::new();
+        let store = Store::at(&folders.kits)?;
+        // What is wrong with the matrix should not wait for a download.
+        let (mut engines, mut via) = equip(&plan, &store, Fetch::Nothing, &mut notes)?;
+        if fetch == Fetch::Missing {
+            notes.clear();
+            (engines, via) = equip(&plan, &store, fetch, &mut notes)?;
+        }
+        let mut recipes = Vec::new();
+        for (database, source) in plan.databases.iter().zip(sources) {
+            let recipe = Recipe::new(database.clone(), source, &engines)
+                .with_context(|| format!("cannot use the database `{}`", database.name))?;
+            for (engine, copy) in engines.iter().zip(&recipe.copies) {
+                check_file_cache(
+                    engine,
+                    &database.name,
+                    engine.config.page_buffers(copy.shape.page_buffers.unwrap_or(0)),
+                )?;
+            }
+            recipes.push(recipe);
+        }
+        if volume.counters().is_none() {
+            notes.push(format!(
+                "This volume gives no disk counters, so cold runs cannot be confirmed. {}",
+                Volume::NO_COUNTERS_REMEDY
+            ));
+        }
+        Ok(Self { plan, engines, recipes, via, workspace, volume, notes })
+    }
+
+    /// Each folder that the lab fills, with the space that it needs there and the space that is free.
+    pub fn space(&self) -> Result<Vec<(&Path, Space, Bytes)>> {
+        let (work, outside) = Space::needed(&self.plan, &self.recipes, &self.workspace);
+        let folders = std::iter::once((self.workspace.folder.as_path(), work))
+            .chain(self.plan.backup_to.as_deref().map(|folder| (folder, outside)));
+        folders
+            .map(|(folder, needed)| Ok((folder, needed, Bytes(host::free_space(files::nearest_existing(folder))?))))
+            .collect()
+    }
+
+    pub fn check_space(&self) -> Result<()> {
+        for (folder, needed, free) in self.space()? {
+            let shortage = format!("the lab needs {needed} in {}, and {free} is free", folder.display());
+            if free.0 < needed.least {
+                return Err(refuse(
+                    shortage,
+                    "Free some space (`fblab clean` removes cached copies), move --work or `backup_to`, or choose a part with --only.",
+                ));
+            } else if free.0 < needed.most {
+                ui::warn(shortage);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_work_folder(plan: &Plan, folder: &Path) -> Result<Volume> {
+    let shown = folder.display();
+    let another = "Give --work a folder on the local disk that you want to test.";
+    let volume = Volume::holding(files::nearest_existing(folder))
+        .with_context(|| format!("cannot examine the volume of {shown}"))?;
+    match volume.medium() {
+        Medium::Network => {
+            return Err(refuse(
+                format!("the work folder {shown} is on a network share, where Firebird refuses to open a database"),
+                another,
+            ));
+        }
+        Medium::Memory if plan.caches.contains(&Cache::Cold) => {
+            return Err(refuse(
+                format!("the work folder {shown} is in memory (tmpfs), where nothing can be cold"),
+                format!("{another} Or measure only `cache: warm`."),
+            ));
+        }
+        Medium::Memory | Medium::Disk => {}
+    }
+    let text = folder.to_str().ok_or_else(|| "its name is not valid Unicode".to_owned());
+    let usable =
+        text.and_then(|text| match [";", "\"", "$(", "{{", "}}", "\n"].iter().find(|part| text.contains(*part)) {
+            Some(part) => Err(format!("firebird.conf cannot hold a path with `{}` in it", part.escape_debug())),
+            None => host::check_engine_path(text),
+        });
+    usable.map_err(|cause| {
+        refuse(
+            format!("an engine cannot work in {shown}: {cause}"),
+            "Give --work a folder with a plainer, shorter path.",
+        )
+    })?;
+    Ok(volume)
+}
+
+/// Finds each engine's kit and settles its configuration.
+fn equip(plan: &Plan, store: &Store, fetch: Fetch, notes: &mut Vec<String>) -> Result<(Vec<Engine>, Via)> {
+    let platform = Platform::of_host();
+    let mut note = |note: String| {
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    };
+    let mut engines = Vec::new();
+    for engine in &plan.engines {
+        let kit = match fetch {
+            Fetch::Nothing => store.foresee(&engine.kit, &platform, &plan.fetch, plan.via == Some(Via::Tools)),
+            Fetch::Missing => store
+                .obtain(&engine.kit, &platform, &plan.fetch, plan.via == Some(Via::Tools))
+                .and_then(|kit| store.supply_libraries(&kit).map(|()| kit)),
+        };
+        let kit = kit.with_context(|| engine.place.clone())?;
+        let version = kit.installation.build.version;
+        if engine.workers.is_some_and(|workers| workers > 1) && !version.has_workers() {
+            return Err(refuse(
+                format!("{}: Firebird {} has no parallel workers", engine.place, version.release()),
+                "Remove `workers` from this engine. They came with 5.0.",
+            ));
+        }
+        let mut engine = engine.clone();
+        engine.workers.take_if(|_| !version.has_workers());
+        engine
+            .settings
+            .extend(engine.workers.into_iter().flat_map(|workers| Setting::for_workers(workers, &engine.place)));
+        if kit.is_published == Some(false) {
+            note(format!(
+                "The kit {} is not the official archive of {}: its SHA-256 differs from the published one.",
+                kit.name,
+                version.release()
+            ));
+        }
+        let config = Config::resolve(&engine.settings, version, catalogue::contains(version), &mut note)?;
+        engines.push(Engine::new(engine, kit, config)?);
+    }
+    if engines.iter().any(|engine| engine.kit.installation.platform != engines[0].kit.installation.platform) {
+        note(
+            "32-bit and 64-bit kits are mixed, so a difference may come from the bitness and not from the version."
+                .to_owned(),
+        );
+    }
+    let via = choose_via(plan, &engines)?;
+    Ok((engines, via))
+}
+
+/// Both sides of a comparison must reach their engine in the same way.
+fn choose_via(plan: &Plan, engines: &[Engine]) -> Result<Via> {
+    let toolless = engines.iter().find(|engine| !engine.kit.installation.has_tools);
+    let via = plan.via.unwrap_or(if toolless.is_none() { Via::Tools } else { Via::Services });
+    for engine in engines {
+        let (name, kit) = (&engine.plan.name, &engine.kit.installation);
+        let older_tools = kit.tools_build.as_ref().filter(|tools| !tools.version.has_workers());
+        let (cause, remedy) = match via {
+            Via::Tools if !kit.has_tools => (
+                format!("`via: tools` needs gfix, gbak and fbsvcmgr, and the kit of `{name}` lacks them"),
+                "Use an official kit, or `via: services`. Wheels have no tools.",
+            ),
+            Via::Services if !kit.is_loadable() => (
+                format!("the {} kit of `{name}` works only through its tools", kit.platform),
+                "Use `via: tools`, with an official kit for every engine.",
+            ),
+            Via::Tools
+                if older_tools.is_some()
+                    && engine.plan.workers.is_some_and(|workers| workers > 1)
+                    && plan.measures(Maintenance::Backup) =>
+            {
+                (
+                    format!("the gbak in the kit of `{name}` is older than its engine and has no -parallel switch"),
+                    "Use `via: services`, or an official kit.",
+                )
+            }
+            _ => continue,
+        };
+        return Err(refuse(cause, remedy));
+    }
+    Ok(via)
+}

@@ -1,0 +1,126 @@
+//! The matrix resolved: defaults filled in, paths absolute, scripts and site files read.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::firebird::config::Setting;
+use crate::firebird::job::RestoreSwitch;
+use crate::firebird::script::Script;
+use crate::kit::{Channel, Request};
+use crate::results::{Cache, Maintenance, Via};
+use crate::units::Bytes;
+
+pub const MOST_RUNS: usize = 10_000;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub name: String,
+    /// The matrix as it was read.
+    pub text: String,
+    pub engines: Vec<Engine>,
+    pub databases: Vec<Database>,
+    pub operations: Vec<Operation>,
+    pub caches: Vec<Cache>,
+    pub rounds: u32,
+    pub via: Option<Via>,
+    pub fetch: Vec<Channel>,
+    /// A fraction.
+    pub margin: f64,
+    pub timeout: Option<Duration>,
+    pub backup_to: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Engine {
+    pub name: String,
+    pub kit: Request,
+    /// Each file's place in the kit, and where it is now.
+    pub added_files: Vec<(PathBuf, PathBuf)>,
+    /// `None` for the first engine.
+    pub baseline: Option<String>,
+    pub workers: Option<u32>,
+    pub shape: Shape,
+    pub has_config_file: bool,
+    /// Later ones win.
+    pub settings: Vec<Setting>,
+    /// File and line.
+    pub place: String,
+}
+
+/// What a copy's header says. `None` keeps the source's value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Shape {
+    pub page_size: Option<u32>,
+    pub page_buffers: Option<u32>,
+    pub forced_writes: Option<bool>,
+}
+
+impl Shape {
+    pub fn over(self, base: Self) -> Self {
+        Self {
+            page_size: self.page_size.or(base.page_size),
+            page_buffers: self.page_buffers.or(base.page_buffers),
+            forced_writes: self.forced_writes.or(base.forced_writes),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Database {
+    pub name: String,
+    pub origin: Origin,
+    pub shape: Shape,
+    pub age: bool,
+    pub prepare: Option<Script>,
+    pub restore_switches: Vec<RestoreSwitch>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    Source(PathBuf),
+    Files(Vec<PathBuf>),
+    Generated { size: Bytes, seed: u64 },
+    Scripted(Script),
+}
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    Maintenance(Maintenance),
+}
+
+impl Operation {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Maintenance(job) => job.word(),
+        }
+    }
+
+    /// Whether each run needs a fresh copy.
+    pub fn changes_data(&self) -> bool {
+        matches!(self, Self::Maintenance(Maintenance::Sweep | Maintenance::Mend))
+    }
+}
+
+impl Plan {
+    pub fn run_count(&self) -> usize {
+        self.engines.len() * self.databases.len() * self.operations.len() * self.caches.len() * self.rounds as usize
+    }
+
+    /// Covers the matrix and every script and site file that it names.
+    pub fn digest(&self) -> String {
+        let settings: Vec<_> = self
+            .engines
+            .iter()
+            .flat_map(|engine| &engine.settings)
+            .map(|setting| (&setting.key, &setting.value))
+            .collect();
+        let scripts: Vec<_> = self.databases.iter().map(|database| &database.prepare).collect();
+        crate::files::digest(&(&self.text, settings, scripts))
+    }
+
+    pub fn measures(&self, job: Maintenance) -> bool {
+        self.operations.iter().any(|operation| operation.name() == job.word())
+    }
+}

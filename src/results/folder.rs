@@ -1,0 +1,140 @@
+//! A lab's folder. It may also hold the user's files, so fblab touches only the names listed here.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{FORMAT, Lab, journal};
+use crate::error::refuse;
+use crate::files;
+
+pub const JOURNAL: &str = "journal.jsonl";
+pub const MATRIX: &str = "matrix.yaml";
+pub const RESULTS: &str = "results.json";
+pub const MARKDOWN: &str = "report.md";
+pub const HTML: &str = "report.html";
+const RUNS: &str = "runs";
+const OURS: [&str; 6] = [RUNS, RESULTS, MARKDOWN, HTML, MATRIX, JOURNAL];
+const EVIDENCE: [&str; 4] = ["command.txt", "firebird.conf", "output.txt", "firebird.log"];
+
+#[derive(Clone, Debug)]
+pub struct LabFolder(pub PathBuf);
+
+/// A run's command, configuration, output and log entries, in that order.
+pub struct Evidence(pub [String; 4]);
+
+impl LabFolder {
+    /// Also takes the path of a file in the folder.
+    pub fn at(path: &Path) -> Self {
+        let is_ours = path.is_file() && OURS.iter().any(|name| path.ends_with(name));
+        let parent = path.parent().filter(|_| is_ours);
+        Self(
+            parent
+                .map_or(path, |parent| if parent.as_os_str().is_empty() { Path::new(".") } else { parent })
+                .to_owned(),
+        )
+    }
+
+    /// `reports/<time>-<name>`, with a number if that is taken.
+    pub fn in_reports(name: &str) -> Self {
+        let words: Vec<&str> =
+            name.split(|c: char| !c.is_alphanumeric() && c != '.').filter(|word| !word.is_empty()).collect();
+        let slug: String = words.join("-").chars().take(48).collect();
+        let base = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), slug.trim_end_matches('.'));
+        let names = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}-{number}")));
+        Self(names.map(|name| Path::new("reports").join(name)).find(|folder| !folder.exists()).unwrap_or_default())
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// Refuses a folder in which a new lab would overwrite something.
+    pub fn check_free(&self) -> Result<()> {
+        let shown = self.0.display();
+        if self.0.exists() && !self.0.is_dir() {
+            return Err(refuse(format!("{shown} is a file"), "Give --out a folder."));
+        }
+        if self.stored()?.is_some() {
+            return Err(refuse(
+                format!("{shown} already holds a lab"),
+                format!("Continue it with `fblab run --resume {shown}`, or give --out another folder."),
+            ));
+        }
+        // A journal without a whole line is what a kill at the very start leaves.
+        let is_stillborn = |name: &str| {
+            name == JOURNAL
+                && std::fs::read(self.file(name))
+                    .is_ok_and(|bytes| b"{\"lab\":".iter().zip(&bytes).all(|(a, b)| a == b))
+        };
+        match OURS.iter().find(|name| self.file(name).symlink_metadata().is_ok() && !is_stillborn(name)) {
+            Some(name) => Err(refuse(
+                format!("{shown} already holds `{name}`, which the lab would overwrite"),
+                "Give --out another folder.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The lab in the journal, if there is one.
+    pub fn stored(&self) -> Result<Option<Lab>> {
+        let path = self.file(JOURNAL);
+        let found = if path.is_file() { journal::read(&path)? } else { None };
+        found.map(|(lab, _)| self.readable(lab)).transpose()
+    }
+
+    /// Reads the journal or, in a folder that was passed on without one, `results.json`.
+    pub fn load(&self) -> Result<Lab> {
+        if let Some(lab) = self.stored()? {
+            return Ok(lab);
+        }
+        let results = if self.0.is_file() { self.0.clone() } else { self.file(RESULTS) };
+        if !results.is_file() {
+            return Err(refuse(
+                format!("there is no lab in {}", self.0.display()),
+                "Name a folder that `fblab run` wrote, such as reports/<time>-<name>.",
+            ));
+        }
+        let text = crate::text::decode(&fs_err::read(&results)?);
+        self.readable(
+            serde_json::from_str(&text)
+                .with_context(|| format!("{} does not hold a lab's results", results.display()))?,
+        )
+    }
+
+    fn readable(&self, lab: Lab) -> Result<Lab> {
+        if lab.format > FORMAT {
+            return Err(refuse(
+                format!(
+                    "the lab in {} has format {}, and this fblab reads up to {FORMAT}",
+                    self.0.display(),
+                    lab.format
+                ),
+                "Use a newer fblab.",
+            ));
+        }
+        Ok(lab)
+    }
+
+    pub fn store_evidence(&self, run: &str, evidence: &Evidence) -> Result<()> {
+        let folder = self.file(RUNS).join(run);
+        fs_err::create_dir_all(&folder)?;
+        for (name, text) in EVIDENCE.iter().zip(&evidence.0) {
+            fs_err::write(folder.join(name), text)?;
+        }
+        Ok(())
+    }
+
+    /// Removes what fblab wrote. The folder stays if anything else is in it.
+    pub fn remove(&self) -> Result<()> {
+        for run in files::within(&self.file(RUNS))?.iter().filter(|run| run.is_dir() && !run.is_symlink()) {
+            EVIDENCE.iter().try_for_each(|name| files::remove(&run.join(name)))?;
+            let _ = std::fs::remove_dir(run);
+        }
+        let _ = std::fs::remove_dir(self.file(RUNS));
+        // The journal goes last, so that an interrupted removal can be repeated.
+        OURS[1..].iter().try_for_each(|name| files::remove(&self.file(name)))?;
+        let _ = std::fs::remove_dir(&self.0);
+        Ok(())
+    }
+}

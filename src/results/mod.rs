@@ -1,0 +1,211 @@
+//! What a lab stores. Field names and values are a public contract; readers accept ones that they do not know.
+
+pub mod folder;
+pub mod journal;
+mod run;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use run::{Flag, Run, Sample, Status};
+
+use crate::words;
+
+pub const FORMAT: u32 = 1;
+
+words! {
+    /// How a job reaches the engine.
+    pub enum Via {
+        /// The kit's own gfix, gbak and fbsvcmgr.
+        Tools = "tools",
+        /// The engine's built-in copies of those tools, through the Services API.
+        Services = "services",
+    }
+}
+
+words! {
+    pub enum Cache {
+        Cold = "cold",
+        Warm = "warm",
+    }
+}
+
+words! {
+    pub enum Maintenance {
+        /// gfix -v -full
+        Validate = "validate",
+        OnlineValidate = "online-validate",
+        /// gbak -b -g
+        Backup = "backup",
+        /// gfix -sweep
+        Sweep = "sweep",
+        /// gfix -mend
+        Mend = "mend",
+    }
+}
+
+/// A stored value, which a later release may have written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Open<T> {
+    Known(T),
+    Other(String),
+}
+
+impl<T> From<T> for Open<T> {
+    fn from(value: T) -> Self {
+        Self::Known(value)
+    }
+}
+
+impl<T: PartialEq> PartialEq<T> for Open<T> {
+    fn eq(&self, value: &T) -> bool {
+        matches!(self, Self::Known(known) if known == value)
+    }
+}
+
+impl<T: fmt::Display> fmt::Display for Open<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(value) => value.fmt(f),
+            Self::Other(word) => f.write_str(word),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lab {
+    pub format: u32,
+    pub name: String,
+    pub started: Timestamp,
+    /// `None` while runs are missing.
+    pub finished: Option<Timestamp>,
+    /// The version of fblab.
+    #[serde(default)]
+    pub fblab: String,
+    #[serde(default)]
+    pub host: Host,
+    #[serde(default)]
+    pub method: Method,
+    pub engines: Vec<Engine>,
+    #[serde(default)]
+    pub databases: Vec<Database>,
+    #[serde(default)]
+    pub copies: Vec<Copy>,
+    /// What a reader should know before trusting the figures.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    #[serde(default)]
+    pub runs: Vec<Run>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Host {
+    pub name: Option<String>,
+    pub os: String,
+    pub os_version: Option<String>,
+    pub kernel: Option<String>,
+    pub arch: String,
+    pub cpu: Option<String>,
+    pub cores: Option<usize>,
+    pub ram_bytes: Option<u64>,
+    /// The power plan, or the CPU governor.
+    pub power: Option<String>,
+    pub disk: Disk,
+}
+
+/// The volume that holds the copies.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Disk {
+    pub device: Option<String>,
+    pub model: Option<String>,
+    pub file_system: Option<String>,
+    pub read_ahead_kb: Option<u64>,
+    /// Where its counters come from.
+    pub counters: Option<String>,
+}
+
+/// How the lab was asked for, which is also what resuming it needs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Method {
+    pub matrix: PathBuf,
+    /// Covers the matrix and the scripts and site files that it names.
+    pub matrix_digest: String,
+    pub only: Vec<String>,
+    pub kits: PathBuf,
+    pub work: PathBuf,
+    pub backup_to: Option<PathBuf>,
+    pub operations: Vec<String>,
+    pub caches: Vec<String>,
+    pub rounds: u32,
+    /// A fraction.
+    pub margin: f64,
+    pub timeout_seconds: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Engine {
+    pub name: String,
+    /// As the running engine gave it.
+    pub build: String,
+    pub via: String,
+    pub kit_sha256: String,
+    /// The archive's or the folder's name.
+    pub kit: String,
+    pub platform: String,
+    /// Only with `via: tools`.
+    pub tools_build: Option<String>,
+    /// The SHA-256 of each file that was added to the kit, by its place.
+    pub added_files: BTreeMap<String, String>,
+    pub baseline: Option<String>,
+    pub workers: Option<u32>,
+    pub config: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Database {
+    pub name: String,
+    /// In words.
+    pub origin: String,
+    /// Changes when the source does.
+    pub fingerprint: String,
+    pub aged: bool,
+}
+
+/// One engine's copy of one database, with the settings that the engine reported on it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Copy {
+    pub database: String,
+    pub engine: String,
+    pub ods: String,
+    pub bytes: u64,
+    pub page_size: u32,
+    pub page_buffers: u32,
+    pub forced_writes: bool,
+    /// Whether the engine's settings let it use the OS file cache.
+    pub file_cache: bool,
+    pub records: Option<u64>,
+    /// The garbage that a sweep meets.
+    pub old_versions: Option<u64>,
+}
+
+impl Lab {
+    pub fn engine(&self, name: &str) -> Option<&Engine> {
+        self.engines.iter().find(|engine| engine.name == name)
+    }
+
+    pub fn planned_runs(&self) -> usize {
+        let Method { operations, caches, rounds, .. } = &self.method;
+        self.engines.len() * self.databases.len() * operations.len() * caches.len() * *rounds as usize
+    }
+}

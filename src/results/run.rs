@@ -1,0 +1,132 @@
+//! One measured operation.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Cache, Open};
+use crate::words;
+
+words! {
+    pub enum Status {
+        Ok = "ok",
+        Failed = "failed",
+        Timeout = "timeout",
+        Skipped = "skipped",
+    }
+}
+
+words! {
+    pub enum Flag {
+        NotCold = "not-cold",
+        ColdUnconfirmed = "cold-unconfirmed",
+        NotWarm = "not-warm",
+        Disturbed = "disturbed",
+        NoWork = "no-work",
+        Corruption = "corruption",
+    }
+}
+
+/// A counter that was unavailable is `None`, never 0.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub id: String,
+    pub round: u32,
+    pub engine: String,
+    pub database: String,
+    pub operation: String,
+    pub cache: Open<Cache>,
+    pub status: Open<Status>,
+    pub flags: Vec<Open<Flag>>,
+    /// The cause of each flag, and of a status other than `ok`, by its name.
+    pub reasons: BTreeMap<String, String>,
+    pub started: Option<Timestamp>,
+    pub ods: String,
+    pub database_bytes: u64,
+    pub seconds: Option<f64>,
+    pub cpu_seconds: Option<f64>,
+    pub peak_memory_bytes: Option<u64>,
+    pub disk_reads: Option<u64>,
+    pub disk_read_bytes: Option<u64>,
+    pub disk_writes: Option<u64>,
+    pub disk_write_bytes: Option<u64>,
+    pub engine_reads: Option<u64>,
+    pub engine_read_bytes: Option<u64>,
+    pub engine_writes: Option<u64>,
+    pub engine_write_bytes: Option<u64>,
+    /// The size of the file that a backup wrote.
+    pub output_bytes: Option<u64>,
+    pub timeline: Vec<Sample>,
+}
+
+/// Seconds, disk reads and disk bytes, each since the start of the run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample(pub f64, pub u64, pub u64);
+
+impl Default for Run {
+    fn default() -> Self {
+        Self {
+            id: String::new(),
+            round: 0,
+            engine: String::new(),
+            database: String::new(),
+            operation: String::new(),
+            cache: Cache::Cold.into(),
+            status: Status::Skipped.into(),
+            flags: Vec::new(),
+            reasons: BTreeMap::new(),
+            started: None,
+            ods: String::new(),
+            database_bytes: 0,
+            seconds: None,
+            cpu_seconds: None,
+            peak_memory_bytes: None,
+            disk_reads: None,
+            disk_read_bytes: None,
+            disk_writes: None,
+            disk_write_bytes: None,
+            engine_reads: None,
+            engine_read_bytes: None,
+            engine_writes: None,
+            engine_write_bytes: None,
+            output_bytes: None,
+            timeline: Vec::new(),
+        }
+    }
+}
+
+impl Run {
+    pub fn has(&self, flag: Flag) -> bool {
+        self.flags.contains(&flag.into())
+    }
+
+    pub fn raise(&mut self, flag: Flag, reason: String) {
+        self.flags.push(flag.into());
+        self.reasons.insert(flag.to_string(), reason);
+    }
+
+    pub fn end_as(&mut self, status: Status, reason: String) {
+        self.status = status.into();
+        self.reasons.insert(status.to_string(), reason);
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.status == Status::Ok
+    }
+
+    /// Whether it makes the lab exit with 3.
+    pub fn is_failure(&self) -> bool {
+        self.status == Status::Failed || self.status == Status::Timeout || self.has(Flag::Corruption)
+    }
+
+    /// Its status, unless that is `ok`, and its flags.
+    pub fn marks(&self) -> Vec<String> {
+        (!self.is_ok())
+            .then(|| self.status.to_string())
+            .into_iter()
+            .chain(self.flags.iter().map(ToString::to_string))
+            .collect()
+    }
+}

@@ -1,0 +1,49 @@
+//! Text files as editors and shells save them.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Result;
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use crate::error::refuse;
+use crate::units::Bytes;
+
+pub fn read(path: &Path, limit: Bytes) -> Result<String> {
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)?.take(limit.0 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit.0 {
+        return Err(refuse(
+            format!("{} is larger than {limit}, the limit for this kind of file", path.display()),
+            "Check that this is the file you meant.",
+        ));
+    }
+    Ok(decode(&bytes))
+}
+
+/// UTF-8 or UTF-16, with or without a byte order mark, else Windows-1252. Lines end in LF afterwards.
+pub fn decode(bytes: &[u8]) -> String {
+    let unmarked = match bytes {
+        [1..=255, 0, ..] => UTF_16LE,
+        [0, 1..=255, ..] => UTF_16BE,
+        _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
+        _ => WINDOWS_1252,
+    };
+    let encoding = Encoding::for_bom(bytes).map_or(unmarked, |(marked, _)| marked);
+    let text = encoding.decode_with_bom_removal(bytes).0;
+    text.trim_end_matches('\x1a').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::decode;
+
+    #[test]
+    fn every_saving_gives_the_same_text() {
+        let utf16: Vec<u8> = "né: 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let marked = [&[0xff, 0xfe], &utf16[..]].concat();
+        for bytes in [&b"n\xe9: 1\r\n"[..], "\u{feff}né: 1\n".as_bytes(), "né: 1\r".as_bytes(), &utf16, &marked] {
+            assert_eq!(decode(bytes), "né: 1\n");
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Quantities as people write and read them. KB, MB and GB are powers of 1024.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+pub const KB: u64 = 1024;
+pub const MB: u64 = 1024 * KB;
+pub const GB: u64 = 1024 * MB;
+const TB: u64 = 1024 * GB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bytes(pub u64);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match [(TB, "TB"), (GB, "GB"), (MB, "MB"), (KB, "KB")].into_iter().find(|(unit, _)| self.0 >= *unit) {
+            Some((unit, name)) => write!(f, "{} {name}", figure(self.0 as f64 / unit as f64)),
+            None => write!(f, "{} B", self.0),
+        }
+    }
+}
+
+impl FromStr for Bytes {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (number, unit) = quantity(text)?;
+        let unit = match unit.as_str() {
+            "" | "b" | "bytes" => 1,
+            "k" | "kb" | "kib" => KB,
+            "m" | "mb" | "mib" => MB,
+            "g" | "gb" | "gib" => GB,
+            "t" | "tb" | "tib" => TB,
+            _ => return Err(format!("`{text}` is not a size. Write it like 500MB or 1.5GB")),
+        };
+        Ok(Self((number * unit as f64).round() as u64))
+    }
+}
+
+/// `90s`, `0.15 ms`, `1,5 h` or `1h 30m`.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let invalid = || format!("`{text}` is not a duration. Write it with a unit, like 90s, 30m or 2h");
+    let (number, unit) = quantity(text)?;
+    if unit.contains(|c: char| c.is_ascii_digit()) {
+        return humantime::parse_duration(&text.to_lowercase()).map_err(|_| invalid());
+    }
+    let unit = humantime::parse_duration(&format!("1{}", unit.replace(['µ', 'μ'], "u"))).map_err(|_| invalid())?;
+    Duration::try_from_secs_f64(number * unit.as_secs_f64()).map_err(|_| invalid())
+}
+
+/// Splits text into its number and its lower-case unit. A decimal comma is accepted unless it could be a
+/// thousands separator.
+pub fn quantity(text: &str) -> Result<(f64, String), String> {
+    let text = text.trim();
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.' && c != ',').unwrap_or(text.len()));
+    if let Some((whole, fraction)) = digits.split_once(',')
+        && fraction.len() == 3
+        && !whole.trim_start_matches('0').is_empty()
+    {
+        return Err(format!("`{text}` is ambiguous. Write {whole}{fraction}{unit} or {whole}.{fraction}{unit}"));
+    }
+    match digits.replace(',', ".").parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok((number, unit.trim().to_lowercase())),
+        _ => Err(format!("`{text}` does not start with a positive number")),
+    }
+}
+
+/// Three significant digits with thousands separated: 10,400, 78.9, 0.0461.
+pub fn figure(value: f64) -> String {
+    if value == 0.0 {
+        return "0".to_owned();
+    }
+    let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
+    if rounded >= 100.0 {
+        return grouped(rounded as u64);
+    }
+    let decimals = (2.0 - rounded.abs().log10().floor()).clamp(0.0, 6.0) as usize;
+    format!("{rounded:.decimals$}")
+}
+
+/// 131072 as 131,072.
+pub fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+pub fn seconds(seconds: f64) -> String {
+    format!("{} s", figure(seconds))
+}
+
+/// A count with its noun: "1 round", "6 rounds".
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number as u64), if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_as_people_write_them() {
+        for (text, bytes) in [("1GB", GB), ("1 GiB", GB), ("1,5 GB", GB * 3 / 2), ("0,125gb", 128 * MB), ("16K", 16384)]
+        {
+            assert_eq!(text.parse(), Ok(Bytes(bytes)), "{text}");
+        }
+        assert!("1,500 MB".parse::<Bytes>().unwrap_err().contains("1500 MB or 1.500 MB"));
+        assert!("-1GB".parse::<Bytes>().is_err());
+        assert!("1 bushel".parse::<Bytes>().is_err());
+    }
+
+    #[test]
+    fn durations_need_a_unit() {
+        for (text, seconds) in
+            [("90s", 90.0), ("1,5 H", 5400.0), ("1h 30m", 5400.0), ("0.15ms", 0.00015), ("46µs", 46e-6)]
+        {
+            assert_eq!(parse_duration(text), Ok(Duration::from_secs_f64(seconds)), "{text}");
+        }
+        assert!(parse_duration("90").unwrap_err().contains("with a unit"));
+    }
+
+    #[test]
+    fn figures_have_three_digits() {
+        let shown = [10_437.0, 78.94, 525.2, 8.0, 0.04612, 99.96, 999.7].map(figure);
+        assert_eq!(shown, ["10,400", "78.9", "525", "8.00", "0.0461", "100", "1,000"]);
+        assert_eq!(Bytes(67_323_612_365).to_string(), "62.7 GB");
+    }
+}
