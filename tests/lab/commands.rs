@@ -1,0 +1,124 @@
+//! `compare`, `init`, `report`, `clean` and `--dry-run`.
+
+use std::fs;
+use std::process::Stdio;
+
+use crate::engines::{ROWS, copies};
+use crate::support::{Finish, Site, assert_holds, files_below, number};
+
+#[test]
+fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_folder() {
+    let site = Site::new();
+    site.firebird("3.0.14").create("my orders.fdb", ROWS);
+    site.write("site.conf", "DefaultDbCachePages = 4000");
+    let outcome = site
+        .fblab(&["compare", "my orders.fdb", "3.0.14", "5.0", "--config", "site.conf", "--rounds", "2", "--out", "lab"])
+        .exits(0);
+    assert!(outcome.stdout.lines().all(|line| line.chars().count() <= 100), "{}", outcome.stdout);
+    assert!(!outcome.stdout.contains('\x1b') && !outcome.stderr.contains('\x1b'));
+    assert_eq!(site.results("lab").column("copies", "page_buffers"), [4000; 2]);
+    site.fblab(&["run", "lab/matrix.yaml", "--only", "validate", "--out", "again"]).exits(0).never_says("Restoring");
+    assert_eq!(site.results("again").runs().len(), 4);
+
+    let report = |lab: &str, format: &str| site.bare(&["report", lab, "--format", format]).exits(0).stdout;
+    assert_eq!(report("lab", "md"), site.read("lab/report.md"));
+    assert_eq!(report("lab", "json"), site.read("lab/results.json"));
+    site.write("sent/results.json", site.read("lab/results.json"));
+    assert_eq!(report("sent", "md"), site.read("lab/report.md"));
+    assert_holds(
+        &report("lab", "md"),
+        &[
+            "| run | engine | operation | time | disk: reads/s · KB/read · MB/s | engine page reads/s | engine reads per disk read |",
+            "V5.0.4.1812",
+            "via services",
+            "DefaultDbCachePages = 4000",
+            "only: Firebird's I/O differs",
+        ],
+    );
+    assert!(report("lab", "table").lines().all(|line| line.chars().count() <= 100));
+
+    let results = site.results("lab");
+    let csv = report("lab", "csv");
+    let rows: Vec<std::collections::HashMap<String, String>> =
+        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
+    assert_eq!(rows.len(), results.list("runs").len());
+    for (row, run) in rows.iter().zip(results.list("runs")) {
+        let cell = |name: &str| row[name].parse::<f64>().unwrap();
+        assert_eq!(cell("seconds"), number(run, "seconds"));
+        assert!(
+            (cell("disk_reads_per_second") * cell("kb_per_read") / 1024.0 / cell("mb_per_second") - 1.0).abs() < 0.001
+        );
+    }
+
+    let mut closed = site.bare(&["report", "lab"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(closed.stdout.take());
+    let output = closed.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn init_writes_a_matrix_for_official_kits_and_never_overwrites() {
+    let site = Site::new();
+    site.bare(&["init"]).exits(0);
+    site.bare(&["run", "matrix.yaml", "--dry-run"])
+        .env_remove("FBLAB_FETCH")
+        .exits(0)
+        .prints(&["to fetch from the Firebird project", "via tools"]);
+    site.write("matrix.yaml", "mine");
+    site.bare(&["init"]).exits(2).says(&["already exists"]);
+    assert_eq!(site.read("matrix.yaml"), "mine");
+}
+
+#[test]
+fn a_dry_run_of_every_shipped_matrix_prints_the_plan_and_writes_nothing() {
+    let site = Site::new();
+    let three = site.firebird("3.0.14");
+    let shipped = files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("matrices"));
+    for file in &shipped {
+        fs::copy(file, site.path(&file.file_name().unwrap().to_string_lossy())).unwrap();
+    }
+    // What the template tells its user to supply.
+    three.create("production.fdb", ROWS);
+    three.back_up("production.fdb", "production.fbk");
+    site.write("firebird.conf", "DefaultDbCachePages = 128K\nFileSystemCacheThreshold = 100M\n");
+    let before = files_below(&site.path(""));
+    let matrices: Vec<_> = shipped.iter().filter(|file| file.extension().unwrap() == "yaml").collect();
+    assert!(matrices.len() >= 4);
+    for matrix in matrices {
+        let name = matrix.file_name().unwrap().to_str().unwrap();
+        // The incident's lab may need more space than this machine has, which is exit 2 after the plan.
+        let outcome = crate::support::Outcome::from(
+            site.bare(&["run", name, "--dry-run"]).env_remove("FBLAB_FETCH").output().unwrap(),
+        );
+        outcome.prints(&["(dry run)", "Disk space needed"]);
+        assert!(outcome.code == Some(0) || outcome.stderr.contains("the lab needs"), "{}", outcome.stderr);
+    }
+    assert_eq!(files_below(&site.path("")), before);
+}
+
+#[test]
+fn clean_frees_copies_and_old_labs_and_nothing_else() {
+    let site = Site::new();
+    site.write("rows.sql", ROWS);
+    site.write("m.yaml", "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: validate\nrounds: 1");
+    let users = ["work/mine.fdb", "work/copies/mine.fdb", "reports/20200101-000000-notes/mine.txt"]
+        .map(|name| site.write(name, "mine"));
+    for arguments in [&["run", "m.yaml"][..], &["run", "m.yaml"], &["run", "m.yaml", "--out", "reports/named"]] {
+        site.fblab(arguments).exits(0);
+    }
+    let labs = || {
+        files_below(&site.path("reports"))
+            .into_iter()
+            .filter(|file| file.ends_with("journal.jsonl"))
+            .collect::<Vec<_>>()
+    };
+    let all = labs();
+    site.bare(&["clean", "--keep", "0", "--dry-run"])
+        .exits(0)
+        .prints(&["Would remove the lab", "Would remove the cached copies"]);
+    site.bare(&["clean", "--older-than", "1d", "--keep-copies"]).exits(0).says(&["Nothing to remove"]);
+    assert_eq!((labs().len(), copies(&site).len()), (3, 1));
+    site.bare(&["clean", "--keep", "1"]).exits(0);
+    assert_eq!((labs(), copies(&site).len()), (all[1..].to_vec(), 0));
+    assert!(users.iter().all(|file| file.exists()));
+}

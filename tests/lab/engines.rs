@@ -1,0 +1,234 @@
+//! Real engines for the tests: as kits for fblab, and as tools that make and inspect databases without it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::support::{Finish, Outcome, Site, VERSIONS, cache, files_below};
+
+impl Site {
+    /// fblab with no kits, and no way to fetch one.
+    pub fn bare(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fblab"));
+        command.args(arguments).current_dir(self.path("")).stdin(Stdio::null());
+        command.env("FBLAB_FETCH", "none").env_remove("FBLAB_MIRROR");
+        command
+    }
+
+    /// fblab with the three wheels, which have no tools.
+    pub fn fblab(&self, arguments: &[&str]) -> Command {
+        let mut command = self.bare(arguments);
+        command.arg("--kits").arg(self.wheels());
+        command
+    }
+
+    /// fblab with three kits that have tools.
+    pub fn fblab_with_tools(&self, arguments: &[&str]) -> Command {
+        let mut command = self.bare(arguments);
+        command.arg("--kits").arg(self.tool_kits());
+        command
+    }
+
+    /// Runs one round of `matrix` on the wheels, into the folder `out`.
+    pub fn lab(&self, matrix: &str, out: &str) -> Command {
+        self.write("m.yaml", matrix);
+        self.fblab(&["run", "m.yaml", "--rounds", "1", "--out", out])
+    }
+
+    pub fn lab_with_tools(&self, matrix: &str, out: &str) -> Command {
+        self.write("m.yaml", matrix);
+        self.fblab_with_tools(&["run", "m.yaml", "--rounds", "1", "--out", out])
+    }
+
+    fn fetch(&self, channel: &str, folder: &Path) {
+        self.bare(&["kits", "fetch"]).args(VERSIONS).arg("--kits").arg(folder).env("FBLAB_FETCH", channel).exits(0);
+    }
+
+    pub fn wheels(&self) -> PathBuf {
+        once("wheels", |folder| self.fetch("wheel", folder))
+    }
+
+    /// Archives in the official layout, from the wheels and Debian's real utilities. Elsewhere, the official kits.
+    pub fn tool_kits(&self) -> PathBuf {
+        once("tool-kits", |folder| {
+            match debian_utilities(&self.path("deb")) {
+                Some(tools) => VERSIONS
+                    .iter()
+                    .for_each(|version| assemble(&kit_in(&self.wheels(), version), version, &tools, folder)),
+                None => {
+                    assert_ne!(
+                        std::env::var("FBLAB_FETCH").as_deref(),
+                        Ok("wheel"),
+                        "firebird3.0-utils could not be fetched"
+                    );
+                    self.fetch("official", folder);
+                }
+            }
+            // This also supplies the libraries that isql needs.
+            self.bare(&["kits", "verify", "--kits"]).arg(folder).env("FBLAB_TOOLS_ONLY", "1").exits(0);
+        })
+    }
+
+    /// An installation of `version`, with no confinement.
+    pub fn firebird(&self, version: &str) -> Firebird {
+        let root = self.path(&format!("firebird-{version}"));
+        if !root.exists() {
+            let hash = crate::support::sha256(&kit_in(&self.tool_kits(), version));
+            let unpacked = self.tool_kits().join(".unpacked").join(&hash[..16]).join("files");
+            for file in files_below(&unpacked) {
+                let place = root.join(file.strip_prefix(&unpacked).unwrap());
+                fs::create_dir_all(place.parent().unwrap()).unwrap();
+                fs::copy(file, place).unwrap();
+            }
+            let provider = if version.starts_with('3') { 12 } else { 13 };
+            fs::write(root.join("firebird.conf"), format!("Providers = Engine{provider}\nGCPolicy = cooperative\n"))
+                .unwrap();
+            fs::create_dir(root.join("lock")).unwrap();
+        }
+        Firebird { root, folder: self.path("") }
+    }
+}
+
+/// A folder in the cache, filled on first use. The caller's `Site` keeps other tests out meanwhile.
+fn once(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
+    let folder = cache().join(name);
+    if !folder.join(".complete").exists() {
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder).unwrap();
+        fill(&folder);
+        fs::write(folder.join(".complete"), "").unwrap();
+    }
+    folder
+}
+
+pub fn kit_in(folder: &Path, version: &str) -> PathBuf {
+    let mut files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    files.find(|file| file.file_name().unwrap().to_string_lossy().contains(version)).unwrap()
+}
+
+/// The folder with gfix and the others. Private package lists make this work without root.
+fn debian_utilities(folder: &Path) -> Option<PathBuf> {
+    fs::create_dir_all(folder.join("lists/partial")).unwrap();
+    let private =
+        [format!("-oDir::State::Lists={}/lists", folder.display()), format!("-oDir::Cache={}", folder.display())];
+    let apt = |arguments: &[&str]| {
+        Command::new("apt-get")
+            .args(&private)
+            .args(arguments)
+            .current_dir(folder)
+            .output()
+            .ok()
+            .filter(|output| output.status.success())
+    };
+    apt(&["update"])?;
+    apt(&["download", "firebird3.0-utils"])?;
+    Command::new("dpkg-deb").arg("-x").arg(kit_in(folder, "utils")).arg(folder.join("tree")).exits(0);
+    Some(folder.join("tree/usr/bin"))
+}
+
+pub fn gzipped_tar(fill: impl FnOnce(&mut tar::Builder<flate2::write::GzEncoder<Vec<u8>>>)) -> Vec<u8> {
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    fill(&mut tar);
+    tar.into_inner().unwrap().finish().unwrap()
+}
+
+/// Writes the name as it is, which `tar` refuses to do for `./` and `..`.
+pub fn add_entry(tar: &mut tar::Builder<impl std::io::Write>, name: &str, content: &[u8], link: Option<&str>) {
+    let mut header = tar::Header::new_old();
+    header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+    header.set_mode(0o444);
+    header.set_size(content.len() as u64);
+    if let Some(target) = link {
+        header.set_entry_type(tar::EntryType::Symlink);
+        header.set_link_name(target).unwrap();
+    }
+    header.set_cksum();
+    tar.append(&header, content).unwrap();
+}
+
+/// The files below `firebird/embedded/runtime/` in a wheel.
+pub fn runtime_of(wheel: &Path) -> Vec<(String, Vec<u8>)> {
+    let mut zip = zip::ZipArchive::new(fs::File::open(wheel).unwrap()).unwrap();
+    let entries = (0..zip.len()).filter_map(|index| {
+        let mut entry = zip.by_index(index).unwrap();
+        let name = String::from_utf8_lossy(entry.name_raw()).strip_prefix("firebird/embedded/runtime/")?.to_owned();
+        let mut content = Vec::new();
+        std::io::copy(&mut entry, &mut content).unwrap();
+        Some((name, content))
+    });
+    entries.collect()
+}
+
+fn assemble(wheel: &Path, version: &str, tools: &Path, folder: &Path) {
+    let buildroot = gzipped_tar(|tar| {
+        for (name, content) in runtime_of(wheel) {
+            let place = match name.as_str() {
+                "libfbclient.so.2" => format!("lib/libfbclient.so.{version}"),
+                _ if name.starts_with("lib") => format!("lib/{name}"),
+                _ => name,
+            };
+            add_entry(tar, &format!("./opt/firebird/{place}"), &content, None);
+        }
+        for (tool, debian) in [("gfix", "gfix"), ("gbak", "gbak"), ("fbsvcmgr", "fbsvcmgr"), ("isql", "isql-fb")] {
+            add_entry(tar, &format!("./opt/firebird/bin/{tool}"), &fs::read(tools.join(debian)).unwrap(), None);
+        }
+        add_entry(tar, "./opt/firebird/lib/libfbclient.so", b"", Some("libfbclient.so.2"));
+        add_entry(tar, "./opt/firebird/lib/libfbclient.so.2", b"", Some(&format!("libfbclient.so.{version}")));
+        add_entry(tar, "./usr/lib64/libfbclient.so.2", b"", Some("/opt/firebird/lib/libfbclient.so.2"));
+    });
+    let archive = gzipped_tar(|tar| {
+        for (name, content) in
+            [("install.sh", &b"#!/bin/sh\n"[..]), ("manifest.txt", b""), ("buildroot.tar.gz", &buildroot)]
+        {
+            add_entry(tar, &format!("Firebird-{version}.amd64/{name}"), content, None);
+        }
+    });
+    fs::write(folder.join(format!("assembled-{version}.tar.gz")), archive).unwrap();
+}
+
+pub struct Firebird {
+    pub root: PathBuf,
+    folder: PathBuf,
+}
+
+/// 5,000 rows.
+pub const ROWS: &str = "create table t (id integer not null primary key, word varchar(200));\ncommit;\nset term ^;\n\
+    execute block as declare i integer = 0; begin while (i < 5000) do begin \
+    insert into t values (:i, 'row ' || :i || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + 1; end end^\nset term ;^\ncommit;\n";
+
+impl Firebird {
+    pub fn tool(&self, name: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(self.root.join(if cfg!(windows) { "" } else { "bin" }).join(name));
+        command.args(arguments).current_dir(&self.folder).stdin(Stdio::null()).env("ISC_USER", "SYSDBA");
+        command
+            .env("FIREBIRD", &self.root)
+            .env("FIREBIRD_LOCK", self.root.join("lock"))
+            .env("LD_LIBRARY_PATH", self.root.join("lib"));
+        command
+    }
+
+    pub fn isql(&self, script: &str) -> Outcome {
+        fs::write(self.folder.join("fixture.sql"), script).unwrap();
+        self.tool("isql", &["-q", "-bail", "-nodbtriggers", "-i", "fixture.sql"]).exits(0)
+    }
+
+    pub fn create(&self, name: &str, script: &str) -> PathBuf {
+        self.isql(&format!("create database '{name}' page_size 8192;\n{script}"));
+        self.folder.join(name)
+    }
+
+    /// By the engine's own gbak, so in its own format.
+    pub fn back_up(&self, database: &str, backup: &str) -> PathBuf {
+        let mut command = self.tool("fbsvcmgr", &["service_mgr", "action_backup", "bkp_no_triggers", "dbname"]);
+        command.arg(self.folder.join(database)).arg("bkp_file").arg(self.folder.join(backup)).exits(0);
+        self.folder.join(backup)
+    }
+}
+
+/// The cached copies in a site's work folder.
+pub fn copies(site: &Site) -> Vec<PathBuf> {
+    files_below(&site.path("work"))
+        .into_iter()
+        .filter(|file| file.to_string_lossy().to_lowercase().ends_with("copy.fdb"))
+        .collect()
+}

@@ -1,0 +1,130 @@
+//! Official downloads, against a server on the loopback address.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use crate::engines::kit_in;
+use crate::support::{Finish, Site, files_below, sha256};
+
+#[derive(Clone, Copy)]
+enum Answer {
+    Whole,
+    CutShort,
+    Status(u16),
+}
+
+/// Gives the answers in turn, then stops. It also plays a proxy that tunnels to itself.
+struct Mirror {
+    address: String,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Mirror {
+    fn serve(body: Vec<u8>, answers: &'static [Answer]) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mirror = Self { address: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let requests = mirror.requests.clone();
+        std::thread::spawn(move || {
+            for answer in answers {
+                let mut stream = listener.accept().unwrap().0;
+                while read_request(&stream, &requests).starts_with("CONNECT") {
+                    stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+                }
+                let (status, length, sent) = match answer {
+                    Answer::Whole => (200, body.len(), body.len()),
+                    Answer::CutShort => (200, body.len(), body.len() / 2),
+                    Answer::Status(status) => (*status, 0, 0),
+                };
+                write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n").unwrap();
+                stream.write_all(&body[..sent]).unwrap();
+            }
+        });
+        mirror
+    }
+
+    fn fblab(&self, site: &Site, arguments: &[&str]) -> Command {
+        let mut command = site.bare(arguments);
+        for name in ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
+            command.env_remove(name).env_remove(name.to_lowercase());
+        }
+        command.env("FBLAB_FETCH", "official").env("FBLAB_MIRROR", format!("{}/base/", self.address));
+        command
+    }
+
+    fn requests(&self) -> Vec<String> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+fn read_request(stream: &TcpStream, requests: &Mutex<Vec<String>>) -> String {
+    let lines: Vec<String> =
+        BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    requests.lock().unwrap().push(lines[0].clone());
+    lines[0].clone()
+}
+
+/// The archive of 5.0.4, and a matrix that pins its hash.
+fn pinned(site: &Site) -> (Vec<u8>, String) {
+    let kit = kit_in(&site.tool_kits(), "5.0.4");
+    site.write(
+        "m.yaml",
+        format!(
+            "engines: {{ version: 5.0, sha256: {} }}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1",
+            sha256(&kit)
+        ),
+    );
+    (std::fs::read(&kit).unwrap(), sha256(&kit))
+}
+
+#[test]
+fn a_download_is_retried_recorded_and_not_repeated() {
+    let site = Site::new();
+    let (archive, hash) = pinned(&site);
+    let mirror = Mirror::serve(archive, &[Answer::Status(503), Answer::CutShort, Answer::Whole]);
+    mirror
+        .fblab(&site, &["run", "m.yaml", "--out", "lab"])
+        .exits(0)
+        .says(&["Downloading Firebird-5.0.4.1812", "trying again"]);
+    assert_eq!(mirror.requests().len(), 3);
+    assert!(mirror.requests()[0].starts_with("GET /base/v5.0.4/Firebird-5.0.4.1812-0-"), "{:?}", mirror.requests());
+    assert_eq!(site.results("lab").column("engines", "kit_sha256"), [hash.as_str()]);
+    assert_eq!(site.results("lab").column("engines", "via"), ["tools"]);
+    mirror.fblab(&site, &["kits", "fetch", "m.yaml"]).exits(0).prints(&[&hash]).never_says("Downloading");
+}
+
+#[test]
+fn a_download_goes_through_the_proxy() {
+    let site = Site::new();
+    let proxy = Mirror::serve(pinned(&site).0, &[Answer::Whole]);
+    let silent = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
+    silent.fblab(&site, &["kits", "fetch", "m.yaml"]).env("HTTPS_PROXY", &proxy.address).exits(0);
+    assert!(silent.requests().is_empty());
+    assert!(proxy.requests()[0].contains(silent.address.trim_start_matches("http://")), "{:?}", proxy.requests());
+}
+
+#[test]
+fn a_wrong_hash_a_wrong_build_or_a_missing_file_leaves_no_kit() {
+    let site = Site::new();
+    let other = std::fs::read(kit_in(&site.tool_kits(), "4.0.7")).unwrap();
+    let mirror = Mirror::serve(other, &[Answer::Whole, Answer::Whole, Answer::Status(404)]);
+    let fetch = |release| mirror.fblab(&site, &["kits", "fetch", release, "--platform", "linux-x64"]).exits(2);
+    fetch("5.0.4").says(&["not ab6a15a0258f", "discarded"]);
+    // 3.0.8 has no published hash, so only its content gives it away.
+    fetch("3.0.8").says(&["3.0.8"]).never_says("discarded");
+    fetch("3.0.9").says(&["404"]).never_says("trying again");
+    assert!(!files_below(&site.path("kits")).iter().any(|file| file.to_string_lossy().contains("Firebird-")));
+}
+
+#[test]
+fn the_next_channel_is_tried_when_one_fails() {
+    let site = Site::new();
+    let mirror = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
+    mirror
+        .fblab(&site, &["kits", "fetch", "3.0"])
+        .env("FBLAB_FETCH", "official,wheel")
+        .exits(0)
+        .prints(&["firebird_embedded-3.0.14"]);
+    assert_eq!(mirror.requests().len(), 1);
+}

@@ -1,0 +1,165 @@
+//! The rules of measurement, on every engine and both ways.
+
+use std::io::{Seek, SeekFrom, Write};
+
+use serde_json::Value;
+
+use crate::engines::ROWS;
+use crate::support::{Finish, MB, Results, Site, VERSIONS, assert_holds, flags, number, sha256};
+
+const OPERATIONS: [&str; 5] = ["validate", "online-validate", "backup", "sweep", "mend"];
+
+fn every_operation(site: &Site, via: &str) -> Results {
+    let matrix = format!(
+        "engines: {VERSIONS:?}\ndatabases: {{ generate: 32MB }}\noperations: {OPERATIONS:?}\ncache: [cold, warm]\n"
+    );
+    let mut lab = if via == "tools" { site.lab_with_tools(&matrix, "lab") } else { site.lab(&matrix, "lab") };
+    lab.exits(0).prints(&[
+        "gfix -v -full, cold",
+        "online validation, warm",
+        "gbak -b -g, cold",
+        "gfix -sweep, cold",
+        "gfix -mend, cold",
+    ]);
+    let results = site.results("lab");
+    assert_eq!(results.column("engines", "via"), [via; 3]);
+    for (engine, build) in results.list("engines").iter().zip(["V3.0.14.33856", "V4.0.7.3271", "V5.0.4.1812"]) {
+        assert!(engine["build"].as_str().unwrap().ends_with(build), "{engine}");
+    }
+    assert_eq!(results.runs().len(), 30);
+
+    for (engine, ods) in VERSIONS.into_iter().zip(["12.0", "13.0", "13.1"]) {
+        for operation in OPERATIONS {
+            let (cold, warm) = (results.run(engine, operation, "cold"), results.run(engine, operation, "warm"));
+            for run in [cold, warm] {
+                assert_eq!(
+                    (run["status"].as_str(), run["ods"].as_str(), flags(run)),
+                    (Some("ok"), Some(ods), vec![]),
+                    "{run}"
+                );
+                assert!(number(run, "cpu_seconds") > 0.0 && number(run, "peak_memory_bytes") > 10.0 * MB, "{run}");
+            }
+            assert!(number(cold, "disk_read_bytes") > 0.3 * number(cold, "database_bytes"), "{cold}");
+            // The same start: the second sweep finds as much to do as the first.
+            assert!((number(warm, "engine_reads") / number(cold, "engine_reads") - 1.0).abs() < 0.1, "{cold}\n{warm}");
+        }
+        let (cold, warm) = (results.run(engine, "validate", "cold"), results.run(engine, "validate", "warm"));
+        let pages = number(cold, "database_bytes") / 8192.0;
+        assert!((0.9..1.15).contains(&(number(cold, "engine_reads") / pages)), "{pages} pages: {cold}");
+        assert!(number(cold, "disk_read_bytes") > 0.9 * number(cold, "database_bytes"), "{cold}");
+        assert!(number(warm, "disk_read_bytes") < 0.1 * number(warm, "database_bytes"), "{warm}");
+
+        let (sweep, backup) = (results.run(engine, "sweep", "cold"), results.run(engine, "backup", "cold"));
+        assert!(
+            number(sweep, "engine_write_bytes") > 8.0 * MB && number(sweep, "disk_write_bytes") > 8.0 * MB,
+            "{sweep}"
+        );
+        assert!(number(backup, "output_bytes") > 16.0 * MB, "{backup}");
+    }
+    results
+}
+
+fn evidence(site: &Site, run: &Value, file: &str) -> String {
+    site.read(&format!("lab/runs/{}/{file}", run["id"].as_str().unwrap()))
+}
+
+#[test]
+fn every_operation_through_services() {
+    let site = Site::new();
+    let results = every_operation(&site, "services");
+    let run = results.run("4.0.7", "validate", "cold");
+    assert_holds(&evidence(&site, run, "firebird.log"), &["Validation finished: 0 errors"]);
+    assert_holds(&evidence(&site, run, "firebird.conf"), &["Providers = Engine13", "DatabaseAccess = \"Restrict"]);
+    assert_holds(&evidence(&site, results.run("4.0.7", "online-validate", "cold"), "output.txt"), &["(ORDERS) is ok"]);
+}
+
+#[test]
+fn every_operation_through_tools() {
+    let site = Site::new();
+    let results = every_operation(&site, "tools");
+    let command =
+        |operation| evidence(&site, results.run("5.0.4", operation, "cold"), "command.txt").replace(".exe", "");
+    assert_holds(&command("validate"), &["gfix -v -full -user SYSDBA"]);
+    assert_holds(&command("backup"), &["gbak -b -g -nodbtriggers"]);
+    assert_holds(&command("online-validate"), &["fbsvcmgr service_mgr user SYSDBA action_validate"]);
+}
+
+#[test]
+fn a_kit_that_cannot_be_loaded_works_through_its_tools_alone() {
+    let site = Site::new();
+    let matrix =
+        "engines: [3.0.14, 5.0.4]\ndatabases: { generate: 16MB, page_buffers: 3000 }\nconfig: { TempCacheLimit: 1G }\n";
+    site.lab_with_tools(matrix, "lab").env("FBLAB_TOOLS_ONLY", "1").exits(0).says(&["cannot confirm it"]);
+    let results = site.results("lab");
+    assert!(results.runs().iter().all(|run| run["status"] == "ok" && flags(run).is_empty()));
+    assert_eq!(results.column("copies", "page_buffers"), [3000; 2]);
+    assert!(results.list("copies").iter().all(|copy| number(copy, "old_versions") > 4000.0));
+    site.lab_with_tools(&format!("{matrix}via: services"), "other")
+        .env("FBLAB_TOOLS_ONLY", "1")
+        .exits(2)
+        .says(&["only through its tools"]);
+}
+
+#[test]
+fn a_zeroed_page_is_corruption_both_ways_and_the_file_is_untouched() {
+    let site = Site::new();
+    let files = VERSIONS.map(|version| {
+        let file = site.firebird(version).create(&format!("{version}.fdb"), ROWS);
+        let pages = std::fs::read(&file).unwrap();
+        let page = pages
+            .chunks(8192)
+            .position(|page| page[0] == 5 && page.windows(8).any(|bytes| bytes == b"row 2468"))
+            .unwrap();
+        let mut open = std::fs::OpenOptions::new().write(true).open(&file).unwrap();
+        open.seek(SeekFrom::Start(page as u64 * 8192)).and_then(|_| open.write_all(&[0; 8192])).unwrap();
+        file
+    });
+    let before = files.each_ref().map(|file| sha256(file));
+    for via in ["tools", "services"] {
+        let matrix = format!(
+            "engines: {VERSIONS:?}\ndatabases: {{ files: [3.0.14.fdb, 4.0.7.fdb, 5.0.4.fdb] }}\nvia: {via}\noperations: [mend, validate, online-validate, backup]"
+        );
+        site.lab_with_tools(&matrix, via).exits(3).prints(&["corruption"]);
+        let results = site.results(via);
+        assert_eq!(results.runs().len(), 12);
+        for run in results.runs() {
+            assert!(flags(run).contains(&"corruption"), "{run}");
+            assert!(run["operation"] != "backup" || run["status"] == "failed", "{run}");
+            assert!(run["operation"] != "validate" || run["status"] == "ok", "{run}");
+        }
+    }
+    assert_eq!(files.each_ref().map(|file| sha256(file)), before);
+}
+
+#[test]
+fn an_engine_that_bypasses_the_file_cache_reads_page_by_page_and_is_never_warm() {
+    let site = Site::new();
+    let matrix = "engines: [5.0.4, { name: off, version: 5.0.4, config: { FileSystemCacheThreshold: 0 } }]\n\
+                  databases: { generate: 32MB }\noperations: validate\ncache: [cold, warm]\n";
+    site.lab(matrix, "lab").exits(0);
+    let results = site.results("lab");
+    let kb_per_read = |run: &Value| number(run, "disk_read_bytes") / number(run, "disk_reads") / 1024.0;
+    assert!((7.5..10.0).contains(&kb_per_read(results.run("off", "validate", "cold"))));
+    assert_eq!(flags(results.run("off", "validate", "warm")), ["not-warm"]);
+    assert_eq!(results.column("copies", "file_cache"), [true, false]);
+    // On Windows, losing this is the very fault that fblab looks for.
+    #[cfg(target_os = "linux")]
+    assert!(kb_per_read(results.run("5.0.4", "validate", "cold")) > 30.0);
+}
+
+#[test]
+fn rounds_rotate_and_backups_leave_nothing_behind() {
+    let site = Site::new();
+    site.write("rows.sql", ROWS);
+    site.write("elsewhere/keep.fbk", "the user's");
+    site.write("m.yaml", "engines: [4.0.7, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: backup\nrounds: 3\nbackup_to: elsewhere");
+    site.fblab(&["run", "m.yaml", "--out", "lab"]).exits(0).prints(&["Backups were written to"]);
+    let order: Vec<_> = site
+        .results("lab")
+        .runs()
+        .iter()
+        .map(|run| format!("{} {}", run["round"], run["engine"].as_str().unwrap()))
+        .collect();
+    assert_eq!(order, ["1 4.0.7", "1 5.0.4", "2 5.0.4", "2 4.0.7", "3 4.0.7", "3 5.0.4"]);
+    assert_eq!(std::fs::read_dir(site.path("elsewhere")).unwrap().count(), 1);
+}
