@@ -30,8 +30,10 @@ pub type Feed<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'a
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Success,
-    /// With the exit code or the signal, in words.
-    Failure(String),
+    /// It chose to end with this code.
+    Failure(i32),
+    /// With the signal or the exception, in words.
+    Crash(String),
     TimedOut,
 }
 
@@ -93,10 +95,11 @@ impl Command {
             let (ended, usage) = waited??;
             let status = child.reap()?;
             interrupt::check()?;
-            let ending = match status.success() {
+            let ending = match status.code() {
                 _ if timed_out => Ending::TimedOut,
-                true => Ending::Success,
-                false => Ending::Failure(status.to_string()),
+                Some(0) => Ending::Success,
+                Some(code @ 1..=255) => Ending::Failure(code),
+                _ => Ending::Crash(status.to_string()),
             };
             let output = output.join().expect("draining does not panic");
             Ok(Finished { ending, elapsed: ended - child.started(), usage, output })

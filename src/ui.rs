@@ -23,11 +23,18 @@ fn bar() -> Option<ProgressBar> {
 /// Prints a result. A reader that has left, such as `head`, is no error.
 pub fn output(text: &str) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
-    let text = crate::host::for_stdout(text);
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Prints a result that is laid out for a terminal.
+pub fn output_table(text: &str) -> Result<()> {
+    if crate::host::PIPES_CARRY_UNICODE || std::io::stdout().is_terminal() {
+        return output(text);
+    }
+    output(&text.replace('·', "|").replace('×', "x").replace('–', "-"))
 }
 
 pub fn say(message: impl AsRef<str>) {

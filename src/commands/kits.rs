@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use crate::dataset::Workspace;
 use crate::error::{self, Exit, refuse};
 use crate::firebird::config::Config;
 use crate::firebird::installation::Platform;
-use crate::firebird::root::Root;
+use crate::firebird::root::{Root, check_engine_folder};
 use crate::kit::{self, Channel, Kit, Request, Store, catalogue};
 use crate::lab::Folders;
 use crate::report::document::Kind::{Text, Word};
@@ -42,7 +43,7 @@ pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
         Arguments::Fetch { releases, platform } => {
             fetch(&store, releases, &platform.clone().unwrap_or_else(Platform::of_host))
         }
-        Arguments::Verify { which } => verify(&store, which),
+        Arguments::Verify { which } => verify(&store, which, folders),
     }
 }
 
@@ -112,7 +113,7 @@ fn fetch(store: &Store, releases: &[String], platform: &Platform) -> Result<Exit
     Ok(Exit::Finished)
 }
 
-fn verify(store: &Store, which: &[String]) -> Result<Exit> {
+fn verify(store: &Store, which: &[String], folders: &Folders) -> Result<Exit> {
     let mut paths: Vec<PathBuf> = if which.is_empty() { store.archives()? } else { Vec::new() };
     for typed in which {
         let request = Request::from_argument(typed)?;
@@ -133,9 +134,12 @@ fn verify(store: &Store, which: &[String]) -> Result<Exit> {
             "Fetch one, for example with `fblab kits fetch 5.0`.",
         ));
     }
+    let mut workspace = Workspace::at(&folders.work)?;
+    check_engine_folder(&workspace.folder, "--work")?;
+    workspace.claim("`fblab kits verify`")?;
     let mut exit = Exit::Finished;
     for path in paths {
-        match store.open(&path).and_then(|kit| verify_one(store, &kit)) {
+        match store.open(&path).and_then(|kit| verify_one(store, &kit, &workspace)) {
             Ok(result) => ui::output(&format!("ok      {}: {result}\n", files::name_of(&path)))?,
             Err(error) => {
                 interrupt::check()?;
@@ -144,10 +148,11 @@ fn verify(store: &Store, which: &[String]) -> Result<Exit> {
             }
         }
     }
+    workspace.tidy()?;
     Ok(exit)
 }
 
-fn verify_one(store: &Store, kit: &Kit) -> Result<String> {
+fn verify_one(store: &Store, kit: &Kit, workspace: &Workspace) -> Result<String> {
     let installation = &kit.installation;
     let is_named_official = catalogue::Asset::of(installation.build.version, &installation.platform)
         .is_some_and(|asset| asset.name == kit.name);
@@ -165,9 +170,8 @@ fn verify_one(store: &Store, kit: &Kit) -> Result<String> {
         return Ok(format!("{} {hash}; it is for {} and was not run", installation.build.name, installation.platform));
     }
     store.supply_libraries(kit)?;
-    let turn = store.take_turn()?;
-    let scratch = files::real_path(&turn.draft)?;
-    let root = Root::create(installation, &[], &scratch.join("root"), &scratch, &Config::default())?;
+    let scratch = workspace.scratch();
+    let root = Root::create(installation, &[], &workspace.root("verify"), &scratch, &Config::default())?;
     let ways = [(Via::Tools, installation.has_tools), (Via::Services, installation.is_loadable())];
     ways.into_iter()
         .filter(|(_, works)| *works)

@@ -18,6 +18,7 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<Exit> {
     let lab = LabFolder::at(&arguments.lab).load()?;
-    ui::output(&report::render(&lab, arguments.format)?)?;
+    let text = report::render(&lab, arguments.format)?;
+    if arguments.format == Format::Table { ui::output_table(&text) } else { ui::output(&text) }?;
     Ok(Exit::Finished)
 }

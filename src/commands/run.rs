@@ -125,11 +125,10 @@ fn conduct(setup: &Setup, mut journal: Journal, folder: &LabFolder, options: &Op
     }
     let stored = report::store(&lab, folder);
     if !lab.runs.is_empty() {
-        ui::output(&if options.format == Format::Table {
-            report::brief(&lab)
-        } else {
-            report::render(&lab, options.format)?
-        })?;
+        match options.format {
+            Format::Table => ui::output_table(&report::brief(&lab))?,
+            format => ui::output(&report::render(&lab, format)?)?,
+        }
     }
     if stored.is_ok() {
         ui::say(format!("\nThe full report is {}", folder.file(MARKDOWN).display()));

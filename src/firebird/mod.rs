@@ -6,6 +6,7 @@ pub mod config;
 pub mod embedded;
 pub mod header;
 pub mod installation;
+mod isolation;
 pub mod job;
 pub mod outcome;
 pub mod root;

@@ -43,7 +43,7 @@ pub fn judge(job: &Job, finished: &Finished, log: &str) -> Outcome {
                     outcome.corruption = Some(summary[0].to_owned());
                 }
                 // The service reports what a finished validation found as an error of its own.
-                if !summary[0].contains(": 0 errors, 0 warnings") && finished.ending != Ending::TimedOut {
+                if !summary[0].contains(": 0 errors, 0 warnings") && matches!(finished.ending, Ending::Failure(_)) {
                     outcome.failure = None;
                 }
                 None
@@ -73,8 +73,8 @@ pub fn complaint(finished: &Finished) -> Option<String> {
     let said = errors_in(&finished.output);
     match &finished.ending {
         Ending::TimedOut => Some("it exceeded the timeout".to_owned()),
-        Ending::Failure(how) if said.is_empty() => Some(format!("the engine ended with {how}")),
-        Ending::Failure(how) if !how.starts_with("exit") => Some(format!("the engine ended with {how}. {said}")),
+        Ending::Crash(how) => Some(format!("the engine crashed ({how}). {said}").trim_end().to_owned()),
+        Ending::Failure(code) if said.is_empty() => Some(format!("the engine ended with exit code {code}")),
         Ending::Failure(_) => Some(said),
         Ending::Success => finished.output.contains("gbak: ERROR").then_some(said),
     }
@@ -135,7 +135,7 @@ mod tests {
     #[test]
     fn the_log_outranks_the_exit_code() {
         let found = "\tValidation finished: 2 errors, 0 warnings, 0 fixed\n";
-        for ending in [Ending::Success, Ending::Failure("exit status: 1".into())] {
+        for ending in [Ending::Success, Ending::Failure(1)] {
             let outcome = validation(ending, found);
             assert_eq!((outcome.failure, outcome.corruption.as_deref()), (None, Some(found.trim())));
         }

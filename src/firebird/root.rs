@@ -10,10 +10,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::config::{self, Config, Kind};
 use super::embedded::Task;
 use super::installation::Installation;
+use super::isolation;
 use super::job::{Job, USER, text_of};
 use super::outcome::{self, complaint};
 use super::sql::{Database, MARK, Statement};
 use super::version::{Build, Version};
+use crate::error::refuse;
 use crate::process::{Command, Feed, Finished};
 use crate::results::Via;
 use crate::{files, host};
@@ -41,12 +43,23 @@ impl Root {
         for file in files::below(&kit.folder)? {
             let place = folder.join(file.strip_prefix(&kit.folder)?);
             fs_err::create_dir_all(place.parent().unwrap_or(folder))?;
-            if !file.is_symlink() && std::fs::hard_link(&file, &place).is_ok() {
-                binaries.push(place);
-            } else if file.exists() {
+            let is_engine = files::name_of(&file).eq_ignore_ascii_case(&format!("{}.dll", kit.provider));
+            if is_engine {
+                let renamed = isolation::with_private_names(fs_err::read(&file)?, folder).ok_or_else(|| {
+                    let cause =
+                        format!("fblab cannot keep {} apart from a Firebird service on this machine", kit.build.name);
+                    refuse(cause, "This build names its shared memory in an unknown way. Use a newer fblab.")
+                })?;
+                files::write_atomically(&place, renamed)?;
+            } else if !file.exists() {
+                // A link to a library of the machine that the kits came from.
+                continue;
+            } else if file.is_symlink() || std::fs::hard_link(&file, &place).is_err() {
                 fs_err::copy(&file, &place)?;
-                binaries.push(place);
+                // Or it would be written out during a run.
+                files::sync(&place)?;
             }
+            binaries.push(place);
         }
         for (place, file) in extra {
             let place = folder.join(place);
@@ -59,7 +72,7 @@ impl Root {
         for private in ["lock", "tmp"] {
             fs_err::create_dir(folder.join(private))?;
         }
-        let conf = config.file(&kit.provider, allowed);
+        let conf = config.file(&kit.provider, &host::restricted_path(&text_of(allowed)));
         fs_err::write(folder.join("firebird.conf"), host::engine_bytes(&conf))?;
         fs_err::write(folder.join("databases.conf"), "")?;
         Ok(Self { installation: kit.at(folder), binaries, conf })
@@ -212,6 +225,20 @@ impl Root {
                 .collect(),
         ))
     }
+}
+
+/// Refuses a folder that an engine could not name. `option` is where the user chose it.
+pub fn check_engine_folder(folder: &Path, option: &str) -> Result<()> {
+    let text = folder.to_str().ok_or_else(|| "its name is not valid Unicode".to_owned());
+    let usable =
+        text.and_then(|text| match [";", "\"", "$(", "{{", "}}", "\n"].iter().find(|part| text.contains(*part)) {
+            Some(part) => Err(format!("firebird.conf cannot hold a path with `{}` in it", part.escape_debug())),
+            None => host::check_engine_path(text),
+        });
+    let remedy = format!(
+        "Give {option} a folder with a plainer, shorter path. Sources, kits and reports may stay where they are."
+    );
+    usable.map_err(|cause| refuse(format!("an engine cannot work in {}: {cause}", folder.display()), remedy))
 }
 
 /// The last answer of a child that got to its end.

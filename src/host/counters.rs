@@ -12,6 +12,11 @@ pub struct DiskCounters {
 }
 
 impl DiskCounters {
+    /// A mounted volume and a started process have both read something, so zeros mean that no one is counting.
+    pub fn unless_zero(self) -> Option<Self> {
+        (self.read_bytes > 0).then_some(self)
+    }
+
     /// `None` if the counters were reset in between, which makes any difference a lie.
     fn since(self, earlier: Self) -> Option<Self> {
         Some(Self {

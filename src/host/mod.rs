@@ -6,12 +6,21 @@ mod facts;
 #[path = "linux/mod.rs"]
 mod os;
 
+#[cfg(windows)]
+#[path = "windows/mod.rs"]
+mod os;
+// Windows' logic above the system calls, which is tested on every OS.
+#[cfg(any(windows, test))]
+mod power_plan;
+#[cfg(any(windows, test))]
+mod sources;
+
 pub use counters::{DiskCounters, Meter};
 pub use facts::describe;
 pub use os::{
-    Child, Volume, check_engine_path, create_private_folder, engine_bytes, engine_environment, engine_text, evict,
-    for_stdout, free_space, holder_of, is_held, load_library, make_executable, own_program, resident_share,
-    supply_libraries, tls, typed_path,
+    Child, PIPES_CARRY_UNICODE, Volume, check_engine_path, create_private_folder, engine_bytes, engine_environment,
+    engine_text, evict, free_space, holder_of, is_held, is_network_path, load_library, make_executable, own_program,
+    power, resident_share, restricted_path, supply_libraries, tls, typed_path,
 };
 
 /// What the OS accounted to one process. What it could not account is `None`.

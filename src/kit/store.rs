@@ -27,8 +27,8 @@ struct Manifest {
 }
 
 /// The right to change the store, and an empty folder to work in.
-pub struct Turn {
-    pub draft: PathBuf,
+struct Turn {
+    draft: PathBuf,
     _lock: File,
 }
 
@@ -49,7 +49,7 @@ impl Store {
     }
 
     /// Waits for any other fblab that is changing this store.
-    pub fn take_turn(&self) -> Result<Turn> {
+    fn take_turn(&self) -> Result<Turn> {
         fs_err::create_dir_all(self.unpacked())?;
         let lock = fs_err::File::create(self.unpacked().join("lock"))?.into_parts().0;
         while let Err(busy) = lock.try_lock() {

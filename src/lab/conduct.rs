@@ -12,6 +12,7 @@ use super::schedule::remaining;
 use super::setup::Setup;
 use crate::dataset::Workshop;
 use crate::firebird::root::Root;
+use crate::host;
 use crate::results::folder::LabFolder;
 use crate::results::journal::{Entry, Journal};
 use crate::ui::{self, Series};
@@ -60,13 +61,16 @@ fn prepare<'a>(setup: &'a Setup, journal: &mut Journal) -> Result<Bench<'a>> {
             notes.push(format!("The files of {name} were copied as found. fblab did not check that they hold the same data, or are equally fragmented."));
         }
     }
-    for note in notes {
-        if !journal.lab.notes.contains(&note) {
-            ui::warn(&note);
-            journal.record(Entry::Note(note))?;
-        }
-    }
+    notes.into_iter().try_for_each(|text| note(journal, text))?;
     Ok(Bench { setup, workshop, roots })
+}
+
+fn note(journal: &mut Journal, text: String) -> Result<()> {
+    if journal.lab.notes.contains(&text) {
+        return Ok(());
+    }
+    ui::warn(&text);
+    journal.record(Entry::Note(text))
 }
 
 fn measure_all(bench: &Bench, journal: &mut Journal, folder: &LabFolder) -> Result<()> {
@@ -83,6 +87,14 @@ fn measure_all(bench: &Bench, journal: &mut Journal, folder: &LabFolder) -> Resu
         let (mut run, evidence) = bench.measure(*slot, &display)?;
         run.id = format!("R{}", done + 1);
         pace.record(*slot, started.elapsed(), run.engine_read_bytes);
+        if let Some(power) = host::power().filter(|power| journal.lab.host.power.as_ref() != Some(power)) {
+            note(
+                journal,
+                format!(
+                    "The power setting changed to {power} during the lab, so runs before and after may differ for that reason."
+                ),
+            )?;
+        }
         let time = run.seconds.map(seconds);
         let reasons = run.reasons.iter().map(|(mark, reason)| format!("{mark} ({reason})"));
         let result = time.into_iter().chain(reasons).collect::<Vec<_>>().join(", ");

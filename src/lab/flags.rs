@@ -61,6 +61,7 @@ pub fn cache_flag(run: &Run, context: Context) -> Option<(Flag, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::results::incident;
 
     fn flag(cache: Cache, disk: Option<u64>, engine: Option<u64>) -> Option<Flag> {
         let run = Run {
@@ -85,6 +86,18 @@ mod tests {
         assert_eq!(flag(Cache::Cold, None, Some(500)), Some(Flag::ColdUnconfirmed));
         assert_eq!(flag(Cache::Cold, Some(400), None), Some(Flag::ColdUnconfirmed));
         assert_eq!(flag(Cache::Cold, Some(950), None), None);
+    }
+
+    #[test]
+    fn the_incidents_runs_were_cold() {
+        for run in incident::runs().iter().filter(|run| incident::QUIET.contains(&run.id.as_str())) {
+            assert_eq!(
+                cache_flag(run, Context { input_bytes: run.database_bytes, ..Context::default() }),
+                None,
+                "{}",
+                run.id
+            );
+        }
     }
 
     #[test]

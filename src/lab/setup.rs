@@ -9,6 +9,7 @@ use crate::dataset::{Engine, Recipe, Source, Space, Workspace};
 use crate::error::refuse;
 use crate::firebird::config::{Config, Setting};
 use crate::firebird::installation::Platform;
+use crate::firebird::root::check_engine_folder;
 use crate::host::{self, Medium, Volume};
 use crate::kit::{Store, catalogue};
 use crate::matrix::Plan;
@@ -40,6 +41,10 @@ pub struct Setup {
 
 impl Setup {
     pub fn check(plan: Plan, folders: &Folders, fetch: Fetch) -> Result<Self> {
+        // By its name first, so that an unreachable share gives the same answer, and at once.
+        if host::is_network_path(&folders.work) {
+            return Err(on_the_network(&folders.work));
+        }
         let workspace = Workspace::at(&folders.work)?;
         let volume = check_work_folder(&plan, &workspace.folder)?;
         let mut sources = Vec::new();
@@ -118,38 +123,31 @@ impl Setup {
     }
 }
 
+const LOCAL_DISK: &str = "Give --work a folder on the local disk that you want to test.";
+
+fn on_the_network(folder: &Path) -> anyhow::Error {
+    let cause = "is on a network share or a mapped drive, where Firebird refuses to open a database";
+    refuse(format!("the work folder {} {cause}", folder.display()), LOCAL_DISK)
+}
+
 fn check_work_folder(plan: &Plan, folder: &Path) -> Result<Volume> {
     let shown = folder.display();
-    let another = "Give --work a folder on the local disk that you want to test.";
     let volume = Volume::holding(files::nearest_existing(folder))
         .with_context(|| format!("cannot examine the volume of {shown}"))?;
     match volume.medium() {
-        Medium::Network => {
-            return Err(refuse(
-                format!("the work folder {shown} is on a network share, where Firebird refuses to open a database"),
-                another,
-            ));
-        }
+        Medium::Network => return Err(on_the_network(folder)),
         Medium::Memory if plan.caches.contains(&Cache::Cold) => {
             return Err(refuse(
                 format!("the work folder {shown} is in memory (tmpfs), where nothing can be cold"),
-                format!("{another} Or measure only `cache: warm`."),
+                format!("{LOCAL_DISK} Or measure only `cache: warm`."),
             ));
         }
         Medium::Memory | Medium::Disk => {}
     }
-    let text = folder.to_str().ok_or_else(|| "its name is not valid Unicode".to_owned());
-    let usable =
-        text.and_then(|text| match [";", "\"", "$(", "{{", "}}", "\n"].iter().find(|part| text.contains(*part)) {
-            Some(part) => Err(format!("firebird.conf cannot hold a path with `{}` in it", part.escape_debug())),
-            None => host::check_engine_path(text),
-        });
-    usable.map_err(|cause| {
-        refuse(
-            format!("an engine cannot work in {shown}: {cause}"),
-            "Give --work a folder with a plainer, shorter path.",
-        )
-    })?;
+    check_engine_folder(folder, "--work")?;
+    if let Some(folder) = &plan.backup_to {
+        check_engine_folder(&files::real_path(folder)?, "`backup_to`")?;
+    }
     Ok(volume)
 }
 

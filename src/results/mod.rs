@@ -1,6 +1,8 @@
 //! What a lab stores. Field names and values are a public contract; readers accept ones that they do not know.
 
 pub mod folder;
+#[cfg(test)]
+pub mod incident;
 pub mod journal;
 mod run;
 

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use crate::engines::{ROWS, copies};
-use crate::support::{Finish, MB, Site, VERSIONS, flags, number, sha256};
+use crate::engines::{MB, ROWS, copies};
+use crate::support::{Finish, Site, VERSIONS, flags, number, sha256};
 
 #[test]
 fn a_database_file_or_its_backup_gives_ods_matched_copies_and_stays_unchanged() {

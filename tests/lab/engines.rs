@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::support::{Finish, Outcome, Site, VERSIONS, cache, files_below};
+use crate::support::{Finish, Outcome, Site, VERSIONS, files_below, kit_in, once, runtime_of};
+
+pub const MB: f64 = 1024.0 * 1024.0;
 
 impl Site {
     /// fblab with no kits, and no way to fetch one.
@@ -89,23 +91,6 @@ impl Site {
     }
 }
 
-/// A folder in the cache, filled on first use. The caller's `Site` keeps other tests out meanwhile.
-fn once(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
-    let folder = cache().join(name);
-    if !folder.join(".complete").exists() {
-        let _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(&folder).unwrap();
-        fill(&folder);
-        fs::write(folder.join(".complete"), "").unwrap();
-    }
-    folder
-}
-
-pub fn kit_in(folder: &Path, version: &str) -> PathBuf {
-    let mut files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    files.find(|file| file.file_name().unwrap().to_string_lossy().contains(version)).unwrap()
-}
-
 /// The folder with gfix and the others. Private package lists make this work without root.
 fn debian_utilities(folder: &Path) -> Option<PathBuf> {
     fs::create_dir_all(folder.join("lists/partial")).unwrap();
@@ -144,19 +129,6 @@ pub fn add_entry(tar: &mut tar::Builder<impl std::io::Write>, name: &str, conten
     }
     header.set_cksum();
     tar.append(&header, content).unwrap();
-}
-
-/// The files below `firebird/embedded/runtime/` in a wheel.
-pub fn runtime_of(wheel: &Path) -> Vec<(String, Vec<u8>)> {
-    let mut zip = zip::ZipArchive::new(fs::File::open(wheel).unwrap()).unwrap();
-    let entries = (0..zip.len()).filter_map(|index| {
-        let mut entry = zip.by_index(index).unwrap();
-        let name = String::from_utf8_lossy(entry.name_raw()).strip_prefix("firebird/embedded/runtime/")?.to_owned();
-        let mut content = Vec::new();
-        std::io::copy(&mut entry, &mut content).unwrap();
-        Some((name, content))
-    });
-    entries.collect()
 }
 
 fn assemble(wheel: &Path, version: &str, tools: &Path, folder: &Path) {

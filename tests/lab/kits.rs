@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use crate::engines::{add_entry, gzipped_tar, kit_in};
-use crate::support::{Finish, Site, files_below, sha256};
+use crate::engines::{add_entry, gzipped_tar};
+use crate::support::{Finish, Site, files_below, kit_in, runtime_of, sha256, zipped};
 
 fn one_engine(engine: &str) -> String {
     format!("engines: {engine}\ndatabases: {{ generate: {{ sql: one.sql }} }}\noperations: validate\nrounds: 1")
@@ -70,16 +70,7 @@ fn a_kit_for_another_system_can_be_fetched_to_carry_and_is_refused_here_by_name(
     site.bare(&["kits", "verify"]).exits(0).prints(&[&format!("it is for {other} and was not run")]);
     let wheel = kit_in(&site.path("kits"), "3.0.14");
     // The same files in the layout of an official ZIP, with no wrapping folder.
-    let mut zip = zip::ZipWriter::new(fs::File::create(site.path("official.zip")).unwrap());
-    for (name, content) in crate::engines::runtime_of(&wheel) {
-        zip.start_file(
-            name,
-            zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored),
-        )
-        .unwrap();
-        std::io::Write::write_all(&mut zip, &content).unwrap();
-    }
-    zip.finish().unwrap();
+    site.write("official.zip", zipped(runtime_of(&wheel)));
     site.write("m.yaml", one_engine("{ kit: official.zip }"));
     site.bare(&["run", "m.yaml"]).exits(2).says(&[&format!("official.zip is for {other}")]);
 }

@@ -5,8 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use crate::engines::kit_in;
-use crate::support::{Finish, Site, files_below, sha256};
+use crate::support::{Finish, Site, files_below, kit_in, sha256};
 
 #[derive(Clone, Copy)]
 enum Answer {

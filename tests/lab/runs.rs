@@ -1,11 +1,9 @@
 //! The rules of measurement, on every engine and both ways.
 
-use std::io::{Seek, SeekFrom, Write};
-
 use serde_json::Value;
 
-use crate::engines::ROWS;
-use crate::support::{Finish, MB, Results, Site, VERSIONS, assert_holds, flags, number, sha256};
+use crate::engines::{MB, ROWS};
+use crate::support::{Finish, Results, Site, VERSIONS, assert_holds, flags, number, sha256, zero_page_with};
 
 const OPERATIONS: [&str; 5] = ["validate", "online-validate", "backup", "sweep", "mend"];
 
@@ -105,13 +103,7 @@ fn a_zeroed_page_is_corruption_both_ways_and_the_file_is_untouched() {
     let site = Site::new();
     let files = VERSIONS.map(|version| {
         let file = site.firebird(version).create(&format!("{version}.fdb"), ROWS);
-        let pages = std::fs::read(&file).unwrap();
-        let page = pages
-            .chunks(8192)
-            .position(|page| page[0] == 5 && page.windows(8).any(|bytes| bytes == b"row 2468"))
-            .unwrap();
-        let mut open = std::fs::OpenOptions::new().write(true).open(&file).unwrap();
-        open.seek(SeekFrom::Start(page as u64 * 8192)).and_then(|_| open.write_all(&[0; 8192])).unwrap();
+        zero_page_with(&file, b"row 2468");
         file
     });
     let before = files.each_ref().map(|file| sha256(file));

@@ -1,14 +1,16 @@
 //! A folder to run fblab in, and what a run of it left.
 
+mod files;
+
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
+
+pub use files::{files_below, kit_in, once, runtime_of, sha256, zero_page_with, zipped};
 
 pub const VERSIONS: [&str; 3] = ["3.0.14", "4.0.7", "5.0.4"];
-pub const MB: f64 = 1024.0 * 1024.0;
 
 /// Under `target`, which is on a real disk where `/tmp` may not be. What tests fetch stays here between runs.
 pub fn cache() -> PathBuf {
@@ -48,15 +50,6 @@ impl Site {
     pub fn results(&self, lab: &str) -> Results {
         Results(serde_json::from_str(&self.read(&format!("{lab}/results.json"))).unwrap())
     }
-}
-
-pub fn sha256(file: &Path) -> String {
-    hex::encode(Sha256::digest(fs::read(file).unwrap()))
-}
-
-pub fn files_below(folder: &Path) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(Result::ok);
-    entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path()).collect()
 }
 
 pub struct Outcome {

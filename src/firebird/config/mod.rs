@@ -4,7 +4,6 @@ mod keys;
 pub mod site;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -170,12 +169,11 @@ impl Config {
     }
 
     /// The whole file. With one provider, a failed open cannot fall through to a server on this machine.
-    pub fn file(&self, provider: &str, allowed: &Path) -> String {
+    pub fn file(&self, provider: &str, allowed: &str) -> String {
         let lines: String =
             self.settings.iter().map(|setting| format!("{} = {}\n", setting.key, setting.value)).collect();
         format!(
-            "{lines}Providers = {provider}\nDatabaseAccess = \"Restrict {}\"\nExternalFileAccess = None\nUdfAccess = Restrict UDF\n",
-            allowed.display()
+            "{lines}Providers = {provider}\nDatabaseAccess = \"Restrict {allowed}\"\nExternalFileAccess = None\nUdfAccess = Restrict UDF\n"
         )
     }
 

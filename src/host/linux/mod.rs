@@ -5,7 +5,6 @@ mod locks;
 mod packages;
 mod volume;
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs::{DirBuilder, Permissions};
 use std::io;
@@ -21,6 +20,8 @@ pub use libraries::supply_libraries;
 pub use locks::holder_of;
 pub use volume::{Volume, free_space};
 
+pub const PIPES_CARRY_UNICODE: bool = true;
+
 /// The CPU governor, where the kernel has one.
 pub fn power() -> Option<String> {
     let governor = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").ok()?;
@@ -30,6 +31,11 @@ pub fn power() -> Option<String> {
 /// Creates a folder that only its owner can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().mode(0o700).create(path)
+}
+
+/// On Linux only the mount tells.
+pub fn is_network_path(_: &Path) -> bool {
+    false
 }
 
 pub fn make_executable(path: &Path) -> io::Result<()> {
@@ -67,8 +73,9 @@ pub fn engine_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
-pub fn for_stdout(text: &str) -> Cow<'_, str> {
-    text.into()
+/// A folder as `DatabaseAccess` needs it.
+pub fn restricted_path(folder: &str) -> String {
+    folder.to_owned()
 }
 
 /// Loads a kit's client library. Call it before starting any thread.

@@ -41,13 +41,8 @@ impl Volume {
         let text = fs::read_to_string(self.device.as_ref()?.join("stat")).ok()?;
         let fields: Vec<u64> = text.split_whitespace().map_while(|field| field.parse().ok()).collect();
         let [reads, _, read_sectors, _, writes, _, written_sectors, ..] = fields[..] else { return None };
-        // A mounted device has been read. All zeros mean that `queue/iostats` is off.
-        (reads > 0).then_some(DiskCounters {
-            reads,
-            read_bytes: read_sectors * SECTOR,
-            writes,
-            write_bytes: written_sectors * SECTOR,
-        })
+        DiskCounters { reads, read_bytes: read_sectors * SECTOR, writes, write_bytes: written_sectors * SECTOR }
+            .unless_zero()
     }
 
     pub fn describe(&self) -> Disk {

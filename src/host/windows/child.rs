@@ -1,0 +1,175 @@
+//! A child in a job object, which accounts for its whole tree and ends it when fblab ends.
+
+use std::io;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::process::ExitStatus;
+use std::ptr::{null, null_mut};
+use std::time::Instant;
+
+use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE, WAIT_FAILED};
+use windows_sys::Win32::System::Diagnostics::Debug::{SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode};
+use windows_sys::Win32::System::Diagnostics::ToolHelp::{
+    CreateToolhelp32Snapshot, TH32CS_SNAPTHREAD, THREADENTRY32, Thread32First, Thread32Next,
+};
+use windows_sys::Win32::System::JobObjects::{
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
+    JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAndIoAccountingInformation, JobObjectExtendedLimitInformation,
+    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+};
+use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, INFINITE, OpenProcess, OpenThread, PROCESS_QUERY_INFORMATION,
+    PROCESS_SET_QUOTA, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread, THREAD_SUSPEND_RESUME,
+    WaitForSingleObject,
+};
+
+use super::checked;
+use crate::host::{DiskCounters, Usage};
+
+const TICKS_PER_SECOND: f64 = 1e7;
+
+pub struct Child {
+    handle: duct::Handle,
+    process: OwnedHandle,
+    job: OwnedHandle,
+    started: Instant,
+}
+
+/// Takes over a handle that a function has just returned. Functions fail with either of the two values.
+///
+/// # Safety
+/// Nothing else may close `handle`, and `CloseHandle` must be the way to close it.
+pub unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
+    if handle.is_null() || handle == INVALID_HANDLE_VALUE {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: it is open, and the caller vouches that it is ours alone.
+    Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
+}
+
+impl Child {
+    /// The child starts suspended, so that it neither reads nor starts a process before it is in the job.
+    pub fn start(expression: duct::Expression) -> io::Result<Self> {
+        // SAFETY: it takes no pointer. The child inherits the mode, so a missing DLL cannot wait at a dialog all night.
+        unsafe { SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX) };
+        let job = new_job()?;
+        // In a group of its own it does not get Ctrl-C, and so cannot mistake it for the end of its work.
+        let suspended = expression.before_spawn(|command| {
+            command.creation_flags(CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP);
+            Ok(())
+        });
+        let handle = suspended.start()?;
+        match enrol_and_resume(handle.pids()[0], &job) {
+            Ok((process, started)) => Ok(Self { handle, process, job, started }),
+            Err(error) => handle.kill().and(Err(error)),
+        }
+    }
+
+    pub fn started(&self) -> Instant {
+        self.started
+    }
+
+    fn account(&self) -> Option<JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION> {
+        let mut account = JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION::default();
+        let (class, size) = (JobObjectBasicAndIoAccountingInformation, size_of_val(&account) as u32);
+        // SAFETY: the job is open, and the structure is the one for this class and is passed with its size.
+        checked(unsafe {
+            QueryInformationJobObject(self.job.as_raw_handle(), class, (&raw mut account).cast(), size, null_mut())
+        })
+        .ok()?;
+        Some(account)
+    }
+
+    /// The read and write calls so far, cache hits included.
+    pub fn calls(&self) -> Option<DiskCounters> {
+        let io = self.account()?.IoInfo;
+        DiskCounters {
+            reads: io.ReadOperationCount,
+            read_bytes: io.ReadTransferCount,
+            writes: io.WriteOperationCount,
+            write_bytes: io.WriteTransferCount,
+        }
+        .unless_zero()
+    }
+
+    pub fn wait(&self) -> io::Result<Usage> {
+        let process = self.process.as_raw_handle();
+        // SAFETY: the process is open with the right to wait for it.
+        if unsafe { WaitForSingleObject(process, INFINITE) } == WAIT_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        let mut memory = PROCESS_MEMORY_COUNTERS::default();
+        // SAFETY: the process is open with the right to query it, and the structure is passed with its size.
+        let has_memory = unsafe { K32GetProcessMemoryInfo(process, &mut memory, size_of_val(&memory) as u32) } != 0;
+        let ticks = self.account().map(|account| account.BasicInfo.TotalUserTime + account.BasicInfo.TotalKernelTime);
+        Ok(Usage {
+            cpu_seconds: ticks.filter(|&ticks| ticks > 0).map(|ticks| ticks as f64 / TICKS_PER_SECOND),
+            peak_memory_bytes: Some(memory.PeakWorkingSetSize as u64).filter(|&bytes| has_memory && bytes > 0),
+            calls: self.calls(),
+            fetched_bytes: None,
+        })
+    }
+
+    pub fn kill_tree(&self) {
+        // SAFETY: the job is open. If this fails, closing the job ends its processes all the same.
+        unsafe { TerminateJobObject(self.job.as_raw_handle(), 1) };
+    }
+
+    pub fn reap(&self) -> io::Result<ExitStatus> {
+        Ok(self.handle.wait()?.status)
+    }
+}
+
+fn new_job() -> io::Result<OwnedHandle> {
+    // SAFETY: the handle is new. With no attributes it is not inherited, so only our end closes the job.
+    let job = unsafe { owned(CreateJobObjectW(null(), null())) }?;
+    let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    limits.BasicLimitInformation.LimitFlags =
+        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
+    let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+    // SAFETY: the job is open, and the structure is the one for this class and is passed with its size.
+    checked(unsafe { SetInformationJobObject(job.as_raw_handle(), class, (&raw const limits).cast(), size) })?;
+    Ok(job)
+}
+
+/// `pid` cannot be reused meanwhile, because duct holds the process open. Returns when the child began to run.
+fn enrol_and_resume(pid: u32, job: &OwnedHandle) -> io::Result<(OwnedHandle, Instant)> {
+    let rights =
+        PROCESS_SET_QUOTA | PROCESS_TERMINATE | PROCESS_SYNCHRONIZE | PROCESS_QUERY_INFORMATION | PROCESS_VM_READ;
+    // SAFETY: the handle is new.
+    let process = unsafe { owned(OpenProcess(rights, 0, pid)) }?;
+    // SAFETY: both are open, the process with the two rights that this needs.
+    checked(unsafe { AssignProcessToJobObject(job.as_raw_handle(), process.as_raw_handle()) })?;
+    let threads = threads_of(pid)?;
+    let started = Instant::now();
+    for thread in threads {
+        // SAFETY: the thread is open with the right to resume it.
+        if unsafe { ResumeThread(thread.as_raw_handle()) } == u32::MAX {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok((process, started))
+}
+
+/// The standard library does not give out a child's first thread. A scanner may have added one of its own.
+fn threads_of(pid: u32) -> io::Result<Vec<OwnedHandle>> {
+    // SAFETY: the handle is new.
+    let snapshot = unsafe { owned(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0)) }?;
+    let mut threads = Vec::new();
+    let mut next: unsafe extern "system" fn(HANDLE, *mut THREADENTRY32) -> i32 = Thread32First;
+    loop {
+        let mut entry = THREADENTRY32 { dwSize: size_of::<THREADENTRY32>() as u32, ..Default::default() };
+        // SAFETY: the snapshot is open, and the entry states its size.
+        if unsafe { next(snapshot.as_raw_handle(), &mut entry) } == 0 {
+            break;
+        }
+        if entry.th32OwnerProcessID == pid {
+            // SAFETY: the handle is new.
+            threads.push(unsafe { owned(OpenThread(THREAD_SUSPEND_RESUME, 0, entry.th32ThreadID)) }?);
+        }
+        next = Thread32Next;
+    }
+    if threads.is_empty() { Err(io::Error::other("the new process has no thread")) } else { Ok(threads) }
+}

@@ -1,0 +1,105 @@
+mod child;
+mod holders;
+mod pdh;
+mod power;
+mod security;
+#[cfg(test)]
+mod tests;
+mod text;
+mod volume;
+
+use std::ffi::OsString;
+use std::fs::OpenOptions;
+use std::io;
+use std::os::windows::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
+use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_DIR_NOT_EMPTY, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, ERROR_USER_MAPPED_FILE,
+};
+use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_NO_BUFFERING;
+
+pub use child::Child;
+pub use holders::holder_of;
+pub use power::power;
+pub use security::create_private_folder;
+pub use text::{check_engine_path, engine_bytes, engine_text, restricted_path};
+pub use volume::{Volume, free_space, is_network_path};
+
+/// PowerShell decodes a redirected program's output in the console's old code page, which garbles `·` and `×`.
+pub const PIPES_CARRY_UNICODE: bool = false;
+
+/// Turns a `BOOL` into a result. Call it straight after the function, before the last error changes.
+fn checked(succeeded: i32) -> io::Result<()> {
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Only ever for our own copies: while it is open, no one else can open the file.
+pub fn evict(path: &Path) -> io::Result<()> {
+    OpenOptions::new().write(true).open(path)?.sync_all()?;
+    // An unbuffered open makes the cache manager drop the file's pages, but only if no cached handle or mapping is
+    // open. Sharing nothing turns most of those cases into an error.
+    OpenOptions::new().read(true).write(true).share_mode(0).custom_flags(FILE_FLAG_NO_BUFFERING).open(path).map(drop)
+}
+
+/// Windows does not tell which pages of a file are cached.
+pub fn resident_share(_: &Path) -> Option<f64> {
+    None
+}
+
+/// Whether an error may only mean that another process, such as a scanner, has the file open.
+pub fn is_held(error: &io::Error) -> bool {
+    // Renaming a folder with an open file in it, and reusing a name whose deletion is pending, are "denied".
+    let held = [
+        ERROR_SHARING_VIOLATION,
+        ERROR_LOCK_VIOLATION,
+        ERROR_ACCESS_DENIED,
+        ERROR_DIR_NOT_EMPTY,
+        ERROR_USER_MAPPED_FILE,
+    ];
+    error.raw_os_error().is_some_and(|code| held.contains(&(code as u32)))
+}
+
+pub fn make_executable(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// Windows kits bring every library that they need.
+pub fn supply_libraries(_: &[PathBuf], _: &Path, _: &mut dyn FnMut() -> Result<PathBuf>) -> Result<()> {
+    Ok(())
+}
+
+/// What an engine's process needs besides Firebird's own variables.
+pub fn engine_environment(libraries: &[PathBuf], temporary: &Path) -> Result<Vec<(OsString, OsString)>> {
+    let system = std::env::var_os("SystemRoot").map(|root| Path::new(&root).join("System32"));
+    let path = std::env::join_paths(libraries.iter().chain(&system))?;
+    let mut environment =
+        vec![("PATH".into(), path), ("TEMP".into(), temporary.into()), ("TMP".into(), temporary.into())];
+    let inherited = ["SystemRoot", "SystemDrive", "windir", "ProgramData"];
+    environment.extend(inherited.into_iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?))));
+    Ok(environment)
+}
+
+/// Loads a kit's client library, which finds the libraries beside it first.
+pub fn load_library(path: &Path) -> Result<libloading::Library> {
+    // SAFETY: running the kit's code is the purpose of this process.
+    Ok(unsafe { Library::load_with_flags(path, LOAD_WITH_ALTERED_SEARCH_PATH) }?.into())
+}
+
+/// Windows' own TLS, with its certificate store.
+pub fn tls() -> TlsConfig {
+    TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(RootCerts::PlatformVerifier).build()
+}
+
+/// This program, to start as a child.
+pub fn own_program() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+/// A path from a matrix.
+pub fn typed_path(text: &str) -> PathBuf {
+    PathBuf::from(text.replace('/', "\\"))
+}

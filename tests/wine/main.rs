@@ -1,0 +1,268 @@
+//! The Windows build on the real Windows engines, under Wine. `.ci/windows/test.sh` builds it and runs these.
+//! Wine proves the pipeline and the handling of missing counters; it cannot prove eviction, counters or the power plan.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::json;
+use support::{
+    Finish, Site, VERSIONS, assert_holds, files_below, flags, kit_in, number, once, runtime_of, sha256, zero_page_with,
+};
+
+fn built(name: &str) -> PathBuf {
+    Path::new(&std::env::var_os("FBLAB_WINDOWS_BUILD").expect("run these through .ci/windows/test.sh")).join(name)
+}
+
+fn windows_path(path: &Path) -> String {
+    format!("Z:{}", path.display()).replace('/', "\\")
+}
+
+impl Site {
+    fn wine(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("wine");
+        command
+            .arg(built("fblab.exe"))
+            .args(arguments)
+            .current_dir(self.path(""))
+            .stdin(Stdio::null())
+            .env("FBLAB_FETCH", "none");
+        command
+    }
+
+    fn wheels(&self) -> PathBuf {
+        once("windows-wheels", |folder| {
+            let mut fetch = Command::new(env!("CARGO_BIN_EXE_fblab"));
+            fetch
+                .args(["kits", "fetch", "--platform", "windows-x64"])
+                .args(VERSIONS)
+                .arg("--kits")
+                .arg(folder)
+                .env("FBLAB_FETCH", "wheel")
+                .exits(0);
+        })
+    }
+
+    fn lab(&self, matrix: &str, out: &str) -> Command {
+        self.write("m.yaml", matrix);
+        self.wine(&["run", "m.yaml", "--rounds", "1", "--out", out, "--kits", &windows_path(&self.wheels())])
+    }
+
+    /// An installed folder of the real engine, as a service would run it.
+    fn install(&self, version: &str) -> PathBuf {
+        let root = self.path(&format!("Firebird {version}"));
+        for (name, content) in runtime_of(&kit_in(&self.wheels(), version)) {
+            self.write(root.join(name).to_str().unwrap(), content);
+        }
+        fs::write(
+            root.join("firebird.conf"),
+            format!("Providers = Engine{}", if version.starts_with('3') { 12 } else { 13 }),
+        )
+        .unwrap();
+        fs::create_dir_all(root.join("lock")).unwrap();
+        root
+    }
+
+    /// The installed engine, unchanged and unconfined, on a new database. It runs until its input is closed.
+    fn serve(&self, root: &Path, database: &str, statements: &[&str]) -> Child {
+        let task = json!({ "sql": { "database": windows_path(&self.path(database)), "create": 8192 } }).to_string();
+        let mut command = self.wine(&["embedded", &windows_path(&root.join("fbclient.dll")), &task]);
+        command.env("FIREBIRD", windows_path(root)).env("FIREBIRD_LOCK", windows_path(&root.join("lock")));
+        let mut engine = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        for sql in statements {
+            writeln!(engine.stdin.as_mut().unwrap(), "{}", json!({ "sql": sql, "wanted": "Nothing" })).unwrap();
+        }
+        assert_eq!(ask(&mut engine), "FBLAB alive");
+        engine
+    }
+
+    /// Firebird on Windows puts the names of the files that it creates in upper case, so give one that is.
+    fn create(&self, version: &str, database: &str) -> PathBuf {
+        let fill = "execute block as declare i integer = 0; begin while (i < 5000) do begin \
+                    insert into t values ('row ' || :i || ' ' || uuid_to_char(gen_uuid())); i = i + 1; end end";
+        stop(self.serve(&self.install(version), database, &["create table t (word varchar(99))", fill]));
+        self.path(database)
+    }
+}
+
+fn ask(engine: &mut Child) -> String {
+    let query = json!({ "sql": "select cast('alive' as varchar(9)) from rdb$database", "wanted": "Text" });
+    writeln!(engine.stdin.as_mut().unwrap(), "{query}").unwrap();
+    BufReader::new(engine.stdout.as_mut().unwrap()).lines().next().map(Result::unwrap).unwrap_or_default()
+}
+
+fn stop(engine: Child) {
+    assert!(engine.wait_with_output().unwrap().status.success());
+}
+
+#[test]
+fn a_full_lab_on_the_three_engines_with_no_counters() {
+    let site = Site::new();
+    let matrix = format!("engines: {VERSIONS:?}\ndatabases: {{ generate: 16MB }}\nconfig: {{ TempCacheLimit: 100M }}");
+    let outcome = site.lab(&matrix, "lab").exits(0);
+    outcome.says(&["diskperf -y", "administrator"]).prints(&["n/a", "cold-unconfirmed", "Windows only"]);
+    assert!(outcome.stdout.is_ascii() && outcome.stdout.lines().all(|line| line.len() <= 100), "{}", outcome.stdout);
+
+    let results = site.results("lab");
+    assert_eq!(results.column("engines", "build"), ["WI-V3.0.14.33856", "WI-V4.0.7.3271", "WI-V5.0.4.1812"]);
+    assert_eq!(results.column("copies", "ods"), ["12.0", "13.0", "13.1"]);
+    assert!(results.list("copies").iter().all(|copy| number(copy, "old_versions") > 4000.0));
+    assert_eq!(results.runs().len(), 12);
+    for (engine, operation) in VERSIONS
+        .iter()
+        .flat_map(|engine| ["validate", "online-validate", "backup", "sweep"].map(|operation| (engine, operation)))
+    {
+        let run = results.run(engine, operation, "cold");
+        assert!(run["status"] == "ok" && number(run, "seconds") > 0.0 && flags(run) == ["cold-unconfirmed"], "{run}");
+        assert!(
+            ["disk_reads", "disk_read_bytes", "engine_reads", "cpu_seconds"]
+                .iter()
+                .all(|counter| run[counter].is_null()),
+            "{run}"
+        );
+    }
+    assert_holds(
+        &site.read("lab/report.md"),
+        &["gfix -v -full, cold (cold-unconfirmed)", "no counters", "disk: reads/s · KB/read"],
+    );
+}
+
+#[test]
+fn a_zeroed_page_is_corruption() {
+    let site = Site::new();
+    let files = VERSIONS.map(|version| site.create(version, &format!("{version}.FDB")));
+    files.iter().for_each(|file| zero_page_with(file, b"row 2468"));
+    let before = files.each_ref().map(|file| sha256(file));
+    let matrix = format!(
+        "engines: {VERSIONS:?}\ndatabases: {{ files: [3.0.14.FDB, 4.0.7.FDB, 5.0.4.FDB] }}\noperations: [validate, online-validate]"
+    );
+    site.lab(&matrix, "lab").exits(3);
+    let results = site.results("lab");
+    assert!(results.runs().len() == 6 && results.runs().iter().all(|run| flags(run).contains(&"corruption")));
+    assert_eq!(files.each_ref().map(|file| sha256(file)), before);
+}
+
+#[test]
+fn an_official_zip_runs_through_its_tools_and_a_hung_tool_is_ended_with_its_children() {
+    let site = Site::new();
+    let mut files = runtime_of(&kit_in(&site.wheels(), "5.0.4"));
+    files.extend(
+        ["gfix.exe", "gbak.exe", "fbsvcmgr.exe"]
+            .map(|tool| (tool.to_owned(), fs::read(built("examples/stand-in.exe")).unwrap())),
+    );
+    files.push(("plugins/fblab.exe".to_owned(), fs::read(built("fblab.exe")).unwrap()));
+    site.write("kits/Firebird-5.0.4.1812-0-windows-x64.zip", support::zipped(files));
+    site.create("5.0.4", "A.FDB");
+    let engines = "[5.0.4, { name: two, version: 5.0.4, workers: 2 }]";
+    site.write("m.yaml", format!("engines: {engines}\ndatabases: A.FDB\nrounds: 1"));
+    let mut lab = site.wine(&["run", "m.yaml", "--out", "lab"]);
+    lab.env("FIREBIRD", "C:\\elsewhere").env("FIREBIRD_BOOT_BUILD", "1").env("ISC_PASSWORD", "secret").exits(0);
+    let results = site.results("lab");
+    assert_eq!(results.column("engines", "via"), ["tools"; 2]);
+    for run in results.runs() {
+        assert_holds(&site.read(&format!("lab/runs/{}/output.txt", run["id"].as_str().unwrap())), &["stand-in for"]);
+    }
+
+    site.write("m.yaml", "engines: 5.0.4\ndatabases: A.FDB\nrounds: 1\noperations: [mend, sweep]\ntimeout: 8s");
+    site.wine(&["run", "m.yaml", "--out", "hung"]).exits(3);
+    assert_eq!(site.results("hung").column("runs", "status"), ["timeout", "ok"]);
+    let is_waiting = |process: fs::DirEntry| {
+        fs::read(process.path().join("cmdline"))
+            .is_ok_and(|line| String::from_utf8_lossy(&line).contains("gfix.exe\0wait"))
+    };
+    assert!(!fs::read_dir("/proc").unwrap().flatten().any(is_waiting));
+}
+
+#[test]
+fn a_running_firebird_of_the_same_version_is_neither_met_nor_disturbed() {
+    let site = Site::new();
+    site.write("one.sql", "create table t (id integer);");
+    for version in VERSIONS {
+        let installed = site.install(version);
+        let mut service = site.serve(&installed, &format!("LIVE{version}.FDB"), &[]);
+
+        // The trap is real: an unchanged engine with its own lock folder cannot run beside it.
+        let task = json!({ "sql": { "database": windows_path(&site.path("SECOND.FDB")), "create": 8192 } }).to_string();
+        fs::create_dir_all(site.path("other-lock")).unwrap();
+        let mut second = site.wine(&["embedded", &windows_path(&installed.join("fbclient.dll")), &task]);
+        second.env("FIREBIRD", windows_path(&installed)).env("FIREBIRD_LOCK", windows_path(&site.path("other-lock")));
+        second.exits(3).says(&["Wrong file for memory mapping"]);
+
+        let hashes = || {
+            files_below(&installed)
+                .iter()
+                .filter(|file| !file.starts_with(installed.join("lock")))
+                .map(|file| sha256(file))
+                .collect::<Vec<_>>()
+        };
+        let before = hashes();
+        site.write(
+            "m.yaml",
+            format!("engines: {{ kit: Firebird {version} }}\ndatabases: {{ generate: {{ sql: one.sql }} }}\nrounds: 1"),
+        );
+        site.wine(&["run", "m.yaml"]).exits(0);
+        assert_eq!((ask(&mut service), hashes()), ("FBLAB alive".to_owned(), before));
+        stop(service);
+    }
+}
+
+#[test]
+fn paths_with_spaces_other_scripts_and_great_length() {
+    let site = Site::new();
+    let far = format!("Иван Петров/{}", ["a long name for a folder"; 12].join("/"));
+    site.write(&format!("{far}/база.fdb"), fs::read(site.create("3.0.14", "A.FDB")).unwrap());
+    site.write(&format!("{far}/kit.zip"), fs::read(kit_in(&site.wheels(), "3.0.14")).unwrap());
+    site.write(
+        &format!("{far}/m.yaml"),
+        format!(
+            "engines: [{{ kit: kit.zip }}, {{ kit: '{}' }}]\ndatabases: .\\база.fdb\nrounds: 1",
+            windows_path(&kit_in(&site.wheels(), "5.0.4"))
+        ),
+    );
+    let lab = |work: &str| {
+        site.wine(&[
+            "run",
+            &format!("{far}/m.yaml"),
+            "--kits",
+            &format!("{far}/kits"),
+            "--out",
+            &format!("{far}/lab"),
+            "--work",
+            work,
+        ])
+    };
+    lab("Иван").exits(2).says(&["code page (1252), which has no `И`", "--work"]);
+    lab(&far.replace("Иван Петров", "plain")).exits(2).says(&["no long paths"]);
+    lab("\\\\localhost\\share\\work").exits(2).says(&["network share"]);
+    lab(&windows_path(&site.path("Jürgen's wörk #1"))).exits(0);
+    assert!(
+        site.results(&format!("{far}/lab")).runs().iter().all(|run| run["status"] == "ok" && run["database"] == "база")
+    );
+}
+
+/// Only the header says 32-bit: no such engine can be had or run here.
+#[test]
+fn a_32_bit_kit_needs_its_tools_and_mixing_draws_a_warning() {
+    let site = Site::new();
+    for (name, machine) in [("x86.zip", 0x14c_u16), ("x64.zip", 0x8664)] {
+        let mut files = runtime_of(&kit_in(&site.wheels(), "3.0.14"));
+        let engine = &mut files.iter_mut().find(|(name, _)| name.ends_with("engine12.dll")).unwrap().1;
+        let at = usize::from(u16::from_le_bytes([engine[0x3c], engine[0x3d]])) + 4;
+        engine[at..at + 2].copy_from_slice(&machine.to_le_bytes());
+        files.extend(["gfix.exe", "gbak.exe", "fbsvcmgr.exe", "isql.exe"].map(|tool| (tool.to_owned(), Vec::new())));
+        site.write(name, support::zipped(files));
+    }
+    let matrix = "engines: [{ kit: x86.zip }, { kit: x64.zip }]\ndatabases: { generate: 16MB }\n";
+    site.write("m.yaml", matrix);
+    site.wine(&["run", "m.yaml", "--dry-run"])
+        .exits(0)
+        .says(&["32-bit and 64-bit kits are mixed"])
+        .prints(&["via tools"])
+        .never_says("error");
+    site.write("m.yaml", format!("{matrix}via: services"));
+    site.wine(&["run", "m.yaml"]).exits(2).says(&["the windows-x86 kit of `x86.zip` works only through its tools"]);
+}
