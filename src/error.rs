@@ -6,10 +6,14 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Finished = 0,
+    /// `--fail-on` matched a verdict or a finding.
+    Matched = 1,
     /// Bad arguments, matrix, kit or source, or a failed preflight.
     NothingMeasured = 2,
     /// A run failed, timed out or found corruption.
     RunFailed = 3,
+    /// `--fail-on` matched nothing, but some comparison could not decide it.
+    Undecided = 4,
     Interrupted = 130,
 }
 

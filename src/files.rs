@@ -176,6 +176,11 @@ pub fn real_path(path: &Path) -> Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let existing = nearest_existing(&path);
     let real = dunce::canonicalize(existing).with_context(|| format!("cannot resolve {}", existing.display()))?;
+    // Windows resolves a share to a form that few programs know.
+    let real = real
+        .to_str()
+        .and_then(|real| real.strip_prefix(r"\\?\UNC\"))
+        .map_or(real.clone(), |share| format!(r"\\{share}").into());
     Ok(path.strip_prefix(existing)?.components().fold(real, |mut real, part| {
         match part {
             std::path::Component::ParentDir => drop(real.pop()),

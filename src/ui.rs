@@ -90,6 +90,11 @@ impl Step {
         step
     }
 
+    /// For a step whose work starts later than its display.
+    pub fn restart(&mut self) {
+        self.started = Instant::now();
+    }
+
     /// Reports the bytes handled since the step began.
     pub fn reached(&mut self, bytes: u64) {
         let elapsed = self.started.elapsed();

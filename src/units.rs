@@ -89,6 +89,21 @@ pub fn seconds(seconds: f64) -> String {
     format!("{} s", figure(seconds))
 }
 
+/// A ratio with no more digits than its noise allows: 0.97, 1.14, 3.3, 12.
+pub fn ratio(ratio: f64) -> String {
+    match ratio {
+        ..0.095 => figure(ratio),
+        ..1.995 => format!("{ratio:.2}"),
+        ..9.95 => format!("{ratio:.1}"),
+        _ => grouped(ratio.round() as u64),
+    }
+}
+
+/// 2.9–3.8×
+pub fn interval((low, high): (f64, f64)) -> String {
+    format!("{}–{}×", ratio(low), ratio(high))
+}
+
 /// A count with its noun: "1 round", "6 rounds".
 pub fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number as u64), if number == 1 { "" } else { "s" })

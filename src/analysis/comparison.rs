@@ -1,9 +1,43 @@
-//! Each engine against its baseline.
+//! Each engine against its baseline: the ratio, its interval and the verdict.
 
 use serde::Serialize;
 
 use super::cases::{Case, median};
-use crate::results::{Flag, Lab};
+use super::details::{self, IndexTime, StatementChange};
+use super::findings::{self, Finding, FindingName};
+use super::interval::{Estimate, FEWEST_ROUNDS};
+use crate::results::{Cache, Copy, Flag, Lab, Run};
+use crate::units::counted;
+use crate::words;
+
+words! {
+    pub enum Verdict {
+        Slower = "slower",
+        Faster = "faster",
+        NoRegression = "no-regression",
+        Inconclusive = "inconclusive",
+        NotComparable = "not-comparable",
+    }
+}
+
+impl Verdict {
+    pub fn of(estimate: Option<Estimate>, margin: f64) -> Self {
+        match estimate.and_then(Estimate::bounds) {
+            Some((low, _)) if low > 1.0 + margin => Self::Slower,
+            Some((_, high)) if high < 1.0 / (1.0 + margin) => Self::Faster,
+            Some((_, high)) if high < 1.0 + margin => Self::NoRegression,
+            _ => Self::Inconclusive,
+        }
+    }
+
+    pub fn is_decided(self) -> bool {
+        !matches!(self, Self::Inconclusive | Self::NotComparable)
+    }
+
+    pub fn is_no_slower(self) -> bool {
+        matches!(self, Self::Faster | Self::NoRegression)
+    }
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -12,33 +46,207 @@ pub struct Comparison {
     pub database: String,
     pub operation: String,
     pub cache: String,
-    /// The engine's median time over the baseline's.
+    /// The engine's time over the baseline's. `None` where the two cannot be compared.
     pub ratio: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub verdict: Verdict,
+    /// Why the verdict is `inconclusive` or `not-comparable`.
+    pub reason: Option<String>,
+    /// The usable ones.
+    pub rounds: usize,
+    pub rounds_needed: Option<usize>,
+    /// Medians of the runs compared.
     pub baseline_seconds: Option<f64>,
     pub engine_seconds: Option<f64>,
     pub runs: Vec<String>,
+    /// Runs that have a recorded cause against them, and the other side's runs of those rounds.
+    pub excluded: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// The findings that these runs can neither show nor rule out.
+    pub undecided: Vec<FindingName>,
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub indices: Vec<IndexTime>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<StatementChange>,
+    /// Whether a warm run that is compared had to read from disk.
+    #[serde(skip)]
+    pub is_not_warm: bool,
+}
+
+/// One half of a comparison.
+pub struct Side<'a> {
+    pub name: String,
+    pub all: Vec<&'a Run>,
+    /// The runs whose times are compared.
+    pub used: Vec<&'a Run>,
+    pub copy: Option<&'a Copy>,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(lab: &'a Lab, case: &Case<'a>, used: Vec<&'a Run>) -> Self {
+        let first = case.first();
+        Self {
+            name: first.engine.clone(),
+            all: case.runs.clone(),
+            used,
+            copy: lab.copy(&first.database, &first.engine),
+        }
+    }
+
+    /// A counter of the engine's own holds whatever the cache or other processes did, so every finished run has a say.
+    pub fn finished(&self) -> impl Iterator<Item = &'a Run> {
+        self.all.iter().copied().filter(|run| run.is_ok() && !run.is_failure() && !run.has(Flag::NoWork))
+    }
+
+    /// Why its times mean nothing, if so. A failure is never just left out: that would favour the engine that failed.
+    fn fault(&self) -> Option<String> {
+        let name = &self.name;
+        if let Some(run) = self.all.iter().find(|run| !run.is_ok() || run.is_failure()) {
+            return Some(format!("{} on {name} is marked {}", run.id, run.marks().join(" and ")));
+        }
+        if self.all.iter().any(|run| run.has(Flag::NoWork)) {
+            return Some(format!("{name} had no work"));
+        }
+        self.all.iter().all(|run| run.has(Flag::NotCold)).then(|| format!("no run on {name} was cold"))
+    }
+}
+
+pub struct Sides<'a> {
+    pub baseline: Side<'a>,
+    pub engine: Side<'a>,
+    pub is_paired: bool,
+    pub margin: f64,
+}
+
+impl Sides<'_> {
+    pub fn estimate(&self, value: fn(&Run) -> Option<f64>) -> Option<Estimate> {
+        let values = |side: &Side| side.used.iter().map(|run| value(run)).collect::<Option<Vec<f64>>>();
+        let (baseline, engine) = (values(&self.baseline)?, values(&self.engine)?);
+        if self.is_paired { Estimate::paired(&baseline, &engine) } else { Estimate::unpaired(&baseline, &engine) }
+    }
+
+    pub fn fault(&self) -> Option<String> {
+        self.engine.fault().or_else(|| self.baseline.fault())
+    }
+
+    pub fn judge(&self) -> Comparison {
+        let (first, fault) = (self.engine.all[0], self.fault());
+        let estimate = self.estimate(|run| run.seconds).filter(|_| fault.is_none());
+        let used = [&self.baseline.used[..], &self.engine.used].concat();
+        let (rounds, mut rounds_needed) = (estimate.map_or(0, |estimate| estimate.rounds), None);
+        let (verdict, reason) = match Verdict::of(estimate, self.margin) {
+            _ if fault.is_some() => (Verdict::NotComparable, fault),
+            // Runs that may have been warm can show a slowdown, but cannot rule one out.
+            verdict if verdict.is_no_slower() && used.iter().any(|run| run.has(Flag::ColdUnconfirmed)) => {
+                (Verdict::Inconclusive, Some("the runs are not confirmed to be cold".to_owned()))
+            }
+            Verdict::Inconclusive if rounds < FEWEST_ROUNDS => {
+                rounds_needed = Some(FEWEST_ROUNDS);
+                (
+                    Verdict::Inconclusive,
+                    Some(format!("it has {} and needs at least {FEWEST_ROUNDS}", counted(rounds, "usable round"))),
+                )
+            }
+            Verdict::Inconclusive => {
+                rounds_needed = estimate.and_then(|estimate| estimate.rounds_to_clear(1.0 + self.margin));
+                let advice = rounds_needed.map(|rounds| format!("about {rounds} rounds should decide it"));
+                (
+                    Verdict::Inconclusive,
+                    advice.or(Some("the ratio is too close to the margin for more rounds to decide it".to_owned())),
+                )
+            }
+            verdict => (verdict, None),
+        };
+        let (low, high) = estimate.and_then(Estimate::bounds).unzip();
+        let seconds =
+            |side: &Side| median(side.used.iter().filter_map(|run| run.seconds)).filter(|_| estimate.is_some());
+        let is_used = |run: &&Run| used.iter().any(|used| std::ptr::eq(*used, *run));
+        let statements = details::statements(self);
+        let (findings, undecided) = findings::find(self, &statements);
+        let mut runs = used.clone();
+        if self.is_paired {
+            runs.sort_by_key(|run| (run.id.len(), &run.id));
+        }
+        Comparison {
+            baseline: self.baseline.name.clone(),
+            engine: self.engine.name.clone(),
+            database: first.database.clone(),
+            operation: first.operation.clone(),
+            cache: first.cache.to_string(),
+            ratio: estimate.map(Estimate::ratio),
+            low,
+            high,
+            verdict,
+            reason,
+            rounds,
+            rounds_needed,
+            baseline_seconds: seconds(&self.baseline),
+            engine_seconds: seconds(&self.engine),
+            runs: runs.iter().map(|run| run.id.clone()).collect(),
+            excluded: self
+                .baseline
+                .all
+                .iter()
+                .chain(&self.engine.all)
+                .copied()
+                .filter(|run| !is_used(run))
+                .map(|run| run.id.clone())
+                .collect(),
+            findings,
+            undecided,
+            warnings: details::row_warnings(self, &statements),
+            indices: details::indices(self),
+            statements,
+            is_not_warm: used.iter().any(|run| run.has(Flag::NotWarm)),
+        }
+    }
+}
+
+impl Comparison {
+    pub fn is_cold(&self) -> bool {
+        self.cache == Cache::Cold.word()
+    }
+
+    pub fn has(&self, name: FindingName) -> bool {
+        self.findings.iter().any(|finding| finding.name == name)
+    }
+
+    /// The same comparison in the other cache state.
+    pub fn counterpart<'a>(&self, all: &'a [Self]) -> Option<&'a Self> {
+        all.iter().find(|other| {
+            other.cache != self.cache
+                && (&other.engine, &other.database, &other.operation) == (&self.engine, &self.database, &self.operation)
+        })
+    }
 }
 
 pub fn compare(lab: &Lab) -> Vec<Comparison> {
     let cases = Case::all(lab);
     let against_baseline = |case: &Case| {
         let first = case.first();
-        let name = lab.engine(&first.engine)?.baseline.as_ref()?;
-        let baseline = cases.iter().find(|other| other.first().is_same_job(first) && other.first().engine == *name)?;
-        let time = |case: &Case| {
-            median(case.usable().iter().filter(|run| !run.has(Flag::NoWork)).filter_map(|run| run.seconds))
+        let name = lab.baseline_of(&first.engine)?;
+        let baseline = cases.iter().find(|other| other.first().is_same_job(first) && other.first().engine == name)?;
+        let (ours, theirs) = pairs(case, baseline).into_iter().unzip();
+        let sides = Sides {
+            baseline: Side::new(lab, baseline, theirs),
+            engine: Side::new(lab, case, ours),
+            is_paired: true,
+            margin: lab.method.margin,
         };
-        Some(Comparison {
-            baseline: name.clone(),
-            engine: first.engine.clone(),
-            database: first.database.clone(),
-            operation: first.operation.clone(),
-            cache: first.cache.to_string(),
-            ratio: time(case).zip(time(baseline)).map(|(engine, baseline)| engine / baseline),
-            baseline_seconds: time(baseline),
-            engine_seconds: time(case),
-            runs: [baseline.usable(), case.usable()].concat().iter().map(|run| run.id.clone()).collect(),
-        })
+        Some(sides.judge())
     };
-    cases.iter().filter_map(against_baseline).collect()
+    findings::across_cache_states(cases.iter().filter_map(against_baseline).collect())
+}
+
+/// One pair per round: of its attempts, the last in which both runs are usable.
+fn pairs<'a>(engine: &Case<'a>, baseline: &Case<'a>) -> Vec<(&'a Run, &'a Run)> {
+    let (mut rounds, theirs) = (std::collections::BTreeMap::new(), baseline.usable());
+    for run in engine.usable() {
+        if let Some(other) = theirs.iter().find(|other| (other.round, other.repeat) == (run.round, run.repeat)) {
+            rounds.insert(run.round, (run, *other));
+        }
+    }
+    rounds.into_values().collect()
 }

@@ -2,8 +2,10 @@
 
 mod clean;
 mod compare;
+mod diff;
 mod dry_run;
 mod embedded;
+mod gate;
 mod init;
 mod kits;
 mod report;
@@ -22,8 +24,10 @@ const EXAMPLES: &str = "\
 Examples:
   fblab init && fblab run matrix.yaml
   fblab compare orders.fbk 3.0.12 5.0.4 --config firebird.conf
+  fblab run nightly.yaml --fail-on slower,read-ahead-lost
 
-Exit codes: 0 finished, 2 nothing was measured, 3 a run failed or found corruption, 130 interrupted.";
+Exit codes: 0 finished, 1 --fail-on matched, 2 nothing was measured, 3 a run failed or found corruption,
+4 --fail-on could not be decided, 130 interrupted.";
 
 /// Tells you, before a Firebird upgrade, which maintenance jobs will get slower, by how much and why.
 #[derive(Parser)]
@@ -48,6 +52,8 @@ enum Command {
     Kits(kits::Arguments),
     /// Render a stored lab again
     Report(report::Arguments),
+    /// Set two stored labs side by side, with what differed between them
+    Diff(diff::Arguments),
     /// Free cached copies and old labs
     Clean(clean::Arguments),
     #[command(hide = true)]
@@ -86,6 +92,7 @@ impl Cli {
             Command::Init(arguments) => init::execute(&arguments),
             Command::Kits(arguments) => kits::execute(&arguments, &self.places.folders()),
             Command::Report(arguments) => report::execute(&arguments),
+            Command::Diff(arguments) => diff::execute(&arguments),
             Command::Clean(arguments) => clean::execute(&arguments, &self.places.folders()),
             Command::Embedded(arguments) => embedded::execute(&arguments),
         }

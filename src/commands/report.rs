@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::gate;
 use crate::error::Exit;
 use crate::report::{self, Format};
 use crate::results::folder::LabFolder;
@@ -14,11 +15,14 @@ pub struct Arguments {
     /// What to print
     #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
     format: Format,
+    #[command(flatten)]
+    gate: gate::Options,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Exit> {
-    let lab = LabFolder::at(&arguments.lab).load()?;
-    let text = report::render(&lab, arguments.format)?;
+    let folder = LabFolder::at(&arguments.lab);
+    let lab = folder.load()?;
+    let text = report::render(&lab, &folder, arguments.format)?;
     if arguments.format == Format::Table { ui::output_table(&text) } else { ui::output(&text) }?;
-    Ok(Exit::Finished)
+    Ok(if arguments.gate.fail_on.is_empty() { Exit::Finished } else { arguments.gate.exit_for(&lab) })
 }

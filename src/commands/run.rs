@@ -2,14 +2,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Places, dry_run};
+use super::{Places, dry_run, gate};
 use crate::error::{self, Exit, refuse};
 use crate::lab::{self, Fetch, Folders, Setup};
 use crate::matrix::{self, Plan};
 use crate::report::{self, Format};
-use crate::results::folder::{JOURNAL, LabFolder, MARKDOWN, MATRIX};
+use crate::results::Lab;
+use crate::results::folder::{HTML, JOURNAL, LabFolder, MARKDOWN, MATRIX};
 use crate::results::journal::Journal;
-use crate::results::{Lab, Run};
+use crate::units::counted;
 use crate::{files, interrupt, ui};
 
 #[derive(clap::Args)]
@@ -26,6 +27,7 @@ pub struct Arguments {
 
 /// Shared with `compare`.
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Options {
     /// How often each case is measured [default: the matrix's, or 6]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=matrix::MOST_ROUNDS as i64))]
@@ -42,6 +44,8 @@ pub struct Options {
     /// What to print when the lab ends
     #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
     format: Format,
+    #[command(flatten)]
+    gate: gate::Options,
 }
 
 pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
@@ -94,12 +98,18 @@ fn resume(folder: &LabFolder, stored: &Lab, matrix: Option<&Path>, options: &Opt
     let Some(setup) = set_up(plan, &folders, options)? else { return Ok(Exit::Finished) };
     lab::check_resumable(stored, &lab::describe(&setup, matrix, only, &folders)?)?;
     let journal = Journal::reopen(&folder.file(JOURNAL))?;
-    ui::say(format!("Resuming after {} of {} runs", journal.lab.runs.len(), stored.planned_runs()));
+    ui::say(format!("Resuming after {}", counted(journal.lab.runs.len(), "finished run")));
     conduct(&setup, journal, folder, options)
 }
 
 /// `None` after a dry run.
 fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Setup>> {
+    if !options.gate.fail_on.is_empty() && plan.engines.len() < 2 {
+        return Err(refuse(
+            "--fail-on needs a comparison, and this lab has one engine",
+            "Add an engine, or use `fblab diff` on two labs.",
+        ));
+    }
     let mut setup = Setup::check(plan, folders, if options.dry_run { Fetch::Nothing } else { Fetch::Missing })?;
     setup.notes.iter().for_each(ui::warn);
     if options.dry_run {
@@ -127,14 +137,14 @@ fn conduct(setup: &Setup, mut journal: Journal, folder: &LabFolder, options: &Op
     if !lab.runs.is_empty() {
         match options.format {
             Format::Table => ui::output_table(&report::brief(&lab))?,
-            format => ui::output(&report::render(&lab, format)?)?,
+            format => ui::output(&report::render(&lab, folder, format)?)?,
         }
     }
     if stored.is_ok() {
-        ui::say(format!("\nThe full report is {}", folder.file(MARKDOWN).display()));
+        ui::say(format!("\nThe full report is {}, and with charts {HTML} beside it", folder.file(MARKDOWN).display()));
     }
     let Err(error) = conducted.and(stored).and(tidied) else {
-        return Ok(if lab.runs.iter().any(Run::is_failure) { Exit::RunFailed } else { Exit::Finished });
+        return Ok(options.gate.exit_for(&lab));
     };
     if !is_interrupted {
         ui::fail(error::describe(&error));

@@ -125,11 +125,10 @@ impl Workshop<'_> {
             root.perform(&Job::Sweep { database: path.to_owned(), workers: None }, &mut reporting(step("Sweeping")))?;
             database.age(&mut reporting(step("Ageing")))?;
         }
-        let statistics =
-            root.perform(&Job::Statistics { database: path.to_owned() }, &mut reporting(step("Surveying")));
+        let surveyed = root.survey(path, &mut reporting(step("Surveying")));
         interrupt::check()?;
         // A damaged file must still reach the validation that reports it.
-        let garbage = if is_restored { Some(statistics?) } else { statistics.ok() }.map(|text| Garbage::parse(&text));
+        let garbage = if is_restored { Some(surveyed?) } else { surveyed.ok() };
 
         if let Some(pages) = plan.shape.page_buffers.filter(|&pages| pages != found.page_buffers) {
             self.set(engine, path, Property::PageBuffers(pages))?;

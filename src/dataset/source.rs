@@ -14,7 +14,7 @@ use crate::firebird::backup::BackupHeader;
 use crate::firebird::header::{Header, first_bytes};
 use crate::firebird::script::Script;
 use crate::matrix::Origin;
-use crate::ui::Step;
+use crate::ui::{self, Step};
 use crate::units::{Bytes, KB, MB};
 use crate::{files, host};
 
@@ -156,13 +156,20 @@ fn check_database(original: &Original, header: &Header) -> Result<()> {
 }
 
 fn refuse_if_open(path: &Path) -> Result<()> {
+    let shown = path.display();
     match host::holder_of(path) {
-        Some(holder) => Err(refuse(
-            format!("{} is open in {holder}, so a copy of it would not be consistent", path.display()),
-            USE_A_BACKUP,
-        )),
-        None => Ok(()),
+        Ok(Some(holder)) => {
+            return Err(refuse(
+                format!("{shown} is open in {holder}, so a copy of it would not be consistent"),
+                USE_A_BACKUP,
+            ));
+        }
+        Err(error) if path.exists() => {
+            ui::warn(format!("cannot tell whether an engine has {shown} open ({error}). It must be closed."))
+        }
+        Ok(None) | Err(_) => {}
     }
+    Ok(())
 }
 
 impl Original {

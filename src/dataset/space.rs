@@ -62,6 +62,9 @@ impl Space {
             if plan.operations.iter().any(|operation| operation.changes_data()) {
                 passing = passing.or(copy);
             }
+            if plan.measures(Maintenance::Restore) {
+                passing = passing.or(copy.plus(Self::of(copy.most, 0.0, 0.5)));
+            }
             if plan.measures(Maintenance::Backup) {
                 let written = Self { least: backup.least.min(copy.least), most: backup.most.max(copy.most) };
                 let target = if plan.backup_to.is_some() { &mut outside } else { &mut passing };

@@ -42,6 +42,7 @@ impl Workspace {
             host::create_private_folder(&self.folder)
                 .with_context(|| format!("cannot create {}", self.folder.display()))?;
         }
+        // Windows locks a file only through a handle that can also read it.
         let lock = fs_err::OpenOptions::new()
             .create(true)
             .append(true)

@@ -2,6 +2,7 @@
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use super::header::Header;
 use super::job::Job;
 use super::root::DONE;
 use super::sql::{MARK, Statement, Wanted};
+use crate::results::StatementResult;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -63,6 +65,21 @@ fn service(client: &Client, job: &Job) -> Result<()> {
     Ok(())
 }
 
+fn profile(attachment: &mut Attachment, statement: &Statement) -> Result<()> {
+    let started = Instant::now();
+    let fetched = attachment.execute(&statement.sql, None)?;
+    let seconds = started.elapsed().as_secs_f64();
+    let words: Vec<&str> = statement.sql.split_whitespace().collect();
+    answer(&serde_json::to_string(&StatementResult {
+        line: statement.line.unwrap_or(0),
+        digest: crate::files::digest(&words)[..16].to_owned(),
+        seconds,
+        rows: fetched.max(attachment.rows_changed()?),
+        plan: attachment.plan()?,
+    })?);
+    Ok(())
+}
+
 fn sql(client: &Client, database: &Path, create: Option<u32>) -> Result<()> {
     let mut attachment = match create {
         Some(page_size) => Attachment::create(client, database, page_size)?,
@@ -71,8 +88,9 @@ fn sql(client: &Client, database: &Path, create: Option<u32>) -> Result<()> {
     for line in std::io::stdin().lock().lines() {
         let statement: Statement = serde_json::from_str(&line?)?;
         let result = match statement.wanted {
-            Wanted::Nothing => attachment.execute(&statement.sql, None),
-            Wanted::Text => attachment.execute(&statement.sql, Some(&mut answer)),
+            Wanted::Nothing => attachment.execute(&statement.sql, None).map(drop),
+            Wanted::Text => attachment.execute(&statement.sql, Some(&mut answer)).map(drop),
+            Wanted::Profile => profile(&mut attachment, &statement),
         };
         match statement.line {
             Some(line) => result.with_context(|| format!("the statement at line {line} failed"))?,

@@ -1,5 +1,6 @@
 //! What a job really did. Exit codes mislead both ways, so the log, the output and the files decide.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -92,10 +93,26 @@ fn errors_in(output: &str) -> String {
     if errors.is_empty() { last_lines(output, 8) } else { errors.join("; ") }
 }
 
-fn damage(text: &str) -> Option<String> {
+pub fn damage(text: &str) -> Option<String> {
     const SIGNS: [&str; 4] =
         ["appears corrupt", "checksum error", "is of wrong type", "internal Firebird consistency check"];
     text.lines().find(|line| SIGNS.iter().any(|sign| line.contains(sign))).map(|line| line.trim().to_owned())
+}
+
+/// Each index's seconds, from the output of a restore with statistics. gbak prints a line before its step, so the
+/// delta beside an index belongs to the step before it, and the index ends where the next line starts.
+pub fn index_times(output: &str) -> BTreeMap<String, f64> {
+    static LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^gbak: *(\d+\.\d+) +\d+\.\d+ +(.*)$"));
+    let lines: Vec<(f64, &str)> =
+        LINE.captures_iter(output).filter_map(|line| Some((line[1].parse().ok()?, line.get(2)?.as_str()))).collect();
+    let index = |pair: &[(f64, &str)]| {
+        let name = pair[0].1.strip_prefix("activating and creating deferred index ")?.trim();
+        Some((
+            name.trim_start_matches("\"PUBLIC\".").trim_matches('"').to_owned(),
+            ((pair[1].0 - pair[0].0) * 1000.0).round() / 1000.0,
+        ))
+    };
+    lines.windows(2).filter_map(index).collect()
 }
 
 /// What gstat says a sweep will meet in the user's tables.
@@ -140,6 +157,13 @@ mod tests {
             assert_eq!((outcome.failure, outcome.corruption.as_deref()), (None, Some(found.trim())));
         }
         assert!(validation(Ending::Success, "\tValidation started\n").failure.unwrap().contains("does not say"));
+    }
+
+    #[test]
+    fn an_index_takes_until_the_next_line_however_wide_the_columns() {
+        let output = "gbak:    2.461  0.381 committing metadata\ngbak:    2.500  0.039     activating and creating deferred index A B \n\
+                      gbak:12345.750 12343.250     activating and creating deferred index C\ngbak:12346.000  0.250 committing metadata\n";
+        assert_eq!(index_times(output), BTreeMap::from([("A B".to_owned(), 12343.25), ("C".to_owned(), 0.25)]));
     }
 
     #[test]

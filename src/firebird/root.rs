@@ -12,7 +12,7 @@ use super::embedded::Task;
 use super::installation::Installation;
 use super::isolation;
 use super::job::{Job, USER, text_of};
-use super::outcome::{self, complaint};
+use super::outcome::{self, Garbage, complaint};
 use super::sql::{Database, MARK, Statement};
 use super::version::{Build, Version};
 use crate::error::refuse;
@@ -133,6 +133,19 @@ impl Root {
     pub fn perform(&self, job: &Job, progress: &mut dyn FnMut(u64)) -> Result<String> {
         let via = if self.installation.is_loadable() { Via::Services } else { Via::Tools };
         self.complete(job, &self.command(job, via)?, progress)
+    }
+
+    /// The garbage that a sweep would meet.
+    pub fn survey(&self, database: &Path, progress: &mut dyn FnMut(u64)) -> Result<Garbage> {
+        // On Windows, gstat cannot open a path with anything but ASCII in it. The part below our own folder has none.
+        let folder = &self.installation.folder;
+        let (ups, common) = folder
+            .ancestors()
+            .enumerate()
+            .find(|(_, common)| database.starts_with(common))
+            .context("no common folder")?;
+        let database = std::iter::repeat_n("..", ups).collect::<PathBuf>().join(database.strip_prefix(common)?);
+        Ok(Garbage::parse(&self.perform(&Job::Statistics { database }, progress)?))
     }
 
     /// Makes a backup that `older` can read, by running its gbak against this engine.

@@ -25,6 +25,8 @@ pub enum Wanted {
     Nothing,
     /// Each row's one column.
     Text,
+    /// Its time, rows and plan, as a `StatementResult` in JSON.
+    Profile,
 }
 
 impl Statement {

@@ -82,6 +82,7 @@ fn measure_all(bench: &Bench, journal: &mut Journal, folder: &LabFolder) -> Resu
         let database = if plan.databases.len() > 1 { format!(" of {}", blank.database) } else { String::new() };
         let label =
             format!("R{}/{} {} {}{database} on {}", done + 1, series.total, blank.cache, blank.operation, blank.engine);
+        let label = if slot.repeat > 0 { label + " (repeated)" } else { label };
         let display = Display { series, label, expected_bytes: pace.bytes_for(*slot) };
 
         let (mut run, evidence) = bench.measure(*slot, &display)?;
@@ -98,7 +99,7 @@ fn measure_all(bench: &Bench, journal: &mut Journal, folder: &LabFolder) -> Resu
         let time = run.seconds.map(seconds);
         let reasons = run.reasons.iter().map(|(mark, reason)| format!("{mark} ({reason})"));
         let result = time.into_iter().chain(reasons).collect::<Vec<_>>().join(", ");
-        folder.store_evidence(&run.id, &evidence)?;
+        evidence.iter().try_for_each(|evidence| folder.store_evidence(&run.id, evidence))?;
         journal.record(Entry::Run(Box::new(run)))?;
         let left = pace
             .time_for(later)

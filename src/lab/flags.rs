@@ -1,7 +1,7 @@
-//! Whether a run was as cold or as warm as it claims, judged from its counters.
+//! Whether a run was as cold or as warm as it claims, and had the volume to itself. Only counters decide, never time.
 
 use crate::results::{Cache, Flag, Run};
-use crate::units::{Bytes, MB};
+use crate::units::{Bytes, KB, MB, grouped};
 
 const COLD_SHARE: f64 = 0.8;
 /// A warm run may read this share of its bytes from disk, and a cold one may find this share cached.
@@ -18,6 +18,38 @@ pub struct Context {
     pub resident_share: Option<f64>,
     /// The bytes that the engine's own process made the disk deliver.
     pub fetched_bytes: Option<u64>,
+    /// The bytes per second that others read from the volume both before and after the run.
+    pub background: Option<f64>,
+    pub page_size: u32,
+}
+
+/// Why the run is `disturbed`, if it is. Read-ahead fetches more than the engine asks for, so excess bytes alone are
+/// never taken as someone else's.
+pub fn disturbance(run: &Run, context: Context) -> Option<String> {
+    const REAL_SHARE: f64 = 0.1;
+    const FEWEST_BYTES: u64 = 8 * MB;
+    /// What a file system may add to each write for its journal and metadata.
+    const BYTES_PER_WRITE: u64 = 64 * KB;
+    let (read, written) = (run.disk_read_bytes?, run.disk_write_bytes.unwrap_or(0));
+    let asked = run.engine_read_bytes.unwrap_or(0);
+
+    let foreign_reads = match context.fetched_bytes {
+        // Some file systems read on a process's behalf from threads of their own.
+        Some(fetched) if run.cache == Cache::Cold => read.saturating_sub(fetched.max(asked.min(context.input_bytes))),
+        Some(fetched) => read.saturating_sub(fetched),
+        None => read.min((context.background.unwrap_or(0.0) * run.seconds?) as u64),
+    };
+    let own_writes =
+        run.engine_write_bytes.zip(run.engine_writes).map(|(bytes, calls)| bytes + calls * BYTES_PER_WRITE);
+    let foreign = foreign_reads + own_writes.map_or(0, |own| written.saturating_sub(own));
+    if foreign > FEWEST_BYTES && foreign as f64 > REAL_SHARE * (read + written).max(asked) as f64 {
+        return Some(format!("others did about {} of the volume's {} of I/O", Bytes(foreign), Bytes(read + written)));
+    }
+
+    // Read-ahead merges requests; it never makes more of them than there are pages.
+    let (requests, pages) = (run.disk_reads?, run.engine_reads?.max(asked / u64::from(context.page_size.max(1))));
+    (requests > pages + pages / 4 + 1000)
+        .then(|| format!("the volume served {} reads for the engine's {}", grouped(requests), grouped(pages)))
 }
 
 pub fn cache_flag(run: &Run, context: Context) -> Option<(Flag, String)> {
@@ -98,6 +130,40 @@ mod tests {
                 run.id
             );
         }
+    }
+
+    #[test]
+    fn the_incidents_quiet_runs_stay_usable_and_the_others_are_disturbed() {
+        for run in incident::runs() {
+            let context = Context { input_bytes: run.database_bytes, page_size: 8192, ..Context::default() };
+            assert_eq!(disturbance(&run, context).is_none(), incident::QUIET.contains(&run.id.as_str()), "{}", run.id);
+        }
+    }
+
+    #[test]
+    fn others_reads_and_writes_disturb_from_a_tenth_of_the_volumes_io() {
+        let is_disturbed = |read: u64, written: u64, fetched: Option<u64>, background: Option<f64>| {
+            let run = Run {
+                seconds: Some(10.0),
+                disk_reads: Some(5000),
+                disk_read_bytes: Some(read * MB),
+                disk_write_bytes: Some(written * MB),
+                engine_reads: Some(128_000),
+                engine_read_bytes: Some(1000 * MB),
+                engine_writes: Some(10),
+                engine_write_bytes: Some(100 * MB),
+                ..Run::default()
+            };
+            let (fetched_bytes, background) = (fetched.map(|mb| mb * MB), background.map(|mb| mb * MB as f64));
+            disturbance(
+                &run,
+                Context { input_bytes: 1000 * MB, fetched_bytes, background, page_size: 8192, resident_share: None },
+            )
+            .is_some()
+        };
+        assert!(!is_disturbed(1400, 100, Some(1350), None) && is_disturbed(1400, 100, Some(1200), None));
+        assert!(!is_disturbed(1400, 100, None, Some(5.0)) && is_disturbed(1400, 100, None, Some(20.0)));
+        assert!(!is_disturbed(1000, 150, None, None) && is_disturbed(1000, 300, None, None));
     }
 
     #[test]

@@ -1,23 +1,22 @@
-//! One measured run: the same start, the cache state, the job, and what it really did.
+//! One measured run: the same start, the cache state, the work, and its counters.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 
-use super::flags::{Context, cache_flag};
+use super::flags::{Context, cache_flag, disturbance};
 use super::record::now;
 use super::schedule::Slot;
 use super::setup::Setup;
-use super::watch::{Watched, settle, watch};
+use super::task::Task;
+use super::watch::{Watched, watch};
 use crate::dataset::{Master, Workshop};
 use crate::error::refuse;
-use crate::firebird::job::Job;
-use crate::firebird::outcome::{self, Outcome};
+use crate::firebird::outcome::Outcome;
 use crate::firebird::root::Root;
-use crate::matrix::Operation;
 use crate::process::Ending;
 use crate::results::folder::Evidence;
-use crate::results::{Cache, Flag, Maintenance, Run, Status, Via};
+use crate::results::{Cache, Flag, Maintenance, Run, Status};
 use crate::ui::{Series, Step};
 use crate::units::MB;
 use crate::{files, host};
@@ -39,22 +38,24 @@ pub struct Display {
 
 impl Bench<'_> {
     /// An error here is the lab's, such as a full disk. An engine's failure is a run like any other.
-    pub fn measure(&self, slot: Slot, display: &Display) -> Result<(Run, Evidence)> {
+    pub fn measure(&self, slot: Slot, display: &Display) -> Result<(Run, Option<Evidence>)> {
         let Setup { plan, workspace, volume, via, .. } = self.setup;
-        let (recipe, operation, root) =
-            (&self.setup.recipes[slot.database], &plan.operations[slot.operation], &self.roots[slot.engine]);
-        let master = self.workshop.master(recipe, slot.engine)?;
+        let (recipe, operation) = (&self.setup.recipes[slot.database], &plan.operations[slot.operation]);
+        let (root, master) = (&self.roots[slot.engine], self.workshop.master(recipe, slot.engine)?);
         let mut run =
             Run { ods: master.header.ods.to_string(), database_bytes: files::size(&master.path)?, ..slot.blank(plan) };
+        if operation.is(Maintenance::Restore) && recipe.backup.is_none() {
+            run.end_as(Status::Skipped, "`files:` have no backup to restore".to_owned());
+            return Ok((run, None));
+        }
 
-        let Operation::Maintenance(kind) = operation;
-        let output = workspace.fresh_output(plan.backup_to.as_deref().filter(|_| *kind == Maintenance::Backup))?;
+        let output = workspace.fresh_output(plan.backup_to.as_deref().filter(|_| operation.is(Maintenance::Backup)))?;
         let database =
             if operation.changes_data() { fresh_copy(&master, &output, display)? } else { master.path.clone() };
-        let job = self.job(*kind, slot, database.clone(), &output);
-        let command = root.command(&job, *via)?;
+        let task = Task::new(self, slot, database, &output)?;
+        let (command, feed) = task.command(root, *via)?;
         // A validation repairs small faults, which a file copied as found may have.
-        let may_repair = *kind == Maintenance::Validate && recipe.backup.is_none();
+        let may_repair = operation.is(Maintenance::Validate) && recipe.backup.is_none();
         if may_repair {
             master.distrust()?;
         }
@@ -62,67 +63,36 @@ impl Bench<'_> {
         root.reset()?;
         root.warm()?;
         files::warm(&command.program)?;
-        let resident_share = set_cache(&database, slot.cache)?;
-        settle(volume);
+        let (input_bytes, resident_share) = (files::size(task.input())?, set_cache(task.input(), slot.cache)?);
         run.started = Some(now());
-        let mut step =
-            Step::within(display.series, &display.label, display.expected_bytes.or(Some(run.database_bytes)));
-        let watched = watch(&command, None, plan.timeout, volume, &mut step)?;
+        let mut step = Step::within(display.series, &display.label, display.expected_bytes.or(Some(input_bytes)));
+        let watched = watch(&command, feed, plan.timeout, volume, &mut step)?;
         drop(step);
 
         let log = root.take_log()?;
-        let mut outcome = outcome::judge(&job, &watched.finished, &log);
-        if let (Some(wanted), Some(had)) = (self.setup.engines[slot.engine].plan.workers, outcome.workers)
-            && wanted != had
-        {
-            outcome.failure = Some(format!("the sweep had {had} workers instead of {wanted}"));
-        }
+        let outcome = task.judge(&watched.finished, &log, &mut run);
         if let Some(failure) = &outcome.failure {
             refuse_if_full(&output, failure)?;
         }
-        if let Job::Backup { backup, .. } = &job {
-            run.output_bytes = files::size(backup).ok().filter(|_| outcome.failure.is_none());
-        }
         workspace.clear_output()?;
-        if database == master.path
-            && (outcome.repaired || *kind == Maintenance::Validate && outcome.corruption.is_some())
-        {
+        if operation.is(Maintenance::Validate) && (outcome.repaired || outcome.corruption.is_some()) {
             master.distrust()?;
         } else if may_repair && outcome.failure.is_none() {
             master.trust()?;
         }
 
-        let context = Context {
-            input_bytes: run.database_bytes,
-            resident_share,
-            fetched_bytes: watched.finished.usage.fetched_bytes,
-        };
-        let evidence = Evidence([
-            command_text(&command.line(), &job, *via),
-            root.conf.clone(),
-            watched.finished.output.clone(),
-            log,
-        ]);
+        let (fetched_bytes, background) = (watched.finished.usage.fetched_bytes, watched.background);
+        let context =
+            Context { input_bytes, resident_share, fetched_bytes, background, page_size: master.header.page_size };
+        let evidence =
+            Evidence([task.describe(&command, *via), root.conf.clone(), watched.finished.output.clone(), log]);
         fill_in(&mut run, watched, outcome, context);
-        if let Some(reason) = master.nothing_to_sweep(recipe).filter(|_| *kind == Maintenance::Sweep && run.is_ok()) {
+        if let Some(reason) =
+            master.nothing_to_sweep(recipe).filter(|_| operation.is(Maintenance::Sweep) && run.is_ok())
+        {
             run.raise(Flag::NoWork, reason.to_owned());
         }
-        Ok((run, evidence))
-    }
-
-    fn job(&self, kind: Maintenance, slot: Slot, database: PathBuf, output: &Path) -> Job {
-        let engine = &self.setup.engines[slot.engine];
-        // Tools older than their engine have no switch for it. A sweep then follows ParallelWorkers.
-        let has_switch = self.setup.via == Via::Services
-            || engine.kit.installation.tools_build.as_ref().is_none_or(|tools| tools.version.has_workers());
-        let workers = engine.plan.workers.filter(|_| has_switch);
-        match kind {
-            Maintenance::Validate => Job::Validate { database },
-            Maintenance::Mend => Job::Mend { database },
-            Maintenance::OnlineValidate => Job::OnlineValidate { database },
-            Maintenance::Sweep => Job::Sweep { database, workers },
-            Maintenance::Backup => Job::Backup { database, backup: output.join("backup.fbk"), workers },
-        }
+        Ok((run, Some(evidence)))
     }
 }
 
@@ -155,16 +125,8 @@ fn refuse_if_full(output: &Path, failure: &str) -> Result<()> {
     Ok(())
 }
 
-fn command_text(line: &str, job: &Job, via: Via) -> String {
-    let (tool, arguments) = job.as_tool();
-    match via {
-        Via::Tools => format!("{line}\n"),
-        Via::Services => format!("{line}\n\nThe same job with the tools:\n{tool} {}\n", arguments.join(" ")),
-    }
-}
-
 fn fill_in(run: &mut Run, watched: Watched, outcome: Outcome, context: Context) {
-    let Watched { finished, disk, timeline } = watched;
+    let Watched { finished, disk, timeline, .. } = watched;
     let calls = finished.usage.calls;
     run.seconds = Some(finished.elapsed.as_secs_f64());
     (run.cpu_seconds, run.peak_memory_bytes) = (finished.usage.cpu_seconds, finished.usage.peak_memory_bytes);
@@ -180,6 +142,9 @@ fn fill_in(run: &mut Run, watched: Watched, outcome: Outcome, context: Context) 
             run.status = Status::Ok.into();
             if let Some((flag, reason)) = cache_flag(run, context) {
                 run.raise(flag, reason);
+            }
+            if let Some(reason) = disturbance(run, context) {
+                run.raise(Flag::Disturbed, reason);
             }
         }
     }

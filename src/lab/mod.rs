@@ -8,6 +8,7 @@ mod pace;
 mod record;
 mod schedule;
 mod setup;
+mod task;
 mod watch;
 
 pub use conduct::conduct;

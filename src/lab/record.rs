@@ -52,6 +52,7 @@ pub fn describe(setup: &Setup, matrix: &Path, only: &[String], folders: &Folders
             rounds: plan.rounds,
             margin: plan.margin,
             timeout_seconds: plan.timeout.map(|timeout| timeout.as_secs_f64()),
+            storage: plan.storage.clone(),
         },
         engines: engines.collect(),
         databases: databases.collect(),

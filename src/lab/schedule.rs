@@ -1,14 +1,17 @@
 //! The order of runs. It depends only on the plan and the journal, so a resumed lab continues where it stopped.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use crate::matrix::Plan;
-use crate::results::{Cache, Run};
+use crate::results::{Cache, Flag, Run};
+
+const MOST_REPEATS: u32 = 2;
 
 /// One run's place in the plan. Engines, databases and operations are given by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub round: u32,
+    pub repeat: u32,
     pub database: usize,
     pub operation: usize,
     pub cache: Cache,
@@ -20,6 +23,7 @@ impl Slot {
     pub fn blank(self, plan: &Plan) -> Run {
         Run {
             round: self.round,
+            repeat: self.repeat,
             engine: plan.engines[self.engine].name.clone(),
             database: plan.databases[self.database].name.clone(),
             operation: plan.operations[self.operation].name().to_owned(),
@@ -29,23 +33,58 @@ impl Slot {
     }
 }
 
-/// The engines of one case run back to back, and the one that goes first changes every round.
+/// The engines of one case run back to back, and the one that goes first changes every round. If one of them was
+/// disturbed, they all run again. On a disk that is always busy, repeats stop once they have made the lab half as long again.
 pub fn remaining(plan: &Plan, done: &[Run]) -> Vec<Slot> {
-    let done: BTreeSet<_> = done
+    let done: BTreeMap<_, _> = done
         .iter()
-        .map(|run| (run.round, &*run.database, &*run.operation, run.cache.to_string(), &*run.engine))
+        .map(|run| ((run.round, run.repeat, &*run.database, &*run.operation, run.cache.to_string(), &*run.engine), run))
         .collect();
+    let find = |slot: &Slot| {
+        let (database, operation) = (&*plan.databases[slot.database].name, plan.operations[slot.operation].name());
+        done.get(&(
+            slot.round,
+            slot.repeat,
+            database,
+            operation,
+            slot.cache.to_string(),
+            &*plan.engines[slot.engine].name,
+        ))
+    };
+    let engines = plan.engines.len();
+    let mut repeats_left = (plan.run_count() / engines / 2).max(MOST_REPEATS as usize);
+    let mut slots = Vec::new();
+    for first in first_slots(plan) {
+        for repeat in 0..=MOST_REPEATS {
+            let heat =
+                (0..engines).map(|turn| Slot { repeat, engine: (turn + first.round as usize - 1) % engines, ..first });
+            slots.extend(heat.clone().filter(|slot| find(slot).is_none()));
+            if repeat == MOST_REPEATS
+                || repeats_left == 0
+                || !heat.filter_map(|slot| find(&slot)).any(|run| run.has(Flag::Disturbed))
+            {
+                break;
+            }
+            repeats_left -= 1;
+        }
+    }
+    slots
+}
+
+/// One slot for each round of each case.
+fn first_slots(plan: &Plan) -> Vec<Slot> {
     let mut slots = Vec::new();
     for round in 1..=plan.rounds {
-        for (database, data) in plan.databases.iter().enumerate() {
-            for (operation, job) in plan.operations.iter().enumerate() {
-                for &cache in &plan.caches {
-                    let engines = (0..plan.engines.len()).map(|turn| (turn + round as usize - 1) % plan.engines.len());
-                    let missing = engines.filter(|&engine| {
-                        !done.contains(&(round, &data.name, job.name(), cache.to_string(), &plan.engines[engine].name))
-                    });
-                    slots.extend(missing.map(|engine| Slot { round, database, operation, cache, engine }));
-                }
+        for database in 0..plan.databases.len() {
+            for operation in 0..plan.operations.len() {
+                slots.extend(plan.caches.iter().map(|&cache| Slot {
+                    round,
+                    repeat: 0,
+                    database,
+                    operation,
+                    cache,
+                    engine: 0,
+                }));
             }
         }
     }
@@ -65,6 +104,30 @@ mod tests {
     fn rounds_interleave_and_the_engine_order_rotates() {
         let order: String = remaining(&plan(), &[]).iter().map(|slot| slot.engine.to_string()).collect();
         assert_eq!(order, ["012012", "120120", "201201"].concat());
+    }
+
+    /// Round and repeat of every run of a whole lab.
+    fn played(is_disturbed: impl Fn(Slot) -> bool) -> Vec<(u32, u32)> {
+        let (plan, mut done) = (plan(), Vec::new());
+        while let Some(&slot) = remaining(&plan, &done).first() {
+            done.push(Run {
+                flags: is_disturbed(slot).then_some(Flag::Disturbed.into()).into_iter().collect(),
+                ..slot.blank(&plan)
+            });
+        }
+        done.iter().map(|run| (run.round, run.repeat)).collect()
+    }
+
+    #[test]
+    fn a_disturbed_run_repeats_its_round_for_every_engine_at_once() {
+        let runs = played(|slot| (slot.round, slot.repeat, slot.operation, slot.engine) == (2, 0, 0, 1));
+        assert_eq!((runs.len(), &runs[6..12]), (21, &[(2, 0), (2, 0), (2, 0), (2, 1), (2, 1), (2, 1)][..]));
+    }
+
+    #[test]
+    fn repeats_are_bounded() {
+        let runs = played(|_| true);
+        assert_eq!((runs.len(), runs.iter().map(|run| run.1).max()), (27, Some(2)));
     }
 
     #[test]

@@ -8,11 +8,11 @@ use super::confirm::check_file_cache;
 use crate::dataset::{Engine, Recipe, Source, Space, Workspace};
 use crate::error::refuse;
 use crate::firebird::config::{Config, Setting};
-use crate::firebird::installation::Platform;
+use crate::firebird::installation::{Installation, Platform};
 use crate::firebird::root::check_engine_folder;
 use crate::host::{self, Medium, Volume};
 use crate::kit::{Store, catalogue};
-use crate::matrix::Plan;
+use crate::matrix::{Operation, Plan, TimedScript};
 use crate::results::{Cache, Maintenance, Via};
 use crate::units::Bytes;
 use crate::{files, ui};
@@ -180,6 +180,11 @@ fn equip(plan: &Plan, store: &Store, fetch: Fetch, notes: &mut Vec<String>) -> R
         engine
             .settings
             .extend(engine.workers.into_iter().flat_map(|workers| Setting::for_workers(workers, &engine.place)));
+        for operation in &plan.operations {
+            if let Operation::Script(script) = operation {
+                check_script(script, &engine.name, &kit.installation)?;
+            }
+        }
         if kit.is_published == Some(false) {
             note(format!(
                 "The kit {} is not the official archive of {}: its SHA-256 differs from the published one.",
@@ -198,6 +203,23 @@ fn equip(plan: &Plan, store: &Store, fetch: Fetch, notes: &mut Vec<String>) -> R
     }
     let via = choose_via(plan, &engines)?;
     Ok((engines, via))
+}
+
+fn check_script(script: &TimedScript, engine: &str, kit: &Installation) -> Result<()> {
+    let (name, major) = (&script.name, kit.build.version.major());
+    if script.for_major(major).is_none() {
+        return Err(refuse(
+            format!("the operation `{name}` has no script for `{engine}`"),
+            format!("Add `sql:`, or a variant for {major}."),
+        ));
+    }
+    if !kit.is_loadable() {
+        let cause = format!(
+            "the operation `{name}` needs the client library, and the kit of `{engine}` works only through its tools"
+        );
+        return Err(refuse(cause, "Time scripts on 64-bit kits, or leave this one out with --only."));
+    }
+    Ok(())
 }
 
 /// Both sides of a comparison must reach their engine in the same way.
@@ -219,7 +241,7 @@ fn choose_via(plan: &Plan, engines: &[Engine]) -> Result<Via> {
             Via::Tools
                 if older_tools.is_some()
                     && engine.plan.workers.is_some_and(|workers| workers > 1)
-                    && plan.measures(Maintenance::Backup) =>
+                    && (plan.measures(Maintenance::Backup) || plan.measures(Maintenance::Restore)) =>
             {
                 (
                     format!("the gbak in the kit of `{name}` is older than its engine and has no -parallel switch"),

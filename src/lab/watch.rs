@@ -1,4 +1,4 @@
-//! Runs one command between two readings of the volume's counters.
+//! Runs one command on a settled volume, between two readings of the volume's counters.
 
 use std::time::{Duration, Instant};
 
@@ -18,19 +18,23 @@ pub struct Watched {
     pub finished: Finished,
     pub disk: Option<DiskCounters>,
     pub timeline: Vec<Sample>,
+    /// The bytes per second that others read both before and after the run.
+    pub background: Option<f64>,
 }
 
-/// Waits until earlier writes have left the volume.
-pub fn settle(volume: &Volume) {
-    let start = Instant::now();
-    let mut before = volume.counters();
-    while start.elapsed() < LONGEST_SETTLING {
+/// Waits until earlier writes have left the volume. If it never falls quiet, returns the bytes per second that others
+/// kept reading from it.
+fn settle(volume: &Volume, patience: Duration) -> Option<f64> {
+    let (start, mut before) = (Instant::now(), volume.counters());
+    let mut meter = Meter::start(before);
+    while start.elapsed() < patience {
         std::thread::sleep(QUIET);
         let after = volume.counters();
         if std::mem::replace(&mut before, after) == after {
-            return;
+            return None;
         }
     }
+    Some(meter.total_at(before)?.read_bytes as f64 / start.elapsed().as_secs_f64())
 }
 
 pub fn watch(
@@ -40,6 +44,8 @@ pub fn watch(
     volume: &Volume,
     step: &mut Step,
 ) -> Result<Watched> {
+    let before = settle(volume, LONGEST_SETTLING);
+    step.restart();
     let mut timeline = Timeline::default();
     let mut meter = Meter::start(volume.counters());
     let finished = command.run(feed, timeout, &mut |child| {
@@ -50,7 +56,8 @@ pub fn watch(
     let disk = meter.total_at(volume.counters());
     timeline.samples.retain(|sample| sample.0 < finished.elapsed.as_secs_f64());
     timeline.samples.extend(sample(finished.elapsed, disk));
-    Ok(Watched { finished, disk, timeline: timeline.samples })
+    let background = before.and_then(|before| Some(before.min(settle(volume, LONGEST_SETTLING / 4)?)));
+    Ok(Watched { finished, disk, timeline: timeline.samples, background })
 }
 
 fn sample(at: Duration, disk: Option<DiskCounters>) -> Option<Sample> {

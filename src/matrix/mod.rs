@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_path_to_error::Segment;
 
-pub use plan::{Database, Engine, Operation, Origin, Plan, Shape};
+pub use plan::{Database, Engine, Operation, Origin, Plan, Shape, TimedScript};
 pub use resolve::MOST_ROUNDS;
 
 use crate::error::{choices, refuse};

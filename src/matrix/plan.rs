@@ -1,5 +1,6 @@
 //! The matrix resolved: defaults filled in, paths absolute, scripts and site files read.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use crate::firebird::config::Setting;
 use crate::firebird::job::RestoreSwitch;
 use crate::firebird::script::Script;
 use crate::kit::{Channel, Request};
-use crate::results::{Cache, Maintenance, Via};
+use crate::results::{Cache, Maintenance, Storage, Via};
 use crate::units::Bytes;
 
 pub const MOST_RUNS: usize = 10_000;
@@ -30,6 +31,7 @@ pub struct Plan {
     pub margin: f64,
     pub timeout: Option<Duration>,
     pub backup_to: Option<PathBuf>,
+    pub storage: Vec<Storage>,
 }
 
 #[derive(Clone, Debug)]
@@ -85,21 +87,41 @@ pub enum Origin {
     Scripted(Script),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Operation {
     Maintenance(Maintenance),
+    Script(TimedScript),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TimedScript {
+    pub name: String,
+    pub default: Option<Script>,
+    /// By major version.
+    pub variants: BTreeMap<u32, Script>,
+}
+
+impl TimedScript {
+    pub fn for_major(&self, major: u32) -> Option<&Script> {
+        self.variants.get(&major).or(self.default.as_ref())
+    }
 }
 
 impl Operation {
     pub fn name(&self) -> &str {
         match self {
             Self::Maintenance(job) => job.word(),
+            Self::Script(script) => &script.name,
         }
     }
 
-    /// Whether each run needs a fresh copy.
+    pub fn is(&self, job: Maintenance) -> bool {
+        matches!(self, Self::Maintenance(own) if *own == job)
+    }
+
+    /// Whether each run needs a fresh copy. Even a script that only reads collects garbage.
     pub fn changes_data(&self) -> bool {
-        matches!(self, Self::Maintenance(Maintenance::Sweep | Maintenance::Mend))
+        matches!(self, Self::Maintenance(Maintenance::Sweep | Maintenance::Mend) | Self::Script(_))
     }
 }
 
@@ -117,10 +139,10 @@ impl Plan {
             .map(|setting| (&setting.key, &setting.value))
             .collect();
         let scripts: Vec<_> = self.databases.iter().map(|database| &database.prepare).collect();
-        crate::files::digest(&(&self.text, settings, scripts))
+        crate::files::digest(&(&self.text, settings, scripts, &self.operations))
     }
 
     pub fn measures(&self, job: Maintenance) -> bool {
-        self.operations.iter().any(|operation| operation.name() == job.word())
+        self.operations.iter().any(|operation| operation.is(job))
     }
 }

@@ -1,11 +1,12 @@
 //! Turns the typed matrix into a plan, and refuses what makes no sense.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::Document;
-use super::plan::{Database, Engine, Operation, Origin, Plan, Shape};
+use super::plan::{Database, Engine, Operation, Origin, Plan, Shape, TimedScript};
 use super::schema::{self, Matrix};
 use super::values::{Entry, Many, Text};
 use crate::error::choices;
@@ -13,12 +14,14 @@ use crate::files;
 use crate::firebird::config::{Scope, Setting, site};
 use crate::firebird::job::RestoreSwitch;
 use crate::firebird::script::Script;
+use crate::firebird::version::Release;
 use crate::kit::{Channel, Request};
-use crate::results::{Cache, Maintenance};
+use crate::results::{Cache, DEFAULT_MARGIN, Maintenance, Storage};
 use crate::units::{Bytes, GB, MB};
 
 const SMALLEST_GENERATED: Bytes = Bytes(16 * MB);
 const LARGEST_GENERATED: Bytes = Bytes(4096 * GB);
+const MOST_TIMED_STATEMENTS: usize = 1000;
 const MOST_ENTRIES: usize = 100;
 pub const MOST_ROUNDS: u64 = 1000;
 
@@ -33,9 +36,12 @@ fn values<T>(many: Option<Many<Text<T>>>) -> Option<Vec<T>> {
 impl Document<'_> {
     pub fn resolve(&self, matrix: Matrix) -> Result<Plan> {
         use Maintenance::{Backup, OnlineValidate, Sweep, Validate};
-        let jobs = values(matrix.operations).unwrap_or(vec![Validate, OnlineValidate, Backup, Sweep]);
-        let is_swept = jobs.contains(&Sweep);
-        let operations: Vec<Operation> = jobs.into_iter().map(Operation::Maintenance).collect();
+        let entries =
+            matrix.operations.map_or([Validate, OnlineValidate, Backup, Sweep].map(Entry::Short).into(), |many| many.0);
+        let operations =
+            entries.into_iter().enumerate().map(|(index, entry)| self.operation(&format!("operations.{index}"), entry));
+        let operations = operations.collect::<Result<Vec<_>>>()?;
+        let is_swept = operations.iter().any(|operation| operation.is(Sweep));
         self.check_names("operations", operations.iter().map(Operation::name))?;
         let caches = values(matrix.cache).unwrap_or(vec![Cache::Cold]);
         self.check_names("cache", caches.iter().map(|cache| cache.word()))?;
@@ -61,6 +67,17 @@ impl Document<'_> {
         let databases = databases.collect::<Result<Vec<_>>>()?;
         self.check_names("databases", databases.iter().map(|database| database.name.as_str()))?;
 
+        let storage = matrix.storage.map_or(Vec::new(), |many| many.0).into_iter();
+        let storage: Vec<Storage> = storage
+            .map(|disk| Storage {
+                name: disk.name.0,
+                latency_seconds: disk.latency.0.as_secs_f64(),
+                bytes_per_second: disk.bandwidth.0.0,
+            })
+            .collect();
+        if !storage.is_empty() {
+            self.check_names("storage", storage.iter().map(|disk| disk.name.as_str()))?;
+        }
         let timeout = value(matrix.timeout);
         if timeout.is_some_and(|timeout| timeout.is_zero()) {
             return Err(self.fault(
@@ -79,10 +96,51 @@ impl Document<'_> {
             rounds: self.within("rounds", matrix.rounds, 1, MOST_ROUNDS)?.unwrap_or(6),
             via: value(matrix.via),
             fetch: Channel::in_order(values(matrix.fetch))?,
-            margin: value(matrix.margin).map_or(0.1, |margin| margin.0),
+            margin: value(matrix.margin).map_or(DEFAULT_MARGIN, |margin| margin.0),
             timeout,
             backup_to: value(matrix.backup_to).map(|folder| self.file(&folder)),
+            storage,
         })
+    }
+
+    fn operation(&self, at: &str, entry: Entry<Maintenance, schema::TimedScript>) -> Result<Operation> {
+        let timed = match entry {
+            Entry::Short(job) => return Ok(Operation::Maintenance(job)),
+            Entry::Long(timed) => timed,
+        };
+        let script = |at: String, typed: &str| match self.script(&at, typed)? {
+            script if script.statements.len() <= MOST_TIMED_STATEMENTS => Ok(script),
+            _ => Err(self.fault(
+                &at,
+                format!("a timed script may have {MOST_TIMED_STATEMENTS} statements"),
+                "Loop in an EXECUTE BLOCK, or load data with `prepare`.",
+            )),
+        };
+        let mut variants = BTreeMap::new();
+        for (version, file) in timed.variants.unwrap_or_default() {
+            let parts = version.parse::<Release>().map_or(Vec::new(), |release| release.0);
+            let ([major] | [major, 0]) = parts[..] else {
+                return Err(self.fault(
+                    &format!("{at}.variants"),
+                    format!("`{version}` is not a major version"),
+                    "Write it like `variants: { 5: q1-v5.sql }`.",
+                ));
+            };
+            variants.insert(major, script(format!("{at}.variants"), &file.0)?);
+        }
+        let default = value(timed.sql).map(|file| script(format!("{at}.sql"), &file)).transpose()?;
+        let Some(first) = default.iter().chain(variants.values()).next() else {
+            return Err(self.fault(at, "this operation has no script", "Write it like `{ name: q1, sql: q1.sql }`."));
+        };
+        let name = value(timed.name).unwrap_or_else(|| stem(first.name.as_ref()));
+        if name.parse::<Maintenance>().is_ok() {
+            return Err(self.fault(
+                at,
+                format!("`{name}` is the name of a built-in operation"),
+                "Give the script another `name:`.",
+            ));
+        }
+        Ok(Operation::Script(TimedScript { name, default, variants }))
     }
 
     fn file(&self, typed: &str) -> PathBuf {
@@ -120,7 +178,7 @@ impl Document<'_> {
         }
         match names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
             Some((index, name)) => {
-                let remedy = if ["engines", "databases"].contains(&list) {
+                let remedy = if ["engines", "databases", "storage"].contains(&list) {
                     "Give each entry its own `name:`."
                 } else {
                     "Remove one."
@@ -167,7 +225,7 @@ impl Document<'_> {
     fn engine(
         &self,
         at: &str,
-        entry: Entry<crate::firebird::version::Release, schema::Engine>,
+        entry: Entry<Release, schema::Engine>,
         site: Option<&[Setting]>,
         shared: &[Setting],
     ) -> Result<Engine> {
@@ -325,7 +383,7 @@ impl Document<'_> {
 /// Names ignore case, and a version may be spelt in any of its ways.
 pub fn same_name(name: &str, typed: &str) -> bool {
     name.to_lowercase() == typed.trim().to_lowercase()
-        || typed.parse::<crate::firebird::version::Release>().is_ok_and(|release| release.to_string() == name)
+        || typed.parse::<Release>().is_ok_and(|release| release.to_string() == name)
 }
 
 fn stem(path: &Path) -> String {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values::{Entry, Many, Percent, Scalar, Sha256, Text};
+use super::values::{Entry, Many, Percent, Rate, Scalar, Sha256, Text};
 use crate::firebird::version::Release;
 use crate::kit::Channel;
 use crate::results::{Cache, Maintenance, Via};
@@ -29,7 +29,7 @@ pub struct Matrix {
     pub config: Option<Config>,
     pub databases: Many<Entry<String, Database>>,
     /// Default: validate, online-validate, backup, sweep.
-    pub operations: Option<Many<Text<Maintenance>>>,
+    pub operations: Option<Many<Entry<Maintenance, TimedScript>>>,
     /// The state of the OS cache at the start of a run. Default: cold.
     pub cache: Option<Many<Text<Cache>>>,
     /// How often each case is measured. Default: 6.
@@ -44,6 +44,28 @@ pub struct Matrix {
     pub timeout: Option<Text<Duration>>,
     /// The folder that measured backups are written to. Default: the work folder.
     pub backup_to: Option<Path>,
+    /// Other disks to project the cold runs onto.
+    pub storage: Option<Many<Storage>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TimedScript {
+    pub name: Option<Text<String>>,
+    /// The script for every version that has no variant.
+    pub sql: Option<Path>,
+    /// Scripts by major version, such as { 5: q1-v5.sql }.
+    pub variants: Option<BTreeMap<String, Path>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Storage {
+    pub name: Text<String>,
+    /// The time of one small read, such as 0.15ms.
+    pub latency: Text<Duration>,
+    /// Such as 386MB/s.
+    pub bandwidth: Text<Rate>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -133,6 +155,8 @@ impl Scalar for Maintenance {
             ["-mend", "gfix"] => Ok(Self::Mend),
             ["-sweep", "gfix"] => Ok(Self::Sweep),
             ["gbak"] | ["-b", "gbak"] | ["-b", "-g", "gbak"] => Ok(Self::Backup),
+            ["-c", "gbak"] => Ok(Self::Restore),
+            ["sql"] => Err("`sql` needs its script. Write it like { name: q1, sql: q1.sql }".to_owned()),
             ["online", "validation"] | ["online-validation" | "online_validation"] => Ok(Self::OnlineValidate),
             ["gfix"] => Err("`gfix` is ambiguous. Write validate, sweep or mend".to_owned()),
             ["-v", "gfix"] => Err("fblab measures `gfix -v -full`, not `gfix -v`. Write that, or validate".to_owned()),

@@ -56,6 +56,10 @@ macro_rules! scalars {
 #[derive(Clone, Copy, Debug)]
 pub struct Percent(pub f64);
 
+/// Bytes per second.
+#[derive(Clone, Copy, Debug)]
+pub struct Rate(pub u64);
+
 #[derive(Clone, Debug)]
 pub struct Sha256(pub String);
 
@@ -85,6 +89,14 @@ scalars! {
         (number, unit) if unit == "%" && number <= 1000.0 => Ok(Percent(number / 100.0)),
         (0.0, unit) if unit.is_empty() => Ok(Percent(0.0)),
         _ => Err(format!("`{text}` is not a percentage up to 1000%. Write it with its sign, like 10%")),
+    };
+    Rate => |text| match text.to_lowercase().strip_suffix("/s").map(str::parse::<Bytes>) {
+        _ if ["Kb/s", "Mb/s", "Gb/s"].iter().any(|bits| text.ends_with(bits)) => {
+            Err(format!("`{text}` could be bits or bytes. Write bytes, like 386MB/s"))
+        }
+        Some(Ok(Bytes(bytes @ 1..))) => Ok(Rate(bytes)),
+        Some(Err(cause)) => Err(cause),
+        _ => Err(format!("`{text}` is not a bandwidth. Write it like 386MB/s")),
     };
     Sha256 => |text| match hex::decode(text) {
         Ok(bytes) if bytes.len() == 32 => Ok(Sha256(text.to_lowercase())),

@@ -6,9 +6,10 @@ use serde_json::Value;
 use crate::analysis::Rates;
 use crate::results::Lab;
 
-const STORED: [&str; 22] = [
+const STORED: [&str; 23] = [
     "id",
     "round",
+    "repeat",
     "engine",
     "database",
     "operation",

@@ -1,14 +1,24 @@
 //! Reports, one file per format. Each is a pure function of a stored lab.
 
+mod comparisons;
 mod csv;
+mod diff;
 pub mod document;
 mod environment;
+mod html;
 mod json;
 mod markdown;
+mod runs;
 mod sections;
+mod summary;
 pub mod terminal;
+mod words;
 
 use anyhow::Result;
+
+pub use diff::{DiffFormat, render_diff};
+use sections::Sections;
+pub use sections::summary;
 
 use crate::files;
 use crate::results::Lab;
@@ -21,16 +31,19 @@ pub enum Format {
     /// Ready to paste into a GitHub issue
     #[value(alias = "markdown")]
     Md,
+    /// One self-contained page with charts
+    Html,
     /// The same as results.json
     Json,
     /// One row per run
     Csv,
 }
 
-pub fn render(lab: &Lab, format: Format) -> Result<String> {
+pub fn render(lab: &Lab, folder: &LabFolder, format: Format) -> Result<String> {
     Ok(match format {
-        Format::Table => terminal::render(&sections::full(lab)),
-        Format::Md => markdown::render(&sections::full(lab)),
+        Format::Table => terminal::render(&Sections::of(lab).full()),
+        Format::Md => markdown::render(&Sections::of(lab).full()),
+        Format::Html => html::render(lab, &|run| folder.evidence(run)),
         Format::Json => json::render(lab)?,
         Format::Csv => csv::render(lab)?,
     })
@@ -38,13 +51,15 @@ pub fn render(lab: &Lab, format: Format) -> Result<String> {
 
 /// The terminal report without the lists of every run, which have just scrolled by.
 pub fn brief(lab: &Lab) -> String {
-    terminal::render(&sections::brief(lab))
+    terminal::render(&Sections::of(lab).brief())
 }
 
 /// Writes the report files of a lab's folder.
 pub fn store(lab: &Lab, folder: &LabFolder) -> Result<()> {
-    for (name, format) in [(folder::RESULTS, Format::Json), (folder::MARKDOWN, Format::Md)] {
-        files::write_atomically(&folder.file(name), render(lab, format)?)?;
+    for (name, format) in
+        [(folder::RESULTS, Format::Json), (folder::MARKDOWN, Format::Md), (folder::HTML, Format::Html)]
+    {
+        files::write_atomically(&folder.file(name), render(lab, folder, format)?)?;
     }
     Ok(())
 }

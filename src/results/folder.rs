@@ -15,7 +15,7 @@ pub const MARKDOWN: &str = "report.md";
 pub const HTML: &str = "report.html";
 const RUNS: &str = "runs";
 const OURS: [&str; 6] = [RUNS, RESULTS, MARKDOWN, HTML, MATRIX, JOURNAL];
-const EVIDENCE: [&str; 4] = ["command.txt", "firebird.conf", "output.txt", "firebird.log"];
+pub const EVIDENCE: [&str; 4] = ["command.txt", "firebird.conf", "output.txt", "firebird.log"];
 
 #[derive(Clone, Debug)]
 pub struct LabFolder(pub PathBuf);
@@ -123,6 +123,18 @@ impl LabFolder {
             fs_err::write(folder.join(name), text)?;
         }
         Ok(())
+    }
+
+    /// `None` in a folder that was passed on without its runs.
+    pub fn evidence(&self, run: &str) -> Option<Evidence> {
+        // The id comes from a stored file, and must not lead out of the folder.
+        let folder = self.file(RUNS).join(run.chars().all(|c| c.is_ascii_alphanumeric()).then_some(run)?);
+        let read = |name| {
+            std::fs::read(folder.join(name))
+                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+                .unwrap_or_default()
+        };
+        folder.is_dir().then(|| Evidence(EVIDENCE.map(read)))
     }
 
     /// Removes what fblab wrote. The folder stays if anything else is in it.

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use run::{Flag, Run, Sample, Status};
+pub use run::{Flag, Run, Sample, StatementResult, Status};
 
 use crate::words;
 
@@ -47,6 +47,8 @@ words! {
         Sweep = "sweep",
         /// gfix -mend
         Mend = "mend",
+        /// gbak -c, with the time of each index
+        Restore = "restore",
     }
 }
 
@@ -134,7 +136,7 @@ pub struct Disk {
 }
 
 /// How the lab was asked for, which is also what resuming it needs.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Method {
     pub matrix: PathBuf,
@@ -150,6 +152,36 @@ pub struct Method {
     /// A fraction.
     pub margin: f64,
     pub timeout_seconds: Option<f64>,
+    pub storage: Vec<Storage>,
+}
+
+pub const DEFAULT_MARGIN: f64 = 0.1;
+
+impl Default for Method {
+    fn default() -> Self {
+        Self {
+            matrix: PathBuf::new(),
+            matrix_digest: String::new(),
+            only: Vec::new(),
+            kits: PathBuf::new(),
+            work: PathBuf::new(),
+            backup_to: None,
+            operations: Vec::new(),
+            caches: Vec::new(),
+            rounds: 0,
+            margin: DEFAULT_MARGIN,
+            timeout_seconds: None,
+            storage: Vec::new(),
+        }
+    }
+}
+
+/// A disk to project the results onto.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Storage {
+    pub name: String,
+    pub latency_seconds: f64,
+    pub bytes_per_second: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -206,6 +238,28 @@ impl Lab {
         self.engines.iter().find(|engine| engine.name == name)
     }
 
+    pub fn copy(&self, database: &str, engine: &str) -> Option<&Copy> {
+        self.copies.iter().find(|copy| copy.database == database && copy.engine == engine)
+    }
+
+    /// The first engine, unless another is named. The first itself has none by default.
+    pub fn baseline_of(&self, engine: &str) -> Option<&str> {
+        let first = Some(self.engines.first()?.name.as_str()).filter(|first| *first != engine);
+        self.engine(engine)?.baseline.as_deref().or(first)
+    }
+
+    /// The databases that have runs, in their order.
+    pub fn measured_databases(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = Vec::new();
+        for run in &self.runs {
+            if !names.contains(&run.database.as_str()) {
+                names.push(&run.database);
+            }
+        }
+        names
+    }
+
+    /// Without repeats.
     pub fn planned_runs(&self) -> usize {
         let Method { operations, caches, rounds, .. } = &self.method;
         self.engines.len() * self.databases.len() * operations.len() * caches.len() * *rounds as usize

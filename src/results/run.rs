@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Cache, Open};
+use super::{Cache, Maintenance, Open};
 use crate::words;
 
 words! {
@@ -34,6 +34,8 @@ words! {
 pub struct Run {
     pub id: String,
     pub round: u32,
+    /// Above 0 where the round was repeated because a run in it was disturbed.
+    pub repeat: u32,
     pub engine: String,
     pub database: String,
     pub operation: String,
@@ -56,9 +58,26 @@ pub struct Run {
     pub engine_read_bytes: Option<u64>,
     pub engine_writes: Option<u64>,
     pub engine_write_bytes: Option<u64>,
-    /// The size of the file that a backup wrote.
+    /// The size of the file that a backup or a restore wrote.
     pub output_bytes: Option<u64>,
+    /// The seconds that a restore took for each index.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub indices: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<StatementResult>,
     pub timeline: Vec<Sample>,
+}
+
+/// One statement of a timed script.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StatementResult {
+    pub line: usize,
+    /// Of its text. It tells the same statement in another variant of the script.
+    pub digest: String,
+    pub seconds: f64,
+    /// Fetched, inserted, updated or deleted.
+    pub rows: u64,
+    pub plan: Option<String>,
 }
 
 /// Seconds, disk reads and disk bytes, each since the start of the run.
@@ -70,6 +89,7 @@ impl Default for Run {
         Self {
             id: String::new(),
             round: 0,
+            repeat: 0,
             engine: String::new(),
             database: String::new(),
             operation: String::new(),
@@ -92,6 +112,8 @@ impl Default for Run {
             engine_writes: None,
             engine_write_bytes: None,
             output_bytes: None,
+            indices: BTreeMap::new(),
+            statements: Vec::new(),
             timeline: Vec::new(),
         }
     }
@@ -110,6 +132,10 @@ impl Run {
     pub fn end_as(&mut self, status: Status, reason: String) {
         self.status = status.into();
         self.reasons.insert(status.to_string(), reason);
+    }
+
+    pub fn is_script(&self) -> bool {
+        self.operation.parse::<Maintenance>().is_err()
     }
 
     pub fn is_ok(&self) -> bool {

@@ -23,6 +23,7 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
     let report = |lab: &str, format: &str| site.bare(&["report", lab, "--format", format]).exits(0).stdout;
     assert_eq!(report("lab", "md"), site.read("lab/report.md"));
     assert_eq!(report("lab", "json"), site.read("lab/results.json"));
+    assert_eq!(report("lab", "html"), site.read("lab/report.html"));
     site.write("sent/results.json", site.read("lab/results.json"));
     assert_eq!(report("sent", "md"), site.read("lab/report.md"));
     assert_holds(

@@ -1,11 +1,18 @@
 //! The built program against real Firebird engines.
 
+#[cfg(all(feature = "browser", target_os = "linux"))]
+mod browser;
 mod commands;
 mod copies;
 mod engines;
+#[cfg(target_os = "linux")]
+mod faults;
 mod kits;
 mod mirror;
+mod names;
+mod originals;
 mod runs;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdicts;

@@ -171,6 +171,20 @@ impl<'a> Attachment<'a> {
         Ok(rows)
     }
 
+    /// The last statement's plan, on one line.
+    pub fn plan(&mut self) -> Result<Option<String>> {
+        let plan = String::from_utf8_lossy(&self.about(22)?).split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(Some(plan).filter(|plan| !plan.is_empty()))
+    }
+
+    /// The rows that the last statement inserted, updated or deleted.
+    pub fn rows_changed(&mut self) -> Result<u64> {
+        let counts = self.about(23)?;
+        // Four items of seven bytes. Tag 13 counts the rows that were only read.
+        let changed = counts.chunks_exact(7).filter(|item| (14..=16).contains(&item[0]));
+        Ok(changed.map(|item| u64::from(u32::from_le_bytes([item[3], item[4], item[5], item[6]]))).sum())
+    }
+
     fn prepare(&mut self, sql: &str) -> Result<()> {
         self.begin()?;
         let sql = CString::new(sql)?;

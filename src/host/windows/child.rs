@@ -142,18 +142,14 @@ fn enrol_and_resume(pid: u32, job: &OwnedHandle) -> io::Result<(OwnedHandle, Ins
     let process = unsafe { owned(OpenProcess(rights, 0, pid)) }?;
     // SAFETY: both are open, the process with the two rights that this needs.
     checked(unsafe { AssignProcessToJobObject(job.as_raw_handle(), process.as_raw_handle()) })?;
-    let threads = threads_of(pid)?;
+    let threads = threads_of(pid);
     let started = Instant::now();
-    for thread in threads {
-        // SAFETY: the thread is open with the right to resume it.
-        if unsafe { ResumeThread(thread.as_raw_handle()) } == u32::MAX {
-            return Err(io::Error::last_os_error());
-        }
-    }
-    Ok((process, started))
+    // SAFETY: each thread is open with the right to resume it. The result is its suspend count before the call.
+    let resumed = threads?.iter().filter(|thread| unsafe { ResumeThread(thread.as_raw_handle()) } == 1).count();
+    if resumed == 0 { Err(io::Error::other("the new process could not be resumed")) } else { Ok((process, started)) }
 }
 
-/// The standard library does not give out a child's first thread. A scanner may have added one of its own.
+/// The standard library does not give out a child's first thread. A scanner may have added one that we cannot open.
 fn threads_of(pid: u32) -> io::Result<Vec<OwnedHandle>> {
     // SAFETY: the handle is new.
     let snapshot = unsafe { owned(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0)) }?;
@@ -167,9 +163,9 @@ fn threads_of(pid: u32) -> io::Result<Vec<OwnedHandle>> {
         }
         if entry.th32OwnerProcessID == pid {
             // SAFETY: the handle is new.
-            threads.push(unsafe { owned(OpenThread(THREAD_SUSPEND_RESUME, 0, entry.th32ThreadID)) }?);
+            threads.extend(unsafe { owned(OpenThread(THREAD_SUSPEND_RESUME, 0, entry.th32ThreadID)) });
         }
         next = Thread32Next;
     }
-    if threads.is_empty() { Err(io::Error::other("the new process has no thread")) } else { Ok(threads) }
+    Ok(threads)
 }

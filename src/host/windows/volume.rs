@@ -30,7 +30,8 @@ pub struct Volume {
 }
 
 impl Volume {
-    pub const NO_COUNTERS_REMEDY: &str = "To switch them on, run `diskperf -y` once; that needs an administrator.";
+    pub const NO_COUNTERS_REMEDY: &str = "To switch them on, run `diskperf -y` once; that needs an administrator. So does the other way: \
+        joining the Performance Monitor Users group.";
 
     pub fn holding(folder: &Path) -> io::Result<Self> {
         if is_network_path(folder) {
@@ -154,7 +155,9 @@ fn read_from_disk(folder: &Path) -> io::Result<()> {
     #[repr(align(4096))]
     struct Block([u8; 65536]);
     let mut block = Box::new(Block(std::array::from_fn(|_| fastrand::u8(..))));
-    let mut file = tempfile::Builder::new().prefix("fblab").tempfile_in(folder)?;
+    // In the root of a drive, a user may create folders but not files.
+    let own = tempfile::Builder::new().prefix("fblab").tempdir_in(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(own.path())?;
     file.write_all(&block.0)?;
     file.as_file().sync_all()?;
     OpenOptions::new().read(true).custom_flags(FILE_FLAG_NO_BUFFERING).open(file.path())?.read_exact(&mut block.0)

@@ -1,0 +1,81 @@
+//! The report of two labs side by side.
+
+use anyhow::Result;
+
+use super::document::Kind::{Number, Text};
+use super::document::{Block, Table, or_na};
+use super::summary::Summary;
+use super::words::command_name;
+use super::{comparisons, markdown, terminal};
+use crate::analysis::{Comparison, Diff, Difference};
+use crate::results::Lab;
+use crate::units::{counted, seconds};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum DiffFormat {
+    Table,
+    #[value(alias = "markdown")]
+    Md,
+    Json,
+}
+
+pub fn render_diff(first: &Lab, second: &Lab, diff: &Diff, format: DiffFormat) -> Result<String> {
+    Ok(match format {
+        DiffFormat::Table => terminal::render(&blocks(first, second, diff)),
+        DiffFormat::Md => markdown::render(&blocks(first, second, diff)),
+        DiffFormat::Json => serde_json::to_string_pretty(diff)? + "\n",
+    })
+}
+
+fn blocks(first: &Lab, second: &Lab, diff: &Diff) -> Vec<Block> {
+    let named = |lab: &Lab| format!("{} of {}", lab.name, lab.started.strftime("%F %T UTC"));
+    let margin = second.method.margin;
+    let mut sentences = Vec::new();
+    if first.host.power != second.host.power {
+        sentences.push(
+            "The two labs ran under different power plans, which alone can change these times by half.".to_owned(),
+        );
+    }
+    sentences.extend(Summary { comparisons: &diff.comparisons, steps: &[], margin, is_diff: true }.sentences());
+    if diff.unmatched > 0 {
+        sentences.push(format!("Not compared, because only one lab has them: {}.", counted(diff.unmatched, "case")));
+    }
+    sentences.push(
+        "The labs share no rounds, so whatever drifted on the host between them is in these ratios too.".to_owned(),
+    );
+
+    let mut blocks = vec![
+        Block::Title(format!("First lab: {}. Second lab: {}.", named(first), named(second))),
+        Block::List(sentences),
+        Block::Heading("What differed".into()),
+    ];
+    let value = |value: &Option<String>| value.clone().unwrap_or_else(|| "not set".to_owned());
+    let row = |Difference { what, first, second }: &Difference| vec![what.clone(), value(first), value(second)];
+    blocks.push(match diff.differences.len() {
+        0 => Block::Paragraph("Nothing that is recorded of the host, the kits, the configuration or the data.".into()),
+        _ => {
+            Table::block(&[("what", Text), ("first lab", Text), ("second lab", Text)], diff.differences.iter().map(row))
+        }
+    });
+    let medians = |comparison: &Comparison| {
+        let what = [
+            comparison.database.clone(),
+            format!("{}, {}", command_name(&comparison.operation), comparison.cache),
+            comparison.engine.clone(),
+        ];
+        what.into_iter()
+            .chain([comparison.baseline_seconds, comparison.engine_seconds].map(|time| or_na(time, seconds)))
+            .collect()
+    };
+    let columns =
+        [("database", Text), ("operation", Text), ("engine", Text), ("first lab", Number), ("second lab", Number)];
+    blocks
+        .extend([Block::Heading("Median times".into()), Table::block(&columns, diff.comparisons.iter().map(medians))]);
+    blocks.extend(comparisons::ratios(&diff.comparisons, margin));
+    blocks.extend(comparisons::findings(&diff.comparisons));
+    blocks.extend(comparisons::parts(&diff.comparisons));
+    blocks.extend(
+        Some(comparisons::cautions(&diff.comparisons, false)).filter(|cautions| !cautions.is_empty()).map(Block::List),
+    );
+    blocks
+}

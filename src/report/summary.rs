@@ -1,0 +1,166 @@
+//! The few sentences that a report opens with. They claim only what the comparisons hold.
+
+use super::words::{capitalised, grouped_by, id_ranges, job_name, listed};
+use crate::analysis::{Comparison, FindingName, Step, Verdict};
+use crate::results::{Flag, Lab};
+use crate::units::{counted, interval, ratio};
+
+/// The tables hold the rest.
+const MOST_CHANGES: usize = 5;
+
+pub struct Summary<'a> {
+    pub comparisons: &'a [Comparison],
+    pub steps: &'a [Step],
+    pub margin: f64,
+    /// Whether the two sides are two labs, whose run numbers would be ambiguous.
+    pub is_diff: bool,
+}
+
+pub fn failures(lab: &Lab) -> Vec<String> {
+    let ids = |is_it: &dyn Fn(&crate::results::Run) -> bool| {
+        lab.runs.iter().filter(|run| is_it(run)).map(|run| run.id.clone()).collect::<Vec<_>>()
+    };
+    let (corrupt, failed) =
+        (ids(&|run| run.has(Flag::Corruption)), ids(&|run| run.is_failure() && !run.has(Flag::Corruption)));
+    let corrupt = (!corrupt.is_empty())
+        .then(|| format!("The engine found corruption in {}. The original may be damaged too.", id_ranges(&corrupt)));
+    let failed = (!failed.is_empty()).then(|| {
+        format!("{} failed or timed out ({}); the notes say why.", counted(failed.len(), "run"), id_ranges(&failed))
+    });
+    corrupt.into_iter().chain(failed).collect()
+}
+
+impl Summary<'_> {
+    pub fn sentences(&self) -> Vec<String> {
+        let with = |verdict: Verdict| self.comparisons.iter().filter(move |comparison| comparison.verdict == verdict);
+        let mut changes: Vec<&Comparison> = with(Verdict::Slower).chain(with(Verdict::Faster)).collect();
+        let distance = |comparison: &Comparison| comparison.ratio.map_or(0.0, |ratio| ratio.ln().abs());
+        changes.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(distance(b).total_cmp(&distance(a))));
+        let (told, untold) = changes.split_at(changes.len().min(MOST_CHANGES));
+
+        let mut sentences: Vec<String> = told.iter().map(|comparison| self.change(comparison)).collect();
+        for verdict in [Verdict::Slower, Verdict::Faster] {
+            sentences.extend(self.list(
+                &format!("Also {verdict}"),
+                untold.iter().copied().filter(|comparison| comparison.verdict == verdict),
+                "",
+            ));
+        }
+        sentences.extend(self.steps());
+        sentences.extend(self.causes_without_a_verdict(told));
+        sentences.extend(self.list(
+            &format!("No regression beyond {}", percent(self.margin)),
+            with(Verdict::NoRegression),
+            "",
+        ));
+        let needed = with(Verdict::Inconclusive).filter_map(|comparison| comparison.rounds_needed).min();
+        let advice = needed
+            .map_or(String::new(), |rounds| format!(" Deciding any of them takes about {rounds} rounds or more."));
+        sentences.extend(self.list("Inconclusive, which is not a pass", with(Verdict::Inconclusive), &advice));
+        sentences.extend(self.list("Not comparable", with(Verdict::NotComparable), ""));
+        sentences.extend(self.comparisons.iter().flat_map(|comparison| comparison.warnings.first()).take(2).cloned());
+        sentences
+    }
+
+    fn job(&self, comparison: &Comparison) -> String {
+        let job = job_name(&comparison.cache, &comparison.operation);
+        if self.comparisons.iter().all(|other| other.database == comparison.database) {
+            job
+        } else {
+            format!("{job} of {}", comparison.database)
+        }
+    }
+
+    fn change(&self, comparison: &Comparison) -> String {
+        let Comparison { engine, baseline, verdict, rounds, .. } = comparison;
+        let (times, low, high) =
+            (comparison.ratio.unwrap_or(1.0), comparison.low.unwrap_or(1.0), comparison.high.unwrap_or(1.0));
+        let (times, bounds) =
+            if *verdict == Verdict::Faster { (1.0 / times, (1.0 / high, 1.0 / low)) } else { (times, (low, high)) };
+        let (sides, runs) = match self.is_diff {
+            true if engine == baseline => (format!("on {engine} in the second lab than in the first"), String::new()),
+            true => (format!("on {engine} in the second lab than on {baseline} in the first"), String::new()),
+            false => (format!("on {engine} than on {baseline}"), format!(", {}", id_ranges(&comparison.runs))),
+        };
+        let mut text = format!(
+            "{} is {}× {verdict} {sides} ({}, {}{runs}).",
+            capitalised(&self.job(comparison)),
+            ratio(times),
+            interval(bounds),
+            counted(*rounds, "round")
+        );
+        for finding in comparison.findings.iter().filter(|finding| finding.name != FindingName::ColdOnly).take(2) {
+            text += &format!(" {}", finding.evidence);
+        }
+        if comparison.has(FindingName::ColdOnly) {
+            let is_level = comparison
+                .counterpart(self.comparisons)
+                .and_then(|warm| warm.low)
+                .is_some_and(|low| low > 1.0 / (1.0 + self.margin));
+            text += if is_level { " Warm runs do not differ." } else { " Warm runs are no slower." };
+        }
+        text
+    }
+
+    fn steps(&self) -> Vec<String> {
+        let places = grouped_by(
+            self.steps
+                .iter()
+                .map(|step| ((step.what, &step.after, &step.appears_in), job_name(&step.cache, &step.operation))),
+        );
+        let sentence = |((what, after, appears_in), jobs): ((&str, &String, &String), Vec<String>)| {
+            let what = if what == Verdict::Slower.word() { "the slowdown" } else { what };
+            let jobs: Vec<String> =
+                grouped_by(jobs.into_iter().map(|job| (job, ()))).into_iter().map(|(job, _)| job).collect();
+            format!(
+                "Of the releases measured, {what} in {} appears in {appears_in}: {after} does not have it.",
+                listed(&jobs)
+            )
+        };
+        places.into_iter().map(sentence).collect()
+    }
+
+    /// These two matter in production even where the lab's own disk hides them in the time.
+    fn causes_without_a_verdict(&self, told: &[&Comparison]) -> Vec<String> {
+        let is_told =
+            |comparison: &Comparison, name| told.iter().any(|told| told.engine == comparison.engine && told.has(name));
+        let causes = self.comparisons.iter().flat_map(|comparison| {
+            let matters = move |name| {
+                [FindingName::ReadAheadLost, FindingName::FileCacheBypassed].contains(&name)
+                    && !is_told(comparison, name)
+            };
+            comparison
+                .findings
+                .iter()
+                .filter(move |finding| matters(finding.name))
+                .map(move |finding| ((&comparison.engine, finding.name), (comparison, finding)))
+        });
+        let first_of_each = grouped_by(causes).into_iter().map(|(_, found)| found[0]);
+        first_of_each
+            .map(|(comparison, finding)| {
+                format!(
+                    "{} on {}, against {}: {}",
+                    capitalised(&self.job(comparison)),
+                    comparison.engine,
+                    comparison.baseline,
+                    finding.evidence
+                )
+            })
+            .collect()
+    }
+
+    fn list<'c>(
+        &self,
+        title: &str,
+        comparisons: impl Iterator<Item = &'c Comparison>,
+        closing: &str,
+    ) -> Option<String> {
+        let engines = grouped_by(comparisons.map(|comparison| (&comparison.engine, self.job(comparison))));
+        let parts: Vec<String> = engines.iter().map(|(engine, jobs)| format!("{} on {engine}", listed(jobs))).collect();
+        (!parts.is_empty()).then(|| format!("{title}: {}.{closing}", parts.join("; ")))
+    }
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", (fraction * 1000.0).round() / 10.0)
+}

@@ -1,0 +1,60 @@
+//! How reports name operations and runs.
+
+use crate::results::Maintenance;
+
+/// An operation under the command that operators know it by.
+pub fn command_name(operation: &str) -> &str {
+    names(operation).map_or(operation, |(command, _)| command)
+}
+
+/// "cold validation", for use in a sentence.
+pub fn job_name(cache: &str, operation: &str) -> String {
+    names(operation).map_or_else(|| format!("{cache} script {operation}"), |(_, noun)| format!("{cache} {noun}"))
+}
+
+fn names(operation: &str) -> Option<(&'static str, &'static str)> {
+    Some(match operation.parse().ok()? {
+        Maintenance::Validate => ("gfix -v -full", "validation"),
+        Maintenance::OnlineValidate => ("online validation", "online validation"),
+        Maintenance::Backup => ("gbak -b -g", "backup"),
+        Maintenance::Sweep => ("gfix -sweep", "sweep"),
+        Maintenance::Mend => ("gfix -mend", "mend"),
+        Maintenance::Restore => ("gbak -c", "restore"),
+    })
+}
+
+/// "R1–R3, R7"
+pub fn id_ranges(ids: &[impl AsRef<str>]) -> String {
+    let mut numbers: Vec<u64> = ids.iter().filter_map(|id| id.as_ref().strip_prefix('R')?.parse().ok()).collect();
+    numbers.sort_unstable();
+    let ranges = numbers.chunk_by(|a, b| b - a <= 1).map(|range| match range {
+        [first, .., last] if first != last => format!("R{first}–R{last}"),
+        _ => format!("R{}", range[0]),
+    });
+    ranges.collect::<Vec<_>>().join(", ")
+}
+
+/// "a, b and c"
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+/// Groups values by key, both in the order in which they first appear.
+pub fn grouped_by<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
+    for (key, value) in pairs {
+        match groups.iter_mut().find(|(earlier, _)| *earlier == key) {
+            Some((_, values)) => values.push(value),
+            None => groups.push((key, vec![value])),
+        }
+    }
+    groups
+}
