@@ -39,20 +39,26 @@ pub fn refuse(cause: impl Into<String>, remedy: impl Into<String>) -> anyhow::Er
 /// The whole chain of causes, then the remedy if there is one.
 pub fn describe(error: &anyhow::Error) -> String {
     match error.downcast_ref::<Refusal>() {
-        Some(refusal) => format!("{error:#}\n{}", refusal.remedy),
-        None if is_disk_full(error) => format!(
-            "{error:#}\nThe disk is full. Free some space (`fblab clean` removes cached copies) or move --work."
+        _ if is_disk_full(&format!("{error:#}")) => format!(
+            "{error:#}\nThe disk is full. Free some space (`fblab clean` removes cached copies), or move --work or `backup_to`."
         ),
+        Some(refusal) => format!("{error:#}\n{}", refusal.remedy),
         None => format!("{error:#}"),
     }
 }
 
-fn is_disk_full(error: &anyhow::Error) -> bool {
-    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-    error
-        .chain()
-        .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
-        .any(|io| matches!(io.kind(), StorageFull | QuotaExceeded))
+/// By the words, because an engine passes the system's message on as text.
+pub fn is_disk_full(message: &str) -> bool {
+    [
+        "No space left",
+        "Disk quota exceeded",
+        "not enough space on the disk",
+        "No free space",
+        "free disk space exhausted",
+        "(os error 112)",
+    ]
+    .iter()
+    .any(|sign| message.contains(sign))
 }
 
 /// The candidate that `word` most likely misspells.

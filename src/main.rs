@@ -12,6 +12,8 @@ mod kit;
 mod lab;
 mod matrix;
 mod process;
+#[cfg(test)]
+mod properties;
 mod report;
 mod results;
 mod text;

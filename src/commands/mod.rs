@@ -10,6 +10,7 @@ mod init;
 mod kits;
 mod report;
 mod run;
+mod schema;
 
 use std::path::PathBuf;
 
@@ -56,6 +57,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Free cached copies and old labs
     Clean(clean::Arguments),
+    /// Print the JSON Schema of a matrix, for completion in an editor
+    Schema,
     #[command(hide = true)]
     Embedded(embedded::Arguments),
 }
@@ -94,6 +97,7 @@ impl Cli {
             Command::Report(arguments) => report::execute(&arguments),
             Command::Diff(arguments) => diff::execute(&arguments),
             Command::Clean(arguments) => clean::execute(&arguments, &self.places.folders()),
+            Command::Schema => schema::execute(),
             Command::Embedded(arguments) => embedded::execute(&arguments),
         }
     }

@@ -169,11 +169,7 @@ impl<'a> Workshop<'a> {
 }
 
 fn restore_remedy(cause: &str) -> &'static str {
-    const KNOWN: [(&[&str], &str); 6] = [
-        (
-            &["no space left", "not enough space", "no free space", "error while trying to write"],
-            "The disk is full. Free some space, or move --work.",
-        ),
+    const KNOWN: [(&[&str], &str); 5] = [
         (
             &["malformed", "transliterate"],
             "The backup holds text that is not valid in its character set, as backups from Firebird 2.x often do. Name the real \

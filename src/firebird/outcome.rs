@@ -8,6 +8,7 @@ use regex::Regex;
 use super::backup::BackupHeader;
 use super::header::Header;
 use super::job::Job;
+use super::sql::MARK;
 use crate::process::{Ending, Finished, last_lines};
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -90,7 +91,8 @@ fn errors_in(output: &str) -> String {
         .take(6)
         .map(|line| line.trim_start_matches("gbak:").trim().trim_start_matches("ERROR:").trim())
         .collect();
-    if errors.is_empty() { last_lines(output, 8) } else { errors.join("; ") }
+    let messages = output.lines().filter(|line| !line.starts_with(MARK)).collect::<Vec<_>>().join("\n");
+    if errors.is_empty() { last_lines(&messages, 8) } else { errors.join("; ") }
 }
 
 pub fn damage(text: &str) -> Option<String> {

@@ -54,6 +54,7 @@ impl Extraction<'_> {
                 entry.by_ref().take(4096).read_to_string(&mut named)?;
                 self.link(place, Path::new(&named));
             } else if !name.ends_with('/') {
+                self.reserve(entry.size())?;
                 self.write(&place, entry)?;
             }
         }

@@ -11,7 +11,7 @@ use super::setup::Setup;
 use super::task::Task;
 use super::watch::{Watched, watch};
 use crate::dataset::{Master, Workshop};
-use crate::error::refuse;
+use crate::error::is_disk_full;
 use crate::firebird::outcome::Outcome;
 use crate::firebird::root::Root;
 use crate::process::Ending;
@@ -116,12 +116,8 @@ fn set_cache(file: &Path, cache: Cache) -> Result<Option<f64>> {
 
 /// A full disk would fail every later run too, and says nothing about the engine.
 fn refuse_if_full(output: &Path, failure: &str) -> Result<()> {
-    if host::free_space(output)? < 2 * MB || failure.contains("No space left") || failure.contains("not enough space") {
-        return Err(refuse(
-            format!("the disk that holds {} is full: {failure}", output.display()),
-            "Free some space. `fblab clean` removes cached copies.",
-        ));
-    }
+    let is_full = host::free_space(output)? < 2 * MB || is_disk_full(failure);
+    anyhow::ensure!(!is_full, "No space left in {}: {failure}", output.display());
     Ok(())
 }
 

@@ -50,6 +50,12 @@ pub fn parse(text: &str, path: &Path) -> Result<Plan> {
     document.resolve(serde_path_to_error::deserialize(tree).map_err(|error| document.type_fault(&error))?)
 }
 
+/// Generated from the types. It describes each value's usual spelling; `parse` accepts more.
+pub fn json_schema() -> Result<String> {
+    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+    Ok(serde_json::to_string_pretty(&generator.into_root_schema_for::<schema::Matrix>())? + "\n")
+}
+
 /// A matrix's text, kept to name the line of each fault.
 struct Document<'a> {
     path: &'a Path,

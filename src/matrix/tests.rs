@@ -130,3 +130,31 @@ fn only_keeps_baselines_and_names_with_commas() {
     );
     assert!(plan(text).narrow(None, &["swep".into()]).is_err());
 }
+
+#[test]
+fn limits_give_a_refusal_that_names_them() {
+    let levels = (1..10).map(|level| format!("k{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9)));
+    let wide = format!("a: &a [{}]\nb: [{}]", "x,".repeat(9000), "*a,".repeat(9000));
+    for text in [
+        format!("k0: &a0 x\n{}", levels.collect::<String>()),
+        wide,
+        format!("a: {}", "[".repeat(200_000)),
+        format!("a:\n{}x", "- ".repeat(5000)),
+    ] {
+        assert!(refusal(&text).contains("limit"), "{}", refusal(&text));
+    }
+    let large = plan("engines: [3.0, 4.0, 5.0]\ndatabases: a\nrounds: 1000").narrow(None, &[]);
+    assert!(large.unwrap_err().to_string().contains("12000 runs, and the limit is 10000"));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), "#".repeat(300_000)).unwrap();
+    assert!(load(file.path()).unwrap_err().to_string().contains("larger than 256 KB"));
+}
+
+#[test]
+fn the_published_schema_is_current() {
+    assert_eq!(
+        include_str!("../../docs/matrix.schema.json"),
+        json_schema().unwrap(),
+        "run `fblab schema > docs/matrix.schema.json`"
+    );
+}

@@ -11,6 +11,7 @@ mod kits;
 mod mirror;
 mod names;
 mod originals;
+mod restores;
 mod runs;
 mod settings;
 #[path = "../support/mod.rs"]

@@ -1,0 +1,112 @@
+//! A restore that is not whole is an error with its cause, never a small fast database.
+
+use std::fs;
+
+use crate::engines::{ROWS, copies};
+use crate::support::{Finish, Site, VERSIONS};
+
+fn replace_in(site: &Site, backup: &str, old: &[u8], new: &[u8]) {
+    let mut bytes = fs::read(site.path(backup)).unwrap();
+    let at = bytes.windows(old.len()).position(|found| found == old).unwrap();
+    bytes[at..at + old.len()].copy_from_slice(new);
+    site.write(backup, bytes);
+}
+
+fn backup_of(script: &str) -> Site {
+    let site = Site::new();
+    site.firebird("3.0.14").create("a.fdb", script);
+    site.firebird("3.0.14").back_up("a.fdb", "a.fbk");
+    site
+}
+
+#[test]
+fn a_truncated_backup_is_an_error_wherever_it_was_cut() {
+    let site = backup_of(ROWS);
+    let whole = fs::read(site.path("a.fbk")).unwrap();
+    for length in [300, whole.len() / 2, whole.len() - 2048] {
+        site.write("cut.fbk", &whole[..length]);
+        for version in VERSIONS {
+            site.lab(&format!("engines: {version}\ndatabases: cut.fbk"), "lab")
+                .exits(2)
+                .says(&["The backup is truncated or damaged"]);
+        }
+        site.lab_with_tools("engines: 5.0.4\ndatabases: cut.fbk", "lab")
+            .env("FBLAB_TOOLS_ONLY", "1")
+            .exits(2)
+            .says(&["truncated or damaged"]);
+    }
+    assert!(copies(&site).is_empty() && !site.path("lab").exists());
+    site.write("text.fbk", "not a backup");
+    site.lab("engines: 5.0.4\ndatabases: text.fbk", "lab")
+        .exits(2)
+        .says(&["neither a Firebird database nor a gbak backup"]);
+}
+
+#[test]
+fn an_index_that_cannot_be_built_is_an_error_and_one_that_was_off_is_not() {
+    let site = backup_of(
+        "create table t (word varchar(9), n integer); create unique index once on t (word); create index idle on t (n);\n\
+                          alter index idle inactive; commit; insert into t values ('first', 1); insert into t values ('other', 2); commit;",
+    );
+    site.lab("engines: 5.0.4\ndatabases: a.fbk\noperations: validate", "whole").exits(0);
+    replace_in(&site, "a.fbk", b"other", b"first");
+    for version in VERSIONS {
+        site.lab(&format!("engines: {version}\ndatabases: a.fbk"), "lab")
+            .exits(2)
+            .says(&["ONCE", "The data breaks a constraint or an index"]);
+    }
+}
+
+#[test]
+fn malformed_text_is_explained_and_restore_switches_mend_it() {
+    let site = backup_of(
+        "create table t (word varchar(9) character set unicode_fss); commit; insert into t values ('Muller'); commit;",
+    );
+    replace_in(&site, "a.fbk", b"Muller", b"M\xfcller");
+    site.write("check.sql", "select 1 / count(*) from t where word = 'Müller';");
+    let matrix = |more: &str| {
+        format!("engines: {VERSIONS:?}\ndatabases: {{ source: a.fbk, {more} }}\noperations: [validate, restore]")
+    };
+    site.lab(&matrix(""), "lab").exits(2).says(&["Malformed string", "restore_switches: -fix_fss_data"]);
+    site.lab_with_tools(&matrix("restore_switches: -fix_fss_d WIN1252, prepare: check.sql"), "lab").exits(0);
+    site.lab(&matrix("restore_switches: -rep"), "other")
+        .exits(2)
+        .says(&["`-rep` is not a restore switch that fblab passes on"]);
+}
+
+#[test]
+fn a_missing_icu_collation_is_explained() {
+    let site = backup_of(
+        "create collation german for utf8 from unicode 'LOCALE=de_DE'; commit;\n\
+                          create table t (word varchar(9) character set utf8 collate german); create index by_word on t (word); commit;",
+    );
+    replace_in(&site, "a.fbk", b"de_DE", b"zz_ZZ");
+    for version in VERSIONS {
+        site.lab(&format!("engines: {version}\ndatabases: a.fbk"), "lab")
+            .exits(2)
+            .says(&["is not installed", "needs a collation or an ICU version"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_missing_udf_is_explained_and_can_be_added_to_the_kit() {
+    let site = Site::new();
+    let firebird = site.firebird("3.0.14");
+    let source = site.write("twice.c", "int twice(int *n) { return 2 * *n; }");
+    std::process::Command::new("cc").args(["-shared", "-fPIC", "-o"]).arg(site.path("twice.so")).arg(source).exits(0);
+    site.write("firebird-3.0.14/UDF/twice.so", fs::read(site.path("twice.so")).unwrap());
+    let udf =
+        "declare external function twice integer returns integer by value entry_point 'twice' module_name 'twice';";
+    firebird
+        .create("a.fdb", &format!("{ROWS}{udf} commit; create index doubled on t computed by (twice(id)); commit;"));
+    firebird.back_up("a.fdb", "a.fbk");
+    for version in VERSIONS {
+        let matrix = |more: &str| {
+            format!("engines: {{ version: {version}, {more} }}\ndatabases: a.fbk\noperations: [validate, backup]")
+        };
+        site.lab(&matrix(""), version).exits(2).says(&["needs a UDF library", "add_files"]);
+        site.lab(&matrix("add_files: { file: twice.so, to: UDF }"), version).exits(0).prints(&["Added: UDF/twice.so"]);
+    }
+    assert!(!crate::support::files_below(&site.wheels()).iter().any(|file| file.ends_with("twice.so")));
+}
