@@ -6,7 +6,7 @@ engines:
   - 3.0.14
   - 4.0.7
   - 5.0.4
-  - name: 5.0.4, cache off
+  - name: 5.0.4 (no cache)
     version: 5.0.4
     baseline: 5.0.4
     config: { FileSystemCacheThreshold: 0 }
@@ -15,5 +15,5 @@ databases:
     generate: { size: 128MB, seed: 1 }
 operations: [validate, online-validate, backup, sweep]
 cache: cold
-rounds: 3
+rounds: 5
 fetch: [wheel, official]

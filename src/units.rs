@@ -93,7 +93,7 @@ pub fn seconds(seconds: f64) -> String {
 pub fn ratio(ratio: f64) -> String {
     match ratio {
         ..0.095 => figure(ratio),
-        ..1.995 => format!("{ratio:.2}"),
+        ..1.495 => format!("{ratio:.2}"),
         ..9.95 => format!("{ratio:.1}"),
         _ => grouped(ratio.round() as u64),
     }

@@ -154,7 +154,8 @@ impl Sides<'_> {
                 let advice = rounds_needed.map(|rounds| format!("about {rounds} rounds should decide it"));
                 (
                     Verdict::Inconclusive,
-                    advice.or(Some("the ratio is too close to the margin for more rounds to decide it".to_owned())),
+                    advice
+                        .or(Some("a ratio this close to the margin would take over 1,000 rounds to decide".to_owned())),
                 )
             }
             verdict => (verdict, None),

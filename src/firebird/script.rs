@@ -63,8 +63,13 @@ pub fn split(text: &str) -> Result<Vec<Statement>, Fault> {
     let mut statements = Vec::new();
     let (mut rest, mut line) = (text, 1);
     while !rest.is_empty() {
-        let piece = next_statement(rest, &terminator).map_err(|(at, what)| {
-            (line + newlines(&rest[..at]), format!("this {what} is never closed"), "Close it.")
+        let piece = next_statement(rest, &terminator).map_err(|(at, what)| match what {
+            NO_BREAK => (
+                line + newlines(&rest[..at]),
+                format!("there is a {what} here, as in text from a web page"),
+                "Make it a plain space.",
+            ),
+            _ => (line + newlines(&rest[..at]), format!("this {what} is never closed"), "Close it."),
         })?;
         let first_line = line + newlines(&rest[..piece.start]);
         let sql = rest[piece.start..piece.end].trim_end();
@@ -104,6 +109,8 @@ pub fn split(text: &str) -> Result<Vec<Statement>, Fault> {
     Ok(statements)
 }
 
+const NO_BREAK: &str = "no-break space";
+
 struct Piece {
     start: usize,
     end: usize,
@@ -113,7 +120,7 @@ struct Piece {
     opening: String,
 }
 
-/// The error is the position and the kind of something that is never closed.
+/// The error is the position and the kind of something that is never closed, or of a no-break space.
 fn next_statement(text: &str, terminator: &str) -> Result<Piece, (usize, &'static str)> {
     let (mut at, mut start, mut opening) = (0, None, String::new());
     while let Some(c) = text[at..].chars().next() {
@@ -137,6 +144,7 @@ fn next_statement(text: &str, terminator: &str) -> Result<Piece, (usize, &'stati
                 let close = "([{<".find(open).map_or(open, |index| char::from(b")]}>"[index]));
                 up_to(2 + open.len_utf8(), &format!("{close}'"), "string")?
             }
+            '\u{a0}' => return Err((at, NO_BREAK)),
             _ => c.len_utf8(),
         };
         if !is_comment && !c.is_whitespace() {
@@ -178,6 +186,7 @@ mod tests {
     #[test]
     fn faults_name_their_line() {
         assert_eq!(split("commit;\nselect\n'open").unwrap_err().0, 3);
+        assert!(split("select\u{a0}1").unwrap_err().1.contains("no-break space") && split("select '\u{a0}'").is_ok());
         let (line, cause, _) = split("commit;\n\nconnect 'production.fdb';").unwrap_err();
         assert!(line == 3 && cause.starts_with("`CONNECT"), "{cause}");
     }

@@ -37,6 +37,9 @@ pub fn load(path: &Path) -> Result<Plan> {
 /// `path` names the matrix in messages, and its folder is the base of relative paths.
 pub fn parse(text: &str, path: &Path) -> Result<Plan> {
     let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+    // Text pasted from a web page has no-break spaces where YAML needs plain ones.
+    let pasted = regex::Regex::new(r"(?m)(^|[:,-])[ \u{a0}]+")?;
+    let text = &pasted.replace_all(text, |spaces: &regex::Captures| spaces[0].replace('\u{a0}', " "));
     let document = Document { path, text, folder };
     document.refuse_escaped_paths()?;
     let tree = yaml::parse(text).map_err(|fault| document.syntax_fault(&fault))?;

@@ -46,7 +46,7 @@ fn loose_spellings_give_the_clean_files_plan() {
         "engines: [{ version: 5.0.4, page_size: 16384, forced_writes: false }]\ndatabases: [{ generate: { size: 1536MB } }]\noperations: [validate, backup]\ncache: [cold]\ntimeout: 90s\nmargin: 10%",
     );
     let loose = plan(
-        "Engines: { Version: V5.0.4, Page-Size: 16K, FORCED_WRITES: Off }\nDATABASES:\n  generate: 1,5 GiB\noperations: [GFIX -v -full, gbak]\ncache: Cold\ntimeout: 1,5 min\nmargin: 10 %\nconfig:",
+        "Engines: { Version: V5.0.4, Page-Size: 16K, FORCED_WRITES: Off }\nDATABASES:\n  generate: 1,5 GiB\noperations: [GFIX -v -full, gbak]\ncache:\u{a0}Cold\ntimeout: 1,5 min\nmargin: 10 %\nconfig:",
     );
     assert_eq!(
         format!("{:?}", Plan { text: String::new(), ..loose }),

@@ -78,6 +78,14 @@ pub fn cautions(comparisons: &[Comparison], with_runs: bool) -> Vec<String> {
     cautions.extend(comparisons.iter().flat_map(|comparison| {
         comparison.warnings.iter().map(|warning| format!("{}: {warning}", operation(comparison)))
     }));
+    if comparisons
+        .iter()
+        .flat_map(|comparison| [comparison.baseline_seconds, comparison.engine_seconds])
+        .flatten()
+        .any(|seconds| seconds < 1.0)
+    {
+        cautions.push("Some runs took under a second, where starting the engine is a real part of the time. A larger database gives truer ratios.".to_owned());
+    }
     let excluded: Vec<&String> = comparisons
         .iter()
         .filter(|comparison| comparison.verdict != Verdict::NotComparable)
@@ -102,7 +110,7 @@ pub fn findings(comparisons: &[Comparison]) -> Vec<Block> {
     for ((name, advice, database, engine, baseline), evidence) in groups {
         let items =
             grouped_by(evidence).into_iter().map(|(evidence, jobs)| format!("In {}: {evidence}", listed(&jobs)));
-        blocks.push(Block::Paragraph(format!("{name}: {engine} against {baseline}, on {database}")));
+        blocks.push(Block::Subheading(format!("{name}: {engine} against {baseline}, on {database}")));
         blocks.push(Block::List(items.chain([format!("What to try: {advice}")]).collect()));
     }
     if !blocks.is_empty() {

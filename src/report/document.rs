@@ -3,6 +3,7 @@
 pub enum Block {
     Title(String),
     Heading(String),
+    Subheading(String),
     Paragraph(String),
     List(Vec<String>),
     Table(Table),

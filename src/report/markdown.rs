@@ -6,6 +6,7 @@ pub fn render(blocks: &[Block]) -> String {
     let parts = blocks.iter().map(|block| match block {
         Block::Title(text) => format!("# {}", escaped(text)),
         Block::Heading(text) => format!("## {}", escaped(text)),
+        Block::Subheading(text) => format!("### {}", escaped(text)),
         Block::Paragraph(text) => escaped(text),
         Block::List(items) => items.iter().map(|item| format!("- {}", escaped(item))).collect::<Vec<_>>().join("\n"),
         Block::Table(table) => draw(table),

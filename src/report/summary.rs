@@ -54,8 +54,8 @@ impl Summary<'_> {
             "",
         ));
         let needed = with(Verdict::Inconclusive).filter_map(|comparison| comparison.rounds_needed).min();
-        let advice = needed
-            .map_or(String::new(), |rounds| format!(" Deciding any of them takes about {rounds} rounds or more."));
+        let advice =
+            needed.map_or(String::new(), |rounds| format!(" The first would be decided at about {rounds} rounds."));
         sentences.extend(self.list("Inconclusive, which is not a pass", with(Verdict::Inconclusive), &advice));
         sentences.extend(self.list("Not comparable", with(Verdict::NotComparable), ""));
         sentences.extend(self.comparisons.iter().flat_map(|comparison| comparison.warnings.first()).take(2).cloned());
@@ -156,7 +156,17 @@ impl Summary<'_> {
         closing: &str,
     ) -> Option<String> {
         let engines = grouped_by(comparisons.map(|comparison| (&comparison.engine, self.job(comparison))));
-        let parts: Vec<String> = engines.iter().map(|(engine, jobs)| format!("{} on {engine}", listed(jobs))).collect();
+        let part = |(engine, jobs): &(&String, Vec<String>)| match self
+            .comparisons
+            .iter()
+            .filter(|other| other.engine == **engine)
+            .count()
+        {
+            all if all == jobs.len() && all > 2 => format!("all {all} cases on {engine}"),
+            _ if jobs.len() > MOST_CHANGES => format!("{} cases on {engine}", jobs.len()),
+            _ => format!("{} on {engine}", listed(jobs)),
+        };
+        let parts: Vec<String> = engines.iter().map(part).collect();
         (!parts.is_empty()).then(|| format!("{title}: {}.{closing}", parts.join("; ")))
     }
 }

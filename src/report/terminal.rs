@@ -12,9 +12,8 @@ pub fn render(blocks: &[Block]) -> String {
         textwrap::fill(&one_line(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
     };
     let parts = blocks.iter().map(|block| match block {
-        Block::Title(text) => wrapped(text, "", ""),
+        Block::Title(text) | Block::Subheading(text) | Block::Paragraph(text) => wrapped(text, "", ""),
         Block::Heading(text) => wrapped(text, "== ", "   "),
-        Block::Paragraph(text) => wrapped(text, "", ""),
         Block::List(items) => items.iter().map(|item| wrapped(item, "- ", "  ")).collect::<Vec<_>>().join("\n"),
         Block::Table(table) => draw(table),
     });

@@ -33,7 +33,7 @@ const PACKAGES: [[&str; 5]; 9] = [
     [ICU, "libicu-dev", "libicu", "libicu-devel", "icu"],
 ];
 
-/// The libraries of the package that holds `soname`, each under its soname.
+/// The libraries of the package that holds `soname`, under each of their names.
 pub fn libraries_for(soname: &str, downloads: &Path) -> Result<Vec<PathBuf>> {
     let kept = downloads.join(soname);
     if !kept.exists() {
@@ -74,7 +74,11 @@ fn download(family: Family, soname: &str, kept: &Path) -> Result<()> {
     fs_err::create_dir(&found)?;
     for file in files::below(&draft.join("tree"))? {
         let name = files::name_of(&file);
-        if name.split_once(".so.").is_some_and(|(_, version)| version.parse::<u32>().is_ok()) {
+        // Firebird asks for ICU by its full version, so the longer names are kept too.
+        if name
+            .split_once(".so.")
+            .is_some_and(|(_, version)| version.split('.').all(|part| part.parse::<u32>().is_ok()))
+        {
             fs_err::copy(&file, found.join(name))?;
         }
     }

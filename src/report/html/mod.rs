@@ -69,6 +69,7 @@ fn blocks(blocks: &[Block]) -> Markup {
             @match block {
                 Block::Title(text) => h1 { (text) },
                 Block::Heading(text) => h2 { (text) },
+                Block::Subheading(text) => h3 { (text) },
                 Block::Paragraph(text) => p { (text) },
                 Block::List(items) => ul { @for item in items { li { (item) } } },
                 Block::Table(table) => div.table { table {
