@@ -101,8 +101,17 @@ impl Root {
     }
 
     pub fn command(&self, job: &Job, via: Via) -> Result<Command> {
+        let mut job = job.clone();
+        // On Windows these two garble anything but ASCII in a path. The way there from this root has only that.
+        if let Job::OnlineValidate { database } | Job::Statistics { database } = &mut job
+            && !text_of(database).is_ascii()
+            && let Some((ups, common)) =
+                self.installation.folder.ancestors().enumerate().find(|(_, common)| database.starts_with(common))
+        {
+            *database = std::iter::repeat_n("..", ups).collect::<PathBuf>().join(database.strip_prefix(common)?);
+        }
         match via {
-            Via::Services => self.embedded(&Task::Service(job.clone())),
+            Via::Services => self.embedded(&Task::Service(job)),
             Via::Tools => {
                 let (tool, arguments) = job.as_tool();
                 self.confined(self.installation.tool(tool), arguments, None)
@@ -137,15 +146,7 @@ impl Root {
 
     /// The garbage that a sweep would meet.
     pub fn survey(&self, database: &Path, progress: &mut dyn FnMut(u64)) -> Result<Garbage> {
-        // On Windows, gstat cannot open a path with anything but ASCII in it. The part below our own folder has none.
-        let folder = &self.installation.folder;
-        let (ups, common) = folder
-            .ancestors()
-            .enumerate()
-            .find(|(_, common)| database.starts_with(common))
-            .context("no common folder")?;
-        let database = std::iter::repeat_n("..", ups).collect::<PathBuf>().join(database.strip_prefix(common)?);
-        Ok(Garbage::parse(&self.perform(&Job::Statistics { database }, progress)?))
+        Ok(Garbage::parse(&self.perform(&Job::Statistics { database: database.to_owned() }, progress)?))
     }
 
     /// Makes a backup that `older` can read, by running its gbak against this engine.

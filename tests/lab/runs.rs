@@ -140,6 +140,17 @@ fn an_engine_that_bypasses_the_file_cache_reads_page_by_page_and_is_never_warm()
 }
 
 #[test]
+fn the_work_folder_may_have_spaces_accents_and_a_hash_sign() {
+    let site = Site::new();
+    site.write("rows.sql", ROWS);
+    for via in ["tools", "services"] {
+        let matrix = format!("engines: [3.0.14, 5.0.4]\ndatabases: {{ generate: {{ sql: rows.sql }} }}\nvia: {via}");
+        site.lab_with_tools(&matrix, via).args(["--work", "Jürgen's wörk #1"]).exits(0);
+        site.lab_with_tools(&matrix, "other").args(["--work", "a;b"]).exits(2).says(&["cannot hold a path with `;`"]);
+    }
+}
+
+#[test]
 fn rounds_rotate_and_backups_leave_nothing_behind() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
