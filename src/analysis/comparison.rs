@@ -55,6 +55,7 @@ pub struct Comparison {
     pub reason: Option<String>,
     /// The usable ones.
     pub rounds: usize,
+    /// Only where there is an interval to go by, and more rounds could decide.
     pub rounds_needed: Option<usize>,
     /// Medians of the runs compared.
     pub baseline_seconds: Option<f64>,
@@ -136,18 +137,20 @@ impl Sides<'_> {
         let estimate = self.estimate(|run| run.seconds).filter(|_| fault.is_none());
         let used = [&self.baseline.used[..], &self.engine.used].concat();
         let (rounds, mut rounds_needed) = (estimate.map_or(0, |estimate| estimate.rounds), None);
+        let is_unconfirmed = used.iter().any(|run| run.has(Flag::ColdUnconfirmed));
         let (verdict, reason) = match Verdict::of(estimate, self.margin) {
             _ if fault.is_some() => (Verdict::NotComparable, fault),
             // Runs that may have been warm can show a slowdown, but cannot rule one out.
-            verdict if verdict.is_no_slower() && used.iter().any(|run| run.has(Flag::ColdUnconfirmed)) => {
+            verdict
+                if is_unconfirmed
+                    && verdict != Verdict::Slower
+                    && estimate.is_some_and(|estimate| estimate.ratio() <= 1.0 + self.margin) =>
+            {
                 (Verdict::Inconclusive, Some("the runs are not confirmed to be cold".to_owned()))
             }
             Verdict::Inconclusive if rounds < FEWEST_ROUNDS => {
-                rounds_needed = Some(FEWEST_ROUNDS);
-                (
-                    Verdict::Inconclusive,
-                    Some(format!("it has {} and needs at least {FEWEST_ROUNDS}", counted(rounds, "usable round"))),
-                )
+                let has = counted(rounds, "usable round");
+                (Verdict::Inconclusive, Some(format!("it has {has} and needs at least {FEWEST_ROUNDS}")))
             }
             Verdict::Inconclusive => {
                 rounds_needed = estimate.and_then(|estimate| estimate.rounds_to_clear(1.0 + self.margin));

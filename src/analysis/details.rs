@@ -1,5 +1,8 @@
 //! The parts of a run: a restore's indices and a script's statements.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Serialize;
 
 use super::cases::median;
@@ -50,12 +53,17 @@ fn script<'a>(side: &Side<'a>) -> &'a [StatementResult] {
     side.finished().next().map_or(&[], |run| &run.statements)
 }
 
+/// A plan without what versions merely print differently: spaces, quotes, the default schema, and places in a block.
+fn bare(plan: &Option<String>) -> Option<String> {
+    static NOISE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"-- line \d+, column \d+|"?PUBLIC"?\.|[ "]"#).expect("constant"));
+    plan.as_ref().map(|plan| NOISE.replace_all(plan, "").into_owned())
+}
+
 pub fn statements(sides: &Sides) -> Vec<StatementChange> {
     let time =
         |side: &Side, index: usize| median(side.used.iter().filter_map(|run| Some(run.statements.get(index)?.seconds)));
     let mut unmatched: Vec<(usize, &StatementResult)> = script(&sides.baseline).iter().enumerate().collect();
-    // Versions space their plans differently.
-    let bare = |plan: &Option<String>| plan.as_ref().map(|plan| plan.replace([' ', '"'], "").replace("PUBLIC.", ""));
     let change = |(index, now): (usize, &StatementResult)| {
         let (baseline_index, before) =
             unmatched.remove(unmatched.iter().position(|(_, before)| before.digest == now.digest)?);

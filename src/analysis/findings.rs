@@ -193,7 +193,11 @@ fn plan_changed(sides: &Sides, statements: &[StatementChange]) -> Answer {
     if !sides.engine.all[0].is_script() {
         return Some(None);
     }
-    sides.engine.finished().next().and(sides.baseline.finished().next())?;
+    let has_plans = sides.engine.finished().next()?.statements.iter().any(|statement| statement.plan.is_some());
+    // A variant may share no planned statement with the baseline's script.
+    if statements.is_empty() || has_plans && statements.iter().all(|statement| statement.plan.is_none()) {
+        return None;
+    }
     let changed: Vec<&StatementChange> = statements.iter().filter(|statement| statement.is_plan_changed).collect();
     Some(changed.first().map(|first| {
         let plan = |plan: &Option<String>| plan.clone().unwrap_or_default();

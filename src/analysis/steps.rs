@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::comparison::{Comparison, Verdict};
 use super::findings::FindingName;
 use super::gate::Trigger;
-use crate::results::Lab;
+use crate::results::{Engine, Lab};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Step {
@@ -53,10 +53,12 @@ fn later_releases<'a>(lab: &Lab, job: &'a [Comparison]) -> Vec<&'a Comparison> {
     };
     let is_set_alike = |name: &str| {
         lab.engine(name).zip(lab.engine(baseline)).is_some_and(|(engine, baseline)| {
-            // An older release may lack a key, but where both have one they must agree.
-            let agrees =
-                baseline.config.iter().all(|(key, value)| engine.config.get(key).is_none_or(|other| other == value));
-            agrees && engine.workers.unwrap_or(1) == baseline.workers.unwrap_or(1)
+            // 3.0 lacks this key, and its effect is part of the copy's shape.
+            let settings = |engine: &Engine| {
+                engine.config.clone().into_iter().filter(|(key, _)| key != "UseFileSystemCache").collect::<Vec<_>>()
+            };
+            settings(engine) == settings(baseline)
+                && (&engine.platform, &engine.added_files) == (&baseline.platform, &baseline.added_files)
         })
     };
     let is_later = |comparison: &&Comparison| {

@@ -66,6 +66,7 @@ fn the_rounds_that_it_asks_for_would_decide() {
     let needed = only(&two(&noisy)).rounds_needed.unwrap();
     assert_eq!(only(&two(&noisy.repeat(needed.div_ceil(3)))).verdict, Verdict::Slower);
     assert!((4..12).contains(&needed), "{needed}");
+    assert_eq!(only(&two(&noisy[..2])).rounds_needed, None);
 }
 
 /// The share of 20,000 six-round labs that are called slower, with 15% noise on every run.
@@ -195,6 +196,17 @@ fn the_summary_says_how_much_and_why() {
 }
 
 #[test]
+fn the_summary_names_the_baseline_where_there_are_several() {
+    let times = [("3.0.14", &[1.0; 3][..]), ("5.0.4", &[3.0; 3]), ("5.0.4, workers", &[3.0; 3])];
+    let mut lab = lab(&times.map(|(engine, _)| engine), rounds(Cache::Cold, &times));
+    lab.engines[2].baseline = Some("5.0.4".into());
+    assert_eq!(
+        crate::report::summary(&lab, &compare(&lab))[1],
+        "No regression beyond 10%: cold validation on 5.0.4, workers against 5.0.4."
+    );
+}
+
+#[test]
 fn a_run_that_was_not_warm_never_supports_cold_only() {
     let mut lab = cold_and_warm();
     assert_eq!(findings(&only(&lab)), ["read-ahead-lost", "cold-only"]);
@@ -232,6 +244,11 @@ fn the_release_with_the_step_is_named_only_if_the_step_is_clean() {
     };
     assert_eq!(step(&[22.0; 3]), ["slower 3.0.14 4.0.5"]);
     assert_eq!(step(&[15.0, 30.0, 60.0]), [""; 0]);
+
+    let times = [("3.0.14", &[1.0; 3][..]), ("4.0.7", &[1.0; 3]), ("5.0.4", &[3.0; 3])];
+    let mut tuned = lab(&times.map(|(engine, _)| engine), rounds(Cache::Cold, &times));
+    tuned.engines[2].config.insert("TempCacheLimit".into(), "1M".into());
+    assert_eq!(steps(&tuned, &compare(&tuned)), []);
 }
 
 #[test]

@@ -32,5 +32,9 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     }
     let text = render_diff(&first, &second, &diff, arguments.format)?;
     if arguments.format == DiffFormat::Table { ui::output_table(&text) } else { ui::output(&text) }?;
-    Ok(arguments.gate.exit(&diff.comparisons))
+    Ok(if arguments.gate.is_asked() {
+        arguments.gate.exit(&[&first, &second], &diff.comparisons)
+    } else {
+        Exit::Finished
+    })
 }

@@ -1,6 +1,6 @@
 //! `--fail-on`, shared by the commands that compare.
 
-use crate::analysis::{self, Comparison, Gate, Trigger};
+use crate::analysis::{Comparison, Gate, Trigger};
 use crate::error::Exit;
 use crate::results::{Lab, Run};
 use crate::ui;
@@ -9,35 +9,40 @@ use crate::ui;
 pub struct Options {
     /// Exit with 1 on these verdicts or findings, such as `slower,read-ahead-lost`, and with 4 if that stays undecided
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub fail_on: Vec<Trigger>,
+    fail_on: Vec<Trigger>,
     /// Exit with 0 instead of 4
     #[arg(long, requires = "fail_on")]
     allow_undecided: bool,
 }
 
 impl Options {
-    /// A failed run wins over everything that `--fail-on` asks.
-    pub fn exit_for(&self, lab: &Lab) -> Exit {
-        if lab.runs.iter().any(Run::is_failure) { Exit::RunFailed } else { self.exit(&analysis::compare(lab)) }
-    }
-
-    pub fn exit(&self, comparisons: &[Comparison]) -> Exit {
+    /// `labs` are those that the comparisons come from. A failed run in them wins over whatever `--fail-on` asks.
+    pub fn exit(&self, labs: &[&Lab], comparisons: &[Comparison]) -> Exit {
+        if labs.iter().flat_map(|lab| &lab.runs).any(Run::is_failure) {
+            return Exit::RunFailed;
+        }
         let named = |comparison: &Comparison| {
             format!("{} {} of {} on {}", comparison.cache, comparison.operation, comparison.database, comparison.engine)
         };
-        match Gate::of(&self.fail_on, comparisons) {
-            Gate::Passed => Exit::Finished,
+        let why = match Gate::of(&self.fail_on, comparisons) {
             Gate::Matched(trigger, comparison) => {
                 ui::say(format!("--fail-on {}: matched by {}", trigger.word(), named(comparison)));
-                Exit::Matched
+                return Exit::Matched;
             }
-            Gate::Undecided(trigger, comparison) => {
-                let why = comparison.map_or("nothing was compared".to_owned(), |comparison| {
-                    format!("{} could not decide it", named(comparison))
-                });
-                ui::say(format!("--fail-on {}: {why}", trigger.word()));
-                if self.allow_undecided { Exit::Finished } else { Exit::Undecided }
+            Gate::Undecided(trigger, Some(comparison)) => {
+                format!(" {}: {} could not decide it", trigger.word(), named(comparison))
             }
-        }
+            Gate::Undecided(trigger, None) => format!(" {}: nothing was compared", trigger.word()),
+            Gate::Passed if self.is_asked() && labs.iter().any(|lab| lab.is_unfinished()) => {
+                ": the lab is unfinished".to_owned()
+            }
+            Gate::Passed => return Exit::Finished,
+        };
+        ui::say(format!("--fail-on{why}"));
+        if self.allow_undecided { Exit::Finished } else { Exit::Undecided }
+    }
+
+    pub fn is_asked(&self) -> bool {
+        !self.fail_on.is_empty()
     }
 }

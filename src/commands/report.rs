@@ -6,7 +6,7 @@ use super::gate;
 use crate::error::Exit;
 use crate::report::{self, Format};
 use crate::results::folder::LabFolder;
-use crate::ui;
+use crate::{analysis, ui};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,5 +24,5 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     let lab = folder.load()?;
     let text = report::render(&lab, &folder, arguments.format)?;
     if arguments.format == Format::Table { ui::output_table(&text) } else { ui::output(&text) }?;
-    Ok(if arguments.gate.fail_on.is_empty() { Exit::Finished } else { arguments.gate.exit_for(&lab) })
+    Ok(if arguments.gate.is_asked() { arguments.gate.exit(&[&lab], &analysis::compare(&lab)) } else { Exit::Finished })
 }

@@ -104,7 +104,7 @@ fn resume(folder: &LabFolder, stored: &Lab, matrix: Option<&Path>, options: &Opt
 
 /// `None` after a dry run.
 fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Setup>> {
-    if !options.gate.fail_on.is_empty() && plan.engines.len() < 2 {
+    if options.gate.is_asked() && plan.engines.len() < 2 {
         return Err(refuse(
             "--fail-on needs a comparison, and this lab has one engine",
             "Add an engine, or use `fblab diff` on two labs.",
@@ -144,7 +144,7 @@ fn conduct(setup: &Setup, mut journal: Journal, folder: &LabFolder, options: &Op
         ui::say(format!("\nThe full report is {}, and with charts {HTML} beside it", folder.file(MARKDOWN).display()));
     }
     let Err(error) = conducted.and(stored).and(tidied) else {
-        return Ok(options.gate.exit_for(&lab));
+        return Ok(options.gate.exit(&[&lab], &crate::analysis::compare(&lab)));
     };
     if !is_interrupted {
         ui::fail(error::describe(&error));

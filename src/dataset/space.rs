@@ -36,10 +36,11 @@ impl Space {
     pub fn needed(plan: &Plan, recipes: &[Recipe], workspace: &Workspace) -> (Self, Self) {
         let mut kept = Self { least: 0, most: PER_ENGINE * 2 * plan.engines.len() as u64 };
         let (mut passing, mut outside) = (Self::default(), Self::default());
+        let mut early = Self::default();
         let mut seen = BTreeSet::new();
         for recipe in recipes {
             let (mut copy, backup) = sizes(&recipe.source);
-            let mut is_complete = true;
+            let (mut is_complete, before) = (true, kept);
             for planned in recipe.copies.iter().filter(|planned| seen.insert(&planned.key)) {
                 if workspace.has_copy(&planned.key) {
                     copy = Self::of(files::total_size(&workspace.copy(&planned.key)), 1.0, 1.0);
@@ -53,6 +54,12 @@ impl Space {
                     seen.insert(&backup.key) && !workspace.backup(&backup.key).join(MANIFEST).exists()
                 })
             {
+                // The database that is backed up is gone again before the first copy is restored.
+                let whole = match &recipe.source {
+                    Source::Database(original, _) => Self::of(original.stamp.bytes, 1.0, 1.0),
+                    _ => copy,
+                };
+                early = early.or(before.plus(whole).plus(backup));
                 kept = kept.plus(backup);
             }
             if !is_complete {
@@ -71,7 +78,7 @@ impl Space {
                 *target = target.or(written);
             }
         }
-        (kept.plus(passing), outside)
+        (kept.plus(passing).or(early), outside)
     }
 }
 

@@ -83,6 +83,11 @@ pub fn cache_flag(run: &Run, context: Context) -> Option<(Flag, String)> {
             "the disk delivered less than the file, and the engine's own reads are unknown".to_owned(),
         )),
         Some(needed) if needed == 0 || share(delivered, needed) >= COLD_SHARE => None,
+        // A script may read a small part of the file many times over, so its bytes prove nothing either way.
+        Some(_) if run.is_script() => context
+            .resident_share
+            .is_none()
+            .then(|| (Flag::ColdUnconfirmed, "the script may have read the same pages again".to_owned())),
         Some(needed) => Some((
             Flag::NotCold,
             format!("the disk delivered {} of the {} that the engine needed", Bytes(delivered), Bytes(needed)),
@@ -98,6 +103,7 @@ mod tests {
     fn flag(cache: Cache, disk: Option<u64>, engine: Option<u64>) -> Option<Flag> {
         let run = Run {
             cache: cache.into(),
+            operation: "validate".into(),
             disk_read_bytes: disk.map(|mb| mb * MB),
             engine_read_bytes: engine.map(|mb| mb * MB),
             ..Run::default()
@@ -164,6 +170,21 @@ mod tests {
         assert!(!is_disturbed(1400, 100, Some(1350), None) && is_disturbed(1400, 100, Some(1200), None));
         assert!(!is_disturbed(1400, 100, None, Some(5.0)) && is_disturbed(1400, 100, None, Some(20.0)));
         assert!(!is_disturbed(1000, 150, None, None) && is_disturbed(1000, 300, None, None));
+    }
+
+    #[test]
+    fn a_script_that_reads_its_pages_again_is_cold_if_the_eviction_was_seen() {
+        let run = Run {
+            operation: "q1".into(),
+            disk_read_bytes: Some(200 * MB),
+            engine_read_bytes: Some(1000 * MB),
+            ..Run::default()
+        };
+        let flag = |resident_share| {
+            cache_flag(&run, Context { input_bytes: 60_000 * MB, resident_share, ..Context::default() })
+                .map(|(flag, _)| flag)
+        };
+        assert_eq!([Some(0.0), Some(0.5), None].map(flag), [None, Some(Flag::NotCold), Some(Flag::ColdUnconfirmed)]);
     }
 
     #[test]

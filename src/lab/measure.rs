@@ -72,7 +72,7 @@ impl Bench<'_> {
         let log = root.take_log()?;
         let outcome = task.judge(&watched.finished, &log, &mut run);
         if let Some(failure) = &outcome.failure {
-            refuse_if_full(&output, failure)?;
+            refuse_if_full(&output, failure, &watched.finished.output)?;
         }
         workspace.clear_output()?;
         if operation.is(Maintenance::Validate) && (outcome.repaired || outcome.corruption.is_some()) {
@@ -115,8 +115,10 @@ fn set_cache(file: &Path, cache: Cache) -> Result<Option<f64>> {
 }
 
 /// A full disk would fail every later run too, and says nothing about the engine.
-fn refuse_if_full(output: &Path, failure: &str) -> Result<()> {
-    let is_full = host::free_space(output)? < 2 * MB || is_disk_full(failure);
+fn refuse_if_full(output: &Path, failure: &str, said: &str) -> Result<()> {
+    // When a write fails, the gbak tool asks for another volume, gives up, and deletes what it wrote.
+    let wanted_a_volume = ["Done with volume", "Backup incomplete"].iter().any(|words| said.contains(words));
+    let is_full = host::free_space(output)? < 2 * MB || is_disk_full(failure) || wanted_a_volume;
     anyhow::ensure!(!is_full, "No space left in {}: {failure}", output.display());
     Ok(())
 }

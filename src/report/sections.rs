@@ -50,7 +50,7 @@ impl Sections {
 /// The sentences that a report opens with.
 pub fn summary(lab: &Lab, comparisons: &[Comparison]) -> Vec<String> {
     let mut sentences = failures(lab);
-    if lab.finished.is_none() && lab.planned_runs() > 0 {
+    if lab.is_unfinished() {
         let done = lab.runs.iter().filter(|run| run.repeat == 0).count();
         sentences.insert(0, format!("This lab is unfinished: it has {done} of {} runs.", lab.planned_runs()));
     }

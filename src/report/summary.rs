@@ -53,9 +53,14 @@ impl Summary<'_> {
             with(Verdict::NoRegression),
             "",
         ));
-        let needed = with(Verdict::Inconclusive).filter_map(|comparison| comparison.rounds_needed).min();
-        let advice =
-            needed.map_or(String::new(), |rounds| format!(" The first would be decided at about {rounds} rounds."));
+        let needed = || with(Verdict::Inconclusive).filter_map(|comparison| comparison.rounds_needed);
+        let advice = match needed().min().zip(needed().max()) {
+            Some((least, most)) if least == most => {
+                format!(" About {least} rounds should decide those that more rounds can.")
+            }
+            Some((least, most)) => format!(" Those that more rounds can decide need about {least} to {most}."),
+            None => " The notes say why.".to_owned(),
+        };
         sentences.extend(self.list("Inconclusive, which is not a pass", with(Verdict::Inconclusive), &advice));
         sentences.extend(self.list("Not comparable", with(Verdict::NotComparable), ""));
         sentences.extend(self.comparisons.iter().flat_map(|comparison| comparison.warnings.first()).take(2).cloned());
@@ -63,7 +68,8 @@ impl Summary<'_> {
     }
 
     fn job(&self, comparison: &Comparison) -> String {
-        let job = job_name(&comparison.cache, &comparison.operation);
+        let caveat = if comparison.is_not_warm { " (which had to read from disk)" } else { "" };
+        let job = job_name(&comparison.cache, &comparison.operation) + caveat;
         if self.comparisons.iter().all(|other| other.database == comparison.database) {
             job
         } else {
@@ -155,16 +161,22 @@ impl Summary<'_> {
         comparisons: impl Iterator<Item = &'c Comparison>,
         closing: &str,
     ) -> Option<String> {
-        let engines = grouped_by(comparisons.map(|comparison| (&comparison.engine, self.job(comparison))));
-        let part = |(engine, jobs): &(&String, Vec<String>)| match self
-            .comparisons
-            .iter()
-            .filter(|other| other.engine == **engine)
-            .count()
-        {
-            all if all == jobs.len() && all > 2 => format!("all {all} cases on {engine}"),
-            _ if jobs.len() > MOST_CHANGES => format!("{} cases on {engine}", jobs.len()),
-            _ => format!("{} on {engine}", listed(jobs)),
+        let engines = grouped_by(
+            comparisons.map(|comparison| ((&comparison.engine, &comparison.baseline), self.job(comparison))),
+        );
+        let has_one_baseline =
+            self.is_diff || self.comparisons.iter().all(|other| other.baseline == self.comparisons[0].baseline);
+        let part = |((engine, baseline), jobs): &((&String, &String), Vec<String>)| {
+            let jobs = match self.comparisons.iter().filter(|other| other.engine == **engine).count() {
+                all if all == jobs.len() && all > 2 => format!("all {all} cases"),
+                _ if jobs.len() > MOST_CHANGES => format!("{} cases", jobs.len()),
+                _ => listed(jobs),
+            };
+            if has_one_baseline {
+                format!("{jobs} on {engine}")
+            } else {
+                format!("{jobs} on {engine} against {baseline}")
+            }
         };
         let parts: Vec<String> = engines.iter().map(part).collect();
         (!parts.is_empty()).then(|| format!("{title}: {}.{closing}", parts.join("; ")))

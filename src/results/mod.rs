@@ -259,6 +259,10 @@ impl Lab {
         names
     }
 
+    pub fn is_unfinished(&self) -> bool {
+        self.finished.is_none() && self.planned_runs() > 0
+    }
+
     /// Without repeats.
     pub fn planned_runs(&self) -> usize {
         let Method { operations, caches, rounds, .. } = &self.method;

@@ -227,11 +227,15 @@ fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
     site.write("rows.sql", ROWS.replace("5000", "200000"));
     let scripted = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: [validate, backup]\n";
     work_on_small(&format!("{scripted}cache: warm"), "70m").says(&["The disk is full"]);
-    let lab = site.lab(&format!("{scripted}backup_to: small"), "lab");
-    with_small_disk(&site, "4m", &lab)
-        .exits(3)
-        .says(&["is full", "--resume"])
-        .prints(&["unfinished: it has 1 of 2 runs"]);
-    site.fblab(&["run", "--resume", "lab"]).exits(0);
-    assert_eq!(statuses(&site), ["ok", "ok"]);
+    for via in ["tools", "services"] {
+        let lab = site.lab_with_tools(&format!("{scripted}backup_to: small\nvia: {via}"), via);
+        with_small_disk(&site, "4m", &lab)
+            .exits(3)
+            .says(&["is full", "--resume"])
+            .prints(&["unfinished: it has 1 of 2 runs"]);
+        site.bare(&["run", "--resume", via]).exits(0);
+        assert!(
+            site.results(via).runs().len() == 2 && site.results(via).runs().iter().all(|run| run["status"] == "ok")
+        );
+    }
 }

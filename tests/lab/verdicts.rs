@@ -48,6 +48,9 @@ fn six_rounds_tell_the_same_engine_from_one_that_bypasses_the_cache() {
     assert_eq!(number(projected, "seconds"), (number(basis, "disk_reads") * 0.00015).max(number(basis, "cpu_seconds")));
 
     site.bare(&["report", "lab", "--fail-on", "larger-file"]).exits(0);
+    let journal = site.read("lab/journal.jsonl");
+    site.write("cut/journal.jsonl", &journal[..journal.rfind("{\"run\"").unwrap()]);
+    site.bare(&["report", "cut", "--fail-on", "larger-file"]).exits(4).says(&["the lab is unfinished"]);
     site.bare(&["report", "lab", "--fail-on", "cold-only,slwer"]).exits(2).says(&["Did you mean `slower`?"]);
 }
 
@@ -156,6 +159,12 @@ fn the_example_queries_give_the_same_rows_on_every_version() {
         std::fs::copy(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("matrices").join(name), site.path(name))
             .unwrap();
     }
+    site.write(
+        "block.sql",
+        "set term ^;\nexecute block as declare n integer; begin\n  select count(*) from orders into :n; end^",
+    );
+    let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: 16MB }\noperations: { sql: block.sql }";
+    site.lab(matrix, "block").arg("--fail-on=plan-changed").exits(0).prints(&["PLAN (ORDERS NATURAL)"]);
     site.lab(&include_str!("../../matrices/queries.yaml").replace("128MB", "16MB"), "lab")
         .arg("--only=reports")
         .exits(0);

@@ -1,4 +1,4 @@
-//! A child in its own process group, with the kernel's account of it.
+//! A child in a session and process group of its own, with the kernel's account of it.
 
 use std::fs::File;
 use std::io;
@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 use std::time::Instant;
 
-use rustix::process::{Pid, Signal, getpid, getppid, kill_process_group, set_parent_process_death_signal};
+use rustix::process::{Pid, Signal, getpid, getppid, kill_process_group, set_parent_process_death_signal, setsid};
 
 use crate::host::{DiskCounters, Usage};
 use crate::units::KB;
@@ -26,11 +26,13 @@ impl Child {
         let driver = getpid();
         let expression = expression.before_spawn(move |command| {
             let die_with_driver = move || {
+                // With no terminal, a tool cannot wait at a prompt on /dev/tty.
+                setsid()?;
                 set_parent_process_death_signal(Some(Signal::KILL))?;
                 if getppid() == Some(driver) { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
             };
-            // SAFETY: the closure makes two system calls and neither allocates nor locks.
-            unsafe { command.process_group(0).pre_exec(die_with_driver) };
+            // SAFETY: the closure makes three system calls and neither allocates nor locks.
+            unsafe { command.pre_exec(die_with_driver) };
             Ok(())
         });
         let started = Instant::now();
