@@ -3,6 +3,7 @@
 mod analysis;
 mod commands;
 mod dataset;
+mod doctor;
 mod error;
 mod files;
 mod firebird;
@@ -11,6 +12,7 @@ mod interrupt;
 mod kit;
 mod lab;
 mod matrix;
+mod probe;
 mod process;
 #[cfg(test)]
 mod properties;

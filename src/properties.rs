@@ -76,6 +76,14 @@ proptest! {
     }
 
     #[test]
+    fn no_log_panics(text in soup(&["\n", "\t", "H\tThu Sep 10 01:45:07 2026\n", "H\tThu Dec 31 23:59:59 9999\n", "\tDatabase: ", "D:\\é\n", "\tValidation started\n", "\tValidation finished\n", "\tSweep is finished\n"])) {
+        let mut pairing = crate::analysis::Pairing::new(None, jiff::tz::TimeZone::UTC);
+        crate::firebird::log::read(text.as_bytes(), encoding_rs::WINDOWS_1252, &mut |event| pairing.see(event), &mut |_| ()).unwrap();
+        pairing.end_of_file();
+        prop_assert!(pairing.passes().nights.iter().all(|night| night.durations.least_seconds >= 0));
+    }
+
+    #[test]
     fn no_site_file_panics(text in soup(&["include ", "$(this)", "Key", " = ", "\"", "#", "\n", "{"])) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), text).unwrap();

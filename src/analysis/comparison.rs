@@ -22,7 +22,11 @@ words! {
 
 impl Verdict {
     pub fn of(estimate: Option<Estimate>, margin: f64) -> Self {
-        match estimate.and_then(Estimate::bounds) {
+        Self::between(estimate.and_then(Estimate::bounds), margin)
+    }
+
+    pub fn between(bounds: Option<(f64, f64)>, margin: f64) -> Self {
+        match bounds {
             Some((low, _)) if low > 1.0 + margin => Self::Slower,
             Some((_, high)) if high < 1.0 / (1.0 + margin) => Self::Faster,
             Some((_, high)) if high < 1.0 + margin => Self::NoRegression,

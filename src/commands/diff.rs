@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::gate;
+use super::plain::Output;
 use crate::error::{Exit, refuse};
-use crate::report::{DiffFormat, render_diff};
 use crate::results::folder::LabFolder;
-use crate::{analysis, ui};
+use crate::{analysis, report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,9 +14,8 @@ pub struct Arguments {
     first: PathBuf,
     /// The lab that is compared with it
     second: PathBuf,
-    /// What to print
-    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
-    format: DiffFormat,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     gate: gate::Options,
 }
@@ -30,8 +29,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
             "They need the same operation and cache state, on engines and databases of the same names.",
         ));
     }
-    let text = render_diff(&first, &second, &diff, arguments.format)?;
-    if arguments.format == DiffFormat::Table { ui::output_table(&text) } else { ui::output(&text) }?;
+    arguments.output.print(&diff, |diff| report::diff::blocks(&first, &second, diff))?;
     Ok(if arguments.gate.is_asked() {
         arguments.gate.exit(&[&first, &second], &diff.comparisons)
     } else {

@@ -3,11 +3,15 @@
 mod clean;
 mod compare;
 mod diff;
+mod doctor;
 mod dry_run;
 mod embedded;
 mod gate;
 mod init;
 mod kits;
+mod logs;
+mod plain;
+mod probe;
 mod report;
 mod run;
 mod schema;
@@ -55,6 +59,13 @@ enum Command {
     Report(report::Arguments),
     /// Set two stored labs side by side, with what differed between them
     Diff(diff::Arguments),
+    /// Is this host fit to measure on?
+    Doctor(doctor::Arguments),
+    /// Measure the storage's behaviour with no Firebird involved
+    #[command(subcommand)]
+    Probe(probe::Arguments),
+    /// Validation and sweep times from production's firebird.log files
+    Logs(logs::Arguments),
     /// Free cached copies and old labs
     Clean(clean::Arguments),
     /// Print the JSON Schema of a matrix, for completion in an editor
@@ -96,6 +107,9 @@ impl Cli {
             Command::Kits(arguments) => kits::execute(&arguments, &self.places.folders()),
             Command::Report(arguments) => report::execute(&arguments),
             Command::Diff(arguments) => diff::execute(&arguments),
+            Command::Doctor(arguments) => doctor::execute(&arguments, &self.places.folders()),
+            Command::Probe(arguments) => probe::execute(&arguments, &self.places.folders()),
+            Command::Logs(arguments) => logs::execute(&arguments),
             Command::Clean(arguments) => clean::execute(&arguments, &self.places.folders()),
             Command::Schema => schema::execute(),
             Command::Embedded(arguments) => embedded::execute(&arguments),

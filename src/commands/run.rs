@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -10,8 +11,9 @@ use crate::report::{self, Format};
 use crate::results::Lab;
 use crate::results::folder::{HTML, JOURNAL, LabFolder, MARKDOWN, MATRIX};
 use crate::results::journal::Journal;
+use crate::results::probes::Health;
 use crate::units::counted;
-use crate::{files, interrupt, ui};
+use crate::{doctor, files, interrupt, ui};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -118,6 +120,14 @@ fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Set
     }
     setup.workspace.claim(&format!("the lab `{}`", setup.plan.name))?;
     setup.check_space()?;
+    let checks =
+        [doctor::quick(&setup.volume, &setup.workspace.folder, Duration::from_millis(250)), doctor::needs(&setup)?]
+            .concat();
+    // Free space was dealt with above, and does not bear on the figures.
+    for check in checks.iter().filter(|check| check.status == Health::Warning && check.name != "free space") {
+        ui::warn(check.as_note());
+        setup.notes.push(check.as_note());
+    }
     Ok(Some(setup))
 }
 

@@ -24,6 +24,10 @@ impl Space {
         Self { least: (bytes as f64 * least) as u64, most: (bytes as f64 * most) as u64 }
     }
 
+    pub fn of_one_copy(source: &Source) -> Self {
+        sizes(source).0
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self { least: self.least + other.least, most: self.most + other.most }
     }

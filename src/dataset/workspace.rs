@@ -71,6 +71,15 @@ impl Workspace {
         Ok(fs_err::create_dir(self.scratch())?)
     }
 
+    /// Lends an empty scratch folder to `work`, and leaves nothing behind that was not there before.
+    pub fn borrow<T>(folder: &Path, purpose: &str, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let mut workspace = Self::at(folder)?;
+        workspace.claim(purpose)?;
+        let result = work(&workspace.scratch());
+        if workspace.cached()?.is_empty() { workspace.remove() } else { workspace.tidy() }?;
+        result
+    }
+
     /// Removes everything but the caches.
     pub fn tidy(&self) -> Result<()> {
         self.clear_output()?;

@@ -8,6 +8,7 @@ pub mod header;
 pub mod installation;
 mod isolation;
 pub mod job;
+pub mod log;
 pub mod outcome;
 pub mod root;
 pub mod script;

@@ -1,5 +1,6 @@
 //! All knowledge of the operating system. Each OS exports the same names, so callers hold no `cfg`.
 
+mod activity;
 mod counters;
 mod facts;
 #[cfg(target_os = "linux")]
@@ -9,19 +10,23 @@ mod os;
 #[cfg(windows)]
 #[path = "windows/mod.rs"]
 mod os;
+mod reading;
 // Windows' logic above the system calls, which is tested on every OS.
 #[cfg(any(windows, test))]
 mod power_plan;
 #[cfg(any(windows, test))]
 mod sources;
 
+pub use activity::{Activity, is_virtual};
 pub use counters::{DiskCounters, Meter};
 pub use facts::describe;
 pub use os::{
-    Child, PIPES_CARRY_UNICODE, Volume, check_engine_path, create_private_folder, engine_bytes, engine_environment,
-    engine_text, evict, free_space, holder_of, is_held, is_network_path, load_library, make_executable, own_program,
-    power, resident_share, restricted_path, supply_libraries, tls, typed_path,
+    Child, PIPES_CARRY_UNICODE, Reader, Volume, check_engine_path, create_private_folder, engine_bytes,
+    engine_environment, engine_text, evict, free_space, holder_of, is_held, is_network_path, is_on_battery,
+    load_library, make_executable, own_program, power, resident_share, restricted_path, supply_libraries, tls,
+    typed_path,
 };
+pub use reading::{ALIGNMENT, Access, AlignedBuffer};
 
 /// What the OS accounted to one process. What it could not account is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,33 +1,15 @@
 //! The report of two labs side by side.
 
-use anyhow::Result;
-
+use super::comparisons;
 use super::document::Kind::{Number, Text};
 use super::document::{Block, Table, or_na};
 use super::summary::Summary;
 use super::words::command_name;
-use super::{comparisons, markdown, terminal};
 use crate::analysis::{Comparison, Diff, Difference};
 use crate::results::Lab;
 use crate::units::{counted, seconds};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum DiffFormat {
-    Table,
-    #[value(alias = "markdown")]
-    Md,
-    Json,
-}
-
-pub fn render_diff(first: &Lab, second: &Lab, diff: &Diff, format: DiffFormat) -> Result<String> {
-    Ok(match format {
-        DiffFormat::Table => terminal::render(&blocks(first, second, diff)),
-        DiffFormat::Md => markdown::render(&blocks(first, second, diff)),
-        DiffFormat::Json => serde_json::to_string_pretty(diff)? + "\n",
-    })
-}
-
-fn blocks(first: &Lab, second: &Lab, diff: &Diff) -> Vec<Block> {
+pub fn blocks(first: &Lab, second: &Lab, diff: &Diff) -> Vec<Block> {
     let named = |lab: &Lab| format!("{} of {}", lab.name, lab.started.strftime("%F %T UTC"));
     let margin = second.method.margin;
     let mut sentences = Vec::new();

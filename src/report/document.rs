@@ -7,6 +7,8 @@ pub enum Block {
     Paragraph(String),
     List(Vec<String>),
     Table(Table),
+    /// One line of our own, to be copied as it is.
+    Code(String),
 }
 
 pub struct Table {

@@ -62,7 +62,7 @@ fn joined(parts: impl IntoIterator<Item = Option<String>>) -> String {
     if known.is_empty() { "unknown".to_owned() } else { known.join(", ") }
 }
 
-fn host_facts(host: &Host) -> Vec<String> {
+pub fn host_facts(host: &Host) -> Vec<String> {
     let disk = &host.disk;
     let os = [
         host.os_version.clone().or(Some(host.os.clone())),

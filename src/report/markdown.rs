@@ -9,6 +9,7 @@ pub fn render(blocks: &[Block]) -> String {
         Block::Subheading(text) => format!("### {}", escaped(text)),
         Block::Paragraph(text) => escaped(text),
         Block::List(items) => items.iter().map(|item| format!("- {}", escaped(item))).collect::<Vec<_>>().join("\n"),
+        Block::Code(line) => format!("```\n{line}\n```"),
         Block::Table(table) => draw(table),
     });
     parts.collect::<Vec<_>>().join("\n\n") + "\n"

@@ -2,12 +2,14 @@
 
 mod comparisons;
 mod csv;
-mod diff;
+pub mod diff;
 pub mod document;
 mod environment;
 mod html;
 mod json;
-mod markdown;
+pub mod markdown;
+pub mod passes;
+pub mod probes;
 mod runs;
 mod sections;
 mod summary;
@@ -16,7 +18,6 @@ mod words;
 
 use anyhow::Result;
 
-pub use diff::{DiffFormat, render_diff};
 use sections::Sections;
 pub use sections::summary;
 

@@ -15,6 +15,7 @@ pub fn render(blocks: &[Block]) -> String {
         Block::Title(text) | Block::Subheading(text) | Block::Paragraph(text) => wrapped(text, "", ""),
         Block::Heading(text) => wrapped(text, "== ", "   "),
         Block::List(items) => items.iter().map(|item| wrapped(item, "- ", "  ")).collect::<Vec<_>>().join("\n"),
+        Block::Code(line) => line.clone(),
         Block::Table(table) => draw(table),
     });
     parts.collect::<Vec<_>>().join("\n\n") + "\n"

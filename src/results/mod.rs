@@ -4,6 +4,8 @@ pub mod folder;
 #[cfg(test)]
 pub mod incident;
 pub mod journal;
+pub mod passes;
+pub mod probes;
 mod run;
 
 use std::collections::BTreeMap;

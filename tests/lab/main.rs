@@ -8,12 +8,14 @@ mod engines;
 #[cfg(target_os = "linux")]
 mod faults;
 mod kits;
+mod logs;
 mod mirror;
 mod names;
 mod originals;
 mod restores;
 mod runs;
 mod settings;
+mod storage;
 #[path = "../support/mod.rs"]
 mod support;
 mod verdicts;

@@ -244,6 +244,28 @@ fn paths_with_spaces_other_scripts_and_great_length() {
     );
 }
 
+#[test]
+fn the_probes_and_the_doctor_run_and_claim_nothing_without_counters() {
+    let site = Site::new();
+    let modes =
+        ["sync#1", "overlapped#1", "unbuffered#1", "prefetch#2", "unconfirmed", "no trial is confirmed to be cold"];
+    site.wine(&["probe", "read-ahead", "--size", "2MB"]).exits(0).prints(&modes);
+    let file = site.write("live.fdb", vec![7; 64 << 20]);
+    let before = sha256(&file);
+    site.wine(&["probe", "read-ahead", "live.fdb"]).exits(0).prints(&modes);
+    site.wine(&["probe", "parallel", "live.fdb", "--trials", "1"])
+        .exits(0)
+        .prints(&["sequential hint", "do not show whether"]);
+    assert_eq!(sha256(&file), before);
+    site.wine(&["doctor", "--format", "md"]).exits(0).prints(&[
+        "| disk counters | warning |",
+        "diskperf -y",
+        "| eviction | unknown |",
+    ]);
+    site.write("f.log", "\r\nA\tThu Mar 29 01:59:00 2026\r\n\tDatabase: O\r\n\tValidation started\r\n\r\nA\tThu Mar 29 03:01:00 2026\r\n\tDatabase: O\r\n\tValidation finished");
+    site.wine(&["logs", "f.log", "--zone", "Europe/Berlin"]).exits(0).prints(&["A O validation 2026-03-28 1 120 s"]);
+}
+
 /// Only the header says 32-bit: no such engine can be had or run here.
 #[test]
 fn a_32_bit_kit_needs_its_tools_and_mixing_draws_a_warning() {

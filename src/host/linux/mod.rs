@@ -3,6 +3,7 @@ mod child;
 mod libraries;
 mod locks;
 mod packages;
+mod reader;
 mod volume;
 
 use std::ffi::OsString;
@@ -18,6 +19,7 @@ pub use cache::{evict, resident_share};
 pub use child::Child;
 pub use libraries::supply_libraries;
 pub use locks::holder_of;
+pub use reader::Reader;
 pub use volume::{Volume, free_space};
 
 pub const PIPES_CARRY_UNICODE: bool = true;
@@ -100,4 +102,13 @@ pub fn own_program() -> io::Result<PathBuf> {
 /// A path from a matrix, which may have been written on Windows.
 pub fn typed_path(text: &str) -> PathBuf {
     PathBuf::from(text.replace('\\', "/"))
+}
+
+/// A mouse's battery is listed too, but not as the system's.
+pub fn is_on_battery() -> Option<bool> {
+    let says = |supply: &Path, name: &str, value: &str| {
+        std::fs::read_to_string(supply.join(name)).is_ok_and(|text| text.trim() == value)
+    };
+    let supplies = crate::files::within(Path::new("/sys/class/power_supply")).ok()?;
+    Some(supplies.iter().any(|supply| says(supply, "status", "Discharging") && !says(supply, "scope", "Device")))
 }

@@ -37,6 +37,14 @@ impl Volume {
         }
     }
 
+    /// Whether new files are compressed. ZFS and the layers below an overlay do not tell here.
+    pub fn compresses(&self, _folder: &Path) -> Option<bool> {
+        self.mount
+            .as_ref()
+            .filter(|mount| !["zfs", "overlay", "bcachefs"].contains(&mount.file_system.as_str()))
+            .map(|mount| mount.compresses)
+    }
+
     pub fn counters(&self) -> Option<DiskCounters> {
         let text = fs::read_to_string(self.device.as_ref()?.join("stat")).ok()?;
         let fields: Vec<u64> = text.split_whitespace().map_while(|field| field.parse().ok()).collect();
@@ -80,6 +88,7 @@ pub struct Mount {
     file_system: String,
     source: String,
     upper_folder: Option<String>,
+    compresses: bool,
 }
 
 impl Mount {
@@ -101,6 +110,7 @@ impl Mount {
             number: (major.parse().ok()?, minor.parse().ok()?),
             file_system: file_system.to_owned(),
             source: unescaped(source),
+            compresses: options.split(',').any(|option| option.starts_with("compress") && !option.ends_with("=no")),
             upper_folder: options.split(',').find_map(|option| option.strip_prefix("upperdir=")).map(unescaped),
         })
     }
@@ -127,10 +137,15 @@ mod tests {
 
     #[test]
     fn finds_what_backs_btrfs_and_overlay() {
-        let table = "3 1 0:31 / /data rw shared:1 - btrfs /dev/sdb1 rw,ssd\n\
+        let table = "3 1 0:31 / /data rw shared:1 - btrfs /dev/sdb1 rw,compress=zstd:3\n\
                      31 1 0:40 / / rw - overlay overlay rw,lowerdir=/l,upperdir=/var/my\\040layer,workdir=/w\n";
-        let btrfs =
-            Mount { number: (0, 31), file_system: "btrfs".into(), source: "/dev/sdb1".into(), upper_folder: None };
+        let btrfs = Mount {
+            number: (0, 31),
+            file_system: "btrfs".into(),
+            source: "/dev/sdb1".into(),
+            upper_folder: None,
+            compresses: true,
+        };
         assert_eq!(Mount::find(table, "3"), Some(btrfs));
         assert_eq!(Mount::find(table, "31").unwrap().upper_folder.as_deref(), Some("/var/my layer"));
     }

@@ -2,6 +2,7 @@ mod child;
 mod holders;
 mod pdh;
 mod power;
+mod reader;
 mod security;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,8 @@ use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_NO_BUFFERING;
 
 pub use child::Child;
 pub use holders::holder_of;
-pub use power::power;
+pub use power::{is_on_battery, power};
+pub use reader::Reader;
 pub use security::create_private_folder;
 pub use text::{check_engine_path, engine_bytes, engine_text, restricted_path};
 pub use volume::{Volume, free_space, is_network_path};

@@ -4,7 +4,9 @@ use std::ptr::{null, null_mut};
 
 use libloading::os::windows::{LOAD_LIBRARY_SEARCH_SYSTEM32, Library};
 use windows_sys::Win32::Foundation::LocalFree;
-use windows_sys::Win32::System::Power::{PowerGetActiveScheme, PowerReadFriendlyName};
+use windows_sys::Win32::System::Power::{
+    GetSystemPowerStatus, PowerGetActiveScheme, PowerReadFriendlyName, SYSTEM_POWER_STATUS,
+};
 use windows_sys::core::GUID;
 
 use super::text::from_wide;
@@ -49,4 +51,12 @@ fn mode() -> Option<GUID> {
         library.get::<unsafe extern "system" fn(*mut GUID) -> u32>(b"PowerGetEffectiveOverlayScheme").ok()?(&mut mode)
     };
     (status == 0).then_some(mode)
+}
+
+pub fn is_on_battery() -> Option<bool> {
+    let mut status = SYSTEM_POWER_STATUS::default();
+    // SAFETY: it fills one structure.
+    super::checked(unsafe { GetSystemPowerStatus(&mut status) }).ok()?;
+    // 255 is "unknown".
+    (status.ACLineStatus <= 1).then_some(status.ACLineStatus == 0)
 }

@@ -2,13 +2,13 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
 use std::os::windows::io::AsRawHandle;
 use std::path::{Component, Path, Prefix};
 use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_FLAG_NO_BUFFERING, GetDiskFreeSpaceExW, GetDriveTypeW, GetVolumeInformationW,
+    FILE_ATTRIBUTE_COMPRESSED, FILE_FLAG_NO_BUFFERING, GetDiskFreeSpaceExW, GetDriveTypeW, GetVolumeInformationW,
     GetVolumeNameForVolumeMountPointW, GetVolumePathNameW, QueryDosDeviceW,
 };
 use windows_sys::Win32::System::IO::DeviceIoControl;
@@ -60,6 +60,11 @@ impl Volume {
 
     pub fn medium(&self) -> Medium {
         self.medium
+    }
+
+    /// Whether new files in `folder` are compressed.
+    pub fn compresses(&self, folder: &Path) -> Option<bool> {
+        Some(std::fs::metadata(folder).ok()?.file_attributes() & FILE_ATTRIBUTE_COMPRESSED != 0)
     }
 
     pub fn counters(&self) -> Option<DiskCounters> {

@@ -71,6 +71,7 @@ fn blocks(blocks: &[Block]) -> Markup {
                 Block::Heading(text) => h2 { (text) },
                 Block::Subheading(text) => h3 { (text) },
                 Block::Paragraph(text) => p { (text) },
+                Block::Code(line) => pre { (line) },
                 Block::List(items) => ul { @for item in items { li { (item) } } },
                 Block::Table(table) => div.table { table {
                     thead { tr { @for column in &table.columns { th class=[class(column.kind)] { (column.title) } } } }

@@ -1,0 +1,102 @@
+//! The report on production's logs.
+
+use super::document::Kind::{Number, Text, Word};
+use super::document::{Block, Table, or_na};
+use crate::results::passes::{Change, Durations, Job, Night, Passes};
+use crate::units::{grouped, ratio};
+
+/// The log has whole seconds.
+fn mean(durations: Durations) -> String {
+    let seconds = durations.mean_seconds;
+    if seconds < 10.0 && seconds.fract() != 0.0 {
+        format!("{seconds:.1} s")
+    } else {
+        format!("{} s", grouped(seconds.round() as u64))
+    }
+}
+
+fn row<const N: usize>(job: &Job, cells: [String; N]) -> Vec<String> {
+    [job.server.clone(), job.database.clone(), job.job.to_string()].into_iter().chain(cells).collect()
+}
+
+pub fn passes(passes: &Passes) -> Vec<Block> {
+    let (title, table) = match passes.split {
+        Some(split) => {
+            let columns = [
+                ("server", Text),
+                ("database", Text),
+                ("job", Word),
+                ("passes", Number),
+                ("mean\nbefore", Number),
+                ("mean\nafter", Number),
+                ("ratio", Number),
+            ];
+            let change = |change: &Change| {
+                let [before, after] =
+                    [change.before, change.after].map(|side| grouped(side.map_or(0, |side| side.passes)));
+                row(
+                    change.job,
+                    [
+                        format!("{before} + {after}"),
+                        or_na(change.before, mean),
+                        or_na(change.after, mean),
+                        or_na(change.ratio, |value| ratio(value) + "×"),
+                    ],
+                )
+            };
+            (
+                format!("Mean time of a pass, before and after {}", split.strftime("%F %R")),
+                Table::block(&columns, passes.changes.iter().map(change)),
+            )
+        }
+        None => {
+            let columns = [
+                ("server", Text),
+                ("database", Text),
+                ("job", Word),
+                ("night of", Word),
+                ("passes", Number),
+                ("mean", Number),
+                ("longest", Number),
+            ];
+            let night = |Night { job, night, durations }: &Night| {
+                row(
+                    job,
+                    [
+                        night.to_string(),
+                        grouped(durations.passes),
+                        mean(*durations),
+                        format!("{} s", grouped(durations.most_seconds as u64)),
+                    ],
+                )
+            };
+            (
+                "Time of a pass, by night from noon to noon".to_owned(),
+                Table::block(&columns, passes.nights.iter().map(night)),
+            )
+        }
+    };
+    let skipped = passes.skipped;
+    let counts = [
+        (skipped.unfinished, "unfinished"),
+        (skipped.aborted, "aborted"),
+        (skipped.ends_without_start, "with no start"),
+        (skipped.overlapping, "overlapping"),
+        (skipped.clock_set_back, "with the clock set back"),
+    ];
+    let counts: Vec<String> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, why)| format!("{} {why}", grouped(*count)))
+        .collect();
+    let counts = if counts.is_empty() { "none".to_owned() } else { counts.join(", ") };
+    let is_empty = passes.changes.is_empty() && passes.nights.is_empty();
+    vec![
+        Block::Title(title),
+        if is_empty { Block::Paragraph("These logs hold no finished validation or sweep.".into()) } else { table },
+        Block::Paragraph(format!(
+            "Passes skipped: {counts}. Lines not understood: {}. The log counts whole seconds, and does not tell full, mend and online validation apart.",
+            grouped(skipped.stray_lines)
+        )),
+    ]
+}

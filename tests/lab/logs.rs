@@ -1,0 +1,96 @@
+//! `fblab logs`, on logs that real engines wrote and on made-up ones with production's oddities.
+
+use serde_json::{Value, json};
+
+use crate::support::{Finish, Site, VERSIONS, number};
+
+fn logs(site: &Site, arguments: &[&str]) -> Value {
+    serde_json::from_str(&site.bare(&["logs", "--format", "json"]).args(arguments).exits(0).stdout).unwrap()
+}
+
+#[test]
+fn durations_from_the_three_engines_own_logs_match_the_clock() {
+    let site = Site::new();
+    // Small pages past the cache, with forced writes, make the passes last some seconds.
+    let matrix = format!(
+        "engines: {VERSIONS:?}\ndatabases: {{ generate: 64MB, page_size: 4096 }}\noperations: [validate, sweep]\nconfig: {{ FileSystemCacheThreshold: 0 }}"
+    );
+    site.lab(&matrix, "lab").exits(0);
+    for run in site.results("lab").runs() {
+        let found = logs(&site, &[&format!("lab/runs/{}/firebird.log", run["id"].as_str().unwrap())]);
+        let [night] = &found["nights"].as_array().unwrap()[..] else { panic!("{found}") };
+        assert!(
+            night["passes"] == 1 && night["job"] == if run["operation"] == "sweep" { "sweep" } else { "validation" },
+            "{found}"
+        );
+        // The log has whole seconds, and leaves out the engine's start and its last writes.
+        assert!((-2.5..1.0).contains(&(number(night, "mean_seconds") - number(run, "seconds"))), "{night}\n{run}");
+    }
+}
+
+fn validation(host: &str, at: &str, database: &str, what: &str) -> String {
+    format!("\r\n{host}\tThu {at} 2026\r\n\tDatabase: {database}\r\n\tValidation {what}\r\n\r\n")
+}
+
+fn sweep(at: &str, what: &str) -> String {
+    format!(
+        "\nlinux1\tThu {at} 2026\n\tSweep is {what}\n\tDatabase \"/db/Größe.fdb\" \n\tOIT 1, OAT 2, OST 2, Next 3\n\n"
+    )
+}
+
+const DONE: &str = "finished: 0 errors, 0 warnings, 0 fixed";
+
+#[test]
+fn the_production_table_from_untidy_logs() {
+    let site = Site::new();
+    let (m, other) = ("D:\\DB\\М.FDB", "other");
+    let windows = [
+        validation("APP45", "Sep  1 00:00:05", m, DONE),
+        validation("APP45 (Server)", "Sep  1 23:59:00", m, "started"),
+        validation("APP45", "Sep  1 23:59:30", other, "started"),
+        "\r\nAPP45\tThu Sep 02 00:00:01 2026\r\n\tINET/inet_error: read errno = 10054\r\n\r\ntorn li\r\n".into(),
+        validation("APP45 (Server)", "Sep 02 00:01:10", m, DONE),
+        validation("APP45", "Sep  2 00:02:00", other, "aborted"),
+        // Killed, and never ended.
+        validation("APP45", "Sep  3 01:00:00", m, "started"),
+        validation("APP45", "Sep  4 01:00:00", m, "started"),
+        validation("APP45", "Sep  4 01:02:20", m, DONE),
+        // Two side by side.
+        validation("APP45", "Sep  5 01:00:00", m, "started"),
+        validation("APP45", "Sep  5 01:00:09", m, "started"),
+        validation("APP45", "Sep  5 01:00:10", m, DONE),
+        validation("APP45", "Sep  5 01:09:00", m, DONE),
+        validation("APP45", "Sep 11 01:00:00", "d:\\db\\м.fdb", "started"),
+        validation("APP45", "Sep 11 01:19:27", "d:\\db\\м.fdb", DONE),
+        validation("APP45", "Sep 12 01:00:00", m, "started"),
+    ];
+    site.write("app45.log", encoding_rs::WINDOWS_1251.encode(&windows.concat()).0);
+    let linux = [sweep("Mar 29 01:59:00", "started by SYSDBA"), sweep("Mar 29 03:01:00", "finished")].concat();
+    site.write(
+        "linux.log",
+        [0xfeff].into_iter().chain(linux.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
+
+    let arguments = ["app45.log", "linux.log", "./app45.log", "--encoding", "1251", "--zone", "CET"];
+    let table = site.bare(&["logs", "--split", "2026-09-10"]).args(arguments).exits(0);
+    table.prints(&[
+        "APP45 D:\\DB\\М.FDB validation 2 + 1 135 s 1,167 s 8.6",
+        "linux1 /db/Größe.fdb sweep 1 + 0 120 s n/a n/a",
+    ]);
+    let found = logs(&site, &arguments);
+    assert_eq!(
+        found["skipped"],
+        json!({ "unfinished": 2, "aborted": 1, "ends_without_start": 1, "overlapping": 2, "clock_set_back": 0, "stray_lines": 1 })
+    );
+    let nights: Vec<_> = found["nights"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|night| (night["night"].as_str().unwrap(), number(night, "mean_seconds")))
+        .collect();
+    assert_eq!(nights, [("2026-09-01", 130.0), ("2026-09-03", 140.0), ("2026-09-10", 1167.0), ("2026-03-28", 120.0)]);
+
+    site.write("notes.txt", "hello");
+    site.bare(&["logs", "notes.txt"]).exits(2).says(&["is not a firebird.log"]);
+    site.bare(&["logs", "app45.log", "--split", "10/09/2026"]).exits(2).says(&["write it as 2026-09-10"]);
+}
