@@ -23,7 +23,18 @@ fn bar() -> Option<ProgressBar> {
 /// Prints a result. A reader that has left, such as `head`, is no error.
 pub fn output(text: &str) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    unless_closed(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+}
+
+/// Streams it, as it may be large.
+pub fn output_json(result: &impl serde::Serialize) -> Result<()> {
+    let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut stdout, result).map_err(Into::into).and_then(|()| writeln!(stdout));
+    unless_closed(written.and_then(|()| stdout.flush()))
+}
+
+fn unless_closed(written: std::io::Result<()>) -> Result<()> {
+    match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

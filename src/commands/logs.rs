@@ -59,6 +59,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
         pairing.skipped.stray_lines += tally.stray_lines;
         pairing.end_of_file();
     }
-    arguments.output.print(&pairing.passes(), report::passes::passes)?;
+    let passes = pairing.passes();
+    arguments.output.print_in_parts(&passes, report::passes::passes(&passes))?;
     Ok(Exit::Finished)
 }

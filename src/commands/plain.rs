@@ -24,10 +24,17 @@ pub struct Output {
 
 impl Output {
     pub fn print<T: Serialize>(&self, result: &T, blocks: impl FnOnce(&T) -> Vec<Block>) -> Result<()> {
+        self.print_in_parts(result, std::iter::once_with(|| blocks(result)))
+    }
+
+    /// Holds only one part in memory at a time.
+    pub fn print_in_parts(&self, result: &impl Serialize, parts: impl Iterator<Item = Vec<Block>>) -> Result<()> {
+        let mut parts =
+            parts.enumerate().map(|(index, blocks)| (if index == 0 { "" } else { "\n" }.to_owned(), blocks));
         match self.format {
-            Format::Table => ui::output_table(&terminal::render(&blocks(result))),
-            Format::Md => ui::output(&markdown::render(&blocks(result))),
-            Format::Json => ui::output(&(serde_json::to_string_pretty(result)? + "\n")),
+            Format::Table => parts.try_for_each(|(gap, blocks)| ui::output_table(&(gap + &terminal::render(&blocks)))),
+            Format::Md => parts.try_for_each(|(gap, blocks)| ui::output(&(gap + &markdown::render(&blocks)))),
+            Format::Json => ui::output_json(result),
         }
     }
 }

@@ -19,63 +19,69 @@ fn row<const N: usize>(job: &Job, cells: [String; N]) -> Vec<String> {
     [job.server.clone(), job.database.clone(), job.job.to_string()].into_iter().chain(cells).collect()
 }
 
-pub fn passes(passes: &Passes) -> Vec<Block> {
-    let (title, table) = match passes.split {
-        Some(split) => {
-            let columns = [
-                ("server", Text),
-                ("database", Text),
-                ("job", Word),
-                ("passes", Number),
-                ("mean\nbefore", Number),
-                ("mean\nafter", Number),
-                ("ratio", Number),
-            ];
-            let change = |change: &Change| {
-                let [before, after] =
-                    [change.before, change.after].map(|side| grouped(side.map_or(0, |side| side.passes)));
-                row(
-                    change.job,
-                    [
-                        format!("{before} + {after}"),
-                        or_na(change.before, mean),
-                        or_na(change.after, mean),
-                        or_na(change.ratio, |value| ratio(value) + "×"),
-                    ],
-                )
-            };
-            (
-                format!("Mean time of a pass, before and after {}", split.strftime("%F %R")),
-                Table::block(&columns, passes.changes.iter().map(change)),
-            )
-        }
-        None => {
-            let columns = [
-                ("server", Text),
-                ("database", Text),
-                ("job", Word),
-                ("night of", Word),
-                ("passes", Number),
-                ("mean", Number),
-                ("longest", Number),
-            ];
-            let night = |Night { job, night, durations }: &Night| {
-                row(
-                    job,
-                    [
-                        night.to_string(),
-                        grouped(durations.passes),
-                        mean(*durations),
-                        format!("{} s", grouped(durations.most_seconds as u64)),
-                    ],
-                )
-            };
-            (
-                "Time of a pass, by night from noon to noon".to_owned(),
-                Table::block(&columns, passes.nights.iter().map(night)),
-            )
-        }
+/// In parts, because years of nights on many databases make a table too large to lay out at once.
+pub fn passes<'a>(passes: &'a Passes) -> impl Iterator<Item = Vec<Block>> + 'a {
+    const ROWS: usize = 1000;
+    let title = match passes.split {
+        Some(split) => format!("Mean time of a pass, before and after {}", split.strftime("%F %R")),
+        None => "Time of a pass, by night from noon to noon".to_owned(),
     };
+    let none = (passes.changes.is_empty() && passes.nights.is_empty())
+        .then(|| Block::Paragraph("These logs hold no finished validation or sweep.".into()));
+    let tables = passes.changes.chunks(ROWS).map(changes).chain(passes.nights.chunks(ROWS).map(nights));
+    std::iter::once(Block::Title(title)).chain(none).chain(tables).chain([skipped(passes)]).map(|block| vec![block])
+}
+
+fn changes(changes: &[Change]) -> Block {
+    let columns = [
+        ("server", Text),
+        ("database", Text),
+        ("job", Word),
+        ("passes", Number),
+        ("mean\nbefore", Number),
+        ("mean\nafter", Number),
+        ("ratio", Number),
+    ];
+    let change = |change: &Change| {
+        let [before, after] = [change.before, change.after].map(|side| grouped(side.map_or(0, |side| side.passes)));
+        row(
+            change.job,
+            [
+                format!("{before} + {after}"),
+                or_na(change.before, mean),
+                or_na(change.after, mean),
+                or_na(change.ratio, |value| ratio(value) + "×"),
+            ],
+        )
+    };
+    Table::block(&columns, changes.iter().map(change))
+}
+
+fn nights(nights: &[Night]) -> Block {
+    let columns = [
+        ("server", Text),
+        ("database", Text),
+        ("job", Word),
+        ("night of", Word),
+        ("passes", Number),
+        ("mean", Number),
+        ("longest", Number),
+    ];
+    let night = |Night { job, night, durations }: &Night| {
+        row(
+            job,
+            [
+                night.to_string(),
+                grouped(durations.passes),
+                mean(*durations),
+                format!("{} s", grouped(durations.most_seconds as u64)),
+            ],
+        )
+    };
+    Table::block(&columns, nights.iter().map(night))
+}
+
+fn skipped(passes: &Passes) -> Block {
     let skipped = passes.skipped;
     let counts = [
         (skipped.unfinished, "unfinished"),
@@ -90,13 +96,9 @@ pub fn passes(passes: &Passes) -> Vec<Block> {
         .map(|(count, why)| format!("{} {why}", grouped(*count)))
         .collect();
     let counts = if counts.is_empty() { "none".to_owned() } else { counts.join(", ") };
-    let is_empty = passes.changes.is_empty() && passes.nights.is_empty();
-    vec![
-        Block::Title(title),
-        if is_empty { Block::Paragraph("These logs hold no finished validation or sweep.".into()) } else { table },
-        Block::Paragraph(format!(
-            "Passes skipped: {counts}. Lines not understood: {}. The log counts whole seconds, and does not tell full, mend and online validation apart.",
-            grouped(skipped.stray_lines)
-        )),
-    ]
+    Block::Paragraph(format!(
+        "Passes skipped: {counts}. Lines not understood: {}. The log counts whole seconds, and does not tell full, mend \
+         and online validation apart.",
+        grouped(skipped.stray_lines)
+    ))
 }

@@ -56,9 +56,9 @@ impl Summary<'_> {
         let needed = || with(Verdict::Inconclusive).filter_map(|comparison| comparison.rounds_needed);
         let advice = match needed().min().zip(needed().max()) {
             Some((least, most)) if least == most => {
-                format!(" About {least} rounds should decide those that more rounds can.")
+                format!(" The table estimates the rounds needed: {least}.")
             }
-            Some((least, most)) => format!(" Those that more rounds can decide need about {least} to {most}."),
+            Some((least, most)) => format!(" The table estimates the rounds needed: {least} to {most}."),
             None => " The notes say why.".to_owned(),
         };
         sentences.extend(self.list("Inconclusive, which is not a pass", with(Verdict::Inconclusive), &advice));

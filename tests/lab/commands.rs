@@ -58,6 +58,27 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
 }
 
 #[test]
+fn the_sample_lab_opens_and_its_reports_are_current() {
+    let (site, sample) = (Site::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/reports/sample"));
+    for (format, file) in [("md", "report.md"), ("json", "results.json")] {
+        let stored = fs::read_to_string(format!("{sample}/{file}")).unwrap();
+        assert!(site.bare(&["report", sample, "--format", format]).exits(0).stdout == stored, "{file} is out of date");
+    }
+}
+
+#[test]
+fn fields_values_and_entries_from_a_later_release_are_accepted() {
+    let site = Site::new();
+    let journal = include_str!("../../reports/sample/journal.jsonl").replacen(
+        "\"flags\":[]",
+        "\"flags\":[\"throttled\"],\"joules\":7",
+        1,
+    );
+    site.write("lab/journal.jsonl", journal + "{\"weather\":1}\n");
+    site.bare(&["report", "lab"]).exits(0).prints(&["(throttled)", "3.0"]);
+}
+
+#[test]
 fn init_writes_a_matrix_for_official_kits_and_never_overwrites() {
     let site = Site::new();
     site.bare(&["init"]).exits(0);

@@ -1,14 +1,14 @@
 //! The volume behind a folder, which may be mounted in another folder, and its counters.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
 use std::os::windows::io::AsRawHandle;
 use std::path::{Component, Path, Prefix};
 use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_ATTRIBUTE_COMPRESSED, FILE_FLAG_NO_BUFFERING, GetDiskFreeSpaceExW, GetDriveTypeW, GetVolumeInformationW,
+    FILE_ATTRIBUTE_COMPRESSED, GetDiskFreeSpaceExW, GetDriveTypeW, GetVolumeInformationW,
     GetVolumeNameForVolumeMountPointW, GetVolumePathNameW, QueryDosDeviceW,
 };
 use windows_sys::Win32::System::IO::DeviceIoControl;
@@ -17,9 +17,10 @@ use windows_sys::Win32::System::WindowsProgramming::{DRIVE_RAMDISK, DRIVE_REMOTE
 
 use super::checked;
 use super::pdh::LogicalDisk;
+use super::reader::Reader;
 use super::text::{from_wide, wide};
 use crate::host::sources::{Source, first_live};
-use crate::host::{DiskCounters, Medium};
+use crate::host::{Access, AlignedBuffer, DiskCounters, Medium};
 use crate::results::Disk;
 
 pub struct Volume {
@@ -154,18 +155,19 @@ fn performance(device: &File) -> Option<DiskCounters> {
     })
 }
 
-/// Makes the volume do one real read, of a temporary file of ours.
-fn read_from_disk(folder: &Path) -> io::Result<()> {
-    /// Unbuffered reads need memory that is aligned to the sector.
-    #[repr(align(4096))]
-    struct Block([u8; 65536]);
-    let mut block = Box::new(Block(std::array::from_fn(|_| fastrand::u8(..))));
+/// Makes the volume do one real read: of `path` if that is a file, else of a temporary file of ours in it.
+fn read_from_disk(path: &Path) -> io::Result<()> {
+    let mut block = AlignedBuffer::new(65536);
+    if path.is_file() {
+        return Reader::open(path, Access::Direct)?.fill(block.bytes(), 0);
+    }
     // In the root of a drive, a user may create folders but not files.
-    let own = tempfile::Builder::new().prefix("fblab").tempdir_in(folder)?;
+    let own = tempfile::Builder::new().prefix("fblab").tempdir_in(path)?;
     let mut file = tempfile::NamedTempFile::new_in(own.path())?;
-    file.write_all(&block.0)?;
+    fastrand::fill(block.bytes());
+    file.write_all(block.bytes())?;
     file.as_file().sync_all()?;
-    OpenOptions::new().read(true).custom_flags(FILE_FLAG_NO_BUFFERING).open(file.path())?.read_exact(&mut block.0)
+    read_from_disk(file.path())
 }
 
 /// The bytes that this user may still write.
