@@ -16,9 +16,9 @@ use super::outcome::{self, Garbage, complaint};
 use super::sql::{Database, MARK, Statement};
 use super::version::{Build, Version};
 use crate::error::refuse;
-use crate::process::{Command, Feed, Finished};
+use crate::process::{Command, Ending, Feed, Finished};
 use crate::results::Via;
-use crate::{files, host};
+use crate::{files, host, ui};
 
 pub type Statements<'a> = Box<dyn Iterator<Item = Statement> + Send + 'a>;
 
@@ -159,7 +159,18 @@ impl Root {
     }
 
     fn complete(&self, job: &Job, command: &Command, progress: &mut dyn FnMut(u64)) -> Result<String> {
-        let finished = untimed(command, None, progress)?;
+        let mut finished = untimed(command, None, progress)?;
+        // On a busy machine, Firebird 5.0.4 now and then crashes as it ends a service job. Untimed jobs can be repeated.
+        for _ in 0..2 {
+            let Ending::Crash(how) = &finished.ending else { break };
+            ui::warn(format!("the engine crashed during untimed work ({how}); doing it again"));
+            if let Job::Restore { database: written, .. } | Job::Backup { backup: written, .. } = job {
+                files::remove(written)?;
+            }
+            self.reset()?;
+            self.take_log()?;
+            finished = untimed(command, None, progress)?;
+        }
         match outcome::judge(job, &finished, &self.take_log()?).failure {
             Some(failure) => Err(anyhow!(failure)),
             None => Ok(finished.output),

@@ -98,6 +98,19 @@ fn a_crash_or_a_timeout_fails_that_run_alone_and_a_second_lab_is_told_who_holds_
 }
 
 #[test]
+fn a_crash_during_untimed_work_repeats_that_work() {
+    let site = Site::new();
+    let mut lab = site.lab("engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: validate", "lab");
+    let lab = lab.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    signal(wait_for(|| engines(&site, "{\"restore\"").pop()), Signal::ABORT);
+    Outcome::from(lab.wait_with_output().unwrap()).says(&["crashed during untimed work"]);
+    assert_eq!(
+        (statuses(&site), site.results("lab").column("copies", "records")),
+        (vec!["ok".to_owned()], vec![41_409.into()])
+    );
+}
+
+#[test]
 fn resume_repeats_nothing_reads_a_torn_journal_and_refuses_what_changed() {
     let site = Site::new();
     let firebird = site.firebird("5.0.4");
