@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{Meter, Volume};
+use super::{Meter, Volume, os};
 
 pub struct Activity {
     /// Of all cores together.
@@ -17,19 +17,18 @@ pub struct Activity {
 
 impl Activity {
     pub fn sample(volume: &Volume, window: Duration) -> Self {
-        let mut system = System::new().ok();
-        system.iter_mut().for_each(System::refresh_cpu_usage);
-        let (started, mut meter) = (Instant::now(), Meter::start(volume.counters()));
-        std::thread::sleep(window.max(sysinfo::MINIMUM_CPU_UPDATE_INTERVAL));
+        let (started, mut meter, cpu) = (Instant::now(), Meter::start(volume.counters()), os::cpu_ticks());
+        std::thread::sleep(window);
         let disk = meter.total_at(volume.counters());
         let disk_bytes_per_second =
             disk.map(|disk| (disk.read_bytes + disk.write_bytes) as f64 / started.elapsed().as_secs_f64());
-        let Some(mut system) = system else {
-            return Self { cpu_share: None, disk_bytes_per_second, programs: Vec::new() };
+        let cpu_share = os::cpu_ticks().zip(cpu).and_then(|((idle, all), (idle_before, all_before))| {
+            let all = all.checked_sub(all_before).filter(|&all| all > 0)?;
+            Some((1.0 - idle.saturating_sub(idle_before) as f64 / all as f64).max(0.0))
+        });
+        let Ok(mut system) = System::new() else {
+            return Self { cpu_share, disk_bytes_per_second, programs: Vec::new() };
         };
-        system.refresh_cpu_usage();
-        let cpu_share = Some(f64::from(system.global_cpu_usage()) / 100.0)
-            .filter(|share| share.is_finite() && !system.cpus().is_empty());
         let _ = system.refresh_processes_specifics(
             ProcessesToUpdate::All,
             true,

@@ -112,3 +112,10 @@ pub fn is_on_battery() -> Option<bool> {
     let supplies = crate::files::within(Path::new("/sys/class/power_supply")).ok()?;
     Some(supplies.iter().any(|supply| says(supply, "status", "Discharging") && !says(supply, "scope", "Device")))
 }
+
+/// Idle time and all time, over all cores.
+pub fn cpu_ticks() -> Option<(u64, u64)> {
+    let text = std::fs::read_to_string("/proc/stat").ok()?;
+    let ticks: Vec<u64> = text.split_whitespace().skip(1).take(8).map_while(|field| field.parse().ok()).collect();
+    Some((ticks.get(3)? + ticks.get(4)?, ticks.iter().sum()))
+}

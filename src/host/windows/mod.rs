@@ -20,8 +20,10 @@ use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_DIR_NOT_EMPTY, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, ERROR_USER_MAPPED_FILE,
+    FILETIME,
 };
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_NO_BUFFERING;
+use windows_sys::Win32::System::Threading::GetSystemTimes;
 
 pub use child::Child;
 pub use holders::holder_of;
@@ -104,4 +106,13 @@ pub fn own_program() -> io::Result<PathBuf> {
 /// A path from a matrix.
 pub fn typed_path(text: &str) -> PathBuf {
     PathBuf::from(text.replace('/', "\\"))
+}
+
+/// Idle time and all time, over all cores. sysinfo would ask PDH, which may need a group membership.
+pub fn cpu_ticks() -> Option<(u64, u64)> {
+    let [mut idle, mut kernel, mut user] = [FILETIME::default(); 3];
+    // SAFETY: it fills three structures. The kernel's time includes the idle time.
+    checked(unsafe { GetSystemTimes(&mut idle, &mut kernel, &mut user) }).ok()?;
+    let ticks = |time: FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
+    Some((ticks(idle), ticks(kernel) + ticks(user)))
 }
