@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::ptr::{null, null_mut};
 use std::time::Instant;
 
-use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE, WAIT_FAILED};
+use windows_sys::Win32::Foundation::{ERROR_INTERNAL_ERROR, HANDLE, INVALID_HANDLE_VALUE, WAIT_FAILED};
 use windows_sys::Win32::System::Diagnostics::Debug::{SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, TH32CS_SNAPTHREAD, THREADENTRY32, Thread32First, Thread32Next,
@@ -60,7 +60,10 @@ impl Child {
             command.creation_flags(CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP);
             Ok(())
         });
-        let handle = suspended.start()?;
+        // Wine now and then loses a process before it has run any code.
+        let is_lost = |error: &io::Error| error.raw_os_error() == Some(ERROR_INTERNAL_ERROR as i32);
+        let again = |error: io::Error| if is_lost(&error) { suspended.start() } else { Err(error) };
+        let handle = suspended.start().or_else(again).or_else(again)?;
         match enrol_and_resume(handle.pids()[0], &job) {
             Ok((process, started)) => Ok(Self { handle, process, job, started }),
             Err(error) => handle.kill().and(Err(error)),
