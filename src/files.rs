@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::units::MB;
+use crate::units::{KB, MB};
 use crate::{host, interrupt};
 
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -151,6 +151,13 @@ pub fn within(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = fs_err::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     found.sort();
     Ok(found)
+}
+
+/// Enough for the largest page of a database, and so for any header.
+pub fn first_bytes(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)?.take(32 * KB).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 pub fn size(path: &Path) -> Result<u64> {

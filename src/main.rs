@@ -1,6 +1,7 @@
 //! fblab tells a Firebird operator, before an upgrade, which maintenance jobs will get slower, by how much and why.
 
 mod analysis;
+mod bundle;
 mod commands;
 mod dataset;
 mod doctor;
@@ -12,6 +13,7 @@ mod interrupt;
 mod kit;
 mod lab;
 mod matrix;
+mod parallel;
 mod probe;
 mod process;
 #[cfg(test)]

@@ -21,6 +21,15 @@ pub fn read(path: &Path, limit: Bytes) -> Result<String> {
     Ok(decode(&bytes))
 }
 
+/// For a run's files, which its lab's folder has whole.
+pub fn shortened(text: &str, most: usize) -> String {
+    if text.len() <= most {
+        return text.to_owned();
+    }
+    let (start, end) = (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len() - most / 2));
+    format!("{}\n[the middle is in the lab's folder]\n{}", &text[..start], &text[end..])
+}
+
 /// UTF-8 or UTF-16, with or without a byte order mark, else Windows-1252. Lines end in LF afterwards.
 pub fn decode(bytes: &[u8]) -> String {
     let unmarked = match bytes {

@@ -45,7 +45,10 @@ pub fn output_table(text: &str) -> Result<()> {
     if crate::host::PIPES_CARRY_UNICODE || std::io::stdout().is_terminal() {
         return output(text);
     }
-    output(&text.replace('·', "|").replace('×', "x").replace('–', "-"))
+    let plain = |c: char| {
+        "·×–▁▂▃▄▅▆▇█".chars().zip("|x-12345678".chars()).find(|(fine, _)| *fine == c).map_or(c, |(_, plain)| plain)
+    };
+    output(&text.chars().map(plain).collect::<String>())
 }
 
 pub fn say(message: impl AsRef<str>) {

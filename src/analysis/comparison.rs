@@ -217,6 +217,12 @@ impl Comparison {
         self.cache == Cache::Cold.word()
     }
 
+    /// Whether the run is on its engine's side.
+    pub fn is_of(&self, run: &Run) -> bool {
+        (&self.engine, &self.database, &self.operation) == (&run.engine, &run.database, &run.operation)
+            && self.cache == run.cache.to_string()
+    }
+
     pub fn has(&self, name: FindingName) -> bool {
         self.findings.iter().any(|finding| finding.name == name)
     }

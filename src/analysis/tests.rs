@@ -6,7 +6,7 @@ use super::*;
 use crate::results::{Cache, Copy, Flag, Lab, Run, Status, Storage, incident};
 use crate::units::MB;
 
-fn lab(engines: &[&str], runs: Vec<Run>) -> Lab {
+pub fn lab(engines: &[&str], runs: Vec<Run>) -> Lab {
     let engines: Vec<_> = engines
         .iter()
         .map(|name| json!({ "name": name, "build": format!("WI-V{}", &name[..name.find(',').unwrap_or(name.len())]) }))
@@ -18,7 +18,7 @@ fn lab(engines: &[&str], runs: Vec<Run>) -> Lab {
 }
 
 /// Interleaved rounds of validation, with the given seconds per engine.
-fn rounds(cache: Cache, times: &[(&str, &[f64])]) -> Vec<Run> {
+pub fn rounds(cache: Cache, times: &[(&str, &[f64])]) -> Vec<Run> {
     let run = |round: usize, engine: &str, seconds: f64| Run {
         round: round as u32 + 1,
         engine: engine.into(),
@@ -34,7 +34,7 @@ fn rounds(cache: Cache, times: &[(&str, &[f64])]) -> Vec<Run> {
         .collect()
 }
 
-fn two(engine: &[f64]) -> Lab {
+pub fn two(engine: &[f64]) -> Lab {
     lab(&["3.0.12", "5.0.4"], rounds(Cache::Cold, &[("3.0.12", &vec![1.0; engine.len()]), ("5.0.4", engine)]))
 }
 

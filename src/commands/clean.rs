@@ -7,7 +7,7 @@ use crate::dataset::Workspace;
 use crate::error::Exit;
 use crate::kit::Store;
 use crate::lab::Folders;
-use crate::results::folder::LabFolder;
+use crate::results::folder::{JOURNAL, LabFolder};
 use crate::units::{Bytes, parse_duration};
 use crate::{files, ui};
 
@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Also remove the labs in reports/ but the newest N. With --older-than, a lab goes only if both say so
     #[arg(long, value_name = "N")]
     keep: Option<usize>,
+    /// Leave each such lab's journal, which is all that `fblab history` and `fblab report` need
+    #[arg(long)]
+    keep_journals: bool,
     /// Leave the cached copies, and remove only what the other options name
     #[arg(long)]
     keep_copies: bool,
@@ -41,10 +44,11 @@ pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
     let mut removed = 0;
     let mut remove = |what: &str, folder: &Path, action: &mut dyn FnMut() -> Result<()>| {
         let before = files::total_size(folder);
+        let stays = if arguments.keep_journals { files::size(&folder.join(JOURNAL)).unwrap_or(0) } else { 0 };
         if !arguments.dry_run {
             action()?;
         }
-        let freed = if arguments.dry_run { before } else { before.saturating_sub(files::total_size(folder)) };
+        let freed = if arguments.dry_run { before - stays } else { before.saturating_sub(files::total_size(folder)) };
         removed += 1;
         ui::output(&format!(
             "{} {what} {} ({})\n",
@@ -55,7 +59,11 @@ pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
     };
 
     for lab in old_labs(arguments)? {
-        remove("the lab", &lab.0, &mut || lab.remove())?;
+        if !arguments.keep_journals {
+            remove("the lab", &lab.0, &mut || lab.remove())?;
+        } else if lab.has_more_than_its_journal() {
+            remove("all but the journal of", &lab.0, &mut || lab.thin())?;
+        }
     }
     let store = Store::at(&folders.kits)?;
     if arguments.unpacked_kits && store.unpacked().exists() {

@@ -12,7 +12,7 @@ use crate::matrix;
 pub struct Arguments {
     /// A gbak backup or a closed database file. It is only read
     source: PathBuf,
-    /// Versions, such as 3.0.12 and 5.0, or paths of kits. The first is the baseline
+    /// Versions, such as 3.0.12 and 5.0, or paths or URLs of kits. The first is the baseline
     #[arg(value_name = "ENGINE", required = true, num_args = 2..)]
     engines: Vec<String>,
     /// The site's firebird.conf
@@ -20,17 +20,17 @@ pub struct Arguments {
     config: Option<PathBuf>,
     #[command(flatten)]
     options: run::Options,
+    #[command(flatten)]
+    ending: run::Ending,
 }
 
 pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
     let absolute = |path: &Path| Ok::<_, anyhow::Error>(json!(std::path::absolute(path)?));
     let (mut engines, mut names) = (Vec::<Value>::new(), Vec::new());
     for typed in &arguments.engines {
-        let Request { release, path, .. } = Request::from_argument(typed)?;
-        let (key, value, name) = match (release, path.unwrap_or_default()) {
-            (Some(release), _) => ("version", json!(release.to_string()), release.to_string()),
-            (None, path) => ("kit", absolute(&path)?, crate::files::name_of(&path)),
-        };
+        let request = Request::from_argument(typed)?;
+        let name = request.name().unwrap_or_default();
+        let (key, value) = request.place()?.map_or(("version", name.clone()), |place| ("kit", place));
         // An engine against itself shows the noise of the host.
         let repeats = names.iter().filter(|earlier| **earlier == name).count();
         engines.push(json!({ "name": if repeats == 0 { name.clone() } else { format!("{name} ({})", repeats + 1) }, key: value }));
@@ -45,5 +45,5 @@ pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
         matrix["rounds"] = json!(rounds);
     }
     let plan = matrix::parse(&serde_yaml::to_string(&matrix)?, Path::new("compare"))?;
-    run::start(plan, None, None, &arguments.options, places)
+    run::start(plan, None, None, &arguments.options, Some(arguments.ending.format), places)
 }

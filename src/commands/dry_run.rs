@@ -27,6 +27,7 @@ pub fn render(setup: &Setup) -> Result<String> {
     let engines = setup.engines.iter().map(|engine| {
         let kit = match engine.kit.form {
             _ if !engine.kit.sha256.is_empty() => engine.kit.name.clone(),
+            _ if engine.plan.kit.url.is_some() => "to fetch from its URL".to_owned(),
             Form::Wheel => "to fetch as a wheel".to_owned(),
             Form::Archive | Form::Folder => "to fetch from the Firebird project".to_owned(),
         };
@@ -74,7 +75,7 @@ pub fn render(setup: &Setup) -> Result<String> {
             engines,
         ),
         Block::Heading("Databases".into()),
-        Block::List(databases.collect()),
+        Block::List(databases.chain(setup.superseded()?.changes).collect()),
         Block::Heading("Disk space needed".into()),
         Block::List(space.collect()),
     ]))

@@ -9,7 +9,7 @@ use crate::ui;
 pub struct Options {
     /// Exit with 1 on these verdicts or findings, such as `slower,read-ahead-lost`, and with 4 if that stays undecided
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    fail_on: Vec<Trigger>,
+    pub fail_on: Vec<Trigger>,
     /// Exit with 0 instead of 4
     #[arg(long, requires = "fail_on")]
     allow_undecided: bool,
@@ -25,10 +25,7 @@ impl Options {
             format!("{} {} of {} on {}", comparison.cache, comparison.operation, comparison.database, comparison.engine)
         };
         let why = match Gate::of(&self.fail_on, comparisons) {
-            Gate::Matched(trigger, comparison) => {
-                ui::say(format!("--fail-on {}: matched by {}", trigger.word(), named(comparison)));
-                return Exit::Matched;
-            }
+            Gate::Matched(trigger, comparison) => return self.matched(trigger, &named(comparison)),
             Gate::Undecided(trigger, Some(comparison)) => {
                 format!(" {}: {} could not decide it", trigger.word(), named(comparison))
             }
@@ -38,6 +35,15 @@ impl Options {
             }
             Gate::Passed => return Exit::Finished,
         };
+        self.undecided(&why)
+    }
+
+    pub fn matched(&self, trigger: Trigger, by: &str) -> Exit {
+        ui::say(format!("--fail-on {}: matched by {by}", trigger.word()));
+        Exit::Matched
+    }
+
+    pub fn undecided(&self, why: &str) -> Exit {
         ui::say(format!("--fail-on{why}"));
         if self.allow_undecided { Exit::Finished } else { Exit::Undecided }
     }

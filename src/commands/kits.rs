@@ -21,7 +21,7 @@ pub enum Arguments {
     List,
     /// Fetch kits ahead of a lab, or to carry to a machine with no network
     Fetch {
-        /// Versions, such as 3.0.14 and 5.0, or a matrix file
+        /// Versions, such as 3.0.14 and 5.0, URLs, or a matrix file
         #[arg(value_name = "VERSION", required = true)]
         releases: Vec<String>,
         /// windows-x64, windows-x86, linux-x64 or linux-arm64 [default: this host's]
@@ -101,6 +101,7 @@ fn fetch(store: &Store, releases: &[String], platform: &Platform) -> Result<Exit
     }
     let mut shown = Vec::new();
     for (request, channels, needs_tools) in wanted {
+        store.refresh(&request, !channels.is_empty())?.iter().for_each(ui::warn);
         let kit = store.obtain(&request, platform, &channels, needs_tools)?;
         if kit.installation.platform.runs_on(&Platform::of_host()) {
             store.supply_libraries(&kit)?;
@@ -124,8 +125,8 @@ fn verify(store: &Store, which: &[String], folders: &Folders) -> Result<Exit> {
             )
         };
         paths.push(match &request.path {
-            Some(path) => path.clone(),
-            None => store.folder.join(store.find(&request, &Platform::of_host())?.ok_or_else(missing)?.name),
+            Some(path) if !request.is_snapshot() => path.clone(),
+            _ => store.find(&request, &Platform::of_host())?.ok_or_else(missing)?.path,
         });
     }
     if paths.is_empty() {

@@ -1,5 +1,6 @@
 //! The command line. One file per subcommand, for wiring only.
 
+mod bundle;
 mod clean;
 mod compare;
 mod diff;
@@ -7,11 +8,14 @@ mod doctor;
 mod dry_run;
 mod embedded;
 mod gate;
+mod history;
 mod init;
 mod kits;
 mod logs;
+mod merge;
 mod plain;
 mod probe;
+mod replay;
 mod report;
 mod run;
 mod schema;
@@ -66,6 +70,14 @@ enum Command {
     Probe(probe::Arguments),
     /// Validation and sweep times from production's firebird.log files
     Logs(logs::Arguments),
+    /// Each comparison's trend across nights, and its change points
+    History(history::Arguments),
+    /// Join labs from several hosts into one report, with a row per server
+    Merge(merge::Arguments),
+    /// Pack a lab for Firebird's maintainers, with no data and no names
+    Bundle(bundle::Arguments),
+    /// Run a bundle's lab again, and say whether it reproduced
+    Replay(replay::Arguments),
     /// Free cached copies and old labs
     Clean(clean::Arguments),
     /// Print the JSON Schema of a matrix, for completion in an editor
@@ -110,6 +122,10 @@ impl Cli {
             Command::Doctor(arguments) => doctor::execute(&arguments, &self.places.folders()),
             Command::Probe(arguments) => probe::execute(&arguments, &self.places.folders()),
             Command::Logs(arguments) => logs::execute(&arguments),
+            Command::History(arguments) => history::execute(&arguments),
+            Command::Merge(arguments) => merge::execute(&arguments),
+            Command::Bundle(arguments) => bundle::execute(&arguments),
+            Command::Replay(arguments) => replay::execute(&arguments, &self.places),
             Command::Clean(arguments) => clean::execute(&arguments, &self.places.folders()),
             Command::Schema => schema::execute(),
             Command::Embedded(arguments) => embedded::execute(&arguments),

@@ -25,9 +25,18 @@ pub struct Arguments {
     resume: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    ending: Ending,
 }
 
-/// Shared with `compare`.
+#[derive(clap::Args)]
+pub struct Ending {
+    /// What to print when the lab ends
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
+    pub format: Format,
+}
+
+/// Shared with `compare` and `replay`.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
@@ -39,23 +48,23 @@ pub struct Options {
     pub only: Vec<String>,
     /// Print the plan and the disk space needed; fetch and measure nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// The lab's folder [default: reports/<time>-<name>]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// What to print when the lab ends
-    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
-    format: Format,
+    pub out: Option<PathBuf>,
+    /// The name to record for this host [default: the machine's own]
+    #[arg(long, value_name = "NAME", env = "FBLAB_HOST_NAME", hide_env_values = true)]
+    host_name: Option<String>,
     #[command(flatten)]
     gate: gate::Options,
 }
 
 pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
-    let options = &arguments.options;
+    let (options, format) = (&arguments.options, Some(arguments.ending.format));
     let resumed = arguments.resume.as_deref().map(LabFolder::at);
     let stored = resumed.as_ref().map(LabFolder::stored).transpose()?.flatten();
     match (resumed, stored, &arguments.matrix) {
-        (Some(folder), Some(stored), matrix) => resume(&folder, &stored, matrix.as_deref(), options, places),
+        (Some(folder), Some(stored), matrix) => resume(&folder, &stored, matrix.as_deref(), options, format, places),
         (Some(folder), None, None) => Err(refuse(
             format!("there is no lab to resume in {}", folder.0.display()),
             "Name the folder that holds its journal.jsonl.",
@@ -65,17 +74,18 @@ pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
                 ui::warn(format!("{} holds no lab yet, so this one starts from the beginning", folder.0.display()));
             }
             let matrix = matrix.as_deref().unwrap_or(Path::new(MATRIX));
-            start(matrix::load(matrix)?, Some(matrix), folder, options, places)
+            start(matrix::load(matrix)?, Some(matrix), folder, options, format, places)
         }
     }
 }
 
-/// `matrix` is `None` if the plan has no file but the one saved with the lab.
+/// `matrix` is `None` if the plan has no file but the one saved with the lab. With no `format`, nothing is printed.
 pub fn start(
     plan: Plan,
     matrix: Option<&Path>,
     folder: Option<LabFolder>,
     options: &Options,
+    format: Option<Format>,
     places: &Places,
 ) -> Result<Exit> {
     let (plan, folders) = (plan.narrow(options.rounds, &options.only)?, places.folders());
@@ -85,23 +95,41 @@ pub fn start(
     }
     let Some(setup) = set_up(plan, &folders, options)? else { return Ok(Exit::Finished) };
     let folder = chosen.unwrap_or_else(|| LabFolder::in_reports(&setup.plan.name));
-    let lab = lab::describe(&setup, matrix.unwrap_or(&folder.file(MATRIX)), &options.only, &folders)?;
+    let lab = lab::describe(
+        &setup,
+        matrix.unwrap_or(&folder.file(MATRIX)),
+        &options.only,
+        options.host_name.as_ref(),
+        &folders,
+    )?;
     fs_err::create_dir_all(&folder.0)?;
     let journal = Journal::create(&folder.file(JOURNAL), lab)?;
-    conduct(&setup, journal, &folder, options)
+    conduct(&setup, journal, &folder, options, format)
 }
 
-fn resume(folder: &LabFolder, stored: &Lab, matrix: Option<&Path>, options: &Options, places: &Places) -> Result<Exit> {
+fn resume(
+    folder: &LabFolder,
+    stored: &Lab,
+    matrix: Option<&Path>,
+    options: &Options,
+    format: Option<Format>,
+    places: &Places,
+) -> Result<Exit> {
     let method = &stored.method;
     let matrix = matrix.unwrap_or(&method.matrix);
     let only = if options.only.is_empty() { &method.only } else { &options.only };
-    let plan = matrix::load(matrix)?.narrow(options.rounds.or(Some(method.rounds)), only)?;
+    let mut plan = matrix::load(matrix)?.narrow(options.rounds.or(Some(method.rounds)), only)?;
+    // A newer snapshot may have come since, and the lab goes on with the one that it began with.
+    for engine in plan.engines.iter_mut().filter(|engine| engine.kit.is_snapshot() && engine.kit.sha256.is_none()) {
+        engine.kit.sha256 = stored.engine(&engine.name).map(|engine| engine.kit_sha256.clone());
+    }
+    let host_name = options.host_name.as_ref().or(method.host_name.as_ref());
     let folders = places.or(Folders { kits: method.kits.clone(), work: method.work.clone() });
     let Some(setup) = set_up(plan, &folders, options)? else { return Ok(Exit::Finished) };
-    lab::check_resumable(stored, &lab::describe(&setup, matrix, only, &folders)?)?;
+    lab::check_resumable(stored, &lab::describe(&setup, matrix, only, host_name, &folders)?)?;
     let journal = Journal::reopen(&folder.file(JOURNAL))?;
     ui::say(format!("Resuming after {}", counted(journal.lab.runs.len(), "finished run")));
-    conduct(&setup, journal, folder, options)
+    conduct(&setup, journal, folder, options, format)
 }
 
 /// `None` after a dry run.
@@ -132,7 +160,13 @@ fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Set
 }
 
 /// However the lab ends, what it measured is reported.
-fn conduct(setup: &Setup, mut journal: Journal, folder: &LabFolder, options: &Options) -> Result<Exit> {
+fn conduct(
+    setup: &Setup,
+    mut journal: Journal,
+    folder: &LabFolder,
+    options: &Options,
+    format: Option<Format>,
+) -> Result<Exit> {
     let conducted = files::write_atomically(&folder.file(MATRIX), &setup.plan.text)
         .and_then(|()| lab::conduct(setup, &mut journal, folder));
     // First, because it frees the space that the report needs if the disk is full.
@@ -144,8 +178,8 @@ fn conduct(setup: &Setup, mut journal: Journal, folder: &LabFolder, options: &Op
         return conducted.map(|()| Exit::NothingMeasured);
     }
     let stored = report::store(&lab, folder);
-    if !lab.runs.is_empty() {
-        match options.format {
+    if let Some(format) = format.filter(|_| !lab.runs.is_empty()) {
+        match format {
             Format::Table => ui::output_table(&report::brief(&lab))?,
             format => ui::output(&report::render(&lab, folder, format)?)?,
         }

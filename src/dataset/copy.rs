@@ -74,6 +74,7 @@ impl Workshop<'_> {
             return Ok(master);
         }
         files::recreate(&folder)?;
+        recipe.copies[engine].lineage.record(&folder)?;
         let made = self.make(recipe, engine, &path).inspect_err(|_| drop(files::remove(&folder)));
         let facts = made.with_context(|| format!("cannot prepare the database `{}`", recipe.database.name))?;
         files::sync(&path)?;

@@ -38,7 +38,7 @@ const INDICES: [&str; 9] = [
 
 pub fn statements(size: Bytes, seed: u64) -> impl Iterator<Item = Statement> + Send {
     let mut random = Random(seed);
-    let batches = (0..size.0.saturating_sub(EMPTY_BYTES) / BATCH_BYTES).flat_map(move |number| {
+    let batches = (0..batches(size)).flat_map(move |number| {
         let commit = (number % 200 == 199).then(|| "commit".to_owned());
         batch(number, &mut random).into_iter().chain(commit)
     });
@@ -50,6 +50,34 @@ pub fn statements(size: Bytes, seed: u64) -> impl Iterator<Item = Statement> + S
         .chain(["commit".to_owned()])
         .chain(INDICES.into_iter().flat_map(committed))
         .map(Statement::new)
+}
+
+/// The same tables, indices, row counts and widths as a script for isql. Its random values are other ones.
+pub fn plain_script(size: Bytes) -> String {
+    let text = |length: usize| format!("rpad('', {length}, uuid_to_char(gen_uuid()))");
+    let below = |limit: &str| format!("cast(floor(rand() * {limit}) as integer)");
+    let customer = [text(30), text(20), text(200), format!("date '2010-01-01' + {}", below("5000"))].join(", ");
+    let placed = format!("date '2020-01-01' + {}", below("2000"));
+    let order =
+        [below(&format!("(:b + 1) * {CUSTOMERS}")), placed, below("5"), text(20), text(100), text(200)].join(", ");
+    let line = [text(10), below("50"), format!("{} / 100.00", below("100000")), text(60)].join(", ");
+    format!(
+        "{tables};\ncommit;\nset term ^;\nexecute block as declare b bigint = 0; declare i integer; declare j integer; begin\n  \
+         while (b < {batches}) do begin\n    \
+         i = 0; while (i < {CUSTOMERS}) do begin insert into customers values (:b * {CUSTOMERS} + :i, {customer}); i = i + 1; end\n    \
+         i = 0; while (i < {ORDERS}) do begin\n      insert into orders values (:b * {ORDERS} + :i, {order});\n      \
+         j = 0; while (j < {LINES_PER_ORDER}) do begin insert into order_lines values (:b * {ORDERS} + :i, :j, {line}); j = j + 1; end\n      \
+         i = i + 1;\n    end\n    insert into documents values (:b, :b * {ORDERS}, {document});\n    b = b + 1;\n  end\n\
+         end^\nset term ;^\ncommit;\n{indices};\ncommit;\n",
+        tables = TABLES.join(";\n"),
+        batches = batches(size),
+        document = text(DOCUMENT_BYTES),
+        indices = INDICES.join(";\n"),
+    )
+}
+
+fn batches(size: Bytes) -> u64 {
+    size.0.saturating_sub(EMPTY_BYTES) / BATCH_BYTES
 }
 
 /// Rows take their text from a literal of fresh random characters, each character once, so that neither Firebird nor

@@ -1,7 +1,8 @@
 //! From a source or a generator to one ODS-matched copy per engine.
 
 mod copy;
-mod generator;
+pub mod generator;
+mod lineage;
 mod recipe;
 mod source;
 mod space;
@@ -13,8 +14,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 pub use copy::Master;
+pub use lineage::Superseded;
 pub use recipe::Recipe;
-pub use source::Source;
+pub use source::{Source, generated};
 pub use space::Space;
 pub use workshop::Workshop;
 pub use workspace::Workspace;
@@ -43,6 +45,11 @@ impl Engine {
 
     pub fn version(&self) -> Version {
         self.kit.installation.build.version
+    }
+
+    /// The same from night to night, while a snapshot's binaries change.
+    pub fn identity(&self) -> String {
+        files::digest(&(self.plan.kit.identity(), self.added_files.keys().collect::<Vec<_>>()))
     }
 
     /// The same for engines that run the same binaries.

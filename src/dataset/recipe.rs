@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Engine;
+use super::lineage::Lineage;
 use super::source::Source;
 use crate::error::refuse;
 use crate::files;
@@ -24,6 +25,7 @@ pub struct Recipe {
 /// The one backup that every engine's copy is restored from. Engines are given by index.
 pub struct BackupRecipe {
     pub key: String,
+    pub lineage: Lineage,
     /// The engine that makes it. `None` if the source is such a backup already.
     pub maker: Option<usize>,
     /// The engine whose older gbak must write it.
@@ -32,6 +34,7 @@ pub struct BackupRecipe {
 
 pub struct CopyRecipe {
     pub key: String,
+    pub lineage: Lineage,
     /// What the matrix asks for, then the source's own values as far as they are known.
     pub shape: Shape,
     /// Which of `files:` it is made from.
@@ -59,7 +62,16 @@ impl Recipe {
                 &database.prepare,
                 &database.restore_switches,
             ));
-            copies.push(CopyRecipe { key, shape, file });
+            let input = backup.as_ref().map_or_else(|| source.identity(), |backup| backup.lineage.line.clone());
+            let making = (asked, database.age, &database.prepare, &database.restore_switches);
+            let line = files::digest(&(input, engine.identity(), making));
+            let lineage = Lineage {
+                line,
+                source: source.fingerprint(),
+                binaries: Some(engine.binaries()),
+                kit_sha256: Some(engine.kit.sha256.clone()),
+            };
+            copies.push(CopyRecipe { key, lineage, shape, file });
         }
         Ok(Self { database, source, backup, copies })
     }
@@ -102,8 +114,11 @@ fn backup_recipe(database: &Database, source: &Source, engines: &[Engine]) -> Re
         Source::Backup(..) if maker.is_some() => files::digest(&database.restore_switches),
         _ => String::new(),
     };
-    let key = files::digest(&(REVISION, source.fingerprint(), binaries(maker), binaries(older_gbak), shaping));
-    Ok(Some(BackupRecipe { key, maker, older_gbak }))
+    let key = files::digest(&(REVISION, source.fingerprint(), binaries(maker), binaries(older_gbak), &shaping));
+    let makers = [maker, older_gbak].map(|index| index.map(|index| engines[index].identity()));
+    let line = files::digest(&(source.identity(), makers, shaping));
+    let lineage = Lineage { line, source: source.fingerprint(), binaries: None, kit_sha256: None };
+    Ok(Some(BackupRecipe { key, lineage, maker, older_gbak }))
 }
 
 fn no_way_down(reader: &Engine, maker: &Engine) -> anyhow::Error {

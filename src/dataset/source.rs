@@ -11,9 +11,10 @@ use sha2::{Digest, Sha256};
 use super::generator;
 use crate::error::refuse;
 use crate::firebird::backup::BackupHeader;
-use crate::firebird::header::{Header, first_bytes};
+use crate::firebird::header::Header;
 use crate::firebird::script::Script;
 use crate::matrix::Origin;
+use crate::results::{self, Generated};
 use crate::ui::{self, Step};
 use crate::units::{Bytes, KB, MB};
 use crate::{files, host};
@@ -77,6 +78,17 @@ impl Source {
         }
     }
 
+    pub fn generated(&self) -> Option<Generated> {
+        let Self::Generated { size, seed } = *self else { return None };
+        Some(Generated { bytes: size.0, seed, revision: generator::REVISION })
+    }
+
+    /// The same from night to night, while a file's content changes.
+    pub fn identity(&self) -> String {
+        let paths: Vec<_> = self.originals().iter().map(|original| original.path.to_string_lossy()).collect();
+        if paths.is_empty() { self.fingerprint() } else { files::digest(&paths) }
+    }
+
     pub fn describe(&self) -> String {
         let named =
             |original: &Original| format!("{} ({})", files::name_of(&original.path), Bytes(original.stamp.bytes));
@@ -93,6 +105,15 @@ impl Source {
     }
 }
 
+/// How a stored lab's database was generated. Older labs say so only in words, which their fingerprint confirms.
+pub fn generated(database: &results::Database) -> Option<Generated> {
+    database.generated.or_else(|| {
+        let (size, seed) = database.origin.strip_prefix("generated at ")?.split_once(" with seed ")?;
+        let source = Source::Generated { size: size.parse().ok()?, seed: seed.parse().ok()? };
+        source.generated().filter(|_| source.fingerprint() == database.fingerprint)
+    })
+}
+
 fn recognise(path: &Path) -> Result<Source> {
     let shown = path.display();
     if !path.is_file() {
@@ -104,7 +125,7 @@ fn recognise(path: &Path) -> Result<Source> {
             "Check the path. In a matrix it is relative to the matrix file.",
         ));
     }
-    let start = first_bytes(path).or_else(|error| refuse_if_open(path).and(Err(error)))?;
+    let start = files::first_bytes(path).or_else(|error| refuse_if_open(path).and(Err(error)))?;
     let original = Original { path: path.to_owned(), stamp: Stamp::of(path)? };
     if let Some(header) = Header::parse(&start) {
         check_database(&original, &header)?;

@@ -60,6 +60,7 @@ impl<'a> Workshop<'a> {
             .is_none_or(|bytes| files::size(&backup).ok() != Some(bytes))
         {
             files::recreate(&folder)?;
+            plan.lineage.record(&folder)?;
             self.make_backup(recipe, plan, &backup).inspect_err(|_| drop(files::remove(&folder)))?;
             files::sync(&backup)?;
             files::write_json(&folder.join(MANIFEST), &files::size(&backup)?)?;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::header::{attribute, attributes, first_bytes};
+use super::header::{attribute, attributes};
+use crate::files::first_bytes;
 
 const DATABASE_RECORD: u8 = 14;
 

@@ -1,14 +1,12 @@
 //! Page 0 of a database file, read without an engine.
 
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::version::Ods;
+use crate::files::first_bytes;
 use crate::host;
-
-const LARGEST_PAGE: u64 = 32768;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
@@ -27,13 +25,6 @@ pub struct Header {
     pub secondary_file: Option<String>,
     /// `None` is the engine's default.
     pub sweep_interval: Option<u32>,
-}
-
-/// The first bytes of a file: enough for a database's header or a backup's.
-pub fn first_bytes(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    fs_err::File::open(path)?.take(LARGEST_PAGE).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 impl Header {

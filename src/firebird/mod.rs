@@ -9,6 +9,7 @@ pub mod installation;
 mod isolation;
 pub mod job;
 pub mod log;
+pub mod messages;
 pub mod outcome;
 pub mod root;
 pub mod script;

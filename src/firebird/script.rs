@@ -1,6 +1,6 @@
 //! Splits a user's SQL script into statements, as isql would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use crate::error::refuse;
 use crate::text;
 use crate::units::{Bytes, MB};
 
-const LARGEST: Bytes = Bytes(64 * MB);
+pub const LARGEST: Bytes = Bytes(64 * MB);
 /// isql's own `SET` commands that only change what it prints.
 const DISPLAY_SETTINGS: [&str; 19] = [
     "AUTO",
@@ -38,6 +38,8 @@ const DISPLAY_SETTINGS: [&str; 19] = [
 pub struct Script {
     #[serde(skip)]
     pub name: String,
+    #[serde(skip)]
+    pub path: PathBuf,
     pub statements: Vec<Statement>,
 }
 
@@ -51,7 +53,7 @@ impl Script {
                 "Check that this is the file you meant.",
             ));
         }
-        Ok(Self { name: crate::files::name_of(path), statements })
+        Ok(Self { name: crate::files::name_of(path), path: path.to_owned(), statements })
     }
 }
 

@@ -42,6 +42,27 @@ impl Statement {
     }
 }
 
+const TABLES: &str = "rdb$relations where coalesce(rdb$system_flag, 0) = 0 and coalesce(rdb$relation_type, 0) = 0 \
+                      and rdb$view_blr is null and rdb$external_file is null order by 1";
+
+fn ageing_block(table: &str) -> String {
+    format!(
+        "execute block as declare k char(8) character set octets; declare n integer = 0; declare x integer; begin \
+         for select rdb$db_key from {table} into :k do begin n = n + 1; if (n = 10) then begin n = 0; \
+         select 1 from {table} where rdb$db_key = :k with lock into :x; end end end"
+    )
+}
+
+/// `Database::age` as a script for isql.
+pub fn ageing_script() -> String {
+    let block = ageing_block(r#""' || :name || '""#);
+    format!(
+        "-- Leaves an old version behind every tenth row, so that a sweep has work.\nset term ^;\n\
+         execute block as declare name varchar(255); begin\n  for select trim(rdb$relation_name) from {TABLES} into :name do\n    \
+         execute statement '{block}';\nend^\ncommit^\n"
+    )
+}
+
 /// A database as one engine sees it. No connection made here fires a database trigger.
 pub struct Database<'a> {
     root: &'a Root,
@@ -68,9 +89,7 @@ impl<'a> Database<'a> {
 
     /// The user's tables that keep rows in the file, as SQL names them.
     fn tables(&self) -> Result<Vec<String>> {
-        let from = "rdb$relations where coalesce(rdb$system_flag, 0) = 0 and coalesce(rdb$relation_type, 0) = 0 \
-                    and rdb$view_blr is null and rdb$external_file is null order by 1";
-        self.qualified("rdb$relation_name", from)
+        self.qualified("rdb$relation_name", TABLES)
     }
 
     /// The SQL names of the objects in `from`. From Firebird 6 those include a schema.
@@ -100,14 +119,7 @@ impl<'a> Database<'a> {
 
     /// Leaves an old version behind every tenth row. Locking fires no trigger and changes no value.
     pub fn age(&self, progress: &mut dyn FnMut(u64)) -> Result<()> {
-        let block = |table: &String| {
-            format!(
-                "execute block as declare k char(8) character set octets; declare n integer = 0; declare x integer; begin \
-                 for select rdb$db_key from {table} into :k do begin n = n + 1; if (n = 10) then begin n = 0; \
-                 select 1 from {table} where rdb$db_key = :k with lock into :x; end end end"
-            )
-        };
-        self.run(self.tables()?.iter().map(|table| Statement::new(block(table))).collect(), progress).map(drop)
+        self.run(self.tables()?.iter().map(|table| Statement::new(ageing_block(table))).collect(), progress).map(drop)
     }
 
     /// Online validation has no switch against database triggers, so they are made inactive. Returns their number.

@@ -5,8 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::files;
-use crate::firebird::header::first_bytes;
+use crate::files::{self, first_bytes};
 use crate::units::{Bytes, GB};
 
 /// An official kit with debug symbols unpacks to about a third of this.

@@ -66,7 +66,16 @@ impl Asset {
 
     pub fn url(&self) -> String {
         let base = std::env::var("FBLAB_MIRROR").ok().filter(|base| !base.is_empty());
-        format!("{}/{}/{}", base.as_deref().unwrap_or(GITHUB).trim_end_matches('/'), self.tag, self.name)
+        self.url_at(base.as_deref().unwrap_or(GITHUB))
+    }
+
+    /// Whatever mirror is set here.
+    pub fn official_url(&self) -> String {
+        self.url_at(GITHUB)
+    }
+
+    fn url_at(&self, base: &str) -> String {
+        format!("{}/{}/{}", base.trim_end_matches('/'), self.tag, self.name)
     }
 }
 

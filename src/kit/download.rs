@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
 
 use super::catalogue::{self, Asset};
 use crate::firebird::installation::Platform;
@@ -20,19 +21,8 @@ pub fn official(release: &Release, platform: &Platform, pinned: Option<&str>, dr
         .context("it is not in fblab's catalogue; for a newer release, give all four numbers")?;
     let asset = Asset::of(version, platform)
         .with_context(|| format!("fblab knows no official archive of it for {platform}"))?;
-    let (url, file) = (asset.url(), draft.join(&asset.name));
-    let mut attempt = 1;
-    while let Err(error) = get(&url, &file) {
-        interrupt::check()?;
-        let is_final =
-            matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(400..=407 | 410) | ureq::Error::BadUri(_)));
-        if is_final || attempt == ATTEMPTS {
-            return Err(error.context(without_login(&url)));
-        }
-        ui::warn(format!("the download failed ({error:#}); trying again"));
-        std::thread::sleep(Duration::from_millis(250 << attempt));
-        attempt += 1;
-    }
+    let file = draft.join(&asset.name);
+    unless_unchanged(&asset.url(), None, &file)?;
     let actual = files::sha256(&file)?;
     match pinned.or(asset.sha256) {
         Some(expected) if expected != actual => {
@@ -42,7 +32,35 @@ pub fn official(release: &Release, platform: &Platform, pinned: Option<&str>, dr
     }
 }
 
-fn get(url: &str, file: &Path) -> Result<()> {
+/// What a server needs in order to say that a file has not changed.
+#[derive(Serialize, Deserialize)]
+pub struct Validators {
+    etag: Option<String>,
+    modified: Option<String>,
+}
+
+/// `None` if the server still has what `known` describes. Then nothing is written.
+pub fn unless_unchanged(url: &str, known: Option<&Validators>, file: &Path) -> Result<Option<Validators>> {
+    let mut attempt = 1;
+    loop {
+        let error = match get(url, known, file) {
+            Ok(validators) => return Ok(validators),
+            Err(error) => error,
+        };
+        interrupt::check()?;
+        let is_final =
+            matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(400..=407 | 410) | ureq::Error::BadUri(_)));
+        if is_final || attempt == ATTEMPTS {
+            // A query may hold a token.
+            return Err(error.context(without_logins(url.split('?').next().unwrap_or_default())));
+        }
+        ui::warn(format!("the download failed ({error:#}); trying again"));
+        std::thread::sleep(Duration::from_millis(250 << attempt));
+        attempt += 1;
+    }
+}
+
+fn get(url: &str, known: Option<&Validators>, file: &Path) -> Result<Option<Validators>> {
     let patience = Some(Duration::from_secs(30));
     // The proxy comes from HTTPS_PROXY, ALL_PROXY and NO_PROXY, or from Windows' own settings.
     let agent = ureq::Agent::config_builder()
@@ -51,17 +69,26 @@ fn get(url: &str, file: &Path) -> Result<()> {
         .timeout_per_read(patience)
         .build()
         .new_agent();
-    let mut response = agent.get(url).call()?;
+    let mut response = match known {
+        Some(Validators { etag: Some(etag), .. }) => agent.get(url).header("If-None-Match", etag),
+        Some(Validators { modified: Some(time), .. }) => agent.get(url).header("If-Modified-Since", time),
+        _ => agent.get(url),
+    }
+    .call()?;
+    if response.status() == 304 && known.is_some() {
+        return Ok(None);
+    }
+    let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+    let validators = Validators { etag: header("ETag"), modified: header("Last-Modified") };
     let mut step = Step::begin(format!("Downloading {}", files::name_of(file)), response.body().content_length());
     let body = response.body_mut().with_config().limit(GB + MB).reader();
-    files::pump(body, fs_err::File::create(file)?, |bytes| step.reached(bytes)).map(drop)
+    files::pump(body, fs_err::File::create(file)?, |bytes| step.reached(bytes))?;
+    Ok(Some(validators))
 }
 
-fn without_login(url: &str) -> String {
-    match (url.split_once("://"), url.rsplit_once('@')) {
-        (Some((scheme, _)), Some((_, rest))) => format!("{scheme}://{rest}"),
-        _ => url.to_owned(),
-    }
+/// The text without the user and password of any URL in it.
+pub fn without_logins(text: &str) -> String {
+    regex::Regex::new(r"(?i)(https?://)[^/\s]*@").expect("constant").replace_all(text, "$1").into_owned()
 }
 
 /// Downloads into the empty folder `draft`. A wheel's first three numbers are Firebird's.

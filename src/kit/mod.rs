@@ -4,16 +4,20 @@ mod archive;
 pub mod catalogue;
 mod download;
 mod layout;
+mod request;
 mod smoke;
+mod snapshot;
 mod store;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use download::without_logins;
+pub use request::Request;
 pub use smoke::smoke_test;
 pub use store::Store;
 
@@ -46,31 +50,9 @@ pub struct Kit {
     pub form: Form,
     /// The archive's or the folder's.
     pub name: String,
+    pub path: PathBuf,
     /// Whether it is the official archive, where a hash of that is published.
     pub is_published: Option<bool>,
-}
-
-/// The kit that an engine asks for. It names a release, a path or both.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Request {
-    pub release: Option<Release>,
-    pub path: Option<PathBuf>,
-    pub sha256: Option<String>,
-}
-
-impl Request {
-    /// A version or a path, as typed on the command line.
-    pub fn from_argument(typed: &str) -> Result<Self> {
-        // `firebird-5.0.4` reads as a version, and may also be a folder.
-        let is_path = Path::new(typed).exists() && !typed.chars().all(|c| c.is_ascii_digit() || c == '.');
-        match typed.parse() {
-            Ok(release) if !is_path => Ok(Self { release: Some(release), path: None, sha256: None }),
-            Err(cause) if !Path::new(typed).exists() => {
-                Err(refuse(format!("`{typed}` is neither a version nor an existing path"), format!("{cause}.")))
-            }
-            _ => Ok(Self { release: None, path: Some(typed.into()), sha256: None }),
-        }
-    }
 }
 
 impl Channel {
@@ -94,16 +76,20 @@ impl Channel {
 impl Store {
     /// The kit, if it is on this machine already.
     pub fn find(&self, request: &Request, platform: &Platform) -> Result<Option<Kit>> {
-        let kit = match (&request.path, &request.release) {
-            (Some(path), _) => Some(self.open(path)?),
-            (None, Some(release)) => self.best_for(release, request.sha256.as_deref(), platform)?,
-            (None, None) => None,
+        let pinned = request.sha256.as_deref();
+        let kit = match request {
+            Request { url: Some(url), .. } => self.downloaded(url).map(|file| self.open(&file)).transpose()?,
+            Request { path: Some(path), .. } if request.is_snapshot() => {
+                Some(self.open(&snapshot::newest_match(path, pinned)?)?)
+            }
+            Request { path: Some(path), .. } => Some(self.open(path)?),
+            Request { release: Some(release), .. } => self.best_for(release, pinned, platform)?,
+            _ => None,
         };
         kit.map(|kit| checked(kit, request, platform)).transpose()
     }
 
     fn best_for(&self, release: &Release, sha256: Option<&str>, platform: &Platform) -> Result<Option<Kit>> {
-        static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+\.\d+\.\d+").expect("constant"));
         let wanted = match catalogue::newest(release) {
             Some(version) if release.0.len() < 3 => version.release(),
             _ => release.clone(),
@@ -111,8 +97,7 @@ impl Store {
         let mut kits = Vec::new();
         for archive in self.archives()? {
             // Content decides. The name only spares opening archives that say they are another release.
-            let named =
-                VERSION.find(&files::name_of(&archive)).and_then(|found| found.as_str().parse::<Release>().ok());
+            let named = release_in(&files::name_of(&archive));
             if named.is_some_and(|named| named.0.iter().zip(&wanted.0).any(|(a, b)| a != b)) {
                 continue;
             }
@@ -150,7 +135,8 @@ impl Store {
         channels: &[Channel],
         needs_tools: bool,
     ) -> Result<Option<Kit>> {
-        let can_improve = needs_tools && request.path.is_none() && channels.contains(&Channel::Official);
+        let can_improve =
+            needs_tools && request.path.is_none() && request.url.is_none() && channels.contains(&Channel::Official);
         Ok(self.find(request, platform)?.filter(|kit| kit.installation.has_tools || !can_improve))
     }
 
@@ -165,9 +151,17 @@ impl Store {
         if let Some(kit) = self.sufficient(request, platform, channels, needs_tools)? {
             return Ok(kit);
         }
-        let release = request.release.as_ref().context("a kit needs a version or a path")?;
+        let named = request.release.clone().or_else(|| release_in(&snapshot::name_in(request.url.as_ref()?)));
+        let release = &named.ok_or_else(|| {
+            refuse(
+                "the kit is not downloaded yet, and its URL names no version",
+                "Add `version:`, or run `fblab kits fetch` on this matrix first.",
+            )
+        })?;
         // A release newer than the catalogue may still exist as a wheel.
-        let unlisted = || (release.0.len() == 3).then(|| Version([release.0[0], release.0[1], release.0[2], 0]));
+        let part = |index: usize| release.0.get(index).copied().unwrap_or(0);
+        let unlisted =
+            || (release.0.len() == 3 || request.url.is_some()).then(|| Version([part(0), part(1), part(2), 0]));
         let version = catalogue::newest(release).or_else(unlisted).ok_or_else(|| {
             let known: Vec<String> = catalogue::versions().map(|version| version.to_string()).collect();
             let guess = nearest(&release.to_string(), known.iter().map(String::as_str))
@@ -180,7 +174,7 @@ impl Store {
                 ),
             )
         })?;
-        let is_official = useful(channels, needs_tools).first() == Some(&Channel::Official);
+        let is_official = request.url.is_some() || useful(channels, needs_tools).first() == Some(&Channel::Official);
         let build = Build { name: version.release().to_string(), version };
         let installation = Installation {
             folder: PathBuf::new(),
@@ -195,6 +189,7 @@ impl Store {
             sha256: String::new(),
             form: if is_official { Form::Archive } else { Form::Wheel },
             name: String::new(),
+            path: PathBuf::new(),
             is_published: None,
         })
     }
@@ -230,8 +225,7 @@ impl Store {
 
     /// A download enters the kits folder only once it has proved to be what was asked for.
     fn fetch(&self, request: &Request, release: &Release, platform: &Platform, channel: Channel) -> Result<Kit> {
-        fs_err::create_dir_all(self.unpacked())?;
-        let draft = tempfile::Builder::new().prefix("download").tempdir_in(self.unpacked())?;
+        let draft = self.download_draft()?;
         let file = match channel {
             Channel::Official => download::official(release, platform, request.sha256.as_deref(), draft.path())?,
             Channel::Wheel => download::wheel(release, platform, draft.path())?,
@@ -245,8 +239,13 @@ impl Store {
         );
         files::sync(&file)?;
         files::rename(&file, &place)?;
-        Ok(kit)
+        Ok(Kit { path: place, ..kit })
     }
+}
+
+fn release_in(file_name: &str) -> Option<Release> {
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+\.\d+\.\d+").expect("constant"));
+    VERSION.find(file_name)?.as_str().parse().ok()
 }
 
 /// Wheels have no tools.

@@ -64,6 +64,11 @@ impl Store {
         Ok(Turn { draft, _lock: lock })
     }
 
+    pub(super) fn download_draft(&self) -> Result<tempfile::TempDir> {
+        fs_err::create_dir_all(self.unpacked())?;
+        Ok(tempfile::Builder::new().prefix("download").tempdir_in(self.unpacked())?)
+    }
+
     pub fn archives(&self) -> Result<Vec<PathBuf>> {
         Ok(files::within(&self.folder)?.into_iter().filter(|file| archive::is_archive(file)).collect())
     }
@@ -88,7 +93,14 @@ impl Store {
         let asset =
             Asset::of(installation.build.version, &installation.platform).filter(|_| manifest.form == Form::Archive);
         let is_published = asset.and_then(|asset| asset.sha256).map(|published| published == sha256);
-        Ok(Kit { installation, sha256, form: manifest.form, name: files::name_of(path), is_published })
+        Ok(Kit {
+            installation,
+            sha256,
+            form: manifest.form,
+            name: files::name_of(path),
+            path: path.to_owned(),
+            is_published,
+        })
     }
 
     fn entry(&self, sha256: &str) -> PathBuf {
@@ -127,6 +139,14 @@ impl Store {
         files::remove(&self.entry(sha256))?;
         files::rename(&draft, &self.entry(sha256))?;
         Ok(manifest)
+    }
+
+    /// Removes a kit's unpacked form. Its archive is the user's, and stays.
+    pub fn forget(&self, sha256: &str) -> Result<()> {
+        anyhow::ensure!(hex::decode(sha256).is_ok_and(|hash| hash.len() == 32), "`{sha256}` is not the hash of a kit");
+        let turn = self.take_turn()?;
+        // In one step, so that another lab finds it whole or not at all.
+        files::rename(&self.entry(sha256), &turn.draft.join("forgotten"))
     }
 
     /// Adds to the unpacked kit the libraries that this system lacks.

@@ -32,6 +32,14 @@ pub fn conduct(setup: &Setup, journal: &mut Journal, folder: &LabFolder) -> Resu
 fn prepare<'a>(setup: &'a Setup, journal: &mut Journal) -> Result<Bench<'a>> {
     let Setup { engines, workspace, via, .. } = setup;
     let workshop = Workshop::open(workspace, engines, *via)?;
+    // Only now, so that a snapshot that fails its smoke test costs no copy.
+    let superseded = setup.superseded()?;
+    superseded.changes.iter().for_each(ui::say);
+    superseded.remove()?;
+    for kit in &superseded.kits {
+        // It may be gone already, or in use by a lab on another disk.
+        let _ = setup.store.forget(kit);
+    }
     let roots = engines.iter().enumerate().map(|(index, engine)| {
         let folder = workspace.root(&format!("e{}", index + 1));
         Root::create(&engine.kit.installation, &engine.plan.added_files, &folder, &workspace.folder, &engine.config)

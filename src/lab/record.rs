@@ -7,9 +7,15 @@ use anyhow::Result;
 use super::setup::{Folders, Setup};
 use crate::error::refuse;
 use crate::host;
-use crate::results::{self, FORMAT, Lab, Method, Via};
+use crate::results::{self, FORMAT, Host, Lab, Method, Via};
 
-pub fn describe(setup: &Setup, matrix: &Path, only: &[String], folders: &Folders) -> Result<Lab> {
+pub fn describe(
+    setup: &Setup,
+    matrix: &Path,
+    only: &[String],
+    host_name: Option<&String>,
+    folders: &Folders,
+) -> Result<Lab> {
     let plan = &setup.plan;
     let engines = setup.engines.iter().map(|engine| {
         let kit = &engine.kit.installation;
@@ -32,14 +38,17 @@ pub fn describe(setup: &Setup, matrix: &Path, only: &[String], folders: &Folders
         origin: recipe.source.describe(),
         fingerprint: recipe.source.fingerprint(),
         aged: recipe.database.age,
+        generated: recipe.source.generated(),
+        prepared: recipe.database.prepare.as_ref().map(crate::files::digest),
     });
+    let host = host::describe(&setup.volume);
     Ok(Lab {
         format: FORMAT,
         name: plan.name.clone(),
         started: now(),
         finished: None,
         fblab: env!("CARGO_PKG_VERSION").to_owned(),
-        host: host::describe(&setup.volume),
+        host: Host { name: host_name.cloned().or(host.name), ..host },
         method: Method {
             matrix: std::path::absolute(matrix)?,
             matrix_digest: plan.digest(),
@@ -53,6 +62,7 @@ pub fn describe(setup: &Setup, matrix: &Path, only: &[String], folders: &Folders
             margin: plan.margin,
             timeout_seconds: plan.timeout.map(|timeout| timeout.as_secs_f64()),
             storage: plan.storage.clone(),
+            host_name: host_name.cloned(),
         },
         engines: engines.collect(),
         databases: databases.collect(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::confirm::check_file_cache;
-use crate::dataset::{Engine, Recipe, Source, Space, Workspace};
+use crate::dataset::{Engine, Recipe, Source, Space, Superseded, Workspace};
 use crate::error::refuse;
 use crate::firebird::config::{Config, Setting};
 use crate::firebird::installation::{Installation, Platform};
@@ -34,6 +34,7 @@ pub struct Setup {
     pub engines: Vec<Engine>,
     pub recipes: Vec<Recipe>,
     pub via: Via,
+    pub store: Store,
     pub workspace: Workspace,
     pub volume: Volume,
     pub notes: Vec<String>,
@@ -69,10 +70,16 @@ impl Setup {
 
         let mut notes = Vec::new();
         let store = Store::at(&folders.kits)?;
+        let mut stale = Vec::new();
+        // Only its content says which version a URL holds, so that download cannot wait.
+        for engine in plan.engines.iter().filter(|_| fetch == Fetch::Missing) {
+            stale.extend(store.refresh(&engine.kit, !plan.fetch.is_empty()).with_context(|| engine.place.clone())?);
+        }
+        stale.dedup();
         // What is wrong with the matrix should not wait for a download.
         let (mut engines, mut via) = equip(&plan, &store, Fetch::Nothing, &mut notes)?;
         if fetch == Fetch::Missing {
-            notes.clear();
+            notes = stale;
             (engines, via) = equip(&plan, &store, fetch, &mut notes)?;
         }
         let mut recipes = Vec::new();
@@ -94,17 +101,20 @@ impl Setup {
                 Volume::NO_COUNTERS_REMEDY
             ));
         }
-        Ok(Self { plan, engines, recipes, via, workspace, volume, notes })
+        Ok(Self { plan, engines, recipes, via, store, workspace, volume, notes })
+    }
+
+    pub fn superseded(&self) -> Result<Superseded> {
+        Superseded::find(&self.workspace, &self.recipes, &self.engines)
     }
 
     /// Each folder that the lab fills, with the space that it needs there and the space that is free.
     pub fn space(&self) -> Result<Vec<(&Path, Space, Bytes)>> {
         let (work, outside) = Space::needed(&self.plan, &self.recipes, &self.workspace);
-        let folders = std::iter::once((self.workspace.folder.as_path(), work))
-            .chain(self.plan.backup_to.as_deref().map(|folder| (folder, outside)));
-        folders
-            .map(|(folder, needed)| Ok((folder, needed, Bytes(host::free_space(files::nearest_existing(folder))?))))
-            .collect()
+        let folders = std::iter::once((self.workspace.folder.as_path(), work, self.superseded()?.bytes()))
+            .chain(self.plan.backup_to.as_deref().map(|folder| (folder, outside, 0)));
+        let free = |folder| host::free_space(files::nearest_existing(folder));
+        folders.map(|(folder, needed, freed)| Ok((folder, needed, Bytes(free(folder)? + freed)))).collect()
     }
 
     pub fn check_space(&self) -> Result<()> {

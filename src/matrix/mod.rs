@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_path_to_error::Segment;
 
-pub use plan::{Database, Engine, Operation, Origin, Plan, Shape, TimedScript};
-pub use resolve::MOST_ROUNDS;
+pub use plan::{Database, Engine, MOST_RUNS, Operation, Origin, Plan, Shape, TimedScript};
+pub use resolve::{MOST_ROUNDS, SMALLEST_GENERATED, same_name};
 
 use crate::error::{choices, refuse};
 use crate::text;
@@ -51,6 +51,11 @@ pub fn parse(text: &str, path: &Path) -> Result<Plan> {
         ));
     }
     document.resolve(serde_path_to_error::deserialize(tree).map_err(|error| document.type_fault(&error))?)
+}
+
+/// Refuses YAML that is too deep or too large once its aliases are expanded.
+pub fn check_limits(text: &str) -> Result<()> {
+    yaml::parse(text).map(drop).map_err(|fault| anyhow::anyhow!(fault.cause))
 }
 
 /// Generated from the types. It describes each value's usual spelling; `parse` accepts more.

@@ -18,7 +18,7 @@ pub const MOST_RUNS: usize = 10_000;
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub name: String,
-    /// The matrix as it was read.
+    /// The matrix as it was read, less any login in a URL.
     pub text: String,
     pub engines: Vec<Engine>,
     pub databases: Vec<Database>,

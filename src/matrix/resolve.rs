@@ -19,7 +19,7 @@ use crate::kit::{Channel, Request};
 use crate::results::{Cache, DEFAULT_MARGIN, Maintenance, Storage};
 use crate::units::{Bytes, GB, MB};
 
-const SMALLEST_GENERATED: Bytes = Bytes(16 * MB);
+pub const SMALLEST_GENERATED: Bytes = Bytes(16 * MB);
 const LARGEST_GENERATED: Bytes = Bytes(4096 * GB);
 const MOST_TIMED_STATEMENTS: usize = 1000;
 const MOST_ENTRIES: usize = 100;
@@ -88,7 +88,7 @@ impl Document<'_> {
         }
         Ok(Plan {
             name: value(matrix.name).unwrap_or_else(|| stem(self.path)),
-            text: self.text.to_owned(),
+            text: crate::kit::without_logins(self.text),
             engines,
             databases,
             operations,
@@ -235,11 +235,10 @@ impl Document<'_> {
         };
         let kit = Request {
             release: value(engine.version),
-            path: value(engine.kit).map(|kit| self.file(&kit)),
             sha256: value(engine.sha256).map(|hash| hash.0),
+            ..value(engine.kit).map(|kit| Request::at(&kit, |path| self.file(path))).unwrap_or_default()
         };
-        let Some(kit_name) = kit.release.as_ref().map(ToString::to_string).or(kit.path.as_deref().map(files::name_of))
-        else {
+        let Some(kit_name) = kit.name() else {
             return Err(self.fault(
                 at,
                 "this engine names no kit",

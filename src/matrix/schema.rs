@@ -74,7 +74,7 @@ pub struct Engine {
     pub name: Option<Text<String>>,
     /// A release, such as 5.0.4. 5.0 means the newest known 5.0.x.
     pub version: Option<Text<Release>>,
-    /// An archive, a wheel or an installed folder.
+    /// An archive, a wheel or an installed folder; a pattern with * or ?, of which the newest match is used; or a URL.
     pub kit: Option<Path>,
     /// The hash that the kit must have.
     pub sha256: Option<Text<Sha256>>,

@@ -3,17 +3,13 @@
 use super::document::Kind::{Number, Text, Word};
 use super::document::{Block, Table, or_na};
 use super::summary::percent;
-use super::words::{command_name, grouped_by, id_ranges, job_name, listed};
+use super::words::{command_name, grouped_by, id_ranges, job_name, listed, times};
 use crate::analysis::{Comparison, Projection, Verdict};
 use crate::results::Lab;
-use crate::units::{Bytes, figure, grouped, interval, ratio, seconds};
+use crate::units::{Bytes, figure, grouped, interval, seconds};
 
 /// `results.json` has them all.
 const MOST_PARTS: usize = 10;
-
-fn times(value: Option<f64>) -> String {
-    or_na(value, |value| format!("{}×", ratio(value)))
-}
 
 fn operation(comparison: &Comparison) -> String {
     format!("{}, {}", command_name(&comparison.operation), comparison.cache)

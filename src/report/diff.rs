@@ -4,7 +4,7 @@ use super::comparisons;
 use super::document::Kind::{Number, Text};
 use super::document::{Block, Table, or_na};
 use super::summary::Summary;
-use super::words::command_name;
+use super::words::{command_name, or_unset};
 use crate::analysis::{Comparison, Diff, Difference};
 use crate::results::Lab;
 use crate::units::{counted, seconds};
@@ -31,14 +31,7 @@ pub fn blocks(first: &Lab, second: &Lab, diff: &Diff) -> Vec<Block> {
         Block::List(sentences),
         Block::Heading("What differed".into()),
     ];
-    let value = |value: &Option<String>| value.clone().unwrap_or_else(|| "not set".to_owned());
-    let row = |Difference { what, first, second }: &Difference| vec![what.clone(), value(first), value(second)];
-    blocks.push(match diff.differences.len() {
-        0 => Block::Paragraph("Nothing that is recorded of the host, the kits, the configuration or the data.".into()),
-        _ => {
-            Table::block(&[("what", Text), ("first lab", Text), ("second lab", Text)], diff.differences.iter().map(row))
-        }
-    });
+    blocks.push(differences(&diff.differences, ["first lab", "second lab"]));
     let medians = |comparison: &Comparison| {
         let what = [
             comparison.database.clone(),
@@ -60,4 +53,14 @@ pub fn blocks(first: &Lab, second: &Lab, diff: &Diff) -> Vec<Block> {
         Some(comparisons::cautions(&diff.comparisons, false)).filter(|cautions| !cautions.is_empty()).map(Block::List),
     );
     blocks
+}
+
+pub fn differences(differences: &[Difference], [first, second]: [&'static str; 2]) -> Block {
+    if differences.is_empty() {
+        return Block::Paragraph(
+            "Nothing that is recorded of the host, the kits, the configuration or the data.".into(),
+        );
+    }
+    let row = |Difference { what, first, second }: &Difference| vec![what.clone(), or_unset(first), or_unset(second)];
+    Table::block(&[("what", Text), (first, Text), (second, Text)], differences.iter().map(row))
 }

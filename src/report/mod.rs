@@ -1,15 +1,22 @@
 //! Reports, one file per format. Each is a pure function of a stored lab.
 
+mod bmf;
 mod comparisons;
 mod csv;
 pub mod diff;
 pub mod document;
 mod environment;
-mod html;
+pub mod fleet;
+pub mod history;
+pub mod html;
+pub mod issue;
 mod json;
+mod junit;
 pub mod markdown;
 pub mod passes;
 pub mod probes;
+mod prometheus;
+pub mod replay;
 mod runs;
 mod sections;
 mod summary;
@@ -20,6 +27,7 @@ use anyhow::Result;
 
 use sections::Sections;
 pub use sections::summary;
+pub use summary::percent;
 
 use crate::files;
 use crate::results::Lab;
@@ -38,6 +46,12 @@ pub enum Format {
     Json,
     /// One row per run
     Csv,
+    /// One test per comparison, for a CI server
+    Junit,
+    /// Bencher Metric Format
+    Bmf,
+    /// For Prometheus' textfile collector
+    Prometheus,
 }
 
 pub fn render(lab: &Lab, folder: &LabFolder, format: Format) -> Result<String> {
@@ -47,6 +61,9 @@ pub fn render(lab: &Lab, folder: &LabFolder, format: Format) -> Result<String> {
         Format::Html => html::render(lab, &|run| folder.evidence(run)),
         Format::Json => json::render(lab)?,
         Format::Csv => csv::render(lab)?,
+        Format::Junit => junit::render(lab)?,
+        Format::Bmf => bmf::render(lab)?,
+        Format::Prometheus => prometheus::render(lab),
     })
 }
 

@@ -2,8 +2,9 @@
 
 use super::document::Kind::{Number, Text, Word};
 use super::document::{Block, Table, or_na};
+use super::words::times;
 use crate::results::passes::{Change, Durations, Job, Night, Passes};
-use crate::units::{grouped, ratio};
+use crate::units::grouped;
 
 /// The log has whole seconds.
 fn mean(durations: Durations) -> String {
@@ -46,12 +47,7 @@ fn changes(changes: &[Change]) -> Block {
         let [before, after] = [change.before, change.after].map(|side| grouped(side.map_or(0, |side| side.passes)));
         row(
             change.job,
-            [
-                format!("{before} + {after}"),
-                or_na(change.before, mean),
-                or_na(change.after, mean),
-                or_na(change.ratio, |value| ratio(value) + "×"),
-            ],
+            [format!("{before} + {after}"), or_na(change.before, mean), or_na(change.after, mean), times(change.ratio)],
         )
     };
     Table::block(&columns, changes.iter().map(change))

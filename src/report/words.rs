@@ -1,6 +1,9 @@
 //! How reports name operations and runs.
 
+use super::document::or_na;
+use crate::analysis::Difference;
 use crate::results::Maintenance;
+use crate::units::ratio;
 
 /// An operation under the command that operators know it by.
 pub fn command_name(operation: &str) -> &str {
@@ -57,4 +60,21 @@ pub fn grouped_by<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> V
         }
     }
     groups
+}
+
+/// "build from a to b and GCPolicy from not set to background"
+pub fn changes(differences: &[Difference]) -> String {
+    let change = |Difference { what, first, second }: &Difference| {
+        format!("{what} from {} to {}", or_unset(first), or_unset(second))
+    };
+    listed(&differences.iter().map(change).collect::<Vec<_>>())
+}
+
+pub fn or_unset(value: &Option<String>) -> String {
+    value.clone().unwrap_or_else(|| "not set".to_owned())
+}
+
+/// "3.3×"
+pub fn times(value: Option<f64>) -> String {
+    or_na(value, |value| ratio(value) + "×")
 }

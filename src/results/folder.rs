@@ -137,15 +137,25 @@ impl LabFolder {
         folder.is_dir().then(|| Evidence(EVIDENCE.map(read)))
     }
 
-    /// Removes what fblab wrote. The folder stays if anything else is in it.
-    pub fn remove(&self) -> Result<()> {
+    pub fn has_more_than_its_journal(&self) -> bool {
+        OURS.iter().any(|name| *name != JOURNAL && self.file(name).exists())
+    }
+
+    /// Removes what fblab wrote, but for the journal.
+    pub fn thin(&self) -> Result<()> {
         for run in files::within(&self.file(RUNS))?.iter().filter(|run| run.is_dir() && !run.is_symlink()) {
             EVIDENCE.iter().try_for_each(|name| files::remove(&run.join(name)))?;
             let _ = std::fs::remove_dir(run);
         }
         let _ = std::fs::remove_dir(self.file(RUNS));
+        [RESULTS, MARKDOWN, HTML, MATRIX].iter().try_for_each(|name| files::remove(&self.file(name)))
+    }
+
+    /// Removes what fblab wrote. The folder stays if anything else is in it.
+    pub fn remove(&self) -> Result<()> {
+        self.thin()?;
         // The journal goes last, so that an interrupted removal can be repeated.
-        OURS[1..].iter().try_for_each(|name| files::remove(&self.file(name)))?;
+        files::remove(&self.file(JOURNAL))?;
         let _ = std::fs::remove_dir(&self.0);
         Ok(())
     }

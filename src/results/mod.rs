@@ -1,5 +1,6 @@
 //! What a lab stores. Field names and values are a public contract; readers accept ones that they do not know.
 
+pub mod collection;
 pub mod folder;
 #[cfg(test)]
 pub mod incident;
@@ -155,6 +156,9 @@ pub struct Method {
     pub margin: f64,
     pub timeout_seconds: Option<f64>,
     pub storage: Vec<Storage>,
+    /// `--host-name`, which then stands for the machine's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_name: Option<String>,
 }
 
 pub const DEFAULT_MARGIN: f64 = 0.1;
@@ -174,6 +178,7 @@ impl Default for Method {
             margin: DEFAULT_MARGIN,
             timeout_seconds: None,
             storage: Vec::new(),
+            host_name: None,
         }
     }
 }
@@ -215,6 +220,19 @@ pub struct Database {
     /// Changes when the source does.
     pub fingerprint: String,
     pub aged: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generated: Option<Generated>,
+    /// A hash of the `prepare` script.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prepared: Option<String>,
+}
+
+/// All that the generator needs to make the same rows again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Generated {
+    pub bytes: u64,
+    pub seed: u64,
+    pub revision: u32,
 }
 
 /// One engine's copy of one database, with the settings that the engine reported on it.
@@ -238,6 +256,10 @@ pub struct Copy {
 impl Lab {
     pub fn engine(&self, name: &str) -> Option<&Engine> {
         self.engines.iter().find(|engine| engine.name == name)
+    }
+
+    pub fn database(&self, name: &str) -> Option<&Database> {
+        self.databases.iter().find(|database| database.name == name)
     }
 
     pub fn copy(&self, database: &str, engine: &str) -> Option<&Copy> {

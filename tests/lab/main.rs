@@ -2,15 +2,20 @@
 
 #[cfg(all(feature = "browser", target_os = "linux"))]
 mod browser;
+mod bundles;
 mod commands;
+#[cfg(all(feature = "consumers", target_os = "linux"))]
+mod consumers;
 mod copies;
 mod engines;
 #[cfg(target_os = "linux")]
 mod faults;
+mod fleets;
 mod kits;
 mod logs;
 mod mirror;
 mod names;
+mod nightly;
 mod originals;
 mod restores;
 mod runs;

@@ -12,6 +12,8 @@ enum Answer {
     Whole,
     CutShort,
     Status(u16),
+    /// As a server does that knows the tag which it gave.
+    Unchanged,
 }
 
 /// Gives the answers in turn, then stops. It also plays a proxy that tunnels to itself.
@@ -28,15 +30,25 @@ impl Mirror {
         std::thread::spawn(move || {
             for answer in answers {
                 let mut stream = listener.accept().unwrap().0;
-                while read_request(&stream, &requests).starts_with("CONNECT") {
-                    stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-                }
+                let request = loop {
+                    match read_request(&stream, &requests) {
+                        tunnel if tunnel.starts_with("CONNECT") => {
+                            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap()
+                        }
+                        request => break request.to_lowercase(),
+                    }
+                };
                 let (status, length, sent) = match answer {
-                    Answer::Whole => (200, body.len(), body.len()),
+                    Answer::Unchanged if request.contains("if-none-match: \"tag\"") => (304, 0, 0),
+                    Answer::Whole | Answer::Unchanged => (200, body.len(), body.len()),
                     Answer::CutShort => (200, body.len(), body.len() / 2),
                     Answer::Status(status) => (*status, 0, 0),
                 };
-                write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n").unwrap();
+                write!(
+                    stream,
+                    "HTTP/1.1 {status} X\r\nETag: \"tag\"\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
+                )
+                .unwrap();
                 stream.write_all(&body[..sent]).unwrap();
             }
         });
@@ -61,7 +73,7 @@ fn read_request(stream: &TcpStream, requests: &Mutex<Vec<String>>) -> String {
     let lines: Vec<String> =
         BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
     requests.lock().unwrap().push(lines[0].clone());
-    lines[0].clone()
+    lines.join("\n")
 }
 
 /// The archive of 5.0.4, and a matrix that pins its hash.
@@ -126,4 +138,26 @@ fn the_next_channel_is_tried_when_one_fails() {
         .exits(0)
         .prints(&["firebird_embedded-3.0.14"]);
     assert_eq!(mirror.requests().len(), 1);
+}
+
+#[test]
+fn a_url_is_fetched_again_only_if_it_has_changed_and_a_stale_kit_is_named_in_the_report() {
+    let site = Site::new();
+    let archive = std::fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap();
+    let mirror = Mirror::serve(archive, &[Answer::Whole, Answer::Unchanged, Answer::Whole, Answer::Status(404)]);
+    let url = mirror.address.replace("://", "://me:secret@") + "/latest.zip";
+    site.write(
+        "m.yaml",
+        format!("engines: {{ kit: '{url}' }}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1"),
+    );
+    mirror.fblab(&site, &["run", "m.yaml", "--dry-run"]).exits(2).says(&["not downloaded yet"]);
+    let fetch = || mirror.fblab(&site, &["kits", "fetch", "m.yaml"]).exits(0);
+    fetch().says(&["Downloading latest.zip"]);
+    fetch().never_says("Downloading");
+    fetch().says(&["Downloading latest.zip"]);
+    mirror.fblab(&site, &["run", "m.yaml", "--out", "lab"]).exits(0).prints(&["latest.zip may be out of date", "404"]);
+    assert_eq!(site.results("lab").column("engines", "name"), ["latest.zip"]);
+    assert!(
+        files_below(&site.path("lab")).iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("secret"))
+    );
 }

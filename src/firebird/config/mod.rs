@@ -12,9 +12,9 @@ pub use keys::{Kind, key};
 use super::version::Version;
 use crate::error::{nearest, refuse};
 
-const THRESHOLD: &str = "FileSystemCacheThreshold";
+pub const THRESHOLD: &str = "FileSystemCacheThreshold";
 const USE_CACHE: &str = "UseFileSystemCache";
-const DEFAULT_THRESHOLD: i64 = 65536;
+pub const DEFAULT_THRESHOLD: i64 = 65536;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {
@@ -80,6 +80,12 @@ impl Setting {
     }
 }
 
+/// Whether a value is a number, a truth value or one of its key's own words, and so names nothing at a site.
+pub fn is_impersonal(name: &str, value: &str) -> bool {
+    let is_choice = key(name).is_some_and(|key| key.choices.iter().any(|choice| choice.eq_ignore_ascii_case(value)));
+    is_choice || keys::integer(value).is_some() || keys::boolean(value).is_some()
+}
+
 impl Config {
     /// For the untimed work of making copies. Cooperative collection keeps the garbage that ageing leaves.
     pub fn for_preparing() -> Self {
@@ -90,13 +96,18 @@ impl Config {
             ("MaxUnflushedWrites", "-1"),
             ("MaxUnflushedWriteTime", "-1"),
         ];
+        Self::of(settings)
+    }
+
+    /// Unchecked.
+    pub fn of<'a>(settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let setting = |(key, value): (&str, &str)| Setting {
             key: key.into(),
             value: value.into(),
             scope: Scope::Own,
             place: String::new(),
         };
-        Self { settings: settings.map(setting).to_vec() }
+        Self { settings: settings.into_iter().map(setting).collect() }
     }
 
     /// Later settings win. A build newer than fblab (`is_known` false) may have keys that are not listed here; the
@@ -168,10 +179,13 @@ impl Config {
         self.get(name).map(|value| keys::integer(value).unwrap_or(0))
     }
 
+    pub fn lines(&self) -> String {
+        self.settings.iter().map(|setting| format!("{} = {}\n", setting.key, setting.value)).collect()
+    }
+
     /// The whole file. With one provider, a failed open cannot fall through to a server on this machine.
     pub fn file(&self, provider: &str, allowed: &str) -> String {
-        let lines: String =
-            self.settings.iter().map(|setting| format!("{} = {}\n", setting.key, setting.value)).collect();
+        let lines = self.lines();
         format!(
             "{lines}Providers = {provider}\nDatabaseAccess = \"Restrict {allowed}\"\nExternalFileAccess = None\nUdfAccess = Restrict UDF\n"
         )

@@ -1,0 +1,67 @@
+# Takes fblab, the kits and a matrix to every host, runs the lab there, collects the results and merges them:
+#
+#   ansible-playbook -i inventory.ini fleet.yaml -e fblab_matrix=matrix.yaml
+#
+# Paths of this machine are relative to the current folder. docs/upgrade.md lists the variables.
+- name: Name the folder for the results
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Settle the time once
+      ansible.builtin.set_fact:
+        fblab_here: "{{ lookup('env', 'PWD') }}"
+        fblab_stamp: "{{ now(utc=true, fmt='%Y%m%d-%H%M%S') }}"
+
+    - name: Settle the paths
+      ansible.builtin.set_fact:
+        fblab_results: "{{ [fblab_here, fblab_out | default('fleet/' ~ fblab_stamp)] | path_join }}"
+        fblab_local: "{{ [fblab_here, fblab_program] | path_join if fblab_program is defined else lookup('pipe', 'command -v fblab') }}"
+
+    # One that stays empty makes the merged report name its host as missing.
+    - name: Make a folder for each host
+      ansible.builtin.file:
+        path: "{{ fblab_results }}/{{ item }}"
+        state: directory
+        mode: u=rwx,go=rx
+      loop: "{{ query('inventory_hostnames', fblab_hosts | default('all')) }}"
+
+# This machine is in the play too. Ansible skips the merge if every host of a play fails, and this one cannot.
+- name: Measure
+  hosts: "{{ fblab_hosts | default('all') }}:localhost"
+  gather_facts: false
+  vars:
+    here: "{{ hostvars.localhost.fblab_here }}"
+    results: "{{ hostvars.localhost.fblab_results }}/{{ inventory_hostname }}"
+    lab: "reports/{{ hostvars.localhost.fblab_stamp }}-fleet"
+    matrix: "{{ [here, fblab_matrix | default('matrix.yaml')] | path_join }}"
+    kits: "{{ query('fileglob', [here, fblab_kits | default('kits'), '*'] | path_join) }}"
+    beside: "{{ [here] | product(fblab_files | default([])) | map('path_join') | list }}"
+    arguments: "{{ ['run', matrix | basename, '--out', lab, '--host-name', inventory_hostname] + fblab_options | default([]) }}"
+    longest: "{{ fblab_hours | default(24) | int * 3600 }}"
+  tasks:
+    - name: Run the lab and collect it
+      ansible.builtin.include_tasks: "{{ 'windows.yaml' if fblab_windows | default(false) | bool else 'linux.yaml' }}"
+      when: inventory_hostname in query('inventory_hostnames', fblab_hosts | default('all'))
+
+- name: Merge
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Render the report
+      ansible.builtin.command:
+        argv: "{{ [fblab_local, 'merge', '--format', item] + query('inventory_hostnames', fblab_hosts | default('all')) }}"
+        chdir: "{{ fblab_results }}"
+      loop: [md, html, json]
+      register: merged
+      changed_when: false
+      # 3 means that a host is missing, which the report says.
+      failed_when: merged.rc not in [0, 3]
+
+    - name: Save it
+      ansible.builtin.copy:
+        content: "{{ item.stdout }}\n"
+        dest: "{{ fblab_results }}/fleet.{{ item.item }}"
+        mode: u=rw,go=r
+      loop: "{{ merged.results }}"
+      loop_control:
+        label: "{{ fblab_results }}/fleet.{{ item.item }}"

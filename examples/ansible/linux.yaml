@@ -1,0 +1,49 @@
+- name: Make the folder
+  ansible.builtin.file:
+    path: "{{ fblab_dir }}/kits"
+    state: directory
+    mode: u=rwx,go=
+
+- name: Bring fblab
+  ansible.builtin.copy:
+    src: "{{ hostvars.localhost.fblab_local }}"
+    dest: "{{ fblab_dir }}/fblab"
+    mode: u=rwx,go=
+
+- name: Bring the kits, the matrix and its files
+  ansible.builtin.copy:
+    src: "{{ item }}"
+    dest: "{{ fblab_dir }}/{{ 'kits/' if item in kits else '' }}"
+    mode: u=rw,go=
+  loop: "{{ kits + [matrix] + beside }}"
+
+# Detached, so that a lab of hours outlives its connection.
+- name: Run the lab
+  ansible.builtin.command:
+    argv: "{{ ['./fblab'] + arguments }}"
+    chdir: "{{ fblab_dir }}"
+  async: "{{ longest }}"
+  poll: "{{ fblab_poll | default(15) }}"
+  throttle: "{{ fblab_at_once | default(0) }}"
+  register: measured
+  ignore_errors: true
+
+- name: Collect what it measured, even if it stopped
+  ansible.builtin.fetch:
+    src: "{{ fblab_dir }}/{{ lab }}/{{ item }}"
+    dest: "{{ results }}/"
+    flat: true
+    fail_on_missing: false
+  loop: [journal.jsonl, report.html]
+
+- name: Free the copies
+  ansible.builtin.command:
+    argv: [./fblab, clean]
+    chdir: "{{ fblab_dir }}"
+  changed_when: true
+  when: not fblab_keep_copies | default(false) | bool
+
+- name: Count this host as failed
+  ansible.builtin.fail:
+    msg: "{{ measured.stderr_lines[-4:] | join(' ') if measured.stderr_lines is defined else measured.msg }}"
+  when: measured is failed

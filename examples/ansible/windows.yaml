@@ -1,0 +1,41 @@
+# Needs the ansible.windows collection. It has not run against a Windows host.
+- name: Make the folder
+  ansible.windows.win_file:
+    path: '{{ fblab_dir }}\kits'
+    state: directory
+
+- name: Bring fblab, the kits, the matrix and its files
+  ansible.windows.win_copy:
+    src: "{{ item }}"
+    dest: '{{ fblab_dir }}\{{ "kits/" if item in kits else "" }}{{ item | basename }}'
+  loop: "{{ [[here, fblab_exe | default('fblab.exe')] | path_join] + kits + [matrix] + beside }}"
+
+# Detached, so that a lab of hours outlives its connection.
+- name: Run the lab
+  ansible.windows.win_command:
+    argv: "{{ [fblab_dir ~ '/' ~ (fblab_exe | default('fblab.exe') | basename)] + arguments }}"
+    chdir: "{{ fblab_dir }}"
+  async: "{{ longest }}"
+  poll: "{{ fblab_poll | default(15) }}"
+  throttle: "{{ fblab_at_once | default(0) }}"
+  register: measured
+  ignore_errors: true
+
+- name: Collect what it measured, even if it stopped
+  ansible.builtin.fetch:
+    src: "{{ fblab_dir }}/{{ lab }}/{{ item }}"
+    dest: "{{ results }}/{{ item }}"
+    flat: true
+    fail_on_missing: false
+  loop: [journal.jsonl, report.html]
+
+- name: Free the copies
+  ansible.windows.win_command:
+    argv: ["{{ fblab_dir }}/{{ fblab_exe | default('fblab.exe') | basename }}", clean]
+    chdir: "{{ fblab_dir }}"
+  when: not fblab_keep_copies | default(false) | bool
+
+- name: Count this host as failed
+  ansible.builtin.fail:
+    msg: "{{ measured.stderr_lines[-4:] | join(' ') if measured.stderr_lines is defined else measured.msg }}"
+  when: measured is failed

@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <RegistrationInfo>
+    <Description>Nightly Firebird lab</Description>
+  </RegistrationInfo>
+  <Triggers>
+    <CalendarTrigger>
+      <StartBoundary>2026-01-01T01:30:00</StartBoundary>
+      <ScheduleByDay>
+        <DaysInterval>1</DaysInterval>
+      </ScheduleByDay>
+    </CalendarTrigger>
+  </Triggers>
+  <Settings>
+    <MultipleInstancesPolicy>IgnoreNew</MultipleInstancesPolicy>
+    <ExecutionTimeLimit>PT20H</ExecutionTimeLimit>
+    <!-- Normal. The default of 7 is below normal, which would be part of the measurement. -->
+    <Priority>4</Priority>
+  </Settings>
+  <Actions>
+    <Exec>
+      <Command>D:\fblab\nightly.cmd</Command>
+    </Exec>
+  </Actions>
+</Task>

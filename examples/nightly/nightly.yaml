@@ -1,0 +1,12 @@
+# The newest snapshot against a release that never changes.
+name: nightly
+engines:
+  - 5.0.4
+  - name: snapshot
+    kit: snapshots/*   # the newest archive there; a URL also serves
+databases:
+  - name: synthetic
+    generate: { size: 1GB, seed: 1 }
+operations: [validate, online-validate, backup, sweep]
+rounds: 6
+timeout: 1h

@@ -1,0 +1,161 @@
+//! Each comparison across the nights: its series, and where they step.
+
+mod night;
+mod shift;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+pub use super::change_points::FEWEST_NIGHTS;
+pub use night::{Digest, Night};
+pub use shift::{Direction, Shift};
+
+use super::comparison::Verdict;
+use super::facts::{Difference, differing};
+use super::gate::Trigger;
+use crate::parallel;
+use night::Point;
+
+#[derive(Serialize)]
+pub struct History {
+    pub labs: usize,
+    /// In the order in which they began.
+    pub series: Vec<Series>,
+    /// The places that gave no lab.
+    pub notes: Vec<String>,
+}
+
+/// The nights of one comparison on the same host, database and baseline.
+#[derive(Serialize)]
+pub struct Series {
+    pub host: Option<String>,
+    pub database: String,
+    pub operation: String,
+    pub cache: String,
+    pub baseline: String,
+    /// Its name on the last night.
+    pub engine: String,
+    pub margin: f64,
+    /// Whether the newest lab of its host and name is in it, and that lab is recent.
+    pub current: bool,
+    /// How it differs from the comparison's series before it.
+    pub began_because: Vec<Difference>,
+    pub nights: Vec<Night>,
+    /// Of the ratio.
+    pub change_points: Vec<Shift>,
+    /// Of the baseline's own time, beyond the margin. They are the host's, as the baseline is the same throughout.
+    pub baseline_change_points: Vec<Shift>,
+}
+
+impl History {
+    /// `labs` come oldest first. The last `recent` nights of a current series are recent.
+    pub fn of(mut labs: Vec<Digest>, notes: Vec<String>, recent: usize) -> Self {
+        let lasting = lasting_names(&labs);
+        let newest: BTreeMap<_, _> = labs.iter().map(|lab| (lab.origin.clone(), lab.started)).collect();
+        let horizon = labs.last().map_or(0, |lab| lab.started.as_second()) - recent as i64 * 24 * 3600;
+        let (mut groups, mut places) = (Vec::<(Vec<Difference>, bool, Vec<Point>)>::new(), HashMap::new());
+        let mut latest_of_job = HashMap::new();
+        for (lab, names) in labs.iter_mut().zip(&lasting) {
+            let is_newest = newest[&lab.origin] == lab.started && lab.started.as_second() >= horizon;
+            for point in std::mem::take(&mut lab.points) {
+                let engine = names.get(&point.engine).unwrap_or(&point.engine).clone();
+                let job = [point.database.clone(), point.operation.clone(), point.cache.clone(), engine];
+                let place = *places.entry((job.clone(), point.conditions.clone())).or_insert(groups.len());
+                if place == groups.len() {
+                    // Against the same host's last series if it has one, or two hosts would list each other.
+                    let earlier = [lab.origin.0.clone(), None]
+                        .into_iter()
+                        .find_map(|host| latest_of_job.get(&(job.clone(), host)));
+                    let earlier = earlier.map(|&earlier: &usize| groups[earlier].2[0].conditions.clone());
+                    let because =
+                        earlier.map_or(Vec::new(), |earlier| differing("", earlier, point.conditions.clone()));
+                    groups.push((because, false, Vec::new()));
+                }
+                latest_of_job.extend([lab.origin.0.clone(), None].map(|host| ((job.clone(), host), place)));
+                groups[place].1 = is_newest;
+                groups[place].2.push(point);
+            }
+        }
+        let series = parallel::map(&groups, parallel::cores(), |(because, is_current, points)| {
+            Series::of(points, because.clone(), *is_current, recent)
+        });
+        Self { labs: labs.len(), series, notes }
+    }
+}
+
+/// For each lab, the first name of each engine that was renamed. An engine with no `name:` is named after its version or
+/// kit, so a new build renames it. It keeps its place in the matrix, and the old name is gone.
+fn lasting_names(labs: &[Digest]) -> Vec<BTreeMap<String, String>> {
+    let mut last: BTreeMap<_, (&Vec<String>, BTreeMap<String, String>)> = BTreeMap::new();
+    let mut all = Vec::new();
+    for lab in labs {
+        let (before, mut names) =
+            last.get(&lab.origin).cloned().map_or((None, BTreeMap::new()), |(before, names)| (Some(before), names));
+        if let Some(now) = &lab.engines {
+            if let Some(before) = before.filter(|before| before.len() == now.len()) {
+                for (was, is) in before.iter().zip(now).filter(|(was, is)| !now.contains(was) && !before.contains(is)) {
+                    let first = names.remove(was).unwrap_or_else(|| was.clone());
+                    names.insert(is.clone(), first);
+                }
+            }
+            // An old name that comes back beside the new one is an engine of its own.
+            names.retain(|is, first| is == first || !now.contains(first));
+            last.insert(&lab.origin, (now, names.clone()));
+        }
+        all.push(names);
+    }
+    all
+}
+
+impl Series {
+    fn of(points: &[Point], began_because: Vec<Difference>, current: bool, recent: usize) -> Self {
+        let mut nights: Vec<Night> = points.iter().map(|point| point.night.clone()).collect();
+        for (pair, night) in points.windows(2).zip(&mut nights[1..]) {
+            let changed =
+                |was: &Vec<_>, is: &Vec<_>| if was == is { Vec::new() } else { differing("", was.clone(), is.clone()) };
+            night.engine_changes = changed(&pair[0].of_engine, &pair[1].of_engine);
+            night.host_changes = changed(&pair[0].of_host, &pair[1].of_host);
+        }
+        let last = &points[points.len() - 1];
+        let first_recent = if current { nights.len().saturating_sub(recent) } else { nights.len() };
+        let (change_points, baseline_change_points) = shift::find(&nights, last.margin, first_recent);
+        Self {
+            host: last.conditions.iter().find(|(what, _)| what == "host").and_then(|(_, name)| name.clone()),
+            database: last.database.clone(),
+            operation: last.operation.clone(),
+            cache: last.cache.clone(),
+            baseline: last.baseline.clone(),
+            engine: last.engine.clone(),
+            margin: last.margin,
+            current,
+            began_because,
+            nights,
+            change_points,
+            baseline_change_points,
+        }
+    }
+
+    pub fn usable_nights(&self) -> usize {
+        self.nights.iter().filter(|night| night.ratio.is_some()).count()
+    }
+
+    /// Whether a recent change point shows what is asked, or why that cannot be told.
+    pub fn shows(&self, trigger: Trigger) -> Result<bool, &'static str> {
+        let is_asked = |shift: &&Shift| match trigger {
+            Trigger::Verdict(Verdict::Faster) => shift.direction == Direction::Faster,
+            Trigger::Verdict(_) => shift.direction == Direction::Slower,
+            Trigger::Finding(name) => shift.new_findings.contains(&name),
+        };
+        let asked: Vec<&Shift> = self.change_points.iter().filter(|shift| shift.recent).filter(is_asked).collect();
+        match () {
+            () if asked.iter().any(|shift| !shift.may_be_the_host()) => Ok(true),
+            () if !asked.is_empty() => Err("the baseline's own time changed with it, and the engine did not"),
+            () if self.usable_nights() < FEWEST_NIGHTS => Err("it has too few nights"),
+            () if self.nights.last().is_some_and(|night| night.ratio.is_none()) => Err("its last night has no ratio"),
+            () => Ok(false),
+        }
+    }
+}

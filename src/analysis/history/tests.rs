@@ -1,0 +1,93 @@
+use super::*;
+use crate::analysis::tests::{lab, rounds};
+use crate::results::{Cache, Database, Lab};
+
+type Change = fn(&mut Lab);
+
+const SLOWER: Trigger = Trigger::Verdict(Verdict::Slower);
+
+/// `times` gives a night's seconds for the baseline and the engine, and `change` may alter its lab.
+fn history(count: usize, times: impl Fn(usize) -> (f64, f64), change: impl Fn(usize, &mut Lab)) -> History {
+    let mut random = fastrand::Rng::with_seed(3);
+    let night = |night: usize| {
+        let [baseline, engine] =
+            <[f64; 2]>::from(times(night)).map(|time| [0; 3].map(|_| time * (0.98 + random.f64() / 25.0)));
+        let mut lab = lab(&["3.0.12", "5.0.4"], rounds(Cache::Cold, &[("3.0.12", &baseline), ("5.0.4", &engine)]));
+        lab.started += jiff::SignedDuration::from_hours(24 * night as i64);
+        lab.databases.push(Database { name: "O".into(), ..Database::default() });
+        change(night, &mut lab);
+        Digest::of(&lab, &format!("lab{night}"))
+    };
+    History::of((0..count).map(night).collect(), Vec::new(), 7)
+}
+
+fn from(step: usize, before: (f64, f64), after: (f64, f64)) -> impl Fn(usize) -> (f64, f64) {
+    move |night| if night < step { before } else { after }
+}
+
+#[test]
+fn a_step_names_its_night_and_the_builds_on_either_side_and_is_recent_for_a_week() {
+    let build = |night: usize, lab: &mut Lab| lab.engines[1].build = format!("WI-T6.0.0.{night}");
+    let series = &history(30, from(24, (1.0, 1.0), (1.0, 1.5)), build).series[0];
+    let [shift] = &series.change_points[..] else { panic!("not one change point") };
+    assert_eq!((&*shift.lab, &*shift.build_before, &*shift.build_after), ("lab24", "WI-T6.0.0.23", "WI-T6.0.0.24"));
+    assert!(series.baseline_change_points.is_empty());
+    assert_eq!((series.shows(SLOWER), series.shows(Trigger::Verdict(Verdict::Faster))), (Ok(true), Ok(false)));
+    assert_eq!(history(32, from(24, (1.0, 1.0), (1.0, 1.5)), build).series[0].shows(SLOWER), Ok(false));
+    assert!(history(13, from(6, (1.0, 1.0), (1.0, 1.5)), build).series[0].shows(SLOWER).is_err());
+}
+
+#[test]
+fn a_slower_host_is_not_blamed_on_the_engine() {
+    let series = &history(30, from(24, (1.0, 2.0), (1.5, 3.0)), |_, _| ()).series[0];
+    assert!(series.change_points.is_empty());
+    assert_eq!((series.baseline_change_points[0].index, series.shows(SLOWER)), (24, Ok(false)));
+    // More latency costs an engine with no read-ahead more than it costs the baseline.
+    assert!(history(30, from(24, (1.0, 2.0), (1.5, 6.0)), |_, _| ()).series[0].shows(SLOWER).is_err());
+}
+
+#[test]
+fn host_database_via_and_baseline_start_a_series_and_the_rest_is_marked() {
+    let with = |change: Change| {
+        history(30, from(24, (1.0, 1.0), (1.0, 1.5)), |night, lab| {
+            if night >= 24 {
+                change(lab)
+            }
+        })
+        .series
+    };
+    let starts: [(&str, Change); 6] = [
+        ("host", |lab| lab.host.name = Some("other".into())),
+        ("power plan", |lab| lab.host.power = Some("Balanced plan".into())),
+        ("source fingerprint", |lab| lab.databases[0].fingerprint = "new".into()),
+        ("the baseline's via", |lab| lab.engines.iter_mut().for_each(|engine| engine.via = "tools".into())),
+        ("the baseline's build", |lab| lab.engines[0].build = "WI-V3.0.14".into()),
+        ("the baseline's GCPolicy", |lab| drop(lab.engines[0].config.insert("GCPolicy".into(), "background".into()))),
+    ];
+    for (what, change) in starts {
+        let series = with(change);
+        assert_eq!(series.iter().map(|series| series.nights.len()).collect::<Vec<_>>(), [24, 6], "{what}");
+        assert_eq!(series[1].began_because[0].what, what);
+        assert!(series.iter().all(|series| series.change_points.is_empty()));
+    }
+    let configured = with(|lab| drop(lab.engines[1].config.insert("GCPolicy".into(), "background".into())));
+    assert_eq!(configured[0].change_points[0].engine_changes[0].what, "GCPolicy");
+    assert_eq!(with(|lab| lab.host.kernel = Some("7".into()))[0].nights[24].host_changes[0].what, "kernel");
+    let renamed = with(|lab| {
+        lab.engines[1].name = "5.0.5".into();
+        lab.runs.iter_mut().filter(|run| run.engine == "5.0.4").for_each(|run| run.engine = "5.0.5".into());
+    });
+    assert_eq!((renamed.len(), &*renamed[0].engine, renamed[0].change_points[0].index), (1, "5.0.5", 24));
+}
+
+#[test]
+fn a_failed_night_is_a_gap_and_the_last_one_leaves_the_gate_undecided() {
+    let fail = |night: usize, lab: &mut Lab| {
+        if [3, 15, 29].contains(&night) {
+            lab.runs[1].end_as(crate::results::Status::Failed, "crash".into());
+        }
+    };
+    let series = &history(30, from(15, (1.0, 1.0), (1.0, 1.5)), fail).series[0];
+    assert_eq!((series.usable_nights(), series.change_points[0].index), (27, 16));
+    assert_eq!(series.shows(SLOWER), Err("its last night has no ratio"));
+}

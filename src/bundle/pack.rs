@@ -1,0 +1,160 @@
+//! Decides what goes into a bundle.
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+
+use super::aliases::{Aliases, Templates};
+use super::pinned::{self, Generate, Operation, Pinned};
+use super::{FORMAT, MANIFEST, Manifest, anonymous, by_hand};
+use crate::error::refuse;
+use crate::firebird::messages::HARMLESS;
+use crate::firebird::script::{self, Script};
+use crate::kit::catalogue;
+use crate::matrix::{self, Origin, Plan};
+use crate::report::{self, Format};
+use crate::results::Lab;
+use crate::results::folder::{EVIDENCE, Evidence, LabFolder, MATRIX, RESULTS};
+use crate::text;
+
+/// Of each run's output and log.
+const MOST_CHARACTERS: usize = 32_000;
+
+pub struct Options {
+    pub keeps_names: bool,
+    pub with_sql: bool,
+}
+
+pub struct Packed {
+    /// Names and contents.
+    pub files: Vec<(String, String)>,
+    pub gaps: Vec<String>,
+    /// The user's own names of engines, databases and scripts, with their aliases. They are in no file.
+    pub renamed: Vec<(String, String)>,
+}
+
+pub fn pack(original: &Lab, folder: &LabFolder, options: &Options) -> Result<Packed> {
+    if original.runs.is_empty() {
+        return Err(refuse(
+            format!("the lab in {} has no runs", folder.0.display()),
+            "Finish it with `fblab run --resume`.",
+        ));
+    }
+    let mut aliases = Aliases::new(options.keeps_names);
+    let lab = anonymous::lab(original, &mut aliases);
+    let (mut matrix, mut files) = (Pinned::of(&lab), Vec::new());
+    if options.with_sql {
+        add_scripts(&plan_of(original)?, &mut matrix, &mut aliases, &mut files)?;
+    }
+    let manifest = Manifest { format: FORMAT, gaps: gaps(&lab, &matrix) };
+    files.extend(by_hand::files(&matrix, &lab));
+    files.extend([
+        ("issue.md".to_owned(), report::issue::render(&lab, &manifest.gaps)),
+        (MATRIX.to_owned(), matrix.to_yaml()?),
+        (RESULTS.to_owned(), report::render(&lab, folder, Format::Json)?),
+        (MANIFEST.to_owned(), serde_json::to_string_pretty(&manifest)? + "\n"),
+    ]);
+    for run in &lab.runs {
+        static TEMPLATES: LazyLock<Templates> = LazyLock::new(|| Templates::new(HARMLESS));
+        // The command and the config name folders. `commands.txt` and `configs/` stand for them.
+        let Some(Evidence([_, _, output, log])) = folder.evidence(&run.id) else { continue };
+        for (name, text) in EVIDENCE[2..].iter().zip([output, log]).filter(|(_, text)| !text.trim().is_empty()) {
+            files.push((
+                format!("runs/{}/{name}", run.id),
+                text::shortened(&aliases.text(&text, &TEMPLATES), MOST_CHARACTERS),
+            ));
+        }
+    }
+    let renamed = ["engine", "database", "script"].iter().flat_map(|kind| aliases.given(kind)).cloned().collect();
+    Ok(Packed { files, gaps: manifest.gaps, renamed })
+}
+
+/// A lab does not store its scripts, so they must still be as they were.
+fn plan_of(lab: &Lab) -> Result<Plan> {
+    let method = &lab.method;
+    let plan = matrix::load(&method.matrix).and_then(|plan| plan.narrow(None, &method.only));
+    plan.ok().filter(|plan| plan.digest() == method.matrix_digest).ok_or_else(|| {
+        refuse(
+            format!("--with-sql needs the scripts as they were measured, and {} or a file that it names has changed or is gone", method.matrix.display()),
+            "Put them back, run the lab again, or leave --with-sql out.",
+        )
+    })
+}
+
+fn add_scripts(
+    plan: &Plan,
+    matrix: &mut Pinned,
+    aliases: &mut Aliases,
+    files: &mut Vec<(String, String)>,
+) -> Result<()> {
+    let mut add = |script: &Script| {
+        let name = format!("sql/own-{}.sql", files.len() + 1);
+        files.push((name.clone(), text::read(&script.path, script::LARGEST)?));
+        Ok::<_, anyhow::Error>(name)
+    };
+    for own in &plan.databases {
+        let name = aliases.of("database", &own.name);
+        let Some(database) = matrix.databases.iter_mut().find(|database| database.name == name) else { continue };
+        database.prepare = own.prepare.as_ref().map(&mut add).transpose()?;
+        if let Origin::Scripted(script) = &own.origin {
+            database.generate = Some(Generate { sql: Some(add(script)?), ..Generate::default() });
+        }
+    }
+    for operation in &plan.operations {
+        let matrix::Operation::Script(timed) = operation else { continue };
+        let variants = timed.variants.iter().map(|(major, script)| Ok((major.to_string(), add(script)?)));
+        let variants = variants.collect::<Result<_>>()?;
+        let sql = timed.default.as_ref().map(&mut add).transpose()?;
+        matrix.operations.push(Operation::Script { name: anonymous::operation(&timed.name, aliases), sql, variants });
+    }
+    Ok(())
+}
+
+fn gaps(lab: &Lab, matrix: &Pinned) -> Vec<String> {
+    let mut gaps = Vec::new();
+    for (database, measured) in
+        matrix.databases.iter().filter_map(|database| Some((database, lab.database(&database.name)?)))
+    {
+        let name = &database.name;
+        if let Some(size) = database
+            .generate
+            .as_ref()
+            .and_then(|generate| generate.size.as_ref())
+            .filter(|_| measured.generated.is_none())
+        {
+            gaps.push(format!("{name} is private. The matrix has a generated database of the same size ({size}) and page size in its place, which was not measured."));
+        }
+        if measured.prepared.is_some() && database.prepare.is_none() {
+            gaps.push(format!("A script prepared {name}, and it is not included."));
+        }
+    }
+    let is_included = |name: &String| {
+        matrix.operations.iter().any(|operation| match operation {
+            Operation::Maintenance(job) => job.word() == name,
+            Operation::Script { name: own, .. } => own == name,
+        })
+    };
+    gaps.extend(
+        lab.method
+            .operations
+            .iter()
+            .filter(|name| !is_included(name))
+            .map(|name| format!("The SQL of {name} is not included.")),
+    );
+    for (engine, pinned) in lab.engines.iter().zip(&matrix.engines) {
+        let name = &engine.name;
+        if !pinned::version(engine).is_some_and(catalogue::contains) {
+            gaps.push(format!(
+                "{name} is {}, which is no release that fblab knows. A replay needs its kit.",
+                engine.build
+            ));
+        }
+        if !engine.added_files.is_empty() {
+            gaps.push(format!("Files were added to the kit of {name}, and they are not included."));
+        }
+        let dropped =
+            engine.config.keys().filter(|key| !pinned.config.contains_key(*key) && !key.ends_with("ParallelWorkers"));
+        gaps.extend(dropped.map(|key| format!("The value of {key} on {name} is not included.")));
+    }
+    gaps
+}

@@ -1,0 +1,87 @@
+//! Output and examples in the hands of the programs that they are for. `.ci/run` installs those.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use crate::fleets::SAMPLE;
+use crate::support::{Finish, Site, assert_holds, files_below, kit_in};
+
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
+
+/// With fblab on its PATH.
+fn program(site: &Site, name: &str, arguments: &[&str]) -> Command {
+    let ours = Path::new(env!("CARGO_BIN_EXE_fblab")).parent().unwrap().display().to_string();
+    let mut command = Command::new(name);
+    command.args(arguments).current_dir(site.path("")).stdin(Stdio::null()).env("PWD", site.path(""));
+    command.env("PATH", format!("{ours}:{}", std::env::var("PATH").unwrap())).env("FBLAB_FETCH", "none");
+    command
+}
+
+#[test]
+fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
+    let site = Site::new();
+    site.write("lab/journal.jsonl", SAMPLE.replace("5.0.4 (no cache)", r#"<\"no\" & \\ cache\u0007]]>"#));
+    for format in ["prometheus", "junit"] {
+        site.write(format, site.bare(&["report", "lab", "--format", format]).exits(0).stdout);
+    }
+    program(&site, "promtool", &["check", "metrics"]).stdin(fs::File::open(site.path("prometheus")).unwrap()).exits(0);
+    let script = "import junitparser\nfor suite in junitparser.JUnitXml.fromfile('junit'):\n  \
+                  for case in suite: print(case.name, '=>', *[type(result).__name__ for result in case.result])";
+    let cases = program(&site, "/usr/bin/python3", &["-c", script]).exits(0).stdout;
+    assert_eq!(cases.lines().count(), 13);
+    assert_holds(&cases, &[r#"validate, cold: <"no" & \ cache ]]> against 5.0.4 => Failure"#, "Skipped"]);
+}
+
+#[test]
+fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
+    let site = Site::new();
+    for file in files_below(&Path::new(EXAMPLES).join("nightly")) {
+        fs::copy(&file, site.path(file.file_name().unwrap().to_str().unwrap())).unwrap();
+    }
+    let verified =
+        program(&site, "systemd-analyze", &["verify", "./fblab-nightly.service", "./fblab-nightly.timer"]).exits(0);
+    verified.never_says("fblab-nightly");
+    site.write("nightly.yaml", site.read("nightly.yaml").replace("1GB", "16MB").replace("rounds: 6", "rounds: 1"));
+    site.write("kits/five.whl", fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap());
+    program(&site, "/bin/sh", &["nightly.sh"]).exits(2).says(&["no archive or folder matches"]);
+    site.write("snapshots/tonight.whl", fs::read(site.path("kits/five.whl")).unwrap());
+    program(&site, "/bin/sh", &["nightly.sh"]).exits(0).prints(&["snapshot against 5.0.4", "From 1 lab"]);
+    assert!(site.path("reports/history.html").exists());
+}
+
+#[test]
+fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() {
+    let site = Site::new();
+    site.write("kits/five.whl", fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap());
+    site.write("rows.sql", crate::engines::ROWS);
+    site.write("m.yaml", "engines: [5.0.4, { name: again, version: 5.0.4 }]\ndatabases: { generate: { sql: rows.sql } }\noperations: validate\nrounds: 1");
+    site.write("broken/work/fblab-data/someone-elses", "");
+    let hosts =
+        ["app41", "app45", "broken"].map(|host| format!("{host} fblab_dir={}\n", site.path(host).display())).concat();
+    // `false` plays an ssh that gets no answer.
+    let gone = "gone ansible_connection=ssh ansible_ssh_executable=/bin/false fblab_dir=/nowhere";
+    site.write(
+        "hosts.ini",
+        format!("{hosts}{gone}\n[all:vars]\nansible_connection=local\nansible_python_interpreter=/usr/bin/python3\n"),
+    );
+    let variables = r#"{ "fblab_matrix": "m.yaml", "fblab_files": ["rows.sql"], "fblab_out": "out", "fblab_at_once": 1, "fblab_poll": 1 }"#;
+    let mut playbook = program(
+        &site,
+        "ansible-playbook",
+        &["-i", "hosts.ini", &format!("{EXAMPLES}/ansible/fleet.yaml"), "-e", variables],
+    );
+    playbook
+        .env("LC_ALL", "C.UTF-8")
+        .env("ANSIBLE_HOME", site.path("ansible"))
+        .exits(4)
+        .prints(&["fblab did not make it"]);
+    let fleet: Value = serde_json::from_str(&site.read("out/fleet.json")).unwrap();
+    let servers = fleet["servers"].as_array().unwrap();
+    assert_eq!(servers.iter().map(|server| &server["name"]).collect::<Vec<_>>(), ["app41", "app45"]);
+    assert!(servers.iter().all(|server| server["comparisons"][0]["engine"] == "again"));
+    assert_holds(&site.read("out/fleet.md"), &["There is no lab in broken", "There is no lab in gone", "| app45 |"]);
+    assert!(!site.path("app41/work/fblab-data").exists());
+}

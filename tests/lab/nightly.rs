@@ -1,0 +1,108 @@
+//! Reruns, snapshots and `history`.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+
+use crate::engines::{ROWS, copies};
+use crate::support::{Finish, Site, assert_holds, kit_in};
+
+#[test]
+fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
+    let site = Site::new();
+    // Warm, because the step is then several times the noise of any machine.
+    let matrix = |config: &str| {
+        format!(
+            "engines: [5.0.4, {{ name: other, version: 5.0.4, config: {{ {config} }} }}]\ndatabases: {{ generate: 48MB }}\n\
+             operations: validate\ncache: warm\nrounds: 2"
+        )
+    };
+    for night in 1..=16 {
+        site.write("m.yaml", matrix(if night > 8 { "FileSystemCacheThreshold: 0" } else { "" }));
+        let outcome = site.fblab(&["run", "m.yaml", "--out", &format!("reports/night-{night}")]).exits(0);
+        assert_eq!(outcome.stderr.contains("Restoring"), night == 1);
+        if night == 8 {
+            site.bare(&["history", "--fail-on", "slower"]).exits(4).says(&["too few nights"]);
+        }
+    }
+    let history: Value = serde_json::from_str(&site.bare(&["history", "--format", "json"]).exits(0).stdout).unwrap();
+    let shifts = history["series"][0]["change_points"].as_array().unwrap();
+    let shift = shifts.iter().find(|shift| shift["lab"] == "night-9").unwrap_or_else(|| panic!("{history:#}"));
+    assert_eq!((&shift["direction"], &shift["new_findings"][0]), (&json!("slower"), &json!("file-cache-bypassed")));
+
+    let told = ["the ratio went from", "V5.0.4.1812 on both sides", "FileSystemCacheThreshold from not set to 0"];
+    let table = site.bare(&["history", "--recent", "8", "--fail-on", "file-cache-bypassed"]).exits(1);
+    assert!(table.prints(&told).stdout.lines().all(|line| line.chars().count() <= 100));
+    let page = site.read("reports/history.html");
+    assert_holds(&page, &told);
+    assert_holds(&page, &[r#"<g class="slower">"#, r#"class="mark e1""#, "baseline's own time"]);
+    site.bare(&["history", "--fail-on", "slower"]).exits(0);
+
+    site.write("reports/history.html", "mine");
+    site.write("reports/torn/journal.jsonl", "{\"run\":{}}\n{}\n");
+    site.bare(&["history"]).exits(0).says(&["fblab did not write it"]).prints(&["torn is left out", "From 16 labs"]);
+    assert_eq!(site.read("reports/history.html"), "mine");
+}
+
+#[test]
+fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
+    let site = Site::new();
+    let three = site.firebird("3.0.14");
+    three.create("a.fdb", ROWS);
+    three.back_up("a.fdb", "a.fbk");
+    let arrive = |version: &str, name: &str, hours_ago: u64| {
+        let file = site.write(&format!("snap [x]/{name}"), fs::read(kit_in(&site.wheels(), version)).unwrap());
+        let time = SystemTime::now() - Duration::from_secs(3600 * hours_ago);
+        fs::File::options().write(true).open(file).unwrap().set_modified(time).unwrap();
+    };
+    site.write("m.yaml", "engines: { kit: 'snap [x]/build-*' }\ndatabases: a.fbk\noperations: validate\nrounds: 2");
+    let night = |out: &str| site.bare(&["run", "m.yaml", "--out", out]);
+    night("none").exits(2).says(&["no archive or folder matches"]);
+    arrive("4.0.7", "build-b.zip", 5);
+    site.write("snap [x]/build-b.sha256", "newer, and no kit");
+    night("first").exits(0).never_says("has changed");
+
+    // A lab that was interrupted goes on with the build that it began with.
+    arrive("5.0.4", "build-a.zip", 1);
+    let journal = site.read("first/journal.jsonl");
+    site.write("first/journal.jsonl", &journal[..journal.rfind("{\"run\"").unwrap()]);
+    site.bare(&["run", "--resume", "first"]).exits(0).never_says("Restoring");
+
+    night("second").exits(0).says(&["The kit of `build-*` has changed", "V5.0.4"]);
+    assert_eq!(site.results("second").column("engines", "kit"), ["build-a.zip"]);
+    assert_eq!(
+        fs::read_dir(site.path("kits/.unpacked"))
+            .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().join("kit.json").exists())
+            .count(),
+        1
+    );
+    three.isql("connect 'a.fdb'; insert into t values (-1, 'new'); commit;");
+    three.back_up("a.fdb", "a.fbk");
+    night("third").exits(0).says(&["The source of `a` has changed"]).never_says("The kit of");
+    assert_eq!(site.results("third").column("copies", "records"), [5001]);
+    assert_eq!(copies(&site).len(), 1);
+}
+
+#[test]
+fn retention_can_leave_what_the_history_needs() {
+    let site = Site::new();
+    for day in ["20200101", "20200102"] {
+        let journal = crate::fleets::SAMPLE.replacen(
+            "\"started\":\"2026-12-25",
+            &format!("\"started\":\"2020-01-{}", &day[6..]),
+            1,
+        );
+        site.write(&format!("reports/{day}-000000-lab/journal.jsonl"), journal);
+        site.write(&format!("reports/{day}-000000-lab/runs/R1/output.txt"), "");
+    }
+    let thin = || site.bare(&["clean", "--older-than", "30d", "--keep", "1", "--keep-journals"]).exits(0);
+    thin().prints(&["Removed all but the journal of", "20200101"]);
+    thin().says(&["Nothing to remove"]);
+    assert!(
+        !site.path("reports/20200101-000000-lab/runs").exists()
+            && site.path("reports/20200102-000000-lab/runs").exists()
+    );
+    site.bare(&["history"]).exits(0).prints(&["From 2 labs"]);
+}
