@@ -96,8 +96,22 @@ pub fn pump(mut from: impl Read, mut to: impl Write, mut progress: impl FnMut(u6
 
 /// Copies by plain reads and writes. `std::fs::copy` would share extents with the origin on XFS, Btrfs and ReFS.
 /// The origin is opened for reading only and shared with everyone.
-pub fn copy(from: &Path, to: &Path, progress: impl FnMut(u64)) -> Result<u64> {
-    pump(fs_err::File::open(from)?, fs_err::File::create(to)?, progress)
+pub fn copy(from: &Path, to: &Path, mut progress: impl FnMut(u64)) -> Result<u64> {
+    const FLUSH_EVERY: u64 = 64 * MB;
+    let (from, target) = (fs_err::File::open(from)?, fs_err::File::create(to)?);
+    // The disk then writes while the copy goes on, and not only after it.
+    let (wake, woken) = std::sync::mpsc::sync_channel(1);
+    std::thread::scope(|scope| {
+        let flushing = scope.spawn(|| woken.into_iter().try_for_each(|()| sync(to)));
+        let mut flushed = 0;
+        let copied = pump(from, target, move |bytes| {
+            if bytes >= flushed + FLUSH_EVERY && wake.try_send(()).is_ok() {
+                flushed = bytes;
+            }
+            progress(bytes);
+        });
+        flushing.join().expect("flushing does not panic").and(copied)
+    })
 }
 
 pub fn sync(path: &Path) -> Result<()> {

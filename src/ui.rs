@@ -1,12 +1,12 @@
 //! What the user sees while fblab works: messages and progress on stderr, results on stdout.
 
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::sync::Mutex;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use console::style;
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::units::{MB, figure};
 
@@ -14,11 +14,7 @@ use crate::units::{MB, figure};
 const HEARTBEAT: Duration = Duration::from_secs(30);
 const BAR_UNITS: u64 = 1000;
 
-static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
-
-fn bar() -> Option<ProgressBar> {
-    BAR.lock().ok()?.clone()
-}
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Prints a result. A reader that has left, such as `head`, is no error.
 pub fn output(text: &str) -> Result<()> {
@@ -54,7 +50,7 @@ pub fn output_table(text: &str) -> Result<()> {
 pub fn say(message: impl AsRef<str>) {
     // A closed stderr must not end a lab.
     let print = || drop(writeln!(std::io::stderr(), "{}", message.as_ref()));
-    bar().map_or_else(print, |bar| bar.suspend(print));
+    BARS.suspend(print);
 }
 
 pub fn warn(message: impl AsRef<str>) {
@@ -81,6 +77,7 @@ pub struct Step {
     series: Series,
     started: Instant,
     reported: Instant,
+    bar: Option<ProgressBar>,
 }
 
 impl Step {
@@ -92,14 +89,11 @@ impl Step {
 
     pub fn within(series: Series, label: impl Into<String>, expected_bytes: Option<u64>) -> Self {
         let now = Instant::now();
-        let mut step = Self { label: label.into(), expected_bytes, series, started: now, reported: now };
-        if std::io::stderr().is_terminal()
-            && !ProgressBar::new(1).is_hidden()
-            && let Ok(mut bar) = BAR.lock()
-        {
+        let bar = (std::io::stderr().is_terminal() && !BARS.is_hidden()).then(|| {
             let look = ProgressStyle::with_template("[{bar:16}] {wide_msg}").expect("the template is constant");
-            *bar = Some(ProgressBar::new(BAR_UNITS).with_style(look.progress_chars("=> ")));
-        }
+            BARS.add(ProgressBar::new(BAR_UNITS).with_style(look.progress_chars("=> ")))
+        });
+        let mut step = Self { label: label.into(), expected_bytes, series, started: now, reported: now, bar };
         step.reached(0);
         step
     }
@@ -121,7 +115,7 @@ impl Step {
         if let Some(left) = self.time_left(elapsed, share) {
             line += &format!(", about {} left", HumanDuration(left));
         }
-        if let Some(bar) = bar() {
+        if let Some(bar) = &self.bar {
             bar.set_position(((self.series.done as f64 + share) / self.series.total as f64 * BAR_UNITS as f64) as u64);
             bar.set_message(line);
         } else if self.reported.elapsed() >= HEARTBEAT {
@@ -142,8 +136,9 @@ impl Step {
 
 impl Drop for Step {
     fn drop(&mut self) {
-        if let Some(bar) = BAR.lock().ok().and_then(|mut bar| bar.take()) {
+        if let Some(bar) = &self.bar {
             bar.finish_and_clear();
+            BARS.remove(bar);
         }
     }
 }

@@ -36,12 +36,7 @@ pub fn steps(lab: &Lab, comparisons: &[Comparison]) -> Vec<Step> {
 }
 
 fn version(lab: &Lab, engine: &str) -> Option<Vec<u32>> {
-    lab.engine(engine)?
-        .build
-        .trim_start_matches(|c: char| !c.is_ascii_digit())
-        .split('.')
-        .map(|part| part.parse().ok())
-        .collect()
+    lab.engine(engine)?.version()
 }
 
 /// The comparisons in which only the release differs from the first baseline, oldest first.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::firebird::config::{self, Config};
-use crate::firebird::version::{Release, Version};
+use crate::firebird::version::Version;
 use crate::kit::Channel;
 use crate::matrix::SMALLEST_GENERATED;
 use crate::report::percent;
@@ -81,8 +81,7 @@ pub enum Operation {
 }
 
 pub fn version(engine: &results::Engine) -> Option<Version> {
-    let release: Release = engine.build.trim_start_matches(|c: char| !c.is_ascii_digit()).parse().ok()?;
-    Some(Version(release.0.try_into().ok()?))
+    Some(Version(engine.version()?.try_into().ok()?))
 }
 
 pub fn config_of(settings: &BTreeMap<String, String>) -> Config {

@@ -9,7 +9,7 @@ use crate::lab::{self, Fetch, Folders, Setup};
 use crate::matrix::{self, Plan};
 use crate::report::{self, Format};
 use crate::results::Lab;
-use crate::results::folder::{HTML, JOURNAL, LabFolder, MARKDOWN, MATRIX};
+use crate::results::folder::{HTML, JOURNAL, LabFolder, MARKDOWN, MATRIX, RESULTS};
 use crate::results::journal::Journal;
 use crate::results::probes::Health;
 use crate::units::counted;
@@ -52,6 +52,9 @@ pub struct Options {
     /// The lab's folder [default: reports/<time>-<name>]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// How many engines prepare their copies at once. Give 1 on a spinning disk [default: by cores and RAM, up to 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: Option<u8>,
     /// The name to record for this host [default: the machine's own]
     #[arg(long, value_name = "NAME", env = "FBLAB_HOST_NAME", hide_env_values = true)]
     host_name: Option<String>,
@@ -141,6 +144,7 @@ fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Set
         ));
     }
     let mut setup = Setup::check(plan, folders, if options.dry_run { Fetch::Nothing } else { Fetch::Missing })?;
+    setup.jobs = options.jobs.map_or(setup.jobs, usize::from);
     setup.notes.iter().for_each(ui::warn);
     if options.dry_run {
         ui::output(&dry_run::render(&setup)?)?;
@@ -177,7 +181,7 @@ fn conduct(
         folder.remove()?;
         return conducted.map(|()| Exit::NothingMeasured);
     }
-    let stored = report::store(&lab, folder);
+    let stored = store_reports(&lab, folder);
     if let Some(format) = format.filter(|_| !lab.runs.is_empty()) {
         match format {
             Format::Table => ui::output_table(&report::brief(&lab))?,
@@ -198,4 +202,11 @@ fn conduct(
         folder.0.display()
     ));
     Ok(if is_interrupted { Exit::Interrupted } else { Exit::RunFailed })
+}
+
+fn store_reports(lab: &Lab, folder: &LabFolder) -> Result<()> {
+    let files = [(RESULTS, Format::Json), (MARKDOWN, Format::Md), (HTML, Format::Html)];
+    files.into_iter().try_for_each(|(name, format)| {
+        files::write_atomically(&folder.file(name), report::render(lab, folder, format)?)
+    })
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -15,9 +17,9 @@ use crate::firebird::header::Header;
 use crate::firebird::job::{Job, Property, RestoreOptions};
 use crate::firebird::outcome::Garbage;
 use crate::firebird::sql::Database;
-use crate::ui::Step;
+use crate::ui::{self, Step};
 use crate::units::grouped;
-use crate::{files, interrupt};
+use crate::{files, interrupt, parallel};
 
 pub struct Master {
     pub path: PathBuf,
@@ -65,18 +67,25 @@ impl Master {
     }
 }
 
+fn preparing(recipe: &Recipe) -> String {
+    format!("cannot prepare the database `{}`", recipe.database.name)
+}
+
 impl Workshop<'_> {
+    fn place(&self, recipe: &Recipe, engine: usize) -> PathBuf {
+        self.workspace.copy(&recipe.copies[engine].key).join("copy.fdb")
+    }
+
     /// The engine's copy, made now if it is not cached.
     pub fn master(&self, recipe: &Recipe, engine: usize) -> Result<Master> {
-        let folder = self.workspace.copy(&recipe.copies[engine].key);
-        let path = folder.join("copy.fdb");
+        let (folder, path) = (self.workspace.copy(&recipe.copies[engine].key), self.place(recipe, engine));
         if let Some(master) = Master::cached(&path) {
             return Ok(master);
         }
         files::recreate(&folder)?;
         recipe.copies[engine].lineage.record(&folder)?;
         let made = self.make(recipe, engine, &path).inspect_err(|_| drop(files::remove(&folder)));
-        let facts = made.with_context(|| format!("cannot prepare the database `{}`", recipe.database.name))?;
+        let facts = made.with_context(|| preparing(recipe))?;
         files::sync(&path)?;
         let master = Master { header: Header::read(&path)?, path, facts };
         master.trust()?;
@@ -140,8 +149,38 @@ impl Workshop<'_> {
         Ok(Facts { bytes: files::size(path)?, records, garbage, disabled_triggers })
     }
 
+    /// Makes the copies that are not cached, `jobs` at a time. It returns only once all that work has ended.
+    fn make_missing(&self, recipe: &Recipe, jobs: usize) -> Result<()> {
+        // Engines with the same binaries share a root and its log, so they take turns.
+        let mut teams: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+        for engine in (0..self.engines.len()).filter(|&engine| Master::cached(&self.place(recipe, engine)).is_none()) {
+            teams.entry(self.engines[engine].binaries()).or_default().push(engine);
+        }
+        if !teams.is_empty() && recipe.backup.is_some() {
+            self.backup(recipe).with_context(|| preparing(recipe))?;
+        }
+        let mut teams: Vec<Vec<usize>> = teams.into_values().collect();
+        teams.sort();
+        let (has_failed, busy) = (AtomicBool::new(false), AtomicUsize::new(0));
+        let make = |team: &Vec<usize>| {
+            busy.fetch_add(1, SeqCst);
+            let made = team
+                .iter()
+                .take_while(|_| !has_failed.load(SeqCst))
+                .try_for_each(|&engine| self.master(recipe, engine).map(drop));
+            let has_company = busy.fetch_sub(1, SeqCst) > 1;
+            if made.is_err() && !has_failed.swap(true, SeqCst) && has_company && !interrupt::requested() {
+                ui::warn("one copy has failed; the error follows once those that are under way have ended");
+            }
+            made
+        };
+        // `files:` are bound by the disk, where several streams can be slower than one.
+        parallel::map(&teams, if recipe.backup.is_some() { jobs } else { 1 }, make).into_iter().collect()
+    }
+
     /// Every engine's copy. They must hold the same rows.
-    pub fn masters(&self, recipe: &Recipe) -> Result<Vec<Master>> {
+    pub fn masters(&self, recipe: &Recipe, jobs: usize) -> Result<Vec<Master>> {
+        self.make_missing(recipe, jobs)?;
         let masters = (0..self.engines.len()).map(|engine| self.master(recipe, engine)).collect::<Result<Vec<_>>>()?;
         let Some(first) = &masters[0].facts.records else { return Ok(masters) };
         for (engine, other) in

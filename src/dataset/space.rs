@@ -37,23 +37,23 @@ impl Space {
     }
 
     /// What the lab adds at its peak: in the work folder, and in `backup_to`.
-    pub fn needed(plan: &Plan, recipes: &[Recipe], workspace: &Workspace) -> (Self, Self) {
+    pub fn needed(plan: &Plan, recipes: &[Recipe], workspace: &Workspace, jobs: usize) -> (Self, Self) {
         let mut kept = Self { least: 0, most: PER_ENGINE * 2 * plan.engines.len() as u64 };
         let (mut passing, mut outside) = (Self::default(), Self::default());
         let mut early = Self::default();
         let mut seen = BTreeSet::new();
         for recipe in recipes {
             let (mut copy, backup) = sizes(&recipe.source);
-            let (mut is_complete, before) = (true, kept);
+            let (mut missing, before) = (0, kept);
             for planned in recipe.copies.iter().filter(|planned| seen.insert(&planned.key)) {
                 if workspace.has_copy(&planned.key) {
                     copy = Self::of(files::total_size(&workspace.copy(&planned.key)), 1.0, 1.0);
                 } else {
-                    is_complete = false;
+                    missing += 1;
                     kept = kept.plus(copy);
                 }
             }
-            if !is_complete
+            if missing > 0
                 && recipe.backup.as_ref().is_some_and(|backup| {
                     seen.insert(&backup.key) && !workspace.backup(&backup.key).join(MANIFEST).exists()
                 })
@@ -66,9 +66,10 @@ impl Space {
                 early = early.or(before.plus(whole).plus(backup));
                 kept = kept.plus(backup);
             }
-            if !is_complete {
+            if missing > 0 {
                 // Sorts for the indices.
-                passing = passing.or(Self::of(copy.most, 0.0, 0.5));
+                let at_once = if recipe.backup.is_some() { jobs.min(missing) } else { 1 };
+                passing = passing.or(Self::of(copy.most * at_once as u64, 0.0, 0.5));
             }
             if plan.operations.iter().any(|operation| operation.changes_data()) {
                 passing = passing.or(copy);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::catalogue::Asset;
 use super::layout::{self, Layout};
-use super::{Form, Kit, archive};
+use super::{Form, Kit, archive, libraries};
 use crate::error::refuse;
 use crate::firebird::installation::{Installation, TOOLS};
 use crate::{files, host, ui};
@@ -152,6 +152,10 @@ impl Store {
     /// Adds to the unpacked kit the libraries that this system lacks.
     pub fn supply_libraries(&self, kit: &Kit) -> Result<()> {
         let installation = &kit.installation;
+        // Windows kits bring every library that they need.
+        if installation.platform.is_windows() {
+            return Ok(());
+        }
         let mut binaries = vec![installation.client(), installation.folder.join("intl/fbintl")];
         binaries.push(installation.folder.join(format!("plugins/lib{}.so", installation.provider)));
         // isql, with its line-editing libraries, is needed only where the client library cannot be loaded.
@@ -166,7 +170,7 @@ impl Store {
             }
             Ok(self.unpacked().join("libraries"))
         };
-        host::supply_libraries(&binaries, &installation.libraries(), &mut downloads)
+        libraries::supply(&binaries, &installation.libraries(), &mut downloads)
     }
 }
 

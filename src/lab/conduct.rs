@@ -48,7 +48,7 @@ fn prepare<'a>(setup: &'a Setup, journal: &mut Journal) -> Result<Bench<'a>> {
 
     let mut notes = Vec::new();
     for (number, recipe) in setup.recipes.iter().enumerate() {
-        let (name, masters) = (&recipe.database.name, workshop.masters(recipe)?);
+        let (name, masters) = (&recipe.database.name, workshop.masters(recipe, setup.jobs)?);
         for (index, ((engine, root), master)) in engines.iter().zip(&roots).zip(&masters).enumerate() {
             let context = || format!("the engine `{}` is not as the matrix asks", engine.plan.name);
             if number == 0 {

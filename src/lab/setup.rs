@@ -14,8 +14,8 @@ use crate::host::{self, Medium, Volume};
 use crate::kit::{Store, catalogue};
 use crate::matrix::{Operation, Plan, TimedScript};
 use crate::results::{Cache, Maintenance, Via};
-use crate::units::Bytes;
-use crate::{files, ui};
+use crate::units::{Bytes, MB};
+use crate::{files, parallel, ui};
 
 pub struct Folders {
     pub kits: PathBuf,
@@ -38,6 +38,8 @@ pub struct Setup {
     pub workspace: Workspace,
     pub volume: Volume,
     pub notes: Vec<String>,
+    /// How many copies are prepared at once.
+    pub jobs: usize,
 }
 
 impl Setup {
@@ -101,7 +103,8 @@ impl Setup {
                 Volume::NO_COUNTERS_REMEDY
             ));
         }
-        Ok(Self { plan, engines, recipes, via, store, workspace, volume, notes })
+        let jobs = usual_jobs(&recipes, host::describe(&volume).ram_bytes);
+        Ok(Self { plan, engines, recipes, via, store, workspace, volume, notes, jobs })
     }
 
     pub fn superseded(&self) -> Result<Superseded> {
@@ -110,7 +113,7 @@ impl Setup {
 
     /// Each folder that the lab fills, with the space that it needs there and the space that is free.
     pub fn space(&self) -> Result<Vec<(&Path, Space, Bytes)>> {
-        let (work, outside) = Space::needed(&self.plan, &self.recipes, &self.workspace);
+        let (work, outside) = Space::needed(&self.plan, &self.recipes, &self.workspace, self.jobs);
         let folders = std::iter::once((self.workspace.folder.as_path(), work, self.superseded()?.bytes()))
             .chain(self.plan.backup_to.as_deref().map(|folder| (folder, outside, 0)));
         let free = |folder| host::free_space(files::nearest_existing(folder));
@@ -131,6 +134,19 @@ impl Setup {
         }
         Ok(())
     }
+}
+
+/// A restore keeps one core nearly busy. Production may be running too, so together they get half of the RAM at most.
+fn usual_jobs(recipes: &[Recipe], ram_bytes: Option<u64>) -> usize {
+    const MOST: usize = 4;
+    /// Sort space, and the engine itself.
+    const BASE: u64 = 400 * MB;
+    let shapes = recipes.iter().flat_map(|recipe| &recipe.copies).map(|copy| copy.shape);
+    let buffers = shapes
+        .map(|shape| u64::from(shape.page_buffers.unwrap_or(0)) * u64::from(shape.page_size.unwrap_or(8192)))
+        .max();
+    let fitting = ram_bytes.unwrap_or(0) / 2 / (BASE + buffers.unwrap_or(0));
+    (parallel::cores() + 1).min(fitting as usize).clamp(1, MOST)
 }
 
 const LOCAL_DISK: &str = "Give --work a folder on the local disk that you want to test.";

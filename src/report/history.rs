@@ -41,7 +41,7 @@ pub fn opening(history: &History) -> Vec<Block> {
     shifts.sort_by_key(|(_, shift)| std::cmp::Reverse(shift.night));
     let told = shifts.iter().take(MOST_TOLD);
     let mut sentences: Vec<String> =
-        told.map(|(series, shift)| format!("{}. {}", title(history, series), of_ratio(series, shift))).collect();
+        told.map(|(series, shift)| format!("{}. {}", title(history, series), step(series, shift))).collect();
     let short = history.series.iter().filter(|series| series.usable_nights() < FEWEST_NIGHTS).count();
     match shifts.len() {
         0 if history.series.is_empty() => {
@@ -63,20 +63,31 @@ pub fn opening(history: &History) -> Vec<Block> {
     ]
 }
 
-fn of_ratio(series: &Series, shift: &Shift) -> String {
-    let Shift { before, after, build_before, build_after, .. } = shift;
+fn step(series: &Series, shift: &Shift) -> String {
+    let Shift { before, after, .. } = shift;
     let verdict = match shift.direction {
         Direction::Slower => format!("{}× slower", ratio(after / before)),
         Direction::Faster => format!("{}× faster", ratio(before / after)),
         Direction::WithinMargin => format!("within the margin of {}", percent(series.margin)),
     };
-    let mut text = format!(
-        "On {} the ratio went from {}× to {}×, {verdict} (medians of {} and {} nights).",
+    let doubt = if shift.baseline_changed_too {
+        " The baseline's own time changed too, so the host may be the cause."
+    } else {
+        ""
+    };
+    format!(
+        "On {} the ratio went from {}× to {}×, {verdict}.{doubt}",
         night_name(shift.night),
         ratio(*before),
-        ratio(*after),
-        shift.nights_before,
-        shift.nights_after
+        ratio(*after)
+    )
+}
+
+fn of_ratio(series: &Series, shift: &Shift) -> String {
+    let Shift { lab, nights_before, nights_after, build_before, build_after, .. } = shift;
+    let mut text = format!(
+        "{} Those are medians of {nights_before} and {nights_after} nights, the latter from the lab {lab} on.",
+        step(series, shift)
     );
     text += &if build_before == build_after {
         format!(" The build is {build_after} on both sides.")
@@ -95,9 +106,6 @@ fn of_ratio(series: &Series, shift: &Shift) -> String {
             " New since then: {}.",
             listed(&shift.new_findings.iter().map(ToString::to_string).collect::<Vec<_>>())
         );
-    }
-    if shift.baseline_changed_too {
-        text += " The baseline's own time changed too, so the host may be the cause.";
     }
     text
 }

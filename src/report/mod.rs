@@ -29,9 +29,8 @@ use sections::Sections;
 pub use sections::summary;
 pub use summary::percent;
 
-use crate::files;
 use crate::results::Lab;
-use crate::results::folder::{self, LabFolder};
+use crate::results::folder::LabFolder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -70,14 +69,4 @@ pub fn render(lab: &Lab, folder: &LabFolder, format: Format) -> Result<String> {
 /// The terminal report without the lists of every run, which have just scrolled by.
 pub fn brief(lab: &Lab) -> String {
     terminal::render(&Sections::of(lab).brief())
-}
-
-/// Writes the report files of a lab's folder.
-pub fn store(lab: &Lab, folder: &LabFolder) -> Result<()> {
-    for (name, format) in
-        [(folder::RESULTS, Format::Json), (folder::MARKDOWN, Format::Md), (folder::HTML, Format::Html)]
-    {
-        files::write_atomically(&folder.file(name), render(lab, folder, format)?)?;
-    }
-    Ok(())
 }

@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use crate::host::{Disk, Host};
 pub use run::{Flag, Run, Sample, StatementResult, Status};
 
 use crate::words;
@@ -108,34 +109,6 @@ pub struct Lab {
     pub notes: Vec<String>,
     #[serde(default)]
     pub runs: Vec<Run>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Host {
-    pub name: Option<String>,
-    pub os: String,
-    pub os_version: Option<String>,
-    pub kernel: Option<String>,
-    pub arch: String,
-    pub cpu: Option<String>,
-    pub cores: Option<usize>,
-    pub ram_bytes: Option<u64>,
-    /// The power plan, or the CPU governor.
-    pub power: Option<String>,
-    pub disk: Disk,
-}
-
-/// The volume that holds the copies.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Disk {
-    pub device: Option<String>,
-    pub model: Option<String>,
-    pub file_system: Option<String>,
-    pub read_ahead_kb: Option<u64>,
-    /// Where its counters come from.
-    pub counters: Option<String>,
 }
 
 /// How the lab was asked for, which is also what resuming it needs.
@@ -251,6 +224,13 @@ pub struct Copy {
     pub records: Option<u64>,
     /// The garbage that a sweep meets.
     pub old_versions: Option<u64>,
+}
+
+impl Engine {
+    /// The numbers in its build.
+    pub fn version(&self) -> Option<Vec<u32>> {
+        self.build.trim_start_matches(|c: char| !c.is_ascii_digit()).split('.').map(|part| part.parse().ok()).collect()
+    }
 }
 
 impl Lab {

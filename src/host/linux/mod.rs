@@ -1,8 +1,6 @@
 mod cache;
 mod child;
-mod libraries;
 mod locks;
-mod packages;
 mod reader;
 mod volume;
 
@@ -17,7 +15,6 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 pub use cache::{evict, resident_share};
 pub use child::Child;
-pub use libraries::supply_libraries;
 pub use locks::holder_of;
 pub use reader::Reader;
 pub use volume::{Volume, free_space};
@@ -28,6 +25,15 @@ pub const PIPES_CARRY_UNICODE: bool = true;
 pub fn power() -> Option<String> {
     let governor = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").ok()?;
     Some(format!("{} governor", governor.trim()))
+}
+
+pub fn link(target: &Path, place: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(target, place)
+}
+
+/// Of a folder in sysfs.
+fn entries(folder: &Path) -> Option<Vec<PathBuf>> {
+    std::fs::read_dir(folder).ok()?.map(|entry| Some(entry.ok()?.path())).collect()
 }
 
 /// Creates a folder that only its owner can enter.
@@ -109,7 +115,7 @@ pub fn is_on_battery() -> Option<bool> {
     let says = |supply: &Path, name: &str, value: &str| {
         std::fs::read_to_string(supply.join(name)).is_ok_and(|text| text.trim() == value)
     };
-    let supplies = crate::files::within(Path::new("/sys/class/power_supply")).ok()?;
+    let supplies = entries(Path::new("/sys/class/power_supply"))?;
     Some(supplies.iter().any(|supply| says(supply, "status", "Discharging") && !says(supply, "scope", "Device")))
 }
 

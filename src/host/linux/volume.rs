@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags, major, minor};
 
+use crate::host::Disk;
 use crate::host::{DiskCounters, Medium};
-use crate::results::Disk;
 
 const SECTOR: u64 = 512;
 
@@ -61,7 +61,7 @@ impl Volume {
             found.map(|text| text.trim().to_owned())
         };
         Disk {
-            device: self.device.as_deref().map(crate::files::name_of),
+            device: self.device.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned()),
             model: attribute("device/model"),
             file_system: self.mount.as_ref().map(|mount| mount.file_system.clone()),
             read_ahead_kb: attribute("queue/read_ahead_kb").and_then(|text| text.parse().ok()),
@@ -122,9 +122,9 @@ impl Mount {
         let source = fs::metadata(&self.source).ok().filter(|source| source.file_type().is_block_device())?;
         let device = sysfs(source.rdev())?;
         // One member's counters are only a part of what a Btrfs pool read.
-        let pools = crate::files::within(Path::new("/sys/fs/btrfs")).unwrap_or_default();
+        let pools = super::entries(Path::new("/sys/fs/btrfs")).unwrap_or_default();
         let is_one_of_several = pools.iter().any(|pool| {
-            let members = crate::files::within(&pool.join("devices")).unwrap_or_default();
+            let members = super::entries(&pool.join("devices")).unwrap_or_default();
             members.len() > 1 && members.iter().any(|member| member.file_name() == device.file_name())
         });
         (!is_one_of_several).then_some(device)

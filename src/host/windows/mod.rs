@@ -71,9 +71,9 @@ pub fn make_executable(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Windows kits bring every library that they need.
-pub fn supply_libraries(_: &[PathBuf], _: &Path, _: &mut dyn FnMut() -> Result<PathBuf>) -> Result<()> {
-    Ok(())
+/// It needs a privilege here. Only Linux kits have links.
+pub fn link(target: &Path, place: &Path) -> std::io::Result<()> {
+    fs_err::os::windows::fs::symlink_file(target, place)
 }
 
 /// What an engine's process needs besides Firebird's own variables.

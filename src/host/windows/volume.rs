@@ -19,9 +19,9 @@ use super::checked;
 use super::pdh::LogicalDisk;
 use super::reader::Reader;
 use super::text::{from_wide, wide};
+use crate::host::Disk;
 use crate::host::sources::{Source, first_live};
 use crate::host::{Access, AlignedBuffer, DiskCounters, Medium};
-use crate::results::Disk;
 
 pub struct Volume {
     /// `C:\` or `C:\mounted\data\`.

@@ -20,7 +20,7 @@ const MOST_DATES: usize = 6;
 pub fn render(history: &History) -> String {
     let main = html! {
         p.note {
-            "A dot is a night, with its 95% interval. The dark lines are the medians between change points. A triangle marks a \
+            "A dot is a night, with its 95% interval, which may go on beyond the chart's edge. The dark lines are the medians between change points. A triangle marks a \
              night on which the engine's build or config changed, a diamond an update of the OS or fblab, and a cross a night with no ratio."
         }
         @for series in text::newest_first(history) {
@@ -109,7 +109,7 @@ fn chart(series: &Series, plot: &Plot, shifts: &[Shift]) -> Markup {
             @for (place, night) in nights.iter().enumerate() {
                 ((plot.marks)(night, x(place as f64), bottom))
                 @if place.is_multiple_of(nights.len().div_ceil(MOST_DATES)) {
-                    text.tick x=(x(place as f64)) y=(bottom + 16.0) text-anchor="middle" { (night_name(night.started)) }
+                    text.tick x=(x(place as f64).min(WIDTH - 52.0)) y=(bottom + 16.0) text-anchor="middle" { (night_name(night.started)) }
                 }
             }
             g class=(plot.class) {

@@ -1,4 +1,6 @@
-//! Gives a kit the shared libraries that this system lacks, inside the kit's own `lib` folder.
+//! Gives a Linux kit the shared libraries that this system lacks, inside the kit's own `lib` folder.
+
+mod packages;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -6,8 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use goblin::elf::Elf;
 
-use super::packages;
-use crate::files;
+use crate::{files, host};
 
 /// Sonames that distributions no longer ship, with the one that serves for each.
 const SUCCESSORS: [(&str, &str); 3] = [
@@ -16,14 +17,10 @@ const SUCCESSORS: [(&str, &str); 3] = [
     ("libtinfo.so.5", "libtinfo.so.6"),
 ];
 /// The engine loads ICU by itself, in any version.
-pub const ICU: &str = "libicuuc.so";
+const ICU: &str = "libicuuc.so";
 
 /// Makes `binaries` loadable. `downloads` is called before any change, and gives the folder that keeps packages.
-pub fn supply_libraries(
-    binaries: &[PathBuf],
-    lib: &Path,
-    downloads: &mut dyn FnMut() -> Result<PathBuf>,
-) -> Result<()> {
+pub fn supply(binaries: &[PathBuf], lib: &Path, downloads: &mut dyn FnMut() -> Result<PathBuf>) -> Result<()> {
     let system = system_libraries();
     let mut wanted = vec![ICU.to_owned()];
     for binary in binaries {
@@ -54,7 +51,7 @@ pub fn supply_libraries(
         if current != soname {
             // A link made on another machine may dangle here.
             files::remove(&lib.join(&soname))?;
-            fs_err::os::unix::fs::symlink(target, lib.join(&soname))?;
+            host::link(&target, &lib.join(&soname))?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::libraries::ICU;
+use super::ICU;
 use crate::error::refuse;
 use crate::process::system;
 use crate::{files, interrupt, ui};

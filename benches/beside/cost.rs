@@ -1,0 +1,122 @@
+//! What a lab costs besides its measured runs: time, disk and memory.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::Row;
+use crate::site::{GB, MB, Site, VERSIONS, list, number, output};
+use crate::watch::watch;
+
+struct Cost {
+    seconds: f64,
+    measured: f64,
+    peak_disk: f64,
+    peak_memory: f64,
+    database: f64,
+}
+
+fn cost_of(site: &Site, matrix: &str) -> Result<Cost> {
+    let mut lab = site.lab(matrix)?;
+    // The volume's own account, because an engine's sort files have no name.
+    let mut disks = Vec::from(sysinfo::Disks::new_with_refreshed_list());
+    disks.retain(|disk| site.path("").starts_with(disk.mount_point()));
+    let disk = disks.iter_mut().max_by_key(|disk| disk.mount_point().as_os_str().len()).context("no volume")?;
+    let (free, mut peak_disk, mut peak_memory) = (disk.available_space(), 0, 0.0_f64);
+    let seconds = watch(&mut lab, Duration::from_millis(100), |driver| {
+        disk.refresh_specifics(sysinfo::DiskRefreshKind::nothing().with_storage());
+        peak_disk = peak_disk.max(free.saturating_sub(disk.available_space()));
+        peak_memory = peak_memory.max(driver.peak_memory());
+    })?;
+    let results = site.json("lab/results.json")?;
+    let copies = list(&results, "copies");
+    Ok(Cost {
+        seconds,
+        measured: list(&results, "runs").iter().map(|run| number(run, "seconds")).sum(),
+        peak_disk: peak_disk as f64,
+        peak_memory,
+        database: copies.iter().map(|copy| number(copy, "bytes")).sum::<f64>() / copies.len() as f64,
+    })
+}
+
+/// The script's seconds outside its measured runs.
+fn by_hand(site: &Site) -> Result<f64> {
+    let mut script =
+        site.command("bash", &[concat!(env!("CARGO_MANIFEST_DIR"), "/benches/beside/by_hand.sh"), &site.backup()?]);
+    script.arg(site.tools()?).current_dir(site.path("script"));
+    for version in VERSIONS {
+        let (root, provider) = (site.path("script").join(version), if version.starts_with('3') { 12 } else { 13 });
+        site.install(version, &root, &format!("Providers = Engine{provider}\nGCPolicy = cooperative\n"))?;
+        script.arg(root);
+    }
+    let started = Instant::now();
+    output(&mut script)?;
+    let mut outside = started.elapsed().as_secs_f64();
+    for engine in 1..=VERSIONS.len() {
+        let times = site.json(&format!("script/{engine}.json"))?;
+        outside -= list(&times, "results")
+            .iter()
+            .flat_map(|command| list(command, "times"))
+            .filter_map(Value::as_f64)
+            .sum::<f64>();
+    }
+    site.remove("script").map(|()| outside)
+}
+
+pub fn lab(site: &Site) -> Result<Vec<Row>> {
+    site.remove("work")?;
+    let script = by_hand(site)?;
+    let matrix = format!("engines: [{}]\ndatabases: '{}'\nrounds: 3", VERSIONS.join(", "), site.backup()?);
+    let plan = output(site.lab(&matrix)?.arg("--dry-run"))?;
+    let range = regex::Regex::new(r"- ([\d.]+) GB to ([\d.]+) GB in")?.captures(&plan).context("no range in GB")?;
+    let (least, most): (f64, f64) = (range[1].parse()?, range[2].parse()?);
+    let (first, again) = (cost_of(site, &matrix)?, cost_of(site, &matrix)?);
+    let (outside, peak) = (first.seconds - first.measured, first.peak_disk / GB);
+    let (share, whole, copies) = (outside / script, again.seconds / again.measured, first.peak_disk / first.database);
+    Ok(vec![
+        Row::new(
+            "Time outside the runs, first lab",
+            format!("{share:.2}×: {outside:.0} s against the script's {script:.0} s"),
+            "0.5×",
+            share <= 0.5,
+        ),
+        Row::new(
+            "The same lab again",
+            format!("{whole:.2}×: {:.0} s for {:.0} s of runs", again.seconds, again.measured),
+            "1.3×",
+            whole <= 1.3,
+        ),
+        Row::new(
+            "Peak disk use, 3 distinct copies",
+            format!("{copies:.1}× the database: {peak:.2} GB, where `--dry-run` gave {least} to {most} GB"),
+            "6×, and in the range",
+            copies <= 6.0 && (least..=most).contains(&peak),
+        ),
+    ])
+}
+
+pub fn memory(site: &Site) -> Result<Vec<Row>> {
+    let cost = |size: &str| {
+        site.remove("work")?;
+        cost_of(site, &format!("engines: 5.0.4\ndatabases: {{ generate: {size} }}\nrounds: 1"))
+    };
+    let costs = [cost("500MB")?, cost("5GB")?];
+    site.remove("work")?;
+    let [small, large] = costs.each_ref().map(|cost| cost.peak_memory / MB);
+    let [at_small, at_large] = costs.each_ref().map(|cost| (cost.seconds - cost.measured) / (cost.database / GB));
+    Ok(vec![
+        Row::new(
+            "Driver's peak memory, 500 MB and 5 GB",
+            format!("{small:.1} MB and {large:.1} MB"),
+            "40 MB",
+            small.max(large) < 40.0,
+        ),
+        Row::new(
+            "Time outside the runs per GB, generating included",
+            format!("{:.2}×: {at_small:.0} s at 500 MB and {at_large:.0} s at 5 GB", at_large / at_small),
+            "does not grow",
+            at_large <= at_small,
+        ),
+    ])
+}

@@ -1,0 +1,61 @@
+//! fblab beside the tools that one would use instead. Linux only; start it with `benches/run`.
+
+mod accuracy;
+mod cost;
+mod history;
+mod probe;
+mod site;
+mod watch;
+
+use anyhow::Result;
+
+use site::Site;
+
+pub struct Row {
+    what: String,
+    found: String,
+    target: &'static str,
+    is_met: bool,
+}
+
+impl Row {
+    fn new(what: impl Into<String>, found: String, target: &'static str, is_met: bool) -> Self {
+        Self { what: what.into(), found, target, is_met }
+    }
+}
+
+type Part = fn(&Site) -> Result<Vec<Row>>;
+
+const PARTS: [(&str, Part); 7] = [
+    ("timing", accuracy::timing),
+    ("reads", accuracy::reads),
+    ("counters", accuracy::counters),
+    ("lab", cost::lab),
+    ("memory", cost::memory),
+    ("probe", probe::beside_fio),
+    ("history", history::thousand_nights),
+];
+
+fn main() -> Result<()> {
+    let (flags, chosen): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    // `cargo test --all-targets` starts it too.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return Ok(());
+    }
+    if let Some(unknown) = chosen.iter().find(|word| PARTS.iter().all(|(name, _)| name != word)) {
+        anyhow::bail!("there is no part `{unknown}`; choose from {:?}", PARTS.map(|(name, _)| name));
+    }
+    let site = Site::new()?;
+    println!("| What | Found | Target | Met |\n|---|---|---|---|");
+    for (_, part) in PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name)) {
+        for Row { what, found, target, is_met } in part(&site)? {
+            println!("| {what} | {found} | {target} | {} |", if is_met { "yes" } else { "**no**" });
+        }
+    }
+    Ok(())
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+}
