@@ -20,7 +20,7 @@ struct Cost {
 fn cost_of(site: &Site, matrix: &str) -> Result<Cost> {
     let mut lab = site.lab(matrix)?;
     // The volume's own account, because an engine's sort files have no name.
-    let mut disks = Vec::from(sysinfo::Disks::new_with_refreshed_list());
+    let mut disks = Vec::from(sysinfo::Disks::new_with_refreshed_list()?);
     disks.retain(|disk| site.path("").starts_with(disk.mount_point()));
     let disk = disks.iter_mut().max_by_key(|disk| disk.mount_point().as_os_str().len()).context("no volume")?;
     let (free, mut peak_disk, mut peak_memory) = (disk.available_space(), 0, 0.0_f64);

@@ -45,7 +45,7 @@ pub fn beside_fio(site: &Site) -> Result<Vec<Row>> {
             theirs.push(number(&fio["jobs"][0]["read"], "bw_bytes") / MB);
         }
     }
-    let row = |((mode, ..), (ours, theirs)): (&(&str, u8, u64), (Vec<f64>, Vec<f64>))| {
+    let row = |(mode, (ours, theirs))| {
         let (ours, theirs) = (median(ours), median(theirs));
         let off = (ours / theirs - 1.0) * 100.0;
         Row::new(
@@ -55,5 +55,5 @@ pub fn beside_fio(site: &Site) -> Result<Vec<Row>> {
             off.abs() <= 10.0,
         )
     };
-    Ok(MODES.iter().zip(speeds).map(row).collect())
+    Ok(MODES.map(|(mode, ..)| mode).into_iter().zip(speeds).map(row).collect())
 }

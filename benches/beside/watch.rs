@@ -37,10 +37,10 @@ impl Driver {
     }
 
     pub fn is_measuring(&self) -> bool {
-        let children = read_to_string(format!("/proc/{0}/task/{0}/children", self.0)).unwrap_or_default();
-        children
-            .split_whitespace()
-            .any(|child| read_to_string(format!("/proc/{child}/cmdline")).is_ok_and(|line| is_measured(&line)))
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let mut later =
+            processes.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()).filter(|&id| id > self.0);
+        later.any(|id| read_to_string(format!("/proc/{id}/cmdline")).is_ok_and(|line| is_measured(&line)))
     }
 
     /// The CPU seconds of each living thread.

@@ -17,6 +17,11 @@
         fblab_results: "{{ [fblab_here, fblab_out | default('fleet/' ~ fblab_stamp)] | path_join }}"
         fblab_local: "{{ [fblab_here, fblab_program] | path_join if fblab_program is defined else lookup('pipe', 'command -v fblab') }}"
 
+    - name: Refuse a folder whose old results would stand in for a host that fails
+      ansible.builtin.assert:
+        that: fblab_results is not exists
+        fail_msg: "{{ fblab_results }} exists. Give another fblab_out."
+
     # One that stays empty makes the merged report name its host as missing.
     - name: Make a folder for each host
       ansible.builtin.file:
@@ -35,7 +40,9 @@
     lab: "reports/{{ hostvars.localhost.fblab_stamp }}-fleet"
     matrix: "{{ [here, fblab_matrix | default('matrix.yaml')] | path_join }}"
     kits: "{{ query('fileglob', [here, fblab_kits | default('kits'), '*'] | path_join) }}"
-    beside: "{{ [here] | product(fblab_files | default([])) | map('path_join') | list }}"
+    # Each file with the folder that it goes to. The matrix's own files keep their place relative to it.
+    beside: "{{ [matrix | dirname] | product(fblab_files | default([])) | map('path_join') | zip(fblab_files | default([]) | map('dirname')) | list }}"
+    cargo: "{{ kits | product(['kits']) | list + [[matrix, '']] + beside }}"
     arguments: "{{ ['run', matrix | basename, '--out', lab, '--host-name', inventory_hostname] + fblab_options | default([]) }}"
     longest: "{{ fblab_hours | default(24) | int * 3600 }}"
   tasks:
@@ -54,7 +61,7 @@
       loop: [md, html, json]
       register: merged
       changed_when: false
-      # 3 means that a host is missing, which the report says.
+      # 3 means that a host is missing or a run failed, which the report says.
       failed_when: merged.rc not in [0, 3]
 
     - name: Save it

@@ -1,6 +1,6 @@
 - name: Make the folder
   ansible.builtin.file:
-    path: "{{ fblab_dir }}/kits"
+    path: "{{ fblab_dir }}"
     state: directory
     mode: u=rwx,go=
 
@@ -12,10 +12,10 @@
 
 - name: Bring the kits, the matrix and its files
   ansible.builtin.copy:
-    src: "{{ item }}"
-    dest: "{{ fblab_dir }}/{{ 'kits/' if item in kits else '' }}"
+    src: "{{ item.0 }}"
+    dest: "{{ fblab_dir }}/{{ item.1 }}/"
     mode: u=rw,go=
-  loop: "{{ kits + [matrix] + beside }}"
+  loop: "{{ cargo }}"
 
 # Detached, so that a lab of hours outlives its connection.
 - name: Run the lab

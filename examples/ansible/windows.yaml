@@ -1,14 +1,14 @@
 # Needs the ansible.windows collection. It has not run against a Windows host.
 - name: Make the folder
   ansible.windows.win_file:
-    path: '{{ fblab_dir }}\kits'
+    path: "{{ fblab_dir }}"
     state: directory
 
 - name: Bring fblab, the kits, the matrix and its files
   ansible.windows.win_copy:
-    src: "{{ item }}"
-    dest: '{{ fblab_dir }}\{{ "kits/" if item in kits else "" }}{{ item | basename }}'
-  loop: "{{ [[here, fblab_exe | default('fblab.exe')] | path_join] + kits + [matrix] + beside }}"
+    src: "{{ item.0 }}"
+    dest: "{{ fblab_dir }}/{{ item.1 }}/"
+  loop: "{{ [[[here, fblab_exe | default('fblab.exe')] | path_join, '']] + cargo }}"
 
 # Detached, so that a lab of hours outlives its connection.
 - name: Run the lab

@@ -2,8 +2,9 @@
 //!
 //! Like E-divisive, it splits at the strongest candidate, keeps the split if a permutation test supports it, and goes
 //! on in both halves. The candidates are shifts of the mean within windows of every scale, which costs n log n instead of
-//! n², and also finds a step that was undone a few nights later.
+//! n², and then short spells at another level.
 
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::cases::median;
@@ -11,10 +12,11 @@ use super::cases::median;
 /// In a shorter series, no step is unlikely enough to pass the test reliably.
 pub const FEWEST_NIGHTS: usize = 14;
 const PERMUTATIONS: usize = 999;
-/// Of the permutations, this many may match the series' own step: a level of 0.6%.
+/// Of the permutations, this many may match the series' own step: a level of 0.6%. For a spell, none may.
 const MOST_MATCHES: usize = 5;
 const SHORTEST_WINDOW: usize = 12;
 const SHORTEST_LEVEL: usize = 2;
+const SPELLS: Range<usize> = 3..SHORTEST_WINDOW;
 /// In usual moves from one night to the next.
 const SPIKE: f64 = 6.0;
 const SEED: u64 = 1;
@@ -25,68 +27,103 @@ pub fn find(values: &[f64]) -> Vec<usize> {
         return Vec::new();
     }
     let values = &without_spikes(values);
-    let (mut points, mut stretches) = (vec![0, values.len()], vec![(0, values.len())]);
-    while let Some((start, end)) = stretches.pop() {
-        if let Some(point) = significant_step(&values[start..end]).map(|point| start + point) {
-            points.push(point);
-            stretches.extend([(start, point), (point, end)]);
+    let mut points = vec![0, values.len()];
+    // The longest first, so that the noise is known as well as it can be when the short ones have their turn.
+    let mut stretches = BinaryHeap::from([(values.len(), 0)]);
+    while let Some((length, start)) = stretches.pop() {
+        let stretch = &values[start..start + length];
+        // A few nights have too few orders to make any step unlikely, so they are held against the whole series' noise.
+        let noise = if length < 2 * FEWEST_NIGHTS { residuals(values, &points) } else { stretch.to_vec() };
+        let found = significant(stretch, &steps(length), &noise, MOST_MATCHES)
+            .or_else(|| significant(stretch, &spells(length), &noise, 0));
+        if let Some(part) = found {
+            let mut bounds = vec![start, start + length];
+            bounds.extend(
+                [part.inner.start, part.inner.end].into_iter().filter(|&at| !part.ends_at(at)).map(|at| start + at),
+            );
+            bounds.sort_unstable();
+            stretches.extend(bounds.windows(2).map(|pair| (pair[1] - pair[0], pair[0])));
+            points.extend(&bounds[1..bounds.len() - 1]);
+            points.sort_unstable();
         }
     }
-    points.sort_unstable();
     for index in 1..points.len() - 1 {
         points[index] = placed(values, points[index - 1]..points[index + 1], points[index]);
     }
     points[1..points.len() - 1].to_vec()
 }
 
-/// A split of a window, with the factors that make its contrast a standard score.
+/// The median change from one night to the next. A step hardly moves it.
+pub fn usual_move(values: &[f64]) -> f64 {
+    median(values.windows(2).map(|pair| (pair[1] - pair[0]).abs())).unwrap_or_default()
+}
+
+fn residuals(values: &[f64], bounds: &[usize]) -> Vec<f64> {
+    let of_level = |pair: &[usize]| {
+        let level = &values[pair[0]..pair[1]];
+        let mean = level.iter().sum::<f64>() / level.len() as f64;
+        level.iter().map(move |value| value - mean)
+    };
+    bounds.windows(2).flat_map(of_level).collect()
+}
+
+/// Some nights against the rest of a window, with the factors that make that contrast a standard score.
+#[derive(Clone)]
 struct Candidate {
     window: Range<usize>,
-    split: usize,
+    inner: Range<usize>,
     share: f64,
     weight: f64,
 }
 
-fn candidates(count: usize) -> Vec<Candidate> {
+impl Candidate {
+    fn new(window: Range<usize>, inner: Range<usize>) -> Self {
+        let (part, all) = (inner.len() as f64, window.len() as f64);
+        Self { window, inner, share: part / all, weight: (all / part / (all - part)).sqrt() }
+    }
+
+    fn ends_at(&self, place: usize) -> bool {
+        place == self.window.start || place == self.window.end
+    }
+
+    fn score(&self, sums: &[f64]) -> f64 {
+        let sum = |range: &Range<usize>| sums[range.end] - sums[range.start];
+        (sum(&self.inner) - self.share * sum(&self.window)).abs() * self.weight
+    }
+}
+
+fn steps(count: usize) -> Vec<Candidate> {
     let lengths = std::iter::successors(Some(count), |length| Some(length / 2).filter(|&half| half >= SHORTEST_WINDOW));
     // From the end, where the news is.
     let windows =
         lengths.flat_map(|length| (length..=count).rev().step_by(length / 2).map(move |end| end - length..end));
     let splits = |window: Range<usize>| {
-        (window.start + SHORTEST_LEVEL..=window.end - SHORTEST_LEVEL).map(move |split| {
-            let (before, all) = ((split - window.start) as f64, window.len() as f64);
-            Candidate {
-                window: window.clone(),
-                split,
-                share: before / all,
-                weight: (all / before / (all - before)).sqrt(),
-            }
-        })
+        (window.start + SHORTEST_LEVEL..=window.end - SHORTEST_LEVEL)
+            .map(move |split| Candidate::new(window.clone(), window.start..split))
     };
     windows.flat_map(splits).collect()
 }
 
-fn significant_step(values: &[f64]) -> Option<usize> {
-    if values.len() < 2 * SHORTEST_LEVEL {
-        return None;
-    }
-    let (candidates, mut sums) = (candidates(values.len()), Vec::new());
-    let score = |candidate: &Candidate, sums: &[f64]| {
-        let Candidate { window, split, share, weight } = candidate;
-        (sums[*split] - sums[window.start] - share * (sums[window.end] - sums[window.start])).abs() * weight
-    };
+fn spells(count: usize) -> Vec<Candidate> {
+    let starts = |length: usize| SHORTEST_LEVEL..=count.saturating_sub(length + SHORTEST_LEVEL);
+    SPELLS.flat_map(|length| starts(length).map(move |start| Candidate::new(0..count, start..start + length))).collect()
+}
+
+/// The strongest candidate, unless more than `most_matches` random draws from `noise` have one as strong.
+fn significant(values: &[f64], candidates: &[Candidate], noise: &[f64], most_matches: usize) -> Option<Candidate> {
+    let mut sums = Vec::new();
     running_sums(values, &mut sums);
-    let (strength, best) = candidates.iter().map(|one| (score(one, &sums), one)).max_by(|a, b| a.0.total_cmp(&b.0))?;
-    let (mut random, mut shuffled, mut matches) = (fastrand::Rng::with_seed(SEED), values.to_vec(), 0);
+    let (strength, best) = candidates.iter().map(|one| (one.score(&sums), one)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (mut random, mut shuffled, mut matches) = (fastrand::Rng::with_seed(SEED), noise.to_vec(), 0);
     for _ in 0..PERMUTATIONS {
         random.shuffle(&mut shuffled);
-        running_sums(&shuffled, &mut sums);
-        matches += usize::from(candidates.iter().any(|candidate| score(candidate, &sums) >= strength - 1e-9));
-        if matches > MOST_MATCHES {
+        running_sums(&shuffled[..values.len()], &mut sums);
+        matches += usize::from(candidates.iter().any(|candidate| candidate.score(&sums) >= strength - 1e-9));
+        if matches > most_matches {
             return None;
         }
     }
-    Some(best.split)
+    Some(best.clone())
 }
 
 fn running_sums(values: &[f64], sums: &mut Vec<f64>) {
@@ -99,7 +136,7 @@ fn running_sums(values: &[f64], sums: &mut Vec<f64>) {
 
 /// A lone night far from its neighbours counts as their like, or it would hide every smaller step.
 fn without_spikes(values: &[f64]) -> Vec<f64> {
-    let usual_move = median(values.windows(2).map(|pair| (pair[1] - pair[0]).abs())).unwrap_or_default();
+    let usual_move = usual_move(values);
     let around = |index: usize, count: usize| {
         let start = index.saturating_sub(count / 2).min(values.len() - count);
         median(values[start..start + count].iter().copied()).unwrap_or_default()
@@ -172,6 +209,14 @@ mod tests {
     fn a_step_that_was_undone_and_a_fresh_one_are_both_found() {
         let ratio = |night| if (100..106).contains(&night) || night >= 297 { 1.5 } else { 1.0 };
         assert_eq!(find(&nights(&mut fastrand::Rng::with_seed(1), 300, ratio)), [100, 106, 297]);
+    }
+
+    #[test]
+    fn a_second_step_soon_after_the_first_is_found() {
+        for (levels, steps) in [([1.0, 0.33, 1.0], [22, 27]), ([1.0, 0.25, 0.5], [21, 27])] {
+            let ratio = |night| levels[steps.iter().filter(|&&step| night >= step).count()];
+            assert!(share(100, |random| find(&nights(random, 30, ratio)) == steps) >= 0.95, "{levels:?}");
+        }
     }
 
     #[test]

@@ -13,9 +13,9 @@ use crate::firebird::script::{self, Script};
 use crate::kit::catalogue;
 use crate::matrix::{self, Origin, Plan};
 use crate::report::{self, Format};
-use crate::results::Lab;
 use crate::results::folder::{EVIDENCE, Evidence, LabFolder, MATRIX, RESULTS};
-use crate::text;
+use crate::results::{Engine, Lab};
+use crate::{files, text};
 
 /// Of each run's output and log.
 const MOST_CHARACTERS: usize = 32_000;
@@ -49,7 +49,6 @@ pub fn pack(original: &Lab, folder: &LabFolder, options: &Options) -> Result<Pac
     let manifest = Manifest { format: FORMAT, gaps: gaps(&lab, &matrix) };
     files.extend(by_hand::files(&matrix, &lab));
     files.extend([
-        ("issue.md".to_owned(), report::issue::render(&lab, &manifest.gaps)),
         (MATRIX.to_owned(), matrix.to_yaml()?),
         (RESULTS.to_owned(), report::render(&lab, folder, Format::Json)?),
         (MANIFEST.to_owned(), serde_json::to_string_pretty(&manifest)? + "\n"),
@@ -65,6 +64,11 @@ pub fn pack(original: &Lab, folder: &LabFolder, options: &Options) -> Result<Pac
             ));
         }
     }
+    let kits =
+        lab.engines.iter().filter(|engine| !is_release(engine)).map(|engine| format!(" --kit \"{}=KIT\"", engine.name));
+    let switches: String = kits.chain((!matrix.scripts().is_empty()).then(|| " --allow-sql".to_owned())).collect();
+    let has_logs = files.iter().any(|(name, _)| name.starts_with("runs/"));
+    files.insert(0, ("issue.md".to_owned(), report::issue::render(&lab, &switches, has_logs, &manifest.gaps)));
     let renamed = ["engine", "database", "script"].iter().flat_map(|kind| aliases.given(kind)).cloned().collect();
     Ok(Packed { files, gaps: manifest.gaps, renamed })
 }
@@ -73,7 +77,13 @@ pub fn pack(original: &Lab, folder: &LabFolder, options: &Options) -> Result<Pac
 fn plan_of(lab: &Lab) -> Result<Plan> {
     let method = &lab.method;
     let plan = matrix::load(&method.matrix).and_then(|plan| plan.narrow(None, &method.only));
-    plan.ok().filter(|plan| plan.digest() == method.matrix_digest).ok_or_else(|| {
+    let is_as_generated = |own: &matrix::Database| match &own.origin {
+        Origin::Scripted(script) => {
+            lab.database(&own.name).is_some_and(|then| then.fingerprint == files::digest(script))
+        }
+        _ => true,
+    };
+    plan.ok().filter(|plan| plan.digest() == method.matrix_digest && plan.databases.iter().all(is_as_generated)).ok_or_else(|| {
         refuse(
             format!("--with-sql needs the scripts as they were measured, and {} or a file that it names has changed or is gone", method.matrix.display()),
             "Put them back, run the lab again, or leave --with-sql out.",
@@ -110,6 +120,19 @@ fn add_scripts(
     Ok(())
 }
 
+fn is_release(engine: &Engine) -> bool {
+    pinned::version(engine).is_some_and(catalogue::contains)
+}
+
+/// By its published hash where there is one, and otherwise by its name.
+fn is_public(engine: &Engine) -> bool {
+    let asset = pinned::version(engine)
+        .zip(engine.platform.parse().ok())
+        .and_then(|(version, platform)| catalogue::Asset::of(version, &platform));
+    engine.kit.starts_with("firebird_embedded-")
+        || asset.is_some_and(|asset| asset.sha256.map_or(asset.name == engine.kit, |hash| hash == engine.kit_sha256))
+}
+
 fn gaps(lab: &Lab, matrix: &Pinned) -> Vec<String> {
     let mut gaps = Vec::new();
     for (database, measured) in
@@ -143,11 +166,14 @@ fn gaps(lab: &Lab, matrix: &Pinned) -> Vec<String> {
     );
     for (engine, pinned) in lab.engines.iter().zip(&matrix.engines) {
         let name = &engine.name;
-        if !pinned::version(engine).is_some_and(catalogue::contains) {
+        if !is_release(engine) {
             gaps.push(format!(
                 "{name} is {}, which is no release that fblab knows. A replay needs its kit.",
                 engine.build
             ));
+        }
+        if is_release(engine) && !is_public(engine) {
+            gaps.push(format!("The kit of {name} is not known to be the official one. A replay, and commands.txt, take the release of the same number."));
         }
         if !engine.added_files.is_empty() {
             gaps.push(format!("Files were added to the kit of {name}, and they are not included."));

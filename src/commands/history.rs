@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::gate;
 use super::plain::Output;
-use crate::analysis::history::{Digest, History, Series};
+use crate::analysis::history::{Digest, History};
 use crate::analysis::{Trigger, Verdict};
 use crate::error::{self, Exit, refuse};
 use crate::report::html::{self, trends};
@@ -69,7 +69,7 @@ fn write_page(page: &Path, history: &History) -> Result<()> {
 }
 
 fn decide(history: &History, gate: &gate::Options) -> Exit {
-    let current: Vec<&Series> = history.series.iter().filter(|series| series.current).collect();
+    let current = history.gated();
     let answers = || {
         gate.fail_on
             .iter()
@@ -83,7 +83,7 @@ fn decide(history: &History, gate: &gate::Options) -> Exit {
         Some((trigger, series, why)) => {
             gate.undecided(&format!(" {}: {} cannot decide it: {why}", trigger.word(), title(series)))
         }
-        None if gate.is_asked() && current.is_empty() => gate.undecided(": the newest lab compared nothing"),
+        None if gate.is_asked() && current.is_empty() => gate.undecided(": no recent lab compared anything"),
         None => Exit::Finished,
     }
 }

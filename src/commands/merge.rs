@@ -9,7 +9,6 @@ use crate::error::Exit;
 use crate::report;
 use crate::results::collection::collect;
 
-/// Exits with 3 if a folder holds no readable lab. The others are still reported.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Labs, their results.json files, or folders of labs
@@ -27,9 +26,5 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     arguments.output.print(&fleet, report::fleet::blocks)?;
     let labs: Vec<_> = fleet.servers.iter().map(|server| &server.lab).collect();
     let comparisons: Vec<_> = fleet.servers.iter().flat_map(|server| server.comparisons.clone()).collect();
-    Ok(match () {
-        () if !fleet.missing.is_empty() => Exit::RunFailed,
-        () if arguments.gate.is_asked() => arguments.gate.exit(&labs, &comparisons),
-        () => Exit::Finished,
-    })
+    Ok(if fleet.missing.is_empty() { arguments.gate.exit(&labs, &comparisons) } else { Exit::RunFailed })
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::download::{self, Validators};
 use super::{Request, Store};
 use crate::error::refuse;
+use crate::firebird::installation::Platform;
 use crate::{files, interrupt};
 
 const RECORD: &str = "download.json";
@@ -43,7 +44,9 @@ fn has_wildcard(part: std::path::Component) -> bool {
 pub fn newest_match(pattern: &Path, pinned: Option<&str>) -> Result<PathBuf> {
     // Only `*` and `?` are special: brackets are common in the names of folders.
     let literal = pattern.to_string_lossy().replace('[', "[[]");
-    let found = glob::glob(&literal).with_context(|| format!("{} is not a pattern", pattern.display()))?;
+    let options = glob::MatchOptions { case_sensitive: !Platform::of_host().is_windows(), ..glob::MatchOptions::new() };
+    let found =
+        glob::glob_with(&literal, options).with_context(|| format!("{} is not a pattern", pattern.display()))?;
     let mut matches: Vec<_> =
         found.filter_map(Result::ok).filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path))).collect();
     matches.sort_by(|a, b| b.cmp(a));

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::setup::{Folders, Setup};
 use crate::error::refuse;
 use crate::host;
+use crate::matrix::Operation;
 use crate::results::{self, FORMAT, Host, Lab, Method, Via};
 
 pub fn describe(
@@ -41,6 +42,7 @@ pub fn describe(
         generated: recipe.source.generated(),
         prepared: recipe.database.prepare.as_ref().map(crate::files::digest),
     });
+    let scripts = plan.operations.iter().filter(|operation| matches!(operation, Operation::Script(_)));
     let host = host::describe(&setup.volume);
     Ok(Lab {
         format: FORMAT,
@@ -62,6 +64,9 @@ pub fn describe(
             margin: plan.margin,
             timeout_seconds: plan.timeout.map(|timeout| timeout.as_secs_f64()),
             storage: plan.storage.clone(),
+            scripts: scripts
+                .map(|script| (script.name().to_owned(), crate::files::digest(script)[..12].to_owned()))
+                .collect(),
             host_name: host_name.cloned(),
         },
         engines: engines.collect(),

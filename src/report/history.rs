@@ -29,7 +29,16 @@ pub fn title(history: &History, series: &Series) -> String {
     let host = series.host.as_ref().filter(|_| !has_one_host).map(|host| format!(", on {host}"));
     let Series { database, engine, baseline, .. } = series;
     let job = capitalised(&job_name(&series.cache, &series.operation));
-    format!("{job} of {database}, {engine} against {baseline}{}", host.unwrap_or_default())
+    format!("{job} of {database}, {engine} against {baseline}{}{}", host.unwrap_or_default(), matrix(history, series))
+}
+
+/// Named only where there are several.
+fn matrix(history: &History, series: &Series) -> String {
+    if history.series.iter().all(|other| other.name == series.name) {
+        String::new()
+    } else {
+        format!(" ({})", series.name)
+    }
 }
 
 pub fn opening(history: &History) -> Vec<Block> {
@@ -47,10 +56,17 @@ pub fn opening(history: &History) -> Vec<Block> {
         0 if history.series.is_empty() => {
             sentences.push("Nothing is compared: that needs labs with two engines.".to_owned())
         }
-        0 if short < history.series.len() => sentences.push("No ratio has a change point.".to_owned()),
+        0 if short < history.series.len() => sentences.push("No change point was found in any ratio.".to_owned()),
         count if count > MOST_TOLD => sentences.push(format!("There are {} older change points.", count - MOST_TOLD)),
         _ => {}
     }
+    sentences.extend(history.series.iter().filter(|series| series.current).filter_map(|series| {
+        let way = if series.last_night_stands_out? == Direction::Slower { "above" } else { "below" };
+        Some(format!(
+            "{}. The last night lies far {way} the others. It takes more nights to call that a change.",
+            title(history, series)
+        ))
+    }));
     if short > 0 {
         let all = history.series.len();
         sentences.push(format!("{short} of the {all} series cannot be searched for change points, which takes {FEWEST_NIGHTS} nights with a ratio."));
@@ -70,11 +86,8 @@ fn step(series: &Series, shift: &Shift) -> String {
         Direction::Faster => format!("{}× faster", ratio(before / after)),
         Direction::WithinMargin => format!("within the margin of {}", percent(series.margin)),
     };
-    let doubt = if shift.baseline_changed_too {
-        " The baseline's own time changed too, so the host may be the cause."
-    } else {
-        ""
-    };
+    let doubt =
+        if shift.may_be_the_host { " The baseline's own time changed too, so the host may be the cause." } else { "" };
     format!(
         "On {} the ratio went from {}× to {}×, {verdict}.{doubt}",
         night_name(shift.night),
@@ -112,8 +125,13 @@ fn of_ratio(series: &Series, shift: &Shift) -> String {
 
 fn of_baseline(shift: &Shift) -> String {
     let (night, before, after) = (night_name(shift.night), seconds(shift.before), seconds(shift.after));
+    let updates = if shift.host_changes.is_empty() {
+        String::new()
+    } else {
+        format!(" Updated around then: {}.", changes(&shift.host_changes))
+    };
     format!(
-        "On {night} the baseline's own time went from {before} to {after}. Its build and data are the same, so the host changed."
+        "On {night} the baseline's own time went from {before} to {after}, with the same build, config and data.{updates}"
     )
 }
 
@@ -160,8 +178,9 @@ pub fn blocks(history: &History) -> Vec<Block> {
         let Series { database, engine, baseline, nights, .. } = series;
         let [first, last] = [0, nights.len() - 1].map(|place| night_name(nights[place].started));
         format!(
-            "{database} on {}: {engine} against {baseline}, {first} to {last}",
-            series.host.as_deref().unwrap_or("an unnamed host")
+            "{database} on {}: {engine} against {baseline}, {first} to {last}{}",
+            series.host.as_deref().unwrap_or("an unnamed host"),
+            matrix(history, series)
         )
     };
     let mut blocks = opening(history);

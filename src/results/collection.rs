@@ -72,10 +72,13 @@ fn labs_below(place: &Path) -> Vec<LabFolder> {
     let mut found = Vec::new();
     while let Some(entry) = walk.next() {
         let Some(folder) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
-        if [JOURNAL, RESULTS].iter().any(|name| folder.path().join(name).is_file()) {
-            found.push(LabFolder(folder.into_path()));
+        let folder = LabFolder(folder.into_path());
+        if folder.file(JOURNAL).is_file() {
             walk.skip_current_dir();
+        } else if !folder.file(RESULTS).is_file() {
+            continue;
         }
+        found.push(folder);
     }
     found
 }

@@ -129,6 +129,9 @@ pub struct Method {
     pub margin: f64,
     pub timeout_seconds: Option<f64>,
     pub storage: Vec<Storage>,
+    /// A hash of each timed script and its variants, by the operation's name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub scripts: BTreeMap<String, String>,
     /// `--host-name`, which then stands for the machine's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_name: Option<String>,
@@ -151,6 +154,7 @@ impl Default for Method {
             margin: DEFAULT_MARGIN,
             timeout_seconds: None,
             storage: Vec::new(),
+            scripts: BTreeMap::new(),
             host_name: None,
         }
     }

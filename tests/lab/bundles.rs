@@ -112,7 +112,11 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
         &["zq_row", "zq_index", "zq_alias", "zq_work", "zqkey"],
     );
 
-    site.bare(&["bundle", "zq_out"]).exits(0).says(&["database-1 is private", "The SQL of script-1 is not included"]);
+    site.bare(&["bundle", "zq_out"]).exits(0).says(&[
+        "database-1 is private",
+        "The SQL of script-1 is not included",
+        "not known to be the official",
+    ]);
     let files = entries(&site, "bundle.zip");
     let log = site.read("zq_out/runs/R1/firebird.log");
     let machine = format!("\n{}\t", log.trim().split('\t').next().unwrap());
@@ -141,6 +145,7 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     );
 
     site.bare(&["bundle", "zq_out", "--with-sql", "--out", "sql.zip"]).exits(0);
+    assert_holds(&entries(&site, "sql.zip")["issue.md"], &["fblab replay bundle.zip --allow-sql"]);
     let replay =
         ["replay", "sql.zip", "--database", "database-1=zq_folder/zq_file.fdb", "--only", "database-1,script-1"];
     site.fblab(&replay).exits(2).says(&["--allow-sql"]);

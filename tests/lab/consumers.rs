@@ -56,8 +56,8 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
 fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() {
     let site = Site::new();
     site.write("kits/five.whl", fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap());
-    site.write("rows.sql", crate::engines::ROWS);
-    site.write("m.yaml", "engines: [5.0.4, { name: again, version: 5.0.4 }]\ndatabases: { generate: { sql: rows.sql } }\noperations: validate\nrounds: 1");
+    site.write("sql/rows.sql", crate::engines::ROWS);
+    site.write("m.yaml", "engines: [5.0.4, { name: again, version: 5.0.4 }]\ndatabases: { generate: { sql: sql/rows.sql } }\noperations: validate\nrounds: 1");
     site.write("broken/work/fblab-data/someone-elses", "");
     let hosts =
         ["app41", "app45", "broken"].map(|host| format!("{host} fblab_dir={}\n", site.path(host).display())).concat();
@@ -67,7 +67,7 @@ fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() 
         "hosts.ini",
         format!("{hosts}{gone}\n[all:vars]\nansible_connection=local\nansible_python_interpreter=/usr/bin/python3\n"),
     );
-    let variables = r#"{ "fblab_matrix": "m.yaml", "fblab_files": ["rows.sql"], "fblab_out": "out", "fblab_at_once": 1, "fblab_poll": 1 }"#;
+    let variables = r#"{ "fblab_matrix": "m.yaml", "fblab_files": ["sql/rows.sql"], "fblab_out": "out", "fblab_at_once": 1, "fblab_poll": 1 }"#;
     let mut playbook = program(
         &site,
         "ansible-playbook",

@@ -31,6 +31,8 @@ pub struct History {
 /// The nights of one comparison on the same host, database and baseline.
 #[derive(Serialize)]
 pub struct Series {
+    /// The matrix's.
+    pub name: String,
     pub host: Option<String>,
     pub database: String,
     pub operation: String,
@@ -44,9 +46,10 @@ pub struct Series {
     /// How it differs from the comparison's series before it.
     pub began_because: Vec<Difference>,
     pub nights: Vec<Night>,
+    pub last_night_stands_out: Option<Direction>,
     /// Of the ratio.
     pub change_points: Vec<Shift>,
-    /// Of the baseline's own time, beyond the margin. They are the host's, as the baseline is the same throughout.
+    /// Of the baseline's own time, beyond the margin. The baseline is the same throughout.
     pub baseline_change_points: Vec<Shift>,
 }
 
@@ -54,15 +57,17 @@ impl History {
     /// `labs` come oldest first. The last `recent` nights of a current series are recent.
     pub fn of(mut labs: Vec<Digest>, notes: Vec<String>, recent: usize) -> Self {
         let lasting = lasting_names(&labs);
-        let newest: BTreeMap<_, _> = labs.iter().map(|lab| (lab.origin.clone(), lab.started)).collect();
+        let newest: BTreeMap<_, _> =
+            labs.iter().filter(|lab| !lab.points.is_empty()).map(|lab| (lab.origin.clone(), lab.started)).collect();
         let horizon = labs.last().map_or(0, |lab| lab.started.as_second()) - recent as i64 * 24 * 3600;
         let (mut groups, mut places) = (Vec::<(Vec<Difference>, bool, Vec<Point>)>::new(), HashMap::new());
         let mut latest_of_job = HashMap::new();
         for (lab, names) in labs.iter_mut().zip(&lasting) {
-            let is_newest = newest[&lab.origin] == lab.started && lab.started.as_second() >= horizon;
+            let is_newest = newest.get(&lab.origin) == Some(&lab.started) && lab.started.as_second() >= horizon;
             for point in std::mem::take(&mut lab.points) {
                 let engine = names.get(&point.engine).unwrap_or(&point.engine).clone();
-                let job = [point.database.clone(), point.operation.clone(), point.cache.clone(), engine];
+                let job =
+                    [point.name.clone(), point.database.clone(), point.operation.clone(), point.cache.clone(), engine];
                 let place = *places.entry((job.clone(), point.conditions.clone())).or_insert(groups.len());
                 if place == groups.len() {
                     // Against the same host's last series if it has one, or two hosts would list each other.
@@ -83,6 +88,22 @@ impl History {
             Series::of(points, because.clone(), *is_current, recent)
         });
         Self { labs: labs.len(), series, notes }
+    }
+
+    /// The series that `--fail-on` asks. A lab that ran once among nightly ones has no say.
+    pub fn gated(&self) -> Vec<&Series> {
+        let is_nightly = |name: &String| {
+            let mut starts = self
+                .series
+                .iter()
+                .filter(|series| series.name == *name)
+                .flat_map(|series| &series.nights)
+                .map(|night| night.started);
+            starts.next().is_some_and(|first| starts.any(|other| other != first))
+        };
+        let (nightly, once): (Vec<&Series>, Vec<&Series>) =
+            self.series.iter().filter(|series| series.current).partition(|series| is_nightly(&series.name));
+        if nightly.is_empty() { once } else { nightly }
     }
 }
 
@@ -123,6 +144,8 @@ impl Series {
         let first_recent = if current { nights.len().saturating_sub(recent) } else { nights.len() };
         let (change_points, baseline_change_points) = shift::find(&nights, last.margin, first_recent);
         Self {
+            name: last.name.clone(),
+            last_night_stands_out: shift::last_night(&nights, &change_points, last.margin),
             host: last.conditions.iter().find(|(what, _)| what == "host").and_then(|(_, name)| name.clone()),
             database: last.database.clone(),
             operation: last.operation.clone(),
@@ -144,17 +167,23 @@ impl Series {
 
     /// Whether a recent change point shows what is asked, or why that cannot be told.
     pub fn shows(&self, trigger: Trigger) -> Result<bool, &'static str> {
-        let is_asked = |shift: &&Shift| match trigger {
-            Trigger::Verdict(Verdict::Faster) => shift.direction == Direction::Faster,
-            Trigger::Verdict(_) => shift.direction == Direction::Slower,
-            Trigger::Finding(name) => shift.new_findings.contains(&name),
-        };
-        let asked: Vec<&Shift> = self.change_points.iter().filter(|shift| shift.recent).filter(is_asked).collect();
+        let wanted = if trigger == Trigger::Verdict(Verdict::Faster) { Direction::Faster } else { Direction::Slower };
+        let mut recent = self.change_points.iter().filter(|shift| shift.recent);
+        if let Trigger::Finding(name) = trigger {
+            if recent.any(|shift| shift.new_findings.contains(&name)) {
+                return Ok(true);
+            }
+        } else if let Some(is_doubtful) =
+            recent.filter(|shift| shift.direction == wanted).map(|shift| shift.may_be_the_host).min()
+        {
+            return if is_doubtful { Err("the baseline's own time changed with it") } else { Ok(true) };
+        }
         match () {
-            () if asked.iter().any(|shift| !shift.may_be_the_host()) => Ok(true),
-            () if !asked.is_empty() => Err("the baseline's own time changed with it, and the engine did not"),
             () if self.usable_nights() < FEWEST_NIGHTS => Err("it has too few nights"),
             () if self.nights.last().is_some_and(|night| night.ratio.is_none()) => Err("its last night has no ratio"),
+            () if self.last_night_stands_out == Some(wanted) => {
+                Err("its last night stands out, and more must confirm it")
+            }
             () => Ok(false),
         }
     }

@@ -24,6 +24,7 @@ pub struct Digest {
 
 /// One comparison of one lab.
 pub struct Point {
+    pub name: String,
     pub database: String,
     pub operation: String,
     pub cache: String,
@@ -82,6 +83,8 @@ fn point(lab: &Lab, folder: &str, comparison: Comparison) -> Point {
     }
     conditions.push(("system".to_owned(), Some(lab.host.os.clone())));
     conditions.push(("baseline".to_owned(), Some(baseline.clone())));
+    conditions.push(("script".to_owned(), lab.method.scripts.get(&operation).cloned()));
+    conditions.extend(copy_facts(lab, &database, &baseline).into_iter().filter(|(what, _)| what == "records"));
     conditions.extend(source_facts(lab, &database));
     conditions.extend(side(&baseline).map(|(what, value)| (format!("the baseline's {what}"), value)));
     let of_engine = side(&engine).collect();
@@ -100,6 +103,7 @@ fn point(lab: &Lab, folder: &str, comparison: Comparison) -> Point {
         host_changes: Vec::new(),
     };
     Point {
+        name: lab.name.clone(),
         database,
         operation,
         cache,

@@ -37,17 +37,32 @@ pub struct Shift {
     pub engine_changes: Vec<Difference>,
     /// Whether it changed then or a night to either side, which is as near as a step is placed.
     pub engine_changed_nearby: bool,
-    /// Whether the baseline's own time stepped within a night of it.
-    pub baseline_changed_too: bool,
+    /// Updates of the OS and of fblab, as near as that.
+    pub host_changes: Vec<Difference>,
+    /// The baseline's own time stepped within a night of it, and a slower disk can move a ratio with no fault of the engine's.
+    pub may_be_the_host: bool,
     /// Those that most nights of the new level have, and most of the old one lack.
     pub new_findings: Vec<FindingName>,
 }
 
-impl Shift {
-    /// A slower disk can move a ratio, with no fault of the engine's.
-    pub fn may_be_the_host(&self) -> bool {
-        self.baseline_changed_too && !self.engine_changed_nearby
+impl Direction {
+    fn of(factor: f64, margin: f64) -> Self {
+        match factor {
+            factor if factor > 1.0 + margin => Self::Slower,
+            factor if factor < 1.0 / (1.0 + margin) => Self::Faster,
+            _ => Self::WithinMargin,
+        }
     }
+}
+
+/// Which way the last night lies, if that is far from its level. A change point takes two or three such nights.
+pub fn last_night(nights: &[Night], shifts: &[Shift], margin: f64) -> Option<Direction> {
+    const FAR: f64 = 4.0;
+    let logarithms = |nights: &[Night]| nights.iter().filter_map(|night| Some(night.ratio?.ln())).collect::<Vec<_>>();
+    let level = median(logarithms(&nights[shifts.last().map_or(0, |shift| shift.index)..]))?;
+    let (all, distance) = (logarithms(nights), nights.last()?.ratio?.ln() - level);
+    let is_far = all.len() >= change_points::FEWEST_NIGHTS && distance.abs() > FAR * change_points::usual_move(&all);
+    Some(Direction::of(distance.exp(), margin)).filter(|&direction| is_far && direction != Direction::WithinMargin)
 }
 
 /// Those of the ratio, and those of the baseline's time.
@@ -56,7 +71,13 @@ pub fn find(nights: &[Night], margin: f64, first_recent: usize) -> (Vec<Shift>, 
     of_baseline.retain(|shift| shift.direction != Direction::WithinMargin);
     let mut of_ratio = shifts(nights, |night| night.ratio, margin, first_recent);
     for shift in &mut of_ratio {
-        shift.baseline_changed_too = of_baseline.iter().any(|other| other.index.abs_diff(shift.index) <= 1);
+        // A host does not speed one engine up while it slows the other down.
+        let explains = |baseline: &Shift| {
+            let of_engine = Direction::of(shift.after / shift.before * baseline.after / baseline.before, margin);
+            baseline.index.abs_diff(shift.index) <= 1
+                && [baseline.direction, Direction::WithinMargin].contains(&of_engine)
+        };
+        shift.may_be_the_host = of_baseline.iter().any(explains);
     }
     (of_ratio, of_baseline)
 }
@@ -86,17 +107,14 @@ fn shifts(nights: &[Night], value: fn(&Night) -> Option<f64>, margin: f64, first
             after,
             nights_before: old.len(),
             nights_after: new.len(),
-            direction: match after / before {
-                factor if factor > 1.0 + margin => Direction::Slower,
-                factor if factor < 1.0 / (1.0 + margin) => Direction::Faster,
-                _ => Direction::WithinMargin,
-            },
+            direction: Direction::of(after / before, margin),
             recent: first >= first_recent,
             build_before: nights[last].build.clone(),
             build_after: nights[first].build.clone(),
             engine_changes: nights[last + 1..=first].iter().flat_map(|night| night.engine_changes.clone()).collect(),
             engine_changed_nearby: nights[last..=first + 1].iter().any(|night| !night.engine_changes.is_empty()),
-            baseline_changed_too: false,
+            host_changes: nights[last..=first + 1].iter().flat_map(|night| night.host_changes.clone()).collect(),
+            may_be_the_host: false,
             new_findings: usual(new).difference(&usual(old)).copied().collect(),
         }
     };

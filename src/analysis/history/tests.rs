@@ -56,7 +56,8 @@ fn host_database_via_and_baseline_start_a_series_and_the_rest_is_marked() {
         })
         .series
     };
-    let starts: [(&str, Change); 6] = [
+    let starts: [(&str, Change); 7] = [
+        ("script", |lab| drop(lab.method.scripts.insert("validate".into(), "edited".into()))),
         ("host", |lab| lab.host.name = Some("other".into())),
         ("power plan", |lab| lab.host.power = Some("Balanced plan".into())),
         ("source fingerprint", |lab| lab.databases[0].fingerprint = "new".into()),
@@ -90,4 +91,22 @@ fn a_failed_night_is_a_gap_and_the_last_one_leaves_the_gate_undecided() {
     let series = &history(30, from(15, (1.0, 1.0), (1.0, 1.5)), fail).series[0];
     assert_eq!((series.usable_nights(), series.change_points[0].index), (27, 16));
     assert_eq!(series.shows(SLOWER), Err("its last night has no ratio"));
+}
+
+#[test]
+fn one_wild_last_night_is_no_pass() {
+    let series = &history(30, from(29, (1.0, 1.0), (1.0, 3.0)), |_, _| ()).series[0];
+    assert!(series.change_points.is_empty() && series.shows(SLOWER).is_err());
+}
+
+#[test]
+fn other_labs_in_the_folder_neither_join_a_series_nor_silence_its_gate() {
+    let others = |night: usize, lab: &mut Lab| match night {
+        28 => lab.name = "once".into(),
+        29 => lab.runs.clear(),
+        _ => {}
+    };
+    let history = history(30, from(24, (1.0, 1.0), (1.0, 3.0)), others);
+    assert_eq!(history.series.iter().map(|series| series.nights.len()).collect::<Vec<_>>(), [28, 1]);
+    assert_eq!(history.gated().iter().map(|series| series.shows(SLOWER)).collect::<Vec<_>>(), [Ok(true)]);
 }
