@@ -95,22 +95,26 @@ pub fn pump(mut from: impl Read, mut to: impl Write, mut progress: impl FnMut(u6
 }
 
 /// Copies by plain reads and writes. `std::fs::copy` would share extents with the origin on XFS, Btrfs and ReFS.
-/// The origin is opened for reading only and shared with everyone.
+/// The origin is opened for reading only and shared with everyone. A file at `to` is written over, which is about
+/// twice as fast as freeing its space and taking it again.
 pub fn copy(from: &Path, to: &Path, mut progress: impl FnMut(u64)) -> Result<u64> {
     const FLUSH_EVERY: u64 = 64 * MB;
-    let (from, target) = (fs_err::File::open(from)?, fs_err::File::create(to)?);
+    let (from, mut target) =
+        (fs_err::File::open(from)?, fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(to)?);
     // The disk then writes while the copy goes on, and not only after it.
     let (wake, woken) = std::sync::mpsc::sync_channel(1);
     std::thread::scope(|scope| {
         let flushing = scope.spawn(|| woken.into_iter().try_for_each(|()| sync(to)));
         let mut flushed = 0;
-        let copied = pump(from, target, move |bytes| {
+        let copied = pump(from, &mut target, move |bytes| {
             if bytes >= flushed + FLUSH_EVERY && wake.try_send(()).is_ok() {
                 flushed = bytes;
             }
             progress(bytes);
         });
-        flushing.join().expect("flushing does not panic").and(copied)
+        let copied = flushing.join().expect("flushing does not panic").and(copied)?;
+        target.set_len(copied)?;
+        Ok(copied)
     })
 }
 
@@ -209,4 +213,20 @@ pub fn real_path(path: &Path) -> Result<PathBuf> {
         }
         real
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_of_a_longer_or_shorter_file_survives_a_copy_over_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (from, to) = (folder.path().join("from"), folder.path().join("to"));
+        for content in [vec![1; 70 * MB as usize], vec![2; 10], vec![3; 5000]] {
+            std::fs::write(&from, &content).unwrap();
+            copy(&from, &to, |_| ()).unwrap();
+            assert!(std::fs::read(&to).unwrap() == content);
+        }
+    }
 }

@@ -11,19 +11,20 @@ use crate::watch::{is_measured, watch};
 use crate::{Row, median};
 
 /// On a tiny warm database, where anything added shows most. The two take turns, so that drift weighs on both.
+/// hyperfine gets the pause in which fblab waits for a quiet disk, because an idle CPU starts slower.
 pub fn timing(site: &Site) -> Result<Vec<Row>> {
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..8 {
+    for _ in 0..30 {
         output(
             &mut site
-                .lab("engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: validate\ncache: warm\nrounds: 25")?,
+                .lab("engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: validate\ncache: warm\nrounds: 10")?,
         )?;
         ours.extend(list(&site.json("lab/results.json")?, "runs").iter().map(|run| number(run, "seconds")));
         let evidence = |name: &str| fs::read_to_string(site.path("lab/runs/R1").join(name));
         let (root, command) = (site.path("work/fblab-data/roots/e1"), evidence("command.txt")?);
         site.install("5.0.4", &root, &evidence("firebird.conf")?)?;
         let mut hyperfine =
-            site.command(which::which("hyperfine")?, &["--shell=none", "--warmup", "1", "--runs", "25"]);
+            site.command(which::which("hyperfine")?, &["--shell=none", "--prepare", "/bin/sleep 0.02", "--runs", "10"]);
         hyperfine.arg("--export-json").arg(site.path("times.json")).arg(command.lines().next().context("no command")?);
         hyperfine.env_clear().current_dir(&root).env("FIREBIRD", &root);
         output(

@@ -9,7 +9,7 @@ use crate::{Row, median};
 const TURNS: usize = 15;
 /// Each mode with fio's `direct`, and the place of its region in the probe's first trial.
 const MODES: [(&str, u8, u64); 2] = [("buffered", 0, 0), ("direct", 1, 2)];
-const REGION_MB: u64 = 128;
+const REGION_MB: u64 = 120;
 
 pub fn beside_fio(site: &Site) -> Result<Vec<Row>> {
     let file = site.backup()?;

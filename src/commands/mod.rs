@@ -38,7 +38,7 @@ Examples:
   fblab compare orders.fbk 3.0.12 5.0.4 --config firebird.conf
   fblab run nightly.yaml --fail-on slower,read-ahead-lost
 
-Exit codes: 0 finished, 1 --fail-on matched, 2 nothing was measured, 3 a run failed or found corruption,
+Exit codes: 0 finished, 1 --fail-on matched, 2 nothing was measured, 3 a run failed or found corruption, \
 4 --fail-on could not be decided, 130 interrupted.";
 
 fn examples(lines: &[&str]) -> String {

@@ -50,9 +50,14 @@ impl Bench<'_> {
         }
 
         let output = workspace.fresh_output(plan.backup_to.as_deref().filter(|_| operation.is(Maintenance::Backup)))?;
-        let database =
-            if operation.changes_data() { fresh_copy(&master, &output, display)? } else { master.path.clone() };
-        let task = Task::new(self, slot, database, &output)?;
+        let spent = workspace.scratch().join("spent.fdb");
+        let database = if operation.changes_data() {
+            fresh_copy(&master, &spent, &output, display)?
+        } else {
+            files::remove(&spent)?;
+            master.path.clone()
+        };
+        let task = Task::new(self, slot, database.clone(), &output)?;
         let (command, feed) = task.command(root, *via)?;
         // A validation repairs small faults, which a file copied as found may have.
         let may_repair = operation.is(Maintenance::Validate) && recipe.backup.is_none();
@@ -73,6 +78,9 @@ impl Bench<'_> {
         let outcome = task.judge(&watched.finished, &log, &mut run);
         if let Some(failure) = &outcome.failure {
             refuse_if_full(&output, failure, &watched.finished.output)?;
+        }
+        if operation.changes_data() && database.is_file() {
+            files::rename(&database, &spent)?;
         }
         workspace.clear_output()?;
         if operation.is(Maintenance::Validate) && (outcome.repaired || outcome.corruption.is_some()) {
@@ -96,8 +104,12 @@ impl Bench<'_> {
     }
 }
 
-fn fresh_copy(master: &Master, folder: &Path, display: &Display) -> Result<PathBuf> {
+/// It takes the place on the disk of the last run's `spent` copy, if there is one. Every byte is written anew.
+fn fresh_copy(master: &Master, spent: &Path, folder: &Path, display: &Display) -> Result<PathBuf> {
     let copy = folder.join("copy.fdb");
+    if spent.exists() {
+        files::rename(spent, &copy)?;
+    }
     let mut step = Step::within(display.series, format!("{}: fresh copy", display.label), None);
     files::copy(&master.path, &copy, |bytes| step.reached(bytes))?;
     Ok(copy)

@@ -194,3 +194,20 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
     site.bare(&["replay", "lab/journal.jsonl"]).exits(2).says(&["cannot replay"]);
     assert!(!site.path("reports").exists() && !site.path("../escaped").exists());
 }
+
+#[test]
+fn a_bundle_of_format_1_still_opens() {
+    let site = Site::new();
+    let stored = crate::support::files_below(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/bundle-1").as_ref());
+    let entry =
+        |file: &std::path::PathBuf| (file.file_name().unwrap().to_str().unwrap().to_owned(), fs::read(file).unwrap());
+    site.write("old.zip", zipped(stored.iter().map(entry).collect()));
+    site.fblab(&["replay", "old.zip", "--dry-run"])
+        .exits(0)
+        .prints(&["V5.0.4.1812", "generated at 64.0 MB with seed 1"]);
+    site.write(
+        "same/results.json",
+        fs::read(stored.iter().find(|file| file.ends_with("results.json")).unwrap()).unwrap(),
+    );
+    site.bare(&["replay", "old.zip", "--lab", "same"]).exits(0).prints(&["Replay: 2 reproduced"]);
+}

@@ -11,6 +11,7 @@ mod engines;
 #[cfg(target_os = "linux")]
 mod faults;
 mod fleets;
+mod guides;
 mod kits;
 mod logs;
 mod mirror;

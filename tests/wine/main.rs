@@ -288,3 +288,29 @@ fn a_32_bit_kit_needs_its_tools_and_mixing_draws_a_warning() {
     site.write("m.yaml", format!("{matrix}via: services"));
     site.wine(&["run", "m.yaml"]).exits(2).says(&["the windows-x86 kit of `x86.zip` works only through its tools"]);
 }
+
+#[test]
+fn the_nightly_script_runs_and_its_lab_makes_a_bundle_with_no_path_in_it() {
+    let site = Site::new();
+    let five = fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap();
+    site.write("kits/five.whl", &five);
+    site.write("Snapshots/TONIGHT.whl", &five);
+    site.write("fblab.exe", fs::read(built("fblab.exe")).unwrap());
+    site.write("nightly.cmd", include_str!("../../examples/nightly/nightly.cmd"));
+    site.write("nightly.yaml", "engines: [5.0.4, { kit: 'Snapshots\\tonight*' }]\ndatabases: { generate: 16MB }\noperations: validate\nrounds: 1");
+    let mut script = Command::new("wine");
+    script
+        .args(["cmd", "/c", "nightly.cmd"])
+        .current_dir(site.path(""))
+        .stdin(Stdio::null())
+        .env("FBLAB_FETCH", "none")
+        .exits(0);
+    assert_holds(&site.read("nightly.log"), &["tonight* against 5.0.4", "From 1 lab", "Nothing to remove"]);
+    let lab = files_below(&site.path("reports")).into_iter().find(|file| file.ends_with("journal.jsonl")).unwrap();
+    site.wine(&["bundle", &windows_path(&lab)]).exits(0);
+    let mut zip = zip::ZipArchive::new(fs::File::open(site.path("bundle.zip")).unwrap()).unwrap();
+    let all: String =
+        (0..zip.len()).map(|index| std::io::read_to_string(zip.by_index(index).unwrap()).unwrap()).collect();
+    assert!(all.contains("Validation finished") && !all.to_uppercase().contains("Z:\\"), "{all}");
+    site.wine(&["replay", "bundle.zip"]).exits(0).prints(&["Replay: 1 "]);
+}

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs the committed tree outside the checkout, from `cargo package`'s output and with --git. Each then runs
+# `fblab init && fblab run matrix.yaml` in an empty folder, as `nobody`. Needs root. Arguments go to `fblab run`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+repository=$PWD
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$repository/target}
+outside=$(mktemp -d /var/tmp/fblab-installed.XXXXXX)
+trap 'rm -rf "$outside"' EXIT
+chmod 755 "$outside"
+
+cargo package --locked --no-verify --allow-dirty
+tar -xzf "$CARGO_TARGET_DIR"/package/fblab-*.crate -C "$outside"
+cd "$outside"
+# Debug builds, because those share their dependencies with the tests.
+cargo install --locked --debug --root packaged --path fblab-*/
+cargo install --locked --debug --root cloned --git "file://$repository"
+
+# As root, because pip's settings are root's. The libraries that the kits lack are left to the user.
+FBLAB_FETCH=wheel packaged/bin/fblab kits fetch 3.0.14 5.0.4 --kits wheels
+for way in packaged cloned; do
+  mkdir -p "$way/empty/kits"
+  cp wheels/*.whl "$way/empty/kits"
+  chown -R nobody "$way/empty"
+  # shellcheck disable=SC2016
+  (cd "$way/empty" && setpriv --reuid nobody --regid nogroup --clear-groups \
+    env PATH="$outside/$way/bin:/usr/bin:/bin" HOME="$PWD" FBLAB_FETCH=wheel \
+    sh -c 'fblab init && fblab run matrix.yaml "$@"' sh "$@")
+  grep -q V5.0.4 "$way"/empty/reports/*/report.md
+done
