@@ -40,7 +40,7 @@ impl FromStr for Bytes {
 
 /// `90s`, `0.15 ms`, `1,5 h` or `1h 30m`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let invalid = || format!("`{text}` is not a duration. Write it with a unit, like 90s, 30m or 2h");
+    let invalid = || format!("`{text}` is not a duration. Write it with a unit, like 90s, 30min, 2h or 30d");
     let (number, unit) = quantity(text)?;
     if unit.contains(|c: char| c.is_ascii_digit()) {
         return humantime::parse_duration(&text.to_lowercase()).map_err(|_| invalid());

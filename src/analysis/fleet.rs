@@ -34,7 +34,7 @@ impl Fleet {
             let name = lab.host.name.as_deref().unwrap_or("unnamed");
             let is_alone = hosts.iter().filter(|host| **host == lab.host.name).count() == 1;
             Server {
-                name: if is_alone { name.to_owned() } else { format!("{name}, {}", lab.started.strftime("%F %T")) },
+                name: if is_alone { name.to_owned() } else { format!("{name} ({})", lab.started.strftime("%F %T")) },
                 started: lab.started,
                 host: lab.host.clone(),
                 engines: lab.engines.clone(),

@@ -79,6 +79,7 @@ impl Replayed {
             _ if replay.is_none() => Outcome::NotRun,
             (0, 0, 0) => Outcome::NothingClaimed,
             (_, 0, 0) => Outcome::Reproduced,
+            (_, 0, _) if verdict.is_some_and(|verdict| confirmed.contains(&verdict.word())) => Outcome::Reproduced,
             (0, 0, _) => Outcome::Undecided,
             (0, ..) => Outcome::NotReproduced,
             _ => Outcome::PartlyReproduced,

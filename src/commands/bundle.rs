@@ -28,9 +28,13 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     let (size, out) = (bundle::write(&arguments.out, &packed.files)?, arguments.out.display());
     packed.renamed.iter().for_each(|(name, alias)| ui::say(format!("`{name}` is called {alias} in it.")));
     packed.gaps.iter().for_each(ui::say);
-    if !packed.gaps.is_empty() {
-        ui::say(format!("See whether it still shows the effect: fblab replay \"{out}\""));
-    }
-    ui::output(&format!("Wrote {out} ({size}). Paste its issue.md into the issue, and attach the ZIP.\n"))?;
+    let first = if packed.gaps.is_empty() {
+        String::new()
+    } else {
+        format!(" First see whether it shows the effect: fblab replay \"{out}\".")
+    };
+    ui::output(&format!(
+        "Wrote {out} ({size}).{first} To send it, paste its issue.md into the issue and attach the ZIP.\n"
+    ))?;
     Ok(Exit::Finished)
 }

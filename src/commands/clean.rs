@@ -1,4 +1,5 @@
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use crate::dataset::Workspace;
 use crate::error::Exit;
 use crate::kit::Store;
 use crate::lab::Folders;
+use crate::results::collection::collect;
 use crate::results::folder::{JOURNAL, LabFolder};
 use crate::units::{Bytes, parse_duration};
 use crate::{files, ui};
@@ -73,9 +75,24 @@ pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
         remove("the cached copies in", &workspace.folder.clone(), &mut || workspace.remove())?;
     }
     if removed == 0 {
-        ui::say("Nothing to remove.");
+        ui::say(format!("Nothing to remove in {}.", std::env::current_dir()?.display()));
+    }
+    if !arguments.keep_copies {
+        for work in other_work_folders(&workspace) {
+            ui::say(format!("Copies also lie in {0}. To remove them: fblab clean --work \"{0}\"", work.display()));
+        }
     }
     Ok(Exit::Finished)
+}
+
+/// Those that labs in `reports/` used, and that still hold copies of someone's data.
+fn other_work_folders(own: &Workspace) -> BTreeSet<PathBuf> {
+    let used = collect(&["reports".into()], |lab, _| lab.method.work).map_or(Vec::new(), |found| found.labs);
+    let has_copies = |work: &PathBuf| {
+        Workspace::at(work)
+            .is_ok_and(|other| other.folder != own.folder && other.cached().is_ok_and(|cached| !cached.is_empty()))
+    };
+    BTreeSet::from_iter(used).into_iter().filter(has_copies).collect()
 }
 
 /// Only folders under the names that fblab gives. One that the user named or renamed is meant to stay.

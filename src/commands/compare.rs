@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Places, run};
-use crate::error::Exit;
+use crate::error::{Exit, refuse};
+use crate::firebird::version::Release;
 use crate::kit::Request;
 use crate::matrix;
 
@@ -25,6 +26,12 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
+    if !arguments.source.exists() && arguments.source.to_string_lossy().parse::<Release>().is_ok() {
+        return Err(refuse(
+            format!("{} is a version, and the source comes first", arguments.source.display()),
+            "Write it like `fblab compare orders.fbk 3.0.14 5.0.4`.",
+        ));
+    }
     let absolute = |path: &Path| Ok::<_, anyhow::Error>(json!(std::path::absolute(path)?));
     let (mut engines, mut names) = (Vec::<Value>::new(), Vec::new());
     for typed in &arguments.engines {

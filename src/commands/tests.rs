@@ -44,9 +44,10 @@ fn the_command_reference_is_current() {
 #[test]
 fn every_command_line_in_the_docs_and_examples_parses() {
     // At the start of a line, after `&&`, or in backticks. It ends where the shell would take over.
-    let line =
-        Regex::new(r"(?m)(?:^[ #]*|&& |`|run: |cargo run --release -- )(?:fblab |(run matrices))([a-z/][^`\n#|>&]*)")
-            .unwrap();
+    let line = Regex::new(
+        r"(?m)(?:^ *(?:# +)?|&& |`|run: |cargo run --release -- )(?:fblab |(run matrices))([a-z/][^`\n#|>&]*)",
+    )
+    .unwrap();
     let placeholder = Regex::new(r"\b[A-Z]{3,}\b|\.\.\.").unwrap();
     let command = Cli::command();
     let mut checked = 0;
@@ -65,7 +66,6 @@ fn every_command_line_in_the_docs_and_examples_parses() {
                 use clap::error::ErrorKind::*;
                 is_quoted && matches!(error.kind(), MissingRequiredArgument | DisplayHelpOnMissingArgumentOrSubcommand)
                     || placeholder.is_match(&typed) && !matches!(error.kind(), InvalidSubcommand | UnknownArgument)
-                    || found[0].starts_with("# fblab")
             };
             if let Some(error) = Cli::try_parse_from(&words).err().filter(|error| !is_partial(error)) {
                 panic!("{}: {typed}\n{error}", page.display());

@@ -59,6 +59,13 @@ fn prepare<'a>(setup: &'a Setup, journal: &mut Journal) -> Result<Bench<'a>> {
                 journal.record(Entry::Copy(copy))?;
             }
         }
+        if engines.len() > 1
+            && journal.lab.copies.iter().filter(|copy| copy.database == *name).all(|copy| !copy.file_cache)
+        {
+            notes.push(format!(
+                "On {name}, the settings make every engine bypass the OS file cache, so none gets read-ahead."
+            ));
+        }
         if let triggers @ 1.. = masters[0].facts.disabled_triggers {
             notes.push(format!(
                 "In the copies of {name}, {} made inactive.",

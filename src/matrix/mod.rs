@@ -19,6 +19,7 @@ pub use plan::{Database, Engine, MOST_RUNS, Operation, Origin, Plan, Shape, Time
 pub use resolve::{MOST_ROUNDS, SMALLEST_GENERATED, same_name};
 
 use crate::error::{choices, refuse};
+use crate::results::folder::{JOURNAL, refuse_a_bundle};
 use crate::text;
 use crate::units::{Bytes, KB};
 
@@ -26,11 +27,14 @@ const LARGEST: Bytes = Bytes(256 * KB);
 
 pub fn load(path: &Path) -> Result<Plan> {
     if !path.is_file() {
-        return Err(refuse(
-            format!("there is no matrix file {}", path.display()),
-            "`fblab init` writes one to start from.",
-        ));
+        let remedy = if path.join(JOURNAL).is_file() {
+            "That is a lab. Continue it with --resume, or run it anew from the matrix.yaml in it."
+        } else {
+            "`fblab init` writes one to start from."
+        };
+        return Err(refuse(format!("there is no matrix file {}", path.display()), remedy));
     }
+    refuse_a_bundle(path)?;
     parse(&text::read(path, LARGEST)?, path)
 }
 

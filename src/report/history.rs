@@ -68,8 +68,14 @@ pub fn opening(history: &History) -> Vec<Block> {
         ))
     }));
     if short > 0 {
-        let all = history.series.len();
-        sentences.push(format!("{short} of the {all} series cannot be searched for change points, which takes {FEWEST_NIGHTS} nights with a ratio."));
+        let short_ones = history.series.iter().map(Series::usable_nights).filter(|&nights| nights < FEWEST_NIGHTS);
+        let (which, longest) = (
+            if short == history.series.len() { "Every series".to_owned() } else { format!("Each of {short} series") },
+            short_ones.max().unwrap_or(0),
+        );
+        sentences.push(format!(
+            "{which} is too short for change points, with up to {longest} of the {FEWEST_NIGHTS} nights that takes."
+        ));
     }
     sentences.extend(history.notes.iter().cloned());
     vec![
@@ -189,6 +195,11 @@ pub fn blocks(history: &History) -> Vec<Block> {
         let began = grouped_by(group.iter().map(|series| (changes(&series.began_because), ())));
         let began =
             began.into_iter().filter(|(why, _)| !why.is_empty()).map(|(why, _)| format!("A new series: {why}."));
+        let changed =
+            group.iter().filter_map(|series| series.nights.iter().rfind(|night| !night.engine_changes.is_empty()));
+        let changed = changed.max_by_key(|night| night.started).map(|night| {
+            format!("The engine last changed on {}: {}.", night_name(night.started), changes(&night.engine_changes))
+        });
         let shifts = group.iter().flat_map(|series| {
             let all = series
                 .change_points
@@ -197,7 +208,9 @@ pub fn blocks(history: &History) -> Vec<Block> {
                 .chain(series.baseline_change_points.iter().map(of_baseline));
             all.map(|text| format!("{}: {text}", capitalised(&job_name(&series.cache, &series.operation))))
         });
-        blocks.extend(Some(began.chain(shifts).collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Block::List));
+        blocks.extend(
+            Some(began.chain(changed).chain(shifts).collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Block::List),
+        );
     }
     blocks
 }

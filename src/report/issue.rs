@@ -20,6 +20,11 @@ pub fn render(lab: &Lab, switches: &str, has_logs: bool, gaps: &[String]) -> Str
              runs are in results.json{logs}."
         )),
     ]);
-    blocks.extend((!gaps.is_empty()).then(|| Block::List(gaps.to_vec())));
+    if !gaps.is_empty() {
+        blocks.extend([
+            Block::Subheading("Where those steps differ from what was measured".into()),
+            Block::List(gaps.to_vec()),
+        ]);
+    }
     markdown::render(&blocks)
 }

@@ -25,8 +25,8 @@ pub fn collect<T: Send>(places: &[PathBuf], keep: impl Fn(Lab, &LabFolder) -> T 
     for place in places {
         if !place.exists() {
             return Err(refuse(
-                format!("there is no {}", place.display()),
-                "Name a lab, or a folder of labs such as reports.",
+                format!("{} does not exist", std::path::absolute(place)?.display()),
+                "Name a lab, or a folder of labs. `fblab run` writes them to reports/ in the current folder.",
             ));
         }
         let found = labs_below(place);

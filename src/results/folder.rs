@@ -55,10 +55,12 @@ impl LabFolder {
         if self.0.exists() && !self.0.is_dir() {
             return Err(refuse(format!("{shown} is a file"), "Give --out a folder."));
         }
-        if self.stored()?.is_some() {
+        if let Some(lab) = self.stored()? {
+            let verb =
+                if lab.is_unfinished() { "Continue it with `fblab run --resume" } else { "Show it with `fblab report" };
             return Err(refuse(
                 format!("{shown} already holds a lab"),
-                format!("Continue it with `fblab run --resume {shown}`, or give --out another folder."),
+                format!("{verb} {shown}`, or give --out another folder."),
             ));
         }
         // A journal without a whole line is what a kill at the very start leaves.
@@ -90,11 +92,14 @@ impl LabFolder {
         }
         let results = if self.0.is_file() { self.0.clone() } else { self.file(RESULTS) };
         if !results.is_file() {
+            let inner = files::within(&self.0)?.into_iter().rfind(|inner| inner.join(JOURNAL).is_file());
+            let example = inner.map_or("reports/<time>-<name>".to_owned(), |inner| inner.display().to_string());
             return Err(refuse(
                 format!("there is no lab in {}", self.0.display()),
-                "Name a folder that `fblab run` wrote, such as reports/<time>-<name>.",
+                format!("Name a folder that `fblab run` wrote, such as {example}."),
             ));
         }
+        refuse_a_bundle(&results)?;
         let text = crate::text::decode(&fs_err::read(&results)?);
         self.readable(
             serde_json::from_str(&text)
@@ -159,4 +164,14 @@ impl LabFolder {
         let _ = std::fs::remove_dir(&self.0);
         Ok(())
     }
+}
+
+pub fn refuse_a_bundle(path: &Path) -> Result<()> {
+    if files::first_bytes(path)?.starts_with(b"PK\x03\x04") {
+        return Err(refuse(
+            format!("{} is a ZIP", path.display()),
+            "If it is a bundle, use `fblab replay`, or unpack it first.",
+        ));
+    }
+    Ok(())
 }

@@ -140,7 +140,24 @@ fn clean_frees_copies_and_old_labs_and_nothing_else() {
         .prints(&["Would remove the lab", "Would remove the cached copies"]);
     site.bare(&["clean", "--older-than", "1d", "--keep-copies"]).exits(0).says(&["Nothing to remove"]);
     assert_eq!((labs().len(), copies(&site).len()), (3, 1));
+    site.bare(&["clean", "--work", "other"]).exits(0).says(&["Copies also lie in"]);
     site.bare(&["clean", "--keep", "1"]).exits(0);
     assert_eq!((labs(), copies(&site).len()), (all[1..].to_vec(), 0));
     assert!(users.iter().all(|file| file.exists()));
+}
+
+#[test]
+fn a_file_or_folder_in_the_wrong_place_gets_the_right_hint() {
+    let site = Site::new();
+    site.write("reports/one/journal.jsonl", crate::fleets::SAMPLE);
+    site.bare(&["bundle", "reports/one"]).exits(0);
+    for (arguments, hint) in [
+        (&["run", "bundle.zip"][..], "use `fblab replay`"),
+        (&["report", "bundle.zip"], "use `fblab replay`"),
+        (&["run", "reports/one"], "That is a lab"),
+        (&["bundle", "reports"], "one."),
+        (&["compare", "3.0.14", "5.0.4", "4.0.7"], "the source comes first"),
+    ] {
+        site.bare(arguments).exits(2).says(&[hint]);
+    }
 }

@@ -37,7 +37,7 @@ fn each_server_keeps_its_own_times_and_a_missing_one_is_named() {
     assert!(table.lines().all(|line| line.chars().count() <= 100), "{table}");
     site.write("fleet/APP49/notes.txt", "");
     site.bare(&["merge", "fleet/APP45", "fleet/APP49"]).exits(3).prints(&["There is no lab in fleet/APP49", "88.5 s"]);
-    site.bare(&["merge", "fleet/APP45", "fleet/APP50"]).exits(2).says(&["there is no fleet/APP50"]);
+    site.bare(&["merge", "fleet/APP45", "fleet/APP50"]).exits(2).says(&["APP50 does not exist"]);
 }
 
 #[test]
