@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 repository=$PWD
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$repository/target}
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$repository/target/installed}
 outside=$(mktemp -d /var/tmp/fblab-installed.XXXXXX)
 trap 'rm -rf "$outside"' EXIT
 chmod 755 "$outside"
@@ -12,9 +12,10 @@ chmod 755 "$outside"
 cargo package --locked --no-verify --allow-dirty
 tar -xzf "$CARGO_TARGET_DIR"/package/fblab-*.crate -C "$outside"
 cd "$outside"
-# Debug builds, because those share their dependencies with the tests.
-cargo install --locked --debug --root packaged --path fblab-*/
-cargo install --locked --debug --root cloned --git "file://$repository"
+cargo install --locked --root packaged --path fblab-*/
+# Or Cargo would take the first build for the second.
+cargo clean --release --package fblab --manifest-path "$repository/Cargo.toml"
+cargo install --locked --root cloned --git "file://$repository"
 
 # As root, because pip's settings are root's. The libraries that the kits lack are left to the user.
 FBLAB_FETCH=wheel packaged/bin/fblab kits fetch 3.0.14 5.0.4 --kits wheels
