@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 toolchain=${FBLAB_WINDOWS_TOOLCHAIN:-${XDG_CACHE_HOME:-$HOME/.cache}/fblab-windows}
 gnu=x86_64-pc-windows-gnu
-.ci/windows/setup.sh "$toolchain"
+# Twice, in case a download fails.
+.ci/windows/setup.sh "$toolchain" || .ci/windows/setup.sh "$toolchain"
 # shellcheck source=/dev/null
 . "$toolchain/env.sh"
 
@@ -13,7 +14,7 @@ cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnin
 cargo build --locked --target $gnu --features wine --bin fblab --example stand-in
 
 # One server for all tests. Otherwise Wine starts its services anew for each, and they hold the test's pipes.
-wineserver --persistent=120 </dev/null >/dev/null 2>&1 || true
+wineserver --persistent </dev/null >/dev/null 2>&1 || true
 trap 'wineserver --kill || true' EXIT
 wine cmd /c exit </dev/null >/dev/null 2>&1
 

@@ -163,10 +163,10 @@ pub struct Firebird {
     folder: PathBuf,
 }
 
-/// 5,000 rows.
+/// 5,000 rows. The space keeps a number's last digit out of a run of equal characters, which Firebird compresses.
 pub const ROWS: &str = "create table t (id integer not null primary key, word varchar(200));\ncommit;\nset term ^;\n\
     execute block as declare i integer = 0; begin while (i < 5000) do begin \
-    insert into t values (:i, 'row ' || :i || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + 1; end end^\nset term ;^\ncommit;\n";
+    insert into t values (:i, 'row ' || :i || ' ' || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + 1; end end^\nset term ;^\ncommit;\n";
 
 impl Firebird {
     pub fn tool(&self, name: &str, arguments: &[&str]) -> Command {

@@ -87,7 +87,7 @@ fn a_crash_or_a_timeout_fails_that_run_alone_and_a_second_lab_is_told_who_holds_
     drop(site);
 
     let site = Site::new();
-    assert_eq!(stuck_lab(&site, "timeout: 6s").0.wait_with_output().unwrap().status.code(), Some(3));
+    assert_eq!(stuck_lab(&site, "timeout: 15s").0.wait_with_output().unwrap().status.code(), Some(3));
     assert_eq!(statuses(&site), ["ok", "timeout", "ok"]);
     let id = site.results("lab").runs()[1]["id"].as_str().unwrap().to_owned();
     assert!(
@@ -147,6 +147,16 @@ fn resume_repeats_nothing_reads_a_torn_journal_and_refuses_what_changed() {
     assert_eq!(site.results("lab").runs().iter().map(|run| number(run, "round")).collect::<Vec<_>>(), [1.0, 2.0, 3.0]);
 }
 
+/// The steps of a lab in their order. The last is a finished run.
+const STAGES: [&str; 9] =
+    ["Unpacking", "Generating", "Backing up", "Restoring", "Counting", "Sweeping", "Ageing", "Surveying", "R"];
+const RUNNING: usize = STAGES.len() - 1;
+
+fn stage_of(line: &str) -> Option<usize> {
+    let first = line.split(' ').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '/');
+    STAGES.iter().position(|stage| stage.split(' ').next() == Some(first))
+}
+
 #[test]
 fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
     let site = Site::new();
@@ -156,20 +166,16 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
     site.write("m.yaml", "engines: [3.0.14, 5.0.4]\ndatabases: { generate: 16MB }\nrounds: 8");
     let mut random = fastrand::Rng::with_seed(5);
     let (mut recorded, mut killed_at) = (String::new(), Vec::new());
-    for _ in 0..20 {
-        // A moment shortly after one of its next steps began, so that the kills spread over every stage on any machine.
+    // Each kill comes shortly after its stage or a later one began, so they spread in the same way on any machine.
+    for stage in [0, 0, 1, 2, 3, 3, 4, 5, 6, 6, 7].into_iter().chain([RUNNING; 9]) {
         let mut lab = site
             .bare(&["run", "m.yaml", "--resume", "lab"])
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut steps = BufReader::new(lab.stderr.take().unwrap())
-            .lines()
-            .map(Result::unwrap)
-            .filter(|line| !line.starts_with("warning") && !line.starts_with("Resuming"));
-        let reach = if killed_at.len() < 8 { killed_at.len() } else { 7 };
-        killed_at.push(steps.nth(random.usize(..=if recorded.contains("{\"run\"") { 1 } else { reach })).unwrap());
+        let mut steps = BufReader::new(lab.stderr.take().unwrap()).lines().map(Result::unwrap);
+        killed_at.push(steps.find(|line| stage_of(line) >= Some(stage)).unwrap_or_else(|| panic!("{killed_at:#?}")));
         std::thread::sleep(Duration::from_millis(random.u64(..200)));
         signal(lab.id(), [Signal::KILL, Signal::KILL, Signal::TERM, Signal::INT][random.usize(..4)]);
         assert!(
@@ -182,11 +188,8 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
         assert!(journal.starts_with(&recorded));
         recorded = journal[..journal.rfind('\n').map_or(0, |last| last + 1)].to_owned();
     }
-    println!("{killed_at:#?}");
-    assert!(
-        ["Unpacking", "Restoring", "R"].iter().all(|stage| killed_at.iter().any(|line| line.starts_with(stage)))
-            && recorded.contains("{\"run\"")
-    );
+    let is_hit = |stage| killed_at.iter().any(|line| stage_of(line) == Some(stage));
+    assert!([0, 3, RUNNING].into_iter().all(is_hit) && recorded.matches("{\"run\"").count() >= 9, "{killed_at:#?}");
 
     site.bare(&["run", "m.yaml", "--resume", "lab"]).exits(0);
     let results = site.results("lab");

@@ -1,5 +1,6 @@
 //! `fblab logs`, on logs that real engines wrote and on made-up ones with production's oddities.
 
+use jiff::civil::DateTime;
 use serde_json::{Value, json};
 
 use crate::support::{Finish, Site, VERSIONS, number};
@@ -17,14 +18,24 @@ fn durations_from_the_three_engines_own_logs_match_the_clock() {
     );
     site.lab(&matrix, "lab").exits(0);
     for run in site.results("lab").runs() {
-        let found = logs(&site, &[&format!("lab/runs/{}/firebird.log", run["id"].as_str().unwrap())]);
+        let log = format!("lab/runs/{}/firebird.log", run["id"].as_str().unwrap());
+        let found = logs(&site, &[&log]);
         let [night] = &found["nights"].as_array().unwrap()[..] else { panic!("{found}") };
         assert!(
             night["passes"] == 1 && night["job"] == if run["operation"] == "sweep" { "sweep" } else { "validation" },
             "{found}"
         );
-        // The log has whole seconds, and leaves out the engine's start and its last writes.
-        assert!((-2.5..1.0).contains(&(number(night, "mean_seconds") - number(run, "seconds"))), "{night}\n{run}");
+        // The log has whole seconds, and leaves out the engine's start and its last writes, which can take any time.
+        assert!(number(night, "mean_seconds") < number(run, "seconds") + 1.0, "{night}\n{run}");
+        let text = site.read(&log);
+        let stamps = text.lines().filter_map(|line| line.split_once('\t').filter(|(host, _)| !host.is_empty()));
+        let times: Vec<_> =
+            stamps.map(|(_, time)| DateTime::strptime("%a %b %e %T %Y", time.trim()).unwrap()).collect();
+        assert_eq!(
+            number(night, "mean_seconds"),
+            times[times.len() - 1].duration_since(times[0]).as_secs_f64(),
+            "{text}"
+        );
     }
 }
 

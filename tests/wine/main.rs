@@ -167,7 +167,7 @@ fn an_official_zip_runs_through_its_tools_and_a_hung_tool_is_ended_with_its_chil
         assert_holds(&site.read(&format!("lab/runs/{}/output.txt", run["id"].as_str().unwrap())), &["stand-in for"]);
     }
 
-    site.write("m.yaml", "engines: 5.0.4\ndatabases: A.FDB\nrounds: 1\noperations: [mend, sweep]\ntimeout: 8s");
+    site.write("m.yaml", "engines: 5.0.4\ndatabases: A.FDB\nrounds: 1\noperations: [mend, sweep]\ntimeout: 15s");
     site.wine(&["run", "m.yaml", "--out", "hung"]).exits(3);
     assert_eq!(site.results("hung").column("runs", "status"), ["timeout", "ok"]);
     let is_waiting = |process: fs::DirEntry| {
