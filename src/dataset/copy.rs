@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::lineage::Lineage;
 use super::recipe::Recipe;
 use super::source::Source;
 use super::workshop::Workshop;
@@ -83,7 +84,7 @@ impl Workshop<'_> {
             return Ok(master);
         }
         files::recreate(&folder)?;
-        recipe.copies[engine].lineage.record(&folder)?;
+        Lineage::of(recipe, self.engines, Some(engine)).record(&folder)?;
         let made = self.make(recipe, engine, &path).inspect_err(|_| drop(files::remove(&folder)));
         let facts = made.with_context(|| preparing(recipe))?;
         files::sync(&path)?;

@@ -49,7 +49,8 @@ impl Engine {
 
     /// The same from night to night, while a snapshot's binaries change.
     pub fn identity(&self) -> String {
-        files::digest(&(self.plan.kit.identity(), self.added_files.keys().collect::<Vec<_>>()))
+        let added = self.plan.added_files.iter().map(|(place, file)| [place, file].map(|path| path.to_string_lossy()));
+        files::digest(&(self.plan.kit.identity(), added.collect::<Vec<_>>()))
     }
 
     /// The same for engines that run the same binaries.

@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::Engine;
-use super::lineage::Lineage;
 use super::source::Source;
 use crate::error::refuse;
 use crate::files;
@@ -25,7 +24,6 @@ pub struct Recipe {
 /// The one backup that every engine's copy is restored from. Engines are given by index.
 pub struct BackupRecipe {
     pub key: String,
-    pub lineage: Lineage,
     /// The engine that makes it. `None` if the source is such a backup already.
     pub maker: Option<usize>,
     /// The engine whose older gbak must write it.
@@ -34,7 +32,6 @@ pub struct BackupRecipe {
 
 pub struct CopyRecipe {
     pub key: String,
-    pub lineage: Lineage,
     /// What the matrix asks for, then the source's own values as far as they are known.
     pub shape: Shape,
     /// Which of `files:` it is made from.
@@ -62,16 +59,7 @@ impl Recipe {
                 &database.prepare,
                 &database.restore_switches,
             ));
-            let input = backup.as_ref().map_or_else(|| source.identity(), |backup| backup.lineage.line.clone());
-            let making = (asked, database.age, &database.prepare, &database.restore_switches);
-            let line = files::digest(&(input, engine.identity(), making));
-            let lineage = Lineage {
-                line,
-                source: source.fingerprint(),
-                binaries: Some(engine.binaries()),
-                kit_sha256: Some(engine.kit.sha256.clone()),
-            };
-            copies.push(CopyRecipe { key, lineage, shape, file });
+            copies.push(CopyRecipe { key, shape, file });
         }
         Ok(Self { database, source, backup, copies })
     }
@@ -115,10 +103,7 @@ fn backup_recipe(database: &Database, source: &Source, engines: &[Engine]) -> Re
         _ => String::new(),
     };
     let key = files::digest(&(REVISION, source.fingerprint(), binaries(maker), binaries(older_gbak), &shaping));
-    let makers = [maker, older_gbak].map(|index| index.map(|index| engines[index].identity()));
-    let line = files::digest(&(source.identity(), makers, shaping));
-    let lineage = Lineage { line, source: source.fingerprint(), binaries: None, kit_sha256: None };
-    Ok(Some(BackupRecipe { key, lineage, maker, older_gbak }))
+    Ok(Some(BackupRecipe { key, maker, older_gbak }))
 }
 
 fn no_way_down(reader: &Engine, maker: &Engine) -> anyhow::Error {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::lineage::Lineage;
 use super::recipe::{BackupRecipe, Recipe};
 use super::source::{Source, USE_A_BACKUP};
 use super::workspace::{MANIFEST, Workspace};
@@ -60,7 +61,7 @@ impl<'a> Workshop<'a> {
             .is_none_or(|bytes| files::size(&backup).ok() != Some(bytes))
         {
             files::recreate(&folder)?;
-            plan.lineage.record(&folder)?;
+            Lineage::of(recipe, self.engines, None).record(&folder)?;
             self.make_backup(recipe, plan, &backup).inspect_err(|_| drop(files::remove(&folder)))?;
             files::sync(&backup)?;
             files::write_json(&folder.join(MANIFEST), &files::size(&backup)?)?;

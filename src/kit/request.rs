@@ -63,6 +63,8 @@ impl Request {
     /// What was asked for, whatever answers to it today.
     pub fn identity(&self) -> String {
         let url = self.url.as_deref().map(download::without_logins);
-        files::digest(&(self.name(), self.path.as_ref().map(|path| path.to_string_lossy()), url))
+        // A resumed lab pins its snapshot.
+        let pinned = self.sha256.as_ref().filter(|_| !self.is_snapshot());
+        files::digest(&(self.name(), self.path.as_ref().map(|path| path.to_string_lossy()), url, pinned))
     }
 }

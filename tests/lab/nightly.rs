@@ -15,12 +15,14 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     let matrix = |config: &str| {
         format!(
             "engines: [5.0.4, {{ name: other, version: 5.0.4, config: {{ {config} }} }}]\ndatabases: {{ generate: 48MB }}\n\
-             operations: validate\ncache: warm\nrounds: 2"
+             operations: validate\ncache: warm"
         )
     };
     for night in 1..=16 {
         site.write("m.yaml", matrix(if night > 8 { "FileSystemCacheThreshold: 0" } else { "" }));
-        let outcome = site.fblab(&["run", "m.yaml", "--out", &format!("reports/night-{night}")]).exits(0);
+        // Beside the step, one stalled run in two could put its night on the other side.
+        let rounds = if [8, 9].contains(&night) { "--rounds=12" } else { "--rounds=2" };
+        let outcome = site.fblab(&["run", "m.yaml", rounds, "--out", &format!("reports/night-{night}")]).exits(0);
         assert_eq!(outcome.stderr.contains("Restoring"), night == 1);
         if night == 8 {
             site.bare(&["history", "--fail-on", "slower"]).exits(4).says(&["too few nights"]);
@@ -37,7 +39,7 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     let page = site.read("reports/history.html");
     assert_holds(&page, &told);
     assert_holds(&page, &[r#"<g class="slower">"#, r#"class="mark e1""#, "baseline's own time"]);
-    site.bare(&["history", "--fail-on", "slower"]).exits(0);
+    assert_eq!(shift["recent"], false);
 
     site.write("reports/history.html", "mine");
     site.write("reports/torn/journal.jsonl", "{\"run\":{}}\n{}\n");
@@ -83,6 +85,30 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
     night("third").exits(0).says(&["The source of `a` has changed"]).never_says("The kit of");
     assert_eq!(site.results("third").column("copies", "records"), [5001]);
     assert_eq!(copies(&site).len(), 1);
+}
+
+#[test]
+fn a_snapshot_that_equals_another_engine_or_becomes_the_oldest_is_noticed_once() {
+    let site = Site::new();
+    site.write("kits/4.0.7.whl", fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap());
+    // With 3.0.14 it makes the backup, so 4.0.7 has a second copy for as long as that lasts.
+    for (other, version, is_noticed, kept) in [
+        ("4.0.7, ", "4.0.7", false, 1),
+        ("", "5.0.4", true, 2),
+        ("", "5.0.4", false, 2),
+        ("4.0.7, ", "3.0.14", true, 3),
+        ("4.0.7, ", "4.0.7", true, 1),
+    ] {
+        let engines = format!("engines: [{other}{{ name: tonight, kit: 'build-*' }}]");
+        site.write("m.yaml", format!("{engines}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1"));
+        site.write("build-1.zip", fs::read(kit_in(&site.wheels(), version)).unwrap());
+        let said = site.bare(&["run", "m.yaml"]).exits(0).stderr;
+        assert_eq!(
+            (said.contains("The kit of `tonight` has changed"), copies(&site).len()),
+            (is_noticed, kept),
+            "{said}"
+        );
+    }
 }
 
 #[test]
