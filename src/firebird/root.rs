@@ -12,7 +12,7 @@ use super::embedded::Task;
 use super::installation::Installation;
 use super::isolation;
 use super::job::{Job, USER, text_of};
-use super::outcome::{self, Garbage, complaint};
+use super::outcome::{self, Garbage, Outcome, complaint};
 use super::sql::{Database, MARK, Statement};
 use super::version::{Build, Version};
 use crate::error::refuse;
@@ -159,6 +159,12 @@ impl Root {
     }
 
     fn complete(&self, job: &Job, command: &Command, progress: &mut dyn FnMut(u64)) -> Result<String> {
+        let (output, outcome) = self.attempt(job, command, progress)?;
+        outcome.failure.map_or(Ok(output), |failure| Err(anyhow!(failure)))
+    }
+
+    /// An untimed job's output, and what it really did.
+    pub fn attempt(&self, job: &Job, command: &Command, progress: &mut dyn FnMut(u64)) -> Result<(String, Outcome)> {
         let mut finished = untimed(command, None, progress)?;
         // On a busy machine, Firebird 5.0.4 now and then crashes as it ends a service job. Untimed jobs can be repeated.
         for _ in 0..2 {
@@ -171,10 +177,8 @@ impl Root {
             self.take_log()?;
             finished = untimed(command, None, progress)?;
         }
-        match outcome::judge(job, &finished, &self.take_log()?).failure {
-            Some(failure) => Err(anyhow!(failure)),
-            None => Ok(finished.output),
-        }
+        let outcome = outcome::judge(job, &finished, &self.take_log()?);
+        Ok((finished.output, outcome))
     }
 
     /// Asks the engine for its build. A tool's `-z` would give only the tool's.

@@ -8,7 +8,6 @@ use crate::error::refuse;
 use crate::firebird::header::Header;
 use crate::firebird::installation::Installation;
 use crate::firebird::job::Job;
-use crate::firebird::outcome;
 use crate::firebird::root::Root;
 use crate::firebird::sql::Statement;
 use crate::results::Via;
@@ -46,8 +45,7 @@ fn exercise(kit: &Installation, root: &Root, via: Via, database: &Path) -> Resul
     ensure!(kit.build.version.opens(ods), "it creates ODS {ods}, which fblab does not know for this version");
 
     let job = Job::Validate { database: database.to_owned() };
-    let finished = root.command(&job, via)?.run(None, None, &mut |_| ())?;
-    let outcome = outcome::judge(&job, &finished, &root.take_log()?);
+    let (_, outcome) = root.attempt(&job, &root.command(&job, via)?, &mut |_| ())?;
     outcome
         .failure
         .or(outcome.corruption)
