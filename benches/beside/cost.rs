@@ -12,6 +12,9 @@ use crate::watch::watch;
 struct Cost {
     seconds: f64,
     measured: f64,
+    /// The seconds in which no engine ran.
+    alone: f64,
+    cpu: f64,
     peak_disk: f64,
     peak_memory: f64,
     database: f64,
@@ -24,7 +27,11 @@ fn cost_of(site: &Site, matrix: &str) -> Result<Cost> {
     disks.retain(|disk| site.path("").starts_with(disk.mount_point()));
     let disk = disks.iter_mut().max_by_key(|disk| disk.mount_point().as_os_str().len()).context("no volume")?;
     let (free, mut peak_disk, mut peak_memory) = (disk.available_space(), 0, 0.0_f64);
+    let (mut looked, mut alone, mut cpu) = (Instant::now(), 0.0, 0.0_f64);
     let seconds = watch(&mut lab, Duration::from_millis(100), |driver| {
+        let since = std::mem::replace(&mut looked, Instant::now()).elapsed();
+        alone += if driver.has_engine() { 0.0 } else { since.as_secs_f64() };
+        cpu = cpu.max(driver.own_cpu());
         disk.refresh_specifics(sysinfo::DiskRefreshKind::nothing().with_storage());
         peak_disk = peak_disk.max(free.saturating_sub(disk.available_space()));
         peak_memory = peak_memory.max(driver.peak_memory());
@@ -34,6 +41,8 @@ fn cost_of(site: &Site, matrix: &str) -> Result<Cost> {
     Ok(Cost {
         seconds,
         measured: list(&results, "runs").iter().map(|run| number(run, "seconds")).sum(),
+        alone,
+        cpu,
         peak_disk: peak_disk as f64,
         peak_memory,
         database: copies.iter().map(|copy| number(copy, "bytes")).sum::<f64>() / copies.len() as f64,
@@ -104,7 +113,11 @@ pub fn memory(site: &Site) -> Result<Vec<Row>> {
     let costs = [cost("500MB")?, cost("5GB")?];
     site.remove("work")?;
     let [small, large] = costs.each_ref().map(|cost| cost.peak_memory / MB);
-    let [at_small, at_large] = costs.each_ref().map(|cost| (cost.seconds - cost.measured) / (cost.database / GB));
+    let per_gb = |what: &str, seconds: fn(&Cost) -> f64| {
+        let [at_small, at_large] = costs.each_ref().map(|cost| seconds(cost) / (cost.database / GB));
+        let found = format!("{:.2}×: {at_small:.1} s at 500 MB and {at_large:.1} s at 5 GB", at_large / at_small);
+        Row::new(what, found, "does not grow", at_large <= at_small)
+    };
     Ok(vec![
         Row::new(
             "Driver's peak memory, 500 MB and 5 GB",
@@ -112,11 +125,8 @@ pub fn memory(site: &Site) -> Result<Vec<Row>> {
             "40 MB",
             small.max(large) < 40.0,
         ),
-        Row::new(
-            "Time outside the runs per GB, generating included",
-            format!("{:.2}×: {at_small:.0} s at 500 MB and {at_large:.0} s at 5 GB", at_large / at_small),
-            "does not grow",
-            at_large <= at_small,
-        ),
+        per_gb("Driver's CPU per GB", |cost| cost.cpu),
+        per_gb("Time with no engine running, per GB", |cost| cost.alone),
+        per_gb("All time outside the runs per GB, with the engine's", |cost| cost.seconds - cost.measured),
     ])
 }

@@ -36,11 +36,30 @@ impl Driver {
         std::fs::read_dir(format!("/proc/{}/task", self.0)).into_iter().flatten().flatten().map(|thread| thread.path())
     }
 
-    pub fn is_measuring(&self) -> bool {
+    /// Their command lines.
+    fn engines(&self) -> impl Iterator<Item = String> {
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let mut later =
+        let later =
             processes.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()).filter(|&id| id > self.0);
-        later.any(|id| read_to_string(format!("/proc/{id}/cmdline")).is_ok_and(|line| is_measured(&line)))
+        later
+            .filter_map(|id| read_to_string(format!("/proc/{id}/cmdline")).ok())
+            .filter(|line| line.contains("/roots/"))
+    }
+
+    pub fn has_engine(&self) -> bool {
+        self.engines().next().is_some()
+    }
+
+    pub fn is_measuring(&self) -> bool {
+        self.engines().any(|line| is_measured(&line))
+    }
+
+    /// The CPU seconds of the whole process so far, without its children's.
+    pub fn own_cpu(&self) -> f64 {
+        const TICKS_PER_SECOND: f64 = 100.0;
+        let stat = read_to_string(format!("/proc/{}/stat", self.0)).unwrap_or_default();
+        let user_and_system = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
+        user_and_system.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / TICKS_PER_SECOND
     }
 
     /// The CPU seconds of each living thread.
