@@ -79,6 +79,7 @@ pub fn source_facts(lab: &Lab, name: &str) -> Facts {
         ("source fingerprint", short(&database.fingerprint)),
         ("aged", Some(database.aged.to_string())),
         ("prepare script", database.prepared.as_deref().and_then(short)),
+        ("restore switches", database.restore_switches.as_deref().and_then(short)),
     ])
 }
 

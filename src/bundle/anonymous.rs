@@ -158,7 +158,7 @@ fn engine(engine: Engine, aliases: &mut Aliases) -> Engine {
 
 fn database(database: Database, lab: &Lab, aliases: &mut Aliases) -> Database {
     let generated = crate::dataset::generated(&database);
-    let Database { name, origin, fingerprint, aged, generated: _, prepared } = database;
+    let Database { name, origin, fingerprint, aged, generated: _, prepared, restore_switches } = database;
     let size = lab.copies.iter().find(|copy| copy.database == name).map(|copy| format!(" of {}", Bytes(copy.bytes)));
     let how = if origin.starts_with("copied") { "copied as found" } else { "restored from a backup" };
     Database {
@@ -172,6 +172,8 @@ fn database(database: Database, lab: &Lab, aliases: &mut Aliases) -> Database {
         aged,
         generated,
         prepared,
+        // A table's name could be guessed from the hash.
+        restore_switches: restore_switches.map(|_| "private".to_owned()),
     }
 }
 

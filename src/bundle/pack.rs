@@ -150,6 +150,9 @@ fn gaps(lab: &Lab, matrix: &Pinned) -> Vec<String> {
         if measured.prepared.is_some() && database.prepare.is_none() {
             gaps.push(format!("A script prepared {name}, and it is not included."));
         }
+        if measured.restore_switches.is_some() {
+            gaps.push(format!("{name} was restored with further gbak switches, which are not included."));
+        }
     }
     let is_included = |name: &String| {
         matrix.operations.iter().any(|operation| match operation {

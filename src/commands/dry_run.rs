@@ -28,7 +28,7 @@ pub fn render(setup: &Setup) -> Result<String> {
         let kit = match engine.kit.form {
             _ if !engine.kit.sha256.is_empty() => engine.kit.name.clone(),
             _ if engine.plan.kit.url.is_some() => "to fetch from its URL".to_owned(),
-            Form::Wheel => "to fetch as a wheel".to_owned(),
+            Form::Wheel => "to fetch as a wheel, if it has one".to_owned(),
             Form::Archive | Form::Folder => "to fetch from the Firebird project".to_owned(),
         };
         let settings: Vec<String> =

@@ -41,6 +41,9 @@ pub fn describe(
         aged: recipe.database.age,
         generated: recipe.source.generated(),
         prepared: recipe.database.prepare.as_ref().map(crate::files::digest),
+        restore_switches: Some(&recipe.database.restore_switches)
+            .filter(|all| !all.is_empty())
+            .map(crate::files::digest),
     });
     let scripts = plan.operations.iter().filter(|operation| matches!(operation, Operation::Script(_)));
     let host = host::describe(&setup.volume);

@@ -33,9 +33,7 @@ pub fn failures(lab: &Lab) -> Vec<String> {
 impl Summary<'_> {
     pub fn sentences(&self) -> Vec<String> {
         let with = |verdict: Verdict| self.comparisons.iter().filter(move |comparison| comparison.verdict == verdict);
-        let mut changes: Vec<&Comparison> = with(Verdict::Slower).chain(with(Verdict::Faster)).collect();
-        let distance = |comparison: &Comparison| comparison.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-        changes.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(distance(b).total_cmp(&distance(a))));
+        let changes = self.changes();
         let (told, untold) = changes.split_at(changes.len().min(MOST_CHANGES));
 
         let mut sentences: Vec<String> = told.iter().map(|comparison| self.change(comparison)).collect();
@@ -65,6 +63,22 @@ impl Summary<'_> {
         sentences.extend(self.list("Not comparable", with(Verdict::NotComparable), ""));
         sentences.extend(self.comparisons.iter().flat_map(|comparison| comparison.warnings.first()).take(2).cloned());
         sentences
+    }
+
+    /// The slowdowns and then the gains, each with the largest first.
+    fn changes(&self) -> Vec<&Comparison> {
+        let is_change = |comparison: &&Comparison| [Verdict::Slower, Verdict::Faster].contains(&comparison.verdict);
+        let mut changes: Vec<&Comparison> = self.comparisons.iter().filter(is_change).collect();
+        let distance = |comparison: &Comparison| comparison.ratio.map_or(0.0, |ratio| ratio.ln().abs());
+        changes.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(distance(b).total_cmp(&distance(a))));
+        changes
+    }
+
+    /// The largest slowdown, if there is one, as a title.
+    pub fn headline(&self) -> Option<String> {
+        let worst = self.changes().into_iter().find(|comparison| comparison.verdict == Verdict::Slower)?;
+        let (job, times) = (capitalised(&self.job(worst)), ratio(worst.ratio?));
+        Some(format!("{job} is {times}× slower on {} than on {}", worst.engine, worst.baseline))
     }
 
     fn job(&self, comparison: &Comparison) -> String {

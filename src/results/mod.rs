@@ -202,6 +202,9 @@ pub struct Database {
     /// A hash of the `prepare` script.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prepared: Option<String>,
+    /// A hash of them, as they may name tables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore_switches: Option<String>,
 }
 
 /// All that the generator needs to make the same rows again.

@@ -103,7 +103,7 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     );
     let matrix = "name: zq_lab\nconfig_file: zq_site.conf\nbackup_to: zq_scratch\n\
                   engines: [{ name: zq_engine, version: 5.0.4 }, { kit: zq_folder/zq_kit.zip, add_files: { file: zq_udf.so, to: UDF } }]\n\
-                  databases: [{ name: zq_database, source: zq_folder/zq_file.fdb, prepare: zq_prepare.sql, page_size: 16K }, { files: zq_folder/zq_damaged.fdb }]\n\
+                  databases: [{ name: zq_database, source: zq_folder/zq_file.fdb, prepare: zq_prepare.sql, restore_switches: -skip_data zq_skipped, page_size: 16K }, { files: zq_folder/zq_damaged.fdb }]\n\
                   operations: [validate, online-validate, backup, restore, { sql: zq_query.sql }, { sql: zq_failing.sql }]\n\
                   storage: { name: zq_disk, latency: 1ms, bandwidth: 1MB/s }";
     site.lab(matrix, "zq_out").args(["--work", "zq_work", "--host-name", "zq_host"]).exits(3);
@@ -114,6 +114,7 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
 
     site.bare(&["bundle", "zq_out"]).exits(0).says(&[
         "database-1 is private",
+        "database-1 was restored with further gbak switches",
         "The SQL of script-1 is not included",
         "not known to be the official",
     ]);
@@ -149,7 +150,7 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     let replay =
         ["replay", "sql.zip", "--database", "database-1=zq_folder/zq_file.fdb", "--only", "database-1,script-1"];
     site.fblab(&replay).exits(2).says(&["--allow-sql"]);
-    site.fblab(&replay).arg("--allow-sql").exits(0).says(&["R2/2 cold script-1 on 5.0.4 (2)"]).never_says("failed");
+    site.fblab(&replay).arg("--allow-sql").exits(0).says(&["cold script-1 on 5.0.4 (2)"]).never_says("failed");
     site.write("zq_query.sql", "select 1 from zq_table;");
     site.bare(&["bundle", "zq_out", "--with-sql", "--out", "changed.zip"]).exits(2).says(&["has changed"]);
 }
@@ -161,6 +162,7 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
     // The sample is from before labs stored their generator's recipe.
     site.bare(&["bundle", "lab"]).exits(0).never_says("private");
     let files = entries(&site, "bundle.zip");
+    assert_eq!(files["issue.md"].lines().next(), Some("# Cold validation is 3.0× slower on 5.0.4 (2) than on 5.0.4"));
     let altered = |entry: &str, old: &str, new: &str| {
         assert!(files[entry].contains(old), "{old} is not in:\n{}", files[entry]);
         let all = files.iter().map(|(name, text)| {

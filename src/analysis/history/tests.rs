@@ -56,8 +56,9 @@ fn host_database_via_and_baseline_start_a_series_and_the_rest_is_marked() {
         })
         .series
     };
-    let starts: [(&str, Change); 7] = [
+    let starts: [(&str, Change); 8] = [
         ("script", |lab| drop(lab.method.scripts.insert("validate".into(), "edited".into()))),
+        ("restore switches", |lab| lab.databases[0].restore_switches = Some("others".into())),
         ("host", |lab| lab.host.name = Some("other".into())),
         ("power plan", |lab| lab.host.power = Some("Balanced plan".into())),
         ("source fingerprint", |lab| lab.databases[0].fingerprint = "new".into()),
