@@ -23,6 +23,7 @@ static NOTES: LazyLock<Templates> = LazyLock::new(|| {
         r"The kit (?<file>.*) is not the official archive of [\d.]+: its SHA-256 differs from the published one\.",
         r"The config of (?<engine>.*) was checked, but a Firebird 3 [a-z ]*\.",
         r"On (?<database>.*), the settings make every engine bypass the OS file cache[a-z ,.-]*",
+        r"R\d+ was made again, because the engine crashed [a-z ]*\.",
         r"Size against RAM: (?<database>.*) takes [\d.,]+ [KMGT]?B to .*",
         r"[A-Za-z]+ is left out(: it has no effect on an embedded engine| for [\d.]+, which has no such key)\.",
         &format!(r"The power setting changed to {POWER} during the lab, [a-z ]*\."),

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::error::Exit;
 use crate::firebird::embedded;
+use crate::host;
 
 /// What fblab starts to host an engine. It is not for users, and its arguments may change.
 #[derive(clap::Args)]
@@ -14,12 +15,13 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<Exit> {
     let task = serde_json::from_str(&arguments.task)?;
-    Ok(embedded::serve(&arguments.library, &task).map_or_else(
+    let exit = embedded::serve(&arguments.library, &task).map_or_else(
         |error| {
             // The driver quotes this as the engine's own words.
             eprintln!("{error:#}");
             Exit::RunFailed
         },
         |()| Exit::Finished,
-    ))
+    );
+    host::exit_at_once(exit as u8)
 }

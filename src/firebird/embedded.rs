@@ -43,8 +43,7 @@ pub fn serve(library: &Path, task: &Task) -> Result<()> {
             Ok(())
         }
     };
-    client.shut_down();
-    result
+    result.and(client.shut_down())
 }
 
 fn answer(text: &str) {

@@ -11,10 +11,15 @@ use super::job::Job;
 use super::sql::MARK;
 use crate::process::{Ending, Finished, last_lines};
 
+/// Now and then fbsvcmgr crashes as it exits, because it unloads the engine under the job's thread.
+pub const REPEATS_AFTER_A_CRASH: usize = 2;
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
     /// Why the job did not do its work.
     pub failure: Option<String>,
+    /// Whether the failure is only a crash after an online validation had finished.
+    pub crashed_at_exit: bool,
     /// The engine's words, if it met a damaged database.
     pub corruption: Option<String>,
     /// Whether a validation changed the database.
@@ -41,6 +46,8 @@ pub fn judge(job: &Job, finished: &Finished, log: &str) -> Outcome {
         Job::Validate { .. } | Job::Mend { .. } | Job::OnlineValidate { .. } => match VALIDATED.captures(log) {
             Some(summary) => {
                 outcome.repaired = &summary[2] != "0";
+                outcome.crashed_at_exit =
+                    matches!((job, &finished.ending), (Job::OnlineValidate { .. }, Ending::Crash(_)));
                 if &summary[1] != "0" {
                     outcome.corruption = Some(summary[0].to_owned());
                 }

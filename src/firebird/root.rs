@@ -166,8 +166,7 @@ impl Root {
     /// An untimed job's output, and what it really did.
     pub fn attempt(&self, job: &Job, command: &Command, progress: &mut dyn FnMut(u64)) -> Result<(String, Outcome)> {
         let mut finished = untimed(command, None, progress)?;
-        // On a busy machine, Firebird 5.0.4 now and then crashes as it ends a service job. Untimed jobs can be repeated.
-        for _ in 0..2 {
+        for _ in 0..outcome::REPEATS_AFTER_A_CRASH {
             let Ending::Crash(how) = &finished.ending else { break };
             ui::warn(format!("the engine crashed during untimed work ({how}); doing it again"));
             if let Job::Restore { database: written, .. } | Job::Backup { backup: written, .. } = job {

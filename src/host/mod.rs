@@ -22,8 +22,9 @@ pub use counters::{DiskCounters, Meter};
 pub use facts::{Disk, Host, describe};
 pub use os::{
     Child, PIPES_CARRY_UNICODE, Reader, Volume, check_engine_path, create_private_folder, engine_bytes,
-    engine_environment, engine_text, evict, free_space, holder_of, is_held, is_network_path, is_on_battery, link,
-    load_library, make_executable, own_program, power, resident_share, restricted_path, tls, typed_path,
+    engine_environment, engine_text, evict, exit_at_once, free_space, holder_of, is_held, is_network_path,
+    is_on_battery, link, load_library, make_executable, own_program, power, resident_share, restricted_path, tls,
+    typed_path,
 };
 pub use reading::{ALIGNMENT, Access, AlignedBuffer};
 

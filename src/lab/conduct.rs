@@ -5,12 +5,13 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::confirm::{confirm_copy, confirm_engine};
-use super::measure::{Bench, Display};
+use super::measure::{Bench, Display, Measured};
 use super::pace::Pace;
 use super::record::now;
 use super::schedule::remaining;
 use super::setup::Setup;
 use crate::dataset::Workshop;
+use crate::firebird::outcome::REPEATS_AFTER_A_CRASH;
 use crate::firebird::root::Root;
 use crate::host;
 use crate::results::folder::LabFolder;
@@ -100,8 +101,21 @@ fn measure_all(bench: &Bench, journal: &mut Journal, folder: &LabFolder) -> Resu
         let label = if slot.repeat > 0 { label + " (repeated)" } else { label };
         let display = Display { series, label, expected_bytes: pace.bytes_for(*slot) };
 
-        let (mut run, evidence) = bench.measure(*slot, &display)?;
-        run.id = format!("R{}", done + 1);
+        let (id, mut measured) = (format!("R{}", done + 1), bench.measure(*slot, &display)?);
+        // Its figures cannot stand, as they may include the writing of a crash dump.
+        for _ in 0..REPEATS_AFTER_A_CRASH {
+            if measured.crashed_at_exit {
+                note(
+                    journal,
+                    format!(
+                        "{id} was made again, because the engine crashed on its way out after the validation had finished."
+                    ),
+                )?;
+                measured = bench.measure(*slot, &display)?;
+            }
+        }
+        let Measured { mut run, evidence, .. } = measured;
+        run.id = id;
         pace.record(*slot, started.elapsed(), run.engine_read_bytes);
         if let Some(power) = host::power().filter(|power| journal.lab.host.power.as_ref() != Some(power)) {
             note(

@@ -36,9 +36,15 @@ pub struct Display {
     pub expected_bytes: Option<u64>,
 }
 
+pub struct Measured {
+    pub run: Run,
+    pub evidence: Option<Evidence>,
+    pub crashed_at_exit: bool,
+}
+
 impl Bench<'_> {
     /// An error here is the lab's, such as a full disk. An engine's failure is a run like any other.
-    pub fn measure(&self, slot: Slot, display: &Display) -> Result<(Run, Option<Evidence>)> {
+    pub fn measure(&self, slot: Slot, display: &Display) -> Result<Measured> {
         let Setup { plan, workspace, volume, via, .. } = self.setup;
         let (recipe, operation) = (&self.setup.recipes[slot.database], &plan.operations[slot.operation]);
         let (root, master) = (&self.roots[slot.engine], self.workshop.master(recipe, slot.engine)?);
@@ -46,7 +52,7 @@ impl Bench<'_> {
             Run { ods: master.header.ods.to_string(), database_bytes: files::size(&master.path)?, ..slot.blank(plan) };
         if operation.is(Maintenance::Restore) && recipe.backup.is_none() {
             run.end_as(Status::Skipped, "`files:` have no backup to restore".to_owned());
-            return Ok((run, None));
+            return Ok(Measured { run, evidence: None, crashed_at_exit: false });
         }
 
         let output = workspace.fresh_output(plan.backup_to.as_deref().filter(|_| operation.is(Maintenance::Backup)))?;
@@ -94,13 +100,14 @@ impl Bench<'_> {
             Context { input_bytes, resident_share, fetched_bytes, background, page_size: master.header.page_size };
         let evidence =
             Evidence([task.describe(&command, *via), root.conf.clone(), watched.finished.output.clone(), log]);
+        let crashed_at_exit = outcome.crashed_at_exit;
         fill_in(&mut run, watched, outcome, context);
         if let Some(reason) =
             master.nothing_to_sweep(recipe).filter(|_| operation.is(Maintenance::Sweep) && run.is_ok())
         {
             run.raise(Flag::NoWork, reason.to_owned());
         }
-        Ok((run, Some(evidence)))
+        Ok(Measured { run, evidence: Some(evidence), crashed_at_exit })
     }
 }
 

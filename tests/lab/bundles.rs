@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::engines::ROWS;
 use crate::support::{Finish, Site, assert_holds, kit_in, zero_page_with, zipped};
 
-fn entries(site: &Site, bundle: &str) -> BTreeMap<String, String> {
+pub fn entries(site: &Site, bundle: &str) -> BTreeMap<String, String> {
     let mut zip = zip::ZipArchive::new(fs::File::open(site.path(bundle)).unwrap()).unwrap();
     let entry = |index| {
         let (mut entry, mut text) = (zip.by_index(index).unwrap(), String::new());
@@ -56,14 +56,14 @@ fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_f
         for line in part.lines().skip(1) {
             match line.split(' ').collect::<Vec<_>>()[..] {
                 ["cp", from, to] => drop(fs::copy(site.path(from), site.path(to)).unwrap()),
-                [tool, ref arguments @ ..] => drop(firebird.tool(tool, arguments).exits(0)),
+                [tool, ref arguments @ ..] => drop(firebird.succeeds(tool, arguments)),
                 [] => unreachable!(),
             }
         }
     }
     let statistics =
         ["service_mgr", "action_db_stats", "dbname", "data-1-engine-2.fdb", "sts_data_pages", "sts_record_versions"];
-    let statistics = site.firebird("5.0.4").tool("fbsvcmgr", &statistics).exits(0).stdout;
+    let statistics = site.firebird("5.0.4").succeeds("fbsvcmgr", &statistics).stdout;
     let total = |label: &str| -> u64 {
         statistics
             .split(label)

@@ -179,6 +179,14 @@ impl Firebird {
         command
     }
 
+    /// Now and then fbsvcmgr crashes as it exits, so it gets a second chance.
+    #[track_caller]
+    pub fn succeeds(&self, name: &str, arguments: &[&str]) -> Outcome {
+        let mut tool = self.tool(name, arguments);
+        let first = (name == "fbsvcmgr").then(|| Outcome::from(tool.output().unwrap()));
+        first.filter(|outcome| outcome.code == Some(0)).unwrap_or_else(|| tool.exits(0))
+    }
+
     pub fn isql(&self, script: &str) -> Outcome {
         fs::write(self.folder.join("fixture.sql"), script).unwrap();
         self.tool("isql", &["-q", "-bail", "-nodbtriggers", "-i", "fixture.sql"]).exits(0)
@@ -191,9 +199,10 @@ impl Firebird {
 
     /// By the engine's own gbak, so in its own format.
     pub fn back_up(&self, database: &str, backup: &str) -> PathBuf {
-        let mut command = self.tool("fbsvcmgr", &["service_mgr", "action_backup", "bkp_no_triggers", "dbname"]);
-        command.arg(self.folder.join(database)).arg("bkp_file").arg(self.folder.join(backup)).exits(0);
-        self.folder.join(backup)
+        let [database, backup] = [database, backup].map(|name| self.folder.join(name));
+        let [from, to] = [&database, &backup].map(|path| path.to_str().unwrap());
+        self.succeeds("fbsvcmgr", &["service_mgr", "action_backup", "bkp_no_triggers", "dbname", from, "bkp_file", to]);
+        backup
     }
 }
 

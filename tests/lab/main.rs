@@ -9,6 +9,8 @@ mod consumers;
 mod copies;
 mod engines;
 #[cfg(target_os = "linux")]
+mod exits;
+#[cfg(target_os = "linux")]
 mod faults;
 mod fleets;
 mod guides;

@@ -1,8 +1,8 @@
 //! The C API of a kit's client library.
 
 mod attachment;
+mod objects;
 mod service;
-mod settings;
 
 use std::ffi::c_void;
 use std::path::Path;
@@ -38,7 +38,6 @@ macro_rules! functions {
 
 functions! {
     fb_interpret(*mut u8, u32, *mut *const isize) -> i32;
-    fb_shutdown(u32, i32) -> i32;
     fb_get_master_interface() -> *const c_void;
     isc_service_attach(Status, u16, *const u8, *mut Handle, u16, *const u8) -> isize;
     isc_service_start(Status, *mut Handle, *mut Handle, u16, *const u8) -> isize;
@@ -72,13 +71,6 @@ impl Client {
             lines.push(host::engine_text(&buffer[..buffer.len().min(length as usize)]));
         }
         bail!("{}", lines.join("; "))
-    }
-
-    /// Closes the databases that linger, as a tool does on its way out.
-    pub fn shut_down(self) {
-        const APPLICATION_STOPPED: i32 = -3;
-        // SAFETY: it takes no pointer, and `self` is consumed, so nothing calls the library afterwards.
-        unsafe { (self.fb_shutdown)(0, APPLICATION_STOPPED) };
     }
 }
 

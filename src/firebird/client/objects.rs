@@ -1,6 +1,7 @@
-//! Reads the client's parsed `firebird.conf` through the object API. Firebird 3 has no `RDB$CONFIG`.
+//! What only the object API can do. Indices and types follow `FirebirdInterface.idl`.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr::null;
 
 use anyhow::{Result, ensure};
 
@@ -19,11 +20,12 @@ unsafe fn method<F: Copy>(object: Object, index: usize) -> F {
 }
 
 impl Client {
-    /// `None` if this build does not know the key. `kind` must be the key's own.
+    /// From the client's parsed `firebird.conf`, as Firebird 3 has no `RDB$CONFIG`. `None` if this build does not know
+    /// the key. `kind` must be the key's own.
     pub fn setting(&self, key: &str, kind: Kind) -> Result<Option<String>> {
         let key = CString::new(key)?;
-        // SAFETY: the indices and types follow `FirebirdInterface.idl`: Master.getConfigManager, then
-        // ConfigManager.getFirebirdConf, then FirebirdConf's getKey, asInteger, asBoolean and asString.
+        // SAFETY: these are Master.getConfigManager, ConfigManager.getFirebirdConf, and FirebirdConf's getKey,
+        // asInteger, asBoolean and asString.
         unsafe {
             let master = (self.fb_get_master_interface)();
             let manager = method::<unsafe extern "C" fn(Object) -> Object>(master, 10)(master);
@@ -44,5 +46,29 @@ impl Client {
                 },
             }))
         }
+    }
+
+    /// Closes the databases that linger, as a tool does on its way out. End the process with `host::exit_at_once`.
+    ///
+    /// `fb_shutdown`, which an ordinary exit calls too, would also unload the engine. A service's thread reports its
+    /// end before it asks to be waited for, so now and then it would lose its code while it runs.
+    pub fn shut_down(self) -> Result<()> {
+        const PROVIDER: u32 = 1;
+        const APPLICATION_STOPPED: i32 = -3;
+        type Plugins = unsafe extern "C" fn(Object, Object, u32, *const c_char, Object) -> Object;
+        let name = CString::new(self.setting("Providers", Kind::Text)?.unwrap_or_default())?;
+        // SAFETY: these are Master's getStatus and getPluginManager, PluginManager.getPlugins, PluginSet.getPlugin and
+        // Provider.shutdown. Nothing is released, and `self` is consumed, so nothing calls the library afterwards.
+        unsafe {
+            let master = (self.fb_get_master_interface)();
+            let [status, manager] =
+                [0, 2].map(|index| method::<unsafe extern "C" fn(Object) -> Object>(master, index)(master));
+            let set = method::<Plugins>(manager, 3)(manager, status, PROVIDER, name.as_ptr(), null());
+            ensure!(!set.is_null(), "the client library cannot list its providers");
+            let engine = method::<unsafe extern "C" fn(Object, Object) -> Object>(set, 4)(set, status);
+            ensure!(!engine.is_null(), "the client library cannot load its engine");
+            method::<unsafe extern "C" fn(Object, Object, u32, i32)>(engine, 7)(engine, status, 0, APPLICATION_STOPPED);
+        }
+        Ok(())
     }
 }

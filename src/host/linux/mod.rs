@@ -94,6 +94,12 @@ pub fn load_library(path: &Path) -> Result<libloading::Library> {
     Ok(unsafe { libloading::Library::new(path) }?)
 }
 
+/// Runs no library's clean-up, and flushes nothing.
+pub fn exit_at_once(code: u8) -> ! {
+    // SAFETY: it takes no pointer and does not return.
+    unsafe { libc::_exit(code.into()) }
+}
+
 /// TLS that trusts the system's certificates.
 pub fn tls() -> TlsConfig {
     TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build()

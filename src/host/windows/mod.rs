@@ -23,7 +23,7 @@ use windows_sys::Win32::Foundation::{
     FILETIME,
 };
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_NO_BUFFERING;
-use windows_sys::Win32::System::Threading::GetSystemTimes;
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetSystemTimes, TerminateProcess};
 
 pub use child::Child;
 pub use holders::holder_of;
@@ -91,6 +91,13 @@ pub fn engine_environment(libraries: &[PathBuf], temporary: &Path) -> Result<Vec
 pub fn load_library(path: &Path) -> Result<libloading::Library> {
     // SAFETY: running the kit's code is the purpose of this process.
     Ok(unsafe { Library::load_with_flags(path, LOAD_WITH_ALTERED_SEARCH_PATH) }?.into())
+}
+
+/// Runs no library's clean-up, and flushes nothing.
+pub fn exit_at_once(code: u8) -> ! {
+    // SAFETY: the handle stands for this process and is always valid.
+    unsafe { TerminateProcess(GetCurrentProcess(), code.into()) };
+    std::process::exit(code.into())
 }
 
 /// Windows' own TLS, with its certificate store.
