@@ -1,6 +1,6 @@
 //! Errors that the user can act on, and the exit codes.
 
-use std::fmt;
+use std::{fmt, io};
 
 /// The process's exit status. The numbers are a public contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,29 +36,21 @@ pub fn refuse(cause: impl Into<String>, remedy: impl Into<String>) -> anyhow::Er
     anyhow::Error::new(Refusal { cause: cause.into(), remedy: remedy.into() })
 }
 
+pub const DISK_FULL_REMEDY: &str =
+    "The disk is full. Free some space (`fblab clean` removes cached copies), or move --work or `backup_to`.";
+
 /// The whole chain of causes, then the remedy if there is one.
 pub fn describe(error: &anyhow::Error) -> String {
+    let mut io_errors = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     match error.downcast_ref::<Refusal>() {
-        _ if is_disk_full(&format!("{error:#}")) => format!(
-            "{error:#}\nThe disk is full. Free some space (`fblab clean` removes cached copies), or move --work or `backup_to`."
-        ),
+        _ if io_errors.any(is_disk_full) => format!("{error:#}\n{DISK_FULL_REMEDY}"),
         Some(refusal) => format!("{error:#}\n{}", refusal.remedy),
         None => format!("{error:#}"),
     }
 }
 
-/// By the words, because an engine passes the system's message on as text.
-pub fn is_disk_full(message: &str) -> bool {
-    [
-        "No space left",
-        "Disk quota exceeded",
-        "not enough space on the disk",
-        "No free space",
-        "free disk space exhausted",
-        "(os error 112)",
-    ]
-    .iter()
-    .any(|sign| message.contains(sign))
+pub fn is_disk_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
 /// The candidate that `word` most likely misspells.

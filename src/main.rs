@@ -14,6 +14,7 @@ mod kit;
 mod lab;
 mod matrix;
 mod parallel;
+mod pause;
 mod probe;
 mod process;
 #[cfg(test)]

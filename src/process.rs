@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::host::{self, Usage};
-use crate::interrupt;
 use crate::units::MB;
+use crate::{files, interrupt, pause};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Output stays in memory, away from the measured disk. Past this size its middle is dropped.
@@ -47,7 +47,7 @@ pub struct Finished {
 
 impl Command {
     /// Without a `feed` the child's input is null, so that a prompt fails at once instead of waiting.
-    /// `watch` is called ten times a second while the child runs.
+    /// `watch` is called ten times a second while the child runs. A pause of fblab does not count towards `timeout`.
     pub fn run(
         &self,
         feed: Option<Feed>,
@@ -66,6 +66,7 @@ impl Command {
             let command = if feed.is_some() { command.stdin_file(input_end) } else { command.stdin_null() };
             command.stderr_to_stdout().stdout_file(output_end)
         };
+        let paused_before = pause::so_far();
         let child =
             host::Child::start(expression).with_context(|| format!("cannot start {}", self.program.display()))?;
 
@@ -85,7 +86,9 @@ impl Command {
                     Err(RecvTimeoutError::Timeout) => watch(child),
                     waited => break waited,
                 }
-                timed_out |= timeout.is_some_and(|limit| child.started().elapsed() > limit);
+                let elapsed = child.started().elapsed();
+                let awake = elapsed.saturating_sub((pause::so_far() - paused_before).counted);
+                timed_out |= timeout.is_some_and(|limit| awake > limit);
                 if timed_out || interrupt::requested() {
                     child.kill_tree();
                 }
@@ -122,15 +125,9 @@ impl Command {
     }
 }
 
-fn drain(mut pipe: impl Read) -> String {
-    const CUT: &[u8] = b"\n[output cut here]\n";
-    let mut kept = Vec::new();
-    while pipe.by_ref().take(MB).read_to_end(&mut kept).is_ok_and(|length| length > 0) {
-        if kept.len() > OUTPUT_LIMIT {
-            kept.splice(OUTPUT_LIMIT / 2..OUTPUT_LIMIT * 3 / 4, CUT.iter().copied());
-        }
-    }
-    host::engine_text(&kept).replace("\r\n", "\n")
+/// All that an engine wrote to a pipe or a log.
+pub fn drain(output: impl Read) -> String {
+    host::engine_text(&files::read_both_ends(output, OUTPUT_LIMIT)).replace("\r\n", "\n")
 }
 
 /// Runs a program of the system, such as pip, in the user's environment. The error holds the end of its output.

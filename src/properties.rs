@@ -9,7 +9,7 @@ use crate::firebird::config::site;
 use crate::firebird::header::Header;
 use crate::firebird::job::RestoreSwitch;
 use crate::firebird::version::{Build, Release};
-use crate::firebird::{config, outcome, script};
+use crate::firebird::{config, gbak_output, script};
 use crate::results::journal::{self, Entry, Journal};
 use crate::units::{self, Bytes};
 use crate::{matrix, text};
@@ -30,7 +30,7 @@ proptest! {
     #[test]
     fn no_value_panics(text in soup(&["1", "99999999999999999999", ",", ".", " ", "GB", "k", "h", "µs", "%", "v", "-", "-n", "-fix_fss_d"])) {
         let _ = (text.parse::<Bytes>(), units::parse_duration(&text), text.parse::<Release>(), RestoreSwitch::parse_all(&text));
-        let _ = (config::key("TempCacheLimit").unwrap().misreading(&text), Build::find(text.as_bytes()), outcome::index_times(&text));
+        let _ = (config::key("TempCacheLimit").unwrap().misreading(&text), Build::find(text.as_bytes()), gbak_output::index_times(&text));
     }
 
     #[test]
@@ -55,14 +55,14 @@ proptest! {
 
     #[test]
     fn no_script_panics(text in soup(&["'", "\"", "q'", "{", "}'", "--", "/*", "*/", ";", "^", "\n", " ", "set term ", "exit", "é"])) {
-        let _ = script::split(&text);
+        script::split(&text).for_each(drop);
     }
 
     #[test]
     fn statements_come_back_whatever_their_strings_and_comments_hold(bodies in vec("[a-z;^\"/* \n-]{0,20}", 1..6)) {
         let statements: Vec<String> = bodies.iter().map(|body| format!("select '{body}' /* {} */ from t", body.replace('*', ""))).collect();
-        let split = script::split(&statements.join(";\n")).unwrap();
-        prop_assert_eq!(split.into_iter().map(|statement| statement.sql).collect::<Vec<_>>(), statements);
+        let split = script::split(&statements.join(";\n")).map(|statement| statement.unwrap().sql).collect::<Vec<_>>();
+        prop_assert_eq!(split, statements);
     }
 
     #[test]

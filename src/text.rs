@@ -1,24 +1,43 @@
 //! Text files as editors and shells save them.
 
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::error::refuse;
+use crate::files;
 use crate::units::Bytes;
 
-pub fn read(path: &Path, limit: Bytes) -> Result<String> {
-    let mut bytes = Vec::new();
-    fs_err::File::open(path)?.take(limit.0 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit.0 {
+/// How much of a file's start tells text from a database, a backup or an archive.
+const TELLING_BYTES: usize = 512;
+
+/// `expected` names what the file should be, as in "an SQL script".
+pub fn read(path: &Path, limit: Bytes, expected: &str) -> Result<String> {
+    // A pipe can be read only once.
+    if path.is_file() {
+        refuse_binary(path, expected)?;
+    }
+    Ok(decode(&files::read(path, limit)?))
+}
+
+/// The start of a file, as text.
+pub fn start_of(path: &Path) -> Result<String> {
+    let mut start = files::first_bytes(path)?;
+    start.truncate(TELLING_BYTES);
+    Ok(decode(&start))
+}
+
+fn refuse_binary(path: &Path, expected: &str) -> Result<()> {
+    let start = start_of(path)?;
+    // A database starts with a 1 and a zero, which would pass for a character in UTF-16.
+    if start.contains('\0') || start.starts_with('\x01') {
         return Err(refuse(
-            format!("{} is larger than {limit}, the limit for this kind of file", path.display()),
-            "Check that this is the file you meant.",
+            format!("{} is not {expected}: it is not a text file", path.display()),
+            "Check that this is the file you meant. Unpack it first if it is compressed.",
         ));
     }
-    Ok(decode(&bytes))
+    Ok(())
 }
 
 /// For a run's files, which its lab's folder has whole.
@@ -40,7 +59,8 @@ pub fn decode(bytes: &[u8]) -> String {
     };
     let encoding = Encoding::for_bom(bytes).map_or(unmarked, |(marked, _)| marked);
     let text = encoding.decode_with_bom_removal(bytes).0;
-    text.trim_end_matches('\x1a').replace("\r\n", "\n").replace('\r', "\n")
+    let text = text.trim_end_matches('\x1a');
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
 
 #[cfg(test)]

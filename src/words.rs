@@ -31,8 +31,8 @@ macro_rules! words {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                let word = text.trim().to_lowercase().replace(['_', ' '], "-");
-                let found = Self::ALL.iter().copied().find(|variant| variant.word() == word);
+                let plain = |word: &str| word.trim().to_lowercase().replace(['_', ' '], "-");
+                let found = Self::ALL.iter().copied().find(|variant| plain(variant.word()) == plain(text));
                 found.ok_or_else(|| format!("`{text}` is not known here. {}", $crate::error::choices(text, &[$($word),*])))
             }
         }

@@ -3,7 +3,7 @@ rem One night: measure, look for a change point, and thin out old labs. It works
 rem there or on the PATH. Task Scheduler keeps no output, so that goes to nightly.log.
 cd /d "%~dp0"
 
-fblab run nightly.yaml > nightly.log 2>&1
+fblab run nightly.yaml --fail-on slower --allow-undecided > nightly.log 2>&1
 set lab=%errorlevel%
 fblab history --fail-on slower --allow-undecided >> nightly.log 2>&1
 set history=%errorlevel%

@@ -2,7 +2,7 @@
 # One night: measure, look for a change point, and thin out old labs. It works in its own folder, with fblab on the PATH.
 cd "$(dirname "$0")" || exit 2
 
-fblab run nightly.yaml
+fblab run nightly.yaml --fail-on slower --allow-undecided
 lab=$?
 fblab history --fail-on slower --allow-undecided
 history=$?

@@ -14,10 +14,17 @@ impl Run {
             && self.seconds.is_some_and(|seconds| seconds > 0.0)
             && !self.has(Flag::NotCold)
             && !self.has(Flag::Disturbed)
+            && !self.has(Flag::Interrupted)
     }
 
-    pub fn is_same_job(&self, other: &Run) -> bool {
-        (&self.database, &self.operation, &self.cache) == (&other.database, &other.operation, &other.cache)
+    /// Whether the volume's reads are the engine's own. Those of a steady neighbour leave a run usable, but blur them.
+    pub fn has_own_disk_reads(&self) -> bool {
+        const MAX_OTHERS_SHARE: f64 = 0.02;
+        let others = self.others.unwrap_or_default();
+        let is_small = |part: Option<u64>, whole: Option<u64>| {
+            part.unwrap_or(0) as f64 <= MAX_OTHERS_SHARE * whole.unwrap_or(0) as f64
+        };
+        is_small(others.read_bytes, self.disk_read_bytes) && is_small(others.reads, self.disk_reads)
     }
 }
 

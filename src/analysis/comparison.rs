@@ -78,6 +78,11 @@ pub struct Comparison {
     /// Whether a warm run that is compared had to read from disk.
     #[serde(skip)]
     pub is_not_warm: bool,
+    #[serde(skip)]
+    pub is_cold_unconfirmed: bool,
+    /// Whether the interval reaches below the margin, so that `no-regression` does not rule out `faster`.
+    #[serde(skip)]
+    pub may_be_faster: bool,
 }
 
 /// One half of a comparison.
@@ -87,6 +92,8 @@ pub struct Side<'a> {
     /// The runs whose times are compared.
     pub used: Vec<&'a Run>,
     pub copy: Option<&'a Copy>,
+    pub restore_warnings: Option<Vec<&'a str>>,
+    has_lost_a_run: bool,
 }
 
 impl<'a> Side<'a> {
@@ -97,6 +104,8 @@ impl<'a> Side<'a> {
             all: case.runs.clone(),
             used,
             copy: lab.copy(&first.database, &first.engine),
+            restore_warnings: lab.restore_warnings(&first.database, &first.engine),
+            has_lost_a_run: lab.has_lost_a_run_like(first),
         }
     }
 
@@ -111,6 +120,9 @@ impl<'a> Side<'a> {
         if let Some(run) = self.all.iter().find(|run| !run.is_ok() || run.is_failure()) {
             return Some(format!("{} on {name} is marked {}", run.id, run.marks().join(" and ")));
         }
+        if self.has_lost_a_run {
+            return Some(format!("a run on {name} is gone from the journal, and may have failed"));
+        }
         if self.all.iter().any(|run| run.has(Flag::NoWork)) {
             return Some(format!("{name} had no work"));
         }
@@ -123,6 +135,10 @@ pub struct Sides<'a> {
     pub engine: Side<'a>,
     pub is_paired: bool,
     pub margin: f64,
+    /// Why the two did not do the same work, if so.
+    pub unlike_work: Option<String>,
+    /// Why their times may differ for another reason than the engines, if so.
+    pub unlike_load: Option<String>,
 }
 
 impl Sides<'_> {
@@ -133,7 +149,20 @@ impl Sides<'_> {
     }
 
     pub fn fault(&self) -> Option<String> {
-        self.engine.fault().or_else(|| self.baseline.fault())
+        self.engine.fault().or_else(|| self.baseline.fault()).or_else(|| self.unlike_work.clone())
+    }
+
+    /// A baseline that was warm beside a cold engine would fake a slowdown.
+    fn is_only_the_baseline_unconfirmed(&self) -> bool {
+        let is_unconfirmed = |run: &&Run| run.has(Flag::ColdUnconfirmed);
+        let (baseline, engine) = (&self.baseline.used, &self.engine.used);
+        if self.is_paired {
+            return baseline
+                .iter()
+                .zip(engine)
+                .any(|(baseline, engine)| is_unconfirmed(baseline) && !is_unconfirmed(engine));
+        }
+        baseline.iter().any(is_unconfirmed) && !engine.iter().all(is_unconfirmed)
     }
 
     pub fn judge(&self) -> Comparison {
@@ -144,6 +173,10 @@ impl Sides<'_> {
         let is_unconfirmed = used.iter().any(|run| run.has(Flag::ColdUnconfirmed));
         let (verdict, reason) = match Verdict::of(estimate, self.margin) {
             _ if fault.is_some() => (Verdict::NotComparable, fault),
+            _ if self.unlike_load.is_some() => (Verdict::Inconclusive, self.unlike_load.clone()),
+            _ if self.is_only_the_baseline_unconfirmed() => {
+                (Verdict::Inconclusive, Some("the baseline's runs are not confirmed to be cold".to_owned()))
+            }
             // Runs that may have been warm can show a slowdown, but cannot rule one out.
             verdict
                 if is_unconfirmed
@@ -207,6 +240,8 @@ impl Sides<'_> {
             warnings: details::row_warnings(self, &statements),
             indices: details::indices(self),
             statements,
+            is_cold_unconfirmed: is_unconfirmed,
+            may_be_faster: low.is_none_or(|low| low < 1.0 / (1.0 + self.margin)),
             is_not_warm: used.iter().any(|run| run.has(Flag::NotWarm)),
         }
     }
@@ -238,20 +273,24 @@ impl Comparison {
 
 pub fn compare(lab: &Lab) -> Vec<Comparison> {
     let cases = Case::all(lab);
-    let against_baseline = |case: &Case| {
-        let first = case.first();
-        let name = lab.baseline_of(&first.engine)?;
-        let baseline = cases.iter().find(|other| other.first().is_same_job(first) && other.first().engine == name)?;
-        let (ours, theirs) = pairs(case, baseline).into_iter().unzip();
-        let sides = Sides {
-            baseline: Side::new(lab, baseline, theirs),
-            engine: Side::new(lab, case, ours),
-            is_paired: true,
-            margin: lab.method.margin,
-        };
-        Some(sides.judge())
-    };
+    let against_baseline = |case: &Case| against(lab, &cases, case, lab.baseline_of(&case.first().engine)?);
     findings::across_cache_states(cases.iter().filter_map(against_baseline).collect())
+}
+
+/// Holds `case` against the same job on the engine `baseline`.
+pub fn against(lab: &Lab, cases: &[Case], case: &Case, baseline: &str) -> Option<Comparison> {
+    let baseline =
+        cases.iter().find(|other| other.first().is_same_job(case.first()) && other.first().engine == baseline)?;
+    let (ours, theirs) = pairs(case, baseline).into_iter().unzip();
+    let sides = Sides {
+        baseline: Side::new(lab, baseline, theirs),
+        engine: Side::new(lab, case, ours),
+        is_paired: true,
+        margin: lab.method.margin,
+        unlike_work: None,
+        unlike_load: None,
+    };
+    Some(sides.judge())
 }
 
 /// One pair per round: of its attempts, the last in which both runs are usable.

@@ -6,6 +6,7 @@ use super::cases::Case;
 use super::comparison::{Comparison, Side, Sides};
 use super::facts::{Difference, copy_facts, differing, engine_facts, host_facts, source_facts};
 use super::findings::across_cache_states;
+use super::pressure::unlike_load;
 use crate::results::Lab;
 
 #[derive(Serialize)]
@@ -44,6 +45,9 @@ pub fn diff(first: &Lab, second: &Lab) -> Diff {
             engine: Side::new(second, case, case.usable()),
             is_paired: false,
             margin: second.method.margin,
+            unlike_work: is_script_edited([first, second], [baseline, case])
+                .then(|| format!("the script {} was edited between the two labs", run.operation)),
+            unlike_load: unlike_load(&baseline.usable(), &case.usable(), second.method.margin),
         };
         sides.baseline.name += " (first)";
         sides.engine.name += " (second)";
@@ -55,16 +59,48 @@ pub fn diff(first: &Lab, second: &Lab) -> Diff {
     Diff { differences: differences(first, second), unmatched, comparisons }
 }
 
-/// In the host, the kits, the configuration and the data.
+/// An edit that leaves this engine's statements as they were, such as a new comment, does not count.
+fn is_script_edited(labs: [&Lab; 2], cases: [&Case; 2]) -> bool {
+    let operation = &cases[0].first().operation;
+    let [Some(was), Some(is)] = labs.map(|lab| lab.method.scripts.get(operation)) else { return false };
+    let [before, after] = cases.map(|case| {
+        let statements = &case.median_run().statements;
+        statements.iter().map(|statement| &statement.digest).collect::<Vec<_>>()
+    });
+    was != is && (before != after || before.is_empty())
+}
+
+/// In the host, the kits, the scripts, the configuration and the data.
 pub fn differences(first: &Lab, second: &Lab) -> Vec<Difference> {
     let engines = matched(engine_names(first), engine_names(second));
     let databases = matched(first.measured_databases(), second.measured_databases());
     let mut differences = differing("", host_facts(first), host_facts(second));
+    for (name, was) in &first.method.scripts {
+        if let Some(is) = second.method.scripts.get(name).filter(|is| *is != was) {
+            differences.push(Difference {
+                what: format!("script {name}"),
+                first: Some(was.clone()),
+                second: Some(is.clone()),
+            });
+        }
+    }
     for (was, is) in &engines {
         differences.extend(differing(&format!("{is}: "), engine_facts(first, was), engine_facts(second, is)));
     }
     for (was, is) in &databases {
         differences.extend(differing(&format!("{is}: "), source_facts(first, was), source_facts(second, is)));
+        let stamp = |lab: &Lab, name: &str| {
+            Some(lab.database(name)?.change_stamp.as_ref()?.chars().take(12).collect::<String>())
+        };
+        if let (Some(first), Some(second)) = (stamp(first, was), stamp(second, is))
+            && first != second
+        {
+            differences.push(Difference {
+                what: format!("{is}: source's change time"),
+                first: Some(first),
+                second: Some(second),
+            });
+        }
         for (engine_was, engine_is) in &engines {
             differences.extend(differing(
                 &format!("{is} on {engine_is}: "),

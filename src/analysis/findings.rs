@@ -30,6 +30,7 @@ words! {
         LargerFile = "larger-file",
         SmallerFile = "smaller-file",
         PlanChanged = "plan-changed",
+        RestoreWarning = "restore-warning",
     }
 }
 
@@ -42,6 +43,11 @@ pub struct Finding {
 }
 
 impl FindingName {
+    /// Whether it can be the cause of a change in time.
+    pub fn explains_time(self) -> bool {
+        !matches!(self, Self::ColdOnly | Self::RestoreWarning)
+    }
+
     fn advice(self) -> &'static str {
         match self {
             Self::ReadAheadLost => {
@@ -72,6 +78,9 @@ impl FindingName {
             Self::PlanChanged => {
                 "Refresh the index statistics with SET STATISTICS, or try the old plan in a variant of the script."
             }
+            Self::RestoreWarning => {
+                "What a warning names may fail when it is used. If a function is not defined, add its library with `add_files`."
+            }
         }
     }
 
@@ -86,6 +95,9 @@ type Answer = Option<Option<String>>;
 /// The findings that hold, and those that cannot be decided.
 pub fn find(sides: &Sides, statements: &[StatementChange]) -> (Vec<Finding>, Vec<FindingName>) {
     use FindingName::*;
+    if sides.unlike_work.is_some() {
+        return (Vec::new(), FindingName::ALL.iter().copied().filter(|name| *name != ColdOnly).collect());
+    }
     let both = |value: fn(&Run) -> Option<u64>| {
         let of = |side: &Side| median(side.finished().filter_map(value).map(|count| count as f64));
         of(&sides.engine).zip(of(&sides.baseline))
@@ -106,7 +118,7 @@ pub fn find(sides: &Sides, statements: &[StatementChange]) -> (Vec<Finding>, Vec
     let wrote =
         |(engine, baseline): (f64, f64)| format!("The engine wrote {} instead of {}.", size(engine), size(baseline));
 
-    let answers: [(FindingName, Answer); 9] = [
+    let answers: [(FindingName, Answer); 10] = [
         (ReadAheadLost, read_ahead_lost(sides)),
         (FileCacheBypassed, file_cache_bypassed(sides)),
         (MorePagesRead, reads.map(|pair| exceeds(pair.0, pair.1, FEWEST_READS).then(|| read(pair)))),
@@ -119,14 +131,16 @@ pub fn find(sides: &Sides, statements: &[StatementChange]) -> (Vec<Finding>, Vec
         (LargerFile, files.map(|pair| exceeds(pair.0, pair.1, FEWEST_BYTES).then(|| sized(pair)))),
         (SmallerFile, files.map(|pair| exceeds(pair.1, pair.0, FEWEST_BYTES).then(|| sized(pair)))),
         (PlanChanged, plan_changed(sides, statements)),
+        (RestoreWarning, restore_warning(sides)),
     ];
     let undecided = answers.iter().filter(|(_, answer)| answer.is_none()).map(|(name, _)| *name).collect();
     (answers.into_iter().filter_map(|(name, answer)| Some(name.with(answer??))).collect(), undecided)
 }
 
-/// The volume's counters speak only for runs that were cold and undisturbed.
+/// The volume's counters speak only for runs that were cold and had its reads to themselves.
 fn kb_per_read(side: &Side) -> Option<f64> {
-    let runs = side.finished().filter(|run| run.is_usable() && !run.has(Flag::ColdUnconfirmed));
+    let runs =
+        side.finished().filter(|run| run.is_usable() && run.has_own_disk_reads() && !run.has(Flag::ColdUnconfirmed));
     median(runs.filter(|run| run.disk_read_bytes >= Some(MB)).filter_map(|run| Rates::of(run).kb_per_read))
 }
 
@@ -155,6 +169,7 @@ fn read_ahead_lost(sides: &Sides) -> Answer {
 
 fn file_cache_bypassed(sides: &Sides) -> Answer {
     let Sides { baseline, engine, .. } = sides;
+    engine.copy?;
     if !bypasses_cache(engine) || bypasses_cache(baseline) {
         return Some(None);
     }
@@ -178,7 +193,8 @@ fn file_cache_bypassed(sides: &Sides) -> Answer {
 }
 
 fn more_cpu(sides: &Sides) -> Answer {
-    let estimate = sides.estimate(|run| run.cpu_seconds).filter(|_| sides.fault().is_none())?;
+    let estimate =
+        sides.estimate(|run| run.cpu_seconds).filter(|_| sides.fault().is_none() && sides.unlike_load.is_none())?;
     let verdict = Some(Verdict::of(Some(estimate), sides.margin)).filter(|verdict| verdict.is_decided())?;
     let typical = |side: &Side| median(side.used.iter().filter_map(|run| run.cpu_seconds)).map(seconds);
     let (bounds, now, before) = (interval(estimate.bounds()?), typical(&sides.engine)?, typical(&sides.baseline)?);
@@ -210,6 +226,18 @@ fn plan_changed(sides: &Sides, statements: &[StatementChange]) -> Answer {
             plan(&first.baseline_plan)
         )
     }))
+}
+
+/// It holds whether or not the baseline had the same warning.
+fn restore_warning(sides: &Sides) -> Answer {
+    let warnings = sides.engine.restore_warnings.as_ref()?;
+    let of_baseline = sides.baseline.restore_warnings.clone().unwrap_or_default();
+    let new = warnings.iter().find(|warning| !of_baseline.contains(warning));
+    Some(match (new, warnings.first()) {
+        (Some(new), _) => Some(format!("The restore warned: {new}.")),
+        (None, Some(shared)) => Some(format!("The restore warned, as the baseline's did: {shared}.")),
+        (None, None) => None,
+    })
 }
 
 /// Adds what needs the cold and the warm comparison together.

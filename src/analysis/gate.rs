@@ -34,6 +34,11 @@ impl Trigger {
     /// `None` if the comparison cannot decide it.
     pub fn holds_for(self, comparison: &Comparison) -> Option<bool> {
         match self {
+            Self::Verdict(Verdict::Faster)
+                if comparison.verdict == Verdict::NoRegression && comparison.may_be_faster =>
+            {
+                None
+            }
             Self::Verdict(asked) => {
                 (comparison.verdict.is_decided() || !asked.is_decided()).then_some(comparison.verdict == asked)
             }

@@ -5,6 +5,8 @@ use statrs::statistics::Statistics;
 
 pub const FEWEST_ROUNDS: usize = 3;
 const MOST_ROUNDS_ADVISED: usize = 1000;
+/// The prediction takes the noise as known, so it aims above the 80% that the advice promises.
+const MIN_CHANCE_TO_DECIDE: f64 = 0.88;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -58,14 +60,22 @@ impl Estimate {
         Some(((self.mean - reach).exp(), (self.mean + reach).exp()))
     }
 
-    /// The rounds after which the interval would clear `threshold`, if the ratio and the noise stay as they are.
+    /// The rounds with which a new lab's interval would very likely clear `threshold`.
+    ///
+    /// This lab's ratio is itself only an estimate. So the new lab's is predicted with the uncertainty of both.
     pub fn rounds_to_clear(self, threshold: f64) -> Option<usize> {
         let (error, freedom) = self.spread?;
-        let (now, distance) = (self.rounds as f64, (self.mean - threshold.ln()).abs());
-        let clears =
-            |rounds: f64| t_quantile(freedom * (rounds - 1.0) / (now - 1.0)) * error * (now / rounds).sqrt() < distance;
+        let prediction = StudentsT::new(0.0, 1.0, freedom).ok()?;
+        let now = self.rounds as f64;
+        let distance = self.mean - threshold.ln();
+        let chance_to_clear = |rounds: f64| {
+            let reach = t_quantile(freedom * (rounds - 1.0) / (now - 1.0)) * error * (now / rounds).sqrt();
+            let scale = error * (1.0 + now / rounds).sqrt();
+            1.0 - (prediction.cdf((reach - distance) / scale) - prediction.cdf((-reach - distance) / scale))
+        };
         let candidates: Vec<usize> = (self.rounds + 1..=MOST_ROUNDS_ADVISED).collect();
-        candidates.get(candidates.partition_point(|&rounds| !clears(rounds as f64))).copied()
+        let enough = candidates.partition_point(|&rounds| chance_to_clear(rounds as f64) < MIN_CHANCE_TO_DECIDE);
+        candidates.get(enough).copied().filter(|_| error > 0.0)
     }
 }
 

@@ -13,13 +13,14 @@ mod gate;
 pub mod history;
 mod interval;
 mod passes;
+pub mod pressure;
 mod projection;
 mod rates;
 pub mod reproduction;
 mod steps;
 mod storage;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 pub use cases::{Case, median};
 pub use comparison::{Comparison, Verdict, compare};

@@ -12,6 +12,8 @@ pub struct Pairing {
     /// The servers' own. It corrects passes over a change to or from summer time.
     zone: TimeZone,
     jobs: BTreeMap<Job, Track>,
+    /// By their names in lower case.
+    servers: BTreeMap<String, String>,
     pub skipped: Skipped,
 }
 
@@ -58,14 +60,16 @@ impl Track {
 
 impl Pairing {
     pub fn new(split: Option<DateTime>, zone: TimeZone) -> Self {
-        Self { split, zone, jobs: BTreeMap::new(), skipped: Skipped::default() }
+        Self { split, zone, jobs: BTreeMap::new(), servers: BTreeMap::new(), skipped: Skipped::default() }
     }
 
     pub fn see(&mut self, event: Event) {
         // Windows does not mind the case of a path, and versions log it differently.
         let is_windows_path = event.database.get(1..3) == Some(":\\");
         let database = if is_windows_path { event.database.to_uppercase() } else { event.database };
-        let track = self.jobs.entry(Job { server: event.server, database, job: event.kind }).or_default();
+        // A host's name has no case either. It is shown as it first came.
+        let server = self.servers.entry(event.server.to_lowercase()).or_insert(event.server).clone();
+        let track = self.jobs.entry(Job { server, database, job: event.kind }).or_default();
         match (event.mark, track.started.take()) {
             (Mark::Start, open) => {
                 track.count_last(self.split, &self.zone, &mut self.skipped);

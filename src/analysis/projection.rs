@@ -22,6 +22,7 @@ pub struct Projection {
 
 fn estimate(run: &Run, storage: &Storage) -> Option<(f64, &'static str)> {
     if !run.is_usable()
+        || !run.has_own_disk_reads()
         || run.is_failure()
         || run.cache != Cache::Cold
         || run.has(Flag::NoWork)

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::comparison::{Comparison, Verdict};
+use super::cases::Case;
+use super::comparison::{Comparison, Verdict, against};
 use super::findings::FindingName;
 use super::gate::Trigger;
 use crate::results::{Engine, Lab};
@@ -23,13 +24,14 @@ pub fn steps(lab: &Lab, comparisons: &[Comparison]) -> Vec<Step> {
     let triggers = || {
         std::iter::once(Trigger::Verdict(Verdict::Slower)).chain(FindingName::ALL.iter().copied().map(Trigger::Finding))
     };
+    let cases = Case::all(lab);
     let mut steps = Vec::new();
     for job in
         comparisons.chunk_by(|a, b| (&a.database, &a.operation, &a.cache) == (&b.database, &b.operation, &b.cache))
     {
         let series = later_releases(lab, job);
         if series.len() >= 2 {
-            steps.extend(triggers().filter_map(|trigger| step(&series, trigger)));
+            steps.extend(triggers().filter_map(|trigger| step(lab, &cases, &series, trigger)));
         }
     }
     steps
@@ -71,17 +73,27 @@ fn later_releases<'a>(lab: &Lab, job: &'a [Comparison]) -> Vec<&'a Comparison> {
     series
 }
 
-/// Only a clean step is named: decidedly absent up to one release, and present from the next on.
-fn step(series: &[&Comparison], trigger: Trigger) -> Option<Step> {
+/// Only a clean step is named: decidedly absent up to one release, and present from the next on. Those two must also
+/// differ from each other, or they may only lie on either side of a threshold.
+fn step(lab: &Lab, cases: &[Case], series: &[&Comparison], trigger: Trigger) -> Option<Step> {
     let holds: Vec<bool> = series.iter().map(|comparison| trigger.holds_for(comparison)).collect::<Option<_>>()?;
     let first = holds.iter().position(|&holds| holds).filter(|&first| holds[first..].iter().all(|&holds| holds))?;
     let found = series[first];
-    Some(Step {
+    let after = first.checked_sub(1).map_or(&found.baseline, |before| &series[before].engine);
+    let case = cases.iter().find(|case| found.is_of(case.first()))?;
+    let neighbours = against(lab, cases, case, after)?;
+    let do_neighbours_differ = match trigger {
+        Trigger::Finding(FindingName::ColdOnly) => neighbours.verdict == Verdict::Slower,
+        // The report lists each engine's warnings.
+        Trigger::Finding(FindingName::RestoreWarning) => false,
+        _ => trigger.holds_for(&neighbours) == Some(true),
+    };
+    do_neighbours_differ.then(|| Step {
         database: found.database.clone(),
         operation: found.operation.clone(),
         cache: found.cache.clone(),
         what: trigger.word(),
-        after: first.checked_sub(1).map_or(&found.baseline, |before| &series[before].engine).clone(),
+        after: after.clone(),
         appears_in: found.engine.clone(),
     })
 }

@@ -3,7 +3,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::interval::Estimate;
 use super::*;
-use crate::results::{Cache, Copy, Flag, Lab, Run, Status, Storage, incident};
+use crate::results::{Cache, Copy, Flag, Lab, OthersLoad, Run, Status, Storage, incident};
 use crate::units::MB;
 
 pub fn lab(engines: &[&str], runs: Vec<Run>) -> Lab {
@@ -60,13 +60,35 @@ fn the_interval_against_the_margin_gives_the_verdict() {
     }
 }
 
+/// Of the six-round labs that stay open and name a number of rounds, the share that a new lab of that length decides.
+fn share_decided_as_advised(true_ratio: f64, noise: f64) -> f64 {
+    let mut random = fastrand::Rng::with_seed(7);
+    let normal = Normal::new(0.0, noise).unwrap();
+    let mut lab_of = |rounds: usize| {
+        let mut times =
+            |scale: f64| (0..rounds).map(|_| scale * normal.inverse_cdf(random.f64()).exp()).collect::<Vec<_>>();
+        Estimate::paired(&times(1.0), &times(true_ratio))
+    };
+    let mut verdicts = Vec::new();
+    while verdicts.len() < 500 {
+        let open = lab_of(6).filter(|&first| Verdict::of(Some(first), 0.1) == Verdict::Inconclusive);
+        if let Some(rounds) = open.and_then(|first| first.rounds_to_clear(1.1)) {
+            verdicts.push(Verdict::of(lab_of(rounds), 0.1));
+        }
+    }
+    verdicts.iter().filter(|verdict| verdict.is_decided()).count() as f64 / verdicts.len() as f64
+}
+
 #[test]
-fn the_rounds_that_it_asks_for_would_decide() {
-    let noisy = [1.1, 1.25, 1.4];
-    let needed = only(&two(&noisy)).rounds_needed.unwrap();
-    assert_eq!(only(&two(&noisy.repeat(needed.div_ceil(3)))).verdict, Verdict::Slower);
-    assert!((4..12).contains(&needed), "{needed}");
-    assert_eq!(only(&two(&noisy[..2])).rounds_needed, None);
+fn the_rounds_that_it_asks_for_decide_four_labs_in_five() {
+    for (true_ratio, noise) in
+        [(1.0, 0.15), (1.05, 0.15), (1.15, 0.15), (1.2, 0.15), (1.3, 0.15), (1.0, 0.05), (1.3, 0.3)]
+    {
+        let share = share_decided_as_advised(true_ratio, noise);
+        println!("ratio {true_ratio}, noise {noise}: {share}");
+        assert!(share >= 0.8, "{true_ratio} {noise}: {share}");
+    }
+    assert_eq!(only(&two(&[1.1, 1.25])).rounds_needed, None);
 }
 
 /// The share of 20,000 six-round labs that are called slower, with 15% noise on every run.
@@ -106,9 +128,66 @@ fn a_side_that_failed_had_no_work_or_was_never_cold_is_not_comparable() {
 fn unconfirmed_cold_can_show_a_slowdown_but_not_its_absence() {
     for (time, verdict) in [(3.0, Verdict::Slower), (1.0, Verdict::Inconclusive), (0.5, Verdict::Inconclusive)] {
         let mut lab = two(&[time; 3]);
-        lab.runs[0].raise(Flag::ColdUnconfirmed, String::new());
+        lab.runs.iter_mut().for_each(|run| run.raise(Flag::ColdUnconfirmed, String::new()));
         assert_eq!(only(&lab).verdict, verdict);
     }
+}
+
+#[test]
+fn a_baseline_that_alone_may_have_been_warm_shows_no_slowdown() {
+    for (unconfirmed_run, verdict) in [(0, Verdict::Inconclusive), (1, Verdict::Slower)] {
+        let mut lab = two(&[3.0; 3]);
+        lab.runs[unconfirmed_run].raise(Flag::ColdUnconfirmed, String::new());
+        assert_eq!(only(&lab).verdict, verdict);
+    }
+}
+
+#[test]
+fn an_engine_that_is_only_a_baseline_is_not_compared_with_the_first() {
+    let times = [("5.0.4, tuned", &[1.0; 3][..]), ("5.0.4", &[2.0; 3])];
+    let mut lab = lab(&times.map(|(engine, _)| engine), rounds(Cache::Cold, &times));
+    lab.engines[0].baseline = Some("5.0.4".into());
+    assert_eq!(compare(&lab).iter().map(|comparison| comparison.verdict).collect::<Vec<_>>(), [Verdict::Faster]);
+}
+
+#[test]
+fn no_regression_rules_out_faster_only_if_the_interval_does() {
+    let faster = Trigger::Verdict(Verdict::Faster);
+    assert_eq!(faster.holds_for(&only(&two(&[0.99, 1.0, 1.01]))), Some(false));
+    assert_eq!(faster.holds_for(&only(&two(&[0.7, 0.8, 0.9]))), None);
+}
+
+#[test]
+fn a_steady_neighbours_reads_leave_the_verdict_and_blur_the_request_size() {
+    let mut lab = cold_and_warm();
+    for run in &mut lab.runs[..6] {
+        run.others =
+            Some(OthersLoad { read_bytes: run.disk_read_bytes.map(|bytes| bytes / 2), ..OthersLoad::default() });
+    }
+    assert!(only(&lab).verdict == Verdict::Slower && only(&lab).undecided.contains(&FindingName::ReadAheadLost));
+    let summary = crate::report::summary(&lab, &compare(&lab));
+    assert_eq!(
+        summary.iter().filter(|sentence| sentence.contains("steady load: others moved")).count(),
+        1,
+        "{summary:?}"
+    );
+}
+
+#[test]
+fn with_several_databases_every_sentence_names_its_case() {
+    let times = [("3.0.14", &[1.0; 3][..]), ("4.0.7", &[1.0; 3]), ("5.0.4", &[3.0; 3])];
+    let mut runs = Vec::new();
+    for database in ["north", "south"] {
+        for operation in ["validate", "sweep"] {
+            let named = |run: Run| Run { database: database.into(), operation: operation.into(), ..run };
+            runs.extend(rounds(Cache::Cold, &times).into_iter().map(named));
+        }
+    }
+    runs.iter_mut().filter(|run| run.operation == "sweep").for_each(|run| run.raise(Flag::NoWork, "idle".into()));
+    let report = crate::report::brief(&lab(&times.map(|(engine, _)| engine), runs));
+    let report = report.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(report.contains("in cold validation of north and cold validation of south appears in 5.0.4"), "{report}");
+    assert!(report.contains("On 5.0.4, cold sweep of north and cold sweep of south: not-comparable"), "{report}");
 }
 
 #[test]
@@ -199,6 +278,7 @@ fn the_summary_says_how_much_and_why() {
 fn the_summary_names_the_baseline_where_there_are_several() {
     let times = [("3.0.14", &[1.0; 3][..]), ("5.0.4", &[3.0; 3]), ("5.0.4, workers", &[3.0; 3])];
     let mut lab = lab(&times.map(|(engine, _)| engine), rounds(Cache::Cold, &times));
+    lab.engines[1].baseline = Some("3.0.14".into());
     lab.engines[2].baseline = Some("5.0.4".into());
     assert_eq!(
         crate::report::summary(&lab, &compare(&lab))[1],
@@ -244,6 +324,10 @@ fn the_release_with_the_step_is_named_only_if_the_step_is_clean() {
     };
     assert_eq!(step(&[22.0; 3]), ["slower 3.0.14 4.0.5"]);
     assert_eq!(step(&[15.0, 30.0, 60.0]), [""; 0]);
+
+    let creeping = [("3.0.14", &[10.0; 3][..]), ("4.0.7", &[10.9; 3]), ("5.0.4", &[11.1; 3])];
+    let creeping = lab(&creeping.map(|(engine, _)| engine), rounds(Cache::Cold, &creeping));
+    assert_eq!(steps(&creeping, &compare(&creeping)), []);
 
     let times = [("3.0.14", &[1.0; 3][..]), ("4.0.7", &[1.0; 3]), ("5.0.4", &[3.0; 3])];
     let mut tuned = lab(&times.map(|(engine, _)| engine), rounds(Cache::Cold, &times));

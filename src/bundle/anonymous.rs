@@ -9,7 +9,8 @@ use regex::{Captures, Regex};
 use super::aliases::{Aliases, Templates};
 use crate::firebird::config;
 use crate::results::{
-    Copy, Database, Disk, Engine, Flag, Host, Lab, Maintenance, Method, Run, StatementResult, Status, Storage,
+    ConfigChange, Copy, Database, Disk, Engine, Flag, Host, Lab, Maintenance, Method, Run, StatementResult, Status,
+    Storage,
 };
 use crate::units::{Bytes, counted};
 
@@ -23,6 +24,10 @@ static NOTES: LazyLock<Templates> = LazyLock::new(|| {
         r"The kit (?<file>.*) is not the official archive of [\d.]+: its SHA-256 differs from the published one\.",
         r"The config of (?<engine>.*) was checked, but a Firebird 3 [a-z ]*\.",
         r"On (?<database>.*), the settings make every engine bypass the OS file cache[a-z ,.-]*",
+        r"The source of (?<database>.*) has pages of \d+ bytes\. They were rounded up to \d+, as gbak does\.",
+        r"The source of (?<database>.*) is (shut down|read-only|a replica), and its copies are not\.",
+        r"No engine of this lab opens the source of (?<database>.*), so Firebird [\d.]+ backs it up\.",
+        r"`workers: \d+` overrides (Max)?ParallelWorkers = \d+\.",
         r"R\d+ was made again, because the engine crashed [a-z ]*\.",
         r"Size against RAM: (?<database>.*) takes [\d.,]+ [KMGT]?B to .*",
         r"[A-Za-z]+ is left out(: it has no effect on an embedded engine| for [\d.]+, which has no such key)\.",
@@ -60,8 +65,14 @@ pub fn lab(lab: &Lab, aliases: &mut Aliases) -> Lab {
             file_cache: _,
             records: _,
             old_versions: _,
+            restore_warnings,
         } = &copy;
-        Copy { database: aliases.of("database", database), engine: aliases.of("engine", engine), ..copy }
+        Copy {
+            database: aliases.of("database", database),
+            engine: aliases.of("engine", engine),
+            restore_warnings: restore_warnings.as_ref().map(|warnings| self::restore_warnings(warnings, aliases)),
+            ..copy
+        }
     };
     let copies = copies.into_iter().map(copy).collect();
     let mut kept: Vec<String> = notes.iter().filter_map(|note| aliases.line(note, &NOTES)).collect();
@@ -112,6 +123,7 @@ fn method(method: Method, aliases: &mut Aliases) -> Method {
         rounds: method.rounds,
         margin: method.margin,
         timeout_seconds: method.timeout_seconds,
+        added_switches: method.added_switches,
         ..Method::default()
     }
 }
@@ -136,14 +148,27 @@ fn engine(engine: Engine, aliases: &mut Aliases) -> Engine {
             r"(?<file>.*)",
         ])
     });
-    let Engine { name, build, via, kit_sha256, kit, platform, tools_build, added_files, baseline, workers, config } =
-        engine;
+    let Engine {
+        name,
+        build,
+        via,
+        kit_sha256,
+        kit,
+        platform,
+        tools_build,
+        added_files,
+        baseline,
+        workers,
+        config,
+        config_changes,
+    } = engine;
     let setting = |(key, value): (String, String)| {
         let value = if config::is_impersonal(&key, &value) { value } else { aliases.of("hidden", &value) };
         (key, value)
     };
     Engine {
         config: config.into_iter().map(setting).collect(),
+        config_changes: config_changes.into_iter().map(|change| config_change(change, aliases)).collect(),
         name: aliases.of("engine", &name),
         kit: aliases.line(&kit, &PUBLIC).unwrap_or_default(),
         added_files: added_files.into_iter().map(|(file, hash)| (aliases.of("file", &file), hash)).collect(),
@@ -157,9 +182,28 @@ fn engine(engine: Engine, aliases: &mut Aliases) -> Engine {
     }
 }
 
+/// The values and the reasons are fblab's own. A key that Firebird does not have may be anything.
+fn config_change(change: ConfigChange, aliases: &mut Aliases) -> ConfigChange {
+    let ConfigChange { key, change, value, reason } = change;
+    let key = if config::is_firebirds_key(&key) { key } else { aliases.of("hidden", &key) };
+    ConfigChange { key, change, value, reason }
+}
+
+fn restore_warnings(warnings: &[String], aliases: &mut Aliases) -> Vec<String> {
+    static KNOWN: LazyLock<Templates> = LazyLock::new(|| {
+        Templates::new(&[
+            "function (?<function>.*) is not defined; module name or entrypoint could not be found",
+            r"do not recognize [a-z ]+ attribute \d+ -- continuing",
+        ])
+    });
+    let hidden = || "a message that is left out here, as it may quote data".to_owned();
+    warnings.iter().map(|warning| aliases.line(warning, &KNOWN).unwrap_or_else(hidden)).collect()
+}
+
 fn database(database: Database, lab: &Lab, aliases: &mut Aliases) -> Database {
     let generated = crate::dataset::generated(&database);
-    let Database { name, origin, fingerprint, aged, generated: _, prepared, restore_switches } = database;
+    let Database { name, origin, fingerprint, change_stamp: _, aged, generated: _, prepared, restore_switches } =
+        database;
     let size = lab.copies.iter().find(|copy| copy.database == name).map(|copy| format!(" of {}", Bytes(copy.bytes)));
     let how = if origin.starts_with("copied") { "copied as found" } else { "restored from a backup" };
     Database {
@@ -170,6 +214,7 @@ fn database(database: Database, lab: &Lab, aliases: &mut Aliases) -> Database {
             format!("a private database{}, {how}", size.unwrap_or_default())
         },
         fingerprint: if generated.is_some() { fingerprint } else { "private".to_owned() },
+        change_stamp: None,
         aged,
         generated,
         prepared,
@@ -185,6 +230,7 @@ fn run(run: Run, aliases: &mut Aliases) -> Run {
         operation,
         reasons,
         indices,
+        restore_warnings,
         statements,
         id: _,
         round: _,
@@ -206,6 +252,9 @@ fn run(run: Run, aliases: &mut Aliases) -> Run {
         engine_read_bytes: _,
         engine_writes: _,
         engine_write_bytes: _,
+        machine: _,
+        others: _,
+        paused_seconds: _,
         output_bytes: _,
         timeline: _,
     } = run.clone();
@@ -228,6 +277,7 @@ fn run(run: Run, aliases: &mut Aliases) -> Run {
         database: aliases.of("database", &database),
         operation: self::operation(&operation, aliases),
         indices: indices.into_iter().map(|(name, seconds)| (aliases.of("index", &name), seconds)).collect(),
+        restore_warnings: self::restore_warnings(&restore_warnings, aliases),
         reasons,
         ..run
     }

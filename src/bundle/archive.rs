@@ -14,6 +14,8 @@ use crate::results::{self, Lab};
 use crate::units::{Bytes, KB, MB};
 use crate::{files, matrix, text};
 
+const MAX_BUNDLE: Bytes = Bytes(256 * MB);
+
 /// Never over an existing file.
 pub fn write(path: &Path, entries: &[(String, String)]) -> Result<Bytes> {
     if path.symlink_metadata().is_ok() {
@@ -30,6 +32,13 @@ pub fn write(path: &Path, entries: &[(String, String)]) -> Result<Bytes> {
     let bytes = zip.finish()?.into_inner();
     files::write_atomically(path, &bytes)?;
     Ok(Bytes(bytes.len() as u64))
+}
+
+/// A ZIP's index is at its end, and a search for it would read all of a wrong file.
+fn check_is_zip(path: &Path) -> Result<()> {
+    ensure!(files::first_bytes(path)?.starts_with(b"PK"), "it is not a ZIP");
+    ensure!(files::size(path)? <= MAX_BUNDLE.0, "it is larger than {MAX_BUNDLE}, the limit for a bundle");
+    Ok(())
 }
 
 pub struct Bundle {
@@ -59,7 +68,7 @@ impl Entries {
 impl Bundle {
     pub fn open(path: &Path) -> Result<Self> {
         let file = BufReader::new(fs_err::File::open(path)?);
-        Self::read(file).map_err(|error| {
+        check_is_zip(path).and_then(|()| Self::read(file)).map_err(|error| {
             // A stranger's text must not steer the terminal.
             let cause = format!("{error:#}").replace(char::is_control, " ");
             refuse(

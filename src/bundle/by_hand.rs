@@ -61,7 +61,12 @@ pub fn files(matrix: &Pinned, lab: &Lab) -> Vec<(String, String)> {
             database.name, maker.name
         );
         text += &format!("isql -q -bail -user {USER} -i sql/data-{place}.sql\n");
-        text += &line(&Job::Backup { database: source.into(), backup: backup.clone().into(), workers: None });
+        text += &line(&Job::Backup {
+            database: source.into(),
+            backup: backup.clone().into(),
+            workers: None,
+            collects_garbage: false,
+        });
         for &(number, engine, version) in &engines {
             let copy = format!("data-{place}-engine-{number}");
             let steps = Steps { database, engine, version, backup: backup.clone().into(), copy };
@@ -133,7 +138,16 @@ impl Steps<'_> {
             Operation::Maintenance(Maintenance::Validate) => line(&Job::Validate { database }),
             Operation::Maintenance(Maintenance::OnlineValidate) => line(&Job::OnlineValidate { database }),
             Operation::Maintenance(Maintenance::Backup) => {
-                line(&Job::Backup { database, backup: self.file(".fbk"), workers })
+                line(&Job::Backup { database, backup: self.file(".fbk"), workers, collects_garbage: false })
+            }
+            Operation::Maintenance(Maintenance::CollectingBackup) => {
+                copying
+                    + &line(&Job::Backup {
+                        database: fresh,
+                        backup: self.file(".fbk"),
+                        workers,
+                        collects_garbage: true,
+                    })
             }
             Operation::Maintenance(Maintenance::Restore) => self.restore("-restored.fdb", workers),
             Operation::Maintenance(Maintenance::Sweep) => copying + &line(&Job::Sweep { database: fresh, workers }),

@@ -9,13 +9,13 @@ use super::pinned::{self, Generate, Operation, Pinned};
 use super::{FORMAT, MANIFEST, Manifest, anonymous, by_hand};
 use crate::error::refuse;
 use crate::firebird::messages::HARMLESS;
-use crate::firebird::script::{self, Script};
+use crate::firebird::script::Script;
 use crate::kit::catalogue;
 use crate::matrix::{self, Origin, Plan};
 use crate::report::{self, Format};
 use crate::results::folder::{EVIDENCE, Evidence, LabFolder, MATRIX, RESULTS};
 use crate::results::{Engine, Lab};
-use crate::{files, text};
+use crate::text;
 
 /// Of each run's output and log.
 const MOST_CHARACTERS: usize = 32_000;
@@ -44,7 +44,7 @@ pub fn pack(original: &Lab, folder: &LabFolder, options: &Options) -> Result<Pac
     let lab = anonymous::lab(original, &mut aliases);
     let (mut matrix, mut files) = (Pinned::of(&lab), Vec::new());
     if options.with_sql {
-        add_scripts(&plan_of(original)?, &mut matrix, &mut aliases, &mut files)?;
+        add_scripts(&plan_of(original)?, &mut matrix, &mut aliases, &mut files);
     }
     let manifest = Manifest { format: FORMAT, gaps: gaps(&lab, &matrix) };
     files.extend(by_hand::files(&matrix, &lab));
@@ -78,9 +78,7 @@ fn plan_of(lab: &Lab) -> Result<Plan> {
     let method = &lab.method;
     let plan = matrix::load(&method.matrix).and_then(|plan| plan.narrow(None, &method.only));
     let is_as_generated = |own: &matrix::Database| match &own.origin {
-        Origin::Scripted(script) => {
-            lab.database(&own.name).is_some_and(|then| then.fingerprint == files::digest(script))
-        }
+        Origin::Scripted(script) => lab.database(&own.name).is_some_and(|then| then.fingerprint == script.digest),
         _ => true,
     };
     plan.ok().filter(|plan| plan.digest() == method.matrix_digest && plan.databases.iter().all(is_as_generated)).ok_or_else(|| {
@@ -91,33 +89,26 @@ fn plan_of(lab: &Lab) -> Result<Plan> {
     })
 }
 
-fn add_scripts(
-    plan: &Plan,
-    matrix: &mut Pinned,
-    aliases: &mut Aliases,
-    files: &mut Vec<(String, String)>,
-) -> Result<()> {
+fn add_scripts(plan: &Plan, matrix: &mut Pinned, aliases: &mut Aliases, files: &mut Vec<(String, String)>) {
     let mut add = |script: &Script| {
         let name = format!("sql/own-{}.sql", files.len() + 1);
-        files.push((name.clone(), text::read(&script.path, script::LARGEST)?));
-        Ok::<_, anyhow::Error>(name)
+        files.push((name.clone(), script.text().to_owned()));
+        name
     };
     for own in &plan.databases {
         let name = aliases.of("database", &own.name);
         let Some(database) = matrix.databases.iter_mut().find(|database| database.name == name) else { continue };
-        database.prepare = own.prepare.as_ref().map(&mut add).transpose()?;
+        database.prepare = own.prepare.as_ref().map(&mut add);
         if let Origin::Scripted(script) = &own.origin {
-            database.generate = Some(Generate { sql: Some(add(script)?), ..Generate::default() });
+            database.generate = Some(Generate { sql: Some(add(script)), ..Generate::default() });
         }
     }
     for operation in &plan.operations {
         let matrix::Operation::Script(timed) = operation else { continue };
-        let variants = timed.variants.iter().map(|(major, script)| Ok((major.to_string(), add(script)?)));
-        let variants = variants.collect::<Result<_>>()?;
-        let sql = timed.default.as_ref().map(&mut add).transpose()?;
+        let variants = timed.variants.iter().map(|(major, script)| (major.to_string(), add(script))).collect();
+        let sql = timed.default.as_ref().map(&mut add);
         matrix.operations.push(Operation::Script { name: anonymous::operation(&timed.name, aliases), sql, variants });
     }
-    Ok(())
 }
 
 fn is_release(engine: &Engine) -> bool {

@@ -58,11 +58,19 @@ impl Bundle {
         }
         for (text, place) in scripts {
             fs_err::create_dir_all(folder)?;
-            let is_free = !place.exists() || std::fs::read(&place).is_ok_and(|there| there == text.as_bytes());
+            let is_free = !place.exists()
+                || crate::files::read(&place, Bytes(text.len() as u64)).is_ok_and(|there| there == text.as_bytes());
             ensure!(is_free, "{} is in the way; give --out another folder", place.display());
             fs_err::write(place, text)?;
         }
-        matrix::parse(&matrix.to_yaml()?, Path::new("the bundle's matrix"))
+        let mut plan = matrix::parse(&matrix.to_yaml()?, Path::new("the bundle's matrix"))?;
+        // A matrix compares every later engine with the first. A lab that `--only` narrowed may not have.
+        for engine in &mut plan.engines {
+            if self.lab.engine(&engine.name).is_some() && self.lab.baseline_of(&engine.name).is_none() {
+                engine.baseline = None;
+            }
+        }
+        Ok(plan)
     }
 }
 

@@ -38,8 +38,8 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
     let mut workspace = Workspace::at(&folders.work)?;
-    let has_workspace = workspace.folder.exists();
-    // Holding the work folder also keeps this away from a running lab's kits and journal.
+    let has_workspace = workspace.folder().exists();
+    // Holding the work folder also keeps this away from a running lab's copies.
     if has_workspace && !arguments.dry_run {
         workspace.claim("`fblab clean`")?;
     }
@@ -61,18 +61,26 @@ pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
     };
 
     for lab in old_labs(arguments)? {
-        if !arguments.keep_journals {
-            remove("the lab", &lab.0, &mut || lab.remove())?;
+        if lab.is_running() {
+            ui::say(format!("The lab in {} is running, and stays.", lab.0.display()));
+        } else if !arguments.keep_journals {
+            remove("the lab", &lab.0, &mut || {
+                let mut held = lab.hold()?;
+                // Its dated name shows that.
+                held.is_made_by_fblab = true;
+                held.remove()
+            })?;
         } else if lab.has_more_than_its_journal() {
-            remove("all but the journal of", &lab.0, &mut || lab.thin())?;
+            remove("all but the journal of", &lab.0, &mut || lab.hold()?.thin())?;
         }
     }
     let store = Store::at(&folders.kits)?;
     if arguments.unpacked_kits && store.unpacked().exists() {
-        remove("the unpacked kits in", &store.unpacked(), &mut || files::remove(&store.unpacked()))?;
+        remove("the unpacked kits in", &store.unpacked(), &mut || store.remove_unpacked())?;
     }
     if has_workspace && !arguments.keep_copies {
-        remove("the cached copies in", &workspace.folder.clone(), &mut || workspace.remove())?;
+        let folder = workspace.folder().to_owned();
+        remove("the cached copies in", &folder, &mut || workspace.remove())?;
     }
     if removed == 0 {
         ui::say(format!("Nothing to remove in {}.", std::env::current_dir()?.display()));
@@ -90,7 +98,7 @@ fn other_work_folders(own: &Workspace) -> BTreeSet<PathBuf> {
     let used = collect(&["reports".into()], |lab, _| lab.method.work).map_or(Vec::new(), |found| found.labs);
     let has_copies = |work: &PathBuf| {
         Workspace::at(work)
-            .is_ok_and(|other| other.folder != own.folder && other.cached().is_ok_and(|cached| !cached.is_empty()))
+            .is_ok_and(|other| other.folder() != own.folder() && other.cached().is_ok_and(|cached| !cached.is_empty()))
     };
     BTreeSet::from_iter(used).into_iter().filter(has_copies).collect()
 }

@@ -6,6 +6,7 @@ use super::gate;
 use super::plain::Output;
 use crate::error::{Exit, refuse};
 use crate::results::folder::LabFolder;
+use crate::units::counted;
 use crate::{analysis, report};
 
 #[derive(clap::Args)]
@@ -31,7 +32,8 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     }
     arguments.output.print(&diff, |diff| report::diff::blocks(&first, &second, diff))?;
     Ok(if arguments.gate.is_asked() {
-        arguments.gate.exit(&[&first, &second], &diff.comparisons)
+        let uncompared = (diff.unmatched > 0).then(|| format!("only one lab has {}", counted(diff.unmatched, "case")));
+        arguments.gate.exit(&[&first, &second], &diff.comparisons, uncompared)
     } else {
         Exit::Finished
     })

@@ -24,7 +24,7 @@ pub fn render(setup: &Setup) -> Result<String> {
         counted(plan.databases.len(), "database"),
         setup.via
     );
-    let engines = setup.engines.iter().map(|engine| {
+    let engines = setup.measured_engines().iter().map(|engine| {
         let kit = match engine.kit.form {
             _ if !engine.kit.sha256.is_empty() => engine.kit.name.clone(),
             _ if engine.plan.kit.url.is_some() => "to fetch from its URL".to_owned(),
@@ -48,7 +48,7 @@ pub fn render(setup: &Setup) -> Result<String> {
             .backup
             .as_ref()
             .and_then(|backup| backup.older_gbak)
-            .map(|older| format!(", taken down by the gbak of {}", plan.engines[older].name));
+            .map(|older| format!(", taken down by the gbak of {}", setup.engines[older].plan.name));
         let aged = if recipe.database.age { ", then aged" } else { "" };
         let size = if matches!(recipe.source, Source::Scripted(_)) {
             " Its size is not known beforehand, and is not in the figures below."

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::error::Exit;
 use crate::firebird::embedded;
+use crate::firebird::status::ChildFailure;
 use crate::host;
 
 /// What fblab starts to host an engine. It is not for users, and its arguments may change.
@@ -17,9 +18,8 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     let task = serde_json::from_str(&arguments.task)?;
     let exit = embedded::serve(&arguments.library, &task).map_or_else(
         |error| {
-            // The driver quotes this as the engine's own words.
-            eprintln!("{error:#}");
-            Exit::RunFailed
+            eprintln!("{error:#}\n{}", ChildFailure::line(&error));
+            ChildFailure::EXIT
         },
         |()| Exit::Finished,
     );

@@ -17,23 +17,26 @@ pub struct Options {
 
 impl Options {
     /// `labs` are those that the comparisons come from. A failed run in them wins over whatever `--fail-on` asks.
-    pub fn exit(&self, labs: &[&Lab], comparisons: &[Comparison]) -> Exit {
+    /// `uncompared` says what the comparisons leave out, if they leave out anything.
+    pub fn exit(&self, labs: &[&Lab], comparisons: &[Comparison], uncompared: Option<String>) -> Exit {
         if labs.iter().flat_map(|lab| &lab.runs).any(Run::is_failure) {
             return Exit::RunFailed;
+        }
+        if !self.is_asked() {
+            return Exit::Finished;
         }
         let named = |comparison: &Comparison| {
             format!("{} {} of {} on {}", comparison.cache, comparison.operation, comparison.database, comparison.engine)
         };
-        let why = match Gate::of(&self.fail_on, comparisons) {
-            Gate::Matched(trigger, comparison) => return self.matched(trigger, &named(comparison)),
-            Gate::Undecided(trigger, Some(comparison)) => {
+        let why = match (Gate::of(&self.fail_on, comparisons), uncompared) {
+            (Gate::Matched(trigger, comparison), _) => return self.matched(trigger, &named(comparison)),
+            _ if labs.iter().any(|lab| lab.is_unfinished()) => ": the lab is unfinished".to_owned(),
+            (Gate::Undecided(trigger, Some(comparison)), _) => {
                 format!(" {}: {} could not decide it", trigger.word(), named(comparison))
             }
-            Gate::Undecided(trigger, None) => format!(" {}: nothing was compared", trigger.word()),
-            Gate::Passed if self.is_asked() && labs.iter().any(|lab| lab.is_unfinished()) => {
-                ": the lab is unfinished".to_owned()
-            }
-            Gate::Passed => return Exit::Finished,
+            (Gate::Undecided(trigger, None), _) => format!(" {}: nothing was compared", trigger.word()),
+            (Gate::Passed, Some(uncompared)) => format!(": {uncompared}"),
+            (Gate::Passed, None) => return Exit::Finished,
         };
         self.undecided(&why)
     }

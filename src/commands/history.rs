@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -9,6 +10,7 @@ use crate::analysis::{Trigger, Verdict};
 use crate::error::{self, Exit, refuse};
 use crate::report::html::{self, trends};
 use crate::results::collection::collect;
+use crate::units::parse_duration;
 use crate::{files, report, ui};
 
 const PAGE: &str = "history.html";
@@ -24,6 +26,9 @@ pub struct Arguments {
     /// How many of the last nights count as recent, for --fail-on
     #[arg(long, value_name = "N", default_value = "7", value_parser = clap::value_parser!(u16).range(2..))]
     recent: u16,
+    /// A history whose last night is older than this is stale, and --fail-on cannot decide
+    #[arg(long, value_name = "AGE", default_value = "7d", value_parser = parse_duration)]
+    max_age: Duration,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -42,7 +47,9 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     let found = collect(std::slice::from_ref(dir), |lab, folder| {
         Digest::of(&lab, &folder.0.strip_prefix(dir).unwrap_or(&folder.0).display().to_string())
     })?;
-    let history = History::of(found.labs, found.unread, arguments.recent.into());
+    let mut history = History::of(found.labs, found.unread, arguments.recent.into());
+    history.check_age(jiff::Timestamp::now(), arguments.max_age);
+    let is_last_lab_unread = found.last_unread > history.last_night;
     arguments.output.print_with_page(&history, report::history::blocks, trends::render)?;
     match &arguments.page {
         Some(page) => write_page(page, &history)?,
@@ -52,7 +59,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
         }
         None => {}
     }
-    Ok(decide(&history, &arguments.gate))
+    Ok(decide(&history, is_last_lab_unread, arguments))
 }
 
 fn write_page(page: &Path, history: &History) -> Result<()> {
@@ -68,7 +75,15 @@ fn write_page(page: &Path, history: &History) -> Result<()> {
     Ok(())
 }
 
-fn decide(history: &History, gate: &gate::Options) -> Exit {
+fn decide(history: &History, is_last_lab_unread: bool, arguments: &Arguments) -> Exit {
+    let gate = &arguments.gate;
+    if !gate.is_asked() {
+        return Exit::Finished;
+    }
+    if let Some(age) = report::history::staleness(history) {
+        let limit = humantime::format_duration(arguments.max_age);
+        return gate.undecided(&format!(": the history is stale, as {age} and --max-age is {limit}"));
+    }
     let current = history.gated();
     let answers = || {
         gate.fail_on
@@ -77,13 +92,19 @@ fn decide(history: &History, gate: &gate::Options) -> Exit {
     };
     let title = |series| report::history::title(history, series);
     if let Some((trigger, series, _)) = answers().find(|(.., answer)| *answer == Ok(true)) {
-        return gate.matched(trigger, &format!("a recent change point. {}", title(series)));
+        return gate.matched(trigger, &format!("a recent change. {}", title(series)));
+    }
+    if let Some(name) = history.unfinished.first() {
+        return gate.undecided(&format!(": the last lab of {name} is unfinished"));
+    }
+    if is_last_lab_unread {
+        return gate.undecided(": a lab that cannot be read is newer than the last night. Mend it, or move it away");
     }
     match answers().find_map(|(trigger, series, answer)| Some((trigger, series, answer.err()?))) {
         Some((trigger, series, why)) => {
             gate.undecided(&format!(" {}: {} cannot decide it: {why}", trigger.word(), title(series)))
         }
-        None if gate.is_asked() && current.is_empty() => gate.undecided(": no recent lab compared anything"),
+        None if current.is_empty() => gate.undecided(": no recent lab compared anything"),
         None => Exit::Finished,
     }
 }

@@ -136,7 +136,7 @@ fn verify(store: &Store, which: &[String], folders: &Folders) -> Result<Exit> {
         ));
     }
     let mut workspace = Workspace::at(&folders.work)?;
-    check_engine_folder(&workspace.folder, "--work")?;
+    check_engine_folder(workspace.folder(), "--work")?;
     workspace.claim("`fblab kits verify`")?;
     let mut exit = Exit::Finished;
     for path in paths {
@@ -172,7 +172,7 @@ fn verify_one(store: &Store, kit: &Kit, workspace: &Workspace) -> Result<String>
     }
     store.supply_libraries(kit)?;
     let scratch = workspace.scratch();
-    let root = Root::create(installation, &[], &workspace.root("verify"), &scratch, &Config::default())?;
+    let root = Root::create(installation, &[], &workspace.own, &workspace.root("verify"), &Config::default())?;
     let ways = [(Via::Tools, installation.has_tools), (Via::Services, installation.is_loadable())];
     ways.into_iter()
         .filter(|(_, works)| *works)

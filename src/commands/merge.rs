@@ -26,5 +26,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     arguments.output.print(&fleet, report::fleet::blocks)?;
     let labs: Vec<_> = fleet.servers.iter().map(|server| &server.lab).collect();
     let comparisons: Vec<_> = fleet.servers.iter().flat_map(|server| server.comparisons.clone()).collect();
-    Ok(if fleet.missing.is_empty() { arguments.gate.exit(&labs, &comparisons) } else { Exit::RunFailed })
+    let idle = fleet.servers.iter().find(|server| server.comparisons.is_empty());
+    let uncompared = idle.map(|server| format!("nothing was compared on {}", server.name));
+    Ok(if fleet.missing.is_empty() { arguments.gate.exit(&labs, &comparisons, uncompared) } else { Exit::RunFailed })
 }

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::plain::Output;
 use super::{Places, run};
-use crate::analysis::reproduction::Reproduction;
+use crate::analysis::reproduction::{Outcome, Reproduction};
 use crate::bundle::{Bundle, Supplies};
 use crate::error::Exit;
 use crate::kit::Store;
-use crate::report;
 use crate::results::folder::LabFolder;
-use crate::units::Bytes;
+use crate::units::{Bytes, counted};
+use crate::{analysis, report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(long)]
     allow_sql: bool,
     /// Measure nothing, and hold this stored lab against the bundle
-    #[arg(long, value_name = "LAB", conflicts_with_all = ["kit", "database", "size", "allow_sql", "rounds", "only", "dry_run", "out", "fail_on"])]
+    #[arg(long, value_name = "LAB", conflicts_with_all = ["kit", "database", "size", "allow_sql", "rounds", "only", "dry_run", "out"])]
     lab: Option<PathBuf>,
     #[command(flatten)]
     options: run::Options,
@@ -47,10 +47,24 @@ pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
             (folder.stored()?, exit)
         }
     };
-    if let Some(lab) = lab.filter(|lab| !lab.runs.is_empty()) {
-        arguments.output.print(&Reproduction::of(&bundle.lab, &lab, bundle.manifest.gaps), report::replay::blocks)?;
+    let Some(lab) = lab else { return Ok(exit) };
+    let reproduction = Reproduction::of(&bundle.lab, &lab, bundle.manifest.gaps);
+    if !lab.runs.is_empty() {
+        arguments.output.print(&reproduction, report::replay::blocks)?;
     }
-    Ok(exit)
+    let gate = &arguments.options.gate;
+    if exit != Exit::Finished || !gate.is_asked() {
+        return Ok(exit);
+    }
+    let not_run = reproduction.comparisons.iter().filter(|one| one.outcome == Outcome::NotRun).count();
+    let is_chosen_part = !arguments.options.only.is_empty();
+    let uncompared = (not_run > 0 && !is_chosen_part)
+        .then(|| format!("{} of the bundle did not run", counted(not_run, "comparison")));
+    if arguments.lab.is_none() && uncompared.is_none() {
+        // The lab has been through the gate already.
+        return Ok(exit);
+    }
+    Ok(gate.exit(&[&lab], &analysis::compare(&lab), uncompared))
 }
 
 fn measure(bundle: &mut Bundle, folder: &LabFolder, arguments: &Arguments, places: &Places) -> Result<Exit> {

@@ -24,5 +24,9 @@ pub fn execute(arguments: &Arguments) -> Result<Exit> {
     let lab = folder.load()?;
     let text = report::render(&lab, &folder, arguments.format)?;
     if arguments.format == Format::Table { ui::output_table(&text) } else { ui::output(&text) }?;
-    Ok(if arguments.gate.is_asked() { arguments.gate.exit(&[&lab], &analysis::compare(&lab)) } else { Exit::Finished })
+    Ok(if arguments.gate.is_asked() {
+        arguments.gate.exit(&[&lab], &analysis::compare(&lab), None)
+    } else {
+        Exit::Finished
+    })
 }

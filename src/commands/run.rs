@@ -9,7 +9,7 @@ use crate::lab::{self, Fetch, Folders, Setup};
 use crate::matrix::{self, Plan};
 use crate::report::{self, Format};
 use crate::results::Lab;
-use crate::results::folder::{HTML, JOURNAL, LabFolder, MARKDOWN, MATRIX, RESULTS};
+use crate::results::folder::{HTML, HeldLab, JOURNAL, LabFolder, MARKDOWN, MATRIX, RESULTS};
 use crate::results::journal::Journal;
 use crate::results::probes::Health;
 use crate::units::counted;
@@ -59,7 +59,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME", env = "FBLAB_HOST_NAME", hide_env_values = true)]
     host_name: Option<String>,
     #[command(flatten)]
-    gate: gate::Options,
+    pub gate: gate::Options,
 }
 
 pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
@@ -94,10 +94,17 @@ pub fn start(
     let (plan, folders) = (plan.narrow(options.rounds, &options.only)?, places.folders());
     let chosen = folder.or(options.out.clone().map(LabFolder));
     if let Some(folder) = &chosen {
+        folder.check_not_running()?;
         folder.check_free()?;
     }
     let Some(setup) = set_up(plan, &folders, options)? else { return Ok(Exit::Finished) };
-    let folder = chosen.unwrap_or_else(|| LabFolder::in_reports(&setup.plan.name));
+    let held = match chosen {
+        Some(folder) => folder.hold()?,
+        None => LabFolder::create_in_reports(&setup.plan.name)?,
+    };
+    let folder = &held.folder;
+    // Another lab may have come and gone during the set-up.
+    folder.check_free()?;
     let lab = lab::describe(
         &setup,
         matrix.unwrap_or(&folder.file(MATRIX)),
@@ -105,9 +112,8 @@ pub fn start(
         options.host_name.as_ref(),
         &folders,
     )?;
-    fs_err::create_dir_all(&folder.0)?;
     let journal = Journal::create(&folder.file(JOURNAL), lab)?;
-    conduct(&setup, journal, &folder, options, format)
+    conduct(&setup, journal, held, options, format)
 }
 
 fn resume(
@@ -118,6 +124,7 @@ fn resume(
     format: Option<Format>,
     places: &Places,
 ) -> Result<Exit> {
+    folder.check_not_running()?;
     let method = &stored.method;
     let matrix = matrix.unwrap_or(&method.matrix);
     let only = if options.only.is_empty() { &method.only } else { &options.only };
@@ -130,16 +137,17 @@ fn resume(
     let folders = places.or(Folders { kits: method.kits.clone(), work: method.work.clone() });
     let Some(setup) = set_up(plan, &folders, options)? else { return Ok(Exit::Finished) };
     lab::check_resumable(stored, &lab::describe(&setup, matrix, only, host_name, &folders)?)?;
+    let held = folder.hold()?;
     let journal = Journal::reopen(&folder.file(JOURNAL))?;
     ui::say(format!("Resuming after {}", counted(journal.lab.runs.len(), "finished run")));
-    conduct(&setup, journal, folder, options, format)
+    conduct(&setup, journal, held, options, format)
 }
 
 /// `None` after a dry run.
 fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Setup>> {
-    if options.gate.is_asked() && plan.engines.len() < 2 {
+    if options.gate.is_asked() && plan.engines.iter().all(|engine| engine.baseline.is_none()) {
         return Err(refuse(
-            "--fail-on needs a comparison, and this lab has one engine",
+            "--fail-on needs a comparison, and this lab has one engine or none with a baseline",
             "Add an engine, or use `fblab diff` on two labs.",
         ));
     }
@@ -153,7 +161,7 @@ fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Set
     setup.workspace.claim(&format!("the lab `{}`", setup.plan.name))?;
     setup.check_space()?;
     let checks =
-        [doctor::quick(&setup.volume, &setup.workspace.folder, Duration::from_millis(250)), doctor::needs(&setup)?]
+        [doctor::quick(&setup.volume, setup.workspace.folder(), Duration::from_millis(250)), doctor::needs(&setup)?]
             .concat();
     // Free space was dealt with above, and does not bear on the figures.
     for check in checks.iter().filter(|check| check.status == Health::Warning && check.name != "free space") {
@@ -167,18 +175,18 @@ fn set_up(plan: Plan, folders: &Folders, options: &Options) -> Result<Option<Set
 fn conduct(
     setup: &Setup,
     mut journal: Journal,
-    folder: &LabFolder,
+    held: HeldLab,
     options: &Options,
     format: Option<Format>,
 ) -> Result<Exit> {
-    let conducted = files::write_atomically(&folder.file(MATRIX), &setup.plan.text)
-        .and_then(|()| lab::conduct(setup, &mut journal, folder));
+    let folder = &held.folder.clone();
+    let conducted = save_matrix(&setup.plan, folder).and_then(|()| lab::conduct(setup, &mut journal, folder));
     // First, because it frees the space that the report needs if the disk is full.
     let tidied = setup.workspace.tidy();
     let lab = journal.close();
     let is_interrupted = conducted.is_err() && interrupt::requested();
     if lab.runs.is_empty() && !is_interrupted {
-        folder.remove()?;
+        held.remove()?;
         return conducted.map(|()| Exit::NothingMeasured);
     }
     let stored = store_reports(&lab, folder);
@@ -192,7 +200,7 @@ fn conduct(
         ui::say(format!("\nThe full report is {}, and with charts {HTML} beside it", folder.file(MARKDOWN).display()));
     }
     let Err(error) = conducted.and(stored).and(tidied) else {
-        return Ok(options.gate.exit(&[&lab], &crate::analysis::compare(&lab)));
+        return Ok(options.gate.exit(&[&lab], &crate::analysis::compare(&lab), None));
     };
     if !is_interrupted {
         ui::fail(error::describe(&error));
@@ -202,6 +210,12 @@ fn conduct(
         folder.0.display()
     ));
     Ok(if is_interrupted { Exit::Interrupted } else { Exit::RunFailed })
+}
+
+/// A resumed lab has its matrix already, and the user may have edited that for another lab.
+fn save_matrix(plan: &Plan, folder: &LabFolder) -> Result<()> {
+    let path = folder.file(MATRIX);
+    if path.exists() { Ok(()) } else { files::write_atomically(&path, &plan.text) }
 }
 
 fn store_reports(lab: &Lab, folder: &LabFolder) -> Result<()> {

@@ -10,10 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::lineage::Lineage;
 use super::recipe::Recipe;
+use super::remedy::explain;
 use super::source::Source;
 use super::workshop::Workshop;
 use super::workspace::MANIFEST;
 use crate::error::refuse;
+use crate::files::OwnFolder;
 use crate::firebird::header::Header;
 use crate::firebird::job::{Job, Property, RestoreOptions};
 use crate::firebird::outcome::Garbage;
@@ -26,6 +28,7 @@ pub struct Master {
     pub path: PathBuf,
     pub header: Header,
     pub facts: Facts,
+    own: OwnFolder,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,19 +39,20 @@ pub struct Facts {
     /// `None` if gstat could not read the file.
     pub garbage: Option<Garbage>,
     pub disabled_triggers: usize,
+    pub restore_warnings: Vec<String>,
 }
 
 impl Master {
-    fn cached(path: &Path) -> Option<Self> {
+    fn cached(path: &Path, own: &OwnFolder) -> Option<Self> {
         let facts: Facts = files::read_manifest(&path.with_file_name(MANIFEST))?;
         // Runs add transactions to it, so it may have grown.
         let header = Header::read(path).ok().filter(|_| files::size(path).is_ok_and(|bytes| bytes >= facts.bytes))?;
-        Some(Self { path: path.to_owned(), header, facts })
+        Some(Self { path: path.to_owned(), header, facts, own: own.clone() })
     }
 
     /// Until it is trusted again, the copy is made anew when next needed.
     pub fn distrust(&self) -> Result<()> {
-        files::remove(&self.path.with_file_name(MANIFEST))
+        self.own.remove(&self.path.with_file_name(MANIFEST))
     }
 
     pub fn trust(&self) -> Result<()> {
@@ -80,15 +84,15 @@ impl Workshop<'_> {
     /// The engine's copy, made now if it is not cached.
     pub fn master(&self, recipe: &Recipe, engine: usize) -> Result<Master> {
         let (folder, path) = (self.workspace.copy(&recipe.copies[engine].key), self.place(recipe, engine));
-        if let Some(master) = Master::cached(&path) {
+        if let Some(master) = Master::cached(&path, &self.workspace.own) {
             return Ok(master);
         }
-        files::recreate(&folder)?;
+        self.workspace.own.recreate(&folder)?;
         Lineage::of(recipe, self.engines, Some(engine)).record(&folder)?;
-        let made = self.make(recipe, engine, &path).inspect_err(|_| drop(files::remove(&folder)));
-        let facts = made.with_context(|| preparing(recipe))?;
+        let made = self.make(recipe, engine, &path).inspect_err(|_| drop(self.workspace.own.remove(&folder)));
+        let facts = made.map_err(|error| explain(error, None)).with_context(|| preparing(recipe))?;
         files::sync(&path)?;
-        let master = Master { header: Header::read(&path)?, path, facts };
+        let master = Master { header: Header::read(&path)?, path, facts, own: self.workspace.own.clone() };
         master.trust()?;
         Ok(master)
     }
@@ -96,24 +100,43 @@ impl Workshop<'_> {
     /// How the lab's own restores are made. Switches that convert text must be applied only once.
     pub fn restore_options(&self, recipe: &Recipe, engine: usize) -> RestoreOptions {
         let shape = recipe.copies[engine].shape;
-        let is_second_restore = matches!(recipe.source, Source::Backup(..))
-            && recipe.backup.as_ref().is_some_and(|backup| backup.maker.is_some());
+        let mut switches = recipe.database.restore_switches.clone();
+        if recipe.is_restored_twice() {
+            switches.retain(|switch| !switch.converts_text());
+        }
         RestoreOptions {
             page_size: shape.page_size,
             page_buffers: shape.page_buffers.filter(|&pages| pages > 0),
-            switches: if is_second_restore { Vec::new() } else { recipe.database.restore_switches.clone() },
+            switches,
             ..RestoreOptions::default()
         }
     }
 
     fn make(&self, recipe: &Recipe, engine: usize, path: &Path) -> Result<Facts> {
-        let (root, plan) = (self.root(engine), &recipe.copies[engine]);
-        let is_restored = recipe.backup.is_some();
-        if is_restored {
-            self.restore(recipe, engine, &self.backup(recipe)?, path, self.restore_options(recipe, engine))?;
+        let mut restore_warnings = Vec::new();
+        if recipe.backup.is_some() {
+            let backup = self.backup(recipe)?;
+            restore_warnings = self.backup_warnings(recipe);
+            restore_warnings.extend(self.restore(
+                recipe,
+                engine,
+                &backup,
+                path,
+                self.restore_options(recipe, engine),
+            )?);
         } else {
-            recipe.source.originals()[plan.file].copy_to(path)?;
+            recipe.source.originals()[recipe.copies[engine].file].copy_to(path)?;
         }
+        let facts =
+            self.ready(recipe, engine, path).with_context(|| format!("on `{}`", self.engines[engine].plan.name))?;
+        Ok(Facts { restore_warnings, ..facts })
+    }
+
+    /// Makes a restored or copied file safe, gives it its shape and its garbage, and counts what it holds.
+    fn ready(&self, recipe: &Recipe, engine: usize, path: &Path) -> Result<Facts> {
+        let root = self.root(engine);
+        let plan = &recipe.copies[engine];
+        let is_restored = recipe.backup.is_some();
         self.make_safe(engine, path)?;
         let found = Header::read(path)?;
         if found.forced_writes {
@@ -126,7 +149,7 @@ impl Workshop<'_> {
         let reporting = |mut step: Step| move |bytes| step.reached(bytes);
         if let Some(script) = &recipe.database.prepare {
             database
-                .run(script.statements.clone(), &mut reporting(step("Preparing")))
+                .run(script.statements(), &mut reporting(step("Preparing")))
                 .with_context(|| script.name.clone())?;
             database.disable_triggers()?;
         }
@@ -147,14 +170,16 @@ impl Workshop<'_> {
         if plan.shape.forced_writes.unwrap_or(found.forced_writes) {
             self.set(engine, path, Property::ForcedWrites(true))?;
         }
-        Ok(Facts { bytes: files::size(path)?, records, garbage, disabled_triggers })
+        Ok(Facts { bytes: files::size(path)?, records, garbage, disabled_triggers, restore_warnings: Vec::new() })
     }
 
     /// Makes the copies that are not cached, `jobs` at a time. It returns only once all that work has ended.
     fn make_missing(&self, recipe: &Recipe, jobs: usize) -> Result<()> {
         // Engines with the same binaries share a root and its log, so they take turns.
         let mut teams: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        for engine in (0..self.engines.len()).filter(|&engine| Master::cached(&self.place(recipe, engine)).is_none()) {
+        for engine in (0..recipe.copies.len())
+            .filter(|&engine| Master::cached(&self.place(recipe, engine), &self.workspace.own).is_none())
+        {
             teams.entry(self.engines[engine].binaries()).or_default().push(engine);
         }
         if !teams.is_empty() && recipe.backup.is_some() {
@@ -182,7 +207,7 @@ impl Workshop<'_> {
     /// Every engine's copy. They must hold the same rows.
     pub fn masters(&self, recipe: &Recipe, jobs: usize) -> Result<Vec<Master>> {
         self.make_missing(recipe, jobs)?;
-        let masters = (0..self.engines.len()).map(|engine| self.master(recipe, engine)).collect::<Result<Vec<_>>>()?;
+        let masters = (0..recipe.copies.len()).map(|engine| self.master(recipe, engine)).collect::<Result<Vec<_>>>()?;
         let Some(first) = &masters[0].facts.records else { return Ok(masters) };
         for (engine, other) in
             self.engines.iter().zip(masters.iter().filter_map(|master| master.facts.records.as_ref()))

@@ -18,6 +18,9 @@ pub struct Lineage {
     /// `Source::identity`
     source: String,
     fingerprint: String,
+    /// `Source::change_stamp`
+    #[serde(default)]
+    change_stamp: Option<String>,
     kits: Vec<UsedKit>,
 }
 
@@ -39,7 +42,12 @@ impl Lineage {
             binaries: engine.binaries(),
             sha256: engine.kit.sha256.clone(),
         });
-        Self { source: recipe.source.identity(), fingerprint: recipe.source.fingerprint(), kits: kits.collect() }
+        Self {
+            source: recipe.source.identity(),
+            fingerprint: recipe.source.fingerprint(),
+            change_stamp: recipe.source.change_stamp(),
+            kits: kits.collect(),
+        }
     }
 
     /// Without the engines that have left their binaries to others. `None` if there are none.
@@ -98,10 +106,16 @@ impl Superseded {
     /// Returns whether the entry is of no more use. One from a source that this lab does not name is left alone.
     fn note_changes(&mut self, was: &Lineage, recipes: &[Recipe], engines: &[Engine]) -> bool {
         let Some(recipe) = recipes.iter().find(|recipe| recipe.source.identity() == was.source) else { return false };
-        let mut is_outdated = recipe.source.fingerprint() != was.fingerprint;
-        if is_outdated {
-            self.changes
-                .push(format!("The source of `{}` has changed since its copies were made.", recipe.database.name));
+        let name = &recipe.database.name;
+        let mut is_outdated = true;
+        if recipe.source.fingerprint() != was.fingerprint {
+            self.changes.push(format!("The source of `{name}` has changed since its copies were made."));
+        } else if recipe.source.change_stamp() != was.change_stamp {
+            self.changes.push(format!(
+                "The source of `{name}` has changed, in its content or its attributes, since its copies were made."
+            ));
+        } else {
+            is_outdated = false;
         }
         for (kit, engine) in was.kits.iter().filter_map(|kit| Some((kit, kit.successor(engines)?))) {
             let (name, build) = (&engine.plan.name, &engine.kit.installation.build.name);
@@ -121,8 +135,8 @@ impl Superseded {
         self.entries.iter().map(|entry| files::total_size(entry)).sum()
     }
 
-    pub fn remove(&self) -> Result<()> {
-        self.entries.iter().try_for_each(|entry| files::remove(entry))?;
+    pub fn remove(&self, workspace: &Workspace) -> Result<()> {
+        self.entries.iter().try_for_each(|entry| workspace.own.remove(entry))?;
         self.inherited.iter().try_for_each(|(entry, lineage)| lineage.record(entry))
     }
 }

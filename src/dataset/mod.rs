@@ -4,6 +4,7 @@ mod copy;
 pub mod generator;
 mod lineage;
 mod recipe;
+mod remedy;
 mod source;
 mod space;
 mod workshop;
@@ -15,7 +16,7 @@ use anyhow::Result;
 
 pub use copy::Master;
 pub use lineage::Superseded;
-pub use recipe::Recipe;
+pub use recipe::{Recipe, reader_for};
 pub use source::{Source, generated};
 pub use space::Space;
 pub use workshop::Workshop;
@@ -34,13 +35,15 @@ pub struct Engine {
     pub config: Config,
     /// The SHA-256 of each file added to the kit, by its place.
     pub added_files: BTreeMap<String, String>,
+    /// If not, it is only there to back up a source that is too old for the others. Such engines come last.
+    pub is_measured: bool,
 }
 
 impl Engine {
     pub fn new(plan: matrix::Engine, kit: Kit, config: Config) -> Result<Self> {
         let hashes =
             plan.added_files.iter().map(|(place, file)| Ok((place.display().to_string(), files::sha256(file)?)));
-        Ok(Self { added_files: hashes.collect::<Result<_>>()?, plan, kit, config })
+        Ok(Self { added_files: hashes.collect::<Result<_>>()?, plan, kit, config, is_measured: true })
     }
 
     pub fn version(&self) -> Version {

@@ -6,7 +6,8 @@ use super::Engine;
 use super::source::Source;
 use crate::error::refuse;
 use crate::files;
-use crate::firebird::version::Ods;
+use crate::firebird::version::{Ods, Release};
+use crate::kit::catalogue;
 use crate::matrix::{Database, Shape};
 
 /// Raise it when the same inputs come to give a different copy.
@@ -17,8 +18,10 @@ pub struct Recipe {
     pub source: Source,
     /// `None` for `files:`.
     pub backup: Option<BackupRecipe>,
-    /// One per engine. Engines that can share a copy have the same key.
+    /// One per measured engine. Engines that can share a copy have the same key.
     pub copies: Vec<CopyRecipe>,
+    /// Where the copies differ from the source without the matrix asking for it.
+    pub notes: Vec<String>,
 }
 
 /// The one backup that every engine's copy is restored from. Engines are given by index.
@@ -42,38 +45,74 @@ impl Recipe {
     pub fn new(database: Database, source: Source, engines: &[Engine]) -> Result<Self> {
         let backup = backup_recipe(&database, &source, engines)?;
         let mut copies = Vec::new();
-        for engine in engines {
+        let mut notes = header_notes(&database.name, &source);
+        for engine in engines.iter().filter(|engine| engine.is_measured) {
             let asked = engine.plan.shape.over(database.shape);
             let (file, found) = found_shape(&source, engine)?;
-            let shape = asked.over(found);
+            let mut shape = asked.over(found);
+            let smallest = engine.version().page_sizes()[0];
+            if asked.page_size.is_none()
+                && backup.is_some()
+                && let Some(size) = found.page_size.filter(|&size| size < smallest)
+            {
+                shape.page_size = Some(smallest);
+                let name = &database.name;
+                notes.push(format!(
+                    "The source of {name} has pages of {size} bytes. They were rounded up to {smallest}, as gbak does."
+                ));
+            }
             check_page_size(&source, engine, shape, found)?;
-            let input = backup
-                .as_ref()
-                .map_or_else(|| files::digest(&source.originals()[file].stamp), |backup| backup.key.clone());
+            let input = backup.as_ref().map_or_else(|| source.originals()[file].version(), |backup| backup.key.clone());
             let key = files::digest(&(
                 REVISION,
                 input,
                 engine.binaries(),
                 shape,
                 database.age,
-                &database.prepare,
+                database.prepare.as_ref().map(|script| &script.digest),
                 &database.restore_switches,
             ));
             copies.push(CopyRecipe { key, shape, file });
         }
-        Ok(Self { database, source, backup, copies })
+        notes.dedup();
+        Ok(Self { database, source, backup, copies, notes })
     }
+
+    /// Whether the source is a backup that had to be restored and backed up again for an older engine.
+    pub fn is_restored_twice(&self) -> bool {
+        matches!(self.source, Source::Backup(..)) && self.backup.as_ref().is_some_and(|backup| backup.maker.is_some())
+    }
+}
+
+/// The states that fblab clears in a copy's header.
+fn header_notes(name: &str, source: &Source) -> Vec<String> {
+    let mut notes = Vec::new();
+    for header in source.headers() {
+        let states = [(header.shut_down, "shut down"), (header.read_only, "read-only"), (header.replica, "a replica")];
+        for (_, state) in states.into_iter().filter(|(is_set, _)| *is_set) {
+            notes.push(format!("The source of {name} is {state}, and its copies are not."));
+        }
+    }
+    notes
+}
+
+/// The release that can back up `source`, if that is a database file too old for every one of `engines`.
+pub fn reader_for(source: &Source, engines: &[Engine]) -> Option<Release> {
+    let Source::Database(_, header) = source else { return None };
+    let is_too_old = engines.iter().all(|engine| engine.version().newest_ods().major > header.ods.major);
+    let newest_that_opens = catalogue::versions().filter(|version| version.opens(header.ods)).max();
+    newest_that_opens.filter(|_| is_too_old).map(|version| version.release())
 }
 
 fn backup_recipe(database: &Database, source: &Source, engines: &[Engine]) -> Result<Option<BackupRecipe>> {
     let oldest = |able: &dyn Fn(&Engine) -> bool| {
         (0..engines.len()).filter(|&index| able(&engines[index])).min_by_key(|&index| engines[index].version())
     };
-    let reader = &engines[oldest(&|_| true).unwrap_or(0)];
+    let reader = &engines[oldest(&|engine| engine.is_measured).unwrap_or(0)];
     let readable = reader.version().backup_format();
     let maker = match source {
         Source::Files(_) => return Ok(None),
-        Source::Generated { .. } | Source::Scripted(_) => oldest(&|_| true),
+        Source::Generated { .. } | Source::Scripted(_) => oldest(&|engine| engine.is_measured),
         Source::Backup(_, header) if header.format <= readable => None,
         Source::Backup(original, header) => Some(oldest(&|engine| engine.version().backup_format() >= header.format).ok_or_else(|| {
             let cause = format!("no engine in this lab reads {}, a backup of format {}", original.path.display(), header.format);
@@ -81,7 +120,12 @@ fn backup_recipe(database: &Database, source: &Source, engines: &[Engine]) -> Re
         })?),
         Source::Database(original, header) => Some(oldest(&|engine| engine.version().opens(header.ods)).ok_or_else(|| {
             let cause = format!("no engine in this lab opens {}, which has ODS {} from {}", original.path.display(), header.ods, header.ods.made_by());
-            refuse(cause, "Back it up with that version's gbak and give the backup as `source:`, or add that version to `engines:`.")
+            let can_run = catalogue::versions().any(|version| version.opens(header.ods));
+            refuse(cause, if can_run {
+                "Add that version to `engines:`. Or back it up with an older version's gbak, and give the backup as `source:`."
+            } else {
+                "Back it up with that version's gbak, and give the backup as `source:`."
+            })
         })?),
     };
     let older_gbak = match maker.map(|index| &engines[index]).filter(|maker| maker.version().backup_format() > readable)
@@ -102,7 +146,7 @@ fn backup_recipe(database: &Database, source: &Source, engines: &[Engine]) -> Re
         Source::Backup(..) if maker.is_some() => files::digest(&database.restore_switches),
         _ => String::new(),
     };
-    let key = files::digest(&(REVISION, source.fingerprint(), binaries(maker), binaries(older_gbak), &shaping));
+    let key = files::digest(&(REVISION, source.version(), binaries(maker), binaries(older_gbak), &shaping));
     Ok(Some(BackupRecipe { key, maker, older_gbak }))
 }
 

@@ -40,6 +40,9 @@ pub struct Stamp {
     pub bytes: u64,
     modified: Option<(u64, u32)>,
     sample: String,
+    /// Only where the samples do not cover the file. It is no part of the fingerprint, which a copy of the file shares.
+    #[serde(skip)]
+    change_time: Option<i128>,
 }
 
 impl Source {
@@ -73,8 +76,28 @@ impl Source {
     pub fn fingerprint(&self) -> String {
         match self {
             Self::Generated { size, seed } => files::digest(&(generator::REVISION, size.0, seed)),
-            Self::Scripted(script) => files::digest(script),
+            Self::Scripted(script) => script.digest.clone(),
             _ => files::digest(&self.originals().iter().map(|original| &original.stamp).collect::<Vec<_>>()),
+        }
+    }
+
+    /// A hash of the originals' change times, where the fingerprint alone could miss a change.
+    pub fn change_stamp(&self) -> Option<String> {
+        let times: Vec<String> =
+            self.originals().iter().filter_map(|original| Some(original.stamp.change_time?.to_string())).collect();
+        (!times.is_empty()).then(|| files::digest(&times))
+    }
+
+    /// Changes whenever the content may have.
+    pub fn version(&self) -> String {
+        self.fingerprint() + &self.change_stamp().unwrap_or_default()
+    }
+
+    pub fn headers(&self) -> Vec<&Header> {
+        match self {
+            Self::Database(_, header) => vec![header],
+            Self::Files(files) => files.iter().map(|(_, header)| header).collect(),
+            Self::Backup(..) | Self::Generated { .. } | Self::Scripted(_) => Vec::new(),
         }
     }
 
@@ -194,6 +217,11 @@ fn refuse_if_open(path: &Path) -> Result<()> {
 }
 
 impl Original {
+    /// Changes whenever the content may have.
+    pub fn version(&self) -> String {
+        files::digest(&self.stamp) + &self.stamp.change_time.map(|time| time.to_string()).unwrap_or_default()
+    }
+
     pub fn copy_to(&self, target: &Path) -> Result<()> {
         let is_database = Header::read(&self.path).is_ok();
         let unchanged = || -> Result<()> {
@@ -224,7 +252,8 @@ impl Stamp {
         let metadata = file.metadata()?;
         let bytes = metadata.len();
         // Up to 64 MB, the samples cover the whole file.
-        let length = if bytes <= PLACES * MB { MB } else { 64 * KB };
+        let is_covered = bytes <= PLACES * MB;
+        let length = if is_covered { MB } else { 64 * KB };
         let (mut hash, mut buffer) = (Sha256::new(), Vec::new());
         for start in
             (0..PLACES).map(|place| place * bytes.div_ceil(PLACES).max(length)).chain([bytes.saturating_sub(length)])
@@ -239,6 +268,7 @@ impl Stamp {
             bytes,
             modified: modified.map(|time| (time.as_secs(), time.subsec_nanos())),
             sample: hex::encode(hash.finalize()),
+            change_time: if is_covered { None } else { host::change_time(file.file()) },
         })
     }
 }

@@ -77,10 +77,11 @@ impl Space {
             if plan.measures(Maintenance::Restore) {
                 passing = passing.or(copy.plus(Self::of(copy.most, 0.0, 0.5)));
             }
-            if plan.measures(Maintenance::Backup) {
+            if plan.measures_a_backup() {
                 let written = Self { least: backup.least.min(copy.least), most: backup.most.max(copy.most) };
                 let target = if plan.backup_to.is_some() { &mut outside } else { &mut passing };
-                *target = target.or(written);
+                let has_fresh_copy = plan.measures(Maintenance::CollectingBackup) && plan.backup_to.is_none();
+                *target = target.or(if has_fresh_copy { written.plus(copy) } else { written });
             }
         }
         (kept.plus(passing).or(early), outside)

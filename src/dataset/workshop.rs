@@ -7,19 +7,24 @@ use anyhow::{Context, Result};
 
 use super::lineage::Lineage;
 use super::recipe::{BackupRecipe, Recipe};
+use super::remedy::explain;
 use super::source::{Source, USE_A_BACKUP};
 use super::workspace::{MANIFEST, Workspace};
 use super::{Engine, generator};
-use crate::error::refuse;
+use crate::error::{Refusal, refuse};
 use crate::firebird::backup::BackupHeader;
+use crate::firebird::conditions::{Condition, Conditions, Failure};
 use crate::firebird::config::Config;
+use crate::firebird::gbak_output;
 use crate::firebird::header::Header;
 use crate::firebird::job::{Job, Property, RestoreOptions};
 use crate::firebird::root::{Root, Statements};
 use crate::firebird::sql::Database;
 use crate::results::Via;
 use crate::ui::Step;
-use crate::{files, interrupt, kit};
+use crate::{files, kit};
+
+const WARNINGS: &str = "warnings.json";
 
 pub struct Workshop<'a> {
     pub workspace: &'a Workspace,
@@ -36,7 +41,8 @@ impl<'a> Workshop<'a> {
             if !roots.contains_key(&engine.binaries()) {
                 let (kit, folder) = (&engine.kit.installation, workspace.root(&format!("p{}", roots.len() + 1)));
                 let root =
-                    Root::create(kit, &engine.plan.added_files, &folder, &workspace.folder, &Config::for_preparing())?;
+                    Root::create(kit, &engine.plan.added_files, &workspace.own, &folder, &Config::for_preparing())?;
+                let via = if engine.is_measured { via } else { root.untimed_via() };
                 kit::smoke_test(kit, &root, via, &workspace.scratch())?;
                 roots.insert(engine.binaries(), root);
             }
@@ -57,12 +63,13 @@ impl<'a> Workshop<'a> {
         let plan = recipe.backup.as_ref().context("`files:` have no backup")?;
         let folder = self.workspace.backup(&plan.key);
         let backup = folder.join("source.fbk");
-        if files::read_manifest::<u64>(&folder.join(MANIFEST))
-            .is_none_or(|bytes| files::size(&backup).ok() != Some(bytes))
-        {
-            files::recreate(&folder)?;
+        let recorded_bytes = files::read_manifest::<u64>(&folder.join(MANIFEST));
+        let is_whole = recorded_bytes.is_some() && recorded_bytes == files::size(&backup).ok();
+        let lacks_warnings = recipe.is_restored_twice() && !folder.join(WARNINGS).exists();
+        if !is_whole || lacks_warnings {
+            self.workspace.own.recreate(&folder)?;
             Lineage::of(recipe, self.engines, None).record(&folder)?;
-            self.make_backup(recipe, plan, &backup).inspect_err(|_| drop(files::remove(&folder)))?;
+            self.make_backup(recipe, plan, &backup).inspect_err(|_| drop(self.workspace.own.remove(&folder)))?;
             files::sync(&backup)?;
             files::write_json(&folder.join(MANIFEST), &files::size(&backup)?)?;
         }
@@ -83,15 +90,20 @@ impl<'a> Workshop<'a> {
             }
             Source::Scripted(script) => {
                 let page_size = recipe.database.shape.page_size.unwrap_or(8192);
-                generate(page_size, Box::new(script.statements.iter().cloned()), None)
-                    .with_context(|| script.name.clone())?;
+                generate(page_size, Box::new(script.statements()), None).with_context(|| script.name.clone())?;
             }
             Source::Backup(original, _) => {
                 original.copy_to(backup)?;
                 let options =
                     RestoreOptions { switches: recipe.database.restore_switches.clone(), ..RestoreOptions::default() };
-                self.restore(recipe, maker, backup, &database, options)?;
-                files::remove(backup)?;
+                let warnings = self.restore(recipe, maker, backup, &database, options)?;
+                let release = self.engines[maker].version().release();
+                let warnings: Vec<String> = warnings
+                    .iter()
+                    .map(|warning| format!("on the way down, in the restore on {release}: {warning}"))
+                    .collect();
+                files::write_json(&backup.with_file_name(WARNINGS), &warnings)?;
+                self.workspace.own.remove(backup)?;
             }
             Source::Database(..) | Source::Files(_) => {
                 recipe.source.originals()[0].copy_to(&database)?;
@@ -99,20 +111,31 @@ impl<'a> Workshop<'a> {
             }
         }
 
-        let job = Job::Backup { database: database.clone(), backup: backup.to_owned(), workers: None };
+        let job = Job::Backup {
+            database: database.clone(),
+            backup: backup.to_owned(),
+            workers: None,
+            collects_garbage: false,
+        };
         let mut step = Step::begin(self.label("Backing up", recipe, maker), Some(files::size(&database)?));
         match plan.older_gbak.map(|older| &self.engines[older]) {
-            None => root.perform(&job, &mut |bytes| step.reached(bytes)).context("the backup of the source failed")?,
+            None => root.perform(&job, &mut |bytes| step.reached(bytes)).map_err(|error| {
+                let context = format!("the backup of the source on `{}` failed", self.engines[maker].plan.name);
+                explain(error.context(context), Some("Check that `gbak -b -g` backs it up outside the lab."))
+            })?,
             Some(older) => root.back_up_for(&older.kit.installation, &job, &mut |bytes| step.reached(bytes)).map_err(|error| {
+                if error.is::<Refusal>() {
+                    return error;
+                }
                 let cause = format!("the gbak of `{}` could not back up the newer source: {error:#}", older.plan.name);
                 refuse(cause, "The database may use features that the older version lacks. Use `files:`, or leave that engine out.")
             })?,
         };
         BackupHeader::read(backup)?;
-        files::remove(&database)
+        self.workspace.own.remove(&database)
     }
 
-    /// A restore that is not complete in every way is an error, never a small fast database.
+    /// Returns gbak's warnings. A restore that is not complete in every way is an error, never a small fast database.
     pub(super) fn restore(
         &self,
         recipe: &Recipe,
@@ -120,23 +143,26 @@ impl<'a> Workshop<'a> {
         backup: &Path,
         database: &Path,
         options: RestoreOptions,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         let root = self.root(engine);
         let mut step = Step::begin(self.label("Restoring", recipe, engine), Some(files::size(backup)? * 2));
         let job = Job::Restore { backup: backup.to_owned(), database: database.to_owned(), options };
-        let restored = root.perform(&job, &mut |bytes| step.reached(bytes)).and_then(|_| {
-            let unbuilt = Database::open(root, database)?.unbuilt_indices()?;
-            anyhow::ensure!(unbuilt.is_empty(), "it left these indices inactive: {}", unbuilt.join(", "));
-            Ok(())
-        });
-        interrupt::check()?;
-        restored.map_err(|error| {
-            let cause = format!("{error:#}");
-            refuse(
-                format!("the restore on `{}` failed: {cause}", self.engines[engine].plan.name),
-                restore_remedy(&cause),
-            )
-        })
+        let (output, outcome) = root.attempt(&job, &root.untimed_command(&job)?, &mut |bytes| step.reached(bytes))?;
+        let warnings = gbak_output::warnings(&output);
+        let failure = match outcome.failure {
+            Some(failure) => Some(failure),
+            None => unbuilt_indices(root, database)?,
+        };
+        let Some(mut failure) = failure else { return Ok(warnings) };
+        add_likely_cause(&mut failure, &output, &warnings);
+        let error = failure.into_error().context(format!("the restore on `{}` failed", self.engines[engine].plan.name));
+        Err(explain(error, Some("Check that `gbak -c` restores this backup outside the lab.")))
+    }
+
+    /// The warnings of the restore that the recipe's backup was made from, if it was made from one.
+    pub(super) fn backup_warnings(&self, recipe: &Recipe) -> Vec<String> {
+        let folder = recipe.backup.as_ref().map(|plan| self.workspace.backup(&plan.key));
+        folder.and_then(|folder| files::read_manifest(&folder.join(WARNINGS))).unwrap_or_default()
     }
 
     /// Brings a copy online and stops its automatic sweep. The first attach is confined like every other, so a
@@ -157,9 +183,7 @@ impl<'a> Workshop<'a> {
         let shadow = match others {
             Ok(others) if others.is_empty() => return Ok(()),
             Ok(others) => others.join(", "),
-            Err(error) if format!("{error:#}").contains("is not allowed by server configuration") => {
-                format!("{error:#}")
-            }
+            Err(error) if Failure::shows(&error, Condition::AccessDenied) => format!("{error:#}"),
             Err(error) => return Err(error),
         };
         Err(refuse(format!("the database has a shadow, which work on a copy could overwrite ({shadow})"), USE_A_BACKUP))
@@ -170,32 +194,20 @@ impl<'a> Workshop<'a> {
     }
 }
 
-fn restore_remedy(cause: &str) -> &'static str {
-    const KNOWN: [(&[&str], &str); 5] = [
-        (
-            &["malformed", "transliterate"],
-            "The backup holds text that is not valid in its character set, as backups from Firebird 2.x often do. Name the real \
-             one, for example `restore_switches: -fix_fss_data WIN1252 -fix_fss_metadata WIN1252`.",
-        ),
-        (
-            &["udf", "module name or entrypoint", "function"],
-            "The database needs a UDF library. Add it to each engine: `add_files: { file: site_udf.dll, to: UDF }`.",
-        ),
-        (
-            &["collation", "icu"],
-            "The database needs a collation or an ICU version that this kit lacks. Add its libraries with `add_files:`.",
-        ),
-        (
-            &["duplicate value", "violation of", "validation error", "cannot commit index"],
-            "The data breaks a constraint or an index, so production could not restore this backup either. Mend the data. For \
-             CHECK and NOT NULL constraints, `restore_switches: -no_validity` passes over them.",
-        ),
-        (
-            &["end of file", "eof", "offline", "volume", "expected", "unexpected", "do not recognize"],
-            "The backup is truncated or damaged. Copy it again, or make a new one.",
-        ),
-    ];
-    let cause = cause.to_lowercase();
-    let known = KNOWN.iter().find(|(signs, _)| signs.iter().any(|sign| cause.contains(sign)));
-    known.map_or("Check that `gbak -c` restores this backup outside the lab.", |(_, remedy)| remedy)
+fn unbuilt_indices(root: &Root, database: &Path) -> Result<Option<Failure>> {
+    let unbuilt = Database::open(root, database)?.unbuilt_indices()?;
+    if unbuilt.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(Failure::new(format!("it left these indices inactive: {}", unbuilt.join(", ")))))
+}
+
+/// What gbak leaves unsaid when a restore fails.
+fn add_likely_cause(failure: &mut Failure, output: &str, warnings: &[String]) {
+    if gbak_output::errors(output).any(|error| error.starts_with("cannot commit index ")) {
+        // An index on an expression needs the functions in it, and only a warning says that one is missing.
+        failure.conditions.extend(Conditions::of_lines(warnings.iter().flat_map(|warning| warning.split("; "))));
+    } else if gbak_output::wanted_another_volume(output) {
+        failure.conditions.add(Condition::DamagedBackup, "gbak asked for another volume");
+    }
 }

@@ -1,12 +1,13 @@
 //! fblab's own folder inside the work folder. Everything that it deletes or lets an engine open is in here.
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 
 use crate::error::refuse;
-use crate::{files, host};
+use crate::files::{self, Inventory, Lock, OwnFolder};
+use crate::host;
 
 const NAME: &str = "fblab-data";
 /// Marks the folder as ours, and is locked while a process uses it.
@@ -15,60 +16,66 @@ const HOLDER: &str = "holder.txt";
 /// Names the folder that we made under `backup_to`, so that it is cleared after a kill too.
 const OUTSIDE: &str = "outside.json";
 
+/// An engine on Windows puts the names of the files that it creates in upper case.
+static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
+    let files = [
+        r"fblab\.lock|holder\.txt|outside\.json(\.fblab-draft)?",
+        r"(copies|backups)/[0-9a-f]{16}/(manifest|lineage|warnings)\.json(\.fblab-draft)?",
+        r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?)",
+        r"backups/[0-9a-f]{16}/(?i:source\.(fbk|fdb(\.delta)?))",
+        r"scratch/((?i:smoke\.fdb)|spent\.fdb|probe\d+)",
+    ];
+    let folders = ["", "copies|backups|roots|scratch", "(copies|backups)/[0-9a-f]{16}"];
+    Inventory::new(&files, &folders, &[r"roots/([ep]\d+|verify)", "scratch/output"])
+});
+
+/// What fblab makes in `backup_to`.
+static OUTSIDE_INVENTORY: LazyLock<Inventory> =
+    LazyLock::new(|| Inventory::new(&[r"fblab-[0-9a-f]{16}/(?i:backup\.fbk)"], &["fblab-[0-9a-f]{16}"], &[]));
+
 pub struct Workspace {
-    pub folder: PathBuf,
-    lock: Option<File>,
+    pub own: OwnFolder,
+    lock: Option<Lock>,
 }
 
 impl Workspace {
     /// Looks, and changes nothing.
     pub fn at(work: &Path) -> Result<Self> {
-        let folder = files::real_path(work)?.join(NAME);
-        if folder.is_symlink()
-            || !folder.join(LOCK).exists() && (folder.is_file() || !files::within(&folder)?.is_empty())
-        {
-            return Err(refuse(
-                format!("{} exists, and fblab did not make it", folder.display()),
-                "Move it, or give --work another folder.",
-            ));
-        }
-        Ok(Self { folder, lock: None })
+        let own = OwnFolder::new(files::real_path(work)?.join(NAME), &INVENTORY);
+        own.check(LOCK, "--work")?;
+        Ok(Self { own, lock: None })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.own.top
     }
 
     /// Takes the folder for this process, and clears what an earlier one left unfinished.
     pub fn claim(&mut self, purpose: &str) -> Result<()> {
-        if !self.folder.exists() {
-            fs_err::create_dir_all(self.folder.parent().unwrap_or(&self.folder))?;
-            host::create_private_folder(&self.folder)
-                .with_context(|| format!("cannot create {}", self.folder.display()))?;
+        let folder = &self.own.top;
+        fs_err::create_dir_all(folder.parent().unwrap_or(folder))?;
+        if let Err(error) = host::create_private_folder(folder)
+            && !folder.is_dir()
+        {
+            return Err(error).with_context(|| format!("cannot create {}", folder.display()));
         }
-        // Windows locks a file only through a handle that can also read it.
-        let lock = fs_err::OpenOptions::new()
-            .create(true)
-            .append(true)
-            .read(true)
-            .open(self.folder.join(LOCK))?
-            .into_parts()
-            .0;
-        match lock.try_lock() {
-            Ok(()) => self.lock = Some(lock),
-            Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the work folder"),
-            Err(TryLockError::WouldBlock) => {
-                let holder =
-                    std::fs::read_to_string(self.folder.join(HOLDER)).unwrap_or_else(|_| "another fblab".to_owned());
-                let remedy = "Wait for it to end. Two labs on one disk would spoil each other's figures.";
-                return Err(refuse(format!("the work folder {} is held by {holder}", self.folder.display()), remedy));
-            }
+        self.lock = Lock::try_take(&folder.join(LOCK))?;
+        if self.lock.is_none() {
+            let holder = files::first_bytes(&folder.join(HOLDER)).unwrap_or_else(|_| b"another fblab".to_vec());
+            return Err(refuse(
+                format!("the work folder {} is held by {}", folder.display(), String::from_utf8_lossy(&holder)),
+                "Wait for it to end. Two labs on one disk would spoil each other's figures.",
+            ));
         }
         let since = jiff::Timestamp::now().strftime("%F %T UTC");
-        fs_err::write(self.folder.join(HOLDER), format!("{purpose} (process {}, since {since})", std::process::id()))?;
+        fs_err::write(folder.join(HOLDER), format!("{purpose} (process {}, since {since})", std::process::id()))?;
         self.tidy()?;
         for entry in self.cached()? {
             if !entry.join(MANIFEST).exists() {
-                files::remove(&entry)?;
+                self.own.remove(&entry)?;
             }
         }
-        Ok(fs_err::create_dir(self.scratch())?)
+        Ok(fs_err::create_dir_all(self.scratch())?)
     }
 
     /// Lends an empty scratch folder to `work`, and leaves nothing behind that was not there before.
@@ -83,28 +90,27 @@ impl Workspace {
     /// Removes everything but the caches.
     pub fn tidy(&self) -> Result<()> {
         self.clear_output()?;
-        files::remove(&self.scratch())?;
-        files::remove(&self.folder.join("roots"))
+        self.own.remove(&self.scratch())?;
+        self.own.remove(&self.folder().join("roots"))
     }
 
-    /// Removes the caches too, and the folder itself.
+    /// Removes the caches too, and the folder itself unless it holds someone else's files.
     pub fn remove(&mut self) -> Result<()> {
         self.tidy()?;
-        ["copies", "backups", HOLDER].iter().try_for_each(|name| files::remove(&self.folder.join(name)))?;
+        self.own.remove_all(LOCK)?;
         self.lock = None;
-        files::remove(&self.folder.join(LOCK))?;
-        // Stays if someone put a file of their own there.
-        let _ = std::fs::remove_dir(&self.folder);
-        Ok(())
+        self.own.remove_if_empty()
     }
 
     /// The folder of each cached copy and backup.
     pub fn cached(&self) -> Result<Vec<PathBuf>> {
-        Ok([files::within(&self.folder.join("copies"))?, files::within(&self.folder.join("backups"))?].concat())
+        let copies = self.own.entries(&self.folder().join("copies"))?;
+        let backups = self.own.entries(&self.folder().join("backups"))?;
+        Ok([copies, backups].concat())
     }
 
     pub fn copy(&self, key: &str) -> PathBuf {
-        self.folder.join("copies").join(&key[..16])
+        self.folder().join("copies").join(&key[..16])
     }
 
     pub fn has_copy(&self, key: &str) -> bool {
@@ -112,15 +118,15 @@ impl Workspace {
     }
 
     pub fn backup(&self, key: &str) -> PathBuf {
-        self.folder.join("backups").join(&key[..16])
+        self.folder().join("backups").join(&key[..16])
     }
 
     pub fn root(&self, name: &str) -> PathBuf {
-        self.folder.join("roots").join(name)
+        self.folder().join("roots").join(name)
     }
 
     pub fn scratch(&self) -> PathBuf {
-        self.folder.join("scratch")
+        self.folder().join("scratch")
     }
 
     /// An empty private folder for one run's output, under `backup_to` if there is one.
@@ -130,7 +136,7 @@ impl Workspace {
             None => self.scratch().join("output"),
             Some(outside) => {
                 let folder = files::real_path(outside)?.join(format!("fblab-{:016x}", fastrand::u64(..)));
-                files::write_json(&self.folder.join(OUTSIDE), &folder)?;
+                files::write_json(&self.folder().join(OUTSIDE), &folder)?;
                 fs_err::create_dir_all(outside)?;
                 folder
             }
@@ -139,15 +145,22 @@ impl Workspace {
         Ok(folder)
     }
 
+    /// The folder for a run's fresh copy. An engine opens no database in `backup_to`.
+    pub fn output_folder(&self) -> Result<PathBuf> {
+        let folder = self.scratch().join("output");
+        fs_err::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+
     pub fn clear_output(&self) -> Result<()> {
-        let note = self.folder.join(OUTSIDE);
-        if let Some(outside) =
-            files::read_manifest::<PathBuf>(&note).filter(|folder| files::name_of(folder).starts_with("fblab-"))
+        let note = self.folder().join(OUTSIDE);
+        if let Some(outside) = files::read_manifest::<PathBuf>(&note)
+            && let Some(backup_to) = outside.parent()
         {
-            files::remove(&outside)?;
+            OwnFolder::new(backup_to, &OUTSIDE_INVENTORY).remove(&outside)?;
         }
-        files::remove(&note)?;
-        files::remove(&self.scratch().join("output"))
+        self.own.remove(&note)?;
+        self.own.remove(&self.scratch().join("output"))
     }
 }
 

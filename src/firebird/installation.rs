@@ -7,7 +7,10 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::version::Build;
+use crate::units::{Bytes, MB};
 
+/// The limit for one program or library of a kit. An engine with its debug symbols takes about half of this.
+pub const MAX_BINARY: Bytes = Bytes(512 * MB);
 pub const TOOLS: [&str; 4] = ["gfix", "gbak", "fbsvcmgr", "isql"];
 
 /// An operating system and a CPU, named as in `windows-x64`.

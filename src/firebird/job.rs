@@ -5,6 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub const USER: &str = "SYSDBA";
+/// A trigger could reach another database.
+pub const BACKUP_GUARDS: &str = "-nodbtriggers";
+/// Shadows would be made at their original paths, and a read-only copy could not be prepared.
+pub const RESTORE_GUARDS: &str = "-k -mode read_write";
+/// For the time of each index.
+pub const RESTORE_TIMING: &str = "-v -statistics TD";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,6 +32,9 @@ pub enum Job {
         database: PathBuf,
         backup: PathBuf,
         workers: Option<u32>,
+        /// Without `-g`.
+        #[serde(default)]
+        collects_garbage: bool,
     },
     Restore {
         backup: PathBuf,
@@ -77,6 +86,10 @@ pub enum Property {
 }
 
 impl RestoreSwitch {
+    pub fn converts_text(&self) -> bool {
+        matches!(self, Self::FixFssData(_) | Self::FixFssMetadata(_))
+    }
+
     /// Parses switches as they would follow `gbak -c`.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, String> {
         const NAMES: [&str; 6] =
@@ -136,9 +149,10 @@ impl Job {
                 service("action_db_stats dbname", Some(database), "sts_data_pages sts_record_versions")
             }
             Self::Version => service("info_server_version", None, ""),
-            Self::Backup { database, backup, workers } => {
+            Self::Backup { database, backup, workers, collects_garbage } => {
+                let action = if *collects_garbage { "-b" } else { "-b -g" };
                 let files = vec![text_of(database), text_of(backup)];
-                ("gbak", [words("-b -g -nodbtriggers"), option("-parallel", *workers), login, files].concat())
+                ("gbak", [words(action), words(BACKUP_GUARDS), option("-parallel", *workers), login, files].concat())
             }
             Self::Restore { backup, database, options } => {
                 let switches = options.switches.iter().flat_map(|switch| match switch {
@@ -150,8 +164,9 @@ impl Job {
                     RestoreSwitch::UseAllSpace => words("-use_all_space"),
                 });
                 let parts = [
-                    words("-c -k -mode read_write"),
-                    words(if options.timed { "-v -statistics TD" } else { "" }),
+                    words("-c"),
+                    words(RESTORE_GUARDS),
+                    words(if options.timed { RESTORE_TIMING } else { "" }),
                     option("-page_size", options.page_size),
                     option("-buffers", options.page_buffers),
                     option("-parallel", options.workers),
@@ -185,10 +200,15 @@ impl Job {
                 Property::ForcedWrites(on_) => on(8, database).bytes(&[12, if on_ { 38 } else { 37 }]),
                 Property::PageBuffers(pages) => on(8, database).number(5, pages),
             },
-            Self::Backup { database, backup, workers } => on(1, database)
-                .text(BACKUP_FILE, &text_of(backup))
-                .number(OPTIONS, 0x8008)
-                .optional(GBAK_WORKERS, *workers),
+            Self::Backup { database, backup, workers, collects_garbage } => {
+                const ISC_SPB_BKP_NO_GARBAGE_COLLECT: u32 = 0x08;
+                const ISC_SPB_BKP_NO_TRIGGERS: u32 = 0x8000;
+                let collection = if *collects_garbage { 0 } else { ISC_SPB_BKP_NO_GARBAGE_COLLECT };
+                on(1, database)
+                    .text(BACKUP_FILE, &text_of(backup))
+                    .number(OPTIONS, ISC_SPB_BKP_NO_TRIGGERS | collection)
+                    .optional(GBAK_WORKERS, *workers)
+            }
             Self::Restore { backup, database, options } => {
                 // Read-write, create, and no shadows: a restore would recreate those at their original paths.
                 let mut request = on(2, database).text(BACKUP_FILE, &text_of(backup)).bytes(&[12, 40]);

@@ -11,6 +11,8 @@ use crate::results::passes::{Event, Mark, PassKind};
 
 /// Longer lines are cut, so that a file without line ends cannot fill the memory.
 const LONGEST_LINE: u64 = 4096;
+/// Reading stops at once if this much of the start shows a database, a backup or an archive.
+const TELLING_BYTES: u64 = 512;
 
 #[derive(Default)]
 pub struct Tally {
@@ -34,6 +36,10 @@ pub fn read(
     loop {
         line.clear();
         let length = input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)?;
+        if tally.entries == 0 && bytes < TELLING_BYTES && is_binary(&line) {
+            tally.stray_lines += 1;
+            return Ok(tally);
+        }
         let length = if length as u64 == LONGEST_LINE && line.last() != Some(&b'\n') {
             length + input.skip_until(b'\n')?
         } else {
@@ -63,6 +69,11 @@ pub fn read(
             *if head.is_some() { &mut tally.entries } else { &mut tally.stray_lines } += 1;
         }
     }
+}
+
+/// Zeros alone do not count: a log that was truncated while the server had it open starts with them.
+fn is_binary(line: &[u8]) -> bool {
+    line.iter().any(|byte| (1..=8).contains(byte))
 }
 
 /// `HOST<TAB>Thu Sep 10 01:45:07 2026`. Firebird 2.5 adds ` (Server)` to the host.

@@ -2,8 +2,10 @@
 
 pub mod backup;
 mod client;
+pub mod conditions;
 pub mod config;
 pub mod embedded;
+pub mod gbak_output;
 pub mod header;
 pub mod installation;
 mod isolation;
@@ -14,4 +16,5 @@ pub mod outcome;
 pub mod root;
 pub mod script;
 pub mod sql;
+pub mod status;
 pub mod version;

@@ -1,14 +1,17 @@
 //! What a job really did. Exit codes mislead both ways, so the log, the output and the files decide.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::backup::BackupHeader;
+use super::conditions::{Condition, Conditions, Failure};
+use super::gbak_output;
 use super::header::Header;
 use super::job::Job;
 use super::sql::MARK;
+use super::status::ChildFailure;
 use crate::process::{Ending, Finished, last_lines};
 
 /// Now and then fbsvcmgr crashes as it exits, because it unloads the engine under the job's thread.
@@ -17,7 +20,7 @@ pub const REPEATS_AFTER_A_CRASH: usize = 2;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
     /// Why the job did not do its work.
-    pub failure: Option<String>,
+    pub failure: Option<Failure>,
     /// Whether the failure is only a crash after an online validation had finished.
     pub crashed_at_exit: bool,
     /// The engine's words, if it met a damaged database.
@@ -28,100 +31,131 @@ pub struct Outcome {
     pub workers: Option<u32>,
 }
 
+impl Outcome {
+    /// Of any work, from the process's own word and the log entries that were written meanwhile.
+    pub fn of(failure: Option<Failure>, log: &str) -> Self {
+        let mut conditions = failure.as_ref().map(|failure| failure.conditions.clone()).unwrap_or_default();
+        conditions.extend(Conditions::of_log(log));
+        let corruption = conditions.message_of(Condition::Corruption).map(str::to_owned);
+        Self { failure, corruption, ..Self::default() }
+    }
+}
+
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is constant")
 }
 
 /// `log` holds the entries that were written during the job.
 pub fn judge(job: &Job, finished: &Finished, log: &str) -> Outcome {
-    static VALIDATED: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"Validation finished: (\d+) errors, \d+ warnings, (\d+) fixed"));
-    static WORKERS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\t(\d+) workers, time"));
-    let mut outcome = Outcome {
-        failure: complaint(finished),
-        corruption: damage(&finished.output).or_else(|| damage(log)),
-        ..Outcome::default()
-    };
+    let mut outcome = Outcome::of(complaint(finished), log);
     let missing = match job {
-        Job::Validate { .. } | Job::Mend { .. } | Job::OnlineValidate { .. } => match VALIDATED.captures(log) {
-            Some(summary) => {
-                outcome.repaired = &summary[2] != "0";
-                outcome.crashed_at_exit =
-                    matches!((job, &finished.ending), (Job::OnlineValidate { .. }, Ending::Crash(_)));
-                if &summary[1] != "0" {
-                    outcome.corruption = Some(summary[0].to_owned());
-                }
-                // The service reports what a finished validation found as an error of its own.
-                if !summary[0].contains(": 0 errors, 0 warnings") && matches!(finished.ending, Ending::Failure(_)) {
-                    outcome.failure = None;
-                }
-                None
-            }
-            None => Some("firebird.log does not say that the validation finished".to_owned()),
-        },
-        Job::Sweep { .. } => {
-            outcome.workers = WORKERS.captures(log).and_then(|found| found[1].parse().ok());
-            (!log.contains("Sweep is finished")).then(|| "firebird.log does not say that the sweep finished".to_owned())
+        Job::Validate { .. } | Job::Mend { .. } | Job::OnlineValidate { .. } => {
+            judge_validation(job, finished, log, &mut outcome)
         }
-        Job::Backup { backup, .. } => BackupHeader::read(backup).err().map(|error| format!("{error:#}")),
-        // An unfinished restore leaves a valid, small database, and only this state gives it away.
-        Job::Restore { database, .. } => match Header::read(database) {
-            Ok(header) => header
-                .shut_down
-                .then(|| format!("the restore left the database offline. {}", errors_in(&finished.output))),
-            Err(error) => Some(format!("{error:#}")),
-        },
+        Job::Sweep { .. } => judge_sweep(log, &mut outcome),
+        Job::Backup { backup, .. } => BackupHeader::read(backup).err().map(|error| Failure::new(format!("{error:#}"))),
+        Job::Restore { database, .. } => unfinished_restore(database, &finished.output),
         Job::Set { .. } | Job::Statistics { .. } | Job::Version => None,
     };
     outcome.failure = outcome.failure.or(missing);
+    if let (Job::Backup { .. }, Some(failure)) = (job, &mut outcome.failure)
+        && gbak_output::wanted_another_volume(&finished.output)
+    {
+        failure.conditions.add(Condition::DiskFull, "gbak asked for another volume");
+    }
     outcome
 }
 
-/// The process's own word that it failed.
-pub fn complaint(finished: &Finished) -> Option<String> {
-    let said = errors_in(&finished.output);
-    match &finished.ending {
-        Ending::TimedOut => Some("it exceeded the timeout".to_owned()),
-        Ending::Crash(how) => Some(format!("the engine crashed ({how}). {said}").trim_end().to_owned()),
-        Ending::Failure(code) if said.is_empty() => Some(format!("the engine ended with exit code {code}")),
-        Ending::Failure(_) => Some(said),
-        Ending::Success => finished.output.contains("gbak: ERROR").then_some(said),
+fn judge_validation(job: &Job, finished: &Finished, log: &str, outcome: &mut Outcome) -> Option<Failure> {
+    static SUMMARY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^\t(Validation finished: (\d+) errors, (\d+) warnings, (\d+) fixed) *$"));
+    // The summary is the last line. One before it could be a table's name.
+    let Some(summary) = SUMMARY.captures_iter(log).last() else {
+        return Some(Failure::new("firebird.log does not say that the validation finished"));
+    };
+    let (_, [text, errors, warnings, fixed]) = summary.extract();
+    outcome.repaired = fixed != "0";
+    outcome.crashed_at_exit = matches!((job, &finished.ending), (Job::OnlineValidate { .. }, Ending::Crash(_)));
+    if errors != "0" {
+        outcome.corruption = Some(text.to_owned());
+    }
+    // The service reports what a finished validation found as an error of its own.
+    if (errors != "0" || warnings != "0") && matches!(finished.ending, Ending::Failure(_)) {
+        outcome.failure = None;
+    }
+    None
+}
+
+fn judge_sweep(log: &str, outcome: &mut Outcome) -> Option<Failure> {
+    static WORKERS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t(\d+) workers, time "));
+    outcome.workers = WORKERS.captures(log).and_then(|found| found[1].parse().ok());
+    let has_finished = log.lines().any(|line| line.trim_end() == "\tSweep is finished");
+    (!has_finished).then(|| Failure::new("firebird.log does not say that the sweep finished"))
+}
+
+/// An unfinished restore leaves a valid, small database, and only its state gives it away.
+fn unfinished_restore(database: &Path, output: &str) -> Option<Failure> {
+    match Header::read(database) {
+        Ok(header) if !header.shut_down => None,
+        Ok(_) => {
+            let mut failure = from_text(output);
+            failure.message = format!("the restore left the database offline. {}", failure.message);
+            Some(failure)
+        }
+        Err(error) => Some(Failure::new(format!("{error:#}"))),
     }
 }
 
-/// gbak's first errors, which name the cause; otherwise the end of the output.
-fn errors_in(output: &str) -> String {
-    let is_error = |line: &&str| line.starts_with("gbak: ERROR") || line.contains("cannot commit index");
-    let errors: Vec<&str> = output
-        .lines()
-        .filter(is_error)
-        .take(6)
-        .map(|line| line.trim_start_matches("gbak:").trim().trim_start_matches("ERROR:").trim())
-        .collect();
-    let messages = output.lines().filter(|line| !line.starts_with(MARK)).collect::<Vec<_>>().join("\n");
-    if errors.is_empty() { last_lines(&messages, 8) } else { errors.join("; ") }
-}
-
-pub fn damage(text: &str) -> Option<String> {
-    const SIGNS: [&str; 4] =
-        ["appears corrupt", "checksum error", "is of wrong type", "internal Firebird consistency check"];
-    text.lines().find(|line| SIGNS.iter().any(|sign| line.contains(sign))).map(|line| line.trim().to_owned())
-}
-
-/// Each index's seconds, from the output of a restore with statistics. gbak prints a line before its step, so the
-/// delta beside an index belongs to the step before it, and the index ends where the next line starts.
-pub fn index_times(output: &str) -> BTreeMap<String, f64> {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^gbak: *(\d+\.\d+) +\d+\.\d+ +(.*)$"));
-    let lines: Vec<(f64, &str)> =
-        LINE.captures_iter(output).filter_map(|line| Some((line[1].parse().ok()?, line.get(2)?.as_str()))).collect();
-    let index = |pair: &[(f64, &str)]| {
-        let name = pair[0].1.strip_prefix("activating and creating deferred index ")?.trim();
-        Some((
-            name.trim_start_matches("\"PUBLIC\".").trim_matches('"').to_owned(),
-            ((pair[1].0 - pair[0].0) * 1000.0).round() / 1000.0,
-        ))
+/// The process's own word that it failed.
+pub fn complaint(finished: &Finished) -> Option<Failure> {
+    let said = match ChildFailure::of(finished) {
+        Some(child) => from_status(&child, &finished.output),
+        None => from_text(&finished.output),
     };
-    lines.windows(2).filter_map(index).collect()
+    let message = match &finished.ending {
+        Ending::TimedOut => return Some(Failure::new("it exceeded the timeout")),
+        Ending::Success if !gbak_output::has_errors(&finished.output) => return None,
+        Ending::Crash(how) => format!("the engine crashed ({how}). {}", said.message).trim_end().to_owned(),
+        Ending::Failure(code) if said.message.is_empty() => format!("the engine ended with exit code {code}"),
+        Ending::Failure(_) | Ending::Success => said.message,
+    };
+    let answered = finished.output.lines().filter(|line| is_answer(line)).count();
+    Some(Failure { message, conditions: said.conditions, answered })
+}
+
+fn is_answer(line: &str) -> bool {
+    line.strip_prefix(MARK).is_some_and(|rest| rest.starts_with(' '))
+}
+
+/// A service's gbak prints the errors that it goes on after, and gives only the last as a status.
+fn from_status(child: &ChildFailure, output: &str) -> Failure {
+    let printed_before = output.split(&child.message).next().unwrap_or_default();
+    let mut failure = if gbak_output::errors(printed_before).next().is_some() {
+        from_text(printed_before)
+    } else {
+        Failure::default()
+    };
+    failure.conditions.extend(Conditions::of_status(&child.status));
+    failure.message = if failure.message.is_empty() {
+        child.message.clone()
+    } else {
+        format!("{}; {}", failure.message, child.message)
+    };
+    failure
+}
+
+/// gbak's first errors, which name the cause. Of another tool, the end of its output.
+fn from_text(output: &str) -> Failure {
+    const MAX_MESSAGES: usize = 8;
+    let errors: Vec<&str> = gbak_output::errors(output).collect();
+    if !errors.is_empty() {
+        let message = errors[..errors.len().min(MAX_MESSAGES)].join("; ");
+        return Failure { conditions: Conditions::of_lines(errors), ..Failure::new(message) };
+    }
+    let lines: Vec<&str> = output.lines().filter(|line| !is_answer(line)).collect();
+    // gfix and isql put a dash before each message but the first.
+    let messages = lines.iter().map(|line| line.strip_prefix('-').unwrap_or(line).trim_end());
+    Failure { conditions: Conditions::of_lines(messages), ..Failure::new(last_lines(&lines.join("\n"), MAX_MESSAGES)) }
 }
 
 /// What gstat says a sweep will meet in the user's tables.
@@ -135,16 +169,15 @@ pub struct Garbage {
 
 impl Garbage {
     pub fn parse(statistics: &str) -> Self {
-        let total = |label: &str| {
-            let numbers =
-                statistics.split(label).skip(1).map(|after| after.split(|c: char| !c.is_ascii_digit()).next());
-            numbers.filter_map(|number| number?.parse::<u64>().ok()).sum()
+        static VERSIONS: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"(?m)^ +Average version length: [\d.]+, total versions: (\d+), max versions: \d+ *$")
+        });
+        static PAGES: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?m)^ +Primary pages: (\d+), secondary pages: \d+, swept pages: (\d+) *$"));
+        let total = |line: &Regex, group: usize| {
+            line.captures_iter(statistics).filter_map(|found| found[group].parse::<u64>().ok()).sum()
         };
-        Self {
-            old_versions: total("total versions: "),
-            primary_pages: total("Primary pages: "),
-            swept_pages: total("swept pages: "),
-        }
+        Self { old_versions: total(&VERSIONS, 1), primary_pages: total(&PAGES, 1), swept_pages: total(&PAGES, 2) }
     }
 }
 
@@ -165,14 +198,19 @@ mod tests {
             let outcome = validation(ending, found);
             assert_eq!((outcome.failure, outcome.corruption.as_deref()), (None, Some(found.trim())));
         }
-        assert!(validation(Ending::Success, "\tValidation started\n").failure.unwrap().contains("does not say"));
+        assert!(
+            validation(Ending::Success, "\tValidation started\n").failure.unwrap().message.contains("does not say")
+        );
     }
 
     #[test]
-    fn an_index_takes_until_the_next_line_however_wide_the_columns() {
-        let output = "gbak:    2.461  0.381 committing metadata\ngbak:    2.500  0.039     activating and creating deferred index A B \n\
-                      gbak:12345.750 12343.250     activating and creating deferred index C\ngbak:12346.000  0.250 committing metadata\n";
-        assert_eq!(index_times(output), BTreeMap::from([("A B".to_owned(), 12343.25), ("C".to_owned(), 0.25)]));
+    fn a_tables_name_cannot_pass_for_the_summary_or_for_garbage() {
+        let log = "\tError: Page 7 is confused in table \n\tValidation finished: 0 errors, 0 warnings, 0 fixed\n (128)\n\
+                   \tValidation finished: 1 errors, 0 warnings, 0 fixed\n";
+        assert!(validation(Ending::Success, log).corruption.unwrap().contains("1 errors"));
+        let statistics =
+            "total versions: 99 (128)\n    Average version length: 9.00, total versions: 5, max versions: 1 \n";
+        assert_eq!(Garbage::parse(statistics).old_versions, 5);
     }
 
     #[test]

@@ -5,18 +5,19 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result};
 
 use super::config::{self, Config, Kind};
 use super::embedded::Task;
-use super::installation::Installation;
+use super::installation::{Installation, MAX_BINARY};
 use super::isolation;
 use super::job::{Job, USER, text_of};
 use super::outcome::{self, Garbage, Outcome, complaint};
 use super::sql::{Database, MARK, Statement};
 use super::version::{Build, Version};
 use crate::error::refuse;
-use crate::process::{Command, Ending, Feed, Finished};
+use crate::files::OwnFolder;
+use crate::process::{self, Command, Ending, Feed, Finished};
 use crate::results::Via;
 use crate::{files, host, ui};
 
@@ -25,31 +26,36 @@ pub type Statements<'a> = Box<dyn Iterator<Item = Statement> + Send + 'a>;
 pub struct Root {
     installation: Installation,
     binaries: Vec<PathBuf>,
+    /// The folder that holds this root and every database that its engine may open.
+    own: OwnFolder,
     /// The text of `firebird.conf`.
     pub conf: String,
 }
 
 impl Root {
-    /// The engine can open no database outside `allowed`. `extra` holds files to add, by their place in the root.
+    /// The engine can open no database outside `own`. `extra` holds files to add, by their place in the root.
     pub fn create(
         kit: &Installation,
         extra: &[(PathBuf, PathBuf)],
+        own: &OwnFolder,
         folder: &Path,
-        allowed: &Path,
         config: &Config,
     ) -> Result<Self> {
-        files::recreate(folder)?;
+        own.recreate(folder)?;
         let mut binaries = Vec::new();
         for file in files::below(&kit.folder)? {
             let place = folder.join(file.strip_prefix(&kit.folder)?);
             fs_err::create_dir_all(place.parent().unwrap_or(folder))?;
             let is_engine = files::name_of(&file).eq_ignore_ascii_case(&format!("{}.dll", kit.provider));
             if is_engine {
-                let renamed = isolation::with_private_names(fs_err::read(&file)?, folder).ok_or_else(|| {
-                    let cause =
-                        format!("fblab cannot keep {} apart from a Firebird service on this machine", kit.build.name);
-                    refuse(cause, "This build names its shared memory in an unknown way. Use a newer fblab.")
-                })?;
+                let renamed =
+                    isolation::with_private_names(files::read(&file, MAX_BINARY)?, folder).ok_or_else(|| {
+                        let cause = format!(
+                            "fblab cannot keep {} apart from a Firebird service on this machine",
+                            kit.build.name
+                        );
+                        refuse(cause, "This build names its shared memory in an unknown way. Use a newer fblab.")
+                    })?;
                 files::write_atomically(&place, renamed)?;
             } else if !file.exists() {
                 // A link to a library of the machine that the kits came from.
@@ -65,17 +71,17 @@ impl Root {
             let place = folder.join(place);
             fs_err::create_dir_all(place.parent().unwrap_or(folder))?;
             // Writing through the hard link would change the kit.
-            files::remove(&place)?;
+            own.remove(&place)?;
             files::copy(file, &place, |_| ())?;
             binaries.push(place);
         }
         for private in ["lock", "tmp"] {
             fs_err::create_dir(folder.join(private))?;
         }
-        let conf = config.file(&kit.provider, &host::restricted_path(&text_of(allowed)));
+        let conf = config.file(&kit.provider, &host::restricted_path(&text_of(&own.top)));
         fs_err::write(folder.join("firebird.conf"), host::engine_bytes(&conf))?;
         fs_err::write(folder.join("databases.conf"), "")?;
-        Ok(Self { installation: kit.at(folder), binaries, conf })
+        Ok(Self { installation: kit.at(folder), binaries, own: own.clone(), conf })
     }
 
     pub fn version(&self) -> Version {
@@ -90,14 +96,19 @@ impl Root {
     /// The log entries since the last call.
     pub fn take_log(&self) -> Result<String> {
         let path = self.installation.folder.join("firebird.log");
-        let log = std::fs::read(&path).unwrap_or_default();
-        files::remove(&path)?;
-        Ok(host::engine_text(&log).replace('\r', ""))
+        let log = std::fs::File::open(&path).map(process::drain).unwrap_or_default();
+        self.remove(&path)?;
+        Ok(log)
+    }
+
+    /// Removes a file that this engine made.
+    pub fn remove(&self, file: &Path) -> Result<()> {
+        self.own.remove(file)
     }
 
     /// Clears what a killed engine leaves behind.
     pub fn reset(&self) -> Result<()> {
-        ["lock", "tmp"].iter().try_for_each(|private| files::recreate(&self.installation.folder.join(private)))
+        ["lock", "tmp"].iter().try_for_each(|private| self.own.recreate(&self.installation.folder.join(private)))
     }
 
     pub fn command(&self, job: &Job, via: Via) -> Result<Command> {
@@ -140,8 +151,15 @@ impl Root {
 
     /// Does an untimed job and returns its output. `progress` hears the bytes that the engine has read.
     pub fn perform(&self, job: &Job, progress: &mut dyn FnMut(u64)) -> Result<String> {
-        let via = if self.installation.is_loadable() { Via::Services } else { Via::Tools };
-        self.complete(job, &self.command(job, via)?, progress)
+        self.complete(job, &self.untimed_command(job)?, progress)
+    }
+
+    pub fn untimed_command(&self, job: &Job) -> Result<Command> {
+        self.command(job, self.untimed_via())
+    }
+
+    pub fn untimed_via(&self) -> Via {
+        if self.installation.is_loadable() { Via::Services } else { Via::Tools }
     }
 
     /// The garbage that a sweep would meet.
@@ -160,7 +178,7 @@ impl Root {
 
     fn complete(&self, job: &Job, command: &Command, progress: &mut dyn FnMut(u64)) -> Result<String> {
         let (output, outcome) = self.attempt(job, command, progress)?;
-        outcome.failure.map_or(Ok(output), |failure| Err(anyhow!(failure)))
+        outcome.failure.map_or(Ok(output), |failure| Err(failure.into_error()))
     }
 
     /// An untimed job's output, and what it really did.
@@ -170,7 +188,7 @@ impl Root {
             let Ending::Crash(how) = &finished.ending else { break };
             ui::warn(format!("the engine crashed during untimed work ({how}); doing it again"));
             if let Job::Restore { database: written, .. } | Job::Backup { backup: written, .. } = job {
-                files::remove(written)?;
+                self.remove(written)?;
             }
             self.reset()?;
             self.take_log()?;
@@ -274,7 +292,7 @@ pub const DONE: &str = "done.";
 
 pub fn answers(finished: &Finished) -> Result<Vec<String>> {
     if let Some(failure) = complaint(finished) {
-        bail!(failure);
+        return Err(failure.into_error());
     }
     let marked = finished.output.lines().filter_map(|line| line.strip_prefix(MARK)?.strip_prefix(' '));
     let mut answers: Vec<String> = marked.map(|answer| answer.trim().to_owned()).collect();

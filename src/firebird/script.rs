@@ -1,14 +1,15 @@
 //! Splits a user's SQL script into statements, as isql would.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::sql::{Statement, Wanted};
 use crate::error::refuse;
-use crate::text;
 use crate::units::{Bytes, MB};
+use crate::{files, text};
 
 pub const LARGEST: Bytes = Bytes(64 * MB);
 /// isql's own `SET` commands that only change what it prints.
@@ -34,81 +35,124 @@ const DISPLAY_SETTINGS: [&str; 19] = [
     "WNG",
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// A script that has been checked. It keeps only its text, and its statements are split off as they are needed.
+#[derive(Clone, Debug)]
 pub struct Script {
-    #[serde(skip)]
     pub name: String,
-    #[serde(skip)]
-    pub path: PathBuf,
-    pub statements: Vec<Statement>,
+    /// A hash of its statements and their lines.
+    pub digest: String,
+    text: Arc<String>,
 }
 
 impl Script {
     pub fn read(path: &Path) -> Result<Self> {
-        let statements = split(&text::read(path, LARGEST)?)
-            .map_err(|(line, cause, remedy)| refuse(format!("{}:{line}: {cause}", path.display()), remedy))?;
-        if statements.is_empty() {
+        let text = text::read(path, LARGEST, "an SQL script")?;
+        if let Some((line, cause, remedy)) = split(&text).find_map(Result::err) {
+            return Err(refuse(format!("{}:{line}: {cause}", path.display()), remedy));
+        }
+        if split(&text).next().is_none() {
             return Err(refuse(
                 format!("{} holds no SQL statement", path.display()),
                 "Check that this is the file you meant.",
             ));
         }
-        Ok(Self { name: crate::files::name_of(path), path: path.to_owned(), statements })
+        let mut script = Self { name: files::name_of(path), digest: String::new(), text: Arc::new(text) };
+        script.digest = files::digest(&script);
+        Ok(script)
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn statements(&self) -> impl Iterator<Item = Statement> + Send + '_ {
+        split(&self.text).map(|statement| statement.expect("the script was checked when it was read"))
+    }
+}
+
+/// Stored labs know a script by the hash of this form, `{"statements": [...]}`, so it must not change.
+impl Serialize for Script {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map([("statements", StatementsOf(self))])
+    }
+}
+
+struct StatementsOf<'a>(&'a Script);
+
+impl Serialize for StatementsOf<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.statements())
     }
 }
 
 /// A line, what is wrong there, and the remedy.
 type Fault = (usize, String, &'static str);
 
-pub fn split(text: &str) -> Result<Vec<Statement>, Fault> {
-    let mut terminator = ";".to_owned();
-    let mut statements = Vec::new();
-    let (mut rest, mut line) = (text, 1);
-    while !rest.is_empty() {
-        let piece = next_statement(rest, &terminator).map_err(|(at, what)| match what {
-            NO_BREAK => (
-                line + newlines(&rest[..at]),
-                format!("there is a {what} here, as in text from a web page"),
-                "Make it a plain space.",
-            ),
-            _ => (line + newlines(&rest[..at]), format!("this {what} is never closed"), "Close it."),
-        })?;
-        let first_line = line + newlines(&rest[..piece.start]);
-        let sql = rest[piece.start..piece.end].trim_end();
-        line += newlines(&rest[..piece.next]);
-        rest = &rest[piece.next..];
+/// The statements in their order. Nothing follows a fault.
+pub fn split(text: &str) -> impl Iterator<Item = Result<Statement, Fault>> + Send + '_ {
+    let mut splitter = Splitter { rest: text, line: 1, terminator: ";".to_owned() };
+    std::iter::from_fn(move || splitter.next_sql().inspect_err(|_| splitter.rest = "").transpose())
+}
 
-        let upper = piece.opening.to_uppercase();
-        let words: Vec<&str> = upper.split_whitespace().collect();
-        let statement = |sql: &str| Statement { sql: sql.to_owned(), wanted: Wanted::Nothing, line: Some(first_line) };
-        let refused = |remedy| {
-            Err((first_line, format!("`{}` cannot be used here", words[..words.len().min(2)].join(" ")), remedy))
-        };
-        match words[..] {
-            [] | ["SHOW", ..] | ["SET", "TIME"] | ["SET", "TIME", "ON" | "OFF"] => {}
-            ["SET", setting, ..] if DISPLAY_SETTINGS.contains(&setting) => {}
-            ["SET", "TERM" | "TERMINATOR", _] => {
-                terminator = piece.opening.split_whitespace().last().unwrap_or(";").to_owned()
+struct Splitter<'a> {
+    rest: &'a str,
+    /// The line on which `rest` starts.
+    line: usize,
+    terminator: String,
+}
+
+impl Splitter<'_> {
+    /// Obeys or passes over isql's own commands, up to the next statement for the engine.
+    fn next_sql(&mut self) -> Result<Option<Statement>, Fault> {
+        while !self.rest.is_empty() {
+            let text = self.rest;
+            let piece = next_statement(text, &self.terminator).map_err(|(at, what)| self.unreadable(at, what))?;
+            let first_line = self.line + newlines(&text[..piece.start]);
+            self.line += newlines(&text[..piece.next]);
+            self.rest = &text[piece.next..];
+
+            let upper = piece.opening.to_uppercase();
+            let words: Vec<&str> = upper.split_whitespace().collect();
+            let statement = |sql: &str| {
+                Ok(Some(Statement { sql: sql.to_owned(), wanted: Wanted::Nothing, line: Some(first_line) }))
+            };
+            let refused = |remedy| {
+                Err((first_line, format!("`{}` cannot be used here", words[..words.len().min(2)].join(" ")), remedy))
+            };
+            match words[..] {
+                [] | ["SHOW", ..] | ["SET", "TIME"] | ["SET", "TIME", "ON" | "OFF"] => {}
+                ["SET", setting, ..] if DISPLAY_SETTINGS.contains(&setting) => {}
+                ["SET", "TERM" | "TERMINATOR", _] => {
+                    self.terminator = piece.opening.split_whitespace().last().unwrap_or(";").to_owned()
+                }
+                ["SET", "TERM" | "TERMINATOR", ..] => {
+                    return refused("Write it as `SET TERM ^ ;`, and switch back with `SET TERM ; ^`.");
+                }
+                ["EXIT"] => self.rest = "",
+                ["QUIT"] => {
+                    self.rest = "";
+                    return statement("ROLLBACK");
+                }
+                ["CONNECT", ..] | ["CREATE" | "DROP", "DATABASE", ..] => {
+                    return refused("Remove it: fblab connects the script to its own copy.");
+                }
+                ["INPUT" | "IN" | "OUTPUT" | "OUT" | "SHELL" | "EDIT", ..]
+                | ["SET", "PLANONLY" | "ROWCOUNT" | "MAXROWS", ..] => {
+                    return refused("It is a command of isql, not SQL. Remove it, and keep the script in one file.");
+                }
+                _ => return statement(text[piece.start..piece.end].trim_end()),
             }
-            ["SET", "TERM" | "TERMINATOR", ..] => {
-                return refused("Write it as `SET TERM ^ ;`, and switch back with `SET TERM ; ^`.");
-            }
-            ["EXIT"] => break,
-            ["QUIT"] => {
-                statements.push(statement("ROLLBACK"));
-                break;
-            }
-            ["CONNECT", ..] | ["CREATE" | "DROP", "DATABASE", ..] => {
-                return refused("Remove it: fblab connects the script to its own copy.");
-            }
-            ["INPUT" | "IN" | "OUTPUT" | "OUT" | "SHELL" | "EDIT", ..]
-            | ["SET", "PLANONLY" | "ROWCOUNT" | "MAXROWS", ..] => {
-                return refused("It is a command of isql, not SQL. Remove it, and keep the script in one file.");
-            }
-            _ => statements.push(statement(sql)),
+        }
+        Ok(None)
+    }
+
+    fn unreadable(&self, at: usize, what: &str) -> Fault {
+        let line = self.line + newlines(&self.rest[..at]);
+        match what {
+            NO_BREAK => (line, format!("there is a {what} here, as in text from a web page"), "Make it a plain space."),
+            _ => (line, format!("this {what} is never closed"), "Close it."),
         }
     }
-    Ok(statements)
 }
 
 const NO_BREAK: &str = "no-break space";
@@ -167,6 +211,10 @@ fn newlines(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn split(text: &str) -> Result<Vec<Statement>, Fault> {
+        super::split(text).collect()
+    }
 
     fn lines_and_sql(text: &str) -> Vec<(usize, String)> {
         split(text).unwrap().into_iter().map(|statement| (statement.line.unwrap(), statement.sql)).collect()

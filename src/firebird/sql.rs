@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::conditions::Failure;
 use super::header::Header;
 use super::root::Root;
 
@@ -63,6 +64,29 @@ pub fn ageing_script() -> String {
     )
 }
 
+/// The name of a table or a trigger.
+struct Name {
+    sql: String,
+    shown: String,
+}
+
+/// An SQL expression for the name in `column` as a JSON string. An answer is one trimmed line, and a name may hold
+/// spaces and line breaks anywhere.
+fn as_json_string(column: &str) -> String {
+    let escapes = [(r"'\'", r"\\"), (r#"'"'"#, r#"\""#), ("ascii_char(10)", r"\n"), ("ascii_char(13)", r"\r")];
+    let mut value = format!("cast(trim(trailing from {column}) as varchar(200) character set utf8)");
+    for (character, escape) in escapes {
+        value = format!("replace({value}, {character}, '{escape}')");
+    }
+    format!(r#"'"' || {value} || '"'"#)
+}
+
+/// A schema and a name, from `[SCHEMA,NAME]`.
+fn parse_name(row: &str) -> serde_json::Result<(Option<String>, String)> {
+    let escaped = |c: char| if c.is_ascii_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    serde_json::from_str(&row.chars().map(escaped).collect::<String>())
+}
+
 /// A database as one engine sees it. No connection made here fires a database trigger.
 pub struct Database<'a> {
     root: &'a Root,
@@ -75,61 +99,78 @@ impl<'a> Database<'a> {
         Ok(Self { root, path, dialect: Header::read(path)?.dialect })
     }
 
-    pub fn run(&self, statements: Vec<Statement>, progress: &mut dyn FnMut(u64)) -> Result<Vec<String>> {
+    pub fn run(
+        &self,
+        statements: impl IntoIterator<Item = Statement, IntoIter: Send>,
+        progress: &mut dyn FnMut(u64),
+    ) -> Result<Vec<String>> {
         self.root.sql(self.path, None, Box::new(statements.into_iter()), progress)
     }
 
     pub fn select(&self, value: &str, from: &str) -> Result<Vec<String>> {
-        self.run(vec![Statement::select(value, from)], &mut |_| ())
+        self.run([Statement::select(value, from)], &mut |_| ())
     }
 
     fn quoted(&self, name: &str) -> String {
         if self.dialect == 1 { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
     }
 
-    /// The user's tables that keep rows in the file, as SQL names them.
-    fn tables(&self) -> Result<Vec<String>> {
-        self.qualified("rdb$relation_name", TABLES)
+    /// The user's tables that keep rows in the file.
+    fn tables(&self) -> Result<Vec<Name>> {
+        self.names("rdb$relation_name", TABLES)
     }
 
-    /// The SQL names of the objects in `from`. From Firebird 6 those include a schema.
-    fn qualified(&self, column: &str, from: &str) -> Result<Vec<String>> {
-        if self.root.version().major() < 6 {
-            return Ok(self.select(column, from)?.iter().map(|name| self.quoted(name)).collect());
+    /// The objects in `from`. From Firebird 6 their names include a schema.
+    fn names(&self, column: &str, from: &str) -> Result<Vec<Name>> {
+        let has_schemas = self.root.version().major() >= 6;
+        let schema = if has_schemas { as_json_string("rdb$schema_name") } else { "'null'".to_owned() };
+        let rows = self.select(&format!("'[' || {schema} || ',' || {} || ']'", as_json_string(column)), from)?;
+        let mut names = Vec::new();
+        for row in rows {
+            let (schema, name) = parse_name(&row).with_context(|| format!("`{row}` is not a name"))?;
+            let sql = schema.iter().chain([&name]).map(|part| self.quoted(part)).collect::<Vec<_>>().join(".");
+            let shown = match schema {
+                Some(schema) if schema != "PUBLIC" => format!("{schema}.{name}"),
+                _ => name,
+            };
+            names.push(Name { sql, shown });
         }
-        let names = self.select(&format!("trim(rdb$schema_name) || '|' || {column}"), from)?;
-        Ok(names
-            .iter()
-            .map(|name| name.splitn(2, '|').map(|part| self.quoted(part)).collect::<Vec<_>>().join("."))
-            .collect())
+        Ok(names)
     }
 
-    /// Rows per table, by the table's bare name.
+    /// Rows per table, by the table's name.
     pub fn count_records(&self, progress: &mut dyn FnMut(u64)) -> Result<BTreeMap<String, u64>> {
         let tables = self.tables()?;
-        let counts = self.run(tables.iter().map(|table| Statement::select("count(*)", table)).collect(), progress)?;
+        let counted = self.run(tables.iter().map(|table| Statement::select("count(*)", &table.sql)), progress);
+        let counts = counted.map_err(|error| {
+            let table = error.downcast_ref::<Failure>().and_then(|failure| tables.get(failure.answered));
+            let context = table
+                .map_or("cannot count its rows".to_owned(), |table| format!("cannot read the table {}", table.shown));
+            error.context(context)
+        })?;
         anyhow::ensure!(counts.len() == tables.len(), "the engine counted {} of {} tables", counts.len(), tables.len());
-        let bare = |table: &String| table.trim_start_matches("\"PUBLIC\".").trim_matches('"').to_owned();
-        // Dialect 1 counts in floating point.
-        let count = |text: &String| {
-            text.parse::<f64>().map(|count| count as u64).with_context(|| format!("`{text}` is not a count"))
-        };
-        tables.iter().zip(&counts).map(|(table, text)| Ok((bare(table), count(text)?))).collect()
+        let mut records = BTreeMap::new();
+        for (table, text) in tables.into_iter().zip(counts) {
+            // Dialect 1 counts in floating point.
+            let count: f64 = text.parse().with_context(|| format!("`{text}` is not a count"))?;
+            records.insert(table.shown, count as u64);
+        }
+        Ok(records)
     }
 
     /// Leaves an old version behind every tenth row. Locking fires no trigger and changes no value.
     pub fn age(&self, progress: &mut dyn FnMut(u64)) -> Result<()> {
-        self.run(self.tables()?.iter().map(|table| Statement::new(ageing_block(table))).collect(), progress).map(drop)
+        self.run(self.tables()?.iter().map(|table| Statement::new(ageing_block(&table.sql))), progress).map(drop)
     }
 
     /// Online validation has no switch against database triggers, so they are made inactive. Returns their number.
     pub fn disable_triggers(&self) -> Result<usize> {
         let from =
             "rdb$triggers where rdb$trigger_type between 8192 and 8196 and coalesce(rdb$trigger_inactive, 0) = 0";
-        let triggers = self.qualified("rdb$trigger_name", from)?;
+        let triggers = self.names("rdb$trigger_name", from)?;
         if !triggers.is_empty() {
             self.run(
-                triggers.iter().map(|name| Statement::new(format!("alter trigger {name} inactive"))).collect(),
+                triggers.iter().map(|name| Statement::new(format!("alter trigger {} inactive", name.sql))),
                 &mut |_| (),
             )?;
         }
@@ -151,8 +192,7 @@ impl<'a> Database<'a> {
         let workers =
             if self.root.version().has_workers() { "rdb$get_context('SYSTEM', 'PARALLEL_WORKERS')" } else { "1" };
         let values = ["mon$page_size", "mon$page_buffers", "mon$forced_writes", workers];
-        let answer =
-            self.run(values.iter().map(|value| Statement::select(value, "mon$database")).collect(), &mut |_| ())?;
+        let answer = self.run(values.iter().map(|value| Statement::select(value, "mon$database")), &mut |_| ())?;
         match answer.iter().map(|text| text.parse()).collect::<Result<Vec<u32>, _>>()?[..] {
             [page_size, page_buffers, forced, workers] => {
                 Ok(InEffect { page_size, page_buffers, forced_writes: forced != 0, workers })

@@ -9,13 +9,13 @@ use crate::files::{self, first_bytes};
 use crate::units::{Bytes, GB};
 
 /// An official kit with debug symbols unpacks to about a third of this.
-const MOST_BYTES: Bytes = Bytes(2 * GB);
+pub const MOST_BYTES: Bytes = Bytes(2 * GB);
 const MOST_ENTRIES: usize = 20_000;
 const ZIP: &[u8] = b"PK";
 const GZIP: &[u8] = &[0x1f, 0x8b];
 
 pub fn is_archive(file: &Path) -> bool {
-    first_bytes(file).is_ok_and(|start| start.starts_with(ZIP) || start.starts_with(GZIP))
+    file.is_file() && first_bytes(file).is_ok_and(|start| start.starts_with(ZIP) || start.starts_with(GZIP))
 }
 
 pub fn extract(archive: &Path, target: &Path) -> Result<()> {

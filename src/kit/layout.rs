@@ -9,7 +9,7 @@ use goblin::pe::header::{self as pe, Header};
 
 use crate::error::refuse;
 use crate::files;
-use crate::firebird::installation::{Installation, Platform, TOOLS};
+use crate::firebird::installation::{Installation, MAX_BINARY, Platform, TOOLS};
 use crate::firebird::version::Build;
 
 /// Folders that are taken whole. Databases, logs and the site's configuration are never among them.
@@ -35,7 +35,7 @@ pub fn recognise(tree: &Path, depth: usize) -> Result<Layout> {
             "A kit is an official ZIP or tar.gz, a firebird-embedded wheel, or the top folder of an installation.",
         )
     })?;
-    let binary = fs_err::read(&engine)?;
+    let binary = files::read(&engine, MAX_BINARY)?;
     let root = engine.ancestors().nth(2).context("an engine is inside a root")?;
     let mut installation = Installation {
         folder: PathBuf::new(),
@@ -48,7 +48,7 @@ pub fn recognise(tree: &Path, depth: usize) -> Result<Layout> {
     let files = select(root, &installation)?;
     installation.has_tools = TOOLS[..3].iter().all(|tool| files.contains_key(&installation.tool(tool)));
     installation.tools_build =
-        files.get(&installation.tool("gbak")).and_then(|gbak| Build::find(&std::fs::read(gbak).ok()?));
+        files.get(&installation.tool("gbak")).and_then(|gbak| Build::find(&files::read(gbak, MAX_BINARY).ok()?));
     Ok(Layout { installation, files })
 }
 
@@ -114,7 +114,7 @@ fn select(root: &Path, installation: &Installation) -> Result<BTreeMap<PathBuf, 
             PathBuf::from(name)
         } else if name.contains(".so") {
             // Under its soname, a library needs none of the links that usually lead to it.
-            let bytes = fs_err::read(&path)?;
+            let bytes = files::read(&path, MAX_BINARY)?;
             let Ok(library) = Elf::parse(&bytes) else { continue };
             let soname = library.soname.filter(|soname| !soname.contains(['/', '\\']) && soname.contains(".so"));
             installation.libraries().join(soname.map_or(files::name_of(&path), str::to_owned))

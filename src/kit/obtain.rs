@@ -166,8 +166,8 @@ impl Store {
     fn fetch(&self, request: &Request, release: &Release, platform: &Platform, channel: Channel) -> Result<Kit> {
         let draft = self.download_draft()?;
         let file = match channel {
-            Channel::Official => download::official(release, platform, request.sha256.as_deref(), draft.path())?,
-            Channel::Wheel => download::wheel(release, platform, draft.path())?,
+            Channel::Official => download::official(release, platform, request.sha256.as_deref(), &draft.path)?,
+            Channel::Wheel => download::wheel(release, platform, &draft.path)?,
         };
         let kit = checked(self.open(&file)?, request, platform)?;
         let place = self.folder.join(&kit.name);

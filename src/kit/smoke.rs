@@ -4,23 +4,27 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::error::refuse;
+use crate::error::{Refusal, refuse};
+use crate::firebird::conditions::Failure;
 use crate::firebird::header::Header;
 use crate::firebird::installation::Installation;
 use crate::firebird::job::Job;
 use crate::firebird::root::Root;
 use crate::firebird::sql::Statement;
+use crate::interrupt;
 use crate::results::Via;
-use crate::{files, interrupt};
 
 /// `root` must be allowed to open databases in `scratch`.
 pub fn smoke_test(kit: &Installation, root: &Root, via: Via, scratch: &Path) -> Result<()> {
     let database = scratch.join("smoke.fdb");
-    files::remove(&database)?;
+    root.remove(&database)?;
     let result = exercise(kit, root, via, &database);
-    files::remove(&database)?;
+    root.remove(&database)?;
     interrupt::check()?;
     result.map_err(|error| {
+        if error.is::<Refusal>() {
+            return error;
+        }
         let remedy =
             "Fetch the kit again, or try another build of this release. `fblab kits verify` repeats this test.";
         refuse(format!("{} failed its smoke test: {error:#}", kit.build.name), remedy)
@@ -46,8 +50,6 @@ fn exercise(kit: &Installation, root: &Root, via: Via, database: &Path) -> Resul
 
     let job = Job::Validate { database: database.to_owned() };
     let (_, outcome) = root.attempt(&job, &root.command(&job, via)?, &mut |_| ())?;
-    outcome
-        .failure
-        .or(outcome.corruption)
-        .map_or(Ok(()), |fault| Err(anyhow::anyhow!("validating an empty database: {fault}")))
+    let fault = outcome.failure.or(outcome.corruption.map(Failure::new));
+    fault.map_or(Ok(()), |fault| Err(fault.into_error().context("validating an empty database")))
 }

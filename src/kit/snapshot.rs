@@ -107,7 +107,7 @@ impl Store {
     /// The earlier download stays until the new one has proved to be a kit.
     fn fetch_url(&self, url: &str, known: Option<&Validators>, request: &Request) -> Result<()> {
         let (draft, name) = (self.download_draft()?, name_in(url));
-        let file = draft.path().join(&name);
+        let file = draft.path.join(&name);
         let Some(validators) = download::unless_unchanged(url, known, &file)? else { return Ok(()) };
         let kit = self.open(&file).map_err(|error| anyhow::anyhow!("{}", error.root_cause()))?;
         if let Some(pinned) = request.sha256.as_ref().filter(|pinned| **pinned != kit.sha256) {

@@ -1,8 +1,8 @@
 //! The kits folder: the user's archives on top, and below `.unpacked` their normalised form, cached by hash.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -11,8 +11,15 @@ use super::catalogue::Asset;
 use super::layout::{self, Layout};
 use super::{Form, Kit, archive, libraries};
 use crate::error::refuse;
+use crate::files::{Inventory, Lock, OwnFolder};
 use crate::firebird::installation::{Installation, TOOLS};
 use crate::{files, host, ui};
+
+/// Marks `.unpacked` as ours, and is locked while a process changes it.
+const LOCK: &str = "lock";
+
+static INVENTORY: LazyLock<Inventory> =
+    LazyLock::new(|| Inventory::new(&[LOCK], &[""], &["[0-9a-f]{16}", "draft", "download[[:alnum:]]{6}", "libraries"]));
 
 pub struct Store {
     pub folder: PathBuf,
@@ -26,17 +33,23 @@ struct Manifest {
     files: BTreeMap<PathBuf, String>,
 }
 
-/// The right to change the store, and an empty folder to work in.
-struct Turn {
-    draft: PathBuf,
-    _lock: File,
+/// A folder in the store to work in, which is removed when this is dropped.
+pub(super) struct Draft {
+    pub path: PathBuf,
+    own: OwnFolder,
 }
 
-impl Drop for Turn {
+impl Drop for Draft {
     fn drop(&mut self) {
-        // The next turn clears it otherwise.
-        let _ = files::remove(&self.draft);
+        // `fblab clean --unpacked-kits` clears it otherwise.
+        let _ = self.own.remove(&self.path);
     }
+}
+
+/// The right to change the store, and an empty folder to work in.
+struct Turn {
+    draft: Draft,
+    _lock: Lock,
 }
 
 impl Store {
@@ -48,25 +61,43 @@ impl Store {
         self.folder.join(".unpacked")
     }
 
+    fn own(&self) -> OwnFolder {
+        OwnFolder::new(self.unpacked(), &INVENTORY)
+    }
+
     /// Waits for any other fblab that is changing this store.
-    fn take_turn(&self) -> Result<Turn> {
-        fs_err::create_dir_all(self.unpacked())?;
-        let lock = fs_err::File::create(self.unpacked().join("lock"))?.into_parts().0;
-        while let Err(busy) = lock.try_lock() {
-            if let std::fs::TryLockError::Error(error) = busy {
-                return Err(error).context("cannot lock the kits folder");
+    fn lock(&self) -> Result<Lock> {
+        self.own().check(LOCK, "--kits")?;
+        loop {
+            fs_err::create_dir_all(self.unpacked())?;
+            if let Some(lock) = Lock::try_take(&self.unpacked().join(LOCK))? {
+                return Ok(lock);
             }
             crate::interrupt::check()?;
             std::thread::sleep(std::time::Duration::from_millis(100));
         }
-        let draft = self.unpacked().join("draft");
-        files::recreate(&draft)?;
+    }
+
+    fn take_turn(&self) -> Result<Turn> {
+        let lock = self.lock()?;
+        let draft = Draft { path: self.unpacked().join("draft"), own: self.own() };
+        draft.own.recreate(&draft.path)?;
         Ok(Turn { draft, _lock: lock })
     }
 
-    pub(super) fn download_draft(&self) -> Result<tempfile::TempDir> {
-        fs_err::create_dir_all(self.unpacked())?;
-        Ok(tempfile::Builder::new().prefix("download").tempdir_in(self.unpacked())?)
+    /// A download takes long, so it has a folder of its own and does not hold the lock.
+    pub(super) fn download_draft(&self) -> Result<Draft> {
+        let _lock = self.lock()?;
+        let folder = tempfile::Builder::new().prefix("download").rand_bytes(6).tempdir_in(self.unpacked())?;
+        Ok(Draft { path: folder.keep(), own: self.own() })
+    }
+
+    /// Removes every kit's unpacked form. The archives are the user's, and stay.
+    pub fn remove_unpacked(&self) -> Result<()> {
+        let lock = self.lock()?;
+        self.own().remove_all(LOCK)?;
+        drop(lock);
+        self.own().remove_if_empty()
     }
 
     pub fn archives(&self) -> Result<Vec<PathBuf>> {
@@ -85,6 +116,7 @@ impl Store {
             let manifest = self.cached(&sha256, |_| Ok((layout, Form::Folder)))?;
             (sha256, manifest)
         } else {
+            check_archive(path)?;
             let sha256 = files::sha256(path)?;
             let manifest = self.cached(&sha256, |draft| unpack(path, &draft.join("raw")))?;
             (sha256, manifest)
@@ -125,8 +157,8 @@ impl Store {
         if let Some(manifest) = self.intact(sha256) {
             return Ok(manifest);
         }
-        let (layout, form) = gather(&turn.draft)?;
-        let draft = turn.draft.join("entry");
+        let (layout, form) = gather(&turn.draft.path)?;
+        let draft = turn.draft.path.join("entry");
         for (place, file) in &layout.files {
             let copy = draft.join("files").join(place);
             fs_err::create_dir_all(copy.parent().unwrap_or(&draft))?;
@@ -136,7 +168,7 @@ impl Store {
         }
         let manifest = Manifest { files: hashes(&layout)?, installation: layout.installation, form };
         files::write_json(&draft.join("kit.json"), &manifest)?;
-        files::remove(&self.entry(sha256))?;
+        self.own().remove(&self.entry(sha256))?;
         files::rename(&draft, &self.entry(sha256))?;
         Ok(manifest)
     }
@@ -146,7 +178,7 @@ impl Store {
         anyhow::ensure!(hex::decode(sha256).is_ok_and(|hash| hash.len() == 32), "`{sha256}` is not the hash of a kit");
         let turn = self.take_turn()?;
         // In one step, so that another lab finds it whole or not at all.
-        files::rename(&self.entry(sha256), &turn.draft.join("forgotten"))
+        files::rename(&self.entry(sha256), &turn.draft.path.join("forgotten"))
     }
 
     /// Adds to the unpacked kit the libraries that this system lacks.
@@ -170,7 +202,7 @@ impl Store {
             }
             Ok(self.unpacked().join("libraries"))
         };
-        libraries::supply(&binaries, &installation.libraries(), &mut downloads)
+        libraries::supply(&binaries, &installation.libraries(), &self.own(), &mut downloads)
     }
 }
 
@@ -178,13 +210,18 @@ fn hashes(layout: &Layout) -> Result<BTreeMap<PathBuf, String>> {
     layout.files.iter().map(|(place, file)| Ok((place.clone(), files::sha256(file)?))).collect()
 }
 
-fn unpack(path: &Path, target: &Path) -> Result<(Layout, Form)> {
+/// Comes before the hash, which would read all of a wrong file.
+fn check_archive(path: &Path) -> Result<()> {
     if !archive::is_archive(path) {
         return Err(refuse(
             "it is neither a ZIP nor a tar.gz archive",
             "Use the official ZIP or tar.gz, a firebird-embedded wheel, or an installed folder. An installer cannot be unpacked.",
         ));
     }
+    files::check_size(path, archive::MOST_BYTES).map(drop)
+}
+
+fn unpack(path: &Path, target: &Path) -> Result<(Layout, Form)> {
     ui::say(format!("Unpacking {}", files::name_of(path)));
     fs_err::create_dir_all(target)?;
     archive::extract(path, target)

@@ -86,6 +86,7 @@ pub fn confirm_copy(engine: &Engine, root: &Root, recipe: &Recipe, index: usize,
         forced_writes: actual.forced_writes,
         file_cache: engine.config.uses_file_cache(engine.version(), actual.page_buffers),
         records: master.facts.records.as_ref().map(|tables| tables.values().sum()),
+        restore_warnings: Some(master.facts.restore_warnings.clone()),
         old_versions: master.facts.garbage.map(|garbage| garbage.old_versions),
     })
 }

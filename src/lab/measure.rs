@@ -2,21 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 
-use super::flags::{Context, cache_flag, disturbance};
+use super::attribution::{Circumstances, in_milliseconds, others_load};
+use super::cache::{CacheEvidence, cache_flag, set_cache};
+use super::disturbance::pause_during;
 use super::record::now;
 use super::schedule::Slot;
 use super::setup::Setup;
 use super::task::Task;
 use super::watch::{Watched, watch};
 use crate::dataset::{Master, Workshop};
-use crate::error::is_disk_full;
+use crate::error::{DISK_FULL_REMEDY, refuse};
+use crate::firebird::conditions::{Condition, Failure};
 use crate::firebird::outcome::Outcome;
 use crate::firebird::root::Root;
 use crate::process::Ending;
 use crate::results::folder::Evidence;
-use crate::results::{Cache, Flag, Maintenance, Run, Status};
+use crate::results::{Flag, MachineLoad, Maintenance, Run, Status};
 use crate::ui::{Series, Step};
 use crate::units::MB;
 use crate::{files, host};
@@ -27,6 +30,8 @@ pub struct Bench<'a> {
     pub workshop: Workshop<'a>,
     /// One per engine.
     pub roots: Vec<Root>,
+    /// The bytes that the volume's file system adds to a forced write.
+    pub write_cost: u64,
 }
 
 /// How the run is shown while it lasts.
@@ -55,12 +60,12 @@ impl Bench<'_> {
             return Ok(Measured { run, evidence: None, crashed_at_exit: false });
         }
 
-        let output = workspace.fresh_output(plan.backup_to.as_deref().filter(|_| operation.is(Maintenance::Backup)))?;
+        let output = workspace.fresh_output(plan.backup_to.as_deref().filter(|_| operation.is_backup()))?;
         let spent = workspace.scratch().join("spent.fdb");
         let database = if operation.changes_data() {
-            fresh_copy(&master, &spent, &output, display)?
+            fresh_copy(&master, &spent, &workspace.output_folder()?, display)?
         } else {
-            files::remove(&spent)?;
+            workspace.own.remove(&spent)?;
             master.path.clone()
         };
         let task = Task::new(self, slot, database.clone(), &output)?;
@@ -74,16 +79,18 @@ impl Bench<'_> {
         root.reset()?;
         root.warm()?;
         files::warm(&command.program)?;
-        let (input_bytes, resident_share) = (files::size(task.input())?, set_cache(task.input(), slot.cache)?);
+        let input_bytes = files::size(task.input())?;
+        let eviction = set_cache(task.input(), slot.cache, volume)?;
         run.started = Some(now());
         let mut step = Step::within(display.series, &display.label, display.expected_bytes.or(Some(input_bytes)));
         let watched = watch(&command, feed, plan.timeout, volume, &mut step)?;
         drop(step);
+        let resident_share_after = host::resident_share(task.input());
 
         let log = root.take_log()?;
         let outcome = task.judge(&watched.finished, &log, &mut run);
         if let Some(failure) = &outcome.failure {
-            refuse_if_full(&output, failure, &watched.finished.output)?;
+            refuse_if_full(&output, failure)?;
         }
         if operation.changes_data() && database.is_file() {
             files::rename(&database, &spent)?;
@@ -95,13 +102,30 @@ impl Bench<'_> {
             master.trust()?;
         }
 
-        let (fetched_bytes, background) = (watched.finished.usage.fetched_bytes, watched.background);
-        let context =
-            Context { input_bytes, resident_share, fetched_bytes, background, page_size: master.header.page_size };
         let evidence =
             Evidence([task.describe(&command, *via), root.conf.clone(), watched.finished.output.clone(), log]);
+        let fetched_bytes = watched.finished.usage.fetched_bytes;
+        let page_size = master.header.page_size;
+        record_counters(&mut run, &watched);
+        let circumstances = Circumstances {
+            machine: watched.machine,
+            fetched_bytes,
+            input_bytes,
+            page_size,
+            write_cost: self.write_cost,
+        };
+        run.others = others_load(&run, circumstances);
         let crashed_at_exit = outcome.crashed_at_exit;
-        fill_in(&mut run, watched, outcome, context);
+        record_outcome(&mut run, outcome, &watched.finished.ending);
+        if run.is_ok() {
+            let cache = CacheEvidence { input_bytes, eviction, resident_share_after, fetched_bytes };
+            if let Some((flag, reason)) = cache_flag(&run, cache) {
+                run.raise(flag, reason);
+            }
+            if let Some(reason) = pause_during(&run, watched.pauses, plan.margin) {
+                run.raise(Flag::Disturbed, reason);
+            }
+        }
         if let Some(reason) =
             master.nothing_to_sweep(recipe).filter(|_| operation.is(Maintenance::Sweep) && run.is_ok())
         {
@@ -122,48 +146,39 @@ fn fresh_copy(master: &Master, spent: &Path, folder: &Path, display: &Display) -
     Ok(copy)
 }
 
-/// For a cold run, returns the share of the file that is still cached, where the OS tells.
-fn set_cache(file: &Path, cache: Cache) -> Result<Option<f64>> {
-    if cache == Cache::Warm {
-        files::sync(file)?;
-        return files::warm(file).map(|()| None);
-    }
-    files::patiently(|| host::evict(file))
-        .with_context(|| format!("cannot evict {} from the OS cache", file.display()))?;
-    Ok(host::resident_share(file))
-}
-
 /// A full disk would fail every later run too, and says nothing about the engine.
-fn refuse_if_full(output: &Path, failure: &str, said: &str) -> Result<()> {
-    // When a write fails, the gbak tool asks for another volume, gives up, and deletes what it wrote.
-    let wanted_a_volume = ["Done with volume", "Backup incomplete"].iter().any(|words| said.contains(words));
-    let is_full = host::free_space(output)? < 2 * MB || is_disk_full(failure) || wanted_a_volume;
-    anyhow::ensure!(!is_full, "No space left in {}: {failure}", output.display());
+fn refuse_if_full(output: &Path, failure: &Failure) -> Result<()> {
+    const MIN_FREE_BYTES: u64 = 2 * MB;
+    if failure.conditions.has(Condition::DiskFull) || host::free_space(output)? < MIN_FREE_BYTES {
+        return Err(refuse(format!("No space left in {}: {failure}", output.display()), DISK_FULL_REMEDY));
+    }
     Ok(())
 }
 
-fn fill_in(run: &mut Run, watched: Watched, outcome: Outcome, context: Context) {
-    let Watched { finished, disk, timeline, .. } = watched;
+fn record_counters(run: &mut Run, watched: &Watched) {
+    let Watched { finished, disk, timeline, machine, pauses } = watched;
     let calls = finished.usage.calls;
     run.seconds = Some(finished.elapsed.as_secs_f64());
-    (run.cpu_seconds, run.peak_memory_bytes) = (finished.usage.cpu_seconds, finished.usage.peak_memory_bytes);
+    run.cpu_seconds = finished.usage.cpu_seconds;
+    run.peak_memory_bytes = finished.usage.peak_memory_bytes;
     (run.disk_reads, run.disk_read_bytes) = disk.map(|disk| (disk.reads, disk.read_bytes)).unzip();
     (run.disk_writes, run.disk_write_bytes) = disk.map(|disk| (disk.writes, disk.write_bytes)).unzip();
     (run.engine_reads, run.engine_read_bytes) = calls.map(|calls| (calls.reads, calls.read_bytes)).unzip();
     (run.engine_writes, run.engine_write_bytes) = calls.map(|calls| (calls.writes, calls.write_bytes)).unzip();
-    run.timeline = timeline;
+    run.machine = machine.map(|machine| MachineLoad {
+        cores: machine.cores,
+        cpu_seconds: in_milliseconds(machine.cpu_seconds),
+        steal_seconds: machine.steal_seconds.map(in_milliseconds),
+    });
+    run.paused_seconds = (!pauses.all.is_zero()).then(|| in_milliseconds(pauses.all.as_secs_f64()));
+    run.timeline.clone_from(timeline);
+}
+
+fn record_outcome(run: &mut Run, outcome: Outcome, ending: &Ending) {
     match outcome.failure {
-        Some(reason) if finished.ending == Ending::TimedOut => run.end_as(Status::Timeout, reason),
-        Some(reason) => run.end_as(Status::Failed, reason),
-        None => {
-            run.status = Status::Ok.into();
-            if let Some((flag, reason)) = cache_flag(run, context) {
-                run.raise(flag, reason);
-            }
-            if let Some(reason) = disturbance(run, context) {
-                run.raise(Flag::Disturbed, reason);
-            }
-        }
+        Some(failure) if *ending == Ending::TimedOut => run.end_as(Status::Timeout, failure.message),
+        Some(failure) => run.end_as(Status::Failed, failure.message),
+        None => run.status = Status::Ok.into(),
     }
     if let Some(reason) = outcome.corruption {
         run.raise(Flag::Corruption, reason);

@@ -1,8 +1,10 @@
 //! A lab from its plan to its last run.
 
+mod attribution;
+mod cache;
 mod conduct;
 mod confirm;
-mod flags;
+mod disturbance;
 mod measure;
 mod pace;
 mod record;

@@ -1,14 +1,16 @@
 //! The first entry of a journal, and whether a stored lab is still the one that would run now.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::setup::{Folders, Setup};
 use crate::error::refuse;
+use crate::firebird::job::{BACKUP_GUARDS, RESTORE_GUARDS, RESTORE_TIMING};
 use crate::host;
 use crate::matrix::Operation;
-use crate::results::{self, FORMAT, Host, Lab, Method, Via};
+use crate::results::{self, FORMAT, Host, Lab, Maintenance, Method, Via};
 
 pub fn describe(
     setup: &Setup,
@@ -18,7 +20,7 @@ pub fn describe(
     folders: &Folders,
 ) -> Result<Lab> {
     let plan = &setup.plan;
-    let engines = setup.engines.iter().map(|engine| {
+    let engines = setup.measured_engines().iter().map(|engine| {
         let kit = &engine.kit.installation;
         results::Engine {
             name: engine.plan.name.clone(),
@@ -32,20 +34,23 @@ pub fn describe(
             baseline: engine.plan.baseline.clone(),
             workers: engine.plan.workers,
             config: engine.config.settings.iter().map(|setting| (setting.key.clone(), setting.value.clone())).collect(),
+            config_changes: engine.config.changes(&kit.provider),
         }
     });
     let databases = setup.recipes.iter().map(|recipe| results::Database {
         name: recipe.database.name.clone(),
         origin: recipe.source.describe(),
         fingerprint: recipe.source.fingerprint(),
+        change_stamp: recipe.source.change_stamp(),
         aged: recipe.database.age,
         generated: recipe.source.generated(),
-        prepared: recipe.database.prepare.as_ref().map(crate::files::digest),
+        prepared: recipe.database.prepare.as_ref().map(|script| script.digest.clone()),
         restore_switches: Some(&recipe.database.restore_switches)
             .filter(|all| !all.is_empty())
             .map(crate::files::digest),
     });
     let scripts = plan.operations.iter().filter(|operation| matches!(operation, Operation::Script(_)));
+    let matrix = std::path::absolute(matrix)?;
     let host = host::describe(&setup.volume);
     Ok(Lab {
         format: FORMAT,
@@ -55,7 +60,8 @@ pub fn describe(
         fblab: env!("CARGO_PKG_VERSION").to_owned(),
         host: Host { name: host_name.cloned().or(host.name), ..host },
         method: Method {
-            matrix: std::path::absolute(matrix)?,
+            matrix_folder: (matrix.parent() != Some(&plan.folder)).then(|| plan.folder.clone()),
+            matrix,
             matrix_digest: plan.digest(),
             only: only.to_vec(),
             kits: std::path::absolute(&folders.kits)?,
@@ -70,6 +76,7 @@ pub fn describe(
             scripts: scripts
                 .map(|script| (script.name().to_owned(), crate::files::digest(script)[..12].to_owned()))
                 .collect(),
+            added_switches: added_switches(setup),
             host_name: host_name.cloned(),
         },
         engines: engines.collect(),
@@ -78,6 +85,20 @@ pub fn describe(
         notes: setup.notes.clone(),
         runs: Vec::new(),
     })
+}
+
+fn added_switches(setup: &Setup) -> BTreeMap<String, String> {
+    let plan = &setup.plan;
+    let mut added = BTreeMap::new();
+    if plan.measures_a_backup() {
+        added.insert("gbak -b".to_owned(), BACKUP_GUARDS.to_owned());
+    }
+    if plan.measures(Maintenance::Restore) {
+        added.insert("gbak -c".to_owned(), format!("{RESTORE_GUARDS} {RESTORE_TIMING}"));
+    } else if setup.recipes.iter().any(|recipe| recipe.backup.is_some()) {
+        added.insert("gbak -c".to_owned(), RESTORE_GUARDS.to_owned());
+    }
+    added
 }
 
 /// In whole seconds.
@@ -90,8 +111,9 @@ pub fn check_resumable(stored: &Lab, now: &Lab) -> Result<()> {
     let (was, is) = (&stored.method, &now.method);
     let kit = |engine: &results::Engine| (engine.kit_sha256.clone(), engine.added_files.clone(), engine.via.clone());
     let changed_kit = stored.engines.iter().zip(&now.engines).find(|(was, is)| kit(was) != kit(is));
-    let changed_source =
-        stored.databases.iter().zip(&now.databases).find(|(was, is)| was.fingerprint != is.fingerprint);
+    let changed_source = stored.databases.iter().zip(&now.databases).find(|(was, is)| {
+        was.fingerprint != is.fingerprint || (was.change_stamp.is_some() && was.change_stamp != is.change_stamp)
+    });
     let difference = if (was.rounds, &was.only) != (is.rounds, &is.only) {
         "--rounds or --only differs".to_owned()
     } else if was.matrix_digest != is.matrix_digest {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::matrix::Plan;
 use crate::results::{Cache, Flag, Run};
 
-const MOST_REPEATS: u32 = 2;
+const MAX_REPEATS: usize = 2;
 
 /// One run's place in the plan. Engines, databases and operations are given by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,42 +33,64 @@ impl Slot {
     }
 }
 
+/// The runs that are on record, by their place in the plan.
+struct Done<'a> {
+    plan: &'a Plan,
+    runs: BTreeMap<RunKey<'a>, &'a Run>,
+}
+
+/// Round, repeat, database, operation, cache state and engine.
+type RunKey<'a> = (u32, u32, &'a str, &'a str, String, &'a str);
+
+impl<'a> Done<'a> {
+    fn new(plan: &'a Plan, runs: &'a [Run]) -> Self {
+        let key = |run: &'a Run| {
+            (run.round, run.repeat, &*run.database, &*run.operation, run.cache.to_string(), &*run.engine)
+        };
+        Self { plan, runs: runs.iter().map(|run| (key(run), run)).collect() }
+    }
+
+    fn find(&self, slot: &Slot) -> Option<&'a Run> {
+        let database = &*self.plan.databases[slot.database].name;
+        let operation = self.plan.operations[slot.operation].name();
+        let engine = &*self.plan.engines[slot.engine].name;
+        self.runs.get(&(slot.round, slot.repeat, database, operation, slot.cache.to_string(), engine)).copied()
+    }
+}
+
 /// The engines of one case run back to back, and the one that goes first changes every round. If one of them was
-/// disturbed, they all run again. On a disk that is always busy, repeats stop once they have made the lab half as long again.
+/// disturbed, they all run again. On a machine that is never steady, repeats stop once they have made the lab half as
+/// long again. An attempt that the lab's interruption cut in two is always made again.
 pub fn remaining(plan: &Plan, done: &[Run]) -> Vec<Slot> {
-    let done: BTreeMap<_, _> = done
-        .iter()
-        .map(|run| ((run.round, run.repeat, &*run.database, &*run.operation, run.cache.to_string(), &*run.engine), run))
-        .collect();
-    let find = |slot: &Slot| {
-        let (database, operation) = (&*plan.databases[slot.database].name, plan.operations[slot.operation].name());
-        done.get(&(
-            slot.round,
-            slot.repeat,
-            database,
-            operation,
-            slot.cache.to_string(),
-            &*plan.engines[slot.engine].name,
-        ))
-    };
+    let done = Done::new(plan, done);
     let engines = plan.engines.len();
-    let mut repeats_left = (plan.run_count() / engines / 2).max(MOST_REPEATS as usize);
+    let mut repeats_left = (plan.run_count() / engines / 2).max(MAX_REPEATS);
     let mut slots = Vec::new();
     for first in first_slots(plan) {
-        for repeat in 0..=MOST_REPEATS {
-            let heat =
+        let mut repeats = 0;
+        for repeat in 0.. {
+            let attempt =
                 (0..engines).map(|turn| Slot { repeat, engine: (turn + first.round as usize - 1) % engines, ..first });
-            slots.extend(heat.clone().filter(|slot| find(slot).is_none()));
-            if repeat == MOST_REPEATS
-                || repeats_left == 0
-                || !heat.filter_map(|slot| find(&slot)).any(|run| run.has(Flag::Disturbed))
-            {
+            let has = |flag: Flag| attempt.clone().filter_map(|slot| done.find(&slot)).any(|run| run.has(flag));
+            if has(Flag::Interrupted) {
+                continue;
+            }
+            slots.extend(attempt.clone().filter(|slot| done.find(slot).is_none()));
+            if repeats == MAX_REPEATS || repeats_left == 0 || !has(Flag::Disturbed) {
                 break;
             }
+            repeats += 1;
             repeats_left -= 1;
         }
     }
     slots
+}
+
+/// The runs whose partners are still missing. After a gap in the lab, they can no longer be paired.
+pub fn without_partners<'a>(plan: &Plan, done: &'a [Run]) -> Vec<&'a Run> {
+    let has_all_partners =
+        |run: &Run| done.iter().filter(|other| other.is_same_attempt(run)).count() >= plan.engines.len();
+    done.iter().filter(|run| !run.has(Flag::Interrupted) && !has_all_partners(run)).collect()
 }
 
 /// One slot for each round of each case.
@@ -128,6 +150,19 @@ mod tests {
     fn repeats_are_bounded() {
         let runs = played(|_| true);
         assert_eq!((runs.len(), runs.iter().map(|run| run.1).max()), (27, Some(2)));
+    }
+
+    #[test]
+    fn an_attempt_that_was_cut_in_two_starts_again_however_often_that_happens() {
+        let plan = plan();
+        let mut done: Vec<Run> = Vec::new();
+        for repeat in 0..5 {
+            let next = remaining(&plan, &done);
+            assert_eq!((next.len(), next[0].repeat, next[0].engine), (18, repeat, 0));
+            done.push(next[0].blank(&plan));
+            assert_eq!(without_partners(&plan, &done).len(), 1);
+            done[repeat as usize].raise(Flag::Interrupted, String::new());
+        }
     }
 
     #[test]

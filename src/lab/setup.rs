@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::confirm::check_file_cache;
-use crate::dataset::{Engine, Recipe, Source, Space, Superseded, Workspace};
+use crate::dataset::{Engine, Recipe, Source, Space, Superseded, Workspace, reader_for};
 use crate::error::refuse;
 use crate::firebird::config::{Config, Setting};
 use crate::firebird::installation::{Installation, Platform};
 use crate::firebird::root::check_engine_folder;
+use crate::firebird::version::Release;
 use crate::host::{self, Medium, Volume};
-use crate::kit::{Store, catalogue};
-use crate::matrix::{Operation, Plan, TimedScript};
+use crate::kit::{Kit, Request, Store, catalogue};
+use crate::matrix::{self, Operation, Plan, TimedScript};
 use crate::results::{Cache, Maintenance, Via};
 use crate::units::{Bytes, MB};
 use crate::{files, parallel, ui};
@@ -31,6 +32,7 @@ pub enum Fetch {
 
 pub struct Setup {
     pub plan: Plan,
+    /// Those of the matrix, and then any that only read an old source.
     pub engines: Vec<Engine>,
     pub recipes: Vec<Recipe>,
     pub via: Via,
@@ -49,16 +51,14 @@ impl Setup {
             return Err(on_the_network(&folders.work));
         }
         let workspace = Workspace::at(&folders.work)?;
-        let volume = check_work_folder(&plan, &workspace.folder)?;
+        let volume = check_work_folder(&plan, workspace.folder())?;
         let mut sources = Vec::new();
         for database in &plan.databases {
             let source = Source::inspect(&database.origin)
                 .with_context(|| format!("cannot use the database `{}`", database.name))?;
-            if let Some(original) = source
-                .originals()
-                .iter()
-                .find(|original| files::real_path(&original.path).is_ok_and(|path| path.starts_with(&workspace.folder)))
-            {
+            if let Some(original) = source.originals().iter().find(|original| {
+                files::real_path(&original.path).is_ok_and(|path| path.starts_with(workspace.folder()))
+            }) {
                 return Err(refuse(
                     format!(
                         "the source {} is inside fblab's own folder, where files get deleted",
@@ -84,6 +84,13 @@ impl Setup {
             notes = stale;
             (engines, via) = equip(&plan, &store, fetch, &mut notes)?;
         }
+        for (database, source) in plan.databases.iter().zip(&sources) {
+            if let Some(release) = reader_for(source, &engines) {
+                let name = &database.name;
+                let context = format!("only an older Firebird can read the database `{name}`");
+                engines.push(reader(&plan, &store, fetch, &release).context(context)?);
+            }
+        }
         let mut recipes = Vec::new();
         for (database, source) in plan.databases.iter().zip(sources) {
             let recipe = Recipe::new(database.clone(), source, &engines)
@@ -95,6 +102,15 @@ impl Setup {
                     engine.config.page_buffers(copy.shape.page_buffers.unwrap_or(0)),
                 )?;
             }
+            let maker = recipe.backup.as_ref().and_then(|backup| backup.maker).map(|index| &engines[index]);
+            if let Some(reader) = maker.filter(|maker| !maker.is_measured) {
+                let release = reader.version().release();
+                notes.push(format!(
+                    "No engine of this lab opens the source of {}, so Firebird {release} backs it up.",
+                    database.name
+                ));
+            }
+            notes.extend(recipe.notes.iter().cloned());
             recipes.push(recipe);
         }
         if volume.counters().is_none() {
@@ -107,6 +123,10 @@ impl Setup {
         Ok(Self { plan, engines, recipes, via, store, workspace, volume, notes, jobs })
     }
 
+    pub fn measured_engines(&self) -> &[Engine] {
+        &self.engines[..self.plan.engines.len()]
+    }
+
     pub fn superseded(&self) -> Result<Superseded> {
         Superseded::find(&self.workspace, &self.recipes, &self.engines)
     }
@@ -114,7 +134,7 @@ impl Setup {
     /// Each folder that the lab fills, with the space that it needs there and the space that is free.
     pub fn space(&self) -> Result<Vec<(&Path, Space, Bytes)>> {
         let (work, outside) = Space::needed(&self.plan, &self.recipes, &self.workspace, self.jobs);
-        let folders = std::iter::once((self.workspace.folder.as_path(), work, self.superseded()?.bytes()))
+        let folders = std::iter::once((self.workspace.folder(), work, self.superseded()?.bytes()))
             .chain(self.plan.backup_to.as_deref().map(|folder| (folder, outside, 0)));
         let free = |folder| host::free_space(files::nearest_existing(folder));
         folders.map(|(folder, needed, freed)| Ok((folder, needed, Bytes(free(folder)? + freed)))).collect()
@@ -179,7 +199,6 @@ fn check_work_folder(plan: &Plan, folder: &Path) -> Result<Volume> {
 
 /// Finds each engine's kit and settles its configuration.
 fn equip(plan: &Plan, store: &Store, fetch: Fetch, notes: &mut Vec<String>) -> Result<(Vec<Engine>, Via)> {
-    let platform = Platform::of_host();
     let mut note = |note: String| {
         if !notes.contains(&note) {
             notes.push(note);
@@ -187,12 +206,7 @@ fn equip(plan: &Plan, store: &Store, fetch: Fetch, notes: &mut Vec<String>) -> R
     };
     let mut engines = Vec::new();
     for engine in &plan.engines {
-        let kit = match fetch {
-            Fetch::Nothing => store.foresee(&engine.kit, &platform, &plan.fetch, plan.via == Some(Via::Tools)),
-            Fetch::Missing => store
-                .obtain(&engine.kit, &platform, &plan.fetch, plan.via == Some(Via::Tools))
-                .and_then(|kit| store.supply_libraries(&kit).map(|()| kit)),
-        };
+        let kit = find_kit(store, &engine.kit, plan, plan.via == Some(Via::Tools), fetch);
         let kit = kit.with_context(|| engine.place.clone())?;
         let version = kit.installation.build.version;
         if engine.workers.is_some_and(|workers| workers > 1) && !version.has_workers() {
@@ -231,6 +245,26 @@ fn equip(plan: &Plan, store: &Store, fetch: Fetch, notes: &mut Vec<String>) -> R
     Ok((engines, via))
 }
 
+/// An engine that is not measured. It gets the first engine's UDF libraries, which the source may need.
+fn reader(plan: &Plan, store: &Store, fetch: Fetch, release: &Release) -> Result<Engine> {
+    let request = Request { release: Some(release.clone()), ..Request::default() };
+    let kit = find_kit(store, &request, plan, false, fetch)?;
+    let mut added_files = plan.engines[0].added_files.clone();
+    added_files.retain(|(place, _)| place.iter().any(|part| part.eq_ignore_ascii_case("UDF")));
+    let entry = matrix::Engine { name: release.to_string(), kit: request, added_files, ..matrix::Engine::default() };
+    Ok(Engine { is_measured: false, ..Engine::new(entry, kit, Config::default())? })
+}
+
+fn find_kit(store: &Store, request: &Request, plan: &Plan, needs_tools: bool, fetch: Fetch) -> Result<Kit> {
+    let platform = Platform::of_host();
+    if fetch == Fetch::Nothing {
+        return store.foresee(request, &platform, &plan.fetch, needs_tools);
+    }
+    let kit = store.obtain(request, &platform, &plan.fetch, needs_tools)?;
+    store.supply_libraries(&kit)?;
+    Ok(kit)
+}
+
 fn check_script(script: &TimedScript, engine: &str, kit: &Installation) -> Result<()> {
     let (name, major) = (&script.name, kit.build.version.major());
     if script.for_major(major).is_none() {
@@ -267,7 +301,7 @@ fn choose_via(plan: &Plan, engines: &[Engine]) -> Result<Via> {
             Via::Tools
                 if older_tools.is_some()
                     && engine.plan.workers.is_some_and(|workers| workers > 1)
-                    && (plan.measures(Maintenance::Backup) || plan.measures(Maintenance::Restore)) =>
+                    && (plan.measures_a_backup() || plan.measures(Maintenance::Restore)) =>
             {
                 (
                     format!("the gbak in the kit of `{name}` is older than its engine and has no -parallel switch"),

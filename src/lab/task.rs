@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use super::measure::Bench;
 use super::schedule::Slot;
 use crate::files;
+use crate::firebird::conditions::Failure;
+use crate::firebird::gbak_output;
 use crate::firebird::job::{Job, RestoreOptions};
 use crate::firebird::outcome::{self, Outcome};
 use crate::firebird::root::{Root, answers};
@@ -14,7 +16,7 @@ use crate::firebird::script::Script;
 use crate::firebird::sql::{Statement, Wanted};
 use crate::matrix::Operation;
 use crate::process::{Command, Feed, Finished};
-use crate::results::{Maintenance, Run, Via};
+use crate::results::{Maintenance, Run, StatementResult, Via};
 
 pub struct Task<'a> {
     work: Work<'a>,
@@ -46,7 +48,12 @@ impl<'a> Task<'a> {
                 Maintenance::Mend => Job::Mend { database },
                 Maintenance::OnlineValidate => Job::OnlineValidate { database },
                 Maintenance::Sweep => Job::Sweep { database, workers },
-                Maintenance::Backup => Job::Backup { database, backup: output.join("backup.fbk"), workers },
+                Maintenance::Backup | Maintenance::CollectingBackup => Job::Backup {
+                    database,
+                    backup: output.join("backup.fbk"),
+                    workers,
+                    collects_garbage: *kind == Maintenance::CollectingBackup,
+                },
                 Maintenance::Restore => {
                     input = bench.workshop.backup(recipe)?;
                     let options =
@@ -67,10 +74,7 @@ impl<'a> Task<'a> {
         match &self.work {
             Work::Job(job) => Ok((root.command(job, via)?, None)),
             Work::Script(script) => {
-                let profiled = script
-                    .statements
-                    .iter()
-                    .map(|statement| Statement { wanted: Wanted::Profile, ..statement.clone() });
+                let profiled = script.statements().map(|statement| Statement { wanted: Wanted::Profile, ..statement });
                 root.sql_command(&self.input, None, Box::new(profiled)).map(|(command, feed)| (command, Some(feed)))
             }
         }
@@ -92,21 +96,29 @@ impl<'a> Task<'a> {
     /// What the work really did. Its own yield goes into `run`.
     pub fn judge(&self, finished: &Finished, log: &str, run: &mut Run) -> Outcome {
         let Work::Job(job) = &self.work else {
-            let results = answers(finished)
-                .and_then(|lines| Ok(lines.iter().map(|line| serde_json::from_str(line)).collect::<Result<_, _>>()?));
-            let failure = results.map(|statements| run.statements = statements).err().map(|error| format!("{error:#}"));
-            return Outcome { failure, corruption: outcome::damage(&finished.output), ..Outcome::default() };
+            let failure = outcome::complaint(finished).or_else(|| {
+                let results = statement_results(finished).map(|statements| run.statements = statements);
+                results.err().map(|error| Failure::new(format!("{error:#}")))
+            });
+            return Outcome::of(failure, log);
         };
         let mut outcome = outcome::judge(job, finished, log);
         if let Some((wanted, had)) = self.workers.zip(outcome.workers).filter(|(wanted, had)| wanted != had) {
-            outcome.failure = Some(format!("the sweep had {had} workers instead of {wanted}"));
+            outcome.failure = Some(Failure::new(format!("the sweep had {had} workers instead of {wanted}")));
+        }
+        if let Job::Restore { .. } = job {
+            run.restore_warnings = gbak_output::warnings(&finished.output);
         }
         if let (Job::Backup { backup: written, .. } | Job::Restore { database: written, .. }, None) =
             (job, &outcome.failure)
         {
             run.output_bytes = files::size(written).ok();
-            run.indices = outcome::index_times(&finished.output);
+            run.indices = gbak_output::index_times(&finished.output);
         }
         outcome
     }
+}
+
+fn statement_results(finished: &Finished) -> Result<Vec<StatementResult>> {
+    answers(finished)?.iter().map(|line| Ok(serde_json::from_str(line)?)).collect()
 }

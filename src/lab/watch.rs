@@ -1,10 +1,11 @@
-//! Runs one command on a settled volume, between two readings of the volume's counters.
+//! Runs one command on a settled volume, between two readings of the volume's and the machine's counters.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::host::{DiskCounters, Meter, Volume};
+use crate::host::{DiskCounters, MachineUsage, MachineWatch, Meter, Volume};
+use crate::pause::{self, Pauses};
 use crate::process::{Command, Feed, Finished};
 use crate::results::Sample;
 use crate::ui::Step;
@@ -18,23 +19,22 @@ pub struct Watched {
     pub finished: Finished,
     pub disk: Option<DiskCounters>,
     pub timeline: Vec<Sample>,
-    /// The bytes per second that others read both before and after the run.
-    pub background: Option<f64>,
+    pub machine: Option<MachineUsage>,
+    pub pauses: Pauses,
 }
 
-/// Waits until earlier writes have left the volume. If it never falls quiet, returns the bytes per second that others
-/// kept reading from it.
-fn settle(volume: &Volume, patience: Duration) -> Option<f64> {
-    let (start, mut before) = (Instant::now(), volume.counters());
-    let mut meter = Meter::start(before);
-    while start.elapsed() < patience {
+/// Waits until earlier writes have left the volume.
+fn settle(volume: &Volume) {
+    let start = Instant::now();
+    let mut before = volume.counters();
+    while start.elapsed() < LONGEST_SETTLING {
         std::thread::sleep(QUIET);
         let after = volume.counters();
-        if std::mem::replace(&mut before, after) == after {
-            return None;
+        if after == before {
+            return;
         }
+        before = after;
     }
-    Some(meter.total_at(before)?.read_bytes as f64 / start.elapsed().as_secs_f64())
 }
 
 pub fn watch(
@@ -44,9 +44,11 @@ pub fn watch(
     volume: &Volume,
     step: &mut Step,
 ) -> Result<Watched> {
-    let before = settle(volume, LONGEST_SETTLING);
+    settle(volume);
     step.restart();
     let mut timeline = Timeline::default();
+    let machine = MachineWatch::start();
+    let paused_before = pause::so_far();
     let mut meter = Meter::start(volume.counters());
     let finished = command.run(feed, timeout, &mut |child| {
         let disk = meter.total_at(volume.counters());
@@ -54,10 +56,11 @@ pub fn watch(
         step.reached(child.calls().or(disk).map_or(0, |so_far| so_far.read_bytes));
     })?;
     let disk = meter.total_at(volume.counters());
+    let pauses = pause::so_far() - paused_before;
+    let machine = machine.and_then(MachineWatch::finish);
     timeline.samples.retain(|sample| sample.0 < finished.elapsed.as_secs_f64());
     timeline.samples.extend(sample(finished.elapsed, disk));
-    let background = before.and_then(|before| Some(before.min(settle(volume, LONGEST_SETTLING / 4)?)));
-    Ok(Watched { finished, disk, timeline: timeline.samples, background })
+    Ok(Watched { finished, disk, timeline: timeline.samples, machine, pauses })
 }
 
 fn sample(at: Duration, disk: Option<DiskCounters>) -> Option<Sample> {

@@ -10,6 +10,8 @@ mod tests;
 mod values;
 mod yaml;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -19,7 +21,8 @@ pub use plan::{Database, Engine, MOST_RUNS, Operation, Origin, Plan, Shape, Time
 pub use resolve::{MOST_ROUNDS, SMALLEST_GENERATED, same_name};
 
 use crate::error::{choices, refuse};
-use crate::results::folder::{JOURNAL, refuse_a_bundle};
+use crate::firebird::script::Script;
+use crate::results::folder::{JOURNAL, LabFolder, MATRIX, refuse_a_bundle};
 use crate::text;
 use crate::units::{Bytes, KB};
 
@@ -35,16 +38,29 @@ pub fn load(path: &Path) -> Result<Plan> {
         return Err(refuse(format!("there is no matrix file {}", path.display()), remedy));
     }
     refuse_a_bundle(path)?;
-    parse(&text::read(path, LARGEST)?, path)
+    parse_from(&text::read(path, LARGEST, "a matrix")?, path, original_folder(path))
+}
+
+/// A lab keeps a copy of its matrix. The paths in that copy start from the folder where the matrix was written.
+fn original_folder(path: &Path) -> Option<PathBuf> {
+    if !path.ends_with(MATRIX) {
+        return None;
+    }
+    let method = LabFolder::at(path).stored().ok()??.method;
+    method.matrix_folder.or(method.matrix.parent().map(Path::to_owned))
 }
 
 /// `path` names the matrix in messages, and its folder is the base of relative paths.
 pub fn parse(text: &str, path: &Path) -> Result<Plan> {
+    parse_from(text, path, None)
+}
+
+fn parse_from(text: &str, path: &Path, original_folder: Option<PathBuf>) -> Result<Plan> {
     let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
     // Text pasted from a web page has no-break spaces where YAML needs plain ones.
     let pasted = regex::Regex::new(r"(?m)(^|[:,-])[ \u{a0}]+")?;
     let text = &pasted.replace_all(text, |spaces: &regex::Captures| spaces[0].replace('\u{a0}', " "));
-    let document = Document { path, text, folder };
+    let document = Document { path, text, folder, original_folder, scripts: RefCell::default() };
     document.refuse_escaped_paths()?;
     let tree = yaml::parse(text).map_err(|fault| document.syntax_fault(&fault))?;
     if !tree.is_object() {
@@ -73,6 +89,10 @@ struct Document<'a> {
     path: &'a Path,
     text: &'a str,
     folder: PathBuf,
+    /// For a lab's copy of a matrix, the folder of the original.
+    original_folder: Option<PathBuf>,
+    /// The scripts that have been read so far.
+    scripts: RefCell<BTreeMap<PathBuf, Script>>,
 }
 
 impl Document<'_> {

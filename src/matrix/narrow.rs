@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::plan::{MOST_RUNS, Plan};
+use super::plan::{MOST_RUNS, Operation, Plan};
 use super::resolve::same_name;
 use super::values::Scalar;
 use crate::error::{choices, refuse};
@@ -13,9 +13,14 @@ impl Plan {
     /// named stay whole, and an engine keeps its baseline.
     pub fn narrow(mut self, rounds: Option<u32>, filters: &[String]) -> Result<Self> {
         self.rounds = rounds.unwrap_or(self.rounds);
+        let mut others: Vec<Operation> = Vec::new();
+        if self.has_default_operations {
+            let unlisted = Maintenance::ALL.iter().filter(|&&job| !self.measures(job));
+            others.extend(unlisted.copied().map(Operation::Maintenance));
+        }
         let known: Vec<String> = (self.engines.iter().map(|engine| engine.name.as_str()))
             .chain(self.databases.iter().map(|database| database.name.as_str()))
-            .chain(self.operations.iter().map(|operation| operation.name()))
+            .chain(self.operations.iter().chain(&others).map(Operation::name))
             .chain(self.caches.iter().map(|cache| cache.word()))
             .map(str::to_owned)
             .collect();
@@ -23,6 +28,8 @@ impl Plan {
         for filter in filters {
             chosen.extend(names_in(filter, &known)?);
         }
+        others.retain(|operation| chosen.iter().any(|name| name == operation.name()));
+        self.operations.extend(others);
         let mut engines = chosen.clone();
         engines.extend(
             self.engines

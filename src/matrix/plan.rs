@@ -20,9 +20,13 @@ pub struct Plan {
     pub name: String,
     /// The matrix as it was read, less any login in a URL.
     pub text: String,
+    /// The folder that its relative paths start from.
+    pub folder: PathBuf,
     pub engines: Vec<Engine>,
     pub databases: Vec<Database>,
     pub operations: Vec<Operation>,
+    /// Whether the matrix names none, so that `--only` may choose any that is built in.
+    pub has_default_operations: bool,
     pub caches: Vec<Cache>,
     pub rounds: u32,
     pub via: Option<Via>,
@@ -34,7 +38,7 @@ pub struct Plan {
     pub storage: Vec<Storage>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Engine {
     pub name: String,
     pub kit: Request,
@@ -121,7 +125,16 @@ impl Operation {
 
     /// Whether each run needs a fresh copy. Even a script that only reads collects garbage.
     pub fn changes_data(&self) -> bool {
-        matches!(self, Self::Maintenance(Maintenance::Sweep | Maintenance::Mend) | Self::Script(_))
+        self.collects_garbage() || matches!(self, Self::Maintenance(Maintenance::Mend) | Self::Script(_))
+    }
+
+    /// Whether garbage is what it works on, so that the copies are aged for it.
+    pub fn collects_garbage(&self) -> bool {
+        self.is(Maintenance::Sweep) || self.is(Maintenance::CollectingBackup)
+    }
+
+    pub fn is_backup(&self) -> bool {
+        self.is(Maintenance::Backup) || self.is(Maintenance::CollectingBackup)
     }
 }
 
@@ -140,6 +153,10 @@ impl Plan {
             .collect();
         let scripts: Vec<_> = self.databases.iter().map(|database| &database.prepare).collect();
         crate::files::digest(&(&self.text, settings, scripts, &self.operations))
+    }
+
+    pub fn measures_a_backup(&self) -> bool {
+        self.operations.iter().any(Operation::is_backup)
     }
 
     pub fn measures(&self, job: Maintenance) -> bool {

@@ -114,7 +114,7 @@ pub struct Database {
     pub prepare: Option<Path>,
     /// Extra gbak -c switches, such as -fix_fss_data WIN1252.
     pub restore_switches: Option<Many<Text<String>>>,
-    /// Leaves an old version behind every tenth row. Default: true when sweep is measured.
+    /// Leaves an old version behind every tenth row. Default: true when sweep or gbak -b is measured.
     pub age: Option<Text<bool>>,
     pub page_size: Option<Text<Bytes>>,
     pub page_buffers: Option<Text<u64>>,
@@ -154,7 +154,8 @@ impl Scalar for Maintenance {
             ["-full" | "-f", "-v" | "-validate", "gfix"] | ["validation"] => Ok(Self::Validate),
             ["-mend", "gfix"] => Ok(Self::Mend),
             ["-sweep", "gfix"] => Ok(Self::Sweep),
-            ["gbak"] | ["-b", "gbak"] | ["-b", "-g", "gbak"] => Ok(Self::Backup),
+            ["gbak"] | ["-b", "-g", "gbak"] => Ok(Self::Backup),
+            ["-b", "gbak"] => Ok(Self::CollectingBackup),
             ["-c", "gbak"] => Ok(Self::Restore),
             ["sql"] => Err("`sql` needs its script. Write it like { name: q1, sql: q1.sql }".to_owned()),
             ["online", "validation"] | ["online-validation" | "online_validation"] => Ok(Self::OnlineValidate),

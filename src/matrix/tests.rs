@@ -132,6 +132,18 @@ fn only_keeps_baselines_and_names_with_commas() {
 }
 
 #[test]
+fn only_chooses_any_built_in_operation_where_the_matrix_names_none() {
+    let names = |text: &str, only: &str| {
+        let narrowed = plan(text).narrow(None, &[only.into()]).ok()?;
+        Some(narrowed.operations.iter().map(Operation::name).collect::<Vec<_>>().join(","))
+    };
+    assert_eq!(names(LEAST, "restore").as_deref(), Some("restore"));
+    assert_eq!(names(LEAST, "GBAK -b,sweep").as_deref(), Some("sweep,gbak -b"));
+    assert_eq!(names(LEAST, "5.0.4").as_deref(), Some("validate,online-validate,backup,sweep"));
+    assert_eq!(names(&format!("{LEAST}operations: sweep"), "restore"), None);
+}
+
+#[test]
 fn limits_give_a_refusal_that_names_them() {
     let levels = (1..10).map(|level| format!("k{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9)));
     let wide = format!("a: &a [{}]\nb: [{}]", "x,".repeat(9000), "*a,".repeat(9000));

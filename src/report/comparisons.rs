@@ -3,7 +3,7 @@
 use super::document::Kind::{Number, Text, Word};
 use super::document::{Block, Table, or_na};
 use super::summary::percent;
-use super::words::{command_name, grouped_by, id_ranges, job_name, listed, times};
+use super::words::{case_name, command_name, grouped_by, id_ranges, job_name, listed, of_database, times};
 use crate::analysis::{Comparison, Projection, Verdict};
 use crate::results::Lab;
 use crate::units::{Bytes, figure, grouped, interval, seconds};
@@ -64,7 +64,7 @@ pub fn cautions(comparisons: &[Comparison], with_runs: bool) -> Vec<String> {
     let reasons = grouped_by(open.filter_map(|comparison| {
         Some((
             (comparison.verdict, comparison.reason.as_ref()?, &comparison.engine),
-            job_name(&comparison.cache, &comparison.operation),
+            case_name(comparison, comparisons),
         ))
     }));
     let mut cautions: Vec<String> = reasons
@@ -72,7 +72,8 @@ pub fn cautions(comparisons: &[Comparison], with_runs: bool) -> Vec<String> {
         .map(|((verdict, reason, engine), jobs)| format!("On {engine}, {}: {verdict}, because {reason}.", listed(jobs)))
         .collect();
     cautions.extend(comparisons.iter().flat_map(|comparison| {
-        comparison.warnings.iter().map(|warning| format!("{}: {warning}", operation(comparison)))
+        let case = operation(comparison) + &of_database(&comparison.database, comparisons);
+        comparison.warnings.iter().map(move |warning| format!("{case}: {warning}"))
     }));
     if comparisons
         .iter()
@@ -88,7 +89,7 @@ pub fn cautions(comparisons: &[Comparison], with_runs: bool) -> Vec<String> {
         .flat_map(|comparison| &comparison.excluded)
         .collect();
     if with_runs && !excluded.is_empty() {
-        cautions.push(format!("Left out of a ratio, because they or their round's other run were disturbed, not cold, repeated or unfinished: {}.", id_ranges(&excluded)));
+        cautions.push(format!("Left out of a ratio, because they or their round's other run were disturbed, not cold, repeated, interrupted or unfinished: {}.", id_ranges(&excluded)));
     }
     cautions
 }

@@ -19,6 +19,11 @@ pub fn blocks(first: &Lab, second: &Lab, diff: &Diff) -> Vec<Block> {
         );
     }
     sentences.extend(Summary { comparisons: &diff.comparisons, steps: &[], margin, is_diff: true }.sentences());
+    for (which, lab) in [("first", first), ("second", second)] {
+        if lab.is_unfinished() {
+            sentences.push(format!("The {which} lab is unfinished."));
+        }
+    }
     if diff.unmatched > 0 {
         sentences.push(format!("Not compared, because only one lab has them: {}.", counted(diff.unmatched, "case")));
     }
@@ -58,7 +63,7 @@ pub fn blocks(first: &Lab, second: &Lab, diff: &Diff) -> Vec<Block> {
 pub fn differences(differences: &[Difference], [first, second]: [&'static str; 2]) -> Block {
     if differences.is_empty() {
         return Block::Paragraph(
-            "Nothing that is recorded of the host, the kits, the configuration or the data.".into(),
+            "Nothing that is recorded of the host, the kits, the configuration, the scripts or the data.".into(),
         );
     }
     let row = |Difference { what, first, second }: &Difference| vec![what.clone(), or_unset(first), or_unset(second)];

@@ -2,6 +2,7 @@
 
 use super::document::Kind::{Number, Text, Word};
 use super::document::{Block, Table, or_na};
+use super::words::{grouped_by, listed};
 use crate::results::{Engine, Host, Lab};
 use crate::units::{Bytes, counted, grouped};
 
@@ -9,6 +10,8 @@ pub fn environment(lab: &Lab) -> Vec<Block> {
     let mut facts = host_facts(&lab.host);
     facts.extend(lab.method.backup_to.as_ref().map(|folder| format!("Backups were written to {}.", folder.display())));
     facts.extend(lab.engines.iter().map(engine_facts));
+    facts.extend(config_changes(lab));
+    facts.extend(added_switches(lab));
     facts.extend(lab.databases.iter().map(|database| {
         format!("Database {}: {}{}.", database.name, database.origin, if database.aged { ", then aged" } else { "" })
     }));
@@ -43,6 +46,38 @@ pub fn environment(lab: &Lab) -> Vec<Block> {
         Table::block(&columns, copies),
         Block::Paragraph(limits(lab)),
     ]
+}
+
+/// A sentence for each kind of change and reason. Engines that had the same share it.
+fn config_changes(lab: &Lab) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for engine in &lab.engines {
+        let settings = engine.config_changes.iter().map(|one| {
+            let setting = one.value.as_ref().map_or(one.key.clone(), |value| format!("{} = {value}", one.key));
+            ((&one.change, &one.reason), setting)
+        });
+        for ((change, reason), settings) in grouped_by(settings) {
+            sentences.push((format!("fblab {change} {}, because {reason}.", listed(&settings)), engine.name.clone()));
+        }
+    }
+    grouped_by(sentences)
+        .into_iter()
+        .map(|(sentence, engines)| format!("In the config of {}, {sentence}", listed(&engines)))
+        .collect()
+}
+
+fn added_switches(lab: &Lab) -> Option<String> {
+    if lab.engines.iter().all(|engine| engine.config_changes.is_empty()) {
+        // The lab did not record what fblab changed.
+        return None;
+    }
+    let mut added: Vec<String> =
+        lab.method.added_switches.iter().map(|(command, switches)| format!("`{switches}` to `{command}`")).collect();
+    if lab.engines.iter().any(|engine| engine.workers.is_some()) {
+        added.push("`-parallel` where an engine has `workers`".to_owned());
+    }
+    let switches = if added.is_empty() { String::new() } else { format!("fblab added {}. ", listed(&added)) };
+    Some(format!("{switches}Automatic sweep and database triggers were off in every copy."))
 }
 
 fn limits(lab: &Lab) -> String {
@@ -99,7 +134,7 @@ fn engine_facts(engine: &Engine) -> String {
         engine.platform,
         engine.via,
         tools.unwrap_or_default(),
-        if settings.is_empty() { "stock".to_owned() } else { settings.join(", ") },
+        if settings.is_empty() { "no key from the matrix".to_owned() } else { settings.join(", ") },
         engine.kit,
         engine.kit_sha256,
     )

@@ -3,7 +3,7 @@
 use super::document::Kind::{Number, Text, Word};
 use super::document::{Block, Table, or_na};
 use super::words::{capitalised, command_name, grouped_by, job_name, listed, times};
-use super::{comparisons, summary};
+use super::{comparisons, restore_warnings, summary};
 use crate::analysis::fleet::{Fleet, Server};
 use crate::analysis::{Comparison, Verdict};
 use crate::units::{Bytes, counted, interval, ratio, seconds};
@@ -26,8 +26,7 @@ pub fn blocks(fleet: &Fleet) -> Vec<Block> {
         blocks.push(Block::Heading(format!("{}, {cache}: {engine} against {baseline}", command_name(operation))));
         blocks.push(table(rows));
         let findings = grouped_by(
-            rows.iter()
-                .flat_map(|(server, one)| one.findings.iter().map(|finding| (finding.name, server.name.clone()))),
+            rows.iter().flat_map(|(server, one)| one.findings.iter().map(|finding| (finding.name, place(server, one)))),
         );
         let findings: Vec<String> = findings
             .into_iter()
@@ -52,9 +51,18 @@ pub fn blocks(fleet: &Fleet) -> Vec<Block> {
     blocks
 }
 
+/// The server's name, and the database's if it has several.
+fn place(server: &Server, comparison: &Comparison) -> String {
+    if server.comparisons.iter().all(|other| other.database == comparison.database) {
+        return server.name.clone();
+    }
+    format!("{} ({})", server.name, comparison.database)
+}
+
 fn faults(server: &Server) -> Vec<String> {
     let mut faults = summary::failures(&server.lab);
     faults.extend(server.lab.is_unfinished().then(|| "The lab is unfinished.".to_owned()));
+    faults.extend(restore_warnings::sentences(&server.lab));
     faults.extend(server.comparisons.is_empty().then(|| "Nothing was compared.".to_owned()));
     faults.into_iter().map(|fault| format!("{}: {fault}", server.name)).collect()
 }
@@ -69,10 +77,10 @@ fn sentence(rows: &[Row]) -> String {
     let slower = rows
         .iter()
         .filter(|(_, one)| one.verdict == Verdict::Slower)
-        .filter_map(|(server, one)| Some((server, one.ratio?)));
+        .filter_map(|(server, one)| Some((place(server, one), one.ratio?)));
     let worst = slower
         .max_by(|a, b| a.1.total_cmp(&b.1))
-        .map(|(server, worst)| format!(" The worst is {}× on {}.", ratio(worst), server.name));
+        .map(|(place, worst)| format!(" The worst is {}× on {place}.", ratio(worst)));
     let job = capitalised(&job_name(&first.cache, &first.operation));
     format!("{job}, {} against {}: {}.{}", first.engine, first.baseline, listed(&counts), worst.unwrap_or_default())
 }

@@ -1,5 +1,8 @@
 //! What a history says, in the terminal and on its page.
 
+use std::time::Duration;
+
+use indicatif::HumanDuration;
 use jiff::Timestamp;
 
 use super::document::Kind::{Number, Text, Word};
@@ -41,6 +44,12 @@ fn matrix(history: &History, series: &Series) -> String {
     }
 }
 
+/// "its last night was 3 years ago", if that is too long ago.
+pub fn staleness(history: &History) -> Option<String> {
+    let age = Duration::from_secs(history.stale_seconds?.unsigned_abs());
+    Some(format!("its last night was {} ago", HumanDuration(age)))
+}
+
 pub fn opening(history: &History) -> Vec<Block> {
     let mut shifts: Vec<(&Series, &Shift)> = history
         .series
@@ -51,6 +60,10 @@ pub fn opening(history: &History) -> Vec<Block> {
     let told = shifts.iter().take(MOST_TOLD);
     let mut sentences: Vec<String> =
         told.map(|(series, shift)| format!("{}. {}", title(history, series), step(series, shift))).collect();
+    if let Some(age) = staleness(history) {
+        sentences.insert(0, format!("This history is stale: {age}."));
+    }
+    sentences.extend(history.unfinished.iter().map(|name| format!("The last lab of {name} is unfinished.")));
     let short = history.series.iter().filter(|series| series.usable_nights() < FEWEST_NIGHTS).count();
     match shifts.len() {
         0 if history.series.is_empty() => {

@@ -17,6 +17,7 @@ pub mod passes;
 pub mod probes;
 mod prometheus;
 pub mod replay;
+mod restore_warnings;
 mod runs;
 mod sections;
 mod summary;

@@ -3,7 +3,8 @@
 use super::document::Block;
 use super::environment::environment;
 use super::summary::{Summary, failures};
-use super::{comparisons, runs};
+use super::words::listed;
+use super::{comparisons, restore_warnings, runs};
 use crate::analysis::{self, Comparison};
 use crate::results::Lab;
 use crate::units::counted;
@@ -25,6 +26,7 @@ impl Sections {
             runs::headline(lab),
             comparisons::ratios(&found, lab.method.margin),
             comparisons::findings(&found),
+            restore_warnings::blocks(lab),
             comparisons::parts(&found),
             comparisons::projections(lab, &analysis::project(lab)),
             notes,
@@ -51,11 +53,20 @@ impl Sections {
 pub fn summary(lab: &Lab, comparisons: &[Comparison]) -> Vec<String> {
     let mut sentences = failures(lab);
     if lab.is_unfinished() {
-        let done = lab.runs.iter().filter(|run| run.repeat == 0).count();
+        let done = lab.completed_runs();
         sentences.insert(0, format!("This lab is unfinished: it has {done} of {} runs.", lab.planned_runs()));
     }
     let steps = analysis::steps(lab, comparisons);
     sentences.extend(Summary { comparisons, steps: &steps, margin: lab.method.margin, is_diff: false }.sentences());
+    sentences.extend(restore_warnings::sentences(lab));
+    let loads = analysis::pressure::steady_loads(lab);
+    if !loads.is_empty() {
+        sentences.push(format!(
+            "The machine was under a steady load: {}. Both sides bore it alike, so no run is left out for it. Times may \
+             be longer than on a quiet machine.",
+            listed(&loads)
+        ));
+    }
     if comparisons.is_empty() {
         sentences.push("Nothing is compared: that needs runs of two engines.".to_owned());
     } else if comparisons.iter().all(Comparison::is_cold) {

@@ -1,6 +1,6 @@
 //! The few sentences that a report opens with. They claim only what the comparisons hold.
 
-use super::words::{capitalised, grouped_by, id_ranges, job_name, listed};
+use super::words::{capitalised, grouped_by, id_ranges, job_name, listed, of_database};
 use crate::analysis::{Comparison, FindingName, Step, Verdict};
 use crate::results::{Flag, Lab};
 use crate::units::{counted, interval, ratio};
@@ -61,7 +61,10 @@ impl Summary<'_> {
         };
         sentences.extend(self.list("Inconclusive, which is not a pass", with(Verdict::Inconclusive), &advice));
         sentences.extend(self.list("Not comparable", with(Verdict::NotComparable), ""));
-        sentences.extend(self.comparisons.iter().flat_map(|comparison| comparison.warnings.first()).take(2).cloned());
+        let warnings = self.comparisons.iter().filter_map(|comparison| {
+            Some(format!("{}: {}", capitalised(&self.job(comparison)), comparison.warnings.first()?))
+        });
+        sentences.extend(warnings.take(2));
         sentences
     }
 
@@ -83,12 +86,9 @@ impl Summary<'_> {
 
     fn job(&self, comparison: &Comparison) -> String {
         let caveat = if comparison.is_not_warm { " (which had to read from disk)" } else { "" };
-        let job = job_name(&comparison.cache, &comparison.operation) + caveat;
-        if self.comparisons.iter().all(|other| other.database == comparison.database) {
-            job
-        } else {
-            format!("{job} of {}", comparison.database)
-        }
+        job_name(&comparison.cache, &comparison.operation)
+            + caveat
+            + &of_database(&comparison.database, self.comparisons)
     }
 
     fn change(&self, comparison: &Comparison) -> String {
@@ -109,7 +109,7 @@ impl Summary<'_> {
             interval(bounds),
             counted(*rounds, "round")
         );
-        for finding in comparison.findings.iter().filter(|finding| finding.name != FindingName::ColdOnly).take(2) {
+        for finding in comparison.findings.iter().filter(|finding| finding.name.explains_time()).take(2) {
             text += &format!(" {}", finding.evidence);
         }
         if comparison.has(FindingName::ColdOnly) {
@@ -123,15 +123,11 @@ impl Summary<'_> {
     }
 
     fn steps(&self) -> Vec<String> {
-        let places = grouped_by(
-            self.steps
-                .iter()
-                .map(|step| ((step.what, &step.after, &step.appears_in), job_name(&step.cache, &step.operation))),
-        );
+        let case =
+            |step: &Step| job_name(&step.cache, &step.operation) + &of_database(&step.database, self.comparisons);
+        let places = grouped_by(self.steps.iter().map(|step| ((step.what, &step.after, &step.appears_in), case(step))));
         let sentence = |((what, after, appears_in), jobs): ((&str, &String, &String), Vec<String>)| {
             let what = if what == Verdict::Slower.word() { "the slowdown" } else { what };
-            let jobs: Vec<String> =
-                grouped_by(jobs.into_iter().map(|job| (job, ()))).into_iter().map(|(job, _)| job).collect();
             format!(
                 "Of the releases measured, {what} in {} appears in {appears_in}: {after} does not have it.",
                 listed(&jobs)
@@ -142,20 +138,22 @@ impl Summary<'_> {
 
     /// These two matter in production even where the lab's own disk hides them in the time.
     fn causes_without_a_verdict(&self, told: &[&Comparison]) -> Vec<String> {
-        let is_told =
-            |comparison: &Comparison, name| told.iter().any(|told| told.engine == comparison.engine && told.has(name));
-        let causes = self.comparisons.iter().flat_map(|comparison| {
-            let matters = move |name| {
-                [FindingName::ReadAheadLost, FindingName::FileCacheBypassed].contains(&name)
-                    && !is_told(comparison, name)
-            };
-            comparison
-                .findings
-                .iter()
-                .filter(move |finding| matters(finding.name))
-                .map(move |finding| ((&comparison.engine, finding.name), (comparison, finding)))
-        });
-        let first_of_each = grouped_by(causes).into_iter().map(|(_, found)| found[0]);
+        let is_told = |comparison: &Comparison, name| {
+            told.iter().any(|told| {
+                (&told.engine, &told.database) == (&comparison.engine, &comparison.database) && told.has(name)
+            })
+        };
+        let causes =
+            self.comparisons.iter().flat_map(|comparison| {
+                let matters = move |name| {
+                    [FindingName::ReadAheadLost, FindingName::FileCacheBypassed].contains(&name)
+                        && !is_told(comparison, name)
+                };
+                comparison.findings.iter().filter(move |finding| matters(finding.name)).map(move |finding| {
+                    ((&comparison.engine, &comparison.database, finding.name), (comparison, finding))
+                })
+            });
+        let first_of_each = grouped_by(causes).into_iter().map(|(_, found)| found[0]).take(MOST_CHANGES);
         first_of_each
             .map(|(comparison, finding)| {
                 format!(

@@ -1,7 +1,7 @@
 //! How reports name operations and runs.
 
 use super::document::or_na;
-use crate::analysis::Difference;
+use crate::analysis::{Comparison, Difference};
 use crate::results::Maintenance;
 use crate::units::ratio;
 
@@ -15,11 +15,22 @@ pub fn job_name(cache: &str, operation: &str) -> String {
     names(operation).map_or_else(|| format!("{cache} script {operation}"), |(_, noun)| format!("{cache} {noun}"))
 }
 
+/// "cold validation", and "cold validation of orders" where `all` has more than one database.
+pub fn case_name(comparison: &Comparison, all: &[Comparison]) -> String {
+    job_name(&comparison.cache, &comparison.operation) + &of_database(&comparison.database, all)
+}
+
+/// " of orders", or nothing where `all` has only that database.
+pub fn of_database(database: &str, all: &[Comparison]) -> String {
+    if all.iter().all(|other| other.database == database) { String::new() } else { format!(" of {database}") }
+}
+
 fn names(operation: &str) -> Option<(&'static str, &'static str)> {
     Some(match operation.parse().ok()? {
         Maintenance::Validate => ("gfix -v -full", "validation"),
         Maintenance::OnlineValidate => ("online validation", "online validation"),
         Maintenance::Backup => ("gbak -b -g", "backup"),
+        Maintenance::CollectingBackup => ("gbak -b", "backup with garbage collection"),
         Maintenance::Sweep => ("gfix -sweep", "sweep"),
         Maintenance::Mend => ("gfix -mend", "mend"),
         Maintenance::Restore => ("gbak -c", "restore"),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::Lab;
 use super::folder::{JOURNAL, LabFolder, RESULTS};
@@ -17,6 +18,8 @@ pub struct Collection<T> {
     pub labs: Vec<T>,
     /// A sentence for each place that gave no lab.
     pub unread: Vec<String>,
+    /// When the newest of the labs that could not be read was last written.
+    pub last_unread: Option<Timestamp>,
 }
 
 /// `keep` takes what is needed of a lab, so that years of them never lie in memory whole.
@@ -44,10 +47,14 @@ pub fn collect<T: Send>(places: &[PathBuf], keep: impl Fn(Lab, &LabFolder) -> T 
         ))
     };
     let mut labs = Vec::new();
+    let mut last_unread = None;
     for (folder, loaded) in folders.iter().zip(parallel::map(&folders, parallel::cores(), load)) {
         match loaded {
             Ok(lab) => labs.push(lab),
-            Err(error) => unread.push(format!("The lab in {} is left out: {error:#}.", folder.0.display())),
+            Err(error) => {
+                unread.push(format!("The lab in {} is left out: {error:#}.", folder.0.display()));
+                last_unread = last_unread.max(last_written(folder));
+            }
         }
     }
     interrupt::check()?;
@@ -61,7 +68,12 @@ pub fn collect<T: Send>(places: &[PathBuf], keep: impl Fn(Lab, &LabFolder) -> T 
     labs.sort_by(|a, b| (a.0.0, b.1).cmp(&(b.0.0, a.1)));
     let mut seen = BTreeSet::new();
     let labs = labs.into_iter().filter_map(|(identity, _, lab)| seen.insert(identity).then_some(lab)).collect();
-    Ok(Collection { labs, unread })
+    Ok(Collection { labs, unread, last_unread })
+}
+
+fn last_written(folder: &LabFolder) -> Option<Timestamp> {
+    let file = folder.file(JOURNAL).metadata().or_else(|_| folder.file(RESULTS).metadata());
+    file.ok()?.modified().ok()?.try_into().ok()
 }
 
 fn labs_below(place: &Path) -> Vec<LabFolder> {

@@ -1,12 +1,16 @@
 //! A lab's folder. It may also hold the user's files, so fblab touches only the names listed here.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 
 use super::{FORMAT, Lab, journal};
 use crate::error::refuse;
-use crate::files;
+use crate::files::{self, Inventory, Lock, OwnFolder};
+use crate::text;
+use crate::units::MB;
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const MATRIX: &str = "matrix.yaml";
@@ -16,6 +20,19 @@ pub const HTML: &str = "report.html";
 const RUNS: &str = "runs";
 const OURS: [&str; 6] = [RUNS, RESULTS, MARKDOWN, HTML, MATRIX, JOURNAL];
 pub const EVIDENCE: [&str; 4] = ["command.txt", "firebird.conf", "output.txt", "firebird.log"];
+/// It is there, and locked, while a process writes or removes the lab.
+const LOCK: &str = "fblab-running.lock";
+/// Of each of a run's files, when it is read back.
+const MAX_EVIDENCE_BYTES: usize = 32 * MB as usize;
+
+static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
+    let files = [
+        r"journal\.jsonl|fblab-running\.lock",
+        r"(matrix\.yaml|results\.json|report\.md|report\.html)(\.fblab-draft)?",
+        r"runs/R\d+/(command\.txt|firebird\.conf|output\.txt|firebird\.log)",
+    ];
+    Inventory::new(&files, &["", RUNS, r"runs/R\d+"], &[])
+});
 
 #[derive(Clone, Debug)]
 pub struct LabFolder(pub PathBuf);
@@ -45,6 +62,47 @@ impl LabFolder {
         Self(names.map(|name| Path::new("reports").join(name)).find(|folder| !folder.exists()).unwrap_or_default())
     }
 
+    /// Makes the folder `in_reports`. Of two labs that start in the same second, each gets its own.
+    pub fn create_in_reports(name: &str) -> Result<HeldLab> {
+        fs_err::create_dir_all("reports")?;
+        loop {
+            let folder = Self::in_reports(name);
+            match fs_err::create_dir(&folder.0) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists && folder.0.exists() => {}
+                created => {
+                    created?;
+                    let mut held = folder.hold()?;
+                    held.is_made_by_fblab = true;
+                    return Ok(held);
+                }
+            }
+        }
+    }
+
+    /// Takes the folder for this process, and makes it if need be.
+    pub fn hold(&self) -> Result<HeldLab> {
+        let is_made_by_fblab = !self.0.exists();
+        fs_err::create_dir_all(&self.0)?;
+        let lock = Lock::try_take(&self.file(LOCK))?.ok_or_else(|| self.held_by_another())?;
+        Ok(HeldLab { folder: self.clone(), is_made_by_fblab, lock: Some(lock) })
+    }
+
+    pub fn check_not_running(&self) -> Result<()> {
+        if self.is_running() { Err(self.held_by_another()) } else { Ok(()) }
+    }
+
+    fn held_by_another(&self) -> anyhow::Error {
+        refuse(
+            format!("{} already holds a lab, which is running now", self.0.display()),
+            "Wait for it to end, or give --out another folder.",
+        )
+    }
+
+    /// Whether another process is writing the lab now. It changes nothing in a folder that no one holds.
+    pub fn is_running(&self) -> bool {
+        self.file(LOCK).exists() && Lock::try_take(&self.file(LOCK)).is_ok_and(|lock| lock.is_none())
+    }
+
     pub fn file(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }
@@ -66,7 +124,8 @@ impl LabFolder {
         // A journal without a whole line is what a kill at the very start leaves.
         let is_stillborn = |name: &str| {
             name == JOURNAL
-                && std::fs::read(self.file(name))
+                && self.file(name).symlink_metadata().is_ok_and(|found| found.is_file())
+                && files::first_bytes(&self.file(name))
                     .is_ok_and(|bytes| b"{\"lab\":".iter().zip(&bytes).all(|(a, b)| a == b))
         };
         match OURS.iter().find(|name| self.file(name).symlink_metadata().is_ok() && !is_stillborn(name)) {
@@ -100,7 +159,13 @@ impl LabFolder {
             ));
         }
         refuse_a_bundle(&results)?;
-        let text = crate::text::decode(&fs_err::read(&results)?);
+        if !text::start_of(&results)?.trim_start().starts_with('{') {
+            return Err(refuse(
+                format!("{} does not hold a lab's results", results.display()),
+                "Name the folder that `fblab run` wrote, such as reports/<time>-<name>, or its results.json.",
+            ));
+        }
+        let text = text::read(&results, journal::MAX_LAB_BYTES, "a lab's results")?;
         self.readable(
             serde_json::from_str(&text)
                 .with_context(|| format!("{} does not hold a lab's results", results.display()))?,
@@ -135,34 +200,65 @@ impl LabFolder {
         // The id comes from a stored file, and must not lead out of the folder.
         let folder = self.file(RUNS).join(run.chars().all(|c| c.is_ascii_alphanumeric()).then_some(run)?);
         let read = |name| {
-            std::fs::read(folder.join(name))
-                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-                .unwrap_or_default()
+            let path = folder.join(name);
+            let file = if path.is_file() { std::fs::File::open(path).ok() } else { None };
+            let bytes = file.map(|file| files::read_both_ends(file, MAX_EVIDENCE_BYTES)).unwrap_or_default();
+            String::from_utf8_lossy(&bytes).into_owned()
         };
         folder.is_dir().then(|| Evidence(EVIDENCE.map(read)))
     }
 
     pub fn has_more_than_its_journal(&self) -> bool {
-        OURS.iter().any(|name| *name != JOURNAL && self.file(name).exists())
+        [RESULTS, MARKDOWN, HTML, MATRIX].iter().any(|name| self.file(name).exists())
+            || !self.file(RUNS).is_symlink() && self.own().entries(&self.file(RUNS)).is_ok_and(|runs| !runs.is_empty())
     }
 
+    fn own(&self) -> OwnFolder {
+        OwnFolder::new(&self.0, &INVENTORY)
+    }
+}
+
+/// A lab's folder that no other process writes or removes while this exists.
+pub struct HeldLab {
+    pub folder: LabFolder,
+    /// If not, the folder is the user's, and stays when the lab in it is removed.
+    pub is_made_by_fblab: bool,
+    lock: Option<Lock>,
+}
+
+impl HeldLab {
     /// Removes what fblab wrote, but for the journal.
     pub fn thin(&self) -> Result<()> {
-        for run in files::within(&self.file(RUNS))?.iter().filter(|run| run.is_dir() && !run.is_symlink()) {
-            EVIDENCE.iter().try_for_each(|name| files::remove(&run.join(name)))?;
-            let _ = std::fs::remove_dir(run);
+        let own = self.folder.own();
+        let kept = [JOURNAL, LOCK].map(|name| self.folder.file(name));
+        for entry in own.entries(&own.top)?.iter().filter(|entry| !kept.contains(entry)) {
+            own.remove(entry)?;
         }
-        let _ = std::fs::remove_dir(self.file(RUNS));
-        [RESULTS, MARKDOWN, HTML, MATRIX].iter().try_for_each(|name| files::remove(&self.file(name)))
+        Ok(())
     }
 
     /// Removes what fblab wrote. The folder stays if anything else is in it.
-    pub fn remove(&self) -> Result<()> {
+    pub fn remove(mut self) -> Result<()> {
+        let own = self.folder.own();
         self.thin()?;
         // The journal goes last, so that an interrupted removal can be repeated.
-        files::remove(&self.file(JOURNAL))?;
-        let _ = std::fs::remove_dir(&self.0);
-        Ok(())
+        own.remove(&self.folder.file(JOURNAL))?;
+        self.release()?;
+        if self.is_made_by_fblab { own.remove_if_empty() } else { Ok(()) }
+    }
+
+    fn release(&mut self) -> Result<()> {
+        match self.lock.take() {
+            Some(_lock) => self.folder.own().remove(&self.folder.file(LOCK)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Drop for HeldLab {
+    fn drop(&mut self) {
+        // A lock file that stays behind keeps no one out.
+        let _ = self.release();
     }
 }
 

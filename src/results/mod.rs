@@ -1,6 +1,7 @@
 //! What a lab stores. Field names and values are a public contract; readers accept ones that they do not know.
 
 pub mod collection;
+mod completeness;
 pub mod folder;
 #[cfg(test)]
 pub mod incident;
@@ -17,7 +18,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use crate::host::{Disk, Host};
-pub use run::{Flag, Run, Sample, StatementResult, Status};
+pub use run::{Flag, MachineLoad, OthersLoad, Run, Sample, StatementResult, Status};
 
 use crate::words;
 
@@ -47,6 +48,8 @@ words! {
         OnlineValidate = "online-validate",
         /// gbak -b -g
         Backup = "backup",
+        /// A backup that also collects garbage
+        CollectingBackup = "gbak -b",
         /// gfix -sweep
         Sweep = "sweep",
         /// gfix -mend
@@ -116,6 +119,9 @@ pub struct Lab {
 #[serde(default)]
 pub struct Method {
     pub matrix: PathBuf,
+    /// Where the matrix's relative paths start from, if that is not its own folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix_folder: Option<PathBuf>,
     /// Covers the matrix and the scripts and site files that it names.
     pub matrix_digest: String,
     pub only: Vec<String>,
@@ -132,6 +138,9 @@ pub struct Method {
     /// A hash of each timed script and its variants, by the operation's name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub scripts: BTreeMap<String, String>,
+    /// The switches that fblab adds to a command, by the command.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub added_switches: BTreeMap<String, String>,
     /// `--host-name`, which then stands for the machine's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_name: Option<String>,
@@ -143,6 +152,7 @@ impl Default for Method {
     fn default() -> Self {
         Self {
             matrix: PathBuf::new(),
+            matrix_folder: None,
             matrix_digest: String::new(),
             only: Vec::new(),
             kits: PathBuf::new(),
@@ -155,6 +165,7 @@ impl Default for Method {
             timeout_seconds: None,
             storage: Vec::new(),
             scripts: BTreeMap::new(),
+            added_switches: BTreeMap::new(),
             host_name: None,
         }
     }
@@ -186,6 +197,27 @@ pub struct Engine {
     pub baseline: Option<String>,
     pub workers: Option<u32>,
     pub config: BTreeMap<String, String>,
+    /// Where the engine's `firebird.conf` differs from what the matrix and the site's file ask for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub config_changes: Vec<ConfigChange>,
+}
+
+words! {
+    pub enum ChangeKind {
+        Added = "added",
+        Changed = "changed",
+        Dropped = "dropped",
+    }
+}
+
+/// What fblab did to one key of an engine's configuration.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConfigChange {
+    pub key: String,
+    pub change: Open<ChangeKind>,
+    /// The value in effect. A dropped key has none.
+    pub value: Option<String>,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -196,6 +228,9 @@ pub struct Database {
     pub origin: String,
     /// Changes when the source does.
     pub fingerprint: String,
+    /// Of a source too large to be hashed whole. It changes with the file's content, and also with its attributes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change_stamp: Option<String>,
     pub aged: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub generated: Option<Generated>,
@@ -231,6 +266,9 @@ pub struct Copy {
     pub records: Option<u64>,
     /// The garbage that a sweep meets.
     pub old_versions: Option<u64>,
+    /// What gbak warned of when it restored the copy. `None` in a lab that did not record that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore_warnings: Option<Vec<String>>,
 }
 
 impl Engine {
@@ -253,10 +291,25 @@ impl Lab {
         self.copies.iter().find(|copy| copy.database == database && copy.engine == engine)
     }
 
-    /// The first engine, unless another is named. The first itself has none by default.
+    /// Of the restore that made the copy and of the measured ones, each once. `None` if they were not recorded.
+    pub fn restore_warnings(&self, database: &str, engine: &str) -> Option<Vec<&str>> {
+        let mut all: Vec<&str> =
+            self.copy(database, engine)?.restore_warnings.as_ref()?.iter().map(String::as_str).collect();
+        let runs = self.runs.iter().filter(|run| run.database == database && run.engine == engine);
+        for warning in runs.flat_map(|run| &run.restore_warnings) {
+            if !all.contains(&warning.as_str()) {
+                all.push(warning);
+            }
+        }
+        Some(all)
+    }
+
+    /// The engine that the matrix compares it with. In results that name no baseline at all, that is the first.
     pub fn baseline_of(&self, engine: &str) -> Option<&str> {
-        let first = Some(self.engines.first()?.name.as_str()).filter(|first| *first != engine);
-        self.engine(engine)?.baseline.as_deref().or(first)
+        if self.engines.iter().any(|engine| engine.baseline.is_some()) || !self.method.only.is_empty() {
+            return self.engine(engine)?.baseline.as_deref();
+        }
+        Some(self.engines.first()?.name.as_str()).filter(|first| *first != engine)
     }
 
     /// The databases that have runs, in their order.
@@ -270,13 +323,8 @@ impl Lab {
         names
     }
 
-    pub fn is_unfinished(&self) -> bool {
-        self.finished.is_none() && self.planned_runs() > 0
-    }
-
-    /// Without repeats.
-    pub fn planned_runs(&self) -> usize {
-        let Method { operations, caches, rounds, .. } = &self.method;
-        self.engines.len() * self.databases.len() * operations.len() * caches.len() * *rounds as usize
+    /// The number for the next run's id. Lines may have been removed from a damaged journal, so it is not their count.
+    pub fn next_run_number(&self) -> usize {
+        self.runs.iter().filter_map(Run::number).max().unwrap_or(0) + 1
     }
 }

@@ -23,6 +23,8 @@ words! {
         ColdUnconfirmed = "cold-unconfirmed",
         NotWarm = "not-warm",
         Disturbed = "disturbed",
+        /// The lab stopped before the other engines had made their runs of that round.
+        Interrupted = "interrupted",
         NoWork = "no-work",
         Corruption = "corruption",
     }
@@ -34,7 +36,7 @@ words! {
 pub struct Run {
     pub id: String,
     pub round: u32,
-    /// Above 0 where the round was repeated because a run in it was disturbed.
+    /// Above 0 where the round was repeated because a run in it was disturbed or interrupted.
     pub repeat: u32,
     pub engine: String,
     pub database: String,
@@ -58,14 +60,47 @@ pub struct Run {
     pub engine_read_bytes: Option<u64>,
     pub engine_writes: Option<u64>,
     pub engine_write_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<MachineLoad>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub others: Option<OthersLoad>,
+    /// How long fblab itself stood still during the run, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused_seconds: Option<f64>,
     /// The size of the file that a backup or a restore wrote.
     pub output_bytes: Option<u64>,
     /// The seconds that a restore took for each index.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub indices: BTreeMap<String, f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub restore_warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<StatementResult>,
     pub timeline: Vec<Sample>,
+}
+
+/// What the whole machine used during a run. The `disk_` fields of the run say the same of the volume.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MachineLoad {
+    /// The cores that the engine could run on.
+    pub cores: usize,
+    pub cpu_seconds: f64,
+    /// The time that a hypervisor gave to other guests.
+    pub steal_seconds: Option<f64>,
+}
+
+/// What the machine and the volume did during a run that was not for the engine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OthersLoad {
+    pub cpu_seconds: Option<f64>,
+    /// The time that they waited for a core. It tells three busy programs from six where both fill the machine.
+    pub cpu_waiting_seconds: Option<f64>,
+    /// The read requests that the engine cannot have caused.
+    pub reads: Option<u64>,
+    pub read_bytes: Option<u64>,
+    pub write_bytes: Option<u64>,
 }
 
 /// One statement of a timed script.
@@ -111,8 +146,12 @@ impl Default for Run {
             engine_read_bytes: None,
             engine_writes: None,
             engine_write_bytes: None,
+            machine: None,
+            others: None,
+            paused_seconds: None,
             output_bytes: None,
             indices: BTreeMap::new(),
+            restore_warnings: Vec::new(),
             statements: Vec::new(),
             timeline: Vec::new(),
         }
@@ -124,9 +163,26 @@ impl Run {
         self.flags.contains(&flag.into())
     }
 
+    /// A flag that is already raised keeps its first reason.
     pub fn raise(&mut self, flag: Flag, reason: String) {
-        self.flags.push(flag.into());
-        self.reasons.insert(flag.to_string(), reason);
+        if !self.has(flag) {
+            self.flags.push(flag.into());
+            self.reasons.insert(flag.to_string(), reason);
+        }
+    }
+
+    /// The number in its id.
+    pub fn number(&self) -> Option<usize> {
+        self.id.strip_prefix('R')?.parse().ok()
+    }
+
+    pub fn is_same_job(&self, other: &Run) -> bool {
+        (&self.database, &self.operation, &self.cache) == (&other.database, &other.operation, &other.cache)
+    }
+
+    /// Whether the two were made back to back, to be compared with each other.
+    pub fn is_same_attempt(&self, other: &Run) -> bool {
+        (self.round, self.repeat) == (other.round, other.repeat) && self.is_same_job(other)
     }
 
     pub fn end_as(&mut self, status: Status, reason: String) {

@@ -58,12 +58,40 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
 }
 
 #[test]
+fn a_labs_copy_of_its_matrix_runs_with_relative_paths_and_compare_chooses_any_operation() {
+    let site = Site::new();
+    site.firebird("3.0.14").create("a.fdb", ROWS);
+    site.write("plans/site.conf", "DefaultDbCachePages = 4000");
+    site.write(
+        "plans/m.yaml",
+        "engines: 3.0.14\ndatabases: ../a.fdb\nconfig_file: site.conf\noperations: validate\nrounds: 1",
+    );
+    for (matrix, out) in
+        [("plans/m.yaml", "reports/one"), ("reports/one/matrix.yaml", "two"), ("two/matrix.yaml", "three")]
+    {
+        site.fblab(&["run", matrix, "--out", out]).exits(0);
+        assert_eq!(site.results(out).column("copies", "page_buffers"), [4000]);
+    }
+    site.fblab(&["compare", "a.fdb", "3.0.14", "5.0.4", "--only", "restore", "--rounds", "1", "--out", "lab"]).exits(0);
+    assert_eq!(site.results("lab").column("comparisons", "operation"), ["restore"]);
+    site.fblab(&["run", "--resume", "lab"]).exits(0);
+}
+
+#[test]
 fn the_sample_lab_opens_and_its_reports_are_current() {
     let (site, sample) = (Site::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/reports/sample"));
     for (format, file) in [("md", "report.md"), ("json", "results.json")] {
         let stored = fs::read_to_string(format!("{sample}/{file}")).unwrap();
         assert!(site.bare(&["report", sample, "--format", format]).exits(0).stdout == stored, "{file} is out of date");
     }
+}
+
+#[test]
+fn results_of_format_1_give_the_report_of_their_journal() {
+    let site = Site::new();
+    site.write("lab/results.json", include_str!("../stored/results-1/results.json"));
+    let report = site.bare(&["report", "lab", "--format", "md"]).exits(0).stdout;
+    assert_eq!(report, include_str!("../../reports/sample/report.md"));
 }
 
 #[test]

@@ -50,6 +50,18 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
     site.write("snapshots/tonight.whl", fs::read(site.path("kits/five.whl")).unwrap());
     program(&site, "/bin/sh", &["nightly.sh"]).exits(0).prints(&["snapshot against 5.0.4", "From 1 lab"]);
     assert!(site.path("reports/history.html").exists());
+
+    // The snapshot's script is many times slower, so no noise can hide it.
+    let script = |steps: u32| {
+        format!("set term ^;\nexecute block as declare i integer = 0; begin while (i < {steps}) do i = i + 1; end^")
+    };
+    site.write("fast.sql", script(1));
+    site.write("slow.sql", script(10_000_000));
+    site.write("snapshots/tonight.whl", fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap());
+    let operation = "{ sql: fast.sql, variants: { 4: slow.sql } }\ncache: warm\nmargin: 50%";
+    let matrix = site.read("nightly.yaml").replace("[validate, online-validate, backup, sweep]", operation);
+    site.write("nightly.yaml", matrix.replace("rounds: 1", "rounds: 5"));
+    program(&site, "/bin/sh", &["nightly.sh"]).exits(1).says(&["--fail-on slower: matched by"]);
 }
 
 #[test]

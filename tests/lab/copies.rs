@@ -45,6 +45,24 @@ fn a_newer_source_goes_down_through_the_older_gbak_or_is_refused_at_once() {
 }
 
 #[test]
+fn a_file_too_old_for_every_engine_is_read_by_its_own_release() {
+    let site = Site::new();
+    let old = site.firebird("3.0.14").create("old.fdb", ROWS);
+    let matrix = "engines: [4.0.7, 5.0.4]\ndatabases: old.fdb\noperations: validate";
+    site.lab(matrix, "lab").arg("--dry-run").exits(0);
+    site.lab(matrix, "lab").exits(0).prints(&["so Firebird 3.0.14 backs it up"]);
+    let results = site.results("lab");
+    assert_eq!(results.column("engines", "name"), ["4.0.7", "5.0.4"]);
+    assert_eq!(results.column("copies", "records"), [5000; 2]);
+
+    let mut bytes = std::fs::read(old).unwrap();
+    bytes[18] = 11;
+    bytes[96] = 0;
+    site.write("old.fdb", bytes);
+    site.lab(matrix, "refused").exits(2).says(&["Firebird 2.5 or older", "that version's gbak"]).never_says("engines:");
+}
+
+#[test]
 fn each_engine_gets_the_newest_file_that_it_opens() {
     let site = Site::new();
     site.firebird("3.0.14").create("b.fdb", ROWS);

@@ -12,12 +12,12 @@ use crate::support::{Finish, Outcome, Site, flags, kit_in, number};
 
 const ENDLESS: &str = "select 1 from rdb$database;\nset term ^;\nexecute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; end^";
 
-fn signal(pid: u32, signal: Signal) {
+pub fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }
 
 /// The processes whose command line names this site's work folder and holds `part`. Only our own labs start those.
-fn engines(site: &Site, part: &str) -> Vec<u32> {
+pub fn engines(site: &Site, part: &str) -> Vec<u32> {
     let work = site.path("work").display().to_string();
     let is_ours = |pid: &u32| {
         fs::read(format!("/proc/{pid}/cmdline"))
@@ -32,7 +32,7 @@ fn engines(site: &Site, part: &str) -> Vec<u32> {
 }
 
 #[track_caller]
-fn wait_for<T>(mut condition: impl FnMut() -> Option<T>) -> T {
+pub fn wait_for<T>(mut condition: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
         match condition() {
@@ -44,7 +44,7 @@ fn wait_for<T>(mut condition: impl FnMut() -> Option<T>) -> T {
 }
 
 /// A lab whose second run never ends, with the engine of that run.
-fn stuck_lab(site: &Site, more: &str) -> (Child, u32) {
+pub fn stuck_lab(site: &Site, more: &str) -> (Child, u32) {
     site.write("rows.sql", ROWS);
     site.write("endless.sql", ENDLESS);
     let matrix = format!(
@@ -198,7 +198,13 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
         results.column("runs", "id"),
         (1..=results.list("runs").len()).map(|number| format!("R{number}")).collect::<Vec<_>>()
     );
-    assert_eq!((results.runs().len(), results.list("runs").iter().filter(|run| run["repeat"] == 0).count()), (64, 64));
+    assert_eq!(results.runs().len(), 64);
+    assert!(
+        results
+            .runs()
+            .chunks(2)
+            .all(|pair| pair[0]["repeat"] == pair[1]["repeat"] && pair[0]["round"] == pair[1]["round"])
+    );
     assert!(results.list("copies").iter().all(|copy| copy["records"] == 41_409 && copy["old_versions"] == 4140));
     for run in results.runs() {
         let first = results.run(run["engine"].as_str().unwrap(), run["operation"].as_str().unwrap(), "cold");

@@ -71,8 +71,8 @@ fn the_production_table_from_untidy_logs() {
         validation("APP45", "Sep  5 01:00:09", m, "started"),
         validation("APP45", "Sep  5 01:00:10", m, DONE),
         validation("APP45", "Sep  5 01:09:00", m, DONE),
-        validation("APP45", "Sep 11 01:00:00", "d:\\db\\м.fdb", "started"),
-        validation("APP45", "Sep 11 01:19:27", "d:\\db\\м.fdb", DONE),
+        validation("App45", "Sep 11 01:00:00", "d:\\db\\м.fdb", "started"),
+        validation("App45", "Sep 11 01:19:27", "d:\\db\\м.fdb", DONE),
         validation("APP45", "Sep 12 01:00:00", m, "started"),
     ];
     site.write("app45.log", encoding_rs::WINDOWS_1251.encode(&windows.concat()).0);

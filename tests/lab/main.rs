@@ -13,11 +13,16 @@ mod exits;
 #[cfg(target_os = "linux")]
 mod faults;
 mod fleets;
+mod gates;
 mod guides;
 mod kits;
 mod logs;
+#[cfg(target_os = "linux")]
+mod losses;
 mod mirror;
 mod names;
+#[cfg(target_os = "linux")]
+mod neighbours;
 mod nightly;
 mod originals;
 mod restores;
@@ -26,4 +31,5 @@ mod settings;
 mod storage;
 #[path = "../support/mod.rs"]
 mod support;
+mod users_text;
 mod verdicts;

@@ -75,6 +75,27 @@ fn malformed_text_is_explained_and_restore_switches_mend_it() {
 }
 
 #[test]
+fn pages_of_1024_bytes_are_rounded_up_with_a_note() {
+    let site = backup_of(ROWS);
+    replace_in(&site, "a.fbk", &[5, 4, 0, 0x20, 0, 0], &[5, 4, 0, 4, 0, 0]);
+    let outcome = site.lab(&format!("engines: {VERSIONS:?}\ndatabases: a.fbk\noperations: validate"), "lab").exits(0);
+    outcome.prints(&["pages of 1024 bytes. They were rounded up to 4096"]);
+    assert_eq!(site.results("lab").column("copies", "page_size"), [4096; 3]);
+}
+
+#[test]
+fn stored_code_that_only_a_newer_engine_knows_is_named_as_that() {
+    let site = Site::new();
+    let procedure = "set term ^; create procedure p returns (n integer) as begin \
+                     for select id from t where id in (1, 2, 3) into n do suspend; end^ commit^";
+    site.firebird("5.0.4").create("a.fdb", &format!("{ROWS}{procedure}"));
+    site.firebird("5.0.4").back_up("a.fdb", "a.fbk");
+    let matrix = "engines: [4.0.7, 5.0.4]\ndatabases: a.fbk\noperations: validate";
+    site.lab(matrix, "lab").exits(2).says(&["on `4.0.7`", "made by a newer Firebird"]).never_says("truncated");
+    site.lab(&matrix.replace("4.0.7, ", ""), "lab").exits(0);
+}
+
+#[test]
 fn a_missing_icu_collation_is_explained() {
     let site = backup_of(
         "create collation german for utf8 from unicode 'LOCALE=de_DE'; commit;\n\
@@ -109,4 +130,61 @@ fn a_missing_udf_is_explained_and_can_be_added_to_the_kit() {
         site.lab(&matrix("add_files: { file: twice.so, to: UDF }"), version).exits(0).prints(&["Added: UDF/twice.so"]);
     }
     assert!(!crate::support::files_below(&site.wheels()).iter().any(|file| file.ends_with("twice.so")));
+}
+
+/// A backup from 3.0 of `script`, which may use the UDF `half`. Its library is `site_udf.so`.
+#[cfg(target_os = "linux")]
+fn backup_with_a_udf(script: &str) -> Site {
+    let site = Site::new();
+    let firebird = site.firebird("3.0.14");
+    let source = site.write("half.c", "int half(int *n) { return *n / 2; }");
+    std::process::Command::new("cc")
+        .args(["-shared", "-fPIC", "-o"])
+        .arg(site.path("site_udf.so"))
+        .arg(source)
+        .exits(0);
+    site.write("firebird-3.0.14/UDF/site_udf.so", fs::read(site.path("site_udf.so")).unwrap());
+    let udf =
+        "declare external function half integer returns integer by value entry_point 'half' module_name 'site_udf';";
+    firebird.create("a.fdb", &format!("{ROWS}{udf} commit; {script}"));
+    firebird.back_up("a.fdb", "a.fbk");
+    site
+}
+
+#[cfg(target_os = "linux")]
+const WITH_THE_UDF: &str = "engines: [{ version: 4.0.7, add_files: &udf { file: site_udf.so, to: UDF } }, { version: 5.0.4, add_files: *udf }]\n\
+                            databases: a.fbk\noperations: validate";
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_restores_warning_is_a_finding_in_the_summary_also_from_the_cache() {
+    const WARNING: &str = "function HALF is not defined";
+    let site = backup_with_a_udf(
+        "set term ^; create procedure p returns (n integer) as begin n = half(4); suspend; end^ commit^",
+    );
+    for out in ["first", "cached"] {
+        let mut lab = site.lab("engines: [3.0.14, 5.0.4]\ndatabases: a.fbk\noperations: [validate, restore]", out);
+        lab.arg("--fail-on=restore-warning").exits(1).prints(&[WARNING]);
+        let summary = site.results(out).0["summary"].to_string();
+        assert!(summary.contains("restore-warning") && summary.contains(WARNING), "{summary}");
+    }
+    site.bare(&["bundle", "first"]).exits(0);
+    assert!(crate::bundles::entries(&site, "bundle.zip").values().all(|text| !text.contains("HALF")));
+    site.lab("engines: 5.0.4\ndatabases: a.fbk\noperations: validate", "alone")
+        .exits(0)
+        .prints(&["restore-warning", WARNING]);
+
+    let mended = site.lab(WITH_THE_UDF, "mended").arg("--fail-on=restore-warning").exits(0);
+    mended.prints(&["UdfAccess = Restrict UDF"]);
+    assert!(!mended.stdout.contains("stock"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_column_that_needs_a_udf_is_refused_with_engine_table_and_remedy() {
+    let site = backup_with_a_udf("create table a (id integer); alter table t add h computed by (half(id)); commit;");
+    let outcome = site.lab("engines: 5.0.4\ndatabases: a.fbk", "lab").exits(2);
+    outcome.says(&["on `5.0.4`", "the table T:", "function HALF is not defined", "add_files"]);
+    site.lab(WITH_THE_UDF, "lab").exits(0);
+    site.lab(&WITH_THE_UDF.replace("a.fbk", "a.fdb"), "from-the-file").exits(0);
 }

@@ -150,6 +150,34 @@ fn the_work_folder_may_have_spaces_accents_and_a_hash_sign() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_longest_work_folder_works_and_a_longer_one_is_refused_as_that() {
+    let site = Site::new();
+    site.write("rows.sql", ROWS);
+    let work_of = |bytes: usize| "w".repeat(bytes - site.path("").as_os_str().len());
+    let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: [online-validate, backup, sweep, restore]\n";
+    for via in ["tools", "services"] {
+        site.lab_with_tools(&format!("{matrix}via: {via}"), via).args(["--work", &work_of(208)]).exits(0);
+    }
+    site.lab(matrix, "lab").args(["--work", &work_of(209)]).exits(2).says(&["the path is too long", "shorter path"]);
+}
+
+#[test]
+fn a_sweep_that_reads_index_pages_again_is_cold_without_read_ahead() {
+    let site = Site::new();
+    let garbage = "create index by_word on t (word); commit;\n\
+                   update t set word = uuid_to_char(gen_uuid()) || word where mod(id, 4) = 0; commit;";
+    site.firebird("5.0.4")
+        .create("a.fdb", &format!("{}{garbage}", ROWS.replace("5000", "40000").replace("'row ' || :i || ' ' || ", "")));
+    let matrix = "engines: { version: 5.0.4, config: { UseFileSystemCache: false } }\n\
+                  databases: { files: a.fdb, page_buffers: 50, forced_writes: false }\noperations: sweep";
+    site.lab(matrix, "lab").exits(0);
+    let results = site.results("lab");
+    let sweep = results.run("5.0.4", "sweep", "cold");
+    assert!(number(sweep, "engine_read_bytes") > number(sweep, "database_bytes") && flags(sweep).is_empty(), "{sweep}");
+}
+
 #[test]
 fn rounds_rotate_and_backups_leave_nothing_behind() {
     let site = Site::new();

@@ -8,7 +8,10 @@ fn the_sites_file_the_matrix_and_the_engine_each_take_effect() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
     site.write("site.conf", "# ours\r\nDefaultDbCachePages = 3K # pages\r\nRemoteServicePort = 3051\r\nDatabaseAccess = Full\r\nTempDirectories = D:\\t\r\ninclude $(this)/more.conf\r\n");
-    site.write("more.conf", "ServerMode = SuperClassic\nTempCacheLimit = 1M\n");
+    site.write(
+        "more.conf",
+        "ServerMode = SuperClassic\nTempCacheLimit = 1M\nCpuAffinityMask = 1\nMaxParallelWorkers = 1\n",
+    );
     let matrix = "
 engines:
   - 3.0.14
@@ -19,7 +22,13 @@ config: { TempCacheLimit: 1G, UseFileSystemCache: true }
 databases: { generate: { sql: rows.sql }, page_size: 4096 }
 operations: [sweep, backup]
 ";
-    site.lab(matrix, "lab").exits(0).says(&["UseFileSystemCache is left out for 3.0.14"]);
+    site.lab(matrix, "lab").exits(0).says(&["UseFileSystemCache is left out for 3.0.14"]).prints(&[
+        "fblab dropped RemoteServicePort and CpuAffinityMask, because an embedded engine does not use that",
+        "fblab dropped TempDirectories",
+        "fblab changed DatabaseAccess = Restrict (the work folder)",
+        "In the config of 5.0.4, fblab changed MaxParallelWorkers = 3, because `workers` asks for that",
+        "`workers: 3` overrides MaxParallelWorkers = 1",
+    ]);
     let results = site.results("lab");
     assert_eq!(results.column("copies", "page_buffers"), [3072, 777, 5000]);
     assert_eq!(results.column("copies", "page_size"), [4096, 4096, 16384]);

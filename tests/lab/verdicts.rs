@@ -192,29 +192,51 @@ fn diff_lists_what_differed_and_finds_its_effect() {
     assert!(diff["differences"] == serde_json::json!([]) && diff["comparisons"][0]["ratio"] == 1.0, "{diff}");
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn a_neighbours_reads_disturb_a_run_and_its_round_is_repeated_twice_at_most() {
-    use std::sync::atomic::{AtomicBool, Ordering};
+fn diff_does_not_compare_a_script_that_was_edited() {
     let site = Site::new();
-    let matrix = "engines: [4.0.7, 5.0.4]\ndatabases: { generate: 16MB }\noperations: backup";
-    site.lab(matrix, "quiet").exits(0);
-    let (neighbour, is_done) = (site.write("neighbour", vec![7; 32 << 20]), AtomicBool::new(false));
-    let outcome = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            let file = std::fs::File::open(&neighbour).unwrap();
-            file.sync_all().unwrap();
-            while !is_done.load(Ordering::SeqCst) {
-                rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
-                std::fs::read(&neighbour).unwrap();
-            }
-        });
-        let output = site.lab(matrix, "busy").output();
-        is_done.store(true, Ordering::SeqCst);
-        crate::support::Outcome::from(output.unwrap())
-    });
-    outcome.prints(&["disturbed, because others did about", "Left out of a ratio", "R1–R6"]);
-    let results = site.results("busy");
-    assert_eq!(results.column("runs", "repeat"), [0, 0, 1, 1, 2, 2]);
-    assert!(results.list("comparisons")[0]["ratio"].is_null());
+    site.write("rows.sql", ROWS);
+    for (lab, script) in
+        [("first", "select * from t;"), ("comment", "-- All.\nselect *  from t;"), ("edited", "select 1 from t;")]
+    {
+        site.write("q1.sql", script);
+        site.lab("engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: { sql: q1.sql }", lab)
+            .exits(0);
+    }
+    let edited = site.bare(&["diff", "first", "edited", "--fail-on", "more-pages-read"]).exits(4);
+    edited.prints(&["not-comparable, because the script q1 was edited"]);
+    site.bare(&["diff", "first", "comment", "--fail-on", "plan-changed"]).exits(0);
+}
+
+#[test]
+fn gbak_b_collects_garbage_on_a_fresh_copy_and_backup_does_not() {
+    let site = Site::new();
+    let matrix = "engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: [gbak -b, backup]\ncache: [cold, warm]\nbackup_to: backups\n";
+    for via in ["tools", "services"] {
+        let outcome = site.lab_with_tools(&format!("{matrix}via: {via}"), via).exits(0);
+        outcome.prints(&["gbak -b, cold", "gbak -b -g, cold", "fblab added `-nodbtriggers` to `gbak -b`"]);
+        let results = site.results(via);
+        for cache in ["cold", "warm"] {
+            let written_to_the_copy = |operation: &str| {
+                let run = results.run("5.0.4", operation, cache);
+                (number(run, "engine_write_bytes") - number(run, "output_bytes")) / MB
+            };
+            assert!(written_to_the_copy("gbak -b") > 4.0 && written_to_the_copy("backup") < 1.0, "{via} {cache}");
+        }
+    }
+    assert!(site.read("tools/runs/R1/command.txt").contains(" -b -nodbtriggers "));
+}
+
+#[test]
+fn only_compares_what_the_matrix_compares() {
+    let site = Site::new();
+    site.write("rows.sql", ROWS);
+    let matrix = "engines: [3.0.14, { name: tuned, version: 5.0.4, baseline: 5.0.4 }, 5.0.4]\n\
+                  databases: { generate: { sql: rows.sql } }\noperations: validate";
+    site.lab(matrix, "lab").args(["--only", "tuned"]).exits(0);
+    site.bare(&["bundle", "lab", "--keep-names"]).exits(0);
+    site.fblab(&["replay", "bundle.zip", "--out", "replayed"]).exits(0);
+    for lab in ["lab", "replayed"] {
+        assert_eq!(site.results(lab).column("comparisons", "engine"), ["tuned"]);
+    }
 }

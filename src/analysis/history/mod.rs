@@ -6,7 +6,9 @@ mod shift;
 mod tests;
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 pub use super::change_points::FEWEST_NIGHTS;
@@ -15,6 +17,7 @@ pub use shift::{Direction, Shift};
 
 use super::comparison::Verdict;
 use super::facts::{Difference, differing};
+use super::findings::FindingName;
 use super::gate::Trigger;
 use crate::parallel;
 use night::Point;
@@ -22,6 +25,12 @@ use night::Point;
 #[derive(Serialize)]
 pub struct History {
     pub labs: usize,
+    /// When the newest lab began.
+    pub last_night: Option<Timestamp>,
+    /// How long ago that was, if it is longer than `--max-age`.
+    pub stale_seconds: Option<i64>,
+    /// The names of the matrices whose newest lab is recent and unfinished.
+    pub unfinished: Vec<String>,
     /// In the order in which they began.
     pub series: Vec<Series>,
     /// The places that gave no lab.
@@ -41,7 +50,7 @@ pub struct Series {
     /// Its name on the last night.
     pub engine: String,
     pub margin: f64,
-    /// Whether the newest lab of its host and name is in it, and that lab is recent.
+    /// Whether it reaches the newest whole lab of its host and name, and that is recent.
     pub current: bool,
     /// How it differs from the comparison's series before it.
     pub began_because: Vec<Difference>,
@@ -51,6 +60,9 @@ pub struct Series {
     pub change_points: Vec<Shift>,
     /// Of the baseline's own time, beyond the margin. The baseline is the same throughout.
     pub baseline_change_points: Vec<Shift>,
+    /// The index of the first night that counts as recent.
+    #[serde(skip)]
+    first_recent: usize,
 }
 
 impl History {
@@ -58,12 +70,16 @@ impl History {
     pub fn of(mut labs: Vec<Digest>, notes: Vec<String>, recent: usize) -> Self {
         let lasting = lasting_names(&labs);
         let newest: BTreeMap<_, _> =
-            labs.iter().filter(|lab| !lab.points.is_empty()).map(|lab| (lab.origin.clone(), lab.started)).collect();
+            labs.iter().filter(|lab| lab.is_whole()).map(|lab| (lab.origin.clone(), lab.started)).collect();
         let horizon = labs.last().map_or(0, |lab| lab.started.as_second()) - recent as i64 * 24 * 3600;
+        let last_labs: BTreeMap<_, _> = labs.iter().map(|lab| (&lab.origin, lab)).collect();
+        let unfinished = last_labs.into_values().filter(|lab| lab.is_unfinished && lab.started.as_second() >= horizon);
+        let unfinished = unfinished.map(|lab| lab.origin.1.clone()).collect();
         let (mut groups, mut places) = (Vec::<(Vec<Difference>, bool, Vec<Point>)>::new(), HashMap::new());
         let mut latest_of_job = HashMap::new();
         for (lab, names) in labs.iter_mut().zip(&lasting) {
-            let is_newest = newest.get(&lab.origin) == Some(&lab.started) && lab.started.as_second() >= horizon;
+            let is_newest =
+                newest.get(&lab.origin).is_none_or(|whole| lab.started >= *whole) && lab.started.as_second() >= horizon;
             for point in std::mem::take(&mut lab.points) {
                 let engine = names.get(&point.engine).unwrap_or(&point.engine).clone();
                 let job =
@@ -87,7 +103,16 @@ impl History {
         let series = parallel::map(&groups, parallel::cores(), |(because, is_current, points)| {
             Series::of(points, because.clone(), *is_current, recent)
         });
-        Self { labs: labs.len(), series, notes }
+        let last_night = labs.last().map(|lab| lab.started);
+        Self { labs: labs.len(), last_night, stale_seconds: None, unfinished, series, notes }
+    }
+
+    /// Marks it as stale if its last night lies more than `max_age` before `now`.
+    pub fn check_age(&mut self, now: Timestamp, max_age: Duration) {
+        // A lab that compared nothing does not keep a history alive.
+        let last_compared = self.series.iter().filter_map(|series| Some(series.nights.last()?.started)).max();
+        let age = last_compared.or(self.last_night).map(|night| now.as_second() - night.as_second());
+        self.stale_seconds = age.filter(|&age| age as f64 > max_age.as_secs_f64());
     }
 
     /// The series that `--fail-on` asks. A lab that ran once among nightly ones has no say.
@@ -158,6 +183,7 @@ impl Series {
             nights,
             change_points,
             baseline_change_points,
+            first_recent,
         }
     }
 
@@ -165,26 +191,54 @@ impl Series {
         self.nights.iter().filter(|night| night.ratio.is_some()).count()
     }
 
-    /// Whether a recent change point shows what is asked, or why that cannot be told.
+    /// Whether what is asked is new in the recent nights, or why that cannot be told.
     pub fn shows(&self, trigger: Trigger) -> Result<bool, &'static str> {
-        let wanted = if trigger == Trigger::Verdict(Verdict::Faster) { Direction::Faster } else { Direction::Slower };
-        let mut recent = self.change_points.iter().filter(|shift| shift.recent);
-        if let Trigger::Finding(name) = trigger {
-            if recent.any(|shift| shift.new_findings.contains(&name)) {
-                return Ok(true);
+        match trigger {
+            Trigger::Finding(name) => self.has_new_finding(name),
+            Trigger::Verdict(Verdict::Faster) => self.has_moved(Direction::Faster),
+            Trigger::Verdict(_) => self.has_moved(Direction::Slower),
+        }
+    }
+
+    /// A finding rests on counters, so one night shows it, and it needs no change in the time.
+    fn has_new_finding(&self, name: FindingName) -> Result<bool, &'static str> {
+        let mut was_there = None;
+        let mut doubt = None;
+        for (index, night) in self.nights.iter().enumerate() {
+            let Some(is_there) = night.shows(name) else { continue };
+            if is_there && index >= self.first_recent {
+                match was_there {
+                    Some(false) => return Ok(true),
+                    None => doubt = Some("it has the finding, and no earlier night tells whether that is new"),
+                    Some(true) => {}
+                }
             }
-        } else if let Some(is_doubtful) =
-            recent.filter(|shift| shift.direction == wanted).map(|shift| shift.may_be_the_host).min()
-        {
+            was_there = Some(is_there);
+        }
+        if self.nights.last().and_then(|night| night.shows(name)).is_none() {
+            return Err("its last night could neither show it nor rule it out");
+        }
+        doubt.map_or(Ok(false), Err)
+    }
+
+    fn has_moved(&self, wanted: Direction) -> Result<bool, &'static str> {
+        let recent = self.change_points.iter().filter(|shift| shift.recent && shift.direction == wanted);
+        if let Some(is_doubtful) = recent.map(|shift| shift.may_be_the_host).min() {
             return if is_doubtful { Err("the baseline's own time changed with it") } else { Ok(true) };
         }
-        match () {
-            () if self.usable_nights() < FEWEST_NIGHTS => Err("it has too few nights"),
-            () if self.nights.last().is_some_and(|night| night.ratio.is_none()) => Err("its last night has no ratio"),
-            () if self.last_night_stands_out == Some(wanted) => {
-                Err("its last night stands out, and more must confirm it")
-            }
-            () => Ok(false),
+        if self.usable_nights() < FEWEST_NIGHTS {
+            return Err("it has too few nights");
         }
+        let last = &self.nights[self.nights.len() - 1];
+        if last.ratio.is_none() {
+            return Err("its last night has no ratio");
+        }
+        if last.is_cold_unconfirmed {
+            return Err("its last night's runs are not confirmed to be cold");
+        }
+        if self.last_night_stands_out == Some(wanted) {
+            return Err("its last night stands out, and more must confirm it");
+        }
+        Ok(false)
     }
 }

@@ -19,6 +19,7 @@ pub struct Digest {
     pub(super) started: Timestamp,
     /// `None` if `--only` may have left some out.
     pub(super) engines: Option<Vec<String>>,
+    pub(super) is_unfinished: bool,
     pub(super) points: Vec<Point>,
 }
 
@@ -51,19 +52,36 @@ pub struct Night {
     pub engine_seconds: Option<f64>,
     pub verdict: Verdict,
     pub findings: Vec<FindingName>,
+    /// The findings that this night could neither show nor rule out.
+    pub undecided: Vec<FindingName>,
+    #[serde(skip)]
+    pub is_cold_unconfirmed: bool,
     /// How the engine's build and config differ from the night before.
     pub engine_changes: Vec<Difference>,
     /// Updates of the OS and of fblab since the night before.
     pub host_changes: Vec<Difference>,
 }
 
+impl Night {
+    /// Whether it has the finding. `None` if it could not tell.
+    pub fn shows(&self, name: FindingName) -> Option<bool> {
+        (!self.undecided.contains(&name)).then(|| self.findings.contains(&name))
+    }
+}
+
 impl Digest {
+    /// Whether it has every comparison of its matrix, so that a series which it lacks has ended.
+    pub(super) fn is_whole(&self) -> bool {
+        self.engines.is_some() && !self.is_unfinished && !self.points.is_empty()
+    }
+
     pub fn of(lab: &Lab, folder: &str) -> Self {
         let engines = lab.engines.iter().map(|engine| engine.name.clone()).collect();
         Self {
             origin: (lab.host.name.clone(), lab.name.clone()),
             started: lab.started,
             engines: lab.method.only.is_empty().then_some(engines),
+            is_unfinished: lab.is_unfinished(),
             points: compare(lab).into_iter().map(|comparison| point(lab, folder, comparison)).collect(),
         }
     }
@@ -99,6 +117,8 @@ fn point(lab: &Lab, folder: &str, comparison: Comparison) -> Point {
         engine_seconds: comparison.engine_seconds,
         verdict: comparison.verdict,
         findings: comparison.findings.iter().map(|finding| finding.name).collect(),
+        undecided: comparison.undecided,
+        is_cold_unconfirmed: comparison.is_cold_unconfirmed,
         engine_changes: Vec::new(),
         host_changes: Vec::new(),
     };

@@ -111,3 +111,38 @@ fn other_labs_in_the_folder_neither_join_a_series_nor_silence_its_gate() {
     assert_eq!(history.series.iter().map(|series| series.nights.len()).collect::<Vec<_>>(), [28, 1]);
     assert_eq!(history.gated().iter().map(|series| series.shows(SLOWER)).collect::<Vec<_>>(), [Ok(true)]);
 }
+
+/// Gives the baseline large requests, and the engine large or single-page ones.
+fn with_counters(lab: &mut Lab, has_read_ahead: bool) {
+    for run in &mut lab.runs {
+        let kb = if has_read_ahead || run.engine == "3.0.12" { 400 } else { 8 };
+        run.disk_reads = Some(1_000_000 / kb);
+        run.disk_read_bytes = Some(1_024_000_000);
+    }
+}
+
+#[test]
+fn a_finding_is_new_while_the_time_is_level_and_unknown_without_counters() {
+    let lost = Trigger::Finding(FindingName::ReadAheadLost);
+    let lost_from = |first: usize| {
+        history(30, |_| (1.0, 1.0), |night, lab| with_counters(lab, night < first)).series[0].shows(lost)
+    };
+    assert_eq!(
+        [lost_from(29), lost_from(23), lost_from(22), lost_from(30)],
+        [Ok(true), Ok(true), Ok(false), Ok(false)]
+    );
+    assert!(history(30, |_| (1.0, 1.0), |_, _| ()).series[0].shows(lost).is_err());
+    assert!(history(3, |_| (1.0, 1.0), |_, lab| with_counters(lab, false)).series[0].shows(lost).is_err());
+}
+
+#[test]
+fn a_lab_of_one_chosen_operation_does_not_end_the_other_series() {
+    let narrowed = |night: usize, lab: &mut Lab| {
+        if night == 29 {
+            lab.method.only = vec!["sweep".into()];
+            lab.runs.iter_mut().for_each(|run| run.operation = "sweep".into());
+        }
+    };
+    let history = history(30, from(24, (1.0, 1.0), (1.0, 3.0)), narrowed);
+    assert_eq!(history.gated()[0].shows(SLOWER), Ok(true));
+}

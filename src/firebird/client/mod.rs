@@ -7,11 +7,12 @@ mod service;
 use std::ffi::c_void;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 pub use attachment::Attachment;
 pub use service::Service;
 
+use super::status::{self, Code, Message};
 use crate::host;
 
 type Status = *mut isize;
@@ -58,19 +59,37 @@ functions! {
 }
 
 impl Client {
-    /// Makes a call with a fresh status vector, and turns a failure into the engine's own words.
+    /// Makes a call with a fresh status vector, and turns a failure into a `status::Status`.
     fn call(&self, call: impl FnOnce(Status) -> isize) -> Result<isize> {
         let mut status = [0_isize; 20];
         let result = call(status.as_mut_ptr());
         if status[1] == 0 {
             return Ok(result);
         }
-        let (mut cursor, mut buffer, mut lines) = (status.as_ptr(), [0_u8; 1024], Vec::new());
-        // SAFETY: the cursor moves within `status`, which the library filled, and the buffer's size is passed.
-        while let length @ 1.. = unsafe { (self.fb_interpret)(buffer.as_mut_ptr(), buffer.len() as u32, &mut cursor) } {
-            lines.push(host::engine_text(&buffer[..buffer.len().min(length as usize)]));
+        Err(self.interpret(&status).into())
+    }
+
+    fn interpret(&self, status: &[isize]) -> status::Status {
+        const ISC_ARG_GDS: isize = 1;
+        const ISC_ARG_UNIX: isize = 7;
+        const ISC_ARG_WIN32: isize = 17;
+        let mut cursor = status.as_ptr();
+        let mut buffer = [0_u8; 1024];
+        let mut messages = Vec::new();
+        loop {
+            let index = (cursor.addr() - status.as_ptr().addr()) / size_of::<isize>();
+            let code = match status[index..] {
+                [ISC_ARG_GDS, code, ..] => Code::Firebird(code as i64),
+                [ISC_ARG_UNIX | ISC_ARG_WIN32, code, ..] => Code::System(code as i32),
+                _ => Code::None,
+            };
+            // SAFETY: the cursor moves within `status`, which the library filled, and the buffer's size is passed.
+            let length = unsafe { (self.fb_interpret)(buffer.as_mut_ptr(), buffer.len() as u32, &mut cursor) };
+            if length < 1 {
+                return status::Status(messages);
+            }
+            messages.push(Message { code, text: host::engine_text(&buffer[..buffer.len().min(length as usize)]) });
         }
-        bail!("{}", lines.join("; "))
     }
 }
 

@@ -87,6 +87,9 @@ pub const SERVER_ONLY: &str = "AllowEncryptedSecurityDatabase AuthClient AuthSer
     LegacyHash RemoteAccess RemoteAuxPort RemoteBindAddress RemotePipeName RemoteServiceName RemoteServicePort \
     TcpLoopbackFastPath TcpNoNagle TcpRemoteBufferSize TraceDSQL UserManager WireCompression WireCrypt WireCryptPlugin";
 
+/// Tuning keys that only the server's own program applies.
+pub const SERVER_PROCESS: &str = "CpuAffinityMask ProcessPriorityLevel";
+
 pub fn key(name: &str) -> Option<&'static Key> {
     TUNING.iter().find(|key| key.name.eq_ignore_ascii_case(name))
 }

@@ -11,9 +11,13 @@ pub use keys::{Kind, key};
 
 use super::version::Version;
 use crate::error::{nearest, refuse};
+use crate::results::{ChangeKind, ConfigChange};
 
 pub const THRESHOLD: &str = "FileSystemCacheThreshold";
 const USE_CACHE: &str = "UseFileSystemCache";
+const CONFINED: &str = "the engine must stay inside the work folder";
+const NOT_EMBEDDED: &str = "an embedded engine does not use that";
+const NO_SUCH_KEY: &str = "this version has no such key";
 pub const DEFAULT_THRESHOLD: i64 = 65536;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,12 +38,16 @@ pub enum Scope {
     Shared,
     /// The matrix, for this engine.
     Own,
+    /// The engine's `workers`.
+    Workers,
 }
 
 /// Settings that one version understands, in the order written.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub settings: Vec<Setting>,
+    /// The keys that were dropped, and those that `workers` set.
+    changes: Vec<ConfigChange>,
 }
 
 impl Setting {
@@ -48,7 +56,7 @@ impl Setting {
         ["MaxParallelWorkers", "ParallelWorkers"].map(|key| Self {
             key: key.into(),
             value: workers.to_string(),
-            scope: Scope::Own,
+            scope: Scope::Workers,
             place: place.into(),
         })
     }
@@ -80,6 +88,21 @@ impl Setting {
     }
 }
 
+/// With one provider, a failed open cannot fall through to a server on this machine.
+fn confining_settings(provider: &str, allowed: &str) -> [(&'static str, String); 4] {
+    [
+        ("Providers", provider.to_owned()),
+        ("DatabaseAccess", format!("\"Restrict {allowed}\"")),
+        ("ExternalFileAccess", "None".to_owned()),
+        ("UdfAccess", "Restrict UDF".to_owned()),
+    ]
+}
+
+/// Whether Firebird has a key of this name, so that it names nothing at a site.
+pub fn is_firebirds_key(name: &str) -> bool {
+    key(name).is_some() || keys::is_among(keys::CONFINING, name) || keys::is_among(keys::SERVER_ONLY, name)
+}
+
 /// Whether a value is a number, a truth value or one of its key's own words, and so names nothing at a site.
 pub fn is_impersonal(name: &str, value: &str) -> bool {
     let is_choice = key(name).is_some_and(|key| key.choices.iter().any(|choice| choice.eq_ignore_ascii_case(value)));
@@ -107,7 +130,7 @@ impl Config {
             scope: Scope::Own,
             place: String::new(),
         };
-        Self { settings: settings.into_iter().map(setting).collect() }
+        Self { settings: settings.into_iter().map(setting).collect(), changes: Vec::new() }
     }
 
     /// Later settings win. A build newer than fblab (`is_known` false) may have keys that are not listed here; the
@@ -124,17 +147,25 @@ impl Config {
             let mut kept = setting.clone();
             let release = version.release();
             match (key(name), setting.scope) {
-                (_, Scope::Site)
-                    if keys::is_among(keys::CONFINING, name)
-                        || keys::is_among(keys::SERVER_ONLY, name)
-                        || setting.value.is_empty() =>
-                {
+                (_, Scope::Site) if setting.value.is_empty() => {
+                    config.drop_key(name, "the site's file gives it no value");
                     continue;
                 }
-                _ if keys::is_among(keys::SERVER_ONLY, name) => {
+                (_, Scope::Site) if keys::is_among(keys::CONFINING, name) => {
+                    config.drop_key(name, CONFINED);
+                    continue;
+                }
+                (_, Scope::Site) if keys::is_among(keys::SERVER_ONLY, name) => {
+                    config.drop_key(name, NOT_EMBEDDED);
+                    continue;
+                }
+                (known, _) if keys::is_among(keys::SERVER_ONLY, name) || keys::is_among(keys::SERVER_PROCESS, name) => {
+                    let name = known.map_or(name.as_str(), |key| key.name);
                     note(format!("{name} is left out: it has no effect on an embedded engine."));
+                    config.drop_key(name, NOT_EMBEDDED);
                     continue;
                 }
+                (_, Scope::Workers) => config.record_workers(setting, note),
                 (Some(key), _) if setting.is_known_to(version) => {
                     kept.key = key.name.to_owned();
                     if let Some((misreading, _)) = key.misreading(&setting.value) {
@@ -149,10 +180,12 @@ impl Config {
                 }
                 (Some(key), _) => {
                     note(format!("{} is left out for {release}, which has no such key.", key.name));
+                    config.drop_key(key.name, NO_SUCH_KEY);
                     continue;
                 }
                 (None, Scope::Site) => {
                     note(format!("`{name}` in the site's firebird.conf is left out: Firebird has no such key."));
+                    config.drop_key(name, NO_SUCH_KEY);
                     continue;
                 }
                 (None, _) if is_known => {
@@ -171,6 +204,50 @@ impl Config {
         Ok(config)
     }
 
+    fn drop_key(&mut self, name: &str, reason: &str) {
+        self.changes.retain(|earlier| !earlier.key.eq_ignore_ascii_case(name));
+        self.changes.push(ConfigChange {
+            key: name.to_owned(),
+            change: ChangeKind::Dropped.into(),
+            value: None,
+            reason: reason.to_owned(),
+        });
+    }
+
+    fn record_workers(&mut self, setting: &Setting, note: &mut dyn FnMut(String)) {
+        let Setting { key, value, .. } = setting;
+        let change = match self.get(key) {
+            Some(asked) if keys::same_value(asked, value) => return,
+            Some(asked) => {
+                note(format!("`workers: {value}` overrides {key} = {asked}."));
+                ChangeKind::Changed
+            }
+            None => ChangeKind::Added,
+        };
+        let reason = "`workers` asks for that".to_owned();
+        self.changes.push(ConfigChange { key: key.clone(), change: change.into(), value: Some(value.clone()), reason });
+    }
+
+    /// Every key that fblab added, changed or dropped.
+    pub fn changes(&self, provider: &str) -> Vec<ConfigChange> {
+        let mut changes = self.changes.clone();
+        for (key, value) in confining_settings(provider, "(the work folder)") {
+            let sites_own = changes.iter().position(|change| change.key.eq_ignore_ascii_case(key));
+            let change = if sites_own.is_some() { ChangeKind::Changed } else { ChangeKind::Added };
+            if let Some(index) = sites_own {
+                changes.remove(index);
+            }
+            let value = Some(value.replace('"', ""));
+            changes.push(ConfigChange {
+                key: key.to_owned(),
+                change: change.into(),
+                value,
+                reason: CONFINED.to_owned(),
+            });
+        }
+        changes
+    }
+
     fn get(&self, name: &str) -> Option<&str> {
         self.settings.iter().find(|setting| setting.key == name).map(|setting| setting.value.as_str())
     }
@@ -183,12 +260,10 @@ impl Config {
         self.settings.iter().map(|setting| format!("{} = {}\n", setting.key, setting.value)).collect()
     }
 
-    /// The whole file. With one provider, a failed open cannot fall through to a server on this machine.
+    /// The whole file.
     pub fn file(&self, provider: &str, allowed: &str) -> String {
-        let lines = self.lines();
-        format!(
-            "{lines}Providers = {provider}\nDatabaseAccess = \"Restrict {allowed}\"\nExternalFileAccess = None\nUdfAccess = Restrict UDF\n"
-        )
+        let confining = confining_settings(provider, allowed).map(|(key, value)| format!("{key} = {value}\n"));
+        self.lines() + &confining.concat()
     }
 
     /// The buffers that a database gets when its header holds `in_header`.
@@ -267,6 +342,32 @@ mod tests {
             .map(|key| setting(key, "1", Scope::Site));
         let config = resolved(&[&site[..], &[setting("tempcachelimit", "1G", Scope::Shared)]].concat(), FIVE);
         assert_eq!(config.settings, [setting("TempCacheLimit", "1G", Scope::Shared)]);
+    }
+
+    #[test]
+    fn every_key_that_is_added_changed_or_dropped_is_on_record() {
+        let site =
+            ["UdfAccess", "RemoteServicePort", "CpuAffinityMask", "MaxParallelWorkers", "Typo", "TempCacheLimit"]
+                .map(|key| setting(key, "1", Scope::Site));
+        let mut notes = Vec::new();
+        let settings = [&site[..], &Setting::for_workers(4, "")].concat();
+        let config = Config::resolve(&settings, FIVE, true, &mut |note| notes.push(note)).unwrap();
+        let changes: Vec<String> =
+            config.changes("Engine13").iter().map(|one| format!("{} {}", one.change, one.key)).collect();
+        let expected = [
+            "dropped RemoteServicePort",
+            "dropped CpuAffinityMask",
+            "dropped Typo",
+            "changed MaxParallelWorkers",
+            "added ParallelWorkers",
+            "added Providers",
+            "added DatabaseAccess",
+            "added ExternalFileAccess",
+            "changed UdfAccess",
+        ];
+        assert_eq!(changes, expected);
+        assert!(notes.contains(&"`workers: 4` overrides MaxParallelWorkers = 1.".to_owned()), "{notes:?}");
+        assert!(!config.lines().contains("CpuAffinityMask"));
     }
 
     #[test]

@@ -19,7 +19,7 @@ pub fn read(path: &Path) -> Result<Vec<Setting>> {
 
 fn read_into(settings: &mut Vec<Setting>, path: &Path, includes_left: &mut usize) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    for (index, line) in text::read(path, Bytes(MB))?.lines().enumerate() {
+    for (index, line) in text::read(path, Bytes(MB), "a firebird.conf")?.lines().enumerate() {
         let place = format!("{}:{}", path.display(), index + 1);
         let line = line.split('#').next().unwrap_or_default().trim();
         let unquoted = |text: &str| text.trim().trim_matches('"').to_owned();

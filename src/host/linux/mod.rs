@@ -1,13 +1,14 @@
 mod cache;
 mod child;
 mod locks;
+mod machine;
 mod reader;
 mod volume;
 
 use std::ffi::OsString;
 use std::fs::{DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -16,10 +17,14 @@ use ureq::tls::{RootCerts, TlsConfig};
 pub use cache::{evict, resident_share};
 pub use child::Child;
 pub use locks::holder_of;
+pub use machine::MachineWatch;
 pub use reader::Reader;
 pub use volume::{Volume, free_space};
 
 pub const PIPES_CARRY_UNICODE: bool = true;
+pub const DISK_FULL_ERRORS: [i32; 2] = [libc::ENOSPC, libc::EDQUOT];
+/// gbak keeps a file's path in 255 bytes, of which fblab's own names below the folder take 36.
+const MAX_FOLDER_BYTES: usize = 219;
 
 /// The CPU governor, where the kernel has one.
 pub fn power() -> Option<String> {
@@ -29,6 +34,12 @@ pub fn power() -> Option<String> {
 
 pub fn link(target: &Path, place: &Path) -> io::Result<()> {
     fs_err::os::unix::fs::symlink(target, place)
+}
+
+/// When the file's content or attributes last changed, in nanoseconds. No program can set this time back.
+pub fn change_time(file: &std::fs::File) -> Option<i128> {
+    let metadata = file.metadata().ok()?;
+    Some(i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec()))
 }
 
 /// Of a folder in sysfs.
@@ -65,6 +76,12 @@ pub fn engine_environment(libraries: &[PathBuf], _temporary: &Path) -> Result<Ve
 
 /// Why an engine cannot use files below `folder`, if it cannot.
 pub fn check_engine_path(folder: &str) -> Result<(), String> {
+    if folder.len() > MAX_FOLDER_BYTES {
+        let length = folder.len();
+        return Err(format!(
+            "the path is too long. It has {length} bytes, and Firebird leaves {MAX_FOLDER_BYTES} for this folder"
+        ));
+    }
     match folder.chars().find(|c| [':', '\\'].contains(c)) {
         Some(c) => Err(format!("Firebird takes a path with `{c}` in it for a network address")),
         None => Ok(()),

@@ -1,5 +1,6 @@
 mod child;
 mod holders;
+mod machine;
 mod pdh;
 mod power;
 mod reader;
@@ -13,20 +14,24 @@ use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::io;
 use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use windows_sys::Win32::Foundation::{
-    ERROR_ACCESS_DENIED, ERROR_DIR_NOT_EMPTY, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, ERROR_USER_MAPPED_FILE,
-    FILETIME,
+    ERROR_ACCESS_DENIED, ERROR_DIR_NOT_EMPTY, ERROR_DISK_FULL, ERROR_DISK_QUOTA_EXCEEDED, ERROR_HANDLE_DISK_FULL,
+    ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, ERROR_USER_MAPPED_FILE, FILETIME,
 };
-use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_NO_BUFFERING;
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_BASIC_INFO, FILE_FLAG_NO_BUFFERING, FileBasicInfo, GetFileInformationByHandleEx,
+};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetSystemTimes, TerminateProcess};
 
 pub use child::Child;
 pub use holders::holder_of;
+pub use machine::MachineWatch;
 pub use power::{is_on_battery, power};
 pub use reader::Reader;
 pub use security::create_private_folder;
@@ -35,6 +40,8 @@ pub use volume::{Volume, free_space, is_network_path};
 
 /// PowerShell decodes a redirected program's output in the console's old code page, which garbles `·` and `×`.
 pub const PIPES_CARRY_UNICODE: bool = false;
+pub const DISK_FULL_ERRORS: [i32; 3] =
+    [ERROR_DISK_FULL as i32, ERROR_HANDLE_DISK_FULL as i32, ERROR_DISK_QUOTA_EXCEEDED as i32];
 
 /// Turns a `BOOL` into a result. Call it straight after the function, before the last error changes.
 fn checked(succeeded: i32) -> io::Result<()> {
@@ -120,6 +127,21 @@ pub fn cpu_ticks() -> Option<(u64, u64)> {
     let [mut idle, mut kernel, mut user] = [FILETIME::default(); 3];
     // SAFETY: it fills three structures. The kernel's time includes the idle time.
     checked(unsafe { GetSystemTimes(&mut idle, &mut kernel, &mut user) }).ok()?;
-    let ticks = |time: FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
-    Some((ticks(idle), ticks(kernel) + ticks(user)))
+    Some((ticks_of(idle), ticks_of(kernel) + ticks_of(user)))
+}
+
+fn ticks_of(time: FILETIME) -> u64 {
+    u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)
+}
+
+/// When the file's content or attributes last changed. Copying tools that keep a file's times do not keep this one.
+pub fn change_time(file: &std::fs::File) -> Option<i128> {
+    let mut times = FILE_BASIC_INFO::default();
+    let size = size_of_val(&times) as u32;
+    // SAFETY: the file is open, and the structure is the one for this class and is passed with its size.
+    checked(unsafe {
+        GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, (&raw mut times).cast(), size)
+    })
+    .ok()?;
+    Some(times.ChangeTime.into())
 }

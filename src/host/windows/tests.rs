@@ -1,10 +1,11 @@
 use std::fs::{self, OpenOptions};
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::*;
-use crate::files;
+use crate::files::{self, Inventory, OwnFolder};
 use crate::host::Medium;
 
 /// Holds the file for a moment as a scanner does, sharing only reads.
@@ -27,7 +28,8 @@ fn renames_deletes_and_eviction_outlast_a_scanner() {
     fs::write(&old, [0; 8192]).unwrap();
     while_held(&old, || files::patiently(|| evict(&old))).unwrap();
     while_held(&old, || files::rename(&old, &new)).unwrap();
-    while_held(&new, || files::remove(folder.path())).unwrap();
+    static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| Inventory::new(&["new"], &[""], &[]));
+    while_held(&new, || OwnFolder::new(folder.path(), &INVENTORY).remove(folder.path())).unwrap();
     assert!(!folder.path().exists());
 }
 

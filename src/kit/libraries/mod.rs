@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use goblin::elf::Elf;
 
+use crate::files::OwnFolder;
+use crate::firebird::installation::MAX_BINARY;
 use crate::{files, host};
 
 /// Sonames that distributions no longer ship, with the one that serves for each.
@@ -20,7 +22,12 @@ const SUCCESSORS: [(&str, &str); 3] = [
 const ICU: &str = "libicuuc.so";
 
 /// Makes `binaries` loadable. `downloads` is called before any change, and gives the folder that keeps packages.
-pub fn supply(binaries: &[PathBuf], lib: &Path, downloads: &mut dyn FnMut() -> Result<PathBuf>) -> Result<()> {
+pub fn supply(
+    binaries: &[PathBuf],
+    lib: &Path,
+    store: &OwnFolder,
+    downloads: &mut dyn FnMut() -> Result<PathBuf>,
+) -> Result<()> {
     let system = system_libraries();
     let mut wanted = vec![ICU.to_owned()];
     for binary in binaries {
@@ -40,9 +47,9 @@ pub fn supply(binaries: &[PathBuf], lib: &Path, downloads: &mut dyn FnMut() -> R
         let target = match system.get(current) {
             Some(installed) => installed.clone(),
             None => {
-                for library in packages::libraries_for(current, &downloads)? {
+                for library in packages::libraries_for(current, store, &downloads)? {
                     let copy = lib.join(files::name_of(&library));
-                    files::write_atomically(&copy, fs_err::read(&library)?)?;
+                    files::write_atomically(&copy, files::read(&library, MAX_BINARY)?)?;
                     wanted.extend(needed_by(&copy));
                 }
                 PathBuf::from(current)
@@ -50,7 +57,7 @@ pub fn supply(binaries: &[PathBuf], lib: &Path, downloads: &mut dyn FnMut() -> R
         };
         if current != soname {
             // A link made on another machine may dangle here.
-            files::remove(&lib.join(&soname))?;
+            store.remove(&lib.join(&soname))?;
             host::link(&target, &lib.join(&soname))?;
         }
     }
@@ -62,7 +69,7 @@ fn provides(file_name: &str, soname: &str) -> bool {
 }
 
 fn needed_by(binary: &Path) -> Vec<String> {
-    let bytes = std::fs::read(binary).unwrap_or_default();
+    let bytes = files::read(binary, MAX_BINARY).unwrap_or_default();
     Elf::parse(&bytes).map_or(Vec::new(), |elf| elf.libraries.iter().map(|&name| name.to_owned()).collect())
 }
 

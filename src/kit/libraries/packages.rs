@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::ICU;
 use crate::error::refuse;
+use crate::files::OwnFolder;
 use crate::process::system;
 use crate::{files, interrupt, ui};
 
@@ -34,11 +35,11 @@ const PACKAGES: [[&str; 5]; 9] = [
 ];
 
 /// The libraries of the package that holds `soname`, under each of their names.
-pub fn libraries_for(soname: &str, downloads: &Path) -> Result<Vec<PathBuf>> {
+pub fn libraries_for(soname: &str, store: &OwnFolder, downloads: &Path) -> Result<Vec<PathBuf>> {
     let kept = downloads.join(soname);
     if !kept.exists() {
         let family = Family::of(&std::fs::read_to_string("/etc/os-release").unwrap_or_default());
-        if let Err(error) = download(family, soname, &kept) {
+        if let Err(error) = download(family, soname, store, &kept) {
             interrupt::check()?;
             return Err(refuse(
                 format!("the kit needs {soname}, which this system lacks ({error:#})"),
@@ -49,13 +50,13 @@ pub fn libraries_for(soname: &str, downloads: &Path) -> Result<Vec<PathBuf>> {
     files::within(&kept)
 }
 
-fn download(family: Family, soname: &str, kept: &Path) -> Result<()> {
+fn download(family: Family, soname: &str, store: &OwnFolder, kept: &Path) -> Result<()> {
     let Some(package) = family.package(soname).filter(|_| family == Family::Debian) else {
         bail!("fblab fetches only known libraries, and only on Debian and Ubuntu")
     };
     ui::say(format!("Fetching {soname} for the kits; nothing is installed"));
     let draft = kept.with_added_extension("draft");
-    files::recreate(&draft)?;
+    store.recreate(&draft)?;
     let fetch = |options: &[&str]| -> Result<()> {
         let package = if soname == ICU { newest_icu(options, &draft)? } else { package.to_owned() };
         system("apt-get", &[options, &["download", &package]].concat(), &draft).map(drop)
@@ -83,7 +84,7 @@ fn download(family: Family, soname: &str, kept: &Path) -> Result<()> {
         }
     }
     files::rename(&found, kept)?;
-    files::remove(&draft)
+    store.remove(&draft)
 }
 
 /// ICU's package carries its version in its name.

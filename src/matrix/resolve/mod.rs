@@ -19,9 +19,10 @@ use crate::firebird::script::Script;
 use crate::firebird::version::Release;
 use crate::kit::Channel;
 use crate::results::{Cache, DEFAULT_MARGIN, Maintenance, Storage};
-use crate::units::Bytes;
+use crate::units::{Bytes, MB};
 
 const MOST_ENTRIES: usize = 100;
+const MAX_SCRIPTS: Bytes = Bytes(512 * MB);
 pub const MOST_ROUNDS: u64 = 1000;
 
 fn value<T>(text: Option<Text<T>>) -> Option<T> {
@@ -35,12 +36,13 @@ fn values<T>(many: Option<Many<Text<T>>>) -> Option<Vec<T>> {
 impl Document<'_> {
     pub fn resolve(&self, matrix: Matrix) -> Result<Plan> {
         use Maintenance::{Backup, OnlineValidate, Sweep, Validate};
+        let has_default_operations = matrix.operations.is_none();
         let entries =
             matrix.operations.map_or([Validate, OnlineValidate, Backup, Sweep].map(Entry::Short).into(), |many| many.0);
         let operations =
             entries.into_iter().enumerate().map(|(index, entry)| self.operation(&format!("operations.{index}"), entry));
         let operations = operations.collect::<Result<Vec<_>>>()?;
-        let is_swept = operations.iter().any(|operation| operation.is(Sweep));
+        let is_swept = operations.iter().any(Operation::collects_garbage);
         self.check_names("operations", operations.iter().map(Operation::name))?;
         let caches = values(matrix.cache).unwrap_or(vec![Cache::Cold]);
         self.check_names("cache", caches.iter().map(|cache| cache.word()))?;
@@ -88,9 +90,11 @@ impl Document<'_> {
         Ok(Plan {
             name: value(matrix.name).unwrap_or_else(|| stem(self.path)),
             text: crate::kit::without_logins(self.text),
+            folder: self.original_folder.clone().unwrap_or_else(|| self.folder.clone()),
             engines,
             databases,
             operations,
+            has_default_operations,
             caches,
             rounds: self.within("rounds", matrix.rounds, 1, MOST_ROUNDS)?.unwrap_or(6),
             via: value(matrix.via),
@@ -103,11 +107,29 @@ impl Document<'_> {
     }
 
     fn file(&self, typed: &str) -> PathBuf {
-        self.folder.join(crate::host::typed_path(typed))
+        let path = crate::host::typed_path(typed);
+        match &self.original_folder {
+            Some(original) if !self.folder.join(&path).is_file() => original.join(path),
+            _ => self.folder.join(path),
+        }
     }
 
+    /// A file that is named several times is read once.
     fn script(&self, at: &str, typed: &str) -> Result<Script> {
-        Script::read(&self.file(typed)).with_context(|| self.place(at))
+        let path = self.file(typed);
+        let mut scripts = self.scripts.borrow_mut();
+        if !scripts.contains_key(&path) {
+            let script = Script::read(&path).with_context(|| self.place(at))?;
+            scripts.insert(path.clone(), script);
+        }
+        if scripts.values().map(|script| script.text().len() as u64).sum::<u64>() > MAX_SCRIPTS.0 {
+            return Err(self.fault(
+                at,
+                format!("the scripts of this matrix take more than {MAX_SCRIPTS} together, which is the limit"),
+                "Split the matrix, or load the data beforehand and give a backup as `source:`.",
+            ));
+        }
+        Ok(scripts[&path].clone())
     }
 
     fn site_settings(&self, at: &str, typed: &str) -> Result<Vec<Setting>> {

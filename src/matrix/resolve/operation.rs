@@ -19,7 +19,7 @@ impl Document<'_> {
             Entry::Long(timed) => timed,
         };
         let script = |at: String, typed: &str| match self.script(&at, typed)? {
-            script if script.statements.len() <= MOST_TIMED_STATEMENTS => Ok(script),
+            script if script.statements().nth(MOST_TIMED_STATEMENTS).is_none() => Ok(script),
             _ => Err(self.fault(
                 &at,
                 format!("a timed script may have {MOST_TIMED_STATEMENTS} statements"),

@@ -1,7 +1,11 @@
 //! File operations that survive a crash, an interrupt, and a scanner that holds a file for a moment.
 
-use std::io::{self, ErrorKind, Read, Write};
+mod lock;
+mod removal;
+
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -9,10 +13,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::units::{KB, MB};
+pub use lock::Lock;
+pub use removal::{Inventory, OwnFolder};
+
+use crate::error::refuse;
+use crate::units::{Bytes, KB, MB};
 use crate::{host, interrupt};
 
 const PATIENCE: Duration = Duration::from_secs(15);
+/// The row counts of the 32,000 tables that a database can have take a quarter of this.
+const MAX_MANIFEST_BYTES: u64 = 32 * MB;
 
 /// Repeats `attempt` while it fails because another process holds the file.
 pub fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
@@ -32,35 +42,17 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
         .with_context(|| format!("cannot rename {} to {}", from.display(), to.display()))
 }
 
-/// Removes a file or a whole folder, if it is there. Links are not followed.
-pub fn remove(path: &Path) -> Result<()> {
-    let removed = patiently(|| {
-        if std::fs::symlink_metadata(path)?.is_dir() {
-            std::fs::remove_dir_all(path)
-        } else {
-            std::fs::remove_file(path)
-        }
-    });
-    match removed {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        other => other.with_context(|| format!("cannot remove {}", path.display())),
-    }
-}
-
-/// Leaves an empty folder at `path`.
-pub fn recreate(path: &Path) -> Result<()> {
-    remove(path)?;
-    Ok(fs_err::create_dir_all(path)?)
-}
-
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    static DRAFTS: LazyLock<Inventory> = LazyLock::new(|| Inventory::new(&[r"[^/]+\.fblab-draft"], &[], &[]));
     let draft = path.with_added_extension("fblab-draft");
-    let mut file = fs_err::File::create(&draft)?;
+    let folder = OwnFolder::new(draft.parent().unwrap_or(Path::new("")), &DRAFTS);
+    folder.remove(&draft)?;
+    let mut file = fs_err::File::create_new(&draft)?;
     let written = file.write_all(content.as_ref()).and_then(|()| file.sync_all());
     drop(file);
     if written.is_err() {
-        remove(&draft)?;
+        folder.remove(&draft)?;
     }
     written?;
     rename(&draft, path)
@@ -72,7 +64,47 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 
 /// A cache's manifest. One that is missing or unreadable means that the entry is not cached.
 pub fn read_manifest<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+    let file = std::fs::File::open(path).ok()?;
+    serde_json::from_reader(BufReader::new(file.take(MAX_MANIFEST_BYTES))).ok()
+}
+
+/// The whole file, unless it is larger than `limit`.
+pub fn read(path: &Path, limit: Bytes) -> Result<Vec<u8>> {
+    let size = check_size(path, limit)?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    // A pipe has no size beforehand.
+    fs_err::File::open(path)?.take(limit.0 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit.0 {
+        return Err(too_large(path, limit));
+    }
+    Ok(bytes)
+}
+
+/// The file's size, unless that is over `limit`.
+pub fn check_size(path: &Path, limit: Bytes) -> Result<u64> {
+    match size(path)? {
+        size if size > limit.0 => Err(too_large(path, limit)),
+        size => Ok(size),
+    }
+}
+
+fn too_large(path: &Path, limit: Bytes) -> anyhow::Error {
+    refuse(
+        format!("{} is larger than {limit}, the limit for this kind of file", path.display()),
+        "Check that this is the file you meant.",
+    )
+}
+
+/// Reads to the end, and keeps at most about `limit` bytes: what is cut comes out of the middle.
+pub fn read_both_ends(mut input: impl Read, limit: usize) -> Vec<u8> {
+    const CUT: &[u8] = b"\n[output cut here]\n";
+    let mut kept = Vec::new();
+    while input.by_ref().take(limit as u64 / 16).read_to_end(&mut kept).is_ok_and(|length| length > 0) {
+        if kept.len() > limit {
+            kept.splice(limit / 2..limit * 3 / 4, CUT.iter().copied());
+        }
+    }
+    kept
 }
 
 /// Passes everything from `from` to `to`, telling `progress` the total so far.
@@ -128,25 +160,33 @@ pub fn warm(path: &Path) -> Result<()> {
     pump(fs_err::File::open(path)?, io::sink(), |_| ()).map(drop)
 }
 
-pub fn sha256(path: &Path) -> Result<String> {
-    struct Hashing<'a>(&'a mut Sha256);
-    impl Write for Hashing<'_> {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0.update(bytes);
-            Ok(bytes.len())
-        }
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
+/// Hashes what is written to it.
+#[derive(Default)]
+struct Hashing(Sha256);
+
+impl Write for Hashing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
     }
-    let mut hash = Sha256::new();
-    pump(fs_err::File::open(path)?, Hashing(&mut hash), |_| ())?;
-    Ok(hex::encode(hash.finalize()))
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
-/// The SHA-256 of a value's JSON form.
+pub fn sha256(path: &Path) -> Result<String> {
+    let mut hash = Hashing::default();
+    pump(fs_err::File::open(path)?, &mut hash, |_| ())?;
+    Ok(hex::encode(hash.0.finalize()))
+}
+
+/// The SHA-256 of a value's JSON form, which is never in memory whole.
 pub fn digest(value: &impl Serialize) -> String {
-    hex::encode(Sha256::digest(serde_json::to_vec(value).expect("keys are plain data")))
+    let mut hash = Hashing::default();
+    // The buffer empties itself into the hash as it is dropped.
+    serde_json::to_writer(BufWriter::new(&mut hash), value).expect("keys are plain data");
+    hex::encode(hash.0.finalize())
 }
 
 /// The files below `folder`, sorted. Links are listed and not followed.

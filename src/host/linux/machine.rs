@@ -1,0 +1,140 @@
+//! What the whole machine uses during a run, and who uses it.
+
+use std::collections::HashMap;
+
+use procfs::process::{Process, StatFlags};
+use procfs::{CurrentSI, KernelStats};
+use rustix::thread::sched_getaffinity;
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::host::{MachineUsage, Transfer};
+
+const NANOSECONDS: f64 = 1e9;
+
+/// Start it before the engine's process, and finish it once that is gone.
+pub struct MachineWatch {
+    census: Census,
+    cpu: CpuTotals,
+}
+
+impl MachineWatch {
+    pub fn start() -> Option<Self> {
+        // The census takes a while, so it stays outside the two readings of the CPU.
+        let census = Census::take();
+        let cpu = CpuTotals::read()?;
+        Some(Self { census, cpu })
+    }
+
+    pub fn finish(self) -> Option<MachineUsage> {
+        let cpu = CpuTotals::read()?;
+        let census = Census::take();
+        let kernel = time_since(&census.kernel_threads, &self.census.kernel_threads);
+        let others = time_since(&census.other_threads, &self.census.other_threads);
+        let interrupts = cpu.interrupt_seconds - self.cpu.interrupt_seconds;
+        let driver = cpu.driver_seconds - self.cpu.driver_seconds;
+        Some(MachineUsage {
+            cores: cpu.cores,
+            cpu_seconds: cpu.busy_seconds - self.cpu.busy_seconds,
+            steal_seconds: Some(cpu.steal_seconds - self.cpu.steal_seconds),
+            overhead_seconds: driver + interrupts + kernel.running,
+            others_running_seconds: Some(others.running),
+            others_waiting_seconds: Some(others.waiting),
+            others_transfer: Some(Transfer {
+                read_bytes: census.transfer.read_bytes.saturating_sub(self.census.transfer.read_bytes),
+                write_bytes: census.transfer.write_bytes.saturating_sub(self.census.transfer.write_bytes),
+            }),
+        })
+    }
+}
+
+/// Totals since the boot, over the cores that fblab may run on.
+#[derive(Default)]
+struct CpuTotals {
+    cores: usize,
+    busy_seconds: f64,
+    /// A part of the busy time.
+    interrupt_seconds: f64,
+    steal_seconds: f64,
+    /// The time of fblab's own process.
+    driver_seconds: f64,
+}
+
+impl CpuTotals {
+    fn read() -> Option<Self> {
+        let allowed = sched_getaffinity(None).ok()?;
+        let all_cores = KernelStats::current().ok()?.cpu_time;
+        // The list has no numbers. If a core is offline they no longer match the mask, and every core counts.
+        let is_numbered = (0..all_cores.len()).filter(|&core| allowed.is_set(core)).count() == allowed.count() as usize;
+        let driver = clock_gettime(ClockId::ProcessCPUTime);
+        let mut totals =
+            Self { driver_seconds: driver.tv_sec as f64 + driver.tv_nsec as f64 / NANOSECONDS, ..Self::default() };
+        let tick = 1.0 / procfs::ticks_per_second() as f64;
+        for (number, core) in all_cores.iter().enumerate() {
+            if is_numbered && !allowed.is_set(number) {
+                continue;
+            }
+            let interrupts = core.irq.unwrap_or(0) + core.softirq.unwrap_or(0);
+            totals.cores += 1;
+            totals.busy_seconds += (core.user + core.nice + core.system + interrupts) as f64 * tick;
+            totals.interrupt_seconds += interrupts as f64 * tick;
+            totals.steal_seconds += core.steal.unwrap_or(0) as f64 * tick;
+        }
+        Some(totals)
+    }
+}
+
+/// Seconds on a core, and seconds in the queue for one.
+#[derive(Clone, Copy, Default)]
+struct ThreadTime {
+    running: f64,
+    waiting: f64,
+}
+
+/// The accounts of every process but fblab's own, as far as this user may read them.
+#[derive(Default)]
+struct Census {
+    /// They mostly work for whoever uses the disk, so their time is not taken for a neighbour's.
+    kernel_threads: HashMap<i32, ThreadTime>,
+    other_threads: HashMap<i32, ThreadTime>,
+    /// A process that ends passes its account on to its parent, so the sum covers short-lived ones too.
+    transfer: Transfer,
+}
+
+impl Census {
+    fn take() -> Self {
+        let mut census = Self::default();
+        for process in procfs::process::all_processes().into_iter().flatten().flatten() {
+            if process.pid as u32 != std::process::id() {
+                census.count(&process);
+            }
+        }
+        census
+    }
+
+    /// A process may end at any moment. What can no longer be read is left out.
+    fn count(&mut self, process: &Process) {
+        let Ok(stat) = process.stat() else { return };
+        let is_kernel = StatFlags::from_bits_truncate(stat.flags).contains(StatFlags::PF_KTHREAD);
+        if !is_kernel && let Ok(io) = process.io() {
+            self.transfer.read_bytes += io.read_bytes;
+            self.transfer.write_bytes += io.write_bytes;
+        }
+        let threads = if is_kernel { &mut self.kernel_threads } else { &mut self.other_threads };
+        for thread in process.tasks().into_iter().flatten().flatten() {
+            let Ok(time) = thread.schedstat() else { continue };
+            let running = time.sum_exec_runtime as f64 / NANOSECONDS;
+            let waiting = time.run_delay as f64 / NANOSECONDS;
+            threads.insert(thread.tid, ThreadTime { running, waiting });
+        }
+    }
+}
+
+fn time_since(now: &HashMap<i32, ThreadTime>, earlier: &HashMap<i32, ThreadTime>) -> ThreadTime {
+    let mut total = ThreadTime::default();
+    for (thread, time) in now {
+        let before = earlier.get(thread).copied().unwrap_or_default();
+        total.running += (time.running - before.running).max(0.0);
+        total.waiting += (time.waiting - before.waiting).max(0.0);
+    }
+    total
+}

@@ -1,0 +1,204 @@
+//! Parts what the machine and the volume did during a run into the engine's and other people's.
+//!
+//! The volume does more for an engine than the engine asks: it reads ahead, and the file system writes its own
+//! records. So the rest is other people's only where their own accounts show it, or where it is more than the engine
+//! can have caused.
+
+use std::io::{Seek, SeekFrom, Write};
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::host::{MachineUsage, Meter, Volume};
+use crate::results::{Cache, OthersLoad, Run};
+use crate::units::{KB, MB};
+
+/// The file system's own reads and writes, as a share of the engine's.
+const METADATA_SHARE: f64 = 0.125;
+/// What read-ahead may fetch in vain, as a share of the engine's bytes. It has been seen to reach 35%.
+const READ_AHEAD_SHARE: f64 = 0.5;
+/// Starting a process reads and writes a little besides.
+const START_UP_REQUESTS: u64 = 1000;
+const START_UP_BYTES: u64 = 2 * MB;
+/// An engine's scattered writes cost a copy-on-write file system about twice what the probe's do.
+const WRITE_COST_ALLOWANCE: u64 = 3;
+
+/// What is known of a run besides its stored counters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    pub machine: Option<MachineUsage>,
+    /// The bytes that the engine's own process made the disk deliver, where the OS tells.
+    pub fetched_bytes: Option<u64>,
+    /// The size of the file that the run reads.
+    pub input_bytes: u64,
+    pub page_size: u32,
+    /// From `measure_write_cost`.
+    pub write_cost: u64,
+}
+
+pub fn others_load(run: &Run, known: Circumstances) -> Option<OthersLoad> {
+    let cpu_seconds = others_cpu_seconds(run, known);
+    let load = OthersLoad {
+        cpu_seconds,
+        cpu_waiting_seconds: cpu_seconds.and_then(|used| others_waiting_seconds(used, known.machine?)),
+        reads: others_reads(run, known),
+        read_bytes: others_read_bytes(run, known),
+        write_bytes: others_write_bytes(run, known),
+    };
+    (load != OthersLoad::default()).then_some(load)
+}
+
+fn others_cpu_seconds(run: &Run, known: Circumstances) -> Option<f64> {
+    let machine = known.machine?;
+    Some(in_milliseconds((machine.cpu_seconds - machine.overhead_seconds - run.cpu_seconds?).max(0.0)))
+}
+
+/// Programs on cores that the engine cannot use wait too. Only the part that ran on its own cores counts.
+fn others_waiting_seconds(used_seconds: f64, machine: MachineUsage) -> Option<f64> {
+    let part = (used_seconds / machine.others_running_seconds?).min(1.0);
+    Some(in_milliseconds(machine.others_waiting_seconds? * part))
+}
+
+pub fn in_milliseconds(seconds: f64) -> f64 {
+    (seconds * 1000.0).round() / 1000.0
+}
+
+fn pages_asked(run: &Run, known: Circumstances) -> Option<u64> {
+    let by_bytes = run.engine_read_bytes? / u64::from(known.page_size.max(1));
+    Some(run.engine_reads?.max(by_bytes))
+}
+
+/// Read-ahead merges requests. It never makes more of them than there are pages.
+fn others_reads(run: &Run, known: Circumstances) -> Option<u64> {
+    let own_at_most = with_share(pages_asked(run, known)?, METADATA_SHARE) + START_UP_REQUESTS;
+    Some(run.disk_reads?.saturating_sub(own_at_most))
+}
+
+fn others_read_bytes(run: &Run, known: Circumstances) -> Option<u64> {
+    let delivered = run.disk_read_bytes?;
+    let asked = run.engine_read_bytes?;
+    let Some(fetched) = known.fetched_bytes else {
+        let has_read_ahead = with_share(run.disk_reads?, METADATA_SHARE) < pages_asked(run, known)?;
+        let own_at_most = with_share(asked, if has_read_ahead { READ_AHEAD_SHARE } else { METADATA_SHARE });
+        return Some(delivered.saturating_sub(own_at_most + START_UP_BYTES));
+    };
+    // Some file systems read on a process's behalf from threads of their own.
+    let needed = if run.cache == Cache::Cold { asked.min(known.input_bytes) } else { 0 };
+    let own_at_most = with_share(fetched.max(needed), METADATA_SHARE) + START_UP_BYTES;
+    let seen = known.machine.and_then(|machine| machine.others_transfer).map(|transfer| transfer.read_bytes);
+    Some(others_part(delivered, fetched, own_at_most, seen))
+}
+
+fn others_write_bytes(run: &Run, known: Circumstances) -> Option<u64> {
+    let written = run.engine_write_bytes?;
+    let overhead = run.engine_writes? * known.write_cost * WRITE_COST_ALLOWANCE;
+    let own_at_most = with_share(written, METADATA_SHARE) + overhead + START_UP_BYTES;
+    let seen = known.machine.and_then(|machine| machine.others_transfer).map(|transfer| transfer.write_bytes);
+    Some(others_part(run.disk_write_bytes?, written, own_at_most, seen))
+}
+
+/// `seen` is in other processes' accounts. It may have gone to another volume, and it lacks other users' processes.
+fn others_part(total: u64, own: u64, own_at_most: u64, seen: Option<u64>) -> u64 {
+    let sure = total.saturating_sub(own_at_most);
+    let shown = total.saturating_sub(own).min(seen.unwrap_or(0));
+    sure.max(shown)
+}
+
+fn with_share(amount: u64, share: f64) -> u64 {
+    (amount as f64 * (1.0 + share)) as u64
+}
+
+/// The bytes that the file system adds to one forced write of a page: none on ext4 and XFS, and many pages on Btrfs.
+/// It writes the file `probe`, which the caller removes.
+pub fn measure_write_cost(volume: &Volume, probe: &Path) -> Result<u64> {
+    const PAGE: u64 = 8 * KB;
+    const BATCHES: u64 = 4;
+    const WRITES: u64 = 8;
+    if volume.counters().is_none() {
+        return Ok(0);
+    }
+    let mut page = vec![0; PAGE as usize];
+    fastrand::fill(&mut page);
+    let mut file = fs_err::File::create(probe)?;
+    file.write_all(&page.repeat((2 * BATCHES * WRITES) as usize))?;
+    file.sync_all()?;
+    // Others may write meanwhile, so the cheapest batch is the truest.
+    let mut costs = Vec::new();
+    for batch in 0..BATCHES {
+        let mut meter = Meter::start(volume.counters());
+        for write in 0..WRITES {
+            file.seek(SeekFrom::Start(2 * (write * BATCHES + batch) * PAGE))?;
+            file.write_all(&page)?;
+            file.sync_data()?;
+        }
+        costs.extend(meter.total_at(volume.counters()).map(|disk| (disk.write_bytes / WRITES).saturating_sub(PAGE)));
+    }
+    Ok(costs.into_iter().min().unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::pressure::disturbance;
+    use crate::host::Transfer;
+    use crate::results::incident;
+
+    fn attributed(run: &Run, known: Circumstances) -> Run {
+        Run { others: others_load(run, known), ..run.clone() }
+    }
+
+    #[test]
+    fn the_incidents_quiet_runs_stay_usable_and_the_others_are_disturbed() {
+        let known =
+            |run: &Run| Circumstances { input_bytes: run.database_bytes, page_size: 8192, ..Default::default() };
+        let runs: Vec<Run> = incident::runs().iter().map(|run| attributed(run, known(run))).collect();
+        for run in &runs {
+            let is_quiet = incident::QUIET.contains(&run.id.as_str());
+            assert_eq!(disturbance(run, None, 0.1).is_none(), is_quiet, "{}", run.id);
+            assert_eq!(disturbance(run, Some(&runs[0]), 0.1).is_none(), is_quiet, "{}", run.id);
+        }
+    }
+
+    /// Others' MB beside a sweep that makes 2,000 forced writes of a page.
+    fn others_mb(volume_mb: u64, write_cost_kb: u64, seen_mb: u64) -> u64 {
+        let run = Run {
+            engine_writes: Some(2000),
+            engine_write_bytes: Some(16 * MB),
+            disk_write_bytes: Some(volume_mb * MB),
+            ..Run::default()
+        };
+        let seen = Transfer { read_bytes: 0, write_bytes: seen_mb * MB };
+        let machine = MachineUsage { others_transfer: Some(seen), ..MachineUsage::default() };
+        let known = Circumstances { machine: Some(machine), write_cost: write_cost_kb * KB, ..Default::default() };
+        others_write_bytes(&run, known).unwrap() / MB
+    }
+
+    #[test]
+    fn a_file_systems_own_writes_are_not_a_neighbours() {
+        assert_eq!([others_mb(16, 0, 0), others_mb(288, 67, 0)], [0, 0]);
+    }
+
+    #[test]
+    fn a_neighbours_writes_count_whether_or_not_its_account_can_be_read() {
+        assert_eq!([others_mb(96, 0, 80), others_mb(96, 0, 0), others_mb(450, 67, 80)], [80, 76, 80]);
+    }
+
+    #[test]
+    fn writes_to_another_volume_do_not_count() {
+        assert_eq!(others_mb(16, 0, 500), 0);
+    }
+
+    #[test]
+    fn others_cpu_is_what_neither_the_engine_nor_the_kernel_used() {
+        let machine = MachineUsage {
+            cpu_seconds: 10.0,
+            overhead_seconds: 2.0,
+            others_running_seconds: Some(10.0),
+            others_waiting_seconds: Some(4.0),
+            ..MachineUsage::default()
+        };
+        let run = Run { cpu_seconds: Some(3.0), ..Run::default() };
+        let others = others_load(&run, Circumstances { machine: Some(machine), ..Default::default() }).unwrap();
+        assert_eq!((others.cpu_seconds, others.cpu_waiting_seconds), (Some(5.0), Some(2.0)));
+    }
+}
