@@ -16,6 +16,8 @@ use crate::process::{Ending, Finished, last_lines};
 
 /// Now and then fbsvcmgr crashes as it exits, because it unloads the engine under the job's thread.
 pub const REPEATS_AFTER_A_CRASH: usize = 2;
+/// Of one failure, in its message.
+const MAX_MESSAGES: usize = 8;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -47,7 +49,8 @@ fn pattern(text: &str) -> Regex {
 
 /// `log` holds the entries that were written during the job.
 pub fn judge(job: &Job, finished: &Finished, log: &str) -> Outcome {
-    let mut outcome = Outcome::of(complaint(finished), log);
+    let speaker = if matches!(job, Job::Backup { .. } | Job::Restore { .. }) { Speaker::Gbak } else { Speaker::Other };
+    let mut outcome = Outcome::of(complaint_of(speaker, finished), log);
     let missing = match job {
         Job::Validate { .. } | Job::Mend { .. } | Job::OnlineValidate { .. } => {
             judge_validation(job, finished, log, &mut outcome)
@@ -98,7 +101,7 @@ fn unfinished_restore(database: &Path, output: &str) -> Option<Failure> {
     match Header::read(database) {
         Ok(header) if !header.shut_down => None,
         Ok(_) => {
-            let mut failure = from_text(output);
+            let mut failure = from_gbak(output).unwrap_or_else(|| from_last_lines(output));
             failure.message = format!("the restore left the database offline. {}", failure.message);
             Some(failure)
         }
@@ -106,20 +109,37 @@ fn unfinished_restore(database: &Path, output: &str) -> Option<Failure> {
     }
 }
 
-/// The process's own word that it failed.
+/// Only gbak labels its errors. In another's output, such a line is a table's name or an exception's text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Speaker {
+    Gbak,
+    Other,
+}
+
+/// The word of a process that ran SQL that it failed.
 pub fn complaint(finished: &Finished) -> Option<Failure> {
+    complaint_of(Speaker::Other, finished)
+}
+
+fn complaint_of(speaker: Speaker, finished: &Finished) -> Option<Failure> {
+    let output = &finished.output;
+    let of_gbak = |output: &str| if speaker == Speaker::Gbak { from_gbak(output) } else { None };
     let said = match ChildFailure::of(finished) {
-        Some(child) => from_status(&child, &finished.output),
-        None => from_text(&finished.output),
+        Some(child) => {
+            // A service's gbak prints the errors that it goes on after, and gives only the last as a status.
+            let printed_before = output.split(&child.message).next().unwrap_or_default();
+            with_status(of_gbak(printed_before), child)
+        }
+        None => of_gbak(output).unwrap_or_else(|| from_last_lines(output)),
     };
     let message = match &finished.ending {
         Ending::TimedOut => return Some(Failure::new("it exceeded the timeout")),
-        Ending::Success if !gbak_output::has_errors(&finished.output) => return None,
+        Ending::Success if speaker == Speaker::Other || !gbak_output::has_errors(output) => return None,
         Ending::Crash(how) => format!("the engine crashed ({how}). {}", said.message).trim_end().to_owned(),
         Ending::Failure(code) if said.message.is_empty() => format!("the engine ended with exit code {code}"),
         Ending::Failure(_) | Ending::Success => said.message,
     };
-    let answered = finished.output.lines().filter(|line| is_answer(line)).count();
+    let answered = output.lines().filter(|line| is_answer(line)).count();
     Some(Failure { message, conditions: said.conditions, answered })
 }
 
@@ -127,31 +147,25 @@ fn is_answer(line: &str) -> bool {
     line.strip_prefix(MARK).is_some_and(|rest| rest.starts_with(' '))
 }
 
-/// A service's gbak prints the errors that it goes on after, and gives only the last as a status.
-fn from_status(child: &ChildFailure, output: &str) -> Failure {
-    let printed_before = output.split(&child.message).next().unwrap_or_default();
-    let mut failure = if gbak_output::errors(printed_before).next().is_some() {
-        from_text(printed_before)
-    } else {
-        Failure::default()
-    };
-    failure.conditions.extend(Conditions::of_status(&child.status));
-    failure.message = if failure.message.is_empty() {
-        child.message.clone()
-    } else {
-        format!("{}; {}", failure.message, child.message)
-    };
+fn with_status(earlier: Option<Failure>, child: ChildFailure) -> Failure {
+    let conditions = Conditions::of_status(&child.status);
+    let Some(mut failure) = earlier else { return Failure { conditions, ..Failure::new(child.message) } };
+    failure.message += &format!("; {}", child.message);
+    failure.conditions.extend(conditions);
     failure
 }
 
-/// gbak's first errors, which name the cause. Of another tool, the end of its output.
-fn from_text(output: &str) -> Failure {
-    const MAX_MESSAGES: usize = 8;
+/// gbak's first errors, which name the cause.
+fn from_gbak(output: &str) -> Option<Failure> {
     let errors: Vec<&str> = gbak_output::errors(output).collect();
-    if !errors.is_empty() {
-        let message = errors[..errors.len().min(MAX_MESSAGES)].join("; ");
-        return Failure { conditions: Conditions::of_lines(errors), ..Failure::new(message) };
+    if errors.is_empty() {
+        return None;
     }
+    let message = errors[..errors.len().min(MAX_MESSAGES)].join("; ");
+    Some(Failure { conditions: Conditions::of_lines(errors), ..Failure::new(message) })
+}
+
+fn from_last_lines(output: &str) -> Failure {
     let lines: Vec<&str> = output.lines().filter(|line| !is_answer(line)).collect();
     // gfix and isql put a dash before each message but the first.
     let messages = lines.iter().map(|line| line.strip_prefix('-').unwrap_or(line).trim_end());
