@@ -1,45 +1,26 @@
-//! fblab tells a Firebird operator, before an upgrade, which maintenance jobs will get slower, by how much and why.
-
-mod analysis;
-mod bundle;
-mod commands;
-mod dataset;
-mod doctor;
-mod error;
-mod files;
-mod firebird;
-mod host;
-mod interrupt;
-mod kit;
-mod lab;
-mod matrix;
-mod parallel;
-mod pause;
-mod probe;
-mod process;
-#[cfg(test)]
-mod properties;
-mod report;
-mod results;
-mod text;
-mod ui;
-mod units;
-mod words;
-
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::error::Exit;
+use fblab::error::{self, Exit};
+use fblab::{commands, interrupt, ui, units};
+
+/// The main thread has only 1 MB on Windows. That is too little for a debug build, and for an engine on deep SQL.
+const STACK_BYTES: usize = 8 * units::MB as usize;
 
 fn main() -> ExitCode {
-    let exit = commands::Cli::parse().execute().unwrap_or_else(|error| {
+    let thread = std::thread::Builder::new().name("fblab".to_owned()).stack_size(STACK_BYTES).spawn(run);
+    let exit = thread.expect("the first thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    ExitCode::from(exit as u8)
+}
+
+fn run() -> Exit {
+    commands::Cli::parse().execute().unwrap_or_else(|error| {
         if interrupt::requested() {
             ui::say("Interrupted.");
             return Exit::Interrupted;
         }
         ui::fail(error::describe(&error));
         Exit::NothingMeasured
-    });
-    ExitCode::from(exit as u8)
+    })
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::host::{self, Usage};
+use crate::host::{self, LoadFault, Usage};
 use crate::units::MB;
 use crate::{files, interrupt, pause};
 
@@ -34,6 +34,8 @@ pub enum Ending {
     Failure(i32),
     /// With the signal or the exception, in words.
     Crash(String),
+    /// The OS ended it before it ran, with this status.
+    NotLoaded(LoadFault, i32),
     TimedOut,
 }
 
@@ -102,6 +104,12 @@ impl Command {
                 _ if timed_out => Ending::TimedOut,
                 Some(0) => Ending::Success,
                 Some(code @ 1..=255) => Ending::Failure(code),
+                Some(code)
+                    if code < 0
+                        && let Some(fault) = host::load_fault(code) =>
+                {
+                    Ending::NotLoaded(fault, code)
+                }
                 _ => Ending::Crash(status.to_string()),
             };
             let output = output.join().expect("draining does not panic");

@@ -1,16 +1,24 @@
 #!/usr/bin/env bash
 # Lints the MSVC target, builds fblab.exe, and tests it under Wine. Needs Debian and root for the first set-up.
-# Arguments go to the Wine tests.
+#
+#   test.sh               the unit tests, tests/wine, and the part of tests/lab that fits CI's time
+#   test.sh --all         the same with all of tests/lab
+#   test.sh --lab NAME... only the tests of tests/lab whose names hold one of these
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 toolchain=${FBLAB_WINDOWS_TOOLCHAIN:-${XDG_CACHE_HOME:-$HOME/.cache}/fblab-windows}
 gnu=x86_64-pc-windows-gnu
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 # Twice, in case a download fails.
 .ci/windows/setup.sh "$toolchain" || .ci/windows/setup.sh "$toolchain"
 # shellcheck source=/dev/null
 . "$toolchain/env.sh"
 
-cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnings
+# Wine has no pip.
+export FBLAB_WINE_WHEELS=$target/tmp/wine-wheels FBLAB_WINDOWS_BUILD=$target/$gnu/debug
+fetch() { FBLAB_FETCH=wheel cargo run -q --locked --features wine -- kits fetch --kits "$FBLAB_WINE_WHEELS/$1" --platform "$@"; }
+fetch windows-x64 3.0.14 4.0.7 5.0.4
+fetch linux-x64 3.0.14
 cargo build --locked --target $gnu --features wine --bin fblab --example stand-in
 
 # One server for all tests. Otherwise Wine starts its services anew for each, and they hold the test's pipes.
@@ -18,5 +26,17 @@ wineserver --persistent </dev/null >/dev/null 2>&1 || true
 trap 'wineserver --kill || true' EXIT
 wine cmd /c exit </dev/null >/dev/null 2>&1
 
-cargo test --locked --target $gnu --features wine --bin fblab
-FBLAB_WINDOWS_BUILD=$(realpath "${CARGO_TARGET_DIR:-target}/$gnu/debug") cargo test --locked --features wine --test wine -- "$@"
+lab() { cargo test --locked --target $gnu --features wine --test lab -- "$@"; }
+if [ "${1:-}" = --lab ]; then
+  lab "${@:2}"
+  exit
+fi
+
+cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnings
+cargo test --locked --target $gnu --features wine --lib
+cargo test --locked --features wine --test wine
+if [ "${1:-}" = --all ]; then
+  lab
+else
+  lab commands:: losses:: kits:: faults::a_
+fi

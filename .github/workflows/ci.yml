@@ -11,13 +11,38 @@ permissions:
   contents: read
 
 jobs:
-  test:
+  # On its own, so that a failing test does not take the binaries away.
+  build:
     strategy:
       fail-fast: false
       matrix:
         include:
           - { os: ubuntu-22.04, platform: linux-x64, program: fblab }
           - { os: windows-2022, platform: windows-x64, program: fblab.exe }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: cargo build --locked --release
+      - name: Name the binary
+        run: mkdir dist && cp "target/release/${{ matrix.program }}" "dist/${{ matrix.platform }}-${{ matrix.program }}"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: binary-${{ matrix.platform }}
+          path: dist
+          if-no-files-found: error
+
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-22.04, platform: linux-x64 }
+          - { os: windows-2022, platform: windows-x64 }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     defaults:
@@ -34,7 +59,6 @@ jobs:
         run: diskperf -y
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: cargo build --locked --release
       - name: Quickstart, on the official kits
         env:
           FBLAB_FETCH: official
@@ -46,17 +70,13 @@ jobs:
         with:
           name: quickstart-${{ matrix.platform }}
           path: reports/ci
+      - name: The doctor, on the kits that the quickstart fetched
+        run: cargo run --locked --release -- doctor --format md >> "$GITHUB_STEP_SUMMARY"
       - run: cargo test --locked
-      - name: Name the binary
-        run: mkdir dist && cp "target/release/${{ matrix.program }}" "dist/${{ matrix.platform }}-${{ matrix.program }}"
-      - uses: actions/upload-artifact@v4
-        with:
-          name: binary-${{ matrix.platform }}
-          path: dist
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')
-    needs: test
+    needs: [build, test]
     runs-on: ubuntu-22.04
     permissions:
       contents: write

@@ -11,13 +11,23 @@
       </ScheduleByDay>
     </CalendarTrigger>
   </Triggers>
+  <Principals>
+    <Principal id="Author">
+      <!-- An administrator's task is elevated, so it can switch the disk counters on. Register it from an elevated prompt.
+           For any other account this changes nothing. To never elevate, write LeastPrivilege. -->
+      <RunLevel>HighestAvailable</RunLevel>
+    </Principal>
+  </Principals>
   <Settings>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <WakeToRun>true</WakeToRun>
     <MultipleInstancesPolicy>IgnoreNew</MultipleInstancesPolicy>
     <ExecutionTimeLimit>PT20H</ExecutionTimeLimit>
     <!-- Normal. The default of 7 is below normal, which would be part of the measurement. -->
     <Priority>4</Priority>
   </Settings>
-  <Actions>
+  <Actions Context="Author">
     <Exec>
       <Command>D:\fblab\nightly.cmd</Command>
     </Exec>

@@ -17,13 +17,11 @@ impl Run {
             && !self.has(Flag::Interrupted)
     }
 
-    /// Whether the volume's reads are the engine's own. Those of a steady neighbour leave a run usable, but blur them.
-    pub fn has_own_disk_reads(&self) -> bool {
-        const MAX_OTHERS_SHARE: f64 = 0.02;
+    /// Whether others had at most `max_share` of the volume's reads. A steady neighbour leaves a run usable, but blurs them.
+    pub fn has_own_disk_reads(&self, max_share: f64) -> bool {
         let others = self.others.unwrap_or_default();
-        let is_small = |part: Option<u64>, whole: Option<u64>| {
-            part.unwrap_or(0) as f64 <= MAX_OTHERS_SHARE * whole.unwrap_or(0) as f64
-        };
+        let is_small =
+            |part: Option<u64>, whole: Option<u64>| part.unwrap_or(0) as f64 <= max_share * whole.unwrap_or(0) as f64;
         is_small(others.read_bytes, self.disk_read_bytes) && is_small(others.reads, self.disk_reads)
     }
 }

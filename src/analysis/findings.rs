@@ -137,11 +137,21 @@ pub fn find(sides: &Sides, statements: &[StatementChange]) -> (Vec<Finding>, Vec
     (answers.into_iter().filter_map(|(name, answer)| Some(name.with(answer??))).collect(), undecided)
 }
 
-/// The volume's counters speak only for runs that were cold and had its reads to themselves.
+/// The volume's counters speak only for runs that were cold and undisturbed.
 fn kb_per_read(side: &Side) -> Option<f64> {
-    let runs =
-        side.finished().filter(|run| run.is_usable() && run.has_own_disk_reads() && !run.has(Flag::ColdUnconfirmed));
-    median(runs.filter(|run| run.disk_read_bytes >= Some(MB)).filter_map(|run| Rates::of(run).kb_per_read))
+    let runs = side.finished().filter(|run| run.is_usable() && !run.has(Flag::ColdUnconfirmed));
+    median(runs.filter(|run| run.disk_read_bytes >= Some(MB)).filter_map(|run| own_kb_per_read(run, page_kb(side))))
+}
+
+/// A neighbour only adds requests. So beside one, large requests can still be shown, and small ones cannot.
+fn own_kb_per_read(run: &Run, page_kb: f64) -> Option<f64> {
+    const MAX_OTHERS_SHARE: f64 = 0.125;
+    if run.has_own_disk_reads(MAX_OTHERS_SHARE) {
+        return Rates::of(run).kb_per_read;
+    }
+    let own_bytes = run.disk_read_bytes?.saturating_sub(run.others?.read_bytes.unwrap_or(0));
+    let at_least = own_bytes as f64 / KB as f64 / run.disk_reads?.max(1) as f64;
+    (at_least >= READING_AHEAD * page_kb).then_some(at_least)
 }
 
 fn page_kb(side: &Side) -> f64 {

@@ -12,6 +12,9 @@ const MIN_OTHERS_BYTES: u64 = 4 * MB;
 /// While a core is free for everyone, a neighbour costs the engine only shared caches and half-cores.
 const WEIGHT_WITH_FREE_CORES: f64 = 0.5;
 
+/// Others whose calls are within this factor on both sides did the same on both.
+const CALLS_TOLERANCE: f64 = 1.25;
+
 /// What a neighbour can take from an engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Resource {
@@ -38,7 +41,7 @@ impl Resource {
         match self {
             Self::Cpu => format!("other programs kept {rate:.1} cores busy"),
             Self::Steal => format!("the hypervisor withheld {:.0}% of the CPU time", rate * 100.0),
-            Self::DiskBytes => format!("others moved {}/s on the volume", Bytes(rate as u64)),
+            Self::DiskBytes => format!("others moved about {}/s on the volume", Bytes(rate as u64)),
             Self::DiskRequests => format!("others made {} reads a second on the volume", figure(rate)),
         }
     }
@@ -51,6 +54,8 @@ struct Pressure {
     rate: f64,
     /// The share of the run's time that it could account for.
     share: f64,
+    /// On Windows, the bytes a second that others asked for. There `rate` may hold some of the engine's own read-ahead.
+    call_rate: Option<f64>,
 }
 
 impl Pressure {
@@ -64,10 +69,15 @@ impl Pressure {
         }
     }
 
-    /// Whether it is unlike a load of `other_rate`, by enough to move the time by a real part of the margin.
-    fn exceeds(self, other_rate: f64, resource: Resource, margin: f64) -> bool {
-        let is_alike = self.rate <= other_rate * resource.tolerance();
-        !is_alike && self.share * (1.0 - other_rate / self.rate) > real_share(margin)
+    /// Whether it is unlike `other`, by enough to move the time by a real part of the margin.
+    fn exceeds(self, other: Self, resource: Resource, margin: f64) -> bool {
+        let mut excess = self.rate - other.rate;
+        let mut is_alike = self.rate <= other.rate * resource.tolerance();
+        if let Some((calls, other_calls)) = self.call_rate.zip(other.call_rate) {
+            excess = excess.min(calls - other_calls);
+            is_alike |= calls <= other_calls * CALLS_TOLERANCE;
+        }
+        !is_alike && self.share * excess / self.rate > real_share(margin)
     }
 
     fn of_cpu(run: &Run, seconds: f64) -> Option<Self> {
@@ -78,7 +88,7 @@ impl Pressure {
         let sure_rate = (wanted_seconds - CPU_NOISE_SECONDS).max(0.0) / seconds;
         let engine_cores = (run.cpu_seconds.unwrap_or(0.0) / seconds).max(1.0);
         let weight = if sure_rate + engine_cores > cores { 1.0 } else { WEIGHT_WITH_FREE_CORES };
-        Some(Self { rate, share: (weight * sure_rate / cores).min(1.0) })
+        Some(Self { rate, share: (weight * sure_rate / cores).min(1.0), call_rate: None })
     }
 
     /// Time is stolen from whoever wants to run, so the engine bears its share of the busy time. What falls on an
@@ -92,6 +102,7 @@ impl Pressure {
         Some(Self {
             rate: stolen / (stolen + machine.cpu_seconds).max(CPU_NOISE_SECONDS),
             share: sure * engines_part / seconds,
+            call_rate: None,
         })
     }
 
@@ -106,13 +117,17 @@ impl Pressure {
         } else {
             waiting_share(run, seconds) * theirs as f64 / (theirs + own) as f64
         };
-        Some(Self { rate: theirs as f64 / seconds, share })
+        Some(Self {
+            rate: theirs as f64 / seconds,
+            share,
+            call_rate: others.call_bytes.map(|bytes| bytes as f64 / seconds),
+        })
     }
 
     fn of_disk_requests(run: &Run, seconds: f64) -> Option<Self> {
         let theirs = run.others?.reads? as f64;
         let share = if run.cache == Cache::Cold { theirs / run.disk_reads?.max(1) as f64 } else { 0.0 };
-        Some(Self { rate: theirs / seconds, share: waiting_share(run, seconds) * share })
+        Some(Self { rate: theirs / seconds, share: waiting_share(run, seconds) * share, call_rate: None })
     }
 }
 
@@ -132,18 +147,47 @@ pub fn real_share(margin: f64) -> f64 {
 pub fn disturbance(run: &Run, partner: Option<&Run>, margin: f64) -> Option<String> {
     Resource::ALL.into_iter().find_map(|resource| {
         let own = Pressure::on(run, resource)?;
-        let partners_rate = partner.and_then(|partner| Pressure::on(partner, resource)).unwrap_or_default().rate;
-        let expected_rate = match resource {
-            Resource::Steal => partners_rate * more_wake_ups(run, partner?),
-            _ => partners_rate,
-        };
-        if !own.exceeds(expected_rate, resource, margin) {
+        let mut expected = partner.and_then(|partner| Pressure::on(partner, resource)).unwrap_or_default();
+        let partners_rate = expected.rate;
+        if resource == Resource::Steal {
+            expected.rate *= more_wake_ups(run, partner?);
+        }
+        if resource == Resource::DiskRequests
+            && let Some(partner) = partner
+            && let Some(hidden) = hidden_requests(own.rate, run, partner)
+        {
+            expected.rate = expected.rate.max(hidden);
+        }
+        if !own.exceeds(expected, resource, margin) {
             return None;
         }
         let beside =
             partner.map(|partner| format!(", against {} during {}", amount(resource, partners_rate), partner.id));
         Some(format!("{}{}{}", resource.describe(own.rate), totals(run, resource), beside.unwrap_or_default()))
     })
+}
+
+/// The others' requests a second during `partner`, going by their bytes. An engine with read-ahead makes far
+/// fewer requests than it has pages, so a neighbour's requests hide among its own.
+fn hidden_requests(own_rate: f64, run: &Run, partner: &Run) -> Option<f64> {
+    let all_requests = partner.disk_reads? as f64 / partner.seconds?;
+    Some((own_rate * shared_reading(run, partner)?).min(all_requests))
+}
+
+/// The share of the others' reading during `run` that `partner` can be shown to have borne too.
+fn shared_reading(run: &Run, partner: &Run) -> Option<f64> {
+    let own = run.others?;
+    let partners = partner.others?;
+    let own_rate = own.read_bytes? as f64 / run.seconds?;
+    let mut shared_rate = partners.read_bytes? as f64 / partner.seconds?;
+    if let Some(calls) = own.call_bytes
+        && let Some(partners_calls) = partners.call_bytes
+    {
+        // On Windows, the partner's own read-ahead can pass for others' bytes, but not for their calls.
+        let more_calls = calls as f64 / run.seconds? - partners_calls as f64 / partner.seconds?;
+        shared_rate = shared_rate.min(own_rate - more_calls);
+    }
+    (own_rate > 0.0).then(|| (shared_rate / own_rate).clamp(0.0, 1.0))
 }
 
 /// How many times as often `run` waited for the disk as `partner`, and at least 1. Each wait ends with a wake-up, and a
@@ -203,12 +247,13 @@ pub fn unlike_load(first: &[&Run], second: &[&Run], margin: f64) -> Option<Strin
         let pressures: Vec<Pressure> = runs.iter().filter_map(|run| Pressure::on(run, resource)).collect();
         let rate = super::median(pressures.iter().map(|pressure| pressure.rate)).unwrap_or(0.0);
         let share = super::median(pressures.iter().map(|pressure| pressure.share)).unwrap_or(0.0);
-        Pressure { rate, share }
+        let call_rate = super::median(pressures.iter().filter_map(|pressure| pressure.call_rate));
+        Pressure { rate, share, call_rate }
     };
     for resource in [Resource::Cpu, Resource::DiskBytes, Resource::DiskRequests] {
         let loads = [typical(first, resource), typical(second, resource)];
         for (lab, own, other) in [("first", loads[0], loads[1]), ("second", loads[1], loads[0])] {
-            if own.exceeds(other.rate, resource, margin) {
+            if own.exceeds(other, resource, margin) {
                 return Some(format!(
                     "{} in the {lab} lab, against {} in the other",
                     resource.describe(own.rate),

@@ -5,6 +5,9 @@ use serde::Serialize;
 use super::cases::Case;
 use crate::results::{Cache, Flag, Lab, Run, Storage};
 
+/// A few bytes in small reads of a neighbour's would already multiply the requests.
+const MAX_OTHERS_SHARE: f64 = 0.02;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Projection {
     pub storage: String,
@@ -22,7 +25,7 @@ pub struct Projection {
 
 fn estimate(run: &Run, storage: &Storage) -> Option<(f64, &'static str)> {
     if !run.is_usable()
-        || !run.has_own_disk_reads()
+        || !run.has_own_disk_reads(MAX_OTHERS_SHARE)
         || run.is_failure()
         || run.cache != Cache::Cold
         || run.has(Flag::NoWork)

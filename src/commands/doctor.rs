@@ -5,14 +5,16 @@ use anyhow::Result;
 
 use super::plain::Output;
 use crate::dataset::Workspace;
-use crate::error::{self, Exit};
+use crate::error::Exit;
+use crate::firebird::installation::Platform;
 use crate::host::{self, Medium, Volume};
+use crate::kit::Store;
 use crate::lab::{Fetch, Folders, Setup};
 use crate::results::probes::{Check, Diagnosis, Health};
 use crate::units::Bytes;
 use crate::{doctor, files, interrupt, matrix, report};
 
-/// Exits with 2 if any line is a problem.
+/// Exits with 2 if any line is a problem. Every format but the table leaves out private names, so that you can send it on.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Also check this lab's sources, disk space and size against the RAM
@@ -28,16 +30,19 @@ pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
     let quick = doctor::quick(&volume, &work, Duration::from_secs(2));
     // What stops a check is a finding too, and must not hide the others.
     let or_problem = |name, checks: Result<Vec<Check>>| {
-        checks.unwrap_or_else(|error| {
-            let described = error::describe(&error);
-            let (cause, remedy) =
-                described.split_once('\n').unwrap_or((&described, "Mend that, and run the doctor again."));
-            vec![Check::new(name, Health::Problem, cause, remedy)]
-        })
+        checks.unwrap_or_else(|error| vec![Check::failed(name, &error, "it could not be done")])
     };
     let mut checks = Vec::new();
     if volume.medium() == Medium::Disk {
-        checks = or_problem("self-test", Workspace::borrow(&work, "`fblab doctor`", doctor::self_test));
+        let tests = Workspace::borrow(&work, "`fblab doctor`", |workspace| {
+            let mut checks = or_problem("self-test", doctor::self_test(&workspace.scratch()));
+            if Platform::of_host().is_windows() {
+                let store = Store::at(&folders.kits)?;
+                checks.extend(or_problem("self-test", doctor::windows_checks(workspace, &store, plan.as_ref())));
+            }
+            Ok(checks)
+        });
+        checks = or_problem("self-test", tests);
     }
     checks.extend(quick);
     checks.extend(match plan {
@@ -54,9 +59,10 @@ pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
     });
     interrupt::check()?;
     let has_problem = checks.iter().any(|check| check.status == Health::Problem);
-    arguments.output.print(
-        &Diagnosis { fblab: env!("CARGO_PKG_VERSION"), host: host::describe(&volume), checks },
-        report::probes::diagnosis,
-    )?;
+    let mut diagnosis = Diagnosis { fblab: env!("CARGO_PKG_VERSION"), host: host::describe(&volume), checks };
+    if !arguments.output.is_table() {
+        diagnosis = diagnosis.without_private_names();
+    }
+    arguments.output.print(&diagnosis, report::probes::diagnosis)?;
     Ok(if has_problem { Exit::NothingMeasured } else { Exit::Finished })
 }

@@ -4,9 +4,8 @@ use anyhow::{Result, ensure};
 
 use crate::dataset::Workspace;
 use crate::error::{self, Exit, refuse};
-use crate::firebird::config::Config;
 use crate::firebird::installation::Platform;
-use crate::firebird::root::{Root, check_engine_folder};
+use crate::firebird::root::check_engine_folder;
 use crate::kit::{self, Channel, Kit, Request, Store, catalogue};
 use crate::lab::Folders;
 use crate::report::document::Kind::{Text, Word};
@@ -171,11 +170,6 @@ fn verify_one(store: &Store, kit: &Kit, workspace: &Workspace) -> Result<String>
         return Ok(format!("{} {hash}; it is for {} and was not run", installation.build.name, installation.platform));
     }
     store.supply_libraries(kit)?;
-    let scratch = workspace.scratch();
-    let root = Root::create(installation, &[], &workspace.own, &workspace.root("verify"), &Config::default())?;
-    let ways = [(Via::Tools, installation.has_tools), (Via::Services, installation.is_loadable())];
-    ways.into_iter()
-        .filter(|(_, works)| *works)
-        .try_for_each(|(via, _)| kit::smoke_test(installation, &root, via, &scratch))?;
+    kit::smoke_test_every_way(installation, &workspace.own, &workspace.root("verify"), &workspace.scratch())?;
     Ok(format!("{} {hash}, and passed its smoke test", installation.build.name))
 }

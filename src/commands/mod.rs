@@ -29,8 +29,8 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::error::Exit;
-use crate::interrupt;
 use crate::lab::Folders;
+use crate::{files, host, interrupt};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -125,6 +125,9 @@ enum Command {
     Completions(completions::Arguments),
     #[command(hide = true)]
     Embedded(embedded::Arguments),
+    /// The doctor's child, which reads a known number of bytes
+    #[command(hide = true)]
+    ReadThrough { file: PathBuf },
 }
 
 #[derive(Args)]
@@ -150,8 +153,10 @@ impl Places {
 
 impl Cli {
     pub fn execute(self) -> Result<Exit> {
-        if !matches!(self.command, Command::Embedded(_)) {
+        if !matches!(self.command, Command::Embedded(_) | Command::ReadThrough { .. }) {
             interrupt::listen()?;
+            // `fblab doctor` reports a refusal. A sleep that comes all the same flags its run.
+            let _ = host::stay_awake();
         }
         match self.command {
             Command::Run(arguments) => run::execute(&arguments, &self.places),
@@ -171,6 +176,7 @@ impl Cli {
             Command::Schema => schema::execute(),
             Command::Completions(arguments) => completions::execute(&arguments),
             Command::Embedded(arguments) => embedded::execute(&arguments),
+            Command::ReadThrough { file } => files::warm(&file).map(|()| Exit::Finished),
         }
     }
 }

@@ -113,8 +113,8 @@ impl Reading {
                 self.start,
             )?);
         }
-        Workspace::borrow(&folders.work, "`fblab probe`", |scratch| {
-            probe(&mut Subject::scratch(scratch, streams, regions, self.size.unwrap_or(usual))?)
+        Workspace::borrow(&folders.work, "`fblab probe`", |workspace| {
+            probe(&mut Subject::scratch(&workspace.scratch(), streams, regions, self.size.unwrap_or(usual))?)
         })
     }
 }

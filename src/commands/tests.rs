@@ -29,7 +29,7 @@ fn reference(command: &clap::Command, path: &str) -> String {
 
 #[test]
 fn the_command_reference_is_current() {
-    const UPDATE: &str = "FBLAB_UPDATE_DOCS=1 cargo test --bin fblab reference";
+    const UPDATE: &str = "FBLAB_UPDATE_DOCS=1 cargo test --lib reference";
     let mut command = Cli::command();
     command.build();
     let text =

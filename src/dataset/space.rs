@@ -11,7 +11,7 @@ use crate::results::Maintenance;
 use crate::units::{Bytes, MB};
 
 /// The engines' private roots, locks and smoke tests.
-const PER_ENGINE: u64 = 60 * MB;
+const PER_ENGINE: u64 = 100 * MB;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Space {

@@ -1,5 +1,6 @@
 //! fblab's own folder inside the work folder. Everything that it deletes or lets an engine open is in here.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -42,6 +43,12 @@ impl Workspace {
     /// Looks, and changes nothing.
     pub fn at(work: &Path) -> Result<Self> {
         let own = OwnFolder::new(files::real_path(work)?.join(NAME), &INVENTORY);
+        if std::fs::read_dir(&own.top).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+            return Err(refuse(
+                format!("{} belongs to another account, and holds copies of its data", own.top.display()),
+                "Run fblab as that account or as an administrator, or give --work another folder.",
+            ));
+        }
         own.check(LOCK, "--work")?;
         Ok(Self { own, lock: None })
     }
@@ -78,11 +85,11 @@ impl Workspace {
         Ok(fs_err::create_dir_all(self.scratch())?)
     }
 
-    /// Lends an empty scratch folder to `work`, and leaves nothing behind that was not there before.
-    pub fn borrow<T>(folder: &Path, purpose: &str, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    /// Lends the folder, with its scratch folder empty, to `work`, and leaves nothing behind that was not there before.
+    pub fn borrow<T>(folder: &Path, purpose: &str, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let mut workspace = Self::at(folder)?;
         workspace.claim(purpose)?;
-        let result = work(&workspace.scratch());
+        let result = work(&workspace);
         if workspace.cached()?.is_empty() { workspace.remove() } else { workspace.tidy() }?;
         result
     }

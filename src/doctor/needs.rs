@@ -14,7 +14,7 @@ pub fn needs(setup: &Setup) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     for (folder, needed, free) in setup.space()? {
         let found = format!("the lab needs {needed} in {}, and {free} is free", folder.display());
-        checks.push(match free.0 {
+        let check = match free.0 {
             free if free >= needed.most => Check::ok("free space", found),
             free => Check::new(
                 "free space",
@@ -22,32 +22,29 @@ pub fn needs(setup: &Setup) -> Result<Vec<Check>> {
                 found,
                 "Free some space, or move --work.",
             ),
-        });
-    }
-    const NAME: &str = "size against RAM";
-    let ram = host::describe(&setup.volume).ram_bytes;
-    for recipe in &setup.recipes {
-        let (name, size) = (&recipe.database.name, Space::of_one_copy(&recipe.source));
-        let Some(ram) = ram.filter(|_| size.most > 0) else {
-            checks.push(Check::new(
-                NAME,
-                Unknown,
-                format!("the size of {name} or of the RAM is not known beforehand"),
-                "Warm runs that do not fit are flagged.",
-            ));
-            continue;
         };
-        let found = format!("{name} takes {size}, and the RAM is {}", Bytes(ram));
-        checks.push(if size.most > ram / 5 * 4 && setup.plan.caches.contains(&Cache::Warm) {
-            Check::new(
-                NAME,
-                Warning,
-                format!("{found}, so warm runs may not be warm"),
-                "Measure only `cache: cold`, or use a smaller database.",
-            )
-        } else {
-            Check::ok(NAME, found)
-        });
+        checks.push(check.shared_as(format!("the lab needs {needed} in a folder where {free} is free")));
+    }
+    let ram = host::describe(&setup.volume).ram_bytes;
+    let has_warm_runs = setup.plan.caches.contains(&Cache::Warm);
+    for recipe in &setup.recipes {
+        let size = Space::of_one_copy(&recipe.source);
+        let shared = size_against_ram("a database", size, ram, has_warm_runs).found;
+        checks.push(size_against_ram(&recipe.database.name, size, ram, has_warm_runs).shared_as(shared));
     }
     Ok(checks)
+}
+
+fn size_against_ram(database: &str, size: Space, ram: Option<u64>, has_warm_runs: bool) -> Check {
+    const NAME: &str = "size against RAM";
+    let Some(ram) = ram.filter(|_| size.most > 0) else {
+        let found = format!("the size of {database} or of the RAM is not known beforehand");
+        return Check::new(NAME, Unknown, found, "Warm runs that do not fit are flagged.");
+    };
+    let found = format!("{database} takes {size}, and the RAM is {}", Bytes(ram));
+    if has_warm_runs && size.most > ram / 5 * 4 {
+        let found = format!("{found}, so warm runs may not be warm");
+        return Check::new(NAME, Warning, found, "Measure only `cache: cold`, or use a smaller database.");
+    }
+    Check::ok(NAME, found)
 }

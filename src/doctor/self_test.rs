@@ -10,7 +10,7 @@ use crate::results::probes::Health::{Problem, Unknown, Warning};
 use crate::results::probes::{Check, Trial};
 use crate::units::{Bytes, KB, MB, grouped};
 
-const REPORT_IT: &str = "Please send this output in a bug report.";
+pub const REPORT_IT: &str = "Please send the output of `fblab doctor --format json` in a bug report.";
 
 pub fn self_test(scratch: &Path) -> Result<Vec<Check>> {
     let mut subject = Subject::scratch(scratch, 1, 1, Bytes(64 * MB))?;

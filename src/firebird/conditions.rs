@@ -11,7 +11,7 @@ use regex::{Regex, RegexSet};
 
 use super::status::{Code, Status};
 use crate::error::{DISK_FULL_REMEDY, refuse};
-use crate::host;
+use crate::host::{self, LoadFault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
@@ -26,6 +26,7 @@ pub enum Condition {
     /// Stored code or a backup that this engine does not understand.
     NewerFeature,
     DamagedBackup,
+    NotLoaded(LoadFault),
 }
 
 /// The first code of the engine's messages, and of gbak's.
@@ -78,7 +79,8 @@ impl Conditions {
                 Code::Firebird(code) => {
                     MESSAGES.iter().find(|(_, own, _)| *own == code).map(|(condition, ..)| *condition)
                 }
-                Code::System(code) => host::DISK_FULL_ERRORS.contains(&code).then_some(Condition::DiskFull),
+                Code::System(code) if host::DISK_FULL_ERRORS.contains(&code) => Some(Condition::DiskFull),
+                Code::System(code) => host::load_fault(code).map(Condition::NotLoaded),
                 Code::None => None,
             };
             if let Some(condition) = condition {

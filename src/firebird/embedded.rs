@@ -13,6 +13,7 @@ use super::header::Header;
 use super::job::Job;
 use super::root::DONE;
 use super::sql::{MARK, Statement, Wanted};
+use crate::host;
 use crate::results::StatementResult;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub enum Task {
     },
     /// Prints what the client library read from `firebird.conf`.
     Settings(Vec<(String, Kind)>),
+    /// Loads this library too, to learn why the client library could not.
+    Load(PathBuf),
 }
 
 pub fn serve(library: &Path, task: &Task) -> Result<()> {
@@ -33,6 +36,11 @@ pub fn serve(library: &Path, task: &Task) -> Result<()> {
     let result = match task {
         Task::Service(job) => service(&client, job),
         Task::Sql { database, create } => sql(&client, database, *create),
+        Task::Load(engine) => {
+            // Unloading would run code that expects to have been started.
+            std::mem::forget(host::load_library(engine).with_context(|| format!("cannot load {}", engine.display()))?);
+            return Ok(());
+        }
         Task::Settings(keys) => {
             for (key, kind) in keys {
                 if let Some(value) = client.setting(key, *kind)? {

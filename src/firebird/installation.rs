@@ -86,6 +86,15 @@ impl Installation {
         self.libraries().join(if self.platform.is_windows() { "fbclient.dll" } else { "libfbclient.so.2" })
     }
 
+    pub fn engine(&self) -> PathBuf {
+        let name = if self.platform.is_windows() {
+            format!("{}.dll", self.provider)
+        } else {
+            format!("lib{}.so", self.provider)
+        };
+        self.folder.join("plugins").join(name)
+    }
+
     pub fn tool(&self, name: &str) -> PathBuf {
         if self.platform.is_windows() {
             self.folder.join(format!("{name}.exe"))

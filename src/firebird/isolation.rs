@@ -10,16 +10,20 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-/// The engine with names that only `root` has. `None` if it has none of the known names.
+/// The engine with names that only `root` has. `None` unless it has both of the known names.
 pub fn with_private_names(mut engine: Vec<u8>, root: &Path) -> Option<Vec<u8>> {
     static SHARED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)\b(fb(?:\d\d)?_(?:trace|user_mapping))\x00").expect("constant"));
     let places: Vec<_> = SHARED.captures_iter(&engine).filter_map(|found| Some(found.get(1)?.range())).collect();
+    let has = |ending: &[u8]| places.iter().any(|place| engine[place.clone()].ends_with(ending));
+    if !has(b"_trace") || !has(b"_user_mapping") {
+        return None;
+    }
     for place in &places {
         let unique = crate::files::digest(&(root.to_string_lossy(), &engine[place.clone()]));
         engine[place.start + 2..place.end].copy_from_slice(&unique.as_bytes()[..place.len() - 2]);
     }
-    (!places.is_empty()).then_some(engine)
+    Some(engine)
 }
 
 #[cfg(test)]
@@ -39,5 +43,12 @@ mod tests {
         assert_eq!(kept, [true, false, true, false, true, true]);
         assert_eq!(renamed("a").len(), engine.len());
         assert_ne!(renamed("a"), renamed("b"));
+    }
+
+    #[test]
+    fn an_engine_with_only_one_of_the_names_would_still_meet_the_service() {
+        for engine in [&b"\0fb60_trace\0fb60_users\0"[..], b"\0fb60_tracing\0fb60_user_mapping\0"] {
+            assert_eq!(with_private_names(engine.to_vec(), "a".as_ref()), None);
+        }
     }
 }

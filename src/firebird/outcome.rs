@@ -134,6 +134,11 @@ fn complaint_of(speaker: Speaker, finished: &Finished) -> Option<Failure> {
     };
     let message = match &finished.ending {
         Ending::TimedOut => return Some(Failure::new("it exceeded the timeout")),
+        Ending::NotLoaded(fault, code) => {
+            let mut failure = Failure::new(format!("the program did not start (status {code:#X})"));
+            failure.conditions.add(Condition::NotLoaded(*fault), &fault.to_string());
+            return Some(failure);
+        }
         Ending::Success if speaker == Speaker::Other || !gbak_output::has_errors(output) => return None,
         Ending::Crash(how) => format!("the engine crashed ({how}). {}", said.message).trim_end().to_owned(),
         Ending::Failure(code) if said.message.is_empty() => format!("the engine ended with exit code {code}"),

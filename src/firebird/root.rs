@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::conditions::Failure;
 use super::config::{self, Config, Kind};
 use super::embedded::Task;
 use super::installation::{Installation, MAX_BINARY};
-use super::isolation;
 use super::job::{Job, USER, text_of};
+use super::lock_folder::LockFolder;
 use super::outcome::{self, Garbage, Outcome, complaint};
 use super::sql::{Database, MARK, Statement};
 use super::version::{Build, Version};
+use super::{isolation, loading};
 use crate::error::refuse;
 use crate::files::OwnFolder;
 use crate::process::{self, Command, Ending, Feed, Finished};
@@ -28,6 +30,7 @@ pub struct Root {
     binaries: Vec<PathBuf>,
     /// The folder that holds this root and every database that its engine may open.
     own: OwnFolder,
+    locks: LockFolder,
     /// The text of `firebird.conf`.
     pub conf: String,
 }
@@ -60,7 +63,8 @@ impl Root {
             } else if !file.exists() {
                 // A link to a library of the machine that the kits came from.
                 continue;
-            } else if file.is_symlink() || std::fs::hard_link(&file, &place).is_err() {
+            } else if file.is_symlink() || !host::CAN_REMOVE_LOADED_FILES || std::fs::hard_link(&file, &place).is_err()
+            {
                 fs_err::copy(&file, &place)?;
                 // Or it would be written out during a run.
                 files::sync(&place)?;
@@ -75,13 +79,12 @@ impl Root {
             files::copy(file, &place, |_| ())?;
             binaries.push(place);
         }
-        for private in ["lock", "tmp"] {
-            fs_err::create_dir(folder.join(private))?;
-        }
+        fs_err::create_dir(folder.join("tmp"))?;
+        let locks = LockFolder::create(own, folder)?;
         let conf = config.file(&kit.provider, &host::restricted_path(&text_of(&own.top)));
         fs_err::write(folder.join("firebird.conf"), host::engine_bytes(&conf))?;
         fs_err::write(folder.join("databases.conf"), "")?;
-        Ok(Self { installation: kit.at(folder), binaries, own: own.clone(), conf })
+        Ok(Self { installation: kit.at(folder), binaries, own: own.clone(), locks, conf })
     }
 
     pub fn version(&self) -> Version {
@@ -108,18 +111,14 @@ impl Root {
 
     /// Clears what a killed engine leaves behind.
     pub fn reset(&self) -> Result<()> {
-        ["lock", "tmp"].iter().try_for_each(|private| self.own.recreate(&self.installation.folder.join(private)))
+        self.locks.empty()?;
+        self.own.recreate(&self.installation.folder.join("tmp"))
     }
 
     pub fn command(&self, job: &Job, via: Via) -> Result<Command> {
         let mut job = job.clone();
-        // On Windows these two garble anything but ASCII in a path. The way there from this root has only that.
-        if let Job::OnlineValidate { database } | Job::Statistics { database } = &mut job
-            && !text_of(database).is_ascii()
-            && let Some((ups, common)) =
-                self.installation.folder.ancestors().enumerate().find(|(_, common)| database.starts_with(common))
-        {
-            *database = std::iter::repeat_n("..", ups).collect::<PathBuf>().join(database.strip_prefix(common)?);
+        if let Job::OnlineValidate { database } | Job::Statistics { database } = &mut job {
+            *database = self.plain_path(database);
         }
         match via {
             Via::Services => self.embedded(&Task::Service(job)),
@@ -128,6 +127,16 @@ impl Root {
                 self.confined(self.installation.tool(tool), arguments, None)
             }
         }
+    }
+
+    /// On Windows, online validation, gstat and isql's `CREATE DATABASE` garble anything but ASCII in a path. The way
+    /// to a database from this root has only that.
+    fn plain_path(&self, database: &Path) -> PathBuf {
+        let mut ancestors = self.installation.folder.ancestors().enumerate();
+        let relative = ancestors.find_map(|(ups, common)| {
+            Some(std::iter::repeat_n("..", ups).collect::<PathBuf>().join(database.strip_prefix(common).ok()?))
+        });
+        relative.filter(|_| !text_of(database).is_ascii()).unwrap_or_else(|| database.to_owned())
     }
 
     fn embedded(&self, task: &Task) -> Result<Command> {
@@ -142,7 +151,7 @@ impl Root {
         let mut environment = host::engine_environment(&libraries, &folder.join("tmp"))?;
         let own = [
             ("FIREBIRD", folder.clone()),
-            ("FIREBIRD_LOCK", folder.join("lock")),
+            ("FIREBIRD_LOCK", self.locks.path.clone()),
             ("FIREBIRD_TMP", folder.join("tmp")),
         ];
         environment.extend(own.map(|(name, path)| (OsString::from(name), path.into_os_string())));
@@ -200,8 +209,27 @@ impl Root {
 
     /// Asks the engine for its build. A tool's `-z` would give only the tool's.
     pub fn answering_build(&self, via: Via) -> Result<Build> {
-        let answer = self.complete(&Job::Version, &self.command(&Job::Version, via)?, &mut |_| ())?;
+        let answer = self.complete(&Job::Version, &self.command(&Job::Version, via)?, &mut |_| ());
+        let answer = answer.map_err(|error| self.explain_failed_start(error))?;
         Build::find(answer.as_bytes()).with_context(|| format!("the engine did not name its build: {}", answer.trim()))
+    }
+
+    /// Firebird hides the loader's code behind its own message, so a child asks the loader itself.
+    fn explain_failed_start(&self, error: anyhow::Error) -> anyhow::Error {
+        let root = &self.installation;
+        if let Some(fault) = loading::fault_in(&error) {
+            return loading::refusal(fault, &error, root);
+        }
+        if root.platform.is_windows()
+            && root.is_loadable()
+            && let Ok(command) = self.embedded(&Task::Load(root.engine()))
+            && let Ok(finished) = untimed(&command, None, &mut |_| ())
+            && let Some(cause) = complaint(&finished).map(Failure::into_error)
+            && let Some(fault) = loading::fault_in(&cause)
+        {
+            return loading::refusal(fault, &cause, root);
+        }
+        error
     }
 
     /// Runs statements and commits. With `create`, a page size, the database is made first. Returns the rows wanted.
@@ -239,8 +267,10 @@ impl Root {
         let mut opening = format!("set list on{END}\n");
         match create {
             Some(page_size) => {
-                opening +=
-                    &format!("create database '{}' page_size {page_size}{END}\n", text_of(database).replace('\'', "''"))
+                opening += &format!(
+                    "create database '{}' page_size {page_size}{END}\n",
+                    text_of(&self.plain_path(database)).replace('\'', "''")
+                )
             }
             None => arguments.push(text_of(database)),
         }

@@ -1,6 +1,6 @@
 //! An error as the client library gives it: messages, each with the code that it was made from.
 
-use std::fmt;
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,7 @@ impl std::error::Error for Status {}
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ChildFailure {
     pub message: String,
-    /// Empty if the fault was not the engine's.
+    /// Empty if the fault was neither the engine's nor the system's.
     pub status: Status,
 }
 
@@ -51,7 +51,12 @@ impl ChildFailure {
     pub const EXIT: Exit = Exit::RunFailed;
 
     pub fn line(error: &anyhow::Error) -> String {
-        let status = error.downcast_ref::<Status>().cloned().unwrap_or_default();
+        let mut status = error.downcast_ref::<Status>().cloned().unwrap_or_default();
+        if let Some(cause) = error.downcast_ref::<io::Error>()
+            && let Some(code) = cause.raw_os_error()
+        {
+            status.0.push(Message { code: Code::System(code), text: cause.to_string() });
+        }
         let failure = Self { message: format!("{error:#}"), status };
         format!("{STATUS_MARK}{}", serde_json::to_string(&failure).expect("it is plain data"))
     }

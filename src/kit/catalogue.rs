@@ -41,7 +41,8 @@ pub struct Asset {
 impl Asset {
     pub fn of(version: Version, platform: &Platform) -> Option<Self> {
         let [major, minor, patch, _] = version.0;
-        let package = if platform.is_windows() && [major, patch] == [4, 0] { 1 } else { 0 };
+        // These two were packaged for Windows a second time.
+        let package = if platform.is_windows() && [[3, 7], [4, 0]].contains(&[major, patch]) { 1 } else { 0 };
         let dash = if major == 3 && patch < 12 { '_' } else { '-' };
         let ending = match (platform.os.as_str(), platform.cpu.as_str()) {
             ("windows", "x64" | "x86") if major >= 5 => format!("-{platform}.zip"),
@@ -90,6 +91,8 @@ mod tests {
     #[test]
     fn names_follow_each_eras_pattern() {
         for (release, platform, name) in [
+            ("3.0.7.33374", "windows-x64", "Firebird-3.0.7.33374-1_x64.zip"),
+            ("3.0.7.33374", "linux-x64", "Firebird-3.0.7.33374-0.amd64.tar.gz"),
             ("3.0.11", "windows-x64", "Firebird-3.0.11.33703-0_x64.zip"),
             ("3.0.12", "windows-x86", "Firebird-3.0.12.33787-0-Win32.zip"),
             ("4.0.0", "windows-x64", "Firebird-4.0.0.2496-1-x64.zip"),

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{self, Asset};
+use super::route::Route;
 use crate::firebird::installation::Platform;
 use crate::firebird::version::Release;
 use crate::ui::{self, Step};
@@ -41,9 +42,10 @@ pub struct Validators {
 
 /// `None` if the server still has what `known` describes. Then nothing is written.
 pub fn unless_unchanged(url: &str, known: Option<&Validators>, file: &Path) -> Result<Option<Validators>> {
+    let route = Route::to(url);
     let mut attempt = 1;
     loop {
-        let error = match get(url, known, file) {
+        let error = match get(url, &route, known, file) {
             Ok(validators) => return Ok(validators),
             Err(error) => error,
         };
@@ -52,7 +54,7 @@ pub fn unless_unchanged(url: &str, known: Option<&Validators>, file: &Path) -> R
             matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(400..=407 | 410) | ureq::Error::BadUri(_)));
         if is_final || attempt == ATTEMPTS {
             // A query may hold a token.
-            return Err(error.context(without_logins(url.split('?').next().unwrap_or_default())));
+            return Err(route.explain(error).context(without_logins(url.split('?').next().unwrap_or_default())));
         }
         ui::warn(format!("the download failed ({error:#}); trying again"));
         std::thread::sleep(Duration::from_millis(250 << attempt));
@@ -60,10 +62,10 @@ pub fn unless_unchanged(url: &str, known: Option<&Validators>, file: &Path) -> R
     }
 }
 
-fn get(url: &str, known: Option<&Validators>, file: &Path) -> Result<Option<Validators>> {
+fn get(url: &str, route: &Route, known: Option<&Validators>, file: &Path) -> Result<Option<Validators>> {
     let patience = Some(Duration::from_secs(30));
-    // The proxy comes from HTTPS_PROXY, ALL_PROXY and NO_PROXY, or from Windows' own settings.
     let agent = ureq::Agent::config_builder()
+        .proxy(route.proxy.clone())
         .tls_config(host::tls())
         .timeout_connect(patience)
         .timeout_per_read(patience)

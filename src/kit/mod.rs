@@ -7,6 +7,7 @@ mod layout;
 mod libraries;
 mod obtain;
 mod request;
+mod route;
 mod smoke;
 mod snapshot;
 mod store;
@@ -18,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use download::without_logins;
 pub use request::Request;
-pub use smoke::smoke_test;
+pub use smoke::{smoke_test, smoke_test_every_way};
 pub use store::Store;
 
 use crate::error::refuse;

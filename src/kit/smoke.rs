@@ -5,7 +5,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::error::{Refusal, refuse};
+use crate::files::OwnFolder;
 use crate::firebird::conditions::Failure;
+use crate::firebird::config::Config;
 use crate::firebird::header::Header;
 use crate::firebird::installation::Installation;
 use crate::firebird::job::Job;
@@ -13,6 +15,18 @@ use crate::firebird::root::Root;
 use crate::firebird::sql::Statement;
 use crate::interrupt;
 use crate::results::Via;
+
+/// Tests the kit by each way that it offers, in a new root at `folder`. That and `scratch` lie inside `own`.
+pub fn smoke_test_every_way(kit: &Installation, own: &OwnFolder, folder: &Path, scratch: &Path) -> Result<()> {
+    let root = Root::create(kit, &[], own, folder, &Config::default())?;
+    if kit.has_tools {
+        smoke_test(kit, &root, Via::Tools, scratch)?;
+    }
+    if kit.is_loadable() {
+        smoke_test(kit, &root, Via::Services, scratch)?;
+    }
+    Ok(())
+}
 
 /// `root` must be allowed to open databases in `scratch`.
 pub fn smoke_test(kit: &Installation, root: &Root, via: Via, scratch: &Path) -> Result<()> {

@@ -184,12 +184,11 @@ impl Store {
     /// Adds to the unpacked kit the libraries that this system lacks.
     pub fn supply_libraries(&self, kit: &Kit) -> Result<()> {
         let installation = &kit.installation;
-        // Windows kits bring every library that they need.
+        // What a Windows kit lacks has to be installed, and its smoke test says so.
         if installation.platform.is_windows() {
             return Ok(());
         }
-        let mut binaries = vec![installation.client(), installation.folder.join("intl/fbintl")];
-        binaries.push(installation.folder.join(format!("plugins/lib{}.so", installation.provider)));
+        let mut binaries = vec![installation.client(), installation.folder.join("intl/fbintl"), installation.engine()];
         // isql, with its line-editing libraries, is needed only where the client library cannot be loaded.
         binaries.extend(
             TOOLS.iter().take(if installation.is_loadable() { 3 } else { 4 }).map(|tool| installation.tool(tool)),

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::host::{MachineUsage, Meter, Volume};
+use crate::host::{MachineUsage, Meter, Transfer, Volume};
 use crate::results::{Cache, OthersLoad, Run};
 use crate::units::{KB, MB};
 
@@ -38,12 +38,18 @@ pub struct Circumstances {
 
 pub fn others_load(run: &Run, known: Circumstances) -> Option<OthersLoad> {
     let cpu_seconds = others_cpu_seconds(run, known);
+    let read_bytes = others_read_bytes(run, known);
+    let write_bytes = others_write_bytes(run, known);
+    // A mapped file is read without any call, so the calls can be less than what is sure to be theirs.
+    let on_the_volume = read_bytes.unwrap_or(0) + write_bytes.unwrap_or(0);
+    let call_bytes = others_calls(run, known).map(|calls| on_the_volume.max(calls.read_bytes + calls.write_bytes));
     let load = OthersLoad {
         cpu_seconds,
         cpu_waiting_seconds: cpu_seconds.and_then(|used| others_waiting_seconds(used, known.machine?)),
         reads: others_reads(run, known),
-        read_bytes: others_read_bytes(run, known),
-        write_bytes: others_write_bytes(run, known),
+        read_bytes,
+        write_bytes,
+        call_bytes,
     };
     (load != OthersLoad::default()).then_some(load)
 }
@@ -63,6 +69,17 @@ pub fn in_milliseconds(seconds: f64) -> f64 {
     (seconds * 1000.0).round() / 1000.0
 }
 
+/// The system's totals less the engine's.
+fn others_calls(run: &Run, known: Circumstances) -> Option<Transfer> {
+    let engines = Transfer { read_bytes: run.engine_read_bytes?, write_bytes: run.engine_write_bytes? };
+    Some(known.machine?.file_calls?.less(engines))
+}
+
+/// The most that other processes' accounts allow them to have done on the volume.
+fn others_accounts(run: &Run, known: Circumstances) -> Transfer {
+    known.machine.and_then(|machine| machine.others_transfer).or(others_calls(run, known)).unwrap_or_default()
+}
+
 fn pages_asked(run: &Run, known: Circumstances) -> Option<u64> {
     let by_bytes = run.engine_read_bytes? / u64::from(known.page_size.max(1));
     Some(run.engine_reads?.max(by_bytes))
@@ -77,15 +94,15 @@ fn others_reads(run: &Run, known: Circumstances) -> Option<u64> {
 fn others_read_bytes(run: &Run, known: Circumstances) -> Option<u64> {
     let delivered = run.disk_read_bytes?;
     let asked = run.engine_read_bytes?;
+    let seen = others_accounts(run, known).read_bytes;
     let Some(fetched) = known.fetched_bytes else {
         let has_read_ahead = with_share(run.disk_reads?, METADATA_SHARE) < pages_asked(run, known)?;
         let own_at_most = with_share(asked, if has_read_ahead { READ_AHEAD_SHARE } else { METADATA_SHARE });
-        return Some(delivered.saturating_sub(own_at_most + START_UP_BYTES));
+        return Some(others_part(delivered, asked.min(known.input_bytes), own_at_most + START_UP_BYTES, seen));
     };
     // Some file systems read on a process's behalf from threads of their own.
     let needed = if run.cache == Cache::Cold { asked.min(known.input_bytes) } else { 0 };
     let own_at_most = with_share(fetched.max(needed), METADATA_SHARE) + START_UP_BYTES;
-    let seen = known.machine.and_then(|machine| machine.others_transfer).map(|transfer| transfer.read_bytes);
     Some(others_part(delivered, fetched, own_at_most, seen))
 }
 
@@ -93,14 +110,14 @@ fn others_write_bytes(run: &Run, known: Circumstances) -> Option<u64> {
     let written = run.engine_write_bytes?;
     let overhead = run.engine_writes? * known.write_cost * WRITE_COST_ALLOWANCE;
     let own_at_most = with_share(written, METADATA_SHARE) + overhead + START_UP_BYTES;
-    let seen = known.machine.and_then(|machine| machine.others_transfer).map(|transfer| transfer.write_bytes);
+    let seen = others_accounts(run, known).write_bytes;
     Some(others_part(run.disk_write_bytes?, written, own_at_most, seen))
 }
 
 /// `seen` is in other processes' accounts. It may have gone to another volume, and it lacks other users' processes.
-fn others_part(total: u64, own: u64, own_at_most: u64, seen: Option<u64>) -> u64 {
+fn others_part(total: u64, own: u64, own_at_most: u64, seen: u64) -> u64 {
     let sure = total.saturating_sub(own_at_most);
-    let shown = total.saturating_sub(own).min(seen.unwrap_or(0));
+    let shown = total.saturating_sub(own).min(seen);
     sure.max(shown)
 }
 
@@ -140,8 +157,7 @@ pub fn measure_write_cost(volume: &Volume, probe: &Path) -> Result<u64> {
 mod tests {
     use super::*;
     use crate::analysis::pressure::disturbance;
-    use crate::host::Transfer;
-    use crate::results::incident;
+    use crate::results::{MachineLoad, incident};
 
     fn attributed(run: &Run, known: Circumstances) -> Run {
         Run { others: others_load(run, known), ..run.clone() }
@@ -156,6 +172,87 @@ mod tests {
             let is_quiet = incident::QUIET.contains(&run.id.as_str());
             assert_eq!(disturbance(run, None, 0.1).is_none(), is_quiet, "{}", run.id);
             assert_eq!(disturbance(run, Some(&runs[0]), 0.1).is_none(), is_quiet, "{}", run.id);
+        }
+    }
+
+    /// What others do during a run on Windows, per second.
+    #[derive(Clone, Copy, Default)]
+    struct Neighbour {
+        disk_reads: u64,
+        read_kb: u64,
+        /// Reads that the cache answers, or that go to another volume.
+        cached_mb: u64,
+        busy_cores: f64,
+    }
+
+    /// One of the incident's runs on 8 cores, with the job's, the system's and the volume's totals as Windows gives them.
+    fn on_windows(id: &str, neighbour: Neighbour) -> Run {
+        let mut run = incident::runs().into_iter().find(|run| run.id == id).unwrap();
+        let seconds = run.seconds.unwrap();
+        let requests = neighbour.disk_reads * seconds as u64;
+        let bytes = requests * neighbour.read_kb * KB;
+        run.disk_reads = run.disk_reads.map(|own| own + requests);
+        run.disk_read_bytes = run.disk_read_bytes.map(|own| own + bytes);
+        run.engine_write_bytes = Some(0);
+        run.cpu_seconds = Some(40.0);
+        let read_bytes = run.engine_read_bytes.unwrap() + bytes + neighbour.cached_mb * MB * seconds as u64;
+        let machine = MachineUsage {
+            cores: 8,
+            cpu_seconds: 50.0 + neighbour.busy_cores * seconds,
+            overhead_seconds: 10.0,
+            file_calls: Some(Transfer { read_bytes, write_bytes: 0 }),
+            ..MachineUsage::default()
+        };
+        run.machine = Some(MachineLoad { cores: 8, cpu_seconds: machine.cpu_seconds, steal_seconds: None });
+        attributed(
+            &run,
+            Circumstances {
+                machine: Some(machine),
+                input_bytes: run.database_bytes,
+                page_size: 8192,
+                ..Default::default()
+            },
+        )
+    }
+
+    /// The incident's pairs of 3.0 and 5.0.
+    const PAIRS: [[&str; 2]; 3] = [["R1", "R9"], ["R6", "R10"], ["R7", "R8"]];
+
+    fn disturbed(pair: [&str; 2], neighbours: [Neighbour; 2]) -> [bool; 2] {
+        let three = on_windows(pair[0], neighbours[0]);
+        let five = on_windows(pair[1], neighbours[1]);
+        [disturbance(&three, Some(&five), 0.1).is_some(), disturbance(&five, Some(&three), 0.1).is_some()]
+    }
+
+    #[test]
+    fn on_windows_a_neighbour_beside_either_side_disturbs_it_and_beside_both_neither() {
+        let idle = Neighbour::default();
+        let neighbours = [
+            Neighbour { disk_reads: 75_000, read_kb: 8, ..idle },
+            Neighbour { disk_reads: 15_000, read_kb: 8, ..idle },
+            Neighbour { disk_reads: 120, read_kb: 1024, ..idle },
+            Neighbour { busy_cores: 4.0, ..idle },
+        ];
+        for pair in PAIRS {
+            assert_eq!(disturbed(pair, [idle; 2]), [false; 2], "{pair:?}");
+            for (index, neighbour) in neighbours.into_iter().enumerate() {
+                assert_eq!(disturbed(pair, [neighbour, idle]), [true, false], "{pair:?} {index}");
+                assert_eq!(disturbed(pair, [idle, neighbour]), [false, true], "{pair:?} {index}");
+                assert_eq!(disturbed(pair, [neighbour; 2]), [false; 2], "{pair:?} {index}");
+            }
+            assert_eq!(disturbed(pair, [idle, Neighbour { disk_reads: 4900, read_kb: 8, ..idle }]), [false, true]);
+        }
+    }
+
+    #[test]
+    fn on_windows_productions_cached_reads_neither_disturb_nor_hide_the_lost_read_ahead() {
+        let production = Neighbour { cached_mb: 300, ..Neighbour::default() };
+        for pair in PAIRS {
+            assert_eq!(disturbed(pair, [production; 2]), [false; 2], "{pair:?}");
+            let mut runs = pair.map(|id| Run { round: 1, ..on_windows(id, production) });
+            runs[1].engine = "5.0.4".into();
+            let lab = crate::analysis::tests::lab(&["3.0.12", "5.0.4"], runs.to_vec());
+            assert!(crate::analysis::compare(&lab)[0].has(crate::analysis::FindingName::ReadAheadLost), "{pair:?}");
         }
     }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Host, Storage};
 use crate::units::{KB, MB};
-use crate::words;
+use crate::{error, words};
 
 const COLD_SHARE: f64 = 0.8;
 
@@ -113,6 +113,16 @@ pub struct Check {
     pub found: String,
     /// Every status but `ok` has one.
     pub remedy: Option<String>,
+    /// Only where the words above may hold a path or a name of the site's.
+    #[serde(skip)]
+    pub shareable: Option<Shareable>,
+}
+
+/// A check's words for those who must not learn the site's names.
+#[derive(Clone, Debug)]
+pub struct Shareable {
+    pub found: String,
+    pub remedy: Option<String>,
 }
 
 impl Check {
@@ -123,11 +133,26 @@ impl Check {
     }
 
     pub fn ok(name: &'static str, found: impl Into<String>) -> Self {
-        Self { name, status: Health::Ok, found: found.into(), remedy: None }
+        Self { name, status: Health::Ok, found: found.into(), remedy: None, shareable: None }
     }
 
     pub fn new(name: &'static str, status: Health, found: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { name, status, found: found.into(), remedy: Some(remedy.into()) }
+        Self { name, status, found: found.into(), remedy: Some(remedy.into()), shareable: None }
+    }
+
+    /// Gives `found` a form with no private name in it. The remedy has none.
+    pub fn shared_as(self, found: impl Into<String>) -> Self {
+        Self { shareable: Some(Shareable { found: found.into(), remedy: self.remedy.clone() }), ..self }
+    }
+
+    /// A problem from an error, whose words may name anything. `shared` is what can be said of it safely.
+    pub fn failed(name: &'static str, error: &anyhow::Error, shared: impl Into<String>) -> Self {
+        let described = error::describe(error);
+        let (cause, remedy) =
+            described.split_once('\n').unwrap_or((&described, "Mend that, and run the doctor again."));
+        let hint = "The cause and the remedy may name your files, so only `--format table` shows them.".to_owned();
+        let shareable = Some(Shareable { found: shared.into(), remedy: Some(hint) });
+        Self { shareable, ..Self::new(name, Health::Problem, cause, remedy) }
     }
 }
 
@@ -136,4 +161,28 @@ pub struct Diagnosis {
     pub fblab: &'static str,
     pub host: Host,
     pub checks: Vec<Check>,
+}
+
+impl Diagnosis {
+    /// With no name of a host, a folder, a database or a power plan, so that a user can send it on.
+    pub fn without_private_names(mut self) -> Self {
+        self.host.name = None;
+        self.host.disk.device = None;
+        self.host.power = self.host.power.as_deref().map(without_quoted_name);
+        for check in &mut self.checks {
+            if let Some(Shareable { found, remedy }) = check.shareable.take() {
+                check.found = found;
+                check.remedy = remedy;
+            }
+        }
+        self
+    }
+}
+
+/// `custom "Rack 7" plan` becomes `custom plan`.
+pub fn without_quoted_name(power: &str) -> String {
+    match power.split_once('"').zip(power.rsplit_once('"')) {
+        Some(((before, _), (_, after))) => format!("{}{after}", before.trim_end()),
+        None => power.to_owned(),
+    }
 }

@@ -101,6 +101,9 @@ pub struct OthersLoad {
     pub reads: Option<u64>,
     pub read_bytes: Option<u64>,
     pub write_bytes: Option<u64>,
+    /// On Windows, the bytes of their read and write calls to any file, cache hits included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_bytes: Option<u64>,
 }
 
 /// One statement of a timed script.

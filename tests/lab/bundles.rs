@@ -21,6 +21,7 @@ pub fn entries(site: &Site, bundle: &str) -> BTreeMap<String, String> {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools and counters")]
 fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_fblab() {
     let site = Site::new();
     let matrix = "engines: [4.0.7, { name: no cache, version: 5.0.4, page_size: 16K, config: { FileSystemCacheThreshold: 0 } }]\n\

@@ -38,8 +38,18 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
     );
     assert!(report("lab", "table").lines().all(|line| line.chars().count() <= 100));
 
+    let mut closed = site.bare(&["report", "lab"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(closed.stdout.take());
+    let output = closed.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn the_csv_has_a_row_for_each_run_and_its_rates_agree() {
+    let site = Site::new();
+    site.write("lab/results.json", include_str!("../stored/results-1/results.json"));
     let results = site.results("lab");
-    let csv = report("lab", "csv");
+    let csv = site.bare(&["report", "lab", "--format", "csv"]).exits(0).stdout;
     let rows: Vec<std::collections::HashMap<String, String>> =
         csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
     assert_eq!(rows.len(), results.list("runs").len());
@@ -50,11 +60,6 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
             (cell("disk_reads_per_second") * cell("kb_per_read") / 1024.0 / cell("mb_per_second") - 1.0).abs() < 0.001
         );
     }
-
-    let mut closed = site.bare(&["report", "lab"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    drop(closed.stdout.take());
-    let output = closed.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty());
 }
 
 #[test]
@@ -79,10 +84,15 @@ fn a_labs_copy_of_its_matrix_runs_with_relative_paths_and_compare_chooses_any_op
 
 #[test]
 fn the_sample_lab_opens_and_its_reports_are_current() {
-    let (site, sample) = (Site::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/reports/sample"));
+    let site = Site::new();
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/sample");
+    // The last digit of a logarithm differs between systems.
+    let long_fraction = regex::Regex::new(r"(\.\d{10})\d+").unwrap();
     for (format, file) in [("md", "report.md"), ("json", "results.json")] {
         let stored = fs::read_to_string(format!("{sample}/{file}")).unwrap();
-        assert!(site.bare(&["report", sample, "--format", format]).exits(0).stdout == stored, "{file} is out of date");
+        let printed = site.bare(&["report", sample, "--format", format]).exits(0).stdout;
+        let is_current = long_fraction.replace_all(&printed, "$1") == long_fraction.replace_all(&stored, "$1");
+        assert!(is_current, "{file} is out of date");
     }
 }
 

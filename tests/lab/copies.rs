@@ -22,6 +22,7 @@ fn a_database_file_or_its_backup_gives_ods_matched_copies_and_stays_unchanged() 
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn a_newer_source_goes_down_through_the_older_gbak_or_is_refused_at_once() {
     let site = Site::new();
     let firebird = site.firebird("5.0.4");
@@ -113,7 +114,7 @@ fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
     assert_eq!(restores("", "prepare: extra.sql"), (true, 4000));
     site.write("extra.sql", "delete from t where id < 2000;");
     assert_eq!(restores("", "prepare: extra.sql"), (true, 3000));
-    firebird.isql("connect 'a.fdb'; insert into t values (-1, 'new'); commit;");
+    firebird.change("a.fdb", "insert into t values (-1, 'new'); commit;");
     assert_eq!(restores("", ""), (true, 5001));
 }
 
@@ -135,6 +136,7 @@ fn the_generator_lands_within_a_tenth_of_the_size_with_data_that_does_not_compre
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
 fn ageing_gives_every_engine_the_same_sweep_without_firing_a_trigger() {
     let site = Site::new();
     // Three rows a page, so most pages get no old version.

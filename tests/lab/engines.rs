@@ -1,12 +1,14 @@
-//! Real engines for the tests: as kits for fblab, and as tools that make and inspect databases without it.
+//! Real engines for the tests: the kits, and fblab with them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::support::{Finish, Outcome, Site, VERSIONS, files_below, kit_in, once, runtime_of};
+use crate::support::{Finish, Site, UNDER_WINE, VERSIONS, cache, files_below, kit_in, lock, runtime_of, zipped};
 
 pub const MB: f64 = 1024.0 * 1024.0;
+/// The ways to an engine that `Site::tool_kits` offer. The first is the one that fblab chooses.
+pub const WAYS: &[&str] = if UNDER_WINE { &["services"] } else { &["tools", "services"] };
 
 impl Site {
     /// fblab with no kits, and no way to fetch one.
@@ -42,16 +44,48 @@ impl Site {
         self.fblab_with_tools(&["run", "m.yaml", "--rounds", "1", "--out", out])
     }
 
+    /// With `tools`, the untimed work goes through the tools too, as with a 32-bit kit.
+    pub fn lab_only_through(&self, via: &str, matrix: &str, out: &str) -> Command {
+        let mut lab = self.lab_with_tools(&format!("{matrix}\nvia: {via}"), out);
+        if via == "tools" {
+            lab.env("FBLAB_TOOLS_ONLY", "1");
+        }
+        lab
+    }
+
+    /// Lets `command` fetch the wheel of 3.0.14. Wine has no pip, so there a script hands over one that pip has fetched.
+    pub fn offer_wheel(&self, command: &mut Command, platform: &str) {
+        if UNDER_WINE {
+            let wheel = kit_in(&fetched_for_wine(platform), "3.0.14");
+            let script = format!("@if \"%1\"==\"download\" copy \"{}\" .\r\n", wheel.display());
+            self.write("bin/pip.cmd", script);
+            command.env("PATH", self.path("bin"));
+        }
+    }
+
     fn fetch(&self, channel: &str, folder: &Path) {
         self.bare(&["kits", "fetch"]).args(VERSIONS).arg("--kits").arg(folder).env("FBLAB_FETCH", channel).exits(0);
     }
 
     pub fn wheels(&self) -> PathBuf {
+        if UNDER_WINE {
+            return fetched_for_wine("windows-x64");
+        }
         once("wheels", |folder| self.fetch("wheel", folder))
     }
 
     /// Archives in the official layout, from the wheels and Debian's real utilities. Elsewhere, the official kits.
+    /// Under Wine they have the layout and no tools.
     pub fn tool_kits(&self) -> PathBuf {
+        if UNDER_WINE {
+            return once("assembled-kits", |folder| {
+                for version in VERSIONS {
+                    let runtime = runtime_of(&kit_in(&self.wheels(), version));
+                    fs::write(folder.join(format!("assembled-{version}.zip")), zipped(runtime)).unwrap();
+                }
+                self.bare(&["kits", "list", "--kits"]).arg(folder).exits(0);
+            });
+        }
         once("tool-kits", |folder| {
             match debian_utilities(&self.path("deb")) {
                 Some(tools) => VERSIONS
@@ -70,25 +104,24 @@ impl Site {
             self.bare(&["kits", "verify", "--kits"]).arg(folder).env("FBLAB_TOOLS_ONLY", "1").exits(0);
         })
     }
+}
 
-    /// An installation of `version`, with no confinement.
-    pub fn firebird(&self, version: &str) -> Firebird {
-        let root = self.path(&format!("firebird-{version}"));
-        if !root.exists() {
-            let hash = crate::support::sha256(&kit_in(&self.tool_kits(), version));
-            let unpacked = self.tool_kits().join(".unpacked").join(&hash[..16]).join("files");
-            for file in files_below(&unpacked) {
-                let place = root.join(file.strip_prefix(&unpacked).unwrap());
-                fs::create_dir_all(place.parent().unwrap()).unwrap();
-                fs::copy(file, place).unwrap();
-            }
-            let provider = if version.starts_with('3') { 12 } else { 13 };
-            fs::write(root.join("firebird.conf"), format!("Providers = Engine{provider}\nGCPolicy = cooperative\n"))
-                .unwrap();
-            fs::create_dir(root.join("lock")).unwrap();
-        }
-        Firebird { root, folder: self.path("") }
+/// A folder in the cache, filled on first use.
+fn once(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
+    let _lock = lock(name);
+    let folder = cache().join(name);
+    if !folder.join(".complete").exists() {
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder).unwrap();
+        fill(&folder);
+        fs::write(folder.join(".complete"), "").unwrap();
     }
+    folder
+}
+
+fn fetched_for_wine(platform: &str) -> PathBuf {
+    let folder = std::env::var_os("FBLAB_WINE_WHEELS").expect("run these through .ci/windows/test.sh");
+    dunce::canonicalize(Path::new(&folder).join(platform)).unwrap()
 }
 
 /// The folder with gfix and the others. Private package lists make this work without root.
@@ -158,53 +191,10 @@ fn assemble(wheel: &Path, version: &str, tools: &Path, folder: &Path) {
     fs::write(folder.join(format!("assembled-{version}.tar.gz")), archive).unwrap();
 }
 
-pub struct Firebird {
-    pub root: PathBuf,
-    folder: PathBuf,
-}
-
 /// 5,000 rows. The space keeps a number's last digit out of a run of equal characters, which Firebird compresses.
 pub const ROWS: &str = "create table t (id integer not null primary key, word varchar(200));\ncommit;\nset term ^;\n\
     execute block as declare i integer = 0; begin while (i < 5000) do begin \
     insert into t values (:i, 'row ' || :i || ' ' || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + 1; end end^\nset term ;^\ncommit;\n";
-
-impl Firebird {
-    pub fn tool(&self, name: &str, arguments: &[&str]) -> Command {
-        let mut command = Command::new(self.root.join(if cfg!(windows) { "" } else { "bin" }).join(name));
-        command.args(arguments).current_dir(&self.folder).stdin(Stdio::null()).env("ISC_USER", "SYSDBA");
-        command
-            .env("FIREBIRD", &self.root)
-            .env("FIREBIRD_LOCK", self.root.join("lock"))
-            .env("LD_LIBRARY_PATH", self.root.join("lib"));
-        command
-    }
-
-    /// Now and then fbsvcmgr crashes as it exits, so it gets a second chance.
-    #[track_caller]
-    pub fn succeeds(&self, name: &str, arguments: &[&str]) -> Outcome {
-        let mut tool = self.tool(name, arguments);
-        let first = (name == "fbsvcmgr").then(|| Outcome::from(tool.output().unwrap()));
-        first.filter(|outcome| outcome.code == Some(0)).unwrap_or_else(|| tool.exits(0))
-    }
-
-    pub fn isql(&self, script: &str) -> Outcome {
-        fs::write(self.folder.join("fixture.sql"), script).unwrap();
-        self.tool("isql", &["-q", "-bail", "-nodbtriggers", "-i", "fixture.sql"]).exits(0)
-    }
-
-    pub fn create(&self, name: &str, script: &str) -> PathBuf {
-        self.isql(&format!("create database '{name}' page_size 8192;\n{script}"));
-        self.folder.join(name)
-    }
-
-    /// By the engine's own gbak, so in its own format.
-    pub fn back_up(&self, database: &str, backup: &str) -> PathBuf {
-        let [database, backup] = [database, backup].map(|name| self.folder.join(name));
-        let [from, to] = [&database, &backup].map(|path| path.to_str().unwrap());
-        self.succeeds("fbsvcmgr", &["service_mgr", "action_backup", "bkp_no_triggers", "dbname", from, "bkp_file", to]);
-        backup
-    }
-}
 
 /// The cached copies in a site's work folder.
 pub fn copies(site: &Site) -> Vec<PathBuf> {

@@ -1,109 +1,81 @@
-//! Signals, crashes, hangs, full disks and other labs.
+//! Signals, crashes, hangs and other labs.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-
-use rustix::process::{Pid, Signal, kill_process};
+use std::process::Stdio;
+use std::time::Duration;
 
 use crate::engines::ROWS;
-use crate::support::{Finish, Outcome, Site, flags, kit_in, number};
-
-const ENDLESS: &str = "select 1 from rdb$database;\nset term ^;\nexecute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; end^";
-
-pub fn signal(pid: u32, signal: Signal) {
-    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
-}
-
-/// The processes whose command line names this site's work folder and holds `part`. Only our own labs start those.
-pub fn engines(site: &Site, part: &str) -> Vec<u32> {
-    let work = site.path("work").display().to_string();
-    let is_ours = |pid: &u32| {
-        fs::read(format!("/proc/{pid}/cmdline"))
-            .is_ok_and(|line| [&*work, part].iter().all(|text| String::from_utf8_lossy(&line).contains(text)))
-    };
-    fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .filter(is_ours)
-        .collect()
-}
-
-#[track_caller]
-pub fn wait_for<T>(mut condition: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        match condition() {
-            Some(value) => return value,
-            None => assert!(start.elapsed() < Duration::from_secs(120), "it never happened"),
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-/// A lab whose second run never ends, with the engine of that run.
-pub fn stuck_lab(site: &Site, more: &str) -> (Child, u32) {
-    site.write("rows.sql", ROWS);
-    site.write("endless.sql", ENDLESS);
-    let matrix = format!(
-        "engines: 5.0.4\ndatabases: {{ generate: {{ sql: rows.sql }} }}\noperations: [validate, {{ sql: endless.sql }}, sweep]\n{more}"
-    );
-    let lab = site.lab(&matrix, "lab").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    (lab, wait_for(|| engines(site, "output/copy.fdb").pop()))
-}
+use crate::processes::{CRASH, crash, engines_of, stop_in_any_way, stuck_lab, wait_for, wait_until_no_engine_runs};
+use crate::support::{Finish, Outcome, Site, UNDER_WINE, flags, kit_in, number};
 
 fn statuses(site: &Site) -> Vec<String> {
     site.results("lab").runs().iter().map(|run| run["status"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]
-fn a_signal_ends_the_engine_and_keeps_the_finished_runs() {
-    for sent in [Signal::INT, Signal::TERM, Signal::KILL] {
+fn a_kill_ends_the_engine_too_and_keeps_the_finished_runs() {
+    let site = Site::new();
+    let (mut lab, _) = stuck_lab(&site, "", "lab");
+    lab.kill().unwrap();
+    lab.wait().unwrap();
+    wait_until_no_engine_runs(&site, lab.id());
+    site.bare(&["report", "lab"]).exits(0).prints(&["unfinished: it has 1 of 3 runs", "gfix -v -full, cold"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_ends_the_engine_and_writes_the_reports() {
+    use rustix::process::Signal;
+
+    for sent in [Signal::INT, Signal::TERM] {
         let site = Site::new();
-        let (lab, _) = stuck_lab(&site, "");
-        signal(lab.id(), sent);
+        let (lab, _) = stuck_lab(&site, "", "lab");
+        let driver = lab.id();
+        crate::processes::signal(driver, sent);
         let outcome = Outcome::from(lab.wait_with_output().unwrap());
-        wait_for(|| engines(&site, "").is_empty().then_some(()));
-        if sent != Signal::KILL {
-            assert_eq!((outcome.code, statuses(&site)), (Some(130), vec!["ok".to_owned()]));
-            outcome.says(&["fblab run --resume"]);
-        }
-        site.bare(&["report", "lab"]).exits(0).prints(&["unfinished: it has 1 of 3 runs", "gfix -v -full, cold"]);
+        wait_until_no_engine_runs(&site, driver);
+        assert_eq!((outcome.code, statuses(&site)), (Some(130), vec!["ok".to_owned()]));
+        outcome.says(&["fblab run --resume"]).prints(&["unfinished: it has 1 of 3 runs"]);
     }
 }
 
 #[test]
 fn a_crash_or_a_timeout_fails_that_run_alone_and_a_second_lab_is_told_who_holds_the_folder() {
     let site = Site::new();
-    let (lab, engine) = stuck_lab(&site, "name: first");
+    let (lab, engine) = stuck_lab(&site, "name: first", "lab");
     site.fblab(&["run", "m.yaml"]).exits(2).says(&[&format!("held by the lab `first` (process {}", lab.id())]);
     site.bare(&["clean"]).exits(2).says(&["held by the lab `first`"]);
-    signal(engine, Signal::ABORT);
+    crash(engine);
     let outcome = Outcome::from(lab.wait_with_output().unwrap());
     assert_eq!((outcome.code, statuses(&site)), (Some(3), ["ok", "failed", "ok"].map(str::to_owned).to_vec()));
-    outcome.prints(&["the engine crashed (signal: 6"]);
+    outcome.prints(&[CRASH]);
     drop(site);
 
     let site = Site::new();
-    assert_eq!(stuck_lab(&site, "timeout: 15s").0.wait_with_output().unwrap().status.code(), Some(3));
+    let (lab, _) = stuck_lab(&site, "timeout: 15s", "lab");
+    let driver = lab.id();
+    assert_eq!(lab.wait_with_output().unwrap().status.code(), Some(3));
     assert_eq!(statuses(&site), ["ok", "timeout", "ok"]);
     let id = site.results("lab").runs()[1]["id"].as_str().unwrap().to_owned();
     assert!(
         site.read(&format!("lab/runs/{id}/output.txt")).contains("RDB$DATABASE NATURAL")
             && site.path(&format!("lab/runs/{id}/firebird.log")).exists()
     );
-    assert!(engines(&site, "").is_empty());
+    assert!(engines_of(&site, driver).is_empty());
 }
 
 #[test]
 fn a_crash_during_untimed_work_repeats_that_work() {
     let site = Site::new();
     let mut lab = site.lab("engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: validate", "lab");
-    let lab = lab.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    signal(wait_for(|| engines(&site, "{\"restore\"").pop()), Signal::ABORT);
-    Outcome::from(lab.wait_with_output().unwrap()).says(&["crashed during untimed work"]);
+    let mut lab = lab.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut steps = BufReader::new(lab.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(steps.any(|line| line.starts_with("Restoring")));
+    wait_for(|| crate::engines::copies(&site).pop());
+    crash(wait_for(|| engines_of(&site, lab.id()).pop()));
+    assert!(steps.collect::<String>().contains("crashed during untimed work"));
+    assert!(lab.wait().unwrap().success());
     assert_eq!(
         (statuses(&site), site.results("lab").column("copies", "records")),
         (vec!["ok".to_owned()], vec![41_409.into()])
@@ -177,13 +149,8 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
         let mut steps = BufReader::new(lab.stderr.take().unwrap()).lines().map(Result::unwrap);
         killed_at.push(steps.find(|line| stage_of(line) >= Some(stage)).unwrap_or_else(|| panic!("{killed_at:#?}")));
         std::thread::sleep(Duration::from_millis(random.u64(..200)));
-        signal(lab.id(), [Signal::KILL, Signal::KILL, Signal::TERM, Signal::INT][random.usize(..4)]);
-        assert!(
-            matches!(lab.wait().unwrap().code(), None | Some(130)),
-            "{killed_at:?} {:?}",
-            steps.collect::<Vec<_>>()
-        );
-        wait_for(|| engines(&site, "").is_empty().then_some(()));
+        stop_in_any_way(&mut lab, &mut random);
+        wait_until_no_engine_runs(&site, lab.id());
         let journal = fs::read_to_string(site.path("lab/journal.jsonl")).unwrap_or_default();
         assert!(journal.starts_with(&recorded));
         recorded = journal[..journal.rfind('\n').map_or(0, |last| last + 1)].to_owned();
@@ -208,56 +175,10 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
     assert!(results.list("copies").iter().all(|copy| copy["records"] == 41_409 && copy["old_versions"] == 4140));
     for run in results.runs() {
         let first = results.run(run["engine"].as_str().unwrap(), run["operation"].as_str().unwrap(), "cold");
-        assert!(
-            run["status"] == "ok"
-                && flags(run).is_empty()
-                && (number(run, "engine_reads") / number(first, "engine_reads") - 1.0).abs() < 0.1,
-            "{run}\n{first}"
-        );
+        assert!(run["status"] == "ok" && flags(run).is_empty(), "{run}");
+        // Every run of a case starts from the same data. Wine does not count an engine's reads.
+        let start = if UNDER_WINE { "database_bytes" } else { "engine_reads" };
+        assert!((number(run, start) / number(first, start) - 1.0).abs() < 0.1, "{run}\n{first}");
     }
     assert_eq!(site.bare(&["report", "lab", "--format", "md"]).exits(0).stdout, site.read("lab/report.md"));
-}
-
-/// Runs `lab` where the folder `small` is a tmpfs of `size`. The mount is private to that process and ends with it.
-fn with_small_disk(site: &Site, size: &str, lab: &Command) -> Command {
-    fs::create_dir_all(site.path("small")).unwrap();
-    let mut command = Command::new("unshare");
-    command.args([
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-c",
-        &format!("mount -t tmpfs -o size={size} small small && exec \"$@\""),
-        "sh",
-    ]);
-    command.arg(lab.get_program()).args(lab.get_args()).current_dir(site.path("")).env("FBLAB_FETCH", "none");
-    command
-}
-
-#[test]
-fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
-    let site = Site::new();
-    let work_on_small =
-        |matrix: &str, size| with_small_disk(&site, size, site.lab(matrix, "lab").args(["--work", "small"])).exits(2);
-    work_on_small("engines: 5.0.4\ndatabases: { generate: 16MB }", "1g")
-        .says(&["is in memory (tmpfs), where nothing can be cold"]);
-    work_on_small("engines: 5.0.4\ndatabases: { generate: 1GB }\ncache: warm", "100m")
-        .says(&["the lab needs", "100 MB is free"])
-        .never_says("Generating");
-
-    // The size of a scripted database is not known beforehand.
-    site.write("rows.sql", ROWS.replace("5000", "200000"));
-    let scripted = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: [validate, backup]\n";
-    work_on_small(&format!("{scripted}cache: warm"), "70m").says(&["The disk is full"]);
-    for via in ["tools", "services"] {
-        let lab = site.lab_with_tools(&format!("{scripted}backup_to: small\nvia: {via}"), via);
-        with_small_disk(&site, "4m", &lab)
-            .exits(3)
-            .says(&["is full", "--resume"])
-            .prints(&["unfinished: it has 1 of 2 runs"]);
-        site.bare(&["run", "--resume", via]).exits(0);
-        assert!(
-            site.results(via).runs().len() == 2 && site.results(via).runs().iter().all(|run| run["status"] == "ok")
-        );
-    }
 }

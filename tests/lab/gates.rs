@@ -73,6 +73,7 @@ fn level_lab(site: &Site) -> Entries {
         let level = json!({
             "id": format!("R{}", index + 1), "seconds": 1.0 + index as f64 / 1000.0, "flags": [], "reasons": {},
             "disk_reads": 40, "disk_read_bytes": 16 << 20, "others": null,
+            "engine_reads": 2048, "engine_read_bytes": 16 << 20,
         });
         run.as_object_mut().unwrap().extend(level.as_object().unwrap().clone());
     }

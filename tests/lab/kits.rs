@@ -16,6 +16,7 @@ fn site() -> Site {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn a_renamed_archive_in_the_kits_folder_is_found_and_one_with_tools_is_preferred() {
     let site = site();
     site.write("kits/a.zip", fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap());
@@ -66,7 +67,9 @@ fn a_kit_that_is_not_what_was_asked_for_is_refused() {
 fn a_kit_for_another_system_can_be_fetched_to_carry_and_is_refused_here_by_name() {
     let site = site();
     let other = if cfg!(windows) { "linux-x64" } else { "windows-x64" };
-    site.bare(&["kits", "fetch", "3.0.14", "--platform", other]).env("FBLAB_FETCH", "wheel").exits(0);
+    let mut fetch = site.bare(&["kits", "fetch", "3.0.14", "--platform", other]);
+    site.offer_wheel(&mut fetch, other);
+    fetch.env("FBLAB_FETCH", "wheel").exits(0);
     site.bare(&["kits", "verify"]).exits(0).prints(&[&format!("it is for {other} and was not run")]);
     let wheel = kit_in(&site.path("kits"), "3.0.14");
     // The same files in the layout of an official ZIP, with no wrapping folder.

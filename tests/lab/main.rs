@@ -10,14 +10,15 @@ mod copies;
 mod engines;
 #[cfg(target_os = "linux")]
 mod exits;
-#[cfg(target_os = "linux")]
 mod faults;
+mod fixtures;
 mod fleets;
 mod gates;
 mod guides;
 mod kits;
-mod logs;
 #[cfg(target_os = "linux")]
+mod links;
+mod logs;
 mod losses;
 mod mirror;
 mod names;
@@ -25,9 +26,12 @@ mod names;
 mod neighbours;
 mod nightly;
 mod originals;
+mod processes;
 mod restores;
 mod runs;
 mod settings;
+#[cfg(target_os = "linux")]
+mod small_disk;
 mod storage;
 #[path = "../support/mod.rs"]
 mod support;

@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
+use crate::engines::WAYS;
 use crate::support::{Finish, Site, files_below, kit_in, sha256};
 
 #[derive(Clone, Copy)]
@@ -101,7 +102,7 @@ fn a_download_is_retried_recorded_and_not_repeated() {
     assert_eq!(mirror.requests().len(), 3);
     assert!(mirror.requests()[0].starts_with("GET /base/v5.0.4/Firebird-5.0.4.1812-0-"), "{:?}", mirror.requests());
     assert_eq!(site.results("lab").column("engines", "kit_sha256"), [hash.as_str()]);
-    assert_eq!(site.results("lab").column("engines", "via"), ["tools"]);
+    assert_eq!(site.results("lab").column("engines", "via"), [WAYS[0]]);
     mirror.fblab(&site, &["kits", "fetch", "m.yaml"]).exits(0).prints(&[&hash]).never_says("Downloading");
 }
 
@@ -132,11 +133,9 @@ fn a_wrong_hash_a_wrong_build_or_a_missing_file_leaves_no_kit() {
 fn the_next_channel_is_tried_when_one_fails() {
     let site = Site::new();
     let mirror = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
-    mirror
-        .fblab(&site, &["kits", "fetch", "3.0"])
-        .env("FBLAB_FETCH", "official,wheel")
-        .exits(0)
-        .prints(&["firebird_embedded-3.0.14"]);
+    let mut fetch = mirror.fblab(&site, &["kits", "fetch", "3.0"]);
+    site.offer_wheel(&mut fetch, "windows-x64");
+    fetch.env("FBLAB_FETCH", "official,wheel").exits(0).prints(&["firebird_embedded-3.0.14"]);
     assert_eq!(mirror.requests().len(), 1);
 }
 

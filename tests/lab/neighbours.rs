@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::engines::{MB, ROWS};
-use crate::faults::{engines, signal, wait_for};
+use crate::processes::{engines, signal, wait_for};
 use crate::support::{Finish, Outcome, Results, Site, number};
 
 const TWINS: &str =

@@ -9,6 +9,7 @@ use crate::engines::{ROWS, copies};
 use crate::support::{Finish, Site, assert_holds, kit_in};
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
 fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     let site = Site::new();
     // Warm, because the step is then several times the noise of any machine.
@@ -80,7 +81,7 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
             .count(),
         1
     );
-    three.isql("connect 'a.fdb'; insert into t values (-1, 'new'); commit;");
+    three.change("a.fdb", "insert into t values (-1, 'new'); commit;");
     three.back_up("a.fdb", "a.fbk");
     night("third").exits(0).says(&["The source of `a` has changed"]).never_says("The kit of");
     assert_eq!(site.results("third").column("copies", "records"), [5001]);

@@ -6,7 +6,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use crate::engines::{Firebird, ROWS, add_entry, gzipped_tar};
+use crate::engines::{ROWS, WAYS, add_entry, gzipped_tar};
+use crate::fixtures::Firebird;
 use crate::support::{Finish, Outcome, Site, VERSIONS, files_below, flags, sha256};
 
 /// The hash of every file in the folder `production`.
@@ -71,6 +72,7 @@ fn databases_that_name_other_files_are_refused_and_their_backups_work() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the Restart Manager and the real tools")]
 fn a_database_that_an_engine_has_open_is_refused() {
     for (version, mode) in [("3.0.14", "Super"), ("5.0.4", "Classic")] {
         let site = Site::new();
@@ -90,14 +92,17 @@ fn a_database_that_an_engine_has_open_is_refused() {
         writeln!(engine.stdin.as_mut().unwrap(), "select 'attached' from rdb$database;").unwrap();
         let mut answers = BufReader::new(engine.stdout.take().unwrap()).lines();
         assert!(answers.any(|line| line.unwrap().contains("attached")));
-        let before = production(&site);
+        // A Windows engine may share its file with no reader, so the file's size and time stand for its content.
+        let stamp = || site.path("production/live.fdb").metadata().map(|file| (file.len(), file.modified().unwrap()));
+        let before = stamp().unwrap();
         let matrix = format!("engines: {version}\ndatabases: production/live.fdb\noperations: validate");
         site.lab(&matrix, "lab")
             .exits(2)
             .says(&["is open in", &format!("(process {})", engine.id()), "gbak -b"])
             .never_says("Copying");
-        assert_eq!(production(&site), before);
+        assert_eq!(stamp().unwrap(), before);
         drop(engine.stdin.take());
+        answers.for_each(drop);
         assert!(engine.wait().unwrap().success());
         site.lab(&matrix, "lab").exits(0);
     }
@@ -107,9 +112,10 @@ fn a_database_that_an_engine_has_open_is_refused() {
 fn a_source_that_changes_while_it_is_copied_is_refused() {
     let site = Site::new();
     create(&site, &site.firebird("5.0.4"), "busy", "");
-    let mut file = fs::OpenOptions::new().write(true).open(site.path("production/busy.fdb")).unwrap();
+    // On Windows, fblab refuses a source that any program holds open.
+    let open = || fs::OpenOptions::new().write(true).open(site.path("production/busy.fdb")).unwrap();
     // Long enough for the write below to land during the copy.
-    file.set_len(2 << 30).unwrap();
+    open().set_len(2 << 30).unwrap();
     let mut lab = site
         .lab("engines: 5.0.4\ndatabases: production/busy.fdb\noperations: validate", "lab")
         .stderr(Stdio::piped())
@@ -117,13 +123,15 @@ fn a_source_that_changes_while_it_is_copied_is_refused() {
         .unwrap();
     let mut lines = BufReader::new(lab.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line.starts_with("Copying")));
-    file.write_all(&[1]).unwrap();
+    open().write_all(&[1]).unwrap();
     assert!(lines.collect::<String>().contains("busy.fdb changed while the lab was using it"));
     assert_eq!(lab.wait().unwrap().code(), Some(2));
-    assert!(!files_below(&site.path("work")).iter().any(|file| file.extension().is_some_and(|ending| ending == "fdb")));
+    let is_database = |file: &PathBuf| file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("fdb"));
+    assert!(!files_below(&site.path("work")).iter().any(is_database));
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn awkward_databases_just_work() {
     for (version, via) in [("3.0.14", "services"), ("4.0.7", "tools"), ("5.0.4", "services")] {
         let site = Site::new();
@@ -186,7 +194,7 @@ fn inherited_variables_have_no_effect_and_no_password_is_stored() {
     site.write("rows.sql", ROWS);
     let other = site.firebird("3.0.14").root;
     let before = files_below(&other);
-    for via in ["tools", "services"] {
+    for via in WAYS {
         let mut lab = site.lab_with_tools(
             &format!("engines: 5.0.4\ndatabases: {{ generate: {{ sql: rows.sql }} }}\nvia: {via}"),
             via,
@@ -199,7 +207,7 @@ fn inherited_variables_have_no_effect_and_no_password_is_stored() {
         outcome.prints(&["V5.0.4.1812"]).never_says("hunter2pass");
     }
     assert_eq!(files_below(&other), before);
-    for file in ["tools", "services", "work"].iter().flat_map(|folder| files_below(&site.path(folder))) {
+    for file in WAYS.iter().chain(&["work"]).flat_map(|folder| files_below(&site.path(folder))) {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
         assert!(!text.contains("hunter2pass") && !text.contains("MALLORY"), "{}", file.display());
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::engines::{ROWS, copies};
+use crate::engines::{ROWS, WAYS, copies};
 use crate::support::{Finish, Site, VERSIONS};
 
 fn replace_in(site: &Site, backup: &str, old: &[u8], new: &[u8]) {
@@ -30,10 +30,11 @@ fn a_truncated_backup_is_an_error_wherever_it_was_cut() {
                 .exits(2)
                 .says(&["The backup is truncated or damaged"]);
         }
-        site.lab_with_tools("engines: 5.0.4\ndatabases: cut.fbk", "lab")
-            .env("FBLAB_TOOLS_ONLY", "1")
-            .exits(2)
-            .says(&["truncated or damaged"]);
+        for via in WAYS {
+            site.lab_only_through(via, "engines: 5.0.4\ndatabases: cut.fbk", "lab")
+                .exits(2)
+                .says(&["truncated or damaged"]);
+        }
     }
     assert!(copies(&site).is_empty() && !site.path("lab").exists());
     site.write("text.fbk", "not a backup");
@@ -98,10 +99,10 @@ fn stored_code_that_only_a_newer_engine_knows_is_named_as_that() {
 #[test]
 fn a_missing_icu_collation_is_explained() {
     let site = backup_of(
-        "create collation german for utf8 from unicode 'LOCALE=de_DE'; commit;\n\
-                          create table t (word varchar(9) character set utf8 collate german); create index by_word on t (word); commit;",
+        "create collation english for utf8 from unicode 'LOCALE=en_US'; commit;\n\
+                          create table t (word varchar(9) character set utf8 collate english); create index by_word on t (word); commit;",
     );
-    replace_in(&site, "a.fbk", b"de_DE", b"zz_ZZ");
+    replace_in(&site, "a.fbk", b"en_US", b"zz_ZZ");
     for version in VERSIONS {
         site.lab(&format!("engines: {version}\ndatabases: a.fbk"), "lab")
             .exits(2)

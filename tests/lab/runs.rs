@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::engines::{MB, ROWS};
+use crate::engines::{MB, ROWS, WAYS};
 use crate::support::{Finish, Results, Site, VERSIONS, assert_holds, flags, number, sha256, zero_page_with};
 
 const OPERATIONS: [&str; 5] = ["validate", "online-validate", "backup", "sweep", "mend"];
@@ -62,6 +62,7 @@ fn evidence(site: &Site, run: &Value, file: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn every_operation_through_services() {
     let site = Site::new();
     let results = every_operation(&site, "services");
@@ -72,6 +73,7 @@ fn every_operation_through_services() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn every_operation_through_tools() {
     let site = Site::new();
     let results = every_operation(&site, "tools");
@@ -83,6 +85,7 @@ fn every_operation_through_tools() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn a_kit_that_cannot_be_loaded_works_through_its_tools_alone() {
     let site = Site::new();
     let matrix =
@@ -107,7 +110,7 @@ fn a_zeroed_page_is_corruption_both_ways_and_the_file_is_untouched() {
         file
     });
     let before = files.each_ref().map(|file| sha256(file));
-    for via in ["tools", "services"] {
+    for via in WAYS {
         let matrix = format!(
             "engines: {VERSIONS:?}\ndatabases: {{ files: [3.0.14.fdb, 4.0.7.fdb, 5.0.4.fdb] }}\nvia: {via}\noperations: [mend, validate, online-validate, backup]"
         );
@@ -124,6 +127,7 @@ fn a_zeroed_page_is_corruption_both_ways_and_the_file_is_untouched() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn an_engine_that_bypasses_the_file_cache_reads_page_by_page_and_is_never_warm() {
     let site = Site::new();
     let matrix = "engines: [5.0.4, { name: off, version: 5.0.4, config: { FileSystemCacheThreshold: 0 } }]\n\
@@ -143,10 +147,10 @@ fn an_engine_that_bypasses_the_file_cache_reads_page_by_page_and_is_never_warm()
 fn the_work_folder_may_have_spaces_accents_and_a_hash_sign() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
-    for via in ["tools", "services"] {
-        let matrix = format!("engines: [3.0.14, 5.0.4]\ndatabases: {{ generate: {{ sql: rows.sql }} }}\nvia: {via}");
-        site.lab_with_tools(&matrix, via).args(["--work", "Jürgen's wörk #1"]).exits(0);
-        site.lab_with_tools(&matrix, "other").args(["--work", "a;b"]).exits(2).says(&["cannot hold a path with `;`"]);
+    for via in WAYS {
+        let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }";
+        site.lab_only_through(via, matrix, via).args(["--work", &format!("Jürgen's wörk #1/{via}")]).exits(0);
+        site.lab_with_tools(matrix, "other").args(["--work", "a;b"]).exits(2).says(&["cannot hold a path with `;`"]);
     }
 }
 
@@ -164,6 +168,7 @@ fn the_longest_work_folder_works_and_a_longer_one_is_refused_as_that() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn a_sweep_that_reads_index_pages_again_is_cold_without_read_ahead() {
     let site = Site::new();
     let garbage = "create index by_word on t (word); commit;\n\

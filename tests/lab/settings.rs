@@ -71,7 +71,7 @@ fn many_page_buffers_need_a_decision_on_the_file_cache() {
     let site = Site::new();
     let firebird = site.firebird("3.0.14");
     firebird.create("o.fdb", ROWS);
-    firebird.tool("gfix", &["-buffers", "131072", "o.fdb"]).exits(0);
+    firebird.set_page_buffers("o.fdb", 131_072);
     firebird.back_up("o.fdb", "o.fbk");
     let matrix = |database: &str, rest: &str| {
         format!("engines: {VERSIONS:?}\ndatabases: {database}\noperations: validate\n{rest}")

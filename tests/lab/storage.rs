@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Finish, Site, number, sha256};
+use crate::support::{Finish, Outcome, Site, kit_in, number, sha256};
 
 fn json(site: &Site, arguments: &[&str]) -> Value {
     serde_json::from_str(&site.bare(arguments).args(["--format", "json"]).exits(0).stdout).unwrap()
@@ -15,6 +15,7 @@ fn items<'a>(value: &'a Value, list: &str) -> &'a [Value] {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn only_buffered_reads_coalesce_and_the_storage_line_fits_a_matrix() {
     let site = Site::new();
     let probe = json(&site, &["probe", "read-ahead", "--size", "32MB"]);
@@ -40,6 +41,7 @@ fn only_buffered_reads_coalesce_and_the_storage_line_fits_a_matrix() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
 fn a_given_file_is_never_written_locked_or_evicted_and_cached_regions_are_told() {
     let site = Site::new();
     let mut content = vec![0; 64 << 20];
@@ -85,6 +87,7 @@ fn a_given_file_is_never_written_locked_or_evicted_and_cached_regions_are_told()
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn the_parallel_probe_has_cold_pairs_and_an_interval_for_every_mode() {
     let site = Site::new();
     let probe = json(&site, &["probe", "parallel", "--size", "2MB", "--trials", "3", "--threads", "3"]);
@@ -110,6 +113,7 @@ fn the_parallel_probe_has_cold_pairs_and_an_interval_for_every_mode() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn the_doctor_proves_eviction_and_counters_and_gives_every_other_line_a_remedy() {
     let site = Site::new();
     site.write("m.yaml", "engines: 5.0.4\ndatabases: { generate: 16MB }");
@@ -117,8 +121,13 @@ fn the_doctor_proves_eviction_and_counters_and_gives_every_other_line_a_remedy()
     let checks = items(&diagnosis, "checks");
     let status = |name: &str| checks.iter().find(|check| check["name"] == name).unwrap()["status"].clone();
     assert_eq!(["disk counters", "eviction", "free space", "size against RAM"].map(status), ["ok"; 4], "{diagnosis}");
+    if cfg!(windows) {
+        let own = ["job counters", "system counters", "folder rights", "staying awake", "kit start"];
+        assert_eq!(own.map(status), ["ok"; 5], "{diagnosis}");
+    }
     assert!(
-        checks.len() == 13 && checks.iter().all(|check| check["status"] == "ok" || check["remedy"].is_string()),
+        checks.len() == if cfg!(windows) { 18 } else { 13 }
+            && checks.iter().all(|check| check["status"] == "ok" || check["remedy"].is_string()),
         "{diagnosis}"
     );
 
@@ -126,6 +135,25 @@ fn the_doctor_proves_eviction_and_counters_and_gives_every_other_line_a_remedy()
     site.fblab(&["doctor", "m.yaml", "--format", "md"])
         .exits(2)
         .prints(&["| free space | problem |", "| size against RAM | warning |"]);
+}
+
+#[test]
+fn the_doctors_json_has_no_private_name() {
+    let site = Site::new();
+    site.firebird("5.0.4").create("zq_source.fdb", "");
+    site.write("kits/zq_kit.zip", fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap());
+    site.write("kits/zq_broken.zip", "PK");
+    site.write("zq_good.yaml", "engines: { kit: kits/zq_kit.zip }\ndatabases: zq_source.fdb");
+    site.write("zq_bad.yaml", "engines: { kit: kits/zq_broken.zip }\ndatabases: zq_missing.fdb");
+    let host = sysinfo::System::host_name().unwrap().to_lowercase();
+    let folder = site.path("").file_name().unwrap().to_string_lossy().to_lowercase();
+    for matrix in [None, Some("zq_good.yaml"), Some("zq_bad.yaml")] {
+        let mut doctor = site.bare(&["doctor", "--work", "zq_work", "--format", "json"]);
+        let text = Outcome::from(doctor.args(matrix).output().unwrap()).stdout.to_lowercase();
+        assert!(text.contains("\"eviction\""), "{text}");
+        assert!(["zq", &format!("\"{host}\""), &folder].iter().all(|name| !text.contains(name)), "{text}");
+    }
+    site.bare(&["doctor", "zq_bad.yaml"]).exits(2).prints(&["zq_missing"]);
 }
 
 #[cfg(target_os = "linux")]

@@ -1,6 +1,6 @@
 //! Names and exception texts that read like the engine's own messages.
 
-use crate::engines::ROWS;
+use crate::engines::{ROWS, WAYS};
 use crate::support::{Finish, Site, VERSIONS, flags, zero_page_with};
 
 const NAMES: [&str; 9] = [
@@ -31,15 +31,12 @@ fn tables() -> String {
 fn every_table_is_counted_and_no_name_is_taken_for_a_message() {
     let site = Site::new();
     site.write("tables.sql", tables());
-    for (via, out) in [("services", "appears corrupt"), ("tools", "No free space")] {
+    for (via, out) in WAYS.iter().zip(["appears corrupt", "No free space"]) {
         let matrix = format!(
             "engines: {VERSIONS:?}\ndatabases: {{ generate: {{ sql: tables.sql }} }}\n\
-             operations: [validate, online-validate, sweep, restore]\nvia: {via}"
+             operations: [validate, online-validate, sweep, restore]"
         );
-        let mut lab = site.lab_with_tools(&matrix, out);
-        if via == "tools" {
-            lab.env("FBLAB_TOOLS_ONLY", "1");
-        }
+        let mut lab = site.lab_only_through(via, &matrix, out);
         lab.args(["--work", &format!("work/{out}")]).exits(0);
         let results = site.results(out);
         assert_eq!(results.column("copies", "records"), [450; 3]);
@@ -63,7 +60,9 @@ fn an_exceptions_text_is_neither_corruption_nor_a_full_disk() {
 
     let prepared = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql }, prepare: raise.sql }";
     site.lab(prepared, "other").exits(2).says(&["No free space in warehouse"]).never_says("disk is full");
-    site.lab_with_tools(prepared, "other").env("FBLAB_TOOLS_ONLY", "1").exits(2).never_says("disk is full");
+    for via in WAYS {
+        site.lab_only_through(via, prepared, "other").exits(2).never_says("disk is full");
+    }
 }
 
 #[test]

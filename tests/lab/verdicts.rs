@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::engines::{MB, ROWS};
-use crate::support::{Finish, Results, Site, number};
+use crate::engines::{MB, ROWS, WAYS};
+use crate::support::{Finish, Results, Site, UNDER_WINE, number};
 
 /// Without `more-cpu`, which rests on times.
 fn findings(comparison: &Value) -> Vec<&str> {
@@ -21,6 +21,7 @@ fn comparison<'a>(results: &'a Results, engine: &str, operation: &str) -> &'a Va
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn six_rounds_tell_the_same_engine_from_one_that_bypasses_the_cache() {
     let site = Site::new();
     site.write(
@@ -69,6 +70,7 @@ fn an_unaged_sweep_is_not_comparable_and_never_passes_a_gate() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
 fn nearly_empty_long_texts_give_a_smaller_file_from_5_0() {
     let site = Site::new();
     site.write(
@@ -92,7 +94,7 @@ fn nearly_empty_long_texts_give_a_smaller_file_from_5_0() {
 fn a_restore_times_each_index_both_ways() {
     let site = Site::new();
     site.firebird("5.0.4").create("found.fdb", ROWS);
-    for via in ["tools", "services"] {
+    for via in WAYS {
         let matrix =
             format!("engines: [3.0.14, 5.0.4]\ndatabases: {{ generate: 16MB }}\noperations: gbak -c\nvia: {via}");
         site.lab_with_tools(&matrix, via).exits(0).prints(&["gbak -c, cold", "ORDER_LINES_ARTICLE"]);
@@ -181,7 +183,9 @@ fn diff_lists_what_differed_and_finds_its_effect() {
         )
         .exits(0);
     }
-    let outcome = site.bare(&["diff", "first", "second", "--fail-on", "file-cache-bypassed"]).exits(1);
+    // Without counters, the finding can be neither shown nor ruled out.
+    let exit = if UNDER_WINE { 4 } else { 1 };
+    let outcome = site.bare(&["diff", "first", "second", "--fail-on", "file-cache-bypassed"]).exits(exit);
     outcome.prints(&[
         "5.0.4: TempCacheLimit 1G not set",
         "5.0.4: FileSystemCacheThreshold not set 0",
@@ -209,6 +213,7 @@ fn diff_does_not_compare_a_script_that_was_edited() {
 }
 
 #[test]
+#[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
 fn gbak_b_collects_garbage_on_a_fresh_copy_and_backup_does_not() {
     let site = Site::new();
     let matrix = "engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: [gbak -b, backup]\ncache: [cold, warm]\nbackup_to: backups\n";

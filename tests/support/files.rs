@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::cache;
-
 pub fn sha256(file: &Path) -> String {
     hex::encode(Sha256::digest(fs::read(file).unwrap()))
 }
@@ -15,18 +13,6 @@ pub fn sha256(file: &Path) -> String {
 pub fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(Result::ok);
     entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path()).collect()
-}
-
-/// A folder in the cache, filled on first use. The caller's `Site` keeps other tests out meanwhile.
-pub fn once(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
-    let folder = cache().join(name);
-    if !folder.join(".complete").exists() {
-        let _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(&folder).unwrap();
-        fill(&folder);
-        fs::write(folder.join(".complete"), "").unwrap();
-    }
-    folder
 }
 
 pub fn kit_in(folder: &Path, version: &str) -> PathBuf {

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-pub use files::{files_below, kit_in, once, runtime_of, sha256, zero_page_with, zipped};
+pub use files::{files_below, kit_in, runtime_of, sha256, zero_page_with, zipped};
 
 pub const VERSIONS: [&str; 3] = ["3.0.14", "4.0.7", "5.0.4"];
 
@@ -18,21 +18,30 @@ pub fn cache() -> PathBuf {
     dunce::canonicalize(env!("CARGO_TARGET_TMPDIR")).unwrap()
 }
 
-/// Disk counters cover the whole volume, so only one of these exists at a time, across processes too.
+/// Whether these tests themselves are a Windows program under Wine, which has no counters and no real tools.
+pub const UNDER_WINE: bool = cfg!(all(windows, feature = "wine"));
+
+/// Disk counters cover the whole volume, so where there are any, only one of these exists at a time.
 pub struct Site {
     folder: tempfile::TempDir,
-    _turn: File,
+    _turn: Option<File>,
+}
+
+/// Waits for the lock of this name, which other test processes share.
+pub fn lock(name: &str) -> File {
+    let file = File::create(cache().join(format!("{name}.lock"))).unwrap();
+    file.lock().unwrap();
+    file
 }
 
 impl Site {
     pub fn new() -> Self {
-        let turn = File::create(cache().join("turn.lock")).unwrap();
-        turn.lock().unwrap();
+        let turn = (!UNDER_WINE).then(|| lock("turn"));
         Self { folder: tempfile::tempdir_in(cache()).unwrap(), _turn: turn }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.folder.path().join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
@@ -144,13 +153,13 @@ pub fn number(value: &Value, field: &str) -> f64 {
     value[field].as_f64().unwrap_or_else(|| panic!("no {field} in {value}"))
 }
 
-/// Without `disturbed`, which depends on what else the machine is doing.
+/// Without `disturbed`, which depends on what else the machine is doing, and without the flag that Wine always gets.
 pub fn flags(run: &Value) -> Vec<&str> {
     run["flags"]
         .as_array()
         .unwrap()
         .iter()
         .map(|flag| flag.as_str().unwrap())
-        .filter(|flag| *flag != "disturbed")
+        .filter(|flag| *flag != "disturbed" && !(UNDER_WINE && *flag == "cold-unconfirmed"))
         .collect()
 }

@@ -1,6 +1,7 @@
 //! The Windows build on the real Windows engines, under Wine. `.ci/windows/test.sh` builds it and runs these.
 //! Wine proves the pipeline and the handling of missing counters; it cannot prove eviction, counters or the power plan.
 
+mod conditions;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -11,7 +12,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 use support::{
-    Finish, Site, VERSIONS, assert_holds, files_below, flags, kit_in, number, once, runtime_of, sha256, zero_page_with,
+    Finish, Site, VERSIONS, assert_holds, files_below, flags, kit_in, number, runtime_of, sha256, zero_page_with,
 };
 
 fn built(name: &str) -> PathBuf {
@@ -35,16 +36,8 @@ impl Site {
     }
 
     fn wheels(&self) -> PathBuf {
-        once("windows-wheels", |folder| {
-            let mut fetch = Command::new(env!("CARGO_BIN_EXE_fblab"));
-            fetch
-                .args(["kits", "fetch", "--platform", "windows-x64"])
-                .args(VERSIONS)
-                .arg("--kits")
-                .arg(folder)
-                .env("FBLAB_FETCH", "wheel")
-                .exits(0);
-        })
+        let folder = std::env::var_os("FBLAB_WINE_WHEELS").expect("run these through .ci/windows/test.sh");
+        Path::new(&folder).join("windows-x64")
     }
 
     fn lab(&self, matrix: &str, out: &str) -> Command {

@@ -39,10 +39,8 @@ impl MachineWatch {
             overhead_seconds: driver + interrupts + kernel.running,
             others_running_seconds: Some(others.running),
             others_waiting_seconds: Some(others.waiting),
-            others_transfer: Some(Transfer {
-                read_bytes: census.transfer.read_bytes.saturating_sub(self.census.transfer.read_bytes),
-                write_bytes: census.transfer.write_bytes.saturating_sub(self.census.transfer.write_bytes),
-            }),
+            others_transfer: Some(census.transfer.less(self.census.transfer)),
+            file_calls: None,
         })
     }
 }

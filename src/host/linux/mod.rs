@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::{FolderRights, LoadFault, ProxySettings};
+
 pub use cache::{evict, resident_share};
 pub use child::Child;
 pub use locks::holder_of;
@@ -22,6 +24,7 @@ pub use reader::Reader;
 pub use volume::{Volume, free_space};
 
 pub const PIPES_CARRY_UNICODE: bool = true;
+pub const CAN_REMOVE_LOADED_FILES: bool = true;
 pub const DISK_FULL_ERRORS: [i32; 2] = [libc::ENOSPC, libc::EDQUOT];
 /// gbak keeps a file's path in 255 bytes, of which fblab's own names below the folder take 36.
 const MAX_FOLDER_BYTES: usize = 219;
@@ -50,6 +53,41 @@ fn entries(folder: &Path) -> Option<Vec<PathBuf>> {
 /// Creates a folder that only its owner can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().mode(0o700).create(path)
+}
+
+pub fn folder_rights(folder: &Path) -> io::Result<FolderRights> {
+    const OTHERS: u32 = 0o007;
+    Ok(FolderRights { administrators: true, everyone: folder.metadata()?.mode() & OTHERS != 0 })
+}
+
+/// Any local folder serves for an engine's lock files.
+pub fn can_hold_locks(_: &Path) -> bool {
+    true
+}
+
+/// Folders outside the work folder in which this user may be able to make one.
+pub fn shared_folders() -> Vec<PathBuf> {
+    vec![std::env::temp_dir()]
+}
+
+/// Linux has no such request for a process. Servers do not sleep, and a sleep flags its run.
+pub fn stay_awake() -> io::Result<()> {
+    Ok(())
+}
+
+/// Linux does not throttle a process for having no window.
+pub fn can_refuse_throttling() -> bool {
+    false
+}
+
+/// The loader's own message names what is missing.
+pub fn load_fault(_code: i32) -> Option<LoadFault> {
+    None
+}
+
+/// Only the environment names a proxy.
+pub fn system_proxy() -> ProxySettings {
+    ProxySettings::default()
 }
 
 /// On Linux only the mount tells.
@@ -103,7 +141,7 @@ pub fn restricted_path(folder: &str) -> String {
     folder.to_owned()
 }
 
-/// Loads a kit's client library. Call it before starting any thread.
+/// Loads a kit's client library. Call it while no other thread is at work.
 pub fn load_library(path: &Path) -> Result<libloading::Library> {
     // SAFETY: no other thread reads the locale yet. Firebird converts paths through it, and Rust leaves it at "C".
     unsafe { libc::setlocale(libc::LC_CTYPE, c"C.UTF-8".as_ptr()) };

@@ -21,14 +21,13 @@ use windows_sys::Win32::System::JobObjects::{
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
     CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, INFINITE, OpenProcess, OpenThread, PROCESS_QUERY_INFORMATION,
-    PROCESS_SET_QUOTA, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread, THREAD_SUSPEND_RESUME,
-    WaitForSingleObject,
+    PROCESS_SET_INFORMATION, PROCESS_SET_QUOTA, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread,
+    THREAD_SUSPEND_RESUME, WaitForSingleObject,
 };
 
-use super::checked;
+use super::awake::refuse_throttling;
+use super::{TICKS_PER_SECOND, checked};
 use crate::host::{DiskCounters, Usage};
-
-const TICKS_PER_SECOND: f64 = 1e7;
 
 pub struct Child {
     handle: duct::Handle,
@@ -139,12 +138,18 @@ fn new_job() -> io::Result<OwnedHandle> {
 
 /// `pid` cannot be reused meanwhile, because duct holds the process open. Returns when the child began to run.
 fn enrol_and_resume(pid: u32, job: &OwnedHandle) -> io::Result<(OwnedHandle, Instant)> {
-    let rights =
-        PROCESS_SET_QUOTA | PROCESS_TERMINATE | PROCESS_SYNCHRONIZE | PROCESS_QUERY_INFORMATION | PROCESS_VM_READ;
+    let rights = PROCESS_SET_INFORMATION
+        | PROCESS_SET_QUOTA
+        | PROCESS_TERMINATE
+        | PROCESS_SYNCHRONIZE
+        | PROCESS_QUERY_INFORMATION
+        | PROCESS_VM_READ;
     // SAFETY: the handle is new.
     let process = unsafe { owned(OpenProcess(rights, 0, pid)) }?;
     // SAFETY: both are open, the process with the two rights that this needs.
     checked(unsafe { AssignProcessToJobObject(job.as_raw_handle(), process.as_raw_handle()) })?;
+    // SAFETY: the process is open with the right that this needs. It fails on a Windows that does not throttle.
+    let _ = unsafe { refuse_throttling(process.as_raw_handle()) };
     let threads = threads_of(pid);
     let started = Instant::now();
     // SAFETY: each thread is open with the right to resume it. The result is its suspend count before the call.

@@ -1,33 +1,135 @@
 //! What the whole machine uses during a run.
+//!
+//! The totals come from `NtQuerySystemInformation`, which needs no rights. Microsoft leaves the fields unnamed, so
+//! `fblab doctor` holds them against a read of known size.
 
-use windows_sys::Win32::Foundation::FILETIME;
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes};
+use std::ptr::null_mut;
 
-use super::{checked, cpu_ticks, ticks_of};
-use crate::host::MachineUsage;
+use ntapi::ntexapi::{
+    NtQuerySystemInformation, SYSTEM_PERFORMANCE_INFORMATION, SYSTEM_PROCESS_INFORMATION,
+    SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION, SystemPerformanceInformation, SystemProcessInformation,
+    SystemProcessorPerformanceInformation,
+};
+use windows_sys::Win32::Foundation::{FILETIME, STATUS_INFO_LENGTH_MISMATCH};
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessIoCounters, GetProcessTimes, IO_COUNTERS};
 
-const TICKS_PER_SECOND: f64 = 1e7;
+use super::{TICKS_PER_SECOND, checked, cpu_ticks, ticks_of};
+use crate::host::{MachineUsage, Transfer};
 
 /// Start it before the engine's process, and finish it once that is gone.
 pub struct MachineWatch {
-    busy_ticks: u64,
-    driver_ticks: u64,
+    kernel_ticks: u64,
+    totals: Totals,
 }
 
 impl MachineWatch {
     pub fn start() -> Option<Self> {
-        let (idle, all) = cpu_ticks()?;
-        Some(Self { busy_ticks: all.checked_sub(idle)?, driver_ticks: driver_ticks()? })
+        // The list of processes takes a while, so it stays outside the two readings of the totals.
+        let kernel_ticks = system_process_ticks().unwrap_or(0);
+        Some(Self { kernel_ticks, totals: Totals::read()? })
     }
 
     pub fn finish(self) -> Option<MachineUsage> {
-        let now = Self::start()?;
+        let now = Totals::read()?;
+        let before = self.totals;
+        let kernel_ticks = system_process_ticks().unwrap_or(0).saturating_sub(self.kernel_ticks);
+        let overhead_ticks = now.overhead_ticks.saturating_sub(before.overhead_ticks) + kernel_ticks;
         Some(MachineUsage {
             cores: crate::parallel::cores(),
-            cpu_seconds: now.busy_ticks.saturating_sub(self.busy_ticks) as f64 / TICKS_PER_SECOND,
-            overhead_seconds: now.driver_ticks.saturating_sub(self.driver_ticks) as f64 / TICKS_PER_SECOND,
+            cpu_seconds: now.busy_ticks.saturating_sub(before.busy_ticks) as f64 / TICKS_PER_SECOND,
+            overhead_seconds: overhead_ticks as f64 / TICKS_PER_SECOND,
+            file_calls: now.file_calls.zip(before.file_calls).map(|(now, before)| now.less(before)),
             ..MachineUsage::default()
         })
+    }
+}
+
+/// Since the boot.
+struct Totals {
+    busy_ticks: u64,
+    /// Of fblab itself, and of interrupts.
+    overhead_ticks: u64,
+    /// Of every process but fblab's own.
+    file_calls: Option<Transfer>,
+}
+
+impl Totals {
+    fn read() -> Option<Self> {
+        let (idle, all) = cpu_ticks()?;
+        Some(Self {
+            busy_ticks: all.checked_sub(idle)?,
+            overhead_ticks: driver_ticks()? + interrupt_ticks().unwrap_or(0),
+            file_calls: system_file_calls().zip(driver_file_calls()).map(|(all, driver)| all.less(driver)),
+        })
+    }
+}
+
+/// The answer for one class of information, in words so that it is aligned. What the answer does not fill is zero.
+fn query(class: u32, bytes: usize) -> Option<Vec<u64>> {
+    const MAX_BYTES: usize = 256 << 20;
+    let mut answer = vec![0_u64; bytes.div_ceil(size_of::<u64>())];
+    // SAFETY: the buffer is passed with a size that it has, and the answer's length is optional.
+    match unsafe { NtQuerySystemInformation(class, answer.as_mut_ptr().cast(), bytes as u32, null_mut()) } {
+        STATUS_INFO_LENGTH_MISMATCH if bytes < MAX_BYTES => query(class, bytes * 2),
+        status => (status >= 0).then_some(answer),
+    }
+}
+
+/// The structure at `offset` in an answer.
+///
+/// # Safety
+/// `T` holds only numbers and raw pointers.
+unsafe fn structure_at<T>(answer: &[u64], offset: usize) -> Option<T> {
+    // SAFETY: the structure lies inside the answer, and the caller vouches that any bytes are valid for it.
+    (offset + size_of::<T>() <= size_of_val(answer))
+        .then(|| unsafe { answer.as_ptr().byte_add(offset).cast::<T>().read_unaligned() })
+}
+
+fn system_file_calls() -> Option<Transfer> {
+    let answer = query(SystemPerformanceInformation, size_of::<SYSTEM_PERFORMANCE_INFORMATION>())?;
+    // SAFETY: the structure holds only numbers, and each of these two is one number of 64 bits.
+    let calls = unsafe {
+        let totals = structure_at::<SYSTEM_PERFORMANCE_INFORMATION>(&answer, 0)?;
+        Transfer {
+            read_bytes: *totals.IoReadTransferCount.QuadPart() as u64,
+            write_bytes: *totals.IoWriteTransferCount.QuadPart() as u64,
+        }
+    };
+    // A system that has started has read something, so a zero means that no one is counting.
+    (calls.read_bytes > 0).then_some(calls)
+}
+
+fn interrupt_ticks() -> Option<u64> {
+    const MAX_CORES_IN_A_GROUP: usize = 64;
+    let size = size_of::<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION>();
+    let answer = query(SystemProcessorPerformanceInformation, MAX_CORES_IN_A_GROUP * size)?;
+    let mut ticks = 0;
+    for core in 0..MAX_CORES_IN_A_GROUP {
+        // SAFETY: as in `system_file_calls`.
+        ticks += unsafe {
+            let core = structure_at::<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION>(&answer, core * size)?;
+            (*core.DpcTime.QuadPart() + *core.InterruptTime.QuadPart()) as u64
+        };
+    }
+    Some(ticks)
+}
+
+/// The process `System` reads ahead and writes behind for whoever uses the disk, so its time is not a neighbour's.
+fn system_process_ticks() -> Option<u64> {
+    const SYSTEM_PROCESS_ID: usize = 4;
+    let answer = query(SystemProcessInformation, 1 << 20)?;
+    let mut offset = 0;
+    loop {
+        // SAFETY: the structure holds only numbers and raw pointers.
+        let process = unsafe { structure_at::<SYSTEM_PROCESS_INFORMATION>(&answer, offset) }?;
+        if process.UniqueProcessId.addr() == SYSTEM_PROCESS_ID {
+            // SAFETY: it is one number of 64 bits.
+            return Some(unsafe { *process.KernelTime.QuadPart() } as u64);
+        }
+        if process.NextEntryOffset == 0 {
+            return None;
+        }
+        offset += process.NextEntryOffset as usize;
     }
 }
 
@@ -36,4 +138,11 @@ fn driver_ticks() -> Option<u64> {
     // SAFETY: the handle stands for this process and is always valid, and the call fills four structures.
     checked(unsafe { GetProcessTimes(GetCurrentProcess(), &mut created, &mut exited, &mut kernel, &mut user) }).ok()?;
     Some(ticks_of(kernel) + ticks_of(user))
+}
+
+fn driver_file_calls() -> Option<Transfer> {
+    let mut counters = IO_COUNTERS::default();
+    // SAFETY: the handle stands for this process and is always valid, and the call fills one structure.
+    checked(unsafe { GetProcessIoCounters(GetCurrentProcess(), &mut counters) }).ok()?;
+    Some(Transfer { read_bytes: counters.ReadTransferCount, write_bytes: counters.WriteTransferCount })
 }

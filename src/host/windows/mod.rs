@@ -1,5 +1,7 @@
+mod awake;
 mod child;
 mod holders;
+mod loader;
 mod machine;
 mod pdh;
 mod power;
@@ -18,7 +20,6 @@ use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_DIR_NOT_EMPTY, ERROR_DISK_FULL, ERROR_DISK_QUOTA_EXCEEDED, ERROR_HANDLE_DISK_FULL,
@@ -29,17 +30,24 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetSystemTimes, TerminateProcess};
 
+use super::ProxySettings;
+
+pub use awake::{can_refuse_throttling, stay_awake};
 pub use child::Child;
 pub use holders::holder_of;
+pub use loader::{load_fault, load_library};
 pub use machine::MachineWatch;
 pub use power::{is_on_battery, power};
 pub use reader::Reader;
-pub use security::create_private_folder;
+pub use security::{create_private_folder, folder_rights};
 pub use text::{check_engine_path, engine_bytes, engine_text, restricted_path};
-pub use volume::{Volume, free_space, is_network_path};
+pub use volume::{Volume, can_hold_locks, free_space, is_network_path};
 
 /// PowerShell decodes a redirected program's output in the console's old code page, which garbles `·` and `×`.
 pub const PIPES_CARRY_UNICODE: bool = false;
+/// A library that any process has loaded cannot be removed, under any of its hard links.
+pub const CAN_REMOVE_LOADED_FILES: bool = false;
+const TICKS_PER_SECOND: f64 = 1e7;
 pub const DISK_FULL_ERRORS: [i32; 3] =
     [ERROR_DISK_FULL as i32, ERROR_HANDLE_DISK_FULL as i32, ERROR_DISK_QUOTA_EXCEEDED as i32];
 
@@ -94,10 +102,25 @@ pub fn engine_environment(libraries: &[PathBuf], temporary: &Path) -> Result<Vec
     Ok(environment)
 }
 
-/// Loads a kit's client library, which finds the libraries beside it first.
-pub fn load_library(path: &Path) -> Result<libloading::Library> {
-    // SAFETY: running the kit's code is the purpose of this process.
-    Ok(unsafe { Library::load_with_flags(path, LOAD_WITH_ALTERED_SEARCH_PATH) }?.into())
+/// Folders outside the work folder in which this user may be able to make one.
+pub fn shared_folders() -> Vec<PathBuf> {
+    let program_data = std::env::var_os("ProgramData").map(PathBuf::from);
+    std::iter::once(std::env::temp_dir()).chain(program_data).collect()
+}
+
+/// As the user's Internet Options have it.
+pub fn system_proxy() -> ProxySettings {
+    const KEY: &str = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings";
+    let Ok(key) = winreg::RegKey::predef(winreg::enums::HKEY_CURRENT_USER).open_subkey(KEY) else {
+        return ProxySettings::default();
+    };
+    let text = |name: &str| key.get_value::<String, _>(name).unwrap_or_default();
+    let is_enabled = key.get_value::<u32, _>("ProxyEnable").is_ok_and(|enabled| enabled != 0);
+    ProxySettings {
+        servers: if is_enabled { text("ProxyServer") } else { String::new() },
+        exceptions: text("ProxyOverride"),
+        has_script: !text("AutoConfigURL").is_empty(),
+    }
 }
 
 /// Runs no library's clean-up, and flushes nothing.

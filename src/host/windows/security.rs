@@ -1,4 +1,4 @@
-//! Folders that only the current user can enter.
+//! Folders that only the current user, the administrators and the system can enter.
 
 use std::io;
 use std::os::windows::io::AsRawHandle;
@@ -7,19 +7,24 @@ use std::ptr::null_mut;
 
 use windows_sys::Win32::Foundation::LocalFree;
 use windows_sys::Win32::Security::Authorization::{
-    ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
+    ConvertSecurityDescriptorToStringSecurityDescriptorW, ConvertSidToStringSidW,
+    ConvertStringSecurityDescriptorToSecurityDescriptorW, GetNamedSecurityInfoW, SDDL_REVISION_1, SE_FILE_OBJECT,
 };
-use windows_sys::Win32::Security::{GetTokenInformation, SECURITY_ATTRIBUTES, TOKEN_QUERY, TOKEN_USER, TokenUser};
+use windows_sys::Win32::Security::{
+    DACL_SECURITY_INFORMATION, GetTokenInformation, SECURITY_ATTRIBUTES, TOKEN_QUERY, TOKEN_USER, TokenUser,
+};
 use windows_sys::Win32::Storage::FileSystem::CreateDirectoryW;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
 use super::checked;
 use super::child::owned;
 use super::text::wide;
+use crate::host::FolderRights;
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    // Protected from the parent's entries, with full access for one user, inherited by everything inside.
-    let rules = wide(format!("D:P(A;OICI;FA;;;{})", current_user()?));
+    // Protected from the parent's entries, with full access that everything inside inherits. SY is the system, and BA
+    // the administrators.
+    let rules = wide(format!("D:P(A;OICI;FA;;;{})(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)", current_user()?));
     let (path, mut descriptor) = (wide(path), null_mut());
     // SAFETY: both texts end with a zero. The descriptor is allocated by the first call, and freed after its one use.
     unsafe {
@@ -59,8 +64,85 @@ fn current_user() -> io::Result<String> {
             &mut length,
         ))?;
         checked(ConvertSidToStringSidW(answer.as_ptr().cast::<TOKEN_USER>().read().User.Sid, &mut text))?;
+        Ok(take_text(text))
+    }
+}
+
+/// # Safety
+/// `text` ends with a zero, was allocated with `LocalAlloc`, and is not used again.
+unsafe fn take_text(text: *mut u16) -> String {
+    // SAFETY: the caller vouches for it.
+    unsafe {
         let units: Vec<u16> = (0..).map(|index| text.add(index).read()).take_while(|&unit| unit != 0).collect();
         LocalFree(text.cast());
-        Ok(String::from_utf16_lossy(&units))
+        String::from_utf16_lossy(&units)
+    }
+}
+
+pub fn folder_rights(folder: &Path) -> io::Result<FolderRights> {
+    Ok(rights_in(&access_rules(folder)?))
+}
+
+/// A folder's rules as text, such as `D:P(A;OICI;FA;;;BA)`.
+fn access_rules(folder: &Path) -> io::Result<String> {
+    let path = wide(folder);
+    let mut descriptor = null_mut();
+    let mut text = null_mut();
+    // SAFETY: the path ends with a zero, and the parts of the descriptor are optional. The descriptor and the text are
+    // each allocated by their call, and freed after their one use.
+    unsafe {
+        let code = GetNamedSecurityInfoW(
+            path.as_ptr(),
+            SE_FILE_OBJECT,
+            DACL_SECURITY_INFORMATION,
+            null_mut(),
+            null_mut(),
+            null_mut(),
+            null_mut(),
+            &mut descriptor,
+        );
+        if code != 0 {
+            return Err(io::Error::from_raw_os_error(code as i32));
+        }
+        let converted = checked(ConvertSecurityDescriptorToStringSecurityDescriptorW(
+            descriptor,
+            SDDL_REVISION_1,
+            DACL_SECURITY_INFORMATION,
+            &mut text,
+            null_mut(),
+        ));
+        LocalFree(descriptor);
+        converted?;
+        Ok(take_text(text))
+    }
+}
+
+fn rights_in(rules: &str) -> FolderRights {
+    /// Everyone, all who are logged in, the users, and those at the console.
+    const BROAD_GROUPS: [&str; 4] = ["WD", "AU", "BU", "IU"];
+    let allowing = rules.split(['(', ')']).filter(|rule| rule.starts_with("A;"));
+    let allowed: Vec<&str> = allowing.filter_map(|rule| rule.rsplit(';').next()).collect();
+    // FAT and exFAT have no rules at all.
+    let is_unguarded = allowed.is_empty();
+    FolderRights {
+        administrators: is_unguarded || allowed.contains(&"BA"),
+        everyone: is_unguarded || BROAD_GROUPS.iter().any(|group| allowed.contains(group)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_tell_whether_administrators_and_everyone_may_enter() {
+        let of = |rules: &str| {
+            let FolderRights { administrators, everyone } = rights_in(rules);
+            [administrators, everyone]
+        };
+        assert_eq!(of("D:P(A;OICI;FA;;;S-1-5-21-1-1001)(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)"), [true, false]);
+        assert_eq!(of("D:P(A;OICI;FA;;;S-1-5-21-1-1001)(D;;FA;;;WD)"), [false, false]);
+        assert_eq!(of("D:AI(A;OICIID;FA;;;BA)(A;OICIID;0x1200a9;;;BU)"), [true, true]);
+        assert_eq!(of("D:NO_ACCESS_CONTROL"), [true, true]);
     }
 }

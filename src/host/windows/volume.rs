@@ -105,6 +105,11 @@ pub fn is_network_path(path: &Path) -> bool {
     matches!(path.components().next(), Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::UNC(..) | Prefix::VerbatimUNC(..)))
 }
 
+/// An engine checks its lock files by their drive letter, so it cannot have them on a volume that is mounted in a folder.
+pub fn can_hold_locks(folder: &Path) -> bool {
+    mount_point(folder).is_ok_and(|mount| mount.len() == r"C:\".len())
+}
+
 fn mount_point(folder: &Path) -> io::Result<String> {
     let path = wide(folder);
     let mut mount = vec![0; path.len() + 261];

@@ -1,0 +1,78 @@
+//! Which proxy the system's settings name for an address. They are Windows' Internet Options, and empty elsewhere.
+
+#[derive(Clone, Debug, Default)]
+pub struct ProxySettings {
+    /// `proxy:8080` for every scheme, or a list such as `http=a:80;https=b:443`.
+    pub servers: String,
+    /// Hosts that are reached directly, such as `*.example.com;<local>`.
+    pub exceptions: String,
+    /// Whether a script (PAC) chooses the proxy.
+    pub has_script: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SystemProxy {
+    None,
+    /// Its address, with a scheme.
+    At(String),
+    /// One that fblab cannot use, in words.
+    Unusable(&'static str),
+}
+
+impl ProxySettings {
+    pub fn for_address(&self, scheme: &str, host: &str) -> SystemProxy {
+        if self.is_exception(host) {
+            return SystemProxy::None;
+        }
+        let entries: Vec<(&str, &str)> =
+            list(&self.servers).map(|entry| entry.split_once('=').unwrap_or(("", entry))).collect();
+        let named = |wanted: &str| {
+            entries.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, server)| *server)
+        };
+        match named(scheme).or(named("")) {
+            Some(server) if server.contains("://") => SystemProxy::At(server.to_owned()),
+            Some(server) => SystemProxy::At(format!("http://{server}")),
+            None if self.has_script => SystemProxy::Unusable("chooses its proxy with a script (PAC)"),
+            None if named("socks").is_some() => SystemProxy::Unusable("names a SOCKS proxy"),
+            None => SystemProxy::None,
+        }
+    }
+
+    fn is_exception(&self, host: &str) -> bool {
+        list(&self.exceptions.to_lowercase()).any(|pattern| match pattern {
+            "<local>" => !host.contains('.'),
+            _ => glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(&host.to_lowercase())),
+        })
+    }
+}
+
+fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split([';', ' ']).filter(|entry| !entry.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn for_github(servers: &str, exceptions: &str, has_script: bool) -> SystemProxy {
+        ProxySettings { servers: servers.into(), exceptions: exceptions.into(), has_script }
+            .for_address("https", "github.com")
+    }
+
+    #[test]
+    fn a_plain_server_a_list_by_scheme_and_exceptions_are_read() {
+        let at = |address: &str| SystemProxy::At(address.into());
+        assert_eq!(for_github("proxy:8080", "<local>;*.example.com", false), at("http://proxy:8080"));
+        assert_eq!(for_github("http=a:80;HTTPS=b:443;socks=c:1080", "", false), at("http://b:443"));
+        assert_eq!(for_github("https=http://b:3128", "", true), at("http://b:3128"));
+        assert_eq!(for_github("http=a:80", "", false), SystemProxy::None);
+        assert_eq!(for_github("proxy:8080", "10.*; GitHub.*", false), SystemProxy::None);
+    }
+
+    #[test]
+    fn a_script_or_socks_alone_cannot_be_used() {
+        for proxy in [for_github("", "", true), for_github("socks=c:1080", "", false)] {
+            assert!(matches!(proxy, SystemProxy::Unusable(_)));
+        }
+    }
+}
