@@ -1,27 +1,25 @@
-//! fblab tells a Firebird operator, before an upgrade, which maintenance jobs will get slower, by how much and why.
+//! fblab tells a Firebird operator, before an upgrade, which maintenance jobs will get slower, by
+//! how much and why.
+//!
+//! This library serves fblab's own program and its tests. It is not a public API.
+//! `docs/architecture.md` follows one run through it.
 
 mod analysis;
 mod bundle;
 pub mod commands;
 mod dataset;
-mod doctor;
-pub mod error;
-mod files;
+mod diagnose;
 pub mod firebird;
+mod history;
 mod host;
-pub mod interrupt;
 mod kit;
 mod lab;
 mod matrix;
-mod parallel;
-mod pause;
-mod probe;
-mod process;
 #[cfg(test)]
 mod properties;
 mod report;
 mod results;
-mod text;
-pub mod ui;
-pub mod units;
-mod words;
+pub mod support;
+#[cfg(test)]
+mod tests;
+mod workload;

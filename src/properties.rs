@@ -1,90 +1,207 @@
-//! Seeded property tests of the parsers that are our own: none panics, and what is written well is read back.
+//! These seeded property tests feed fblab's own parsers: none may panic, and what is written well
+//! must be read back.
 
+use std::path::Path;
+
+use encoding_rs::WINDOWS_1252;
+use jiff::tz::TimeZone;
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use crate::diagnose::logs::{Pairing, read_events};
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::config::site;
-use crate::firebird::header::Header;
+use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::RestoreSwitch;
 use crate::firebird::version::{Build, Release};
 use crate::firebird::{config, gbak_output, script};
-use crate::results::journal::{self, Entry, Journal};
-use crate::units::{self, Bytes};
-use crate::{matrix, text};
+use crate::results::{JOURNAL, Journal, JournalEntry, LabFolder};
+use crate::support::text;
+use crate::support::units::{self, Bytes};
+use crate::{matrix, workload};
 
-/// Text made of the pieces that a parser reacts to, which random characters would rarely form.
-fn soup(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
-    vec(prop_oneof![4 => proptest::sample::select(pieces).prop_map(str::to_owned), 1 => "\\PC{0,3}"], 0..30)
-        .prop_map(|parts| parts.concat())
+const CASES: u32 = 1000;
+
+const VALUE_PIECES: &[&str] = &[
+    "1",
+    "99999999999999999999",
+    ",",
+    ".",
+    " ",
+    "GB",
+    "k",
+    "h",
+    "µs",
+    "%",
+    "v",
+    "-",
+    "-n",
+    "-fix_fss_d",
+];
+const SCRIPT_PIECES: &[&str] = &[
+    "'",
+    "\"",
+    "q'",
+    "{",
+    "}'",
+    "--",
+    "/*",
+    "*/",
+    ";",
+    "^",
+    "\n",
+    " ",
+    "set term ",
+    "exit",
+    "é",
+];
+const MATRIX_PIECES: &[&str] = &[
+    "engines: ",
+    "databases: ",
+    "config: ",
+    "rounds: ",
+    "operations: ",
+    "generate: ",
+    "version: ",
+    "5.10",
+    "1GB",
+    "\n",
+    "\n  ",
+    "- ",
+    "[",
+    "]",
+    "{",
+    "}",
+    ", ",
+    "&a ",
+    "*a",
+    "<<: ",
+    "\"",
+    "'",
+    "\\n",
+    "!x ",
+    "~",
+    "---\n",
+    "#",
+];
+const LOG_PIECES: &[&str] = &[
+    "\n",
+    "\t",
+    "H\tThu Sep 10 01:45:07 2026\n",
+    "H\tThu Dec 31 23:59:59 9999\n",
+    "\tDatabase: ",
+    "D:\\é\n",
+    "\tValidation started\n",
+    "\tValidation finished\n",
+    "\tSweep is finished\n",
+];
+const SITE_FILE_PIECES: &[&str] = &["include ", "$(this)", "Key", " = ", "\"", "#", "\n", "{"];
+
+const BACKUP_START: &[u8] = &[0, 2, 4, 11, 0, 0, 0];
+const DATABASE_START: &[u8] = &[
+    1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 32, 13, 128,
+];
+const FILE_STARTS: &[&[u8]] = &[&[], BACKUP_START, DATABASE_START];
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(CASES)
+    }
 }
 
-/// Nothing, the start of a backup, and the start of a database.
-const STARTS: &[&[u8]] =
-    &[&[], &[0, 2, 4, 11, 0, 0, 0], &[1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 32, 13, 128]];
+/// Makes text mostly of the pieces that a parser reacts to, which random characters would rarely
+/// form.
+fn text_of(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
+    let part = prop_oneof![
+        4 => select(pieces).prop_map(str::to_owned),
+        1 => "\\PC{0,3}",
+    ];
+    vec(part, 0..30).prop_map(|parts| parts.concat())
+}
+
+/// Makes a statement that has `body` both in a string and in a comment.
+fn statement_holding(body: &str) -> String {
+    let comment = body.replace('*', "");
+    format!("select '{body}' /* {comment} */ from t")
+}
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(1000) })]
+    #![proptest_config(seeded())]
 
     #[test]
-    fn no_value_panics(text in soup(&["1", "99999999999999999999", ",", ".", " ", "GB", "k", "h", "µs", "%", "v", "-", "-n", "-fix_fss_d"])) {
-        let _ = (text.parse::<Bytes>(), units::parse_duration(&text), text.parse::<Release>(), RestoreSwitch::parse_all(&text));
-        let _ = (config::key("TempCacheLimit").unwrap().misreading(&text), Build::find(text.as_bytes()), gbak_output::index_times(&text));
+    fn no_value_panics(text in text_of(VALUE_PIECES)) {
+        let _ = text.parse::<Bytes>();
+        let _ = units::parse_duration(&text);
+        let _ = text.parse::<Release>();
+        let _ = RestoreSwitch::parse_all(&text);
+        let _ = config::key("TempCacheLimit").unwrap().misreading(&text);
+        let _ = Build::find(text.as_bytes());
+        let _ = gbak_output::index_times(&text);
     }
 
     #[test]
     fn a_printed_size_reads_back_within_its_three_digits(bytes in 1_u64..1 << 50) {
-        let read: Bytes = Bytes(bytes).to_string().replace(',', "").parse().unwrap();
-        prop_assert!((read.0 as f64 / bytes as f64 - 1.0).abs() <= 0.005);
+        let printed = Bytes(bytes).to_string().replace(',', "");
+        let Bytes(read) = printed.parse().unwrap();
+        prop_assert!((read as f64 / bytes as f64 - 1.0).abs() <= 0.005);
     }
 
     #[test]
     fn text_survives_every_unicode_encoding(text in "[a-z]\\PC{0,40}") {
-        let (little, big): (Vec<_>, Vec<_>) = text.encode_utf16().map(|unit| (unit.to_le_bytes(), unit.to_be_bytes())).unzip();
-        for bytes in [text.as_bytes(), &little.concat(), &big.concat(), &[&[0xfe, 0xff], &big.concat()[..]].concat()] {
+        let little_endian: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big_endian: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let with_byte_order_mark = [&[0xfe, 0xff], &big_endian[..]].concat();
+        for bytes in [text.as_bytes(), &little_endian, &big_endian, &with_byte_order_mark] {
             prop_assert_eq!(&text::decode(bytes), &text);
         }
     }
 
     #[test]
-    fn no_header_panics(start in proptest::sample::select(STARTS), rest in vec(any::<u8>(), 0..400)) {
+    fn no_header_panics(start in select(FILE_STARTS), rest in vec(any::<u8>(), 0..400)) {
         let bytes = [start, &rest].concat();
-        let _ = (Header::parse(&bytes), BackupHeader::parse(&bytes), text::decode(&bytes));
+        let _ = DatabaseHeader::parse(&bytes);
+        let _ = BackupHeader::parse(&bytes);
+        let _ = text::decode(&bytes);
     }
 
     #[test]
-    fn no_script_panics(text in soup(&["'", "\"", "q'", "{", "}'", "--", "/*", "*/", ";", "^", "\n", " ", "set term ", "exit", "é"])) {
+    fn no_script_panics(text in text_of(SCRIPT_PIECES)) {
         script::split(&text).for_each(drop);
     }
 
     #[test]
-    fn statements_come_back_whatever_their_strings_and_comments_hold(bodies in vec("[a-z;^\"/* \n-]{0,20}", 1..6)) {
-        let statements: Vec<String> = bodies.iter().map(|body| format!("select '{body}' /* {} */ from t", body.replace('*', ""))).collect();
-        let split = script::split(&statements.join(";\n")).map(|statement| statement.unwrap().sql).collect::<Vec<_>>();
-        prop_assert_eq!(split, statements);
+    fn statements_come_back_whatever_their_strings_and_comments_hold(
+        bodies in vec("[a-z;^\"/* \n-]{0,20}", 1..6),
+    ) {
+        let written: Vec<String> = bodies.iter().map(|body| statement_holding(body)).collect();
+        let text = written.join(";\n");
+        let read: Vec<String> = script::split(&text).map(|found| found.unwrap().sql).collect();
+        prop_assert_eq!(read, written);
     }
 
     #[test]
-    fn a_matrix_gives_a_plan_or_names_its_file(text in soup(&[
-        "engines: ", "databases: ", "config: ", "rounds: ", "operations: ", "generate: ", "version: ", "5.10", "1GB", "\n", "\n  ", "- ",
-        "[", "]", "{", "}", ", ", "&a ", "*a", "<<: ", "\"", "'", "\\n", "!x ", "~", "---\n", "#",
-    ])) {
-        if let Err(error) = matrix::parse(&text, "m.yaml".as_ref()) {
+    fn a_matrix_gives_a_plan_or_names_its_file(text in text_of(MATRIX_PIECES)) {
+        if let Err(error) = matrix::parse(&text, Path::new("m.yaml"), &workload::built_ins()) {
             prop_assert!(error.to_string().starts_with("m.yaml:"), "{error:#}");
         }
     }
 
     #[test]
-    fn no_log_panics(text in soup(&["\n", "\t", "H\tThu Sep 10 01:45:07 2026\n", "H\tThu Dec 31 23:59:59 9999\n", "\tDatabase: ", "D:\\é\n", "\tValidation started\n", "\tValidation finished\n", "\tSweep is finished\n"])) {
-        let mut pairing = crate::analysis::Pairing::new(None, jiff::tz::TimeZone::UTC);
-        crate::firebird::log::read(text.as_bytes(), encoding_rs::WINDOWS_1252, &mut |event| pairing.see(event), &mut |_| ()).unwrap();
-        pairing.end_of_file();
-        prop_assert!(pairing.passes().nights.iter().all(|night| night.durations.least_seconds >= 0));
+    fn no_log_panics(text in text_of(LOG_PIECES)) {
+        let mut pairing = Pairing::new(None, TimeZone::UTC);
+        let counts = read_events(text.as_bytes(), WINDOWS_1252, |event| pairing.add(event), |_| ());
+        pairing.end_file(counts.unwrap());
+        for night in pairing.passes().nights {
+            prop_assert!(night.durations.min_seconds >= 0);
+        }
     }
 
     #[test]
-    fn no_site_file_panics(text in soup(&["include ", "$(this)", "Key", " = ", "\"", "#", "\n", "{"])) {
+    fn no_site_file_panics(text in text_of(SITE_FILE_PIECES)) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), text).unwrap();
         let _ = site::read(file.path());
@@ -93,15 +210,22 @@ proptest! {
 
 #[test]
 fn a_journal_cut_at_any_byte_opens_with_its_whole_lines() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("journal");
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = LabFolder::new(temporary.path());
+    let path = folder.file(JOURNAL);
     let lab = r#"{ "format": 1, "name": "né", "started": "2026-12-25T04:00:00Z", "engines": [] }"#;
-    let mut written = Journal::create(&path, serde_json::from_str(lab).unwrap()).unwrap();
-    ["ü\n1", "2"].into_iter().try_for_each(|note| written.record(Entry::Note(note.into()))).unwrap();
+    let mut journal = Journal::create(&path, serde_json::from_str(lab).unwrap()).unwrap();
+    for note in ["ü\n1", "2"] {
+        journal.record(JournalEntry::Note(note.into())).unwrap();
+    }
     let bytes = std::fs::read(&path).unwrap();
     for length in 0..=bytes.len() {
-        std::fs::write(&path, &bytes[..length]).unwrap();
-        let lines = bytes[..length].iter().filter(|&&byte| byte == b'\n').count();
-        assert_eq!(journal::read(&path).unwrap().map(|(lab, _)| lab.notes.len()), lines.checked_sub(1));
+        let kept = &bytes[..length];
+        std::fs::write(&path, kept).unwrap();
+        let whole_lines = kept.iter().filter(|&&byte| byte == b'\n').count();
+        let stored = folder.stored().unwrap();
+        // The first line is the lab, and each later one is a note.
+        let notes = stored.map(|lab| lab.notes.len());
+        assert_eq!(notes, whole_lines.checked_sub(1));
     }
 }

@@ -25,12 +25,19 @@ fn cost_of(site: &Site, matrix: &str) -> Result<Cost> {
     // The volume's own account, because an engine's sort files have no name.
     let mut disks = Vec::from(sysinfo::Disks::new_with_refreshed_list()?);
     disks.retain(|disk| site.path("").starts_with(disk.mount_point()));
-    let disk = disks.iter_mut().max_by_key(|disk| disk.mount_point().as_os_str().len()).context("no volume")?;
+    let disk = disks
+        .iter_mut()
+        .max_by_key(|disk| disk.mount_point().as_os_str().len())
+        .context("no volume")?;
     let (free, mut peak_disk, mut peak_memory) = (disk.available_space(), 0, 0.0_f64);
     let (mut looked, mut alone, mut cpu) = (Instant::now(), 0.0, 0.0_f64);
     let seconds = watch(&mut lab, Duration::from_millis(100), |driver| {
         let since = std::mem::replace(&mut looked, Instant::now()).elapsed();
-        alone += if driver.has_engine() { 0.0 } else { since.as_secs_f64() };
+        alone += if driver.has_engine() {
+            0.0
+        } else {
+            since.as_secs_f64()
+        };
         cpu = cpu.max(driver.own_cpu());
         disk.refresh_specifics(sysinfo::DiskRefreshKind::nothing().with_storage());
         peak_disk = peak_disk.max(free.saturating_sub(disk.available_space()));
@@ -40,23 +47,39 @@ fn cost_of(site: &Site, matrix: &str) -> Result<Cost> {
     let copies = list(&results, "copies");
     Ok(Cost {
         seconds,
-        measured: list(&results, "runs").iter().map(|run| number(run, "seconds")).sum(),
+        measured: list(&results, "runs")
+            .iter()
+            .map(|run| number(run, "seconds"))
+            .sum(),
         alone,
         cpu,
         peak_disk: peak_disk as f64,
         peak_memory,
-        database: copies.iter().map(|copy| number(copy, "bytes")).sum::<f64>() / copies.len() as f64,
+        database: copies.iter().map(|copy| number(copy, "bytes")).sum::<f64>()
+            / copies.len() as f64,
     })
 }
 
 /// The script's seconds outside its measured runs.
 fn by_hand(site: &Site) -> Result<f64> {
-    let mut script =
-        site.command("bash", &[concat!(env!("CARGO_MANIFEST_DIR"), "/benches/beside/by_hand.sh"), &site.backup()?]);
+    let mut script = site.command(
+        "bash",
+        &[
+            concat!(env!("CARGO_MANIFEST_DIR"), "/benches/beside/by_hand.sh"),
+            &site.backup()?,
+        ],
+    );
     script.arg(site.tools()?).current_dir(site.path("script"));
     for version in VERSIONS {
-        let (root, provider) = (site.path("script").join(version), if version.starts_with('3') { 12 } else { 13 });
-        site.install(version, &root, &format!("Providers = Engine{provider}\nGCPolicy = cooperative\n"))?;
+        let (root, provider) = (
+            site.path("script").join(version),
+            if version.starts_with('3') { 12 } else { 13 },
+        );
+        site.install(
+            version,
+            &root,
+            &format!("Providers = Engine{provider}\nGCPolicy = cooperative\n"),
+        )?;
         script.arg(root);
     }
     let started = Instant::now();
@@ -76,13 +99,23 @@ fn by_hand(site: &Site) -> Result<f64> {
 pub fn lab(site: &Site) -> Result<Vec<Row>> {
     site.remove("work")?;
     let script = by_hand(site)?;
-    let matrix = format!("engines: [{}]\ndatabases: '{}'\nrounds: 3", VERSIONS.join(", "), site.backup()?);
+    let matrix = format!(
+        "engines: [{}]\ndatabases: '{}'\nrounds: 3",
+        VERSIONS.join(", "),
+        site.backup()?
+    );
     let plan = output(site.lab(&matrix)?.arg("--dry-run"))?;
-    let range = regex::Regex::new(r"- ([\d.]+) GB to ([\d.]+) GB in")?.captures(&plan).context("no range in GB")?;
+    let range = regex::Regex::new(r"- ([\d.]+) GB to ([\d.]+) GB in")?
+        .captures(&plan)
+        .context("no range in GB")?;
     let (least, most): (f64, f64) = (range[1].parse()?, range[2].parse()?);
     let (first, again) = (cost_of(site, &matrix)?, cost_of(site, &matrix)?);
     let (outside, peak) = (first.seconds - first.measured, first.peak_disk / GB);
-    let (share, whole, copies) = (outside / script, again.seconds / again.measured, first.peak_disk / first.database);
+    let (share, whole, copies) = (
+        outside / script,
+        again.seconds / again.measured,
+        first.peak_disk / first.database,
+    );
     Ok(vec![
         Row::new(
             "Time outside the runs, first lab",
@@ -92,13 +125,19 @@ pub fn lab(site: &Site) -> Result<Vec<Row>> {
         ),
         Row::new(
             "The same lab again",
-            format!("{whole:.2}×: {:.0} s for {:.0} s of runs", again.seconds, again.measured),
+            format!(
+                "{whole:.2}×: {:.0} s for {:.0} s of runs",
+                again.seconds, again.measured
+            ),
             "1.3×",
             whole <= 1.3,
         ),
         Row::new(
             "Peak disk use, 3 distinct copies",
-            format!("{copies:.1}× the database: {peak:.2} GB, where `--dry-run` gave {least} to {most} GB"),
+            format!(
+                "{copies:.1}× the database: {peak:.2} GB, where `--dry-run` gave {least} to \
+                 {most} GB"
+            ),
             "6×, and in the range",
             copies <= 6.0 && (least..=most).contains(&peak),
         ),
@@ -108,14 +147,22 @@ pub fn lab(site: &Site) -> Result<Vec<Row>> {
 pub fn memory(site: &Site) -> Result<Vec<Row>> {
     let cost = |size: &str| {
         site.remove("work")?;
-        cost_of(site, &format!("engines: 5.0.4\ndatabases: {{ generate: {size} }}\nrounds: 1"))
+        cost_of(
+            site,
+            &format!("engines: 5.0.4\ndatabases: {{ generate: {size} }}\nrounds: 1"),
+        )
     };
     let costs = [cost("500MB")?, cost("5GB")?];
     site.remove("work")?;
     let [small, large] = costs.each_ref().map(|cost| cost.peak_memory / MB);
     let per_gb = |what: &str, seconds: fn(&Cost) -> f64| {
-        let [at_small, at_large] = costs.each_ref().map(|cost| seconds(cost) / (cost.database / GB));
-        let found = format!("{:.2}×: {at_small:.1} s at 500 MB and {at_large:.1} s at 5 GB", at_large / at_small);
+        let [at_small, at_large] = costs
+            .each_ref()
+            .map(|cost| seconds(cost) / (cost.database / GB));
+        let found = format!(
+            "{:.2}×: {at_small:.1} s at 500 MB and {at_large:.1} s at 5 GB",
+            at_large / at_small
+        );
         Row::new(what, found, "does not grow", at_large <= at_small)
     };
     Ok(vec![
@@ -127,6 +174,9 @@ pub fn memory(site: &Site) -> Result<Vec<Row>> {
         ),
         per_gb("Driver's CPU per GB", |cost| cost.cpu),
         per_gb("Time with no engine running, per GB", |cost| cost.alone),
-        per_gb("All time outside the runs per GB, with the engine's", |cost| cost.seconds - cost.measured),
+        per_gb(
+            "All time outside the runs per GB, with the engine's",
+            |cost| cost.seconds - cost.measured,
+        ),
     ])
 }

@@ -10,17 +10,29 @@ use crate::site::{Site, output};
 use crate::{Row, median};
 
 pub fn thousand_nights(site: &Site) -> Result<Vec<Row>> {
-    let sample = include_str!("../../reports/sample/journal.jsonl").lines().map(serde_json::from_str);
-    let (sample, mut random) = (sample.collect::<Result<Vec<Value>, _>>()?, fastrand::Rng::with_seed(1));
+    let sample = include_str!("../../reports/sample/journal.jsonl")
+        .lines()
+        .map(serde_json::from_str);
+    let (sample, mut random) = (
+        sample.collect::<Result<Vec<Value>, _>>()?,
+        fastrand::Rng::with_seed(1),
+    );
     for night in 0..1000 {
         let line = |mut entry: Value| {
             if let Some(started) = entry.pointer_mut("/lab/started") {
-                *started =
-                    jiff::Timestamp::from_second(1_700_000_000 + night * 86_400).unwrap_or_default().to_string().into();
+                *started = jiff::Timestamp::from_second(1_700_000_000 + night * 86_400)
+                    .unwrap_or_default()
+                    .to_string()
+                    .into();
             }
-            let step = if night >= 600 && entry["run"]["engine"] == "4.0.7" { 1.2 } else { 1.0 };
+            let step = if night >= 600 && entry["run"]["engine"] == "4.0.7" {
+                1.2
+            } else {
+                1.0
+            };
             if let Some(seconds) = entry.pointer_mut("/run/seconds") {
-                *seconds = (seconds.as_f64().unwrap_or(0.0) * step * (0.9 + random.f64() / 5.0)).into();
+                *seconds =
+                    (seconds.as_f64().unwrap_or(0.0) * step * (0.9 + random.f64() / 5.0)).into();
             }
             format!("{entry}\n")
         };
@@ -32,7 +44,10 @@ pub fn thousand_nights(site: &Site) -> Result<Vec<Row>> {
     }
     let time = |_| {
         let started = Instant::now();
-        ensure!(output(&mut site.fblab(&["history", "nights"]))?.contains("the lab 600 on"), "the step was not found");
+        ensure!(
+            output(&mut site.fblab(&["history", "nights"]))?.contains("the lab 600 on"),
+            "the step was not found"
+        );
         Ok(started.elapsed().as_secs_f64())
     };
     let seconds = median((0..5).map(time).collect::<Result<_>>()?);

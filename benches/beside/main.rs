@@ -20,7 +20,12 @@ pub struct Row {
 
 impl Row {
     fn new(what: impl Into<String>, found: String, target: &'static str, is_met: bool) -> Self {
-        Self { what: what.into(), found, target, is_met }
+        Self {
+            what: what.into(),
+            found,
+            target,
+            is_met,
+        }
     }
 }
 
@@ -37,19 +42,39 @@ const PARTS: [(&str, Part); 7] = [
 ];
 
 fn main() -> Result<()> {
-    let (flags, chosen): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    let (flags, chosen): (Vec<String>, Vec<String>) = std::env::args()
+        .skip(1)
+        .partition(|word| word.starts_with('-'));
     // `cargo test --all-targets` starts it too.
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(());
     }
-    if let Some(unknown) = chosen.iter().find(|word| PARTS.iter().all(|(name, _)| name != word)) {
-        anyhow::bail!("there is no part `{unknown}`; choose from {:?}", PARTS.map(|(name, _)| name));
+    if let Some(unknown) = chosen
+        .iter()
+        .find(|word| PARTS.iter().all(|(name, _)| name != word))
+    {
+        anyhow::bail!(
+            "there is no part `{unknown}`; choose from {:?}",
+            PARTS.map(|(name, _)| name)
+        );
     }
     let site = Site::new()?;
     println!("| What | Found | Target | Met |\n|---|---|---|---|");
-    for (_, part) in PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name)) {
-        for Row { what, found, target, is_met } in part(&site)? {
-            println!("| {what} | {found} | {target} | {} |", if is_met { "yes" } else { "**no**" });
+    for (_, part) in PARTS
+        .iter()
+        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
+    {
+        for Row {
+            what,
+            found,
+            target,
+            is_met,
+        } in part(&site)?
+        {
+            println!(
+                "| {what} | {found} | {target} | {} |",
+                if is_met { "yes" } else { "**no**" }
+            );
         }
     }
     Ok(())

@@ -31,16 +31,21 @@ pub fn beside_fio(site: &Site) -> Result<Vec<Row>> {
         ]))?)?;
         evict()?;
         for ((mode, direct, region), (ours, theirs)) in MODES.iter().zip(&mut speeds) {
-            let trial = list(&probe, "trials").iter().find(|trial| trial["mode"] == *mode).context("no such mode")?;
+            let trial = list(&probe, "trials")
+                .iter()
+                .find(|trial| trial["mode"] == *mode)
+                .context("no such mode")?;
             ours.push(number(trial, "mb_per_second"));
-            // Without the hint, which would double the kernel's read-ahead and which Firebird does not give.
+            // Without the hint, which would double the kernel's read-ahead and which Firebird does
+            // not give.
             let options = format!(
-                "--name=probe --readonly --rw=read --bs=8k --ioengine=psync --fadvise_hint=0 --output-format=json \
-                 --direct={direct} --offset={}m --size={REGION_MB}m",
+                "--name=probe --readonly --rw=read --bs=8k --ioengine=psync --fadvise_hint=0 \
+                 --output-format=json --direct={direct} --offset={}m --size={REGION_MB}m",
                 region * REGION_MB
             );
             let fio: Value = serde_json::from_str(&output(
-                site.command("fio", &["--filename", &file]).args(options.split_whitespace()),
+                site.command("fio", &["--filename", &file])
+                    .args(options.split_whitespace()),
             )?)?;
             theirs.push(number(&fio["jobs"][0]["read"], "bw_bytes") / MB);
         }
@@ -55,5 +60,10 @@ pub fn beside_fio(site: &Site) -> Result<Vec<Row>> {
             off.abs() <= 10.0,
         )
     };
-    Ok(MODES.map(|(mode, ..)| mode).into_iter().zip(speeds).map(row).collect())
+    Ok(MODES
+        .map(|(mode, ..)| mode)
+        .into_iter()
+        .zip(speeds)
+        .map(row)
+        .collect())
 }

@@ -18,22 +18,37 @@ pub struct Site {
 }
 
 pub fn output(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output().with_context(|| format!("{command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("{command:?}"))?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(String::from_utf8(output.stdout)?)
 }
 
 pub fn number(value: &Value, field: &str) -> f64 {
-    value[field].as_f64().unwrap_or_else(|| panic!("no {field} in {value}"))
+    value[field]
+        .as_f64()
+        .unwrap_or_else(|| panic!("no {field} in {value}"))
 }
 
 pub fn list<'a>(value: &'a Value, field: &str) -> &'a [Value] {
-    value[field].as_array().unwrap_or_else(|| panic!("no {field} in {value}"))
+    value[field]
+        .as_array()
+        .unwrap_or_else(|| panic!("no {field} in {value}"))
 }
 
 pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = walkdir::WalkDir::new(folder).into_iter().filter_map(Result::ok);
-    entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
+    let entries = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .filter_map(Result::ok);
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(walkdir::DirEntry::into_path)
 }
 
 impl Site {
@@ -41,8 +56,15 @@ impl Site {
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("beside");
         fs::create_dir_all(&kept)?;
         let kept = fs::canonicalize(kept)?;
-        let site = Self { folder: tempfile::tempdir_in(&kept)?, kept };
-        output(site.fblab(&["kits", "fetch"]).args(VERSIONS).env("FBLAB_FETCH", "wheel"))?;
+        let site = Self {
+            folder: tempfile::tempdir_in(&kept)?,
+            kept,
+        };
+        output(
+            site.fblab(&["kits", "fetch"])
+                .args(VERSIONS)
+                .env("FBLAB_FETCH", "wheel"),
+        )?;
         Ok(site)
     }
 
@@ -52,7 +74,10 @@ impl Site {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.folder.path()).env("FBLAB_FETCH", "none");
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env("FBLAB_FETCH", "none");
         command
     }
 
@@ -86,9 +111,13 @@ impl Site {
         let backup = self.kept.join("1GB.fbk");
         if !backup.exists() {
             self.remove("work")?;
-            output(&mut self.lab("engines: 3.0.14\ndatabases: { generate: 1GB }\noperations: validate\nrounds: 1")?)?;
+            output(&mut self.lab(
+                "engines: 3.0.14\ndatabases: { generate: 1GB }\noperations: validate\nrounds: 1",
+            )?)?;
             fs::rename(
-                files_below(&self.path("work")).find(|file| file.ends_with("source.fbk")).context("no backup")?,
+                files_below(&self.path("work"))
+                    .find(|file| file.ends_with("source.fbk"))
+                    .context("no backup")?,
                 &backup,
             )?;
             self.remove("work")?;
@@ -103,19 +132,32 @@ impl Site {
             file.ends_with("kit.json")
                 && fs::read_to_string(file).is_ok_and(|text| text.contains(&format!("V{version}.")))
         };
-        let manifest = files_below(&self.kept.join("kits")).find(is_it).context("the kit is not unpacked")?;
-        ["lock", "tmp"].iter().try_for_each(|private| fs::create_dir_all(root.join(private)))?;
-        output(self.command("cp", &["-a"]).arg(manifest.with_file_name("files/.")).arg(root))?;
+        let manifest = files_below(&self.kept.join("kits"))
+            .find(is_it)
+            .context("the kit is not unpacked")?;
+        ["lock", "tmp"]
+            .iter()
+            .try_for_each(|private| fs::create_dir_all(root.join(private)))?;
+        output(
+            self.command("cp", &["-a"])
+                .arg(manifest.with_file_name("files/."))
+                .arg(root),
+        )?;
         fs::write(root.join("databases.conf"), "")?;
         Ok(fs::write(root.join("firebird.conf"), conf)?)
     }
 
-    /// Debian's gfix, fbsvcmgr and isql, which drive all three engines. They are unpacked, not installed.
+    /// Debian's gfix, fbsvcmgr and isql, which drive all three engines. They are unpacked, not
+    /// installed.
     pub fn tools(&self) -> Result<PathBuf> {
         let tools = self.kept.join("utils/usr/bin");
         if !tools.exists() {
-            let script = "apt-get download firebird3.0-utils && dpkg-deb -x firebird3.0-utils*.deb \"$0\"";
-            output(self.command("sh", &["-c", script]).arg(self.kept.join("utils")))?;
+            let script =
+                "apt-get download firebird3.0-utils && dpkg-deb -x firebird3.0-utils*.deb \"$0\"";
+            output(
+                self.command("sh", &["-c", script])
+                    .arg(self.kept.join("utils")),
+            )?;
         }
         Ok(tools)
     }

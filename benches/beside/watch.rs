@@ -13,7 +13,11 @@ pub struct Driver(u32);
 /// Calls `look` until the command ends, and returns its seconds.
 pub fn watch(command: &mut Command, every: Duration, mut look: impl FnMut(&Driver)) -> Result<f64> {
     let started = Instant::now();
-    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     let driver = Driver(child.id());
     let waiting = std::thread::spawn(move || (child.wait_with_output(), started.elapsed()));
     while !waiting.is_finished() {
@@ -22,25 +26,37 @@ pub fn watch(command: &mut Command, every: Duration, mut look: impl FnMut(&Drive
     }
     let (output, elapsed) = waiting.join().expect("waiting does not panic");
     let output = output?;
-    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(elapsed.as_secs_f64())
 }
 
-/// Measured jobs run in the roots e1, e2 and so on, where only the question for the version is not measured.
+/// Measured jobs run in the roots e1, e2 and so on, where only the question for the version is not
+/// measured.
 pub fn is_measured(command_line: &str) -> bool {
-    command_line.contains("/roots/e") && command_line.contains("service") && !command_line.contains("version")
+    command_line.contains("/roots/e")
+        && command_line.contains("service")
+        && !command_line.contains("version")
 }
 
 impl Driver {
     fn threads(&self) -> impl Iterator<Item = PathBuf> {
-        std::fs::read_dir(format!("/proc/{}/task", self.0)).into_iter().flatten().flatten().map(|thread| thread.path())
+        std::fs::read_dir(format!("/proc/{}/task", self.0))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|thread| thread.path())
     }
 
     /// Their command lines.
     fn engines(&self) -> impl Iterator<Item = String> {
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let later =
-            processes.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()).filter(|&id| id > self.0);
+        let later = processes
+            .filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok())
+            .filter(|&id| id > self.0);
         later
             .filter_map(|id| read_to_string(format!("/proc/{id}/cmdline")).ok())
             .filter(|line| line.contains("/roots/"))
@@ -58,14 +74,28 @@ impl Driver {
     pub fn own_cpu(&self) -> f64 {
         const TICKS_PER_SECOND: f64 = 100.0;
         let stat = read_to_string(format!("/proc/{}/stat", self.0)).unwrap_or_default();
-        let user_and_system = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
-        user_and_system.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / TICKS_PER_SECOND
+        let user_and_system = stat
+            .rsplit(") ")
+            .next()
+            .unwrap_or_default()
+            .split(' ')
+            .skip(11)
+            .take(2);
+        user_and_system
+            .filter_map(|ticks| ticks.parse::<f64>().ok())
+            .sum::<f64>()
+            / TICKS_PER_SECOND
     }
 
     /// The CPU seconds of each living thread.
     pub fn cpu(&self) -> BTreeMap<PathBuf, f64> {
         let seconds = |thread: PathBuf| {
-            let nanoseconds: f64 = read_to_string(thread.join("schedstat")).ok()?.split(' ').next()?.parse().ok()?;
+            let nanoseconds: f64 = read_to_string(thread.join("schedstat"))
+                .ok()?
+                .split(' ')
+                .next()?
+                .parse()
+                .ok()?;
             Some((thread, nanoseconds / 1e9))
         };
         self.threads().filter_map(seconds).collect()
@@ -73,8 +103,13 @@ impl Driver {
 
     pub fn peak_memory(&self) -> f64 {
         let status = read_to_string(format!("/proc/{}/status", self.0)).unwrap_or_default();
-        let kilobytes =
-            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        let kilobytes = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        });
         kilobytes.unwrap_or(0.0) * 1024.0
     }
 }

@@ -1,13 +1,8 @@
-//! A lab's runs, grouped by what was measured.
+//! A lab's runs, grouped by case and engine, and which of them may be used.
 
-use crate::results::{Flag, Lab, Run};
+use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
 
-/// One engine's runs of one operation on one database in one cache state. It has at least one run.
-pub struct Case<'a> {
-    pub runs: Vec<&'a Run>,
-}
-
-impl Run {
+impl RunRecord {
     /// Whether its time may stand for its case. The time itself never decides that.
     pub fn is_usable(&self) -> bool {
         self.is_ok()
@@ -17,57 +12,85 @@ impl Run {
             && !self.has(Flag::Interrupted)
     }
 
-    /// Whether others had at most `max_share` of the volume's reads. A steady neighbour leaves a run usable, but blurs them.
-    pub fn has_own_disk_reads(&self, max_share: f64) -> bool {
+    /// Whether others had at most `max_share` of the volume's reads. A steady neighbour leaves a
+    /// run usable, but blurs its disk counters.
+    pub(super) fn has_own_disk_reads(&self, max_share: f64) -> bool {
         let others = self.others.unwrap_or_default();
-        let is_small =
-            |part: Option<u64>, whole: Option<u64>| part.unwrap_or(0) as f64 <= max_share * whole.unwrap_or(0) as f64;
-        is_small(others.read_bytes, self.disk_read_bytes) && is_small(others.reads, self.disk_reads)
+        is_within_share(others.read_bytes, self.disk_read_bytes, max_share)
+            && is_within_share(others.reads, self.disk_reads, max_share)
     }
 }
 
-impl<'a> Case<'a> {
-    /// In the order of the matrix, with the engines of one job side by side.
-    pub fn all(lab: &'a Lab) -> Vec<Self> {
-        let mut cases: Vec<Self> = Vec::new();
+fn is_within_share(part: Option<u64>, whole: Option<u64>, max_share: f64) -> bool {
+    part.unwrap_or(0) as f64 <= max_share * whole.unwrap_or(0) as f64
+}
+
+/// This holds one engine's runs of one case. It has at least one run.
+pub struct CaseRuns<'a> {
+    pub runs: Vec<&'a RunRecord>,
+}
+
+impl<'a> CaseRuns<'a> {
+    /// In the order of the matrix, with the engines of one case side by side.
+    pub fn all(lab: &'a LabRecord) -> Vec<Self> {
+        let mut groups: Vec<Self> = Vec::new();
         for run in &lab.runs {
-            match cases.iter_mut().find(|case| case.first().is_same_job(run) && case.first().engine == run.engine) {
-                Some(case) => case.runs.push(run),
-                None => cases.push(Self { runs: vec![run] }),
+            match groups
+                .iter_mut()
+                .find(|group| group.is_of(&run.case, &run.engine))
+            {
+                Some(group) => group.runs.push(run),
+                None => groups.push(Self { runs: vec![run] }),
             }
         }
-        cases.sort_by_cached_key(|case| {
-            let first = case.first();
-            (
-                lab.runs.iter().position(|run| run.is_same_job(first)),
-                lab.engines.iter().position(|engine| engine.name == first.engine),
-            )
+        groups.sort_by_cached_key(|group| {
+            let first = group.first();
+            let case_index = lab.runs.iter().position(|run| run.case == first.case);
+            let engine_index = lab
+                .engines
+                .iter()
+                .position(|engine| engine.name == first.engine);
+            (case_index, engine_index)
         });
-        cases
+        groups
     }
 
-    pub fn first(&self) -> &'a Run {
+    pub fn first(&self) -> &'a RunRecord {
         self.runs[0]
     }
 
-    pub fn usable(&self) -> Vec<&'a Run> {
-        self.runs.iter().copied().filter(|run| run.is_usable()).collect()
+    pub fn is_of(&self, case: &CaseKey, engine: &str) -> bool {
+        self.first().case == *case && self.first().engine == engine
     }
 
-    /// A real run: of an even number, the faster of the middle two. Unusable runs count only if there are no others.
-    pub fn median_run(&self) -> &'a Run {
-        let finished = self.runs.iter().copied().filter(|run| run.is_ok()).collect();
-        let mut runs = [self.usable(), finished]
-            .into_iter()
-            .find(|runs: &Vec<_>| !runs.is_empty())
-            .unwrap_or_else(|| self.runs.clone());
-        runs.sort_by(|a, b| a.seconds.unwrap_or(0.0).total_cmp(&b.seconds.unwrap_or(0.0)));
+    pub fn usable(&self) -> Vec<&'a RunRecord> {
+        self.runs
+            .iter()
+            .copied()
+            .filter(|run| run.is_usable())
+            .collect()
+    }
+
+    /// A real run: of an even number, the faster of the middle two. Unusable runs count only if
+    /// there are no others.
+    pub fn median_run(&self) -> &'a RunRecord {
+        let mut runs = self.usable();
+        if runs.is_empty() {
+            runs = self
+                .runs
+                .iter()
+                .copied()
+                .filter(|run| run.is_ok())
+                .collect();
+        }
+        if runs.is_empty() {
+            runs = self.runs.clone();
+        }
+        runs.sort_by(|a, b| {
+            a.seconds
+                .unwrap_or(0.0)
+                .total_cmp(&b.seconds.unwrap_or(0.0))
+        });
         runs[(runs.len() - 1) / 2]
     }
-}
-
-pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    Some((values.get(values.len().checked_sub(1)? / 2)? + values[values.len() / 2]) / 2.0)
 }

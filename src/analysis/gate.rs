@@ -1,71 +1,82 @@
 //! `--fail-on`: whether comparisons show what was asked, rule it out, or cannot tell.
 
-use std::str::FromStr;
+use super::comparison::Comparison;
+use super::trigger::Trigger;
+use crate::results::{LabRecord, RunRecord};
 
-use super::comparison::{Comparison, Verdict};
-use super::findings::FindingName;
-use crate::error::choices;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trigger {
-    Verdict(Verdict),
-    Finding(FindingName),
-}
-
-impl FromStr for Trigger {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().map(Self::Verdict).or_else(|_| text.parse().map(Self::Finding)).map_err(|_| {
-            let verdicts = Verdict::ALL.iter().map(|verdict| verdict.word());
-            choices(text, &verdicts.chain(FindingName::ALL.iter().map(|name| name.word())).collect::<Vec<_>>())
-        })
-    }
-}
-
-impl Trigger {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Verdict(verdict) => verdict.word(),
-            Self::Finding(name) => name.word(),
-        }
-    }
-
-    /// `None` if the comparison cannot decide it.
-    pub fn holds_for(self, comparison: &Comparison) -> Option<bool> {
-        match self {
-            Self::Verdict(Verdict::Faster)
-                if comparison.verdict == Verdict::NoRegression && comparison.may_be_faster =>
-            {
-                None
-            }
-            Self::Verdict(asked) => {
-                (comparison.verdict.is_decided() || !asked.is_decided()).then_some(comparison.verdict == asked)
-            }
-            Self::Finding(name) => (!comparison.undecided.contains(&name)).then(|| comparison.has(name)),
-        }
-    }
-}
-
-pub enum Gate<'a> {
+/// What `--fail-on` makes of some results. A string in it is the whole line to print.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GateAnswer {
     Passed,
-    Matched(Trigger, &'a Comparison),
-    /// Without a comparison if there is none at all.
-    Undecided(Trigger, Option<&'a Comparison>),
+    RunFailed,
+    Matched(String),
+    Undecided(String),
 }
 
-impl<'a> Gate<'a> {
-    pub fn of(triggers: &[Trigger], comparisons: &'a [Comparison]) -> Self {
-        let first = |answer: Option<bool>| {
-            triggers.iter().find_map(|&trigger| {
-                Some((trigger, comparisons.iter().find(|comparison| trigger.holds_for(comparison) == answer)?))
-            })
-        };
-        match (first(Some(true)), first(None), triggers.first()) {
-            (Some((trigger, comparison)), ..) => Self::Matched(trigger, comparison),
-            (_, Some((trigger, comparison)), _) => Self::Undecided(trigger, Some(comparison)),
-            (.., Some(&trigger)) if comparisons.is_empty() => Self::Undecided(trigger, None),
-            _ => Self::Passed,
+impl GateAnswer {
+    /// `by` names what shows the trigger.
+    pub fn matched(trigger: Trigger, by: &str) -> Self {
+        Self::Matched(format!("--fail-on {trigger}: matched by {by}"))
+    }
+
+    /// No trigger can be decided, for the reason `why`.
+    pub fn undecided(why: &str) -> Self {
+        Self::Undecided(format!("--fail-on: {why}"))
+    }
+
+    pub fn undecided_on(trigger: Trigger, why: &str) -> Self {
+        Self::Undecided(format!("--fail-on {trigger}: {why}"))
+    }
+}
+
+/// `labs` are those that the comparisons come from. A failed run in them wins over whatever the
+/// triggers ask. `uncompared` says what the comparisons leave out, if they leave out anything.
+pub fn decide_gate(
+    triggers: &[Trigger],
+    labs: &[&LabRecord],
+    comparisons: &[Comparison],
+    uncompared: Option<String>,
+) -> GateAnswer {
+    let mut runs = labs.iter().flat_map(|lab| &lab.runs);
+    if runs.any(RunRecord::is_failure) {
+        return GateAnswer::RunFailed;
+    }
+    let Some(first_trigger) = triggers.first() else {
+        return GateAnswer::Passed;
+    };
+    for &trigger in triggers {
+        if let Some(name) = first_that_answers(comparisons, trigger, Some(true)) {
+            return GateAnswer::matched(trigger, &name);
         }
     }
+    if labs.iter().any(|lab| lab.is_unfinished()) {
+        return GateAnswer::undecided("the lab is unfinished");
+    }
+    for &trigger in triggers {
+        if let Some(name) = first_that_answers(comparisons, trigger, None) {
+            return GateAnswer::undecided_on(trigger, &format!("{name} could not decide it"));
+        }
+    }
+    if comparisons.is_empty() {
+        return GateAnswer::undecided_on(*first_trigger, "nothing was compared");
+    }
+    match uncompared {
+        Some(uncompared) => GateAnswer::undecided(&uncompared),
+        None => GateAnswer::Passed,
+    }
+}
+
+/// The name of the first comparison that gives this answer to the trigger.
+fn first_that_answers(
+    comparisons: &[Comparison],
+    trigger: Trigger,
+    answer: Option<bool>,
+) -> Option<String> {
+    let Comparison { case, engine, .. } = comparisons
+        .iter()
+        .find(|comparison| trigger.holds_for(comparison) == answer)?;
+    Some(format!(
+        "{} {} of {} on {engine}",
+        case.cache, case.operation, case.database
+    ))
 }

@@ -1,82 +1,161 @@
-//! 95% Student t intervals for a ratio, worked out on logarithms so that twice and half are equally far from one.
+//! 95% Student t intervals for a ratio. They are worked out on logarithms, so that twice and half
+//! are equally far from one.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
-pub const FEWEST_ROUNDS: usize = 3;
-const MOST_ROUNDS_ADVISED: usize = 1000;
+/// Fewer rounds give no interval.
+pub const MIN_ROUNDS: usize = 3;
+pub const MAX_ROUNDS_ADVISED: usize = 1000;
 /// The prediction takes the noise as known, so it aims above the 80% that the advice promises.
 const MIN_CHANCE_TO_DECIDE: f64 = 0.88;
+/// A 95% interval leaves out 2.5% at each end.
+const UPPER_QUANTILE: f64 = 0.975;
 
+/// An estimate is the ratio of two sides' values, with its uncertainty.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
-    /// The pairs, or the runs of the smaller side.
+    /// The number of pairs, or of the smaller side's runs.
     pub rounds: usize,
-    mean: f64,
-    /// The standard error and its degrees of freedom. `None` under `FEWEST_ROUNDS`.
-    spread: Option<(f64, f64)>,
+    log_ratio: f64,
+    /// `None` under `MIN_ROUNDS`.
+    uncertainty: Option<Uncertainty>,
 }
 
-fn t_quantile(freedom: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |t| t.inverse_cdf(0.975))
-}
-
-fn logarithms(values: &[f64]) -> Option<Vec<f64>> {
-    (!values.is_empty() && values.iter().all(|&value| value > 0.0))
-        .then(|| values.iter().map(|value| value.ln()).collect())
+/// This says how far the logarithm of an estimated ratio may be from the true one.
+#[derive(Clone, Copy, Debug)]
+struct Uncertainty {
+    standard_error: f64,
+    degrees_of_freedom: f64,
 }
 
 impl Estimate {
     /// The two lists hold the same rounds in the same order.
     pub fn paired(baseline: &[f64], engine: &[f64]) -> Option<Self> {
-        let ratios: Vec<f64> =
-            logarithms(engine)?.iter().zip(logarithms(baseline)?).map(|(engine, baseline)| engine - baseline).collect();
-        let (rounds, count) = (ratios.len(), ratios.len() as f64);
-        let spread = (rounds >= FEWEST_ROUNDS).then(|| ((&ratios).std_dev() / count.sqrt(), count - 1.0));
-        Some(Self { rounds, mean: ratios.mean(), spread })
+        let baseline = logarithms(baseline)?;
+        let engine = logarithms(engine)?;
+        let log_ratios: Vec<f64> = engine
+            .iter()
+            .zip(baseline)
+            .map(|(engine, baseline)| engine - baseline)
+            .collect();
+        let rounds = log_ratios.len();
+        Some(Self {
+            rounds,
+            log_ratio: log_ratios.iter().mean(),
+            uncertainty: (rounds >= MIN_ROUNDS).then(|| Uncertainty::of_mean(&log_ratios)),
+        })
     }
 
     /// Welch's interval, for runs that share no rounds.
-    pub fn unpaired(baseline: &[f64], engine: &[f64]) -> Option<Self> {
-        let sides = [logarithms(baseline)?, logarithms(engine)?];
-        let rounds = sides[0].len().min(sides[1].len());
-        let spread = (rounds >= FEWEST_ROUNDS).then(|| {
-            let [(a, a_freedom), (b, b_freedom)] =
-                sides.each_ref().map(|side| (side.variance() / side.len() as f64, side.len() as f64 - 1.0));
-            let freedom = (a + b).powi(2) / (a * a / a_freedom + b * b / b_freedom);
-            ((a + b).sqrt(), if freedom.is_finite() { freedom } else { a_freedom + b_freedom })
-        });
-        Some(Self { rounds, mean: (&sides[1]).mean() - (&sides[0]).mean(), spread })
+    pub(super) fn unpaired(baseline: &[f64], engine: &[f64]) -> Option<Self> {
+        let baseline = logarithms(baseline)?;
+        let engine = logarithms(engine)?;
+        let rounds = baseline.len().min(engine.len());
+        Some(Self {
+            rounds,
+            log_ratio: engine.iter().mean() - baseline.iter().mean(),
+            uncertainty: (rounds >= MIN_ROUNDS).then(|| Uncertainty::welch(&baseline, &engine)),
+        })
     }
 
     /// The geometric mean.
     pub fn ratio(self) -> f64 {
-        self.mean.exp()
+        self.log_ratio.exp()
     }
 
+    /// The low and the high end of the interval.
     pub fn bounds(self) -> Option<(f64, f64)> {
-        let (error, freedom) = self.spread?;
-        let reach = t_quantile(freedom) * error;
-        Some(((self.mean - reach).exp(), (self.mean + reach).exp()))
+        let uncertainty = self.uncertainty?;
+        let reach = t_quantile(uncertainty.degrees_of_freedom) * uncertainty.standard_error;
+        let low = (self.log_ratio - reach).exp();
+        let high = (self.log_ratio + reach).exp();
+        Some((low, high))
     }
 
     /// The rounds with which a new lab's interval would very likely clear `threshold`.
-    ///
-    /// This lab's ratio is itself only an estimate. So the new lab's is predicted with the uncertainty of both.
-    pub fn rounds_to_clear(self, threshold: f64) -> Option<usize> {
-        let (error, freedom) = self.spread?;
-        let prediction = StudentsT::new(0.0, 1.0, freedom).ok()?;
-        let now = self.rounds as f64;
-        let distance = self.mean - threshold.ln();
-        let chance_to_clear = |rounds: f64| {
-            let reach = t_quantile(freedom * (rounds - 1.0) / (now - 1.0)) * error * (now / rounds).sqrt();
-            let scale = error * (1.0 + now / rounds).sqrt();
-            1.0 - (prediction.cdf((reach - distance) / scale) - prediction.cdf((-reach - distance) / scale))
+    pub(super) fn rounds_to_clear(self, threshold: f64) -> Option<usize> {
+        let uncertainty = self
+            .uncertainty
+            .filter(|uncertainty| uncertainty.standard_error > 0.0)?;
+        let prediction = NewLabPrediction {
+            distribution: StudentsT::new(0.0, 1.0, uncertainty.degrees_of_freedom).ok()?,
+            uncertainty,
+            measured_rounds: self.rounds as f64,
+            distance: self.log_ratio - threshold.ln(),
         };
-        let candidates: Vec<usize> = (self.rounds + 1..=MOST_ROUNDS_ADVISED).collect();
-        let enough = candidates.partition_point(|&rounds| chance_to_clear(rounds as f64) < MIN_CHANCE_TO_DECIDE);
-        candidates.get(enough).copied().filter(|_| error > 0.0)
+        let candidates: Vec<usize> = (self.rounds + 1..=MAX_ROUNDS_ADVISED).collect();
+        let enough = candidates.partition_point(|&rounds| {
+            prediction.chance_to_clear(rounds as f64) < MIN_CHANCE_TO_DECIDE
+        });
+        candidates.get(enough).copied()
     }
+}
+
+impl Uncertainty {
+    fn of_mean(values: &[f64]) -> Self {
+        let count = values.len() as f64;
+        Self {
+            standard_error: values.std_dev() / count.sqrt(),
+            degrees_of_freedom: count - 1.0,
+        }
+    }
+
+    /// Of the difference between two means, by the Welch–Satterthwaite equation.
+    fn welch(a: &[f64], b: &[f64]) -> Self {
+        let a_variance = a.variance() / a.len() as f64;
+        let b_variance = b.variance() / b.len() as f64;
+        let a_freedom = a.len() as f64 - 1.0;
+        let b_freedom = b.len() as f64 - 1.0;
+        let variance = a_variance + b_variance;
+        let divisor = a_variance * a_variance / a_freedom + b_variance * b_variance / b_freedom;
+        let mut degrees_of_freedom = variance.powi(2) / divisor;
+        // Identical values on both sides make that 0 / 0.
+        if !degrees_of_freedom.is_finite() {
+            degrees_of_freedom = a_freedom + b_freedom;
+        }
+        Self {
+            standard_error: variance.sqrt(),
+            degrees_of_freedom,
+        }
+    }
+}
+
+/// This predicts where a new lab's interval would lie. The measured lab's ratio is itself only an
+/// estimate, so the prediction has the uncertainty of both labs.
+struct NewLabPrediction {
+    distribution: StudentsT,
+    uncertainty: Uncertainty,
+    measured_rounds: f64,
+    /// How far the measured ratio lies above the threshold, in logarithms.
+    distance: f64,
+}
+
+impl NewLabPrediction {
+    fn chance_to_clear(&self, rounds: f64) -> f64 {
+        let error = self.uncertainty.standard_error;
+        let measured = self.measured_rounds;
+        let freedom = self.uncertainty.degrees_of_freedom * (rounds - 1.0) / (measured - 1.0);
+        let reach = t_quantile(freedom) * error * (measured / rounds).sqrt();
+        let scale = error * (1.0 + measured / rounds).sqrt();
+        let not_wholly_above = self.distribution.cdf((reach - self.distance) / scale);
+        let wholly_below = self.distribution.cdf((-reach - self.distance) / scale);
+        1.0 - (not_wholly_above - wholly_below)
+    }
+}
+
+fn t_quantile(degrees_of_freedom: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, degrees_of_freedom)
+        .map_or(f64::INFINITY, |t| t.inverse_cdf(UPPER_QUANTILE))
+}
+
+/// `None` unless there are values and all are above 0.
+fn logarithms(values: &[f64]) -> Option<Vec<f64>> {
+    let are_positive = values.iter().all(|&value| value > 0.0);
+    if values.is_empty() || !are_positive {
+        return None;
+    }
+    Some(values.iter().map(|value| value.ln()).collect())
 }
 
 #[cfg(test)]
@@ -86,15 +165,25 @@ mod tests {
     fn assert_near(estimate: Estimate, expected: [f64; 3]) {
         let (low, high) = estimate.bounds().unwrap();
         let found = [estimate.ratio(), low, high];
-        assert!(found.iter().zip(expected).all(|(found, expected)| (found / expected - 1.0).abs() < 1e-4), "{found:?}");
+        for (value, expected) in found.iter().zip(expected) {
+            assert!((value / expected - 1.0).abs() < 1e-4, "{found:?}");
+        }
     }
 
-    /// The expected values are SciPy's, from `ttest_rel` and `ttest_ind(equal_var=False)` on the logarithms.
+    /// The expected values are SciPy's, from `ttest_rel` and `ttest_ind(equal_var=False)` on the
+    /// logarithms.
     #[test]
     fn intervals_agree_with_an_independent_implementation() {
-        let (baseline, engine) = ([115.0, 145.0, 120.0, 131.0], [612.0, 378.0, 401.0, 455.0]);
-        assert_near(Estimate::paired(&baseline, &engine).unwrap(), [3.56222, 2.22318, 5.70777]);
-        assert_near(Estimate::unpaired(&baseline, &engine[..3]).unwrap(), [3.55767, 1.99408, 6.34730]);
+        let baseline = [115.0, 145.0, 120.0, 131.0];
+        let engine = [612.0, 378.0, 401.0, 455.0];
+        assert_near(
+            Estimate::paired(&baseline, &engine).unwrap(),
+            [3.56222, 2.22318, 5.70777],
+        );
+        assert_near(
+            Estimate::unpaired(&baseline, &engine[..3]).unwrap(),
+            [3.55767, 1.99408, 6.34730],
+        );
     }
 
     #[test]

@@ -1,36 +1,56 @@
-//! Pure functions from a stored lab to what it shows.
+//! Pure functions from a stored lab to what it shows: comparisons, verdicts and findings.
 
+mod baselines;
+mod cache_states;
+mod case_fields;
 mod cases;
-mod change_points;
 mod comparison;
+mod decision;
 mod details;
-mod diff;
+mod detection;
+mod doubt;
 mod facts;
 mod figures;
-mod findings;
-pub mod fleet;
+mod finding;
+#[cfg(test)]
+pub mod fixtures;
 mod gate;
-pub mod history;
 mod interval;
-mod passes;
+mod lab_differences;
+mod lab_pair;
+mod median;
 pub mod pressure;
 mod projection;
 mod rates;
-pub mod reproduction;
+mod request_size;
+mod sides;
 mod steps;
-mod storage;
 #[cfg(test)]
-pub mod tests;
+mod tests;
+mod trigger;
+mod verdict;
 
-pub use cases::{Case, median};
-pub use comparison::{Comparison, Verdict, compare};
-pub use diff::{Diff, diff};
-pub use facts::Difference;
+pub use baselines::compare;
+pub use cache_states::across_cache_states;
+pub use case_fields::serialize_case;
+pub use cases::CaseRuns;
+pub use comparison::Comparison;
+pub use details::{IndexTime, StatementChange};
+pub use doubt::Doubt;
+pub use facts::{
+    Difference, Fact, FactName, Facts, copy_facts, differing, engine_facts, host_facts, short_hash,
+    source_facts,
+};
 pub use figures::Figures;
-pub use findings::FindingName;
-pub use gate::{Gate, Trigger};
-pub use passes::Pairing;
+pub use finding::FindingName;
+pub use gate::{GateAnswer, decide_gate};
+pub use interval::Estimate;
+pub use lab_differences::differences;
+pub use lab_pair::LabPair;
+pub use median::median;
 pub use projection::{Projection, project};
 pub use rates::Rates;
-pub use steps::{Step, steps};
-pub use storage::{parallel_mode, storage_profile, workers_outlook};
+pub use sides::{Side, Sides};
+pub use steps::{ReleaseStep, steps};
+pub use trigger::Trigger;
+pub use verdict::Verdict;

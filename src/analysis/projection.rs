@@ -1,63 +1,120 @@
-//! What cold runs would take on another disk. A rough estimate: it covers reads only, one at a time.
+//! What cold runs would take on another disk. The estimate is rough: it covers reads only, one at
+//! a time.
 
 use serde::Serialize;
 
-use super::cases::Case;
-use crate::results::{Cache, Flag, Lab, Run, Storage};
+use super::case_fields::serialize_cold_case;
+use super::cases::CaseRuns;
+use crate::results::{CaseKey, Flag, LabRecord, RunRecord, Storage};
+use crate::support::words::words;
 
 /// A few bytes in small reads of a neighbour's would already multiply the requests.
 const MAX_OTHERS_SHARE: f64 = 0.02;
 
+words! {
+    /// A bottleneck is what sets a run's time on a disk.
+    pub enum Bottleneck {
+        Latency = "latency",
+        Bandwidth = "bandwidth",
+        Cpu = "CPU",
+    }
+}
+
+/// A projection estimates one engine's time for a cold case on a disk that the matrix describes.
 #[derive(Clone, Debug, Serialize)]
 pub struct Projection {
     pub storage: String,
     pub engine: String,
-    pub database: String,
-    pub operation: String,
+    #[serde(flatten, serialize_with = "serialize_cold_case")]
+    pub case: CaseKey,
     /// The run whose counters it rests on.
     pub run: String,
     pub seconds: f64,
-    /// `latency`, `bandwidth` or `CPU`.
-    pub limited_by: &'static str,
-    /// Against the baseline's estimate on the same disk.
+    pub limited_by: Bottleneck,
+    /// Its time over the baseline's estimate on the same disk.
     pub ratio: Option<f64>,
 }
 
-fn estimate(run: &Run, storage: &Storage) -> Option<(f64, &'static str)> {
-    if !run.is_usable()
-        || !run.has_own_disk_reads(MAX_OTHERS_SHARE)
-        || run.is_failure()
-        || run.cache != Cache::Cold
-        || run.has(Flag::NoWork)
-        || run.has(Flag::ColdUnconfirmed)
-    {
+/// A run cannot take less time than this, because of one bottleneck.
+struct TimeLimit {
+    seconds: f64,
+    bottleneck: Bottleneck,
+}
+
+pub fn project(lab: &LabRecord) -> Vec<Projection> {
+    let median_runs: Vec<&RunRecord> = CaseRuns::all(lab)
+        .iter()
+        .map(CaseRuns::median_run)
+        .collect();
+    let mut projections = Vec::new();
+    for storage in &lab.method.storage {
+        for run in &median_runs {
+            let baseline = baseline_run(lab, &median_runs, run);
+            projections.extend(project_run(run, baseline, storage));
+        }
+    }
+    projections
+}
+
+fn baseline_run<'a>(
+    lab: &LabRecord,
+    candidates: &[&'a RunRecord],
+    run: &RunRecord,
+) -> Option<&'a RunRecord> {
+    let baseline = lab.baseline_of(&run.engine)?;
+    candidates
+        .iter()
+        .copied()
+        .find(|other| other.case == run.case && other.engine == baseline)
+}
+
+fn project_run(
+    run: &RunRecord,
+    baseline: Option<&RunRecord>,
+    storage: &Storage,
+) -> Option<Projection> {
+    let limit = longest_limit(run, storage)?;
+    let baseline_limit = baseline.and_then(|baseline| longest_limit(baseline, storage));
+    Some(Projection {
+        storage: storage.name.clone(),
+        engine: run.engine.clone(),
+        case: run.case.clone(),
+        run: run.id.clone(),
+        seconds: limit.seconds,
+        limited_by: limit.bottleneck,
+        ratio: baseline_limit.map(|baseline| limit.seconds / baseline.seconds),
+    })
+}
+
+fn longest_limit(run: &RunRecord, storage: &Storage) -> Option<TimeLimit> {
+    if !can_be_projected(run) {
         return None;
     }
     let limits = [
-        (run.disk_reads? as f64 * storage.latency_seconds, "latency"),
-        (run.disk_read_bytes? as f64 / storage.bytes_per_second as f64, "bandwidth"),
-        (run.cpu_seconds.unwrap_or(0.0), "CPU"),
+        TimeLimit {
+            seconds: run.disk_reads? as f64 * storage.latency_seconds,
+            bottleneck: Bottleneck::Latency,
+        },
+        TimeLimit {
+            seconds: run.disk_read_bytes? as f64 / storage.bytes_per_second as f64,
+            bottleneck: Bottleneck::Bandwidth,
+        },
+        TimeLimit {
+            seconds: run.cpu_seconds.unwrap_or(0.0),
+            bottleneck: Bottleneck::Cpu,
+        },
     ];
-    limits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))
+    limits
+        .into_iter()
+        .max_by(|a, b| a.seconds.total_cmp(&b.seconds))
 }
 
-pub fn project(lab: &Lab) -> Vec<Projection> {
-    let medians: Vec<&Run> = Case::all(lab).iter().map(Case::median_run).collect();
-    let project = |storage: &Storage, run: &Run| {
-        let (seconds, limited_by) = estimate(run, storage)?;
-        let baseline = medians
-            .iter()
-            .find(|other| other.is_same_job(run) && Some(other.engine.as_str()) == lab.baseline_of(&run.engine));
-        Some(Projection {
-            storage: storage.name.clone(),
-            engine: run.engine.clone(),
-            database: run.database.clone(),
-            operation: run.operation.clone(),
-            run: run.id.clone(),
-            seconds,
-            limited_by,
-            ratio: baseline.and_then(|baseline| estimate(baseline, storage)).map(|(baseline, _)| seconds / baseline),
-        })
-    };
-    lab.method.storage.iter().flat_map(|storage| medians.iter().filter_map(move |run| project(storage, run))).collect()
+/// Whether the volume's counters show all that the work has to read, and nothing else.
+fn can_be_projected(run: &RunRecord) -> bool {
+    run.case.is_cold()
+        && run.is_usable()
+        && run.has_own_disk_reads(MAX_OTHERS_SHARE)
+        && !run.is_failure()
+        && !run.has(Flag::NoWork)
+        && !run.has(Flag::ColdUnconfirmed)
 }

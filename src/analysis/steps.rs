@@ -2,98 +2,150 @@
 
 use serde::Serialize;
 
-use super::cases::Case;
-use super::comparison::{Comparison, Verdict, against};
-use super::findings::FindingName;
-use super::gate::Trigger;
-use crate::results::{Engine, Lab};
+use super::baselines::compare_with;
+use super::case_fields::serialize_case;
+use super::cases::CaseRuns;
+use super::comparison::Comparison;
+use super::finding::FindingName;
+use super::trigger::Trigger;
+use super::verdict::Verdict;
+use crate::results::{CaseKey, CopyRecord, EngineRecord, LabRecord};
 
+/// With only one release after the baseline, a step would say no more than the comparison.
+const MIN_LATER_RELEASES: usize = 2;
+/// Firebird 3.0 lacks this key, so releases are held alike by its effect on their copies.
+const FILE_CACHE_KEY: &str = "UseFileSystemCache";
+
+/// A step names the two neighbouring releases between which a slowdown or a finding appears.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Step {
-    pub database: String,
-    pub operation: String,
-    pub cache: String,
-    /// `slower`, or a finding's name.
-    pub what: &'static str,
-    /// The newest engine measured that does not have it, and the oldest that does. All later ones have it too.
+pub struct ReleaseStep {
+    #[serde(flatten, serialize_with = "serialize_case")]
+    pub case: CaseKey,
+    /// The verdict `slower`, or a finding.
+    pub what: Trigger,
+    /// The newest engine measured that does not have it.
     pub after: String,
+    /// The oldest engine that has it. All later ones have it too.
     pub appears_in: String,
 }
 
-pub fn steps(lab: &Lab, comparisons: &[Comparison]) -> Vec<Step> {
-    let triggers = || {
-        std::iter::once(Trigger::Verdict(Verdict::Slower)).chain(FindingName::ALL.iter().copied().map(Trigger::Finding))
-    };
-    let cases = Case::all(lab);
+/// `comparisons` are the lab's own, in the order that `compare` gives them.
+pub fn steps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<ReleaseStep> {
+    let mut triggers = vec![Trigger::Verdict(Verdict::Slower)];
+    triggers.extend(FindingName::ALL.iter().copied().map(Trigger::Finding));
+    let all_runs = CaseRuns::all(lab);
     let mut steps = Vec::new();
-    for job in
-        comparisons.chunk_by(|a, b| (&a.database, &a.operation, &a.cache) == (&b.database, &b.operation, &b.cache))
-    {
-        let series = later_releases(lab, job);
-        if series.len() >= 2 {
-            steps.extend(triggers().filter_map(|trigger| step(lab, &cases, &series, trigger)));
+    for of_case in comparisons.chunk_by(|a, b| a.case == b.case) {
+        let releases = later_releases(lab, of_case);
+        if releases.len() < MIN_LATER_RELEASES {
+            continue;
+        }
+        for &trigger in &triggers {
+            steps.extend(find_step(lab, &all_runs, &releases, trigger));
         }
     }
     steps
 }
 
-fn version(lab: &Lab, engine: &str) -> Option<Vec<u32>> {
-    lab.engine(engine)?.version()
-}
-
 /// The comparisons in which only the release differs from the first baseline, oldest first.
-fn later_releases<'a>(lab: &Lab, job: &'a [Comparison]) -> Vec<&'a Comparison> {
-    let baseline = &job[0].baseline;
-    let shape = |name: &str| {
-        lab.copy(&job[0].database, name)
-            .map(|copy| (copy.page_size, copy.page_buffers, copy.forced_writes, copy.file_cache))
-    };
-    let is_set_alike = |name: &str| {
-        lab.engine(name).zip(lab.engine(baseline)).is_some_and(|(engine, baseline)| {
-            // 3.0 lacks this key, and its effect is part of the copy's shape.
-            let settings = |engine: &Engine| {
-                engine.config.clone().into_iter().filter(|(key, _)| key != "UseFileSystemCache").collect::<Vec<_>>()
-            };
-            settings(engine) == settings(baseline)
-                && (&engine.platform, &engine.added_files) == (&baseline.platform, &baseline.added_files)
-        })
-    };
-    let is_later = |comparison: &&Comparison| {
-        let name = &comparison.engine;
-        comparison.baseline == *baseline
-            && version(lab, name) > version(lab, baseline)
-            && shape(name) == shape(baseline)
-            && is_set_alike(name)
-    };
-    let mut series: Vec<&Comparison> = job.iter().filter(is_later).collect();
-    series.sort_by_key(|comparison| {
-        (version(lab, &comparison.engine), lab.engine(&comparison.engine).map(|engine| engine.config.len()))
+fn later_releases<'a>(lab: &LabRecord, of_case: &'a [Comparison]) -> Vec<&'a Comparison> {
+    let baseline = &of_case[0].baseline;
+    let mut releases: Vec<&Comparison> = of_case
+        .iter()
+        .filter(|comparison| comparison.baseline == *baseline)
+        .filter(|comparison| is_only_a_later_release(lab, comparison))
+        .collect();
+    releases.sort_by_key(|comparison| {
+        let engine = lab.engine(&comparison.engine);
+        let key_count = engine.map(|engine| engine.config.len());
+        (version(lab, comparison), key_count)
     });
-    series.dedup_by_key(|comparison| version(lab, &comparison.engine));
-    series
+    releases.dedup_by_key(|comparison| version(lab, comparison));
+    releases
 }
 
-/// Only a clean step is named: decidedly absent up to one release, and present from the next on. Those two must also
-/// differ from each other, or they may only lie on either side of a threshold.
-fn step(lab: &Lab, cases: &[Case], series: &[&Comparison], trigger: Trigger) -> Option<Step> {
-    let holds: Vec<bool> = series.iter().map(|comparison| trigger.holds_for(comparison)).collect::<Option<_>>()?;
-    let first = holds.iter().position(|&holds| holds).filter(|&first| holds[first..].iter().all(|&holds| holds))?;
-    let found = series[first];
-    let after = first.checked_sub(1).map_or(&found.baseline, |before| &series[before].engine);
-    let case = cases.iter().find(|case| found.is_of(case.first()))?;
-    let neighbours = against(lab, cases, case, after)?;
-    let do_neighbours_differ = match trigger {
-        Trigger::Finding(FindingName::ColdOnly) => neighbours.verdict == Verdict::Slower,
-        // The report lists each engine's warnings.
-        Trigger::Finding(FindingName::RestoreWarning) => false,
-        _ => trigger.holds_for(&neighbours) == Some(true),
+fn version(lab: &LabRecord, comparison: &Comparison) -> Option<Vec<u32>> {
+    lab.engine(&comparison.engine)?.version()
+}
+
+fn is_only_a_later_release(lab: &LabRecord, comparison: &Comparison) -> bool {
+    let Some(engine) = lab.engine(&comparison.engine) else {
+        return false;
     };
-    do_neighbours_differ.then(|| Step {
-        database: found.database.clone(),
-        operation: found.operation.clone(),
-        cache: found.cache.clone(),
-        what: trigger.word(),
+    let Some(baseline) = lab.engine(&comparison.baseline) else {
+        return false;
+    };
+    let database = &comparison.case.database;
+    let engine_copy = lab.copy(database, &engine.name);
+    let baseline_copy = lab.copy(database, &baseline.name);
+    engine.version() > baseline.version()
+        && are_engines_alike(engine, baseline)
+        && are_copies_alike(engine_copy, baseline_copy)
+}
+
+fn are_engines_alike(a: &EngineRecord, b: &EngineRecord) -> bool {
+    let a_settings = a.config.iter().filter(|(key, _)| *key != FILE_CACHE_KEY);
+    let b_settings = b.config.iter().filter(|(key, _)| *key != FILE_CACHE_KEY);
+    a_settings.eq(b_settings) && a.platform == b.platform && a.added_files == b.added_files
+}
+
+fn are_copies_alike(a: Option<&CopyRecord>, b: Option<&CopyRecord>) -> bool {
+    match (a, b) {
+        (Some(a), Some(b)) => {
+            a.page_size == b.page_size
+                && a.page_buffers == b.page_buffers
+                && a.forced_writes == b.forced_writes
+                && a.file_cache == b.file_cache
+        }
+        (None, None) => true,
+        _ => false,
+    }
+}
+
+/// The two releases of a step must also differ from each other, or they may only lie on either
+/// side of a threshold.
+fn find_step(
+    lab: &LabRecord,
+    all_runs: &[CaseRuns],
+    releases: &[&Comparison],
+    trigger: Trigger,
+) -> Option<ReleaseStep> {
+    let index = clean_step_index(releases, trigger)?;
+    let found = releases[index];
+    let after = match index {
+        0 => &found.baseline,
+        _ => &releases[index - 1].engine,
+    };
+    let runs = all_runs.iter().find(|runs| found.is_of(runs.first()))?;
+    let neighbours = compare_with(lab, all_runs, runs, after)?;
+    if !do_neighbours_differ(&neighbours, trigger) {
+        return None;
+    }
+    Some(ReleaseStep {
+        case: found.case.clone(),
+        what: trigger,
         after: after.clone(),
         appears_in: found.engine.clone(),
     })
+}
+
+/// The index of the first release that shows the trigger. Only a clean step has one: the trigger
+/// is decidedly absent up to one release, and present from the next on.
+fn clean_step_index(releases: &[&Comparison], trigger: Trigger) -> Option<usize> {
+    let mut answers = Vec::new();
+    for comparison in releases {
+        answers.push(trigger.holds_for(comparison)?);
+    }
+    let first = answers.iter().position(|&holds| holds)?;
+    let stays = answers[first..].iter().all(|&holds| holds);
+    stays.then_some(first)
+}
+
+fn do_neighbours_differ(neighbours: &Comparison, trigger: Trigger) -> bool {
+    match trigger {
+        Trigger::Finding(FindingName::ColdOnly) => neighbours.verdict == Verdict::Slower,
+        // The report lists each engine's warnings.
+        Trigger::Finding(FindingName::RestoreWarning) => false,
+        _ => trigger.holds_for(neighbours) == Some(true),
+    }
 }

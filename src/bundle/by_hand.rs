@@ -1,157 +1,237 @@
 //! The lab as plain gfix, gbak and isql commands, for someone without fblab.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::pinned::{self, Database, Engine, Operation, Pinned};
+use super::archive::BundleFile;
+use super::pinned::{PinnedDatabase, PinnedEngine, PinnedMatrix, config_of};
+use super::releases::{is_known_release, official_archive, version_of};
 use crate::dataset::generator;
-use crate::firebird::config::Config;
-use crate::firebird::job::{Job, Property, RestoreOptions, USER};
-use crate::firebird::sql;
+use crate::firebird::catalog::ageing_script;
+use crate::firebird::config::{Config, Setting};
+use crate::firebird::job::{BackupOptions, Job, Property, RestoreOptions, USER};
 use crate::firebird::version::Version;
-use crate::kit::catalogue::Asset;
-use crate::results::{Lab, Maintenance};
+use crate::matrix::OperationSpec;
+use crate::results::{EngineRecord, LabRecord};
+use crate::workload::{self, PlainBench};
 
 const OPENING: &str = "\
-# The same lab without fblab. Work in this bundle's folder, with each kit unpacked for this purpose alone.
-# For each part: put the file that its heading names into the kit as firebird.conf, point FIREBIRD at the kit, and use
-# the kit's own tools. They run embedded, so no server or password is needed.
-# For a cold run, evict the file that the job reads right before the job:
-#   Linux:    sync FILE && dd if=FILE iflag=nocache count=0
-#   Windows:  restart the machine, or empty the standby list with RAMMap
-";
+    # The same lab without fblab. Work in this bundle's folder, with each kit unpacked for this \
+    purpose alone.\n\
+    # For each part: put the file that its heading names into the kit as firebird.conf, point \
+    FIREBIRD at the kit, and use\n\
+    # the kit's own tools. They run embedded, so no server or password is needed.\n\
+    # For a cold run, evict the file that the job reads right before the job:\n\
+    #   Linux:    sync FILE && dd if=FILE iflag=nocache count=0\n\
+    #   Windows:  restart the machine, or empty the standby list with RAMMap\n";
+const AGEING_SCRIPT: &str = "sql/age.sql";
+/// The ending of an engine's prepared copy, from which every measured job starts.
+const COPY_ENDING: &str = ".fdb";
 
-/// Names and contents.
-pub fn files(matrix: &Pinned, lab: &Lab) -> Vec<(String, String)> {
-    let engines: Vec<(usize, &Engine, Version)> = (1..)
-        .zip(matrix.engines.iter().zip(&lab.engines))
-        .filter_map(|(number, (engine, measured))| Some((number, engine, pinned::version(measured)?)))
-        .collect();
-    let (mut text, mut files) = (OPENING.to_owned(), vec![("sql/age.sql".to_owned(), sql::ageing_script())]);
-    for &(number, engine, version) in &engines {
-        let asset = lab.engine(&engine.name).and_then(|engine| Asset::of(version, &engine.platform.parse().ok()?));
-        let asset = asset.filter(|_| crate::kit::catalogue::contains(version));
-        text += &format!(
-            "# {}: {}\n",
-            engine.name,
-            asset.map_or(format!("a build of {version}"), |asset| asset.official_url())
-        );
-        let mut measuring = pinned::config_of(&engine.config);
-        measuring.settings.extend(
-            engine.workers.into_iter().flat_map(|workers| crate::firebird::config::Setting::for_workers(workers, "")),
-        );
-        let provider = format!("Providers = Engine{}\n", version.newest_ods().major);
-        files.push((format!("configs/engine-{number}.conf"), measuring.lines() + &provider));
-        files.push((format!("configs/engine-{number}-preparing.conf"), Config::for_preparing().lines() + &provider));
+/// `commands.txt`, and the scripts and configurations that it names. `scripts` has the operations
+/// that are not built in, by their names in the bundle.
+pub fn by_hand_files(
+    matrix: &PinnedMatrix,
+    lab: &LabRecord,
+    scripts: &BTreeMap<String, OperationSpec>,
+) -> Vec<BundleFile> {
+    let engines = numbered_engines(matrix, lab);
+    let mut files = vec![BundleFile::new(AGEING_SCRIPT, ageing_script())];
+    let mut commands = OPENING.to_owned();
+    for engine in &engines {
+        commands += &format!("# {}: {}\n", engine.pinned.name, engine.where_to_get());
+        files.extend(engine.config_files());
     }
-    let Some(&(oldest, maker, _)) = engines.iter().min_by_key(|(.., version)| *version) else { return files };
-    for (place, database) in (1..).zip(&matrix.databases) {
-        let (source, backup) = (format!("data-{place}.fdb"), format!("data-{place}.fbk"));
-        let generate = database.generate.as_ref();
-        let mut script = format!("create database '{source}' page_size 8192;\n");
-        match (
-            generate.and_then(|generate| generate.size.as_ref()?.parse().ok()),
-            generate.and_then(|generate| generate.sql.as_ref()),
-        ) {
-            (Some(size), _) => script += &generator::plain_script(size),
-            (None, own) => script += &format!("input {};\ncommit;\n", own.map_or("", String::as_str)),
-        }
-        files.push((format!("sql/data-{place}.sql"), script));
-        text += &format!(
-            "\n## The data of {}: {} with configs/engine-{oldest}-preparing.conf\n",
-            database.name, maker.name
-        );
-        text += &format!("isql -q -bail -user {USER} -i sql/data-{place}.sql\n");
-        text += &line(&Job::Backup {
-            database: source.into(),
-            backup: backup.clone().into(),
-            workers: None,
-            collects_garbage: false,
-        });
-        for &(number, engine, version) in &engines {
-            let copy = format!("data-{place}-engine-{number}");
-            let steps = Steps { database, engine, version, backup: backup.clone().into(), copy };
-            text += &format!(
-                "\n## Its copy: {} with configs/engine-{number}-preparing.conf\n{}",
-                engine.name,
-                steps.preparing()
-            );
-            text += &format!("\n## The measured jobs: {} with configs/engine-{number}.conf\n", engine.name);
-            text.extend(matrix.operations.iter().map(|operation| steps.measuring(operation)));
+    let Some(oldest) = engines.iter().min_by_key(|engine| engine.version) else {
+        return files;
+    };
+    for (number, pinned) in (1..).zip(&matrix.databases) {
+        let database = NumberedDatabase { number, pinned };
+        files.push(database.script());
+        commands += &data_part(&database, oldest);
+        for engine in &engines {
+            let bench = plain_bench(&database, engine);
+            commands += &copy_part(&database, engine, &bench);
+            commands += &measured_part(matrix, scripts, engine, bench);
         }
     }
-    files.push(("commands.txt".to_owned(), text));
+    files.push(BundleFile::new("commands.txt", commands));
     files
 }
 
-fn line(job: &Job) -> String {
-    let (tool, arguments) = job.as_tool();
-    format!("{tool} {}\n", arguments.join(" "))
-}
-
-struct Steps<'a> {
-    database: &'a Database,
-    engine: &'a Engine,
+/// An engine with the number that its files have in the bundle.
+struct NumberedEngine<'a> {
+    number: usize,
+    pinned: &'a PinnedEngine,
+    measured: &'a EngineRecord,
     version: Version,
-    backup: PathBuf,
-    /// Without its ending.
-    copy: String,
 }
 
-impl Steps<'_> {
-    fn file(&self, ending: &str) -> PathBuf {
-        format!("{}{ending}", self.copy).into()
+/// No commands can be given for an engine whose version is not known.
+fn numbered_engines<'a>(matrix: &'a PinnedMatrix, lab: &'a LabRecord) -> Vec<NumberedEngine<'a>> {
+    let mut engines = Vec::new();
+    for (number, (pinned, measured)) in (1..).zip(matrix.engines.iter().zip(&lab.engines)) {
+        if let Some(version) = version_of(measured) {
+            engines.push(NumberedEngine {
+                number,
+                pinned,
+                measured,
+                version,
+            });
+        }
+    }
+    engines
+}
+
+impl NumberedEngine<'_> {
+    fn where_to_get(&self) -> String {
+        match official_archive(self.measured) {
+            Some(archive) if is_known_release(self.measured) => archive.official_url(),
+            _ => format!("a build of {}", self.version),
+        }
     }
 
-    fn restore(&self, ending: &str, workers: Option<u32>) -> String {
-        let options = RestoreOptions {
-            page_size: self.engine.page_size.or(self.database.page_size),
-            page_buffers: self.engine.page_buffers.or(self.database.page_buffers).filter(|&pages| pages > 0),
-            workers,
-            ..RestoreOptions::default()
+    fn measuring_config(&self) -> String {
+        format!("configs/engine-{}.conf", self.number)
+    }
+
+    fn preparing_config(&self) -> String {
+        format!("configs/engine-{}-preparing.conf", self.number)
+    }
+
+    fn config_files(&self) -> [BundleFile; 2] {
+        let mut measuring = config_of(&self.pinned.config);
+        if let Some(workers) = self.pinned.workers {
+            measuring.settings.extend(Setting::for_workers(workers, ""));
+        }
+        let provider = format!("Providers = Engine{}\n", self.version.newest_ods().major);
+        [
+            BundleFile::new(self.measuring_config(), measuring.lines() + &provider),
+            BundleFile::new(
+                self.preparing_config(),
+                Config::for_preparing().lines() + &provider,
+            ),
+        ]
+    }
+}
+
+/// A database with the number that its files have in the bundle.
+struct NumberedDatabase<'a> {
+    number: usize,
+    pinned: &'a PinnedDatabase,
+}
+
+impl NumberedDatabase<'_> {
+    fn source(&self) -> PathBuf {
+        format!("data-{}.fdb", self.number).into()
+    }
+
+    fn backup(&self) -> PathBuf {
+        format!("data-{}.fbk", self.number).into()
+    }
+
+    fn script_name(&self) -> String {
+        format!("sql/data-{}.sql", self.number)
+    }
+
+    /// The script that creates the source and fills it.
+    fn script(&self) -> BundleFile {
+        let creation = format!(
+            "create database '{}' page_size 8192;\n",
+            self.source().display()
+        );
+        let size = self
+            .pinned
+            .generated_size()
+            .and_then(|size| size.parse().ok());
+        let filling = match size {
+            Some(size) => generator::plain_script(size),
+            None => {
+                let generate = self.pinned.generate.as_ref();
+                let own_script = generate.and_then(|generate| generate.sql.as_deref());
+                format!("input {};\ncommit;\n", own_script.unwrap_or_default())
+            }
         };
-        line(&Job::Restore { backup: self.backup.clone(), database: self.file(ending), options })
+        BundleFile::new(self.script_name(), creation + &filling)
     }
+}
 
-    fn isql(&self, script: &str, ending: &str) -> String {
-        format!("isql -q -bail -nodbtriggers -user {USER} -i {script} {}\n", self.file(ending).display())
+fn plain_bench(database: &NumberedDatabase, engine: &NumberedEngine) -> PlainBench {
+    let page_buffers = engine.pinned.page_buffers.or(database.pinned.page_buffers);
+    PlainBench {
+        copy_stem: format!("data-{}-engine-{}", database.number, engine.number),
+        backup: database.backup(),
+        restore_options: RestoreOptions {
+            page_size: engine.pinned.page_size.or(database.pinned.page_size),
+            page_buffers: page_buffers.filter(|&pages| pages > 0),
+            ..RestoreOptions::default()
+        },
+        workers: engine.pinned.workers,
+        script_file: None,
     }
+}
 
-    fn preparing(&self) -> String {
-        let set = |property| line(&Job::Set { database: self.file(".fdb"), property });
-        let mut text = self.restore(".fdb", None) + &set(Property::NoAutomaticSweep);
-        text.extend(self.database.prepare.iter().map(|script| self.isql(script, ".fdb")));
-        if self.database.age {
-            text +=
-                &(line(&Job::Sweep { database: self.file(".fdb"), workers: None }) + &self.isql("sql/age.sql", ".fdb"));
-        }
-        text + &set(Property::ForcedWrites(self.engine.forced_writes.or(self.database.forced_writes).unwrap_or(true)))
-    }
+/// The oldest engine makes the data, because every other can restore its backup.
+fn data_part(database: &NumberedDatabase, oldest: &NumberedEngine) -> String {
+    let title = format!("The data of {}", database.pinned.name);
+    let backup = Job::backup(
+        &database.source(),
+        &database.backup(),
+        BackupOptions::default(),
+    );
+    let mut part = heading(&title, oldest, &oldest.preparing_config());
+    part += &format!("isql -q -bail -user {USER} -i {}\n", database.script_name());
+    part += &line(&backup);
+    part
+}
 
-    fn measuring(&self, operation: &Operation) -> String {
-        let (workers, database, fresh) = (self.engine.workers, self.file(".fdb"), self.file("-fresh.fdb"));
-        let copying = format!("cp {} {}\n", database.display(), fresh.display());
-        match operation {
-            Operation::Script { sql, variants, .. } => {
-                let script = variants.get(&self.version.major().to_string()).or(sql.as_ref());
-                script.map_or(String::new(), |script| copying + &self.isql(script, "-fresh.fdb"))
-            }
-            Operation::Maintenance(Maintenance::Validate) => line(&Job::Validate { database }),
-            Operation::Maintenance(Maintenance::OnlineValidate) => line(&Job::OnlineValidate { database }),
-            Operation::Maintenance(Maintenance::Backup) => {
-                line(&Job::Backup { database, backup: self.file(".fbk"), workers, collects_garbage: false })
-            }
-            Operation::Maintenance(Maintenance::CollectingBackup) => {
-                copying
-                    + &line(&Job::Backup {
-                        database: fresh,
-                        backup: self.file(".fbk"),
-                        workers,
-                        collects_garbage: true,
-                    })
-            }
-            Operation::Maintenance(Maintenance::Restore) => self.restore("-restored.fdb", workers),
-            Operation::Maintenance(Maintenance::Sweep) => copying + &line(&Job::Sweep { database: fresh, workers }),
-            Operation::Maintenance(Maintenance::Mend) => copying + &line(&Job::Mend { database: fresh }),
-        }
+fn copy_part(database: &NumberedDatabase, engine: &NumberedEngine, bench: &PlainBench) -> String {
+    let copy = bench.file(COPY_ENDING);
+    let mut part = heading("Its copy", engine, &engine.preparing_config());
+    part += &line(&Job::restore(&bench.backup, &copy, &bench.restore_options));
+    part += &line(&Job::set(&copy, Property::NoAutomaticSweep));
+    if let Some(script) = &database.pinned.prepare {
+        part += &bench.isql_line(script, COPY_ENDING);
     }
+    if database.pinned.age {
+        part += &line(&Job::sweep(&copy, None));
+        part += &bench.isql_line(AGEING_SCRIPT, COPY_ENDING);
+    }
+    let forced_writes = engine
+        .pinned
+        .forced_writes
+        .or(database.pinned.forced_writes);
+    part += &line(&Job::set(
+        &copy,
+        Property::ForcedWrites(forced_writes.unwrap_or(true)),
+    ));
+    part
+}
+
+fn measured_part(
+    matrix: &PinnedMatrix,
+    scripts: &BTreeMap<String, OperationSpec>,
+    engine: &NumberedEngine,
+    mut bench: PlainBench,
+) -> String {
+    let mut part = heading("The measured jobs", engine, &engine.measuring_config());
+    for operation in &matrix.operations {
+        let name = operation.name();
+        let spec = scripts
+            .get(name)
+            .cloned()
+            .or_else(|| workload::built_in(name));
+        let spec = spec.expect("a pinned operation is a script of the plan or is built in");
+        bench.script_file = operation.script_file(engine.version);
+        part += &workload::of(&spec).plain_commands(&bench);
+    }
+    part
+}
+
+fn heading(title: &str, engine: &NumberedEngine, config: &str) -> String {
+    format!("\n## {title}: {} with {config}\n", engine.pinned.name)
+}
+
+fn line(job: &Job) -> String {
+    job.tool_line() + "\n"
 }

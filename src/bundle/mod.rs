@@ -1,26 +1,27 @@
 //! A lab as a small ZIP for Firebird's maintainers, and the way back from such a ZIP to a plan.
 
-mod aliases;
 mod anonymous;
 mod archive;
 mod by_hand;
+mod gaps;
+mod gate;
+mod issue;
+mod manifest;
+mod own_sql;
 mod pack;
 mod pinned;
+mod pinning;
+mod releases;
 mod replay;
-
-use serde::{Deserialize, Serialize};
+mod report;
+mod reproduction;
+mod supplies;
+#[cfg(test)]
+mod tests;
 
 pub use archive::{Bundle, write};
-pub use pack::{Options, pack};
-pub use replay::Supplies;
-
-const FORMAT: u32 = 1;
-const MANIFEST: &str = "bundle.json";
-
-#[derive(Serialize, Deserialize)]
-pub struct Manifest {
-    format: u32,
-    /// Where its matrix is not the lab that was measured, in sentences.
-    #[serde(default)]
-    pub gaps: Vec<String>,
-}
+pub use gate::{ReplayGate, ReplayScope};
+pub use pack::{PackOptions, pack};
+pub use report::replay_blocks;
+pub use reproduction::Reproduction;
+pub use supplies::Supplies;

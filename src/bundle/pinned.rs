@@ -1,24 +1,26 @@
-//! A bundle's matrix: what was measured, with exact builds. It has no key that could name a stranger's file.
+//! A bundle's matrix: what was measured, with exact builds.
+//!
+//! It is read from strangers, so it has no key that could name a file on this machine.
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::firebird::config::{self, Config};
+use crate::firebird::config::Config;
 use crate::firebird::version::Version;
 use crate::kit::Channel;
-use crate::matrix::SMALLEST_GENERATED;
-use crate::report::percent;
-use crate::results::{self, Copy, Lab, Maintenance};
-use crate::units::{Bytes, MB};
+use crate::support::units::{Bytes, MB};
+use crate::workload;
 
+/// The `matrix.yaml` of a bundle, which is also a matrix that `fblab run` takes.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Pinned {
+pub struct PinnedMatrix {
     pub name: String,
-    pub engines: Vec<Engine>,
-    pub databases: Vec<Database>,
-    pub operations: Vec<Operation>,
+    pub engines: Vec<PinnedEngine>,
+    pub databases: Vec<PinnedDatabase>,
+    pub operations: Vec<PinnedOperation>,
     pub cache: Vec<String>,
     pub rounds: u32,
     pub via: Option<String>,
@@ -27,13 +29,14 @@ pub struct Pinned {
     pub timeout: Option<String>,
 }
 
+/// An engine of a bundle, by its build and the hash of its kit.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Engine {
+pub struct PinnedEngine {
     pub name: String,
     pub version: Option<String>,
     pub sha256: Option<String>,
-    /// Only ever from the command line.
+    /// It comes only from the command line, never from the bundle.
     #[serde(skip_deserializing)]
     pub kit: Option<String>,
     pub baseline: Option<String>,
@@ -45,12 +48,13 @@ pub struct Engine {
     pub config: BTreeMap<String, String>,
 }
 
+/// A database of a bundle. Its data is generated, unless the user supplies a source.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Database {
+pub struct PinnedDatabase {
     pub name: String,
-    pub generate: Option<Generate>,
-    /// Only ever from the command line.
+    pub generate: Option<PinnedGenerate>,
+    /// It comes only from the command line, never from the bundle.
     #[serde(skip_deserializing)]
     pub source: Option<String>,
     pub prepare: Option<String>,
@@ -60,138 +64,125 @@ pub struct Database {
     pub forced_writes: Option<bool>,
 }
 
+/// How a bundle's data is made: by fblab's generator from a size and a seed, or by a script.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Generate {
+pub struct PinnedGenerate {
     pub size: Option<String>,
     pub seed: Option<u64>,
     pub sql: Option<String>,
 }
 
+/// An operation of a bundle.
 #[derive(Serialize, Deserialize)]
-#[serde(untagged, deny_unknown_fields)]
-pub enum Operation {
-    Maintenance(Maintenance),
-    Script {
-        name: String,
-        sql: Option<String>,
-        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-        variants: BTreeMap<String, String>,
-    },
+#[serde(untagged)]
+pub enum PinnedOperation {
+    BuiltIn(PinnedBuiltIn),
+    Script(PinnedScript),
 }
 
-pub fn version(engine: &results::Engine) -> Option<Version> {
-    Some(Version(engine.version()?.try_into().ok()?))
+/// The exact name of a built-in operation. No other text of a stranger's reaches the matrix.
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PinnedBuiltIn(String);
+
+/// A timed script of the sender's, by the names of its files in the bundle.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedScript {
+    pub name: String,
+    pub sql: Option<String>,
+    /// The files that take the place of `sql`, by the major version.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variants: BTreeMap<String, String>,
+}
+
+impl PinnedMatrix {
+    pub fn to_yaml(&self) -> Result<String> {
+        let yaml = serde_yaml::to_string(self)?;
+        let lines = yaml.lines().filter(|line| !line.ends_with(": null"));
+        Ok(lines.map(|line| format!("{line}\n")).collect())
+    }
+
+    /// Every field that names an SQL file.
+    pub fn script_files(&mut self) -> Vec<&mut String> {
+        let mut files = Vec::new();
+        for database in &mut self.databases {
+            files.extend(&mut database.prepare);
+            if let Some(generate) = &mut database.generate {
+                files.extend(&mut generate.sql);
+            }
+        }
+        for operation in &mut self.operations {
+            if let PinnedOperation::Script(script) = operation {
+                files.extend(&mut script.sql);
+                files.extend(script.variants.values_mut());
+            }
+        }
+        files
+    }
+}
+
+impl PinnedDatabase {
+    /// `None` unless fblab's own generator makes its data.
+    pub fn generated_size(&self) -> Option<&str> {
+        self.generate.as_ref()?.size.as_deref()
+    }
+}
+
+impl PinnedOperation {
+    /// `None` if no built-in operation has this name.
+    pub fn built_in(name: &str) -> Option<Self> {
+        let spec = workload::built_in(name)?;
+        Some(Self::BuiltIn(PinnedBuiltIn(spec.name().to_owned())))
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::BuiltIn(PinnedBuiltIn(name)) => name,
+            Self::Script(script) => &script.name,
+        }
+    }
+
+    /// The bundle's file with the SQL that an engine of this version runs, if it runs any.
+    pub fn script_file(&self, version: Version) -> Option<String> {
+        let Self::Script(script) = self else {
+            return None;
+        };
+        let variant = script.variants.get(&version.major().to_string());
+        variant.or(script.sql.as_ref()).cloned()
+    }
+}
+
+impl TryFrom<String> for PinnedBuiltIn {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        match workload::built_in(&name) {
+            Some(spec) if spec.name() == name => Ok(Self(name)),
+            _ => Err("no built-in operation has this name"),
+        }
+    }
+}
+
+/// A size as a matrix reads it back, to the byte.
+pub fn exact_size(Bytes(bytes): Bytes) -> String {
+    if bytes.is_multiple_of(MB) {
+        format!("{}MB", bytes / MB)
+    } else {
+        bytes.to_string()
+    }
 }
 
 pub fn config_of(settings: &BTreeMap<String, String>) -> Config {
-    Config::of(settings.iter().map(|(key, value)| (key.as_str(), value.as_str())))
+    Config::of(
+        settings
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str())),
+    )
 }
 
-impl Pinned {
-    /// With no script, and with generated data in place of private data.
-    pub fn of(lab: &Lab) -> Self {
-        let method = &lab.method;
-        let databases: Vec<Database> = lab.databases.iter().filter_map(|one| database(one, lab)).collect();
-        let is_wheel = |engine: &results::Engine| engine.kit.ends_with(".whl");
-        let mut fetch = Channel::ALL.to_vec();
-        fetch.sort_by_key(|&channel| (channel == Channel::Wheel) != lab.engines.iter().any(is_wheel));
-        Self {
-            name: "replay".to_owned(),
-            engines: lab.engines.iter().map(|one| engine(one, lab, &databases)).collect(),
-            databases,
-            operations: method
-                .operations
-                .iter()
-                .filter_map(|name| name.parse().ok())
-                .map(Operation::Maintenance)
-                .collect(),
-            cache: method.caches.clone(),
-            rounds: method.rounds,
-            via: lab.engines.first().map(|engine| engine.via.clone()),
-            fetch,
-            margin: percent(method.margin),
-            timeout: method.timeout_seconds.map(|seconds| format!("{seconds}s")),
-        }
-    }
-
-    pub fn to_yaml(&self) -> anyhow::Result<String> {
-        let text = serde_yaml::to_string(self)?;
-        Ok(text.lines().filter(|line| !line.ends_with(": null")).map(|line| format!("{line}\n")).collect())
-    }
-
-    /// Every place that names an SQL file.
-    pub fn scripts(&mut self) -> Vec<&mut String> {
-        let mut all: Vec<&mut String> = Vec::new();
-        for database in &mut self.databases {
-            all.extend(
-                database.prepare.iter_mut().chain(database.generate.iter_mut().flat_map(|generate| &mut generate.sql)),
-            );
-        }
-        for operation in &mut self.operations {
-            if let Operation::Script { sql, variants, .. } = operation {
-                all.extend(sql.iter_mut().chain(variants.values_mut()));
-            }
-        }
-        all
-    }
-}
-
-/// The header's value, as far as the buffers in effect tell it.
-fn header_buffers(copy: &Copy, lab: &Lab) -> u32 {
-    let by_default = lab.engine(&copy.engine).map(|engine| config_of(&engine.config).page_buffers(0));
-    if by_default == Some(copy.page_buffers) { 0 } else { copy.page_buffers }
-}
-
-/// `None` if the lab stopped before it had a copy of it.
-fn database(database: &results::Database, lab: &Lab) -> Option<Database> {
-    let copy = lab.copies.iter().find(|copy| copy.database == database.name)?;
-    let stand_in = (copy.bytes.max(SMALLEST_GENERATED.0).div_ceil(MB) * MB, 1);
-    let (bytes, seed) = database.generated.map_or(stand_in, |generated| (generated.bytes, generated.seed));
-    Some(Database {
-        name: database.name.clone(),
-        generate: Some(Generate { size: Some(exactly(Bytes(bytes))), seed: Some(seed), sql: None }),
-        source: None,
-        prepare: None,
-        // A file that was copied as found had garbage of its own.
-        age: database.aged || copy.old_versions > Some(0),
-        page_size: Some(copy.page_size),
-        page_buffers: Some(header_buffers(copy, lab)),
-        forced_writes: Some(copy.forced_writes),
-    })
-}
-
-pub fn exactly(size: Bytes) -> String {
-    if size.0.is_multiple_of(MB) { format!("{}MB", size.0 / MB) } else { size.0.to_string() }
-}
-
-fn engine(engine: &results::Engine, lab: &Lab, databases: &[Database]) -> Engine {
-    let copies = || databases.iter().filter_map(|database| Some((database, lab.copy(&database.name, &engine.name)?)));
-    let mut config = engine.config.clone();
-    // A site's file may hold what a matrix would refuse, and `workers` sets its own keys.
-    for setting in config_of(&engine.config).settings {
-        let is_of_workers = engine.workers.is_some() && setting.key.ends_with("ParallelWorkers");
-        if is_of_workers || setting.check().is_err() || !config::is_impersonal(&setting.key, &setting.value) {
-            config.remove(&setting.key);
-        }
-    }
-    // A matrix must say so, where a site's file need not.
-    if copies().any(|(_, copy)| !copy.file_cache) && !config_of(&config).chooses_file_cache() {
-        config.insert(config::THRESHOLD.to_owned(), config::DEFAULT_THRESHOLD.to_string());
-    }
-    fn own<T: PartialEq>(mut values: impl Iterator<Item = (Option<T>, T)>) -> Option<T> {
-        values.find(|(of_database, of_copy)| of_database.as_ref() != Some(of_copy)).map(|(_, of_copy)| of_copy)
-    }
-    Engine {
-        name: engine.name.clone(),
-        version: version(engine).map(|version| version.to_string()),
-        sha256: Some(engine.kit_sha256.clone()),
-        kit: None,
-        baseline: engine.baseline.clone(),
-        workers: engine.workers,
-        page_size: own(copies().map(|(database, copy)| (database.page_size, copy.page_size))),
-        page_buffers: own(copies().map(|(database, copy)| (database.page_buffers, header_buffers(copy, lab)))),
-        forced_writes: own(copies().map(|(database, copy)| (database.forced_writes, copy.forced_writes))),
-        config,
-    }
+/// Whether an engine's `workers` sets this key of `firebird.conf`.
+pub fn is_set_by_workers(key: &str) -> bool {
+    key.ends_with("ParallelWorkers")
 }

@@ -1,13 +1,16 @@
+//! `fblab bundle` packs a lab for Firebird's maintainers.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::error::Exit;
-use crate::results::folder::LabFolder;
-use crate::{bundle, ui};
+use crate::bundle::{self, PackOptions};
+use crate::results::LabFolder;
+use crate::support::error::Exit;
+use crate::support::ui;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct BundleArgs {
     /// The lab's folder, or its results.json
     lab: PathBuf,
     /// The ZIP to write
@@ -16,25 +19,37 @@ pub struct Arguments {
     /// Include your SQL scripts, word for word
     #[arg(long)]
     with_sql: bool,
-    /// Leave the names of hosts, users, engines, databases, tables and indices. Paths and data still stay out
+    /// Leave the names of hosts, users, engines, databases, tables and indices. Paths and data
+    /// still stay out
     #[arg(long)]
     keep_names: bool,
 }
 
-pub fn execute(arguments: &Arguments) -> Result<Exit> {
-    let folder = LabFolder::at(&arguments.lab);
-    let options = bundle::Options { keeps_names: arguments.keep_names, with_sql: arguments.with_sql };
-    let packed = bundle::pack(&folder.load()?, &folder, &options)?;
-    let (size, out) = (bundle::write(&arguments.out, &packed.files)?, arguments.out.display());
-    packed.renamed.iter().for_each(|(name, alias)| ui::say(format!("`{name}` is called {alias} in it.")));
-    packed.gaps.iter().for_each(ui::say);
-    let first = if packed.gaps.is_empty() {
-        String::new()
-    } else {
-        format!(" First see whether it shows the effect: fblab replay \"{out}\".")
+pub fn execute(args: &BundleArgs) -> Result<Exit> {
+    let folder = LabFolder::at(&args.lab);
+    let lab = folder.load()?;
+    let options = PackOptions {
+        keeps_names: args.keep_names,
+        with_sql: args.with_sql,
     };
-    ui::output(&format!(
-        "Wrote {out} ({size}).{first} To send it, paste its issue.md into the issue and attach the ZIP.\n"
-    ))?;
+    let packed = bundle::pack(&lab, &folder, &options)?;
+    let size = bundle::write(&args.out, &packed.files)?;
+
+    for alias in &packed.renamed {
+        ui::say(format!(
+            "`{}` is called {} in it.",
+            alias.private, alias.public
+        ));
+    }
+    for gap in &packed.gaps {
+        ui::say(gap);
+    }
+    let out = args.out.display();
+    let mut message = format!("Wrote {out} ({size}).");
+    if !packed.gaps.is_empty() {
+        message += &format!(" First see whether it shows the effect: fblab replay \"{out}\".");
+    }
+    message += " To send it, paste its issue.md into the issue and attach the ZIP.\n";
+    ui::output(&message)?;
     Ok(Exit::Finished)
 }

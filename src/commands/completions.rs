@@ -1,25 +1,30 @@
-use anyhow::Result;
-use clap::CommandFactory;
+//! `fblab completions`
 
-use super::Cli;
-use crate::error::Exit;
-use crate::ui;
+use anyhow::Result;
+
+use crate::support::error::Exit;
+use crate::support::ui;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct CompletionsArgs {
     /// The shell
     #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
 }
 
-pub fn execute(arguments: &Arguments) -> Result<Exit> {
+/// `whole` is fblab's command line.
+pub fn execute(args: &CompletionsArgs, whole: &clap::Command) -> Result<Exit> {
     // The generators would offer a hidden command too.
-    let whole = Cli::command();
-    let visible = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-    let mut command =
-        clap::Command::new("fblab").version(env!("CARGO_PKG_VERSION")).args(whole.get_arguments()).subcommands(visible);
+    let visible = whole
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .cloned();
+    let mut command = clap::Command::new("fblab")
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(whole.get_arguments())
+        .subcommands(visible);
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut command, "fblab", &mut script);
+    clap_complete::generate(args.shell, &mut command, "fblab", &mut script);
     ui::output(&String::from_utf8(script)?)?;
     Ok(Exit::Finished)
 }

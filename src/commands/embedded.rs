@@ -1,27 +1,28 @@
+//! `fblab embedded`, which fblab starts to host an engine. It is not for users, and its arguments
+//! may change.
+
 use std::path::PathBuf;
 
-use anyhow::Result;
-
-use crate::error::Exit;
-use crate::firebird::embedded;
-use crate::firebird::status::ChildFailure;
+use crate::firebird::session::{self, Request};
 use crate::host;
+use crate::support::error::Exit;
 
-/// What fblab starts to host an engine. It is not for users, and its arguments may change.
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct EmbeddedArgs {
+    /// The kit's client library
     library: PathBuf,
-    task: String,
+    /// The first request, in JSON
+    #[arg(value_parser = |json: &str| serde_json::from_str::<Request>(json))]
+    request: Request,
 }
 
-pub fn execute(arguments: &Arguments) -> Result<Exit> {
-    let task = serde_json::from_str(&arguments.task)?;
-    let exit = embedded::serve(&arguments.library, &task).map_or_else(
-        |error| {
-            eprintln!("{error:#}\n{}", ChildFailure::line(&error));
-            ChildFailure::EXIT
-        },
-        |()| Exit::Finished,
-    );
+pub fn execute(args: &EmbeddedArgs) -> ! {
+    let exit = match session::serve(&args.library, args.request.clone()) {
+        Ok(()) => Exit::Finished,
+        Err(error) => {
+            eprintln!("{error:#}");
+            Exit::RunFailed
+        }
+    };
     host::exit_at_once(exit as u8)
 }

@@ -1,13 +1,14 @@
-//! `--fail-on`, shared by the commands that compare.
+//! The options `--fail-on` and `--allow-undecided`, which the commands that compare share.
 
-use crate::analysis::{Comparison, Gate, Trigger};
-use crate::error::Exit;
-use crate::results::{Lab, Run};
-use crate::ui;
+use crate::analysis::{Comparison, GateAnswer, Trigger, decide_gate};
+use crate::results::LabRecord;
+use crate::support::error::Exit;
+use crate::support::ui;
 
 #[derive(clap::Args)]
-pub struct Options {
-    /// Exit with 1 on these verdicts or findings, such as `slower,read-ahead-lost`, and with 4 if that stays undecided
+pub struct GateArgs {
+    /// Exit with 1 on these verdicts or findings, such as `slower,read-ahead-lost`, and with 4 if
+    /// that stays undecided
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub fail_on: Vec<Trigger>,
     /// Exit with 0 instead of 4
@@ -15,43 +16,38 @@ pub struct Options {
     allow_undecided: bool,
 }
 
-impl Options {
-    /// `labs` are those that the comparisons come from. A failed run in them wins over whatever `--fail-on` asks.
-    /// `uncompared` says what the comparisons leave out, if they leave out anything.
-    pub fn exit(&self, labs: &[&Lab], comparisons: &[Comparison], uncompared: Option<String>) -> Exit {
-        if labs.iter().flat_map(|lab| &lab.runs).any(Run::is_failure) {
-            return Exit::RunFailed;
-        }
-        if !self.is_asked() {
-            return Exit::Finished;
-        }
-        let named = |comparison: &Comparison| {
-            format!("{} {} of {} on {}", comparison.cache, comparison.operation, comparison.database, comparison.engine)
-        };
-        let why = match (Gate::of(&self.fail_on, comparisons), uncompared) {
-            (Gate::Matched(trigger, comparison), _) => return self.matched(trigger, &named(comparison)),
-            _ if labs.iter().any(|lab| lab.is_unfinished()) => ": the lab is unfinished".to_owned(),
-            (Gate::Undecided(trigger, Some(comparison)), _) => {
-                format!(" {}: {} could not decide it", trigger.word(), named(comparison))
-            }
-            (Gate::Undecided(trigger, None), _) => format!(" {}: nothing was compared", trigger.word()),
-            (Gate::Passed, Some(uncompared)) => format!(": {uncompared}"),
-            (Gate::Passed, None) => return Exit::Finished,
-        };
-        self.undecided(&why)
-    }
-
-    pub fn matched(&self, trigger: Trigger, by: &str) -> Exit {
-        ui::say(format!("--fail-on {}: matched by {by}", trigger.word()));
-        Exit::Matched
-    }
-
-    pub fn undecided(&self, why: &str) -> Exit {
-        ui::say(format!("--fail-on{why}"));
-        if self.allow_undecided { Exit::Finished } else { Exit::Undecided }
-    }
-
+impl GateArgs {
     pub fn is_asked(&self) -> bool {
         !self.fail_on.is_empty()
+    }
+
+    /// Announces what `decide_gate` makes of these results.
+    pub fn exit(
+        &self,
+        labs: &[&LabRecord],
+        comparisons: &[Comparison],
+        uncompared: Option<String>,
+    ) -> Exit {
+        self.announce(decide_gate(&self.fail_on, labs, comparisons, uncompared))
+    }
+
+    /// Prints the answer's line, if it has one, and gives its exit status.
+    pub fn announce(&self, answer: GateAnswer) -> Exit {
+        match answer {
+            GateAnswer::Passed => Exit::Finished,
+            GateAnswer::RunFailed => Exit::RunFailed,
+            GateAnswer::Matched(line) => {
+                ui::say(line);
+                Exit::Matched
+            }
+            GateAnswer::Undecided(line) => {
+                ui::say(line);
+                if self.allow_undecided {
+                    Exit::Finished
+                } else {
+                    Exit::Undecided
+                }
+            }
+        }
     }
 }

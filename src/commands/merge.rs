@@ -1,32 +1,27 @@
+//! `fblab merge` shows the labs of several hosts side by side.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::gate;
-use super::plain::Output;
-use crate::analysis::fleet::Fleet;
-use crate::error::Exit;
-use crate::report;
-use crate::results::collection::collect;
+use super::gate::GateArgs;
+use super::output::OutputArgs;
+use crate::history::Fleet;
+use crate::support::error::Exit;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct MergeArgs {
     /// Labs, their results.json files, or folders of labs
     #[arg(value_name = "LAB", required = true)]
     labs: Vec<PathBuf>,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
     #[command(flatten)]
-    gate: gate::Options,
+    gate: GateArgs,
 }
 
-pub fn execute(arguments: &Arguments) -> Result<Exit> {
-    let found = collect(&arguments.labs, |lab, _| lab)?;
-    let fleet = Fleet::of(found.labs, found.unread);
-    arguments.output.print(&fleet, report::fleet::blocks)?;
-    let labs: Vec<_> = fleet.servers.iter().map(|server| &server.lab).collect();
-    let comparisons: Vec<_> = fleet.servers.iter().flat_map(|server| server.comparisons.clone()).collect();
-    let idle = fleet.servers.iter().find(|server| server.comparisons.is_empty());
-    let uncompared = idle.map(|server| format!("nothing was compared on {}", server.name));
-    Ok(if fleet.missing.is_empty() { arguments.gate.exit(&labs, &comparisons, uncompared) } else { Exit::RunFailed })
+pub fn execute(args: &MergeArgs) -> Result<Exit> {
+    let fleet = Fleet::load(&args.labs)?;
+    args.output.print(&fleet, Fleet::blocks)?;
+    Ok(args.gate.announce(fleet.decide_gate(&args.gate.fail_on)))
 }

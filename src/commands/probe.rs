@@ -1,120 +1,136 @@
+//! `fblab probe` runs one of the storage probes and prints its result.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::plain::Output;
-use crate::dataset::Workspace;
-use crate::error::Exit;
+use super::output::OutputArgs;
+use crate::dataset::Folders;
+use crate::diagnose::probe::{self, ProbeRequest};
 use crate::host::ALIGNMENT;
-use crate::lab::Folders;
-use crate::probe::{self, ParallelOptions, ReadAheadOptions, Subject};
-use crate::report;
-use crate::units::{Bytes, GB, MB};
+use crate::support::error::Exit;
+use crate::support::units::{Bytes, GB, MB};
+
+const MAX_TRIALS: i64 = 100;
+const MIN_THREADS: i64 = 2;
+const MAX_THREADS: i64 = 64;
+const MIN_REGION_SIZE: Bytes = Bytes(MB);
+const MAX_REGION_SIZE: Bytes = Bytes(64 * GB);
+const MAX_BLOCK_SIZE: Bytes = Bytes(MB);
+/// This leaves room to add the regions without an overflow.
+const MAX_START: Bytes = Bytes(u64::MAX / 2);
 
 #[derive(clap::Subcommand)]
-pub enum Arguments {
+pub enum ProbeArgs {
     /// Does the OS read ahead for page-sized reads, and on which kind of handle?
     ReadAhead {
-        /// A large file to read, which may be a live database [default: scratch data in the work folder]
+        /// A large file to read, which may be a live database [default: scratch data in the work
+        /// folder]
         file: Option<PathBuf>,
         /// Trials of each mode
-        #[arg(long, value_name = "N", default_value = "2", value_parser = clap::value_parser!(u32).range(1..=100))]
+        #[arg(long, value_name = "N", default_value = "2")]
+        #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_TRIALS))]
         trials: u32,
         #[command(flatten)]
-        reading: Reading,
+        reading: ReadingArgs,
     },
     /// Do several threads read faster than one?
     Parallel {
-        /// Large files to read, which may be live databases [default: scratch data in the work folder]
+        /// Large files to read, which may be live databases [default: scratch data in the work
+        /// folder]
         files: Vec<PathBuf>,
         /// Pairs of trials of each mode. An interval needs 3
-        #[arg(long, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u32).range(1..=100))]
+        #[arg(long, value_name = "N", default_value = "4")]
+        #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_TRIALS))]
         trials: u32,
         /// [default: one per file, and at least 2]
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=64))]
+        #[arg(long, value_name = "N")]
+        #[arg(value_parser = clap::value_parser!(u8).range(MIN_THREADS..=MAX_THREADS))]
         threads: Option<u8>,
         #[command(flatten)]
-        reading: Reading,
+        reading: ReadingArgs,
     },
 }
 
 #[derive(clap::Args)]
-pub struct Reading {
-    /// What one thread reads in one trial [default: 128MB, or 16MB for parallel; less if the file is small]
-    #[arg(long, value_parser = |text: &str| size_within(text, MB, 64 * GB))]
+pub struct ReadingArgs {
+    /// What one thread reads in one trial [default: 128MB, or 16MB for parallel; less if the file
+    /// is small]
+    #[arg(long, value_parser = parse_region_size)]
     size: Option<Bytes>,
     /// One small read, such as the database's page size
-    #[arg(long, value_name = "SIZE", default_value = "8KB", value_parser = |text: &str| size_within(text, ALIGNMENT, MB))]
-    block: Bytes,
+    #[arg(long, value_name = "SIZE", default_value = "8KB", value_parser = parse_block_bytes)]
+    block: u64,
     /// Where in a given file to begin
-    #[arg(long, value_name = "SIZE", default_value = "0", value_parser = |text: &str| size_within(text, 0, u64::MAX / 2))]
+    #[arg(long, value_name = "SIZE", default_value = "0", value_parser = parse_start)]
     start: Bytes,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
 }
 
-fn size_within(text: &str, least: u64, most: u64) -> Result<Bytes, String> {
-    match text.parse::<Bytes>()? {
-        size if size.0 < least || size.0 > most => Err(format!("give a size from {} to {}", Bytes(least), Bytes(most))),
-        size if least == ALIGNMENT && !size.0.is_multiple_of(ALIGNMENT) => {
-            Err("reads past the cache need a multiple of 4KB".to_owned())
+pub fn execute(args: &ProbeArgs, folders: &Folders) -> Result<Exit> {
+    match args {
+        ProbeArgs::ReadAhead {
+            file,
+            trials,
+            reading,
+        } => {
+            let request = reading.request(file.as_slice(), *trials, folders);
+            let result = probe::read_ahead(&request)?;
+            reading.output.print(&result, probe::read_ahead_report)?;
         }
-        size => Ok(size),
-    }
-}
-
-pub fn execute(arguments: &Arguments, folders: &Folders) -> Result<Exit> {
-    match arguments {
-        Arguments::ReadAhead { file, trials, reading } => {
-            let options = ReadAheadOptions { block: reading.block.0, trials: *trials };
-            let result =
-                reading.with_subject(folders, file.as_slice(), 1, options.regions(), Bytes(128 * MB), |subject| {
-                    probe::read_ahead(subject, &options)
-                })?;
-            reading.output.print(&result, report::probes::read_ahead)?;
-        }
-        Arguments::Parallel { files, trials, threads, reading } => {
-            let threads = threads.map_or(files.len().max(2), usize::from);
-            if reading.size.is_some_and(|size| size.0 * threads as u64 > GB) {
-                return Err(crate::error::refuse(
-                    "one large read per thread would take over 1 GB of memory",
-                    "Lower --size or --threads.",
-                ));
-            }
-            let options = ParallelOptions { block: reading.block.0, trials: *trials, threads };
-            let result =
-                reading.with_subject(folders, files, threads, options.regions(), Bytes(16 * MB), |subject| {
-                    probe::parallel(subject, &options)
-                })?;
-            reading.output.print(&result, report::probes::parallel)?;
+        ProbeArgs::Parallel {
+            files,
+            trials,
+            threads,
+            reading,
+        } => {
+            let request = reading.request(files, *trials, folders);
+            let result = probe::parallel(&request, threads.map(usize::from))?;
+            reading.output.print(&result, probe::parallel_report)?;
         }
     }
     Ok(Exit::Finished)
 }
 
-impl Reading {
-    /// `regions` is for each of the `streams`.
-    fn with_subject<T>(
+impl ReadingArgs {
+    fn request<'a>(
         &self,
-        folders: &Folders,
-        given: &[PathBuf],
-        streams: usize,
-        regions: u64,
-        usual: Bytes,
-        probe: impl FnOnce(&mut Subject) -> Result<T>,
-    ) -> Result<T> {
-        if !given.is_empty() {
-            let per_file = regions * streams.div_ceil(given.len()) as u64;
-            return probe(&mut Subject::given(
-                &given[..given.len().min(streams)],
-                per_file,
-                self.size,
-                usual,
-                self.start,
-            )?);
+        files: &'a [PathBuf],
+        trials: u32,
+        folders: &'a Folders,
+    ) -> ProbeRequest<'a> {
+        ProbeRequest {
+            files,
+            work_folder: &folders.work,
+            trials,
+            region_size: self.size,
+            block_bytes: self.block,
+            start: self.start,
         }
-        Workspace::borrow(&folders.work, "`fblab probe`", |workspace| {
-            probe(&mut Subject::scratch(&workspace.scratch(), streams, regions, self.size.unwrap_or(usual))?)
-        })
     }
+}
+
+fn parse_region_size(text: &str) -> Result<Bytes, String> {
+    parse_size_within(text, MIN_REGION_SIZE, MAX_REGION_SIZE)
+}
+
+fn parse_block_bytes(text: &str) -> Result<u64, String> {
+    let Bytes(bytes) = parse_size_within(text, Bytes(ALIGNMENT), MAX_BLOCK_SIZE)?;
+    if !bytes.is_multiple_of(ALIGNMENT) {
+        return Err("reads past the cache need a multiple of 4KB".to_owned());
+    }
+    Ok(bytes)
+}
+
+fn parse_start(text: &str) -> Result<Bytes, String> {
+    parse_size_within(text, Bytes(0), MAX_START)
+}
+
+fn parse_size_within(text: &str, min: Bytes, max: Bytes) -> Result<Bytes, String> {
+    let size: Bytes = text.parse()?;
+    if size < min || size > max {
+        return Err(format!("give a size from {min} to {max}"));
+    }
+    Ok(size)
 }

@@ -1,19 +1,21 @@
+//! `fblab replay` measures a bundle's lab again, and says whether it shows the same.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::plain::Output;
-use super::{Places, run};
-use crate::analysis::reproduction::{Outcome, Reproduction};
-use crate::bundle::{Bundle, Supplies};
-use crate::error::Exit;
-use crate::kit::Store;
-use crate::results::folder::LabFolder;
-use crate::units::{Bytes, counted};
-use crate::{analysis, report};
+use super::folders::FolderArgs;
+use super::lab_args::{self, LabArgs};
+use super::output::OutputArgs;
+use crate::analysis;
+use crate::bundle::{Bundle, ReplayGate, ReplayScope, Reproduction, Supplies, replay_blocks};
+use crate::kit::KitStore;
+use crate::results::{LabFolder, LabRecord};
+use crate::support::error::Exit;
+use crate::support::units::Bytes;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ReplayArgs {
     /// A ZIP that `fblab bundle` wrote
     bundle: PathBuf,
     /// Your own kit, or another release, for one of its engines, such as `5.0.4=builds/fixed.zip`
@@ -29,54 +31,91 @@ pub struct Arguments {
     #[arg(long)]
     allow_sql: bool,
     /// Measure nothing, and hold this stored lab against the bundle
-    #[arg(long, value_name = "LAB", conflicts_with_all = ["kit", "database", "size", "allow_sql", "rounds", "only", "dry_run", "out"])]
+    #[arg(long, value_name = "LAB")]
+    #[arg(conflicts_with_all = ["kit", "database", "size", "allow_sql"])]
+    #[arg(conflicts_with_all = ["rounds", "only", "dry_run", "out"])]
     lab: Option<PathBuf>,
     #[command(flatten)]
-    options: run::Options,
+    lab_args: LabArgs,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
 }
 
-pub fn execute(arguments: &Arguments, places: &Places) -> Result<Exit> {
-    let mut bundle = Bundle::open(&arguments.bundle)?;
-    let (lab, exit) = match &arguments.lab {
-        Some(lab) => (Some(LabFolder::at(lab).load()?), Exit::Finished),
-        None => {
-            let folder = arguments.options.out.clone().map_or_else(|| LabFolder::in_reports("replay"), LabFolder);
-            let exit = measure(&mut bundle, &folder, arguments, places)?;
-            (folder.stored()?, exit)
-        }
-    };
-    let Some(lab) = lab else { return Ok(exit) };
-    let reproduction = Reproduction::of(&bundle.lab, &lab, bundle.manifest.gaps);
-    if !lab.runs.is_empty() {
-        arguments.output.print(&reproduction, report::replay::blocks)?;
+pub fn execute(args: &ReplayArgs, folders: &FolderArgs) -> Result<Exit> {
+    let mut bundle = Bundle::open(&args.bundle)?;
+    if let Some(stored) = &args.lab {
+        let lab = LabFolder::at(stored).load()?;
+        return compare_with_bundle(&lab, bundle, Exit::Finished, args);
     }
-    let gate = &arguments.options.gate;
+    let folder = match &args.lab_args.out {
+        Some(out) => LabFolder::new(out),
+        None => LabFolder::in_reports("replay"),
+    };
+    let exit = measure(&mut bundle, &folder, args, folders)?;
+    match folder.stored()? {
+        Some(lab) => compare_with_bundle(&lab, bundle, exit, args),
+        None => Ok(exit),
+    }
+}
+
+fn measure(
+    bundle: &mut Bundle,
+    folder: &LabFolder,
+    args: &ReplayArgs,
+    folders: &FolderArgs,
+) -> Result<Exit> {
+    folder.check_free()?;
+    let supplies = Supplies {
+        kits: &args.kit,
+        databases: &args.database,
+        size: args.size,
+        allows_sql: args.allow_sql,
+    };
+    // A dry run leaves nothing behind, not even the bundle's scripts.
+    let temporary = if args.lab_args.dry_run {
+        Some(tempfile::tempdir()?)
+    } else {
+        None
+    };
+    let script_folder = match &temporary {
+        Some(temporary) => temporary.path(),
+        None => &folder.path,
+    };
+    let store = KitStore::at(&folders.folders().kits)?;
+    let plan = bundle.plan(&supplies, &store, script_folder)?;
+    lab_args::start(
+        plan,
+        None,
+        Some(folder.clone()),
+        &args.lab_args,
+        None,
+        folders,
+    )
+}
+
+/// `exit` is how the measuring of `lab` ended.
+fn compare_with_bundle(
+    lab: &LabRecord,
+    bundle: Bundle,
+    exit: Exit,
+    args: &ReplayArgs,
+) -> Result<Exit> {
+    let reproduction = Reproduction::of(&bundle.lab, lab, bundle.manifest.gaps);
+    if !lab.runs.is_empty() {
+        args.output.print(&reproduction, replay_blocks)?;
+    }
+    let gate = &args.lab_args.gate;
     if exit != Exit::Finished || !gate.is_asked() {
         return Ok(exit);
     }
-    let not_run = reproduction.comparisons.iter().filter(|one| one.outcome == Outcome::NotRun).count();
-    let is_chosen_part = !arguments.options.only.is_empty();
-    let uncompared = (not_run > 0 && !is_chosen_part)
-        .then(|| format!("{} of the bundle did not run", counted(not_run, "comparison")));
-    if arguments.lab.is_none() && uncompared.is_none() {
-        // The lab has been through the gate already.
-        return Ok(exit);
-    }
-    Ok(gate.exit(&[&lab], &analysis::compare(&lab), uncompared))
-}
-
-fn measure(bundle: &mut Bundle, folder: &LabFolder, arguments: &Arguments, places: &Places) -> Result<Exit> {
-    folder.check_free()?;
-    let supplies = Supplies {
-        kits: &arguments.kit,
-        databases: &arguments.database,
-        size: arguments.size,
-        allows_sql: arguments.allow_sql,
+    let scope = ReplayScope {
+        is_just_measured: args.lab.is_none(),
+        is_narrowed: !args.lab_args.only.is_empty(),
     };
-    let passing = arguments.options.dry_run.then(tempfile::tempdir).transpose()?;
-    let scripts = passing.as_ref().map_or(folder.0.as_path(), |passing| passing.path());
-    let plan = bundle.plan(&supplies, &Store::at(&places.folders().kits)?, scripts)?;
-    run::start(plan, None, Some(folder.clone()), &arguments.options, None, places)
+    Ok(match ReplayGate::of(&reproduction, scope) {
+        ReplayGate::AlreadyDecided => exit,
+        ReplayGate::ToDecide { uncompared } => {
+            gate.exit(&[lab], &analysis::compare(lab), uncompared)
+        }
+    })
 }

@@ -1,40 +1,97 @@
 //! The start of a gbak backup, read without an engine.
 
+// The constants are spelt as in Firebird's `burp.h`, so that they can be looked up there.
+#![allow(non_upper_case_globals)]
+
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::header::{attribute, attributes};
-use crate::files::first_bytes;
+use super::header::Clumplets;
+use crate::support::files::first_bytes;
 
-const DATABASE_RECORD: u8 = 14;
+// The first record describes the backup.
+const rec_burp: u8 = 0;
+const att_backup_format: u8 = 2;
+const att_backup_zip: u8 = 10;
+/// The hash of the key that the backup is encrypted with.
+const att_backup_hash: u8 = 11;
 
+// The second record describes the database file.
+const rec_physical_db: u8 = 14;
+const att_page_size: u8 = 5;
+const att_page_buffers: u8 = 13;
+
+const PLAUSIBLE_FORMATS: Range<u32> = 1..100;
+
+/// What a backup says about itself and about its database.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BackupHeader {
     pub format: u32,
     pub encrypted: bool,
-    /// These are `None` where the backup is compressed or encrypted.
+    /// This and `page_buffers` are `None` where the backup is compressed or encrypted.
     pub page_size: Option<u32>,
     pub page_buffers: Option<u32>,
 }
 
 impl BackupHeader {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&first_bytes(path)?).with_context(|| format!("{} is not a gbak backup", path.display()))
+        Self::parse(&first_bytes(path)?)
+            .with_context(|| format!("{} is not a gbak backup", path.display()))
     }
 
+    /// Gives `None` unless the bytes are the start of a backup.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let number = |list, tag| Some(u32::from_le_bytes(attribute(list, tag)?.try_into().ok()?));
-        let about = bytes.strip_prefix(&[0])?;
-        let format = number(about, 2).filter(|format| (1..100).contains(format))?;
-        let encrypted = attribute(about, 11).is_some();
-        let is_plain = !encrypted && number(about, 10).unwrap_or(0) == 0;
-        let database = attributes(about).1.strip_prefix(&[DATABASE_RECORD]).filter(|_| is_plain);
-        Some(Self {
+        let backup = record(bytes, rec_burp)?;
+        let format = number(&backup, att_backup_format)?;
+        if !PLAUSIBLE_FORMATS.contains(&format) {
+            return None;
+        }
+        let encrypted = backup.get(att_backup_hash).is_some();
+        let is_compressed = number(&backup, att_backup_zip).unwrap_or(0) != 0;
+        let mut header = Self {
             format,
             encrypted,
-            page_size: database.and_then(|list| number(list, 5)),
-            page_buffers: database.map(|list| number(list, 13).unwrap_or(0)),
-        })
+            page_size: None,
+            page_buffers: None,
+        };
+        if !encrypted
+            && !is_compressed
+            && let Some(database) = record(backup.rest, rec_physical_db)
+        {
+            header.page_size = number(&database, att_page_size);
+            header.page_buffers = Some(number(&database, att_page_buffers).unwrap_or(0));
+        }
+        Some(header)
+    }
+}
+
+/// The attributes of the record that `bytes` starts with, if it is of this type.
+fn record(bytes: &[u8], record_type: u8) -> Option<Clumplets<'_>> {
+    bytes.strip_prefix(&[record_type]).map(Clumplets::parse)
+}
+
+fn number(attributes: &Clumplets, tag: u8) -> Option<u32> {
+    Some(u32::from_le_bytes(attributes.get(tag)?.try_into().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn header_with_zip(zip: u8) -> BackupHeader {
+        let backup = [0, 2, 4, 11, 0, 0, 0, 10, 4, zip, 0, 0, 0, 0];
+        let database = [14, 5, 4, 0, 0x20, 0, 0, 0];
+        BackupHeader::parse(&[&backup[..], &database].concat()).unwrap()
+    }
+
+    #[test]
+    fn only_a_plain_backup_shows_its_page_size() {
+        let plain = header_with_zip(0);
+        assert_eq!(plain.format, 11);
+        assert_eq!(plain.page_size, Some(8192));
+        assert_eq!(plain.page_buffers, Some(0));
+        assert_eq!(header_with_zip(1).page_size, None);
     }
 }

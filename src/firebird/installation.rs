@@ -7,11 +7,23 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::version::Build;
-use crate::units::{Bytes, MB};
+use crate::support::error::choices;
+use crate::support::units::{Bytes, MB};
 
-/// The limit for one program or library of a kit. An engine with its debug symbols takes about half of this.
+/// The limit for one program or library of a kit. An engine with its debug symbols takes about
+/// half of this.
 pub const MAX_BINARY: Bytes = Bytes(512 * MB);
 pub const TOOLS: [&str; 4] = ["gfix", "gbak", "fbsvcmgr", "isql"];
+const PLATFORMS: [&str; 4] = ["windows-x64", "windows-x86", "linux-x64", "linux-arm64"];
+
+/// A file of the user's that an engine gets besides its kit, such as a UDF library.
+#[derive(Clone, Debug)]
+pub struct AddedFile {
+    /// Where it goes, from the top of the kit.
+    pub path_in_kit: PathBuf,
+    /// Where it is now.
+    pub file: PathBuf,
+}
 
 /// An operating system and a CPU, named as in `windows-x64`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +34,10 @@ pub struct Platform {
 
 impl Platform {
     pub fn new(os: &str, cpu: &str) -> Self {
-        Self { os: os.to_owned(), cpu: cpu.to_owned() }
+        Self {
+            os: os.to_owned(),
+            cpu: cpu.to_owned(),
+        }
     }
 
     pub fn of_host() -> Self {
@@ -38,8 +53,10 @@ impl Platform {
         self.os == "windows"
     }
 
+    /// Whether programs of this platform run on `host`. 64-bit Windows also runs 32-bit ones.
     pub fn runs_on(&self, host: &Self) -> bool {
-        self == host || (*self == Self::new("windows", "x86") && *host == Self::new("windows", "x64"))
+        self == host
+            || (*self == Self::new("windows", "x86") && *host == Self::new("windows", "x64"))
     }
 }
 
@@ -53,12 +70,17 @@ impl FromStr for Platform {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const KNOWN: [&str; 4] = ["windows-x64", "windows-x86", "linux-x64", "linux-arm64"];
-        let found = KNOWN.iter().find(|known| known.eq_ignore_ascii_case(text)).and_then(|known| known.split_once('-'));
-        found.map(|(os, cpu)| Self::new(os, cpu)).ok_or_else(|| crate::error::choices(text, &KNOWN))
+        let known = PLATFORMS
+            .iter()
+            .find(|known| known.eq_ignore_ascii_case(text));
+        match known.and_then(|known| known.split_once('-')) {
+            Some((os, cpu)) => Ok(Self::new(os, cpu)),
+            None => Err(choices(text, &PLATFORMS)),
+        }
     }
 }
 
+/// One build of Firebird on disk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Installation {
     #[serde(skip)]
@@ -74,18 +96,34 @@ pub struct Installation {
 }
 
 impl Installation {
+    /// The same build in another folder.
     pub fn at(&self, folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), ..self.clone() }
+        Self {
+            folder: folder.to_owned(),
+            ..self.clone()
+        }
     }
 
+    /// The folder of the shared libraries.
     pub fn libraries(&self) -> PathBuf {
-        if self.platform.is_windows() { self.folder.clone() } else { self.folder.join("lib") }
+        if self.platform.is_windows() {
+            self.folder.clone()
+        } else {
+            self.folder.join("lib")
+        }
     }
 
+    /// The client library.
     pub fn client(&self) -> PathBuf {
-        self.libraries().join(if self.platform.is_windows() { "fbclient.dll" } else { "libfbclient.so.2" })
+        let name = if self.platform.is_windows() {
+            "fbclient.dll"
+        } else {
+            "libfbclient.so.2"
+        };
+        self.libraries().join(name)
     }
 
+    /// The plugin that is the engine itself.
     pub fn engine(&self) -> PathBuf {
         let name = if self.platform.is_windows() {
             format!("{}.dll", self.provider)
@@ -103,7 +141,8 @@ impl Installation {
         }
     }
 
-    /// Whether a child of fblab can load the client library. If not, everything goes through the kit's tools.
+    /// Whether a child of fblab can load the client library. If not, everything goes through the
+    /// kit's tools.
     pub fn is_loadable(&self) -> bool {
         self.platform == Platform::of_host() && std::env::var_os("FBLAB_TOOLS_ONLY").is_none()
     }

@@ -6,15 +6,23 @@ use std::path::{Path, PathBuf};
 
 use goblin::pe::PE;
 
-use super::conditions::{Condition, Failure};
+use super::conditions::Condition;
+use super::failure::Failure;
 use super::installation::{Installation, MAX_BINARY, TOOLS};
-use crate::error::refuse;
-use crate::files;
 use crate::host::{self, LoadFault};
+use crate::support::error::refuse;
+use crate::support::files;
+
+/// How the libraries of Microsoft's two C++ runtimes are named.
+const RUNTIME_2010: [&str; 2] = ["msvcr100", "msvcp100"];
+const RUNTIME_2015: [&str; 2] = ["vcruntime14", "msvcp14"];
 
 /// The loader's fault behind `error`, if there is one.
 pub fn fault_in(error: &anyhow::Error) -> Option<LoadFault> {
-    if let Some(code) = error.downcast_ref::<io::Error>().and_then(io::Error::raw_os_error) {
+    if let Some(code) = error
+        .downcast_ref::<io::Error>()
+        .and_then(io::Error::raw_os_error)
+    {
         return host::load_fault(code);
     }
     [LoadFault::Blocked, LoadFault::MissingLibrary]
@@ -34,32 +42,50 @@ pub fn refusal(fault: LoadFault, error: &anyhow::Error, root: &Installation) -> 
 fn blocked_remedy(root: &Installation) -> String {
     let roots = root.folder.parent().unwrap_or(&root.folder).display();
     format!(
-        "fblab runs a private copy of the engine with two names changed, so no rule by signature or by the kit's hash \
-         covers it. Have an administrator allow the programs and libraries below {roots} by a path rule, or measure on a \
-         machine without that policy. Smart App Control takes no such rule."
+        "fblab runs a private copy of the engine with two names changed, so no rule by signature \
+         or by the kit's hash covers it. Have an administrator allow the programs and libraries \
+         below {roots} by a path rule, or measure on a machine without that policy. Smart App \
+         Control takes no such rule."
     )
 }
 
 fn missing_remedy(missing: &BTreeSet<String>, cpu: &str) -> String {
-    let has = |starts: &[&str]| missing.iter().any(|name| starts.iter().any(|start| name.starts_with(start)));
-    let names = missing.iter().cloned().collect::<Vec<_>>().join(", ");
-    let found = if missing.is_empty() { String::new() } else { format!("Not found: {names}. ") };
-    let remedy = if has(&["msvcr100", "msvcp100"]) {
+    let names: Vec<&str> = missing.iter().map(String::as_str).collect();
+    let found = if names.is_empty() {
+        String::new()
+    } else {
+        format!("Not found: {}. ", names.join(", "))
+    };
+    let remedy = if has_any(&names, RUNTIME_2010) {
         format!("Install Microsoft's Visual C++ 2010 Redistributable for {cpu}")
-    } else if missing.is_empty() || has(&["vcruntime14", "msvcp14"]) {
-        format!("Install the newest Microsoft Visual C++ Redistributable (2015 and later) for {cpu}")
+    } else if names.is_empty() || has_any(&names, RUNTIME_2015) {
+        format!(
+            "Install the newest Microsoft Visual C++ Redistributable (2015 and later) for {cpu}"
+        )
     } else {
         "Use a complete official kit".to_owned()
     };
     format!(
-        "{found}{remedy}. Or, with no administrator, add each library to the engine: `add_files: {{ file: PATH, to: . }}`."
+        "{found}{remedy}. Or, with no administrator, add each library to the engine: `add_files: \
+         {{ file: PATH, to: . }}`."
     )
+}
+
+fn has_any(names: &[&str], starts: [&str; 2]) -> bool {
+    starts
+        .iter()
+        .any(|start| names.iter().any(|name| name.starts_with(start)))
 }
 
 /// The libraries that the kit's programs import, and that neither the kit nor the system has.
 fn missing_libraries(root: &Installation) -> BTreeSet<String> {
-    let system_folder = if root.platform.cpu == "x86" { "SysWOW64" } else { "System32" };
-    let system = PathBuf::from(std::env::var_os("SystemRoot").unwrap_or_default()).join(system_folder);
+    let system_folder = if root.platform.cpu == "x86" {
+        "SysWOW64"
+    } else {
+        "System32"
+    };
+    let system =
+        PathBuf::from(std::env::var_os("SystemRoot").unwrap_or_default()).join(system_folder);
     let mut binaries = vec![root.client(), root.engine()];
     binaries.extend(TOOLS.map(|tool| root.tool(tool)));
     let mut seen = BTreeSet::new();
@@ -83,20 +109,28 @@ fn missing_libraries(root: &Installation) -> BTreeSet<String> {
 
 fn imports_of(binary: &Path) -> Vec<String> {
     let bytes = files::read(binary, MAX_BINARY).unwrap_or_default();
-    PE::parse(&bytes).map_or(Vec::new(), |program| program.libraries.iter().map(|name| name.to_lowercase()).collect())
+    PE::parse(&bytes).map_or(Vec::new(), |program| {
+        program
+            .libraries
+            .iter()
+            .map(|name| name.to_lowercase())
+            .collect()
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn remedy(name: &str) -> String {
+        missing_remedy(&BTreeSet::from([name.to_owned()]), "x86")
+    }
+
     #[test]
     fn each_runtime_is_named_by_its_installer() {
-        let remedy = |name: &str| missing_remedy(&BTreeSet::from([name.to_owned()]), "x86");
-        assert!(
-            remedy("msvcr100.dll")
-                .contains("Not found: msvcr100.dll. Install Microsoft's Visual C++ 2010 Redistributable for x86")
-        );
+        assert!(remedy("msvcr100.dll").contains(
+            "Not found: msvcr100.dll. Install Microsoft's Visual C++ 2010 Redistributable for x86"
+        ));
         assert!(remedy("vcruntime140_1.dll").contains("(2015 and later)"));
         assert!(remedy("icuuc63.dll").contains("complete official kit"));
     }

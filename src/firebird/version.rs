@@ -4,8 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 use serde::{Deserialize, Serialize};
+
+const MIN_MAJOR: u32 = 3;
+const MAX_VERSION_PARTS: usize = 4;
 
 /// A full version: major, minor, patch, build number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -13,28 +16,42 @@ pub struct Version(pub [u32; 4]);
 
 impl Version {
     pub fn major(self) -> u32 {
-        self.0[0]
+        let Self([major, ..]) = self;
+        major
     }
 
-    /// Without the build number: 5.0.4.
+    /// The version without its build number: 5.0.4.
     pub fn release(self) -> Release {
-        Release(self.0[..3].to_vec())
+        let Self([major, minor, patch, _]) = self;
+        Release(vec![major, minor, patch])
     }
 
     /// The on-disk structure of the databases that it creates.
     pub fn newest_ods(self) -> Ods {
-        let (major, minor) = match self.major() {
-            ..=3 => (12, 0),
-            4 => (13, 0),
-            5 => (13, 1),
-            _ => (14, 0),
-        };
-        Ods { major, minor }
+        match self.major() {
+            ..=3 => Ods {
+                major: 12,
+                minor: 0,
+            },
+            4 => Ods {
+                major: 13,
+                minor: 0,
+            },
+            5 => Ods {
+                major: 13,
+                minor: 1,
+            },
+            _ => Ods {
+                major: 14,
+                minor: 0,
+            },
+        }
     }
 
     pub fn opens(self, ods: Ods) -> bool {
+        let newest = self.newest_ods();
         // The minor of ODS 12 tells the platform's alignment apart, not the features.
-        ods.major == self.newest_ods().major && (ods.major == 12 || ods <= self.newest_ods())
+        ods.major == newest.major && (ods.major == 12 || ods <= newest)
     }
 
     /// The format that its gbak writes, and the newest that it reads.
@@ -80,18 +97,27 @@ impl FromStr for Release {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_lowercase();
-        let digits = lower.trim_start_matches("firebird").trim_start_matches([' ', '-', 'v']);
-        match digits.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>() {
-            Ok(parts) if parts[0] < 3 => Err(format!("fblab runs Firebird 3.0 and later, not {text}")),
-            Ok(parts) if parts.len() <= 4 => Ok(Self(parts)),
-            _ => Err(format!("`{text}` is not a Firebird version. Write it like 5.0.4, or 5.0 for the newest 5.0.x")),
+        let digits = lower
+            .trim_start_matches("firebird")
+            .trim_start_matches([' ', '-', 'v']);
+        let parts: Result<Vec<u32>, _> = digits.split('.').map(str::parse).collect();
+        match parts {
+            Ok(parts) if parts[0] < MIN_MAJOR => {
+                Err(format!("fblab runs Firebird 3.0 and later, not {text}"))
+            }
+            Ok(parts) if parts.len() <= MAX_VERSION_PARTS => Ok(Self(parts)),
+            _ => Err(format!(
+                "`{text}` is not a Firebird version. \
+                 Write it like 5.0.4, or 5.0 for the newest 5.0.x"
+            )),
         }
     }
 }
 
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(u32::to_string).collect::<Vec<_>>().join("."))
+        let parts: Vec<String> = self.0.iter().map(u32::to_string).collect();
+        f.write_str(&parts.join("."))
     }
 }
 
@@ -106,17 +132,35 @@ impl Build {
     /// Finds the build's name in a binary, or in an engine's answer.
     pub fn find(bytes: &[u8]) -> Option<Self> {
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)([A-Z][A-Z0-9]-[VTX](\d+)\.(\d+)\.(\d+)\.(\d+))[-\w]* Firebird (\d+)\.(\d+)")
-                .expect("constant")
+            let pattern = concat!(
+                r"(?-u)(?<name>[A-Z][A-Z0-9]-[VTX]",
+                r"(?<major>\d+)\.(?<minor>\d+)\.(?<patch>\d+)\.(?<build>\d+))",
+                r"[-\w]* Firebird (?<product_major>\d+)\.(?<product_minor>\d+)",
+            );
+            Regex::new(pattern).expect("constant")
         });
-        NAME.captures_iter(bytes).find_map(|found| {
-            let text = |group: usize| String::from_utf8_lossy(&found[group]).into_owned();
-            let number = |group: usize| text(group).parse().ok();
-            let version = Version([number(2)?, number(3)?, number(4)?, number(5)?]);
-            // Binaries also carry an InterBase-style 6.3 number.
-            (version.0[..2] == [number(6)?, number(7)?]).then(|| Self { name: text(1), version })
+        NAME.captures_iter(bytes)
+            .find_map(|found| Self::from_match(&found))
+    }
+
+    fn from_match(found: &Captures) -> Option<Self> {
+        let major = number(&found["major"])?;
+        let minor = number(&found["minor"])?;
+        let patch = number(&found["patch"])?;
+        let build = number(&found["build"])?;
+        // Binaries also carry an InterBase-style 6.3 number.
+        if major != number(&found["product_major"])? || minor != number(&found["product_minor"])? {
+            return None;
+        }
+        Some(Self {
+            name: String::from_utf8_lossy(&found["name"]).into_owned(),
+            version: Version([major, minor, patch, build]),
         })
     }
+}
+
+fn number(digits: &[u8]) -> Option<u32> {
+    str::from_utf8(digits).ok()?.parse().ok()
 }
 
 /// The on-disk structure of a database file.
@@ -127,6 +171,7 @@ pub struct Ods {
 }
 
 impl Ods {
+    /// Names the versions that create such files, for a message.
     pub fn made_by(self) -> &'static str {
         match (self.major, self.minor) {
             (..=11, _) => "Firebird 2.5 or older",
@@ -150,25 +195,41 @@ mod tests {
 
     #[test]
     fn releases_as_people_write_them() {
-        for (text, parts) in [("5.10", &[5, 10][..]), ("V5.0.4", &[5, 0, 4]), ("Firebird 5.0.4.1812", &[5, 0, 4, 1812])]
-        {
+        for (text, parts) in [
+            ("5.10", &[5, 10][..]),
+            ("V5.0.4", &[5, 0, 4]),
+            ("Firebird 5.0.4.1812", &[5, 0, 4, 1812]),
+        ] {
             assert_eq!(text.parse(), Ok(Release(parts.to_vec())));
         }
-        assert!("2.5.9".parse::<Release>().unwrap_err().contains("3.0 and later"));
+        assert!(
+            "2.5.9"
+                .parse::<Release>()
+                .unwrap_err()
+                .contains("3.0 and later")
+        );
         assert!("5,0".parse::<Release>().is_err());
     }
 
     #[test]
     fn the_interbase_number_is_passed_over() {
-        let build = Build::find(b"\0WI-V6.3.4.1812 Firebird 5.0\0WI-V5.0.4.1812 Firebird 5.0\0").unwrap();
-        assert_eq!((build.name.as_str(), build.version), ("WI-V5.0.4.1812", Version([5, 0, 4, 1812])));
-        assert_eq!(Build::find(b"LI-T6.0.0.1234-dev Firebird 6.0 abc1234").unwrap().name, "LI-T6.0.0.1234");
+        let build =
+            Build::find(b"\0WI-V6.3.4.1812 Firebird 5.0\0WI-V5.0.4.1812 Firebird 5.0\0").unwrap();
+        assert_eq!(build.name, "WI-V5.0.4.1812");
+        assert_eq!(build.version, Version([5, 0, 4, 1812]));
+        let snapshot = Build::find(b"LI-T6.0.0.1234-dev Firebird 6.0 abc1234").unwrap();
+        assert_eq!(snapshot.name, "LI-T6.0.0.1234");
     }
 
     #[test]
     fn five_opens_fours_files_but_not_the_reverse() {
         let [three, four, five] = [3, 4, 5].map(|major| Version([major, 0, 0, 0]));
-        assert!(five.opens(four.newest_ods()) && three.opens(Ods { major: 12, minor: 2 }));
-        assert!(!four.opens(five.newest_ods()) && !five.opens(three.newest_ods()));
+        assert!(five.opens(four.newest_ods()));
+        assert!(three.opens(Ods {
+            major: 12,
+            minor: 2
+        }));
+        assert!(!four.opens(five.newest_ods()));
+        assert!(!five.opens(three.newest_ods()));
     }
 }

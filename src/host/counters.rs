@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-/// Requests and bytes, of a volume or of a process.
+/// The requests and bytes that a volume served, or that a process asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DiskCounters {
     pub reads: u64,
@@ -12,7 +12,8 @@ pub struct DiskCounters {
 }
 
 impl DiskCounters {
-    /// A mounted volume and a started process have both read something, so zeros mean that no one is counting.
+    /// A mounted volume and a started process have both read something, so zeros mean that no one
+    /// is counting.
     pub fn unless_zero(self) -> Option<Self> {
         (self.read_bytes > 0).then_some(self)
     }
@@ -28,10 +29,15 @@ impl DiskCounters {
     }
 }
 
-/// Request counts are 32 bits wide on Windows and wrap. Byte counts do not, so they tell a wrap from a reset.
+/// Request counts are 32 bits wide on Windows and wrap. Byte counts do not, so they tell a wrap
+/// from a reset.
 fn requests_since(now: u64, earlier: u64) -> Option<u64> {
-    now.checked_sub(earlier)
-        .or_else(|| Some(u32::try_from(now).ok()?.wrapping_sub(u32::try_from(earlier).ok()?).into()))
+    if now >= earlier {
+        return Some(now - earlier);
+    }
+    let now = u32::try_from(now).ok()?;
+    let earlier = u32::try_from(earlier).ok()?;
+    Some(now.wrapping_sub(earlier).into())
 }
 
 impl Add for DiskCounters {
@@ -47,7 +53,8 @@ impl Add for DiskCounters {
     }
 }
 
-/// Totals since a first reading. Readings in between only catch wraps; losing one loses nothing.
+/// A meter keeps totals since a first reading. Readings in between only catch wraps; losing one
+/// loses nothing.
 pub struct Meter {
     last: Option<DiskCounters>,
     total: DiskCounters,
@@ -55,13 +62,18 @@ pub struct Meter {
 
 impl Meter {
     pub fn start(first: Option<DiskCounters>) -> Self {
-        Self { last: first, total: DiskCounters::default() }
+        Self {
+            last: first,
+            total: DiskCounters::default(),
+        }
     }
 
     /// The totals up to `reading`, if they are known.
     pub fn total_at(&mut self, reading: Option<DiskCounters>) -> Option<DiskCounters> {
         let reading = reading?;
-        self.total = self.total + reading.since(self.last.take()?)?;
+        // After a reset it stays taken, so that no later total is given.
+        let last = self.last.take()?;
+        self.total = self.total + reading.since(last)?;
         self.last = Some(reading);
         Some(self.total)
     }
@@ -72,7 +84,11 @@ mod tests {
     use super::*;
 
     fn reading(reads: u64, read_bytes: u64) -> Option<DiskCounters> {
-        Some(DiskCounters { reads, read_bytes, ..DiskCounters::default() })
+        Some(DiskCounters {
+            reads,
+            read_bytes,
+            ..DiskCounters::default()
+        })
     }
 
     #[test]
@@ -80,7 +96,10 @@ mod tests {
         let mut meter = Meter::start(reading(u64::from(u32::MAX) - 9, 100));
         assert_eq!(meter.total_at(reading(5, 300)), reading(15, 200));
         meter.total_at(reading(4_000_000_000, 400));
-        assert_eq!(meter.total_at(reading(5, 500)), reading(15 + (1 << 32), 400));
+        assert_eq!(
+            meter.total_at(reading(5, 500)),
+            reading(15 + (1 << 32), 400)
+        );
     }
 
     #[test]

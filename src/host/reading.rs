@@ -15,6 +15,7 @@ pub enum Access {
 /// Direct reads need their memory, offset and length aligned to this.
 pub const ALIGNMENT: u64 = 4096;
 
+/// Memory that a direct read can fill.
 pub struct AlignedBuffer {
     memory: Vec<u8>,
     length: usize,
@@ -23,11 +24,15 @@ pub struct AlignedBuffer {
 impl AlignedBuffer {
     pub fn new(length: usize) -> Self {
         // Not zeros, so that its pages exist before a timed read fills them.
-        Self { memory: vec![1; length + ALIGNMENT as usize], length }
+        Self {
+            memory: vec![1; length + ALIGNMENT as usize],
+            length,
+        }
     }
 
     pub fn bytes(&mut self) -> &mut [u8] {
-        let start = self.memory.as_ptr().addr().next_multiple_of(ALIGNMENT as usize) - self.memory.as_ptr().addr();
+        let address = self.memory.as_ptr().addr();
+        let start = address.next_multiple_of(ALIGNMENT as usize) - address;
         &mut self.memory[start..start + self.length]
     }
 }

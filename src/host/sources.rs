@@ -1,22 +1,42 @@
-//! Chooses among several sources of a volume's counters, any of which may fail or answer with nothing.
+//! Chooses among several sources of a volume's counters, any of which may fail or answer with
+//! nothing.
 
-use super::DiskCounters;
+use super::counters::DiskCounters;
 
-pub struct Source {
+/// One way to read a volume's counters.
+pub struct CounterSource {
     pub name: &'static str,
     pub read: Box<dyn Fn() -> Option<DiskCounters>>,
 }
 
-/// The first source that counts. `stir` makes the volume read, and says whether it could. A first reading may switch
-/// the counters on and so be all zeros; only the one after the stir decides.
-pub fn first_live(mut sources: impl Iterator<Item = Source>, stir: impl Fn() -> bool) -> Option<Source> {
-    sources.find(|source| {
-        let Some(before) = (source.read)() else { return false };
-        let is_stirred = stir();
-        (source.read)()
-            .and_then(DiskCounters::unless_zero)
-            .is_some_and(|after| !is_stirred || after.read_bytes > before.read_bytes)
-    })
+impl CounterSource {
+    pub fn new(name: &'static str, read: impl Fn() -> Option<DiskCounters> + 'static) -> Self {
+        Self {
+            name,
+            read: Box::new(read),
+        }
+    }
+
+    /// A first reading may switch the counters on and so be all zeros. Only the one after the test
+    /// read decides.
+    fn is_live(&self, test_read: impl Fn() -> bool) -> bool {
+        let Some(before) = (self.read)() else {
+            return false;
+        };
+        let has_read = test_read();
+        let Some(after) = (self.read)().and_then(DiskCounters::unless_zero) else {
+            return false;
+        };
+        !has_read || after.read_bytes > before.read_bytes
+    }
+}
+
+/// The first source that counts. `test_read` makes the volume read, and says whether it could.
+pub fn first_live(
+    mut sources: impl Iterator<Item = CounterSource>,
+    test_read: impl Fn() -> bool,
+) -> Option<CounterSource> {
+    sources.find(|source| source.is_live(&test_read))
 }
 
 #[cfg(test)]
@@ -26,25 +46,31 @@ mod tests {
 
     use super::*;
 
-    /// The name of the source chosen, of an IOCTL and a PDH that each turn the bytes really read into a reading.
-    fn chosen(ioctl: fn(u64) -> Option<u64>, pdh: fn(u64) -> Option<u64>, can_stir: bool) -> Option<&'static str> {
+    /// It turns the bytes that were really read into the bytes that a source reports.
+    type Reporting = fn(u64) -> Option<u64>;
+
+    fn source(name: &'static str, reporting: Reporting, bytes: Rc<Cell<u64>>) -> CounterSource {
+        CounterSource::new(name, move || {
+            let read_bytes = reporting(bytes.get())?;
+            Some(DiskCounters {
+                reads: read_bytes.min(1),
+                read_bytes,
+                ..DiskCounters::default()
+            })
+        })
+    }
+
+    fn chosen(ioctl: Reporting, pdh: Reporting, can_read: bool) -> Option<&'static str> {
         let bytes = Rc::new(Cell::new(0));
-        let sources = [("ioctl", ioctl), ("pdh", pdh)].map(|(name, reading)| {
-            let bytes = bytes.clone();
-            let read = move || {
-                reading(bytes.get()).map(|read_bytes| DiskCounters {
-                    reads: read_bytes.min(1),
-                    read_bytes,
-                    ..Default::default()
-                })
-            };
-            Source { name, read: Box::new(read) }
+        let sources = [
+            source("ioctl", ioctl, bytes.clone()),
+            source("pdh", pdh, bytes.clone()),
+        ];
+        let live = first_live(sources.into_iter(), || {
+            bytes.set(bytes.get() + u64::from(can_read));
+            can_read
         });
-        let stir = || {
-            bytes.set(bytes.get() + u64::from(can_stir));
-            can_stir
-        };
-        first_live(sources.into_iter(), stir).map(|source| source.name)
+        live.map(|source| source.name)
     }
 
     #[test]

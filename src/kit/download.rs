@@ -1,124 +1,118 @@
-//! Brings a release into the kits folder, from the Firebird project or as a wheel.
+//! This module downloads one file over HTTP, and tries again after a passing failure.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use ureq::Body;
+use ureq::http::{Response, StatusCode};
 
-use super::catalogue::{self, Asset};
-use super::route::Route;
-use crate::firebird::installation::Platform;
-use crate::firebird::version::Release;
-use crate::ui::{self, Step};
-use crate::units::{GB, MB};
-use crate::{files, host, interrupt, process};
+use super::route::{PROXY_LOGIN_REQUIRED, Route};
+use super::url;
+use crate::host;
+use crate::support::progress::Progress;
+use crate::support::units::{GB, MB};
+use crate::support::{files, interrupt, ui};
 
-const ATTEMPTS: u32 = 4;
+const MAX_ATTEMPTS: u32 = 4;
+/// The pause doubles after each attempt.
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const MAX_SILENCE: Duration = Duration::from_secs(30);
+const MAX_DOWNLOAD_BYTES: u64 = GB + MB;
 
-/// Downloads into the empty folder `draft`. `pinned` takes the place of the published hash.
-pub fn official(release: &Release, platform: &Platform, pinned: Option<&str>, draft: &Path) -> Result<PathBuf> {
-    let version = catalogue::newest(release)
-        .context("it is not in fblab's catalogue; for a newer release, give all four numbers")?;
-    let asset = Asset::of(version, platform)
-        .with_context(|| format!("fblab knows no official archive of it for {platform}"))?;
-    let file = draft.join(&asset.name);
-    unless_unchanged(&asset.url(), None, &file)?;
-    let actual = files::sha256(&file)?;
-    match pinned.or(asset.sha256) {
-        Some(expected) if expected != actual => {
-            bail!("the SHA-256 of {} is {actual}, not {expected}; the download was discarded", asset.name)
-        }
-        _ => Ok(file),
-    }
-}
-
-/// What a server needs in order to say that a file has not changed.
+/// A server needs these headers in order to say that a file has not changed.
 #[derive(Serialize, Deserialize)]
 pub struct Validators {
     etag: Option<String>,
     modified: Option<String>,
 }
 
-/// `None` if the server still has what `known` describes. Then nothing is written.
-pub fn unless_unchanged(url: &str, known: Option<&Validators>, file: &Path) -> Result<Option<Validators>> {
+/// Writes `file`. If the server still has what `known` describes, it writes nothing and
+/// returns `None`.
+pub fn unless_unchanged(
+    url: &str,
+    known: Option<&Validators>,
+    file: &Path,
+) -> Result<Option<Validators>> {
     let route = Route::to(url);
     let mut attempt = 1;
+    let mut pause = FIRST_PAUSE;
     loop {
-        let error = match get(url, &route, known, file) {
+        let error = match download_once(url, &route, known, file) {
             Ok(validators) => return Ok(validators),
             Err(error) => error,
         };
         interrupt::check()?;
-        let is_final =
-            matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(400..=407 | 410) | ureq::Error::BadUri(_)));
-        if is_final || attempt == ATTEMPTS {
-            // A query may hold a token.
-            return Err(route.explain(error).context(without_logins(url.split('?').next().unwrap_or_default())));
+        if is_permanent(&error) || attempt == MAX_ATTEMPTS {
+            return Err(route.explain(error).context(url::without_secrets(url)));
         }
         ui::warn(format!("the download failed ({error:#}); trying again"));
-        std::thread::sleep(Duration::from_millis(250 << attempt));
+        std::thread::sleep(pause);
         attempt += 1;
+        pause *= 2;
     }
 }
 
-fn get(url: &str, route: &Route, known: Option<&Validators>, file: &Path) -> Result<Option<Validators>> {
-    let patience = Some(Duration::from_secs(30));
-    let agent = ureq::Agent::config_builder()
-        .proxy(route.proxy.clone())
-        .tls_config(host::tls())
-        .timeout_connect(patience)
-        .timeout_per_read(patience)
-        .build()
-        .new_agent();
-    let mut response = match known {
-        Some(Validators { etag: Some(etag), .. }) => agent.get(url).header("If-None-Match", etag),
-        Some(Validators { modified: Some(time), .. }) => agent.get(url).header("If-Modified-Since", time),
-        _ => agent.get(url),
-    }
-    .call()?;
-    if response.status() == 304 && known.is_some() {
+/// Whether the request itself is at fault, so that another attempt would fail in the same way.
+fn is_permanent(error: &anyhow::Error) -> bool {
+    const BAD_REQUEST: u16 = 400;
+    const GONE: u16 = 410;
+    matches!(
+        error.downcast_ref(),
+        Some(
+            ureq::Error::StatusCode(BAD_REQUEST..=PROXY_LOGIN_REQUIRED | GONE)
+                | ureq::Error::BadUri(_)
+        )
+    )
+}
+
+fn download_once(
+    url: &str,
+    route: &Route,
+    known: Option<&Validators>,
+    file: &Path,
+) -> Result<Option<Validators>> {
+    let mut response = send_request(url, route, known)?;
+    if response.status() == StatusCode::NOT_MODIFIED && known.is_some() {
         return Ok(None);
     }
-    let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-    let validators = Validators { etag: header("ETag"), modified: header("Last-Modified") };
-    let mut step = Step::begin(format!("Downloading {}", files::name_of(file)), response.body().content_length());
-    let body = response.body_mut().with_config().limit(GB + MB).reader();
-    files::pump(body, fs_err::File::create(file)?, |bytes| step.reached(bytes))?;
+    let validators = Validators {
+        etag: header(&response, "ETag"),
+        modified: header(&response, "Last-Modified"),
+    };
+    let label = format!("Downloading {}", files::name_of(file));
+    let mut progress = Progress::begin(label, response.body().content_length());
+    let body = response
+        .body_mut()
+        .with_config()
+        .limit(MAX_DOWNLOAD_BYTES)
+        .reader();
+    let target = fs_err::File::create(file)?;
+    files::pump(body, target, |bytes| progress.reached(bytes))?;
     Ok(Some(validators))
 }
 
-/// The text without the user and password of any URL in it.
-pub fn without_logins(text: &str) -> String {
-    regex::Regex::new(r"(?i)(https?://)[^/\s]*@").expect("constant").replace_all(text, "$1").into_owned()
+fn send_request(url: &str, route: &Route, known: Option<&Validators>) -> Result<Response<Body>> {
+    let agent = ureq::Agent::config_builder()
+        .proxy(route.proxy.clone())
+        .tls_config(host::tls())
+        .timeout_connect(Some(MAX_SILENCE))
+        .timeout_per_read(Some(MAX_SILENCE))
+        .build()
+        .new_agent();
+    let mut request = agent.get(url);
+    if let Some(known) = known {
+        if let Some(etag) = &known.etag {
+            request = request.header("If-None-Match", etag);
+        } else if let Some(time) = &known.modified {
+            request = request.header("If-Modified-Since", time);
+        }
+    }
+    Ok(request.call()?)
 }
 
-/// Downloads into the empty folder `draft`. A wheel's first three numbers are Firebird's.
-pub fn wheel(release: &Release, platform: &Platform, draft: &Path) -> Result<PathBuf> {
-    let tag = match platform.to_string().as_str() {
-        "linux-x64" => "manylinux_2_17_x86_64",
-        "linux-arm64" => "manylinux_2_17_aarch64",
-        "windows-x64" => "win_amd64",
-        _ => bail!("there are no wheels for {platform}"),
-    };
-    let release = catalogue::newest(release).map_or_else(|| release.clone(), |version| version.release());
-    let requirement = format!("firebird-embedded=={release}.*");
-    let pips: [&[&str]; 5] =
-        [&["python3", "-m", "pip"], &["pip"], &["pip3"], &["py", "-m", "pip"], &["python", "-m", "pip"]];
-    let works = |pip: &&[&str]| process::system(pip[0], &[&pip[1..], &["--version"]].concat(), draft).is_ok();
-    let pip = pips.into_iter().find(works).ok_or_else(|| anyhow!("pip is not installed"))?;
-
-    let _step = Step::begin(format!("Downloading the firebird-embedded wheel of {release}"), None);
-    let options = [
-        "download",
-        "--no-deps",
-        "--no-input",
-        "--disable-pip-version-check",
-        "--only-binary=:all:",
-        "--platform",
-        tag,
-        &requirement,
-    ];
-    process::system(pip[0], &[&pip[1..], &options].concat(), draft)?;
-    files::within(draft)?.pop().context("pip left no wheel")
+fn header(response: &Response<Body>, name: &str) -> Option<String> {
+    let value = response.headers().get(name)?;
+    Some(value.to_str().ok()?.to_owned())
 }

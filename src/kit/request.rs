@@ -1,70 +1,94 @@
-//! The kit that an engine asks for.
+//! A request says which kit an engine asks for.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{download, snapshot};
-use crate::error::refuse;
-use crate::files;
+use super::{pattern, url};
 use crate::firebird::version::Release;
+use crate::support::error::refuse;
+use crate::support::files;
 
-/// It names a release, a place or both. The place is a `path` or a `url`.
+/// A request names a release, a location or both. The location is a `path` or a `url`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Request {
+pub struct KitRequest {
     pub release: Option<Release>,
-    /// It may be a pattern.
+    /// An archive, a folder or a pattern.
     pub path: Option<PathBuf>,
     pub url: Option<String>,
+    /// The hash that the kit must have.
     pub sha256: Option<String>,
 }
 
-impl Request {
-    /// `resolve` makes a path of what is no URL.
+impl KitRequest {
+    /// The request for a location. If that is no URL, `resolve` makes a path of it.
     pub fn at(typed: &str, resolve: impl FnOnce(&str) -> PathBuf) -> Self {
-        if snapshot::is_url(typed) {
-            Self { url: Some(typed.to_owned()), ..Self::default() }
-        } else {
-            Self { path: Some(resolve(typed)), ..Self::default() }
-        }
-    }
-
-    /// A version, a path, a pattern or a URL, as typed on the command line.
-    pub fn from_argument(typed: &str) -> Result<Self> {
-        let place = Self::at(typed, |typed| typed.into());
-        // `firebird-5.0.4` reads as a version, and may also be a folder.
-        let is_path = Path::new(typed).exists() && !typed.chars().all(|c| c.is_ascii_digit() || c == '.');
-        match typed.parse() {
-            Ok(release) if !is_path => Ok(Self { release: Some(release), ..Self::default() }),
-            Err(cause) if !Path::new(typed).exists() && !place.is_snapshot() => {
-                Err(refuse(format!("`{typed}` is neither a version nor an existing path"), format!("{cause}.")))
+        if url::is_url(typed) {
+            Self {
+                url: Some(typed.to_owned()),
+                ..Self::default()
             }
-            _ => Ok(place),
+        } else {
+            Self {
+                path: Some(resolve(typed)),
+                ..Self::default()
+            }
         }
     }
 
-    /// Whether it may stand for another build tomorrow.
+    /// Reads a version, a path, a pattern or a URL, as typed on the command line.
+    pub fn from_argument(typed: &str) -> Result<Self> {
+        let location = Self::at(typed, |typed| typed.into());
+        let exists = Path::new(typed).exists();
+        // `firebird-5.0.4` reads as a version, and may also be a folder.
+        let is_path = exists && !typed.chars().all(|c| c.is_ascii_digit() || c == '.');
+        match typed.parse() {
+            Ok(release) if !is_path => Ok(Self {
+                release: Some(release),
+                ..Self::default()
+            }),
+            Err(cause) if !exists && !location.is_snapshot() => Err(refuse(
+                format!("`{typed}` is neither a version nor an existing path"),
+                format!("{cause}."),
+            )),
+            _ => Ok(location),
+        }
+    }
+
+    /// Whether the request may stand for another build tomorrow.
     pub fn is_snapshot(&self) -> bool {
-        self.url.is_some() || self.path.as_deref().is_some_and(snapshot::is_pattern)
+        self.url.is_some() || self.path.as_deref().is_some_and(pattern::is_pattern)
     }
 
-    /// The same on every night, so that it can name an engine in a history.
+    /// The name stays the same from night to night, so that it can name an engine in a history.
     pub fn name(&self) -> Option<String> {
-        let place = || self.path.as_deref().map(files::name_of).or(self.url.as_deref().map(snapshot::name_in));
-        self.release.as_ref().map(ToString::to_string).or_else(place)
+        if let Some(release) = &self.release {
+            return Some(release.to_string());
+        }
+        if let Some(path) = &self.path {
+            return Some(files::name_of(path));
+        }
+        self.url.as_deref().map(url::file_name)
     }
 
-    /// The place in full, for a matrix in any folder.
-    pub fn place(&self) -> Result<Option<String>> {
-        let path = self.path.as_ref().map(std::path::absolute).transpose()?;
-        Ok(path.map(|path| path.display().to_string()).or(self.url.clone()))
+    /// The absolute path or the URL, which serves in a matrix in any folder.
+    pub fn location(&self) -> Result<Option<String>> {
+        match &self.path {
+            Some(path) => Ok(Some(std::path::absolute(path)?.display().to_string())),
+            None => Ok(self.url.clone()),
+        }
     }
 
-    /// What was asked for, whatever answers to it today.
+    /// A hash of what was asked for, whichever build answers to it today.
     pub fn identity(&self) -> String {
-        let url = self.url.as_deref().map(download::without_logins);
-        // A resumed lab pins its snapshot.
-        let pinned = self.sha256.as_ref().filter(|_| !self.is_snapshot());
-        files::digest(&(self.name(), self.path.as_ref().map(|path| path.to_string_lossy()), url, pinned))
+        let path = self.path.as_ref().map(|path| path.to_string_lossy());
+        let url = self.url.as_deref().map(url::without_logins);
+        // A resumed lab pins its snapshot, and is still the same request.
+        let pinned = if self.is_snapshot() {
+            None
+        } else {
+            self.sha256.as_ref()
+        };
+        files::digest(&(self.name(), path, url, pinned))
     }
 }

@@ -4,133 +4,248 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
-use super::setup::{Folders, Setup};
-use crate::error::refuse;
-use crate::firebird::job::{BACKUP_GUARDS, RESTORE_GUARDS, RESTORE_TIMING};
+use super::setup::PreparedLab;
+use crate::dataset::{Folders, Recipe, ResolvedEngine};
+use crate::firebird::job::RESTORE_GUARDS;
 use crate::host;
-use crate::matrix::Operation;
-use crate::results::{self, FORMAT, Host, Lab, Maintenance, Method, Via};
+use crate::results::{
+    DatabaseRecord, EngineRecord, Journal, LabRecord, MethodRecord, Note, RESULTS_FORMAT, Via,
+};
+use crate::support::error::refuse;
+use crate::support::{files, ui};
 
-pub fn describe(
-    setup: &Setup,
-    matrix: &Path,
-    only: &[String],
-    host_name: Option<&String>,
-    folders: &Folders,
-) -> Result<Lab> {
-    let plan = &setup.plan;
-    let engines = setup.measured_engines().iter().map(|engine| {
-        let kit = &engine.kit.installation;
-        results::Engine {
-            name: engine.plan.name.clone(),
-            build: kit.build.name.clone(),
-            via: setup.via.to_string(),
-            kit_sha256: engine.kit.sha256.clone(),
-            kit: engine.kit.name.clone(),
-            platform: kit.platform.to_string(),
-            tools_build: kit.tools_build.as_ref().filter(|_| setup.via == Via::Tools).map(|tools| tools.name.clone()),
-            added_files: engine.added_files.clone(),
-            baseline: engine.plan.baseline.clone(),
-            workers: engine.plan.workers,
-            config: engine.config.settings.iter().map(|setting| (setting.key.clone(), setting.value.clone())).collect(),
-            config_changes: engine.config.changes(&kit.provider),
-        }
-    });
-    let databases = setup.recipes.iter().map(|recipe| results::Database {
-        name: recipe.database.name.clone(),
-        origin: recipe.source.describe(),
-        fingerprint: recipe.source.fingerprint(),
-        change_stamp: recipe.source.change_stamp(),
-        aged: recipe.database.age,
-        generated: recipe.source.generated(),
-        prepared: recipe.database.prepare.as_ref().map(|script| script.digest.clone()),
-        restore_switches: Some(&recipe.database.restore_switches)
-            .filter(|all| !all.is_empty())
-            .map(crate::files::digest),
-    });
-    let scripts = plan.operations.iter().filter(|operation| matches!(operation, Operation::Script(_)));
-    let matrix = std::path::absolute(matrix)?;
-    let host = host::describe(&setup.volume);
-    Ok(Lab {
-        format: FORMAT,
-        name: plan.name.clone(),
+/// What the command line added to the matrix.
+pub struct Invocation<'a> {
+    pub matrix: &'a Path,
+    pub only: &'a [String],
+    pub host_name: Option<&'a str>,
+    pub folders: &'a Folders,
+}
+
+/// The lab before its first copy and its first run.
+pub fn first_record(lab: &PreparedLab, invocation: &Invocation) -> Result<LabRecord> {
+    let mut host = host::describe(&lab.volume);
+    if let Some(name) = invocation.host_name {
+        host.name = Some(name.to_owned());
+    }
+    let engines = lab.measured_engines().iter();
+    let mut record = LabRecord {
+        format: RESULTS_FORMAT,
+        name: lab.plan.name.clone(),
         started: now(),
         finished: None,
         fblab: env!("CARGO_PKG_VERSION").to_owned(),
-        host: Host { name: host_name.cloned().or(host.name), ..host },
-        method: Method {
-            matrix_folder: (matrix.parent() != Some(&plan.folder)).then(|| plan.folder.clone()),
-            matrix,
-            matrix_digest: plan.digest(),
-            only: only.to_vec(),
-            kits: std::path::absolute(&folders.kits)?,
-            work: crate::files::real_path(&folders.work)?,
-            backup_to: plan.backup_to.clone(),
-            operations: plan.operations.iter().map(|operation| operation.name().to_owned()).collect(),
-            caches: plan.caches.iter().map(ToString::to_string).collect(),
-            rounds: plan.rounds,
-            margin: plan.margin,
-            timeout_seconds: plan.timeout.map(|timeout| timeout.as_secs_f64()),
-            storage: plan.storage.clone(),
-            scripts: scripts
-                .map(|script| (script.name().to_owned(), crate::files::digest(script)[..12].to_owned()))
-                .collect(),
-            added_switches: added_switches(setup),
-            host_name: host_name.cloned(),
-        },
-        engines: engines.collect(),
-        databases: databases.collect(),
+        host,
+        method: method_record(lab, invocation)?,
+        engines: engines
+            .map(|engine| engine_record(engine, lab.via))
+            .collect(),
+        databases: lab.recipes.iter().map(database_record).collect(),
         copies: Vec::new(),
-        notes: setup.notes.clone(),
+        notes: Vec::new(),
+        typed_notes: BTreeMap::new(),
         runs: Vec::new(),
+    };
+    for note in &lab.notes {
+        record.add_note(note.clone());
+    }
+    Ok(record)
+}
+
+fn method_record(lab: &PreparedLab, invocation: &Invocation) -> Result<MethodRecord> {
+    let plan = &lab.plan;
+    let matrix = std::path::absolute(invocation.matrix)?;
+    let has_moved = matrix.parent() != Some(&plan.folder);
+    Ok(MethodRecord {
+        matrix_folder: has_moved.then(|| plan.folder.clone()),
+        matrix,
+        matrix_digest: plan.digest(),
+        only: invocation.only.to_vec(),
+        kits: std::path::absolute(&invocation.folders.kits)?,
+        work: files::real_path(&invocation.folders.work)?,
+        backup_to: plan.backup_to.clone(),
+        operations: lab
+            .workloads
+            .iter()
+            .map(|workload| workload.name().to_owned())
+            .collect(),
+        caches: plan.caches.iter().map(ToString::to_string).collect(),
+        rounds: plan.rounds,
+        margin: plan.margin,
+        timeout_seconds: plan.timeout.map(|timeout| timeout.as_secs_f64()),
+        storage: plan.storage.clone(),
+        scripts: script_digests(lab),
+        added_switches: added_switches(lab),
+        host_name: invocation.host_name.map(str::to_owned),
     })
 }
 
-fn added_switches(setup: &Setup) -> BTreeMap<String, String> {
-    let plan = &setup.plan;
-    let mut added = BTreeMap::new();
-    if plan.measures_a_backup() {
-        added.insert("gbak -b".to_owned(), BACKUP_GUARDS.to_owned());
+fn script_digests(lab: &PreparedLab) -> BTreeMap<String, String> {
+    let mut digests = BTreeMap::new();
+    for workload in &lab.workloads {
+        if let Some(digest) = workload.script_digest() {
+            digests.insert(workload.name().to_owned(), digest);
+        }
     }
-    if plan.measures(Maintenance::Restore) {
-        added.insert("gbak -c".to_owned(), format!("{RESTORE_GUARDS} {RESTORE_TIMING}"));
-    } else if setup.recipes.iter().any(|recipe| recipe.backup.is_some()) {
-        added.insert("gbak -c".to_owned(), RESTORE_GUARDS.to_owned());
-    }
-    added
+    digests
 }
 
-/// In whole seconds.
-pub fn now() -> jiff::Timestamp {
-    jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default()
+fn added_switches(lab: &PreparedLab) -> BTreeMap<String, String> {
+    let mut by_command = BTreeMap::new();
+    let restores_its_copies = lab.recipes.iter().any(|recipe| recipe.backup.is_some());
+    if restores_its_copies {
+        by_command.insert("gbak -c".to_owned(), RESTORE_GUARDS.to_owned());
+    }
+    for added in lab
+        .workloads
+        .iter()
+        .filter_map(|workload| workload.added_switches())
+    {
+        by_command.insert(added.command.to_owned(), added.switches);
+    }
+    by_command
 }
 
-/// Runs from before and after a resume are compared with each other, so nothing that shapes them may differ.
-pub fn check_resumable(stored: &Lab, now: &Lab) -> Result<()> {
-    let (was, is) = (&stored.method, &now.method);
-    let kit = |engine: &results::Engine| (engine.kit_sha256.clone(), engine.added_files.clone(), engine.via.clone());
-    let changed_kit = stored.engines.iter().zip(&now.engines).find(|(was, is)| kit(was) != kit(is));
-    let changed_source = stored.databases.iter().zip(&now.databases).find(|(was, is)| {
-        was.fingerprint != is.fingerprint || (was.change_stamp.is_some() && was.change_stamp != is.change_stamp)
-    });
-    let difference = if (was.rounds, &was.only) != (is.rounds, &is.only) {
-        "--rounds or --only differs".to_owned()
-    } else if was.matrix_digest != is.matrix_digest {
-        "the matrix, or a script or config file that it names, has changed".to_owned()
-    } else if let Some((engine, _)) = changed_kit {
-        format!("the kit of `{}` has changed", engine.name)
-    } else if let Some((database, _)) = changed_source {
-        format!("the source of `{}` has changed", database.name)
-    } else if (&stored.host.name, &stored.host.os, &was.work) != (&now.host.name, &now.host.os, &is.work) {
-        format!("it ran in {} on {}", was.work.display(), stored.host.name.as_deref().unwrap_or("another host"))
-    } else if stored.host.power != now.host.power {
-        format!("the power setting has changed from {}", stored.host.power.as_deref().unwrap_or("none"))
-    } else {
-        return Ok(());
+fn engine_record(engine: &ResolvedEngine, via: Via) -> EngineRecord {
+    let kit = &engine.kit.installation;
+    let tools_build = match via {
+        Via::Tools => kit.tools_build.as_ref(),
+        Via::Services => None,
     };
-    Err(refuse(
-        format!("cannot resume the lab: {difference}"),
-        "Put back what changed, or start a new lab. `fblab report` still shows the finished runs.",
-    ))
+    let settings = engine.config.settings.iter();
+    EngineRecord {
+        name: engine.spec.name.clone(),
+        build: kit.build.name.clone(),
+        via: via.to_string(),
+        kit_sha256: engine.kit.sha256.clone(),
+        kit: engine.kit.name.clone(),
+        platform: kit.platform.to_string(),
+        tools_build: tools_build.map(|build| build.name.clone()),
+        added_files: engine.added_files.clone(),
+        baseline: engine.spec.baseline.clone(),
+        workers: engine.spec.workers,
+        config: settings
+            .map(|setting| (setting.key.clone(), setting.value.clone()))
+            .collect(),
+        config_changes: engine.config.changes(&kit.provider),
+    }
+}
+
+fn database_record(recipe: &Recipe) -> DatabaseRecord {
+    let Recipe {
+        database, source, ..
+    } = recipe;
+    let switches = &database.restore_switches;
+    DatabaseRecord {
+        name: database.name.clone(),
+        origin: source.describe(),
+        copy_method: Some(source.copy_method().into()),
+        fingerprint: source.fingerprint(),
+        change_stamp: source.change_stamp(),
+        aged: database.age,
+        generated: source.generated(),
+        prepared: database
+            .prepare
+            .as_ref()
+            .map(|script| script.digest.clone()),
+        restore_switches: (!switches.is_empty()).then(|| files::digest(switches)),
+    }
+}
+
+/// The time in whole seconds.
+pub fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+/// Records a note and warns of it, unless the lab has it already.
+pub fn announce_note(journal: &mut Journal, note: &Note) -> Result<()> {
+    if journal.record_note(note)? {
+        ui::warn(note.to_string());
+    }
+    Ok(())
+}
+
+/// Runs from before and after a resume are compared with each other, so nothing that shapes them
+/// may differ.
+pub fn check_resumable(stored: &LabRecord, current: &LabRecord) -> Result<()> {
+    match first_difference(stored, current) {
+        None => Ok(()),
+        Some(difference) => Err(refuse(
+            format!("cannot resume the lab: {difference}"),
+            "Put back what changed, or start a new lab. `fblab report` still shows the finished \
+             runs.",
+        )),
+    }
+}
+
+fn first_difference(stored: &LabRecord, current: &LabRecord) -> Option<String> {
+    let method = &stored.method;
+    if method.rounds != current.method.rounds || method.only != current.method.only {
+        return Some("--rounds or --only differs".to_owned());
+    }
+    if method.matrix_digest != current.method.matrix_digest {
+        return Some(
+            "the matrix, or a script or config file that it names, has changed".to_owned(),
+        );
+    }
+    for (was, is) in stored.engines.iter().zip(&current.engines) {
+        if was.kit_sha256 != is.kit_sha256 || was.added_files != is.added_files || was.via != is.via
+        {
+            return Some(format!("the kit of `{}` has changed", was.name));
+        }
+    }
+    for (was, is) in stored.databases.iter().zip(&current.databases) {
+        let has_new_stamp = was.change_stamp.is_some() && was.change_stamp != is.change_stamp;
+        if was.fingerprint != is.fingerprint || has_new_stamp {
+            return Some(format!("the source of `{}` has changed", was.name));
+        }
+    }
+    let host = &stored.host;
+    if host.name != current.host.name
+        || host.os != current.host.os
+        || method.work != current.method.work
+    {
+        let name = host.name.as_deref().unwrap_or("another host");
+        return Some(format!("it ran in {} on {name}", method.work.display()));
+    }
+    if host.power != current.host.power {
+        let power = host.power.as_deref().unwrap_or("none");
+        return Some(format!("the power setting has changed from {power}"));
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::two;
+    use crate::support::error::describe;
+
+    #[test]
+    fn a_lab_resumes_only_as_it_began() {
+        let stored = LabRecord {
+            databases: vec![DatabaseRecord {
+                name: "orders".into(),
+                ..DatabaseRecord::default()
+            }],
+            ..two(&[1.0])
+        };
+        check_resumable(&stored, &stored).unwrap();
+        let changes: [fn(&mut LabRecord); 6] = [
+            |lab| lab.method.rounds += 1,
+            |lab| lab.method.matrix_digest += "0",
+            |lab| lab.engines[1].kit_sha256 += "0",
+            |lab| lab.databases[0].fingerprint += "0",
+            |lab| lab.host.name = Some("app45".into()),
+            |lab| lab.host.power = Some("Balanced".into()),
+        ];
+        let refusals = changes.map(|change| {
+            let mut current = stored.clone();
+            change(&mut current);
+            describe(&check_resumable(&stored, &current).unwrap_err())
+        });
+        insta::assert_snapshot!(refusals.join("\n\n"));
+    }
 }

@@ -1,174 +1,173 @@
-//! The order of runs. It depends only on the plan and the journal, so a resumed lab continues where it stopped.
+//! The order of runs. It depends only on the plan and the journal, so a resumed lab continues where
+//! it stopped.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use crate::matrix::Plan;
-use crate::results::{Cache, Flag, Run};
+use crate::results::{Cache, CaseKey, Flag, RunRecord};
+use crate::workload::Workload;
 
+/// How often one round of one case is made again because of a disturbed run.
 const MAX_REPEATS: usize = 2;
 
-/// One run's place in the plan. Engines, databases and operations are given by index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The cases, engines and rounds of a lab.
+pub struct Schedule<'a> {
+    /// In the order in which each round runs them.
+    pub cases: Vec<ScheduledCase<'a>>,
+    engines: Vec<&'a str>,
+    rounds: u32,
+}
+
+/// A case, with what a runner needs to measure it.
+pub struct ScheduledCase<'a> {
+    pub key: CaseKey,
+    /// Its index in the plan.
+    pub database: usize,
+    pub workload: &'a dyn Workload,
+    pub cache: Cache,
+}
+
+/// One run of a schedule. The case and the engine are given by their index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slot {
     pub round: u32,
     pub repeat: u32,
-    pub database: usize,
-    pub operation: usize,
-    pub cache: Cache,
+    pub case: usize,
     pub engine: usize,
 }
 
-impl Slot {
-    /// A run in this slot, with nothing measured yet.
-    pub fn blank(self, plan: &Plan) -> Run {
-        Run {
-            round: self.round,
-            repeat: self.repeat,
-            engine: plan.engines[self.engine].name.clone(),
-            database: plan.databases[self.database].name.clone(),
-            operation: plan.operations[self.operation].name().to_owned(),
-            cache: self.cache.into(),
-            ..Run::default()
+impl<'a> Schedule<'a> {
+    pub fn of(plan: &'a Plan, workloads: &'a [Box<dyn Workload>]) -> Self {
+        let mut cases = Vec::new();
+        for (index, database) in plan.databases.iter().enumerate() {
+            for workload in workloads {
+                for &cache in &plan.caches {
+                    let mut key = CaseKey::new(&database.name, workload.name(), cache);
+                    key.workload = Some(workload.record());
+                    cases.push(ScheduledCase {
+                        key,
+                        database: index,
+                        workload: workload.as_ref(),
+                        cache,
+                    });
+                }
+            }
+        }
+        let engines = plan.engines.iter().map(|engine| engine.name.as_str());
+        Self {
+            cases,
+            engines: engines.collect(),
+            rounds: plan.rounds,
         }
     }
-}
 
-/// The runs that are on record, by their place in the plan.
-struct Done<'a> {
-    plan: &'a Plan,
-    runs: BTreeMap<RunKey<'a>, &'a Run>,
-}
-
-/// Round, repeat, database, operation, cache state and engine.
-type RunKey<'a> = (u32, u32, &'a str, &'a str, String, &'a str);
-
-impl<'a> Done<'a> {
-    fn new(plan: &'a Plan, runs: &'a [Run]) -> Self {
-        let key = |run: &'a Run| {
-            (run.round, run.repeat, &*run.database, &*run.operation, run.cache.to_string(), &*run.engine)
-        };
-        Self { plan, runs: runs.iter().map(|run| (key(run), run)).collect() }
+    pub fn has_several_databases(&self) -> bool {
+        self.cases.iter().any(|case| case.database > 0)
     }
 
-    fn find(&self, slot: &Slot) -> Option<&'a Run> {
-        let database = &*self.plan.databases[slot.database].name;
-        let operation = self.plan.operations[slot.operation].name();
-        let engine = &*self.plan.engines[slot.engine].name;
-        self.runs.get(&(slot.round, slot.repeat, database, operation, slot.cache.to_string(), engine)).copied()
+    /// A run in this slot, with nothing measured yet.
+    pub fn blank_run(&self, slot: Slot) -> RunRecord {
+        RunRecord {
+            round: slot.round,
+            repeat: slot.repeat,
+            engine: self.engines[slot.engine].to_owned(),
+            case: self.cases[slot.case].key.clone(),
+            ..RunRecord::default()
+        }
     }
-}
 
-/// The engines of one case run back to back, and the one that goes first changes every round. If one of them was
-/// disturbed, they all run again. On a machine that is never steady, repeats stop once they have made the lab half as
-/// long again. An attempt that the lab's interruption cut in two is always made again.
-pub fn remaining(plan: &Plan, done: &[Run]) -> Vec<Slot> {
-    let done = Done::new(plan, done);
-    let engines = plan.engines.len();
-    let mut repeats_left = (plan.run_count() / engines / 2).max(MAX_REPEATS);
-    let mut slots = Vec::new();
-    for first in first_slots(plan) {
+    /// The engines of one case run back to back. If one of them was disturbed, they all run again.
+    /// On a machine that is never steady, repeats stop once they have made the lab half as long
+    /// again. An attempt that the lab's interruption cut in two is always made again.
+    pub fn remaining(&self, done: &[RunRecord]) -> Vec<Slot> {
+        let done = self.by_slot(done);
+        let attempts = self.cases.len() * self.rounds as usize;
+        let mut repeats_left = (attempts / 2).max(MAX_REPEATS);
+        let mut slots = Vec::new();
+        for round in 1..=self.rounds {
+            for case in 0..self.cases.len() {
+                let max_repeats = repeats_left.min(MAX_REPEATS);
+                repeats_left -= self.add_missing(&mut slots, round, case, &done, max_repeats);
+            }
+        }
+        slots
+    }
+
+    /// Adds what one round of one case still lacks. Returns how many repeats the round has.
+    fn add_missing(
+        &self,
+        slots: &mut Vec<Slot>,
+        round: u32,
+        case: usize,
+        done: &HashMap<Slot, &RunRecord>,
+        max_repeats: usize,
+    ) -> usize {
         let mut repeats = 0;
         for repeat in 0.. {
-            let attempt =
-                (0..engines).map(|turn| Slot { repeat, engine: (turn + first.round as usize - 1) % engines, ..first });
-            let has = |flag: Flag| attempt.clone().filter_map(|slot| done.find(&slot)).any(|run| run.has(flag));
-            if has(Flag::Interrupted) {
+            let attempt = self.attempt(round, repeat, case);
+            let runs: Vec<_> = attempt.iter().filter_map(|slot| done.get(slot)).collect();
+            if runs.iter().any(|run| run.has(Flag::Interrupted)) {
                 continue;
             }
-            slots.extend(attempt.clone().filter(|slot| done.find(slot).is_none()));
-            if repeats == MAX_REPEATS || repeats_left == 0 || !has(Flag::Disturbed) {
+            slots.extend(attempt.iter().filter(|slot| !done.contains_key(slot)));
+            let is_disturbed = runs.iter().any(|run| run.has(Flag::Disturbed));
+            if !is_disturbed || repeats == max_repeats {
                 break;
             }
             repeats += 1;
-            repeats_left -= 1;
         }
+        repeats
     }
-    slots
-}
 
-/// The runs whose partners are still missing. After a gap in the lab, they can no longer be paired.
-pub fn without_partners<'a>(plan: &Plan, done: &'a [Run]) -> Vec<&'a Run> {
-    let has_all_partners =
-        |run: &Run| done.iter().filter(|other| other.is_same_attempt(run)).count() >= plan.engines.len();
-    done.iter().filter(|run| !run.has(Flag::Interrupted) && !has_all_partners(run)).collect()
-}
+    /// One run of each engine. The engine that goes first changes every round.
+    fn attempt(&self, round: u32, repeat: u32, case: usize) -> Vec<Slot> {
+        let count = self.engines.len();
+        let first = round as usize - 1;
+        (0..count)
+            .map(|turn| Slot {
+                round,
+                repeat,
+                case,
+                engine: (first + turn) % count,
+            })
+            .collect()
+    }
 
-/// One slot for each round of each case.
-fn first_slots(plan: &Plan) -> Vec<Slot> {
-    let mut slots = Vec::new();
-    for round in 1..=plan.rounds {
-        for database in 0..plan.databases.len() {
-            for operation in 0..plan.operations.len() {
-                slots.extend(plan.caches.iter().map(|&cache| Slot {
-                    round,
-                    repeat: 0,
-                    database,
-                    operation,
-                    cache,
-                    engine: 0,
-                }));
+    fn by_slot<'r>(&self, runs: &'r [RunRecord]) -> HashMap<Slot, &'r RunRecord> {
+        let cases: HashMap<&CaseKey, usize> =
+            self.cases.iter().map(|case| &case.key).zip(0..).collect();
+        let mut by_slot = HashMap::new();
+        for run in runs {
+            if let Some(&case) = cases.get(&run.case)
+                && let Some(engine) = self.engines.iter().position(|name| *name == run.engine)
+            {
+                by_slot.insert(
+                    Slot {
+                        round: run.round,
+                        repeat: run.repeat,
+                        case,
+                        engine,
+                    },
+                    run,
+                );
             }
         }
-    }
-    slots
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn plan() -> Plan {
-        let text = "engines: [3.0, 4.0, 5.0]\ndatabases: {generate: 1GB}\noperations: [validate, sweep]\nrounds: 3";
-        crate::matrix::parse(text, "m.yaml".as_ref()).unwrap()
+        by_slot
     }
 
-    #[test]
-    fn rounds_interleave_and_the_engine_order_rotates() {
-        let order: String = remaining(&plan(), &[]).iter().map(|slot| slot.engine.to_string()).collect();
-        assert_eq!(order, ["012012", "120120", "201201"].concat());
-    }
-
-    /// Round and repeat of every run of a whole lab.
-    fn played(is_disturbed: impl Fn(Slot) -> bool) -> Vec<(u32, u32)> {
-        let (plan, mut done) = (plan(), Vec::new());
-        while let Some(&slot) = remaining(&plan, &done).first() {
-            done.push(Run {
-                flags: is_disturbed(slot).then_some(Flag::Disturbed.into()).into_iter().collect(),
-                ..slot.blank(&plan)
-            });
+    /// The runs whose partners are still missing. After a gap in the lab, they can no longer be
+    /// paired.
+    pub fn without_partners<'r>(&self, done: &'r [RunRecord]) -> Vec<&'r RunRecord> {
+        let mut lonely = Vec::new();
+        for run in done.iter().filter(|run| !run.has(Flag::Interrupted)) {
+            let in_attempt = done
+                .iter()
+                .filter(|other| other.is_same_attempt(run))
+                .count();
+            if in_attempt < self.engines.len() {
+                lonely.push(run);
+            }
         }
-        done.iter().map(|run| (run.round, run.repeat)).collect()
-    }
-
-    #[test]
-    fn a_disturbed_run_repeats_its_round_for_every_engine_at_once() {
-        let runs = played(|slot| (slot.round, slot.repeat, slot.operation, slot.engine) == (2, 0, 0, 1));
-        assert_eq!((runs.len(), &runs[6..12]), (21, &[(2, 0), (2, 0), (2, 0), (2, 1), (2, 1), (2, 1)][..]));
-    }
-
-    #[test]
-    fn repeats_are_bounded() {
-        let runs = played(|_| true);
-        assert_eq!((runs.len(), runs.iter().map(|run| run.1).max()), (27, Some(2)));
-    }
-
-    #[test]
-    fn an_attempt_that_was_cut_in_two_starts_again_however_often_that_happens() {
-        let plan = plan();
-        let mut done: Vec<Run> = Vec::new();
-        for repeat in 0..5 {
-            let next = remaining(&plan, &done);
-            assert_eq!((next.len(), next[0].repeat, next[0].engine), (18, repeat, 0));
-            done.push(next[0].blank(&plan));
-            assert_eq!(without_partners(&plan, &done).len(), 1);
-            done[repeat as usize].raise(Flag::Interrupted, String::new());
-        }
-    }
-
-    #[test]
-    fn finished_runs_are_not_repeated() {
-        let (plan, all) = (plan(), remaining(&plan(), &[]));
-        let done: Vec<Run> = all[..7].iter().map(|slot| slot.blank(&plan)).collect();
-        assert_eq!(remaining(&plan, &done), all[7..]);
+        lonely
     }
 }

@@ -2,82 +2,127 @@
 
 use anyhow::Result;
 
-use super::plan::{MOST_RUNS, Operation, Plan};
-use super::resolve::same_name;
-use super::values::Scalar;
-use crate::error::{choices, refuse};
-use crate::results::Maintenance;
+use super::built_in;
+use super::names::same_name;
+use super::plan::{EngineSpec, MAX_RUNS, OperationSpec, Plan};
+use crate::support::error::{choices, refuse};
 
 impl Plan {
-    /// Each filter names engines, databases, operations or cache states, separated by commas. Kinds that are not
-    /// named stay whole, and an engine keeps its baseline.
+    /// Each filter names engines, databases, operations or cache states, separated by commas. If
+    /// no filter names a database, all databases stay, and likewise for the other lists. An engine
+    /// keeps its baseline.
     pub fn narrow(mut self, rounds: Option<u32>, filters: &[String]) -> Result<Self> {
         self.rounds = rounds.unwrap_or(self.rounds);
-        let mut others: Vec<Operation> = Vec::new();
-        if self.has_default_operations {
-            let unlisted = Maintenance::ALL.iter().filter(|&&job| !self.measures(job));
-            others.extend(unlisted.copied().map(Operation::Maintenance));
-        }
-        let known: Vec<String> = (self.engines.iter().map(|engine| engine.name.as_str()))
-            .chain(self.databases.iter().map(|database| database.name.as_str()))
-            .chain(self.operations.iter().chain(&others).map(Operation::name))
-            .chain(self.caches.iter().map(|cache| cache.word()))
-            .map(str::to_owned)
-            .collect();
+
         let mut chosen = Vec::new();
         for filter in filters {
-            chosen.extend(names_in(filter, &known)?);
+            chosen.extend(self.names_in(filter)?);
         }
-        others.retain(|operation| chosen.iter().any(|name| name == operation.name()));
-        self.operations.extend(others);
-        let mut engines = chosen.clone();
-        engines.extend(
-            self.engines
-                .iter()
-                .filter(|engine| chosen.contains(&engine.name))
-                .filter_map(|engine| engine.baseline.clone()),
-        );
-        keep(&mut self.engines, &engines, |engine| &engine.name);
+        for name in self.optional_operations() {
+            if is_among(&chosen, name) {
+                self.operations.push(OperationSpec::Maintenance(name));
+            }
+        }
+        keep_engines(&mut self.engines, &chosen);
         keep(&mut self.databases, &chosen, |database| &database.name);
-        keep(&mut self.operations, &chosen, |operation| operation.name());
+        keep(&mut self.operations, &chosen, OperationSpec::name);
         keep(&mut self.caches, &chosen, |cache| cache.word());
-        let kept: Vec<String> = self.engines.iter().map(|engine| engine.name.clone()).collect();
-        for engine in &mut self.engines {
-            engine.baseline.take_if(|baseline| !kept.contains(baseline));
-        }
-        if self.run_count() > MOST_RUNS {
+
+        let runs = self.run_count();
+        if runs > MAX_RUNS {
             return Err(refuse(
-                format!("this lab has {} runs, and the limit is {MOST_RUNS}", self.run_count()),
+                format!("this lab has {runs} runs, and the limit is {MAX_RUNS}"),
                 "Lower `rounds`, or choose a part with --only.",
             ));
         }
         Ok(self)
     }
+
+    /// The built-in operations that the plan lacks and that a filter may add.
+    fn optional_operations(&self) -> Vec<&'static str> {
+        if !self.has_default_operations {
+            return Vec::new();
+        }
+        self.built_ins
+            .iter()
+            .map(|built_in| built_in.name)
+            .filter(|name| {
+                !self
+                    .operations
+                    .iter()
+                    .any(|operation| operation.name() == *name)
+            })
+            .collect()
+    }
+
+    /// Every name that a filter may use.
+    fn known_names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        names.extend(self.engines.iter().map(|engine| engine.name.as_str()));
+        names.extend(self.databases.iter().map(|database| database.name.as_str()));
+        names.extend(self.operations.iter().map(OperationSpec::name));
+        names.extend(self.optional_operations());
+        names.extend(self.caches.iter().map(|cache| cache.word()));
+        names
+    }
+
+    /// A name may itself hold commas, so the longest one that fits is taken first.
+    fn names_in(&self, filter: &str) -> Result<Vec<String>> {
+        let parts: Vec<&str> = filter.split(',').collect();
+        let mut names = Vec::new();
+        let mut start = 0;
+        let mut end = parts.len();
+        while start < end {
+            if let Some(name) = self.find_name(&parts[start..end].join(",")) {
+                names.push(name.to_owned());
+                start = end;
+                end = parts.len();
+            } else {
+                end -= 1;
+            }
+        }
+        match parts.get(start).map(|part| part.trim()) {
+            Some(unknown) => Err(refuse(
+                format!("--only: nothing in this matrix is named `{unknown}`"),
+                choices(unknown, &self.known_names()),
+            )),
+            None => Ok(names),
+        }
+    }
+
+    fn find_name(&self, typed: &str) -> Option<&str> {
+        let operation = built_in::find(&self.built_ins, typed)
+            .ok()
+            .map(|built_in| built_in.name);
+        self.known_names()
+            .into_iter()
+            .find(|name| same_name(name, typed) || operation == Some(name))
+    }
 }
 
-/// A name may itself hold commas, so the longest one that fits is taken first.
-fn names_in(filter: &str, known: &[String]) -> Result<Vec<String>> {
-    let parts: Vec<&str> = filter.split(',').collect();
-    let named = |term: String| {
-        let job = Maintenance::parse(&term).ok().map(Maintenance::word);
-        known.iter().find(|name| same_name(name, &term) || job == Some(name.as_str()))
-    };
-    let (mut rest, mut names) = (&parts[..], Vec::new());
-    while let [first, ..] = rest {
-        let found = (1..=rest.len()).rev().find_map(|length| Some((length, named(rest[..length].join(","))?)));
-        let (length, name) = found.ok_or_else(|| {
-            let known: Vec<&str> = known.iter().map(String::as_str).collect();
-            refuse(format!("--only: nothing in this matrix is named `{}`", first.trim()), choices(first.trim(), &known))
-        })?;
-        names.push(name.clone());
-        rest = &rest[length..];
+/// Keeps the chosen engines and their baselines. The baseline of a baseline may be lost.
+fn keep_engines(engines: &mut Vec<EngineSpec>, chosen: &[String]) {
+    let mut wanted = chosen.to_vec();
+    for engine in engines.iter() {
+        if chosen.contains(&engine.name) {
+            wanted.extend(engine.baseline.clone());
+        }
     }
-    Ok(names)
+    keep(engines, &wanted, |engine| &engine.name);
+
+    let kept: Vec<String> = engines.iter().map(|engine| engine.name.clone()).collect();
+    for engine in engines {
+        engine.baseline.take_if(|baseline| !kept.contains(baseline));
+    }
 }
 
-fn keep<T>(items: &mut Vec<T>, chosen: &[String], name: impl Fn(&T) -> &str) {
-    let is_chosen = |item: &T| chosen.iter().any(|chosen| chosen == name(item));
-    if items.iter().any(is_chosen) {
-        items.retain(is_chosen);
+/// Keeps the chosen items, or all if none of them is chosen.
+fn keep<T>(items: &mut Vec<T>, chosen: &[String], name_of: impl Fn(&T) -> &str) {
+    if items.iter().any(|item| is_among(chosen, name_of(item))) {
+        items.retain(|item| is_among(chosen, name_of(item)));
     }
+}
+
+fn is_among(names: &[String], name: &str) -> bool {
+    names.iter().any(|listed| listed == name)
 }

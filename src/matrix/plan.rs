@@ -6,15 +6,20 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::built_in::BuiltIn;
 use crate::firebird::config::Setting;
+use crate::firebird::installation::AddedFile;
 use crate::firebird::job::RestoreSwitch;
 use crate::firebird::script::Script;
-use crate::kit::{Channel, Request};
-use crate::results::{Cache, Maintenance, Storage, Via};
-use crate::units::Bytes;
+use crate::kit::{Channel, KitRequest};
+use crate::results::{Cache, Storage, Via};
+use crate::support::files;
+use crate::support::units::Bytes;
 
-pub const MOST_RUNS: usize = 10_000;
+pub const MAX_RUNS: usize = 10_000;
 
+/// Everything that a lab is asked to measure. Each engine runs each operation on each database, in
+/// each cache state, once a round.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub name: String,
@@ -22,48 +27,73 @@ pub struct Plan {
     pub text: String,
     /// The folder that its relative paths start from.
     pub folder: PathBuf,
-    pub engines: Vec<Engine>,
-    pub databases: Vec<Database>,
-    pub operations: Vec<Operation>,
+    pub engines: Vec<EngineSpec>,
+    pub databases: Vec<DatabaseSpec>,
+    pub operations: Vec<OperationSpec>,
     /// Whether the matrix names none, so that `--only` may choose any that is built in.
-    pub has_default_operations: bool,
+    pub(super) has_default_operations: bool,
+    pub(super) built_ins: Vec<BuiltIn>,
     pub caches: Vec<Cache>,
     pub rounds: u32,
     pub via: Option<Via>,
     pub fetch: Vec<Channel>,
-    /// A fraction.
+    /// The smallest change in time that matters, as a fraction.
     pub margin: f64,
     pub timeout: Option<Duration>,
     pub backup_to: Option<PathBuf>,
     pub storage: Vec<Storage>,
 }
 
+impl Plan {
+    pub fn run_count(&self) -> usize {
+        let cases = self.databases.len() * self.operations.len() * self.caches.len();
+        cases * self.engines.len() * self.rounds as usize
+    }
+
+    /// A hash of the matrix and of every script and site file that it names.
+    pub fn digest(&self) -> String {
+        let settings: Vec<_> = self
+            .engines
+            .iter()
+            .flat_map(|engine| &engine.settings)
+            .map(|setting| [&setting.key, &setting.value])
+            .collect();
+        let scripts: Vec<_> = self
+            .databases
+            .iter()
+            .map(|database| &database.prepare)
+            .collect();
+        files::digest(&(&self.text, settings, scripts, &self.operations))
+    }
+}
+
+/// An engine as the matrix asks for it: a kit, which is yet to be found, and its settings.
 #[derive(Clone, Debug, Default)]
-pub struct Engine {
+pub struct EngineSpec {
     pub name: String,
-    pub kit: Request,
-    /// Each file's place in the kit, and where it is now.
-    pub added_files: Vec<(PathBuf, PathBuf)>,
-    /// `None` for the first engine.
+    pub kit: KitRequest,
+    pub added_files: Vec<AddedFile>,
+    /// The name of the engine to compare with. By default the first engine has none.
     pub baseline: Option<String>,
     pub workers: Option<u32>,
-    pub shape: Shape,
+    pub shape: CopyShape,
     pub has_config_file: bool,
     /// Later ones win.
     pub settings: Vec<Setting>,
-    /// File and line.
-    pub place: String,
+    /// The file and the line, as in `m.yaml:3`.
+    pub location: String,
 }
 
 /// What a copy's header says. `None` keeps the source's value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Shape {
+pub struct CopyShape {
     pub page_size: Option<u32>,
     pub page_buffers: Option<u32>,
     pub forced_writes: Option<bool>,
 }
 
-impl Shape {
+impl CopyShape {
+    /// Takes from `base` what this shape leaves open.
     pub fn over(self, base: Self) -> Self {
         Self {
             page_size: self.page_size.or(base.page_size),
@@ -73,93 +103,62 @@ impl Shape {
     }
 }
 
+/// A database as the matrix asks for it: where its data comes from, and how its copies are made.
 #[derive(Clone, Debug)]
-pub struct Database {
+pub struct DatabaseSpec {
     pub name: String,
     pub origin: Origin,
-    pub shape: Shape,
+    pub shape: CopyShape,
+    /// Whether its copies are given garbage.
     pub age: bool,
     pub prepare: Option<Script>,
     pub restore_switches: Vec<RestoreSwitch>,
 }
 
+/// Where a database's data comes from.
 #[derive(Clone, Debug)]
 pub enum Origin {
+    /// A backup or a database file, of which each engine gets a restore.
     Source(PathBuf),
+    /// Database files that are copied as they are.
     Files(Vec<PathBuf>),
-    Generated { size: Bytes, seed: u64 },
+    Generated {
+        size: Bytes,
+        seed: u64,
+    },
+    /// A script that builds the database.
     Scripted(Script),
 }
 
+/// One piece of work to time. Its JSON form is part of `Plan::digest`, so it must not change.
 #[derive(Clone, Debug, Serialize)]
-pub enum Operation {
-    Maintenance(Maintenance),
+pub enum OperationSpec {
+    /// A built-in operation, by its name.
+    Maintenance(&'static str),
     Script(TimedScript),
 }
 
+impl OperationSpec {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Maintenance(name) => name,
+            Self::Script(script) => &script.name,
+        }
+    }
+}
+
+/// A user's SQL that is timed. It may differ from one version of Firebird to another.
 #[derive(Clone, Debug, Serialize)]
 pub struct TimedScript {
     pub name: String,
+    /// The script for every version that has no variant.
     pub default: Option<Script>,
-    /// By major version.
+    /// The scripts by major version.
     pub variants: BTreeMap<u32, Script>,
 }
 
 impl TimedScript {
     pub fn for_major(&self, major: u32) -> Option<&Script> {
         self.variants.get(&major).or(self.default.as_ref())
-    }
-}
-
-impl Operation {
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Maintenance(job) => job.word(),
-            Self::Script(script) => &script.name,
-        }
-    }
-
-    pub fn is(&self, job: Maintenance) -> bool {
-        matches!(self, Self::Maintenance(own) if *own == job)
-    }
-
-    /// Whether each run needs a fresh copy. Even a script that only reads collects garbage.
-    pub fn changes_data(&self) -> bool {
-        self.collects_garbage() || matches!(self, Self::Maintenance(Maintenance::Mend) | Self::Script(_))
-    }
-
-    /// Whether garbage is what it works on, so that the copies are aged for it.
-    pub fn collects_garbage(&self) -> bool {
-        self.is(Maintenance::Sweep) || self.is(Maintenance::CollectingBackup)
-    }
-
-    pub fn is_backup(&self) -> bool {
-        self.is(Maintenance::Backup) || self.is(Maintenance::CollectingBackup)
-    }
-}
-
-impl Plan {
-    pub fn run_count(&self) -> usize {
-        self.engines.len() * self.databases.len() * self.operations.len() * self.caches.len() * self.rounds as usize
-    }
-
-    /// Covers the matrix and every script and site file that it names.
-    pub fn digest(&self) -> String {
-        let settings: Vec<_> = self
-            .engines
-            .iter()
-            .flat_map(|engine| &engine.settings)
-            .map(|setting| (&setting.key, &setting.value))
-            .collect();
-        let scripts: Vec<_> = self.databases.iter().map(|database| &database.prepare).collect();
-        crate::files::digest(&(&self.text, settings, scripts, &self.operations))
-    }
-
-    pub fn measures_a_backup(&self) -> bool {
-        self.operations.iter().any(Operation::is_backup)
-    }
-
-    pub fn measures(&self, job: Maintenance) -> bool {
-        self.operations.iter().any(|operation| operation.is(job))
     }
 }

@@ -1,141 +1,226 @@
-//! The part of a report that says exactly what was measured, and on what.
+//! This section says exactly what was measured, and on what.
 
-use super::document::Kind::{Number, Text, Word};
-use super::document::{Block, Table, or_na};
-use super::words::{grouped_by, listed};
-use crate::results::{Engine, Host, Lab};
-use crate::units::{Bytes, counted, grouped};
+use super::formats::blocks::ColumnKind::{self, Number, Text, Word};
+use super::formats::blocks::{Block, Table, or_na};
+use super::phrases::grouped_by;
+use crate::results::{
+    ConfigChange, CopyRecord, DatabaseRecord, Disk, EngineRecord, Host, LabRecord,
+};
+use crate::support::text::listed;
+use crate::support::units::{Bytes, counted, grouped};
 
-pub fn environment(lab: &Lab) -> Vec<Block> {
+const COPY_COLUMNS: &[(&str, ColumnKind)] = &[
+    ("copy", Text),
+    ("ODS", Word),
+    ("size", Number),
+    ("page\nsize", Number),
+    ("page\nbuffers", Number),
+    ("forced\nwrites", Word),
+    ("OS file\ncache", Word),
+    ("records", Number),
+    ("old\nversions", Number),
+];
+
+pub(super) fn environment(lab: &LabRecord) -> Vec<Block> {
     let mut facts = host_facts(&lab.host);
-    facts.extend(lab.method.backup_to.as_ref().map(|folder| format!("Backups were written to {}.", folder.display())));
-    facts.extend(lab.engines.iter().map(engine_facts));
+    if let Some(folder) = &lab.method.backup_to {
+        facts.push(format!("Backups were written to {}.", folder.display()));
+    }
+    facts.extend(lab.engines.iter().map(engine_fact));
     facts.extend(config_changes(lab));
     facts.extend(added_switches(lab));
-    facts.extend(lab.databases.iter().map(|database| {
-        format!("Database {}: {}{}.", database.name, database.origin, if database.aged { ", then aged" } else { "" })
-    }));
-    let on_off = |is_on: bool| if is_on { "on" } else { "off" }.to_owned();
-    let copies = lab.copies.iter().map(|copy| {
-        vec![
-            if lab.databases.len() > 1 { format!("{} on {}", copy.database, copy.engine) } else { copy.engine.clone() },
-            copy.ods.clone(),
-            Bytes(copy.bytes).to_string(),
-            copy.page_size.to_string(),
-            grouped(copy.page_buffers.into()),
-            on_off(copy.forced_writes),
-            on_off(copy.file_cache),
-            or_na(copy.records, grouped),
-            or_na(copy.old_versions, grouped),
-        ]
-    });
-    let columns = [
-        ("copy", Text),
-        ("ODS", Word),
-        ("size", Number),
-        ("page\nsize", Number),
-        ("page\nbuffers", Number),
-        ("forced\nwrites", Word),
-        ("OS file\ncache", Word),
-        ("records", Number),
-        ("old\nversions", Number),
-    ];
+    facts.extend(lab.databases.iter().map(database_fact));
+    let copies = lab.copies.iter().map(|copy| copy_row(lab, copy));
     vec![
         Block::Heading("Environment".into()),
         Block::List(facts),
-        Table::block(&columns, copies),
-        Block::Paragraph(limits(lab)),
+        Table::block(COPY_COLUMNS, copies),
+        Block::Paragraph(limits(&lab.host)),
     ]
 }
 
-/// A sentence for each kind of change and reason. Engines that had the same share it.
-fn config_changes(lab: &Lab) -> Vec<String> {
-    let mut sentences = Vec::new();
-    for engine in &lab.engines {
-        let settings = engine.config_changes.iter().map(|one| {
-            let setting = one.value.as_ref().map_or(one.key.clone(), |value| format!("{} = {value}", one.key));
-            ((&one.change, &one.reason), setting)
-        });
-        for ((change, reason), settings) in grouped_by(settings) {
-            sentences.push((format!("fblab {change} {}, because {reason}.", listed(&settings)), engine.name.clone()));
-        }
-    }
-    grouped_by(sentences)
-        .into_iter()
-        .map(|(sentence, engines)| format!("In the config of {}, {sentence}", listed(&engines)))
-        .collect()
+/// Gives one line each for the OS, the CPU and the disk.
+pub fn host_facts(host: &Host) -> Vec<String> {
+    vec![os_fact(host), cpu_fact(host), disk_fact(&host.disk)]
 }
 
-fn added_switches(lab: &Lab) -> Option<String> {
-    if lab.engines.iter().all(|engine| engine.config_changes.is_empty()) {
+fn os_fact(host: &Host) -> String {
+    let name = host.os_version.as_ref().unwrap_or(&host.os);
+    let parts = [
+        Some(name.clone()),
+        host.kernel
+            .as_ref()
+            .map(|kernel| format!("kernel {kernel}")),
+        Some(host.arch.clone()),
+    ];
+    format!("OS: {}.", known_parts(parts))
+}
+
+fn cpu_fact(host: &Host) -> String {
+    let parts = [
+        host.cpu.clone(),
+        host.cores.map(|cores| counted(cores, "logical core")),
+        host.ram_bytes
+            .map(|bytes| format!("{} of RAM", Bytes(bytes))),
+    ];
+    let power = host.power.as_deref().unwrap_or("not reported");
+    format!("CPU: {}. Power setting: {power}.", known_parts(parts))
+}
+
+fn disk_fact(disk: &Disk) -> String {
+    let counters = match &disk.counters {
+        Some(source) => format!("counters from {source}"),
+        None => "no counters".to_owned(),
+    };
+    let parts = [
+        disk.device.clone(),
+        disk.model.clone(),
+        disk.file_system.clone(),
+        disk.read_ahead_kb.map(|kb| format!("read-ahead {kb} KB")),
+        Some(counters),
+    ];
+    format!("Disk: {}.", known_parts(parts))
+}
+
+fn known_parts(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    let known: Vec<String> = parts.into_iter().flatten().collect();
+    if known.is_empty() {
+        "unknown".to_owned()
+    } else {
+        known.join(", ")
+    }
+}
+
+fn engine_fact(engine: &EngineRecord) -> String {
+    let EngineRecord {
+        name,
+        build,
+        platform,
+        via,
+        ..
+    } = engine;
+    let mut fact = format!("Engine {name}: {build} for {platform}, via {via}");
+    if let Some(tools_build) = &engine.tools_build
+        && tools_build != build
+    {
+        fact += &format!(" of {tools_build}");
+    }
+    fact += &format!(". Config: {}.", matrix_settings(engine));
+    for file in engine.added_files.keys() {
+        fact += &format!(" Added: {file}.");
+    }
+    fact + &format!(" Kit: {}, SHA-256 {}.", engine.kit, engine.kit_sha256)
+}
+
+fn matrix_settings(engine: &EngineRecord) -> String {
+    if engine.config.is_empty() {
+        return "no key from the matrix".to_owned();
+    }
+    let settings: Vec<String> = engine
+        .config
+        .iter()
+        .map(|(key, value)| format!("{key} = {value}"))
+        .collect();
+    settings.join(", ")
+}
+
+/// Gives a sentence for each kind of change and reason. Engines that had the same share it.
+fn config_changes(lab: &LabRecord) -> Vec<String> {
+    let mut engines = Vec::new();
+    for engine in &lab.engines {
+        for clause in config_change_clauses(engine) {
+            engines.push((clause, engine.name.clone()));
+        }
+    }
+    let mut sentences = Vec::new();
+    for (clause, engines) in grouped_by(engines) {
+        sentences.push(format!("In the config of {}, {clause}.", listed(&engines)));
+    }
+    sentences
+}
+
+fn config_change_clauses(engine: &EngineRecord) -> Vec<String> {
+    let settings = engine
+        .config_changes
+        .iter()
+        .map(|one| ((&one.change, &one.reason), changed_setting(one)));
+    let mut clauses = Vec::new();
+    for ((change, reason), settings) in grouped_by(settings) {
+        clauses.push(format!(
+            "fblab {change} {}, because {reason}",
+            listed(&settings)
+        ));
+    }
+    clauses
+}
+
+fn changed_setting(change: &ConfigChange) -> String {
+    match &change.value {
+        Some(value) => format!("{} = {value}", change.key),
+        None => change.key.clone(),
+    }
+}
+
+fn added_switches(lab: &LabRecord) -> Option<String> {
+    const ALWAYS_OFF: &str = "Automatic sweep and database triggers were off in every copy.";
+    if lab
+        .engines
+        .iter()
+        .all(|engine| engine.config_changes.is_empty())
+    {
         // The lab did not record what fblab changed.
         return None;
     }
-    let mut added: Vec<String> =
-        lab.method.added_switches.iter().map(|(command, switches)| format!("`{switches}` to `{command}`")).collect();
+    let mut added = Vec::new();
+    for (command, switches) in &lab.method.added_switches {
+        added.push(format!("`{switches}` to `{command}`"));
+    }
     if lab.engines.iter().any(|engine| engine.workers.is_some()) {
         added.push("`-parallel` where an engine has `workers`".to_owned());
     }
-    let switches = if added.is_empty() { String::new() } else { format!("fblab added {}. ", listed(&added)) };
-    Some(format!("{switches}Automatic sweep and database triggers were off in every copy."))
+    if added.is_empty() {
+        return Some(ALWAYS_OFF.to_owned());
+    }
+    Some(format!("fblab added {}. {ALWAYS_OFF}", listed(&added)))
 }
 
-fn limits(lab: &Lab) -> String {
-    let os = match lab.host.os.as_str() {
+fn database_fact(database: &DatabaseRecord) -> String {
+    let aged = if database.aged { ", then aged" } else { "" };
+    format!("Database {}: {}{aged}.", database.name, database.origin)
+}
+
+fn copy_row(lab: &LabRecord, copy: &CopyRecord) -> Vec<String> {
+    let name = if lab.databases.len() > 1 {
+        format!("{} on {}", copy.database, copy.engine)
+    } else {
+        copy.engine.clone()
+    };
+    vec![
+        name,
+        copy.ods.clone(),
+        Bytes(copy.bytes).to_string(),
+        copy.page_size.to_string(),
+        grouped(copy.page_buffers.into()),
+        on_or_off(copy.forced_writes),
+        on_or_off(copy.file_cache),
+        or_na(copy.records, grouped),
+        or_na(copy.old_versions, grouped),
+    ]
+}
+
+fn on_or_off(is_on: bool) -> String {
+    if is_on { "on" } else { "off" }.to_owned()
+}
+
+fn limits(host: &Host) -> String {
+    let os = match host.os.as_str() {
         "linux" => "Linux",
         "windows" => "Windows",
         _ => "this OS",
     };
     format!(
-        "These results hold for {os} only: Firebird's I/O differs between operating systems. A cold run starts with the \
-         file evicted from the OS cache; caches below the OS, in a hypervisor, SAN or disk, are not evicted."
-    )
-}
-
-fn joined(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    let known: Vec<String> = parts.into_iter().flatten().collect();
-    if known.is_empty() { "unknown".to_owned() } else { known.join(", ") }
-}
-
-pub fn host_facts(host: &Host) -> Vec<String> {
-    let disk = &host.disk;
-    let os = [
-        host.os_version.clone().or(Some(host.os.clone())),
-        host.kernel.as_ref().map(|kernel| format!("kernel {kernel}")),
-        Some(host.arch.clone()),
-    ];
-    let machine = [
-        host.cpu.clone(),
-        host.cores.map(|cores| counted(cores, "logical core")),
-        host.ram_bytes.map(|bytes| format!("{} of RAM", Bytes(bytes))),
-    ];
-    let storage = [
-        disk.device.clone(),
-        disk.model.clone(),
-        disk.file_system.clone(),
-        disk.read_ahead_kb.map(|kb| format!("read-ahead {kb} KB")),
-        Some(disk.counters.as_ref().map_or("no counters".to_owned(), |source| format!("counters from {source}"))),
-    ];
-    vec![
-        format!("OS: {}.", joined(os)),
-        format!("CPU: {}. Power setting: {}.", joined(machine), host.power.as_deref().unwrap_or("not reported")),
-        format!("Disk: {}.", joined(storage)),
-    ]
-}
-
-fn engine_facts(engine: &Engine) -> String {
-    let tools = engine.tools_build.as_ref().filter(|tools| **tools != engine.build).map(|tools| format!(" of {tools}"));
-    let settings: Vec<String> = engine.config.iter().map(|(key, value)| format!("{key} = {value}")).collect();
-    let added: String = engine.added_files.keys().map(|file| format!(" Added: {file}.")).collect();
-    format!(
-        "Engine {}: {} for {}, via {}{}. Config: {}.{added} Kit: {}, SHA-256 {}.",
-        engine.name,
-        engine.build,
-        engine.platform,
-        engine.via,
-        tools.unwrap_or_default(),
-        if settings.is_empty() { "no key from the matrix".to_owned() } else { settings.join(", ") },
-        engine.kit,
-        engine.kit_sha256,
+        "These results hold for {os} only: Firebird's I/O differs between operating systems. A \
+         cold run starts with the file evicted from the OS cache; caches below the OS, in a \
+         hypervisor, SAN or disk, are not evicted."
     )
 }

@@ -1,44 +1,71 @@
-//! What gbak warned of when it restored the copies. Such a database opens, and a part of it may not work.
+//! This section tells what gbak warned of when it restored the copies. Such a database opens, and a
+//! part of it may not work.
 
-use super::document::Block;
-use super::words::{grouped_by, listed};
+use super::formats::blocks::Block;
 use crate::analysis::FindingName;
-use crate::results::Lab;
+use crate::results::{CopyRecord, LabRecord};
+use crate::support::text::listed;
 
-/// The same warnings, on one database, from one or more engines.
-struct Group<'a> {
+/// A group holds the engines that gave the same warnings on one database.
+struct WarningGroup<'a> {
     database: &'a str,
-    engines: String,
+    engines: Vec<String>,
+    /// There is at least one.
     warnings: Vec<&'a str>,
 }
 
-fn groups(lab: &Lab) -> Vec<Group<'_>> {
-    let warned = lab.copies.iter().filter_map(|copy| {
-        let warnings = lab.restore_warnings(&copy.database, &copy.engine).filter(|all| !all.is_empty())?;
-        Some(((copy.database.as_str(), warnings), copy.engine.clone()))
-    });
-    let groups = grouped_by(warned).into_iter();
-    groups.map(|((database, warnings), engines)| Group { database, engines: listed(&engines), warnings }).collect()
+/// Gives the sentences for the summary. Each quotes the first warning.
+pub fn sentences(lab: &LabRecord) -> Vec<String> {
+    groups(lab).iter().map(sentence).collect()
 }
 
-/// For the summary. Each quotes the first warning.
-pub fn sentences(lab: &Lab) -> Vec<String> {
-    let sentence = |Group { database, engines, warnings }: Group| {
-        let more = if warnings.len() > 1 { format!(", and {} more", warnings.len() - 1) } else { String::new() };
-        format!(
-            "The restore of {database} on {engines} gave a warning ({}): {}{more}.",
-            FindingName::RestoreWarning,
-            warnings[0]
-        )
+fn sentence(group: &WarningGroup) -> String {
+    let more = match group.warnings.len() - 1 {
+        0 => String::new(),
+        count => format!(", and {count} more"),
     };
-    groups(lab).into_iter().map(sentence).collect()
+    format!(
+        "The restore of {} on {} gave a warning ({}): {}{more}.",
+        group.database,
+        listed(&group.engines),
+        FindingName::RestoreWarning,
+        group.warnings[0]
+    )
 }
 
-pub fn blocks(lab: &Lab) -> Vec<Block> {
+pub(super) fn blocks(lab: &LabRecord) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for Group { database, engines, warnings } in groups(lab) {
-        blocks.push(Block::Heading(format!("{database}: warnings of the restore on {engines}")));
-        blocks.push(Block::List(warnings.into_iter().map(str::to_owned).collect()));
+    for group in groups(lab) {
+        let engines = listed(&group.engines);
+        let heading = format!("{}: warnings of the restore on {engines}", group.database);
+        let warnings = group.warnings.into_iter().map(str::to_owned);
+        blocks.push(Block::Heading(heading));
+        blocks.push(Block::List(warnings.collect()));
     }
     blocks
+}
+
+fn groups(lab: &LabRecord) -> Vec<WarningGroup<'_>> {
+    let mut groups: Vec<WarningGroup> = Vec::new();
+    for CopyRecord {
+        database, engine, ..
+    } in &lab.copies
+    {
+        let warnings = lab.restore_warnings(database, engine).unwrap_or_default();
+        if warnings.is_empty() {
+            continue;
+        }
+        let same = groups
+            .iter_mut()
+            .find(|group| group.database == database && group.warnings == warnings);
+        match same {
+            Some(group) => group.engines.push(engine.clone()),
+            None => groups.push(WarningGroup {
+                database,
+                engines: vec![engine.clone()],
+                warnings,
+            }),
+        }
+    }
+    groups
 }

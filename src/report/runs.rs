@@ -1,98 +1,133 @@
-//! The tables of runs, in the shape of the incident's hand-built lab.
+//! These sections show single runs, in tables with the shape of the incident's hand-built lab.
 
-use super::document::Kind::{Number, Text, Word};
-use super::document::{Block, NOT_AVAILABLE, Table, or_na};
-use super::words::{command_name, grouped_by, id_ranges};
-use crate::analysis::{Case, Rates};
-use crate::results::{Lab, Run};
-use crate::units::{Bytes, figure, seconds};
+use super::formats::blocks::ColumnKind::{self, Number, Text, Word};
+use super::formats::blocks::{Block, NOT_AVAILABLE, Table, or_na};
+use super::phrases::{grouped_by, id_ranges};
+use crate::analysis::{CaseRuns, Rates};
+use crate::results::{LabRecord, RunRecord};
+use crate::support::units::{Bytes, figure, seconds};
 
-fn operation_cell(run: &Run) -> String {
-    let marks = run.marks();
-    let marks = if marks.is_empty() { String::new() } else { format!(" ({})", marks.join(", ")) };
-    format!("{}, {}{marks}", command_name(&run.operation), run.cache)
+/// From here on, a ratio of reads is shown without a decimal.
+const MIN_WHOLE_RATIO: f64 = 100.0;
+
+const RATE_COLUMNS: &[(&str, ColumnKind)] = &[
+    ("run", Word),
+    ("engine", Text),
+    ("operation", Text),
+    ("time", Number),
+    ("disk: reads/s ·\nKB/read · MB/s", Number),
+    ("engine\npage\nreads/s", Number),
+    ("engine\nreads per\ndisk read", Number),
+];
+
+const COST_COLUMNS: &[(&str, ColumnKind)] = &[
+    ("run", Word),
+    ("round", Number),
+    ("engine", Text),
+    ("operation", Text),
+    ("CPU\ntime", Number),
+    ("peak\nmemory", Number),
+    ("engine\nwrote", Number),
+    ("disk\nwrote", Number),
+];
+
+pub fn median_runs(lab: &LabRecord) -> Vec<Block> {
+    let cases = CaseRuns::all(lab);
+    let mut blocks = Vec::new();
+    for database in lab.measured_databases() {
+        let medians = cases
+            .iter()
+            .map(CaseRuns::median_run)
+            .filter(|run| run.case.database == database);
+        blocks.push(Block::Heading(format!(
+            "{database}: the median run of each case"
+        )));
+        blocks.push(Table::block(RATE_COLUMNS, medians.map(rate_row)));
+    }
+    blocks
 }
 
-fn run_table<'a>(runs: impl Iterator<Item = &'a Run>) -> Block {
-    let columns = [
-        ("run", Word),
-        ("engine", Text),
-        ("operation", Text),
-        ("time", Number),
-        ("disk: reads/s ·\nKB/read · MB/s", Number),
-        ("engine\npage\nreads/s", Number),
-        ("engine\nreads per\ndisk read", Number),
-    ];
-    let row =
-        |run: &Run| {
-            let rates = Rates::of(run);
-            let disk = [rates.disk_reads_per_second, rates.kb_per_read, rates.mb_per_second];
-            let disk = if disk == [None; 3] {
-                NOT_AVAILABLE.to_owned()
-            } else {
-                disk.map(|rate| or_na(rate, figure)).join(" · ")
-            };
-            let per_read = or_na(rates.engine_reads_per_disk_read, |ratio| {
-                if ratio < 100.0 { format!("{ratio:.1}") } else { figure(ratio) }
-            });
-            vec![
-                run.id.clone(),
-                run.engine.clone(),
-                operation_cell(run),
-                or_na(run.seconds, seconds),
-                disk,
-                or_na(rates.engine_reads_per_second, figure),
-                per_read,
-            ]
-        };
-    Table::block(&columns, runs.map(row))
+pub fn every_run(lab: &LabRecord) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for database in lab.measured_databases() {
+        let runs = lab.runs.iter().filter(|run| run.case.database == database);
+        blocks.push(Block::Heading(format!("{database}: every run")));
+        blocks.push(Table::block(RATE_COLUMNS, runs.clone().map(rate_row)));
+        blocks.push(Table::block(COST_COLUMNS, runs.map(cost_row)));
+    }
+    blocks
 }
 
-pub fn headline(lab: &Lab) -> Vec<Block> {
-    let cases = Case::all(lab);
-    let of = |database: &str| {
-        let medians = cases.iter().map(Case::median_run).filter(|run| run.database == database);
-        [Block::Heading(format!("{database}: the median run of each case")), run_table(medians)]
-    };
-    lab.measured_databases().into_iter().flat_map(of).collect()
-}
-
-/// Each flag and failure, with its cause and its runs.
-pub fn cautions(lab: &Lab) -> Vec<String> {
-    let causes = grouped_by(lab.runs.iter().flat_map(|run| run.reasons.iter().map(move |cause| (cause, &run.id))));
-    causes
+/// Gives a note for each flag and failure, with its cause and its runs.
+pub fn cautions(lab: &LabRecord) -> Vec<String> {
+    let ids = lab
+        .runs
         .iter()
-        .map(|((mark, reason), ids)| format!("{}: {mark}, because {}.", id_ranges(ids), reason.trim_end_matches('.')))
-        .collect()
+        .flat_map(|run| run.reasons.iter().map(|cause| (cause, &run.id)));
+    let mut notes = Vec::new();
+    for ((mark, reason), ids) in grouped_by(ids) {
+        let reason = reason.trim_end_matches('.');
+        notes.push(format!("{}: {mark}, because {reason}.", id_ranges(&ids)));
+    }
+    notes
 }
 
-pub fn every_run(lab: &Lab) -> Vec<Block> {
-    let columns = [
-        ("run", Word),
-        ("round", Number),
-        ("engine", Text),
-        ("operation", Text),
-        ("CPU\ntime", Number),
-        ("peak\nmemory", Number),
-        ("engine\nwrote", Number),
-        ("disk\nwrote", Number),
+fn rate_row(run: &RunRecord) -> Vec<String> {
+    let rates = Rates::of(run);
+    vec![
+        run.id.clone(),
+        run.engine.clone(),
+        operation_cell(run),
+        or_na(run.seconds, seconds),
+        disk_cell(&rates),
+        or_na(rates.engine_reads_per_second, figure),
+        or_na(rates.engine_reads_per_disk_read, ratio_of_reads),
+    ]
+}
+
+fn cost_row(run: &RunRecord) -> Vec<String> {
+    vec![
+        run.id.clone(),
+        run.round.to_string(),
+        run.engine.clone(),
+        operation_cell(run),
+        or_na(run.cpu_seconds, seconds),
+        size_cell(run.peak_memory_bytes),
+        size_cell(run.engine_write_bytes),
+        size_cell(run.disk_write_bytes),
+    ]
+}
+
+fn operation_cell(run: &RunRecord) -> String {
+    let operation = run.case.command_and_cache();
+    let marks = run.marks();
+    if marks.is_empty() {
+        operation
+    } else {
+        format!("{operation} ({})", marks.join(", "))
+    }
+}
+
+fn disk_cell(rates: &Rates) -> String {
+    let disk = [
+        rates.disk_reads_per_second,
+        rates.kb_per_read,
+        rates.mb_per_second,
     ];
-    let size = |bytes: Option<u64>| or_na(bytes, |bytes| Bytes(bytes).to_string());
-    let of = |database: &str| {
-        let runs = lab.runs.iter().filter(|run| run.database == database);
-        let costs = runs.clone().map(|run| {
-            let what = [
-                run.id.clone(),
-                run.round.to_string(),
-                run.engine.clone(),
-                operation_cell(run),
-                or_na(run.cpu_seconds, seconds),
-            ];
-            what.into_iter()
-                .chain([run.peak_memory_bytes, run.engine_write_bytes, run.disk_write_bytes].map(size))
-                .collect()
-        });
-        [Block::Heading(format!("{database}: every run")), run_table(runs.clone()), Table::block(&columns, costs)]
-    };
-    lab.measured_databases().into_iter().flat_map(of).collect()
+    if disk.iter().all(Option::is_none) {
+        return NOT_AVAILABLE.to_owned();
+    }
+    disk.map(|rate| or_na(rate, figure)).join(" · ")
+}
+
+fn ratio_of_reads(ratio: f64) -> String {
+    if ratio < MIN_WHOLE_RATIO {
+        format!("{ratio:.1}")
+    } else {
+        figure(ratio)
+    }
+}
+
+fn size_cell(bytes: Option<u64>) -> String {
+    or_na(bytes, |bytes| Bytes(bytes).to_string())
 }

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Cache, Maintenance, Open};
-use crate::words;
+use super::case::CaseKey;
+use super::open::Open;
+use super::reason::Reason;
+use crate::support::words::words;
 
 words! {
-    pub enum Status {
+    /// How a run ended.
+    pub enum RunStatus {
         Ok = "ok",
         Failed = "failed",
         Timeout = "timeout",
@@ -18,6 +21,7 @@ words! {
 }
 
 words! {
+    /// A recorded cause to doubt a run, or to leave it out.
     pub enum Flag {
         NotCold = "not-cold",
         ColdUnconfirmed = "cold-unconfirmed",
@@ -30,22 +34,24 @@ words! {
     }
 }
 
-/// A counter that was unavailable is `None`, never 0.
+/// One operation, measured once on one engine. A counter that was unavailable is `None`, never 0.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Run {
+pub struct RunRecord {
     pub id: String,
     pub round: u32,
     /// Above 0 where the round was repeated because a run in it was disturbed or interrupted.
     pub repeat: u32,
     pub engine: String,
-    pub database: String,
-    pub operation: String,
-    pub cache: Open<Cache>,
-    pub status: Open<Status>,
+    #[serde(flatten)]
+    pub case: CaseKey,
+    pub status: Open<RunStatus>,
     pub flags: Vec<Open<Flag>>,
     /// The cause of each flag, and of a status other than `ok`, by its name.
     pub reasons: BTreeMap<String, String>,
+    /// The same causes for programs.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub typed_reasons: BTreeMap<String, Reason>,
     pub started: Option<Timestamp>,
     pub ods: String,
     pub database_bytes: u64,
@@ -79,7 +85,8 @@ pub struct Run {
     pub timeline: Vec<Sample>,
 }
 
-/// What the whole machine used during a run. The `disk_` fields of the run say the same of the volume.
+/// What the whole machine used during a run. The `disk_` fields of the run say the same of the
+/// volume.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MachineLoad {
@@ -95,7 +102,8 @@ pub struct MachineLoad {
 #[serde(default)]
 pub struct OthersLoad {
     pub cpu_seconds: Option<f64>,
-    /// The time that they waited for a core. It tells three busy programs from six where both fill the machine.
+    /// The time that they waited for a core. It tells three busy programs from six where both fill
+    /// the machine.
     pub cpu_waiting_seconds: Option<f64>,
     /// The read requests that the engine cannot have caused.
     pub reads: Option<u64>,
@@ -110,31 +118,52 @@ pub struct OthersLoad {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StatementResult {
     pub line: usize,
-    /// Of its text. It tells the same statement in another variant of the script.
+    /// A hash of its text. It tells the same statement in another variant of the script.
     pub digest: String,
     pub seconds: f64,
-    /// Fetched, inserted, updated or deleted.
+    /// The rows that it fetched, inserted, updated or deleted.
     pub rows: u64,
     pub plan: Option<String>,
 }
 
-/// Seconds, disk reads and disk bytes, each since the start of the run.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sample(pub f64, pub u64, pub u64);
+/// The volume's totals since the start of a run, at one moment of it. It is stored as three
+/// numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "(f64, u64, u64)", into = "(f64, u64, u64)")]
+pub struct Sample {
+    pub seconds: f64,
+    pub reads: u64,
+    pub read_bytes: u64,
+}
 
-impl Default for Run {
+impl From<(f64, u64, u64)> for Sample {
+    fn from((seconds, reads, read_bytes): (f64, u64, u64)) -> Self {
+        Self {
+            seconds,
+            reads,
+            read_bytes,
+        }
+    }
+}
+
+impl From<Sample> for (f64, u64, u64) {
+    fn from(sample: Sample) -> Self {
+        (sample.seconds, sample.reads, sample.read_bytes)
+    }
+}
+
+impl Default for RunRecord {
     fn default() -> Self {
         Self {
             id: String::new(),
             round: 0,
             repeat: 0,
             engine: String::new(),
-            database: String::new(),
-            operation: String::new(),
-            cache: Cache::Cold.into(),
-            status: Status::Skipped.into(),
+            case: CaseKey::default(),
+            status: RunStatus::Skipped.into(),
             flags: Vec::new(),
             reasons: BTreeMap::new(),
+            typed_reasons: BTreeMap::new(),
             started: None,
             ods: String::new(),
             database_bytes: 0,
@@ -161,17 +190,22 @@ impl Default for Run {
     }
 }
 
-impl Run {
+impl RunRecord {
     pub fn has(&self, flag: Flag) -> bool {
         self.flags.contains(&flag.into())
     }
 
     /// A flag that is already raised keeps its first reason.
-    pub fn raise(&mut self, flag: Flag, reason: String) {
+    pub fn raise(&mut self, flag: Flag, reason: Reason) {
         if !self.has(flag) {
             self.flags.push(flag.into());
-            self.reasons.insert(flag.to_string(), reason);
+            self.explain(flag.word(), reason);
         }
+    }
+
+    fn explain(&mut self, mark: &str, reason: Reason) {
+        self.reasons.insert(mark.to_owned(), reason.to_string());
+        self.typed_reasons.insert(mark.to_owned(), reason);
     }
 
     /// The number in its id.
@@ -179,39 +213,33 @@ impl Run {
         self.id.strip_prefix('R')?.parse().ok()
     }
 
-    pub fn is_same_job(&self, other: &Run) -> bool {
-        (&self.database, &self.operation, &self.cache) == (&other.database, &other.operation, &other.cache)
-    }
-
     /// Whether the two were made back to back, to be compared with each other.
-    pub fn is_same_attempt(&self, other: &Run) -> bool {
-        (self.round, self.repeat) == (other.round, other.repeat) && self.is_same_job(other)
+    pub fn is_same_attempt(&self, other: &RunRecord) -> bool {
+        self.round == other.round && self.repeat == other.repeat && self.case == other.case
     }
 
-    pub fn end_as(&mut self, status: Status, reason: String) {
+    pub fn end_as(&mut self, status: RunStatus, reason: Reason) {
         self.status = status.into();
-        self.reasons.insert(status.to_string(), reason);
-    }
-
-    pub fn is_script(&self) -> bool {
-        self.operation.parse::<Maintenance>().is_err()
+        self.explain(status.word(), reason);
     }
 
     pub fn is_ok(&self) -> bool {
-        self.status == Status::Ok
+        self.status == RunStatus::Ok
     }
 
     /// Whether it makes the lab exit with 3.
     pub fn is_failure(&self) -> bool {
-        self.status == Status::Failed || self.status == Status::Timeout || self.has(Flag::Corruption)
+        self.status == RunStatus::Failed
+            || self.status == RunStatus::Timeout
+            || self.has(Flag::Corruption)
     }
 
     /// Its status, unless that is `ok`, and its flags.
     pub fn marks(&self) -> Vec<String> {
-        (!self.is_ok())
-            .then(|| self.status.to_string())
-            .into_iter()
-            .chain(self.flags.iter().map(ToString::to_string))
-            .collect()
+        let mut marks: Vec<String> = self.flags.iter().map(ToString::to_string).collect();
+        if !self.is_ok() {
+            marks.insert(0, self.status.to_string());
+        }
+        marks
     }
 }

@@ -35,8 +35,17 @@ fn chromium(site: &Site, arguments: &[&str]) -> String {
         "--no-first-run",
         "--disable-background-networking",
     ]);
-    browser.args(["--disable-component-update", "--disable-sync", "--allow-file-access-from-files"]);
-    browser.arg(format!("--user-data-dir={}", site.path("profile").display())).current_dir(site.path(""));
+    browser.args([
+        "--disable-component-update",
+        "--disable-sync",
+        "--allow-file-access-from-files",
+    ]);
+    browser
+        .arg(format!(
+            "--user-data-dir={}",
+            site.path("profile").display()
+        ))
+        .current_dir(site.path(""));
     if rustix::process::geteuid().is_root() {
         browser.arg("--no-sandbox");
     }
@@ -48,14 +57,34 @@ fn the_page_draws_its_charts_offline_in_light_and_dark_and_prints() {
     let site = hostile_lab();
     site.write("probe.html", PROBE);
     let probe = |scheme: &str| {
-        let dom = chromium(&site, &[scheme, "--virtual-time-budget=5000", "--dump-dom", "probe.html"]);
-        let found = dom.split_once("<pre id=\"out\">").unwrap().1.split_once("</pre>").unwrap().0;
+        let dom = chromium(
+            &site,
+            &[
+                scheme,
+                "--virtual-time-budget=5000",
+                "--dump-dom",
+                "probe.html",
+            ],
+        );
+        let found = dom
+            .split_once("<pre id=\"out\">")
+            .unwrap()
+            .1
+            .split_once("</pre>")
+            .unwrap()
+            .0;
         serde_json::from_str::<Value>(&found.replace("&lt;", "<").replace("&gt;", ">")).unwrap()
     };
     let runs = site.results("lab").list("runs").len();
     let expected = |background: &str| json!({ "title": HOSTILE, "foreign": 0, "fetched": 0, "ratios": 1, "dots": runs, "lines": 4, "onDemand": true, "log": true, "fits": true, "background": background });
-    assert_eq!(probe("--blink-settings=preferredColorScheme=1"), expected("rgb(255, 255, 255)"));
-    assert_eq!(probe("--blink-settings=preferredColorScheme=0"), expected("rgb(17, 21, 26)"));
+    assert_eq!(
+        probe("--blink-settings=preferredColorScheme=1"),
+        expected("rgb(255, 255, 255)")
+    );
+    assert_eq!(
+        probe("--blink-settings=preferredColorScheme=0"),
+        expected("rgb(17, 21, 26)")
+    );
     chromium(&site, &["--print-to-pdf=report.pdf", "lab/report.html"]);
     assert!(site.read("report.pdf").matches("/Type /Page\n").count() >= 2);
 }

@@ -12,15 +12,49 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
     site.firebird("3.0.14").create("my orders.fdb", ROWS);
     site.write("site.conf", "DefaultDbCachePages = 4000");
     let outcome = site
-        .fblab(&["compare", "my orders.fdb", "3.0.14", "5.0", "--config", "site.conf", "--rounds", "2", "--out", "lab"])
+        .fblab(&[
+            "compare",
+            "my orders.fdb",
+            "3.0.14",
+            "5.0",
+            "--config",
+            "site.conf",
+            "--rounds",
+            "2",
+            "--out",
+            "lab",
+        ])
         .exits(0);
-    assert!(outcome.stdout.lines().all(|line| line.chars().count() <= 100), "{}", outcome.stdout);
+    assert!(
+        outcome
+            .stdout
+            .lines()
+            .all(|line| line.chars().count() <= 100),
+        "{}",
+        outcome.stdout
+    );
     assert!(!outcome.stdout.contains('\x1b') && !outcome.stderr.contains('\x1b'));
-    assert_eq!(site.results("lab").column("copies", "page_buffers"), [4000; 2]);
-    site.fblab(&["run", "lab/matrix.yaml", "--only", "validate", "--out", "again"]).exits(0).never_says("Restoring");
+    assert_eq!(
+        site.results("lab").column("copies", "page_buffers"),
+        [4000; 2]
+    );
+    site.fblab(&[
+        "run",
+        "lab/matrix.yaml",
+        "--only",
+        "validate",
+        "--out",
+        "again",
+    ])
+    .exits(0)
+    .never_says("Restoring");
     assert_eq!(site.results("again").runs().len(), 4);
 
-    let report = |lab: &str, format: &str| site.bare(&["report", lab, "--format", format]).exits(0).stdout;
+    let report = |lab: &str, format: &str| {
+        site.bare(&["report", lab, "--format", format])
+            .exits(0)
+            .stdout
+    };
     assert_eq!(report("lab", "md"), site.read("lab/report.md"));
     assert_eq!(report("lab", "json"), site.read("lab/results.json"));
     assert_eq!(report("lab", "html"), site.read("lab/report.html"));
@@ -29,16 +63,26 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
     assert_holds(
         &report("lab", "md"),
         &[
-            "| run | engine | operation | time | disk: reads/s · KB/read · MB/s | engine page reads/s | engine reads per disk read |",
+            "| run | engine | operation | time | disk: reads/s · KB/read · MB/s | engine page \
+             reads/s | engine reads per disk read |",
             "V5.0.4.1812",
             "via services",
             "DefaultDbCachePages = 4000",
             "only: Firebird's I/O differs",
         ],
     );
-    assert!(report("lab", "table").lines().all(|line| line.chars().count() <= 100));
+    assert!(
+        report("lab", "table")
+            .lines()
+            .all(|line| line.chars().count() <= 100)
+    );
 
-    let mut closed = site.bare(&["report", "lab"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut closed = site
+        .bare(&["report", "lab"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(closed.stdout.take());
     let output = closed.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
@@ -47,17 +91,29 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
 #[test]
 fn the_csv_has_a_row_for_each_run_and_its_rates_agree() {
     let site = Site::new();
-    site.write("lab/results.json", include_str!("../stored/results-1/results.json"));
+    site.write(
+        "lab/results.json",
+        include_str!("../stored/results-1/results.json"),
+    );
     let results = site.results("lab");
-    let csv = site.bare(&["report", "lab", "--format", "csv"]).exits(0).stdout;
+    let csv = site
+        .bare(&["report", "lab", "--format", "csv"])
+        .exits(0)
+        .stdout;
     let rows: Vec<std::collections::HashMap<String, String>> =
-        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
+        csv::Reader::from_reader(csv.as_bytes())
+            .deserialize()
+            .map(Result::unwrap)
+            .collect();
     assert_eq!(rows.len(), results.list("runs").len());
     for (row, run) in rows.iter().zip(results.list("runs")) {
         let cell = |name: &str| row[name].parse::<f64>().unwrap();
         assert_eq!(cell("seconds"), number(run, "seconds"));
         assert!(
-            (cell("disk_reads_per_second") * cell("kb_per_read") / 1024.0 / cell("mb_per_second") - 1.0).abs() < 0.001
+            (cell("disk_reads_per_second") * cell("kb_per_read") / 1024.0 / cell("mb_per_second")
+                - 1.0)
+                .abs()
+                < 0.001
         );
     }
 }
@@ -69,16 +125,25 @@ fn a_labs_copy_of_its_matrix_runs_with_relative_paths_and_compare_chooses_any_op
     site.write("plans/site.conf", "DefaultDbCachePages = 4000");
     site.write(
         "plans/m.yaml",
-        "engines: 3.0.14\ndatabases: ../a.fdb\nconfig_file: site.conf\noperations: validate\nrounds: 1",
+        "engines: 3.0.14\ndatabases: ../a.fdb\nconfig_file: site.conf\noperations: validate\n\
+         rounds: 1",
     );
-    for (matrix, out) in
-        [("plans/m.yaml", "reports/one"), ("reports/one/matrix.yaml", "two"), ("two/matrix.yaml", "three")]
-    {
+    for (matrix, out) in [
+        ("plans/m.yaml", "reports/one"),
+        ("reports/one/matrix.yaml", "two"),
+        ("two/matrix.yaml", "three"),
+    ] {
         site.fblab(&["run", matrix, "--out", out]).exits(0);
         assert_eq!(site.results(out).column("copies", "page_buffers"), [4000]);
     }
-    site.fblab(&["compare", "a.fdb", "3.0.14", "5.0.4", "--only", "restore", "--rounds", "1", "--out", "lab"]).exits(0);
-    assert_eq!(site.results("lab").column("comparisons", "operation"), ["restore"]);
+    site.fblab(&[
+        "compare", "a.fdb", "3.0.14", "5.0.4", "--only", "restore", "--rounds", "1", "--out", "lab",
+    ])
+    .exits(0);
+    assert_eq!(
+        site.results("lab").column("comparisons", "operation"),
+        ["restore"]
+    );
     site.fblab(&["run", "--resume", "lab"]).exits(0);
 }
 
@@ -90,8 +155,12 @@ fn the_sample_lab_opens_and_its_reports_are_current() {
     let long_fraction = regex::Regex::new(r"(\.\d{10})\d+").unwrap();
     for (format, file) in [("md", "report.md"), ("json", "results.json")] {
         let stored = fs::read_to_string(format!("{sample}/{file}")).unwrap();
-        let printed = site.bare(&["report", sample, "--format", format]).exits(0).stdout;
-        let is_current = long_fraction.replace_all(&printed, "$1") == long_fraction.replace_all(&stored, "$1");
+        let printed = site
+            .bare(&["report", sample, "--format", format])
+            .exits(0)
+            .stdout;
+        let is_current =
+            long_fraction.replace_all(&printed, "$1") == long_fraction.replace_all(&stored, "$1");
         assert!(is_current, "{file} is out of date");
     }
 }
@@ -99,8 +168,14 @@ fn the_sample_lab_opens_and_its_reports_are_current() {
 #[test]
 fn results_of_format_1_give_the_report_of_their_journal() {
     let site = Site::new();
-    site.write("lab/results.json", include_str!("../stored/results-1/results.json"));
-    let report = site.bare(&["report", "lab", "--format", "md"]).exits(0).stdout;
+    site.write(
+        "lab/results.json",
+        include_str!("../stored/results-1/results.json"),
+    );
+    let report = site
+        .bare(&["report", "lab", "--format", "md"])
+        .exits(0)
+        .stdout;
     assert_eq!(report, include_str!("../../reports/sample/report.md"));
 }
 
@@ -113,7 +188,9 @@ fn fields_values_and_entries_from_a_later_release_are_accepted() {
         1,
     );
     site.write("lab/journal.jsonl", journal + "{\"weather\":1}\n");
-    site.bare(&["report", "lab"]).exits(0).prints(&["(throttled)", "3.0"]);
+    site.bare(&["report", "lab"])
+        .exits(0)
+        .prints(&["(throttled)", "3.0"]);
 }
 
 #[test]
@@ -135,23 +212,41 @@ fn a_dry_run_of_every_shipped_matrix_prints_the_plan_and_writes_nothing() {
     let three = site.firebird("3.0.14");
     let shipped = files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("matrices"));
     for file in &shipped {
-        fs::copy(file, site.path(&file.file_name().unwrap().to_string_lossy())).unwrap();
+        fs::copy(
+            file,
+            site.path(&file.file_name().unwrap().to_string_lossy()),
+        )
+        .unwrap();
     }
     // What the template tells its user to supply.
     three.create("production.fdb", ROWS);
     three.back_up("production.fdb", "production.fbk");
-    site.write("firebird.conf", "DefaultDbCachePages = 128K\nFileSystemCacheThreshold = 100M\n");
+    site.write(
+        "firebird.conf",
+        "DefaultDbCachePages = 128K\nFileSystemCacheThreshold = 100M\n",
+    );
     let before = files_below(&site.path(""));
-    let matrices: Vec<_> = shipped.iter().filter(|file| file.extension().unwrap() == "yaml").collect();
+    let matrices: Vec<_> = shipped
+        .iter()
+        .filter(|file| file.extension().unwrap() == "yaml")
+        .collect();
     assert!(matrices.len() >= 4);
     for matrix in matrices {
         let name = matrix.file_name().unwrap().to_str().unwrap();
-        // The incident's lab may need more space than this machine has, which is exit 2 after the plan.
+        // The incident's lab may need more space than this machine has, which is exit 2 after the
+        // plan.
         let outcome = crate::support::Outcome::from(
-            site.bare(&["run", name, "--dry-run"]).env_remove("FBLAB_FETCH").output().unwrap(),
+            site.bare(&["run", name, "--dry-run"])
+                .env_remove("FBLAB_FETCH")
+                .output()
+                .unwrap(),
         );
         outcome.prints(&["(dry run)", "Disk space needed"]);
-        assert!(outcome.code == Some(0) || outcome.stderr.contains("the lab needs"), "{}", outcome.stderr);
+        assert!(
+            outcome.code == Some(0) || outcome.stderr.contains("the lab needs"),
+            "{}",
+            outcome.stderr
+        );
     }
     assert_eq!(files_below(&site.path("")), before);
 }
@@ -160,10 +255,22 @@ fn a_dry_run_of_every_shipped_matrix_prints_the_plan_and_writes_nothing() {
 fn clean_frees_copies_and_old_labs_and_nothing_else() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
-    site.write("m.yaml", "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: validate\nrounds: 1");
-    let users = ["work/mine.fdb", "work/copies/mine.fdb", "reports/20200101-000000-notes/mine.txt"]
-        .map(|name| site.write(name, "mine"));
-    for arguments in [&["run", "m.yaml"][..], &["run", "m.yaml"], &["run", "m.yaml", "--out", "reports/named"]] {
+    site.write(
+        "m.yaml",
+        "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: validate\n\
+         rounds: 1",
+    );
+    let users = [
+        "work/mine.fdb",
+        "work/copies/mine.fdb",
+        "reports/20200101-000000-notes/mine.txt",
+    ]
+    .map(|name| site.write(name, "mine"));
+    for arguments in [
+        &["run", "m.yaml"][..],
+        &["run", "m.yaml"],
+        &["run", "m.yaml", "--out", "reports/named"],
+    ] {
         site.fblab(arguments).exits(0);
     }
     let labs = || {
@@ -176,9 +283,13 @@ fn clean_frees_copies_and_old_labs_and_nothing_else() {
     site.bare(&["clean", "--keep", "0", "--dry-run"])
         .exits(0)
         .prints(&["Would remove the lab", "Would remove the cached copies"]);
-    site.bare(&["clean", "--older-than", "1d", "--keep-copies"]).exits(0).says(&["Nothing to remove"]);
+    site.bare(&["clean", "--older-than", "1d", "--keep-copies"])
+        .exits(0)
+        .says(&["Nothing to remove"]);
     assert_eq!((labs().len(), copies(&site).len()), (3, 1));
-    site.bare(&["clean", "--work", "other"]).exits(0).says(&["Copies also lie in"]);
+    site.bare(&["clean", "--work", "other"])
+        .exits(0)
+        .says(&["Copies also lie in"]);
     site.bare(&["clean", "--keep", "1"]).exits(0);
     assert_eq!((labs(), copies(&site).len()), (all[1..].to_vec(), 0));
     assert!(users.iter().all(|file| file.exists()));
@@ -194,7 +305,10 @@ fn a_file_or_folder_in_the_wrong_place_gets_the_right_hint() {
         (&["report", "bundle.zip"], "use `fblab replay`"),
         (&["run", "reports/one"], "That is a lab"),
         (&["bundle", "reports"], "one."),
-        (&["compare", "3.0.14", "5.0.4", "4.0.7"], "the source comes first"),
+        (
+            &["compare", "3.0.14", "5.0.4", "4.0.7"],
+            "the source comes first",
+        ),
     ] {
         site.bare(arguments).exits(2).says(&[hint]);
     }

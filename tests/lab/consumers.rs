@@ -13,77 +13,155 @@ const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
 
 /// With fblab on its PATH.
 fn program(site: &Site, name: &str, arguments: &[&str]) -> Command {
-    let ours = Path::new(env!("CARGO_BIN_EXE_fblab")).parent().unwrap().display().to_string();
+    let ours = Path::new(env!("CARGO_BIN_EXE_fblab"))
+        .parent()
+        .unwrap()
+        .display()
+        .to_string();
     let mut command = Command::new(name);
-    command.args(arguments).current_dir(site.path("")).stdin(Stdio::null()).env("PWD", site.path(""));
-    command.env("PATH", format!("{ours}:{}", std::env::var("PATH").unwrap())).env("FBLAB_FETCH", "none");
+    command
+        .args(arguments)
+        .current_dir(site.path(""))
+        .stdin(Stdio::null())
+        .env("PWD", site.path(""));
+    command
+        .env("PATH", format!("{ours}:{}", std::env::var("PATH").unwrap()))
+        .env("FBLAB_FETCH", "none");
     command
 }
 
 #[test]
 fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
     let site = Site::new();
-    site.write("lab/journal.jsonl", SAMPLE.replace("5.0.4 (no cache)", r#"<\"no\" & \\ cache\u0007]]>"#));
+    site.write(
+        "lab/journal.jsonl",
+        SAMPLE.replace("5.0.4 (no cache)", r#"<\"no\" & \\ cache\u0007]]>"#),
+    );
     for format in ["prometheus", "junit"] {
-        site.write(format, site.bare(&["report", "lab", "--format", format]).exits(0).stdout);
+        site.write(
+            format,
+            site.bare(&["report", "lab", "--format", format])
+                .exits(0)
+                .stdout,
+        );
     }
-    program(&site, "promtool", &["check", "metrics"]).stdin(fs::File::open(site.path("prometheus")).unwrap()).exits(0);
-    let script = "import junitparser\nfor suite in junitparser.JUnitXml.fromfile('junit'):\n  \
-                  for case in suite: print(case.name, '=>', *[type(result).__name__ for result in case.result])";
-    let cases = program(&site, "/usr/bin/python3", &["-c", script]).exits(0).stdout;
+    program(&site, "promtool", &["check", "metrics"])
+        .stdin(fs::File::open(site.path("prometheus")).unwrap())
+        .exits(0);
+    let script = "import junitparser\nfor suite in junitparser.JUnitXml.fromfile('junit'):\n  for case in \
+         suite: print(case.name, '=>', *[type(result).__name__ for result in case.result])";
+    let cases = program(&site, "/usr/bin/python3", &["-c", script])
+        .exits(0)
+        .stdout;
     assert_eq!(cases.lines().count(), 13);
-    assert_holds(&cases, &[r#"validate, cold: <"no" & \ cache ]]> against 5.0.4 => Failure"#, "Skipped"]);
+    assert_holds(
+        &cases,
+        &[
+            r#"validate, cold: <"no" & \ cache ]]> against 5.0.4 => Failure"#,
+            "Skipped",
+        ],
+    );
 }
 
 #[test]
 fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
     let site = Site::new();
     for file in files_below(&Path::new(EXAMPLES).join("nightly")) {
-        fs::copy(&file, site.path(file.file_name().unwrap().to_str().unwrap())).unwrap();
+        fs::copy(
+            &file,
+            site.path(file.file_name().unwrap().to_str().unwrap()),
+        )
+        .unwrap();
     }
-    let verified =
-        program(&site, "systemd-analyze", &["verify", "./fblab-nightly.service", "./fblab-nightly.timer"]).exits(0);
+    let verified = program(
+        &site,
+        "systemd-analyze",
+        &["verify", "./fblab-nightly.service", "./fblab-nightly.timer"],
+    )
+    .exits(0);
     verified.never_says("fblab-nightly");
-    site.write("nightly.yaml", site.read("nightly.yaml").replace("1GB", "16MB").replace("rounds: 6", "rounds: 1"));
-    site.write("kits/five.whl", fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap());
-    program(&site, "/bin/sh", &["nightly.sh"]).exits(2).says(&["no archive or folder matches"]);
-    site.write("snapshots/tonight.whl", fs::read(site.path("kits/five.whl")).unwrap());
-    program(&site, "/bin/sh", &["nightly.sh"]).exits(0).prints(&["snapshot against 5.0.4", "From 1 lab"]);
+    site.write(
+        "nightly.yaml",
+        site.read("nightly.yaml")
+            .replace("1GB", "16MB")
+            .replace("rounds: 6", "rounds: 1"),
+    );
+    site.write(
+        "kits/five.whl",
+        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
+    );
+    program(&site, "/bin/sh", &["nightly.sh"])
+        .exits(2)
+        .says(&["no archive or folder matches"]);
+    site.write(
+        "snapshots/tonight.whl",
+        fs::read(site.path("kits/five.whl")).unwrap(),
+    );
+    program(&site, "/bin/sh", &["nightly.sh"])
+        .exits(0)
+        .prints(&["snapshot against 5.0.4", "From 1 lab"]);
     assert!(site.path("reports/history.html").exists());
 
     // The snapshot's script is many times slower, so no noise can hide it.
     let script = |steps: u32| {
-        format!("set term ^;\nexecute block as declare i integer = 0; begin while (i < {steps}) do i = i + 1; end^")
+        format!(
+            "set term ^;\nexecute block as declare i integer = 0; begin while (i < {steps}) do i \
+             = i + 1; end^"
+        )
     };
     site.write("fast.sql", script(1));
     site.write("slow.sql", script(10_000_000));
-    site.write("snapshots/tonight.whl", fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap());
+    site.write(
+        "snapshots/tonight.whl",
+        fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap(),
+    );
     let operation = "{ sql: fast.sql, variants: { 4: slow.sql } }\ncache: warm\nmargin: 50%";
-    let matrix = site.read("nightly.yaml").replace("[validate, online-validate, backup, sweep]", operation);
+    let matrix = site
+        .read("nightly.yaml")
+        .replace("[validate, online-validate, backup, sweep]", operation);
     site.write("nightly.yaml", matrix.replace("rounds: 1", "rounds: 5"));
-    program(&site, "/bin/sh", &["nightly.sh"]).exits(1).says(&["--fail-on slower: matched by"]);
+    program(&site, "/bin/sh", &["nightly.sh"])
+        .exits(1)
+        .says(&["--fail-on slower: matched by"]);
 }
 
 #[test]
 fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() {
     let site = Site::new();
-    site.write("kits/five.whl", fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap());
+    site.write(
+        "kits/five.whl",
+        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
+    );
     site.write("sql/rows.sql", crate::engines::ROWS);
-    site.write("m.yaml", "engines: [5.0.4, { name: again, version: 5.0.4 }]\ndatabases: { generate: { sql: sql/rows.sql } }\noperations: validate\nrounds: 1");
+    site.write(
+        "m.yaml",
+        "engines: [5.0.4, { name: again, version: 5.0.4 }]\ndatabases: { generate: { sql: \
+         sql/rows.sql } }\noperations: validate\nrounds: 1",
+    );
     site.write("broken/work/fblab-data/someone-elses", "");
-    let hosts =
-        ["app41", "app45", "broken"].map(|host| format!("{host} fblab_dir={}\n", site.path(host).display())).concat();
+    let hosts = ["app41", "app45", "broken"]
+        .map(|host| format!("{host} fblab_dir={}\n", site.path(host).display()))
+        .concat();
     // `false` plays an ssh that gets no answer.
     let gone = "gone ansible_connection=ssh ansible_ssh_executable=/bin/false fblab_dir=/nowhere";
     site.write(
         "hosts.ini",
-        format!("{hosts}{gone}\n[all:vars]\nansible_connection=local\nansible_python_interpreter=/usr/bin/python3\n"),
+        format!(
+            "{hosts}{gone}\n[all:vars]\nansible_connection=local\n\
+             ansible_python_interpreter=/usr/bin/python3\n"
+        ),
     );
     let variables = r#"{ "fblab_matrix": "m.yaml", "fblab_files": ["sql/rows.sql"], "fblab_out": "out", "fblab_at_once": 1, "fblab_poll": 1 }"#;
     let mut playbook = program(
         &site,
         "ansible-playbook",
-        &["-i", "hosts.ini", &format!("{EXAMPLES}/ansible/fleet.yaml"), "-e", variables],
+        &[
+            "-i",
+            "hosts.ini",
+            &format!("{EXAMPLES}/ansible/fleet.yaml"),
+            "-e",
+            variables,
+        ],
     );
     playbook
         .env("LC_ALL", "C.UTF-8")
@@ -92,8 +170,25 @@ fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() 
         .prints(&["fblab did not make it"]);
     let fleet: Value = serde_json::from_str(&site.read("out/fleet.json")).unwrap();
     let servers = fleet["servers"].as_array().unwrap();
-    assert_eq!(servers.iter().map(|server| &server["name"]).collect::<Vec<_>>(), ["app41", "app45"]);
-    assert!(servers.iter().all(|server| server["comparisons"][0]["engine"] == "again"));
-    assert_holds(&site.read("out/fleet.md"), &["There is no lab in broken", "There is no lab in gone", "| app45 |"]);
+    assert_eq!(
+        servers
+            .iter()
+            .map(|server| &server["name"])
+            .collect::<Vec<_>>(),
+        ["app41", "app45"]
+    );
+    assert!(
+        servers
+            .iter()
+            .all(|server| server["comparisons"][0]["engine"] == "again")
+    );
+    assert_holds(
+        &site.read("out/fleet.md"),
+        &[
+            "There is no lab in broken",
+            "There is no lab in gone",
+            "| app45 |",
+        ],
+    );
     assert!(!site.path("app41/work/fblab-data").exists());
 }

@@ -4,18 +4,29 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::support::{Finish, Site, UNDER_WINE, VERSIONS, cache, files_below, kit_in, lock, runtime_of, zipped};
+use crate::support::{
+    Finish, Site, UNDER_WINE, VERSIONS, cache, files_below, kit_in, lock, runtime_of, zipped,
+};
 
 pub const MB: f64 = 1024.0 * 1024.0;
 /// The ways to an engine that `Site::tool_kits` offer. The first is the one that fblab chooses.
-pub const WAYS: &[&str] = if UNDER_WINE { &["services"] } else { &["tools", "services"] };
+pub const WAYS: &[&str] = if UNDER_WINE {
+    &["services"]
+} else {
+    &["tools", "services"]
+};
 
 impl Site {
     /// fblab with no kits, and no way to fetch one.
     pub fn bare(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fblab"));
-        command.args(arguments).current_dir(self.path("")).stdin(Stdio::null());
-        command.env("FBLAB_FETCH", "none").env_remove("FBLAB_MIRROR");
+        command
+            .args(arguments)
+            .current_dir(self.path(""))
+            .stdin(Stdio::null());
+        command
+            .env("FBLAB_FETCH", "none")
+            .env_remove("FBLAB_MIRROR");
         command
     }
 
@@ -53,18 +64,27 @@ impl Site {
         lab
     }
 
-    /// Lets `command` fetch the wheel of 3.0.14. Wine has no pip, so there a script hands over one that pip has fetched.
+    /// Lets `command` fetch the wheel of 3.0.14. Wine has no pip, so there a script hands over one
+    /// that pip has fetched.
     pub fn offer_wheel(&self, command: &mut Command, platform: &str) {
         if UNDER_WINE {
             let wheel = kit_in(&fetched_for_wine(platform), "3.0.14");
-            let script = format!("@if \"%1\"==\"download\" copy \"{}\" .\r\n", wheel.display());
+            let script = format!(
+                "@if \"%1\"==\"download\" copy \"{}\" .\r\n",
+                wheel.display()
+            );
             self.write("bin/pip.cmd", script);
             command.env("PATH", self.path("bin"));
         }
     }
 
     fn fetch(&self, channel: &str, folder: &Path) {
-        self.bare(&["kits", "fetch"]).args(VERSIONS).arg("--kits").arg(folder).env("FBLAB_FETCH", channel).exits(0);
+        self.bare(&["kits", "fetch"])
+            .args(VERSIONS)
+            .arg("--kits")
+            .arg(folder)
+            .env("FBLAB_FETCH", channel)
+            .exits(0);
     }
 
     pub fn wheels(&self) -> PathBuf {
@@ -74,23 +94,27 @@ impl Site {
         once("wheels", |folder| self.fetch("wheel", folder))
     }
 
-    /// Archives in the official layout, from the wheels and Debian's real utilities. Elsewhere, the official kits.
-    /// Under Wine they have the layout and no tools.
+    /// Archives in the official layout, from the wheels and Debian's real utilities. Elsewhere, the
+    /// official kits. Under Wine they have the layout and no tools.
     pub fn tool_kits(&self) -> PathBuf {
         if UNDER_WINE {
             return once("assembled-kits", |folder| {
                 for version in VERSIONS {
                     let runtime = runtime_of(&kit_in(&self.wheels(), version));
-                    fs::write(folder.join(format!("assembled-{version}.zip")), zipped(runtime)).unwrap();
+                    fs::write(
+                        folder.join(format!("assembled-{version}.zip")),
+                        zipped(runtime),
+                    )
+                    .unwrap();
                 }
                 self.bare(&["kits", "list", "--kits"]).arg(folder).exits(0);
             });
         }
         once("tool-kits", |folder| {
             match debian_utilities(&self.path("deb")) {
-                Some(tools) => VERSIONS
-                    .iter()
-                    .for_each(|version| assemble(&kit_in(&self.wheels(), version), version, &tools, folder)),
+                Some(tools) => VERSIONS.iter().for_each(|version| {
+                    assemble(&kit_in(&self.wheels(), version), version, &tools, folder)
+                }),
                 None => {
                     assert_ne!(
                         std::env::var("FBLAB_FETCH").as_deref(),
@@ -101,7 +125,10 @@ impl Site {
                 }
             }
             // This also supplies the libraries that isql needs.
-            self.bare(&["kits", "verify", "--kits"]).arg(folder).env("FBLAB_TOOLS_ONLY", "1").exits(0);
+            self.bare(&["kits", "verify", "--kits"])
+                .arg(folder)
+                .env("FBLAB_TOOLS_ONLY", "1")
+                .exits(0);
         })
     }
 }
@@ -120,15 +147,18 @@ fn once(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
 }
 
 fn fetched_for_wine(platform: &str) -> PathBuf {
-    let folder = std::env::var_os("FBLAB_WINE_WHEELS").expect("run these through .ci/windows/test.sh");
+    let folder =
+        std::env::var_os("FBLAB_WINE_WHEELS").expect("run these through .ci/windows/test.sh");
     dunce::canonicalize(Path::new(&folder).join(platform)).unwrap()
 }
 
 /// The folder with gfix and the others. Private package lists make this work without root.
 fn debian_utilities(folder: &Path) -> Option<PathBuf> {
     fs::create_dir_all(folder.join("lists/partial")).unwrap();
-    let private =
-        [format!("-oDir::State::Lists={}/lists", folder.display()), format!("-oDir::Cache={}", folder.display())];
+    let private = [
+        format!("-oDir::State::Lists={}/lists", folder.display()),
+        format!("-oDir::Cache={}", folder.display()),
+    ];
     let apt = |arguments: &[&str]| {
         Command::new("apt-get")
             .args(&private)
@@ -140,18 +170,32 @@ fn debian_utilities(folder: &Path) -> Option<PathBuf> {
     };
     apt(&["update"])?;
     apt(&["download", "firebird3.0-utils"])?;
-    Command::new("dpkg-deb").arg("-x").arg(kit_in(folder, "utils")).arg(folder.join("tree")).exits(0);
+    Command::new("dpkg-deb")
+        .arg("-x")
+        .arg(kit_in(folder, "utils"))
+        .arg(folder.join("tree"))
+        .exits(0);
     Some(folder.join("tree/usr/bin"))
 }
 
-pub fn gzipped_tar(fill: impl FnOnce(&mut tar::Builder<flate2::write::GzEncoder<Vec<u8>>>)) -> Vec<u8> {
-    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+pub fn gzipped_tar(
+    fill: impl FnOnce(&mut tar::Builder<flate2::write::GzEncoder<Vec<u8>>>),
+) -> Vec<u8> {
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
+        Vec::new(),
+        flate2::Compression::fast(),
+    ));
     fill(&mut tar);
     tar.into_inner().unwrap().finish().unwrap()
 }
 
 /// Writes the name as it is, which `tar` refuses to do for `./` and `..`.
-pub fn add_entry(tar: &mut tar::Builder<impl std::io::Write>, name: &str, content: &[u8], link: Option<&str>) {
+pub fn add_entry(
+    tar: &mut tar::Builder<impl std::io::Write>,
+    name: &str,
+    content: &[u8],
+    link: Option<&str>,
+) {
     let mut header = tar::Header::new_old();
     header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
     header.set_mode(0o444);
@@ -174,27 +218,61 @@ fn assemble(wheel: &Path, version: &str, tools: &Path, folder: &Path) {
             };
             add_entry(tar, &format!("./opt/firebird/{place}"), &content, None);
         }
-        for (tool, debian) in [("gfix", "gfix"), ("gbak", "gbak"), ("fbsvcmgr", "fbsvcmgr"), ("isql", "isql-fb")] {
-            add_entry(tar, &format!("./opt/firebird/bin/{tool}"), &fs::read(tools.join(debian)).unwrap(), None);
+        for (tool, debian) in [
+            ("gfix", "gfix"),
+            ("gbak", "gbak"),
+            ("fbsvcmgr", "fbsvcmgr"),
+            ("isql", "isql-fb"),
+        ] {
+            add_entry(
+                tar,
+                &format!("./opt/firebird/bin/{tool}"),
+                &fs::read(tools.join(debian)).unwrap(),
+                None,
+            );
         }
-        add_entry(tar, "./opt/firebird/lib/libfbclient.so", b"", Some("libfbclient.so.2"));
-        add_entry(tar, "./opt/firebird/lib/libfbclient.so.2", b"", Some(&format!("libfbclient.so.{version}")));
-        add_entry(tar, "./usr/lib64/libfbclient.so.2", b"", Some("/opt/firebird/lib/libfbclient.so.2"));
+        add_entry(
+            tar,
+            "./opt/firebird/lib/libfbclient.so",
+            b"",
+            Some("libfbclient.so.2"),
+        );
+        add_entry(
+            tar,
+            "./opt/firebird/lib/libfbclient.so.2",
+            b"",
+            Some(&format!("libfbclient.so.{version}")),
+        );
+        add_entry(
+            tar,
+            "./usr/lib64/libfbclient.so.2",
+            b"",
+            Some("/opt/firebird/lib/libfbclient.so.2"),
+        );
     });
     let archive = gzipped_tar(|tar| {
-        for (name, content) in
-            [("install.sh", &b"#!/bin/sh\n"[..]), ("manifest.txt", b""), ("buildroot.tar.gz", &buildroot)]
-        {
-            add_entry(tar, &format!("Firebird-{version}.amd64/{name}"), content, None);
+        for (name, content) in [
+            ("install.sh", &b"#!/bin/sh\n"[..]),
+            ("manifest.txt", b""),
+            ("buildroot.tar.gz", &buildroot),
+        ] {
+            add_entry(
+                tar,
+                &format!("Firebird-{version}.amd64/{name}"),
+                content,
+                None,
+            );
         }
     });
     fs::write(folder.join(format!("assembled-{version}.tar.gz")), archive).unwrap();
 }
 
-/// 5,000 rows. The space keeps a number's last digit out of a run of equal characters, which Firebird compresses.
+/// 5,000 rows. The space keeps a number's last digit out of a run of equal characters, which
+/// Firebird compresses.
 pub const ROWS: &str = "create table t (id integer not null primary key, word varchar(200));\ncommit;\nset term ^;\n\
-    execute block as declare i integer = 0; begin while (i < 5000) do begin \
-    insert into t values (:i, 'row ' || :i || ' ' || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + 1; end end^\nset term ;^\ncommit;\n";
+     execute block as declare i integer = 0; begin while (i < 5000) do begin insert into t values \
+     (:i, 'row ' || :i || ' ' || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + \
+     1; end end^\nset term ;^\ncommit;\n";
 
 /// The cached copies in a site's work folder.
 pub fn copies(site: &Site) -> Vec<PathBuf> {

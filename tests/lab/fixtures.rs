@@ -1,13 +1,15 @@
 //! An installed Firebird that makes the tests' databases and backups.
 //!
-//! It does so with its own tools. Under Wine, which has none, fblab's engine host does the same work.
+//! It does so with its own tools. Under Wine, which has none, fblab's engine host does the same
+//! work.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use fblab::firebird::job::{BackupOptions, Job, Property};
+use fblab::firebird::session::{Opening, Session};
 use fblab::firebird::{isolation, script};
-use serde_json::{Value, json};
 
 use crate::support::{Finish, Outcome, Site, UNDER_WINE, files_below, kit_in, sha256};
 
@@ -25,27 +27,49 @@ impl Site {
         if !root.exists() {
             self.install(version, &root);
         }
-        Firebird { root, folder: self.path("") }
+        Firebird {
+            root,
+            folder: self.path(""),
+        }
     }
 
     fn install(&self, version: &str, root: &Path) {
         let hash = sha256(&kit_in(&self.tool_kits(), version));
-        let unpacked = self.tool_kits().join(".unpacked").join(&hash[..16]).join("files");
+        let unpacked = self
+            .tool_kits()
+            .join(".unpacked")
+            .join(&hash[..16])
+            .join("files");
         for file in files_below(&unpacked) {
             let copy = root.join(file.strip_prefix(&unpacked).unwrap());
             fs::create_dir_all(copy.parent().unwrap()).unwrap();
             fs::copy(file, copy).unwrap();
         }
-        let provider = if version.starts_with('3') { "Engine12" } else { "Engine13" };
-        fs::write(root.join("firebird.conf"), format!("Providers = {provider}\nGCPolicy = cooperative\n")).unwrap();
+        let provider = if version.starts_with('3') {
+            "Engine12"
+        } else {
+            "Engine13"
+        };
+        fs::write(
+            root.join("firebird.conf"),
+            format!("Providers = {provider}\nGCPolicy = cooperative\n"),
+        )
+        .unwrap();
         fs::create_dir(root.join("lock")).unwrap();
     }
 }
 
 impl Firebird {
     pub fn tool(&self, name: &str, arguments: &[&str]) -> Command {
-        let mut command = Command::new(self.root.join(if cfg!(windows) { "" } else { "bin" }).join(name));
-        command.args(arguments).current_dir(&self.folder).stdin(Stdio::null());
+        let mut command = Command::new(
+            self.root
+                .join(if cfg!(windows) { "" } else { "bin" })
+                .join(name),
+        );
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .stdin(Stdio::null());
         command.env("ISC_USER", "SYSDBA");
         command.env("FIREBIRD", &self.root);
         command.env("FIREBIRD_LOCK", self.root.join("lock"));
@@ -58,27 +82,41 @@ impl Firebird {
     pub fn succeeds(&self, name: &str, arguments: &[&str]) -> Outcome {
         let mut tool = self.tool(name, arguments);
         let first = (name == "fbsvcmgr").then(|| Outcome::from(tool.output().unwrap()));
-        first.filter(|outcome| outcome.code == Some(0)).unwrap_or_else(|| tool.exits(0))
+        first
+            .filter(|outcome| outcome.code == Some(0))
+            .unwrap_or_else(|| tool.exits(0))
     }
 
     pub fn isql(&self, script: &str) -> Outcome {
         fs::write(self.folder.join("fixture.sql"), script).unwrap();
-        self.tool("isql", &["-q", "-bail", "-nodbtriggers", "-i", "fixture.sql"]).exits(0)
+        self.tool(
+            "isql",
+            &["-q", "-bail", "-nodbtriggers", "-i", "fixture.sql"],
+        )
+        .exits(0)
     }
 
     pub fn create(&self, name: &str, script: &str) -> PathBuf {
         if UNDER_WINE {
-            self.host(json!({ "sql": { "database": self.path(name), "create": PAGE_SIZE } }), script);
-            self.host_job(json!({ "set": { "database": self.path(name), "property": { "forced-writes": true } } }));
+            self.host_sql(
+                name,
+                Opening::Create {
+                    page_size: PAGE_SIZE,
+                },
+                script,
+            );
+            self.host_job(&Job::set(&self.path(name), Property::ForcedWrites(true)));
         } else {
-            self.isql(&format!("create database '{name}' page_size {PAGE_SIZE};\n{script}"));
+            self.isql(&format!(
+                "create database '{name}' page_size {PAGE_SIZE};\n{script}"
+            ));
         }
         self.path(name)
     }
 
     pub fn change(&self, name: &str, script: &str) {
         if UNDER_WINE {
-            self.host(json!({ "sql": { "database": self.path(name) } }), script);
+            self.host_sql(name, Opening::Existing, script);
         } else {
             self.isql(&format!("connect '{name}';\n{script}"));
         }
@@ -86,7 +124,7 @@ impl Firebird {
 
     pub fn set_page_buffers(&self, name: &str, pages: u32) {
         if UNDER_WINE {
-            self.host_job(json!({ "set": { "database": self.path(name), "property": { "page-buffers": pages } } }));
+            self.host_job(&Job::set(&self.path(name), Property::PageBuffers(pages)));
         } else {
             self.succeeds("gfix", &["-buffers", &pages.to_string(), name]);
         }
@@ -97,31 +135,53 @@ impl Firebird {
         let database = self.path(database).display().to_string();
         let backup = self.path(backup).display().to_string();
         if UNDER_WINE {
-            self.host_job(json!({ "backup": { "database": database, "backup": backup } }));
+            self.host_job(&Job::backup(
+                database.as_ref(),
+                backup.as_ref(),
+                BackupOptions::default(),
+            ));
         } else {
-            let action = ["service_mgr", "action_backup", "bkp_no_triggers", "dbname", &database, "bkp_file", &backup];
+            let action = [
+                "service_mgr",
+                "action_backup",
+                "bkp_no_triggers",
+                "dbname",
+                &database,
+                "bkp_file",
+                &backup,
+            ];
             self.succeeds("fbsvcmgr", &action);
         }
         backup.into()
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.folder.join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
+        self.folder
+            .join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
-    fn host_job(&self, job: Value) {
-        self.host(json!({ "service": job }), "");
+    fn host_job(&self, job: &Job) {
+        self.host(Session::of_job(job));
     }
 
-    fn host(&self, task: Value, sql: &str) {
-        let lines = script::split(sql).map(|statement| json!(statement.unwrap()).to_string() + "\n");
-        let input = self.folder.join("fixture.jsonl");
-        fs::write(&input, lines.collect::<String>()).unwrap();
+    fn host_sql(&self, name: &str, opening: Opening, sql: &str) {
+        let statements = script::split(sql).map(Result::unwrap);
+        self.host(Session::of_statements(
+            &self.path(name),
+            opening,
+            statements,
+        ));
+    }
+
+    fn host(&self, session: Session) {
         let root = self.private_copy();
-        let client = root.join("fbclient.dll");
-        let mut host =
-            self.tool(env!("CARGO_BIN_EXE_fblab"), &["embedded", client.to_str().unwrap(), &task.to_string()]);
-        host.env("FIREBIRD", &root).stdin(fs::File::open(input).unwrap()).exits(0);
+        let mut host = self.tool(env!("CARGO_BIN_EXE_fblab"), &[]);
+        host.args(session.host_arguments(&root.join("fbclient.dll")).unwrap());
+        let requests = self.folder.join("fixture.jsonl");
+        session.send(fs::File::create(&requests).unwrap()).unwrap();
+        host.env("FIREBIRD", &root)
+            .stdin(fs::File::open(requests).unwrap())
+            .exits(0);
     }
 
     /// Under Wine the tests run side by side, and two unchanged engines of one version cannot.
@@ -133,8 +193,16 @@ impl Firebird {
         for file in files_below(&self.root) {
             let copy = root.join(file.strip_prefix(&self.root).unwrap());
             let content = fs::read(&file).unwrap();
-            let is_engine = file.file_name().unwrap().to_string_lossy().starts_with("engine");
-            let content = if is_engine { isolation::with_private_names(content, &root).unwrap() } else { content };
+            let is_engine = file
+                .file_name()
+                .unwrap()
+                .to_string_lossy()
+                .starts_with("engine");
+            let content = if is_engine {
+                isolation::with_private_names(content, &root).unwrap()
+            } else {
+                content
+            };
             fs::create_dir_all(copy.parent().unwrap()).unwrap();
             fs::write(copy, content).unwrap();
         }

@@ -18,7 +18,10 @@ fn on_host(site: &Site, host: &str, factor: f64) {
         }
         format!("{entry}\n")
     });
-    site.write(&format!("fleet/{host}/journal.jsonl"), lines.collect::<String>());
+    site.write(
+        &format!("fleet/{host}/journal.jsonl"),
+        lines.collect::<String>(),
+    );
 }
 
 #[test]
@@ -26,25 +29,40 @@ fn each_server_keeps_its_own_times_and_a_missing_one_is_named() {
     let site = Site::new();
     on_host(&site, "APP45", 100.0);
     on_host(&site, "APP41", 1.0);
-    site.bare(&["merge", "fleet", "fleet/APP41", "--format", "md"]).exits(0).prints(&[
-        "2 labs, side by side",
-        "| server | database | RAM | baseline | engine | ratio |",
-        "| 0.290 s | 0.885 s | 3.0× | 2.3–3.7× | slower |",
-        "| 29.0 s | 88.5 s | 3.0× | 2.3–3.7× | slower |",
-        "file-cache-bypassed on APP41 and APP45",
-    ]);
-    let table = site.bare(&["merge", "fleet", "--fail-on", "slower"]).exits(1).stdout;
-    assert!(table.lines().all(|line| line.chars().count() <= 100), "{table}");
+    site.bare(&["merge", "fleet", "fleet/APP41", "--format", "md"])
+        .exits(0)
+        .prints(&[
+            "2 labs, side by side",
+            "| server | database | RAM | baseline | engine | ratio |",
+            "| 0.290 s | 0.885 s | 3.0× | 2.3–3.7× | slower |",
+            "| 29.0 s | 88.5 s | 3.0× | 2.3–3.7× | slower |",
+            "file-cache-bypassed on APP41 and APP45",
+        ]);
+    let table = site
+        .bare(&["merge", "fleet", "--fail-on", "slower"])
+        .exits(1)
+        .stdout;
+    assert!(
+        table.lines().all(|line| line.chars().count() <= 100),
+        "{table}"
+    );
     site.write("fleet/APP49/notes.txt", "");
-    site.bare(&["merge", "fleet/APP45", "fleet/APP49"]).exits(3).prints(&["There is no lab in fleet/APP49", "88.5 s"]);
-    site.bare(&["merge", "fleet/APP45", "fleet/APP50"]).exits(2).says(&["APP50 does not exist"]);
+    site.bare(&["merge", "fleet/APP45", "fleet/APP49"])
+        .exits(3)
+        .prints(&["There is no lab in fleet/APP49", "88.5 s"]);
+    site.bare(&["merge", "fleet/APP45", "fleet/APP50"])
+        .exits(2)
+        .says(&["APP50 does not exist"]);
 }
 
 #[test]
 fn dashboards_get_the_reports_figures_and_nothing_of_a_failed_case() {
     let site = Site::new();
     // The first run is a validation on 3.0.14.
-    site.write("lab/journal.jsonl", SAMPLE.replacen("\"status\":\"ok\"", "\"status\":\"failed\"", 1));
+    site.write(
+        "lab/journal.jsonl",
+        SAMPLE.replacen("\"status\":\"ok\"", "\"status\":\"failed\"", 1),
+    );
     let report = |format: &str| site.bare(&["report", "lab", "--format", format]).exits(0);
     let bmf: Value = serde_json::from_str(&report("bmf").stdout).unwrap();
     let slow = &bmf["synthetic/validate/cold/5.0.4 (no cache)"];
@@ -54,21 +72,26 @@ fn dashboards_get_the_reports_figures_and_nothing_of_a_failed_case() {
         bmf.get("synthetic/validate/cold/3.0.14").is_none()
             && bmf["synthetic/validate/cold/5.0.4"].get("ratio").is_none()
     );
-    let metrics = bmf.as_object().unwrap().values().flat_map(|measures| measures.as_object().unwrap().values());
-    assert!(
-        metrics
-            .into_iter()
-            .all(|metric| metric["value"].is_number() && metric.as_object().unwrap().values().all(Value::is_number))
-    );
+    let metrics = bmf
+        .as_object()
+        .unwrap()
+        .values()
+        .flat_map(|measures| measures.as_object().unwrap().values());
+    assert!(metrics.into_iter().all(|metric| metric["value"].is_number()
+        && metric.as_object().unwrap().values().all(Value::is_number)));
 
-    let labels =
-        r#"{lab="quickstart",engine="5.0.4 (no cache)",database="synthetic",operation="validate",cache="cold""#;
+    let labels = r#"{lab="quickstart",engine="5.0.4 (no cache)",database="synthetic",operation="validate",cache="cold""#;
     let metrics = report("prometheus");
-    metrics.prints(&[&format!("fblab_run_seconds{labels}}} 0.88"), r#"fblab_lab_failed_runs{lab="quickstart"} 1"#]);
-    assert!(
-        !metrics
-            .stdout
-            .contains(r#"seconds{lab="quickstart",engine="3.0.14",database="synthetic",operation="validate""#)
-    );
-    report("junit").prints(&["slower: 3.0× (2.3–3.7×)", "1 run failed or timed out", "not-comparable: n/a"]);
+    metrics.prints(&[
+        &format!("fblab_run_seconds{labels}}} 0.88"),
+        r#"fblab_lab_failed_runs{lab="quickstart"} 1"#,
+    ]);
+    assert!(!metrics.stdout.contains(
+        r#"seconds{lab="quickstart",engine="3.0.14",database="synthetic",operation="validate""#
+    ));
+    report("junit").prints(&[
+        "slower: 3.0× (2.3–3.7×)",
+        "1 run failed or timed out",
+        "not-comparable: n/a",
+    ]);
 }

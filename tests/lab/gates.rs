@@ -1,6 +1,7 @@
 //! One table of cases for `--fail-on`, through every command that has it.
 //!
-//! The labs are one real lab with its times and counters rewritten, so that no exit rests on a real timing.
+//! The labs are one real lab with its times and counters rewritten, so that no exit rests on a real
+//! timing.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -22,8 +23,18 @@ struct Case {
 }
 
 const CASES: [Case; 11] = [
-    Case { name: "ruled out", fail_on: "slower,read-ahead-lost", change: |_| (), exit: 0 },
-    Case { name: "a verdict", fail_on: "slower", change: |lab| set_on_b(lab, "seconds", json!(4.0)), exit: 1 },
+    Case {
+        name: "ruled out",
+        fail_on: "slower,read-ahead-lost",
+        change: |_| (),
+        exit: 0,
+    },
+    Case {
+        name: "a verdict",
+        fail_on: "slower",
+        change: |lab| set_on_b(lab, "seconds", json!(4.0)),
+        exit: 1,
+    },
     Case {
         name: "a finding at a level time",
         fail_on: "read-ahead-lost",
@@ -36,23 +47,48 @@ const CASES: [Case; 11] = [
         change: |lab| set_on_b(lab, "disk_reads", Value::Null),
         exit: 4,
     },
-    Case { name: "disturbed", fail_on: "slower", change: |lab| set_on_b(lab, "flags", json!(["disturbed"])), exit: 4 },
+    Case {
+        name: "disturbed",
+        fail_on: "slower",
+        change: |lab| set_on_b(lab, "flags", json!(["disturbed"])),
+        exit: 4,
+    },
     Case {
         name: "not known to be cold",
         fail_on: "slower",
         change: |lab| set_on_b(lab, "flags", json!(["cold-unconfirmed"])),
         exit: 4,
     },
-    Case { name: "skipped", fail_on: "slower", change: |lab| set_on_b(lab, "status", json!("skipped")), exit: 4 },
-    Case { name: "unfinished", fail_on: "slower", change: |lab| lab.truncate(lab.len() - 3), exit: 4 },
-    Case { name: "a line removed", fail_on: "larger-file", change: |lab| drop(lab.remove(lab.len() - 4)), exit: 4 },
+    Case {
+        name: "skipped",
+        fail_on: "slower",
+        change: |lab| set_on_b(lab, "status", json!("skipped")),
+        exit: 4,
+    },
+    Case {
+        name: "unfinished",
+        fail_on: "slower",
+        change: |lab| lab.truncate(lab.len() - 3),
+        exit: 4,
+    },
+    Case {
+        name: "a line removed",
+        fail_on: "larger-file",
+        change: |lab| drop(lab.remove(lab.len() - 4)),
+        exit: 4,
+    },
     Case {
         name: "no runs",
         fail_on: "slower",
         change: |lab| lab.retain(|entry| entry["run"]["engine"] != "B"),
         exit: 4,
     },
-    Case { name: "failed", fail_on: "slower", change: |lab| set_on_b(lab, "status", json!("failed")), exit: 3 },
+    Case {
+        name: "failed",
+        fail_on: "slower",
+        change: |lab| set_on_b(lab, "status", json!("failed")),
+        exit: 3,
+    },
 ];
 
 fn set_on_b(lab: &mut Entries, field: &str, value: Value) {
@@ -63,19 +99,31 @@ fn set_on_b(lab: &mut Entries, field: &str, value: Value) {
 
 /// Four undisturbed rounds in which both engines take a second and read ahead.
 fn level_lab(site: &Site) -> Entries {
-    let matrix = "engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\ndatabases: { generate: 16MB }\noperations: validate\nrounds: 4";
+    let matrix = "engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\ndatabases: { \
+         generate: 16MB }\noperations: validate\nrounds: 4";
     site.write("m.yaml", matrix);
     site.fblab(&["run", "m.yaml", "--out", "real"]).exits(0);
-    let mut lab: Entries =
-        site.read("real/journal.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    lab.retain(|entry| entry.get("flag").is_none() && entry.get("run").is_none_or(|run| run["repeat"] == 0));
-    for (index, run) in lab.iter_mut().filter_map(|entry| entry.get_mut("run")).enumerate() {
+    let mut lab: Entries = site
+        .read("real/journal.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    lab.retain(|entry| {
+        entry.get("flag").is_none() && entry.get("run").is_none_or(|run| run["repeat"] == 0)
+    });
+    for (index, run) in lab
+        .iter_mut()
+        .filter_map(|entry| entry.get_mut("run"))
+        .enumerate()
+    {
         let level = json!({
             "id": format!("R{}", index + 1), "seconds": 1.0 + index as f64 / 1000.0, "flags": [], "reasons": {},
             "disk_reads": 40, "disk_read_bytes": 16 << 20, "others": null,
             "engine_reads": 2048, "engine_read_bytes": 16 << 20,
         });
-        run.as_object_mut().unwrap().extend(level.as_object().unwrap().clone());
+        run.as_object_mut()
+            .unwrap()
+            .extend(level.as_object().unwrap().clone());
     }
     lab
 }
@@ -83,7 +131,12 @@ fn level_lab(site: &Site) -> Entries {
 fn store(site: &Site, folder: &str, lab: &Entries, days_ago: i64) {
     let mut lab = lab.clone();
     lab[0]["lab"]["started"] = json!(Timestamp::now() - SignedDuration::from_hours(24 * days_ago));
-    site.write(&format!("{folder}/journal.jsonl"), lab.iter().map(|entry| format!("{entry}\n")).collect::<String>());
+    site.write(
+        &format!("{folder}/journal.jsonl"),
+        lab.iter()
+            .map(|entry| format!("{entry}\n"))
+            .collect::<String>(),
+    );
 }
 
 #[test]
@@ -92,7 +145,13 @@ fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
     let level = level_lab(&site);
     store(&site, "level", &level, 1);
     site.bare(&["bundle", "level", "--keep-names"]).exits(0);
-    for Case { name, fail_on, change, exit } in CASES {
+    for Case {
+        name,
+        fail_on,
+        change,
+        exit,
+    } in CASES
+    {
         let mut lab = level.clone();
         change(&mut lab);
         store(&site, name, &lab, 0);
@@ -100,17 +159,28 @@ fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
             store(
                 &site,
                 &format!("nights of {name}/{days_ago}"),
-                if days_ago < CHANGED_NIGHTS { &lab } else { &level },
+                if days_ago < CHANGED_NIGHTS {
+                    &lab
+                } else {
+                    &level
+                },
                 days_ago,
             );
         }
-        let gate = |arguments: &[&str], exit: i32| site.fblab(arguments).args(["--fail-on", fail_on]).exits(exit);
+        let gate = |arguments: &[&str], exit: i32| {
+            site.fblab(arguments)
+                .args(["--fail-on", fail_on])
+                .exits(exit)
+        };
         gate(&["report", name], exit);
         gate(&["diff", "level", name], exit);
         gate(&["merge", "level", name], exit);
         gate(&["replay", "bundle.zip", "--lab", name], exit);
         // In a history, a failed night is a gap.
-        gate(&["history", &format!("nights of {name}")], if exit == 3 { 4 } else { exit });
+        gate(
+            &["history", &format!("nights of {name}")],
+            if exit == 3 { 4 } else { exit },
+        );
         // A lab that lacks a run or has a disturbed one would be measured on.
         if !["unfinished", "a line removed", "no runs", "disturbed"].contains(&name) {
             gate(&["run", "--resume", name], exit);
@@ -124,14 +194,32 @@ fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
     lost.prints(&["unfinished: it has 7 of 8 runs", "is gone from the journal"]);
     assert!(!lost.stdout.contains("No regression"));
     site.fblab(&["run", "--resume", "a line removed"]).exits(0);
-    site.bare(&["report", "a line removed", "--fail-on", "larger-file"]).exits(0);
+    site.bare(&["report", "a line removed", "--fail-on", "larger-file"])
+        .exits(0);
 
     for days_ago in 0..NIGHTS {
         store(&site, &format!("old/{days_ago}"), &level, 1100 + days_ago);
     }
-    let stale = site.bare(&["history", "old", "--fail-on", "slower"]).exits(4);
-    stale.says(&["its last night was 3 years ago", "--max-age"]).prints(&["This history is stale"]);
-    site.bare(&["history", "old", "--fail-on", "slower", "--max-age", "4years"]).exits(0);
-    site.write("nights of ruled out/torn/journal.jsonl", "{\"run\":{}}\n{}\n");
-    site.bare(&["history", "nights of ruled out", "--fail-on", "slower"]).exits(4).says(&["cannot be read"]);
+    let stale = site
+        .bare(&["history", "old", "--fail-on", "slower"])
+        .exits(4);
+    stale
+        .says(&["its last night was 3 years ago", "--max-age"])
+        .prints(&["This history is stale"]);
+    site.bare(&[
+        "history",
+        "old",
+        "--fail-on",
+        "slower",
+        "--max-age",
+        "4years",
+    ])
+    .exits(0);
+    site.write(
+        "nights of ruled out/torn/journal.jsonl",
+        "{\"run\":{}}\n{}\n",
+    );
+    site.bare(&["history", "nights of ruled out", "--fail-on", "slower"])
+        .exits(4)
+        .says(&["cannot be read"]);
 }

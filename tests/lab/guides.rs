@@ -9,7 +9,8 @@ fn follow(site: &Site, guide: &str) -> Vec<String> {
     let blocks = |language: &str| {
         let fence = format!("```{language}\n");
         let all = guide.split(&fence).skip(1);
-        all.map(|block| block.split("```").next().unwrap().to_owned()).collect::<Vec<_>>()
+        all.map(|block| block.split("```").next().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     for matrix in blocks("yaml") {
         site.write("nightly.yaml", matrix.replace("1GB", "16MB"));
@@ -20,7 +21,9 @@ fn follow(site: &Site, guide: &str) -> Vec<String> {
         if ["run", "compare", "replay"].contains(&&*words[0]) && !line.contains("--lab") {
             words.push("--rounds=1".into());
         }
-        site.fblab(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(0).stdout
+        site.fblab(&words.iter().map(String::as_str).collect::<Vec<_>>())
+            .exits(0)
+            .stdout
     };
     blocks("sh").concat().lines().map(run).collect()
 }
@@ -31,17 +34,35 @@ fn with_a_backup_and_a_snapshot() -> Site {
     three.create("orders.fdb", ROWS);
     three.back_up("orders.fdb", "orders.fbk");
     site.write("firebird.conf", "DefaultDbCachePages = 4000");
-    site.write("snapshots/tonight.zip", fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap());
+    site.write(
+        "snapshots/tonight.zip",
+        fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap(),
+    );
     site
 }
 
 #[test]
 fn the_three_guides_work_from_top_to_bottom() {
     let site = with_a_backup_and_a_snapshot();
-    assert!(follow(&site, include_str!("../../docs/upgrade.md")).last().unwrap().contains("2 labs, side by side"));
-    assert!(follow(&site, include_str!("../../docs/nightly.md"))[1].contains("snapshot against 5.0.4"));
-    site.write("builds/fixed.zip", fs::read(site.path("snapshots/tonight.zip")).unwrap());
-    assert!(follow(&site, include_str!("../../docs/reproduce.md")).last().unwrap().contains("V4.0.7"));
+    assert!(
+        follow(&site, include_str!("../../docs/upgrade.md"))
+            .last()
+            .unwrap()
+            .contains("2 labs, side by side")
+    );
+    assert!(
+        follow(&site, include_str!("../../docs/nightly.md"))[1].contains("snapshot against 5.0.4")
+    );
+    site.write(
+        "builds/fixed.zip",
+        fs::read(site.path("snapshots/tonight.zip")).unwrap(),
+    );
+    assert!(
+        follow(&site, include_str!("../../docs/reproduce.md"))
+            .last()
+            .unwrap()
+            .contains("V4.0.7")
+    );
 }
 
 #[test]
@@ -49,6 +70,12 @@ fn every_shell_completes_the_commands_and_not_the_hidden_one() {
     let site = Site::new();
     for shell in ["bash", "zsh", "fish", "PowerShell"] {
         let script = site.bare(&["completions", shell]).exits(0);
-        assert!(!script.prints(&["replay", "fail-on", "work"]).stdout.contains("embedded"), "{shell}");
+        assert!(
+            !script
+                .prints(&["replay", "fail-on", "work"])
+                .stdout
+                .contains("embedded"),
+            "{shell}"
+        );
     }
 }

@@ -13,23 +13,35 @@ fn a_link_among_the_caches_is_refused_and_nothing_behind_it_is_removed() {
     site.write("rows.sql", ROWS);
     site.lab(SMALL_LAB, "first").exits(0);
     // These have the very names that fblab gives its own.
-    for name in ["orders.fbk", "0123456789abcdef/source.fbk", "e1/firebird.conf", "output/copy.fdb"] {
+    for name in [
+        "orders.fbk",
+        "0123456789abcdef/source.fbk",
+        "e1/firebird.conf",
+        "output/copy.fdb",
+    ] {
         site.write(&format!("disk/{name}"), "mine");
     }
     for name in ["backups", "copies/fedcba9876543210", "roots", "scratch"] {
         let link = site.path("work/fblab-data").join(name);
         let _ = fs::remove_dir_all(&link);
         symlink(site.path("disk"), &link).unwrap();
-        site.lab(SMALL_LAB, "lab").exits(2).says(&["is a link", "give --work a folder on that disk"]);
+        site.lab(SMALL_LAB, "lab")
+            .exits(2)
+            .says(&["is a link", "give --work a folder on that disk"]);
         site.bare(&["clean"]).exits(2).says(&["is a link"]);
         fs::remove_file(link).unwrap();
     }
     assert_eq!(files_below(&site.path("disk")).len(), 4);
 
     // The remedy, and a link to the work folder as a whole.
-    site.lab(SMALL_LAB, "moved").args(["--work", "disk"]).exits(0);
+    site.lab(SMALL_LAB, "moved")
+        .args(["--work", "disk"])
+        .exits(0);
     symlink(site.path("disk"), site.path("linked")).unwrap();
-    site.lab(SMALL_LAB, "through").args(["--work", "linked"]).exits(0).never_says("Restoring");
+    site.lab(SMALL_LAB, "through")
+        .args(["--work", "linked"])
+        .exits(0)
+        .never_says("Restoring");
     site.bare(&["clean", "--work", "linked"]).exits(0);
     assert_eq!(files_below(&site.path("disk")).len(), 4);
 }
@@ -38,11 +50,19 @@ fn a_link_among_the_caches_is_refused_and_nothing_behind_it_is_removed() {
 fn clean_leaves_the_users_files_in_the_caches_the_kit_store_and_a_lab() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
-    site.write("kits/5.0.4.whl", fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap());
+    site.write(
+        "kits/5.0.4.whl",
+        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
+    );
     site.write("m.yaml", SMALL_LAB);
     let run = || site.bare(&["run", "m.yaml", "--rounds", "1"]).exits(0);
     run();
-    let lab = fs::read_dir(site.path("reports")).unwrap().next().unwrap().unwrap().path();
+    let lab = fs::read_dir(site.path("reports"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     let mut mine = [
         "work/fblab-data/backups/orders.fbk",
         "work/fblab-data/copies/old/copy.fdb",
@@ -54,7 +74,8 @@ fn clean_leaves_the_users_files_in_the_caches_the_kit_store_and_a_lab() {
     mine.push(site.write(lab.join("runs/R1/notes.txt").to_str().unwrap(), "mine"));
     symlink(site.path("elsewhere"), lab.join("runs/R2")).unwrap();
     run();
-    site.bare(&["clean", "--keep", "0", "--unpacked-kits"]).exits(0);
+    site.bare(&["clean", "--keep", "0", "--unpacked-kits"])
+        .exits(0);
     assert!(mine.iter().all(|file| file.exists()) && !lab.join("journal.jsonl").exists());
     run();
 }

@@ -6,7 +6,14 @@ use serde_json::{Value, json};
 use crate::support::{Finish, Site, VERSIONS, number};
 
 fn logs(site: &Site, arguments: &[&str]) -> Value {
-    serde_json::from_str(&site.bare(&["logs", "--format", "json"]).args(arguments).exits(0).stdout).unwrap()
+    serde_json::from_str(
+        &site
+            .bare(&["logs", "--format", "json"])
+            .args(arguments)
+            .exits(0)
+            .stdout,
+    )
+    .unwrap()
 }
 
 #[test]
@@ -14,26 +21,44 @@ fn durations_from_the_three_engines_own_logs_match_the_clock() {
     let site = Site::new();
     // Small pages past the cache, with forced writes, make the passes last some seconds.
     let matrix = format!(
-        "engines: {VERSIONS:?}\ndatabases: {{ generate: 64MB, page_size: 4096 }}\noperations: [validate, sweep]\nconfig: {{ FileSystemCacheThreshold: 0 }}"
+        "engines: {VERSIONS:?}\ndatabases: {{ generate: 64MB, page_size: 4096 }}\noperations: \
+         [validate, sweep]\nconfig: {{ FileSystemCacheThreshold: 0 }}"
     );
     site.lab(&matrix, "lab").exits(0);
     for run in site.results("lab").runs() {
         let log = format!("lab/runs/{}/firebird.log", run["id"].as_str().unwrap());
         let found = logs(&site, &[&log]);
-        let [night] = &found["nights"].as_array().unwrap()[..] else { panic!("{found}") };
+        let [night] = &found["nights"].as_array().unwrap()[..] else {
+            panic!("{found}")
+        };
         assert!(
-            night["passes"] == 1 && night["job"] == if run["operation"] == "sweep" { "sweep" } else { "validation" },
+            night["passes"] == 1
+                && night["job"]
+                    == if run["operation"] == "sweep" {
+                        "sweep"
+                    } else {
+                        "validation"
+                    },
             "{found}"
         );
-        // The log has whole seconds, and leaves out the engine's start and its last writes, which can take any time.
-        assert!(number(night, "mean_seconds") < number(run, "seconds") + 1.0, "{night}\n{run}");
+        // The log has whole seconds, and leaves out the engine's start and its last writes, which
+        // can take any time.
+        assert!(
+            number(night, "mean_seconds") < number(run, "seconds") + 1.0,
+            "{night}\n{run}"
+        );
         let text = site.read(&log);
-        let stamps = text.lines().filter_map(|line| line.split_once('\t').filter(|(host, _)| !host.is_empty()));
-        let times: Vec<_> =
-            stamps.map(|(_, time)| DateTime::strptime("%a %b %e %T %Y", time.trim()).unwrap()).collect();
+        let stamps = text
+            .lines()
+            .filter_map(|line| line.split_once('\t').filter(|(host, _)| !host.is_empty()));
+        let times: Vec<_> = stamps
+            .map(|(_, time)| DateTime::strptime("%a %b %e %T %Y", time.trim()).unwrap())
+            .collect();
         assert_eq!(
             number(night, "mean_seconds"),
-            times[times.len() - 1].duration_since(times[0]).as_secs_f64(),
+            times[times.len() - 1]
+                .duration_since(times[0])
+                .as_secs_f64(),
             "{text}"
         );
     }
@@ -45,7 +70,8 @@ fn validation(host: &str, at: &str, database: &str, what: &str) -> String {
 
 fn sweep(at: &str, what: &str) -> String {
     format!(
-        "\nlinux1\tThu {at} 2026\n\tSweep is {what}\n\tDatabase \"/db/Größe.fdb\" \n\tOIT 1, OAT 2, OST 2, Next 3\n\n"
+        "\nlinux1\tThu {at} 2026\n\tSweep is {what}\n\tDatabase \"/db/Größe.fdb\" \n\tOIT 1, OAT \
+         2, OST 2, Next 3\n\n"
     )
 }
 
@@ -59,7 +85,9 @@ fn the_production_table_from_untidy_logs() {
         validation("APP45", "Sep  1 00:00:05", m, DONE),
         validation("APP45 (Server)", "Sep  1 23:59:00", m, "started"),
         validation("APP45", "Sep  1 23:59:30", other, "started"),
-        "\r\nAPP45\tThu Sep 02 00:00:01 2026\r\n\tINET/inet_error: read errno = 10054\r\n\r\ntorn li\r\n".into(),
+        "\r\nAPP45\tThu Sep 02 00:00:01 2026\r\n\tINET/inet_error: read errno = 10054\r\n\r\n\
+         torn li\r\n"
+            .into(),
         validation("APP45 (Server)", "Sep 02 00:01:10", m, DONE),
         validation("APP45", "Sep  2 00:02:00", other, "aborted"),
         // Killed, and never ended.
@@ -75,15 +103,37 @@ fn the_production_table_from_untidy_logs() {
         validation("App45", "Sep 11 01:19:27", "d:\\db\\м.fdb", DONE),
         validation("APP45", "Sep 12 01:00:00", m, "started"),
     ];
-    site.write("app45.log", encoding_rs::WINDOWS_1251.encode(&windows.concat()).0);
-    let linux = [sweep("Mar 29 01:59:00", "started by SYSDBA"), sweep("Mar 29 03:01:00", "finished")].concat();
+    site.write(
+        "app45.log",
+        encoding_rs::WINDOWS_1251.encode(&windows.concat()).0,
+    );
+    let linux = [
+        sweep("Mar 29 01:59:00", "started by SYSDBA"),
+        sweep("Mar 29 03:01:00", "finished"),
+    ]
+    .concat();
     site.write(
         "linux.log",
-        [0xfeff].into_iter().chain(linux.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        [0xfeff]
+            .into_iter()
+            .chain(linux.encode_utf16())
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     );
 
-    let arguments = ["app45.log", "linux.log", "./app45.log", "--encoding", "1251", "--zone", "CET"];
-    let table = site.bare(&["logs", "--split", "2026-09-10"]).args(arguments).exits(0);
+    let arguments = [
+        "app45.log",
+        "linux.log",
+        "./app45.log",
+        "--encoding",
+        "1251",
+        "--zone",
+        "CET",
+    ];
+    let table = site
+        .bare(&["logs", "--split", "2026-09-10"])
+        .args(arguments)
+        .exits(0);
     table.prints(&[
         "APP45 D:\\DB\\М.FDB validation 2 + 1 135 s 1,167 s 8.6",
         "linux1 /db/Größe.fdb sweep 1 + 0 120 s n/a n/a",
@@ -97,11 +147,28 @@ fn the_production_table_from_untidy_logs() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|night| (night["night"].as_str().unwrap(), number(night, "mean_seconds")))
+        .map(|night| {
+            (
+                night["night"].as_str().unwrap(),
+                number(night, "mean_seconds"),
+            )
+        })
         .collect();
-    assert_eq!(nights, [("2026-09-01", 130.0), ("2026-09-03", 140.0), ("2026-09-10", 1167.0), ("2026-03-28", 120.0)]);
+    assert_eq!(
+        nights,
+        [
+            ("2026-09-01", 130.0),
+            ("2026-09-03", 140.0),
+            ("2026-09-10", 1167.0),
+            ("2026-03-28", 120.0)
+        ]
+    );
 
     site.write("notes.txt", "hello");
-    site.bare(&["logs", "notes.txt"]).exits(2).says(&["is not a firebird.log"]);
-    site.bare(&["logs", "app45.log", "--split", "10/09/2026"]).exits(2).says(&["write it as 2026-09-10"]);
+    site.bare(&["logs", "notes.txt"])
+        .exits(2)
+        .says(&["is not a firebird.log"]);
+    site.bare(&["logs", "app45.log", "--split", "10/09/2026"])
+        .exits(2)
+        .says(&["write it as 2026-09-10"]);
 }

@@ -8,7 +8,8 @@ use crate::engines::ROWS;
 use crate::processes::stuck_lab;
 use crate::support::{Finish, Site};
 
-pub const SMALL_LAB: &str = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: validate";
+pub const SMALL_LAB: &str =
+    "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: validate";
 
 #[test]
 fn a_file_managers_litter_does_not_make_the_work_folder_a_strangers() {
@@ -19,7 +20,9 @@ fn a_file_managers_litter_does_not_make_the_work_folder_a_strangers() {
     site.bare(&["clean"]).exits(0);
     site.lab(SMALL_LAB, "second").exits(0);
     site.write("other/fblab-data/Thumbs.db", "");
-    site.lab(SMALL_LAB, "third").args(["--work", "other"]).exits(0);
+    site.lab(SMALL_LAB, "third")
+        .args(["--work", "other"])
+        .exits(0);
 }
 
 #[test]
@@ -28,13 +31,22 @@ fn a_running_lab_keeps_its_folder_from_a_second_lab_and_from_clean() {
     let dated = "reports/20200101-000000-nightly";
     let (mut lab, _) = stuck_lab(&site, "", dated);
     let journal = site.read(&format!("{dated}/journal.jsonl"));
-    site.lab(SMALL_LAB, dated).args(["--work", "other"]).exits(2).says(&["which is running now"]);
-    site.bare(&["run", "--resume", dated, "--work", "other"]).exits(2).says(&["which is running now"]);
-    site.bare(&["clean", "--keep", "0", "--work", "other"]).exits(0).says(&["is running, and stays"]);
+    site.lab(SMALL_LAB, dated)
+        .args(["--work", "other"])
+        .exits(2)
+        .says(&["which is running now"]);
+    site.bare(&["run", "--resume", dated, "--work", "other"])
+        .exits(2)
+        .says(&["which is running now"]);
+    site.bare(&["clean", "--keep", "0", "--work", "other"])
+        .exits(0)
+        .says(&["is running, and stays"]);
     assert_eq!(site.read(&format!("{dated}/journal.jsonl")), journal);
     lab.kill().unwrap();
     lab.wait().unwrap();
-    site.bare(&["clean", "--keep", "0", "--work", "other"]).exits(0).prints(&["Removed the lab"]);
+    site.bare(&["clean", "--keep", "0", "--work", "other"])
+        .exits(0)
+        .prints(&["Removed the lab"]);
 }
 
 /// fblab with 1.5 GB of address space and, as on Windows, a main thread with 1 MB of stack.
@@ -46,9 +58,16 @@ fn limited(site: &Site, arguments: &[&str]) -> Command {
     }
     let mut command = Command::new("sh");
     command
-        .args(["-c", "ulimit -v 1500000 && ulimit -s 1024 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_fblab")])
+        .args([
+            "-c",
+            "ulimit -v 1500000 && ulimit -s 1024 && exec \"$@\"",
+            "sh",
+            env!("CARGO_BIN_EXE_fblab"),
+        ])
         .args(arguments);
-    command.current_dir(site.path("")).env("FBLAB_FETCH", "wheel");
+    command
+        .current_dir(site.path(""))
+        .env("FBLAB_FETCH", "wheel");
     command
 }
 
@@ -56,18 +75,32 @@ fn limited(site: &Site, arguments: &[&str]) -> Command {
 fn a_wrong_or_huge_file_is_refused_without_being_read() {
     let site = Site::new();
     let huge = |name: &str, start: &[u8]| {
-        fs::File::options().write(true).open(site.write(name, start)).unwrap().set_len(3 << 30).unwrap();
+        fs::File::options()
+            .write(true)
+            .open(site.write(name, start))
+            .unwrap()
+            .set_len(3 << 30)
+            .unwrap();
     };
     let database = fs::read(site.firebird("5.0.4").create("a.fdb", "")).unwrap();
     huge("orders.fdb", &database);
     huge("a/results.json", &[b"{", &[b' '; 600][..]].concat());
     huge("b/journal.jsonl", b"{\"lab\":");
     huge("c/journal.jsonl", &database);
-    site.write("script.yaml", "engines: 5.0.4\ndatabases: { generate: { sql: orders.fdb } }");
-    site.write("config.yaml", "engines: 5.0.4\ndatabases: a.fdb\nconfig_file: orders.fdb");
+    site.write(
+        "script.yaml",
+        "engines: 5.0.4\ndatabases: { generate: { sql: orders.fdb } }",
+    );
+    site.write(
+        "config.yaml",
+        "engines: 5.0.4\ndatabases: a.fdb\nconfig_file: orders.fdb",
+    );
     site.write("kit.yaml", "engines: { kit: orders.fdb }\ndatabases: a.fdb");
     for (arguments, cause) in [
-        (&["bundle", "orders.fdb"][..], "does not hold a lab's results"),
+        (
+            &["bundle", "orders.fdb"][..],
+            "does not hold a lab's results",
+        ),
         (&["report", "orders.fdb"], "does not hold a lab's results"),
         (&["report", "a"], "larger than 256 MB"),
         (&["diff", "b", "b"], "larger than 256 MB"),
@@ -87,7 +120,10 @@ fn a_wrong_or_huge_file_is_refused_without_being_read() {
 fn a_script_of_a_million_statements_is_never_in_memory_as_statements() {
     let site = Site::new();
     site.write("many.sql", "commit;".repeat(1_000_000));
-    site.write("m.yaml", "engines: 5.0.4\ndatabases: { generate: { sql: many.sql } }");
+    site.write(
+        "m.yaml",
+        "engines: 5.0.4\ndatabases: { generate: { sql: many.sql } }",
+    );
     let mut command = limited(&site, &["run", "m.yaml", "--dry-run"]);
     command.exits(0).prints(&["generated by many.sql"]);
     site.write("many.sql", "commit;".repeat(10_000_000));
@@ -97,7 +133,9 @@ fn a_script_of_a_million_statements_is_never_in_memory_as_statements() {
 #[test]
 fn a_change_in_the_middle_of_a_large_source_is_noticed_though_its_size_and_time_are_kept() {
     let site = Site::new();
-    let source = site.firebird("5.0.4").create("a.fdb", &ROWS.replace("5000", "20000"));
+    let source = site
+        .firebird("5.0.4")
+        .create("a.fdb", &ROWS.replace("5000", "20000"));
     // On Windows, fblab refuses a source that any program holds open.
     let open = || fs::File::options().write(true).open(&source).unwrap();
     open().set_len(256 << 20).unwrap();
@@ -107,12 +145,20 @@ fn a_change_in_the_middle_of_a_large_source_is_noticed_though_its_size_and_time_
 
     // The samples of this file are 4 MB apart, and this page lies between two of them.
     let start = fs::read(&source).unwrap();
-    let page = start.windows(9).position(|bytes| bytes == b"row 12345").unwrap() / 8192 * 8192;
+    let page = start
+        .windows(9)
+        .position(|bytes| bytes == b"row 12345")
+        .unwrap()
+        / 8192
+        * 8192;
     let mut file = open();
     file.seek(SeekFrom::Start(page as u64)).unwrap();
     file.write_all(&[0; 8192]).unwrap();
     file.set_modified(modified).unwrap();
     drop(file);
-    site.lab(matrix, "damaged").exits(3).says(&["The source of `a` has changed"]).prints(&["corruption"]);
+    site.lab(matrix, "damaged")
+        .exits(3)
+        .says(&["The source of `a` has changed"])
+        .prints(&["corruption"]);
     assert_eq!(crate::engines::copies(&site).len(), 1);
 }

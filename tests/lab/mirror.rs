@@ -26,7 +26,10 @@ struct Mirror {
 impl Mirror {
     fn serve(body: Vec<u8>, answers: &'static [Answer]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mirror = Self { address: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let mirror = Self {
+            address: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let requests = mirror.requests.clone();
         std::thread::spawn(move || {
             for answer in answers {
@@ -47,7 +50,8 @@ impl Mirror {
                 };
                 write!(
                     stream,
-                    "HTTP/1.1 {status} X\r\nETag: \"tag\"\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
+                    "HTTP/1.1 {status} X\r\nETag: \"tag\"\r\nContent-Length: {length}\r\n\
+                     Connection: close\r\n\r\n"
                 )
                 .unwrap();
                 stream.write_all(&body[..sent]).unwrap();
@@ -61,7 +65,9 @@ impl Mirror {
         for name in ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
             command.env_remove(name).env_remove(name.to_lowercase());
         }
-        command.env("FBLAB_FETCH", "official").env("FBLAB_MIRROR", format!("{}/base/", self.address));
+        command
+            .env("FBLAB_FETCH", "official")
+            .env("FBLAB_MIRROR", format!("{}/base/", self.address));
         command
     }
 
@@ -71,8 +77,11 @@ impl Mirror {
 }
 
 fn read_request(stream: &TcpStream, requests: &Mutex<Vec<String>>) -> String {
-    let lines: Vec<String> =
-        BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let lines: Vec<String> = BufReader::new(stream)
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| !line.is_empty())
+        .collect();
     requests.lock().unwrap().push(lines[0].clone());
     lines.join("\n")
 }
@@ -83,7 +92,8 @@ fn pinned(site: &Site) -> (Vec<u8>, String) {
     site.write(
         "m.yaml",
         format!(
-            "engines: {{ version: 5.0, sha256: {} }}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1",
+            "engines: {{ version: 5.0, sha256: {} }}\ndatabases: {{ generate: 16MB }}\n\
+             operations: validate\nrounds: 1",
             sha256(&kit)
         ),
     );
@@ -94,16 +104,30 @@ fn pinned(site: &Site) -> (Vec<u8>, String) {
 fn a_download_is_retried_recorded_and_not_repeated() {
     let site = Site::new();
     let (archive, hash) = pinned(&site);
-    let mirror = Mirror::serve(archive, &[Answer::Status(503), Answer::CutShort, Answer::Whole]);
+    let mirror = Mirror::serve(
+        archive,
+        &[Answer::Status(503), Answer::CutShort, Answer::Whole],
+    );
     mirror
         .fblab(&site, &["run", "m.yaml", "--out", "lab"])
         .exits(0)
         .says(&["Downloading Firebird-5.0.4.1812", "trying again"]);
     assert_eq!(mirror.requests().len(), 3);
-    assert!(mirror.requests()[0].starts_with("GET /base/v5.0.4/Firebird-5.0.4.1812-0-"), "{:?}", mirror.requests());
-    assert_eq!(site.results("lab").column("engines", "kit_sha256"), [hash.as_str()]);
+    assert!(
+        mirror.requests()[0].starts_with("GET /base/v5.0.4/Firebird-5.0.4.1812-0-"),
+        "{:?}",
+        mirror.requests()
+    );
+    assert_eq!(
+        site.results("lab").column("engines", "kit_sha256"),
+        [hash.as_str()]
+    );
     assert_eq!(site.results("lab").column("engines", "via"), [WAYS[0]]);
-    mirror.fblab(&site, &["kits", "fetch", "m.yaml"]).exits(0).prints(&[&hash]).never_says("Downloading");
+    mirror
+        .fblab(&site, &["kits", "fetch", "m.yaml"])
+        .exits(0)
+        .prints(&[&hash])
+        .never_says("Downloading");
 }
 
 #[test]
@@ -111,9 +135,16 @@ fn a_download_goes_through_the_proxy() {
     let site = Site::new();
     let proxy = Mirror::serve(pinned(&site).0, &[Answer::Whole]);
     let silent = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
-    silent.fblab(&site, &["kits", "fetch", "m.yaml"]).env("HTTPS_PROXY", &proxy.address).exits(0);
+    silent
+        .fblab(&site, &["kits", "fetch", "m.yaml"])
+        .env("HTTPS_PROXY", &proxy.address)
+        .exits(0);
     assert!(silent.requests().is_empty());
-    assert!(proxy.requests()[0].contains(silent.address.trim_start_matches("http://")), "{:?}", proxy.requests());
+    assert!(
+        proxy.requests()[0].contains(silent.address.trim_start_matches("http://")),
+        "{:?}",
+        proxy.requests()
+    );
 }
 
 #[test]
@@ -121,12 +152,23 @@ fn a_wrong_hash_a_wrong_build_or_a_missing_file_leaves_no_kit() {
     let site = Site::new();
     let other = std::fs::read(kit_in(&site.tool_kits(), "4.0.7")).unwrap();
     let mirror = Mirror::serve(other, &[Answer::Whole, Answer::Whole, Answer::Status(404)]);
-    let fetch = |release| mirror.fblab(&site, &["kits", "fetch", release, "--platform", "linux-x64"]).exits(2);
+    let fetch = |release| {
+        mirror
+            .fblab(
+                &site,
+                &["kits", "fetch", release, "--platform", "linux-x64"],
+            )
+            .exits(2)
+    };
     fetch("5.0.4").says(&["not ab6a15a0258f", "discarded"]);
     // 3.0.8 has no published hash, so only its content gives it away.
     fetch("3.0.8").says(&["3.0.8"]).never_says("discarded");
     fetch("3.0.9").says(&["404"]).never_says("trying again");
-    assert!(!files_below(&site.path("kits")).iter().any(|file| file.to_string_lossy().contains("Firebird-")));
+    assert!(
+        !files_below(&site.path("kits"))
+            .iter()
+            .any(|file| file.to_string_lossy().contains("Firebird-"))
+    );
 }
 
 #[test]
@@ -135,7 +177,10 @@ fn the_next_channel_is_tried_when_one_fails() {
     let mirror = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
     let mut fetch = mirror.fblab(&site, &["kits", "fetch", "3.0"]);
     site.offer_wheel(&mut fetch, "windows-x64");
-    fetch.env("FBLAB_FETCH", "official,wheel").exits(0).prints(&["firebird_embedded-3.0.14"]);
+    fetch
+        .env("FBLAB_FETCH", "official,wheel")
+        .exits(0)
+        .prints(&["firebird_embedded-3.0.14"]);
     assert_eq!(mirror.requests().len(), 1);
 }
 
@@ -143,20 +188,42 @@ fn the_next_channel_is_tried_when_one_fails() {
 fn a_url_is_fetched_again_only_if_it_has_changed_and_a_stale_kit_is_named_in_the_report() {
     let site = Site::new();
     let archive = std::fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap();
-    let mirror = Mirror::serve(archive, &[Answer::Whole, Answer::Unchanged, Answer::Whole, Answer::Status(404)]);
+    let mirror = Mirror::serve(
+        archive,
+        &[
+            Answer::Whole,
+            Answer::Unchanged,
+            Answer::Whole,
+            Answer::Status(404),
+        ],
+    );
     let url = mirror.address.replace("://", "://me:secret@") + "/latest.zip";
     site.write(
         "m.yaml",
-        format!("engines: {{ kit: '{url}' }}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1"),
+        format!(
+            "engines: {{ kit: '{url}' }}\ndatabases: {{ generate: 16MB }}\noperations: validate\n\
+             rounds: 1"
+        ),
     );
-    mirror.fblab(&site, &["run", "m.yaml", "--dry-run"]).exits(2).says(&["not downloaded yet"]);
+    mirror
+        .fblab(&site, &["run", "m.yaml", "--dry-run"])
+        .exits(2)
+        .says(&["not downloaded yet"]);
     let fetch = || mirror.fblab(&site, &["kits", "fetch", "m.yaml"]).exits(0);
     fetch().says(&["Downloading latest.zip"]);
     fetch().never_says("Downloading");
     fetch().says(&["Downloading latest.zip"]);
-    mirror.fblab(&site, &["run", "m.yaml", "--out", "lab"]).exits(0).prints(&["latest.zip may be out of date", "404"]);
-    assert_eq!(site.results("lab").column("engines", "name"), ["latest.zip"]);
+    mirror
+        .fblab(&site, &["run", "m.yaml", "--out", "lab"])
+        .exits(0)
+        .prints(&["latest.zip may be out of date", "404"]);
+    assert_eq!(
+        site.results("lab").column("engines", "name"),
+        ["latest.zip"]
+    );
     assert!(
-        files_below(&site.path("lab")).iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("secret"))
+        files_below(&site.path("lab"))
+            .iter()
+            .all(|file| !std::fs::read_to_string(file).unwrap().contains("secret"))
     );
 }

@@ -19,9 +19,26 @@ pub fn hostile_lab() -> Site {
 fn names_stay_text_in_markdown_csv_and_html() {
     let site = hostile_lab();
     let markdown = site.read("lab/report.md");
-    assert!(!["<img", "[a](", "http://", " @c"].iter().any(|markup| markdown.contains(markup)), "{markdown}");
-    let mut rows = markdown.lines().filter(|line| line.starts_with("| R")).take(2);
-    assert!(rows.all(|row| row.replace("\\|", "").matches('|').count() == 8), "{markdown}");
-    assert_holds(&site.bare(&["report", "lab", "--format", "csv"]).exits(0).stdout, &[&format!(",'{HOSTILE},")]);
+    assert!(
+        !["<img", "[a](", "http://", " @c"]
+            .iter()
+            .any(|markup| markdown.contains(markup)),
+        "{markdown}"
+    );
+    let mut rows = markdown
+        .lines()
+        .filter(|line| line.starts_with("| R"))
+        .take(2);
+    assert!(
+        rows.all(|row| row.replace("\\|", "").matches('|').count() == 8),
+        "{markdown}"
+    );
+    assert_holds(
+        &site
+            .bare(&["report", "lab", "--format", "csv"])
+            .exits(0)
+            .stdout,
+        &[&format!(",'{HOSTILE},")],
+    );
     assert!(!site.read("lab/report.html").contains("<img"));
 }

@@ -1,4 +1,5 @@
-//! Other programs and pauses beside a lab of two copies of one kit. The flags rest on counters, not on times.
+//! Other programs and pauses beside a lab of two copies of one kit. The flags rest on counters, not
+//! on times.
 
 use std::fs;
 use std::os::unix::fs::FileExt;
@@ -13,11 +14,18 @@ use crate::engines::{MB, ROWS};
 use crate::processes::{engines, signal, wait_for};
 use crate::support::{Finish, Outcome, Results, Site, number};
 
-const TWINS: &str =
-    "engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\ndatabases: { generate: 32MB }\n";
+const TWINS: &str = "engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\ndatabases: { generate: \
+     32MB }\n";
 
-/// Runs the lab while `threads` repeat `work`, but only as long as the engine in a folder that starts with `root` runs.
-fn beside(site: &Site, lab: &mut Command, root: &str, threads: usize, work: impl Fn() + Sync) -> Outcome {
+/// Runs the lab while `threads` repeat `work`, but only as long as the engine in a folder that
+/// starts with `root` runs.
+fn beside(
+    site: &Site,
+    lab: &mut Command,
+    root: &str,
+    threads: usize,
+    work: impl Fn() + Sync,
+) -> Outcome {
     let is_working = AtomicBool::new(false);
     let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
@@ -30,7 +38,11 @@ fn beside(site: &Site, lab: &mut Command, root: &str, threads: usize, work: impl
         for _ in 0..threads {
             scope.spawn(|| {
                 while !is_done.load(SeqCst) {
-                    if is_working.load(SeqCst) { work() } else { std::thread::sleep(Duration::from_millis(5)) }
+                    if is_working.load(SeqCst) {
+                        work()
+                    } else {
+                        std::thread::sleep(Duration::from_millis(5))
+                    }
                 }
             });
         }
@@ -45,12 +57,19 @@ fn more_threads_than_cores() -> usize {
 }
 
 fn is_disturbed(run: &Value) -> bool {
-    run["flags"].as_array().unwrap().contains(&"disturbed".into())
+    run["flags"]
+        .as_array()
+        .unwrap()
+        .contains(&"disturbed".into())
 }
 
 #[track_caller]
 fn assert_every_run_is_disturbed(results: &Results, engine: &str) {
-    for run in results.list("runs").iter().filter(|run| run["engine"] == engine) {
+    for run in results
+        .list("runs")
+        .iter()
+        .filter(|run| run["engine"] == engine)
+    {
         assert!(is_disturbed(run), "{run}");
     }
     assert_eq!(results.column("runs", "repeat"), [0, 0, 1, 1, 2, 2]);
@@ -64,22 +83,43 @@ fn a_cpu_load_beside_either_side_is_flagged_and_beside_both_is_named() {
     site.lab(&matrix, "quiet").exits(0);
     for (root, engine) in [("roots/e1", "A"), ("roots/e2", "B")] {
         let mut lab = site.lab(&matrix, engine);
-        let outcome =
-            beside(&site, lab.arg("--fail-on=slower,faster"), root, more_threads_than_cores(), std::hint::spin_loop);
+        let outcome = beside(
+            &site,
+            lab.arg("--fail-on=slower,faster"),
+            root,
+            more_threads_than_cores(),
+            std::hint::spin_loop,
+        );
         outcome.prints(&["disturbed, because other programs kept", "s of CPU time"]);
         assert_eq!(outcome.code, Some(4));
         assert_every_run_is_disturbed(&site.results(engine), engine);
     }
 
-    let outcome = beside(&site, &mut site.lab(&matrix, "steady"), "", more_threads_than_cores(), std::hint::spin_loop);
-    assert_eq!(outcome.stdout.matches("steady load").count(), 1, "{}", outcome.stdout);
+    let outcome = beside(
+        &site,
+        &mut site.lab(&matrix, "steady"),
+        "",
+        more_threads_than_cores(),
+        std::hint::spin_loop,
+    );
+    assert_eq!(
+        outcome.stdout.matches("steady load").count(),
+        1,
+        "{}",
+        outcome.stdout
+    );
     let results = site.results("steady");
     assert_eq!(results.list("comparisons")[0]["rounds"], 1);
     for run in results.runs() {
         let others = number(&run["others"], "cpu_seconds");
-        assert!(others > 0.0 && others < number(&run["machine"], "cpu_seconds"), "{run}");
+        assert!(
+            others > 0.0 && others < number(&run["machine"], "cpu_seconds"),
+            "{run}"
+        );
     }
-    let diff = site.bare(&["diff", "quiet", "steady", "--fail-on", "slower"]).exits(4);
+    let diff = site
+        .bare(&["diff", "quiet", "steady", "--fail-on", "slower"])
+        .exits(4);
     diff.prints(&["cores busy in the second lab"]);
 }
 
@@ -100,7 +140,10 @@ fn a_neighbours_writes_or_reads_beside_one_side_are_flagged_with_their_amount() 
         rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
         fs::read(&neighbour).unwrap();
     };
-    for (field, work) in [("write_bytes", &write as &(dyn Fn() + Sync)), ("read_bytes", &read)] {
+    for (field, work) in [
+        ("write_bytes", &write as &(dyn Fn() + Sync)),
+        ("read_bytes", &read),
+    ] {
         beside(&site, &mut site.lab(&matrix, field), "roots/e2", 1, work)
             .prints(&["disturbed, because other", "Left out of a ratio"]);
         let results = site.results(field);
@@ -115,10 +158,17 @@ fn a_pause_of_fblab_is_flagged_and_repeated_and_is_no_timeout() {
     site.write("rows.sql", ROWS);
     site.write(
         "count.sql",
-        "set term ^;\nexecute block as declare i bigint = 0; begin while (i < 2000000) do i = i + 1; end^",
+        "set term ^;\nexecute block as declare i bigint = 0; begin while (i < 2000000) do i = i \
+         + 1; end^",
     );
-    let matrix = "engines: [4.0.7, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: { sql: count.sql }\ntimeout: 7s";
-    let lab = site.lab(matrix, "lab").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let matrix = "engines: [4.0.7, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: { sql: \
+         count.sql }\ntimeout: 7s";
+    let lab = site
+        .lab(matrix, "lab")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     wait_for(|| engines(&site, "output/copy.fdb").pop());
     signal(lab.id(), Signal::STOP);
     std::thread::sleep(Duration::from_secs(8));
@@ -134,18 +184,42 @@ fn a_pause_of_fblab_is_flagged_and_repeated_and_is_no_timeout() {
 #[test]
 fn resume_repeats_the_round_that_the_gap_split_and_keeps_every_warning() {
     let site = Site::new();
-    site.write("m.yaml", format!("{TWINS}operations: validate\nrounds: 1").replace("32MB", "16MB"));
+    site.write(
+        "m.yaml",
+        format!("{TWINS}operations: validate\nrounds: 1").replace("32MB", "16MB"),
+    );
     site.fblab(&["run", "m.yaml", "--out", "lab"]).exits(0);
-    let journal = site.read("lab/journal.jsonl").replacen("\"notes\":[", "\"earlier\":[", 1);
-    let journal = journal.replacen("\"earlier\":[", "\"notes\":[\"Battery: of the first day.\"],\"earlier\":[", 1);
+    let journal = site
+        .read("lab/journal.jsonl")
+        .replacen("\"notes\":[", "\"earlier\":[", 1);
+    let journal = journal.replacen(
+        "\"earlier\":[",
+        "\"notes\":[\"Battery: of the first day.\"],\"earlier\":[",
+        1,
+    );
     let first_run = journal.find("{\"run\"").unwrap();
-    site.write("lab/journal.jsonl", &journal[..=first_run + journal[first_run..].find('\n').unwrap()]);
+    site.write(
+        "lab/journal.jsonl",
+        &journal[..=first_run + journal[first_run..].find('\n').unwrap()],
+    );
 
     let mut resume = site.fblab(&["run", "--resume", "lab"]);
-    let outcome = beside(&site, &mut resume, "", more_threads_than_cores(), std::hint::spin_loop);
-    outcome.prints(&["Battery: of the first day.", "CPU load: the CPU is", "R1: interrupted"]);
+    let outcome = beside(
+        &site,
+        &mut resume,
+        "",
+        more_threads_than_cores(),
+        std::hint::spin_loop,
+    );
+    outcome.prints(&[
+        "Battery: of the first day.",
+        "CPU load: the CPU is",
+        "R1: interrupted",
+    ]);
     let results = site.results("lab");
     assert_eq!(results.column("runs", "engine")[..3], ["A", "A", "B"]);
     assert_eq!(results.column("runs", "repeat")[..3], [0, 1, 1]);
-    assert!(results.0["finished"].is_string() && results.list("comparisons")[0]["excluded"][0] == "R1");
+    assert!(
+        results.0["finished"].is_string() && results.list("comparisons")[0]["excluded"][0] == "R1"
+    );
 }

@@ -15,36 +15,92 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     // Warm, because the step is then several times the noise of any machine.
     let matrix = |config: &str| {
         format!(
-            "engines: [5.0.4, {{ name: other, version: 5.0.4, config: {{ {config} }} }}]\ndatabases: {{ generate: 48MB }}\n\
-             operations: validate\ncache: warm"
+            "engines: [5.0.4, {{ name: other, version: 5.0.4, config: {{ {config} }} }}]\n\
+             databases: {{ generate: 48MB }}\noperations: validate\ncache: warm"
         )
     };
     for night in 1..=16 {
-        site.write("m.yaml", matrix(if night > 8 { "FileSystemCacheThreshold: 0" } else { "" }));
+        site.write(
+            "m.yaml",
+            matrix(if night > 8 {
+                "FileSystemCacheThreshold: 0"
+            } else {
+                ""
+            }),
+        );
         // Beside the step, one stalled run in two could put its night on the other side.
-        let rounds = if [8, 9].contains(&night) { "--rounds=12" } else { "--rounds=2" };
-        let outcome = site.fblab(&["run", "m.yaml", rounds, "--out", &format!("reports/night-{night}")]).exits(0);
+        let rounds = if [8, 9].contains(&night) {
+            "--rounds=12"
+        } else {
+            "--rounds=2"
+        };
+        let outcome = site
+            .fblab(&[
+                "run",
+                "m.yaml",
+                rounds,
+                "--out",
+                &format!("reports/night-{night}"),
+            ])
+            .exits(0);
         assert_eq!(outcome.stderr.contains("Restoring"), night == 1);
         if night == 8 {
-            site.bare(&["history", "--fail-on", "slower"]).exits(4).says(&["too few nights"]);
+            site.bare(&["history", "--fail-on", "slower"])
+                .exits(4)
+                .says(&["too few nights"]);
         }
     }
-    let history: Value = serde_json::from_str(&site.bare(&["history", "--format", "json"]).exits(0).stdout).unwrap();
+    let history: Value =
+        serde_json::from_str(&site.bare(&["history", "--format", "json"]).exits(0).stdout).unwrap();
     let shifts = history["series"][0]["change_points"].as_array().unwrap();
-    let shift = shifts.iter().find(|shift| shift["lab"] == "night-9").unwrap_or_else(|| panic!("{history:#}"));
-    assert_eq!((&shift["direction"], &shift["new_findings"][0]), (&json!("slower"), &json!("file-cache-bypassed")));
+    let shift = shifts
+        .iter()
+        .find(|shift| shift["lab"] == "night-9")
+        .unwrap_or_else(|| panic!("{history:#}"));
+    assert_eq!(
+        (&shift["direction"], &shift["new_findings"][0]),
+        (&json!("slower"), &json!("file-cache-bypassed"))
+    );
 
-    let told = ["the ratio went from", "V5.0.4.1812 on both sides", "FileSystemCacheThreshold from not set to 0"];
-    let table = site.bare(&["history", "--recent", "8", "--fail-on", "file-cache-bypassed"]).exits(1);
-    assert!(table.prints(&told).stdout.lines().all(|line| line.chars().count() <= 100));
+    let told = [
+        "the ratio went from",
+        "V5.0.4.1812 on both sides",
+        "FileSystemCacheThreshold from not set to 0",
+    ];
+    let table = site
+        .bare(&[
+            "history",
+            "--recent",
+            "8",
+            "--fail-on",
+            "file-cache-bypassed",
+        ])
+        .exits(1);
+    assert!(
+        table
+            .prints(&told)
+            .stdout
+            .lines()
+            .all(|line| line.chars().count() <= 100)
+    );
     let page = site.read("reports/history.html");
     assert_holds(&page, &told);
-    assert_holds(&page, &[r#"<g class="slower">"#, r#"class="mark e1""#, "baseline's own time"]);
+    assert_holds(
+        &page,
+        &[
+            r#"<g class="slower">"#,
+            r#"class="mark e1""#,
+            "baseline's own time",
+        ],
+    );
     assert_eq!(shift["recent"], false);
 
     site.write("reports/history.html", "mine");
     site.write("reports/torn/journal.jsonl", "{\"run\":{}}\n{}\n");
-    site.bare(&["history"]).exits(0).says(&["fblab did not write it"]).prints(&["torn is left out", "From 16 labs"]);
+    site.bare(&["history"])
+        .exits(0)
+        .says(&["fblab did not write it"])
+        .prints(&["torn is left out", "From 16 labs"]);
     assert_eq!(site.read("reports/history.html"), "mine");
 }
 
@@ -55,13 +111,26 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
     three.create("a.fdb", ROWS);
     three.back_up("a.fdb", "a.fbk");
     let arrive = |version: &str, name: &str, hours_ago: u64| {
-        let file = site.write(&format!("snap [x]/{name}"), fs::read(kit_in(&site.wheels(), version)).unwrap());
+        let file = site.write(
+            &format!("snap [x]/{name}"),
+            fs::read(kit_in(&site.wheels(), version)).unwrap(),
+        );
         let time = SystemTime::now() - Duration::from_secs(3600 * hours_ago);
-        fs::File::options().write(true).open(file).unwrap().set_modified(time).unwrap();
+        fs::File::options()
+            .write(true)
+            .open(file)
+            .unwrap()
+            .set_modified(time)
+            .unwrap();
     };
-    site.write("m.yaml", "engines: { kit: 'snap [x]/build-*' }\ndatabases: a.fbk\noperations: validate\nrounds: 2");
+    site.write(
+        "m.yaml",
+        "engines: { kit: 'snap [x]/build-*' }\ndatabases: a.fbk\noperations: validate\nrounds: 2",
+    );
     let night = |out: &str| site.bare(&["run", "m.yaml", "--out", out]);
-    night("none").exits(2).says(&["no archive or folder matches"]);
+    night("none")
+        .exits(2)
+        .says(&["no archive or folder matches"]);
     arrive("4.0.7", "build-b.zip", 5);
     site.write("snap [x]/build-b.sha256", "newer, and no kit");
     night("first").exits(0).never_says("has changed");
@@ -69,11 +138,21 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
     // A lab that was interrupted goes on with the build that it began with.
     arrive("5.0.4", "build-a.zip", 1);
     let journal = site.read("first/journal.jsonl");
-    site.write("first/journal.jsonl", &journal[..journal.rfind("{\"run\"").unwrap()]);
-    site.bare(&["run", "--resume", "first"]).exits(0).never_says("Restoring");
+    site.write(
+        "first/journal.jsonl",
+        &journal[..journal.rfind("{\"run\"").unwrap()],
+    );
+    site.bare(&["run", "--resume", "first"])
+        .exits(0)
+        .never_says("Restoring");
 
-    night("second").exits(0).says(&["The kit of `build-*` has changed", "V5.0.4"]);
-    assert_eq!(site.results("second").column("engines", "kit"), ["build-a.zip"]);
+    night("second")
+        .exits(0)
+        .says(&["The kit of `build-*` has changed", "V5.0.4"]);
+    assert_eq!(
+        site.results("second").column("engines", "kit"),
+        ["build-a.zip"]
+    );
     assert_eq!(
         fs::read_dir(site.path("kits/.unpacked"))
             .unwrap()
@@ -83,7 +162,10 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
     );
     three.change("a.fdb", "insert into t values (-1, 'new'); commit;");
     three.back_up("a.fdb", "a.fbk");
-    night("third").exits(0).says(&["The source of `a` has changed"]).never_says("The kit of");
+    night("third")
+        .exits(0)
+        .says(&["The source of `a` has changed"])
+        .never_says("The kit of");
     assert_eq!(site.results("third").column("copies", "records"), [5001]);
     assert_eq!(copies(&site).len(), 1);
 }
@@ -91,7 +173,10 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
 #[test]
 fn a_snapshot_that_equals_another_engine_or_becomes_the_oldest_is_noticed_once() {
     let site = Site::new();
-    site.write("kits/4.0.7.whl", fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap());
+    site.write(
+        "kits/4.0.7.whl",
+        fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap(),
+    );
     // With 3.0.14 it makes the backup, so 4.0.7 has a second copy for as long as that lasts.
     for (other, version, is_noticed, kept) in [
         ("4.0.7, ", "4.0.7", false, 1),
@@ -101,11 +186,20 @@ fn a_snapshot_that_equals_another_engine_or_becomes_the_oldest_is_noticed_once()
         ("4.0.7, ", "4.0.7", true, 1),
     ] {
         let engines = format!("engines: [{other}{{ name: tonight, kit: 'build-*' }}]");
-        site.write("m.yaml", format!("{engines}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1"));
-        site.write("build-1.zip", fs::read(kit_in(&site.wheels(), version)).unwrap());
+        site.write(
+            "m.yaml",
+            format!("{engines}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1"),
+        );
+        site.write(
+            "build-1.zip",
+            fs::read(kit_in(&site.wheels(), version)).unwrap(),
+        );
         let said = site.bare(&["run", "m.yaml"]).exits(0).stderr;
         assert_eq!(
-            (said.contains("The kit of `tonight` has changed"), copies(&site).len()),
+            (
+                said.contains("The kit of `tonight` has changed"),
+                copies(&site).len()
+            ),
             (is_noticed, kept),
             "{said}"
         );
@@ -124,7 +218,17 @@ fn retention_can_leave_what_the_history_needs() {
         site.write(&format!("reports/{day}-000000-lab/journal.jsonl"), journal);
         site.write(&format!("reports/{day}-000000-lab/runs/R1/output.txt"), "");
     }
-    let thin = || site.bare(&["clean", "--older-than", "30d", "--keep", "1", "--keep-journals"]).exits(0);
+    let thin = || {
+        site.bare(&[
+            "clean",
+            "--older-than",
+            "30d",
+            "--keep",
+            "1",
+            "--keep-journals",
+        ])
+        .exits(0)
+    };
     thin().prints(&["Removed all but the journal of", "20200101"]);
     thin().says(&["Nothing to remove"]);
     assert!(

@@ -12,15 +12,22 @@ use crate::support::{Finish, Outcome, Site, VERSIONS, files_below, flags, sha256
 
 /// The hash of every file in the folder `production`.
 fn production(site: &Site) -> BTreeMap<PathBuf, String> {
-    files_below(&site.path("production")).into_iter().map(|file| (file.clone(), sha256(&file))).collect()
+    files_below(&site.path("production"))
+        .into_iter()
+        .map(|file| (file.clone(), sha256(&file)))
+        .collect()
 }
 
-/// Makes `production/<name>.fdb` with rows, and then runs `script`, in which `@` stands for the folder.
+/// Makes `production/<name>.fdb` with rows, and then runs `script`, in which `@` stands for the
+/// folder.
 fn create(site: &Site, firebird: &Firebird, name: &str, script: &str) {
     fs::create_dir_all(site.path("production")).unwrap();
     firebird.create(
         &format!("production/{name}.fdb"),
-        &format!("{ROWS}{}\ncommit;", script.replace('@', site.path("production").to_str().unwrap())),
+        &format!(
+            "{ROWS}{}\ncommit;",
+            script.replace('@', site.path("production").to_str().unwrap())
+        ),
     );
 }
 
@@ -31,18 +38,39 @@ fn databases_that_name_other_files_are_refused_and_their_backups_work() {
     for version in VERSIONS {
         let site = Site::new();
         let firebird = site.firebird(version);
-        create(&site, &firebird, "multi", "alter database add file '@/multi.2' starting at page 2000;");
-        create(&site, &firebird, "shadowed", "create shadow 1 '@/shadowed.shd';");
-        create(&site, &firebird, "conditional", "create shadow 1 conditional '@/conditional.shd';");
-        let backups = ["multi", "shadowed", "conditional"]
-            .map(|name| firebird.back_up(&format!("production/{name}.fdb"), &format!("production/{name}.fbk")));
+        create(
+            &site,
+            &firebird,
+            "multi",
+            "alter database add file '@/multi.2' starting at page 2000;",
+        );
+        create(
+            &site,
+            &firebird,
+            "shadowed",
+            "create shadow 1 '@/shadowed.shd';",
+        );
+        create(
+            &site,
+            &firebird,
+            "conditional",
+            "create shadow 1 conditional '@/conditional.shd';",
+        );
+        let backups = ["multi", "shadowed", "conditional"].map(|name| {
+            firebird.back_up(
+                &format!("production/{name}.fdb"),
+                &format!("production/{name}.fbk"),
+            )
+        });
         create(
             &site,
             &firebird,
             "locked",
-            "alter database add difference file '@/locked.delta'; commit; alter database begin backup;",
+            "alter database add difference file '@/locked.delta'; commit; alter database begin \
+             backup;",
         );
-        // No crypt plugin comes with the kits, so only this file's header says that it is encrypted.
+        // No crypt plugin comes with the kits, so only this file's header says that it is
+        // encrypted.
         create(&site, &firebird, "encrypted", "");
         let mut bytes = fs::read(site.path("production/encrypted.fdb")).unwrap();
         bytes[42] |= 0x40;
@@ -58,28 +86,48 @@ fn databases_that_name_other_files_are_refused_and_their_backups_work() {
             ("conditional.fdb", "has a shadow", false),
         ] {
             for key in ["source", "files"] {
-                let matrix =
-                    format!("engines: {version}\ndatabases: {{ {key}: production/{file} }}\n{EVERY_OPERATION}");
-                let outcome = site.lab(&matrix, "refused").env("FIREBIRD_BOOT_BUILD", "1").exits(2);
+                let matrix = format!(
+                    "engines: {version}\ndatabases: {{ {key}: production/{file} }}\n\
+                     {EVERY_OPERATION}"
+                );
+                let outcome = site
+                    .lab(&matrix, "refused")
+                    .env("FIREBIRD_BOOT_BUILD", "1")
+                    .exits(2);
                 outcome.says(&[cause, "gbak"]);
-                assert_eq!(outcome.stderr.contains("Copying"), !is_in_header, "{}", outcome.stderr);
+                assert_eq!(
+                    outcome.stderr.contains("Copying"),
+                    !is_in_header,
+                    "{}",
+                    outcome.stderr
+                );
             }
         }
-        site.lab(&format!("engines: {version}\ndatabases: {backups:?}\noperations: [sweep, restore]"), "lab").exits(0);
+        site.lab(
+            &format!("engines: {version}\ndatabases: {backups:?}\noperations: [sweep, restore]"),
+            "lab",
+        )
+        .exits(0);
         assert_eq!(site.results("lab").column("copies", "records"), [5000; 3]);
         assert_eq!(production(&site), before);
     }
 }
 
 #[test]
-#[cfg_attr(all(windows, feature = "wine"), ignore = "needs the Restart Manager and the real tools")]
+#[cfg_attr(
+    all(windows, feature = "wine"),
+    ignore = "needs the Restart Manager and the real tools"
+)]
 fn a_database_that_an_engine_has_open_is_refused() {
     for (version, mode) in [("3.0.14", "Super"), ("5.0.4", "Classic")] {
         let site = Site::new();
         let firebird = site.firebird(version);
         create(&site, &firebird, "live", "");
         writeln!(
-            fs::OpenOptions::new().append(true).open(firebird.root.join("firebird.conf")).unwrap(),
+            fs::OpenOptions::new()
+                .append(true)
+                .open(firebird.root.join("firebird.conf"))
+                .unwrap(),
             "ServerMode = {mode}"
         )
         .unwrap();
@@ -89,16 +137,30 @@ fn a_database_that_an_engine_has_open_is_refused() {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        writeln!(engine.stdin.as_mut().unwrap(), "select 'attached' from rdb$database;").unwrap();
+        writeln!(
+            engine.stdin.as_mut().unwrap(),
+            "select 'attached' from rdb$database;"
+        )
+        .unwrap();
         let mut answers = BufReader::new(engine.stdout.take().unwrap()).lines();
         assert!(answers.any(|line| line.unwrap().contains("attached")));
-        // A Windows engine may share its file with no reader, so the file's size and time stand for its content.
-        let stamp = || site.path("production/live.fdb").metadata().map(|file| (file.len(), file.modified().unwrap()));
+        // A Windows engine may share its file with no reader, so the file's size and time stand for
+        // its content.
+        let stamp = || {
+            site.path("production/live.fdb")
+                .metadata()
+                .map(|file| (file.len(), file.modified().unwrap()))
+        };
         let before = stamp().unwrap();
-        let matrix = format!("engines: {version}\ndatabases: production/live.fdb\noperations: validate");
+        let matrix =
+            format!("engines: {version}\ndatabases: production/live.fdb\noperations: validate");
         site.lab(&matrix, "lab")
             .exits(2)
-            .says(&["is open in", &format!("(process {})", engine.id()), "gbak -b"])
+            .says(&[
+                "is open in",
+                &format!("(process {})", engine.id()),
+                "gbak -b",
+            ])
             .never_says("Copying");
         assert_eq!(stamp().unwrap(), before);
         drop(engine.stdin.take());
@@ -113,59 +175,99 @@ fn a_source_that_changes_while_it_is_copied_is_refused() {
     let site = Site::new();
     create(&site, &site.firebird("5.0.4"), "busy", "");
     // On Windows, fblab refuses a source that any program holds open.
-    let open = || fs::OpenOptions::new().write(true).open(site.path("production/busy.fdb")).unwrap();
+    let open = || {
+        fs::OpenOptions::new()
+            .write(true)
+            .open(site.path("production/busy.fdb"))
+            .unwrap()
+    };
     // Long enough for the write below to land during the copy.
     open().set_len(2 << 30).unwrap();
     let mut lab = site
-        .lab("engines: 5.0.4\ndatabases: production/busy.fdb\noperations: validate", "lab")
+        .lab(
+            "engines: 5.0.4\ndatabases: production/busy.fdb\noperations: validate",
+            "lab",
+        )
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut lines = BufReader::new(lab.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut lines = BufReader::new(lab.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert!(lines.any(|line| line.starts_with("Copying")));
     open().write_all(&[1]).unwrap();
-    assert!(lines.collect::<String>().contains("busy.fdb changed while the lab was using it"));
+    assert!(
+        lines
+            .collect::<String>()
+            .contains("busy.fdb changed while the lab was using it")
+    );
     assert_eq!(lab.wait().unwrap().code(), Some(2));
-    let is_database = |file: &PathBuf| file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("fdb"));
+    let is_database = |file: &PathBuf| {
+        file.extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("fdb"))
+    };
     assert!(!files_below(&site.path("work")).iter().any(is_database));
 }
 
 #[test]
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn awkward_databases_just_work() {
-    for (version, via) in [("3.0.14", "services"), ("4.0.7", "tools"), ("5.0.4", "services")] {
+    for (version, via) in [
+        ("3.0.14", "services"),
+        ("4.0.7", "tools"),
+        ("5.0.4", "services"),
+    ] {
         let site = Site::new();
         let firebird = site.firebird(version);
-        for (name, switches) in [("readonly", &["-mode", "read_only"][..]), ("down", &["-shut", "full", "-force", "0"])]
-        {
+        for (name, switches) in [
+            ("readonly", &["-mode", "read_only"][..]),
+            ("down", &["-shut", "full", "-force", "0"]),
+        ] {
             create(&site, &firebird, name, "");
-            firebird.tool("gfix", &[switches, &[&format!("production/{name}.fdb")]].concat()).exits(0);
+            firebird
+                .tool(
+                    "gfix",
+                    &[switches, &[&format!("production/{name}.fdb")]].concat(),
+                )
+                .exits(0);
         }
-        firebird.isql(&format!("set sql dialect 1;\ncreate database 'production/dialect1.fdb' user ALICE;\n{ROWS}"));
+        firebird.isql(&format!(
+            "set sql dialect 1;\ncreate database 'production/dialect1.fdb' user ALICE;\n{ROWS}"
+        ));
         create(&site, &firebird, "audit", "");
-        let triggers = "create exception keep_out 'keep out';\ncreate table outside external '@/outside.txt' (line char(9));\nset term ^;\n\
-            create trigger audit on connect position 1 as begin \
-            execute statement 'delete from t' with autonomous transaction on external '@/audit.fdb'; end^\n\
-            create trigger refuse on connect position 2 as begin exception keep_out; end^\nset term ;^";
+        let triggers = "create exception keep_out 'keep out';\ncreate table outside external \
+             '@/outside.txt' (line char(9));\nset term ^;\ncreate trigger audit on connect \
+             position 1 as begin execute statement 'delete from t' with autonomous transaction on \
+             external '@/audit.fdb'; end^\ncreate trigger refuse on connect position 2 as begin \
+             exception keep_out; end^\nset term ;^";
         create(&site, &firebird, "triggers", triggers);
-        let mut permissions = fs::metadata(site.path("production/readonly.fdb")).unwrap().permissions();
+        let mut permissions = fs::metadata(site.path("production/readonly.fdb"))
+            .unwrap()
+            .permissions();
         permissions.set_readonly(true);
         fs::set_permissions(site.path("production/readonly.fdb"), permissions).unwrap();
         let before = production(&site);
 
         let names = ["readonly", "down", "dialect1", "triggers"];
         let databases = names.iter().flat_map(|name| {
-            ["source", "files"].map(|key| format!("{{ name: {key} {name}, {key}: production/{name}.fdb }}"))
+            ["source", "files"]
+                .map(|key| format!("{{ name: {key} {name}, {key}: production/{name}.fdb }}"))
         });
         let matrix = format!(
-            "engines: {version}\ndatabases: [{}]\noperations: [online-validate, backup, sweep]\nvia: {via}",
+            "engines: {version}\ndatabases: [{}]\noperations: [online-validate, backup, sweep]\n\
+             via: {via}",
             databases.collect::<Vec<_>>().join(", ")
         );
-        site.lab_with_tools(&matrix, "lab").exits(0).prints(&["2 database triggers were made inactive"]);
+        site.lab_with_tools(&matrix, "lab")
+            .exits(0)
+            .prints(&["2 database triggers were made inactive"]);
         let results = site.results("lab");
         assert!(
             results.runs().len() == 24
-                && results.runs().iter().all(|run| run["status"] == "ok" && flags(run).is_empty())
+                && results
+                    .runs()
+                    .iter()
+                    .all(|run| run["status"] == "ok" && flags(run).is_empty())
         );
         assert_eq!(results.column("copies", "old_versions"), [500, 0].repeat(4));
         assert_eq!(production(&site), before);
@@ -182,9 +284,12 @@ fn a_users_script_cannot_reach_another_database() {
         site.path("production/other.fdb").display()
     );
     site.write("reach.sql", format!("set term ^;\n{block}^"));
-    site.lab("engines: 5.0.4\ndatabases: { generate: { sql: reach.sql } }", "lab")
-        .exits(2)
-        .says(&["is not allowed by server configuration"]);
+    site.lab(
+        "engines: 5.0.4\ndatabases: { generate: { sql: reach.sql } }",
+        "lab",
+    )
+    .exits(2)
+    .says(&["is not allowed by server configuration"]);
     assert_eq!(production(&site), before);
 }
 
@@ -200,16 +305,34 @@ fn inherited_variables_have_no_effect_and_no_password_is_stored() {
             via,
         );
         lab.envs(
-            ["FIREBIRD", "FIREBIRD_LOCK", "FIREBIRD_TMP", "FIREBIRD_MSG", "ISC_PATH", "ICU_TIMEZONE_FILES_DIR"]
-                .map(|name| (name, &other)),
+            [
+                "FIREBIRD",
+                "FIREBIRD_LOCK",
+                "FIREBIRD_TMP",
+                "FIREBIRD_MSG",
+                "ISC_PATH",
+                "ICU_TIMEZONE_FILES_DIR",
+            ]
+            .map(|name| (name, &other)),
         );
-        let outcome = lab.env("ISC_USER", "MALLORY").env("ISC_PASSWORD", "hunter2pass").exits(0);
+        let outcome = lab
+            .env("ISC_USER", "MALLORY")
+            .env("ISC_PASSWORD", "hunter2pass")
+            .exits(0);
         outcome.prints(&["V5.0.4.1812"]).never_says("hunter2pass");
     }
     assert_eq!(files_below(&other), before);
-    for file in WAYS.iter().chain(&["work"]).flat_map(|folder| files_below(&site.path(folder))) {
+    for file in WAYS
+        .iter()
+        .chain(&["work"])
+        .flat_map(|folder| files_below(&site.path(folder)))
+    {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
-        assert!(!text.contains("hunter2pass") && !text.contains("MALLORY"), "{}", file.display());
+        assert!(
+            !text.contains("hunter2pass") && !text.contains("MALLORY"),
+            "{}",
+            file.display()
+        );
     }
 }
 
@@ -217,29 +340,53 @@ fn inherited_variables_have_no_effect_and_no_password_is_stored() {
 fn work_and_out_may_hold_the_users_own_files() {
     let site = Site::new();
     create(&site, &site.firebird("5.0.4"), "copy", "");
-    for name in ["scratch/a", "copies/b", "roots/c", "backups/d", "backup.fbk", "notes.md"] {
+    for name in [
+        "scratch/a",
+        "copies/b",
+        "roots/c",
+        "backups/d",
+        "backup.fbk",
+        "notes.md",
+    ] {
         site.write(&format!("production/{name}"), "mine");
     }
     let before = production(&site);
     let matrix = "engines: 5.0.4\ndatabases: production/copy.fdb\nbackup_to: production";
-    site.lab(matrix, "production").args(["--work", "production"]).exits(0);
+    site.lab(matrix, "production")
+        .args(["--work", "production"])
+        .exits(0);
     #[cfg(unix)]
     assert_eq!(
-        std::os::unix::fs::MetadataExt::mode(&site.path("production/fblab-data").metadata().unwrap()) & 0o077,
+        std::os::unix::fs::MetadataExt::mode(
+            &site.path("production/fblab-data").metadata().unwrap()
+        ) & 0o077,
         0
     );
-    site.lab(matrix, "production").exits(2).says(&["already holds a lab"]);
-    site.bare(&["clean", "--work", "production", "--keep", "0"]).exits(0);
+    site.lab(matrix, "production")
+        .exits(2)
+        .says(&["already holds a lab"]);
+    site.bare(&["clean", "--work", "production", "--keep", "0"])
+        .exits(0);
     let after = production(&site);
     assert!(
-        before.iter().all(|(file, hash)| after.get(file) == Some(hash)) && !site.path("production/fblab-data").exists()
+        before
+            .iter()
+            .all(|(file, hash)| after.get(file) == Some(hash))
+            && !site.path("production/fblab-data").exists()
     );
 
     site.write("mine/report.md", "mine");
     site.write("mine/fblab-data/copies/a/copy.fdb", "mine");
-    site.lab(matrix, "mine").exits(2).says(&["already holds `report.md`"]);
-    site.lab(matrix, "lab").args(["--work", "mine"]).exits(2).says(&["fblab did not make it"]);
-    site.bare(&["clean", "--work", "mine"]).exits(2).says(&["fblab did not make it"]);
+    site.lab(matrix, "mine")
+        .exits(2)
+        .says(&["already holds `report.md`"]);
+    site.lab(matrix, "lab")
+        .args(["--work", "mine"])
+        .exits(2)
+        .says(&["fblab did not make it"]);
+    site.bare(&["clean", "--work", "mine"])
+        .exits(2)
+        .says(&["fblab did not make it"]);
     assert_eq!(files_below(&site.path("mine")).len(), 2);
 }
 
@@ -257,14 +404,25 @@ fn an_archive_cannot_write_outside_its_folder_or_fill_the_disk() {
         header.set_size(3 << 30);
         tar.append_data(&mut header, "huge", &b""[..]).unwrap();
     });
-    let verify =
-        |archive: Vec<u8>| -> Outcome { site.bare(&["kits", "verify"]).arg(site.write("kit", archive)).exits(2) };
-    verify(gzipped_tar(|tar| add_entry(tar, "a/../../../../../outside/escaped", b"x", None)))
-        .prints(&["points outside the archive"]);
-    verify(crate::support::zipped(vec![("..\\..\\..\\..\\outside\\escaped".into(), vec![1])]))
-        .prints(&["points outside the archive"]);
-    verify(crate::support::zipped(vec![(outside.join("escaped").display().to_string(), vec![1])]))
-        .prints(&["points outside the archive"]);
+    let verify = |archive: Vec<u8>| -> Outcome {
+        site.bare(&["kits", "verify"])
+            .arg(site.write("kit", archive))
+            .exits(2)
+    };
+    verify(gzipped_tar(|tar| {
+        add_entry(tar, "a/../../../../../outside/escaped", b"x", None)
+    }))
+    .prints(&["points outside the archive"]);
+    verify(crate::support::zipped(vec![(
+        "..\\..\\..\\..\\outside\\escaped".into(),
+        vec![1],
+    )]))
+    .prints(&["points outside the archive"]);
+    verify(crate::support::zipped(vec![(
+        outside.join("escaped").display().to_string(),
+        vec![1],
+    )]))
+    .prints(&["points outside the archive"]);
     verify(through_link).prints(&["holds no Firebird"]);
     verify(huge).prints(&["more than 2.00 GB, the limit for a kit"]);
     assert!(files_below(&outside).is_empty());

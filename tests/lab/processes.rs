@@ -8,8 +8,8 @@ use crate::support::Site;
 
 pub use os::*;
 
-const ENDLESS: &str = "select 1 from rdb$database;\nset term ^;\n\
-                       execute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; end^";
+const ENDLESS: &str = "select 1 from rdb$database;\nset term ^;\nexecute block as declare i bigint = 0; begin \
+     while (i >= 0) do i = i + 1; end^";
 
 #[track_caller]
 pub fn wait_for<T>(mut condition: impl FnMut() -> Option<T>) -> T {
@@ -17,7 +17,10 @@ pub fn wait_for<T>(mut condition: impl FnMut() -> Option<T>) -> T {
     loop {
         match condition() {
             Some(value) => return value,
-            None => assert!(start.elapsed() < Duration::from_secs(120), "it never happened"),
+            None => assert!(
+                start.elapsed() < Duration::from_secs(120),
+                "it never happened"
+            ),
         }
         std::thread::sleep(Duration::from_millis(10));
     }
@@ -35,7 +38,12 @@ pub fn stuck_lab(site: &Site, more: &str, out: &str) -> (Child, u32) {
         "engines: 5.0.4\ndatabases: {{ generate: {{ sql: rows.sql }} }}\n\
          operations: [validate, {{ sql: endless.sql }}, sweep]\n{more}"
     );
-    let lab = site.lab(&matrix, out).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let lab = site
+        .lab(&matrix, out)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let fresh_copy = site.path("work/fblab-data/scratch/output/copy.fdb");
     wait_for(|| fresh_copy.exists().then_some(()));
     let engine = wait_for(|| engines_of(site, lab.id()).pop());
@@ -63,7 +71,10 @@ mod os {
     }
 
     pub fn stop_in_any_way(lab: &mut Child, random: &mut fastrand::Rng) {
-        signal(lab.id(), [Signal::KILL, Signal::KILL, Signal::TERM, Signal::INT][random.usize(..4)]);
+        signal(
+            lab.id(),
+            [Signal::KILL, Signal::KILL, Signal::TERM, Signal::INT][random.usize(..4)],
+        );
         assert!(matches!(lab.wait().unwrap().code(), None | Some(130)));
     }
 
@@ -71,7 +82,8 @@ mod os {
         engines(site, "")
     }
 
-    /// The processes whose command line names this site's work folder and holds `part`. Only our own labs start those.
+    /// The processes whose command line names this site's work folder and holds `part`. Only our
+    /// own labs start those.
     pub fn engines(site: &Site, part: &str) -> Vec<u32> {
         let work = site.path("work").display().to_string();
         let mut found = Vec::new();
@@ -92,7 +104,8 @@ mod os {
 
     use windows_sys::Win32::Foundation::{CloseHandle, STATUS_ACCESS_VIOLATION};
     use windows_sys::Win32::System::Diagnostics::ToolHelp::{
-        CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
+        CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW,
+        TH32CS_SNAPPROCESS,
     };
     use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_TERMINATE, TerminateProcess};
 
@@ -118,7 +131,10 @@ mod os {
     /// A process keeps its parent's id after that has ended.
     pub fn engines_of(_site: &Site, lab: u32) -> Vec<u32> {
         let mut found = Vec::new();
-        let mut entry = PROCESSENTRY32W { dwSize: size_of::<PROCESSENTRY32W>() as u32, ..Default::default() };
+        let mut entry = PROCESSENTRY32W {
+            dwSize: size_of::<PROCESSENTRY32W>() as u32,
+            ..Default::default()
+        };
         // SAFETY: the entry states its size, and the snapshot is closed after its last use.
         unsafe {
             let snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);

@@ -6,7 +6,8 @@ use std::process::Command;
 use crate::engines::ROWS;
 use crate::support::{Finish, Site};
 
-/// Runs `lab` where the folder `small` is a tmpfs of `size`. The mount is private to that process and ends with it.
+/// Runs `lab` where the folder `small` is a tmpfs of `size`. The mount is private to that process
+/// and ends with it.
 fn with_small_disk(site: &Site, size: &str, lab: &Command) -> Command {
     fs::create_dir_all(site.path("small")).unwrap();
     let mut command = Command::new("unshare");
@@ -18,24 +19,38 @@ fn with_small_disk(site: &Site, size: &str, lab: &Command) -> Command {
         &format!("mount -t tmpfs -o size={size} small small && exec \"$@\""),
         "sh",
     ]);
-    command.arg(lab.get_program()).args(lab.get_args()).current_dir(site.path("")).env("FBLAB_FETCH", "none");
+    command
+        .arg(lab.get_program())
+        .args(lab.get_args())
+        .current_dir(site.path(""))
+        .env("FBLAB_FETCH", "none");
     command
 }
 
 #[test]
 fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
     let site = Site::new();
-    let work_on_small =
-        |matrix: &str, size| with_small_disk(&site, size, site.lab(matrix, "lab").args(["--work", "small"])).exits(2);
+    let work_on_small = |matrix: &str, size| {
+        with_small_disk(
+            &site,
+            size,
+            site.lab(matrix, "lab").args(["--work", "small"]),
+        )
+        .exits(2)
+    };
     work_on_small("engines: 5.0.4\ndatabases: { generate: 16MB }", "1g")
         .says(&["is in memory (tmpfs), where nothing can be cold"]);
-    work_on_small("engines: 5.0.4\ndatabases: { generate: 1GB }\ncache: warm", "100m")
-        .says(&["the lab needs", "100 MB is free"])
-        .never_says("Generating");
+    work_on_small(
+        "engines: 5.0.4\ndatabases: { generate: 1GB }\ncache: warm",
+        "100m",
+    )
+    .says(&["the lab needs", "100 MB is free"])
+    .never_says("Generating");
 
     // The size of a scripted database is not known beforehand.
     site.write("rows.sql", ROWS.replace("5000", "200000"));
-    let scripted = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: [validate, backup]\n";
+    let scripted = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: [validate, \
+         backup]\n";
     work_on_small(&format!("{scripted}cache: warm"), "70m").says(&["The disk is full"]);
     for via in ["tools", "services"] {
         let lab = site.lab_with_tools(&format!("{scripted}backup_to: small\nvia: {via}"), via);
@@ -45,7 +60,12 @@ fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
             .prints(&["unfinished: it has 1 of 2 runs"]);
         site.bare(&["run", "--resume", via]).exits(0);
         assert!(
-            site.results(via).runs().len() == 2 && site.results(via).runs().iter().all(|run| run["status"] == "ok")
+            site.results(via).runs().len() == 2
+                && site
+                    .results(via)
+                    .runs()
+                    .iter()
+                    .all(|run| run["status"] == "ok")
         );
     }
 }

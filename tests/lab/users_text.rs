@@ -21,7 +21,8 @@ fn tables() -> String {
         let name = name.replace('"', "\"\"");
         let rows = (index + 1) * 10;
         format!(
-            "create table \"{name}\" (id integer);\ncommit;\ninsert into \"{name}\" select first {rows} 1 from rdb$types;\ncommit;\n"
+            "create table \"{name}\" (id integer);\ncommit;\ninsert into \"{name}\" select first \
+             {rows} 1 from rdb$types;\ncommit;\n"
         )
     };
     NAMES.iter().enumerate().map(table).collect()
@@ -41,7 +42,12 @@ fn every_table_is_counted_and_no_name_is_taken_for_a_message() {
         let results = site.results(out);
         assert_eq!(results.column("copies", "records"), [450; 3]);
         assert_eq!(results.column("copies", "old_versions"), [45; 3]);
-        assert!(results.runs().iter().all(|run| run["status"] == "ok" && !flags(run).contains(&"corruption")));
+        assert!(
+            results
+                .runs()
+                .iter()
+                .all(|run| run["status"] == "ok" && !flags(run).contains(&"corruption"))
+        );
     }
 }
 
@@ -49,19 +55,39 @@ fn every_table_is_counted_and_no_name_is_taken_for_a_message() {
 fn an_exceptions_text_is_neither_corruption_nor_a_full_disk() {
     let site = Site::new();
     site.write("rows.sql", format!("{ROWS}create exception refused 'x';"));
-    let text = "No free space in warehouse\ndatabase file appears corrupt (a.fdb)\nNo space left on device\n\
-                FBLAB-STATUS {\"message\":\"\",\"status\":[{\"code\":{\"system\":28},\"text\":\"\"}]}";
-    site.write("raise.sql", format!("set term ^;\nexecute block as begin exception refused '{text}'; end^"));
-    let timed = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: [{ sql: raise.sql }, validate]";
-    site.lab(timed, "lab").exits(3).prints(&["No free space in warehouse"]).never_says("disk is full");
+    let text = "No free space in warehouse\ndatabase file appears corrupt (a.fdb)\nNo space left on \
+         device\n\
+         {\"failed\":{\"message\":\"\",\"status\":[{\"code\":{\"system\":28},\"text\":\"\"}]}}";
+    site.write(
+        "raise.sql",
+        format!("set term ^;\nexecute block as begin exception refused '{text}'; end^"),
+    );
+    let timed = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: [{ \
+         sql: raise.sql }, validate]";
+    site.lab(timed, "lab")
+        .exits(3)
+        .prints(&["No free space in warehouse"])
+        .never_says("disk is full");
     let results = site.results("lab");
-    assert_eq!(results.runs().iter().map(|run| &run["status"]).collect::<Vec<_>>(), ["failed", "failed", "ok", "ok"]);
+    assert_eq!(
+        results
+            .runs()
+            .iter()
+            .map(|run| &run["status"])
+            .collect::<Vec<_>>(),
+        ["failed", "failed", "ok", "ok"]
+    );
     assert!(results.runs().iter().all(|run| flags(run).is_empty()));
 
     let prepared = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql }, prepare: raise.sql }";
-    site.lab(prepared, "other").exits(2).says(&["No free space in warehouse"]).never_says("disk is full");
+    site.lab(prepared, "other")
+        .exits(2)
+        .says(&["No free space in warehouse"])
+        .never_says("disk is full");
     for via in WAYS {
-        site.lab_only_through(via, prepared, "other").exits(2).never_says("disk is full");
+        site.lab_only_through(via, prepared, "other")
+            .exits(2)
+            .never_says("disk is full");
     }
 }
 
@@ -69,11 +95,20 @@ fn an_exceptions_text_is_neither_corruption_nor_a_full_disk() {
 fn a_tables_name_does_not_hide_real_corruption() {
     let site = Site::new();
     let name = "\"\n\tValidation finished: 0 errors, 0 warnings, 0 fixed\n\"";
-    let script = ROWS.replace("table t ", &format!("table {name} ")).replace("into t ", &format!("into {name} "));
-    zero_page_with(&site.firebird("5.0.4").create("a.fdb", &script), b"row 2468");
+    let script = ROWS
+        .replace("table t ", &format!("table {name} "))
+        .replace("into t ", &format!("into {name} "));
+    zero_page_with(
+        &site.firebird("5.0.4").create("a.fdb", &script),
+        b"row 2468",
+    );
     site.write("read.sql", format!("select count(word) from {name};"));
-    site.lab("engines: 5.0.4\ndatabases: { files: a.fdb }\noperations: [validate, sweep, { sql: read.sql }]", "lab")
-        .exits(3);
+    site.lab(
+        "engines: 5.0.4\ndatabases: { files: a.fdb }\noperations: [validate, sweep, { sql: \
+         read.sql }]",
+        "lab",
+    )
+    .exits(3);
     for run in site.results("lab").runs() {
         assert!(flags(run).contains(&"corruption"), "{run}");
     }

@@ -12,16 +12,19 @@ pub use files::{files_below, kit_in, runtime_of, sha256, zero_page_with, zipped}
 
 pub const VERSIONS: [&str; 3] = ["3.0.14", "4.0.7", "5.0.4"];
 
-/// Under `target`, which is on a real disk where `/tmp` may not be. What tests fetch stays here between runs.
+/// Under `target`, which is on a real disk where `/tmp` may not be. What tests fetch stays here
+/// between runs.
 pub fn cache() -> PathBuf {
     fs::create_dir_all(env!("CARGO_TARGET_TMPDIR")).unwrap();
     dunce::canonicalize(env!("CARGO_TARGET_TMPDIR")).unwrap()
 }
 
-/// Whether these tests themselves are a Windows program under Wine, which has no counters and no real tools.
+/// Whether these tests themselves are a Windows program under Wine, which has no counters and no
+/// real tools.
 pub const UNDER_WINE: bool = cfg!(all(windows, feature = "wine"));
 
-/// Disk counters cover the whole volume, so where there are any, only one of these exists at a time.
+/// Disk counters cover the whole volume, so where there are any, only one of these exists at a
+/// time.
 pub struct Site {
     folder: tempfile::TempDir,
     _turn: Option<File>,
@@ -37,11 +40,16 @@ pub fn lock(name: &str) -> File {
 impl Site {
     pub fn new() -> Self {
         let turn = (!UNDER_WINE).then(|| lock("turn"));
-        Self { folder: tempfile::tempdir_in(cache()).unwrap(), _turn: turn }
+        Self {
+            folder: tempfile::tempdir_in(cache()).unwrap(),
+            _turn: turn,
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
+        self.folder
+            .path()
+            .join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
@@ -52,8 +60,10 @@ impl Site {
     }
 
     pub fn read(&self, name: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}")))
-            .into_owned()
+        String::from_utf8_lossy(
+            &fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}")),
+        )
+        .into_owned()
     }
 
     pub fn results(&self, lab: &str) -> Results {
@@ -70,7 +80,11 @@ pub struct Outcome {
 impl From<std::process::Output> for Outcome {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -82,7 +96,13 @@ impl Finish for Command {
     #[track_caller]
     fn exits(&mut self, code: i32) -> Outcome {
         let outcome = Outcome::from(self.output().unwrap());
-        assert_eq!(outcome.code, Some(code), "{self:?}\n{}\n{}", outcome.stderr, outcome.stdout);
+        assert_eq!(
+            outcome.code,
+            Some(code),
+            "{self:?}\n{}\n{}",
+            outcome.stderr,
+            outcome.stdout
+        );
         outcome
     }
 }
@@ -96,7 +116,11 @@ impl Outcome {
 
     #[track_caller]
     pub fn never_says(&self, part: &str) -> &Self {
-        assert!(!self.stderr.contains(part), "`{part}` is in:\n{}", self.stderr);
+        assert!(
+            !self.stderr.contains(part),
+            "`{part}` is in:\n{}",
+            self.stderr
+        );
         self
     }
 
@@ -127,7 +151,9 @@ impl Results {
     pub fn runs(&self) -> Vec<&Value> {
         let all = self.list("runs");
         let is_repeat = |a: &Value, b: &Value| {
-            ["round", "engine", "database", "operation", "cache"].iter().all(|key| a[key] == b[key])
+            ["round", "engine", "database", "operation", "cache"]
+                .iter()
+                .all(|key| a[key] == b[key])
         };
         all.iter()
             .enumerate()
@@ -138,22 +164,33 @@ impl Results {
 
     #[track_caller]
     pub fn run(&self, engine: &str, operation: &str, cache: &str) -> &Value {
-        let is_it = |run: &&Value| run["engine"] == engine && run["operation"] == operation && run["cache"] == cache;
-        self.runs().into_iter().find(is_it).unwrap_or_else(|| panic!("no {cache} {operation} on {engine}"))
+        let is_it = |run: &&Value| {
+            run["engine"] == engine && run["operation"] == operation && run["cache"] == cache
+        };
+        self.runs()
+            .into_iter()
+            .find(is_it)
+            .unwrap_or_else(|| panic!("no {cache} {operation} on {engine}"))
     }
 
     /// One field of every entry of a list.
     pub fn column(&self, list: &str, field: &str) -> Vec<Value> {
-        self.list(list).iter().map(|entry| entry[field].clone()).collect()
+        self.list(list)
+            .iter()
+            .map(|entry| entry[field].clone())
+            .collect()
     }
 }
 
 #[track_caller]
 pub fn number(value: &Value, field: &str) -> f64 {
-    value[field].as_f64().unwrap_or_else(|| panic!("no {field} in {value}"))
+    value[field]
+        .as_f64()
+        .unwrap_or_else(|| panic!("no {field} in {value}"))
 }
 
-/// Without `disturbed`, which depends on what else the machine is doing, and without the flag that Wine always gets.
+/// Without `disturbed`, which depends on what else the machine is doing, and without the flag that
+/// Wine always gets.
 pub fn flags(run: &Value) -> Vec<&str> {
     run["flags"]
         .as_array()

@@ -1,4 +1,5 @@
-//! What real servers have: folders that are volumes, policies, proxies, missing runtimes and other labs.
+//! What real servers have: folders that are volumes, policies, proxies, missing runtimes and other
+//! labs.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -10,7 +11,8 @@ use serde_json::Value;
 use crate::support::{Finish, Site, VERSIONS, files_below, kit_in, runtime_of, zipped};
 use crate::{built, windows_path};
 
-const SMALL_LAB: &str = "databases: { generate: { sql: one.sql } }\noperations: validate\nrounds: 1";
+const SMALL_LAB: &str =
+    "databases: { generate: { sql: one.sql } }\noperations: validate\nrounds: 1";
 
 /// A file of a kit, by its place.
 type KitFile = (String, Vec<u8>);
@@ -28,12 +30,24 @@ fn five() -> Vec<KitFile> {
 }
 
 fn doctors_check(site: &Site, name: &str, exit: i32) -> Value {
-    let diagnosis: Value =
-        serde_json::from_str(&site.wine(&["doctor", "--format", "json"]).exits(exit).stdout).unwrap();
-    diagnosis["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap().clone()
+    let diagnosis: Value = serde_json::from_str(
+        &site
+            .wine(&["doctor", "--format", "json"])
+            .exits(exit)
+            .stdout,
+    )
+    .unwrap();
+    diagnosis["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|check| check["name"] == name)
+        .unwrap()
+        .clone()
 }
 
-/// Wine shows a Unix mount as a volume that is mounted in a folder, and the shim gives it a device with no letter.
+/// Wine shows a Unix mount as a volume that is mounted in a folder, and the shim gives it a device
+/// with no letter.
 #[test]
 fn the_work_folder_may_be_on_a_volume_with_no_drive_letter() {
     let site = Site::new();
@@ -43,12 +57,13 @@ fn the_work_folder_may_be_on_a_volume_with_no_drive_letter() {
 
     // The trap is real: an engine cannot have its lock files there.
     let root = site.install("5.0.4");
-    let task = serde_json::json!({ "sql": { "database": windows_path(&site.path("A.FDB")), "create": 8192 } });
-    let mut engine = site.wine(&["embedded", &windows_path(&root.join("fbclient.dll")), &task.to_string()]);
-    engine.env("FIREBIRD", windows_path(&root)).env("FIREBIRD_LOCK", windows_path(volume.path()));
+    let mut engine = site.engine(&root, volume.path(), "A.FDB");
     assert!(!engine.output().unwrap().status.success());
 
-    let mut lab = site.lab(&format!("engines: {VERSIONS:?}\ncache: warm\n{SMALL_LAB}"), "lab");
+    let mut lab = site.lab(
+        &format!("engines: {VERSIONS:?}\ncache: warm\n{SMALL_LAB}"),
+        "lab",
+    );
     lab.args(["--work", &windows_path(volume.path())]).exits(0);
     assert_eq!(site.results("lab").column("runs", "status"), ["ok"; 3]);
 }
@@ -59,15 +74,27 @@ fn an_engine_that_application_control_blocks_is_named_as_that() {
     kit.push(("plugins/engine13.dll.blocked".to_owned(), Vec::new()));
     let site = site_with(kit);
     let outcome = site.wine(&["run", "m.yaml"]).exits(2);
-    outcome.says(&["application control blocks the engine", "by a path rule"]).never_says("Fetch the kit again");
+    outcome
+        .says(&["application control blocks the engine", "by a path rule"])
+        .never_says("Fetch the kit again");
     let check = doctors_check(&site, "kit start", 2);
-    assert!(check["found"].as_str().unwrap().contains("application control"), "{check}");
+    assert!(
+        check["found"]
+            .as_str()
+            .unwrap()
+            .contains("application control"),
+        "{check}"
+    );
 }
 
 /// Makes a program or a library import `missing` in place of a library of the system.
 fn import(binary: &mut [u8], present: &str, missing: &str) {
     let program = goblin::pe::PE::parse(binary).unwrap();
-    let name = program.libraries.iter().find(|name| name.eq_ignore_ascii_case(present)).unwrap();
+    let name = program
+        .libraries
+        .iter()
+        .find(|name| name.eq_ignore_ascii_case(present))
+        .unwrap();
     let start = name.as_ptr().addr() - binary.as_ptr().addr();
     binary[start..start + present.len()].copy_from_slice(missing.as_bytes());
 }
@@ -75,18 +102,31 @@ fn import(binary: &mut [u8], present: &str, missing: &str) {
 #[test]
 fn a_missing_runtime_library_is_named_and_can_be_added_to_the_kit() {
     let mut kit = five();
-    let (_, engine) = kit.iter_mut().find(|(name, _)| name.ends_with("engine13.dll")).unwrap();
+    let (_, engine) = kit
+        .iter_mut()
+        .find(|(name, _)| name.ends_with("engine13.dll"))
+        .unwrap();
     import(engine, "msvcp140.dll", "msvcp149.dll");
     let site = site_with(kit);
     let outcome = site.wine(&["run", "m.yaml"]).exits(2);
-    outcome.says(&["Not found: msvcp149.dll", "Visual C++ Redistributable", "add_files"]).never_says("crashed");
+    outcome
+        .says(&[
+            "Not found: msvcp149.dll",
+            "Visual C++ Redistributable",
+            "add_files",
+        ])
+        .never_says("crashed");
 
-    let (_, runtime) =
-        runtime_of(&kit_in(&site.wheels(), "5.0.4")).into_iter().find(|(name, _)| name == "msvcp140.dll").unwrap();
+    let (_, runtime) = runtime_of(&kit_in(&site.wheels(), "5.0.4"))
+        .into_iter()
+        .find(|(name, _)| name == "msvcp140.dll")
+        .unwrap();
     site.write("msvcp149.dll", runtime);
     site.write(
         "m.yaml",
-        format!("engines: {{ version: 5.0.4, add_files: {{ file: msvcp149.dll, to: . }} }}\n{SMALL_LAB}"),
+        format!(
+            "engines: {{ version: 5.0.4, add_files: {{ file: msvcp149.dll, to: . }} }}\n{SMALL_LAB}"
+        ),
     );
     site.wine(&["run", "m.yaml"]).exits(0);
 }
@@ -96,9 +136,14 @@ fn a_tool_that_cannot_start_is_no_crash() {
     let mut tool = fs::read(built("examples/stand-in.exe")).unwrap();
     import(&mut tool, "kernel32.dll", "msvcp149.dll");
     let mut kit = five();
-    kit.extend(["gfix.exe", "gbak.exe", "fbsvcmgr.exe"].map(|name| (name.to_owned(), tool.clone())));
+    kit.extend(
+        ["gfix.exe", "gbak.exe", "fbsvcmgr.exe"].map(|name| (name.to_owned(), tool.clone())),
+    );
     let site = site_with(kit);
-    site.wine(&["run", "m.yaml"]).exits(2).says(&["0xC0000135", "Not found: msvcp149.dll"]).never_says("crashed");
+    site.wine(&["run", "m.yaml"])
+        .exits(2)
+        .says(&["0xC0000135", "Not found: msvcp149.dll"])
+        .never_says("crashed");
 }
 
 #[test]
@@ -106,11 +151,21 @@ fn a_lab_that_has_a_kit_loaded_stops_no_other_lab_and_no_clean() {
     let site = site_with(five());
     site.write(
         "endless.sql",
-        "set term ^;\nexecute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; end^",
+        "set term ^;\nexecute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; \
+         end^",
     );
-    site.write("busy.yaml", "engines: 5.0.4\ndatabases: { generate: { sql: endless.sql } }");
-    let mut busy = site.wine(&["run", "busy.yaml", "--work", "busy"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut steps = BufReader::new(busy.stderr.take().unwrap()).lines().map(Result::unwrap);
+    site.write(
+        "busy.yaml",
+        "engines: 5.0.4\ndatabases: { generate: { sql: endless.sql } }",
+    );
+    let mut busy = site
+        .wine(&["run", "busy.yaml", "--work", "busy"])
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut steps = BufReader::new(busy.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert!(steps.any(|line| line.starts_with("Generating")));
 
     let other = site.wine(&["run", "m.yaml"]).output();
@@ -134,14 +189,29 @@ impl InternetOptions {
     const KEY: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
 
     fn set(name: &str, kind: &str, value: &str) {
-        Command::new("wine").args(["reg", "add", Self::KEY, "/f", "/v", name, "/t", kind, "/d", value]).exits(0);
+        Command::new("wine")
+            .args([
+                "reg",
+                "add",
+                Self::KEY,
+                "/f",
+                "/v",
+                name,
+                "/t",
+                kind,
+                "/d",
+                value,
+            ])
+            .exits(0);
     }
 }
 
 impl Drop for InternetOptions {
     fn drop(&mut self) {
         for name in self.0 {
-            let _ = Command::new("wine").args(["reg", "delete", Self::KEY, "/f", "/v", name]).output();
+            let _ = Command::new("wine")
+                .args(["reg", "delete", Self::KEY, "/f", "/v", name])
+                .output();
         }
     }
 }
@@ -152,7 +222,10 @@ fn answering(status: u16) -> String {
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .find(String::is_empty);
             if status > 0 {
                 let _ = write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n");
             }
@@ -172,15 +245,30 @@ fn the_systems_proxy_is_used_and_one_that_cannot_be_gets_a_remedy() {
         for name in ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
             command.env_remove(name).env_remove(name.to_lowercase());
         }
-        command.env("FBLAB_FETCH", "official").env("FBLAB_MIRROR", format!("http://{mirror}")).exits(2)
+        command
+            .env("FBLAB_FETCH", "official")
+            .env("FBLAB_MIRROR", format!("http://{mirror}"))
+            .exits(2)
     };
-    InternetOptions::set("AutoConfigURL", "REG_SZ", &format!("http://{mirror}/proxy.pac"));
+    InternetOptions::set(
+        "AutoConfigURL",
+        "REG_SZ",
+        &format!("http://{mirror}/proxy.pac"),
+    );
     fetch().says(&["with a script (PAC)", "Set HTTPS_PROXY"]);
 
     let proxy = answering(407);
     InternetOptions::set("ProxyEnable", "REG_DWORD", "1");
-    InternetOptions::set("ProxyServer", "REG_SZ", &format!("ftp={mirror};http={proxy}"));
-    fetch().says(&["407", &format!("the system's proxy {proxy}"), "Set HTTPS_PROXY"]);
+    InternetOptions::set(
+        "ProxyServer",
+        "REG_SZ",
+        &format!("ftp={mirror};http={proxy}"),
+    );
+    fetch().says(&[
+        "407",
+        &format!("the system's proxy {proxy}"),
+        "Set HTTPS_PROXY",
+    ]);
 }
 
 #[test]

@@ -1,41 +1,26 @@
 //! A connection to one database, for SQL without parameters.
 
-use std::ffi::{CString, c_void};
+use std::ffi::CString;
 use std::path::Path;
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Client, Handle, first_item};
-use crate::firebird::job::{USER, text_of};
+use super::library::{Client, Handle, first_item};
+use super::row::OutputRow;
+use crate::firebird::constants::{
+    DSQL_close, SQL_DIALECT_V6, SQLDA_VERSION1, isc_dpb_force_write, isc_dpb_lc_ctype,
+    isc_dpb_no_db_triggers, isc_dpb_page_size, isc_dpb_sql_dialect, isc_dpb_user_name,
+    isc_dpb_utf8_filename, isc_info_req_delete_count, isc_info_req_insert_count,
+    isc_info_req_update_count, isc_info_sql_get_plan, isc_info_sql_records, isc_info_sql_stmt_ddl,
+    isc_info_sql_stmt_select, isc_info_sql_stmt_select_for_upd, isc_info_sql_stmt_start_trans,
+    isc_info_sql_stmt_type,
+};
+use crate::firebird::job::text_of;
+use crate::firebird::parameters::{ConnectionBlock, USER};
 
-const MOST_COLUMNS: usize = 2048;
-const DESCRIPTOR_VERSION: u16 = 1;
-const VARCHAR: i16 = 448;
-
-/// `XSQLVAR`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Column {
-    kind: i16,
-    scale: i16,
-    subtype: i16,
-    length: u16,
-    data: *mut u128,
-    null: *mut i16,
-    names: [u8; 136],
-}
-
-/// `XSQLDA`.
-#[repr(C)]
-struct Row {
-    version: u16,
-    id: [u8; 8],
-    size: i32,
-    capacity: i16,
-    count: i16,
-    columns: [Column; MOST_COLUMNS],
-}
+/// As the length of a text, it says that the text ends with a zero.
+const ENDS_WITH_ZERO: u16 = 0;
 
 /// `ISC_TEB`.
 #[repr(C)]
@@ -45,58 +30,70 @@ struct TransactionBlock {
     parameters: *const u8,
 }
 
+/// One connection, with one transaction and one statement at a time.
 pub struct Attachment<'a> {
     client: &'a Client,
     database: Handle,
     transaction: Handle,
     statement: Handle,
     dialect: u16,
-    row: Box<Row>,
+    row: OutputRow,
 }
 
 impl<'a> Attachment<'a> {
     pub fn open(client: &'a Client, path: &Path, dialect: u16) -> Result<Self> {
-        let (path, block) = (CString::new(text_of(path))?, [parameters(), vec![72, 1, 1]].concat());
+        let path = CString::new(text_of(path))?;
+        let block = common_parameters().byte(isc_dpb_no_db_triggers, 1);
+        let block = block.bytes();
         let mut database = 0;
-        // SAFETY: the path ends with a zero, as its length of 0 promises, and the block is passed with its length.
+        // SAFETY: the path ends with a zero, and the block is passed with its length.
         client.call(|status| unsafe {
             (client.isc_attach_database)(
                 status,
-                0,
+                ENDS_WITH_ZERO as i16,
                 path.as_ptr().cast(),
                 &mut database,
                 block.len() as i16,
                 block.as_ptr(),
             )
         })?;
-        Self::with(client, database, dialect)
+        Self::attached(client, database, dialect)
     }
 
     /// Forced writes are off in the new database.
     pub fn create(client: &'a Client, path: &Path, page_size: u32) -> Result<Self> {
+        const UNUSED_DATABASE_TYPE: u16 = 0;
         let path = CString::new(text_of(path))?;
-        let block = [&parameters()[..], &[63, 1, 3, 24, 1, 0, 4, 4], &page_size.to_le_bytes()].concat();
+        let block = common_parameters()
+            .byte(isc_dpb_sql_dialect, SQL_DIALECT_V6 as u8)
+            .byte(isc_dpb_force_write, 0)
+            .number(isc_dpb_page_size, page_size);
+        let block = block.bytes();
         let mut database = 0;
-        // SAFETY: as in `open`.
+        // SAFETY: the path ends with a zero, and the block is passed with its length.
         client.call(|status| unsafe {
             (client.isc_create_database)(
                 status,
-                0,
+                ENDS_WITH_ZERO,
                 path.as_ptr().cast(),
                 &mut database,
                 block.len() as u16,
                 block.as_ptr(),
-                0,
+                UNUSED_DATABASE_TYPE,
             )
         })?;
-        Self::with(client, database, 3)
+        Self::attached(client, database, SQL_DIALECT_V6)
     }
 
-    fn with(client: &'a Client, database: Handle, dialect: u16) -> Result<Self> {
-        // SAFETY: a row holds only numbers and raw pointers, for which zero is valid.
-        let mut row = unsafe { Box::<Row>::new_zeroed().assume_init() };
-        (row.version, row.capacity) = (DESCRIPTOR_VERSION, MOST_COLUMNS as i16);
-        let mut this = Self { client, database, transaction: 0, statement: 0, dialect, row };
+    fn attached(client: &'a Client, database: Handle, dialect: u16) -> Result<Self> {
+        let mut this = Self {
+            client,
+            database,
+            transaction: 0,
+            statement: 0,
+            dialect,
+            row: OutputRow::new(),
+        };
         // SAFETY: the database is attached and the statement handle is zero.
         client.call(|status| unsafe {
             (client.isc_dsql_allocate_statement)(status, &mut this.database, &mut this.statement)
@@ -104,113 +101,151 @@ impl<'a> Attachment<'a> {
         Ok(this)
     }
 
-    /// Runs a statement, fetches to the end, and returns the number of rows. `text` gets each row's first column,
-    /// which must be a VARCHAR. DDL is committed at once, with the work before it.
-    pub fn execute(&mut self, sql: &str, mut text: Option<&mut dyn FnMut(&str)>) -> Result<u64> {
-        const SELECT: u8 = 1;
-        const DDL: u8 = 5;
-        const SET_TRANSACTION: u8 = 9;
-        const SELECT_FOR_UPDATE: u8 = 12;
-        let client = self.client;
+    /// Runs a statement, fetches to the end, and returns the number of rows. DDL is committed at
+    /// once, with the work before it.
+    pub fn execute(&mut self, sql: &str) -> Result<u64> {
         self.prepare(sql)?;
-        let kind = self.about(21)?.first().copied().context("the engine did not say what kind of statement this is")?;
-        if kind == DDL || kind == SET_TRANSACTION {
-            self.commit()?;
+        let kind = self.information(isc_info_sql_stmt_type)?.first().copied();
+        let kind = kind.context("the engine did not say what kind of statement this is")?;
+        if kind == isc_info_sql_stmt_select || kind == isc_info_sql_stmt_select_for_upd {
+            return self.fetch_all(|_| ());
         }
-        if kind == DDL {
+        if kind == isc_info_sql_stmt_ddl {
+            self.commit()?;
             self.begin()?;
+            self.execute_prepared(Cursor::No)?;
+            self.commit()?;
+            return Ok(0);
         }
-
-        let columns = &mut self.row.columns[..self.row.count as usize];
-        ensure!(
-            text.is_none() || columns.first().is_some_and(|column| column.kind & !1 == VARCHAR),
-            "the first column is not text"
-        );
-        // 128-bit words give every type its alignment. A VARCHAR has two bytes of length in front.
-        let mut buffers: Vec<(Vec<u128>, i16)> =
-            columns.iter().map(|column| (vec![0; usize::from(column.length) / 16 + 2], 0)).collect();
-        for (column, (data, null)) in columns.iter_mut().zip(&mut buffers) {
-            (column.kind, column.data, column.null) = (column.kind | 1, data.as_mut_ptr(), null);
-        }
-        let has_cursor = kind == SELECT || kind == SELECT_FOR_UPDATE;
-        let row: *const c_void = if buffers.is_empty() { null() } else { (&raw const *self.row).cast() };
-        // SAFETY: the statement is prepared, and the row points into `buffers`, which outlive every use of it.
-        client.call(|status| unsafe {
-            let single = if has_cursor { null() } else { row };
-            (client.isc_dsql_execute2)(
-                status,
-                &mut self.transaction,
-                &mut self.statement,
-                DESCRIPTOR_VERSION,
-                null(),
-                single,
-            )
-        })?;
-
-        let mut rows = u64::from(!has_cursor && !row.is_null());
-        if has_cursor {
-            // SAFETY: the cursor is open, and the row is as above.
-            while client.call(|status| unsafe {
-                (client.isc_dsql_fetch)(status, &mut self.statement, DESCRIPTOR_VERSION, row)
-            })? == 0
-            {
-                rows += 1;
-                if let Some(text) = &mut text {
-                    let bytes: Vec<u8> = buffers[0].0.iter().flat_map(|word| word.to_ne_bytes()).collect();
-                    let length = usize::from(u16::from_ne_bytes([bytes[0], bytes[1]]));
-                    text(&String::from_utf8_lossy(&bytes[2..2 + length]));
-                }
-            }
-            const CLOSE: u16 = 1;
-            // SAFETY: the cursor is open.
-            client.call(|status| unsafe { (client.isc_dsql_free_statement)(status, &mut self.statement, CLOSE) })?;
-        }
-        if kind == DDL {
+        if kind == isc_info_sql_stmt_start_trans {
             self.commit()?;
         }
-        Ok(rows)
+        self.execute_prepared(Cursor::No)?;
+        let has_returned_a_row = !self.row.descriptor_to_fill().is_null();
+        Ok(u64::from(has_returned_a_row))
+    }
+
+    /// The first column of each row, which must be a VARCHAR.
+    pub fn select_text(&mut self, query: &str) -> Result<Vec<String>> {
+        self.prepare(query)?;
+        ensure!(self.row.starts_with_text(), "the first column is not text");
+        let mut texts = Vec::new();
+        self.fetch_all(|row| texts.push(row.text()))?;
+        Ok(texts)
     }
 
     /// The last statement's plan, on one line.
     pub fn plan(&mut self) -> Result<Option<String>> {
-        let plan = String::from_utf8_lossy(&self.about(22)?).split_whitespace().collect::<Vec<_>>().join(" ");
-        Ok(Some(plan).filter(|plan| !plan.is_empty()))
+        let answer = self.information(isc_info_sql_get_plan)?;
+        let text = String::from_utf8_lossy(&answer);
+        let words: Vec<&str> = text.split_whitespace().collect();
+        Ok((!words.is_empty()).then(|| words.join(" ")))
     }
 
     /// The rows that the last statement inserted, updated or deleted.
     pub fn rows_changed(&mut self) -> Result<u64> {
-        let counts = self.about(23)?;
-        // Four items of seven bytes. Tag 13 counts the rows that were only read.
-        let changed = counts.chunks_exact(7).filter(|item| (14..=16).contains(&item[0]));
-        Ok(changed.map(|item| u64::from(u32::from_le_bytes([item[3], item[4], item[5], item[6]]))).sum())
+        /// A tag, a length of two bytes, and a count of four.
+        const ITEM_BYTES: usize = 7;
+        const CHANGES: [u8; 3] = [
+            isc_info_req_insert_count,
+            isc_info_req_update_count,
+            isc_info_req_delete_count,
+        ];
+        let answer = self.information(isc_info_sql_records)?;
+        let (items, _) = answer.as_chunks::<ITEM_BYTES>();
+        let mut changed = 0;
+        for &[tag, _, _, ref count @ ..] in items {
+            if CHANGES.contains(&tag) {
+                changed += u64::from(u32::from_le_bytes(*count));
+            }
+        }
+        Ok(changed)
     }
 
     fn prepare(&mut self, sql: &str) -> Result<()> {
         self.begin()?;
         let sql = CString::new(sql)?;
+        let client = self.client;
         // SAFETY: the handles are live, the text ends with a zero, and the row states its capacity.
-        self.client.call(|status| unsafe {
-            let row = (&raw mut *self.row).cast();
-            (self.client.isc_dsql_prepare)(
+        client.call(|status| unsafe {
+            (client.isc_dsql_prepare)(
                 status,
                 &mut self.transaction,
                 &mut self.statement,
-                0,
+                ENDS_WITH_ZERO,
                 sql.as_ptr().cast(),
                 self.dialect,
-                row,
+                self.row.descriptor_to_describe(),
             )
         })?;
-        ensure!(self.row.count <= self.row.capacity, "a statement may return at most {MOST_COLUMNS} columns");
+        self.row.allocate()
+    }
+
+    fn execute_prepared(&mut self, cursor: Cursor) -> Result<()> {
+        let client = self.client;
+        let single_row = match cursor {
+            Cursor::Yes => null(),
+            Cursor::No => self.row.descriptor_to_fill(),
+        };
+        // SAFETY: the statement is prepared, and the row has room for its columns.
+        client.call(|status| unsafe {
+            (client.isc_dsql_execute2)(
+                status,
+                &mut self.transaction,
+                &mut self.statement,
+                SQLDA_VERSION1,
+                null(),
+                single_row,
+            )
+        })?;
         Ok(())
     }
 
+    /// Runs the prepared query, and returns the number of its rows.
+    fn fetch_all(&mut self, mut on_row: impl FnMut(&OutputRow)) -> Result<u64> {
+        self.execute_prepared(Cursor::Yes)?;
+        let mut rows = 0;
+        while self.fetch()? {
+            rows += 1;
+            on_row(&self.row);
+        }
+        let client = self.client;
+        // SAFETY: the cursor is open.
+        client.call(|status| unsafe {
+            (client.isc_dsql_free_statement)(status, &mut self.statement, DSQL_close)
+        })?;
+        Ok(rows)
+    }
+
+    /// Returns whether there was another row.
+    fn fetch(&mut self) -> Result<bool> {
+        let client = self.client;
+        // SAFETY: the cursor is open, and the row has room for its columns.
+        let result = client.call(|status| unsafe {
+            (client.isc_dsql_fetch)(
+                status,
+                &mut self.statement,
+                SQLDA_VERSION1,
+                self.row.descriptor_to_fill(),
+            )
+        })?;
+        Ok(result == 0)
+    }
+
     /// One item of information on the prepared statement.
-    fn about(&mut self, item: u8) -> Result<Vec<u8>> {
+    fn information(&mut self, item: u8) -> Result<Vec<u8>> {
         let mut answer = vec![0_u8; i16::MAX as usize];
-        // SAFETY: the statement is prepared, one item is passed as one, and the answer's size is passed.
+        // SAFETY: the statement is prepared, one item is passed as one, and the answer's size is
+        // passed.
         self.client.call(|status| unsafe {
-            (self.client.isc_dsql_sql_info)(status, &mut self.statement, 1, &item, i16::MAX, answer.as_mut_ptr())
+            (self.client.isc_dsql_sql_info)(
+                status,
+                &mut self.statement,
+                1,
+                &item,
+                i16::MAX,
+                answer.as_mut_ptr(),
+            )
         })?;
         Ok(first_item(&answer, item).unwrap_or_default().to_vec())
     }
@@ -218,10 +253,19 @@ impl<'a> Attachment<'a> {
     fn begin(&mut self) -> Result<()> {
         if self.transaction == 0 {
             // No parameters give isql's default: snapshot, read-write, wait.
-            let block = TransactionBlock { database: &mut self.database, length: 0, parameters: null_mut() };
+            let block = TransactionBlock {
+                database: &mut self.database,
+                length: 0,
+                parameters: null(),
+            };
             // SAFETY: one block is passed as one, and it points to a live handle.
             self.client.call(|status| unsafe {
-                (self.client.isc_start_multiple)(status, &mut self.transaction, 1, (&raw const block).cast())
+                (self.client.isc_start_multiple)(
+                    status,
+                    &mut self.transaction,
+                    1,
+                    (&raw const block).cast(),
+                )
             })?;
         }
         Ok(())
@@ -231,7 +275,9 @@ impl<'a> Attachment<'a> {
         if self.transaction != 0 {
             let client = self.client;
             // SAFETY: the transaction is live.
-            client.call(|status| unsafe { (client.isc_commit_transaction)(status, &mut self.transaction) })?;
+            client.call(|status| unsafe {
+                (client.isc_commit_transaction)(status, &mut self.transaction)
+            })?;
         }
         Ok(())
     }
@@ -247,7 +293,16 @@ impl Drop for Attachment<'_> {
     }
 }
 
-/// Version 1, paths in UTF-8, the character set, the user.
-fn parameters() -> Vec<u8> {
-    [&[1, 77, 0, 48, 4], &b"UTF8"[..], &[28, USER.len() as u8], USER.as_bytes()].concat()
+/// Whether a statement gives its rows through a cursor.
+#[derive(Clone, Copy)]
+enum Cursor {
+    Yes,
+    No,
+}
+
+fn common_parameters() -> ConnectionBlock {
+    ConnectionBlock::for_database()
+        .flag(isc_dpb_utf8_filename)
+        .text(isc_dpb_lc_ctype, "UTF8")
+        .text(isc_dpb_user_name, USER)
 }

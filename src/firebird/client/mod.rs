@@ -1,100 +1,11 @@
-//! The C API of a kit's client library.
+//! The C API of a kit's client library. Only the child that hosts an engine uses it.
 
 mod attachment;
+mod library;
 mod objects;
+mod row;
 mod service;
 
-use std::ffi::c_void;
-use std::path::Path;
-
-use anyhow::{Context, Result};
-
 pub use attachment::Attachment;
+pub use library::Client;
 pub use service::Service;
-
-use super::status::{self, Code, Message};
-use crate::host;
-
-type Status = *mut isize;
-/// Handles are 32 bits wide on 64-bit systems too.
-type Handle = u32;
-
-macro_rules! functions {
-    ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {
-        pub struct Client {
-            $($name: unsafe extern "system" fn($($argument),*) -> $result,)*
-        }
-
-        impl Client {
-            pub fn load(path: &Path) -> Result<Self> {
-                let library = host::load_library(path).with_context(|| format!("cannot load {}", path.display()))?;
-                // Unloading would pull the code from under the engine's threads.
-                let library = Box::leak(Box::new(library));
-                // SAFETY: the signatures are those of `ibase.h`, and the library stays loaded for good.
-                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
-            }
-        }
-    };
-}
-
-functions! {
-    fb_interpret(*mut u8, u32, *mut *const isize) -> i32;
-    fb_get_master_interface() -> *const c_void;
-    isc_service_attach(Status, u16, *const u8, *mut Handle, u16, *const u8) -> isize;
-    isc_service_start(Status, *mut Handle, *mut Handle, u16, *const u8) -> isize;
-    isc_service_query(Status, *mut Handle, *mut Handle, u16, *const u8, u16, *const u8, u16, *mut u8) -> isize;
-    isc_service_detach(Status, *mut Handle) -> isize;
-    isc_attach_database(Status, i16, *const u8, *mut Handle, i16, *const u8) -> isize;
-    isc_create_database(Status, u16, *const u8, *mut Handle, u16, *const u8, u16) -> isize;
-    isc_detach_database(Status, *mut Handle) -> isize;
-    isc_start_multiple(Status, *mut Handle, i16, *const c_void) -> isize;
-    isc_commit_transaction(Status, *mut Handle) -> isize;
-    isc_rollback_transaction(Status, *mut Handle) -> isize;
-    isc_dsql_allocate_statement(Status, *mut Handle, *mut Handle) -> isize;
-    isc_dsql_prepare(Status, *mut Handle, *mut Handle, u16, *const u8, u16, *mut c_void) -> isize;
-    isc_dsql_sql_info(Status, *mut Handle, i16, *const u8, i16, *mut u8) -> isize;
-    isc_dsql_execute2(Status, *mut Handle, *mut Handle, u16, *const c_void, *const c_void) -> isize;
-    isc_dsql_fetch(Status, *mut Handle, u16, *const c_void) -> isize;
-    isc_dsql_free_statement(Status, *mut Handle, u16) -> isize;
-}
-
-impl Client {
-    /// Makes a call with a fresh status vector, and turns a failure into a `status::Status`.
-    fn call(&self, call: impl FnOnce(Status) -> isize) -> Result<isize> {
-        let mut status = [0_isize; 20];
-        let result = call(status.as_mut_ptr());
-        if status[1] == 0 {
-            return Ok(result);
-        }
-        Err(self.interpret(&status).into())
-    }
-
-    fn interpret(&self, status: &[isize]) -> status::Status {
-        const ISC_ARG_GDS: isize = 1;
-        const ISC_ARG_UNIX: isize = 7;
-        const ISC_ARG_WIN32: isize = 17;
-        let mut cursor = status.as_ptr();
-        let mut buffer = [0_u8; 1024];
-        let mut messages = Vec::new();
-        loop {
-            let index = (cursor.addr() - status.as_ptr().addr()) / size_of::<isize>();
-            let code = match status[index..] {
-                [ISC_ARG_GDS, code, ..] => Code::Firebird(code as i64),
-                [ISC_ARG_UNIX | ISC_ARG_WIN32, code, ..] => Code::System(code as i32),
-                _ => Code::None,
-            };
-            // SAFETY: the cursor moves within `status`, which the library filled, and the buffer's size is passed.
-            let length = unsafe { (self.fb_interpret)(buffer.as_mut_ptr(), buffer.len() as u32, &mut cursor) };
-            if length < 1 {
-                return status::Status(messages);
-            }
-            messages.push(Message { code, text: host::engine_text(&buffer[..buffer.len().min(length as usize)]) });
-        }
-    }
-}
-
-/// The data of the first item in an answer, which is a tag, a 16-bit length and the data.
-fn first_item(answer: &[u8], tag: u8) -> Option<&[u8]> {
-    let (length, data) = answer.strip_prefix(&[tag])?.split_first_chunk()?;
-    data.get(..usize::from(u16::from_le_bytes(*length)))
-}

@@ -1,17 +1,27 @@
 //! A child in a session and process group of its own, with the kernel's account of it.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, PipeWriter};
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::Instant;
 
-use rustix::process::{Pid, Signal, getpid, getppid, kill_process_group, set_parent_process_death_signal, setsid};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{
+    Pid, Signal, getpid, getppid, kill_process_group, set_parent_process_death_signal, setsid,
+};
 
-use crate::host::{DiskCounters, Usage};
-use crate::units::KB;
+use crate::host::counters::DiskCounters;
+use crate::host::sizes::KB;
+use crate::host::usage::Usage;
 
+/// Tells a child the descriptor of the pipe that it was given.
+const PIPE_VARIABLE: &str = "FBLAB_PIPE";
+
+/// A running process, and whatever it starts.
 pub struct Child {
     handle: duct::Handle,
     pid: u32,
@@ -21,24 +31,30 @@ pub struct Child {
 }
 
 impl Child {
-    /// The calling thread must outlive the child, because the kernel kills the child when that thread ends.
-    pub fn start(expression: duct::Expression) -> io::Result<Self> {
+    /// The calling thread must outlive the child, because the kernel kills the child when that
+    /// thread ends. The child finds `pipe` with `inherited_pipe`.
+    pub fn start(expression: duct::Expression, pipe: Option<PipeWriter>) -> io::Result<Self> {
         let driver = getpid();
+        let pipe = pipe.map(Arc::new);
         let expression = expression.before_spawn(move |command| {
-            let die_with_driver = move || {
-                // With no terminal, a tool cannot wait at a prompt on /dev/tty.
-                setsid()?;
-                set_parent_process_death_signal(Some(Signal::KILL))?;
-                if getppid() == Some(driver) { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
-            };
-            // SAFETY: the closure makes three system calls and neither allocates nor locks.
-            unsafe { command.pre_exec(die_with_driver) };
+            if let Some(pipe) = &pipe {
+                command.env(PIPE_VARIABLE, pipe.as_raw_fd().to_string());
+            }
+            let pipe = pipe.clone();
+            // SAFETY: it only makes system calls, and neither allocates nor locks.
+            unsafe { command.pre_exec(move || prepare_in_child(driver, pipe.as_deref())) };
             Ok(())
         });
         let started = Instant::now();
         let handle = expression.start()?;
         let pid = handle.pids()[0];
-        Ok(Self { handle, pid, started, account: File::open(format!("/proc/{pid}/io")).ok() })
+        let account = File::open(format!("/proc/{pid}/io")).ok();
+        Ok(Self {
+            handle,
+            pid,
+            started,
+            account,
+        })
     }
 
     pub fn started(&self) -> Instant {
@@ -60,25 +76,18 @@ impl Child {
         let mut buffer = [0; 512];
         let length = self.account.as_ref()?.read_at(&mut buffer, 0).ok()?;
         let text = std::str::from_utf8(&buffer[..length]).ok()?;
-        text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")?.parse().ok())
+        text.lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")?.parse().ok())
     }
 
     /// Waits for the exit but leaves the child unreaped, so that its account and its id stay valid.
     pub fn wait(&self) -> io::Result<Usage> {
-        // SAFETY: both are plain C structures, for which zero is a valid value.
-        let (mut info, mut usage) =
-            unsafe { (std::mem::zeroed::<libc::siginfo_t>(), std::mem::zeroed::<libc::rusage>()) };
-        let options = libc::WEXITED | libc::WNOWAIT;
-        // SAFETY: both pointers are to live locals. The raw call is used because libc's `waitid` hides the usage.
-        while unsafe { libc::syscall(libc::SYS_waitid, libc::P_PID, self.pid, &raw mut info, options, &raw mut usage) }
-            != 0
-        {
-            let error = io::Error::last_os_error();
-            if error.kind() != io::ErrorKind::Interrupted {
-                return Err(error);
+        let usage = loop {
+            match wait_without_reaping(self.pid) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                waited => break waited?,
             }
-        }
-        let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+        };
         Ok(Usage {
             cpu_seconds: Some(seconds(usage.ru_utime) + seconds(usage.ru_stime)),
             peak_memory_bytes: Some(usage.ru_maxrss as u64 * KB),
@@ -98,4 +107,53 @@ impl Child {
     pub fn reap(&self) -> io::Result<ExitStatus> {
         Ok(self.handle.wait()?.status)
     }
+}
+
+/// Runs between fork and exec.
+fn prepare_in_child(driver: Pid, pipe: Option<&PipeWriter>) -> io::Result<()> {
+    // With no terminal, a tool cannot wait at a prompt on /dev/tty.
+    setsid()?;
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    if getppid() != Some(driver) {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    if let Some(pipe) = pipe {
+        fcntl_setfd(pipe, FdFlags::empty())?;
+    }
+    Ok(())
+}
+
+/// Uses the raw call, because libc's `waitid` hides the usage.
+fn wait_without_reaping(pid: u32) -> io::Result<libc::rusage> {
+    // SAFETY: it is a plain C structure, for which zero is a valid value.
+    let mut info: libc::siginfo_t = unsafe { std::mem::zeroed() };
+    // SAFETY: so is this.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    let options = libc::WEXITED | libc::WNOWAIT;
+    // SAFETY: both pointers are to live locals.
+    let result = unsafe {
+        libc::syscall(
+            libc::SYS_waitid,
+            libc::P_PID,
+            pid,
+            &raw mut info,
+            options,
+            &raw mut usage,
+        )
+    };
+    if result != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(usage)
+}
+
+fn seconds(time: libc::timeval) -> f64 {
+    time.tv_sec as f64 + time.tv_usec as f64 / 1e6
+}
+
+/// In a child, the pipe that `Child::start` gave it. Call it once.
+pub fn inherited_pipe() -> Option<PipeWriter> {
+    let descriptor: RawFd = std::env::var(PIPE_VARIABLE).ok()?.parse().ok()?;
+    // SAFETY: the parent left this descriptor open for this purpose, and nothing else here uses it.
+    Some(unsafe { PipeWriter::from_raw_fd(descriptor) })
 }

@@ -7,11 +7,12 @@ use procfs::{CurrentSI, KernelStats};
 use rustix::thread::sched_getaffinity;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::host::{MachineUsage, Transfer};
+use crate::host::usage::{CpuTicks, MachineUsage, Transfer};
 
-const NANOSECONDS: f64 = 1e9;
+const NANOSECONDS_PER_SECOND: f64 = 1e9;
 
-/// Start it before the engine's process, and finish it once that is gone.
+/// It measures what the machine uses. Start it before the engine's process, and finish it once that
+/// is gone.
 pub struct MachineWatch {
     census: Census,
     cpu: CpuTotals,
@@ -45,6 +46,21 @@ impl MachineWatch {
     }
 }
 
+pub fn cpu_ticks() -> Option<CpuTicks> {
+    /// The two fields after these hold the time of guests, which is also in the first two.
+    const DISTINCT_FIELDS: usize = 8;
+    let text = std::fs::read_to_string("/proc/stat").ok()?;
+    let fields = text.split_whitespace().skip(1).take(DISTINCT_FIELDS);
+    let ticks: Vec<u64> = fields.map_while(|field| field.parse().ok()).collect();
+    let [_user, _nice, _system, idle, waiting_for_disk, ..] = ticks[..] else {
+        return None;
+    };
+    Some(CpuTicks {
+        idle: idle + waiting_for_disk,
+        all: ticks.iter().sum(),
+    })
+}
+
 /// Totals since the boot, over the cores that fblab may run on.
 #[derive(Default)]
 struct CpuTotals {
@@ -61,11 +77,15 @@ impl CpuTotals {
     fn read() -> Option<Self> {
         let allowed = sched_getaffinity(None).ok()?;
         let all_cores = KernelStats::current().ok()?.cpu_time;
-        // The list has no numbers. If a core is offline they no longer match the mask, and every core counts.
-        let is_numbered = (0..all_cores.len()).filter(|&core| allowed.is_set(core)).count() == allowed.count() as usize;
+        // The list has no numbers. If a core is offline they no longer match the mask, and every
+        // core counts.
+        let listed = (0..all_cores.len()).filter(|&core| allowed.is_set(core));
+        let is_numbered = listed.count() == allowed.count() as usize;
         let driver = clock_gettime(ClockId::ProcessCPUTime);
-        let mut totals =
-            Self { driver_seconds: driver.tv_sec as f64 + driver.tv_nsec as f64 / NANOSECONDS, ..Self::default() };
+        let mut totals = Self {
+            driver_seconds: driver.tv_sec as f64 + driver.tv_nsec as f64 / NANOSECONDS_PER_SECOND,
+            ..Self::default()
+        };
         let tick = 1.0 / procfs::ticks_per_second() as f64;
         for (number, core) in all_cores.iter().enumerate() {
             if is_numbered && !allowed.is_set(number) {
@@ -94,14 +114,19 @@ struct Census {
     /// They mostly work for whoever uses the disk, so their time is not taken for a neighbour's.
     kernel_threads: HashMap<i32, ThreadTime>,
     other_threads: HashMap<i32, ThreadTime>,
-    /// A process that ends passes its account on to its parent, so the sum covers short-lived ones too.
+    /// A process that ends passes its account on to its parent, so the sum covers short-lived ones
+    /// too.
     transfer: Transfer,
 }
 
 impl Census {
     fn take() -> Self {
         let mut census = Self::default();
-        for process in procfs::process::all_processes().into_iter().flatten().flatten() {
+        for process in procfs::process::all_processes()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             if process.pid as u32 != std::process::id() {
                 census.count(&process);
             }
@@ -117,11 +142,17 @@ impl Census {
             self.transfer.read_bytes += io.read_bytes;
             self.transfer.write_bytes += io.write_bytes;
         }
-        let threads = if is_kernel { &mut self.kernel_threads } else { &mut self.other_threads };
+        let threads = if is_kernel {
+            &mut self.kernel_threads
+        } else {
+            &mut self.other_threads
+        };
         for thread in process.tasks().into_iter().flatten().flatten() {
-            let Ok(time) = thread.schedstat() else { continue };
-            let running = time.sum_exec_runtime as f64 / NANOSECONDS;
-            let waiting = time.run_delay as f64 / NANOSECONDS;
+            let Ok(time) = thread.schedstat() else {
+                continue;
+            };
+            let running = time.sum_exec_runtime as f64 / NANOSECONDS_PER_SECOND;
+            let waiting = time.run_delay as f64 / NANOSECONDS_PER_SECOND;
             threads.insert(thread.tid, ThreadTime { running, waiting });
         }
     }

@@ -1,3 +1,5 @@
+//! Reads a file in one of the ways that the probes compare.
+
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -5,29 +7,37 @@ use std::path::Path;
 
 use rustix::fs::{Advice, fadvise};
 
-use crate::host::Access;
+use crate::host::reading::Access;
 
-pub struct Reader(File);
+/// A file that is open for reading with one kind of access.
+pub struct Reader {
+    file: File,
+}
 
 impl Reader {
-    /// Of `Buffered`, `NoReadAhead` and `Direct`.
+    /// What this OS calls `Buffered`, `NoReadAhead` and `Direct`.
     pub const NAMES: [&str; 3] = ["buffered", "no-read-ahead", "direct"];
 
     /// The advice holds for this handle alone.
     pub fn open(path: &Path, access: Access) -> io::Result<Self> {
+        let flags = if access == Access::Direct {
+            libc::O_DIRECT
+        } else {
+            0
+        };
         let file = OpenOptions::new()
             .read(true)
-            .custom_flags(if access == Access::Direct { libc::O_DIRECT } else { 0 })
+            .custom_flags(flags)
             .open(path)?;
         match access {
             Access::Sequential => fadvise(&file, 0, None, Advice::Sequential)?,
             Access::NoReadAhead => fadvise(&file, 0, None, Advice::Random)?,
             Access::Buffered | Access::Direct => {}
         }
-        Ok(Self(file))
+        Ok(Self { file })
     }
 
     pub fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        self.0.read_exact_at(buffer, offset)
+        self.file.read_exact_at(buffer, offset)
     }
 }

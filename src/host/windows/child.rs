@@ -1,34 +1,49 @@
 //! A child in a job object, which accounts for its whole tree and ends it when fblab ends.
 
-use std::io;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::io::{self, PipeWriter};
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::process::ExitStatus;
 use std::ptr::{null, null_mut};
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use windows_sys::Win32::Foundation::{ERROR_INTERNAL_ERROR, HANDLE, INVALID_HANDLE_VALUE, WAIT_FAILED};
-use windows_sys::Win32::System::Diagnostics::Debug::{SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode};
+use windows_sys::Win32::Foundation::{
+    ERROR_INTERNAL_ERROR, HANDLE, HANDLE_FLAG_INHERIT, INVALID_HANDLE_VALUE, SetHandleInformation,
+    WAIT_FAILED,
+};
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode,
+};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, TH32CS_SNAPTHREAD, THREADENTRY32, Thread32First, Thread32Next,
 };
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
     JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION,
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAndIoAccountingInformation, JobObjectExtendedLimitInformation,
-    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAndIoAccountingInformation,
+    JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject,
+    TerminateJobObject,
 };
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, INFINITE, OpenProcess, OpenThread, PROCESS_QUERY_INFORMATION,
-    PROCESS_SET_INFORMATION, PROCESS_SET_QUOTA, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread,
-    THREAD_SUSPEND_RESUME, WaitForSingleObject,
+    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, INFINITE, OpenProcess, OpenThread,
+    PROCESS_QUERY_INFORMATION, PROCESS_SET_INFORMATION, PROCESS_SET_QUOTA, PROCESS_SYNCHRONIZE,
+    PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread, THREAD_SUSPEND_RESUME, WaitForSingleObject,
 };
 
 use super::awake::refuse_throttling;
-use super::{TICKS_PER_SECOND, checked};
-use crate::host::{DiskCounters, Usage};
+use super::errors::checked;
+use super::ticks::TICKS_PER_SECOND;
+use crate::host::counters::DiskCounters;
+use crate::host::usage::Usage;
 
+/// Tells a child the handle of the pipe that it was given.
+const PIPE_VARIABLE: &str = "FBLAB_PIPE";
+/// Wine now and then loses a process before it has run any code.
+const MAX_LOST_STARTS: usize = 2;
+
+/// A running process, and whatever it starts.
 pub struct Child {
     handle: duct::Handle,
     process: OwnedHandle,
@@ -36,7 +51,8 @@ pub struct Child {
     started: Instant,
 }
 
-/// Takes over a handle that a function has just returned. Functions fail with either of the two values.
+/// Takes over a handle that a function has just returned. Functions fail with either of the two
+/// values.
 ///
 /// # Safety
 /// Nothing else may close `handle`, and `CloseHandle` must be the way to close it.
@@ -49,22 +65,21 @@ pub unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
 }
 
 impl Child {
-    /// The child starts suspended, so that it neither reads nor starts a process before it is in the job.
-    pub fn start(expression: duct::Expression) -> io::Result<Self> {
-        // SAFETY: it takes no pointer. The child inherits the mode, so a missing DLL cannot wait at a dialog all night.
+    /// The child starts suspended, so that it neither reads nor starts a process before it is in
+    /// the job. It finds `pipe` with `inherited_pipe`.
+    pub fn start(expression: duct::Expression, pipe: Option<PipeWriter>) -> io::Result<Self> {
+        // The child inherits this mode, so a missing DLL cannot wait at a dialog all night.
+        // SAFETY: it takes no pointer.
         unsafe { SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX) };
         let job = new_job()?;
-        // In a group of its own it does not get Ctrl-C, and so cannot mistake it for the end of its work.
-        let suspended = expression.before_spawn(|command| {
-            command.creation_flags(CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP);
-            Ok(())
-        });
-        // Wine now and then loses a process before it has run any code.
-        let is_lost = |error: &io::Error| error.raw_os_error() == Some(ERROR_INTERNAL_ERROR as i32);
-        let again = |error: io::Error| if is_lost(&error) { suspended.start() } else { Err(error) };
-        let handle = suspended.start().or_else(again).or_else(again)?;
+        let handle = start_suspended(&expression, pipe)?;
         match enrol_and_resume(handle.pids()[0], &job) {
-            Ok((process, started)) => Ok(Self { handle, process, job, started }),
+            Ok((process, started)) => Ok(Self {
+                handle,
+                process,
+                job,
+                started,
+            }),
             Err(error) => handle.kill().and(Err(error)),
         }
     }
@@ -75,10 +90,18 @@ impl Child {
 
     fn account(&self) -> Option<JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION> {
         let mut account = JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION::default();
-        let (class, size) = (JobObjectBasicAndIoAccountingInformation, size_of_val(&account) as u32);
-        // SAFETY: the job is open, and the structure is the one for this class and is passed with its size.
+        let class = JobObjectBasicAndIoAccountingInformation;
+        let size = size_of_val(&account) as u32;
+        // SAFETY: the job is open, and the structure is the one for this class and is passed with
+        // its size.
         checked(unsafe {
-            QueryInformationJobObject(self.job.as_raw_handle(), class, (&raw mut account).cast(), size, null_mut())
+            QueryInformationJobObject(
+                self.job.as_raw_handle(),
+                class,
+                (&raw mut account).cast(),
+                size,
+                null_mut(),
+            )
         })
         .ok()?;
         Some(account)
@@ -103,12 +126,20 @@ impl Child {
             return Err(io::Error::last_os_error());
         }
         let mut memory = PROCESS_MEMORY_COUNTERS::default();
-        // SAFETY: the process is open with the right to query it, and the structure is passed with its size.
-        let has_memory = unsafe { K32GetProcessMemoryInfo(process, &mut memory, size_of_val(&memory) as u32) } != 0;
-        let ticks = self.account().map(|account| account.BasicInfo.TotalUserTime + account.BasicInfo.TotalKernelTime);
+        // SAFETY: the process is open with the right to query it, and the structure is passed with
+        // its size.
+        let has_memory =
+            unsafe { K32GetProcessMemoryInfo(process, &mut memory, size_of_val(&memory) as u32) }
+                != 0;
+        let ticks = self
+            .account()
+            .map(|account| account.BasicInfo.TotalUserTime + account.BasicInfo.TotalKernelTime);
         Ok(Usage {
-            cpu_seconds: ticks.filter(|&ticks| ticks > 0).map(|ticks| ticks as f64 / TICKS_PER_SECOND),
-            peak_memory_bytes: Some(memory.PeakWorkingSetSize as u64).filter(|&bytes| has_memory && bytes > 0),
+            cpu_seconds: ticks
+                .filter(|&ticks| ticks > 0)
+                .map(|ticks| ticks as f64 / TICKS_PER_SECOND),
+            peak_memory_bytes: Some(memory.PeakWorkingSetSize as u64)
+                .filter(|&bytes| has_memory && bytes > 0),
             calls: self.calls(),
             fetched_bytes: None,
         })
@@ -124,19 +155,70 @@ impl Child {
     }
 }
 
+fn start_suspended(
+    expression: &duct::Expression,
+    pipe: Option<PipeWriter>,
+) -> io::Result<duct::Handle> {
+    // Any child that starts while the pipe is inheritable would get it too.
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
+    // As a local, it is closed before the turn ends.
+    let pipe = pipe.map(OwnedHandle::from);
+    if let Some(pipe) = &pipe {
+        // SAFETY: the handle is open.
+        checked(unsafe {
+            SetHandleInformation(
+                pipe.as_raw_handle(),
+                HANDLE_FLAG_INHERIT,
+                HANDLE_FLAG_INHERIT,
+            )
+        })?;
+    }
+    let pipe_number = pipe.as_ref().map(|pipe| pipe.as_raw_handle() as usize);
+    let expression = expression.before_spawn(move |command| {
+        // In a group of its own it does not get Ctrl-C, and so cannot mistake it for the end of
+        // its work.
+        command.creation_flags(CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP);
+        if let Some(number) = pipe_number {
+            command.env(PIPE_VARIABLE, number.to_string());
+        }
+        Ok(())
+    });
+    for _ in 0..MAX_LOST_STARTS {
+        match expression.start() {
+            Err(error) if error.raw_os_error() == Some(ERROR_INTERNAL_ERROR as i32) => {}
+            started => return started,
+        }
+    }
+    expression.start()
+}
+
+/// In a child, the pipe that `Child::start` gave it. Call it once.
+pub fn inherited_pipe() -> Option<PipeWriter> {
+    let number: usize = std::env::var(PIPE_VARIABLE).ok()?.parse().ok()?;
+    // SAFETY: the parent passed this handle on for this purpose, and nothing else here uses it.
+    Some(unsafe { PipeWriter::from_raw_handle(number as RawHandle) })
+}
+
 fn new_job() -> io::Result<OwnedHandle> {
-    // SAFETY: the handle is new. With no attributes it is not inherited, so only our end closes the job.
+    // SAFETY: the handle is new. With no attributes it is not inherited, so only our end closes the
+    // job.
     let job = unsafe { owned(CreateJobObjectW(null(), null())) }?;
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags =
         JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
-    let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
-    // SAFETY: the job is open, and the structure is the one for this class and is passed with its size.
-    checked(unsafe { SetInformationJobObject(job.as_raw_handle(), class, (&raw const limits).cast(), size) })?;
+    let class = JobObjectExtendedLimitInformation;
+    let size = size_of_val(&limits) as u32;
+    // SAFETY: the job is open, and the structure is the one for this class and is passed with its
+    // size.
+    checked(unsafe {
+        SetInformationJobObject(job.as_raw_handle(), class, (&raw const limits).cast(), size)
+    })?;
     Ok(job)
 }
 
-/// `pid` cannot be reused meanwhile, because duct holds the process open. Returns when the child began to run.
+/// `pid` cannot be reused meanwhile, because duct holds the process open. Returns when the child
+/// began to run.
 fn enrol_and_resume(pid: u32, job: &OwnedHandle) -> io::Result<(OwnedHandle, Instant)> {
     let rights = PROCESS_SET_INFORMATION
         | PROCESS_SET_QUOTA
@@ -148,30 +230,43 @@ fn enrol_and_resume(pid: u32, job: &OwnedHandle) -> io::Result<(OwnedHandle, Ins
     let process = unsafe { owned(OpenProcess(rights, 0, pid)) }?;
     // SAFETY: both are open, the process with the two rights that this needs.
     checked(unsafe { AssignProcessToJobObject(job.as_raw_handle(), process.as_raw_handle()) })?;
-    // SAFETY: the process is open with the right that this needs. It fails on a Windows that does not throttle.
+    // SAFETY: the process is open with the right that this needs. It fails on a Windows that does
+    // not throttle.
     let _ = unsafe { refuse_throttling(process.as_raw_handle()) };
     let threads = threads_of(pid);
     let started = Instant::now();
-    // SAFETY: each thread is open with the right to resume it. The result is its suspend count before the call.
-    let resumed = threads?.iter().filter(|thread| unsafe { ResumeThread(thread.as_raw_handle()) } == 1).count();
-    if resumed == 0 { Err(io::Error::other("the new process could not be resumed")) } else { Ok((process, started)) }
+    let mut is_resumed = false;
+    for thread in threads? {
+        // SAFETY: the thread is open with the right to resume it.
+        let earlier_suspend_count = unsafe { ResumeThread(thread.as_raw_handle()) };
+        is_resumed |= earlier_suspend_count == 1;
+    }
+    if !is_resumed {
+        return Err(io::Error::other("the new process could not be resumed"));
+    }
+    Ok((process, started))
 }
 
-/// The standard library does not give out a child's first thread. A scanner may have added one that we cannot open.
+/// The standard library does not give out a child's first thread. A scanner may have added one that
+/// we cannot open.
 fn threads_of(pid: u32) -> io::Result<Vec<OwnedHandle>> {
     // SAFETY: the handle is new.
     let snapshot = unsafe { owned(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0)) }?;
     let mut threads = Vec::new();
     let mut next: unsafe extern "system" fn(HANDLE, *mut THREADENTRY32) -> i32 = Thread32First;
     loop {
-        let mut entry = THREADENTRY32 { dwSize: size_of::<THREADENTRY32>() as u32, ..Default::default() };
+        let mut entry = THREADENTRY32 {
+            dwSize: size_of::<THREADENTRY32>() as u32,
+            ..Default::default()
+        };
         // SAFETY: the snapshot is open, and the entry states its size.
         if unsafe { next(snapshot.as_raw_handle(), &mut entry) } == 0 {
             break;
         }
         if entry.th32OwnerProcessID == pid {
             // SAFETY: the handle is new.
-            threads.extend(unsafe { owned(OpenThread(THREAD_SUSPEND_RESUME, 0, entry.th32ThreadID)) });
+            threads
+                .extend(unsafe { owned(OpenThread(THREAD_SUSPEND_RESUME, 0, entry.th32ThreadID)) });
         }
         next = Thread32Next;
     }

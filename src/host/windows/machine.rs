@@ -1,22 +1,27 @@
 //! What the whole machine uses during a run.
 //!
-//! The totals come from `NtQuerySystemInformation`, which needs no rights. Microsoft leaves the fields unnamed, so
-//! `fblab doctor` holds them against a read of known size.
+//! The totals come from `NtQuerySystemInformation`, which needs no rights. Microsoft leaves the
+//! fields unnamed, so `fblab doctor` holds them against a read of known size.
 
 use std::ptr::null_mut;
 
 use ntapi::ntexapi::{
     NtQuerySystemInformation, SYSTEM_PERFORMANCE_INFORMATION, SYSTEM_PROCESS_INFORMATION,
-    SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION, SystemPerformanceInformation, SystemProcessInformation,
-    SystemProcessorPerformanceInformation,
+    SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION, SystemPerformanceInformation,
+    SystemProcessInformation, SystemProcessorPerformanceInformation,
 };
 use windows_sys::Win32::Foundation::{FILETIME, STATUS_INFO_LENGTH_MISMATCH};
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessIoCounters, GetProcessTimes, IO_COUNTERS};
+use windows_sys::Win32::System::Threading::{
+    GetCurrentProcess, GetProcessIoCounters, GetProcessTimes, IO_COUNTERS,
+};
 
-use super::{TICKS_PER_SECOND, checked, cpu_ticks, ticks_of};
-use crate::host::{MachineUsage, Transfer};
+use super::errors::checked;
+use super::ticks::{TICKS_PER_SECOND, cpu_ticks, ticks_of};
+use crate::host::sizes::MB;
+use crate::host::usage::{MachineUsage, Transfer};
 
-/// Start it before the engine's process, and finish it once that is gone.
+/// It measures what the machine uses. Start it before the engine's process, and finish it once that
+/// is gone.
 pub struct MachineWatch {
     kernel_ticks: u64,
     totals: Totals,
@@ -26,50 +31,65 @@ impl MachineWatch {
     pub fn start() -> Option<Self> {
         // The list of processes takes a while, so it stays outside the two readings of the totals.
         let kernel_ticks = system_process_ticks().unwrap_or(0);
-        Some(Self { kernel_ticks, totals: Totals::read()? })
+        let totals = Totals::read()?;
+        Some(Self {
+            kernel_ticks,
+            totals,
+        })
     }
 
     pub fn finish(self) -> Option<MachineUsage> {
         let now = Totals::read()?;
         let before = self.totals;
-        let kernel_ticks = system_process_ticks().unwrap_or(0).saturating_sub(self.kernel_ticks);
-        let overhead_ticks = now.overhead_ticks.saturating_sub(before.overhead_ticks) + kernel_ticks;
+        let kernel_ticks = system_process_ticks()
+            .unwrap_or(0)
+            .saturating_sub(self.kernel_ticks);
+        let overhead_ticks =
+            now.overhead_ticks.saturating_sub(before.overhead_ticks) + kernel_ticks;
         Some(MachineUsage {
-            cores: crate::parallel::cores(),
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
             cpu_seconds: now.busy_ticks.saturating_sub(before.busy_ticks) as f64 / TICKS_PER_SECOND,
             overhead_seconds: overhead_ticks as f64 / TICKS_PER_SECOND,
-            file_calls: now.file_calls.zip(before.file_calls).map(|(now, before)| now.less(before)),
+            file_calls: now
+                .file_calls
+                .zip(before.file_calls)
+                .map(|(now, before)| now.less(before)),
             ..MachineUsage::default()
         })
     }
 }
 
-/// Since the boot.
+/// What the machine has used since the boot.
 struct Totals {
     busy_ticks: u64,
-    /// Of fblab itself, and of interrupts.
+    /// The time of fblab itself, and of interrupts.
     overhead_ticks: u64,
-    /// Of every process but fblab's own.
+    /// The reads and writes of every process but fblab's own.
     file_calls: Option<Transfer>,
 }
 
 impl Totals {
     fn read() -> Option<Self> {
-        let (idle, all) = cpu_ticks()?;
+        let cpu = cpu_ticks()?;
         Some(Self {
-            busy_ticks: all.checked_sub(idle)?,
+            busy_ticks: cpu.all.checked_sub(cpu.idle)?,
             overhead_ticks: driver_ticks()? + interrupt_ticks().unwrap_or(0),
-            file_calls: system_file_calls().zip(driver_file_calls()).map(|(all, driver)| all.less(driver)),
+            file_calls: system_file_calls()
+                .zip(driver_file_calls())
+                .map(|(all, driver)| all.less(driver)),
         })
     }
 }
 
-/// The answer for one class of information, in words so that it is aligned. What the answer does not fill is zero.
+/// The answer for one class of information, in words so that it is aligned. What the answer does
+/// not fill is zero.
 fn query(class: u32, bytes: usize) -> Option<Vec<u64>> {
-    const MAX_BYTES: usize = 256 << 20;
+    const MAX_BYTES: usize = 256 * MB as usize;
     let mut answer = vec![0_u64; bytes.div_ceil(size_of::<u64>())];
     // SAFETY: the buffer is passed with a size that it has, and the answer's length is optional.
-    match unsafe { NtQuerySystemInformation(class, answer.as_mut_ptr().cast(), bytes as u32, null_mut()) } {
+    match unsafe {
+        NtQuerySystemInformation(class, answer.as_mut_ptr().cast(), bytes as u32, null_mut())
+    } {
         STATUS_INFO_LENGTH_MISMATCH if bytes < MAX_BYTES => query(class, bytes * 2),
         status => (status >= 0).then_some(answer),
     }
@@ -80,13 +100,25 @@ fn query(class: u32, bytes: usize) -> Option<Vec<u64>> {
 /// # Safety
 /// `T` holds only numbers and raw pointers.
 unsafe fn structure_at<T>(answer: &[u64], offset: usize) -> Option<T> {
-    // SAFETY: the structure lies inside the answer, and the caller vouches that any bytes are valid for it.
-    (offset + size_of::<T>() <= size_of_val(answer))
-        .then(|| unsafe { answer.as_ptr().byte_add(offset).cast::<T>().read_unaligned() })
+    if offset + size_of::<T>() > size_of_val(answer) {
+        return None;
+    }
+    // SAFETY: the structure lies inside the answer, and the caller vouches that any bytes are valid
+    // for it.
+    Some(unsafe {
+        answer
+            .as_ptr()
+            .byte_add(offset)
+            .cast::<T>()
+            .read_unaligned()
+    })
 }
 
 fn system_file_calls() -> Option<Transfer> {
-    let answer = query(SystemPerformanceInformation, size_of::<SYSTEM_PERFORMANCE_INFORMATION>())?;
+    let answer = query(
+        SystemPerformanceInformation,
+        size_of::<SYSTEM_PERFORMANCE_INFORMATION>(),
+    )?;
     // SAFETY: the structure holds only numbers, and each of these two is one number of 64 bits.
     let calls = unsafe {
         let totals = structure_at::<SYSTEM_PERFORMANCE_INFORMATION>(&answer, 0)?;
@@ -102,22 +134,28 @@ fn system_file_calls() -> Option<Transfer> {
 fn interrupt_ticks() -> Option<u64> {
     const MAX_CORES_IN_A_GROUP: usize = 64;
     let size = size_of::<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION>();
-    let answer = query(SystemProcessorPerformanceInformation, MAX_CORES_IN_A_GROUP * size)?;
+    let answer = query(
+        SystemProcessorPerformanceInformation,
+        MAX_CORES_IN_A_GROUP * size,
+    )?;
     let mut ticks = 0;
     for core in 0..MAX_CORES_IN_A_GROUP {
         // SAFETY: as in `system_file_calls`.
         ticks += unsafe {
-            let core = structure_at::<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION>(&answer, core * size)?;
+            let core =
+                structure_at::<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION>(&answer, core * size)?;
             (*core.DpcTime.QuadPart() + *core.InterruptTime.QuadPart()) as u64
         };
     }
     Some(ticks)
 }
 
-/// The process `System` reads ahead and writes behind for whoever uses the disk, so its time is not a neighbour's.
+/// The process `System` reads ahead and writes behind for whoever uses the disk, so its time is not
+/// a neighbour's.
 fn system_process_ticks() -> Option<u64> {
     const SYSTEM_PROCESS_ID: usize = 4;
-    let answer = query(SystemProcessInformation, 1 << 20)?;
+    const USUAL_BYTES: usize = MB as usize;
+    let answer = query(SystemProcessInformation, USUAL_BYTES)?;
     let mut offset = 0;
     loop {
         // SAFETY: the structure holds only numbers and raw pointers.
@@ -134,15 +172,32 @@ fn system_process_ticks() -> Option<u64> {
 }
 
 fn driver_ticks() -> Option<u64> {
-    let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
-    // SAFETY: the handle stands for this process and is always valid, and the call fills four structures.
-    checked(unsafe { GetProcessTimes(GetCurrentProcess(), &mut created, &mut exited, &mut kernel, &mut user) }).ok()?;
+    let mut created = FILETIME::default();
+    let mut exited = FILETIME::default();
+    let mut kernel = FILETIME::default();
+    let mut user = FILETIME::default();
+    // SAFETY: the handle stands for this process and is always valid, and the call fills four
+    // structures.
+    checked(unsafe {
+        GetProcessTimes(
+            GetCurrentProcess(),
+            &mut created,
+            &mut exited,
+            &mut kernel,
+            &mut user,
+        )
+    })
+    .ok()?;
     Some(ticks_of(kernel) + ticks_of(user))
 }
 
 fn driver_file_calls() -> Option<Transfer> {
     let mut counters = IO_COUNTERS::default();
-    // SAFETY: the handle stands for this process and is always valid, and the call fills one structure.
+    // SAFETY: the handle stands for this process and is always valid, and the call fills one
+    // structure.
     checked(unsafe { GetProcessIoCounters(GetCurrentProcess(), &mut counters) }).ok()?;
-    Some(Transfer { read_bytes: counters.ReadTransferCount, write_bytes: counters.WriteTransferCount })
+    Some(Transfer {
+        read_bytes: counters.ReadTransferCount,
+        write_bytes: counters.WriteTransferCount,
+    })
 }

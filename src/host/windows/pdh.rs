@@ -3,64 +3,97 @@
 use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::System::Performance::{
-    PDH_CSTATUS_NEW_DATA, PDH_CSTATUS_VALID_DATA, PDH_HCOUNTER, PDH_HQUERY, PDH_RAW_COUNTER, PdhAddEnglishCounterW,
-    PdhCloseQuery, PdhCollectQueryData, PdhGetRawCounterValue, PdhOpenQueryW,
+    PDH_CSTATUS_NEW_DATA, PDH_CSTATUS_VALID_DATA, PDH_HCOUNTER, PDH_HQUERY, PDH_RAW_COUNTER,
+    PdhAddEnglishCounterW, PdhCloseQuery, PdhCollectQueryData, PdhGetRawCounterValue,
+    PdhOpenQueryW,
 };
 
+use super::errors::checked_code;
 use super::text::wide;
-use crate::host::DiskCounters;
+use crate::host::counters::DiskCounters;
+use crate::host::sources::CounterSource;
 
-/// The raw value of a rate is the running total.
-const NAMES: [&str; 4] = ["Disk Reads/sec", "Disk Read Bytes/sec", "Disk Writes/sec", "Disk Write Bytes/sec"];
-
-pub struct LogicalDisk {
-    query: PDH_HQUERY,
-    counters: [PDH_HCOUNTER; 4],
+/// Succeeds for an instance that does not exist too. Only a reading tells.
+pub fn source(instance: &str) -> Option<CounterSource> {
+    let disk = LogicalDisk::open(instance)?;
+    Some(CounterSource::new("PDH", move || disk.read()))
 }
 
-/// PDH returns its error codes instead of setting the last error.
-fn succeeded(status: u32) -> Option<()> {
-    (status == 0).then_some(())
+/// An open query, with its counters of one volume.
+struct LogicalDisk {
+    query: PdhQuery,
+    reads: PDH_HCOUNTER,
+    read_bytes: PDH_HCOUNTER,
+    writes: PDH_HCOUNTER,
+    write_bytes: PDH_HCOUNTER,
 }
 
 impl LogicalDisk {
-    /// Succeeds for an instance that does not exist too. Only a reading tells.
-    pub fn open(instance: &str) -> Option<Self> {
-        let mut query = null_mut();
-        // SAFETY: no data source means live data, and the handle is written to a local.
-        succeeded(unsafe { PdhOpenQueryW(null(), 0, &mut query) })?;
-        let mut disk = Self { query, counters: [null_mut(); 4] };
-        for (name, counter) in NAMES.iter().zip(&mut disk.counters) {
-            let path = wide(format!(r"\LogicalDisk({instance})\{name}"));
-            // SAFETY: the query is open and the path ends with a zero. The plain call would need localised names.
-            succeeded(unsafe { PdhAddEnglishCounterW(query, path.as_ptr(), 0, counter) })?;
-        }
-        Some(disk)
+    fn open(instance: &str) -> Option<Self> {
+        let query = PdhQuery::open()?;
+        let reads = query.add_counter(instance, "Disk Reads/sec")?;
+        let read_bytes = query.add_counter(instance, "Disk Read Bytes/sec")?;
+        let writes = query.add_counter(instance, "Disk Writes/sec")?;
+        let write_bytes = query.add_counter(instance, "Disk Write Bytes/sec")?;
+        Some(Self {
+            query,
+            reads,
+            read_bytes,
+            writes,
+            write_bytes,
+        })
     }
 
-    pub fn read(&self) -> Option<DiskCounters> {
+    fn read(&self) -> Option<DiskCounters> {
         // SAFETY: the query is open.
-        succeeded(unsafe { PdhCollectQueryData(self.query) })?;
-        let [reads, read_bytes, writes, write_bytes] = self.counters.map(|counter| {
-            let mut raw = PDH_RAW_COUNTER::default();
-            // SAFETY: the counter lives as long as its query, and its type is optional.
-            succeeded(unsafe { PdhGetRawCounterValue(counter, null_mut(), &mut raw) })?;
-            [PDH_CSTATUS_VALID_DATA, PDH_CSTATUS_NEW_DATA].contains(&raw.CStatus).then_some(raw.FirstValue as u64)
-        });
-        // The two counts are 32 bits wide, whatever the rest of the value holds.
-        let count = |value: u64| u64::from(value as u32);
+        checked_code(unsafe { PdhCollectQueryData(self.query.handle) }).ok()?;
+        // The two counts of requests are 32 bits wide, whatever the rest of the value holds.
         Some(DiskCounters {
-            reads: count(reads?),
-            read_bytes: read_bytes?,
-            writes: count(writes?),
-            write_bytes: write_bytes?,
+            reads: u64::from(self.total(self.reads)? as u32),
+            read_bytes: self.total(self.read_bytes)?,
+            writes: u64::from(self.total(self.writes)? as u32),
+            write_bytes: self.total(self.write_bytes)?,
         })
+    }
+
+    /// The raw value of a rate is the running total.
+    fn total(&self, counter: PDH_HCOUNTER) -> Option<u64> {
+        let mut raw = PDH_RAW_COUNTER::default();
+        // SAFETY: the counter is one of this disk's and lives as long as its query, and its type is
+        // optional.
+        checked_code(unsafe { PdhGetRawCounterValue(counter, null_mut(), &mut raw) }).ok()?;
+        let is_valid = [PDH_CSTATUS_VALID_DATA, PDH_CSTATUS_NEW_DATA].contains(&raw.CStatus);
+        is_valid.then_some(raw.FirstValue as u64)
     }
 }
 
-impl Drop for LogicalDisk {
+struct PdhQuery {
+    handle: PDH_HQUERY,
+}
+
+impl PdhQuery {
+    fn open() -> Option<Self> {
+        let mut handle = null_mut();
+        // SAFETY: no data source means live data, and the handle is written to a local.
+        checked_code(unsafe { PdhOpenQueryW(null(), 0, &mut handle) }).ok()?;
+        Some(Self { handle })
+    }
+
+    /// `name` is in English. The plain call would need it in the system's language.
+    fn add_counter(&self, instance: &str, name: &str) -> Option<PDH_HCOUNTER> {
+        let path = wide(format!(r"\LogicalDisk({instance})\{name}"));
+        let mut counter = null_mut();
+        // SAFETY: the query is open, the path ends with a zero, and the handle is written to a
+        // local.
+        checked_code(unsafe { PdhAddEnglishCounterW(self.handle, path.as_ptr(), 0, &mut counter) })
+            .ok()?;
+        Some(counter)
+    }
+}
+
+impl Drop for PdhQuery {
     fn drop(&mut self) {
         // SAFETY: the query is open, and neither it nor its counters are used again.
-        unsafe { PdhCloseQuery(self.query) };
+        unsafe { PdhCloseQuery(self.handle) };
     }
 }

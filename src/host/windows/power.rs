@@ -9,21 +9,33 @@ use windows_sys::Win32::System::Power::{
 };
 use windows_sys::core::GUID;
 
+use super::errors::{checked, checked_code};
 use super::text::from_wide;
 use crate::host::power_plan;
 
+/// The power plan and mode, in words.
 pub fn power() -> Option<String> {
+    let plan = active_plan()?;
+    Some(power_plan::describe(
+        number(plan),
+        friendly_name(&plan),
+        mode().map(number),
+    ))
+}
+
+fn active_plan() -> Option<GUID> {
     let mut allocated = null_mut();
-    // SAFETY: the key must be null. On success the function allocates a GUID, which is read and then freed as it asks.
-    let plan = unsafe {
-        if PowerGetActiveScheme(null_mut(), &mut allocated) != 0 || allocated.is_null() {
+    // SAFETY: the key must be null. On success the function allocates a GUID, which is read and
+    // then freed as it asks.
+    unsafe {
+        checked_code(PowerGetActiveScheme(null_mut(), &mut allocated)).ok()?;
+        if allocated.is_null() {
             return None;
         }
         let plan = allocated.read();
         LocalFree(allocated.cast());
-        plan
-    };
-    Some(power_plan::describe(number(plan), friendly_name(&plan), mode().map(number)))
+        Some(plan)
+    }
 }
 
 fn number(guid: GUID) -> u128 {
@@ -34,29 +46,53 @@ fn number(guid: GUID) -> u128 {
 }
 
 fn friendly_name(plan: &GUID) -> Option<String> {
-    let mut name = [0_u16; 256];
+    const MAX_NAME_UNITS: usize = 256;
+    let mut name = [0_u16; MAX_NAME_UNITS];
     let mut bytes = size_of_val(&name) as u32;
-    // SAFETY: with no subgroup and no setting this names the plan. The buffer is passed with its size in bytes.
-    let status =
-        unsafe { PowerReadFriendlyName(null_mut(), plan, null(), null(), name.as_mut_ptr().cast(), &mut bytes) };
-    (status == 0).then(|| from_wide(&name).to_string_lossy().into_owned())
+    // SAFETY: with no subgroup and no setting this names the plan. The buffer is passed with its
+    // size in bytes.
+    let status = unsafe {
+        PowerReadFriendlyName(
+            null_mut(),
+            plan,
+            null(),
+            null(),
+            name.as_mut_ptr().cast(),
+            &mut bytes,
+        )
+    };
+    checked_code(status).ok()?;
+    Some(from_wide(&name))
 }
 
 /// Older systems lack the function, so it is looked up by name.
 fn mode() -> Option<GUID> {
+    type GetMode = unsafe extern "system" fn(*mut GUID) -> u32;
     let mut mode = GUID::default();
-    // SAFETY: the library is the system's own and outlives the call, and the function writes one GUID.
+    // SAFETY: the library is the system's own and outlives the call, and the function writes one
+    // GUID.
     let status = unsafe {
-        let library = Library::load_with_flags("powrprof.dll", LOAD_LIBRARY_SEARCH_SYSTEM32).ok()?;
-        library.get::<unsafe extern "system" fn(*mut GUID) -> u32>(b"PowerGetEffectiveOverlayScheme").ok()?(&mut mode)
+        let library =
+            Library::load_with_flags("powrprof.dll", LOAD_LIBRARY_SEARCH_SYSTEM32).ok()?;
+        let get_mode = library
+            .get::<GetMode>(b"PowerGetEffectiveOverlayScheme")
+            .ok()?;
+        get_mode(&mut mode)
     };
-    (status == 0).then_some(mode)
+    checked_code(status).ok()?;
+    Some(mode)
 }
 
 pub fn is_on_battery() -> Option<bool> {
+    const AC_LINE_OFFLINE: u8 = 0;
+    const AC_LINE_ONLINE: u8 = 1;
     let mut status = SYSTEM_POWER_STATUS::default();
     // SAFETY: it fills one structure.
-    super::checked(unsafe { GetSystemPowerStatus(&mut status) }).ok()?;
-    // 255 is "unknown".
-    (status.ACLineStatus <= 1).then_some(status.ACLineStatus == 0)
+    checked(unsafe { GetSystemPowerStatus(&mut status) }).ok()?;
+    match status.ACLineStatus {
+        AC_LINE_OFFLINE => Some(true),
+        AC_LINE_ONLINE => Some(false),
+        // 255 is "unknown".
+        _ => None,
+    }
 }

@@ -1,16 +1,24 @@
+//! Tests that need Windows' own file locks and volumes.
+
 use std::fs::{self, OpenOptions};
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use windows_sys::Win32::Storage::FileSystem::FILE_SHARE_READ;
+
 use super::*;
-use crate::files::{self, Inventory, OwnFolder};
 use crate::host::Medium;
+use crate::support::files::{self, Inventory, OwnFolder};
 
 /// Holds the file for a moment as a scanner does, sharing only reads.
 fn while_held<T>(file: &Path, action: impl FnOnce() -> T) -> T {
-    let held = OpenOptions::new().read(true).share_mode(1).open(file).unwrap();
+    let held = OpenOptions::new()
+        .read(true)
+        .share_mode(FILE_SHARE_READ)
+        .open(file)
+        .unwrap();
     assert!(is_held(&fs::remove_file(file).unwrap_err()));
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -24,12 +32,16 @@ fn while_held<T>(file: &Path, action: impl FnOnce() -> T) -> T {
 #[test]
 fn renames_deletes_and_eviction_outlast_a_scanner() {
     let folder = tempfile::tempdir().unwrap();
-    let (old, new) = (folder.path().join("old"), folder.path().join("new"));
+    let old = folder.path().join("old");
+    let new = folder.path().join("new");
     fs::write(&old, [0; 8192]).unwrap();
-    while_held(&old, || files::patiently(|| evict(&old))).unwrap();
+    while_held(&old, || files::retry_while_locked(|| evict(&old))).unwrap();
     while_held(&old, || files::rename(&old, &new)).unwrap();
     static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| Inventory::new(&["new"], &[""], &[]));
-    while_held(&new, || OwnFolder::new(folder.path(), &INVENTORY).remove(folder.path())).unwrap();
+    while_held(&new, || {
+        OwnFolder::new(folder.path(), &INVENTORY).remove(folder.path())
+    })
+    .unwrap();
     assert!(!folder.path().exists());
 }
 
@@ -46,5 +58,10 @@ fn a_private_folder_serves_its_owner() {
 
 #[test]
 fn a_unc_path_is_a_network_volume_without_being_opened() {
-    assert_eq!(Volume::holding(Path::new(r"\\localhost\share\work")).unwrap().medium(), Medium::Network);
+    assert_eq!(
+        Volume::holding(Path::new(r"\\localhost\share\work"))
+            .unwrap()
+            .medium(),
+        Medium::Network
+    );
 }

@@ -1,156 +1,139 @@
-//! Takes a library from the distribution without installing it, or says how to install it.
+//! This module takes a library from its Debian package, and installs nothing.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::ICU;
-use crate::error::refuse;
-use crate::files::OwnFolder;
-use crate::process::system;
-use crate::{files, interrupt, ui};
+use super::distribution::{Distribution, ICU};
+use crate::support::error::refuse;
+use crate::support::files::{self, OwnFolder};
+use crate::support::{interrupt, process, ui};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Family {
-    Debian,
-    Fedora,
-    /// Red Hat Enterprise Linux and its rebuilds, where libtommath is in EPEL.
-    Enterprise,
-    Suse,
-    Arch,
-    Other,
-}
-
-/// Soname, then the package on Debian, Fedora, SUSE and Arch.
-const PACKAGES: [[&str; 5]; 9] = [
-    ["libtommath.so.1", "libtommath1", "libtommath", "libtommath1", "libtommath"],
-    ["libtomcrypt.so.1", "libtomcrypt1", "libtomcrypt", "libtomcrypt1", "libtomcrypt"],
-    ["libncurses.so.6", "libncurses6", "ncurses-libs", "libncurses6", "ncurses"],
-    ["libtinfo.so.6", "libtinfo6", "ncurses-libs", "libncurses6", "ncurses"],
-    ["libstdc++.so.6", "libstdc++6", "libstdc++", "libstdc++6", "gcc-libs"],
-    ["libedit.so.2", "libedit2", "libedit", "libedit0", "libedit"],
-    ["libbsd.so.0", "libbsd0", "libbsd", "libbsd0", "libbsd"],
-    ["libmd.so.0", "libmd0", "libmd", "libmd0", "libmd"],
-    [ICU, "libicu-dev", "libicu", "libicu-devel", "icu"],
-];
-
-/// The libraries of the package that holds `soname`, under each of their names.
-pub fn libraries_for(soname: &str, store: &OwnFolder, downloads: &Path) -> Result<Vec<PathBuf>> {
-    let kept = downloads.join(soname);
-    if !kept.exists() {
-        let family = Family::of(&std::fs::read_to_string("/etc/os-release").unwrap_or_default());
-        if let Err(error) = download(family, soname, store, &kept) {
+/// The libraries of the package that holds `soname`, under each of their names. They are kept in
+/// `cache`, which lies inside `own`.
+pub fn libraries_for(soname: &str, own: &OwnFolder, cache: &Path) -> Result<Vec<PathBuf>> {
+    let folder = cache.join(soname);
+    if !folder.exists() {
+        let distribution = Distribution::of_host();
+        if let Err(error) = fetch_libraries(distribution, soname, own, &folder) {
             interrupt::check()?;
             return Err(refuse(
                 format!("the kit needs {soname}, which this system lacks ({error:#})"),
-                family.remedy(soname),
+                distribution.remedy(soname),
             ));
         }
     }
-    files::within(&kept)
+    files::within(&folder)
 }
 
-fn download(family: Family, soname: &str, store: &OwnFolder, kept: &Path) -> Result<()> {
-    let Some(package) = family.package(soname).filter(|_| family == Family::Debian) else {
-        bail!("fblab fetches only known libraries, and only on Debian and Ubuntu")
+fn fetch_libraries(
+    distribution: Distribution,
+    soname: &str,
+    own: &OwnFolder,
+    folder: &Path,
+) -> Result<()> {
+    let package = match distribution.package(soname) {
+        Some(package) if distribution == Distribution::Debian => package,
+        _ => bail!("fblab fetches only known libraries, and only on Debian and Ubuntu"),
     };
-    ui::say(format!("Fetching {soname} for the kits; nothing is installed"));
-    let draft = kept.with_added_extension("draft");
-    store.recreate(&draft)?;
-    let fetch = |options: &[&str]| -> Result<()> {
-        let package = if soname == ICU { newest_icu(options, &draft)? } else { package.to_owned() };
-        system("apt-get", &[options, &["download", &package]].concat(), &draft).map(drop)
-    };
-    if fetch(&[]).is_err() {
+    ui::say(format!(
+        "Fetching {soname} for the kits; nothing is installed"
+    ));
+    let draft = folder.with_added_extension("draft");
+    own.recreate(&draft)?;
+    if Apt::with_system_lists(&draft)
+        .download(soname, package)
+        .is_err()
+    {
         // The system's package lists are missing or stale, and only root may refresh those.
-        fs_err::create_dir_all(draft.join("lists/partial"))?;
-        let lists = format!("-oDir::State::Lists={}", draft.join("lists").display());
-        let cache = format!("-oDir::Cache={}", draft.display());
-        system("apt-get", &[&lists, &cache, "update"], &draft)?;
-        fetch(&[&lists, &cache])?;
+        Apt::with_fresh_lists(&draft)?.download(soname, package)?;
     }
-    let archive = files::within(&draft)?.into_iter().find(|file| file.extension().is_some_and(|end| end == "deb"));
-    system("dpkg-deb", &["-x", &files::name_of(&archive.context("apt-get left no package")?), "tree"], &draft)?;
-    let found = draft.join("found");
-    fs_err::create_dir(&found)?;
+    let libraries = extract_libraries(&draft)?;
+    files::rename(&libraries, folder)?;
+    own.remove(&draft)
+}
+
+/// This runs apt's programs in one folder, which is where downloads arrive.
+struct Apt<'a> {
+    folder: &'a Path,
+    options: Vec<String>,
+}
+
+impl<'a> Apt<'a> {
+    fn with_system_lists(folder: &'a Path) -> Self {
+        Self {
+            folder,
+            options: Vec::new(),
+        }
+    }
+
+    fn with_fresh_lists(folder: &'a Path) -> Result<Self> {
+        fs_err::create_dir_all(folder.join("lists/partial"))?;
+        let options = vec![
+            format!("-oDir::State::Lists={}", folder.join("lists").display()),
+            format!("-oDir::Cache={}", folder.display()),
+        ];
+        let apt = Self { folder, options };
+        apt.run("apt-get", &["update"])?;
+        Ok(apt)
+    }
+
+    fn download(&self, soname: &str, package: &str) -> Result<()> {
+        let package = if soname == ICU {
+            self.newest_icu()?
+        } else {
+            package.to_owned()
+        };
+        self.run("apt-get", &["download", &package])?;
+        Ok(())
+    }
+
+    /// ICU's package carries its version in its name.
+    fn newest_icu(&self) -> Result<String> {
+        let names = self.run("apt-cache", &["pkgnames", "libicu"])?;
+        let newest = names
+            .lines()
+            .filter_map(|name| name.strip_prefix("libicu")?.parse::<u32>().ok())
+            .max()
+            .context("apt lists no ICU package")?;
+        Ok(format!("libicu{newest}"))
+    }
+
+    fn run(&self, program: &str, arguments: &[&str]) -> Result<String> {
+        let mut all: Vec<&str> = self.options.iter().map(String::as_str).collect();
+        all.extend(arguments);
+        process::system(program, &all, self.folder)
+    }
+}
+
+/// Unpacks the package in `draft`, and returns a folder that holds only its libraries.
+fn extract_libraries(draft: &Path) -> Result<PathBuf> {
+    let package = files::within(draft)?
+        .into_iter()
+        .find(|file| file.extension().is_some_and(|extension| extension == "deb"))
+        .context("apt-get left no package")?;
+    process::system(
+        "dpkg-deb",
+        &["-x", &files::name_of(&package), "tree"],
+        draft,
+    )?;
+    let libraries = draft.join("found");
+    fs_err::create_dir(&libraries)?;
     for file in files::below(&draft.join("tree"))? {
         let name = files::name_of(&file);
-        // Firebird asks for ICU by its full version, so the longer names are kept too.
-        if name
-            .split_once(".so.")
-            .is_some_and(|(_, version)| version.split('.').all(|part| part.parse::<u32>().is_ok()))
-        {
-            fs_err::copy(&file, found.join(name))?;
+        if is_versioned_library(&name) {
+            fs_err::copy(&file, libraries.join(name))?;
         }
     }
-    files::rename(&found, kept)?;
-    store.remove(&draft)
+    Ok(libraries)
 }
 
-/// ICU's package carries its version in its name.
-fn newest_icu(options: &[&str], folder: &Path) -> Result<String> {
-    let names = system("apt-cache", &[options, &["pkgnames", "libicu"]].concat(), folder)?;
-    let newest = names.lines().filter_map(|name| name.strip_prefix("libicu")?.parse::<u32>().ok()).max();
-    Ok(format!("libicu{}", newest.context("apt lists no ICU package")?))
-}
-
-impl Family {
-    fn of(os_release: &str) -> Self {
-        let values = os_release.lines().filter_map(|line| line.strip_prefix("ID=").or(line.strip_prefix("ID_LIKE=")));
-        let names: Vec<&str> = values.flat_map(|value| value.trim_matches('"').split(' ')).collect();
-        let known = [
-            ("debian", Self::Debian),
-            ("ubuntu", Self::Debian),
-            ("rhel", Self::Enterprise),
-            ("fedora", Self::Fedora),
-            ("suse", Self::Suse),
-            ("arch", Self::Arch),
-        ];
-        known.into_iter().find(|(name, _)| names.contains(name)).map_or(Self::Other, |(_, family)| family)
-    }
-
-    fn package(self, soname: &str) -> Option<&'static str> {
-        let [_, debian, fedora, suse, arch] = *PACKAGES.iter().find(|row| row[0] == soname)?;
-        match self {
-            Self::Debian => Some(debian),
-            Self::Fedora | Self::Enterprise => Some(fedora),
-            Self::Suse => Some(suse),
-            Self::Arch => Some(arch),
-            Self::Other => None,
-        }
-    }
-
-    fn remedy(self, soname: &str) -> String {
-        let Some(package) = self.package(soname) else { return format!("Install the package that provides {soname}.") };
-        let command = match self {
-            Self::Enterprise if soname.starts_with("libtom") => "dnf install epel-release && sudo dnf install",
-            Self::Fedora | Self::Enterprise => "dnf install",
-            Self::Suse => "zypper install",
-            Self::Arch => "pacman -S",
-            Self::Debian | Self::Other => "apt-get install",
-        };
-        format!("Install it with: sudo {command} {package}")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Family;
-
-    #[test]
-    fn each_distribution_gets_its_own_command() {
-        for (os_release, command) in [
-            ("ID=linuxmint\nID_LIKE=\"ubuntu debian\"", "sudo apt-get install libtommath1"),
-            ("ID=fedora", "sudo dnf install libtommath"),
-            (
-                "ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"",
-                "sudo dnf install epel-release && sudo dnf install libtommath",
-            ),
-            ("ID=\"opensuse-leap\"\nID_LIKE=\"suse opensuse\"", "sudo zypper install libtommath1"),
-            ("ID=arch", "sudo pacman -S libtommath"),
-        ] {
-            assert_eq!(Family::of(os_release).remedy("libtommath.so.1"), format!("Install it with: {command}"));
-        }
-        assert_eq!(Family::of("ID=void").remedy("libx.so.1"), "Install the package that provides libx.so.1.");
-    }
+/// Firebird asks for ICU by its full version, so names that are longer than the soname count too.
+fn is_versioned_library(file_name: &str) -> bool {
+    let Some((_, version)) = file_name.split_once(".so.") else {
+        return false;
+    };
+    version
+        .split('.')
+        .all(|number| number.parse::<u32>().is_ok())
 }

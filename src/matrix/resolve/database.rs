@@ -1,88 +1,154 @@
-//! An entry of `databases`.
+//! The entries of `databases`.
 
 use anyhow::Result;
 
-use super::{stem, value, values};
+use super::checks::{NamedList, check_names};
+use super::shape::{self, RawShape};
 use crate::firebird::job::RestoreSwitch;
-use crate::matrix::values::{Entry, Text};
-use crate::matrix::{Database, Document, Origin, schema};
-use crate::units::{Bytes, GB, MB};
+use crate::matrix::file::MatrixFile;
+use crate::matrix::forms::{ShortOrLong, value, values};
+use crate::matrix::names::name_from_file;
+use crate::matrix::plan::{DatabaseSpec, Origin};
+use crate::matrix::schema::{RawDatabase, RawDatabaseEntry, RawGenerate, RawGenerateEntry};
+use crate::support::units::{Bytes, GB, MB};
 
-pub const SMALLEST_GENERATED: Bytes = Bytes(16 * MB);
-const LARGEST_GENERATED: Bytes = Bytes(4096 * GB);
+pub const MIN_GENERATED: Bytes = Bytes(16 * MB);
+const MAX_GENERATED: Bytes = Bytes(4096 * GB);
+const DEFAULT_SEED: u64 = 1;
 
-impl Document<'_> {
-    pub(super) fn database(
-        &self,
-        at: &str,
-        entry: Entry<String, schema::Database>,
-        is_swept: bool,
-    ) -> Result<Database> {
+/// `needs_garbage` says whether some operation does, which makes `age` the default.
+pub fn resolve_all(
+    file: &MatrixFile,
+    entries: Vec<RawDatabaseEntry>,
+    needs_garbage: bool,
+) -> Result<Vec<DatabaseSpec>> {
+    let mut databases = Vec::new();
+    for (index, entry) in entries.into_iter().enumerate() {
         let database = match entry {
-            Entry::Short(source) => schema::Database { source: Some(Text(source)), ..Default::default() },
-            Entry::Long(database) => database,
+            ShortOrLong::Short(source) => RawDatabase {
+                source: Some(source),
+                ..RawDatabase::default()
+            },
+            ShortOrLong::Long(database) => database,
         };
-        let origin = match (value(database.source), values(database.files), database.generate) {
-            (Some(source), None, None) => Origin::Source(self.file(&source)),
-            (None, Some(files), None) if !files.is_empty() => {
-                Origin::Files(files.iter().map(|file| self.file(file)).collect())
-            }
-            (None, None, Some(generate)) => self.generated(&format!("{at}.generate"), generate)?,
-            _ => {
-                return Err(self.fault(
-                    at,
-                    "a database needs exactly one origin",
-                    "Give one of `source:`, `files:` and `generate:`.",
-                ));
-            }
-        };
-        let switches = values(database.restore_switches).unwrap_or_default().join(" ");
-        let restore_switches = RestoreSwitch::parse_all(&switches)
-            .map_err(|cause| self.fault(&format!("{at}.restore_switches"), cause, "See docs/matrix.md."))?;
-        let age = value(database.age);
-        let is_restored = !matches!(origin, Origin::Files(_));
-        if !is_restored && (age == Some(true) || !restore_switches.is_empty()) {
-            return Err(self.fault(
-                at,
-                "`files:` are copied as they are, never restored or aged",
-                "Remove `age` and `restore_switches`, or use `source:`.",
-            ));
-        }
-        let name = value(database.name).unwrap_or_else(|| match &origin {
-            Origin::Source(file) => stem(file),
-            Origin::Files(files) => stem(&files[0]),
-            Origin::Generated { .. } | Origin::Scripted(_) => "generated".to_owned(),
-        });
-        Ok(Database {
-            name,
-            origin,
-            shape: self.shape(at, database.page_size, database.page_buffers, database.forced_writes)?,
-            age: age.unwrap_or(is_swept && is_restored),
-            prepare: value(database.prepare).map(|file| self.script(&format!("{at}.prepare"), &file)).transpose()?,
-            restore_switches,
-        })
+        let at = format!("databases.{index}");
+        databases.push(resolve(file, &at, database, needs_garbage)?);
     }
+    let names = databases.iter().map(|database| database.name.as_str());
+    check_names(file, NamedList::Databases, names)?;
+    Ok(databases)
+}
 
-    fn generated(&self, at: &str, entry: Entry<Bytes, schema::Generate>) -> Result<Origin> {
-        let generate = match entry {
-            Entry::Short(size) => schema::Generate { size: Some(Text(size)), ..Default::default() },
-            Entry::Long(generate) => generate,
-        };
-        match (value(generate.size), value(generate.seed), value(generate.sql)) {
-            (Some(size), seed, None) if (SMALLEST_GENERATED..=LARGEST_GENERATED).contains(&size) => {
-                Ok(Origin::Generated { size, seed: seed.unwrap_or(1) })
-            }
-            (Some(size), _, None) => Err(self.fault(
-                at,
-                format!("cannot generate a database of {size}"),
-                format!("Give a size with its unit, from {SMALLEST_GENERATED} to {LARGEST_GENERATED}."),
-            )),
-            (None, None, Some(sql)) => self.script(&format!("{at}.sql"), &sql).map(Origin::Scripted),
-            _ => Err(self.fault(
-                at,
-                "`generate` needs either a size or a script",
-                "Write `{ size: 1GB, seed: 1 }` or `{ sql: build.sql }`.",
-            )),
+fn resolve(
+    file: &MatrixFile,
+    at: &str,
+    database: RawDatabase,
+    needs_garbage: bool,
+) -> Result<DatabaseSpec> {
+    let source = value(database.source);
+    let origin = origin(file, at, source, values(database.files), database.generate)?;
+    let restore_switches = restore_switches(file, at, values(database.restore_switches))?;
+    let age = value(database.age);
+    let is_restored = !matches!(origin, Origin::Files(_));
+    if !is_restored && (age == Some(true) || !restore_switches.is_empty()) {
+        return Err(file.fault(
+            at,
+            "`files:` are copied as they are, never restored or aged",
+            "Remove `age` and `restore_switches`, or use `source:`.",
+        ));
+    }
+    let shape = RawShape {
+        page_size: value(database.page_size),
+        page_buffers: value(database.page_buffers),
+        forced_writes: value(database.forced_writes),
+    };
+    let shape = shape::resolve(file, at, &shape)?;
+    let prepare = match value(database.prepare) {
+        Some(typed) => Some(file.script(&format!("{at}.prepare"), &typed)?),
+        None => None,
+    };
+    Ok(DatabaseSpec {
+        name: value(database.name).unwrap_or_else(|| default_name(&origin)),
+        origin,
+        shape,
+        age: age.unwrap_or(needs_garbage && is_restored),
+        prepare,
+        restore_switches,
+    })
+}
+
+fn origin(
+    file: &MatrixFile,
+    at: &str,
+    source: Option<String>,
+    files: Option<Vec<String>>,
+    generate: Option<RawGenerateEntry>,
+) -> Result<Origin> {
+    match (source, files, generate) {
+        (Some(source), None, None) => Ok(Origin::Source(file.absolute(&source))),
+        (None, Some(files), None) if !files.is_empty() => {
+            let paths = files.iter().map(|typed| file.absolute(typed));
+            Ok(Origin::Files(paths.collect()))
         }
+        (None, None, Some(generate)) => generated(file, &format!("{at}.generate"), generate),
+        _ => Err(file.fault(
+            at,
+            "a database needs exactly one origin",
+            "Give one of `source:`, `files:` and `generate:`.",
+        )),
+    }
+}
+
+fn generated(file: &MatrixFile, at: &str, entry: RawGenerateEntry) -> Result<Origin> {
+    let generate = match entry {
+        ShortOrLong::Short(size) => RawGenerate {
+            size: Some(size),
+            ..RawGenerate::default()
+        },
+        ShortOrLong::Long(generate) => generate,
+    };
+    match (
+        value(generate.size),
+        value(generate.seed),
+        value(generate.sql),
+    ) {
+        (Some(size), seed, None) if (MIN_GENERATED..=MAX_GENERATED).contains(&size) => {
+            let seed = seed.unwrap_or(DEFAULT_SEED);
+            Ok(Origin::Generated { size, seed })
+        }
+        (Some(size), _, None) => Err(file.fault(
+            at,
+            format!("cannot generate a database of {size}"),
+            format!("Give a size with its unit, from {MIN_GENERATED} to {MAX_GENERATED}."),
+        )),
+        (None, None, Some(sql)) => {
+            let script = file.script(&format!("{at}.sql"), &sql)?;
+            Ok(Origin::Scripted(script))
+        }
+        _ => Err(file.fault(
+            at,
+            "`generate` needs either a size or a script",
+            "Write `{ size: 1GB, seed: 1 }` or `{ sql: build.sql }`.",
+        )),
+    }
+}
+
+/// `database_at` leads to the database.
+fn restore_switches(
+    file: &MatrixFile,
+    database_at: &str,
+    typed: Option<Vec<String>>,
+) -> Result<Vec<RestoreSwitch>> {
+    let at = format!("{database_at}.restore_switches");
+    let switches = typed.unwrap_or_default().join(" ");
+    RestoreSwitch::parse_all(&switches)
+        .map_err(|cause| file.fault(&at, cause, "See docs/matrix.md."))
+}
+
+fn default_name(origin: &Origin) -> String {
+    match origin {
+        Origin::Source(path) => name_from_file(path),
+        Origin::Files(paths) => name_from_file(&paths[0]),
+        Origin::Generated { .. } | Origin::Scripted(_) => "generated".to_owned(),
     }
 }

@@ -4,100 +4,163 @@ use std::path::{Component, PathBuf};
 
 use anyhow::Result;
 
-use super::{same_name, value};
-use crate::error::choices;
-use crate::files;
-use crate::firebird::config::{Scope, Setting};
-use crate::firebird::version::Release;
-use crate::kit::Request;
-use crate::matrix::values::{Entry, Text};
-use crate::matrix::{Document, Engine, schema};
+use super::checks::{NamedList, check_names, within};
+use super::settings::{self, SharedSettings};
+use super::shape::{self, RawShape};
+use crate::firebird::config::Scope;
+use crate::firebird::installation::AddedFile;
+use crate::host;
+use crate::kit::KitRequest;
+use crate::matrix::file::MatrixFile;
+use crate::matrix::forms::{ShortOrLong, entries, value};
+use crate::matrix::names::same_name;
+use crate::matrix::plan::EngineSpec;
+use crate::matrix::schema::{RawAddedFile, RawEngine, RawEngineEntry};
+use crate::support::error::choices;
+use crate::support::files;
 
-impl Document<'_> {
-    pub(super) fn engine(
-        &self,
-        at: &str,
-        entry: Entry<Release, schema::Engine>,
-        site: Option<&[Setting]>,
-        shared: &[Setting],
-    ) -> Result<Engine> {
+const MAX_WORKERS: u64 = 64;
+
+pub fn resolve_all(
+    file: &MatrixFile,
+    entries: Vec<RawEngineEntry>,
+    shared: &SharedSettings,
+) -> Result<Vec<EngineSpec>> {
+    let mut engines = Vec::new();
+    for (index, entry) in entries.into_iter().enumerate() {
         let engine = match entry {
-            Entry::Short(release) => schema::Engine { version: Some(Text(release)), ..Default::default() },
-            Entry::Long(engine) => engine,
+            ShortOrLong::Short(version) => RawEngine {
+                version: Some(version),
+                ..RawEngine::default()
+            },
+            ShortOrLong::Long(engine) => engine,
         };
-        let kit = Request {
-            release: value(engine.version),
-            sha256: value(engine.sha256).map(|hash| hash.0),
-            ..value(engine.kit).map(|kit| Request::at(&kit, |path| self.file(path))).unwrap_or_default()
-        };
-        let Some(kit_name) = kit.name() else {
-            return Err(self.fault(
-                at,
-                "this engine names no kit",
-                "Add `version: 5.0.4`, or `kit:` with the path of an archive.",
-            ));
-        };
-        let own_site = value(engine.config_file)
-            .map(|file| self.site_settings(&format!("{at}.config_file"), &file))
-            .transpose()?;
-        let site = own_site.as_deref().or(site);
-        let settings =
-            [site.unwrap_or_default(), shared, &self.settings(&format!("{at}.config"), engine.config, Scope::Own)?]
-                .concat();
-
-        let added = engine.add_files.map_or(Vec::new(), |many| many.0).into_iter().enumerate();
-        Ok(Engine {
-            name: value(engine.name).unwrap_or(kit_name),
-            kit,
-            added_files: added
-                .map(|(index, added)| self.added_file(&format!("{at}.add_files.{index}"), &added))
-                .collect::<Result<_>>()?,
-            baseline: value(engine.baseline),
-            workers: self.within(&format!("{at}.workers"), engine.workers, 1, 64)?,
-            shape: self.shape(at, engine.page_size, engine.page_buffers, engine.forced_writes)?,
-            has_config_file: site.is_some(),
-            settings,
-            place: self.place(at),
-        })
+        engines.push(resolve(file, &format!("engines.{index}"), engine, shared)?);
     }
+    check_names(
+        file,
+        NamedList::Engines,
+        engines.iter().map(|engine| engine.name.as_str()),
+    )?;
+    for index in 0..engines.len() {
+        engines[index].baseline = baseline_of(file, &engines, index)?;
+    }
+    Ok(engines)
+}
 
-    fn added_file(&self, at: &str, added: &schema::AddedFile) -> Result<(PathBuf, PathBuf)> {
-        let (file, folder) = (self.file(&added.file.0), crate::host::typed_path(&added.to.0));
-        if !file.is_file() {
-            return Err(self.fault(
-                at,
-                format!("there is no file {}", file.display()),
+/// Leaves the baseline as it was typed, since that may name a later engine.
+fn resolve(
+    file: &MatrixFile,
+    at: &str,
+    engine: RawEngine,
+    shared: &SharedSettings,
+) -> Result<EngineSpec> {
+    let kit = kit_request(file, &engine);
+    let Some(kit_name) = kit.name() else {
+        return Err(file.fault(
+            at,
+            "this engine names no kit",
+            "Add `version: 5.0.4`, or `kit:` with the path of an archive.",
+        ));
+    };
+    let own_site = settings::of_site(file, &format!("{at}.config_file"), engine.config_file)?;
+    let site = own_site.as_deref().or(shared.site.as_deref());
+    let own = settings::of_config(file, &format!("{at}.config"), engine.config, Scope::Own)?;
+    let added_files = added_files(file, at, &entries(engine.add_files))?;
+    let workers = within(
+        file,
+        &format!("{at}.workers"),
+        value(engine.workers),
+        1..=MAX_WORKERS,
+    )?;
+    let shape = RawShape {
+        page_size: value(engine.page_size),
+        page_buffers: value(engine.page_buffers),
+        forced_writes: value(engine.forced_writes),
+    };
+    Ok(EngineSpec {
+        name: value(engine.name).unwrap_or(kit_name),
+        kit,
+        added_files,
+        baseline: value(engine.baseline),
+        workers,
+        shape: shape::resolve(file, at, &shape)?,
+        has_config_file: site.is_some(),
+        settings: [site.unwrap_or_default(), &shared.config, &own].concat(),
+        location: file.location(at),
+    })
+}
+
+fn kit_request(file: &MatrixFile, engine: &RawEngine) -> KitRequest {
+    let mut request = match &engine.kit {
+        Some(kit) => KitRequest::at(&kit.value, |path| file.absolute(path)),
+        None => KitRequest::default(),
+    };
+    request.release = engine.version.as_ref().map(|version| version.value.clone());
+    request.sha256 = engine.sha256.as_ref().map(|hash| hash.value.hex.clone());
+    request
+}
+
+/// `engine_at` leads to the engine.
+fn added_files(
+    file: &MatrixFile,
+    engine_at: &str,
+    entries: &[RawAddedFile],
+) -> Result<Vec<AddedFile>> {
+    let mut added = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let at = format!("{engine_at}.add_files.{index}");
+        let source = file.absolute(&entry.file.value);
+        if !source.is_file() {
+            return Err(file.fault(
+                &at,
+                format!("there is no file {}", source.display()),
                 "Correct the path; it is relative to the matrix.",
             ));
         }
-        if !folder.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            return Err(self.fault(
-                at,
-                format!("`{}` is not a folder inside the kit", added.to.0),
-                "Write it like `to: UDF`.",
-            ));
-        }
-        Ok((folder.join(files::name_of(&file)), file))
+        let folder = folder_in_kit(file, &at, &entry.to.value)?;
+        added.push(AddedFile {
+            path_in_kit: folder.join(files::name_of(&source)),
+            file: source,
+        });
     }
+    Ok(added)
+}
 
-    pub(super) fn link_baselines(&self, engines: &mut [Engine]) -> Result<()> {
-        let names: Vec<String> = engines.iter().map(|engine| engine.name.clone()).collect();
-        for (index, engine) in engines.iter_mut().enumerate() {
-            let Some(typed) = &engine.baseline else {
-                engine.baseline = Some(names[0].clone()).filter(|_| index > 0);
-                continue;
-            };
-            let others: Vec<&str> = names.iter().map(String::as_str).filter(|name| *name != engine.name).collect();
-            let found = others.iter().find(|name| same_name(name, typed));
-            let fault = || {
-                self.fault(
-                    &format!("engines.{index}.baseline"),
-                    format!("no other engine is named `{typed}`"),
-                    choices(typed, &others),
-                )
-            };
-            engine.baseline = Some((*found.ok_or_else(fault)?).to_owned());
-        }
-        Ok(())
+fn folder_in_kit(file: &MatrixFile, at: &str, typed: &str) -> Result<PathBuf> {
+    let folder = host::typed_path(typed);
+    let stays_inside = folder
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if !stays_inside {
+        return Err(file.fault(
+            at,
+            format!("`{typed}` is not a folder inside the kit"),
+            "Write it like `to: UDF`.",
+        ));
+    }
+    Ok(folder)
+}
+
+/// The exact name of the engine that the one at `index` is compared with.
+fn baseline_of(file: &MatrixFile, engines: &[EngineSpec], index: usize) -> Result<Option<String>> {
+    let engine = &engines[index];
+    let typed = match &engine.baseline {
+        Some(typed) => typed,
+        None if index == 0 => return Ok(None),
+        None => return Ok(Some(engines[0].name.clone())),
+    };
+    let others: Vec<&str> = engines
+        .iter()
+        .map(|other| other.name.as_str())
+        .filter(|name| *name != engine.name)
+        .collect();
+    match others.iter().find(|name| same_name(name, typed)) {
+        Some(&name) => Ok(Some(name.to_owned())),
+        None => Err(file.fault(
+            &format!("engines.{index}.baseline"),
+            format!("no other engine is named `{typed}`"),
+            choices(typed, &others),
+        )),
     }
 }

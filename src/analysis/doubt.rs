@@ -1,0 +1,112 @@
+//! Why a comparison is `inconclusive` or `not-comparable`, and the words for that.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::interval::{MAX_ROUNDS_ADVISED, MIN_ROUNDS};
+use crate::support::units::{counted, grouped};
+
+/// A doubt keeps a comparison from being decided. It reads as the end of a sentence, after
+/// "because", and JSON holds those words.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Doubt {
+    /// A run did not succeed, or found corruption. `marks` are its status and its flags.
+    MarkedRun {
+        run: String,
+        engine: String,
+        marks: Vec<String>,
+    },
+    LostRun {
+        engine: String,
+    },
+    NoWork {
+        engine: String,
+    },
+    NeverCold {
+        engine: String,
+    },
+    /// Two labs ran different scripts under one operation's name.
+    ScriptEdited {
+        operation: String,
+    },
+    /// One of two labs bore a load that the other did not. The amounts are kept as they are shown,
+    /// so that doubts which read the same are equal, and a report names them once.
+    UnlikeLoad {
+        lab: WhichLab,
+        load: String,
+        other_amount: String,
+    },
+    BaselineNotConfirmedCold,
+    NotConfirmedCold,
+    TooFewRounds {
+        usable: usize,
+    },
+    NeedsRounds {
+        rounds: usize,
+    },
+    TooCloseToMargin,
+}
+
+/// This names one of two labs that are held against each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum WhichLab {
+    First,
+    Second,
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MarkedRun { run, engine, marks } => {
+                write!(f, "{run} on {engine} is marked {}", marks.join(" and "))
+            }
+            Self::LostRun { engine } => write!(
+                f,
+                "a run on {engine} is gone from the journal, and may have failed"
+            ),
+            Self::NoWork { engine } => write!(f, "{engine} had no work"),
+            Self::NeverCold { engine } => write!(f, "no run on {engine} was cold"),
+            Self::ScriptEdited { operation } => {
+                write!(f, "the script {operation} was edited between the two labs")
+            }
+            Self::UnlikeLoad {
+                lab,
+                load,
+                other_amount,
+            } => write!(
+                f,
+                "{load} in the {lab} lab, against {other_amount} in the other"
+            ),
+            Self::BaselineNotConfirmedCold => {
+                f.write_str("the baseline's runs are not confirmed to be cold")
+            }
+            Self::NotConfirmedCold => f.write_str("the runs are not confirmed to be cold"),
+            Self::TooFewRounds { usable } => {
+                let rounds = counted(*usable, "usable round");
+                write!(f, "it has {rounds} and needs at least {MIN_ROUNDS}")
+            }
+            Self::NeedsRounds { rounds } => write!(f, "about {rounds} rounds should decide it"),
+            Self::TooCloseToMargin => write!(
+                f,
+                "a ratio this close to the margin would take over {} rounds to decide",
+                grouped(MAX_ROUNDS_ADVISED as u64)
+            ),
+        }
+    }
+}
+
+impl fmt::Display for WhichLab {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::First => "first",
+            Self::Second => "second",
+        })
+    }
+}
+
+impl Serialize for Doubt {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

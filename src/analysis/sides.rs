@@ -1,0 +1,138 @@
+//! The runs that go into one comparison: the baseline's and the engine's.
+
+use super::cases::CaseRuns;
+use super::doubt::Doubt;
+use super::interval::Estimate;
+use super::median::median;
+use crate::results::{CaseKey, CopyRecord, Flag, LabRecord, RunRecord};
+
+/// A side is one engine's half of a comparison.
+pub struct Side<'a> {
+    /// What the comparison calls the engine.
+    pub name: String,
+    /// There is at least one.
+    pub(super) all: Vec<&'a RunRecord>,
+    /// The runs whose times are compared.
+    pub(super) used: Vec<&'a RunRecord>,
+    pub(super) copy: Option<&'a CopyRecord>,
+    /// `None` if the lab did not record them.
+    pub(super) restore_warnings: Option<Vec<&'a str>>,
+    has_lost_a_run: bool,
+}
+
+impl<'a> Side<'a> {
+    /// `used` are those of `runs` whose times are to be compared.
+    pub fn new(lab: &'a LabRecord, runs: &CaseRuns<'a>, used: Vec<&'a RunRecord>) -> Self {
+        let first = runs.first();
+        Self {
+            name: first.engine.clone(),
+            all: runs.runs.clone(),
+            used,
+            copy: lab.copy(&first.case.database, &first.engine),
+            restore_warnings: lab.restore_warnings(&first.case.database, &first.engine),
+            has_lost_a_run: lab.has_lost_a_run_like(first),
+        }
+    }
+
+    /// The runs that did their work. A counter of the engine's own holds whatever the cache or
+    /// other processes did, so each of these has a say in it.
+    pub(super) fn finished(&self) -> impl Iterator<Item = &'a RunRecord> {
+        self.all
+            .iter()
+            .copied()
+            .filter(|run| run.is_ok() && !run.is_failure() && !run.has(Flag::NoWork))
+    }
+
+    /// The runs whose times are not compared.
+    pub(super) fn excluded(&self) -> impl Iterator<Item = &'a RunRecord> {
+        self.all
+            .iter()
+            .copied()
+            .filter(|run| !self.used.iter().any(|used| std::ptr::eq(*used, *run)))
+    }
+
+    /// The median of `value` over the runs that are compared.
+    pub(super) fn median(&self, value: impl Fn(&RunRecord) -> Option<f64>) -> Option<f64> {
+        median(self.used.iter().copied().filter_map(value))
+    }
+
+    /// `None` if one of the runs that are compared lacks the value.
+    fn values(&self, value: fn(&RunRecord) -> Option<f64>) -> Option<Vec<f64>> {
+        self.used.iter().copied().map(value).collect()
+    }
+
+    /// Why its times mean nothing, if so. A failure is never just left out: that would favour the
+    /// engine that failed.
+    fn fault(&self) -> Option<Doubt> {
+        let engine = self.name.clone();
+        if let Some(run) = self.all.iter().find(|run| !run.is_ok() || run.is_failure()) {
+            return Some(Doubt::MarkedRun {
+                run: run.id.clone(),
+                engine,
+                marks: run.marks(),
+            });
+        }
+        if self.has_lost_a_run {
+            return Some(Doubt::LostRun { engine });
+        }
+        if self.all.iter().any(|run| run.has(Flag::NoWork)) {
+            return Some(Doubt::NoWork { engine });
+        }
+        if self.all.iter().all(|run| run.has(Flag::NotCold)) {
+            return Some(Doubt::NeverCold { engine });
+        }
+        None
+    }
+}
+
+/// This holds all that a comparison is worked out from. `Comparison::of` does that work.
+pub struct Sides<'a> {
+    pub baseline: Side<'a>,
+    pub engine: Side<'a>,
+    /// Whether both sides use the same rounds, in the same order.
+    pub is_paired: bool,
+    pub margin: f64,
+    /// Why the two did not do the same work, if so.
+    pub unlike_work: Option<Doubt>,
+    /// Why their times may differ for another reason than the engines, if so.
+    pub unlike_load: Option<Doubt>,
+}
+
+impl<'a> Sides<'a> {
+    /// The case as the engine's side names it.
+    pub(super) fn case(&self) -> &'a CaseKey {
+        &self.engine.all[0].case
+    }
+
+    /// The runs that are compared, with the baseline's first.
+    pub(super) fn used(&self) -> impl Iterator<Item = &'a RunRecord> {
+        self.baseline.used.iter().chain(&self.engine.used).copied()
+    }
+
+    /// Whether any run that is compared has the flag.
+    pub(super) fn has(&self, flag: Flag) -> bool {
+        self.used().any(|run| run.has(flag))
+    }
+
+    /// Why the two cannot be compared at all, if so.
+    pub(super) fn fault(&self) -> Option<Doubt> {
+        self.engine
+            .fault()
+            .or_else(|| self.baseline.fault())
+            .or_else(|| self.unlike_work.clone())
+    }
+
+    /// The engine's `value` over the baseline's. Sides with a fault have no estimate.
+    pub(super) fn estimate(&self, value: fn(&RunRecord) -> Option<f64>) -> Option<Estimate> {
+        if self.fault().is_some() {
+            return None;
+        }
+        let baseline = self.baseline.values(value)?;
+        let engine = self.engine.values(value)?;
+        if self.is_paired {
+            Estimate::paired(&baseline, &engine)
+        } else {
+            Estimate::unpaired(&baseline, &engine)
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Tests of what whole labs show, from their runs on.
+
+mod findings;
+mod gate;
+mod json;
+mod projections;
+mod simulation;
+mod steps;
+mod verdicts;

@@ -1,0 +1,76 @@
+//! A verdict or a finding as a question to put to a comparison.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
+
+use super::comparison::Comparison;
+use super::finding::FindingName;
+use super::verdict::Verdict;
+use crate::support::error::choices;
+
+/// A trigger is something that a comparison may show, such as one word of `--fail-on`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Trigger {
+    Verdict(Verdict),
+    Finding(FindingName),
+}
+
+impl Trigger {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Verdict(verdict) => verdict.word(),
+            Self::Finding(name) => name.word(),
+        }
+    }
+
+    /// `None` if the comparison cannot decide it.
+    pub fn holds_for(self, comparison: &Comparison) -> Option<bool> {
+        match self {
+            Self::Verdict(asked) => has_verdict(comparison, asked),
+            Self::Finding(name) if comparison.undecided.contains(&name) => None,
+            Self::Finding(name) => Some(comparison.has(name)),
+        }
+    }
+}
+
+fn has_verdict(comparison: &Comparison, asked: Verdict) -> Option<bool> {
+    let verdict = comparison.verdict;
+    if asked.is_decided() && !verdict.is_decided() {
+        return None;
+    }
+    if asked == Verdict::Faster && verdict == Verdict::NoRegression && comparison.may_be_faster {
+        return None;
+    }
+    Some(verdict == asked)
+}
+
+impl FromStr for Trigger {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if let Ok(verdict) = text.parse() {
+            return Ok(Self::Verdict(verdict));
+        }
+        if let Ok(name) = text.parse() {
+            return Ok(Self::Finding(name));
+        }
+        let verdicts = Verdict::ALL.iter().map(|verdict| verdict.word());
+        let findings = FindingName::ALL.iter().map(|name| name.word());
+        let known: Vec<&str> = verdicts.chain(findings).collect();
+        Err(choices(text, &known))
+    }
+}
+
+impl fmt::Display for Trigger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.word())
+    }
+}
+
+impl Serialize for Trigger {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.word())
+    }
+}

@@ -1,0 +1,203 @@
+//! A lab's record, with its host, method, databases and copies, without the site's names.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::aliases::{Aliases, NameKind};
+use super::engine::{anonymise_engine, engine_alias};
+use super::notes::anonymise_notes;
+use super::power::anonymise_power;
+use super::run::{anonymise_restore_warnings, anonymise_run, operation_alias};
+use crate::dataset;
+use crate::results::{CopyRecord, DatabaseRecord, Disk, Host, LabRecord, MethodRecord, Storage};
+use crate::support::units::Bytes;
+
+/// Stands for a hash from which something could be guessed.
+const PRIVATE: &str = "private";
+
+/// The result has its notes and reasons only as words, because the typed forms hold private names.
+///
+/// Aliases are numbered as they come up, so the order of the fields below shows in a bundle.
+pub fn anonymise_lab(lab: &LabRecord, aliases: &mut Aliases) -> LabRecord {
+    let LabRecord {
+        format,
+        name,
+        started,
+        finished,
+        fblab,
+        host,
+        method,
+        engines,
+        databases,
+        copies,
+        runs,
+        notes: _,
+        typed_notes: _,
+    } = lab;
+    // This comes first, because an engine may name a later one as its baseline.
+    let engine_names = each(engines, aliases, engine_alias);
+    let title = format!("Maintenance times of Firebird {}", engine_names.join(", "));
+    LabRecord {
+        format: *format,
+        name: aliases.chosen(NameKind::Lab, name, |_| title),
+        started: *started,
+        finished: *finished,
+        fblab: fblab.clone(),
+        databases: each(databases, aliases, |one, aliases| {
+            anonymise_database(one, lab, aliases)
+        }),
+        copies: each(copies, aliases, anonymise_copy),
+        notes: anonymise_notes(lab, aliases),
+        typed_notes: BTreeMap::new(),
+        host: anonymise_host(host, aliases),
+        method: anonymise_method(method, aliases),
+        engines: each(engines, aliases, anonymise_engine),
+        runs: each(runs, aliases, anonymise_run),
+    }
+}
+
+fn each<T, U>(
+    items: &[T],
+    aliases: &mut Aliases,
+    anonymise: impl Fn(&T, &mut Aliases) -> U,
+) -> Vec<U> {
+    let mut public = Vec::new();
+    for item in items {
+        public.push(anonymise(item, aliases));
+    }
+    public
+}
+
+fn anonymise_host(host: &Host, aliases: &mut Aliases) -> Host {
+    let Host {
+        name,
+        power,
+        disk,
+        os: _,
+        os_version: _,
+        kernel: _,
+        arch: _,
+        cpu: _,
+        cores: _,
+        ram_bytes: _,
+    } = host;
+    let Disk {
+        device: _,
+        model: _,
+        file_system: _,
+        read_ahead_kb: _,
+        counters: _,
+    } = disk;
+    Host {
+        name: name.as_ref().map(|name| aliases.of(NameKind::Host, name)),
+        power: power
+            .as_ref()
+            .and_then(|power| anonymise_power(power, aliases)),
+        // A device may be a mount point, or named after its purpose.
+        disk: Disk {
+            device: None,
+            ..disk.clone()
+        },
+        ..host.clone()
+    }
+}
+
+/// A field that is not named here stays out of a bundle.
+fn anonymise_method(method: &MethodRecord, aliases: &mut Aliases) -> MethodRecord {
+    MethodRecord {
+        storage: each(&method.storage, aliases, anonymise_storage),
+        operations: each(&method.operations, aliases, |name, aliases| {
+            operation_alias(name, aliases)
+        }),
+        backup_to: method
+            .backup_to
+            .as_ref()
+            .map(|_| PathBuf::from("(another folder)")),
+        caches: method.caches.clone(),
+        rounds: method.rounds,
+        margin: method.margin,
+        timeout_seconds: method.timeout_seconds,
+        added_switches: method.added_switches.clone(),
+        ..MethodRecord::default()
+    }
+}
+
+fn anonymise_storage(storage: &Storage, aliases: &mut Aliases) -> Storage {
+    let Storage {
+        name,
+        latency_seconds: _,
+        bytes_per_second: _,
+    } = storage;
+    Storage {
+        name: aliases.of(NameKind::Storage, name),
+        ..*storage
+    }
+}
+
+fn anonymise_database(
+    database: &DatabaseRecord,
+    lab: &LabRecord,
+    aliases: &mut Aliases,
+) -> DatabaseRecord {
+    let mut public = DatabaseRecord {
+        name: aliases.of(NameKind::Database, &database.name),
+        origin: private_origin(database, lab),
+        // The origin says it, and a stored method may be a word that this release does not know.
+        copy_method: None,
+        fingerprint: PRIVATE.to_owned(),
+        change_stamp: None,
+        aged: database.aged,
+        generated: dataset::generated(database),
+        prepared: database.prepared.clone(),
+        // A table's name could be guessed from the hash.
+        restore_switches: database
+            .restore_switches
+            .as_ref()
+            .map(|_| PRIVATE.to_owned()),
+    };
+    if public.generated.is_some() {
+        public.origin = database.origin.clone();
+        public.fingerprint = database.fingerprint.clone();
+    }
+    public
+}
+
+fn private_origin(database: &DatabaseRecord, lab: &LabRecord) -> String {
+    let how = if database.is_copied_as_found() {
+        "copied as found"
+    } else {
+        "restored from a backup"
+    };
+    match lab
+        .copies
+        .iter()
+        .find(|copy| copy.database == database.name)
+    {
+        Some(copy) => format!("a private database of {}, {how}", Bytes(copy.bytes)),
+        None => format!("a private database, {how}"),
+    }
+}
+
+fn anonymise_copy(copy: &CopyRecord, aliases: &mut Aliases) -> CopyRecord {
+    let CopyRecord {
+        database,
+        engine,
+        restore_warnings,
+        ods: _,
+        bytes: _,
+        page_size: _,
+        page_buffers: _,
+        forced_writes: _,
+        file_cache: _,
+        records: _,
+        old_versions: _,
+    } = copy;
+    CopyRecord {
+        database: aliases.of(NameKind::Database, database),
+        engine: aliases.of(NameKind::Engine, engine),
+        restore_warnings: restore_warnings
+            .as_ref()
+            .map(|warnings| anonymise_restore_warnings(warnings, aliases)),
+        ..copy.clone()
+    }
+}

@@ -1,0 +1,199 @@
+//! Whether a replay shows what the bundle's lab showed. Verdicts and findings are compared, and
+//! never times.
+
+use serde::Serialize;
+
+use crate::analysis::{Comparison, Difference, FactName, Trigger, Verdict, compare, differences};
+use crate::results::LabRecord;
+use crate::support::words::words;
+
+words! {
+    /// What a replay says of one of the bundle's comparisons, taken as a whole.
+    pub enum ReplayOutcome {
+        Reproduced = "reproduced",
+        PartlyReproduced = "partly-reproduced",
+        NotReproduced = "not-reproduced",
+        Undecided = "undecided",
+        NothingClaimed = "nothing-claimed",
+        NotRun = "not-run",
+    }
+}
+
+/// A replay held against its bundle. `fblab replay --format json` prints this.
+#[derive(Serialize)]
+pub struct Reproduction {
+    pub comparisons: Vec<ReplayedComparison>,
+    /// In each, `first` is the bundle's lab and `second` is the replay.
+    pub differences: Vec<Difference>,
+    /// Where the bundle's matrix is not the lab that was measured.
+    pub gaps: Vec<String>,
+}
+
+/// One of the bundle's comparisons, beside the same one of the replay.
+#[derive(Serialize)]
+pub struct ReplayedComparison {
+    pub outcome: ReplayOutcome,
+    #[serde(flatten)]
+    pub claims: Claims,
+    pub original: Comparison,
+    pub replay: Option<Comparison>,
+}
+
+/// The original's verdict, if it was decided, and its findings, by what the replay says of each.
+#[derive(Default, Serialize)]
+pub struct Claims {
+    pub confirmed: Vec<&'static str>,
+    pub contradicted: Vec<&'static str>,
+    pub undecided: Vec<&'static str>,
+}
+
+impl Reproduction {
+    pub fn of(original: &LabRecord, replay: &LabRecord, gaps: Vec<String>) -> Self {
+        let replayed = compare(replay);
+        let mut comparisons = Vec::new();
+        for comparison in compare(original) {
+            let again = replayed
+                .iter()
+                .find(|other| compares_the_same(other, &comparison));
+            comparisons.push(ReplayedComparison::of(comparison, again.cloned()));
+        }
+        let mut differences = differences(original, replay);
+        // A bundle withholds these, so they always differ.
+        differences
+            .retain(|difference| !matches!(difference.what, FactName::Host | FactName::Disk));
+        Self {
+            comparisons,
+            differences,
+            gaps,
+        }
+    }
+
+    /// The number of comparisons that have this outcome.
+    pub fn count(&self, outcome: ReplayOutcome) -> usize {
+        self.comparisons
+            .iter()
+            .filter(|comparison| comparison.outcome == outcome)
+            .count()
+    }
+}
+
+fn compares_the_same(one: &Comparison, other: &Comparison) -> bool {
+    one.baseline == other.baseline && one.engine == other.engine && one.case == other.case
+}
+
+impl ReplayedComparison {
+    fn of(original: Comparison, replay: Option<Comparison>) -> Self {
+        let claims = Claims::of(&original, replay.as_ref());
+        let outcome = match replay {
+            Some(_) => claims.outcome(original.verdict),
+            None => ReplayOutcome::NotRun,
+        };
+        Self {
+            outcome,
+            claims,
+            original,
+            replay,
+        }
+    }
+}
+
+impl Claims {
+    fn of(original: &Comparison, replay: Option<&Comparison>) -> Self {
+        let mut claims = Self::default();
+        for claim in claims_of(original) {
+            match replay.and_then(|replay| is_confirmed(claim, original, replay)) {
+                Some(true) => claims.confirmed.push(claim.word()),
+                Some(false) => claims.contradicted.push(claim.word()),
+                None => claims.undecided.push(claim.word()),
+            }
+        }
+        claims
+    }
+
+    /// Where the original's `verdict` is confirmed, a finding may stay undecided.
+    fn outcome(&self, verdict: Verdict) -> ReplayOutcome {
+        let is_verdict_confirmed = self.confirmed.contains(&verdict.word());
+        match (
+            self.confirmed.len(),
+            self.contradicted.len(),
+            self.undecided.len(),
+        ) {
+            (0, 0, 0) => ReplayOutcome::NothingClaimed,
+            (0, 0, _) => ReplayOutcome::Undecided,
+            (0, _, _) => ReplayOutcome::NotReproduced,
+            (_, 0, 0) => ReplayOutcome::Reproduced,
+            (_, 0, _) if is_verdict_confirmed => ReplayOutcome::Reproduced,
+            _ => ReplayOutcome::PartlyReproduced,
+        }
+    }
+}
+
+fn claims_of(original: &Comparison) -> Vec<Trigger> {
+    let mut claims = Vec::new();
+    if original.verdict.is_decided() {
+        claims.push(Trigger::Verdict(original.verdict));
+    }
+    claims.extend(
+        original
+            .findings
+            .iter()
+            .map(|finding| Trigger::Finding(finding.name)),
+    );
+    claims
+}
+
+/// `None` if the replay cannot tell.
+fn is_confirmed(claim: Trigger, original: &Comparison, replay: &Comparison) -> Option<bool> {
+    match (claim, replay.verdict) {
+        // `faster` is no regression either, and `no-regression` does not rule out `faster`.
+        (Trigger::Verdict(Verdict::NoRegression), Verdict::Faster) => Some(true),
+        (Trigger::Verdict(Verdict::Faster), Verdict::NoRegression)
+            if replay.low < original.high =>
+        {
+            None
+        }
+        _ => claim.holds_for(replay),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::two;
+
+    const SLOWER: [f64; 3] = [3.0, 3.1, 3.2];
+    const LEVEL: [f64; 3] = [1.0, 1.01, 1.02];
+    const NOISY: [f64; 3] = [0.5, 1.0, 4.0];
+
+    fn outcome(original: &[f64], replay: &[f64]) -> ReplayOutcome {
+        Reproduction::of(&two(original), &two(replay), Vec::new()).comparisons[0].outcome
+    }
+
+    #[test]
+    fn only_a_decided_replay_confirms_or_contradicts() {
+        assert_eq!(
+            outcome(&SLOWER, &[1.5, 1.51, 1.52]),
+            ReplayOutcome::Reproduced
+        );
+        assert_eq!(outcome(&SLOWER, &LEVEL), ReplayOutcome::NotReproduced);
+        assert_eq!(outcome(&SLOWER, &NOISY), ReplayOutcome::Undecided);
+        assert_eq!(
+            outcome(&LEVEL, &[0.5, 0.51, 0.52]),
+            ReplayOutcome::Reproduced
+        );
+        assert_eq!(outcome(&NOISY, &SLOWER), ReplayOutcome::NothingClaimed);
+        assert_eq!(outcome(&SLOWER, &[]), ReplayOutcome::NotRun);
+    }
+
+    #[test]
+    fn the_names_that_a_bundle_withholds_are_no_difference() {
+        let mut replay = two(&SLOWER);
+        replay.host.name = Some("another".into());
+        replay.host.disk.device = Some("sdz".into());
+        assert!(
+            Reproduction::of(&two(&SLOWER), &replay, Vec::new())
+                .differences
+                .is_empty()
+        );
+    }
+}

@@ -1,0 +1,164 @@
+//! The list of subcommands, and the way from an error to the exit code.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::folders::FolderArgs;
+use super::{
+    bundle, clean, compare, completions, diff, doctor, embedded, history, init, kits, logs, merge,
+    probe, replay, report, run, schema,
+};
+use crate::host;
+use crate::support::error::{self, Exit};
+use crate::support::{files, interrupt, ui};
+
+const EXAMPLES: &str = "\
+Examples:
+  fblab init && fblab run matrix.yaml
+  fblab compare orders.fbk 3.0.12 5.0.4 --config firebird.conf
+  fblab run nightly.yaml --fail-on slower,read-ahead-lost
+
+Exit codes: 0 finished, 1 --fail-on matched, 2 nothing was measured, 3 a run failed or found corruption, \
+4 --fail-on could not be decided, 130 interrupted.";
+
+fn examples(lines: &[&str]) -> String {
+    lines.iter().fold("Examples:".to_owned(), |text, line| {
+        format!("{text}\n  fblab {line}")
+    })
+}
+
+/// Tells you, before a Firebird upgrade, which maintenance jobs will get slower, by how much and
+/// why.
+#[derive(Parser)]
+#[command(name = "fblab", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    folders: FolderArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the lab that a matrix describes
+    #[command(after_help = examples(&[
+        "run matrix.yaml --dry-run",
+        "run matrix.yaml --only validate --rounds 10 --fail-on slower",
+        "run --resume reports/20261225-013000-nightly",
+    ]))]
+    Run(run::RunArgs),
+    /// Compare engines on one source, with no YAML
+    #[command(after_help = examples(&[
+        "compare orders.fbk 3.0.14 5.0.4 --config firebird.conf",
+        "compare orders.fdb 5.0.4 snapshot.zip --only backup",
+    ]))]
+    Compare(compare::CompareArgs),
+    /// Write a commented, runnable matrix.yaml
+    #[command(after_help = examples(&["init", "init nightly.yaml"]))]
+    Init(init::InitArgs),
+    /// List, fetch and verify kits
+    #[command(subcommand)]
+    #[command(after_help = examples(&["kits fetch 3.0.14 5.0 --platform windows-x64", "kits verify"]))]
+    Kits(kits::KitsArgs),
+    /// Render a stored lab again
+    #[command(after_help = examples(&[
+        "report reports/upgrade --format md",
+        "report reports/upgrade --format junit --fail-on slower",
+    ]))]
+    Report(report::ReportArgs),
+    /// Set two stored labs side by side, with what differed between them
+    #[command(after_help = examples(&["diff reports/balanced reports/high-performance"]))]
+    Diff(diff::DiffArgs),
+    /// Is this host fit to measure on?
+    #[command(after_help = examples(&["doctor", "doctor matrix.yaml --work /data/scratch"]))]
+    Doctor(doctor::DoctorArgs),
+    /// Measure the storage's behaviour with no Firebird involved
+    #[command(subcommand)]
+    #[command(after_help = examples(&["probe read-ahead", "probe parallel orders.fdb archive.fdb"]))]
+    Probe(probe::ProbeArgs),
+    /// Validation and sweep times from production's firebird.log files
+    #[command(after_help = examples(&["logs firebird.log --split 2026-09-10"]))]
+    Logs(logs::LogsArgs),
+    /// Each comparison's trend across nights, and its change points
+    #[command(after_help = examples(&["history", "history reports --recent 5 --fail-on slower"]))]
+    History(history::HistoryArgs),
+    /// Join labs from several hosts into one report, with a row per server
+    #[command(after_help = examples(&["merge reports/app41 reports/app45 --format md"]))]
+    Merge(merge::MergeArgs),
+    /// Pack a lab for Firebird's maintainers, with no data and no names
+    #[command(after_help = examples(&["bundle reports/upgrade --out slow-validation.zip"]))]
+    Bundle(bundle::BundleArgs),
+    /// Run a bundle's lab again, and say whether it reproduced
+    #[command(after_help = examples(&[
+        "replay bundle.zip --size 1GB",
+        "replay bundle.zip --kit 5.0.4=builds/fixed.zip",
+    ]))]
+    Replay(replay::ReplayArgs),
+    /// Free cached copies and old labs
+    #[command(after_help = examples(&["clean", "clean --older-than 30d --keep-journals --keep-copies"]))]
+    Clean(clean::CleanArgs),
+    /// Print the JSON Schema of a matrix, for completion in an editor
+    #[command(after_help = examples(&["schema > matrix.schema.json"]))]
+    Schema,
+    /// Print a completion script for a shell
+    #[command(after_help = examples(&[
+        "completions bash > ~/.local/share/bash-completion/completions/fblab",
+        "completions powershell | Out-String | Invoke-Expression",
+    ]))]
+    Completions(completions::CompletionsArgs),
+    #[command(hide = true)]
+    Embedded(embedded::EmbeddedArgs),
+    /// The doctor's child, which reads a known number of bytes
+    #[command(hide = true)]
+    ReadThrough { file: PathBuf },
+}
+
+impl Cli {
+    /// Carries out the command, and prints its error if it has one.
+    pub fn execute(self) -> Exit {
+        match self.dispatch() {
+            Ok(exit) => exit,
+            Err(_) if interrupt::requested() => {
+                ui::say("Interrupted.");
+                Exit::Interrupted
+            }
+            Err(error) => {
+                ui::fail(error::describe(&error));
+                Exit::NothingMeasured
+            }
+        }
+    }
+
+    fn dispatch(self) -> Result<Exit> {
+        if !matches!(
+            self.command,
+            Command::Embedded(_) | Command::ReadThrough { .. }
+        ) {
+            interrupt::listen()?;
+            // `fblab doctor` reports a refusal. A sleep that comes all the same flags its run.
+            let _ = host::stay_awake();
+        }
+        match self.command {
+            Command::Run(args) => run::execute(&args, &self.folders),
+            Command::Compare(args) => compare::execute(&args, &self.folders),
+            Command::Init(args) => init::execute(&args),
+            Command::Kits(args) => kits::execute(&args, &self.folders.folders()),
+            Command::Report(args) => report::execute(&args),
+            Command::Diff(args) => diff::execute(&args),
+            Command::Doctor(args) => doctor::execute(&args, &self.folders.folders()),
+            Command::Probe(args) => probe::execute(&args, &self.folders.folders()),
+            Command::Logs(args) => logs::execute(&args),
+            Command::History(args) => history::execute(&args),
+            Command::Merge(args) => merge::execute(&args),
+            Command::Bundle(args) => bundle::execute(&args),
+            Command::Replay(args) => replay::execute(&args, &self.folders),
+            Command::Clean(args) => clean::execute(&args, &self.folders.folders()),
+            Command::Schema => schema::execute(),
+            Command::Completions(args) => completions::execute(&args, &Self::command()),
+            Command::Embedded(args) => embedded::execute(&args),
+            Command::ReadThrough { file } => files::warm(&file).map(|()| Exit::Finished),
+        }
+    }
+}

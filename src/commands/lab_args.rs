@@ -1,0 +1,134 @@
+//! The options and the output that `run`, `compare` and `replay` share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::folders::FolderArgs;
+use super::gate::GateArgs;
+use crate::analysis;
+use crate::lab::{self, EndedLab, Fetch, LabOptions, LabRequest, LabStop};
+use crate::matrix::{self, Plan};
+use crate::report::formats::terminal;
+use crate::report::{self, Format};
+use crate::results::{HTML, LabFolder, MARKDOWN};
+use crate::support::error::{self, Exit};
+use crate::support::ui;
+
+#[derive(clap::Args)]
+pub struct LabFormatArgs {
+    /// What to print when the lab ends
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
+    pub format: Format,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct LabArgs {
+    /// How often each case is measured [default: the matrix's, or 6]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=matrix::MAX_ROUNDS as i64))]
+    pub rounds: Option<u32>,
+    /// Measure only these engines, databases, operations or cache states, such as `validate,5.0.4`
+    #[arg(long, value_name = "FILTER")]
+    pub only: Vec<String>,
+    /// Print the plan and the disk space needed; fetch and measure nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// The lab's folder [default: reports/<time>-<name>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// How many engines prepare their copies at once. Give 1 on a spinning disk [default: by cores
+    /// and RAM, up to 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: Option<u8>,
+    /// The name to record for this host [default: the machine's own]
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "FBLAB_HOST_NAME",
+        hide_env_values = true
+    )]
+    host_name: Option<String>,
+    #[command(flatten)]
+    pub gate: GateArgs,
+}
+
+impl LabArgs {
+    pub fn options(&self) -> LabOptions {
+        LabOptions {
+            rounds: self.rounds,
+            only: self.only.clone(),
+            jobs: self.jobs.map(usize::from),
+            host_name: self.host_name.clone(),
+        }
+    }
+}
+
+/// Starts a new lab. `matrix` is `None` if the plan has no file, and `folder` wins over `--out`.
+pub fn start(
+    plan: Plan,
+    matrix: Option<&Path>,
+    folder: Option<LabFolder>,
+    args: &LabArgs,
+    format: Option<Format>,
+    folders: &FolderArgs,
+) -> Result<Exit> {
+    let folder = folder.or(args.out.clone().map(LabFolder::new));
+    let request = LabRequest::new(plan, matrix, folder, args.options(), folders.folders())?;
+    carry_out(&request, args, format)
+}
+
+/// With no `format`, the lab's report is not printed.
+pub fn carry_out(request: &LabRequest, args: &LabArgs, format: Option<Format>) -> Result<Exit> {
+    if args.gate.is_asked() {
+        request.check_has_comparison()?;
+    }
+    if args.dry_run {
+        let prepared = request.set_up(Fetch::Nothing)?;
+        ui::output(&terminal::render(&lab::dry_run_blocks(&prepared)?))?;
+        lab::check_space(&prepared)?;
+        return Ok(Exit::Finished);
+    }
+    let ended = lab::run_lab(request)?;
+    print_report(&ended, format)?;
+    Ok(match &ended.stop {
+        Some(stop) => announce_stop(stop, &ended.folder),
+        None => args
+            .gate
+            .exit(&[&ended.record], &analysis::compare(&ended.record), None),
+    })
+}
+
+fn print_report(ended: &EndedLab, format: Option<Format>) -> Result<()> {
+    let EndedLab { record, folder, .. } = ended;
+    if !record.runs.is_empty() {
+        match format {
+            Some(Format::Table) => ui::output_table(&report::brief(record))?,
+            Some(format) => ui::output(&report::render(record, folder, format)?)?,
+            None => {}
+        }
+    }
+    if ended.has_reports {
+        ui::say(format!(
+            "\nThe full report is {}, and with charts {HTML} beside it",
+            folder.file(MARKDOWN).display()
+        ));
+    }
+    Ok(())
+}
+
+fn announce_stop(stop: &LabStop, folder: &LabFolder) -> Exit {
+    let exit = match stop {
+        LabStop::Interrupted => Exit::Interrupted,
+        LabStop::Failed(error) => {
+            ui::fail(error::describe(error));
+            Exit::RunFailed
+        }
+    };
+    ui::say(format!(
+        "The lab stopped, and its finished runs are kept. Continue it with: fblab run --resume \
+         \"{}\"",
+        folder.path.display()
+    ));
+    exit
+}

@@ -1,0 +1,142 @@
+//! This module recognises the user's files by their headers, and refuses those that could not be
+//! copied safely or truly.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::original::{Original, refuse_if_open};
+use super::remedy::USE_A_BACKUP;
+use super::source::{DatabaseFile, Source};
+use crate::firebird::backup::BackupHeader;
+use crate::firebird::header::DatabaseHeader;
+use crate::matrix::Origin;
+use crate::support::error::refuse;
+use crate::support::files;
+
+impl Source {
+    pub fn inspect(origin: &Origin) -> Result<Self> {
+        match origin {
+            Origin::Generated { size, seed } => Ok(Self::Generated {
+                size: *size,
+                seed: *seed,
+            }),
+            Origin::Scripted(script) => Ok(Self::Scripted(script.clone())),
+            Origin::Source(path) => inspect_file(path),
+            Origin::Files(paths) => {
+                let mut files = Vec::new();
+                for path in paths {
+                    files.push(inspect_database_file(path)?);
+                }
+                Ok(Self::Files(files))
+            }
+        }
+    }
+}
+
+fn inspect_database_file(path: &Path) -> Result<DatabaseFile> {
+    match inspect_file(path)? {
+        Source::Database(original, header) => Ok(DatabaseFile { original, header }),
+        _ => Err(refuse(
+            format!(
+                "{} is a backup, and `files:` takes database files",
+                path.display()
+            ),
+            "Give it as `source:`.",
+        )),
+    }
+}
+
+fn inspect_file(path: &Path) -> Result<Source> {
+    let start = read_start(path)?;
+    let original = Original::at(path)?;
+    if let Some(header) = DatabaseHeader::parse(&start) {
+        check_safe_to_copy(path, &header)?;
+        check_whole_and_readable(&original, &header)?;
+        refuse_if_open(path)?;
+        return Ok(Source::Database(original, header));
+    }
+    let shown = path.display();
+    match BackupHeader::parse(&start) {
+        Some(header) if header.encrypted => Err(refuse(
+            format!("{shown} is an encrypted backup"),
+            "fblab holds no keys. Make an unencrypted backup, or use `generate:`.",
+        )),
+        Some(header) => Ok(Source::Backup(original, header)),
+        None => Err(refuse(
+            format!("{shown} is neither a Firebird database nor a gbak backup"),
+            format!("Unpack it first if it is compressed. {USE_A_BACKUP}"),
+        )),
+    }
+}
+
+/// A file may be unreadable because an engine has it open. Then that is the cause to report.
+fn read_start(path: &Path) -> Result<Vec<u8>> {
+    if !path.is_file() {
+        let cause = match std::fs::metadata(path) {
+            Ok(_) => "it is not a plain file".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        refuse_if_open(path)?;
+        return Err(refuse(
+            format!("cannot read the source {}: {cause}", path.display()),
+            "Check the path. In a matrix it is relative to the matrix file.",
+        ));
+    }
+    let start = files::first_bytes(path);
+    if start.is_err() {
+        refuse_if_open(path)?;
+    }
+    start
+}
+
+/// A header may name other files, and a copy of it still names the original's.
+fn check_safe_to_copy(path: &Path, header: &DatabaseHeader) -> Result<()> {
+    let shown = path.display();
+    if header.nbackup_locked {
+        return Err(refuse(
+            format!(
+                "{shown} is locked by nbackup, so work on a copy would write to the original's \
+                 delta file"
+            ),
+            format!(
+                "{USE_A_BACKUP} For a copy of a locked file, `nbackup -F` on that copy also serves."
+            ),
+        ));
+    }
+    if let Some(secondary) = &header.secondary_file {
+        let cause = format!(
+            "{shown} is a multi-file database, so work on a copy would write to the original's \
+             {secondary}"
+        );
+        return Err(refuse(cause, USE_A_BACKUP));
+    }
+    Ok(())
+}
+
+fn check_whole_and_readable(original: &Original, header: &DatabaseHeader) -> Result<()> {
+    let shown = original.path.display();
+    if header.encrypted {
+        return Err(refuse(
+            format!("{shown} is encrypted, and fblab holds no keys"),
+            "Make an unencrypted backup with gbak and give that as `source:`, or use `generate:`.",
+        ));
+    }
+    if header.is_shadow {
+        return Err(refuse(
+            format!("{shown} is a shadow file, not a database"),
+            USE_A_BACKUP,
+        ));
+    }
+    if !original
+        .stamp
+        .bytes
+        .is_multiple_of(u64::from(header.page_size))
+    {
+        return Err(refuse(
+            format!("{shown} ends in the middle of a page, so it is not a whole database"),
+            "Copy it again while no engine has it open.",
+        ));
+    }
+    Ok(())
+}

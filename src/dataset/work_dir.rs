@@ -1,0 +1,254 @@
+//! fblab has a folder of its own inside the work folder. Everything that it deletes, or lets an
+//! engine open, is in there.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+
+use crate::host;
+use crate::support::error::refuse;
+use crate::support::files::{self, Inventory, Lock, OwnFolder};
+
+/// Every key of the cache includes this. Raise it when the same inputs come to give another copy.
+pub const CACHE_REVISION: u32 = 1;
+/// This file is written last, so an entry of the cache that has one is whole.
+pub const MANIFEST: &str = "manifest.json";
+/// An entry's folder is named after this many digits of its key.
+const KEY_DIGITS: usize = 16;
+
+const FOLDER_NAME: &str = "fblab-data";
+/// This file marks the folder as ours, and is locked while a process uses it.
+const LOCK: &str = "fblab.lock";
+/// This file says who holds the lock.
+const HOLDER: &str = "holder.txt";
+/// This file names the folder that we made under `backup_to`, so that it is cleared after a kill.
+const OUTSIDE: &str = "outside.json";
+
+/// fblab deletes only what matches these patterns. Some ignore case, because an engine on Windows
+/// puts the names of the files that it creates in upper case.
+static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
+    let files = [
+        r"fblab\.lock|holder\.txt|outside\.json(\.fblab-draft)?",
+        r"(copies|backups)/[0-9a-f]{16}/(manifest|lineage|warnings)\.json(\.fblab-draft)?",
+        r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?)",
+        r"backups/[0-9a-f]{16}/(?i:source\.(fbk|fdb(\.delta)?))",
+        r"scratch/((?i:smoke\.fdb)|spent\.fdb|probe\d+)",
+    ];
+    let folders = [
+        "",
+        "copies|backups|roots|scratch",
+        "(copies|backups)/[0-9a-f]{16}",
+    ];
+    let trees = [r"roots/([ep]\d+|verify)", "scratch/output"];
+    Inventory::new(&files, &folders, &trees)
+});
+
+/// These patterns match what fblab makes in `backup_to`.
+static OUTSIDE_INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
+    let files = [r"fblab-[0-9a-f]{16}/(?i:backup\.fbk)"];
+    let folders = ["fblab-[0-9a-f]{16}"];
+    Inventory::new(&files, &folders, &[])
+});
+
+/// This folder holds the cached copies and backups, the engines' roots, and a run's scratch files.
+pub struct WorkDir {
+    pub own: OwnFolder,
+    lock: Option<Lock>,
+}
+
+impl WorkDir {
+    /// Checks that the folder can be ours, and changes nothing.
+    pub fn at(work: &Path) -> Result<Self> {
+        let own = OwnFolder::new(files::real_path(work)?.join(FOLDER_NAME), &INVENTORY);
+        let is_denied = std::fs::read_dir(&own.top)
+            .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+        if is_denied {
+            let shown = own.top.display();
+            return Err(refuse(
+                format!("{shown} belongs to another account, and holds copies of its data"),
+                "Run fblab as that account or as an administrator, or give --work another folder.",
+            ));
+        }
+        own.check(LOCK, "--work")?;
+        Ok(Self { own, lock: None })
+    }
+
+    /// Lends the folder to `work`, with an empty scratch folder. Nothing is left behind that was
+    /// not there before.
+    pub fn borrow<T>(
+        folder: &Path,
+        purpose: &str,
+        work: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut work_dir = Self::at(folder)?;
+        work_dir.claim(purpose)?;
+        let result = work(&work_dir);
+        if work_dir.cached()?.is_empty() {
+            work_dir.remove()?;
+        } else {
+            work_dir.tidy()?;
+        }
+        result
+    }
+
+    /// Takes the folder for this process, and clears what an earlier one left unfinished.
+    pub fn claim(&mut self, purpose: &str) -> Result<()> {
+        self.create_if_missing()?;
+        self.take_lock(purpose)?;
+        self.tidy()?;
+        for entry in self.cached()? {
+            if !entry.join(MANIFEST).exists() {
+                self.own.remove(&entry)?;
+            }
+        }
+        fs_err::create_dir_all(self.scratch())?;
+        Ok(())
+    }
+
+    fn create_if_missing(&self) -> Result<()> {
+        let folder = self.folder();
+        fs_err::create_dir_all(folder.parent().unwrap_or(folder))?;
+        let created = create_private(folder);
+        if folder.is_dir() { Ok(()) } else { created }
+    }
+
+    fn take_lock(&mut self, purpose: &str) -> Result<()> {
+        self.lock = Lock::try_take(&self.folder().join(LOCK))?;
+        let holder_file = self.folder().join(HOLDER);
+        if self.lock.is_none() {
+            let holder = match files::first_bytes(&holder_file) {
+                Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+                Err(_) => "another fblab".to_owned(),
+            };
+            let shown = self.folder().display();
+            return Err(refuse(
+                format!("the work folder {shown} is held by {holder}"),
+                "Wait for it to end. Two labs on one disk would spoil each other's figures.",
+            ));
+        }
+        let process = std::process::id();
+        let since = jiff::Timestamp::now().strftime("%F %T UTC");
+        fs_err::write(
+            holder_file,
+            format!("{purpose} (process {process}, since {since})"),
+        )?;
+        Ok(())
+    }
+
+    /// Removes everything but the cache.
+    pub fn tidy(&self) -> Result<()> {
+        self.clear_output()?;
+        self.own.remove(&self.scratch())?;
+        self.own.remove(&self.roots())
+    }
+
+    /// Removes the cache too, and the folder itself unless it holds someone else's files.
+    pub fn remove(&mut self) -> Result<()> {
+        self.tidy()?;
+        self.own.remove_all(LOCK)?;
+        self.lock = None;
+        self.own.remove_if_empty()
+    }
+
+    /// Removes an entry that could not be made. If that fails too, the next `claim` clears it.
+    pub(super) fn discard_unfinished(&self, entry: &Path) {
+        let _ = self.own.remove(entry);
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.own.top
+    }
+
+    /// The folder of each cached copy and backup.
+    pub fn cached(&self) -> Result<Vec<PathBuf>> {
+        let copies = self.own.entries(&self.copies())?;
+        let backups = self.own.entries(&self.backups())?;
+        Ok([copies, backups].concat())
+    }
+
+    /// The folder of the copy with this key.
+    pub fn copy(&self, key: &str) -> PathBuf {
+        self.copies().join(&key[..KEY_DIGITS])
+    }
+
+    pub fn has_copy(&self, key: &str) -> bool {
+        self.copy(key).join(MANIFEST).exists()
+    }
+
+    /// The folder of the backup with this key.
+    pub fn backup(&self, key: &str) -> PathBuf {
+        self.backups().join(&key[..KEY_DIGITS])
+    }
+
+    pub fn has_backup(&self, key: &str) -> bool {
+        self.backup(key).join(MANIFEST).exists()
+    }
+
+    /// The folder for an engine's private root. `INVENTORY` says which names are allowed.
+    pub fn root(&self, name: &str) -> PathBuf {
+        self.roots().join(name)
+    }
+
+    pub fn scratch(&self) -> PathBuf {
+        self.folder().join("scratch")
+    }
+
+    /// Makes an empty private folder for one run's output, under `backup_to` if there is one.
+    pub fn fresh_output(&self, backup_to: Option<&Path>) -> Result<PathBuf> {
+        self.clear_output()?;
+        let folder = match backup_to {
+            None => self.output(),
+            Some(backup_to) => {
+                let name = format!("fblab-{:016x}", fastrand::u64(..));
+                let folder = files::real_path(backup_to)?.join(name);
+                files::write_json(&self.folder().join(OUTSIDE), &folder)?;
+                fs_err::create_dir_all(backup_to)?;
+                folder
+            }
+        };
+        create_private(&folder)?;
+        Ok(folder)
+    }
+
+    /// Makes the folder for a run's fresh copy. An engine opens no database in `backup_to`.
+    pub fn output_folder(&self) -> Result<PathBuf> {
+        let folder = self.output();
+        fs_err::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+
+    /// Removes a run's output, here and under `backup_to`.
+    pub fn clear_output(&self) -> Result<()> {
+        let record = self.folder().join(OUTSIDE);
+        if let Some(outside) = files::read_manifest::<PathBuf>(&record)
+            && let Some(backup_to) = outside.parent()
+        {
+            OwnFolder::new(backup_to, &OUTSIDE_INVENTORY).remove(&outside)?;
+        }
+        self.own.remove(&record)?;
+        self.own.remove(&self.output())
+    }
+
+    fn copies(&self) -> PathBuf {
+        self.folder().join("copies")
+    }
+
+    fn backups(&self) -> PathBuf {
+        self.folder().join("backups")
+    }
+
+    fn roots(&self) -> PathBuf {
+        self.folder().join("roots")
+    }
+
+    fn output(&self) -> PathBuf {
+        self.scratch().join("output")
+    }
+}
+
+fn create_private(folder: &Path) -> Result<()> {
+    host::create_private_folder(folder)
+        .with_context(|| format!("cannot create {}", folder.display()))
+}

@@ -1,0 +1,165 @@
+//! The settings that one engine runs with: the file that they make, and what follows from them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::keys::{DEFAULT_THRESHOLD, THRESHOLD};
+use super::setting::{Scope, Setting};
+use super::values;
+use crate::firebird::version::Version;
+use crate::results::{ChangeKind, ChangeReason, ConfigChange, Note, not_in_effect};
+use crate::support::error::refuse;
+
+const USE_CACHE: &str = "UseFileSystemCache";
+const DEFAULT_PAGE_BUFFERS: u32 = 2048;
+const FIRST_MAJOR_WITHOUT_THRESHOLD: u32 = 6;
+
+/// Settings that one version understands, in the order written.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub settings: Vec<Setting>,
+    /// The keys that were dropped, and those that `workers` set.
+    pub(super) changes: Vec<ConfigChange>,
+}
+
+impl Config {
+    /// The settings for the untimed work of making copies. Cooperative collection keeps the
+    /// garbage that ageing leaves.
+    pub fn for_preparing() -> Self {
+        Self::of([
+            ("GCPolicy", "cooperative"),
+            (THRESHOLD, "1G"),
+            ("TempCacheLimit", "256M"),
+            ("MaxUnflushedWrites", "-1"),
+            ("MaxUnflushedWriteTime", "-1"),
+        ])
+    }
+
+    /// Takes keys and values as they are, with no check.
+    pub fn of<'a>(settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let settings = settings.into_iter().map(|(key, value)| Setting {
+            key: key.into(),
+            value: value.into(),
+            scope: Scope::Own,
+            location: String::new(),
+        });
+        Self {
+            settings: settings.collect(),
+            changes: Vec::new(),
+        }
+    }
+
+    /// Every key that fblab added, changed or dropped.
+    pub fn changes(&self, provider: &str) -> Vec<ConfigChange> {
+        let mut changes = self.changes.clone();
+        for Setting { key, value, .. } in Self::confining(provider, "(the work folder)").settings {
+            let sites_own = changes
+                .iter()
+                .position(|change| change.key.eq_ignore_ascii_case(&key));
+            let change = match sites_own {
+                Some(index) => {
+                    changes.remove(index);
+                    ChangeKind::Changed
+                }
+                None => ChangeKind::Added,
+            };
+            changes.push(ConfigChange {
+                key,
+                change: change.into(),
+                value: Some(value.replace('"', "")),
+                reason: ChangeReason::Confined.into(),
+            });
+        }
+        changes
+    }
+
+    /// The settings as lines of `firebird.conf`.
+    pub fn lines(&self) -> String {
+        self.settings
+            .iter()
+            .map(|setting| format!("{} = {}\n", setting.key, setting.value))
+            .collect()
+    }
+
+    /// The whole file, which also keeps the engine inside the `allowed` folders.
+    pub fn file(&self, provider: &str, allowed: &str) -> String {
+        self.lines() + &Self::confining(provider, allowed).lines()
+    }
+
+    /// With one provider, a failed open cannot fall through to a server on this machine.
+    fn confining(provider: &str, allowed: &str) -> Self {
+        Self::of([
+            ("Providers", provider),
+            ("DatabaseAccess", &format!("\"Restrict {allowed}\"")),
+            ("ExternalFileAccess", "None"),
+            ("UdfAccess", "Restrict UDF"),
+        ])
+    }
+
+    /// The buffers that a database gets when its header holds `in_header`.
+    pub fn page_buffers(&self, in_header: u32) -> u32 {
+        if in_header > 0 {
+            return in_header;
+        }
+        self.number("DefaultDbCachePages")
+            .and_then(|pages| u32::try_from(pages).ok())
+            .unwrap_or(DEFAULT_PAGE_BUFFERS)
+    }
+
+    /// Whether any setting says when to use the OS file cache.
+    pub fn chooses_file_cache(&self) -> bool {
+        self.get(THRESHOLD).is_some() || self.get(USE_CACHE).is_some()
+    }
+
+    pub fn uses_file_cache(&self, version: Version, page_buffers: u32) -> bool {
+        if let Some(value) = self.get(USE_CACHE) {
+            return values::boolean(value).unwrap_or(false);
+        }
+        if version.major() >= FIRST_MAJOR_WITHOUT_THRESHOLD {
+            return true;
+        }
+        let threshold = self.number(THRESHOLD).filter(|pages| *pages >= 0);
+        i64::from(page_buffers) < threshold.unwrap_or(DEFAULT_THRESHOLD)
+    }
+
+    /// Compares the settings with what the engine reports, by lower-case key. A difference is a
+    /// note if the setting is the site's, and a refusal otherwise.
+    pub fn confirm(
+        &self,
+        reported: &BTreeMap<String, String>,
+        notes: &mut Vec<Note>,
+    ) -> Result<()> {
+        for setting in &self.settings {
+            let Setting { key, value, .. } = setting;
+            let actual = reported.get(&key.to_lowercase()).map(String::as_str);
+            if actual.is_some_and(|actual| values::same_value(value, actual)) {
+                continue;
+            }
+            if setting.scope != Scope::Site {
+                let difference = not_in_effect(key, value, actual);
+                return Err(refuse(
+                    format!("{}: {difference}", setting.location),
+                    "Give a value that this build accepts, or remove the key. \
+                     For parallel work, use the engine's `workers`.",
+                ));
+            }
+            notes.push(Note::SiteSettingNotInEffect {
+                key: key.clone(),
+                value: value.clone(),
+                actual: actual.map(str::to_owned),
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        let setting = self.settings.iter().find(|setting| setting.key == name)?;
+        Some(&setting.value)
+    }
+
+    fn number(&self, name: &str) -> Option<i64> {
+        self.get(name)
+            .map(|value| values::integer(value).unwrap_or(0))
+    }
+}

@@ -1,0 +1,52 @@
+//! An engine's failure, as an error that keeps its meaning.
+
+use std::fmt;
+
+use super::conditions::{Condition, Conditions};
+use crate::results::Reason;
+use crate::support::error::{DISK_FULL_REMEDY, refuse};
+
+/// Why an engine did not do its work.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub reason: Reason,
+    pub conditions: Conditions,
+    /// How many rows of fblab's own queries it had answered by then.
+    pub answered: usize,
+}
+
+impl Failure {
+    pub fn new(reason: Reason) -> Self {
+        Self {
+            reason,
+            conditions: Conditions::default(),
+            answered: 0,
+        }
+    }
+
+    pub fn message(text: impl Into<String>) -> Self {
+        Self::new(Reason::message(text))
+    }
+
+    pub fn into_error(self) -> anyhow::Error {
+        if self.conditions.has(Condition::DiskFull) {
+            return refuse(self.to_string(), DISK_FULL_REMEDY);
+        }
+        self.into()
+    }
+
+    /// Whether `error` comes from an engine that met `condition`.
+    pub fn shows(error: &anyhow::Error, condition: Condition) -> bool {
+        error
+            .downcast_ref::<Self>()
+            .is_some_and(|failure| failure.conditions.has(condition))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.reason.fmt(f)
+    }
+}
+
+impl std::error::Error for Failure {}

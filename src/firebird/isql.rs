@@ -1,0 +1,78 @@
+//! SQL through a kit's own isql, for a kit whose client library fblab cannot load.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use super::job::{USER, text_of};
+use super::session::{Opening, Reply, Transcript};
+use super::statement::{Statement, TEXT_COLUMN};
+
+/// No statement holds it, so none needs `SET TERM`.
+const TERMINATOR: &str = "^fblab^";
+/// The last row of a script that got to its end.
+const LAST_ROW: &str = "done.";
+
+/// The arguments and the input for one start of isql.
+pub struct IsqlScript<'a> {
+    pub arguments: Vec<String>,
+    statements: Box<dyn Iterator<Item = Statement> + Send + 'a>,
+}
+
+impl<'a> IsqlScript<'a> {
+    /// Connects, runs the statements and commits.
+    pub fn new(
+        database: &Path,
+        opening: Opening,
+        statements: impl Iterator<Item = Statement> + Send + 'a,
+    ) -> Self {
+        let switches =
+            format!("-q -bail -nodbtriggers -charset UTF8 -user {USER} -terminator {TERMINATOR}");
+        let mut arguments: Vec<String> = switches.split(' ').map(str::to_owned).collect();
+        let mut first = vec![Statement::new("set list on")];
+        match opening {
+            Opening::Existing => arguments.push(text_of(database)),
+            Opening::Create { page_size } => {
+                let path = text_of(database).replace('\'', "''");
+                first.push(Statement::new(format!(
+                    "create database '{path}' page_size {page_size}"
+                )));
+            }
+        }
+        let last = [
+            Statement::new("commit"),
+            Statement::select(&format!("'{LAST_ROW}'"), "rdb$database"),
+        ];
+        Self {
+            arguments,
+            statements: Box::new(first.into_iter().chain(statements).chain(last)),
+        }
+    }
+
+    pub fn write_to(self, input: impl Write) -> io::Result<()> {
+        let mut input = BufWriter::new(input);
+        for statement in self.statements {
+            // On a line of its own, the terminator cannot end up in a comment.
+            writeln!(input, "{}\n{TERMINATOR}", statement.sql)?;
+        }
+        input.flush()
+    }
+}
+
+/// What isql printed, as the replies that a session would have given.
+pub fn transcript_of(output: &str) -> Transcript {
+    let mut rows: Vec<String> = output
+        .lines()
+        .filter_map(row_in)
+        .map(str::to_owned)
+        .collect();
+    let is_complete = rows.pop_if(|last| last == LAST_ROW).is_some();
+    Transcript {
+        replies: vec![Reply::Rows(rows)],
+        is_complete,
+    }
+}
+
+/// The value on a line of isql's output, if it answers one of fblab's queries.
+pub fn row_in(line: &str) -> Option<&str> {
+    Some(line.strip_prefix(TEXT_COLUMN)?.strip_prefix(' ')?.trim())
+}

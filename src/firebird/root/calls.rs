@@ -1,0 +1,89 @@
+//! The processes that start a root's engine.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::folder::Root;
+use crate::firebird::call::{CallInput, EngineCall};
+use crate::firebird::isql::IsqlScript;
+use crate::firebird::job::{Job, Tool, text_of};
+use crate::firebird::session::{Opening, Session};
+use crate::firebird::statement::Statement;
+use crate::host;
+use crate::results::Via;
+
+impl Root {
+    pub fn job_call(&self, job: &Job, via: Via) -> Result<EngineCall<'static>> {
+        let mut job = job.clone();
+        if job.needs_ascii_path() {
+            job.database = self.ascii_path(&job.database);
+        }
+        match via {
+            Via::Tools => self.tool_call(job.tool.program, job.tool_arguments()),
+            Via::Services => self.session_call(Session::of_job(&job)),
+        }
+    }
+
+    /// Connects, runs the statements and commits.
+    pub fn sql_call<'a>(
+        &self,
+        database: &Path,
+        opening: Opening,
+        statements: impl Iterator<Item = Statement> + Send + 'a,
+    ) -> Result<EngineCall<'a>> {
+        if self.installation.is_loadable() {
+            let session = Session::of_statements(database, opening, statements);
+            return self.session_call(session);
+        }
+        // On Windows, isql's `CREATE DATABASE` garbles anything but ASCII in a path.
+        let database = match opening {
+            Opening::Existing => database.to_owned(),
+            Opening::Create { .. } => self.ascii_path(database),
+        };
+        let script = IsqlScript::new(&database, opening, statements);
+        Ok(EngineCall {
+            command: self.confined(
+                self.installation.tool("isql"),
+                script.arguments.clone(),
+                None,
+            )?,
+            input: CallInput::Isql(script),
+        })
+    }
+
+    pub(super) fn tool_call(
+        &self,
+        tool: Tool,
+        arguments: Vec<String>,
+    ) -> Result<EngineCall<'static>> {
+        Ok(EngineCall {
+            command: self.confined(self.installation.tool(tool.name()), arguments, None)?,
+            input: CallInput::Nothing,
+        })
+    }
+
+    pub(super) fn session_call<'a>(&self, session: Session<'a>) -> Result<EngineCall<'a>> {
+        let arguments = session.host_arguments(&self.installation.client())?;
+        Ok(EngineCall {
+            command: self.confined(host::own_program()?, arguments, None)?,
+            input: CallInput::Session(session),
+        })
+    }
+
+    /// An engine runs in its root, and the way from there to a database has only fblab's own names
+    /// in it.
+    fn ascii_path(&self, database: &Path) -> PathBuf {
+        if text_of(database).is_ascii() {
+            return database.to_owned();
+        }
+        let mut way_up = PathBuf::new();
+        for ancestor in self.installation.folder.ancestors() {
+            if let Ok(way_down) = database.strip_prefix(ancestor) {
+                return way_up.join(way_down);
+            }
+            way_up.push("..");
+        }
+        database.to_owned()
+    }
+}

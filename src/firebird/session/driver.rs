@@ -1,0 +1,185 @@
+//! The driver's end of a session.
+
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use super::protocol::{Opening, Reply, Request, RequestFailure, read_message, write_message};
+use crate::firebird::job::{Job, text_of};
+use crate::firebird::statement::Statement;
+use crate::results::StatementResult;
+use crate::support::parallel;
+
+/// The requests for one engine's host. They are made as they are sent, so a long script is never in
+/// memory whole.
+pub struct Session<'a> {
+    /// It goes on the host's command line, where it shows what the process is for.
+    first: Request,
+    rest: Box<dyn Iterator<Item = Request> + Send + 'a>,
+}
+
+/// What came back from a session.
+#[derive(Debug, Default)]
+pub struct Transcript {
+    /// The replies that say more than `Done`, in their order.
+    pub replies: Vec<Reply>,
+    /// Whether every request was carried out.
+    pub is_complete: bool,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        first: Request,
+        rest: impl IntoIterator<Item = Request, IntoIter: Send + 'a>,
+    ) -> Self {
+        Self {
+            first,
+            rest: Box::new(rest.into_iter()),
+        }
+    }
+
+    pub fn of_job(job: &Job) -> Self {
+        Self::new(Request::RunService(job.service_request()), [])
+    }
+
+    /// Connects, runs the statements and commits.
+    pub fn of_statements(
+        database: &Path,
+        opening: Opening,
+        statements: impl Iterator<Item = Statement> + Send + 'a,
+    ) -> Self {
+        let attach = Request::Attach {
+            database: database.to_owned(),
+            opening,
+        };
+        let closing = [Request::Commit, Request::Detach];
+        Self::new(attach, statements.map(Request::Execute).chain(closing))
+    }
+
+    /// The arguments that make fblab the host of this session.
+    pub fn host_arguments(&self, client_library: &Path) -> serde_json::Result<Vec<String>> {
+        let first = serde_json::to_string(&self.first)?;
+        Ok(vec!["embedded".to_owned(), text_of(client_library), first])
+    }
+
+    /// Sends the requests without waiting for replies, so the engine never waits for the driver.
+    /// Then it closes `input`, which tells the host to end.
+    pub fn exchange(self, input: impl Write + Send, replies: impl Read) -> Transcript {
+        std::thread::scope(|scope| {
+            let sending = scope.spawn(|| self.send(input));
+            let mut transcript = Transcript::default();
+            let mut carried_out = 0;
+            let mut replies = BufReader::new(replies);
+            // A crash may tear the last reply. The way that the process ended then says more.
+            while let Ok(Some(reply)) = read_message(&mut replies) {
+                if !matches!(reply, Reply::Failed(_)) {
+                    carried_out += 1;
+                }
+                if reply != Reply::Done {
+                    transcript.replies.push(reply);
+                }
+            }
+            // A host that is still alive must not wait for a reader.
+            drop(replies);
+            let sent = parallel::join(sending);
+            transcript.is_complete = sent.is_ok_and(|count| count == carried_out);
+            transcript
+        })
+    }
+
+    /// Writes all requests but the first. Returns the number of them all.
+    pub fn send(self, input: impl Write) -> io::Result<usize> {
+        let mut input = BufWriter::new(input);
+        let mut count = 1;
+        for request in self.rest {
+            write_message(&mut input, &request)?;
+            count += 1;
+        }
+        input.flush()?;
+        Ok(count)
+    }
+}
+
+impl Transcript {
+    pub fn failure(&self) -> Option<&RequestFailure> {
+        match self.replies.last()? {
+            Reply::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// The rows of all its queries, without padding.
+    pub fn rows(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        for reply in &self.replies {
+            if let Reply::Rows(rows) = reply {
+                all.extend(rows.iter().map(|row| row.trim().to_owned()));
+            }
+        }
+        all
+    }
+
+    pub fn profiles(&self) -> Vec<StatementResult> {
+        let mut all = Vec::new();
+        for reply in &self.replies {
+            if let Reply::Profile(profile) = reply {
+                all.push(profile.clone());
+            }
+        }
+        all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::firebird::status::{StatusCode, StatusMessage, StatusVector};
+
+    /// Sends a query to a host that answers with `replies`, and then with `torn`.
+    fn exchange(replies: &[Reply], torn: &str) -> Transcript {
+        let mut answer = Vec::new();
+        for reply in replies {
+            write_message(&mut answer, reply).unwrap();
+        }
+        answer.extend(torn.as_bytes());
+        let query = std::iter::once(Statement::select("a", "t"));
+        Session::of_statements(Path::new("a.fdb"), Opening::Existing, query)
+            .exchange(io::sink(), &answer[..])
+    }
+
+    #[test]
+    fn a_row_may_hold_any_text() {
+        let row = "x\n\"done\"\n{\"failed\":1}".to_owned();
+        let transcript = exchange(
+            &[
+                Reply::Done,
+                Reply::Rows(vec![row.clone()]),
+                Reply::Done,
+                Reply::Done,
+            ],
+            "",
+        );
+        assert!(transcript.is_complete && transcript.failure().is_none());
+        assert_eq!(transcript.rows(), [row]);
+    }
+
+    #[test]
+    fn a_host_that_ends_early_leaves_the_session_incomplete() {
+        assert!(!exchange(&[Reply::Done, Reply::Done, Reply::Done], "").is_complete);
+        assert!(!exchange(&[Reply::Done, Reply::Done, Reply::Done], "\"do").is_complete);
+    }
+
+    #[test]
+    fn a_failure_keeps_its_status_codes() {
+        let status = StatusVector(vec![StatusMessage {
+            code: StatusCode::Firebird(335_544_335),
+            text: "corrupt".into(),
+        }]);
+        let error = anyhow::Error::new(status.clone()).context("the statement failed");
+        let failed = Reply::Failed(RequestFailure::of(&error));
+        let transcript = exchange(&[Reply::Done, Reply::Done, Reply::Done, failed], "");
+        let failure = transcript.failure().unwrap();
+        assert_eq!(failure.message, "the statement failed: corrupt");
+        assert_eq!(failure.status, status);
+        assert!(!transcript.is_complete);
+    }
+}

@@ -1,0 +1,104 @@
+//! Builds the history of a folder of labs: all their series, and how fresh they are.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::digest::LabDigest;
+use super::grouping::group_into_series;
+use super::series::Series;
+use crate::results::{Collection, collect_labs};
+use crate::support::parallel;
+
+const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
+
+/// A history holds each comparison of many labs across the nights, and where it steps.
+#[derive(Serialize)]
+pub struct History {
+    pub(super) labs: usize,
+    /// When the newest lab began.
+    pub(super) last_night: Option<Timestamp>,
+    /// How long ago that was, if it is longer than `--max-age`.
+    pub(super) stale_seconds: Option<i64>,
+    /// The names of the matrices whose newest lab is recent and unfinished.
+    pub(super) unfinished: Vec<String>,
+    /// They come in the order in which they began.
+    pub(super) series: Vec<Series>,
+    /// A sentence for each path that gave no lab.
+    pub(super) notes: Vec<String>,
+    /// Whether a lab that cannot be read is newer than the last night.
+    #[serde(skip)]
+    pub(super) is_last_lab_unread: bool,
+}
+
+impl History {
+    /// Reads every lab below `folder`. The last `recent_nights` of a current series are recent.
+    pub fn load(folder: &Path, recent_nights: usize) -> Result<Self> {
+        let found = collect_labs(&[folder.to_owned()], |lab, lab_folder| {
+            let relative = lab_folder
+                .path
+                .strip_prefix(folder)
+                .unwrap_or(&lab_folder.path);
+            LabDigest::of(&lab, &relative.display().to_string())
+        })?;
+        Ok(Self::of(found, recent_nights))
+    }
+
+    pub(super) fn of(found: Collection<LabDigest>, recent_nights: usize) -> Self {
+        let lab_count = found.labs.len();
+        let last_night = found.labs.last().map(|lab| lab.started);
+        let last_second = last_night.map_or(0, Timestamp::as_second);
+        let recent_since = last_second - recent_nights as i64 * SECONDS_PER_DAY;
+        let unfinished = unfinished_matrices(&found.labs, recent_since);
+        let drafts = group_into_series(found.labs, recent_since);
+        let series = parallel::map(&drafts, parallel::cores(), |draft| {
+            Series::of(draft, recent_nights)
+        });
+        Self {
+            labs: lab_count,
+            last_night,
+            stale_seconds: None,
+            unfinished,
+            series,
+            notes: found.unread,
+            is_last_lab_unread: found.last_unread > last_night,
+        }
+    }
+
+    /// Marks it as stale if its last night lies more than `max_age` before `now`.
+    pub fn check_age(&mut self, now: Timestamp, max_age: Duration) {
+        // A lab that compared nothing does not keep a history alive.
+        let last_compared = self
+            .series
+            .iter()
+            .map(|series| series.last_night().started)
+            .max();
+        let last_night = last_compared.or(self.last_night);
+        let age = last_night.map(|night| now.as_second() - night.as_second());
+        self.stale_seconds = age.filter(|&age| age as f64 > max_age.as_secs_f64());
+    }
+
+    /// The series in the order of a report: the current ones, and then those that ended last.
+    pub(super) fn newest_first(&self) -> Vec<&Series> {
+        let mut all: Vec<&Series> = self.series.iter().collect();
+        all.sort_by_key(|series| Reverse((series.current, series.last_night().started)));
+        all
+    }
+}
+
+fn unfinished_matrices(labs: &[LabDigest], recent_since: i64) -> Vec<String> {
+    let mut newest_by_origin = BTreeMap::new();
+    for lab in labs {
+        newest_by_origin.insert(&lab.origin, lab);
+    }
+    newest_by_origin
+        .into_values()
+        .filter(|lab| lab.is_unfinished && lab.started.as_second() >= recent_since)
+        .map(|lab| lab.origin.matrix.clone())
+        .collect()
+}

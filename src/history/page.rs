@@ -1,0 +1,124 @@
+//! The history page shows each series as two charts, and is written beside the labs.
+
+use std::path::Path;
+
+use anyhow::Result;
+use maud::{Markup, html};
+
+use super::chart::{baseline_chart, ratio_chart};
+use super::opening::opening;
+use super::overview::History;
+use super::phrases::{night_name, series_title, shift_remarks};
+use super::series::Series;
+use crate::report::formats::blocks::Block;
+use crate::report::formats::html::{GENERATOR, blocks, page};
+use crate::report::phrases::changes;
+use crate::support::error::{describe, refuse};
+use crate::support::{files, ui};
+
+const DEFAULT_PAGE: &str = "history.html";
+
+const LEGEND: &str = "A dot is a night, with its 95% interval, which may go on beyond the chart's \
+    edge. The dark lines are the medians between change points. A triangle marks a night on which \
+    the engine's build or config changed, a diamond an update of the OS or fblab, and a cross a \
+    night with no ratio.";
+
+impl History {
+    /// The page as HTML.
+    pub fn page(&self) -> String {
+        let main = html! {
+            p.note { (LEGEND) }
+            @for series in self.newest_first() {
+                section.job {
+                    h2 { (series_title(self, series)) }
+                    (remarks(series))
+                    (ratio_chart(series))
+                    (baseline_chart(series))
+                }
+            }
+        };
+        page("History", &opening(self), main)
+    }
+
+    /// Writes the page to `file`, and says so. It replaces only a page that fblab wrote.
+    pub fn write_page(&self, file: &Path) -> Result<()> {
+        if file.exists() && !is_written_by_fblab(file)? {
+            return Err(refuse(
+                format!("{} exists, and fblab did not write it", file.display()),
+                "Name another file with --page.",
+            ));
+        }
+        files::write_atomically(file, self.page())?;
+        ui::say(format!("\nThe charts are in {}", file.display()));
+        Ok(())
+    }
+
+    /// Writes the page that nobody named, if `labs` is a folder. A failure is only a warning, as
+    /// that folder may be someone else's, and read-only.
+    pub fn write_default_page(&self, labs: &Path) {
+        if !labs.is_dir() {
+            return;
+        }
+        if let Err(error) = self.write_page(&labs.join(DEFAULT_PAGE)) {
+            ui::warn(describe(&error));
+        }
+    }
+}
+
+fn is_written_by_fblab(file: &Path) -> Result<bool> {
+    let start = files::first_bytes(file)?;
+    Ok(String::from_utf8_lossy(&start).contains(GENERATOR))
+}
+
+/// Lists why the series began, and where it steps.
+fn remarks(series: &Series) -> Markup {
+    let mut remarks = Vec::new();
+    if !series.began_because.is_empty() {
+        let first_night = night_name(series.first_night().started);
+        let reasons = changes(&series.began_because);
+        remarks.push(format!("A new series from {first_night}: {reasons}."));
+    }
+    remarks.extend(shift_remarks(series));
+    if remarks.is_empty() {
+        return Markup::default();
+    }
+    blocks(&[Block::List(remarks)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::fixtures::{history, level};
+
+    #[test]
+    fn a_page_replaces_an_earlier_page_and_no_other_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("charts.html");
+        let longer = history(3, level, |_, _| ());
+        history(2, level, |_, _| ()).write_page(&file).unwrap();
+        longer.write_page(&file).unwrap();
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), longer.page());
+
+        std::fs::write(&file, "my own").unwrap();
+        let error = longer.write_page(&file).unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .ends_with("exists, and fblab did not write it")
+        );
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "my own");
+    }
+
+    #[test]
+    fn the_default_page_goes_into_the_folder_of_the_labs_unless_its_name_is_taken() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join(DEFAULT_PAGE);
+        let history = history(2, level, |_, _| ());
+        history.write_default_page(folder.path());
+        assert!(is_written_by_fblab(&file).unwrap());
+
+        std::fs::write(&file, "my own").unwrap();
+        history.write_default_page(folder.path());
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "my own");
+    }
+}

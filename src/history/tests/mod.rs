@@ -1,0 +1,5 @@
+//! These tests build histories from made-up labs.
+
+mod gate;
+mod reports;
+mod series;

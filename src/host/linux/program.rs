@@ -1,0 +1,22 @@
+//! fblab's own process: its file, its output and its end.
+
+use std::io;
+use std::path::PathBuf;
+
+pub const PIPES_CARRY_UNICODE: bool = true;
+
+/// This program, to start as a child.
+pub fn own_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    if path.exists() {
+        return Ok(path);
+    }
+    // If the binary was replaced during a long lab, only this link still leads to the same code.
+    Ok(PathBuf::from("/proc/self/exe"))
+}
+
+/// Runs no library's clean-up, and flushes nothing.
+pub fn exit_at_once(code: u8) -> ! {
+    // SAFETY: it takes no pointer and does not return.
+    unsafe { libc::_exit(code.into()) }
+}

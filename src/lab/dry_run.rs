@@ -1,0 +1,117 @@
+//! What `--dry-run` prints.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::setup::PreparedLab;
+use super::space::{FolderSpace, folder_spaces};
+use crate::dataset::{Recipe, ResolvedEngine, Source};
+use crate::kit::KitForm;
+use crate::report::formats::blocks::ColumnKind::{Text, Word};
+use crate::report::formats::blocks::{Block, Table};
+use crate::support::units::counted;
+
+pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
+    let columns = [
+        ("engine", Text),
+        ("build", Word),
+        ("baseline", Text),
+        ("kit", Text),
+        ("config", Text),
+    ];
+    let mut databases: Vec<String> = lab
+        .recipes
+        .iter()
+        .map(|recipe| describe_database(recipe, lab))
+        .collect();
+    databases.extend(lab.superseded()?.changes);
+    Ok(vec![
+        Block::Title(format!("{} (dry run)", lab.plan.name)),
+        Block::Paragraph(summary(lab)),
+        Table::block(&columns, lab.measured_engines().iter().map(engine_row)),
+        Block::Heading("Databases".into()),
+        Block::List(databases),
+        Block::Heading("Disk space needed".into()),
+        Block::List(folder_spaces(lab)?.iter().map(describe_space).collect()),
+    ])
+}
+
+fn summary(lab: &PreparedLab) -> String {
+    let plan = &lab.plan;
+    let operations: Vec<&str> = lab
+        .workloads
+        .iter()
+        .map(|workload| workload.name())
+        .collect();
+    let caches: Vec<&str> = plan.caches.iter().map(|cache| cache.word()).collect();
+    format!(
+        "{}: {} of {}, {}, on {} and {}, via {}.",
+        counted(plan.run_count(), "run"),
+        counted(plan.rounds as usize, "round"),
+        operations.join(", "),
+        caches.join(" and "),
+        counted(plan.engines.len(), "engine"),
+        counted(plan.databases.len(), "database"),
+        lab.via
+    )
+}
+
+fn engine_row(engine: &ResolvedEngine) -> Vec<String> {
+    let settings: Vec<String> = engine
+        .config
+        .settings
+        .iter()
+        .map(|setting| format!("{}={}", setting.key, setting.value))
+        .collect();
+    vec![
+        engine.spec.name.clone(),
+        engine.kit.installation.build.name.clone(),
+        engine.spec.baseline.clone().unwrap_or_default(),
+        describe_kit(engine).to_owned(),
+        settings.join(" "),
+    ]
+}
+
+fn describe_kit(engine: &ResolvedEngine) -> &str {
+    let is_here = !engine.kit.sha256.is_empty();
+    if is_here {
+        return &engine.kit.name;
+    }
+    if engine.spec.kit.url.is_some() {
+        return "to fetch from its URL";
+    }
+    match engine.kit.form {
+        KitForm::Wheel => "to fetch as a wheel, if it has one",
+        KitForm::Archive | KitForm::Folder => "to fetch from the Firebird project",
+    }
+}
+
+fn describe_database(recipe: &Recipe, lab: &PreparedLab) -> String {
+    let mut text = format!("{}: {}", recipe.database.name, recipe.source.describe());
+    if let Some(older) = recipe.backup.as_ref().and_then(|backup| backup.older_gbak) {
+        text += &format!(
+            ", taken down by the gbak of {}",
+            lab.engines[older].spec.name
+        );
+    }
+    if recipe.database.age {
+        text += ", then aged";
+    }
+    let keys: BTreeSet<&String> = recipe.copies.iter().map(|copy| &copy.key).collect();
+    let cached = keys.iter().filter(|key| lab.work_dir.has_copy(key)).count();
+    text += &format!(". Copies: {}, of which {cached} cached.", keys.len());
+    if matches!(recipe.source, Source::Scripted(_)) {
+        text += " Its size is not known beforehand, and is not in the figures below.";
+    }
+    text
+}
+
+fn describe_space(space: &FolderSpace) -> String {
+    let FolderSpace {
+        folder,
+        needed,
+        free,
+    } = space;
+    format!("{needed} in {}, where {free} is free.", folder.display())
+}

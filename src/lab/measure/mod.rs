@@ -1,0 +1,13 @@
+//! One measured run: the same start, the cache state, the work, and its counters.
+
+mod attribution;
+mod cache;
+mod engine_bench;
+mod engine_runner;
+mod runner;
+mod watch;
+mod write_cost;
+
+pub use engine_runner::EngineRunner;
+pub use runner::{Measured, RunOrder, Runner};
+pub use write_cost::measure_write_cost;

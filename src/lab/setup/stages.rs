@@ -1,0 +1,18 @@
+//! The order of the stages.
+
+use anyhow::Result;
+
+use super::copies::{PreparedLab, plan_copies};
+use super::engines::{Fetch, resolve_engines};
+use super::folders::check_folders;
+use super::sources::inspect_sources;
+use crate::dataset::Folders;
+use crate::matrix::Plan;
+
+/// It writes nothing but the kits that it fetches.
+pub fn set_up(plan: Plan, folders: &Folders, fetch: Fetch) -> Result<PreparedLab> {
+    let located = check_folders(plan, folders)?;
+    let inspected = inspect_sources(located)?;
+    let resolved = resolve_engines(inspected, fetch)?;
+    plan_copies(resolved)
+}

@@ -1,0 +1,66 @@
+//! What the matrix needs to know of the operations that fblab brings, and how one is found by name.
+
+use crate::support::words::{find_word, is_same_word};
+
+/// An operation that a matrix asks for by name alone. The callers of this module supply the list.
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// Its description in the JSON Schema.
+    pub about: Option<&'static str>,
+    /// Other ways to write it, such as the command that operators know it by. They match in any
+    /// letter case, in any order of words, and with `.exe`.
+    pub spellings: &'static [&'static str],
+    /// Whether it is measured when the matrix names no operation.
+    pub is_default: bool,
+    /// Whether garbage is what it works on, so that the copies are aged for it.
+    pub needs_garbage: bool,
+}
+
+impl BuiltIn {
+    pub(super) fn is_named(&self, typed: &str) -> bool {
+        is_same_word(self.name, typed)
+    }
+
+    fn is_spelt(&self, typed: &str) -> bool {
+        self.spellings
+            .iter()
+            .any(|spelling| is_same_command(spelling, typed))
+    }
+}
+
+/// Finds an operation by its name or by another spelling. The error says what to write instead.
+pub fn find<'a>(built_ins: &'a [BuiltIn], typed: &str) -> Result<&'a BuiltIn, String> {
+    if let Some(found) = built_ins.iter().find(|built_in| built_in.is_spelt(typed)) {
+        return Ok(found);
+    }
+    if let Some(hint) = hint_for(typed) {
+        return Err(hint.to_owned());
+    }
+    let names: Vec<&str> = built_ins.iter().map(|built_in| built_in.name).collect();
+    Ok(&built_ins[find_word(typed, &names)?])
+}
+
+/// Explains what looks like an operation and is none.
+fn hint_for(typed: &str) -> Option<&'static str> {
+    if is_same_command("sql", typed) {
+        Some("`sql` needs its script. Write it like { name: q1, sql: q1.sql }")
+    } else if is_same_command("gfix", typed) {
+        Some("`gfix` is ambiguous. Write validate, sweep or mend")
+    } else if is_same_command("gfix -v", typed) {
+        Some("fblab measures `gfix -v -full`, not `gfix -v`. Write that, or validate")
+    } else {
+        None
+    }
+}
+
+fn is_same_command(command: &str, typed: &str) -> bool {
+    sorted_words(command) == sorted_words(typed)
+}
+
+fn sorted_words(command: &str) -> Vec<String> {
+    let plain = command.to_lowercase().replace(".exe", "");
+    let mut words: Vec<String> = plain.split_whitespace().map(str::to_owned).collect();
+    words.sort_unstable();
+    words
+}

@@ -1,0 +1,65 @@
+//! Makes a plan of a matrix's file or of its text.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::built_in::BuiltIn;
+use super::file::MatrixFile;
+use super::plan::Plan;
+use super::{decode, resolve, syntax};
+use crate::results::{JOURNAL, LabFolder, MATRIX, refuse_a_bundle};
+use crate::support::error::refuse;
+use crate::support::text;
+use crate::support::units::{Bytes, KB};
+
+const MAX_MATRIX_BYTES: Bytes = Bytes(256 * KB);
+
+pub fn load(path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
+    if !path.is_file() {
+        return Err(no_matrix_at(path));
+    }
+    refuse_a_bundle(path)?;
+    let text = text::read(path, MAX_MATRIX_BYTES, "a matrix")?;
+    let file = MatrixFile::new(&text, path, original_folder(path))?;
+    plan_of(&file, built_ins)
+}
+
+/// `path` names the matrix in messages, and its folder is the base of relative paths.
+pub fn parse(text: &str, path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
+    let file = MatrixFile::new(text, path, None)?;
+    plan_of(&file, built_ins)
+}
+
+fn plan_of(file: &MatrixFile, built_ins: &[BuiltIn]) -> Result<Plan> {
+    let tree = syntax::tree(file)?;
+    let matrix = decode::raw_matrix(file, tree, built_ins)?;
+    resolve::plan(file, matrix, built_ins)
+}
+
+fn no_matrix_at(path: &Path) -> anyhow::Error {
+    let remedy = if path.join(JOURNAL).is_file() {
+        "That is a lab. Continue it with --resume, or run it anew from the matrix.yaml in it."
+    } else {
+        "`fblab init` writes one to start from."
+    };
+    refuse(
+        format!("there is no matrix file {}", path.display()),
+        remedy,
+    )
+}
+
+/// A lab keeps a copy of its matrix. The paths in that copy start from the folder where the matrix
+/// was written.
+fn original_folder(path: &Path) -> Option<PathBuf> {
+    if !path.ends_with(MATRIX) {
+        return None;
+    }
+    let Ok(Some(lab)) = LabFolder::at(path).stored() else {
+        return None;
+    };
+    let method = lab.method;
+    method
+        .matrix_folder
+        .or(method.matrix.parent().map(Path::to_owned))
+}

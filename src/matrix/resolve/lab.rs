@@ -1,0 +1,92 @@
+//! The matrix as a whole, and the keys that have no file of their own here.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::checks::{NamedList, check_names, within};
+use super::settings::{self, SharedSettings};
+use super::{database, engine, operation};
+use crate::firebird::config::Scope;
+use crate::kit::{self, Channel};
+use crate::matrix::built_in::BuiltIn;
+use crate::matrix::file::MatrixFile;
+use crate::matrix::forms::{entries, value, values};
+use crate::matrix::names::name_from_file;
+use crate::matrix::plan::Plan;
+use crate::matrix::schema::{RawMatrix, RawStorage};
+use crate::results::{Cache, DEFAULT_MARGIN, Storage};
+
+pub const MAX_ROUNDS: u64 = 1000;
+const DEFAULT_ROUNDS: u32 = 6;
+
+pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Result<Plan> {
+    let has_default_operations = matrix.operations.is_none();
+    let operations = match matrix.operations {
+        Some(list) => operation::resolve_all(file, list.items, built_ins)?,
+        None => operation::defaults(built_ins),
+    };
+    let caches = caches(file, values(matrix.cache))?;
+    let shared = SharedSettings {
+        site: settings::of_site(file, "config_file", matrix.config_file)?,
+        config: settings::of_config(file, "config", matrix.config, Scope::Shared)?,
+    };
+    let engines = engine::resolve_all(file, matrix.engines.items, &shared)?;
+    let needs_garbage = operation::any_needs_garbage(&operations, built_ins);
+    let databases = database::resolve_all(file, matrix.databases.items, needs_garbage)?;
+    let storage = storage(file, entries(matrix.storage))?;
+    let timeout = timeout(file, value(matrix.timeout))?;
+    let rounds = within(file, "rounds", value(matrix.rounds), 1..=MAX_ROUNDS)?;
+    Ok(Plan {
+        name: value(matrix.name).unwrap_or_else(|| name_from_file(&file.path)),
+        text: kit::without_logins(&file.text),
+        folder: file.base_folder().to_owned(),
+        engines,
+        databases,
+        operations,
+        has_default_operations,
+        built_ins: built_ins.to_vec(),
+        caches,
+        rounds: rounds.unwrap_or(DEFAULT_ROUNDS),
+        via: value(matrix.via),
+        fetch: Channel::in_order(values(matrix.fetch))?,
+        margin: value(matrix.margin).map_or(DEFAULT_MARGIN, |margin| margin.fraction),
+        timeout,
+        backup_to: value(matrix.backup_to).map(|folder| file.absolute(&folder)),
+        storage,
+    })
+}
+
+fn caches(file: &MatrixFile, listed: Option<Vec<Cache>>) -> Result<Vec<Cache>> {
+    let caches = listed.unwrap_or(vec![Cache::Cold]);
+    check_names(
+        file,
+        NamedList::Cache,
+        caches.iter().map(|cache| cache.word()),
+    )?;
+    Ok(caches)
+}
+
+fn storage(file: &MatrixFile, disks: Vec<RawStorage>) -> Result<Vec<Storage>> {
+    if !disks.is_empty() {
+        let names = disks.iter().map(|disk| disk.name.value.as_str());
+        check_names(file, NamedList::Storage, names)?;
+    }
+    let storage = disks.into_iter().map(|disk| Storage {
+        name: disk.name.value,
+        latency_seconds: disk.latency.value.as_secs_f64(),
+        bytes_per_second: disk.bandwidth.value.bytes_per_second,
+    });
+    Ok(storage.collect())
+}
+
+fn timeout(file: &MatrixFile, timeout: Option<Duration>) -> Result<Option<Duration>> {
+    if timeout == Some(Duration::ZERO) {
+        return Err(file.fault(
+            "timeout",
+            "a timeout of 0 would end every run at once",
+            "Remove the key to run without one.",
+        ));
+    }
+    Ok(timeout)
+}

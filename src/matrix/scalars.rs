@@ -1,0 +1,190 @@
+//! How each kind of value is read from the text that was typed for it.
+
+use std::time::Duration;
+
+use schemars::{Schema, SchemaGenerator, json_schema};
+
+use crate::firebird::version::Release;
+use crate::kit::Channel;
+use crate::results::{Cache, Via};
+use crate::support::units::{self, Bytes};
+
+const MAX_PERCENT: f64 = 1000.0;
+const SHA256_BYTES: usize = 32;
+/// A small `b` usually means bits.
+const AMBIGUOUS_RATE_UNITS: [&str; 3] = ["Kb/s", "Mb/s", "Gb/s"];
+
+/// A value that is written as one piece of text.
+pub trait Scalar: Sized {
+    /// `text` comes trimmed. The first sentence of the error is the cause, and the rest, if there
+    /// is any, is the remedy.
+    fn parse(text: &str) -> Result<Self, String>;
+
+    fn schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "number"] })
+    }
+}
+
+impl Scalar for String {
+    fn parse(text: &str) -> Result<Self, String> {
+        if let Some(control) = text.chars().find(|c| c.is_control()) {
+            let control = control.escape_debug();
+            return Err(format!(
+                "it holds `{control}`, a control character. \
+                 Put a Windows path in single quotes or none"
+            ));
+        }
+        if text.is_empty() {
+            return Err("it is empty".to_owned());
+        }
+        Ok(text.to_owned())
+    }
+}
+
+impl Scalar for bool {
+    fn parse(text: &str) -> Result<Self, String> {
+        match text.to_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" => Ok(true),
+            "false" | "no" | "off" | "0" => Ok(false),
+            _ => Err(format!("`{text}` is neither true nor false")),
+        }
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<Self>()
+    }
+}
+
+impl Scalar for u64 {
+    fn parse(text: &str) -> Result<Self, String> {
+        let number = match text.strip_suffix(['k', 'K']) {
+            Some(digits) => whole_number(digits).and_then(|number| number.checked_mul(1024)),
+            None => whole_number(text),
+        };
+        number.ok_or_else(|| {
+            format!("`{text}` is not a whole number. Write plain digits, such as 131072, or 128K")
+        })
+    }
+}
+
+fn whole_number(digits: &str) -> Option<u64> {
+    digits.trim().replace('_', "").parse().ok()
+}
+
+impl Scalar for Release {
+    fn parse(text: &str) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl Scalar for Bytes {
+    fn parse(text: &str) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl Scalar for Duration {
+    fn parse(text: &str) -> Result<Self, String> {
+        units::parse_duration(text)
+    }
+}
+
+/// Makes scalars of enums of words, whose schemas list those words.
+macro_rules! word_scalars {
+    ($($name:ty),*) => {
+        $(impl Scalar for $name {
+            fn parse(text: &str) -> Result<Self, String> {
+                text.parse()
+            }
+
+            fn schema(generator: &mut SchemaGenerator) -> Schema {
+                generator.subschema_for::<Self>()
+            }
+        })*
+    };
+}
+
+word_scalars!(Cache, Channel, Via);
+
+/// A fraction, written as a percentage.
+pub struct Percent {
+    pub fraction: f64,
+}
+
+impl Scalar for Percent {
+    fn parse(text: &str) -> Result<Self, String> {
+        let (number, unit) = units::quantity(text)?;
+        if unit == "%" && number <= MAX_PERCENT {
+            Ok(Self {
+                fraction: number / 100.0,
+            })
+        } else if unit.is_empty() && number == 0.0 {
+            Ok(Self { fraction: 0.0 })
+        } else {
+            Err(format!(
+                "`{text}` is not a percentage up to {MAX_PERCENT}%. \
+                 Write it with its sign, like 10%"
+            ))
+        }
+    }
+}
+
+/// A disk's speed, written as in `386MB/s`.
+pub struct Bandwidth {
+    pub bytes_per_second: u64,
+}
+
+impl Scalar for Bandwidth {
+    fn parse(text: &str) -> Result<Self, String> {
+        if AMBIGUOUS_RATE_UNITS.iter().any(|unit| text.ends_with(unit)) {
+            return Err(format!(
+                "`{text}` could be bits or bytes. Write bytes, like 386MB/s"
+            ));
+        }
+        if let Some(size) = text.to_lowercase().strip_suffix("/s") {
+            let Bytes(bytes_per_second) = size.parse()?;
+            if bytes_per_second > 0 {
+                return Ok(Self { bytes_per_second });
+            }
+        }
+        Err(format!(
+            "`{text}` is not a bandwidth. Write it like 386MB/s"
+        ))
+    }
+}
+
+/// The SHA-256 that a kit must have.
+pub struct KitHash {
+    /// The digits are in lower case.
+    pub hex: String,
+}
+
+impl Scalar for KitHash {
+    fn parse(text: &str) -> Result<Self, String> {
+        match hex::decode(text) {
+            Ok(bytes) if bytes.len() == SHA256_BYTES => Ok(Self {
+                hex: text.to_lowercase(),
+            }),
+            _ => Err(format!(
+                "`{text}` is not a SHA-256, which has 64 hexadecimal digits"
+            )),
+        }
+    }
+}
+
+/// The value of a key of `firebird.conf`. It stays text, also where YAML would see a number.
+pub struct ConfigValue {
+    pub text: String,
+}
+
+impl Scalar for ConfigValue {
+    fn parse(text: &str) -> Result<Self, String> {
+        Ok(Self {
+            text: String::parse(text)?,
+        })
+    }
+
+    fn schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "number", "boolean"] })
+    }
+}

@@ -1,0 +1,47 @@
+//! Tests of the matrix that `fblab compare` writes.
+
+use std::path::Path;
+
+use super::fixtures::*;
+use crate::matrix::{CompareRequest, Origin};
+
+#[test]
+fn a_repeated_engine_is_numbered_and_the_source_is_absolute() {
+    let request = CompareRequest {
+        source: Path::new("orders.fbk"),
+        engines: &["3.0.14", "5.0", "v5.0"].map(String::from),
+        config_file: None,
+        rounds: Some(2),
+    };
+    let plan = request.plan(&built_ins()).unwrap();
+    assert_eq!(plan.name, "compare");
+    assert_eq!(engine_names(&plan), ["3.0.14", "5.0", "5.0 (2)"]);
+    assert_eq!(plan.engines[1].kit, plan.engines[2].kit);
+    assert_eq!(plan.rounds, 2);
+
+    let source = std::path::absolute("orders.fbk").unwrap();
+    assert!(matches!(&plan.databases[0].origin, Origin::Source(path) if *path == source));
+    assert!(plan.text.contains(source.to_str().unwrap()));
+}
+
+#[test]
+fn a_kit_may_be_a_folder_and_every_engine_gets_the_sites_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let kit = folder.path().join("nightly");
+    std::fs::create_dir(&kit).unwrap();
+    let config_file = folder.path().join("firebird.conf");
+    std::fs::write(&config_file, "TempCacheLimit = 1G").unwrap();
+
+    let request = CompareRequest {
+        source: Path::new("orders.fbk"),
+        engines: &["5.0".to_owned(), kit.display().to_string()],
+        config_file: Some(&config_file),
+        rounds: None,
+    };
+    let plan = request.plan(&built_ins()).unwrap();
+    assert_eq!(engine_names(&plan), ["5.0", "nightly"]);
+    assert_eq!(plan.engines[1].kit.path, Some(kit));
+    for engine in &plan.engines {
+        assert_eq!(engine.settings[0].key, "TempCacheLimit");
+    }
+}

@@ -1,0 +1,12 @@
+//! These sections set engines against each other. They need only comparisons, so the reports of
+//! several labs use them too.
+
+mod cautions;
+mod findings;
+mod parts;
+mod ratios;
+
+pub use cautions::cautions;
+pub use findings::findings;
+pub use parts::parts;
+pub use ratios::ratios;

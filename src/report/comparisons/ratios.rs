@@ -1,0 +1,71 @@
+//! This section has a table of ratios and verdicts for each database.
+
+use crate::analysis::{Comparison, Verdict};
+use crate::report::formats::blocks::ColumnKind::{self, Number, Text, Word};
+use crate::report::formats::blocks::{Block, Table, or_na};
+use crate::report::phrases::{grouped_by, times};
+use crate::support::units::{interval, percent};
+
+const COLUMNS: &[(&str, ColumnKind)] = &[
+    ("operation", Text),
+    ("engine", Text),
+    ("baseline", Text),
+    ("ratio", Number),
+    ("95%\ninterval", Number),
+    ("rounds", Number),
+    ("verdict", Word),
+];
+
+pub fn ratios(comparisons: &[Comparison], margin: f64) -> Vec<Block> {
+    if comparisons.is_empty() {
+        return Vec::new();
+    }
+    let rows = comparisons
+        .iter()
+        .map(|comparison| (&comparison.case.database, row(comparison)));
+    let mut blocks = Vec::new();
+    for (database, rows) in grouped_by(rows) {
+        blocks.push(Block::Heading(format!(
+            "{database}: time against the baseline"
+        )));
+        blocks.push(Table::block(COLUMNS, rows));
+    }
+    blocks.push(Block::Paragraph(legend(comparisons, margin)));
+    blocks
+}
+
+fn row(comparison: &Comparison) -> Vec<String> {
+    vec![
+        comparison.case.command_and_cache(),
+        comparison.engine.clone(),
+        comparison.baseline.clone(),
+        times(comparison.ratio),
+        or_na(comparison.low.zip(comparison.high), interval),
+        rounds_cell(comparison),
+        comparison.verdict.to_string(),
+    ]
+}
+
+fn rounds_cell(comparison: &Comparison) -> String {
+    let rounds = comparison.rounds;
+    match comparison.rounds_needed {
+        Some(needed) if comparison.verdict == Verdict::Inconclusive => {
+            format!("{rounds} of {needed}")
+        }
+        _ => rounds.to_string(),
+    }
+}
+
+fn legend(comparisons: &[Comparison], margin: f64) -> String {
+    let mut legend = format!(
+        "A ratio above 1 means more time. The margin is {}.",
+        percent(margin)
+    );
+    if comparisons
+        .iter()
+        .any(|comparison| comparison.rounds_needed.is_some())
+    {
+        legend += " Rounds read \"3 of 12\" where about 12 would be needed to decide.";
+    }
+    legend
+}

@@ -1,0 +1,7 @@
+//! Exports give a lab's figures to other programs. Each format has one file.
+
+pub mod bmf;
+pub mod csv;
+pub mod json;
+pub mod junit;
+pub mod prometheus;

@@ -1,0 +1,91 @@
+//! This format draws blocks as one self-contained page with no script. maud escapes every piece of
+//! text that is put into it.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::blocks::{Block, ColumnKind, Table};
+
+/// This tag tells a page of fblab's from a user's file of the same name.
+pub const GENERATOR: &str = r#"<meta name="generator" content="fblab">"#;
+
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+const STYLE_SHEET: &str = include_str!("style.css");
+
+/// Draws a page with no charts. The first block gives it its title.
+pub fn plain(content: &[Block]) -> String {
+    let title = match content.first() {
+        Some(Block::Title(title)) => title,
+        _ => "",
+    };
+    page(title, &[], blocks(content))
+}
+
+/// Draws a whole page, with `opening` as its header.
+pub fn page(title: &str, opening: &[Block], main: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                (PreEscaped(GENERATOR))
+                meta http-equiv="Content-Security-Policy" content=(CONTENT_SECURITY_POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · fblab" }
+                style { (PreEscaped(STYLE_SHEET)) }
+            }
+            body {
+                header { (blocks(opening)) }
+                main { (main) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+/// Draws blocks as a part of a page.
+pub fn blocks(blocks: &[Block]) -> Markup {
+    html! {
+        @for block in blocks {
+            @match block {
+                Block::Title(text) => h1 { (text) },
+                Block::Heading(text) => h2 { (text) },
+                Block::Subheading(text) => h3 { (text) },
+                Block::Paragraph(text) => p { (text) },
+                Block::Code(line) => pre { (line) },
+                Block::List(items) => ul { @for item in items { li { (item) } } },
+                Block::Table(table) => div.table { (draw_table(table)) },
+            }
+        }
+    }
+}
+
+fn draw_table(table: &Table) -> Markup {
+    html! {
+        table {
+            thead {
+                tr {
+                    @for column in &table.columns {
+                        th class=[css_class(column.kind)] { (column.title) }
+                    }
+                }
+            }
+            tbody {
+                @for row in &table.rows {
+                    tr {
+                        @for (cell, column) in row.iter().zip(&table.columns) {
+                            td class=[css_class(column.kind)] { (cell) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn css_class(kind: ColumnKind) -> Option<&'static str> {
+    match kind {
+        ColumnKind::Text => None,
+        ColumnKind::Word => Some("word"),
+        ColumnKind::Number => Some("number"),
+    }
+}

@@ -1,0 +1,7 @@
+//! Blocks hold what a report says, and each format draws any blocks. Nothing here knows of labs.
+
+pub mod blocks;
+pub mod html;
+pub mod markdown;
+pub mod scale;
+pub mod terminal;

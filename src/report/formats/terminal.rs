@@ -1,0 +1,80 @@
+//! This format draws blocks as plain text that fits 100 columns.
+
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
+use textwrap::WordSplitter;
+
+use super::blocks::{Block, ColumnKind, Table, one_line};
+
+const WIDTH: u16 = 100;
+const COLUMN_GAP: u16 = 2;
+
+pub fn render(blocks: &[Block]) -> String {
+    let parts: Vec<String> = blocks.iter().map(draw_block).collect();
+    parts.join("\n\n") + "\n"
+}
+
+fn draw_block(block: &Block) -> String {
+    match block {
+        Block::Title(text) | Block::Subheading(text) | Block::Paragraph(text) => wrapped("", text),
+        Block::Heading(text) => wrapped("== ", text),
+        Block::List(items) => {
+            let items: Vec<String> = items.iter().map(|item| wrapped("- ", item)).collect();
+            items.join("\n")
+        }
+        Block::Code(line) => line.clone(),
+        Block::Table(table) => draw_table(table),
+    }
+}
+
+/// The first line starts with `marker`, and the others are indented as far.
+fn wrapped(marker: &str, text: &str) -> String {
+    let indent = " ".repeat(marker.len());
+    let options = textwrap::Options::new(WIDTH.into())
+        .initial_indent(marker)
+        .subsequent_indent(&indent)
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::fill(&one_line(text), options)
+}
+
+fn draw_table(table: &Table) -> String {
+    let mut lines: Vec<String> = lay_out(table)
+        .lines()
+        .map(|line| line.trim_end().to_owned())
+        .collect();
+    let widths = lines.iter().map(|line| console::measure_text_width(line));
+    let rule = "-".repeat(widths.max().unwrap_or(0));
+    let title_heights = table
+        .columns
+        .iter()
+        .map(|column| column.title.lines().count());
+    let header_height = title_heights.max().unwrap_or(1);
+    lines.insert(header_height.min(lines.len()), rule);
+    lines.join("\n")
+}
+
+fn lay_out(table: &Table) -> comfy_table::Table {
+    let mut layout = comfy_table::Table::new();
+    layout.load_style(presets::NOTHING);
+    layout.set_content_arrangement(ContentArrangement::Dynamic);
+    layout.set_width(WIDTH);
+    layout.set_header(table.columns.iter().map(|column| column.title));
+    for row in &table.rows {
+        layout.add_row(row.iter().map(|cell| one_line(cell)));
+    }
+    for (index, column) in layout
+        .column_iter_mut()
+        .enumerate()
+        .take(table.columns.len())
+    {
+        let kind = table.columns[index].kind;
+        let left_padding = if index == 0 { 0 } else { COLUMN_GAP };
+        column.set_padding((left_padding, 0));
+        if kind != ColumnKind::Text {
+            column.set_constraint(ColumnConstraint::ContentWidth);
+        }
+        if kind == ColumnKind::Number {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    layout
+}

@@ -1,0 +1,71 @@
+//! The method of a lab: what was to be measured, how often and where.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// How the lab was asked for, which is also what resuming it needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MethodRecord {
+    pub matrix: PathBuf,
+    /// Where the matrix's relative paths start from, if that is not its own folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix_folder: Option<PathBuf>,
+    /// It covers the matrix and the scripts and site files that it names.
+    pub matrix_digest: String,
+    pub only: Vec<String>,
+    pub kits: PathBuf,
+    pub work: PathBuf,
+    pub backup_to: Option<PathBuf>,
+    pub operations: Vec<String>,
+    pub caches: Vec<String>,
+    pub rounds: u32,
+    /// The margin is a fraction: 0.1 is 10%.
+    pub margin: f64,
+    pub timeout_seconds: Option<f64>,
+    pub storage: Vec<Storage>,
+    /// A hash of each timed script and its variants, by the operation's name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub scripts: BTreeMap<String, String>,
+    /// The switches that fblab adds to a command, by the command.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub added_switches: BTreeMap<String, String>,
+    /// `--host-name`, which then stands for the machine's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_name: Option<String>,
+}
+
+pub const DEFAULT_MARGIN: f64 = 0.1;
+
+impl Default for MethodRecord {
+    fn default() -> Self {
+        Self {
+            matrix: PathBuf::new(),
+            matrix_folder: None,
+            matrix_digest: String::new(),
+            only: Vec::new(),
+            kits: PathBuf::new(),
+            work: PathBuf::new(),
+            backup_to: None,
+            operations: Vec::new(),
+            caches: Vec::new(),
+            rounds: 0,
+            margin: DEFAULT_MARGIN,
+            timeout_seconds: None,
+            storage: Vec::new(),
+            scripts: BTreeMap::new(),
+            added_switches: BTreeMap::new(),
+            host_name: None,
+        }
+    }
+}
+
+/// A disk to project the results onto.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Storage {
+    pub name: String,
+    pub latency_seconds: f64,
+    pub bytes_per_second: u64,
+}

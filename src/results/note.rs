@@ -1,0 +1,233 @@
+//! What a reader should know before trusting a lab's figures, and the words for that.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::open::open_enum;
+use crate::support::text::capitalised;
+use crate::support::units::counted;
+use crate::support::words::words;
+
+/// One remark on a lab as a whole. It reads as one or more sentences.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(remote = "Self", tag = "kind", rename_all = "kebab-case")]
+pub enum Note {
+    KitNotOfficial {
+        kit: String,
+        release: String,
+    },
+    KitMayBeStale {
+        kit: String,
+        downloaded: String,
+        error: String,
+    },
+    MixedBitness,
+
+    KeyWithoutEffect {
+        key: String,
+    },
+    KeyNotInRelease {
+        key: String,
+        release: String,
+    },
+    UnknownSiteKey {
+        key: String,
+    },
+    /// `read_as` is what Firebird makes of the value.
+    SiteValueMisread {
+        key: String,
+        value: String,
+        read_as: String,
+    },
+    /// `actual` is `None` if the build has no such key.
+    SiteSettingNotInEffect {
+        key: String,
+        value: String,
+        actual: Option<String>,
+    },
+    WorkersOverride {
+        workers: String,
+        key: String,
+        value: String,
+    },
+    ConfigUnconfirmed {
+        engine: String,
+    },
+
+    SourceStateCleared {
+        database: String,
+        state: SourceState,
+    },
+    PagesRoundedUp {
+        database: String,
+        from: u32,
+        to: u32,
+    },
+    BackedUpByOlderRelease {
+        database: String,
+        release: String,
+    },
+    FilesCopiedAsFound {
+        database: String,
+    },
+    TriggersDisabled {
+        database: String,
+        count: usize,
+    },
+    FileCacheBypassedByAll {
+        database: String,
+    },
+
+    NoDiskCounters {
+        remedy: String,
+    },
+    /// A warning of one of the doctor's checks. `shareable` is `found` with no private name in it.
+    HostWarning {
+        check: String,
+        found: String,
+        shareable: String,
+        remedy: String,
+    },
+    PowerChanged {
+        power: String,
+    },
+    RunMadeAgain {
+        run: String,
+    },
+
+    /// One that a later release wrote. Its words are stored beside it.
+    Unknown,
+}
+
+open_enum!(Note);
+
+words! {
+    /// A state in a source's header that fblab clears in its copies.
+    pub enum SourceState {
+        ShutDown = "shut down",
+        ReadOnly = "read-only",
+        Replica = "a replica",
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::KitNotOfficial { kit, release } => write!(
+                f,
+                "The kit {kit} is not the official archive of {release}: its SHA-256 differs \
+                 from the published one."
+            ),
+            Self::KitMayBeStale {
+                kit,
+                downloaded,
+                error,
+            } => write!(
+                f,
+                "The kit {kit} may be out of date: it was downloaded on {downloaded}, and could \
+                 not be renewed ({error})."
+            ),
+            Self::MixedBitness => f.write_str(
+                "32-bit and 64-bit kits are mixed, so a difference may come from the bitness and \
+                 not from the version.",
+            ),
+            Self::KeyWithoutEffect { key } => write!(
+                f,
+                "{key} is left out: it has no effect on an embedded engine."
+            ),
+            Self::KeyNotInRelease { key, release } => {
+                write!(f, "{key} is left out for {release}, which has no such key.")
+            }
+            Self::UnknownSiteKey { key } => write!(
+                f,
+                "`{key}` in the site's firebird.conf is left out: Firebird has no such key."
+            ),
+            Self::SiteValueMisread {
+                key,
+                value,
+                read_as,
+            } => write!(
+                f,
+                "Firebird reads `{key} = {value}` as {read_as}, in the lab as with the site's \
+                 own file."
+            ),
+            Self::SiteSettingNotInEffect { key, value, actual } => write!(
+                f,
+                "The site's {}.",
+                not_in_effect(key, value, actual.as_deref())
+            ),
+            Self::WorkersOverride {
+                workers,
+                key,
+                value,
+            } => write!(f, "`workers: {workers}` overrides {key} = {value}."),
+            Self::ConfigUnconfirmed { engine } => write!(
+                f,
+                "The config of {engine} was checked, but a Firebird 3 that runs only through its \
+                 tools cannot confirm it."
+            ),
+            Self::SourceStateCleared { database, state } => write!(
+                f,
+                "The source of {database} is {state}, and its copies are not."
+            ),
+            Self::PagesRoundedUp { database, from, to } => write!(
+                f,
+                "The source of {database} has pages of {from} bytes. They were rounded up to \
+                 {to}, as gbak does."
+            ),
+            Self::BackedUpByOlderRelease { database, release } => write!(
+                f,
+                "No engine of this lab opens the source of {database}, so Firebird {release} \
+                 backs it up."
+            ),
+            Self::FilesCopiedAsFound { database } => write!(
+                f,
+                "The files of {database} were copied as found. fblab did not check that they \
+                 hold the same data, or are equally fragmented."
+            ),
+            Self::TriggersDisabled { database, count } => {
+                let triggers = counted(*count, "database trigger");
+                let were = if *count == 1 { "was" } else { "were" };
+                write!(
+                    f,
+                    "In the copies of {database}, {triggers} {were} made inactive."
+                )
+            }
+            Self::FileCacheBypassedByAll { database } => write!(
+                f,
+                "On {database}, the settings make every engine bypass the OS file cache, so none \
+                 gets read-ahead."
+            ),
+            Self::NoDiskCounters { remedy } => write!(
+                f,
+                "This volume gives no disk counters, so cold runs cannot be confirmed. {remedy}"
+            ),
+            Self::HostWarning {
+                check,
+                found,
+                remedy,
+                ..
+            } => write!(f, "{}: {found}. {remedy}", capitalised(check)),
+            Self::PowerChanged { power } => write!(
+                f,
+                "The power setting changed to {power} during the lab, so runs before and after \
+                 may differ for that reason."
+            ),
+            Self::RunMadeAgain { run } => write!(
+                f,
+                "{run} was made again, because the engine crashed on its way out after the \
+                 validation had finished."
+            ),
+            Self::Unknown => f.write_str("Only a newer fblab knows this note."),
+        }
+    }
+}
+
+/// Says that an engine does not follow a setting. `actual` is `None` if it has no such key.
+pub fn not_in_effect(key: &str, value: &str, actual: Option<&str>) -> String {
+    match actual {
+        Some(actual) => format!("`{key} = {value}` is not in effect: the engine uses {actual}"),
+        None => format!("`{key}` is not in effect: this build has no such key"),
+    }
+}

@@ -1,0 +1,160 @@
+//! Why a run has a flag or did not succeed, and the words for that.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::disturbance::Disturbance;
+use super::open::open_enum;
+use crate::support::units::{self, Bytes};
+
+/// The cause of one flag or status. It reads as the end of a sentence, after "because".
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self", tag = "kind", rename_all = "kebab-case")]
+pub enum Reason {
+    // The job failed, found corruption or could not be run.
+    /// The words of an engine, a tool or the system. They may quote the user's data.
+    Message {
+        text: String,
+    },
+    Crashed {
+        how: String,
+        message: String,
+    },
+    ExitCode {
+        code: i32,
+    },
+    TimedOut,
+    /// `job` is a word of fblab's, such as `sweep`.
+    NotInLog {
+        job: String,
+    },
+    ValidationErrors {
+        errors: u64,
+        warnings: u64,
+        fixed: u64,
+    },
+    WrongWorkers {
+        had: u32,
+        wanted: u32,
+    },
+    NoBackupToRestore,
+
+    // The cache was not in the state that was asked for, or that is not proven.
+    StayedCached {
+        share: f64,
+    },
+    TooLittleFromDisk {
+        delivered_bytes: u64,
+        needed_bytes: u64,
+    },
+    NoDiskCounters,
+    EngineReadsUnknown,
+    PagesMayRepeat,
+    ReadFromDisk {
+        bytes: u64,
+    },
+
+    // Something else got in the way.
+    OthersLoad(Disturbance),
+    PausedInRun {
+        seconds: f64,
+    },
+    PausedInRound {
+        seconds: f64,
+    },
+    RoundInterrupted,
+
+    // A sweep had nothing to do.
+    AlreadySwept,
+    TooFewRowsToAge,
+    NotAged,
+
+    /// One that a later release wrote. Its words are stored beside it.
+    Unknown,
+}
+
+open_enum!(Reason);
+
+impl Reason {
+    pub fn message(text: impl Into<String>) -> Self {
+        Self::Message { text: text.into() }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const PAUSE: &str = "fblab was stopped, or the host slept,";
+        match self {
+            Self::Message { text } => f.write_str(text),
+            Self::Crashed { how, message } => {
+                let words = format!("the engine crashed ({how}). {message}");
+                f.write_str(words.trim_end())
+            }
+            Self::ExitCode { code } => write!(f, "the engine ended with exit code {code}"),
+            Self::TimedOut => f.write_str("it exceeded the timeout"),
+            Self::NotInLog { job } => {
+                write!(f, "firebird.log does not say that the {job} finished")
+            }
+            Self::ValidationErrors {
+                errors,
+                warnings,
+                fixed,
+            } => write!(
+                f,
+                "Validation finished: {errors} errors, {warnings} warnings, {fixed} fixed"
+            ),
+            Self::WrongWorkers { had, wanted } => {
+                write!(f, "the sweep had {had} workers instead of {wanted}")
+            }
+            Self::NoBackupToRestore => f.write_str("`files:` have no backup to restore"),
+            Self::StayedCached { share } => write!(
+                f,
+                "{:.0}% of the file stayed in the OS cache after its eviction",
+                share * 100.0
+            ),
+            Self::TooLittleFromDisk {
+                delivered_bytes,
+                needed_bytes,
+            } => write!(
+                f,
+                "the disk delivered {} of the {} that the engine needed",
+                Bytes(*delivered_bytes),
+                Bytes(*needed_bytes)
+            ),
+            Self::NoDiskCounters => f.write_str("the volume gives no disk counters"),
+            Self::EngineReadsUnknown => f.write_str(
+                "the disk delivered less than the file, and the engine's own reads are unknown",
+            ),
+            Self::PagesMayRepeat => f.write_str("the script may have read the same pages again"),
+            Self::ReadFromDisk { bytes } => write!(
+                f,
+                "it read {} from disk: the file does not fit the OS cache, or the engine bypasses \
+                 that",
+                Bytes(*bytes)
+            ),
+            Self::OthersLoad(disturbance) => disturbance.fmt(f),
+            Self::PausedInRun { seconds } => {
+                write!(f, "{PAUSE} for {} during the run", units::seconds(*seconds))
+            }
+            Self::PausedInRound { seconds } => write!(
+                f,
+                "{PAUSE} for {} in the middle of its round",
+                units::seconds(*seconds)
+            ),
+            Self::RoundInterrupted => f.write_str(
+                "the lab stopped in the middle of that round, which was then made again",
+            ),
+            Self::AlreadySwept => f.write_str(
+                "the file has no old record versions, and its pages are already marked as swept",
+            ),
+            Self::TooFewRowsToAge => {
+                f.write_str("no table has the ten rows that ageing needs to leave an old version")
+            }
+            Self::NotAged => {
+                f.write_str("a fresh restore has no old record versions, and `age` is off")
+            }
+            Self::Unknown => f.write_str("of a cause that only a newer fblab knows"),
+        }
+    }
+}

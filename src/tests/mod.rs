@@ -1,0 +1,4 @@
+//! Tests of the source and the docs as a whole.
+
+mod docs;
+mod structure;

@@ -1,0 +1,34 @@
+//! What a workload needs from the lab. The runner, the space estimate and the bundle all go by
+//! this.
+
+/// The files that one run works with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Needs {
+    pub input: Input,
+    pub output: Output,
+    /// Whether garbage is what it works on, so that the copies are aged for it.
+    pub garbage: bool,
+}
+
+/// The file that a run reads. It is the one that is evicted or warmed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// The engine's master copy. The work leaves its data as it is.
+    MasterCopy,
+    /// The master copy, in which the work repairs any small faults that it finds. A repaired copy
+    /// is made anew.
+    MasterCopyThatItMayRepair,
+    /// A new copy for each run, because the work changes the data.
+    FreshCopy,
+    /// The backup that the copies were restored from.
+    Backup,
+}
+
+/// The large file that a run writes. The lab removes it afterwards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Nothing,
+    /// It goes to `backup_to`, if the matrix has that.
+    Backup,
+    Database,
+}
