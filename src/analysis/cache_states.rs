@@ -23,8 +23,9 @@ fn completed(comparison: &Comparison, counterpart: Option<&Comparison>) -> Compa
             Detection::Undecided => comparison.undecided.push(name),
         }
     } else if counterpart.is_none() {
-        // Only cold runs could show these two.
+        // Only cold runs could show these.
         comparison.undecided.push(FindingName::ReadAheadLost);
+        comparison.undecided.push(FindingName::MoreDiskRequests);
         comparison.undecided.push(FindingName::ColdOnly);
     }
     comparison

@@ -10,6 +10,7 @@ use super::detection::detect_findings;
 use super::doubt::Doubt;
 use super::finding::{Finding, FindingName};
 use super::interval::Estimate;
+use super::likeness::ReadLikeness;
 use super::sides::Sides;
 use super::verdict::Verdict;
 use crate::results::{CaseKey, Flag, RunRecord};
@@ -57,6 +58,8 @@ pub struct Comparison {
     /// `faster`.
     #[serde(skip)]
     pub may_be_faster: bool,
+    #[serde(skip)]
+    pub read_likeness: ReadLikeness,
 }
 
 impl Comparison {
@@ -88,6 +91,7 @@ impl Comparison {
             warnings: details::row_warnings(sides, &statements),
             indices: details::index_times(sides),
             statements,
+            read_likeness: ReadLikeness::of(sides),
             is_not_warm: sides.has(Flag::NotWarm),
             is_cold_unconfirmed: sides.has(Flag::ColdUnconfirmed),
             may_be_faster: low.is_none_or(|low| low < 1.0 / (1.0 + sides.margin)),

@@ -2,6 +2,7 @@
 //! from one round.
 
 use super::details::StatementChange;
+use super::disk_requests::more_disk_requests;
 use super::finding::{Detection, Finding, FindingName};
 use super::median::median;
 use super::request_size::{file_cache_bypassed, read_ahead_lost};
@@ -43,6 +44,7 @@ fn detect(name: FindingName, sides: &Sides, statements: &[StatementChange]) -> D
         _ if sides.unlike_work.is_some() => Detection::Undecided,
         FindingName::ReadAheadLost => read_ahead_lost(sides),
         FindingName::FileCacheBypassed => file_cache_bypassed(sides),
+        FindingName::MoreDiskRequests => more_disk_requests(sides),
         FindingName::MorePagesRead => pages_read(sides, Amounts::has_grown),
         FindingName::FewerPagesRead => pages_read(sides, Amounts::has_shrunk),
         FindingName::MoreWrites => more_writes(sides),
@@ -85,7 +87,7 @@ impl Amounts {
     }
 }
 
-fn median_count(side: &Side, counter: fn(&RunRecord) -> Option<u64>) -> Option<f64> {
+pub fn median_count(side: &Side, counter: fn(&RunRecord) -> Option<u64>) -> Option<f64> {
     median(
         side.finished()
             .filter_map(counter)
@@ -154,7 +156,7 @@ fn more_cpu(sides: &Sides) -> Detection {
         && let Some(baseline) = sides.baseline.median(|run| run.cpu_seconds)
     {
         return Detection::Present(format!(
-            "It used {}× the CPU time ({}; medians {} and {}).",
+            "It used {}× as much CPU time ({}; {} instead of {}).",
             ratio(estimate.ratio()),
             interval(bounds),
             seconds(engine),

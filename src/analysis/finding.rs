@@ -9,6 +9,7 @@ words! {
     pub enum FindingName {
         ReadAheadLost = "read-ahead-lost",
         FileCacheBypassed = "file-cache-bypassed",
+        MoreDiskRequests = "more-disk-requests",
         ColdOnly = "cold-only",
         MorePagesRead = "more-pages-read",
         FewerPagesRead = "fewer-pages-read",
@@ -55,7 +56,7 @@ impl FindingName {
         !matches!(self, Self::ColdOnly | Self::RestoreWarning)
     }
 
-    fn advice(self) -> &'static str {
+    pub fn advice(self) -> &'static str {
         match self {
             Self::ReadAheadLost => {
                 "Every page now costs one disk request, so the time follows the disk's latency. \
@@ -66,6 +67,10 @@ impl FindingName {
                 "This comes from the configuration, not from the version. Set \
                  FileSystemCacheThreshold above the page buffers or, from Firebird 4, \
                  UseFileSystemCache = true."
+            }
+            Self::MoreDiskRequests => {
+                "A fast disk hides this, and one with high latency does not. Describe \
+                 production's disk under `storage:` for an estimate, or run the lab on such a disk."
             }
             Self::ColdOnly => {
                 "Expect it after a reboot, and on databases larger than RAM. Reading the file \

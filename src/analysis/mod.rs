@@ -1,13 +1,16 @@
 //! Pure functions from a stored lab to what it shows: comparisons, verdicts and findings.
 
+mod answer;
 mod baselines;
 mod cache_states;
 mod case_fields;
 mod cases;
+mod causes;
 mod comparison;
 mod decision;
 mod details;
 mod detection;
+mod disk_requests;
 mod doubt;
 mod facts;
 mod figures;
@@ -18,6 +21,7 @@ mod gate;
 mod interval;
 mod lab_differences;
 mod lab_pair;
+mod likeness;
 mod median;
 pub mod pressure;
 mod projection;
@@ -30,6 +34,7 @@ mod tests;
 mod trigger;
 mod verdict;
 
+pub use answer::{Answer, EngineAnswer, answers};
 pub use baselines::compare;
 pub use cache_states::across_cache_states;
 pub use case_fields::serialize_case;
@@ -47,6 +52,7 @@ pub use gate::{GateAnswer, decide_gate};
 pub use interval::Estimate;
 pub use lab_differences::differences;
 pub use lab_pair::LabPair;
+pub use likeness::ReadLikeness;
 pub use median::median;
 pub use projection::{Projection, project};
 pub use rates::Rates;

@@ -82,7 +82,7 @@ fn read_although_cached(side: &Side) -> Detection {
 }
 
 /// The volume's counters speak only for runs that were cold and undisturbed.
-fn kb_per_read(side: &Side) -> Option<f64> {
+pub fn kb_per_read(side: &Side) -> Option<f64> {
     let sizes = side
         .finished()
         .filter(|run| run.is_usable() && !run.has(Flag::ColdUnconfirmed))

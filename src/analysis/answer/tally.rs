@@ -1,0 +1,121 @@
+//! One engine's cases, counted by what the lab shows of them.
+
+use std::collections::HashSet;
+
+use crate::analysis::comparison::Comparison;
+use crate::analysis::finding::FindingName;
+use crate::analysis::verdict::Verdict;
+use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
+
+/// Each number in a tally counts cases, unless it says otherwise. One case may be in several.
+pub struct Tally<'a> {
+    pub is_finished: bool,
+    pub databases: Vec<&'a str>,
+    pub planned: usize,
+    pub compared: Vec<&'a Comparison>,
+    /// A failed run on either side makes its case `not-comparable`, so none of these has one.
+    pub cleared: usize,
+    /// The engine found corruption, and the baseline did the same work without a fault.
+    pub corrupt: usize,
+    /// The engine failed or timed out, and the baseline did the same work without a fault.
+    pub failing: usize,
+    pub other_rows: usize,
+    /// The number of databases whose restore gave a warning that the baseline's did not.
+    pub newly_warned: usize,
+}
+
+impl<'a> Tally<'a> {
+    pub fn of(lab: &'a LabRecord, all: &'a [Comparison], engine: &str, baseline: &str) -> Self {
+        let compared: Vec<&Comparison> = all
+            .iter()
+            .filter(|comparison| comparison.engine == engine)
+            .collect();
+        let databases = databases(lab);
+        let sound = sound_cases(lab, baseline);
+        let corrupt = cases_where(lab, engine, |run| run.has(Flag::Corruption));
+        let failing = cases_where(lab, engine, |run| run.is_failure() && !run.is_ok());
+        let newly_warned = databases
+            .iter()
+            .filter(|database| has_new_warning(lab, database, engine, baseline));
+        Self {
+            is_finished: lab.finished.is_some() && !lab.is_unfinished(),
+            planned: planned_cases(lab),
+            cleared: compared.iter().filter(|one| one.is_cleared()).count(),
+            corrupt: corrupt.intersection(&sound).count(),
+            failing: failing.intersection(&sound).count(),
+            other_rows: compared
+                .iter()
+                .filter(|one| !one.warnings.is_empty())
+                .count(),
+            newly_warned: newly_warned.count(),
+            databases,
+            compared,
+        }
+    }
+
+    pub fn with_verdict(&self, verdict: Verdict) -> usize {
+        let found = self.compared.iter().filter(|one| one.verdict == verdict);
+        found.count()
+    }
+
+    pub fn with_finding(&self, name: FindingName) -> usize {
+        self.compared.iter().filter(|one| one.has(name)).count()
+    }
+
+    /// Whether anything that the lab shows speaks against the engine.
+    pub fn has_objection(&self) -> bool {
+        let counts = [
+            self.corrupt,
+            self.failing,
+            self.other_rows,
+            self.newly_warned,
+            self.with_verdict(Verdict::Slower),
+            self.with_finding(FindingName::ReadAheadLost),
+            self.with_finding(FindingName::FileCacheBypassed),
+        ];
+        counts.iter().any(|&count| count > 0)
+    }
+}
+
+/// Those that were planned, and any other that has runs.
+fn databases(lab: &LabRecord) -> Vec<&str> {
+    let mut names: Vec<&str> = lab.databases.iter().map(|one| one.name.as_str()).collect();
+    for name in lab.measured_databases() {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// A lab that does not record its plan is held to the cases that any engine ran.
+fn planned_cases(lab: &LabRecord) -> usize {
+    let planned = lab.databases.len() * lab.method.operations.len() * lab.method.caches.len();
+    let measured: HashSet<&CaseKey> = lab.runs.iter().map(|run| &run.case).collect();
+    planned.max(measured.len())
+}
+
+fn cases_where<'a>(
+    lab: &'a LabRecord,
+    engine: &str,
+    holds: fn(&RunRecord) -> bool,
+) -> HashSet<&'a CaseKey> {
+    lab.runs
+        .iter()
+        .filter(|run| run.engine == engine && holds(run))
+        .map(|run| &run.case)
+        .collect()
+}
+
+/// The cases that the engine ran, and in which it never failed.
+fn sound_cases<'a>(lab: &'a LabRecord, engine: &str) -> HashSet<&'a CaseKey> {
+    let succeeded = cases_where(lab, engine, RunRecord::is_ok);
+    let failed = cases_where(lab, engine, RunRecord::is_failure);
+    &succeeded - &failed
+}
+
+fn has_new_warning(lab: &LabRecord, database: &str, engine: &str, baseline: &str) -> bool {
+    let own = lab.restore_warnings(database, engine).unwrap_or_default();
+    let of_baseline = lab.restore_warnings(database, baseline).unwrap_or_default();
+    own.iter().any(|warning| !of_baseline.contains(warning))
+}
