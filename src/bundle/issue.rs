@@ -4,7 +4,7 @@ use super::releases::is_known_release;
 use crate::report::formats::blocks::{Block, one_line};
 use crate::report::formats::markdown;
 use crate::report::sections::Sections;
-use crate::report::summary::Summary;
+use crate::report::summary::headline;
 use crate::results::LabRecord;
 
 const METHOD: &str = "Each job ran embedded and alone, with the engines taking turns. Every copy \
@@ -34,19 +34,13 @@ impl Issue<'_> {
         markdown::render(&blocks)
     }
 
-    /// The lab's brief report, under a title that says what it found.
+    /// The lab's report without its tables of every run, under a title that says what it found.
     fn findings(&self) -> Vec<Block> {
         let mut sections = Sections::of(self.lab);
-        let summary = Summary {
-            comparisons: &sections.comparisons,
-            steps: &[],
-            margin: self.lab.method.margin,
-            is_diff: false,
-        };
-        if let Some(headline) = summary.headline() {
+        if let Some(headline) = headline(&sections.comparisons) {
             sections.opening[0] = Block::Title(headline);
         }
-        sections.brief()
+        sections.without_every_run()
     }
 
     fn steps(&self) -> [Block; 4] {

@@ -81,7 +81,7 @@ fn details(replayed: &ReplayedComparison) -> Option<String> {
     let original = &replayed.original;
     let replay = replayed.replay.as_ref()?;
     let mut sentences = claim_sentences(&replayed.claims);
-    for finding in &replay.findings {
+    for finding in replay.distinct_findings() {
         if !original.has(finding.name) {
             sentences.push(format!("Only here, {}:", finding.name));
         }

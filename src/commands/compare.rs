@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::folders::FolderArgs;
-use super::lab_args::{self, LabArgs, LabFormatArgs};
+use super::lab_args::{self, LabArgs};
+use super::output::LabPrinting;
 use crate::matrix::CompareRequest;
 use crate::support::error::Exit;
 use crate::workload;
@@ -23,7 +24,7 @@ pub struct CompareArgs {
     #[command(flatten)]
     lab: LabArgs,
     #[command(flatten)]
-    output: LabFormatArgs,
+    output: LabPrinting,
 }
 
 pub fn execute(args: &CompareArgs, folders: &FolderArgs) -> Result<Exit> {
@@ -34,6 +35,6 @@ pub fn execute(args: &CompareArgs, folders: &FolderArgs) -> Result<Exit> {
         rounds: args.lab.rounds,
     };
     let plan = request.plan(&workload::built_ins())?;
-    let format = Some(args.output.format);
+    let format = Some(args.output);
     lab_args::start(plan, None, None, &args.lab, format, folders)
 }

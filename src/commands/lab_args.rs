@@ -6,21 +6,14 @@ use anyhow::Result;
 
 use super::folders::FolderArgs;
 use super::gate::GateArgs;
+use super::output::LabPrinting;
 use crate::analysis;
 use crate::lab::{self, EndedLab, Fetch, LabOptions, LabRequest, LabStop};
 use crate::matrix::{self, Plan};
 use crate::report::formats::terminal;
-use crate::report::{self, Format};
 use crate::results::{HTML, LabFolder, MARKDOWN};
 use crate::support::error::{self, Exit};
 use crate::support::ui;
-
-#[derive(clap::Args)]
-pub struct LabFormatArgs {
-    /// What to print when the lab ends
-    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
-    pub format: Format,
-}
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -70,7 +63,7 @@ pub fn start(
     matrix: Option<&Path>,
     folder: Option<LabFolder>,
     args: &LabArgs,
-    format: Option<Format>,
+    format: Option<LabPrinting>,
     folders: &FolderArgs,
 ) -> Result<Exit> {
     let folder = folder.or(args.out.clone().map(LabFolder::new));
@@ -79,7 +72,11 @@ pub fn start(
 }
 
 /// With no `format`, the lab's report is not printed.
-pub fn carry_out(request: &LabRequest, args: &LabArgs, format: Option<Format>) -> Result<Exit> {
+pub fn carry_out(
+    request: &LabRequest,
+    args: &LabArgs,
+    format: Option<LabPrinting>,
+) -> Result<Exit> {
     if args.gate.is_asked() {
         request.check_has_comparison()?;
     }
@@ -99,14 +96,12 @@ pub fn carry_out(request: &LabRequest, args: &LabArgs, format: Option<Format>) -
     })
 }
 
-fn print_report(ended: &EndedLab, format: Option<Format>) -> Result<()> {
+fn print_report(ended: &EndedLab, format: Option<LabPrinting>) -> Result<()> {
     let EndedLab { record, folder, .. } = ended;
-    if !record.runs.is_empty() {
-        match format {
-            Some(Format::Table) => ui::output_table(&report::brief(record))?,
-            Some(format) => ui::output(&report::render(record, folder, format)?)?,
-            None => {}
-        }
+    if let Some(format) = format
+        && !record.runs.is_empty()
+    {
+        format.print(record, folder)?;
     }
     if ended.has_reports {
         ui::say(format!(

@@ -1,11 +1,35 @@
-//! `OutputArgs` is `--format` for the commands whose result is not a lab.
+//! `--format`: `LabPrinting` prints a lab, and `OutputArgs` any other result.
 
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::report::formats::blocks::Block;
 use crate::report::formats::{html, markdown, terminal};
+use crate::report::{self, Format};
+use crate::results::{LabFolder, LabRecord};
 use crate::support::ui;
+
+/// This says how a lab's report is printed.
+#[derive(Clone, Copy, clap::Args)]
+pub struct LabPrinting {
+    /// What to print
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
+    format: Format,
+    /// Print the whole report as a table, and not only what fits in 70 lines. The other formats
+    /// are always whole
+    #[arg(long)]
+    full: bool,
+}
+
+impl LabPrinting {
+    pub fn print(self, lab: &LabRecord, folder: &LabFolder) -> Result<()> {
+        match self.format {
+            Format::Table if !self.full => ui::output_table(&report::short(lab)),
+            Format::Table => ui::output_table(&report::render(lab, folder, self.format)?),
+            _ => ui::output(&report::render(lab, folder, self.format)?),
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum OutputFormat {

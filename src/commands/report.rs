@@ -5,19 +5,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::gate::GateArgs;
+use super::output::LabPrinting;
 use crate::analysis;
-use crate::report::{self, Format};
 use crate::results::LabFolder;
 use crate::support::error::Exit;
-use crate::support::ui;
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
     /// The lab's folder, or its results.json
     lab: PathBuf,
-    /// What to print
-    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
-    format: Format,
+    #[command(flatten)]
+    output: LabPrinting,
     #[command(flatten)]
     gate: GateArgs,
 }
@@ -25,12 +23,7 @@ pub struct ReportArgs {
 pub fn execute(args: &ReportArgs) -> Result<Exit> {
     let folder = LabFolder::at(&args.lab);
     let lab = folder.load()?;
-    let text = report::render(&lab, &folder, args.format)?;
-    if args.format == Format::Table {
-        ui::output_table(&text)?;
-    } else {
-        ui::output(&text)?;
-    }
+    args.output.print(&lab, &folder)?;
     if !args.gate.is_asked() {
         return Ok(Exit::Finished);
     }

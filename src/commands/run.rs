@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::folders::FolderArgs;
-use super::lab_args::{self, LabArgs, LabFormatArgs};
+use super::lab_args::{self, LabArgs};
+use super::output::LabPrinting;
 use crate::dataset::Folders;
 use crate::lab::LabRequest;
 use crate::results::{LabFolder, MATRIX};
@@ -24,7 +25,7 @@ pub struct RunArgs {
     #[command(flatten)]
     lab: LabArgs,
     #[command(flatten)]
-    output: LabFormatArgs,
+    output: LabPrinting,
 }
 
 pub fn execute(args: &RunArgs, folders: &FolderArgs) -> Result<Exit> {
@@ -42,7 +43,7 @@ fn start(folder: Option<LabFolder>, args: &RunArgs, folders: &FolderArgs) -> Res
         Some(path),
         folder,
         &args.lab,
-        Some(args.output.format),
+        Some(args.output),
         folders,
     )
 }
@@ -72,5 +73,5 @@ fn resume(folder: LabFolder, args: &RunArgs, folders: &FolderArgs) -> Result<Exi
         args.lab.options(),
         folders,
     )?;
-    lab_args::carry_out(&request, &args.lab, Some(args.output.format))
+    lab_args::carry_out(&request, &args.lab, Some(args.output))
 }

@@ -55,13 +55,14 @@ pub fn staleness(history: &History) -> Option<String> {
 
 /// Says when the ratio stepped, and how far.
 pub fn ratio_step(series: &Series, shift: &Shift) -> String {
+    let change = ratio(shift.after / shift.before);
     let verdict = match shift.direction {
-        Direction::Slower => format!("{}× slower", ratio(shift.after / shift.before)),
-        Direction::Faster => format!("{}× faster", ratio(shift.before / shift.after)),
+        Direction::Slower => format!("slower: it takes {change}× as long"),
+        Direction::Faster => format!("faster: it takes {change}× as long"),
         Direction::WithinMargin => format!("within the margin of {}", percent(series.margin)),
     };
     let mut text = format!(
-        "On {} the ratio went from {}× to {}×, {verdict}.",
+        "On {} the ratio went from {}× to {}×, which is {verdict}.",
         night_name(shift.night),
         ratio(shift.before),
         ratio(shift.after)

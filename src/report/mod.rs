@@ -15,9 +15,11 @@ mod render;
 pub mod restore_warnings;
 mod runs;
 pub mod sections;
+mod short;
 pub mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use render::{Format, brief, render};
+pub use render::{Format, render};
+pub use short::short;
 pub use summary::summary;

@@ -1,22 +1,87 @@
 //! These phrases name cases, runs and changes alike in every report.
 
 use super::formats::blocks::or_na;
-use crate::analysis::{Comparison, Difference};
+use crate::analysis::{Difference, ReleaseStep, Trigger, Verdict};
+use crate::results::CaseKey;
 use crate::support::text::listed;
-use crate::support::units::ratio;
+use crate::support::units::{counted, ratio};
 
-/// Gives "cold validation", or "cold validation of orders" where `all` has several databases.
-pub(super) fn case_name(comparison: &Comparison, all: &[Comparison]) -> String {
-    comparison.case.phrase() + &of_database(&comparison.case.database, all)
+/// A sentence counts more cases than this, and does not name them.
+const MAX_NAMED_CASES: usize = 4;
+const MAX_NAMED_DATABASES: usize = 3;
+
+/// Gives "cold validation of orders".
+pub(super) fn case_name(case: &CaseKey) -> String {
+    format!("{} of {}", case.phrase(), case.database)
 }
 
-/// Gives " of orders", or nothing where `all` has only that database.
-pub fn of_database(database: &str, all: &[Comparison]) -> String {
-    if all.iter().all(|other| other.case.database == database) {
-        String::new()
-    } else {
-        format!(" of {database}")
+/// Gives "cold validation and cold backup of orders", or "9 cases of 5 databases". A case that is
+/// given twice counts once.
+pub(super) fn cases_in_words<'a>(cases: impl IntoIterator<Item = &'a CaseKey>) -> String {
+    let distinct = grouped_by(cases.into_iter().map(|case| (case, ())));
+    let by_database = grouped_by(
+        distinct
+            .iter()
+            .map(|(case, _)| (&case.database, case.phrase())),
+    );
+    if distinct.len() <= MAX_NAMED_CASES {
+        let parts: Vec<String> = by_database
+            .iter()
+            .map(|(database, phrases)| format!("{} of {database}", listed(phrases)))
+            .collect();
+        return listed(&parts);
     }
+    let names: Vec<String> = by_database
+        .iter()
+        .map(|(name, _)| name.to_string())
+        .collect();
+    let databases = if names.len() <= MAX_NAMED_DATABASES {
+        listed(&names)
+    } else {
+        counted(names.len(), "database")
+    };
+    format!("{} of {databases}", counted(distinct.len(), "case"))
+}
+
+/// The cases in which the same thing appears in the same release share one sentence.
+pub(super) fn step_sentences(steps: &[&ReleaseStep]) -> Vec<String> {
+    let cases = steps
+        .iter()
+        .map(|step| ((step.what, &step.appears_in, &step.after), &step.case));
+    let mut sentences = Vec::new();
+    for ((what, appears_in, after), cases) in grouped_by(cases) {
+        let what = match what {
+            Trigger::Verdict(Verdict::Slower) => "the slowdown",
+            other => other.word(),
+        };
+        sentences.push(format!(
+            "Of the releases measured, {what} in {} appears in {appears_in}: {after} does not \
+             have it.",
+            cases_in_words(cases)
+        ));
+    }
+    sentences
+}
+
+/// Gives "at most 1.18×".
+pub(super) fn at_most(bound: f64) -> String {
+    format!("at most {}", rounded_up(bound))
+}
+
+/// Gives "1.18×" for 1.171. An upper bound that was rounded down would not be true.
+pub(super) fn rounded_up(bound: f64) -> String {
+    if bound < 10.0 {
+        format!("{:.2}×", (bound * 100.0).ceil() / 100.0)
+    } else {
+        ratio(bound.ceil()) + "×"
+    }
+}
+
+pub(super) fn clipped(text: &str, max_characters: usize) -> String {
+    if text.chars().count() <= max_characters {
+        return text.to_owned();
+    }
+    text.chars().take(max_characters - 1).chain(['…']).collect()
 }
 
 /// Gives "R1–R3, R7".
@@ -83,6 +148,12 @@ pub fn times(value: Option<f64>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_bound_is_never_rounded_down() {
+        assert_eq!(rounded_up(1.171), "1.18×");
+        assert_eq!(rounded_up(12.2), "13×");
+    }
 
     #[test]
     fn neighbouring_ids_become_a_range() {

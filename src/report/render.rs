@@ -43,8 +43,3 @@ pub fn render(lab: &LabRecord, folder: &LabFolder, format: Format) -> Result<Str
         Format::Prometheus => Ok(prometheus::render(lab)),
     }
 }
-
-/// Writes the terminal report without the tables of every run, which have just scrolled by.
-pub fn brief(lab: &LabRecord) -> String {
-    terminal::render(&Sections::of(lab).brief())
-}

@@ -10,7 +10,7 @@ use crate::support::units::{Bytes, figure, seconds};
 /// From here on, a ratio of reads is shown without a decimal.
 const MIN_WHOLE_RATIO: f64 = 100.0;
 
-const RATE_COLUMNS: &[(&str, ColumnKind)] = &[
+pub const RATE_COLUMNS: &[(&str, ColumnKind)] = &[
     ("run", Word),
     ("engine", Text),
     ("operation", Text),
@@ -31,14 +31,14 @@ const COST_COLUMNS: &[(&str, ColumnKind)] = &[
     ("disk\nwrote", Number),
 ];
 
-pub fn median_runs(lab: &LabRecord) -> Vec<Block> {
+pub fn median_runs(lab: &LabRecord, databases: &[&str]) -> Vec<Block> {
     let cases = CaseRuns::all(lab);
     let mut blocks = Vec::new();
-    for database in lab.measured_databases() {
+    for &database in databases {
         let medians = cases
             .iter()
-            .map(CaseRuns::median_run)
-            .filter(|run| run.case.database == database);
+            .filter(|runs| runs.first().case.database == database)
+            .map(CaseRuns::median_run);
         blocks.push(Block::Heading(format!(
             "{database}: the median run of each case"
         )));
@@ -47,9 +47,9 @@ pub fn median_runs(lab: &LabRecord) -> Vec<Block> {
     blocks
 }
 
-pub fn every_run(lab: &LabRecord) -> Vec<Block> {
+pub fn every_run(lab: &LabRecord, databases: &[&str]) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for database in lab.measured_databases() {
+    for &database in databases {
         let runs = lab.runs.iter().filter(|run| run.case.database == database);
         blocks.push(Block::Heading(format!("{database}: every run")));
         blocks.push(Table::block(RATE_COLUMNS, runs.clone().map(rate_row)));
@@ -72,7 +72,7 @@ pub fn cautions(lab: &LabRecord) -> Vec<String> {
     notes
 }
 
-fn rate_row(run: &RunRecord) -> Vec<String> {
+pub fn rate_row(run: &RunRecord) -> Vec<String> {
     let rates = Rates::of(run);
     vec![
         run.id.clone(),

@@ -2,82 +2,110 @@
 
 use super::environment::environment;
 use super::formats::blocks::Block;
+use super::phrases::step_sentences;
 use super::projections::projections;
-use super::summary::summary;
+use super::summary::{LabSummary, Wording};
 use super::{comparisons, restore_warnings, runs};
-use crate::analysis::{self, Comparison};
+use crate::analysis::{self, Comparison, ReleaseStep};
 use crate::results::LabRecord;
 use crate::support::units::counted;
 
 /// The sections hold a lab's whole report, in parts between which the HTML page puts its charts.
 pub struct Sections {
     pub comparisons: Vec<Comparison>,
-    /// The title, which is the first block, and the summary.
+    /// The title, which is the first block, the answers and the line that says when it was measured.
     pub opening: Vec<Block>,
-    pub body: Vec<Block>,
+    /// The problems, what was cleared, and what was not.
+    pub summary: Vec<Block>,
+    /// The medians and the ratios of each database.
+    pub figures: Vec<Block>,
+    /// The findings, the notes, the environment and the like.
+    pub details: Vec<Block>,
     pub every_run: Vec<Block>,
 }
 
 impl Sections {
     pub fn of(lab: &LabRecord) -> Self {
         let compared = analysis::compare(lab);
+        let steps = analysis::steps(lab, &compared);
+        let summary = LabSummary::of(lab, &compared, &steps);
+        let databases = lab.measured_databases();
         Self {
-            opening: opening(lab, &compared),
-            body: body(lab, &compared),
-            every_run: runs::every_run(lab),
+            opening: vec![
+                Block::Title(lab.name.clone()),
+                summary.answers_block(),
+                Block::Paragraph(measured_on(lab)),
+            ],
+            summary: summary.blocks(),
+            figures: figures(lab, &databases, &compared),
+            details: details(lab, &compared, &steps),
+            every_run: runs::every_run(lab, &databases),
             comparisons: compared,
         }
     }
 
-    /// Leaves out the tables of every run.
-    pub fn brief(self) -> Vec<Block> {
-        self.opening.into_iter().chain(self.body).collect()
+    pub fn without_every_run(mut self) -> Vec<Block> {
+        self.every_run.clear();
+        self.full()
     }
 
     pub fn full(self) -> Vec<Block> {
-        self.opening
-            .into_iter()
-            .chain(self.body)
-            .chain(self.every_run)
-            .collect()
+        let parts = [
+            self.opening,
+            self.summary,
+            self.figures,
+            self.details,
+            self.every_run,
+        ];
+        parts.into_iter().flatten().collect()
     }
 }
 
-fn opening(lab: &LabRecord, compared: &[Comparison]) -> Vec<Block> {
+pub(super) fn measured_on(lab: &LabRecord) -> String {
     let rounds = lab.runs.iter().map(|run| run.round).max().unwrap_or(0);
-    let about = format!(
+    format!(
         "Measured on {} by fblab {}, in {}.",
         lab.started.strftime("%F at %R UTC"),
         lab.fblab,
         counted(rounds as usize, "round")
-    );
-    vec![
-        Block::Title(lab.name.clone()),
-        Block::List(summary(lab, compared)),
-        Block::Paragraph(about),
-    ]
+    )
 }
 
-fn body(lab: &LabRecord, compared: &[Comparison]) -> Vec<Block> {
+/// `compared` holds the comparisons of these databases, and no others.
+pub(super) fn figures(lab: &LabRecord, databases: &[&str], compared: &[Comparison]) -> Vec<Block> {
+    let mut blocks = runs::median_runs(lab, databases);
+    blocks.extend(comparisons::ratios(
+        compared,
+        lab.method.margin,
+        Wording::OneLab,
+    ));
+    blocks
+}
+
+fn details(lab: &LabRecord, compared: &[Comparison], steps: &[ReleaseStep]) -> Vec<Block> {
+    let steps: Vec<&ReleaseStep> = steps.iter().collect();
     let sections = [
-        runs::median_runs(lab),
-        comparisons::ratios(compared, lab.method.margin),
         comparisons::findings(compared),
+        list("Steps between releases", step_sentences(&steps)),
         restore_warnings::blocks(lab),
         comparisons::parts(compared),
         projections(lab),
-        notes(lab, compared),
+        list("Notes", notes(lab, compared)),
         environment(lab),
     ];
     sections.into_iter().flatten().collect()
 }
 
-fn notes(lab: &LabRecord, compared: &[Comparison]) -> Vec<Block> {
+pub(super) fn notes(lab: &LabRecord, compared: &[Comparison]) -> Vec<String> {
     let mut notes = lab.notes.clone();
     notes.extend(runs::cautions(lab));
     notes.extend(comparisons::cautions(compared, true));
-    if notes.is_empty() {
+    notes
+}
+
+fn list(heading: &str, items: Vec<String>) -> Vec<Block> {
+    if items.is_empty() {
         return Vec::new();
     }
-    vec![Block::Heading("Notes".into()), Block::List(notes)]
+    vec![Block::Heading(heading.into()), Block::List(items)]
 }

@@ -52,8 +52,8 @@ pub fn output_table(text: &str) -> Result<()> {
 }
 
 fn in_ascii(character: char) -> char {
-    const DRAWN: &str = "·×–▁▂▃▄▅▆▇█";
-    const PLAIN: &[u8] = b"|x-12345678";
+    const DRAWN: &str = "·×–…▁▂▃▄▅▆▇█";
+    const PLAIN: &[u8] = b"|x-~12345678";
     match DRAWN.chars().position(|drawn| drawn == character) {
         Some(index) => char::from(PLAIN[index]),
         None => character,

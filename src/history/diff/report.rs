@@ -6,7 +6,7 @@ use crate::report::comparisons::{cautions, findings, parts, ratios};
 use crate::report::differences::differences_table;
 use crate::report::formats::blocks::ColumnKind::{Number, Text};
 use crate::report::formats::blocks::{Block, Table, or_na};
-use crate::report::summary::Summary;
+use crate::report::summary::{Wording, sentences_of_diff};
 use crate::results::LabRecord;
 use crate::support::units::{counted, seconds};
 
@@ -28,7 +28,8 @@ impl Diff<'_> {
             Block::Heading("Median times".into()),
             median_times(&self.comparisons),
         ];
-        blocks.extend(ratios(&self.comparisons, self.labs.second.method.margin));
+        let margin = self.labs.second.method.margin;
+        blocks.extend(ratios(&self.comparisons, margin, Wording::TwoLabs));
         blocks.extend(findings(&self.comparisons));
         blocks.extend(parts(&self.comparisons));
         let cautions = cautions(&self.comparisons, false);
@@ -50,13 +51,7 @@ fn summary(diff: &Diff) -> Vec<String> {
     if first.host.power != second.host.power {
         sentences.push(UNLIKE_POWER_PLANS.to_owned());
     }
-    let verdicts = Summary {
-        comparisons: &diff.comparisons,
-        steps: &[],
-        margin: second.method.margin,
-        is_diff: true,
-    };
-    sentences.extend(verdicts.sentences());
+    sentences.extend(sentences_of_diff(&diff.comparisons, second.method.margin));
     if first.is_unfinished() {
         sentences.push("The first lab is unfinished.".to_owned());
     }

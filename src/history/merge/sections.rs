@@ -82,7 +82,7 @@ impl<'a> FleetSection<'a> {
             .filter_map(|row| Some((row, row.comparison.ratio?)))
             .max_by(|(_, a), (_, b)| a.total_cmp(b))?;
         Some(format!(
-            " The worst is {}× on {}.",
+            " The worst takes {}× as long, on {}.",
             ratio(worst),
             row.location()
         ))
@@ -128,7 +128,7 @@ impl<'a> FleetSection<'a> {
     fn findings(&self) -> Vec<String> {
         let mut found = Vec::new();
         for row in &self.rows {
-            for finding in &row.comparison.findings {
+            for finding in row.comparison.distinct_findings() {
                 found.push((finding.name, row.location()));
             }
         }

@@ -1,7 +1,7 @@
 //! These notes say why comparisons stayed open, what weakens them, and what was left out of them.
 
 use crate::analysis::{Comparison, Verdict};
-use crate::report::phrases::{case_name, grouped_by, id_ranges, of_database};
+use crate::report::phrases::{case_name, grouped_by, id_ranges};
 use crate::support::text::listed;
 
 const MIN_TELLING_SECONDS: f64 = 1.0;
@@ -29,7 +29,7 @@ pub fn cautions(comparisons: &[Comparison], with_runs: bool) -> Vec<String> {
     cautions
 }
 
-/// Leaves out those that only need more rounds, as the table of ratios says that.
+/// Leaves out those that only need more rounds, as the summary says that.
 fn open_verdicts(comparisons: &[Comparison]) -> Vec<String> {
     let mut cases = Vec::new();
     for comparison in comparisons {
@@ -41,7 +41,7 @@ fn open_verdicts(comparisons: &[Comparison]) -> Vec<String> {
                 verdict: comparison.verdict,
                 reason: reason.to_string(),
             };
-            cases.push((open, case_name(comparison, comparisons)));
+            cases.push((open, case_name(&comparison.case)));
         }
     }
     let mut sentences = Vec::new();
@@ -63,9 +63,9 @@ fn warnings(comparisons: &[Comparison]) -> Vec<String> {
     let mut sentences = Vec::new();
     for comparison in comparisons {
         let command = comparison.case.command_and_cache();
-        let database = of_database(&comparison.case.database, comparisons);
+        let database = &comparison.case.database;
         for warning in &comparison.warnings {
-            sentences.push(format!("{command}{database}: {warning}"));
+            sentences.push(format!("{command} of {database}: {warning}"));
         }
     }
     sentences

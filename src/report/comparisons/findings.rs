@@ -3,37 +3,36 @@
 use crate::analysis::{Comparison, FindingName};
 use crate::report::formats::blocks::Block;
 use crate::report::phrases::grouped_by;
+use crate::results::CaseKey;
 use crate::support::text::listed;
 
-/// The cases in which two engines show the same finding on one database share one subheading.
+/// The cases in which two engines show the same finding share one subheading.
 #[derive(PartialEq)]
 struct FindingTopic<'a> {
     name: FindingName,
     advice: &'a str,
-    database: &'a str,
     engine: &'a str,
     baseline: &'a str,
 }
 
 /// This is what one case shows of a finding.
 struct CaseEvidence<'a> {
-    case: String,
+    case: &'a CaseKey,
     evidence: &'a str,
 }
 
 pub fn findings(comparisons: &[Comparison]) -> Vec<Block> {
     let mut found = Vec::new();
     for comparison in comparisons {
-        for finding in &comparison.findings {
+        for finding in comparison.distinct_findings() {
             let topic = FindingTopic {
                 name: finding.name,
                 advice: finding.advice,
-                database: &comparison.case.database,
                 engine: &comparison.engine,
                 baseline: &comparison.baseline,
             };
             let evidence = CaseEvidence {
-                case: comparison.case.phrase(),
+                case: &comparison.case,
                 evidence: &finding.evidence,
             };
             found.push((topic, evidence));
@@ -53,21 +52,23 @@ pub fn findings(comparisons: &[Comparison]) -> Vec<Block> {
 fn subheading(topic: &FindingTopic) -> Block {
     let FindingTopic {
         name,
-        database,
         engine,
         baseline,
         ..
     } = topic;
-    Block::Subheading(format!(
-        "{name}: {engine} against {baseline}, on {database}"
-    ))
+    Block::Subheading(format!("{name}: {engine} against {baseline}"))
 }
 
 fn evidence_and_advice(cases: Vec<CaseEvidence>, advice: &str) -> Block {
     let by_evidence = grouped_by(cases.into_iter().map(|one| (one.evidence, one.case)));
     let mut items = Vec::new();
     for (evidence, cases) in by_evidence {
-        items.push(format!("In {}: {evidence}", listed(&cases)));
+        let by_database = grouped_by(cases.iter().map(|case| (&case.database, case.phrase())));
+        let cases: Vec<String> = by_database
+            .iter()
+            .map(|(database, phrases)| format!("{} of {database}", listed(phrases)))
+            .collect();
+        items.push(format!("In {}: {evidence}", cases.join("; ")));
     }
     items.push(format!("What to try: {advice}"));
     Block::List(items)

@@ -1,9 +1,10 @@
 //! This section has a table of ratios and verdicts for each database.
 
-use crate::analysis::{Comparison, Verdict};
+use crate::analysis::Comparison;
 use crate::report::formats::blocks::ColumnKind::{self, Number, Text, Word};
 use crate::report::formats::blocks::{Block, Table, or_na};
 use crate::report::phrases::{grouped_by, times};
+use crate::report::summary::Wording;
 use crate::support::units::{interval, percent};
 
 const COLUMNS: &[(&str, ColumnKind)] = &[
@@ -16,13 +17,13 @@ const COLUMNS: &[(&str, ColumnKind)] = &[
     ("verdict", Word),
 ];
 
-pub fn ratios(comparisons: &[Comparison], margin: f64) -> Vec<Block> {
+pub fn ratios(comparisons: &[Comparison], margin: f64, wording: Wording) -> Vec<Block> {
     if comparisons.is_empty() {
         return Vec::new();
     }
     let rows = comparisons
         .iter()
-        .map(|comparison| (&comparison.case.database, row(comparison)));
+        .map(|comparison| (&comparison.case.database, row(comparison, wording)));
     let mut blocks = Vec::new();
     for (database, rows) in grouped_by(rows) {
         blocks.push(Block::Heading(format!(
@@ -30,40 +31,42 @@ pub fn ratios(comparisons: &[Comparison], margin: f64) -> Vec<Block> {
         )));
         blocks.push(Table::block(COLUMNS, rows));
     }
-    blocks.push(Block::Paragraph(legend(comparisons, margin)));
+    blocks.push(Block::Paragraph(legend(comparisons, margin, wording)));
     blocks
 }
 
-fn row(comparison: &Comparison) -> Vec<String> {
+fn row(comparison: &Comparison, wording: Wording) -> Vec<String> {
     vec![
         comparison.case.command_and_cache(),
         comparison.engine.clone(),
         comparison.baseline.clone(),
         times(comparison.ratio),
         or_na(comparison.low.zip(comparison.high), interval),
-        rounds_cell(comparison),
+        rounds_cell(comparison, wording),
         comparison.verdict.to_string(),
     ]
 }
 
-fn rounds_cell(comparison: &Comparison) -> String {
+/// One lab can decide its comparisons with `--rounds auto`. Two labs need a number of rounds.
+fn rounds_cell(comparison: &Comparison, wording: Wording) -> String {
     let rounds = comparison.rounds;
     match comparison.rounds_needed {
-        Some(needed) if comparison.verdict == Verdict::Inconclusive => {
+        Some(needed) if wording == Wording::TwoLabs => {
             format!("{rounds} of {needed}")
         }
         _ => rounds.to_string(),
     }
 }
 
-fn legend(comparisons: &[Comparison], margin: f64) -> String {
+fn legend(comparisons: &[Comparison], margin: f64, wording: Wording) -> String {
     let mut legend = format!(
         "A ratio above 1 means more time. The margin is {}.",
         percent(margin)
     );
-    if comparisons
-        .iter()
-        .any(|comparison| comparison.rounds_needed.is_some())
+    if wording == Wording::TwoLabs
+        && comparisons
+            .iter()
+            .any(|comparison| comparison.rounds_needed.is_some())
     {
         legend += " Rounds read \"3 of 12\" where about 12 would be needed to decide.";
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde::Serialize;
 
-use crate::analysis::{self, Comparison, Projection, ReleaseStep};
+use crate::analysis::{self, Comparison, EngineAnswer, Projection, ReleaseStep};
 use crate::report::summary::summary;
 use crate::results::LabRecord;
 
@@ -12,6 +12,7 @@ use crate::results::LabRecord;
 struct ResultsFile<'a> {
     #[serde(flatten)]
     lab: &'a LabRecord,
+    answers: Vec<EngineAnswer>,
     summary: Vec<String>,
     comparisons: &'a [Comparison],
     steps: Vec<ReleaseStep>,
@@ -22,6 +23,7 @@ pub fn render(lab: &LabRecord) -> Result<String> {
     let comparisons = analysis::compare(lab);
     let results = ResultsFile {
         lab,
+        answers: analysis::answers(lab, &comparisons),
         summary: summary(lab, &comparisons),
         comparisons: &comparisons,
         steps: analysis::steps(lab, &comparisons),

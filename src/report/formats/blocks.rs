@@ -8,9 +8,55 @@ pub enum Block {
     Subheading(String),
     Paragraph(String),
     List(Vec<String>),
+    /// A list whose items may have a label and advice.
+    Points(Vec<Point>),
+    /// The same, where the labels are what the reader came for.
+    Answers(Vec<Point>),
     Table(Table),
     /// One line of fblab's own, which the reader copies as it is.
     Code(String),
+}
+
+impl Block {
+    /// Gives the points under their heading, or nothing if there are none.
+    pub fn section(heading: &str, points: Vec<Point>) -> Vec<Self> {
+        if points.is_empty() {
+            return Vec::new();
+        }
+        vec![Self::Heading(heading.to_owned()), Self::Points(points)]
+    }
+}
+
+/// A point is one item of a list: "label: text", and then what to try.
+#[derive(Clone, PartialEq)]
+pub struct Point {
+    pub label: Option<String>,
+    /// How a page colours the label.
+    pub tone: Option<Tone>,
+    pub text: String,
+    pub advice: Option<String>,
+}
+
+/// A tone says whether something is good news.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Bad,
+    Open,
+    Good,
+}
+
+/// These words lead a point's advice.
+pub const WHAT_TO_TRY: &str = "What to try:";
+
+impl Point {
+    pub fn plain(text: String) -> Self {
+        Self {
+            label: None,
+            tone: None,
+            text,
+            advice: None,
+        }
+    }
 }
 
 /// A table has one cell in each row for each of its columns.

@@ -3,7 +3,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::blocks::{Block, ColumnKind, Table};
+use super::blocks::{Block, ColumnKind, Point, Table, Tone, WHAT_TO_TRY};
 
 /// This tag tells a page of fblab's from a user's file of the same name.
 pub const GENERATOR: &str = r#"<meta name="generator" content="fblab">"#;
@@ -53,8 +53,44 @@ pub fn blocks(blocks: &[Block]) -> Markup {
                 Block::Paragraph(text) => p { (text) },
                 Block::Code(line) => pre { (line) },
                 Block::List(items) => ul { @for item in items { li { (item) } } },
+                Block::Points(points) => ul.points { @for point in points { (draw_point(point)) } },
+                Block::Answers(points) => {
+                    ul.answers { @for point in points { (draw_point(point)) } }
+                }
                 Block::Table(table) => div.table { (draw_table(table)) },
             }
+        }
+    }
+}
+
+/// Draws each heading as a line that opens what stands under it.
+pub fn folded_blocks(content: &[Block]) -> Markup {
+    html! {
+        @for section in content.chunk_by(|_, next| !matches!(next, Block::Heading(_))) {
+            @if let [Block::Heading(heading), rest @ ..] = section {
+                (folded(heading, blocks(rest)))
+            } @else {
+                (blocks(section))
+            }
+        }
+    }
+}
+
+pub fn folded(title: &str, content: Markup) -> Markup {
+    html! { details.fold { summary { (title) } (content) } }
+}
+
+fn draw_point(point: &Point) -> Markup {
+    let class = point.tone.map(|tone| match tone {
+        Tone::Bad => "bad",
+        Tone::Open => "open",
+        Tone::Good => "good",
+    });
+    html! {
+        li class=[class] {
+            @if let Some(label) = &point.label { strong { (label) ":" } " " }
+            span { (point.text) }
+            @if let Some(advice) = &point.advice { p.advice { (WHAT_TO_TRY) " " (advice) } }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::blocks::{Block, ColumnKind, Table, one_line};
+use super::blocks::{Block, ColumnKind, Point, Table, WHAT_TO_TRY, one_line};
 
 /// It is invisible, and keeps GitHub from notifying a user, or linking an issue or an address.
 const WORD_JOINER: char = '\u{2060}';
@@ -32,9 +32,25 @@ fn draw_block(block: &Block) -> String {
                 .collect();
             items.join("\n")
         }
+        Block::Points(points) | Block::Answers(points) => {
+            let points: Vec<String> = points.iter().map(draw_point).collect();
+            points.join("\n")
+        }
         Block::Code(line) => format!("```\n{line}\n```"),
         Block::Table(table) => draw_table(table),
     }
+}
+
+fn draw_point(point: &Point) -> String {
+    let mut item = "- ".to_owned();
+    if let Some(label) = &point.label {
+        item += &format!("**{}:** ", escaped(label));
+    }
+    item += &escaped(&point.text);
+    if let Some(advice) = &point.advice {
+        item += &format!("\n  - {WHAT_TO_TRY} {}", escaped(advice));
+    }
+    item
 }
 
 fn draw_table(table: &Table) -> String {

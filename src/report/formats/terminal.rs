@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use textwrap::WordSplitter;
 
-use super::blocks::{Block, ColumnKind, Table, one_line};
+use super::blocks::{Block, ColumnKind, Point, Table, WHAT_TO_TRY, one_line};
 
 const WIDTH: u16 = 100;
 const COLUMN_GAP: u16 = 2;
@@ -11,6 +11,25 @@ const COLUMN_GAP: u16 = 2;
 pub fn render(blocks: &[Block]) -> String {
     let parts: Vec<String> = blocks.iter().map(draw_block).collect();
     parts.join("\n\n") + "\n"
+}
+
+/// Saves lines: a heading stands directly above what it names.
+pub fn render_tightly(blocks: &[Block]) -> String {
+    let mut text = String::new();
+    for block in blocks {
+        text += &draw_block(block);
+        text += match block {
+            Block::Heading(_) => "\n",
+            _ => "\n\n",
+        };
+    }
+    text.trim_end().to_owned() + "\n"
+}
+
+/// Whether a table with columns of these widths needs no wrapping.
+pub fn do_columns_fit(widths: &[usize]) -> bool {
+    let gaps = usize::from(COLUMN_GAP) * widths.len().saturating_sub(1);
+    widths.iter().sum::<usize>() + gaps <= WIDTH.into()
 }
 
 fn draw_block(block: &Block) -> String {
@@ -21,9 +40,25 @@ fn draw_block(block: &Block) -> String {
             let items: Vec<String> = items.iter().map(|item| wrapped("- ", item)).collect();
             items.join("\n")
         }
+        Block::Points(points) | Block::Answers(points) => {
+            let points: Vec<String> = points.iter().map(draw_point).collect();
+            points.join("\n")
+        }
         Block::Code(line) => line.clone(),
         Block::Table(table) => draw_table(table),
     }
+}
+
+fn draw_point(point: &Point) -> String {
+    let mut lines = match &point.label {
+        Some(label) => wrapped("- ", &format!("{label}: {}", point.text)),
+        None => wrapped("- ", &point.text),
+    };
+    if let Some(advice) = &point.advice {
+        lines += "\n";
+        lines += &wrapped("  ", &format!("{WHAT_TO_TRY} {advice}"));
+    }
+    lines
 }
 
 /// The first line starts with `marker`, and the others are indented as far.

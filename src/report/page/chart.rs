@@ -33,13 +33,6 @@ pub fn view_box(width: f64, bottom: f64) -> Markup {
     html! { "0 0 " (width) " " (bottom + AXIS_HEIGHT) }
 }
 
-pub fn clipped(text: &str, max_characters: usize) -> String {
-    if text.chars().count() <= max_characters {
-        return text.to_owned();
-    }
-    text.chars().take(max_characters - 1).chain(['…']).collect()
-}
-
 pub fn vertical_grid(scale: &Scale, top: f64, bottom: f64, unit: &str) -> Markup {
     html! {
         @for &tick in &scale.ticks {

@@ -3,11 +3,12 @@
 use maud::{Markup, html};
 
 use super::chart::{
-    MAX_LABEL_CHARACTERS, PAGE_WIDTH, RIGHT_PADDING, ROW_HEIGHT, TEXT_DROP, clipped, colour_class,
+    MAX_LABEL_CHARACTERS, PAGE_WIDTH, RIGHT_PADDING, ROW_HEIGHT, TEXT_DROP, colour_class,
     middle_of_row, vertical_grid, view_box,
 };
 use crate::analysis::CaseRuns;
 use crate::report::formats::scale::Scale;
+use crate::report::phrases::clipped;
 use crate::results::{LabRecord, RunRecord};
 use crate::support::units::seconds;
 

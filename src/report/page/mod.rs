@@ -3,6 +3,7 @@
 mod chart;
 mod dot_chart;
 mod layout;
+mod overview;
 mod ratio_chart;
 mod timeline_chart;
 

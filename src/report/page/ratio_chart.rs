@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::chart::{
-    MAX_LABEL_CHARACTERS, PAGE_WIDTH, ROW_HEIGHT, TEXT_DROP, clipped, middle_of_row, vertical_grid,
-    view_box,
+    MAX_LABEL_CHARACTERS, PAGE_WIDTH, ROW_HEIGHT, TEXT_DROP, middle_of_row, vertical_grid, view_box,
 };
 use crate::analysis::Comparison;
 use crate::report::formats::scale::Scale;
+use crate::report::phrases::clipped;
 use crate::results::LabRecord;
 use crate::support::units::{interval, percent, ratio};
 
@@ -24,6 +24,9 @@ pub fn ratio_chart(lab: &LabRecord, comparisons: &[Comparison]) -> Markup {
     let margin = lab.method.margin;
     let band_left = scale.at(1.0 / (1.0 + margin));
     let band_right = scale.at(1.0 + margin);
+    let mut neighbours = comparisons.windows(2);
+    let has_several_databases =
+        neighbours.any(|pair| pair[0].case.database != pair[1].case.database);
     html! {
         svg.ratios viewBox=(view_box(PAGE_WIDTH, bottom)) role="img"
             aria-label="Ratios and their intervals"
@@ -32,7 +35,7 @@ pub fn ratio_chart(lab: &LabRecord, comparisons: &[Comparison]) -> Markup {
             (vertical_grid(&scale, 0.0, bottom, "×"))
             line.level x1=(scale.at(1.0)) x2=(scale.at(1.0)) y1="0" y2=(bottom) {}
             @for (index, comparison) in comparisons.iter().enumerate() {
-                (row(lab, comparison, &scale, middle_of_row(index)))
+                (row(comparison, has_several_databases, &scale, middle_of_row(index)))
             }
         }
         p.note {
@@ -52,7 +55,7 @@ fn scale_for(comparisons: &[Comparison]) -> Scale {
     Scale::of_ratios(min, max, (PLOT_LEFT, PLOT_RIGHT))
 }
 
-fn row(lab: &LabRecord, comparison: &Comparison, scale: &Scale, y: f64) -> Markup {
+fn row(comparison: &Comparison, names_database: bool, scale: &Scale, y: f64) -> Markup {
     let Comparison {
         case,
         engine,
@@ -60,7 +63,7 @@ fn row(lab: &LabRecord, comparison: &Comparison, scale: &Scale, y: f64) -> Marku
         verdict,
         ..
     } = comparison;
-    let label = if lab.databases.len() > 1 {
+    let label = if names_database {
         format!("{}: {}", case.database, case.phrase())
     } else {
         case.phrase()

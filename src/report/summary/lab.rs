@@ -1,80 +1,133 @@
-//! The summary of one lab says what went wrong in it, what it found, and how far that holds.
+//! This module puts the parts of a summary together, for one lab or for the diff of two.
 
-use super::verdicts::Summary;
-use crate::analysis::{self, Comparison};
-use crate::report::phrases::id_ranges;
-use crate::report::restore_warnings;
-use crate::results::{Flag, LabRecord};
-use crate::support::text::listed;
-use crate::support::units::counted;
+use super::cleared::cleared;
+use super::faults::{faults, other_rows};
+use super::limits::{limits, unfinished};
+use super::problems::{Context, problems};
+use super::remark::Remark;
+use super::undecided::undecided;
+use super::wording::Wording;
+use crate::analysis::{self, Answer, Comparison, Doubt, EngineAnswer, ReleaseStep};
+use crate::report::formats::blocks::{Block, Tone};
+use crate::results::LabRecord;
 
-/// Gives the sentences that a lab's report opens with.
-pub fn summary(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<String> {
-    let mut sentences = Vec::new();
-    if lab.is_unfinished() {
-        sentences.push(format!(
-            "This lab is unfinished: it has {} of {} runs.",
-            lab.completed_runs(),
-            lab.planned_runs()
-        ));
-    }
-    sentences.extend(failures(lab));
-    let verdicts = Summary {
-        comparisons,
-        steps: &analysis::steps(lab, comparisons),
-        margin: lab.method.margin,
-        is_diff: false,
-    };
-    sentences.extend(verdicts.sentences());
-    sentences.extend(restore_warnings::sentences(lab));
-    sentences.extend(steady_load(lab));
-    if comparisons.is_empty() {
-        sentences.push("Nothing is compared: that needs runs of two engines.".to_owned());
-    } else if comparisons
-        .iter()
-        .all(|comparison| comparison.case.is_cold())
-    {
-        sentences.push("All of this is for a cold cache only.".to_owned());
-    }
-    sentences
+const USE_AUTO: &str = "`--rounds auto` measures until a case is decided or the time is up.";
+
+/// This is the summary of one lab, with its parts in the order in which they are read.
+pub struct LabSummary {
+    pub answers: Vec<Remark>,
+    /// These problems have no added time, and come before those that have.
+    pub faults: Vec<Remark>,
+    pub problems: Vec<Remark>,
+    pub cleared: Vec<Remark>,
+    pub unchecked: Vec<Remark>,
 }
 
-/// Gives one sentence for the runs that found corruption, and one for the others that failed.
-pub fn failures(lab: &LabRecord) -> Vec<String> {
-    let mut corrupt = Vec::new();
-    let mut failed = Vec::new();
-    for run in &lab.runs {
-        if run.has(Flag::Corruption) {
-            corrupt.push(&run.id);
-        } else if run.is_failure() {
-            failed.push(&run.id);
+impl LabSummary {
+    pub const PROBLEMS: &str = "Problems";
+    pub const CLEARED: &str = "Cleared";
+    pub const UNCHECKED: &str = "Not decided, or not checked";
+
+    pub fn of(lab: &LabRecord, comparisons: &[Comparison], steps: &[ReleaseStep]) -> Self {
+        let wording = Wording::OneLab;
+        let margin = lab.method.margin;
+        let mut unchecked = Vec::from_iter(unfinished(lab));
+        unchecked.extend(undecided(wording, comparisons, margin));
+        unchecked.extend(how_to_decide(lab, comparisons));
+        unchecked.extend(limits(lab, comparisons));
+        let answers = analysis::answers(lab, comparisons);
+        let mut answers: Vec<Remark> = answers.iter().map(answer).collect();
+        if answers.is_empty() {
+            let remark = Remark::short("no engine of this lab has a baseline.");
+            answers.push(labelled(remark, Answer::NotDecided));
+        }
+        Self {
+            answers,
+            faults: faults(lab, comparisons),
+            problems: problems(&Context {
+                wording,
+                comparisons,
+                steps,
+                margin,
+            }),
+            cleared: cleared(wording, comparisons, margin),
+            unchecked,
         }
     }
-    let mut sentences = Vec::new();
-    if !corrupt.is_empty() {
-        sentences.push(format!(
-            "The engine found corruption in {}. The original may be damaged too.",
-            id_ranges(&corrupt)
-        ));
+
+    pub fn answers_block(&self) -> Block {
+        Block::Answers(self.answers.iter().map(|one| one.point.clone()).collect())
     }
-    if !failed.is_empty() {
-        sentences.push(format!(
-            "{} failed or timed out ({}); the notes say why.",
-            counted(failed.len(), "run"),
-            id_ranges(&failed)
-        ));
+
+    /// Everything after the answers.
+    pub fn blocks(&self) -> Vec<Block> {
+        let sections = [
+            section(Self::PROBLEMS, self.faults.iter().chain(&self.problems)),
+            section(Self::CLEARED, &self.cleared),
+            section(Self::UNCHECKED, &self.unchecked),
+        ];
+        sections.into_iter().flatten().collect()
     }
-    sentences
 }
 
-fn steady_load(lab: &LabRecord) -> Option<String> {
-    let loads = analysis::pressure::steady_loads(lab);
-    if loads.is_empty() {
-        return None;
+/// Gives a lab's summary as sentences. The answers are not among them.
+pub fn summary(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<String> {
+    let summary = LabSummary::of(lab, comparisons, &analysis::steps(lab, comparisons));
+    texts([
+        summary.faults,
+        summary.problems,
+        summary.cleared,
+        summary.unchecked,
+    ])
+}
+
+/// Tells what the comparisons between two labs found.
+pub fn sentences_of_diff(comparisons: &[Comparison], margin: f64) -> Vec<String> {
+    let wording = Wording::TwoLabs;
+    texts([
+        Vec::from_iter(other_rows(comparisons)),
+        problems(&Context {
+            wording,
+            comparisons,
+            steps: &[],
+            margin,
+        }),
+        cleared(wording, comparisons, margin),
+        undecided(wording, comparisons, margin),
+    ])
+}
+
+fn texts(parts: [Vec<Remark>; 4]) -> Vec<String> {
+    let remarks = parts.into_iter().flatten();
+    remarks.map(|remark| remark.point.text).collect()
+}
+
+fn section<'a>(heading: &str, remarks: impl IntoIterator<Item = &'a Remark>) -> Vec<Block> {
+    let points = remarks.into_iter().map(|remark| remark.point.clone());
+    Block::section(heading, points.collect())
+}
+
+fn answer(answer: &EngineAnswer) -> Remark {
+    let gist = format!("{} against {}.", answer.engine, answer.baseline);
+    let text = format!("{gist} {}", answer.reason);
+    labelled(Remark::new(text, gist), answer.answer)
+}
+
+fn labelled(remark: Remark, answer: Answer) -> Remark {
+    match answer {
+        Answer::DoNotUpgradeYet => remark.labelled("Do not upgrade yet", Tone::Bad),
+        Answer::NotDecided => remark.labelled("Not decided", Tone::Open),
+        Answer::NothingFound => remark.labelled("Nothing found", Tone::Good),
     }
-    Some(format!(
-        "The machine was under a steady load: {}. Both sides bore it alike, so no run is left out \
-         for it. Times may be longer than on a quiet machine.",
-        listed(&loads)
-    ))
+}
+
+/// An unfinished lab first needs the rounds that it has planned.
+fn how_to_decide(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> {
+    let lacks_rounds = comparisons.iter().any(|comparison| {
+        matches!(
+            comparison.reason,
+            Some(Doubt::NeedsRounds { .. } | Doubt::TooFewRounds { .. } | Doubt::TooCloseToMargin)
+        )
+    });
+    (lacks_rounds && !lab.is_unfinished()).then(|| Remark::short(USE_AUTO))
 }

@@ -1,9 +1,19 @@
-//! A summary is the few sentences that a report opens with. They claim only what the runs hold.
+//! A summary is what a report opens with: the answer for each engine, the problems, what was
+//! cleared, and what was not decided or not checked. It claims only what the runs hold.
 
+mod cleared;
+mod faults;
 mod lab;
+mod limits;
+mod problems;
+mod remark;
 #[cfg(test)]
 mod tests;
-mod verdicts;
+mod undecided;
+mod wording;
 
-pub use lab::{failures, summary};
-pub use verdicts::Summary;
+pub use faults::failures;
+pub use lab::{LabSummary, sentences_of_diff, summary};
+pub use problems::headline;
+pub use remark::Remark;
+pub use wording::Wording;

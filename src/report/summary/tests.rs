@@ -1,7 +1,8 @@
 use super::lab::summary;
 use crate::analysis::compare;
-use crate::analysis::fixtures::{cold_and_warm, cold_lab, lab, raise, rounds};
-use crate::report::brief;
+use crate::analysis::fixtures::{cold_and_warm, cold_lab, lab, raise, rounds, two};
+use crate::report::formats::terminal;
+use crate::report::sections::Sections;
 use crate::results::{Cache, CaseKey, Flag, LabRecord, OthersLoad};
 
 fn summary_of(lab: &LabRecord) -> Vec<String> {
@@ -11,9 +12,11 @@ fn summary_of(lab: &LabRecord) -> Vec<String> {
 #[test]
 fn the_summary_says_how_much_and_why() {
     let expected = [
-        "Cold validation is 3.3× slower on 5.0.4 than on 3.0.12 (3.1–3.6×, 3 rounds, R1–R6). The \
-         disk read 8 KB per request instead of 79: read-ahead is lost. Warm runs do not differ.",
-        "No regression beyond 10%: warm validation on 5.0.4.",
+        "Cold validation of O takes 3.3× as long on 5.0.4 as on 3.0.12 (3.1–3.6×; medians 330 s and \
+         100 s). The disk read 8 KB per request instead of 79: read-ahead is lost. Warm runs do \
+         not differ.",
+        "No regression beyond 10%: warm validation of O on 5.0.4 against 3.0.12.",
+        "No SQL of your own was compared.",
     ];
     assert_eq!(summary_of(&cold_and_warm()), expected);
 }
@@ -29,7 +32,7 @@ fn the_summary_names_the_baseline_where_there_are_several() {
     lab.engines[2].baseline = Some("5.0.4".into());
     assert_eq!(
         summary_of(&lab)[1],
-        "No regression beyond 10%: cold validation on 5.0.4, workers against 5.0.4."
+        "No regression beyond 10%: cold validation of O on 5.0.4, workers against 5.0.4."
     );
 }
 
@@ -68,7 +71,8 @@ fn with_several_databases_every_sentence_names_its_case() {
             }
         }
     }
-    let report = brief(&lab(&times.map(|(engine, _)| engine), runs));
+    let report = Sections::of(&lab(&times.map(|(engine, _)| engine), runs));
+    let report = terminal::render(&report.full());
     let report = report.split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
         "in cold validation of north and cold validation of south appears in 5.0.4",
@@ -76,4 +80,40 @@ fn with_several_databases_every_sentence_names_its_case() {
     ] {
         assert!(report.contains(expected), "{report}");
     }
+}
+
+#[test]
+fn problems_are_ranked_by_the_time_that_they_add_and_not_by_their_ratio() {
+    let mut runs = rounds(Cache::Cold, &[("3.0.12", &[1.0; 3]), ("5.0.4", &[9.0; 3])]);
+    let long_job = [("3.0.12", &[100.0; 3][..]), ("5.0.4", &[150.0; 3])];
+    for mut run in rounds(Cache::Cold, &long_job) {
+        run.case = CaseKey::new("O", "sweep", Cache::Cold);
+        run.cpu_seconds = run.seconds;
+        runs.push(run);
+    }
+    let summary = summary_of(&lab(&["3.0.12", "5.0.4"], runs));
+    assert!(summary[0].starts_with("Cold sweep of O takes 1.5× as long"));
+    assert!(summary[1].starts_with("Cold validation of O takes 9.0× as long"));
+}
+
+#[test]
+fn an_undecided_case_has_a_bound_unless_its_runs_may_have_been_warm() {
+    let mut lab = two(&[0.95, 1.0, 1.08]);
+    for run in &mut lab.runs {
+        run.engine_reads = Some(8000);
+        run.disk_reads = Some(400);
+    }
+    assert_eq!(
+        summary_of(&lab)[0],
+        "Inconclusive, which is not a pass: 1 comparison. On 5.0.4 against 3.0.12, cold \
+         validation of O takes at most 1.19× as long; the engines read the same pages in the same \
+         requests."
+    );
+    for run in &mut lab.runs {
+        raise(run, Flag::ColdUnconfirmed);
+    }
+    let summary = summary_of(&lab).join(" ");
+    assert!(summary.contains("There is no bound for"), "{summary}");
+    assert!(!summary.contains("at most"), "{summary}");
+    assert!(!summary.contains("same requests"), "{summary}");
 }

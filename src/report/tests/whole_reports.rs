@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use regex::{Captures, Regex};
 
 use super::labs::{stored_lab, troubled_lab};
-use crate::report::{Format, brief, page, render};
+use crate::report::{Format, page, render};
 use crate::results::{Evidence, LabFolder, LabRecord};
 
 fn report(lab: &LabRecord, format: Format) -> String {
@@ -98,12 +98,4 @@ fn evidence_of_first_run(run_id: &str) -> Option<Evidence> {
         output: "</pre><script>alert(1)</script>".into(),
         log: String::new(),
     })
-}
-
-#[test]
-fn the_brief_report_stops_before_the_tables_of_every_run() {
-    let lab = stored_lab();
-    let full = report(&lab, Format::Table);
-    let rest = full.strip_prefix(&brief(&lab)).unwrap();
-    assert!(rest.starts_with("\n== synthetic: every run\n"), "{rest}");
 }

@@ -1,0 +1,133 @@
+//! The problems that no time can weigh: corruption, failed runs, warnings and other row counts.
+
+use super::remark::Remark;
+use crate::analysis::{Comparison, FindingName};
+use crate::report::formats::blocks::Tone;
+use crate::report::phrases::{case_name, cases_in_words, clipped, grouped_by};
+use crate::report::restore_warnings;
+use crate::results::{Flag, LabRecord, RunRecord};
+use crate::support::text::capitalised;
+use crate::support::units::counted;
+
+/// A remark quotes this many warnings of one kind. The sections after it hold the rest.
+const MAX_WARNINGS: usize = 2;
+/// The notes have the whole of a longer message.
+const MAX_MESSAGE_CHARACTERS: usize = 200;
+
+const CORRUPTION_ADVICE: &str = "Validate a copy of the original with its own engine. The run's \
+                                 log names the pages.";
+const FAILURE_ADVICE: &str = "Read the run's command, output and log, on the page or in the lab's \
+                              folder under runs/.";
+const ROWS_ADVICE: &str = "Run the statement on both engines, and compare what it returns.";
+
+pub fn faults(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
+    let remarks = [
+        corruption(lab),
+        failed_runs(lab),
+        restore_warnings(lab),
+        other_rows(comparisons),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+/// Tells of the runs that found corruption, and then of the others that failed.
+pub fn failures(lab: &LabRecord) -> Vec<String> {
+    let remarks = [corruption(lab), failed_runs(lab)].into_iter().flatten();
+    remarks.map(|remark| remark.point.text).collect()
+}
+
+fn corruption(lab: &LabRecord) -> Option<Remark> {
+    let runs = lab.runs.iter().filter(|run| run.has(Flag::Corruption));
+    let runs: Vec<&RunRecord> = runs.collect();
+    if runs.is_empty() {
+        return None;
+    }
+    let say = |location: String| {
+        format!("The engine found corruption in {location}. The original may be damaged too.")
+    };
+    let remark = Remark::new(say(locations(&runs)), say(counted(runs.len(), "run")));
+    Some(
+        remark
+            .labelled(Flag::Corruption.word(), Tone::Bad)
+            .advising(CORRUPTION_ADVICE),
+    )
+}
+
+fn failed_runs(lab: &LabRecord) -> Option<Remark> {
+    let runs: Vec<&RunRecord> = lab
+        .runs
+        .iter()
+        .filter(|run| run.is_failure() && !run.has(Flag::Corruption))
+        .collect();
+    let first = runs.first()?;
+    let count = format!("{} failed or timed out", counted(runs.len(), "run"));
+    let mut text = format!("{count}: {}.", locations(&runs));
+    if let Some(message) = first.reasons.get(&first.status.to_string()) {
+        let which = if runs.len() == 1 { "" } else { " of the first" };
+        let message = clipped(message.trim_end_matches('.'), MAX_MESSAGE_CHARACTERS);
+        text += &format!(" The cause{which}: {message}.");
+    }
+    let remark = Remark::new(text, count + ".");
+    Some(
+        remark
+            .labelled("failed", Tone::Bad)
+            .advising(FAILURE_ADVICE),
+    )
+}
+
+/// Gives "cold backup of orders on 4.0.7; cold backup and cold sweep of orders on 5.0.4".
+fn locations(runs: &[&RunRecord]) -> String {
+    let mut parts = Vec::new();
+    for (engine, cases) in grouped_by(runs.iter().map(|run| (&run.engine, &run.case))) {
+        parts.push(format!("{} on {engine}", cases_in_words(cases)));
+    }
+    parts.join("; ")
+}
+
+fn restore_warnings(lab: &LabRecord) -> Option<Remark> {
+    let name = FindingName::RestoreWarning;
+    let text = first_few(restore_warnings::sentences(lab))?;
+    let warned = lab.copies.iter().filter(|copy| {
+        let warnings = lab.restore_warnings(&copy.database, &copy.engine);
+        warnings.is_some_and(|warnings| !warnings.is_empty())
+    });
+    let gist = format!("{} gave a warning.", counted(warned.count(), "restore"));
+    let remark = Remark::new(text, gist);
+    Some(
+        remark
+            .labelled(name.word(), Tone::Bad)
+            .advising(name.advice()),
+    )
+}
+
+pub fn other_rows(comparisons: &[Comparison]) -> Option<Remark> {
+    let mut sentences = Vec::new();
+    for comparison in comparisons {
+        if let Some(first) = comparison.warnings.first() {
+            let case = capitalised(&case_name(&comparison.case));
+            sentences.push(format!("{case}: {first}"));
+        }
+    }
+    let count = counted(sentences.len(), "comparison");
+    let remark = Remark::new(
+        first_few(sentences)?,
+        format!("Row counts differ in {count}."),
+    );
+    Some(
+        remark
+            .labelled("other rows", Tone::Bad)
+            .advising(ROWS_ADVICE),
+    )
+}
+
+fn first_few(mut sentences: Vec<String>) -> Option<String> {
+    if sentences.is_empty() {
+        return None;
+    }
+    let more = sentences.len().saturating_sub(MAX_WARNINGS);
+    sentences.truncate(MAX_WARNINGS);
+    if more > 0 {
+        sentences.push(format!("The whole report has {more} more of this kind."));
+    }
+    Some(sentences.join(" "))
+}

@@ -1,0 +1,72 @@
+//! How far a lab holds: what it lacks, what weakens it, and what it did not look at.
+
+use super::remark::Remark;
+use crate::analysis::{self, Comparison};
+use crate::results::{Flag, LabRecord};
+use crate::support::text::listed;
+use crate::support::units::counted;
+
+pub fn unfinished(lab: &LabRecord) -> Option<Remark> {
+    if !lab.is_unfinished() {
+        return None;
+    }
+    Some(Remark::short(format!(
+        "This lab is unfinished: it has {} of {} runs.",
+        lab.completed_runs(),
+        lab.planned_runs()
+    )))
+}
+
+pub fn limits(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
+    let remarks = [
+        unconfirmed_cold(lab),
+        steady_load(lab),
+        Some(scope(lab, comparisons)).filter(|scope| !scope.gist.is_empty()),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+fn unconfirmed_cold(lab: &LabRecord) -> Option<Remark> {
+    let unconfirmed = lab.runs.iter().filter(|run| run.has(Flag::ColdUnconfirmed));
+    let runs = match unconfirmed.count() {
+        0 => return None,
+        count => counted(count, "cold run"),
+    };
+    Some(Remark::short(format!(
+        "{runs} could not be confirmed to be cold, and cannot rule out a slowdown."
+    )))
+}
+
+fn steady_load(lab: &LabRecord) -> Option<Remark> {
+    const GIST: &str = "The machine was under a steady load";
+    let loads = analysis::pressure::steady_loads(lab);
+    if loads.is_empty() {
+        return None;
+    }
+    let text = format!(
+        "{GIST}: {}. Both sides bore it alike, so no run is left out for it. Times may be longer \
+         than on a quiet machine.",
+        listed(&loads)
+    );
+    Some(Remark::new(text, format!("{GIST}.")))
+}
+
+fn scope(lab: &LabRecord, comparisons: &[Comparison]) -> Remark {
+    if comparisons.is_empty() {
+        return Remark::short("Nothing is compared: that needs runs of two engines.");
+    }
+    let cases = comparisons.iter().map(|comparison| &comparison.case);
+    let mut sentences = Vec::new();
+    if cases.clone().all(|case| case.is_cold()) {
+        sentences.push("All of this is for a cold cache only.");
+    } else if cases.clone().all(|case| case.is_warm()) {
+        sentences.push("All of this is for a warm cache only.");
+    }
+    if !cases.clone().any(|case| case.is_script()) {
+        sentences.push("No SQL of your own was compared.");
+    }
+    if !lab.method.only.is_empty() {
+        sentences.push("`--only` narrowed the matrix.");
+    }
+    Remark::short(sentences.join(" "))
+}

@@ -1,0 +1,205 @@
+//! The problems that cost time. All cases with one cause are one problem, which is told once.
+
+use super::remark::Remark;
+use super::wording::{Wording, cases_of, range_of_ratios};
+use crate::analysis::{Comparison, FindingName, ReleaseStep, Trigger, Verdict};
+use crate::report::formats::blocks::Tone;
+use crate::report::phrases::{grouped_by, step_sentences};
+use crate::support::units::{counted, seconds};
+
+/// Besides its cause, a problem quotes this many findings of its leading case.
+const MAX_FURTHER_FINDINGS: usize = 1;
+
+const NO_CAUSE: &str = "No counter shows a cause.";
+const NO_CAUSE_ADVICE: &str =
+    "Narrow it down: add the releases in between to the matrix, or change one setting at a time.";
+
+/// A problem holds the cases that cost time for the same cause, on whichever engine.
+struct Problem<'a> {
+    cause: Option<FindingName>,
+    /// There is at least one. The one that adds the most time leads.
+    cases: Vec<&'a Comparison>,
+}
+
+/// This is what the telling of a problem draws on, beyond its own cases.
+pub struct Context<'a> {
+    pub wording: Wording,
+    pub comparisons: &'a [Comparison],
+    pub steps: &'a [ReleaseStep],
+    pub margin: f64,
+}
+
+/// The problem that adds the most time on one engine comes first.
+pub fn problems(context: &Context) -> Vec<Remark> {
+    ranked(context.comparisons)
+        .iter()
+        .map(|problem| problem.remark(context))
+        .collect()
+}
+
+/// Gives the slowdown that leads the first problem, if there is one, as a title.
+pub fn headline(comparisons: &[Comparison]) -> Option<String> {
+    let lead = ranked(comparisons).first()?.cases[0];
+    is_slower(lead).then(|| Wording::OneLab.change(lead))
+}
+
+fn ranked(comparisons: &[Comparison]) -> Vec<Problem<'_>> {
+    let mut costly: Vec<&Comparison> = comparisons.iter().filter(|one| one.costs_time()).collect();
+    costly.sort_by(|a, b| {
+        let by_verdict = is_slower(b).cmp(&is_slower(a));
+        by_verdict.then(b.added_seconds().total_cmp(&a.added_seconds()))
+    });
+    let mut problems: Vec<Problem> = grouped_by(costly.into_iter().map(|one| (one.cause(), one)))
+        .into_iter()
+        .map(|(cause, cases)| Problem { cause, cases })
+        .collect();
+    problems.sort_by(|a, b| b.worst_total().seconds.total_cmp(&a.worst_total().seconds));
+    problems
+}
+
+fn is_slower(comparison: &Comparison) -> bool {
+    comparison.verdict == Verdict::Slower
+}
+
+/// This sums what a problem's slower cases add on one engine.
+#[derive(Default)]
+struct AddedTime<'a> {
+    engine: &'a str,
+    cases: usize,
+    seconds: f64,
+}
+
+impl Problem<'_> {
+    /// Only one of the engines will be put to use, so their times are not added up.
+    fn worst_total(&self) -> AddedTime<'_> {
+        let slower = self.cases.iter().filter(|one| is_slower(one));
+        grouped_by(slower.map(|one| (one.engine.as_str(), one.added_seconds())))
+            .into_iter()
+            .map(|(engine, added)| AddedTime {
+                engine,
+                cases: added.len(),
+                seconds: added.iter().sum(),
+            })
+            .max_by(|a, b| a.seconds.total_cmp(&b.seconds))
+            .unwrap_or_default()
+    }
+
+    fn remark(&self, context: &Context) -> Remark {
+        let lead = self.cases[0];
+        let opening = if is_slower(lead) {
+            context.wording.measured_change(lead)
+        } else {
+            let case = context.wording.list(&[lead]);
+            format!("In {case}, this lab shows no slowdown, but a slower disk may.")
+        };
+        let mut gist = opening.clone();
+        if self.cases.len() > 1 {
+            gist += &format!(" It leads {}.", counted(self.cases.len(), "such case"));
+        }
+        let mut sentences = vec![opening];
+        sentences.extend(self.evidence(context));
+        sentences.extend(self.other_cases(context.wording));
+        sentences.extend(self.total());
+        sentences.extend(self.steps(context.steps));
+
+        let label = self.cause.map_or(Verdict::Slower.word(), FindingName::word);
+        let tone = if is_slower(lead) {
+            Tone::Bad
+        } else {
+            Tone::Open
+        };
+        let advice = self.cause.map_or(NO_CAUSE_ADVICE, FindingName::advice);
+        Remark::new(sentences.join(" "), gist)
+            .labelled(label, tone)
+            .advising(advice)
+    }
+
+    fn evidence(&self, context: &Context) -> Vec<String> {
+        let lead = self.cases[0];
+        let (cause, further): (Vec<_>, Vec<_>) = lead
+            .distinct_findings()
+            .filter(|finding| finding.name.explains_time())
+            .partition(|finding| Some(finding.name) == self.cause);
+        let mut sentences = vec![match cause.first() {
+            Some(finding) => finding.evidence.clone(),
+            None => NO_CAUSE.to_owned(),
+        }];
+        for finding in further.iter().take(MAX_FURTHER_FINDINGS) {
+            sentences.push(finding.evidence.clone());
+        }
+        if lead.has(FindingName::ColdOnly) {
+            sentences.push(warm_runs(lead, context).to_owned());
+        }
+        sentences
+    }
+
+    fn other_cases(&self, wording: Wording) -> Vec<String> {
+        let (slower, hidden): (Vec<&Comparison>, Vec<&Comparison>) =
+            self.cases[1..].iter().partition(|one| is_slower(one));
+        let mut sentences = Vec::new();
+        if !slower.is_empty() {
+            let mut parts = Vec::new();
+            for (sides, group) in wording.by_sides(&slower) {
+                let ratios = range_of_ratios(&group);
+                parts.push(format!("{} {sides} ({ratios})", cases_of(&group)));
+            }
+            let title = match self.cause {
+                Some(_) => "Also slower, with the same finding",
+                None => "Also slower",
+            };
+            sentences.push(format!("{title}: {}.", parts.join("; ")));
+        }
+        if !hidden.is_empty() {
+            sentences.push(format!(
+                "The same finding, with no slowdown shown: {}.",
+                wording.list(&hidden)
+            ));
+        }
+        sentences
+    }
+
+    fn total(&self) -> Option<String> {
+        let total = self.worst_total();
+        if total.cases < 2 {
+            return None;
+        }
+        Some(format!(
+            "On {}, the {} add {} in all.",
+            total.engine,
+            counted(total.cases, "slower case"),
+            seconds(total.seconds)
+        ))
+    }
+
+    /// The release in which the cause appears says more than the one in which the slowdown does.
+    fn steps(&self, all: &[ReleaseStep]) -> Vec<String> {
+        let mut steps = Vec::new();
+        if let Some(cause) = self.cause {
+            steps = self.steps_of(all, Trigger::Finding(cause));
+        }
+        if steps.is_empty() {
+            steps = self.steps_of(all, Trigger::Verdict(Verdict::Slower));
+        }
+        step_sentences(&steps)
+    }
+
+    fn steps_of<'s>(&self, all: &'s [ReleaseStep], what: Trigger) -> Vec<&'s ReleaseStep> {
+        let is_own = |step: &ReleaseStep| {
+            let mut cases = self.cases.iter();
+            cases.any(|one| one.case == step.case && one.engine == step.appears_in)
+        };
+        all.iter()
+            .filter(|step| step.what == what && is_own(step))
+            .collect()
+    }
+}
+
+fn warm_runs(cold: &Comparison, context: &Context) -> &'static str {
+    let warm = cold.counterpart(context.comparisons);
+    let warm_low = warm.and_then(|warm| warm.low);
+    if warm_low.is_some_and(|low| low > 1.0 / (1.0 + context.margin)) {
+        "Warm runs do not differ."
+    } else {
+        "Warm runs are no slower."
+    }
+}

@@ -1,0 +1,104 @@
+//! How a summary names comparisons and says their ratios. A ratio is always "3.0× as long".
+
+use crate::analysis::Comparison;
+use crate::report::phrases::{case_name, cases_in_words, grouped_by, times};
+use crate::support::text::capitalised;
+use crate::support::units::{counted, interval, seconds};
+
+/// The sides of a comparison are either two engines of one lab, or two labs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    OneLab,
+    TwoLabs,
+}
+
+impl Wording {
+    /// Gives "on 5.0.4 against 3.0.12".
+    pub(super) fn sides(self, comparison: &Comparison) -> String {
+        let Comparison {
+            engine, baseline, ..
+        } = comparison;
+        match self {
+            Self::OneLab => format!("on {engine} against {baseline}"),
+            Self::TwoLabs => format!("on {engine}"),
+        }
+    }
+
+    /// Gives "Cold sweep of orders takes 3.0× as long on 5.0.4 as on 3.0.12", with no full stop.
+    pub(super) fn change(self, comparison: &Comparison) -> String {
+        let Comparison {
+            engine, baseline, ..
+        } = comparison;
+        let sides = match self {
+            Self::OneLab => format!("on {engine} as on {baseline}"),
+            Self::TwoLabs if engine == baseline => {
+                format!("on {engine} in the second lab as in the first")
+            }
+            Self::TwoLabs => format!("on {engine} in the second lab as on {baseline} in the first"),
+        };
+        let mut case = capitalised(&case_name(&comparison.case));
+        if comparison.is_not_warm {
+            case += NOT_WARM;
+        }
+        format!("{case} takes {} as long {sides}", times(comparison.ratio))
+    }
+
+    /// The same as a whole sentence, with the interval and the medians.
+    pub(super) fn measured_change(self, comparison: &Comparison) -> String {
+        let mut figures = Vec::from_iter(comparison.low.zip(comparison.high).map(interval));
+        if let Some(engine) = comparison.engine_seconds
+            && let Some(baseline) = comparison.baseline_seconds
+        {
+            figures.push(format!(
+                "medians {} and {}",
+                seconds(engine),
+                seconds(baseline)
+            ));
+        }
+        format!("{} ({}).", self.change(comparison), figures.join("; "))
+    }
+
+    /// Gives "cold sweep and cold backup of orders on 4.0.7 against 3.0.12; 9 cases of 3 databases
+    /// on 5.0.4 against 3.0.12".
+    pub(super) fn list(self, comparisons: &[&Comparison]) -> String {
+        let mut parts = Vec::new();
+        for (sides, group) in self.by_sides(comparisons) {
+            parts.push(format!("{} {sides}", cases_of(&group)));
+        }
+        parts.join("; ")
+    }
+
+    /// Groups the comparisons by their two engines, with the words for those.
+    pub(super) fn by_sides<'a>(
+        self,
+        comparisons: &[&'a Comparison],
+    ) -> Vec<(String, Vec<&'a Comparison>)> {
+        grouped_by(comparisons.iter().map(|&one| (self.sides(one), one)))
+    }
+}
+
+const NOT_WARM: &str = " (which had to read from disk)";
+
+/// Names the cases of comparisons that share their engines.
+pub(super) fn cases_of(comparisons: &[&Comparison]) -> String {
+    let mut words = cases_in_words(comparisons.iter().map(|comparison| &comparison.case));
+    let not_warm = comparisons.iter().filter(|one| one.is_not_warm).count();
+    if not_warm == comparisons.len() {
+        words += NOT_WARM;
+    } else if not_warm > 0 {
+        let cases = counted(not_warm, "warm case");
+        words += &format!(" (of which {cases} had to read from disk)");
+    }
+    words
+}
+
+/// Gives "1.20–3.0× as long", or "3.0× as long" where the ratios read the same.
+pub(super) fn range_of_ratios(comparisons: &[&Comparison]) -> String {
+    let ratios = comparisons.iter().filter_map(|comparison| comparison.ratio);
+    let min = ratios.clone().reduce(f64::min);
+    let max = ratios.reduce(f64::max);
+    match min.zip(max) {
+        Some(range) if times(min) != times(max) => format!("{} as long", interval(range)),
+        _ => format!("{} as long", times(max)),
+    }
+}
