@@ -15,8 +15,6 @@ mod host;
 mod kit;
 mod lab;
 mod matrix;
-#[cfg(test)]
-mod properties;
 mod report;
 mod results;
 pub mod support;

@@ -38,7 +38,7 @@ pub use comparison::Comparison;
 pub use details::{IndexTime, StatementChange};
 pub use doubt::Doubt;
 pub use facts::{
-    Difference, Fact, FactName, Facts, copy_facts, differing, engine_facts, host_facts, short_hash,
+    Difference, Fact, FactName, Facts, copy_facts, differing, engine_facts, host_facts,
     source_facts,
 };
 pub use figures::Figures;

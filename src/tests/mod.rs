@@ -1,4 +1,5 @@
-//! Tests of the source and the docs as a whole.
+//! Tests that span many folders, or the source and the docs as a whole.
 
 mod docs;
+mod properties;
 mod structure;
