@@ -1,5 +1,5 @@
 # The follow-up to incident.yaml: in which release does the slowdown appear?
-# On Windows, 3.0.14 took 22 s and the other four 100 to 120 s, which placed the step at 4.0.
+# On Windows, 3.0.14 took 22 s and the other four took 100 to 120 s. So the slowdown came with 4.0.
 name: incident-versions
 engines: [3.0.14, 4.0.5, 4.0.7, 5.0.3, 5.0.4]
 config:

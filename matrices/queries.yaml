@@ -1,4 +1,4 @@
-# Times a script and a restore. Each statement's plan, rows and time are recorded, and so is each index of the restore.
+# Times a script and a restore. The lab records each statement's query plan, rows and time, and the time of each index.
 name: queries
 engines: [3.0.14, 4.0.7, 5.0.4]
 databases:

@@ -1,6 +1,6 @@
-# Three Firebird versions on a generated database, in about three minutes.
-# The fourth engine bypasses the OS file cache, which gives the signature of lost read-ahead on any OS:
-# about 8 KB per disk read, against hundreds for the others.
+# Three Firebird versions on a generated database, in about two minutes.
+# The fourth engine bypasses the OS file cache. On any OS, that looks like lost read-ahead:
+# it reads about 8 KB per disk request, and the others read hundreds of KB.
 name: quickstart
 engines:
   - 3.0.14

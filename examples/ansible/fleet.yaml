@@ -2,7 +2,7 @@
 #
 #   ansible-playbook -i inventory.ini fleet.yaml -e fblab_matrix=matrix.yaml
 #
-# Paths of this machine are relative to the current folder. docs/upgrade.md lists the variables.
+# Paths on this machine are relative to the current folder. docs/upgrade.md lists the variables.
 - name: Name the folder for the results
   hosts: localhost
   gather_facts: false
@@ -22,7 +22,7 @@
         that: fblab_results is not exists
         fail_msg: "{{ fblab_results }} exists. Give another fblab_out."
 
-    # One that stays empty makes the merged report name its host as missing.
+    # If a folder stays empty, the merged report says that its host is missing.
     - name: Make a folder for each host
       ansible.builtin.file:
         path: "{{ fblab_results }}/{{ item }}"
@@ -30,7 +30,7 @@
         mode: u=rwx,go=rx
       loop: "{{ query('inventory_hostnames', fblab_hosts | default('all')) }}"
 
-# This machine is in the play too. Ansible skips the merge if every host of a play fails, and this one cannot.
+# Ansible skips the merge if every host of a play fails. So this machine, which cannot fail here, is in the play too.
 - name: Measure
   hosts: "{{ fblab_hosts | default('all') }}:localhost"
   gather_facts: false

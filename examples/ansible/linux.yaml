@@ -17,7 +17,7 @@
     mode: u=rw,go=
   loop: "{{ cargo }}"
 
-# Detached, so that a lab of hours outlives its connection.
+# The lab runs in the background, so it goes on if the connection ends.
 - name: Run the lab
   ansible.builtin.command:
     argv: "{{ ['./fblab'] + arguments }}"

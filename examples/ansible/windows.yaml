@@ -1,4 +1,4 @@
-# Needs the ansible.windows collection. It has not run against a Windows host.
+# These tasks need the ansible.windows collection. docs/testing.md says what is not tested.
 - name: Make the folder
   ansible.windows.win_file:
     path: "{{ fblab_dir }}"
@@ -10,7 +10,7 @@
     dest: "{{ fblab_dir }}/{{ item.1 }}/"
   loop: "{{ [[[here, fblab_exe | default('fblab.exe')] | path_join, '']] + cargo }}"
 
-# Detached, so that a lab of hours outlives its connection.
+# The lab runs in the background, so it goes on if the connection ends.
 - name: Run the lab
   ansible.windows.win_command:
     argv: "{{ [fblab_dir ~ '/' ~ (fblab_exe | default('fblab.exe') | basename)] + arguments }}"

@@ -24,7 +24,7 @@
     <WakeToRun>true</WakeToRun>
     <MultipleInstancesPolicy>IgnoreNew</MultipleInstancesPolicy>
     <ExecutionTimeLimit>PT20H</ExecutionTimeLimit>
-    <!-- Normal. The default of 7 is below normal, which would be part of the measurement. -->
+    <!-- 4 is normal priority. The default of 7 is below normal, and would change the times. -->
     <Priority>4</Priority>
   </Settings>
   <Actions Context="Author">

@@ -1,4 +1,5 @@
-# For .github/workflows/. It needs a runner of your own: a hosted one is another machine every night, and has no history.
+# Copy this file to .github/workflows/. It needs a runner of your own.
+# A hosted runner is another machine every night, so it would have no history.
 name: Nightly Firebird lab
 
 on:

@@ -1,5 +1,5 @@
 @echo off
-rem One night: measure, look for a change point, and thin out old labs. It works in its own folder, with fblab.exe
+rem One night: measure, look for a change point, and free the space of old labs. It works in its own folder, with fblab.exe
 rem there or on the PATH. Task Scheduler keeps no output, so that goes to nightly.log.
 cd /d "%~dp0"
 

@@ -1,5 +1,6 @@
 #!/bin/sh
-# One night: measure, look for a change point, and thin out old labs. It works in its own folder, with fblab on the PATH.
+# One night: measure, look for a change point, and free the space of old labs.
+# The script works in its own folder. fblab must be on the PATH.
 cd "$(dirname "$0")" || exit 2
 
 fblab run nightly.yaml --fail-on slower --allow-undecided

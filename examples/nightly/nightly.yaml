@@ -1,9 +1,9 @@
-# The newest snapshot against a release that never changes.
+# Compares the newest snapshot with a release that never changes.
 name: nightly
 engines:
   - 5.0.4
   - name: snapshot
-    kit: snapshots/*   # the newest archive there; a URL also serves
+    kit: snapshots/*   # the newest archive in that folder; you can also give a URL
 databases:
   - name: synthetic
     generate: { size: 1GB, seed: 1 }
