@@ -34,7 +34,12 @@ pub fn serve(client_library: &Path, first: Request) -> Result<()> {
 
 fn load_and_serve(client_library: &Path, first: Request, replies: &mut impl Write) -> Result<()> {
     let client = Client::load(client_library)?;
+    // Closing would load the engine once more, which is the very step in doubt.
+    let only_loads = matches!(first, Request::Load(_));
     let served = serve_requests(&client, first, replies);
+    if only_loads {
+        return served;
+    }
     let closed = client.shut_down();
     served.and(closed)
 }

@@ -38,7 +38,8 @@ impl Maintenance for Sweep {
 
     fn review(&self, timed: TimedJob, site: &RunSite, _run: &mut RunRecord) -> WorkOutcome {
         let mut engine = timed.outcome;
-        if let Some(wanted) = site.workers
+        if engine.failure.is_none()
+            && let Some(wanted) = site.workers
             && let Some(had) = engine.workers
             && had != wanted
         {
