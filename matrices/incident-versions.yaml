@@ -13,4 +13,4 @@ databases:
     page_buffers: 131072
 operations: validate
 cache: [cold, warm]
-rounds: 6
+rounds: auto

@@ -28,4 +28,4 @@ databases:
     page_buffers: 131072
 operations: [validate, mend, online-validate, backup]
 cache: cold
-rounds: 3
+rounds: auto

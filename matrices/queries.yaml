@@ -11,5 +11,5 @@ operations:
     sql: queries.sql
     variants: { 3: queries-v3.sql }      # 3.0 has no lateral join
 cache: warm
-rounds: 6
+rounds: auto
 fetch: [wheel, official]

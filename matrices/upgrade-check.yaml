@@ -11,5 +11,5 @@ databases:
     source: production.fbk     # 3. last night's backup; it is only read
 operations: [validate, online-validate, backup, sweep]
 cache: cold                    # add warm if the database fits in RAM and stays there
-rounds: 6
+rounds: auto
 timeout: 4h

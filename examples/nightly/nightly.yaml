@@ -8,5 +8,5 @@ databases:
   - name: synthetic
     generate: { size: 1GB, seed: 1 }
 operations: [validate, online-validate, backup, sweep]
-rounds: 6
+rounds: auto
 timeout: 1h

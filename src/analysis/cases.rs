@@ -59,6 +59,10 @@ impl<'a> CaseRuns<'a> {
         self.runs[0]
     }
 
+    pub fn last_round(&self) -> u32 {
+        self.runs.iter().map(|run| run.round).max().unwrap_or(0)
+    }
+
     pub fn is_of(&self, case: &CaseKey, engine: &str) -> bool {
         self.first().case == *case && self.first().engine == engine
     }

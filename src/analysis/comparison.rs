@@ -12,7 +12,7 @@ use super::finding::{Finding, FindingName};
 use super::interval::Estimate;
 use super::sides::Sides;
 use super::verdict::Verdict;
-use crate::results::{CaseKey, Flag, RunRecord};
+use crate::results::{CaseKey, Flag, RunRecord, Stopped};
 
 /// A comparison says how much slower or faster an engine is than its baseline on one case, and why.
 #[derive(Clone, Debug, Serialize)]
@@ -32,6 +32,9 @@ pub struct Comparison {
     pub rounds: usize,
     /// It is given only where there is an interval to go by, and more rounds could decide.
     pub rounds_needed: Option<usize>,
+    /// Why it got no further rounds. It is there only with `rounds: auto`, once it has stopped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<Stopped>,
     /// The medians of the runs compared.
     pub baseline_seconds: Option<f64>,
     pub engine_seconds: Option<f64>,
@@ -67,7 +70,6 @@ impl Comparison {
         let (low, high) = estimate.and_then(Estimate::bounds).unzip();
         let statements = details::statement_changes(sides);
         let detected = detect_findings(sides, &statements);
-        let excluded = sides.baseline.excluded().chain(sides.engine.excluded());
         Self {
             baseline: sides.baseline.name.clone(),
             engine: sides.engine.name.clone(),
@@ -78,11 +80,12 @@ impl Comparison {
             verdict: decision.verdict,
             rounds: estimate.map_or(0, |estimate| estimate.rounds),
             rounds_needed: decision.rounds_needed(),
+            stopped: decision.stopped(sides),
             reason: decision.doubt,
             baseline_seconds: estimate.and(sides.baseline.median(|run| run.seconds)),
             engine_seconds: estimate.and(sides.engine.median(|run| run.seconds)),
             runs: used_ids(sides),
-            excluded: excluded.map(|run| run.id.clone()).collect(),
+            excluded: sides.excluded().map(|run| run.id.clone()).collect(),
             findings: detected.findings,
             undecided: detected.undecided,
             warnings: details::row_warnings(sides, &statements),

@@ -4,7 +4,7 @@ use super::doubt::Doubt;
 use super::interval::{Estimate, MIN_ROUNDS};
 use super::sides::Sides;
 use super::verdict::Verdict;
-use crate::results::{Flag, RunRecord};
+use crate::results::{Flag, RunRecord, Stopped};
 
 /// A decision is a verdict, with the doubt behind it if it is not a decided one.
 pub struct Decision {
@@ -36,7 +36,10 @@ impl Decision {
             return Self::inconclusive(Doubt::NotConfirmedCold);
         }
         if verdict == Verdict::Inconclusive {
-            return Self::inconclusive(lack_of_rounds(estimate, threshold));
+            return Self::inconclusive(match &sides.sequence {
+                Some(sequence) => sequence.doubt_if_open.clone(),
+                None => lack_of_rounds(estimate, threshold),
+            });
         }
         Self {
             verdict,
@@ -48,6 +51,14 @@ impl Decision {
         match self.doubt {
             Some(Doubt::NeedsRounds { rounds }) => Some(rounds),
             _ => None,
+        }
+    }
+
+    /// Times that have a verdict end the rounds also where something else keeps it from standing.
+    pub fn stopped(&self, sides: &Sides) -> Option<Stopped> {
+        match sides.sequence.as_ref()?.stopped? {
+            Stopped::Decided if !self.verdict.is_decided() => Some(Stopped::Futile),
+            stopped => Some(stopped),
         }
     }
 

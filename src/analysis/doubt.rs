@@ -46,6 +46,16 @@ pub enum Doubt {
         rounds: usize,
     },
     TooCloseToMargin,
+    // The rest are of `rounds: auto`.
+    BeforeFirstLook {
+        usable: usize,
+        needed: u32,
+    },
+    MostRoundsLeftOut,
+    BudgetSpent,
+    GivenUp,
+    LastLookPassed,
+    LabStoppedEarly,
 }
 
 /// This names one of two labs that are held against each other.
@@ -86,6 +96,17 @@ impl fmt::Display for Doubt {
                 let rounds = counted(*usable, "usable round");
                 write!(f, "it has {rounds} and needs at least {MIN_ROUNDS}")
             }
+            Self::BeforeFirstLook { usable, needed } => {
+                let rounds = counted(*usable, "usable round");
+                write!(f, "it has {rounds} and needs at least {needed}")
+            }
+            Self::MostRoundsLeftOut => f.write_str("most of its rounds were disturbed or not cold"),
+            Self::BudgetSpent => f.write_str("the budget does not reach its next look"),
+            Self::GivenUp => {
+                f.write_str("its ratio is too close to the margin for the last look to decide it")
+            }
+            Self::LastLookPassed => f.write_str("even the last look could not decide it"),
+            Self::LabStoppedEarly => f.write_str("the lab stopped before it was decided"),
             Self::NeedsRounds { rounds } => write!(f, "about {rounds} rounds should decide it"),
             Self::TooCloseToMargin => write!(
                 f,

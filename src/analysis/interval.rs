@@ -10,7 +10,7 @@ pub const MAX_ROUNDS_ADVISED: usize = 1000;
 /// The prediction takes the noise as known, so it aims above the 80% that the advice promises.
 const MIN_CHANCE_TO_DECIDE: f64 = 0.88;
 /// A 95% interval leaves out 2.5% at each end.
-const UPPER_QUANTILE: f64 = 0.975;
+const TAIL: f64 = 0.025;
 
 /// An estimate is the ratio of two sides' values, with its uncertainty.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +20,8 @@ pub struct Estimate {
     log_ratio: f64,
     /// `None` under `MIN_ROUNDS`.
     uncertainty: Option<Uncertainty>,
+    /// How many standard errors the interval reaches, if not the usual number for one look.
+    multiplier: Option<f64>,
 }
 
 /// This says how far the logarithm of an estimated ratio may be from the true one.
@@ -44,6 +46,7 @@ impl Estimate {
             rounds,
             log_ratio: log_ratios.iter().mean(),
             uncertainty: (rounds >= MIN_ROUNDS).then(|| Uncertainty::of_mean(&log_ratios)),
+            multiplier: None,
         })
     }
 
@@ -56,7 +59,35 @@ impl Estimate {
             rounds,
             log_ratio: engine.iter().mean() - baseline.iter().mean(),
             uncertainty: (rounds >= MIN_ROUNDS).then(|| Uncertainty::welch(&baseline, &engine)),
+            multiplier: None,
         })
+    }
+
+    /// The estimate at one of several looks. Before the first look there is no `multiplier`, and so
+    /// no interval.
+    pub(super) fn at_look(mut self, multiplier: Option<f64>) -> Self {
+        if multiplier.is_none() {
+            self.uncertainty = None;
+        }
+        Self { multiplier, ..self }
+    }
+
+    /// The chance that the interval would lie on one side of `threshold` if this estimate grew to
+    /// `rounds` in all.
+    pub(super) fn chance_to_clear_by(
+        self,
+        rounds: usize,
+        multiplier: f64,
+        threshold: f64,
+    ) -> Option<f64> {
+        let uncertainty = self.uncertainty?;
+        let known_share = self.rounds as f64 / rounds as f64;
+        let reach = multiplier * uncertainty.standard_error * known_share.sqrt();
+        // Only the rounds to come can still move the ratio.
+        let drift = uncertainty.standard_error * (1.0 - known_share).sqrt();
+        let distance = self.log_ratio - threshold.ln();
+        let then = StudentsT::new(distance, drift, uncertainty.degrees_of_freedom).ok()?;
+        Some(then.cdf(-reach) + then.sf(reach))
     }
 
     /// The geometric mean.
@@ -67,7 +98,10 @@ impl Estimate {
     /// The low and the high end of the interval.
     pub fn bounds(self) -> Option<(f64, f64)> {
         let uncertainty = self.uncertainty?;
-        let reach = t_quantile(uncertainty.degrees_of_freedom) * uncertainty.standard_error;
+        let multiplier = self
+            .multiplier
+            .unwrap_or_else(|| t_quantile(uncertainty.degrees_of_freedom));
+        let reach = multiplier * uncertainty.standard_error;
         let low = (self.log_ratio - reach).exp();
         let high = (self.log_ratio + reach).exp();
         Some((low, high))
@@ -145,8 +179,14 @@ impl NewLabPrediction {
 }
 
 fn t_quantile(degrees_of_freedom: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, degrees_of_freedom)
-        .map_or(f64::INFINITY, |t| t.inverse_cdf(UPPER_QUANTILE))
+    multiplier_for(degrees_of_freedom, 1)
+}
+
+/// The multiplier with which the intervals of `looks` looks together hold the true ratio in 95% of
+/// labs. Each look gets an equal part of the 2.5% at each end.
+pub(super) fn multiplier_for(degrees_of_freedom: f64, looks: usize) -> f64 {
+    let quantile = 1.0 - TAIL / looks as f64;
+    StudentsT::new(0.0, 1.0, degrees_of_freedom).map_or(f64::INFINITY, |t| t.inverse_cdf(quantile))
 }
 
 /// `None` unless there are values and all are above 0.

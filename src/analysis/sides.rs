@@ -4,7 +4,7 @@ use super::cases::CaseRuns;
 use super::doubt::Doubt;
 use super::interval::Estimate;
 use super::median::median;
-use crate::results::{CaseKey, CopyRecord, Flag, LabRecord, RunRecord};
+use crate::results::{CaseKey, CopyRecord, Flag, LabRecord, RunRecord, Stopped};
 
 /// A side is one engine's half of a comparison.
 pub struct Side<'a> {
@@ -44,7 +44,7 @@ impl<'a> Side<'a> {
     }
 
     /// The runs whose times are not compared.
-    pub(super) fn excluded(&self) -> impl Iterator<Item = &'a RunRecord> {
+    fn unused(&self) -> impl Iterator<Item = &'a RunRecord> {
         self.all
             .iter()
             .copied()
@@ -85,12 +85,25 @@ impl<'a> Side<'a> {
     }
 }
 
+/// What the stopping rule adds to a comparison.
+pub struct Sequence {
+    /// That of the last look. It is `None` before the first.
+    pub(super) multiplier: Option<f64>,
+    /// Runs of later rounds are not compared, although nothing speaks against them.
+    pub(super) last_round: u32,
+    pub(super) stopped: Option<Stopped>,
+    /// Why it has no verdict, if its interval gives none.
+    pub(super) doubt_if_open: Doubt,
+}
+
 /// This holds all that a comparison is worked out from. `Comparison::of` does that work.
 pub struct Sides<'a> {
     pub baseline: Side<'a>,
     pub engine: Side<'a>,
     /// Whether both sides use the same rounds, in the same order.
     pub is_paired: bool,
+    /// It is there only with `rounds: auto`.
+    pub sequence: Option<Sequence>,
     pub margin: f64,
     /// Why the two did not do the same work, if so.
     pub unlike_work: Option<Doubt>,
@@ -129,10 +142,23 @@ impl<'a> Sides<'a> {
         }
         let baseline = self.baseline.values(value)?;
         let engine = self.engine.values(value)?;
-        if self.is_paired {
-            Estimate::paired(&baseline, &engine)
-        } else {
-            Estimate::unpaired(&baseline, &engine)
+        if !self.is_paired {
+            return Estimate::unpaired(&baseline, &engine);
         }
+        let estimate = Estimate::paired(&baseline, &engine)?;
+        Some(match &self.sequence {
+            Some(sequence) => estimate.at_look(sequence.multiplier),
+            None => estimate,
+        })
+    }
+
+    /// The runs that a recorded cause keeps out of the comparison.
+    pub(super) fn excluded(&self) -> impl Iterator<Item = &'a RunRecord> {
+        let last_round = self
+            .sequence
+            .as_ref()
+            .map_or(u32::MAX, |sequence| sequence.last_round);
+        let unused = self.baseline.unused().chain(self.engine.unused());
+        unused.filter(move |run| run.round <= last_round)
     }
 }

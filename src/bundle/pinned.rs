@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::firebird::config::Config;
 use crate::firebird::version::Version;
 use crate::kit::Channel;
+use crate::matrix::RoundsSpec;
 use crate::support::units::{Bytes, MB};
 use crate::workload;
 
@@ -22,7 +23,9 @@ pub struct PinnedMatrix {
     pub databases: Vec<PinnedDatabase>,
     pub operations: Vec<PinnedOperation>,
     pub cache: Vec<String>,
-    pub rounds: u32,
+    pub rounds: RoundsSpec,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<String>,
     pub via: Option<String>,
     pub fetch: Vec<Channel>,
     pub margin: String,

@@ -9,7 +9,7 @@ use super::pinned::{
 use super::releases::version_of;
 use crate::firebird::config;
 use crate::kit::Channel;
-use crate::matrix::MIN_GENERATED;
+use crate::matrix::{MIN_GENERATED, RoundsSpec};
 use crate::results::{CopyRecord, DatabaseRecord, EngineRecord, LabRecord};
 use crate::support::units::{Bytes, MB, percent};
 
@@ -33,13 +33,18 @@ pub fn pin_matrix(lab: &LabRecord) -> PinnedMatrix {
         .operations
         .iter()
         .filter_map(|name| PinnedOperation::built_in(name));
+    let budget_seconds = method.auto.as_ref().and_then(|auto| auto.budget_seconds);
     PinnedMatrix {
         name: "replay".to_owned(),
         engines,
         databases,
         operations: operations.collect(),
         cache: method.caches.clone(),
-        rounds: method.rounds,
+        rounds: match method.auto {
+            Some(_) => RoundsSpec::Auto,
+            None => RoundsSpec::Fixed(method.rounds),
+        },
+        budget: budget_seconds.map(|seconds| format!("{seconds}s")),
         via: lab.engines.first().map(|engine| engine.via.clone()),
         fetch: channels(lab),
         margin: percent(method.margin),

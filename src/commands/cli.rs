@@ -45,7 +45,7 @@ enum Command {
     /// Run the lab that a matrix describes
     #[command(after_help = examples(&[
         "run matrix.yaml --dry-run",
-        "run matrix.yaml --only validate --rounds 10 --fail-on slower",
+        "run matrix.yaml --only validate --rounds auto --budget 8h --fail-on slower",
         "run --resume reports/20261225-013000-nightly",
     ]))]
     Run(run::RunArgs),

@@ -32,6 +32,7 @@ pub fn execute(args: &CompareArgs, folders: &FolderArgs) -> Result<Exit> {
         engines: &args.engines,
         config_file: args.config.as_deref(),
         rounds: args.lab.rounds,
+        budget: args.lab.budget,
     };
     let plan = request.plan(&workload::built_ins())?;
     let format = Some(args.output.format);

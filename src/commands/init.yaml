@@ -26,5 +26,7 @@ databases:
 
 operations: [validate, online-validate, backup, sweep]
 cache: cold   # or warm, or [cold, warm]
-rounds: 6
+# Each comparison is measured until it is decided, or until the budget ends. A number gives that many rounds.
+rounds: auto
+# budget: 8h   # The default is one hour, or six rounds if they take longer.
 # timeout: 2h

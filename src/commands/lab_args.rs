@@ -1,6 +1,7 @@
 //! The options and the output that `run`, `compare` and `replay` share.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -8,12 +9,13 @@ use super::folders::FolderArgs;
 use super::gate::GateArgs;
 use crate::analysis;
 use crate::lab::{self, EndedLab, Fetch, LabOptions, LabRequest, LabStop};
-use crate::matrix::{self, Plan};
+use crate::matrix::{Plan, RoundsSpec};
 use crate::report::formats::terminal;
 use crate::report::{self, Format};
 use crate::results::{HTML, LabFolder, MARKDOWN};
 use crate::support::error::{self, Exit};
 use crate::support::ui;
+use crate::support::units::parse_duration;
 
 #[derive(clap::Args)]
 pub struct LabFormatArgs {
@@ -25,9 +27,14 @@ pub struct LabFormatArgs {
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct LabArgs {
-    /// How often each case is measured [default: the matrix's, or 6]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=matrix::MAX_ROUNDS as i64))]
-    pub rounds: Option<u32>,
+    /// How often each case is measured, or `auto` to measure until it is decided [default: the
+    /// matrix's; for compare, auto]
+    #[arg(long, value_name = "N")]
+    pub rounds: Option<RoundsSpec>,
+    /// With auto rounds, the time for all runs, such as 8h [default: the matrix's, or the longer of
+    /// 1h and six rounds]
+    #[arg(long, value_name = "TIME", value_parser = parse_budget)]
+    pub budget: Option<Duration>,
     /// Measure only these engines, databases, operations or cache states, such as `validate,5.0.4`
     #[arg(long, value_name = "FILTER")]
     pub only: Vec<String>,
@@ -53,10 +60,18 @@ pub struct LabArgs {
     pub gate: GateArgs,
 }
 
+fn parse_budget(text: &str) -> Result<Duration, String> {
+    match parse_duration(text)? {
+        Duration::ZERO => Err("a budget of 0 leaves no time for a run".to_owned()),
+        budget => Ok(budget),
+    }
+}
+
 impl LabArgs {
     pub fn options(&self) -> LabOptions {
         LabOptions {
             rounds: self.rounds,
+            budget: self.budget,
             only: self.only.clone(),
             jobs: self.jobs.map(usize::from),
             host_name: self.host_name.clone(),

@@ -33,7 +33,7 @@ pub struct ReplayArgs {
     /// Measure nothing, and hold this stored lab against the bundle
     #[arg(long, value_name = "LAB")]
     #[arg(conflicts_with_all = ["kit", "database", "size", "allow_sql"])]
-    #[arg(conflicts_with_all = ["rounds", "only", "dry_run", "out"])]
+    #[arg(conflicts_with_all = ["rounds", "budget", "only", "dry_run", "out"])]
     lab: Option<PathBuf>,
     #[command(flatten)]
     lab_args: LabArgs,

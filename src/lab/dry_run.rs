@@ -8,9 +8,11 @@ use super::setup::PreparedLab;
 use super::space::{FolderSpace, folder_spaces};
 use crate::dataset::{Recipe, ResolvedEngine, Source};
 use crate::kit::KitForm;
+use crate::matrix::RoundsSpec;
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
 use crate::report::formats::blocks::{Block, Table};
-use crate::support::units::counted;
+use crate::results::{FIRST_LOOK, LAST_LOOK};
+use crate::support::units::{counted, duration};
 
 pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
     let columns = [
@@ -45,15 +47,25 @@ fn summary(lab: &PreparedLab) -> String {
         .map(|workload| workload.name())
         .collect();
     let caches: Vec<&str> = plan.caches.iter().map(|cache| cache.word()).collect();
-    format!(
-        "{}: {} of {}, {}, on {} and {}, via {}.",
-        counted(plan.run_count(), "run"),
-        counted(plan.rounds as usize, "round"),
+    let work = format!(
+        "{}, {}, on {} and {}, via {}",
         operations.join(", "),
         caches.join(" and "),
         counted(plan.engines.len(), "engine"),
         counted(plan.databases.len(), "database"),
         lab.via
+    );
+    let runs = counted(plan.run_count(), "run");
+    if let RoundsSpec::Fixed(rounds) = plan.rounds {
+        return format!("{runs}: {} of {work}.", counted(rounds as usize, "round"));
+    }
+    let budget = match plan.budget {
+        Some(budget) => duration(budget.as_secs_f64()),
+        None => "the longer of 1 h and six rounds".to_owned(),
+    };
+    format!(
+        "{runs} or more: {FIRST_LOOK} to {LAST_LOOK} rounds of {work}. Each comparison stops \
+         when it is decided. The budget is {budget}."
     )
 }
 

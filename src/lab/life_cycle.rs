@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::needs::memory_checks;
 use super::prepare::prepare_runner;
-use super::record::{check_resumable, first_record, now};
+use super::record::{check_resumable, first_record, record_the_end};
 use super::request::{Destination, LabRequest};
 use super::rounds::Rounds;
 use super::schedule::Schedule;
@@ -15,7 +15,7 @@ use super::space::check_space;
 use crate::diagnose::doctor::{Health, quick_checks};
 use crate::report::{self, Format};
 use crate::results::{
-    HTML, HeldLab, JOURNAL, Journal, JournalEntry, LabFolder, LabRecord, MARKDOWN, MATRIX, RESULTS,
+    HTML, HeldLab, JOURNAL, Journal, LabFolder, LabRecord, MARKDOWN, MATRIX, RESULTS,
 };
 use crate::support::units::counted;
 use crate::support::{files, interrupt, ui};
@@ -128,14 +128,11 @@ fn measure_what_is_missing(
         files::write_atomically(&saved_matrix, &lab.plan.text)?;
     }
     let schedule = Schedule::of(&lab.plan, &lab.workloads);
-    if !schedule.remaining(&journal.lab.runs).is_empty() {
+    if !schedule.remaining(&journal.lab).is_empty() {
         let runner = prepare_runner(lab, journal)?;
         Rounds::new(&schedule, &runner, journal, folder).measure_all()?;
     }
-    if journal.lab.finished.is_none() {
-        journal.record(JournalEntry::Finished(now()))?;
-    }
-    Ok(())
+    record_the_end(journal)
 }
 
 fn store_reports(lab: &LabRecord, folder: &LabFolder) -> Result<()> {

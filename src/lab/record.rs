@@ -10,8 +10,10 @@ use super::setup::PreparedLab;
 use crate::dataset::{Folders, Recipe, ResolvedEngine};
 use crate::firebird::job::RESTORE_GUARDS;
 use crate::host;
+use crate::matrix::RoundsSpec;
 use crate::results::{
-    DatabaseRecord, EngineRecord, Journal, LabRecord, MethodRecord, Note, RESULTS_FORMAT, Via,
+    AutoRounds, DatabaseRecord, EngineRecord, Journal, JournalEntry, LAST_LOOK, LabRecord,
+    MethodRecord, Note, RESULTS_FORMAT, Via,
 };
 use crate::support::error::refuse;
 use crate::support::{files, ui};
@@ -72,7 +74,14 @@ fn method_record(lab: &PreparedLab, invocation: &Invocation) -> Result<MethodRec
             .map(|workload| workload.name().to_owned())
             .collect(),
         caches: plan.caches.iter().map(ToString::to_string).collect(),
-        rounds: plan.rounds,
+        rounds: match plan.rounds {
+            RoundsSpec::Auto => LAST_LOOK,
+            RoundsSpec::Fixed(rounds) => rounds,
+        },
+        auto: (plan.rounds == RoundsSpec::Auto).then(|| AutoRounds {
+            budget_seconds: plan.budget.map(|budget| budget.as_secs_f64()),
+            ..AutoRounds::default()
+        }),
         margin: plan.margin,
         timeout_seconds: plan.timeout.map(|timeout| timeout.as_secs_f64()),
         storage: plan.storage.clone(),
@@ -159,6 +168,18 @@ pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }
 
+/// Marks a lab as finished, unless it is so already.
+pub fn record_the_end(journal: &mut Journal) -> Result<()> {
+    if journal.lab.finished.is_some() {
+        return Ok(());
+    }
+    if let Some(mut auto) = journal.lab.method.auto.clone() {
+        auto.finished_runs = Some(journal.lab.runs.len());
+        journal.record(JournalEntry::Auto(auto))?;
+    }
+    journal.record(JournalEntry::Finished(now()))
+}
+
 /// Records a note and warns of it, unless the lab has it already.
 pub fn announce_note(journal: &mut Journal, note: &Note) -> Result<()> {
     if journal.record_note(note)? {
@@ -182,8 +203,12 @@ pub fn check_resumable(stored: &LabRecord, current: &LabRecord) -> Result<()> {
 
 fn first_difference(stored: &LabRecord, current: &LabRecord) -> Option<String> {
     let method = &stored.method;
-    if method.rounds != current.method.rounds || method.only != current.method.only {
+    if !has_same_rounds(method, &current.method) || method.only != current.method.only {
         return Some("--rounds or --only differs".to_owned());
+    }
+    let asked_budget = budget_of(&current.method);
+    if asked_budget.is_some() && asked_budget != budget_of(method) {
+        return Some("--budget differs, and the looks were planned for the first one".to_owned());
     }
     if method.matrix_digest != current.method.matrix_digest {
         return Some(
@@ -215,6 +240,17 @@ fn first_difference(stored: &LabRecord, current: &LabRecord) -> Option<String> {
         return Some(format!("the power setting has changed from {power}"));
     }
     None
+}
+
+fn has_same_rounds(stored: &MethodRecord, current: &MethodRecord) -> bool {
+    if stored.auto.is_some() || current.auto.is_some() {
+        return stored.auto.is_some() == current.auto.is_some();
+    }
+    stored.rounds == current.rounds
+}
+
+fn budget_of(method: &MethodRecord) -> Option<f64> {
+    method.auto.as_ref()?.budget_seconds
 }
 
 #[cfg(test)]

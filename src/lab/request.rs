@@ -1,13 +1,14 @@
 //! A lab as it was asked for: a new one, or a stored one that goes on.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::record::Invocation;
 use super::setup::{Fetch, PreparedLab, set_up};
 use crate::dataset::Folders;
-use crate::matrix::{self, Plan};
+use crate::matrix::{self, Plan, RoundsSpec};
 use crate::results::{LabFolder, LabRecord};
 use crate::support::error::refuse;
 use crate::support::ui;
@@ -16,7 +17,8 @@ use crate::workload;
 /// What the command line may say on top of the matrix.
 #[derive(Clone, Debug, Default)]
 pub struct LabOptions {
-    pub rounds: Option<u32>,
+    pub rounds: Option<RoundsSpec>,
+    pub budget: Option<Duration>,
     pub only: Vec<String>,
     /// How many copies are made at once.
     pub jobs: Option<usize>,
@@ -53,6 +55,7 @@ impl LabRequest {
         folders: Folders,
     ) -> Result<Self> {
         let plan = plan.narrow(options.rounds, &options.only)?;
+        let plan = plan.with_budget(options.budget)?;
         if let Some(folder) = &folder {
             folder.check_not_running()?;
             folder.check_free()?;
@@ -78,13 +81,20 @@ impl LabRequest {
         folder.check_not_running()?;
         let method = &stored.method;
         let matrix = matrix.unwrap_or(&method.matrix).to_owned();
-        options.rounds = options.rounds.or(Some(method.rounds));
+        let stored_rounds = match method.auto {
+            Some(_) => RoundsSpec::Auto,
+            None => RoundsSpec::Fixed(method.rounds),
+        };
+        options.rounds = options.rounds.or(Some(stored_rounds));
         options.host_name = options.host_name.or(method.host_name.clone());
         if options.only.is_empty() {
             options.only.clone_from(&method.only);
         }
         let plan = matrix::load(&matrix, &workload::built_ins())?;
-        let mut plan = plan.narrow(options.rounds, &options.only)?;
+        let plan = plan.narrow(options.rounds, &options.only)?;
+        // The journal has the budget. Only one from this command line is held against it.
+        let mut plan = plan.with_budget(options.budget)?;
+        plan.budget = options.budget;
         pin_snapshots(&mut plan, &stored);
         let destination = Destination::Resumed {
             folder,

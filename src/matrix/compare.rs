@@ -1,6 +1,7 @@
 //! The matrix that `fblab compare` writes from its arguments.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 use super::built_in::BuiltIn;
 use super::load::parse;
 use super::plan::Plan;
+use super::rounds::RoundsSpec;
 use crate::firebird::version::Release;
 use crate::kit::KitRequest;
 use crate::support::error::refuse;
@@ -21,7 +23,9 @@ pub struct CompareRequest<'a> {
     pub engines: &'a [String],
     /// The site's firebird.conf.
     pub config_file: Option<&'a Path>,
-    pub rounds: Option<u32>,
+    /// The default is `auto`.
+    pub rounds: Option<RoundsSpec>,
+    pub budget: Option<Duration>,
 }
 
 impl CompareRequest<'_> {
@@ -56,8 +60,12 @@ impl CompareRequest<'_> {
         if let Some(config_file) = self.config_file {
             matrix["config_file"] = json!(std::path::absolute(config_file)?);
         }
-        if let Some(rounds) = self.rounds {
-            matrix["rounds"] = json!(rounds);
+        let rounds = self.rounds.unwrap_or(RoundsSpec::Auto);
+        matrix["rounds"] = json!(rounds);
+        if rounds == RoundsSpec::Auto
+            && let Some(budget) = self.budget
+        {
+            matrix["budget"] = json!(humantime::format_duration(budget).to_string());
         }
         Ok(serde_yaml::to_string(&matrix)?)
     }

@@ -14,6 +14,7 @@ mod names;
 mod narrow;
 mod plan;
 mod resolve;
+mod rounds;
 mod scalars;
 mod schema;
 mod syntax;
@@ -29,5 +30,6 @@ pub use names::same_name;
 pub use plan::{
     CopyShape, DatabaseSpec, EngineSpec, MAX_RUNS, OperationSpec, Origin, Plan, TimedScript,
 };
-pub use resolve::{MAX_ROUNDS, MIN_GENERATED};
+pub use resolve::MIN_GENERATED;
+pub use rounds::RoundsSpec;
 pub use syntax::check_limits;

@@ -1,17 +1,20 @@
-//! The command line's changes to a plan: `--rounds` and `--only`.
+//! The command line's changes to a plan: `--rounds`, `--budget` and `--only`.
+
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::built_in;
 use super::names::same_name;
 use super::plan::{EngineSpec, MAX_RUNS, OperationSpec, Plan};
+use super::rounds::{BUDGET_NEEDS_AUTO, RoundsSpec};
 use crate::support::error::{choices, refuse};
 
 impl Plan {
     /// Each filter names engines, databases, operations or cache states, separated by commas. If
     /// no filter names a database, all databases stay, and likewise for the other lists. An engine
     /// keeps its baseline.
-    pub fn narrow(mut self, rounds: Option<u32>, filters: &[String]) -> Result<Self> {
+    pub fn narrow(mut self, rounds: Option<RoundsSpec>, filters: &[String]) -> Result<Self> {
         self.rounds = rounds.unwrap_or(self.rounds);
 
         let mut chosen = Vec::new();
@@ -35,6 +38,16 @@ impl Plan {
                 "Lower `rounds`, or choose a part with --only.",
             ));
         }
+        Ok(self)
+    }
+
+    /// `budget` takes the place of the matrix's.
+    pub fn with_budget(mut self, budget: Option<Duration>) -> Result<Self> {
+        if budget.is_some() && self.rounds != RoundsSpec::Auto {
+            let cause = format!("--budget: {BUDGET_NEEDS_AUTO}");
+            return Err(refuse(cause, "Add --rounds auto, or leave --budget out."));
+        }
+        self.budget = budget.or(self.budget);
         Ok(self)
     }
 

@@ -7,12 +7,13 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::built_in::BuiltIn;
+use super::rounds::RoundsSpec;
 use crate::firebird::config::Setting;
 use crate::firebird::installation::AddedFile;
 use crate::firebird::job::RestoreSwitch;
 use crate::firebird::script::Script;
 use crate::kit::{Channel, KitRequest};
-use crate::results::{Cache, Storage, Via};
+use crate::results::{Cache, FIRST_LOOK, Storage, Via};
 use crate::support::files;
 use crate::support::units::Bytes;
 
@@ -34,7 +35,9 @@ pub struct Plan {
     pub(super) has_default_operations: bool,
     pub(super) built_ins: Vec<BuiltIn>,
     pub caches: Vec<Cache>,
-    pub rounds: u32,
+    pub rounds: RoundsSpec,
+    /// The time for all runs. It counts only with `RoundsSpec::Auto`.
+    pub budget: Option<Duration>,
     pub via: Option<Via>,
     pub fetch: Vec<Channel>,
     /// The smallest change in time that matters, as a fraction.
@@ -45,9 +48,14 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// With `auto`, it counts the runs up to the first look.
     pub fn run_count(&self) -> usize {
+        let rounds = match self.rounds {
+            RoundsSpec::Auto => FIRST_LOOK,
+            RoundsSpec::Fixed(rounds) => rounds,
+        };
         let cases = self.databases.len() * self.operations.len() * self.caches.len();
-        cases * self.engines.len() * self.rounds as usize
+        cases * self.engines.len() * rounds as usize
     }
 
     /// A hash of the matrix and of every script and site file that it names.

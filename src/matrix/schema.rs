@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::forms::{OneOrMany, ShortOrLong, Typed};
+use super::rounds::RawRounds;
 use super::scalars::{Bandwidth, ConfigValue, KitHash, Percent};
 use crate::firebird::version::Release;
 use crate::kit::Channel;
@@ -44,8 +45,10 @@ pub struct RawMatrix {
     pub operations: Option<OneOrMany<RawOperationEntry>>,
     /// The state of the OS cache at the start of a run. Default: cold.
     pub cache: Option<OneOrMany<Typed<Cache>>>,
-    /// How often each case is measured. Default: 6.
-    pub rounds: Option<Typed<u64>>,
+    /// How often each case is measured, or `auto` to measure until it is decided. Default: 6.
+    pub rounds: Option<Typed<RawRounds>>,
+    /// With `rounds: auto`, the time for all runs, such as 8h. Default: at least 1h.
+    pub budget: Option<Typed<Duration>>,
     /// Default: tools if every kit has them, else services.
     pub via: Option<Typed<Via>>,
     /// Where missing kits come from, in order. FBLAB_FETCH overrides it.

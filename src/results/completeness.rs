@@ -19,11 +19,18 @@ type EnginesByAttempt<'a> = BTreeMap<u32, BTreeSet<&'a str>>;
 
 impl LabRecord {
     pub fn is_unfinished(&self) -> bool {
+        if let Some(auto) = &self.method.auto {
+            let has_all = auto
+                .finished_runs
+                .is_some_and(|count| self.runs.len() >= count);
+            return self.finished.is_none() || !has_all;
+        }
         let planned = self.planned_runs();
         planned > 0 && (self.finished.is_none() || self.completed_runs() < planned)
     }
 
-    /// The runs that the matrix asks for, without repeats.
+    /// The runs that the matrix asks for, without repeats. With `auto`, it is the most that a lab
+    /// may need.
     pub fn planned_runs(&self) -> usize {
         let method = &self.method;
         let cases = self.engines.len()
@@ -58,13 +65,18 @@ impl LabRecord {
         if !has_gap_in_its_ids || !self.is_unfinished() {
             return false;
         }
-        let of_case: Vec<&RunRecord> = self
+        let mut of_case: Vec<&RunRecord> = self
             .uninterrupted_runs()
             .filter(|run| run.case == sample.case)
             .collect();
         let mut own_repeats: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
         for run in of_case.iter().filter(|run| run.engine == sample.engine) {
             own_repeats.entry(run.round).or_default().insert(run.repeat);
+        }
+        // With `auto`, an engine leaves a case once its comparisons have stopped.
+        if self.method.auto.is_some() {
+            let own_last_round = own_repeats.keys().last().copied().unwrap_or(0);
+            of_case.retain(|run| run.round <= own_last_round);
         }
         let is_in_every_attempt = of_case.iter().all(|run| {
             own_repeats

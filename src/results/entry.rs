@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::auto_rounds::AutoRounds;
 use super::database::CopyRecord;
 use super::lab::LabRecord;
 use super::note::Note;
@@ -20,6 +21,8 @@ pub enum JournalEntry {
     TypedNote(Note),
     Run(Box<RunRecord>),
     Flag(LateFlag),
+    /// It takes the place of `method.auto`.
+    Auto(AutoRounds),
     Finished(Timestamp),
 }
 
@@ -45,13 +48,14 @@ impl LateFlag {
 
 impl JournalEntry {
     /// The key that each variant has in a journal.
-    pub(super) const KINDS: [&str; 7] = [
+    pub(super) const KINDS: [&str; 8] = [
         "lab",
         "copy",
         "note",
         "typed_note",
         "run",
         "flag",
+        "auto",
         "finished",
     ];
 
@@ -63,9 +67,17 @@ impl JournalEntry {
             Self::TypedNote(note) => type_last_note(lab, note),
             Self::Run(run) => lab.runs.push(*run),
             Self::Flag(late) => raise_late_flag(lab, late),
+            Self::Auto(auto) => settle_rounds(lab, auto),
             Self::Finished(time) => lab.finished = Some(time),
         }
     }
+}
+
+fn settle_rounds(lab: &mut LabRecord, auto: AutoRounds) {
+    if let Some(&last) = auto.looks.last() {
+        lab.method.rounds = last;
+    }
+    lab.method.auto = Some(auto);
 }
 
 fn replace_copy(lab: &mut LabRecord, copy: CopyRecord) {

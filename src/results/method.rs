@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::auto_rounds::AutoRounds;
+
 /// How the lab was asked for, which is also what resuming it needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,7 +23,11 @@ pub struct MethodRecord {
     pub backup_to: Option<PathBuf>,
     pub operations: Vec<String>,
     pub caches: Vec<String>,
+    /// With `auto`, it is the most usable rounds that a comparison can get.
     pub rounds: u32,
+    /// It is there only with `rounds: auto`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto: Option<AutoRounds>,
     /// The margin is a fraction: 0.1 is 10%.
     pub margin: f64,
     pub timeout_seconds: Option<f64>,
@@ -52,6 +58,7 @@ impl Default for MethodRecord {
             operations: Vec::new(),
             caches: Vec::new(),
             rounds: 0,
+            auto: None,
             margin: DEFAULT_MARGIN,
             timeout_seconds: None,
             storage: Vec::new(),

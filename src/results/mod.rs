@@ -1,6 +1,7 @@
 //! What a lab stores. Field names and values are a public contract; readers accept ones that they
 //! do not know.
 
+mod auto_rounds;
 mod case;
 mod collection;
 mod completeness;
@@ -26,6 +27,7 @@ mod run;
 mod tests;
 
 pub use crate::host::{Disk, Host};
+pub use auto_rounds::{ALL_LOOKS, AutoRounds, FIRST_LOOK, LAST_LOOK, Stopped};
 pub use case::{Cache, CaseKey, WorkloadRecord};
 pub use collection::{Collection, collect_labs};
 pub use database::{CopyMethod, CopyRecord, DatabaseRecord, Generated};

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::auto_rounds::FIRST_LOOK;
 use super::open::open_enum;
 use crate::support::text::capitalised;
-use crate::support::units::counted;
+use crate::support::units::{counted, duration};
 use crate::support::words::words;
 
 /// One remark on a lab as a whole. It reads as one or more sentences.
@@ -91,6 +92,10 @@ pub enum Note {
     },
     PowerChanged {
         power: String,
+    },
+    BudgetTooShort {
+        budget_seconds: u64,
+        needed_seconds: u64,
     },
     RunMadeAgain {
         run: String,
@@ -213,6 +218,16 @@ impl fmt::Display for Note {
                 f,
                 "The power setting changed to {power} during the lab, so runs before and after \
                  may differ for that reason."
+            ),
+            Self::BudgetTooShort {
+                budget_seconds,
+                needed_seconds,
+            } => write!(
+                f,
+                "The budget of {} cannot give every case the {FIRST_LOOK} rounds that a verdict \
+                 needs. Those would take about {}.",
+                duration(*budget_seconds as f64),
+                duration(*needed_seconds as f64)
             ),
             Self::RunMadeAgain { run } => write!(
                 f,

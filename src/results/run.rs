@@ -73,6 +73,9 @@ pub struct RunRecord {
     /// How long fblab itself stood still during the run, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused_seconds: Option<f64>,
+    /// What the run took of the budget, with its fresh copy and all else since the run before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_seconds: Option<f64>,
     /// The size of the file that a backup or a restore wrote.
     pub output_bytes: Option<u64>,
     /// The seconds that a restore took for each index.
@@ -181,6 +184,7 @@ impl Default for RunRecord {
             machine: None,
             others: None,
             paused_seconds: None,
+            wall_seconds: None,
             output_bytes: None,
             indices: BTreeMap::new(),
             restore_warnings: Vec::new(),

@@ -124,6 +124,26 @@ pub fn interval((low, high): (f64, f64)) -> String {
     format!("{}–{}×", ratio(low), ratio(high))
 }
 
+/// A long time in its two largest units: "45 s", "2 min 50 s", "8 h".
+pub fn duration(seconds: f64) -> String {
+    const MINUTE: u64 = 60;
+    const HOUR: u64 = 60 * MINUTE;
+    let whole = seconds.round() as u64;
+    if whole < MINUTE {
+        return format!("{whole} s");
+    }
+    let parts = if whole < HOUR {
+        [(whole / MINUTE, "min"), (whole % MINUTE, "s")]
+    } else {
+        [(whole / HOUR, "h"), (whole % HOUR / MINUTE, "min")]
+    };
+    let parts = parts.into_iter().filter(|&(amount, _)| amount > 0);
+    let parts: Vec<String> = parts
+        .map(|(amount, unit)| format!("{amount} {unit}"))
+        .collect();
+    parts.join(" ")
+}
+
 /// A count with its noun: "1 round", "6 rounds".
 pub fn counted(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
@@ -158,6 +178,12 @@ mod tests {
         );
         assert!("-1GB".parse::<Bytes>().is_err());
         assert!("1 bushel".parse::<Bytes>().is_err());
+    }
+
+    #[test]
+    fn a_long_time_has_two_units_at_most() {
+        let shown = [0.4, 59.6, 170.0, 3600.0, 30_659.0].map(duration);
+        assert_eq!(shown, ["0 s", "1 min", "2 min 50 s", "1 h", "8 h 30 min"]);
     }
 
     #[test]

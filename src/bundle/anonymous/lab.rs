@@ -115,6 +115,7 @@ fn anonymise_method(method: &MethodRecord, aliases: &mut Aliases) -> MethodRecor
             .map(|_| PathBuf::from("(another folder)")),
         caches: method.caches.clone(),
         rounds: method.rounds,
+        auto: method.auto.clone(),
         margin: method.margin,
         timeout_seconds: method.timeout_seconds,
         added_switches: method.added_switches.clone(),

@@ -96,6 +96,10 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             *found = public_finding(found, shareable, lab, aliases)?;
         }
         Note::PowerChanged { power } => *power = anonymise_power(power, aliases)?,
+        Note::BudgetTooShort {
+            budget_seconds: _,
+            needed_seconds: _,
+        } => {}
         Note::RunMadeAgain { run } => require(is_run_id(run))?,
         // These quote a download's error, or whatever a site wrote into its firebird.conf.
         Note::KitMayBeStale {

@@ -46,6 +46,7 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         machine: _,
         others: _,
         paused_seconds: _,
+        wall_seconds: _,
         output_bytes: _,
         timeline: _,
     } = run;

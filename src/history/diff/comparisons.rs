@@ -74,6 +74,7 @@ fn compare(labs: &LabPair, first: &CaseRuns, second: &CaseRuns) -> Comparison {
         baseline: Side::new(labs.first, first, first.usable()),
         engine: Side::new(labs.second, second, second.usable()),
         is_paired: false,
+        sequence: None,
         margin,
         unlike_work: edited_script(labs, first, second),
         unlike_load: unlike_load(&first.usable(), &second.usable(), margin),

@@ -5,18 +5,22 @@ use std::time::Instant;
 use anyhow::Result;
 use indicatif::HumanDuration;
 
+use crate::analysis;
 use crate::firebird::outcome::REPEATS_AFTER_A_CRASH;
 use crate::host;
 use crate::lab::disturbance::{hold_against_partners, pause_before};
 use crate::lab::measure::{Measured, RunOrder, Runner};
 use crate::lab::pace::Pace;
 use crate::lab::record::announce_note;
-use crate::lab::schedule::{Schedule, Slot};
-use crate::results::{Flag, Journal, JournalEntry, LabFolder, LateFlag, Note, Reason, RunRecord};
+use crate::lab::schedule::{Schedule, Slot, longest_rest, settle_rounds};
+use crate::results::{
+    Flag, Journal, JournalEntry, LabFolder, LateFlag, Note, Reason, RunRecord, Stopped,
+};
 use crate::support::pause::{self, Pauses};
 use crate::support::progress::SeriesPosition;
+use crate::support::text::listed;
 use crate::support::ui;
-use crate::support::units::seconds;
+use crate::support::units::{counted, duration, seconds};
 
 /// The measuring of one lab, from where its journal stands.
 pub struct Rounds<'a> {
@@ -27,6 +31,8 @@ pub struct Rounds<'a> {
     pace: Pace<'a>,
     /// The pauses up to the end of the last run.
     paused: Pauses,
+    /// The budget is charged for all time since this moment, when the last run ended.
+    charged_until: Instant,
 }
 
 impl<'a> Rounds<'a> {
@@ -43,21 +49,47 @@ impl<'a> Rounds<'a> {
             folder,
             pace: Pace::new(schedule),
             paused: pause::so_far(),
+            charged_until: Instant::now(),
         }
     }
 
     pub fn measure_all(mut self) -> Result<()> {
         self.abandon_split_rounds()?;
-        while let [next, later @ ..] = &self.schedule.remaining(&self.journal.lab.runs)[..] {
+        loop {
+            self.settle_auto_rounds()?;
+            let [next, later @ ..] = &self.schedule.remaining(&self.journal.lab)[..] else {
+                return Ok(());
+            };
             self.measure(*next, later)?;
         }
-        Ok(())
+    }
+
+    fn is_auto(&self) -> bool {
+        self.journal.lab.method.auto.is_some()
+    }
+
+    /// The looks are on record before any comparison can reach the first.
+    fn settle_auto_rounds(&mut self) -> Result<()> {
+        let Some(settled) = settle_rounds(self.schedule, &self.journal.lab) else {
+            return Ok(());
+        };
+        if let Some(warning) = &settled.warning {
+            announce_note(self.journal, warning)?;
+        }
+        let looks: Vec<String> = settled.auto.looks.iter().map(u32::to_string).collect();
+        ui::say(format!(
+            "The budget is {}. Each comparison is judged after {} usable rounds, and stops when \
+             it is decided.",
+            duration(settled.auto.budget_seconds.unwrap_or_default()),
+            listed(&looks)
+        ));
+        self.journal.record(JournalEntry::Auto(settled.auto))
     }
 
     /// The machine may be in another state than before the lab stopped, so no pair of runs spans
     /// the gap.
     fn abandon_split_rounds(&mut self) -> Result<()> {
-        let lonely = self.schedule.without_partners(&self.journal.lab.runs);
+        let lonely = self.schedule.without_partners(&self.journal.lab);
         let flags: Vec<LateFlag> = lonely
             .into_iter()
             .map(|run| LateFlag::on(run, Flag::Interrupted, Reason::RoundInterrupted))
@@ -76,6 +108,10 @@ impl<'a> Rounds<'a> {
         } = self.measure_past_crashes(&order)?;
         self.pace
             .record(slot, started.elapsed(), run.engine_read_bytes);
+        if self.is_auto() {
+            let since = std::mem::replace(&mut self.charged_until, Instant::now());
+            run.wall_seconds = Some((self.charged_until - since).as_secs_f64());
+        }
         self.note_a_change_of_power()?;
         self.flag_a_pause_since_its_partner(&mut run);
         // These come first, so that no kill can leave a pair on record without its flag.
@@ -86,24 +122,62 @@ impl<'a> Rounds<'a> {
         if let Some(evidence) = &evidence {
             self.folder.store_evidence(&run.id, evidence)?;
         }
-        let mut line = format!("{}: {}", order.label, result_of(&run));
+        let mut parts = vec![format!("{}: {}", order.label, result_of(&run))];
         self.journal.record(JournalEntry::Run(Box::new(run)))?;
-        if !later.is_empty()
-            && let Some(left) = self.pace.time_for(later)
-        {
-            line += &format!("; about {} left", HumanDuration(left));
-        }
-        ui::say(line);
+        parts.extend(self.outlook(later));
+        ui::say(parts.join("; "));
         Ok(())
+    }
+
+    /// What is still to come. With `auto`, it is told when a round of a case has ended.
+    fn outlook(&self, later: &[Slot]) -> Option<String> {
+        if self.is_auto() {
+            return if later.is_empty() {
+                self.auto_outlook()
+            } else {
+                None
+            };
+        }
+        if later.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "about {} left",
+            HumanDuration(self.pace.time_for(later)?)
+        ))
+    }
+
+    fn auto_outlook(&self) -> Option<String> {
+        let lab = &self.journal.lab;
+        let longest = duration(longest_rest(self.schedule, lab)?);
+        let comparisons = analysis::compare(lab);
+        let decided = comparisons
+            .iter()
+            .filter(|comparison| comparison.stopped == Some(Stopped::Decided));
+        Some(format!(
+            "{} of {} decided, at most {longest} left",
+            decided.count(),
+            counted(comparisons.len(), "comparison")
+        ))
     }
 
     fn order_for(&self, slot: Slot, later: &[Slot]) -> RunOrder<'a> {
         let number = self.journal.lab.next_run_number();
-        let series = SeriesPosition {
-            done: number - 1,
-            total: number + later.len(),
-            later: self.pace.time_for(later),
+        let mut series = SeriesPosition {
+            done: 0,
+            total: 1,
+            later: None,
         };
+        let mut counter = format!("R{number}");
+        // With `auto`, the number of runs is not known beforehand.
+        if !self.is_auto() {
+            series = SeriesPosition {
+                done: number - 1,
+                total: number + later.len(),
+                later: self.pace.time_for(later),
+            };
+            counter += &format!("/{}", series.total);
+        }
         let blank = RunRecord {
             id: format!("R{number}"),
             ..self.schedule.blank_run(slot)
@@ -111,7 +185,7 @@ impl<'a> Rounds<'a> {
         RunOrder {
             case: &self.schedule.cases[slot.case],
             engine: slot.engine,
-            label: self.label(&blank, series.total),
+            label: self.label(&counter, &blank),
             blank,
             series,
             expected_bytes: self.pace.bytes_for(slot),
@@ -119,11 +193,8 @@ impl<'a> Rounds<'a> {
     }
 
     /// "R3/48 cold sweep on 5.0.4"
-    fn label(&self, run: &RunRecord, total: usize) -> String {
-        let mut label = format!(
-            "{}/{total} {} {}",
-            run.id, run.case.cache, run.case.operation
-        );
+    fn label(&self, counter: &str, run: &RunRecord) -> String {
+        let mut label = format!("{counter} {} {}", run.case.cache, run.case.operation);
         if self.schedule.has_several_databases() {
             label += &format!(" of {}", run.case.database);
         }

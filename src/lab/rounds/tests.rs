@@ -5,7 +5,7 @@ use std::cell::Cell;
 use anyhow::{Result, bail};
 
 use super::Rounds;
-use crate::analysis::fixtures;
+use crate::analysis::{self, Verdict, fixtures};
 use crate::firebird::failure::Failure;
 use crate::firebird::job::Job;
 use crate::firebird::script::Script;
@@ -13,8 +13,8 @@ use crate::lab::measure::{Measured, RunOrder, Runner};
 use crate::lab::schedule::Schedule;
 use crate::matrix;
 use crate::results::{
-    Flag, JOURNAL, Journal, LabFolder, LabRecord, MachineLoad, Note, OthersLoad, Reason, RunRecord,
-    RunStatus, WorkloadRecord,
+    AutoRounds, Flag, JOURNAL, Journal, LabFolder, LabRecord, MachineLoad, Note, OthersLoad,
+    Reason, RunRecord, RunStatus, WorkloadRecord,
 };
 use crate::workload::{self, *};
 
@@ -126,32 +126,40 @@ impl Runner for NoEngine {
     }
 }
 
-/// A lab of three engines, the operations `a` and `b`, and three rounds.
-struct FakeLab(tempfile::TempDir);
+/// A lab of three engines, the operations `a` and `b`, and three rounds unless told otherwise.
+struct FakeLab {
+    folder: tempfile::TempDir,
+    rounds: &'static str,
+}
 
 impl FakeLab {
     fn new() -> Self {
+        Self::with_rounds("3")
+    }
+
+    fn with_rounds(rounds: &'static str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut record = fixtures::lab(&ENGINES, Vec::new());
+        record.method.auto = (rounds == "auto").then(AutoRounds::default);
         record.host.power = crate::host::power();
         Journal::create(&folder.path().join(JOURNAL), record).unwrap();
-        Self(folder)
+        Self { folder, rounds }
     }
 
     /// Starts or resumes the lab, and returns what its journal then holds. `fortune` is for `a`.
     fn run(&self, fortune: Fortune) -> LabRecord {
-        let text = format!("engines: {ENGINES:?}\ndatabases: orders.fbk\nrounds: 3");
+        let text = format!(
+            "engines: {ENGINES:?}\ndatabases: orders.fbk\nrounds: {}",
+            self.rounds
+        );
         let plan = matrix::parse(&text, "m.yaml".as_ref(), &workload::built_ins()).unwrap();
         let workloads = [fake("a", fortune), fake("b", quiet)];
-        let folder = LabFolder::new(self.0.path());
+        let folder = LabFolder::new(self.folder.path());
         let mut journal = Journal::reopen(&folder.file(JOURNAL)).unwrap();
         let schedule = Schedule::of(&plan, &workloads);
         let ended =
             Rounds::new(&schedule, &NoEngine::default(), &mut journal, &folder).measure_all();
-        assert_eq!(
-            ended.is_ok(),
-            schedule.remaining(&journal.lab.runs).is_empty()
-        );
+        assert_eq!(ended.is_ok(), schedule.remaining(&journal.lab).is_empty());
         folder.load().unwrap()
     }
 }
@@ -265,4 +273,32 @@ fn an_attempt_that_was_cut_in_two_starts_again_however_often_that_happens() {
         "a3! a3! a3! a3! a345 b345 a453 b453 a534 b534"
     );
     assert!(resumed.runs[3].has(Flag::Interrupted));
+}
+
+#[test]
+fn a_resumed_lab_with_auto_rounds_ends_as_an_unbroken_one() {
+    let unbroken = FakeLab::with_rounds("auto").run(quiet);
+    assert_eq!(
+        order_of(&unbroken),
+        "a345 b345 a453 b453 a534 b534 a345 b345"
+    );
+
+    let lab = FakeLab::with_rounds("auto");
+    let stopped = lab.run(|_, call| when(call == 4, Fate::LabStops));
+    assert_eq!(stopped.method.auto, unbroken.method.auto);
+    assert_eq!(stopped.method.rounds, 100);
+    let resumed = lab.run(quiet);
+    assert_eq!(
+        order_of(&resumed),
+        "a345 b345 a4! a453 b453 a534 b534 a345 b345"
+    );
+    assert_eq!(verdicts_of(&resumed), verdicts_of(&unbroken));
+}
+
+fn verdicts_of(lab: &LabRecord) -> Vec<Verdict> {
+    let comparisons = analysis::compare(lab);
+    comparisons
+        .iter()
+        .map(|comparison| comparison.verdict)
+        .collect()
 }

@@ -14,11 +14,9 @@ use crate::matrix::file::MatrixFile;
 use crate::matrix::forms::{entries, value, values};
 use crate::matrix::names::name_from_file;
 use crate::matrix::plan::Plan;
+use crate::matrix::rounds::{BUDGET_NEEDS_AUTO, DEFAULT_ROUNDS, MAX_ROUNDS, RawRounds, RoundsSpec};
 use crate::matrix::schema::{RawMatrix, RawStorage};
 use crate::results::{Cache, DEFAULT_MARGIN, Storage};
-
-pub const MAX_ROUNDS: u64 = 1000;
-const DEFAULT_ROUNDS: u32 = 6;
 
 pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Result<Plan> {
     let has_default_operations = matrix.operations.is_none();
@@ -36,7 +34,8 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
     let databases = database::resolve_all(file, matrix.databases.items, needs_garbage)?;
     let storage = storage(file, entries(matrix.storage))?;
     let timeout = timeout(file, value(matrix.timeout))?;
-    let rounds = within(file, "rounds", value(matrix.rounds), 1..=MAX_ROUNDS)?;
+    let rounds = rounds(file, value(matrix.rounds))?;
+    let budget = budget(file, value(matrix.budget), rounds)?;
     Ok(Plan {
         name: value(matrix.name).unwrap_or_else(|| name_from_file(&file.path)),
         text: kit::without_logins(&file.text),
@@ -47,7 +46,8 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
         has_default_operations,
         built_ins: built_ins.to_vec(),
         caches,
-        rounds: rounds.unwrap_or(DEFAULT_ROUNDS),
+        rounds,
+        budget,
         via: value(matrix.via),
         fetch: Channel::in_order(values(matrix.fetch))?,
         margin: value(matrix.margin).map_or(DEFAULT_MARGIN, |margin| margin.fraction),
@@ -78,6 +78,33 @@ fn storage(file: &MatrixFile, disks: Vec<RawStorage>) -> Result<Vec<Storage>> {
         bytes_per_second: disk.bandwidth.value.bytes_per_second,
     });
     Ok(storage.collect())
+}
+
+fn rounds(file: &MatrixFile, typed: Option<RawRounds>) -> Result<RoundsSpec> {
+    let number = match typed {
+        Some(RawRounds::Auto) => return Ok(RoundsSpec::Auto),
+        Some(RawRounds::Number(number)) => Some(number),
+        None => None,
+    };
+    let number = within(file, "rounds", number, 1..=MAX_ROUNDS)?;
+    Ok(number.map_or(DEFAULT_ROUNDS, RoundsSpec::Fixed))
+}
+
+fn budget(
+    file: &MatrixFile,
+    budget: Option<Duration>,
+    rounds: RoundsSpec,
+) -> Result<Option<Duration>> {
+    if budget.is_some() && rounds != RoundsSpec::Auto {
+        let remedy =
+            "Add that, or remove `budget`. A fixed number of rounds is always measured whole.";
+        return Err(file.fault("budget", BUDGET_NEEDS_AUTO, remedy));
+    }
+    if budget == Some(Duration::ZERO) {
+        let remedy = "Remove the key to get the default.";
+        return Err(file.fault("budget", "a budget of 0 leaves no time for a run", remedy));
+    }
+    Ok(budget)
 }
 
 fn timeout(file: &MatrixFile, timeout: Option<Duration>) -> Result<Option<Duration>> {

@@ -9,4 +9,4 @@ mod settings;
 mod shape;
 
 pub use database::MIN_GENERATED;
-pub use lab::{MAX_ROUNDS, plan};
+pub use lab::plan;

@@ -1,5 +1,6 @@
 //! Tests of the matrix that `fblab compare` writes.
 
+use crate::matrix::RoundsSpec;
 use std::path::Path;
 
 use super::fixtures::*;
@@ -11,13 +12,14 @@ fn a_repeated_engine_is_numbered_and_the_source_is_absolute() {
         source: Path::new("orders.fbk"),
         engines: &["3.0.14", "5.0", "v5.0"].map(String::from),
         config_file: None,
-        rounds: Some(2),
+        rounds: Some(RoundsSpec::Fixed(2)),
+        budget: None,
     };
     let plan = request.plan(&built_ins()).unwrap();
     assert_eq!(plan.name, "compare");
     assert_eq!(engine_names(&plan), ["3.0.14", "5.0", "5.0 (2)"]);
     assert_eq!(plan.engines[1].kit, plan.engines[2].kit);
-    assert_eq!(plan.rounds, 2);
+    assert_eq!(plan.rounds, RoundsSpec::Fixed(2));
 
     let source = std::path::absolute("orders.fbk").unwrap();
     assert!(matches!(&plan.databases[0].origin, Origin::Source(path) if *path == source));
@@ -37,6 +39,7 @@ fn a_kit_may_be_a_folder_and_every_engine_gets_the_sites_file() {
         engines: &["5.0".to_owned(), kit.display().to_string()],
         config_file: Some(&config_file),
         rounds: None,
+        budget: None,
     };
     let plan = request.plan(&built_ins()).unwrap();
     assert_eq!(engine_names(&plan), ["5.0", "nightly"]);

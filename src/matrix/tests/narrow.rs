@@ -1,13 +1,16 @@
 //! Tests of `--only` and `--rounds`.
 
 use super::fixtures::*;
+use crate::matrix::RoundsSpec;
 
 #[test]
 fn only_keeps_baselines_and_names_with_commas() {
     let text = "engines: [3.0, 5.0, { name: '5.0, fast', version: 5.0, baseline: 5.0 }]\n\
                 databases: [a.fbk, b.fbk]";
     let filters = ["5.0, fast,gbak".into(), "B".into()];
-    let narrowed = plan(text).narrow(Some(2), &filters).unwrap();
+    let narrowed = plan(text)
+        .narrow(Some(RoundsSpec::Fixed(2)), &filters)
+        .unwrap();
     assert_eq!(engine_names(&narrowed), ["5.0", "5.0, fast"]);
     assert_eq!(baselines(&narrowed), [None, Some("5.0")]);
     assert_eq!(narrowed.databases[0].name, "b");

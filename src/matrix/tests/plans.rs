@@ -1,5 +1,6 @@
 //! Tests of the plans that good matrices give.
 
+use crate::matrix::RoundsSpec;
 use std::time::Duration;
 
 use super::fixtures::*;
@@ -14,7 +15,7 @@ fn defaults() {
         operation_names(&plan),
         ["validate", "online-validate", "backup", "sweep"]
     );
-    assert_eq!(plan.rounds, 6);
+    assert_eq!(plan.rounds, RoundsSpec::Fixed(6));
     assert_eq!(plan.margin, 0.1);
     assert_eq!(plan.timeout, None);
     assert_eq!(plan.caches, [Cache::Cold]);
@@ -126,4 +127,20 @@ fn the_published_schema_is_current() {
         json_schema(&built_ins()).unwrap(),
         "run `fblab schema > docs/matrix.schema.json`"
     );
+}
+
+#[test]
+fn a_budget_goes_only_with_auto_rounds() {
+    let auto = plan(&format!("{MINIMAL}\nRounds: Auto\nbudget: 1,5 h"));
+    assert_eq!(auto.rounds, RoundsSpec::Auto);
+    assert_eq!(auto.budget, Some(Duration::from_secs(5400)));
+
+    let minute = Some(Duration::from_secs(60));
+    assert_eq!(auto.clone().with_budget(minute).unwrap().budget, minute);
+    let fixed = auto.narrow(Some("3".parse().unwrap()), &[]).unwrap();
+    assert!(fixed.clone().with_budget(None).is_ok());
+    assert!(fixed.with_budget(minute).is_err());
+    for typed in ["0", "1001", "automatic", "-1"] {
+        assert!(typed.parse::<RoundsSpec>().is_err(), "{typed}");
+    }
 }

@@ -263,6 +263,7 @@ fn command_line() {
         engines: &["4.0", "5.0"].map(String::from),
         config_file: None,
         rounds: None,
+        budget: None,
     };
     log.add("fblab compare 3.0 4.0 5.0", request.plan(&built_ins()));
     insta::assert_snapshot!(log.text);
