@@ -7,6 +7,7 @@ mod case_fields;
 mod cases;
 mod causes;
 mod comparison;
+mod course;
 mod decision;
 mod details;
 mod detection;
@@ -23,12 +24,14 @@ mod lab_differences;
 mod lab_pair;
 mod likeness;
 mod median;
+mod pairs;
 pub mod pressure;
 mod projection;
 mod rates;
 mod request_size;
 mod sides;
 mod steps;
+mod stopping_rule;
 #[cfg(test)]
 mod tests;
 mod trigger;
@@ -40,10 +43,11 @@ pub use cache_states::across_cache_states;
 pub use case_fields::serialize_case;
 pub use cases::CaseRuns;
 pub use comparison::Comparison;
+pub use course::Course;
 pub use details::{IndexTime, StatementChange};
 pub use doubt::Doubt;
 pub use facts::{
-    Difference, Fact, FactName, Facts, copy_facts, differing, engine_facts, host_facts, short_hash,
+    Difference, Fact, FactName, Facts, copy_facts, differing, engine_facts, host_facts,
     source_facts,
 };
 pub use figures::Figures;
@@ -58,5 +62,6 @@ pub use projection::{Projection, project};
 pub use rates::Rates;
 pub use sides::{Side, Sides};
 pub use steps::{ReleaseStep, steps};
+pub use stopping_rule::StoppingRule;
 pub use trigger::Trigger;
 pub use verdict::Verdict;
