@@ -1,12 +1,14 @@
 //! This module puts the sections of a lab's report in order.
 
+use std::time::Duration;
+
 use super::environment::environment;
 use super::formats::blocks::Block;
 use super::phrases::step_sentences;
 use super::projections::projections;
 use super::summary::{LabSummary, Wording};
 use super::{comparisons, restore_warnings, runs};
-use crate::analysis::{self, Comparison, ReleaseStep};
+use crate::analysis::{self, CaseRuns, Comparison, ReleaseStep};
 use crate::results::LabRecord;
 use crate::support::units::counted;
 
@@ -62,13 +64,38 @@ impl Sections {
 }
 
 pub(super) fn measured_on(lab: &LabRecord) -> String {
-    let rounds = lab.runs.iter().map(|run| run.round).max().unwrap_or(0);
-    format!(
-        "Measured on {} by fblab {}, in {}.",
+    let mut sentence = format!(
+        "Measured on {} by fblab {}, in {}",
         lab.started.strftime("%F at %R UTC"),
         lab.fblab,
-        counted(rounds as usize, "round")
-    )
+        rounds(lab)
+    );
+    let budget = lab
+        .method
+        .auto
+        .as_ref()
+        .and_then(|auto| auto.budget_seconds);
+    if let Some(seconds) = budget {
+        let budget = humantime::format_duration(Duration::from_secs(seconds.ceil() as u64));
+        sentence += &format!(", with a budget of {budget}");
+    }
+    sentence + "."
+}
+
+/// With `rounds: auto`, each engine has its own number of rounds in each case.
+fn rounds(lab: &LabRecord) -> String {
+    let cases = CaseRuns::all(lab);
+    let last_rounds = cases
+        .iter()
+        .filter_map(|case| case.runs.iter().map(|run| run.round).max());
+    let min = last_rounds.clone().min().unwrap_or(0);
+    let max = last_rounds.max().unwrap_or(0);
+    let rounds = counted(max as usize, "round");
+    if lab.method.auto.is_some() && min < max {
+        format!("{min} to {rounds}")
+    } else {
+        rounds
+    }
 }
 
 /// `compared` holds the comparisons of these databases, and no others.

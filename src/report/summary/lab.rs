@@ -7,11 +7,13 @@ use super::problems::{Context, problems};
 use super::remark::Remark;
 use super::undecided::undecided;
 use super::wording::Wording;
-use crate::analysis::{self, Answer, Comparison, Doubt, EngineAnswer, ReleaseStep};
+use crate::analysis::{self, Answer, Comparison, Doubt, EngineAnswer, ReleaseStep, Verdict};
 use crate::report::formats::blocks::{Block, Tone};
-use crate::results::LabRecord;
+use crate::results::{LabRecord, Stopped};
 
 const USE_AUTO: &str = "`--rounds auto` measures until a case is decided or the time is up.";
+const RAISE_BUDGET: &str =
+    "The budget ended some comparisons. A larger `--budget` may decide them.";
 
 /// This is the summary of one lab, with its parts in the order in which they are read.
 pub struct LabSummary {
@@ -123,11 +125,21 @@ fn labelled(remark: Remark, answer: Answer) -> Remark {
 
 /// An unfinished lab first needs the rounds that it has planned.
 fn how_to_decide(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> {
-    let lacks_rounds = comparisons.iter().any(|comparison| {
+    if lab.is_unfinished() {
+        return None;
+    }
+    let mut open = comparisons
+        .iter()
+        .filter(|one| one.verdict == Verdict::Inconclusive);
+    if lab.method.auto.is_some() {
+        let lacks_time = open.any(|one| one.stopped == Some(Stopped::Budget));
+        return lacks_time.then(|| Remark::short(RAISE_BUDGET));
+    }
+    let lacks_rounds = open.any(|one| {
         matches!(
-            comparison.reason,
+            one.reason,
             Some(Doubt::NeedsRounds { .. } | Doubt::TooFewRounds { .. } | Doubt::TooCloseToMargin)
         )
     });
-    (lacks_rounds && !lab.is_unfinished()).then(|| Remark::short(USE_AUTO))
+    lacks_rounds.then(|| Remark::short(USE_AUTO))
 }

@@ -10,10 +10,13 @@ pub fn unfinished(lab: &LabRecord) -> Option<Remark> {
     if !lab.is_unfinished() {
         return None;
     }
+    // With `rounds: auto`, nobody knows how many runs are missing.
+    let runs = match lab.method.auto {
+        Some(_) => counted(lab.runs.len(), "run") + " so far",
+        None => format!("{} of {} runs", lab.completed_runs(), lab.planned_runs()),
+    };
     Some(Remark::short(format!(
-        "This lab is unfinished: it has {} of {} runs.",
-        lab.completed_runs(),
-        lab.planned_runs()
+        "This lab is unfinished: it has {runs}."
     )))
 }
 
