@@ -9,6 +9,7 @@ use crate::Row;
 use crate::site::{GB, MB, Site, VERSIONS, list, number, output};
 use crate::watch::watch;
 
+/// What one lab took, in seconds and bytes.
 struct Cost {
     seconds: f64,
     measured: f64,
@@ -29,15 +30,18 @@ fn cost_of(site: &Site, matrix: &str) -> Result<Cost> {
         .iter_mut()
         .max_by_key(|disk| disk.mount_point().as_os_str().len())
         .context("no volume")?;
-    let (free, mut peak_disk, mut peak_memory) = (disk.available_space(), 0, 0.0_f64);
-    let (mut looked, mut alone, mut cpu) = (Instant::now(), 0.0, 0.0_f64);
+    let free = disk.available_space();
+    let mut peak_disk = 0;
+    let mut peak_memory = 0.0_f64;
+    let mut alone = 0.0;
+    let mut cpu = 0.0_f64;
+    let mut last_look = Instant::now();
     let seconds = watch(&mut lab, Duration::from_millis(100), |driver| {
-        let since = std::mem::replace(&mut looked, Instant::now()).elapsed();
-        alone += if driver.has_engine() {
-            0.0
-        } else {
-            since.as_secs_f64()
-        };
+        let since = last_look.elapsed();
+        last_look = Instant::now();
+        if !driver.has_engine() {
+            alone += since.as_secs_f64();
+        }
         cpu = cpu.max(driver.own_cpu());
         disk.refresh_specifics(sysinfo::DiskRefreshKind::nothing().with_storage());
         peak_disk = peak_disk.max(free.saturating_sub(disk.available_space()));
@@ -71,10 +75,8 @@ fn by_hand(site: &Site) -> Result<f64> {
     );
     script.arg(site.tools()?).current_dir(site.path("script"));
     for version in VERSIONS {
-        let (root, provider) = (
-            site.path("script").join(version),
-            if version.starts_with('3') { 12 } else { 13 },
-        );
+        let root = site.path("script").join(version);
+        let provider = if version.starts_with('3') { 12 } else { 13 };
         site.install(
             version,
             &root,
@@ -93,7 +95,8 @@ fn by_hand(site: &Site) -> Result<f64> {
             .filter_map(Value::as_f64)
             .sum::<f64>();
     }
-    site.remove("script").map(|()| outside)
+    site.remove("script")?;
+    Ok(outside)
 }
 
 pub fn lab(site: &Site) -> Result<Vec<Row>> {
@@ -108,14 +111,15 @@ pub fn lab(site: &Site) -> Result<Vec<Row>> {
     let range = regex::Regex::new(r"- ([\d.]+) GB to ([\d.]+) GB in")?
         .captures(&plan)
         .context("no range in GB")?;
-    let (least, most): (f64, f64) = (range[1].parse()?, range[2].parse()?);
-    let (first, again) = (cost_of(site, &matrix)?, cost_of(site, &matrix)?);
-    let (outside, peak) = (first.seconds - first.measured, first.peak_disk / GB);
-    let (share, whole, copies) = (
-        outside / script,
-        again.seconds / again.measured,
-        first.peak_disk / first.database,
-    );
+    let least: f64 = range[1].parse()?;
+    let most: f64 = range[2].parse()?;
+    let first = cost_of(site, &matrix)?;
+    let again = cost_of(site, &matrix)?;
+    let outside = first.seconds - first.measured;
+    let peak = first.peak_disk / GB;
+    let share = outside / script;
+    let whole = again.seconds / again.measured;
+    let copies = first.peak_disk / first.database;
     Ok(vec![
         Row::new(
             "Time outside the runs, first lab",
@@ -144,21 +148,21 @@ pub fn lab(site: &Site) -> Result<Vec<Row>> {
     ])
 }
 
-pub fn memory(site: &Site) -> Result<Vec<Row>> {
-    let cost = |size: &str| {
-        site.remove("work")?;
-        cost_of(
-            site,
-            &format!("engines: 5.0.4\ndatabases: {{ generate: {size} }}\nrounds: 1"),
-        )
-    };
-    let costs = [cost("500MB")?, cost("5GB")?];
+fn cost_of_first_lab(site: &Site, size: &str) -> Result<Cost> {
     site.remove("work")?;
-    let [small, large] = costs.each_ref().map(|cost| cost.peak_memory / MB);
+    let matrix = format!("engines: 5.0.4\ndatabases: {{ generate: {size} }}\nrounds: 1");
+    cost_of(site, &matrix)
+}
+
+pub fn memory(site: &Site) -> Result<Vec<Row>> {
+    let small = cost_of_first_lab(site, "500MB")?;
+    let large = cost_of_first_lab(site, "5GB")?;
+    site.remove("work")?;
+    let small_mb = small.peak_memory / MB;
+    let large_mb = large.peak_memory / MB;
     let per_gb = |what: &str, seconds: fn(&Cost) -> f64| {
-        let [at_small, at_large] = costs
-            .each_ref()
-            .map(|cost| seconds(cost) / (cost.database / GB));
+        let at_small = seconds(&small) / (small.database / GB);
+        let at_large = seconds(&large) / (large.database / GB);
         let found = format!(
             "{:.2}×: {at_small:.1} s at 500 MB and {at_large:.1} s at 5 GB",
             at_large / at_small
@@ -168,9 +172,9 @@ pub fn memory(site: &Site) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new(
             "Driver's peak memory, 500 MB and 5 GB",
-            format!("{small:.1} MB and {large:.1} MB"),
+            format!("{small_mb:.1} MB and {large_mb:.1} MB"),
             "40 MB",
-            small.max(large) < 40.0,
+            small_mb.max(large_mb) < 40.0,
         ),
         per_gb("Driver's CPU per GB", |cost| cost.cpu),
         per_gb("Time with no engine running, per GB", |cost| cost.alone),

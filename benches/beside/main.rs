@@ -5,12 +5,14 @@ mod cost;
 mod history;
 mod probe;
 mod site;
+mod timing;
 mod watch;
 
 use anyhow::Result;
 
 use site::Site;
 
+/// A line of the printed table.
 pub struct Row {
     what: String,
     found: String,
@@ -32,7 +34,7 @@ impl Row {
 type Part = fn(&Site) -> Result<Vec<Row>>;
 
 const PARTS: [(&str, Part); 7] = [
-    ("timing", accuracy::timing),
+    ("timing", timing::beside_hyperfine),
     ("reads", accuracy::reads),
     ("counters", accuracy::counters),
     ("lab", cost::lab),
@@ -60,21 +62,13 @@ fn main() -> Result<()> {
     }
     let site = Site::new()?;
     println!("| What | Found | Target | Met |\n|---|---|---|---|");
-    for (_, part) in PARTS
-        .iter()
-        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
-    {
-        for Row {
-            what,
-            found,
-            target,
-            is_met,
-        } in part(&site)?
-        {
-            println!(
-                "| {what} | {found} | {target} | {} |",
-                if is_met { "yes" } else { "**no**" }
-            );
+    for (name, part) in PARTS {
+        if !chosen.is_empty() && !chosen.iter().any(|word| word == name) {
+            continue;
+        }
+        for row in part(&site)? {
+            let met = if row.is_met { "yes" } else { "**no**" };
+            println!("| {} | {} | {} | {met} |", row.what, row.found, row.target);
         }
     }
     Ok(())

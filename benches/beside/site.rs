@@ -51,6 +51,11 @@ pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(walkdir::DirEntry::into_path)
 }
 
+fn is_manifest_of(file: &Path, version: &str) -> bool {
+    file.ends_with("kit.json")
+        && fs::read_to_string(file).is_ok_and(|text| text.contains(&format!("V{version}.")))
+}
+
 impl Site {
     pub fn new() -> Result<Self> {
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("beside");
@@ -103,23 +108,26 @@ impl Site {
         if self.path(folder).exists() {
             fs::remove_dir_all(self.path(folder))?;
         }
-        output(&mut self.command("sync", &["-f", "."])).map(drop)
+        output(&mut self.command("sync", &["-f", "."]))?;
+        Ok(())
     }
 
-    /// Of a generated database of 1 GB, made by Firebird 3.0. It is in the OS cache afterwards.
+    /// A backup of a generated database of 1 GB, made by Firebird 3.0. It is in the OS cache
+    /// afterwards.
     pub fn backup(&self) -> Result<String> {
         let backup = self.kept.join("1GB.fbk");
         if !backup.exists() {
             self.remove("work")?;
-            output(&mut self.lab(
-                "engines: 3.0.14\ndatabases: { generate: 1GB }\noperations: validate\nrounds: 1",
-            )?)?;
-            fs::rename(
-                files_below(&self.path("work"))
-                    .find(|file| file.ends_with("source.fbk"))
-                    .context("no backup")?,
-                &backup,
-            )?;
+            let matrix = "\
+                engines: 3.0.14\n\
+                databases: { generate: 1GB }\n\
+                operations: validate\n\
+                rounds: 1";
+            output(&mut self.lab(matrix)?)?;
+            let made = files_below(&self.path("work"))
+                .find(|file| file.ends_with("source.fbk"))
+                .context("no backup")?;
+            fs::rename(made, &backup)?;
             self.remove("work")?;
         }
         output(self.command("vmtouch", &["-qt"]).arg(&backup))?;
@@ -128,16 +136,11 @@ impl Site {
 
     /// A root of the kit that fblab unpacked, to be run without fblab.
     pub fn install(&self, version: &str, root: &Path, conf: &str) -> Result<()> {
-        let is_it = |file: &PathBuf| {
-            file.ends_with("kit.json")
-                && fs::read_to_string(file).is_ok_and(|text| text.contains(&format!("V{version}.")))
-        };
         let manifest = files_below(&self.kept.join("kits"))
-            .find(is_it)
+            .find(|file| is_manifest_of(file, version))
             .context("the kit is not unpacked")?;
-        ["lock", "tmp"]
-            .iter()
-            .try_for_each(|private| fs::create_dir_all(root.join(private)))?;
+        fs::create_dir_all(root.join("lock"))?;
+        fs::create_dir_all(root.join("tmp"))?;
         output(
             self.command("cp", &["-a"])
                 .arg(manifest.with_file_name("files/."))

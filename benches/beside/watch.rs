@@ -2,13 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs::read_to_string;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-pub struct Driver(u32);
+/// The running fblab, which starts the engines.
+pub struct Driver {
+    pid: u32,
+}
+
+/// CPU seconds, by the thread's folder in /proc.
+pub type ThreadSeconds = BTreeMap<PathBuf, f64>;
 
 /// Calls `look` until the command ends, and returns its seconds.
 pub fn watch(command: &mut Command, every: Duration, mut look: impl FnMut(&Driver)) -> Result<f64> {
@@ -18,8 +24,11 @@ pub fn watch(command: &mut Command, every: Duration, mut look: impl FnMut(&Drive
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
-    let driver = Driver(child.id());
-    let waiting = std::thread::spawn(move || (child.wait_with_output(), started.elapsed()));
+    let driver = Driver { pid: child.id() };
+    let waiting = std::thread::spawn(move || {
+        let output = child.wait_with_output();
+        (output, started.elapsed())
+    });
     while !waiting.is_finished() {
         look(&driver);
         std::thread::sleep(every);
@@ -42,21 +51,27 @@ pub fn is_measured(command_line: &str) -> bool {
         && !command_line.contains("version")
 }
 
+fn cpu_seconds_of(thread: &Path) -> Option<f64> {
+    let schedstat = read_to_string(thread.join("schedstat")).ok()?;
+    let nanoseconds: f64 = schedstat.split(' ').next()?.parse().ok()?;
+    Some(nanoseconds / 1e9)
+}
+
 impl Driver {
     fn threads(&self) -> impl Iterator<Item = PathBuf> {
-        std::fs::read_dir(format!("/proc/{}/task", self.0))
+        std::fs::read_dir(format!("/proc/{}/task", self.pid))
             .into_iter()
             .flatten()
             .flatten()
             .map(|thread| thread.path())
     }
 
-    /// Their command lines.
+    /// The command lines of the running engines.
     fn engines(&self) -> impl Iterator<Item = String> {
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let later = processes
             .filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok())
-            .filter(|&id| id > self.0);
+            .filter(|&id| id > self.pid);
         later
             .filter_map(|id| read_to_string(format!("/proc/{id}/cmdline")).ok())
             .filter(|line| line.contains("/roots/"))
@@ -73,13 +88,14 @@ impl Driver {
     /// The CPU seconds of the whole process so far, without its children's.
     pub fn own_cpu(&self) -> f64 {
         const TICKS_PER_SECOND: f64 = 100.0;
-        let stat = read_to_string(format!("/proc/{}/stat", self.0)).unwrap_or_default();
+        const FIELDS_BETWEEN_NAME_AND_UTIME: usize = 11;
+        let stat = read_to_string(format!("/proc/{}/stat", self.pid)).unwrap_or_default();
         let user_and_system = stat
             .rsplit(") ")
             .next()
             .unwrap_or_default()
             .split(' ')
-            .skip(11)
+            .skip(FIELDS_BETWEEN_NAME_AND_UTIME)
             .take(2);
         user_and_system
             .filter_map(|ticks| ticks.parse::<f64>().ok())
@@ -88,21 +104,18 @@ impl Driver {
     }
 
     /// The CPU seconds of each living thread.
-    pub fn cpu(&self) -> BTreeMap<PathBuf, f64> {
-        let seconds = |thread: PathBuf| {
-            let nanoseconds: f64 = read_to_string(thread.join("schedstat"))
-                .ok()?
-                .split(' ')
-                .next()?
-                .parse()
-                .ok()?;
-            Some((thread, nanoseconds / 1e9))
-        };
-        self.threads().filter_map(seconds).collect()
+    pub fn cpu(&self) -> ThreadSeconds {
+        let mut cpu = ThreadSeconds::new();
+        for thread in self.threads() {
+            if let Some(seconds) = cpu_seconds_of(&thread) {
+                cpu.insert(thread, seconds);
+            }
+        }
+        cpu
     }
 
     pub fn peak_memory(&self) -> f64 {
-        let status = read_to_string(format!("/proc/{}/status", self.0)).unwrap_or_default();
+        let status = read_to_string(format!("/proc/{}/status", self.pid)).unwrap_or_default();
         let kilobytes = status.lines().find_map(|line| {
             line.strip_prefix("VmHWM:")?
                 .split_whitespace()

@@ -3,23 +3,58 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
 use crate::engines::ROWS;
-use crate::support::{Finish, Site, assert_holds, kit_in, zero_page_with, zipped};
+use crate::support::files::{Entry, file_name, files_below, kit_in, zero_page_with, zipped};
+use crate::support::{Finish, Site, assert_holds, number};
 
 pub fn entries(site: &Site, bundle: &str) -> BTreeMap<String, String> {
     let mut zip = zip::ZipArchive::new(fs::File::open(site.path(bundle)).unwrap()).unwrap();
-    let entry = |index| {
-        let (mut entry, mut text) = (zip.by_index(index).unwrap(), String::new());
+    let mut entries = BTreeMap::new();
+    for index in 0..zip.len() {
+        let mut entry = zip.by_index(index).unwrap();
+        let mut text = String::new();
         entry.read_to_string(&mut text).unwrap();
-        (String::from_utf8_lossy(entry.name_raw()).into_owned(), text)
-    };
-    let count = zip::ZipArchive::new(fs::File::open(site.path(bundle)).unwrap())
-        .unwrap()
-        .len();
-    (0..count).map(entry).collect()
+        entries.insert(String::from_utf8_lossy(entry.name_raw()).into_owned(), text);
+    }
+    entries
+}
+
+/// Unpacks a bundle and follows its `commands.txt`, which has a section for each engine.
+fn run_plain_commands(site: &Site, files: &BTreeMap<String, String>) {
+    for (name, text) in files {
+        site.write(name, text);
+    }
+    for section in files["commands.txt"].split("\n## ").skip(1) {
+        let mut lines = section.lines();
+        let heading = lines.next().unwrap();
+        let (_, subject) = heading.split_once(": ").unwrap();
+        let (engine, config) = subject.split_once(" with ").unwrap();
+        let firebird = site.firebird(engine);
+        fs::write(firebird.root.join("firebird.conf"), &files[config]).unwrap();
+        for line in lines {
+            let words: Vec<&str> = line.split(' ').collect();
+            if let ["cp", from, to] = words[..] {
+                fs::copy(site.path(from), site.path(to)).unwrap();
+            } else {
+                firebird.succeeds(words[0], &words[1..]);
+            }
+        }
+    }
+}
+
+/// The sum of the numbers that follow `label`.
+fn total(statistics: &str, label: &str) -> u64 {
+    let mut sum = 0;
+    for after in statistics.split(label).skip(1) {
+        let digits = after.split(|c: char| !c.is_ascii_digit()).next().unwrap();
+        sum += digits.parse::<u64>().unwrap();
+    }
+    sum
 }
 
 #[test]
@@ -29,9 +64,11 @@ pub fn entries(site: &Site, bundle: &str) -> BTreeMap<String, String> {
 )]
 fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_fblab() {
     let site = Site::new();
-    let matrix = "engines: [4.0.7, { name: no cache, version: 5.0.4, page_size: 16K, config: { \
-         FileSystemCacheThreshold: 0 } }]\ndatabases: { generate: { size: 17MB, seed: 9 } }\n\
-         operations: [validate, online-validate, backup, sweep, restore]";
+    let matrix = "\
+        engines: [4.0.7, { name: no cache, version: 5.0.4, page_size: 16K, \
+        config: { FileSystemCacheThreshold: 0 } }]\n\
+        databases: { generate: { size: 17MB, seed: 9 } }\n\
+        operations: [validate, online-validate, backup, sweep, restore]";
     site.lab(matrix, "lab").exits(0);
     fs::create_dir(site.path("elsewhere")).unwrap();
     site.bare(&["bundle", "lab", "--out", "elsewhere/b.zip"])
@@ -41,7 +78,8 @@ fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_f
         .exits(2)
         .says(&["already exists"]);
     assert!(fs::metadata(site.path("elsewhere/b.zip")).unwrap().len() < 100_000);
-    let (files, original) = (entries(&site, "elsewhere/b.zip"), site.results("lab"));
+    let files = entries(&site, "elsewhere/b.zip");
+    let original = site.results("lab");
     let hash = original.list("engines")[1]["kit_sha256"].as_str().unwrap();
     assert_holds(
         &files["matrix.yaml"],
@@ -64,8 +102,7 @@ fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_f
     let mut replay = site.fblab(&[
         "replay", "b.zip", "--only", "validate", "--out", "again", "--format", "json",
     ]);
-    let replay: Value =
-        serde_json::from_str(&replay.current_dir(site.path("elsewhere")).exits(0).stdout).unwrap();
+    let replay = replay.current_dir(site.path("elsewhere")).exits(0).json();
     assert!(
         replay["comparisons"][0]["confirmed"]
             .as_array()
@@ -79,29 +116,7 @@ fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_f
         .exits(0)
         .prints(&["reproduced", "Confirmed: file-cache-bypassed"]);
 
-    files
-        .iter()
-        .for_each(|(name, text)| drop(site.write(name, text)));
-    for part in files["commands.txt"].split("\n## ").skip(1) {
-        let (engine, config) = part
-            .lines()
-            .next()
-            .unwrap()
-            .split_once(": ")
-            .unwrap()
-            .1
-            .split_once(" with ")
-            .unwrap();
-        let firebird = site.firebird(engine);
-        fs::write(firebird.root.join("firebird.conf"), &files[config]).unwrap();
-        for line in part.lines().skip(1) {
-            match line.split(' ').collect::<Vec<_>>()[..] {
-                ["cp", from, to] => drop(fs::copy(site.path(from), site.path(to)).unwrap()),
-                [tool, ref arguments @ ..] => drop(firebird.succeeds(tool, arguments)),
-                [] => unreachable!(),
-            }
-        }
-    }
+    run_plain_commands(&site, &files);
     let statistics = [
         "service_mgr",
         "action_db_stats",
@@ -114,29 +129,13 @@ fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_f
         .firebird("5.0.4")
         .succeeds("fbsvcmgr", &statistics)
         .stdout;
-    let total = |label: &str| -> u64 {
-        statistics
-            .split(label)
-            .skip(1)
-            .map(|after| {
-                after
-                    .split(|c: char| !c.is_ascii_digit())
-                    .next()
-                    .unwrap()
-                    .parse::<u64>()
-                    .unwrap()
-            })
-            .sum()
-    };
     let copy = &original.list("copies")[1];
-    assert_eq!(
-        [total("total records: "), total("total versions: ")],
-        ["records", "old_versions"].map(|name| copy[name].as_u64().unwrap())
-    );
-    let size = fs::metadata(site.path("data-1-engine-2.fdb"))
+    assert_eq!(copy["records"], total(&statistics, "total records: "));
+    assert_eq!(copy["old_versions"], total(&statistics, "total versions: "));
+    let bytes = fs::metadata(site.path("data-1-engine-2.fdb"))
         .unwrap()
-        .len() as f64
-        / copy["bytes"].as_f64().unwrap();
+        .len();
+    let size = bytes as f64 / number(copy, "bytes");
     assert!((0.85..1.15).contains(&size), "{size}");
 }
 
@@ -177,13 +176,18 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
         "zq_site.conf",
         "TempDirectories = /zq_temp\nZqKey = 1\nTempCacheLimit = zq_value\nGCPolicy = cooperative",
     );
-    let matrix = "name: zq_lab\nconfig_file: zq_site.conf\nbackup_to: zq_scratch\nengines: [{ name: \
-         zq_engine, version: 5.0.4 }, { kit: zq_folder/zq_kit.zip, add_files: { file: zq_udf.so, \
-         to: UDF } }]\ndatabases: [{ name: zq_database, source: zq_folder/zq_file.fdb, prepare: \
-         zq_prepare.sql, restore_switches: -skip_data zq_skipped, page_size: 16K }, { files: \
-         zq_folder/zq_damaged.fdb }]\noperations: [validate, online-validate, backup, restore, { \
-         sql: zq_query.sql }, { sql: zq_failing.sql }]\nstorage: { name: zq_disk, latency: 1ms, \
-         bandwidth: 1MB/s }";
+    let matrix = "\
+        name: zq_lab\n\
+        config_file: zq_site.conf\n\
+        backup_to: zq_scratch\n\
+        engines: [{ name: zq_engine, version: 5.0.4 }, \
+        { kit: zq_folder/zq_kit.zip, add_files: { file: zq_udf.so, to: UDF } }]\n\
+        databases: [{ name: zq_database, source: zq_folder/zq_file.fdb, prepare: zq_prepare.sql, \
+        restore_switches: -skip_data zq_skipped, page_size: 16K }, \
+        { files: zq_folder/zq_damaged.fdb }]\n\
+        operations: [validate, online-validate, backup, restore, { sql: zq_query.sql }, \
+        { sql: zq_failing.sql }]\n\
+        storage: { name: zq_disk, latency: 1ms, bandwidth: 1MB/s }";
     site.lab(matrix, "zq_out")
         .args(["--work", "zq_work", "--host-name", "zq_host"])
         .exits(3);
@@ -235,12 +239,10 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     let all = entries(&site, "named.zip")
         .into_values()
         .collect::<String>();
-    assert!(
-        all.contains("ZQ_TABLE")
-            && !["zq_row", "zq_literal", "zq_work", "zq_folder"]
-                .iter()
-                .any(|secret| all.contains(secret))
-    );
+    assert!(all.contains("ZQ_TABLE"));
+    for secret in ["zq_row", "zq_literal", "zq_work", "zq_folder"] {
+        assert!(!all.contains(secret), "{secret}");
+    }
 
     site.bare(&["bundle", "zq_out", "--with-sql", "--out", "sql.zip"])
         .exits(0);
@@ -268,6 +270,33 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
         .says(&["has changed"]);
 }
 
+/// A dry run of a bundle of `files`, in which `entry` has `new` in place of `old`.
+fn replay_altered(
+    site: &Site,
+    files: &BTreeMap<String, String>,
+    entry: &str,
+    old: &str,
+    new: &str,
+) -> Command {
+    assert!(
+        files[entry].contains(old),
+        "{old} is not in:\n{}",
+        files[entry]
+    );
+    let mut theirs = Vec::new();
+    for (name, text) in files {
+        let text = if name == entry {
+            text.replacen(old, new, 1)
+        } else {
+            text.clone()
+        };
+        theirs.push(Entry::new(format!("folder/{name}"), text));
+    }
+    theirs.push(Entry::new("../escaped", ""));
+    site.write("theirs.zip", zipped(theirs));
+    site.fblab(&["replay", "theirs.zip", "--dry-run", "--allow-sql"])
+}
+
 #[test]
 fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
     let site = Site::new();
@@ -279,29 +308,6 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
         files["issue.md"].lines().next(),
         Some("# Cold validation is 3.0× slower on 5.0.4 (2) than on 5.0.4")
     );
-    let altered = |entry: &str, old: &str, new: &str| {
-        assert!(
-            files[entry].contains(old),
-            "{old} is not in:\n{}",
-            files[entry]
-        );
-        let all = files.iter().map(|(name, text)| {
-            (
-                format!("folder/{name}"),
-                if name == entry {
-                    text.replacen(old, new, 1)
-                } else {
-                    text.clone()
-                }
-                .into_bytes(),
-            )
-        });
-        site.write(
-            "theirs.zip",
-            zipped(all.chain([("../escaped".to_owned(), Vec::new())]).collect()),
-        );
-        site.fblab(&["replay", "theirs.zip", "--dry-run", "--allow-sql"])
-    };
     for (old, new, cause) in [
         (
             "  version: 4",
@@ -349,48 +355,48 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
             "no release that fblab knows",
         ),
     ] {
-        altered("matrix.yaml", old, new).exits(2).says(&[cause]);
+        replay_altered(&site, &files, "matrix.yaml", old, new)
+            .exits(2)
+            .says(&[cause]);
     }
     let own = format!("4.0.7={}", kit_in(&site.wheels(), "5.0.4").display());
-    altered("matrix.yaml", "version: 4.0.7", "version: 4.0.99")
-        .args(["--kit", &own, "--size", "20MB"])
-        .exits(0)
-        .prints(&["generated at 20.0 MB"]);
-    altered("bundle.json", "1", "2")
+    replay_altered(
+        &site,
+        &files,
+        "matrix.yaml",
+        "version: 4.0.7",
+        "version: 4.0.99",
+    )
+    .args(["--kit", &own, "--size", "20MB"])
+    .exits(0)
+    .prints(&["generated at 20.0 MB"]);
+    replay_altered(&site, &files, "bundle.json", "1", "2")
         .exits(2)
         .says(&["needs a newer fblab"]);
     site.bare(&["replay", "lab/journal.jsonl"])
         .exits(2)
         .says(&["cannot replay"]);
-    assert!(!site.path("reports").exists() && !site.path("../escaped").exists());
+    assert!(!site.path("reports").exists());
+    assert!(!site.path("../escaped").exists());
 }
 
 #[test]
 fn a_bundle_of_format_1_still_opens() {
     let site = Site::new();
-    let stored = crate::support::files_below(
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/bundle-1").as_ref(),
-    );
-    let entry = |file: &std::path::PathBuf| {
-        (
-            file.file_name().unwrap().to_str().unwrap().to_owned(),
-            fs::read(file).unwrap(),
-        )
-    };
-    site.write("old.zip", zipped(stored.iter().map(entry).collect()));
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/bundle-1");
+    let stored = files_below(&stored);
+    let files = stored
+        .iter()
+        .map(|file| Entry::new(file_name(file), fs::read(file).unwrap()));
+    site.write("old.zip", zipped(files.collect()));
     site.fblab(&["replay", "old.zip", "--dry-run"])
         .exits(0)
         .prints(&["V5.0.4.1812", "generated at 64.0 MB with seed 1"]);
-    site.write(
-        "same/results.json",
-        fs::read(
-            stored
-                .iter()
-                .find(|file| file.ends_with("results.json"))
-                .unwrap(),
-        )
-        .unwrap(),
-    );
+    let results = stored
+        .iter()
+        .find(|file| file.ends_with("results.json"))
+        .unwrap();
+    site.write("same/results.json", fs::read(results).unwrap());
     site.bare(&["replay", "old.zip", "--lab", "same"])
         .exits(0)
         .prints(&["Replay: 2 reproduced"]);

@@ -1,10 +1,24 @@
 //! `compare`, `init`, `report`, `clean` and `--dry-run`.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use crate::engines::{ROWS, copies};
-use crate::support::{Finish, Site, assert_holds, files_below, number};
+use crate::support::files::{file_name, files_below};
+use crate::support::{Finish, Outcome, Site, assert_fits_a_terminal, assert_holds, number};
+
+fn report(site: &Site, lab: &str, format: &str) -> String {
+    site.bare(&["report", lab, "--format", format])
+        .exits(0)
+        .stdout
+}
+
+fn journals(site: &Site) -> Vec<PathBuf> {
+    let mut files = files_below(&site.path("reports"));
+    files.retain(|file| file.ends_with("journal.jsonl"));
+    files
+}
 
 #[test]
 fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_folder() {
@@ -25,15 +39,9 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
             "lab",
         ])
         .exits(0);
-    assert!(
-        outcome
-            .stdout
-            .lines()
-            .all(|line| line.chars().count() <= 100),
-        "{}",
-        outcome.stdout
-    );
-    assert!(!outcome.stdout.contains('\x1b') && !outcome.stderr.contains('\x1b'));
+    assert_fits_a_terminal(&outcome.stdout);
+    assert!(!outcome.stdout.contains('\x1b'));
+    assert!(!outcome.stderr.contains('\x1b'));
     assert_eq!(
         site.results("lab").column("copies", "page_buffers"),
         [4000; 2]
@@ -50,18 +58,13 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
     .never_says("Restoring");
     assert_eq!(site.results("again").runs().len(), 4);
 
-    let report = |lab: &str, format: &str| {
-        site.bare(&["report", lab, "--format", format])
-            .exits(0)
-            .stdout
-    };
-    assert_eq!(report("lab", "md"), site.read("lab/report.md"));
-    assert_eq!(report("lab", "json"), site.read("lab/results.json"));
-    assert_eq!(report("lab", "html"), site.read("lab/report.html"));
+    assert_eq!(report(&site, "lab", "md"), site.read("lab/report.md"));
+    assert_eq!(report(&site, "lab", "json"), site.read("lab/results.json"));
+    assert_eq!(report(&site, "lab", "html"), site.read("lab/report.html"));
     site.write("sent/results.json", site.read("lab/results.json"));
-    assert_eq!(report("sent", "md"), site.read("lab/report.md"));
+    assert_eq!(report(&site, "sent", "md"), site.read("lab/report.md"));
     assert_holds(
-        &report("lab", "md"),
+        &report(&site, "lab", "md"),
         &[
             "| run | engine | operation | time | disk: reads/s · KB/read · MB/s | engine page \
              reads/s | engine reads per disk read |",
@@ -71,11 +74,7 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
             "only: Firebird's I/O differs",
         ],
     );
-    assert!(
-        report("lab", "table")
-            .lines()
-            .all(|line| line.chars().count() <= 100)
-    );
+    assert_fits_a_terminal(&report(&site, "lab", "table"));
 
     let mut closed = site
         .bare(&["report", "lab"])
@@ -85,7 +84,8 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
         .unwrap();
     drop(closed.stdout.take());
     let output = closed.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty());
+    assert!(output.status.success());
+    assert!(output.stderr.is_empty());
 }
 
 #[test]
@@ -96,10 +96,7 @@ fn the_csv_has_a_row_for_each_run_and_its_rates_agree() {
         include_str!("../stored/results-1/results.json"),
     );
     let results = site.results("lab");
-    let csv = site
-        .bare(&["report", "lab", "--format", "csv"])
-        .exits(0)
-        .stdout;
+    let csv = report(&site, "lab", "csv");
     let rows: Vec<std::collections::HashMap<String, String>> =
         csv::Reader::from_reader(csv.as_bytes())
             .deserialize()
@@ -109,12 +106,8 @@ fn the_csv_has_a_row_for_each_run_and_its_rates_agree() {
     for (row, run) in rows.iter().zip(results.list("runs")) {
         let cell = |name: &str| row[name].parse::<f64>().unwrap();
         assert_eq!(cell("seconds"), number(run, "seconds"));
-        assert!(
-            (cell("disk_reads_per_second") * cell("kb_per_read") / 1024.0 / cell("mb_per_second")
-                - 1.0)
-                .abs()
-                < 0.001
-        );
+        let mb_per_second = cell("disk_reads_per_second") * cell("kb_per_read") / 1024.0;
+        assert!((mb_per_second / cell("mb_per_second") - 1.0).abs() < 0.001);
     }
 }
 
@@ -125,7 +118,10 @@ fn a_labs_copy_of_its_matrix_runs_with_relative_paths_and_compare_chooses_any_op
     site.write("plans/site.conf", "DefaultDbCachePages = 4000");
     site.write(
         "plans/m.yaml",
-        "engines: 3.0.14\ndatabases: ../a.fdb\nconfig_file: site.conf\noperations: validate\n\
+        "engines: 3.0.14\n\
+         databases: ../a.fdb\n\
+         config_file: site.conf\n\
+         operations: validate\n\
          rounds: 1",
     );
     for (matrix, out) in [
@@ -155,10 +151,7 @@ fn the_sample_lab_opens_and_its_reports_are_current() {
     let long_fraction = regex::Regex::new(r"(\.\d{10})\d+").unwrap();
     for (format, file) in [("md", "report.md"), ("json", "results.json")] {
         let stored = fs::read_to_string(format!("{sample}/{file}")).unwrap();
-        let printed = site
-            .bare(&["report", sample, "--format", format])
-            .exits(0)
-            .stdout;
+        let printed = report(&site, sample, format);
         let is_current =
             long_fraction.replace_all(&printed, "$1") == long_fraction.replace_all(&stored, "$1");
         assert!(is_current, "{file} is out of date");
@@ -172,11 +165,10 @@ fn results_of_format_1_give_the_report_of_their_journal() {
         "lab/results.json",
         include_str!("../stored/results-1/results.json"),
     );
-    let report = site
-        .bare(&["report", "lab", "--format", "md"])
-        .exits(0)
-        .stdout;
-    assert_eq!(report, include_str!("../../reports/sample/report.md"));
+    assert_eq!(
+        report(&site, "lab", "md"),
+        include_str!("../../reports/sample/report.md")
+    );
 }
 
 #[test]
@@ -210,13 +202,9 @@ fn init_writes_a_matrix_for_official_kits_and_never_overwrites() {
 fn a_dry_run_of_every_shipped_matrix_prints_the_plan_and_writes_nothing() {
     let site = Site::new();
     let three = site.firebird("3.0.14");
-    let shipped = files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("matrices"));
+    let shipped = files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join("matrices"));
     for file in &shipped {
-        fs::copy(
-            file,
-            site.path(&file.file_name().unwrap().to_string_lossy()),
-        )
-        .unwrap();
+        fs::copy(file, site.path(&file_name(file))).unwrap();
     }
     // What the template tells its user to supply.
     three.create("production.fdb", ROWS);
@@ -235,12 +223,9 @@ fn a_dry_run_of_every_shipped_matrix_prints_the_plan_and_writes_nothing() {
         let name = matrix.file_name().unwrap().to_str().unwrap();
         // The incident's lab may need more space than this machine has, which is exit 2 after the
         // plan.
-        let outcome = crate::support::Outcome::from(
-            site.bare(&["run", name, "--dry-run"])
-                .env_remove("FBLAB_FETCH")
-                .output()
-                .unwrap(),
-        );
+        let mut dry_run = site.bare(&["run", name, "--dry-run"]);
+        dry_run.env_remove("FBLAB_FETCH");
+        let outcome = Outcome::from(dry_run.output().unwrap());
         outcome.prints(&["(dry run)", "Disk space needed"]);
         assert!(
             outcome.code == Some(0) || outcome.stderr.contains("the lab needs"),
@@ -257,15 +242,19 @@ fn clean_frees_copies_and_old_labs_and_nothing_else() {
     site.write("rows.sql", ROWS);
     site.write(
         "m.yaml",
-        "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: validate\n\
+        "engines: 5.0.4\n\
+         databases: { generate: { sql: rows.sql } }\n\
+         operations: validate\n\
          rounds: 1",
     );
     let users = [
         "work/mine.fdb",
         "work/copies/mine.fdb",
         "reports/20200101-000000-notes/mine.txt",
-    ]
-    .map(|name| site.write(name, "mine"));
+    ];
+    for name in users {
+        site.write(name, "mine");
+    }
     for arguments in [
         &["run", "m.yaml"][..],
         &["run", "m.yaml"],
@@ -273,26 +262,22 @@ fn clean_frees_copies_and_old_labs_and_nothing_else() {
     ] {
         site.fblab(arguments).exits(0);
     }
-    let labs = || {
-        files_below(&site.path("reports"))
-            .into_iter()
-            .filter(|file| file.ends_with("journal.jsonl"))
-            .collect::<Vec<_>>()
-    };
-    let all = labs();
+    let all = journals(&site);
     site.bare(&["clean", "--keep", "0", "--dry-run"])
         .exits(0)
         .prints(&["Would remove the lab", "Would remove the cached copies"]);
     site.bare(&["clean", "--older-than", "1d", "--keep-copies"])
         .exits(0)
         .says(&["Nothing to remove"]);
-    assert_eq!((labs().len(), copies(&site).len()), (3, 1));
+    assert_eq!(journals(&site).len(), 3);
+    assert_eq!(copies(&site).len(), 1);
     site.bare(&["clean", "--work", "other"])
         .exits(0)
         .says(&["Copies also lie in"]);
     site.bare(&["clean", "--keep", "1"]).exits(0);
-    assert_eq!((labs(), copies(&site).len()), (all[1..].to_vec(), 0));
-    assert!(users.iter().all(|file| file.exists()));
+    assert_eq!(journals(&site), all[1..]);
+    assert_eq!(copies(&site).len(), 0);
+    assert!(users.iter().all(|name| site.path(name).exists()));
 }
 
 #[test]

@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 use crate::fleets::SAMPLE;
-use crate::support::{Finish, Site, assert_holds, files_below, kit_in};
+use crate::support::files::{file_name, files_below};
+use crate::support::{Finish, Site, assert_holds};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
 
@@ -38,18 +39,17 @@ fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
         SAMPLE.replace("5.0.4 (no cache)", r#"<\"no\" & \\ cache\u0007]]>"#),
     );
     for format in ["prometheus", "junit"] {
-        site.write(
-            format,
-            site.bare(&["report", "lab", "--format", format])
-                .exits(0)
-                .stdout,
-        );
+        let report = site.bare(&["report", "lab", "--format", format]).exits(0);
+        site.write(format, report.stdout);
     }
     program(&site, "promtool", &["check", "metrics"])
         .stdin(fs::File::open(site.path("prometheus")).unwrap())
         .exits(0);
-    let script = "import junitparser\nfor suite in junitparser.JUnitXml.fromfile('junit'):\n  for case in \
-         suite: print(case.name, '=>', *[type(result).__name__ for result in case.result])";
+    let script = "\
+        import junitparser\n\
+        for suite in junitparser.JUnitXml.fromfile('junit'):\n\
+        \x20 for case in suite: print(case.name, '=>', \
+        *[type(result).__name__ for result in case.result])";
     let cases = program(&site, "/usr/bin/python3", &["-c", script])
         .exits(0)
         .stdout;
@@ -63,15 +63,18 @@ fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
     );
 }
 
+fn counting_script(steps: u32) -> String {
+    format!(
+        "set term ^;\n\
+         execute block as declare i integer = 0; begin while (i < {steps}) do i = i + 1; end^"
+    )
+}
+
 #[test]
 fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
     let site = Site::new();
     for file in files_below(&Path::new(EXAMPLES).join("nightly")) {
-        fs::copy(
-            &file,
-            site.path(file.file_name().unwrap().to_str().unwrap()),
-        )
-        .unwrap();
+        fs::copy(&file, site.path(&file_name(&file))).unwrap();
     }
     let verified = program(
         &site,
@@ -86,10 +89,7 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
             .replace("1GB", "16MB")
             .replace("rounds: 6", "rounds: 1"),
     );
-    site.write(
-        "kits/five.whl",
-        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
-    );
+    site.write_wheel("kits/five.whl", "5.0.4");
     program(&site, "/bin/sh", &["nightly.sh"])
         .exits(2)
         .says(&["no archive or folder matches"]);
@@ -103,18 +103,9 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
     assert!(site.path("reports/history.html").exists());
 
     // The snapshot's script is many times slower, so no noise can hide it.
-    let script = |steps: u32| {
-        format!(
-            "set term ^;\nexecute block as declare i integer = 0; begin while (i < {steps}) do i \
-             = i + 1; end^"
-        )
-    };
-    site.write("fast.sql", script(1));
-    site.write("slow.sql", script(10_000_000));
-    site.write(
-        "snapshots/tonight.whl",
-        fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap(),
-    );
+    site.write("fast.sql", counting_script(1));
+    site.write("slow.sql", counting_script(10_000_000));
+    site.write_wheel("snapshots/tonight.whl", "4.0.7");
     let operation = "{ sql: fast.sql, variants: { 4: slow.sql } }\ncache: warm\nmargin: 50%";
     let matrix = site
         .read("nightly.yaml")
@@ -128,15 +119,14 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
 #[test]
 fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() {
     let site = Site::new();
-    site.write(
-        "kits/five.whl",
-        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
-    );
+    site.write_wheel("kits/five.whl", "5.0.4");
     site.write("sql/rows.sql", crate::engines::ROWS);
     site.write(
         "m.yaml",
-        "engines: [5.0.4, { name: again, version: 5.0.4 }]\ndatabases: { generate: { sql: \
-         sql/rows.sql } }\noperations: validate\nrounds: 1",
+        "engines: [5.0.4, { name: again, version: 5.0.4 }]\n\
+         databases: { generate: { sql: sql/rows.sql } }\n\
+         operations: validate\n\
+         rounds: 1",
     );
     site.write("broken/work/fblab-data/someone-elses", "");
     let hosts = ["app41", "app45", "broken"]
@@ -147,11 +137,19 @@ fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() 
     site.write(
         "hosts.ini",
         format!(
-            "{hosts}{gone}\n[all:vars]\nansible_connection=local\n\
+            "{hosts}{gone}\n\
+             [all:vars]\n\
+             ansible_connection=local\n\
              ansible_python_interpreter=/usr/bin/python3\n"
         ),
     );
-    let variables = r#"{ "fblab_matrix": "m.yaml", "fblab_files": ["sql/rows.sql"], "fblab_out": "out", "fblab_at_once": 1, "fblab_poll": 1 }"#;
+    let variables = r#"{
+        "fblab_matrix": "m.yaml",
+        "fblab_files": ["sql/rows.sql"],
+        "fblab_out": "out",
+        "fblab_at_once": 1,
+        "fblab_poll": 1
+    }"#;
     let mut playbook = program(
         &site,
         "ansible-playbook",

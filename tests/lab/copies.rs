@@ -1,25 +1,36 @@
 //! How each engine gets its copy.
 
 use std::io::Write;
+use std::path::Path;
+use std::time::SystemTime;
 
 use crate::engines::{MB, ROWS, copies};
-use crate::support::{Finish, Site, VERSIONS, flags, number, sha256};
+use crate::fixtures::modified;
+use crate::support::files::sha256;
+use crate::support::{Finish, Site, VERSIONS, flags, number};
+
+/// Offsets in a database's header page. At the second, ODS 11 starts its variable data.
+const HDR_ODS_VERSION: usize = 18;
+const ODS_11_HDR_DATA: usize = 96;
+
+fn hash_and_time(file: &Path) -> (String, SystemTime) {
+    (sha256(file), modified(file))
+}
 
 #[test]
 fn a_database_file_or_its_backup_gives_ods_matched_copies_and_stays_unchanged() {
     let site = Site::new();
     let firebird = site.firebird("3.0.14");
     // The names say the opposite of what the files are.
-    let sources = [
-        firebird.create("ods13.fbk", ROWS),
-        firebird.back_up("ods13.fbk", "backup.fdb"),
-    ];
-    let before = sources
-        .each_ref()
-        .map(|file| (sha256(file), file.metadata().unwrap().modified().unwrap()));
+    let database = firebird.create("ods13.fbk", ROWS);
+    let backup = firebird.back_up("ods13.fbk", "backup.fdb");
+    let database_before = hash_and_time(&database);
+    let backup_before = hash_and_time(&backup);
     site.lab(
         &format!(
-            "engines: {VERSIONS:?}\ndatabases: [ods13.fbk, backup.fdb]\noperations: [sweep, mend]"
+            "engines: {VERSIONS:?}\n\
+             databases: [ods13.fbk, backup.fdb]\n\
+             operations: [sweep, mend]"
         ),
         "lab",
     )
@@ -31,12 +42,8 @@ fn a_database_file_or_its_backup_gives_ods_matched_copies_and_stays_unchanged() 
     );
     assert_eq!(results.column("copies", "records"), [5000; 6]);
     assert_eq!(results.column("copies", "old_versions"), [500; 6]);
-    assert_eq!(
-        sources
-            .each_ref()
-            .map(|file| (sha256(file), file.metadata().unwrap().modified().unwrap())),
-        before
-    );
+    assert_eq!(hash_and_time(&database), database_before);
+    assert_eq!(hash_and_time(&backup), backup_before);
 }
 
 #[test]
@@ -78,8 +85,8 @@ fn a_file_too_old_for_every_engine_is_read_by_its_own_release() {
     assert_eq!(results.column("copies", "records"), [5000; 2]);
 
     let mut bytes = std::fs::read(old).unwrap();
-    bytes[18] = 11;
-    bytes[96] = 0;
+    bytes[HDR_ODS_VERSION] = 11;
+    bytes[ODS_11_HDR_DATA] = 0;
     site.write("old.fdb", bytes);
     site.lab(matrix, "refused")
         .exits(2)
@@ -94,8 +101,9 @@ fn each_engine_gets_the_newest_file_that_it_opens() {
     site.firebird("4.0.7").create("a.fdb", ROWS);
     site.lab(
         &format!(
-            "engines: {VERSIONS:?}\ndatabases: {{ files: [a.fdb, b.fdb] }}\noperations: \
-             [validate, sweep]"
+            "engines: {VERSIONS:?}\n\
+             databases: {{ files: [a.fdb, b.fdb] }}\n\
+             operations: [validate, sweep]"
         ),
         "lab",
     )
@@ -116,6 +124,13 @@ fn each_engine_gets_the_newest_file_that_it_opens() {
     .says(&["only a restore changes the page size"]);
 }
 
+/// Where a lab's copy came from, with its number of records.
+#[derive(Debug, PartialEq)]
+enum Origin {
+    Restored(u64),
+    Cached(u64),
+}
+
 #[test]
 fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
     let site = Site::new();
@@ -123,27 +138,31 @@ fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
     firebird.create("a.fdb", ROWS);
     site.write("extra.sql", "delete from t where id < 1000;");
     let mut number = 0;
-    let mut restores = |engine: &str, database: &str| {
+    let mut copy_for = |engine: &str, database: &str| {
         number += 1;
         let matrix = format!(
-            "engines: {{ version: 5.0.4, {engine} }}\ndatabases: {{ source: a.fdb, {database} \
-             }}\noperations: validate"
+            "engines: {{ version: 5.0.4, {engine} }}\n\
+             databases: {{ source: a.fdb, {database} }}\n\
+             operations: validate"
         );
-        let outcome = site.lab(&matrix, &format!("lab{number}")).exits(0);
-        (
-            outcome.stderr.contains("Restoring"),
-            site.results(&format!("lab{number}")).list("copies")[0]["records"]
-                .as_u64()
-                .unwrap(),
-        )
+        let out = format!("lab{number}");
+        let outcome = site.lab(&matrix, &out).exits(0);
+        let records = site.results(&out).list("copies")[0]["records"]
+            .as_u64()
+            .unwrap();
+        if outcome.stderr.contains("Restoring") {
+            Origin::Restored(records)
+        } else {
+            Origin::Cached(records)
+        }
     };
-    assert_eq!(restores("", ""), (true, 5000));
+    assert_eq!(copy_for("", ""), Origin::Restored(5000));
     assert_eq!(
-        restores(
+        copy_for(
             "name: other, workers: 2, config: { TempCacheLimit: 1G }",
             "name: renamed"
         ),
-        (false, 5000)
+        Origin::Cached(5000)
     );
     for (engine, database) in [
         ("page_size: 16384", ""),
@@ -152,26 +171,29 @@ fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
         ("", "age: true"),
     ] {
         assert_eq!(
-            restores(engine, database),
-            (true, 5000),
+            copy_for(engine, database),
+            Origin::Restored(5000),
             "{engine}{database}"
         );
     }
-    assert_eq!(restores("", "prepare: extra.sql"), (true, 4000));
+    assert_eq!(copy_for("", "prepare: extra.sql"), Origin::Restored(4000));
     site.write("extra.sql", "delete from t where id < 2000;");
-    assert_eq!(restores("", "prepare: extra.sql"), (true, 3000));
+    assert_eq!(copy_for("", "prepare: extra.sql"), Origin::Restored(3000));
     firebird.change("a.fdb", "insert into t values (-1, 'new'); commit;");
-    assert_eq!(restores("", ""), (true, 5001));
+    assert_eq!(copy_for("", ""), Origin::Restored(5001));
 }
 
 #[test]
 fn the_generator_lands_within_a_tenth_of_the_size_with_data_that_does_not_compress_away() {
     let site = Site::new();
-    let others = "{ name: 4K, version: 3.0.14, page_size: 4K }, { name: 16K, version: 5.0.4, page_size: \
-         16K }";
+    let others = "\
+        { name: 4K, version: 3.0.14, page_size: 4K }, \
+        { name: 16K, version: 5.0.4, page_size: 16K }";
     for (size, engines) in [(16, "3.0.14, 4.0.7, 5.0.4"), (64, others)] {
         let matrix = format!(
-            "engines: [{engines}]\ndatabases: {{ generate: {size}MB }}\noperations: validate"
+            "engines: [{engines}]\n\
+             databases: {{ generate: {size}MB }}\n\
+             operations: validate"
         );
         site.lab(&matrix, &size.to_string()).exits(0);
         for copy in site.results(&size.to_string()).list("copies") {
@@ -187,6 +209,14 @@ fn the_generator_lands_within_a_tenth_of_the_size_with_data_that_does_not_compre
     assert!(packed.finish().unwrap().len() > bytes.len() / 2);
 }
 
+fn wide_matrix(age: bool) -> String {
+    format!(
+        "engines: {VERSIONS:?}\n\
+         databases: {{ generate: {{ sql: wide.sql }}, age: {age} }}\n\
+         operations: [validate, online-validate, backup, sweep]"
+    )
+}
+
 #[test]
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
 fn ageing_gives_every_engine_the_same_sweep_without_firing_a_trigger() {
@@ -194,31 +224,30 @@ fn ageing_gives_every_engine_the_same_sweep_without_firing_a_trigger() {
     // Three rows a page, so most pages get no old version.
     site.write(
         "wide.sql",
-        "create table \"Wide \"\"one\"\"\" (id integer, filler varchar(2000));\ncreate global \
-         temporary table g (id integer);\ncreate view v as select id from \"Wide \"\"one\"\"\";\n\
-         create exception fired 'fired';\nset term ^;\nexecute block as declare i integer = 0; \
+        "create table \"Wide \"\"one\"\"\" (id integer, filler varchar(2000));\n\
+         create global temporary table g (id integer);\n\
+         create view v as select id from \"Wide \"\"one\"\"\";\n\
+         create exception fired 'fired';\n\
+         set term ^;\n\
+         execute block as declare i integer = 0; \
          begin while (i < 6000) do begin insert into \"Wide \"\"one\"\"\" values (:i, rpad('', \
-         2000, uuid_to_char(gen_uuid()))); i = i + 1; end end^\ncreate trigger guard for \"Wide \
-         \"\"one\"\"\" before update or delete as begin exception fired; end^",
+         2000, uuid_to_char(gen_uuid()))); i = i + 1; end end^\n\
+         create trigger guard for \"Wide \"\"one\"\"\" before update or delete as begin \
+         exception fired; end^",
     );
-    let matrix = |age: bool| {
-        format!(
-            "engines: {VERSIONS:?}\ndatabases: {{ generate: {{ sql: wide.sql }}, age: {age} }}\n\
-             operations: [validate, online-validate, backup, sweep]"
-        )
-    };
-    site.lab(&matrix(true), "aged").exits(0);
+    site.lab(&wide_matrix(true), "aged").exits(0);
     let results = site.results("aged");
     assert_eq!(results.column("copies", "old_versions"), [600; 3]);
     for engine in VERSIONS {
         let sweep = results.run(engine, "sweep", "cold");
         assert!(
-            (600.0..800.0).contains(&number(sweep, "engine_writes")) && flags(sweep).is_empty(),
+            (600.0..800.0).contains(&number(sweep, "engine_writes")),
             "{sweep}"
         );
+        assert!(flags(sweep).is_empty(), "{sweep}");
     }
 
-    site.lab(&matrix(false), "fresh")
+    site.lab(&wide_matrix(false), "fresh")
         .arg("--only=sweep")
         .exits(0)
         .prints(&["no-work, because a fresh restore has no old record versions"]);
@@ -241,8 +270,8 @@ fn copies_that_come_to_differ_are_refused() {
     );
     let matrix = |prepare: &str| {
         format!(
-            "engines: [4.0.7, 5.0.4]\ndatabases: {{ generate: {{ sql: rows.sql }}, prepare: \
-             {prepare} }}"
+            "engines: [4.0.7, 5.0.4]\n\
+             databases: {{ generate: {{ sql: rows.sql }}, prepare: {prepare} }}"
         )
     };
     site.lab(&matrix("uneven.sql"), "lab")

@@ -4,9 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::support::{
-    Finish, Site, UNDER_WINE, VERSIONS, cache, files_below, kit_in, lock, runtime_of, zipped,
-};
+use crate::support::files::{Entry, files_below, kit_in, runtime_of, zipped};
+use crate::support::{Finish, Site, UNDER_WINE, VERSIONS, cache, lock};
 
 pub const MB: f64 = 1024.0 * 1024.0;
 /// The ways to an engine that `Site::tool_kits` offer. The first is the one that fblab chooses.
@@ -94,42 +93,51 @@ impl Site {
         once("wheels", |folder| self.fetch("wheel", folder))
     }
 
+    /// Puts a copy of the wheel of `version` into the site.
+    pub fn write_wheel(&self, name: &str, version: &str) -> PathBuf {
+        let wheel = kit_in(&self.wheels(), version);
+        self.write(name, fs::read(wheel).unwrap())
+    }
+
     /// Archives in the official layout, from the wheels and Debian's real utilities. Elsewhere, the
     /// official kits. Under Wine they have the layout and no tools.
     pub fn tool_kits(&self) -> PathBuf {
         if UNDER_WINE {
-            return once("assembled-kits", |folder| {
-                for version in VERSIONS {
-                    let runtime = runtime_of(&kit_in(&self.wheels(), version));
-                    fs::write(
-                        folder.join(format!("assembled-{version}.zip")),
-                        zipped(runtime),
-                    )
-                    .unwrap();
-                }
-                self.bare(&["kits", "list", "--kits"]).arg(folder).exits(0);
-            });
+            once("assembled-kits", |folder| {
+                self.assemble_kits_for_wine(folder)
+            })
+        } else {
+            once("tool-kits", |folder| self.provide_tool_kits(folder))
         }
-        once("tool-kits", |folder| {
-            match debian_utilities(&self.path("deb")) {
-                Some(tools) => VERSIONS.iter().for_each(|version| {
-                    assemble(&kit_in(&self.wheels(), version), version, &tools, folder)
-                }),
-                None => {
-                    assert_ne!(
-                        std::env::var("FBLAB_FETCH").as_deref(),
-                        Ok("wheel"),
-                        "firebird3.0-utils could not be fetched"
-                    );
-                    self.fetch("official", folder);
-                }
+    }
+
+    fn assemble_kits_for_wine(&self, folder: &Path) {
+        for version in VERSIONS {
+            let runtime = runtime_of(&kit_in(&self.wheels(), version));
+            let archive = folder.join(format!("assembled-{version}.zip"));
+            fs::write(archive, zipped(runtime)).unwrap();
+        }
+        self.bare(&["kits", "list", "--kits"]).arg(folder).exits(0);
+    }
+
+    fn provide_tool_kits(&self, folder: &Path) {
+        if let Some(tools) = debian_utilities(&self.path("deb")) {
+            for version in VERSIONS {
+                assemble(&kit_in(&self.wheels(), version), version, &tools, folder);
             }
-            // This also supplies the libraries that isql needs.
-            self.bare(&["kits", "verify", "--kits"])
-                .arg(folder)
-                .env("FBLAB_TOOLS_ONLY", "1")
-                .exits(0);
-        })
+        } else {
+            assert_ne!(
+                std::env::var("FBLAB_FETCH").as_deref(),
+                Ok("wheel"),
+                "firebird3.0-utils could not be fetched"
+            );
+            self.fetch("official", folder);
+        }
+        // This also supplies the libraries that isql needs.
+        self.bare(&["kits", "verify", "--kits"])
+            .arg(folder)
+            .env("FBLAB_TOOLS_ONLY", "1")
+            .exits(0);
     }
 }
 
@@ -152,24 +160,26 @@ fn fetched_for_wine(platform: &str) -> PathBuf {
     dunce::canonicalize(Path::new(&folder).join(platform)).unwrap()
 }
 
-/// The folder with gfix and the others. Private package lists make this work without root.
+/// Runs apt-get with package lists of its own in `folder`, so that it works without root.
+fn apt_get_succeeds(folder: &Path, arguments: &[&str]) -> bool {
+    let output = Command::new("apt-get")
+        .arg(format!("-oDir::State::Lists={}/lists", folder.display()))
+        .arg(format!("-oDir::Cache={}", folder.display()))
+        .args(arguments)
+        .current_dir(folder)
+        .output();
+    output.is_ok_and(|output| output.status.success())
+}
+
+/// The folder with gfix and the others.
 fn debian_utilities(folder: &Path) -> Option<PathBuf> {
     fs::create_dir_all(folder.join("lists/partial")).unwrap();
-    let private = [
-        format!("-oDir::State::Lists={}/lists", folder.display()),
-        format!("-oDir::Cache={}", folder.display()),
-    ];
-    let apt = |arguments: &[&str]| {
-        Command::new("apt-get")
-            .args(&private)
-            .args(arguments)
-            .current_dir(folder)
-            .output()
-            .ok()
-            .filter(|output| output.status.success())
-    };
-    apt(&["update"])?;
-    apt(&["download", "firebird3.0-utils"])?;
+    if !apt_get_succeeds(folder, &["update"]) {
+        return None;
+    }
+    if !apt_get_succeeds(folder, &["download", "firebird3.0-utils"]) {
+        return None;
+    }
     Command::new("dpkg-deb")
         .arg("-x")
         .arg(kit_in(folder, "utils"))
@@ -210,13 +220,13 @@ pub fn add_entry(
 
 fn assemble(wheel: &Path, version: &str, tools: &Path, folder: &Path) {
     let buildroot = gzipped_tar(|tar| {
-        for (name, content) in runtime_of(wheel) {
-            let place = match name.as_str() {
+        for Entry { name, content } in runtime_of(wheel) {
+            let path = match name.as_str() {
                 "libfbclient.so.2" => format!("lib/libfbclient.so.{version}"),
                 _ if name.starts_with("lib") => format!("lib/{name}"),
                 _ => name,
             };
-            add_entry(tar, &format!("./opt/firebird/{place}"), &content, None);
+            add_entry(tar, &format!("./opt/firebird/{path}"), &content, None);
         }
         for (tool, debian) in [
             ("gfix", "gfix"),
@@ -269,10 +279,16 @@ fn assemble(wheel: &Path, version: &str, tools: &Path, folder: &Path) {
 
 /// 5,000 rows. The space keeps a number's last digit out of a run of equal characters, which
 /// Firebird compresses.
-pub const ROWS: &str = "create table t (id integer not null primary key, word varchar(200));\ncommit;\nset term ^;\n\
-     execute block as declare i integer = 0; begin while (i < 5000) do begin insert into t values \
-     (:i, 'row ' || :i || ' ' || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + \
-     1; end end^\nset term ;^\ncommit;\n";
+pub const ROWS: &str = "\
+    create table t (id integer not null primary key, word varchar(200));\n\
+    commit;\n\
+    set term ^;\n\
+    execute block as declare i integer = 0; \
+    begin while (i < 5000) do begin insert into t values (:i, \
+    'row ' || :i || ' ' || uuid_to_char(gen_uuid()) || uuid_to_char(gen_uuid())); i = i + 1; \
+    end end^\n\
+    set term ;^\n\
+    commit;\n";
 
 /// The cached copies in a site's work folder.
 pub fn copies(site: &Site) -> Vec<PathBuf> {

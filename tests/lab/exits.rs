@@ -55,36 +55,46 @@ fn fblabs_own_host_survives_a_late_thread_and_closes_a_lingering_database() {
     }
 }
 
+fn lab_that_crashes(site: &Site, crashes: u32, out: &str) -> Command {
+    for number in 0..crashes {
+        site.write(&format!("crashes/{number}"), "");
+    }
+    let matrix = "\
+        engines: { kit: firebird-5.0.4 }\n\
+        databases: { generate: { sql: rows.sql } }\n\
+        operations: online-validate";
+    site.lab(matrix, out)
+}
+
 #[test]
 fn a_run_whose_tool_crashes_on_its_way_out_is_made_again_but_not_for_ever() {
     let site = Site::new();
-    let (late, firebird) = (late_thread(&site), site.firebird("5.0.4"));
-    let (tool, real) = (firebird.root.join("bin/fbsvcmgr"), site.path("fbsvcmgr"));
+    let late = late_thread(&site);
+    let firebird = site.firebird("5.0.4");
+    let tool = firebird.root.join("bin/fbsvcmgr");
+    let real = site.path("fbsvcmgr");
     fs::rename(&tool, &real).unwrap();
     // Each file in `crashes` is good for one, in a measured root.
     let script = format!(
-        "#!/bin/sh\ncase \"$FIREBIRD $*\" in */e1\\ *action_validate*)\nfor one in \
-         {crashes:?}/*; do [ -e \"$one\" ] && rm \"$one\" && export LD_PRELOAD={late:?}; break; \
-         done\nesac\nexec {real:?} \"$@\"\n",
+        "#!/bin/sh\n\
+         case \"$FIREBIRD $*\" in */e1\\ *action_validate*)\n\
+         for one in {crashes:?}/*; do [ -e \"$one\" ] && rm \"$one\" && export \
+         LD_PRELOAD={late:?}; break; done\n\
+         esac\n\
+         exec {real:?} \"$@\"\n",
         crashes = site.path("crashes"),
     );
     fs::write(&tool, script).unwrap();
     fs::set_permissions(&tool, fs::Permissions::from_mode(0o755)).unwrap();
     site.write("rows.sql", ROWS);
-    let lab = |crashes: u32, out: &str| {
-        (0..crashes).for_each(|number| drop(site.write(&format!("crashes/{number}"), "")));
-        let matrix = "engines: { kit: firebird-5.0.4 }\ndatabases: { generate: { sql: rows.sql } }\n\
-             operations: online-validate";
-        site.lab(matrix, out)
-    };
 
     const NOTE: &str = "R1 was made again, because the engine crashed on its way out";
-    lab(1, "once").exits(0).prints(&[NOTE]);
+    lab_that_crashes(&site, 1, "once").exits(0).prints(&[NOTE]);
     assert_eq!(site.results("once").runs()[0]["status"], "ok");
     site.bare(&["bundle", "once"]).exits(0);
     assert_holds(&entries(&site, "bundle.zip")["issue.md"], &[NOTE]);
 
-    lab(4, "always")
+    lab_that_crashes(&site, 4, "always")
         .exits(3)
         .prints(&[NOTE, "R1: failed, because the engine crashed (signal: 11"]);
     assert_eq!(fs::read_dir(site.path("crashes")).unwrap().count(), 1);

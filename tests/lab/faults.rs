@@ -1,15 +1,19 @@
 //! Signals, crashes, hangs and other labs.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Duration;
 
 use crate::engines::ROWS;
+use crate::fixtures::{modified, open_to_write};
 use crate::processes::{
     CRASH, crash, engines_of, stop_in_any_way, stuck_lab, wait_for, wait_until_no_engine_runs,
 };
-use crate::support::{Finish, Outcome, Site, UNDER_WINE, flags, kit_in, number};
+use crate::support::files::{PAGE_SIZE, kit_in};
+use crate::support::{Finish, Outcome, Site, UNDER_WINE, flags, number, stderr_lines};
+
+/// The rows of a generated database of 16 MB.
+const GENERATED_RECORDS: u64 = 41_409;
 
 fn statuses(site: &Site) -> Vec<String> {
     site.results("lab")
@@ -43,10 +47,8 @@ fn a_signal_ends_the_engine_and_writes_the_reports() {
         crate::processes::signal(driver, sent);
         let outcome = Outcome::from(lab.wait_with_output().unwrap());
         wait_until_no_engine_runs(&site, driver);
-        assert_eq!(
-            (outcome.code, statuses(&site)),
-            (Some(130), vec!["ok".to_owned()])
-        );
+        assert_eq!(outcome.code, Some(130));
+        assert_eq!(statuses(&site), ["ok"]);
         outcome
             .says(&["fblab run --resume"])
             .prints(&["unfinished: it has 1 of 3 runs"]);
@@ -65,10 +67,8 @@ fn a_crash_or_a_timeout_fails_that_run_alone_and_a_second_lab_is_told_who_holds_
         .says(&["held by the lab `first`"]);
     crash(engine);
     let outcome = Outcome::from(lab.wait_with_output().unwrap());
-    assert_eq!(
-        (outcome.code, statuses(&site)),
-        (Some(3), ["ok", "failed", "ok"].map(str::to_owned).to_vec())
-    );
+    assert_eq!(outcome.code, Some(3));
+    assert_eq!(statuses(&site), ["ok", "failed", "ok"]);
     outcome.prints(&[CRASH]);
     drop(site);
 
@@ -84,8 +84,8 @@ fn a_crash_or_a_timeout_fails_that_run_alone_and_a_second_lab_is_told_who_holds_
     assert!(
         site.read(&format!("lab/runs/{id}/output.txt"))
             .contains("RDB$DATABASE NATURAL")
-            && site.path(&format!("lab/runs/{id}/firebird.log")).exists()
     );
+    assert!(site.path(&format!("lab/runs/{id}/firebird.log")).exists());
     assert!(engines_of(&site, driver).is_empty());
 }
 
@@ -101,9 +101,7 @@ fn a_crash_during_untimed_work_repeats_that_work() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut steps = BufReader::new(lab.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
+    let mut steps = stderr_lines(&mut lab);
     assert!(steps.any(|line| line.starts_with("Restoring")));
     wait_for(|| crate::engines::copies(&site).pop());
     crash(wait_for(|| engines_of(&site, lab.id()).pop()));
@@ -113,13 +111,25 @@ fn a_crash_during_untimed_work_repeats_that_work() {
             .contains("crashed during untimed work")
     );
     assert!(lab.wait().unwrap().success());
+    assert_eq!(statuses(&site), ["ok"]);
     assert_eq!(
-        (
-            statuses(&site),
-            site.results("lab").column("copies", "records")
-        ),
-        (vec!["ok".to_owned()], vec![41_409.into()])
+        site.results("lab").column("copies", "records"),
+        [GENERATED_RECORDS]
     );
+}
+
+/// Asserts that `--resume` refuses while `file` has this content, and then puts the file back.
+#[track_caller]
+fn assert_resume_refuses(site: &Site, file: &str, content: Vec<u8>, cause: &str) {
+    let path = site.path(file);
+    let original = fs::read(&path).unwrap();
+    let time = modified(&path);
+    site.write(file, content);
+    site.bare(&["run", "--resume", "lab"])
+        .exits(2)
+        .says(&[cause]);
+    site.write(file, original);
+    open_to_write(&path).set_modified(time).unwrap();
 }
 
 #[test]
@@ -128,8 +138,11 @@ fn resume_repeats_nothing_reads_a_torn_journal_and_refuses_what_changed() {
     let firebird = site.firebird("5.0.4");
     let source = firebird.create("a.fdb", ROWS);
     fs::copy(kit_in(&site.wheels(), "5.0.4"), site.path("kit.zip")).unwrap();
-    let matrix = "engines: { kit: kit.zip }\ndatabases: a.fdb\noperations: validate\nconfig_file: \
-         site.conf\n";
+    let matrix = "\
+        engines: { kit: kit.zip }\n\
+        databases: a.fdb\n\
+        operations: validate\n\
+        config_file: site.conf\n";
     site.write("m.yaml", matrix);
     site.write("site.conf", "TempCacheLimit = 1G");
     site.bare(&["run", "m.yaml", "--rounds", "3", "--out", "lab"])
@@ -141,40 +154,28 @@ fn resume_repeats_nothing_reads_a_torn_journal_and_refuses_what_changed() {
         .exits(0)
         .prints(&["gfix -v -full"]);
 
-    let refused = |file: &str, content: Vec<u8>, cause: &str| {
-        let (original, modified) = (
-            fs::read(site.path(file)).unwrap(),
-            site.path(file).metadata().unwrap().modified().unwrap(),
-        );
-        site.write(file, content);
-        site.bare(&["run", "--resume", "lab"])
-            .exits(2)
-            .says(&[cause]);
-        fs::File::options()
-            .write(true)
-            .open(site.write(file, original))
-            .unwrap()
-            .set_modified(modified)
-            .unwrap();
-    };
-    refused(
+    assert_resume_refuses(
+        &site,
         "m.yaml",
         format!("{matrix}margin: 5%").into(),
         "the matrix, or a script or config file that it names, has changed",
     );
-    refused(
+    assert_resume_refuses(
+        &site,
         "site.conf",
         "TempCacheLimit = 2G".into(),
         "the matrix, or a script",
     );
-    refused(
+    assert_resume_refuses(
+        &site,
         "kit.zip",
         fs::read(kit_in(&site.tool_kits(), "5.0.4")).unwrap(),
         "the kit of `kit.zip` has changed",
     );
-    refused(
+    assert_resume_refuses(
+        &site,
         "a.fdb",
-        [fs::read(&source).unwrap(), vec![0; 8192]].concat(),
+        [fs::read(&source).unwrap(), vec![0; PAGE_SIZE]].concat(),
         "the source of `a` has changed",
     );
     site.bare(&["run", "--resume", "lab", "--rounds", "4"])
@@ -210,6 +211,8 @@ const STAGES: [&str; 9] = [
     "Surveying",
     "R",
 ];
+const UNPACKING: usize = 0;
+const RESTORING: usize = 3;
 const RUNNING: usize = STAGES.len() - 1;
 
 fn stage_of(line: &str) -> Option<usize> {
@@ -226,17 +229,15 @@ fn stage_of(line: &str) -> Option<usize> {
 fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
     let site = Site::new();
     for version in ["3.0.14", "5.0.4"] {
-        site.write(
-            &format!("kits/{version}.whl"),
-            fs::read(kit_in(&site.wheels(), version)).unwrap(),
-        );
+        site.write_wheel(&format!("kits/{version}.whl"), version);
     }
     site.write(
         "m.yaml",
         "engines: [3.0.14, 5.0.4]\ndatabases: { generate: 16MB }\nrounds: 8",
     );
     let mut random = fastrand::Rng::with_seed(5);
-    let (mut recorded, mut killed_at) = (String::new(), Vec::new());
+    let mut recorded = String::new();
+    let mut killed_at = Vec::new();
     // Each kill comes shortly after its stage or a later one began, so they spread in the same way
     // on any machine.
     for stage in [0, 0, 1, 2, 3, 3, 4, 5, 6, 6, 7]
@@ -249,14 +250,11 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut steps = BufReader::new(lab.stderr.take().unwrap())
-            .lines()
-            .map(Result::unwrap);
-        killed_at.push(
-            steps
-                .find(|line| stage_of(line) >= Some(stage))
-                .unwrap_or_else(|| panic!("{killed_at:#?}")),
-        );
+        let mut steps = stderr_lines(&mut lab);
+        let step = steps
+            .find(|line| stage_of(line) >= Some(stage))
+            .unwrap_or_else(|| panic!("{killed_at:#?}"));
+        killed_at.push(step);
         std::thread::sleep(Duration::from_millis(random.u64(..200)));
         stop_in_any_way(&mut lab, &mut random);
         wait_until_no_engine_runs(&site, lab.id());
@@ -264,17 +262,16 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
         assert!(journal.starts_with(&recorded));
         recorded = journal[..journal.rfind('\n').map_or(0, |last| last + 1)].to_owned();
     }
-    let is_hit = |stage| killed_at.iter().any(|line| stage_of(line) == Some(stage));
-    assert!(
-        [0, 3, RUNNING].into_iter().all(is_hit) && recorded.matches("{\"run\"").count() >= 9,
-        "{killed_at:#?}"
-    );
+    for stage in [UNPACKING, RESTORING, RUNNING] {
+        let is_hit = killed_at.iter().any(|line| stage_of(line) == Some(stage));
+        assert!(is_hit, "{killed_at:#?}");
+    }
+    assert!(recorded.matches("{\"run\"").count() >= 9, "{killed_at:#?}");
 
     site.bare(&["run", "m.yaml", "--resume", "lab"]).exits(0);
     let results = site.results("lab");
-    assert!(
-        site.read("lab/journal.jsonl").starts_with(&recorded) && results.0["finished"].is_string()
-    );
+    assert!(site.read("lab/journal.jsonl").starts_with(&recorded));
+    assert!(results.json["finished"].is_string());
     assert_eq!(
         results.column("runs", "id"),
         (1..=results.list("runs").len())
@@ -282,26 +279,22 @@ fn a_lab_that_is_killed_twenty_times_ends_complete_and_correct() {
             .collect::<Vec<_>>()
     );
     assert_eq!(results.runs().len(), 64);
-    assert!(
-        results
-            .runs()
-            .chunks(2)
-            .all(|pair| pair[0]["repeat"] == pair[1]["repeat"]
-                && pair[0]["round"] == pair[1]["round"])
-    );
-    assert!(
-        results
-            .list("copies")
-            .iter()
-            .all(|copy| copy["records"] == 41_409 && copy["old_versions"] == 4140)
-    );
+    for pair in results.runs().chunks(2) {
+        assert_eq!(pair[0]["repeat"], pair[1]["repeat"]);
+        assert_eq!(pair[0]["round"], pair[1]["round"]);
+    }
+    for copy in results.list("copies") {
+        assert_eq!(copy["records"], GENERATED_RECORDS);
+        assert_eq!(copy["old_versions"], 4140);
+    }
     for run in results.runs() {
         let first = results.run(
             run["engine"].as_str().unwrap(),
             run["operation"].as_str().unwrap(),
             "cold",
         );
-        assert!(run["status"] == "ok" && flags(run).is_empty(), "{run}");
+        assert_eq!(run["status"], "ok", "{run}");
+        assert!(flags(run).is_empty(), "{run}");
         // Every run of a case starts from the same data. Wine does not count an engine's reads.
         let start = if UNDER_WINE {
             "database_bytes"

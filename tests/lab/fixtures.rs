@@ -3,18 +3,37 @@
 //! It does so with its own tools. Under Wine, which has none, fblab's engine host does the same
 //! work.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use fblab::firebird::job::{BackupOptions, Job, Property};
 use fblab::firebird::session::{Opening, Session};
 use fblab::firebird::{isolation, script};
 
-use crate::support::{Finish, Outcome, Site, UNDER_WINE, files_below, kit_in, sha256};
+use crate::support::files::{file_name, files_below, kit_in, sha256};
+use crate::support::{Finish, Outcome, Site, UNDER_WINE};
 
 const PAGE_SIZE: u32 = 8192;
 
+pub fn hashes_below(folder: &Path) -> BTreeMap<PathBuf, String> {
+    files_below(folder)
+        .into_iter()
+        .map(|file| (file.clone(), sha256(&file)))
+        .collect()
+}
+
+pub fn modified(file: &Path) -> SystemTime {
+    file.metadata().unwrap().modified().unwrap()
+}
+
+pub fn open_to_write(file: &Path) -> fs::File {
+    fs::File::options().write(true).open(file).unwrap()
+}
+
+/// An installation, whose tools run in the site's folder.
 pub struct Firebird {
     pub root: PathBuf,
     folder: PathBuf,
@@ -81,10 +100,13 @@ impl Firebird {
     #[track_caller]
     pub fn succeeds(&self, name: &str, arguments: &[&str]) -> Outcome {
         let mut tool = self.tool(name, arguments);
-        let first = (name == "fbsvcmgr").then(|| Outcome::from(tool.output().unwrap()));
-        first
-            .filter(|outcome| outcome.code == Some(0))
-            .unwrap_or_else(|| tool.exits(0))
+        if name == "fbsvcmgr" {
+            let first = Outcome::from(tool.output().unwrap());
+            if first.code == Some(0) {
+                return first;
+            }
+        }
+        tool.exits(0)
     }
 
     pub fn isql(&self, script: &str) -> Outcome {
@@ -193,12 +215,7 @@ impl Firebird {
         for file in files_below(&self.root) {
             let copy = root.join(file.strip_prefix(&self.root).unwrap());
             let content = fs::read(&file).unwrap();
-            let is_engine = file
-                .file_name()
-                .unwrap()
-                .to_string_lossy()
-                .starts_with("engine");
-            let content = if is_engine {
+            let content = if file_name(&file).starts_with("engine") {
                 isolation::with_private_names(content, &root).unwrap()
             } else {
                 content

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
-use crate::support::{Finish, Site, number};
+use crate::support::{Finish, Site, assert_fits_a_terminal, number};
 
 pub const SAMPLE: &str = include_str!("../../reports/sample/journal.jsonl");
 
 /// The sample as if `host` had measured it, with every time multiplied.
 fn on_host(site: &Site, host: &str, factor: f64) {
-    let lines = SAMPLE.lines().map(|line| {
+    let mut journal = String::new();
+    for line in SAMPLE.lines() {
         let mut entry: Value = serde_json::from_str(line).unwrap();
         if let Some(name) = entry.pointer_mut("/lab/host/name") {
             *name = host.into();
@@ -16,12 +17,9 @@ fn on_host(site: &Site, host: &str, factor: f64) {
         if let Some(seconds) = entry.pointer_mut("/run/seconds") {
             *seconds = (seconds.as_f64().unwrap() * factor).into();
         }
-        format!("{entry}\n")
-    });
-    site.write(
-        &format!("fleet/{host}/journal.jsonl"),
-        lines.collect::<String>(),
-    );
+        journal += &format!("{entry}\n");
+    }
+    site.write(&format!("fleet/{host}/journal.jsonl"), journal);
 }
 
 #[test]
@@ -42,10 +40,7 @@ fn each_server_keeps_its_own_times_and_a_missing_one_is_named() {
         .bare(&["merge", "fleet", "--fail-on", "slower"])
         .exits(1)
         .stdout;
-    assert!(
-        table.lines().all(|line| line.chars().count() <= 100),
-        "{table}"
-    );
+    assert_fits_a_terminal(&table);
     site.write("fleet/APP49/notes.txt", "");
     site.bare(&["merge", "fleet/APP45", "fleet/APP49"])
         .exits(3)
@@ -64,23 +59,26 @@ fn dashboards_get_the_reports_figures_and_nothing_of_a_failed_case() {
         SAMPLE.replacen("\"status\":\"ok\"", "\"status\":\"failed\"", 1),
     );
     let report = |format: &str| site.bare(&["report", "lab", "--format", format]).exits(0);
-    let bmf: Value = serde_json::from_str(&report("bmf").stdout).unwrap();
+    let bmf = report("bmf").json();
     let slow = &bmf["synthetic/validate/cold/5.0.4 (no cache)"];
     assert_eq!((number(&slow["latency"], "value") / 1e6).round(), 885.0);
     assert_eq!((number(&slow["ratio"], "lower_value") * 10.0).round(), 23.0);
-    assert!(
-        bmf.get("synthetic/validate/cold/3.0.14").is_none()
-            && bmf["synthetic/validate/cold/5.0.4"].get("ratio").is_none()
-    );
+    assert!(bmf.get("synthetic/validate/cold/3.0.14").is_none());
+    assert!(bmf["synthetic/validate/cold/5.0.4"].get("ratio").is_none());
     let metrics = bmf
         .as_object()
         .unwrap()
         .values()
         .flat_map(|measures| measures.as_object().unwrap().values());
-    assert!(metrics.into_iter().all(|metric| metric["value"].is_number()
-        && metric.as_object().unwrap().values().all(Value::is_number)));
+    for metric in metrics {
+        assert!(metric["value"].is_number());
+        assert!(metric.as_object().unwrap().values().all(Value::is_number));
+    }
 
-    let labels = r#"{lab="quickstart",engine="5.0.4 (no cache)",database="synthetic",operation="validate",cache="cold""#;
+    let labels = concat!(
+        r#"{lab="quickstart",engine="5.0.4 (no cache)","#,
+        r#"database="synthetic",operation="validate",cache="cold""#
+    );
     let metrics = report("prometheus");
     metrics.prints(&[
         &format!("fblab_run_seconds{labels}}} 0.88"),

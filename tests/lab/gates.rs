@@ -15,6 +15,7 @@ const CHANGED_NIGHTS: i64 = 4;
 /// The entries of a journal.
 type Entries = Vec<Value>;
 
+/// A change to the level lab, and the exit code that a gate then gives.
 struct Case {
     name: &'static str,
     fail_on: &'static str,
@@ -74,7 +75,9 @@ const CASES: [Case; 11] = [
     Case {
         name: "a line removed",
         fail_on: "larger-file",
-        change: |lab| drop(lab.remove(lab.len() - 4)),
+        change: |lab| {
+            lab.remove(lab.len() - 4);
+        },
         exit: 4,
     },
     Case {
@@ -99,8 +102,11 @@ fn set_on_b(lab: &mut Entries, field: &str, value: Value) {
 
 /// Four undisturbed rounds in which both engines take a second and read ahead.
 fn level_lab(site: &Site) -> Entries {
-    let matrix = "engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\ndatabases: { \
-         generate: 16MB }\noperations: validate\nrounds: 4";
+    let matrix = "\
+        engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\n\
+        databases: { generate: 16MB }\n\
+        operations: validate\n\
+        rounds: 4";
     site.write("m.yaml", matrix);
     site.fblab(&["run", "m.yaml", "--out", "real"]).exits(0);
     let mut lab: Entries = site
@@ -111,15 +117,18 @@ fn level_lab(site: &Site) -> Entries {
     lab.retain(|entry| {
         entry.get("flag").is_none() && entry.get("run").is_none_or(|run| run["repeat"] == 0)
     });
-    for (index, run) in lab
-        .iter_mut()
-        .filter_map(|entry| entry.get_mut("run"))
-        .enumerate()
-    {
+    let runs = lab.iter_mut().filter_map(|entry| entry.get_mut("run"));
+    for (index, run) in runs.enumerate() {
         let level = json!({
-            "id": format!("R{}", index + 1), "seconds": 1.0 + index as f64 / 1000.0, "flags": [], "reasons": {},
-            "disk_reads": 40, "disk_read_bytes": 16 << 20, "others": null,
-            "engine_reads": 2048, "engine_read_bytes": 16 << 20,
+            "id": format!("R{}", index + 1),
+            "seconds": 1.0 + index as f64 / 1000.0,
+            "flags": [],
+            "reasons": {},
+            "disk_reads": 40,
+            "disk_read_bytes": 16 << 20,
+            "others": null,
+            "engine_reads": 2048,
+            "engine_read_bytes": 16 << 20,
         });
         run.as_object_mut()
             .unwrap()
@@ -131,12 +140,8 @@ fn level_lab(site: &Site) -> Entries {
 fn store(site: &Site, folder: &str, lab: &Entries, days_ago: i64) {
     let mut lab = lab.clone();
     lab[0]["lab"]["started"] = json!(Timestamp::now() - SignedDuration::from_hours(24 * days_ago));
-    site.write(
-        &format!("{folder}/journal.jsonl"),
-        lab.iter()
-            .map(|entry| format!("{entry}\n"))
-            .collect::<String>(),
-    );
+    let journal: String = lab.iter().map(|entry| format!("{entry}\n")).collect();
+    site.write(&format!("{folder}/journal.jsonl"), journal);
 }
 
 #[test]
@@ -156,14 +161,15 @@ fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
         change(&mut lab);
         store(&site, name, &lab, 0);
         for days_ago in 0..NIGHTS {
+            let night = if days_ago < CHANGED_NIGHTS {
+                &lab
+            } else {
+                &level
+            };
             store(
                 &site,
                 &format!("nights of {name}/{days_ago}"),
-                if days_ago < CHANGED_NIGHTS {
-                    &lab
-                } else {
-                    &level
-                },
+                night,
                 days_ago,
             );
         }

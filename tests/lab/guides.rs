@@ -3,29 +3,34 @@
 use std::fs;
 
 use crate::engines::ROWS;
-use crate::support::{Finish, Site, kit_in};
+use crate::support::{Finish, Site};
 
+fn code_blocks<'a>(guide: &'a str, language: &str) -> Vec<&'a str> {
+    let fence = format!("```{language}\n");
+    guide
+        .split(&fence)
+        .skip(1)
+        .map(|block| block.split("```").next().unwrap())
+        .collect()
+}
+
+/// Runs the guide's commands, and returns what each printed.
 fn follow(site: &Site, guide: &str) -> Vec<String> {
-    let blocks = |language: &str| {
-        let fence = format!("```{language}\n");
-        let all = guide.split(&fence).skip(1);
-        all.map(|block| block.split("```").next().unwrap().to_owned())
-            .collect::<Vec<_>>()
-    };
-    for matrix in blocks("yaml") {
+    for matrix in code_blocks(guide, "yaml") {
         site.write("nightly.yaml", matrix.replace("1GB", "16MB"));
     }
-    let run = |line: &str| {
-        let mut words = shlex::split(&line.replace("64MB", "16MB")).unwrap();
-        assert_eq!(words.remove(0), "fblab");
-        if ["run", "compare", "replay"].contains(&&*words[0]) && !line.contains("--lab") {
-            words.push("--rounds=1".into());
+    let mut printed = Vec::new();
+    for line in code_blocks(guide, "sh").concat().lines() {
+        let words = shlex::split(&line.replace("64MB", "16MB")).unwrap();
+        assert_eq!(words[0], "fblab");
+        let mut arguments: Vec<&str> = words[1..].iter().map(String::as_str).collect();
+        if ["run", "compare", "replay"].contains(&arguments[0]) && !line.contains("--lab") {
+            arguments.push("--rounds=1");
         }
-        site.fblab(&words.iter().map(String::as_str).collect::<Vec<_>>())
-            .exits(0)
-            .stdout
-    };
-    blocks("sh").concat().lines().map(run).collect()
+        let outcome = site.fblab(&arguments).exits(0);
+        printed.push(outcome.stdout);
+    }
+    printed
 }
 
 fn with_a_backup_and_a_snapshot() -> Site {
@@ -34,35 +39,23 @@ fn with_a_backup_and_a_snapshot() -> Site {
     three.create("orders.fdb", ROWS);
     three.back_up("orders.fdb", "orders.fbk");
     site.write("firebird.conf", "DefaultDbCachePages = 4000");
-    site.write(
-        "snapshots/tonight.zip",
-        fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap(),
-    );
+    site.write_wheel("snapshots/tonight.zip", "4.0.7");
     site
 }
 
 #[test]
 fn the_three_guides_work_from_top_to_bottom() {
     let site = with_a_backup_and_a_snapshot();
-    assert!(
-        follow(&site, include_str!("../../docs/upgrade.md"))
-            .last()
-            .unwrap()
-            .contains("2 labs, side by side")
-    );
-    assert!(
-        follow(&site, include_str!("../../docs/nightly.md"))[1].contains("snapshot against 5.0.4")
-    );
+    let upgrade = follow(&site, include_str!("../../docs/upgrade.md"));
+    assert!(upgrade.last().unwrap().contains("2 labs, side by side"));
+    let nightly = follow(&site, include_str!("../../docs/nightly.md"));
+    assert!(nightly[1].contains("snapshot against 5.0.4"));
     site.write(
         "builds/fixed.zip",
         fs::read(site.path("snapshots/tonight.zip")).unwrap(),
     );
-    assert!(
-        follow(&site, include_str!("../../docs/reproduce.md"))
-            .last()
-            .unwrap()
-            .contains("V4.0.7")
-    );
+    let reproduce = follow(&site, include_str!("../../docs/reproduce.md"));
+    assert!(reproduce.last().unwrap().contains("V4.0.7"));
 }
 
 #[test]
@@ -70,12 +63,7 @@ fn every_shell_completes_the_commands_and_not_the_hidden_one() {
     let site = Site::new();
     for shell in ["bash", "zsh", "fish", "PowerShell"] {
         let script = site.bare(&["completions", shell]).exits(0);
-        assert!(
-            !script
-                .prints(&["replay", "fail-on", "work"])
-                .stdout
-                .contains("embedded"),
-            "{shell}"
-        );
+        script.prints(&["replay", "fail-on", "work"]);
+        assert!(!script.stdout.contains("embedded"), "{shell}");
     }
 }

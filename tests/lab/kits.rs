@@ -3,11 +3,15 @@
 use std::fs;
 
 use crate::engines::{add_entry, gzipped_tar};
-use crate::support::{Finish, Site, files_below, kit_in, runtime_of, sha256, zipped};
+use crate::fixtures::hashes_below;
+use crate::support::files::{files_below, kit_in, runtime_of, zipped};
+use crate::support::{Finish, Site};
 
 fn one_engine(engine: &str) -> String {
     format!(
-        "engines: {engine}\ndatabases: {{ generate: {{ sql: one.sql }} }}\noperations: validate\n\
+        "engines: {engine}\n\
+         databases: {{ generate: {{ sql: one.sql }} }}\n\
+         operations: validate\n\
          rounds: 1"
     )
 }
@@ -22,10 +26,7 @@ fn site() -> Site {
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn a_renamed_archive_in_the_kits_folder_is_found_and_one_with_tools_is_preferred() {
     let site = site();
-    site.write(
-        "kits/a.zip",
-        fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap(),
-    );
+    site.write_wheel("kits/a.zip", "4.0.7");
     site.write(
         "kits/from-the-usb-stick",
         fs::read(kit_in(&site.tool_kits(), "4.0.7")).unwrap(),
@@ -50,16 +51,10 @@ fn an_installed_folder_is_only_read_and_its_databases_and_settings_stay_behind()
     let installed = site.firebird("5.0.4").root;
     fs::write(installed.join("security5.fdb"), "secret").unwrap();
     fs::write(installed.join("firebird.conf"), "DefaultDbCachePages = 999").unwrap();
-    let hashes = || {
-        files_below(&installed)
-            .into_iter()
-            .map(|file| (sha256(&file), file))
-            .collect::<Vec<_>>()
-    };
-    let before = hashes();
+    let before = hashes_below(&installed);
     site.write("m.yaml", one_engine("{ kit: firebird-5.0.4 }"));
     site.bare(&["run", "m.yaml", "--out", "lab"]).exits(0);
-    assert_eq!(hashes(), before);
+    assert_eq!(hashes_below(&installed), before);
     assert_eq!(site.results("lab").column("copies", "page_buffers"), [2048]);
     assert!(
         !files_below(&site.path("kits"))
@@ -134,10 +129,7 @@ fn a_kit_for_another_system_can_be_fetched_to_carry_and_is_refused_here_by_name(
 #[test]
 fn a_damaged_unpacked_kit_is_unpacked_again() {
     let site = site();
-    site.write(
-        "kits/kit.whl",
-        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
-    );
+    site.write_wheel("kits/kit.whl", "5.0.4");
     site.bare(&["kits", "verify"])
         .exits(0)
         .says(&["Unpacking"])
@@ -174,11 +166,9 @@ fn a_library_that_cannot_be_supplied_is_named() {
     let site = site();
     let engine = site.firebird("5.0.4").root.join("plugins/libEngine13.so");
     let mut bytes = fs::read(&engine).unwrap();
-    let at = bytes
-        .windows(15)
-        .position(|name| name == b"libtommath.so.1")
-        .unwrap();
-    bytes[at..at + 15].copy_from_slice(b"libunknown.so.1");
+    let missing = b"libunknown.so.1";
+    let at = crate::support::files::offset_of(&bytes, b"libtommath.so.1").unwrap();
+    bytes[at..at + missing.len()].copy_from_slice(missing);
     fs::write(engine, bytes).unwrap();
     site.bare(&["kits", "verify", "firebird-5.0.4"])
         .exits(2)

@@ -1,4 +1,5 @@
-// Preloaded, this makes a service's thread as late as a busy machine can: it goes on only once the process is exiting.
+// Preloaded, this makes a service's thread as late as a busy machine can: it goes on only once
+// the process is exiting.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -15,7 +16,9 @@ ssize_t pread64(int file, void *buffer, size_t length, off64_t at) {
     return REAL(pread64)(file, buffer, length, at);
 }
 
-ssize_t pread(int file, void *buffer, size_t length, off_t at) { return pread64(file, buffer, length, at); }
+ssize_t pread(int file, void *buffer, size_t length, off_t at) {
+    return pread64(file, buffer, length, at);
+}
 
 int sem_post(sem_t *semaphore) {
     has_woken_the_client = does_the_job;

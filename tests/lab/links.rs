@@ -5,7 +5,8 @@ use std::os::unix::fs::symlink;
 
 use crate::engines::ROWS;
 use crate::losses::SMALL_LAB;
-use crate::support::{Finish, Site, files_below, kit_in};
+use crate::support::files::files_below;
+use crate::support::{Finish, Site};
 
 #[test]
 fn a_link_among_the_caches_is_refused_and_nothing_behind_it_is_removed() {
@@ -50,10 +51,7 @@ fn a_link_among_the_caches_is_refused_and_nothing_behind_it_is_removed() {
 fn clean_leaves_the_users_files_in_the_caches_the_kit_store_and_a_lab() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
-    site.write(
-        "kits/5.0.4.whl",
-        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
-    );
+    site.write_wheel("kits/5.0.4.whl", "5.0.4");
     site.write("m.yaml", SMALL_LAB);
     let run = || site.bare(&["run", "m.yaml", "--rounds", "1"]).exits(0);
     run();
@@ -63,19 +61,21 @@ fn clean_leaves_the_users_files_in_the_caches_the_kit_store_and_a_lab() {
         .unwrap()
         .unwrap()
         .path();
-    let mut mine = [
-        "work/fblab-data/backups/orders.fbk",
-        "work/fblab-data/copies/old/copy.fdb",
-        "kits/.unpacked/notes/a.txt",
-        "elsewhere/output.txt",
-    ]
-    .map(|name| site.write(name, "mine"))
-    .to_vec();
-    mine.push(site.write(lab.join("runs/R1/notes.txt").to_str().unwrap(), "mine"));
+    let mine = [
+        site.path("work/fblab-data/backups/orders.fbk"),
+        site.path("work/fblab-data/copies/old/copy.fdb"),
+        site.path("kits/.unpacked/notes/a.txt"),
+        site.path("elsewhere/output.txt"),
+        lab.join("runs/R1/notes.txt"),
+    ];
+    for file in &mine {
+        site.write(file.to_str().unwrap(), "mine");
+    }
     symlink(site.path("elsewhere"), lab.join("runs/R2")).unwrap();
     run();
     site.bare(&["clean", "--keep", "0", "--unpacked-kits"])
         .exits(0);
-    assert!(mine.iter().all(|file| file.exists()) && !lab.join("journal.jsonl").exists());
+    assert!(mine.iter().all(|file| file.exists()));
+    assert!(!lab.join("journal.jsonl").exists());
     run();
 }

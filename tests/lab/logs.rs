@@ -6,14 +6,17 @@ use serde_json::{Value, json};
 use crate::support::{Finish, Site, VERSIONS, number};
 
 fn logs(site: &Site, arguments: &[&str]) -> Value {
-    serde_json::from_str(
-        &site
-            .bare(&["logs", "--format", "json"])
-            .args(arguments)
-            .exits(0)
-            .stdout,
-    )
-    .unwrap()
+    site.bare(&["logs", "--format", "json"])
+        .args(arguments)
+        .exits(0)
+        .json()
+}
+
+fn utf_16_with_bom(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 #[test]
@@ -21,8 +24,10 @@ fn durations_from_the_three_engines_own_logs_match_the_clock() {
     let site = Site::new();
     // Small pages past the cache, with forced writes, make the passes last some seconds.
     let matrix = format!(
-        "engines: {VERSIONS:?}\ndatabases: {{ generate: 64MB, page_size: 4096 }}\noperations: \
-         [validate, sweep]\nconfig: {{ FileSystemCacheThreshold: 0 }}"
+        "engines: {VERSIONS:?}\n\
+         databases: {{ generate: 64MB, page_size: 4096 }}\n\
+         operations: [validate, sweep]\n\
+         config: {{ FileSystemCacheThreshold: 0 }}"
     );
     site.lab(&matrix, "lab").exits(0);
     for run in site.results("lab").runs() {
@@ -31,16 +36,13 @@ fn durations_from_the_three_engines_own_logs_match_the_clock() {
         let [night] = &found["nights"].as_array().unwrap()[..] else {
             panic!("{found}")
         };
-        assert!(
-            night["passes"] == 1
-                && night["job"]
-                    == if run["operation"] == "sweep" {
-                        "sweep"
-                    } else {
-                        "validation"
-                    },
-            "{found}"
-        );
+        let job = if run["operation"] == "sweep" {
+            "sweep"
+        } else {
+            "validation"
+        };
+        assert_eq!(night["passes"], 1, "{found}");
+        assert_eq!(night["job"], job, "{found}");
         // The log has whole seconds, and leaves out the engine's start and its last writes, which
         // can take any time.
         assert!(
@@ -70,8 +72,11 @@ fn validation(host: &str, at: &str, database: &str, what: &str) -> String {
 
 fn sweep(at: &str, what: &str) -> String {
     format!(
-        "\nlinux1\tThu {at} 2026\n\tSweep is {what}\n\tDatabase \"/db/Größe.fdb\" \n\tOIT 1, OAT \
-         2, OST 2, Next 3\n\n"
+        "\n\
+         linux1\tThu {at} 2026\n\
+         \tSweep is {what}\n\
+         \tDatabase \"/db/Größe.fdb\" \n\
+         \tOIT 1, OAT 2, OST 2, Next 3\n\n"
     )
 }
 
@@ -80,12 +85,15 @@ const DONE: &str = "finished: 0 errors, 0 warnings, 0 fixed";
 #[test]
 fn the_production_table_from_untidy_logs() {
     let site = Site::new();
-    let (m, other) = ("D:\\DB\\М.FDB", "other");
+    let m = "D:\\DB\\М.FDB";
+    let other = "other";
     let windows = [
         validation("APP45", "Sep  1 00:00:05", m, DONE),
         validation("APP45 (Server)", "Sep  1 23:59:00", m, "started"),
         validation("APP45", "Sep  1 23:59:30", other, "started"),
-        "\r\nAPP45\tThu Sep 02 00:00:01 2026\r\n\tINET/inet_error: read errno = 10054\r\n\r\n\
+        "\r\n\
+         APP45\tThu Sep 02 00:00:01 2026\r\n\
+         \tINET/inet_error: read errno = 10054\r\n\r\n\
          torn li\r\n"
             .into(),
         validation("APP45 (Server)", "Sep 02 00:01:10", m, DONE),
@@ -103,23 +111,15 @@ fn the_production_table_from_untidy_logs() {
         validation("App45", "Sep 11 01:19:27", "d:\\db\\м.fdb", DONE),
         validation("APP45", "Sep 12 01:00:00", m, "started"),
     ];
-    site.write(
-        "app45.log",
-        encoding_rs::WINDOWS_1251.encode(&windows.concat()).0,
-    );
+    let windows = windows.concat();
+    let (encoded, _, _) = encoding_rs::WINDOWS_1251.encode(&windows);
+    site.write("app45.log", encoded);
     let linux = [
         sweep("Mar 29 01:59:00", "started by SYSDBA"),
         sweep("Mar 29 03:01:00", "finished"),
     ]
     .concat();
-    site.write(
-        "linux.log",
-        [0xfeff]
-            .into_iter()
-            .chain(linux.encode_utf16())
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<_>>(),
-    );
+    site.write("linux.log", utf_16_with_bom(&linux));
 
     let arguments = [
         "app45.log",
@@ -141,7 +141,14 @@ fn the_production_table_from_untidy_logs() {
     let found = logs(&site, &arguments);
     assert_eq!(
         found["skipped"],
-        json!({ "unfinished": 2, "aborted": 1, "ends_without_start": 1, "overlapping": 2, "clock_set_back": 0, "stray_lines": 1 })
+        json!({
+            "unfinished": 2,
+            "aborted": 1,
+            "ends_without_start": 1,
+            "overlapping": 2,
+            "clock_set_back": 0,
+            "stray_lines": 1,
+        })
     );
     let nights: Vec<_> = found["nights"]
         .as_array()

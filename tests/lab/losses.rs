@@ -5,11 +5,15 @@ use std::io::{Seek, SeekFrom, Write};
 use std::process::Command;
 
 use crate::engines::ROWS;
+use crate::fixtures::{modified, open_to_write};
 use crate::processes::stuck_lab;
+use crate::support::files::{PAGE_SIZE, offset_of};
 use crate::support::{Finish, Site};
 
-pub const SMALL_LAB: &str =
-    "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: validate";
+pub const SMALL_LAB: &str = "\
+    engines: 5.0.4\n\
+    databases: { generate: { sql: rows.sql } }\n\
+    operations: validate";
 
 #[test]
 fn a_file_managers_litter_does_not_make_the_work_folder_a_strangers() {
@@ -71,22 +75,21 @@ fn limited(site: &Site, arguments: &[&str]) -> Command {
     command
 }
 
+/// Writes a file of 3 GB that has `start` and then only zeroes.
+fn write_huge(site: &Site, name: &str, start: &[u8]) {
+    let file = site.write(name, start);
+    open_to_write(&file).set_len(3 << 30).unwrap();
+}
+
 #[test]
 fn a_wrong_or_huge_file_is_refused_without_being_read() {
     let site = Site::new();
-    let huge = |name: &str, start: &[u8]| {
-        fs::File::options()
-            .write(true)
-            .open(site.write(name, start))
-            .unwrap()
-            .set_len(3 << 30)
-            .unwrap();
-    };
-    let database = fs::read(site.firebird("5.0.4").create("a.fdb", "")).unwrap();
-    huge("orders.fdb", &database);
-    huge("a/results.json", &[b"{", &[b' '; 600][..]].concat());
-    huge("b/journal.jsonl", b"{\"lab\":");
-    huge("c/journal.jsonl", &database);
+    let database = site.firebird("5.0.4").create("a.fdb", "");
+    let database = fs::read(database).unwrap();
+    write_huge(&site, "orders.fdb", &database);
+    write_huge(&site, "a/results.json", &[b"{", &[b' '; 600][..]].concat());
+    write_huge(&site, "b/journal.jsonl", b"{\"lab\":");
+    write_huge(&site, "c/journal.jsonl", &database);
     site.write(
         "script.yaml",
         "engines: 5.0.4\ndatabases: { generate: { sql: orders.fdb } }",
@@ -137,24 +140,18 @@ fn a_change_in_the_middle_of_a_large_source_is_noticed_though_its_size_and_time_
         .firebird("5.0.4")
         .create("a.fdb", &ROWS.replace("5000", "20000"));
     // On Windows, fblab refuses a source that any program holds open.
-    let open = || fs::File::options().write(true).open(&source).unwrap();
-    open().set_len(256 << 20).unwrap();
-    let modified = source.metadata().unwrap().modified().unwrap();
+    open_to_write(&source).set_len(256 << 20).unwrap();
+    let time = modified(&source);
     let matrix = "engines: 5.0.4\ndatabases: { files: a.fdb }\noperations: validate\ncache: warm";
     site.lab(matrix, "sound").exits(0);
 
     // The samples of this file are 4 MB apart, and this page lies between two of them.
-    let start = fs::read(&source).unwrap();
-    let page = start
-        .windows(9)
-        .position(|bytes| bytes == b"row 12345")
-        .unwrap()
-        / 8192
-        * 8192;
-    let mut file = open();
+    let row = offset_of(&fs::read(&source).unwrap(), b"row 12345").unwrap();
+    let page = row / PAGE_SIZE * PAGE_SIZE;
+    let mut file = open_to_write(&source);
     file.seek(SeekFrom::Start(page as u64)).unwrap();
-    file.write_all(&[0; 8192]).unwrap();
-    file.set_modified(modified).unwrap();
+    file.write_all(&[0; PAGE_SIZE]).unwrap();
+    file.set_modified(time).unwrap();
     drop(file);
     site.lab(matrix, "damaged")
         .exits(3)

@@ -1,12 +1,15 @@
 //! Official downloads, against a server on the loopback address.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use crate::engines::WAYS;
-use crate::support::{Finish, Site, files_below, kit_in, sha256};
+use crate::support::files::{files_below, kit_in, sha256};
+use crate::support::{Finish, Site};
 
 #[derive(Clone, Copy)]
 enum Answer {
@@ -33,28 +36,8 @@ impl Mirror {
         let requests = mirror.requests.clone();
         std::thread::spawn(move || {
             for answer in answers {
-                let mut stream = listener.accept().unwrap().0;
-                let request = loop {
-                    match read_request(&stream, &requests) {
-                        tunnel if tunnel.starts_with("CONNECT") => {
-                            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap()
-                        }
-                        request => break request.to_lowercase(),
-                    }
-                };
-                let (status, length, sent) = match answer {
-                    Answer::Unchanged if request.contains("if-none-match: \"tag\"") => (304, 0, 0),
-                    Answer::Whole | Answer::Unchanged => (200, body.len(), body.len()),
-                    Answer::CutShort => (200, body.len(), body.len() / 2),
-                    Answer::Status(status) => (*status, 0, 0),
-                };
-                write!(
-                    stream,
-                    "HTTP/1.1 {status} X\r\nETag: \"tag\"\r\nContent-Length: {length}\r\n\
-                     Connection: close\r\n\r\n"
-                )
-                .unwrap();
-                stream.write_all(&body[..sent]).unwrap();
+                let (stream, _) = listener.accept().unwrap();
+                respond(stream, *answer, &body, &requests);
             }
         });
         mirror
@@ -76,6 +59,34 @@ impl Mirror {
     }
 }
 
+fn respond(mut stream: TcpStream, answer: Answer, body: &[u8], requests: &Mutex<Vec<String>>) {
+    let mut request = read_request(&stream, requests);
+    while request.starts_with("CONNECT") {
+        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+        request = read_request(&stream, requests);
+    }
+    let has_tag = request.to_lowercase().contains("if-none-match: \"tag\"");
+    let status = match answer {
+        Answer::Status(status) => status,
+        Answer::Unchanged if has_tag => 304,
+        _ => 200,
+    };
+    let length = if status == 200 { body.len() } else { 0 };
+    let sent = match answer {
+        Answer::CutShort => length / 2,
+        _ => length,
+    };
+    write!(
+        stream,
+        "HTTP/1.1 {status} X\r\n\
+         ETag: \"tag\"\r\n\
+         Content-Length: {length}\r\n\
+         Connection: close\r\n\r\n"
+    )
+    .unwrap();
+    stream.write_all(&body[..sent]).unwrap();
+}
+
 fn read_request(stream: &TcpStream, requests: &Mutex<Vec<String>>) -> String {
     let lines: Vec<String> = BufReader::new(stream)
         .lines()
@@ -86,26 +97,29 @@ fn read_request(stream: &TcpStream, requests: &Mutex<Vec<String>>) -> String {
     lines.join("\n")
 }
 
-/// The archive of 5.0.4, and a matrix that pins its hash.
-fn pinned(site: &Site) -> (Vec<u8>, String) {
+/// Writes a matrix that pins the hash of the archive of 5.0.4, and returns that archive.
+fn pin_archive(site: &Site) -> PathBuf {
     let kit = kit_in(&site.tool_kits(), "5.0.4");
     site.write(
         "m.yaml",
         format!(
-            "engines: {{ version: 5.0, sha256: {} }}\ndatabases: {{ generate: 16MB }}\n\
-             operations: validate\nrounds: 1",
+            "engines: {{ version: 5.0, sha256: {} }}\n\
+             databases: {{ generate: 16MB }}\n\
+             operations: validate\n\
+             rounds: 1",
             sha256(&kit)
         ),
     );
-    (std::fs::read(&kit).unwrap(), sha256(&kit))
+    kit
 }
 
 #[test]
 fn a_download_is_retried_recorded_and_not_repeated() {
     let site = Site::new();
-    let (archive, hash) = pinned(&site);
+    let archive = pin_archive(&site);
+    let hash = sha256(&archive);
     let mirror = Mirror::serve(
-        archive,
+        fs::read(archive).unwrap(),
         &[Answer::Status(503), Answer::CutShort, Answer::Whole],
     );
     mirror
@@ -133,7 +147,8 @@ fn a_download_is_retried_recorded_and_not_repeated() {
 #[test]
 fn a_download_goes_through_the_proxy() {
     let site = Site::new();
-    let proxy = Mirror::serve(pinned(&site).0, &[Answer::Whole]);
+    let archive = pin_archive(&site);
+    let proxy = Mirror::serve(fs::read(archive).unwrap(), &[Answer::Whole]);
     let silent = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
     silent
         .fblab(&site, &["kits", "fetch", "m.yaml"])
@@ -150,7 +165,7 @@ fn a_download_goes_through_the_proxy() {
 #[test]
 fn a_wrong_hash_a_wrong_build_or_a_missing_file_leaves_no_kit() {
     let site = Site::new();
-    let other = std::fs::read(kit_in(&site.tool_kits(), "4.0.7")).unwrap();
+    let other = fs::read(kit_in(&site.tool_kits(), "4.0.7")).unwrap();
     let mirror = Mirror::serve(other, &[Answer::Whole, Answer::Whole, Answer::Status(404)]);
     let fetch = |release| {
         mirror
@@ -187,7 +202,7 @@ fn the_next_channel_is_tried_when_one_fails() {
 #[test]
 fn a_url_is_fetched_again_only_if_it_has_changed_and_a_stale_kit_is_named_in_the_report() {
     let site = Site::new();
-    let archive = std::fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap();
+    let archive = fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap();
     let mirror = Mirror::serve(
         archive,
         &[
@@ -201,7 +216,9 @@ fn a_url_is_fetched_again_only_if_it_has_changed_and_a_stale_kit_is_named_in_the
     site.write(
         "m.yaml",
         format!(
-            "engines: {{ kit: '{url}' }}\ndatabases: {{ generate: 16MB }}\noperations: validate\n\
+            "engines: {{ kit: '{url}' }}\n\
+             databases: {{ generate: 16MB }}\n\
+             operations: validate\n\
              rounds: 1"
         ),
     );
@@ -224,6 +241,6 @@ fn a_url_is_fetched_again_only_if_it_has_changed_and_a_stale_kit_is_named_in_the
     assert!(
         files_below(&site.path("lab"))
             .iter()
-            .all(|file| !std::fs::read_to_string(file).unwrap().contains("secret"))
+            .all(|file| !fs::read_to_string(file).unwrap().contains("secret"))
     );
 }

@@ -2,14 +2,20 @@
 
 use serde_json::json;
 
-use crate::support::{Finish, Site, assert_holds};
+use crate::support::{Finish, Site};
 
 pub const HOSTILE: &str = "=1+1 <img src=x onerror=alert(1)> | [a](http://b) @c </svg>";
 
 pub fn hostile_lab() -> Site {
     let site = Site::new();
     let engines = json!(["4.0.7", { "name": HOSTILE, "version": "5.0.4" }]);
-    let matrix = json!({ "name": HOSTILE, "engines": engines, "databases": { "name": HOSTILE, "generate": "16MB" }, "operations": "validate", "rounds": 3 });
+    let matrix = json!({
+        "name": HOSTILE,
+        "engines": engines,
+        "databases": { "name": HOSTILE, "generate": "16MB" },
+        "operations": "validate",
+        "rounds": 3,
+    });
     site.write("m.yaml", matrix.to_string());
     site.fblab(&["run", "m.yaml", "--out", "lab"]).exits(0);
     site
@@ -33,12 +39,7 @@ fn names_stay_text_in_markdown_csv_and_html() {
         rows.all(|row| row.replace("\\|", "").matches('|').count() == 8),
         "{markdown}"
     );
-    assert_holds(
-        &site
-            .bare(&["report", "lab", "--format", "csv"])
-            .exits(0)
-            .stdout,
-        &[&format!(",'{HOSTILE},")],
-    );
+    let csv = site.bare(&["report", "lab", "--format", "csv"]).exits(0);
+    csv.prints(&[&format!(",'{HOSTILE},")]);
     assert!(!site.read("lab/report.html").contains("<img"));
 }

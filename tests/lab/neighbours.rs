@@ -11,11 +11,13 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::engines::{MB, ROWS};
+use crate::fixtures::open_to_write;
 use crate::processes::{engines, signal, wait_for};
 use crate::support::{Finish, Outcome, Results, Site, number};
 
-const TWINS: &str = "engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\ndatabases: { generate: \
-     32MB }\n";
+const TWINS: &str = "\
+    engines: [{ name: A, version: 5.0.4 }, { name: B, version: 5.0.4 }]\n\
+    databases: { generate: 32MB }\n";
 
 /// Runs the lab while `threads` repeat `work`, but only as long as the engine in a folder that
 /// starts with `root` runs.
@@ -112,10 +114,8 @@ fn a_cpu_load_beside_either_side_is_flagged_and_beside_both_is_named() {
     assert_eq!(results.list("comparisons")[0]["rounds"], 1);
     for run in results.runs() {
         let others = number(&run["others"], "cpu_seconds");
-        assert!(
-            others > 0.0 && others < number(&run["machine"], "cpu_seconds"),
-            "{run}"
-        );
+        assert!(others > 0.0, "{run}");
+        assert!(others < number(&run["machine"], "cpu_seconds"), "{run}");
     }
     let diff = site
         .bare(&["diff", "quiet", "steady", "--fail-on", "slower"])
@@ -130,7 +130,7 @@ fn a_neighbours_writes_or_reads_beside_one_side_are_flagged_with_their_amount() 
     site.lab(&matrix, "quiet").exits(0);
     let content = vec![7; 32 << 20];
     let neighbour = site.write("neighbour", &content);
-    let file = fs::File::options().write(true).open(&neighbour).unwrap();
+    let file = open_to_write(&neighbour);
     file.sync_all().unwrap();
     let write = || {
         file.write_all_at(&content[..2 << 20], 0).unwrap();
@@ -158,11 +158,14 @@ fn a_pause_of_fblab_is_flagged_and_repeated_and_is_no_timeout() {
     site.write("rows.sql", ROWS);
     site.write(
         "count.sql",
-        "set term ^;\nexecute block as declare i bigint = 0; begin while (i < 2000000) do i = i \
-         + 1; end^",
+        "set term ^;\n\
+         execute block as declare i bigint = 0; begin while (i < 2000000) do i = i + 1; end^",
     );
-    let matrix = "engines: [4.0.7, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: { sql: \
-         count.sql }\ntimeout: 7s";
+    let matrix = "\
+        engines: [4.0.7, 5.0.4]\n\
+        databases: { generate: { sql: rows.sql } }\n\
+        operations: { sql: count.sql }\n\
+        timeout: 7s";
     let lab = site
         .lab(matrix, "lab")
         .stdout(Stdio::piped())
@@ -219,7 +222,6 @@ fn resume_repeats_the_round_that_the_gap_split_and_keeps_every_warning() {
     let results = site.results("lab");
     assert_eq!(results.column("runs", "engine")[..3], ["A", "A", "B"]);
     assert_eq!(results.column("runs", "repeat")[..3], [0, 1, 1]);
-    assert!(
-        results.0["finished"].is_string() && results.list("comparisons")[0]["excluded"][0] == "R1"
-    );
+    assert!(results.json["finished"].is_string());
+    assert_eq!(results.list("comparisons")[0]["excluded"][0], "R1");
 }

@@ -3,10 +3,9 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
-use serde_json::{Value, json};
-
 use crate::engines::{ROWS, copies};
-use crate::support::{Finish, Site, assert_holds, kit_in};
+use crate::fixtures::open_to_write;
+use crate::support::{Finish, Outcome, Site, assert_fits_a_terminal, assert_holds};
 
 #[test]
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
@@ -16,18 +15,18 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     let matrix = |config: &str| {
         format!(
             "engines: [5.0.4, {{ name: other, version: 5.0.4, config: {{ {config} }} }}]\n\
-             databases: {{ generate: 48MB }}\noperations: validate\ncache: warm"
+             databases: {{ generate: 48MB }}\n\
+             operations: validate\n\
+             cache: warm"
         )
     };
     for night in 1..=16 {
-        site.write(
-            "m.yaml",
-            matrix(if night > 8 {
-                "FileSystemCacheThreshold: 0"
-            } else {
-                ""
-            }),
-        );
+        let config = if night > 8 {
+            "FileSystemCacheThreshold: 0"
+        } else {
+            ""
+        };
+        site.write("m.yaml", matrix(config));
         // Beside the step, one stalled run in two could put its night on the other side.
         let rounds = if [8, 9].contains(&night) {
             "--rounds=12"
@@ -50,17 +49,14 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
                 .says(&["too few nights"]);
         }
     }
-    let history: Value =
-        serde_json::from_str(&site.bare(&["history", "--format", "json"]).exits(0).stdout).unwrap();
+    let history = site.bare(&["history", "--format", "json"]).exits(0).json();
     let shifts = history["series"][0]["change_points"].as_array().unwrap();
     let shift = shifts
         .iter()
         .find(|shift| shift["lab"] == "night-9")
         .unwrap_or_else(|| panic!("{history:#}"));
-    assert_eq!(
-        (&shift["direction"], &shift["new_findings"][0]),
-        (&json!("slower"), &json!("file-cache-bypassed"))
-    );
+    assert_eq!(shift["direction"], "slower");
+    assert_eq!(shift["new_findings"][0], "file-cache-bypassed");
 
     let told = [
         "the ratio went from",
@@ -76,13 +72,8 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
             "file-cache-bypassed",
         ])
         .exits(1);
-    assert!(
-        table
-            .prints(&told)
-            .stdout
-            .lines()
-            .all(|line| line.chars().count() <= 100)
-    );
+    table.prints(&told);
+    assert_fits_a_terminal(&table.stdout);
     let page = site.read("reports/history.html");
     assert_holds(&page, &told);
     assert_holds(
@@ -104,39 +95,35 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     assert_eq!(site.read("reports/history.html"), "mine");
 }
 
+fn deliver_snapshot(site: &Site, version: &str, name: &str, hours_ago: u64) {
+    let file = site.write_wheel(&format!("snap [x]/{name}"), version);
+    let time = SystemTime::now() - Duration::from_hours(hours_ago);
+    open_to_write(&file).set_modified(time).unwrap();
+}
+
 #[test]
 fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
     let site = Site::new();
     let three = site.firebird("3.0.14");
     three.create("a.fdb", ROWS);
     three.back_up("a.fdb", "a.fbk");
-    let arrive = |version: &str, name: &str, hours_ago: u64| {
-        let file = site.write(
-            &format!("snap [x]/{name}"),
-            fs::read(kit_in(&site.wheels(), version)).unwrap(),
-        );
-        let time = SystemTime::now() - Duration::from_secs(3600 * hours_ago);
-        fs::File::options()
-            .write(true)
-            .open(file)
-            .unwrap()
-            .set_modified(time)
-            .unwrap();
-    };
     site.write(
         "m.yaml",
-        "engines: { kit: 'snap [x]/build-*' }\ndatabases: a.fbk\noperations: validate\nrounds: 2",
+        "engines: { kit: 'snap [x]/build-*' }\n\
+         databases: a.fbk\n\
+         operations: validate\n\
+         rounds: 2",
     );
     let night = |out: &str| site.bare(&["run", "m.yaml", "--out", out]);
     night("none")
         .exits(2)
         .says(&["no archive or folder matches"]);
-    arrive("4.0.7", "build-b.zip", 5);
+    deliver_snapshot(&site, "4.0.7", "build-b.zip", 5);
     site.write("snap [x]/build-b.sha256", "newer, and no kit");
     night("first").exits(0).never_says("has changed");
 
     // A lab that was interrupted goes on with the build that it began with.
-    arrive("5.0.4", "build-a.zip", 1);
+    deliver_snapshot(&site, "5.0.4", "build-a.zip", 1);
     let journal = site.read("first/journal.jsonl");
     site.write(
         "first/journal.jsonl",
@@ -173,10 +160,7 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
 #[test]
 fn a_snapshot_that_equals_another_engine_or_becomes_the_oldest_is_noticed_once() {
     let site = Site::new();
-    site.write(
-        "kits/4.0.7.whl",
-        fs::read(kit_in(&site.wheels(), "4.0.7")).unwrap(),
-    );
+    site.write_wheel("kits/4.0.7.whl", "4.0.7");
     // With 3.0.14 it makes the backup, so 4.0.7 has a second copy for as long as that lasts.
     for (other, version, is_noticed, kept) in [
         ("4.0.7, ", "4.0.7", false, 1),
@@ -190,20 +174,24 @@ fn a_snapshot_that_equals_another_engine_or_becomes_the_oldest_is_noticed_once()
             "m.yaml",
             format!("{engines}\ndatabases: {{ generate: 16MB }}\noperations: validate\nrounds: 1"),
         );
-        site.write(
-            "build-1.zip",
-            fs::read(kit_in(&site.wheels(), version)).unwrap(),
-        );
+        site.write_wheel("build-1.zip", version);
         let said = site.bare(&["run", "m.yaml"]).exits(0).stderr;
-        assert_eq!(
-            (
-                said.contains("The kit of `tonight` has changed"),
-                copies(&site).len()
-            ),
-            (is_noticed, kept),
-            "{said}"
-        );
+        let says_so = said.contains("The kit of `tonight` has changed");
+        assert_eq!(says_so, is_noticed, "{said}");
+        assert_eq!(copies(&site).len(), kept, "{said}");
     }
+}
+
+fn thin_old_labs(site: &Site) -> Outcome {
+    site.bare(&[
+        "clean",
+        "--older-than",
+        "30d",
+        "--keep",
+        "1",
+        "--keep-journals",
+    ])
+    .exits(0)
 }
 
 #[test]
@@ -218,22 +206,9 @@ fn retention_can_leave_what_the_history_needs() {
         site.write(&format!("reports/{day}-000000-lab/journal.jsonl"), journal);
         site.write(&format!("reports/{day}-000000-lab/runs/R1/output.txt"), "");
     }
-    let thin = || {
-        site.bare(&[
-            "clean",
-            "--older-than",
-            "30d",
-            "--keep",
-            "1",
-            "--keep-journals",
-        ])
-        .exits(0)
-    };
-    thin().prints(&["Removed all but the journal of", "20200101"]);
-    thin().says(&["Nothing to remove"]);
-    assert!(
-        !site.path("reports/20200101-000000-lab/runs").exists()
-            && site.path("reports/20200102-000000-lab/runs").exists()
-    );
+    thin_old_labs(&site).prints(&["Removed all but the journal of", "20200101"]);
+    thin_old_labs(&site).says(&["Nothing to remove"]);
+    assert!(!site.path("reports/20200101-000000-lab/runs").exists());
+    assert!(site.path("reports/20200102-000000-lab/runs").exists());
     site.bare(&["history"]).exits(0).prints(&["From 2 labs"]);
 }

@@ -7,15 +7,13 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use crate::engines::{ROWS, WAYS, add_entry, gzipped_tar};
-use crate::fixtures::Firebird;
-use crate::support::{Finish, Outcome, Site, VERSIONS, files_below, flags, sha256};
+use crate::fixtures::{Firebird, hashes_below, open_to_write};
+use crate::support::files::{Entry, files_below, zipped};
+use crate::support::{Finish, Site, VERSIONS, flags, stderr_lines};
 
 /// The hash of every file in the folder `production`.
 fn production(site: &Site) -> BTreeMap<PathBuf, String> {
-    files_below(&site.path("production"))
-        .into_iter()
-        .map(|file| (file.clone(), sha256(&file)))
-        .collect()
+    hashes_below(&site.path("production"))
 }
 
 /// Makes `production/<name>.fdb` with rows, and then runs `script`, in which `@` stands for the
@@ -32,6 +30,9 @@ fn create(site: &Site, firebird: &Firebird, name: &str, script: &str) {
 }
 
 const EVERY_OPERATION: &str = "operations: [validate, online-validate, backup, sweep, mend]";
+/// The offset of the flags in a database's header page, and one of them.
+const HDR_FLAGS: usize = 42;
+const HDR_ENCRYPTED: u8 = 0x40;
 
 #[test]
 fn databases_that_name_other_files_are_refused_and_their_backups_work() {
@@ -56,12 +57,12 @@ fn databases_that_name_other_files_are_refused_and_their_backups_work() {
             "conditional",
             "create shadow 1 conditional '@/conditional.shd';",
         );
-        let backups = ["multi", "shadowed", "conditional"].map(|name| {
-            firebird.back_up(
-                &format!("production/{name}.fdb"),
-                &format!("production/{name}.fbk"),
-            )
-        });
+        let mut backups = Vec::new();
+        for name in ["multi", "shadowed", "conditional"] {
+            let database = format!("production/{name}.fdb");
+            let backup = firebird.back_up(&database, &format!("production/{name}.fbk"));
+            backups.push(backup);
+        }
         create(
             &site,
             &firebird,
@@ -73,7 +74,7 @@ fn databases_that_name_other_files_are_refused_and_their_backups_work() {
         // encrypted.
         create(&site, &firebird, "encrypted", "");
         let mut bytes = fs::read(site.path("production/encrypted.fdb")).unwrap();
-        bytes[42] |= 0x40;
+        bytes[HDR_FLAGS] |= HDR_ENCRYPTED;
         site.write("production/encrypted.fdb", bytes);
         let before = production(&site);
 
@@ -87,7 +88,8 @@ fn databases_that_name_other_files_are_refused_and_their_backups_work() {
         ] {
             for key in ["source", "files"] {
                 let matrix = format!(
-                    "engines: {version}\ndatabases: {{ {key}: production/{file} }}\n\
+                    "engines: {version}\n\
+                     databases: {{ {key}: production/{file} }}\n\
                      {EVERY_OPERATION}"
                 );
                 let outcome = site
@@ -123,14 +125,10 @@ fn a_database_that_an_engine_has_open_is_refused() {
         let site = Site::new();
         let firebird = site.firebird(version);
         create(&site, &firebird, "live", "");
-        writeln!(
-            fs::OpenOptions::new()
-                .append(true)
-                .open(firebird.root.join("firebird.conf"))
-                .unwrap(),
-            "ServerMode = {mode}"
-        )
-        .unwrap();
+        let conf = firebird.root.join("firebird.conf");
+        let mut conf = fs::File::options().append(true).open(conf).unwrap();
+        writeln!(conf, "ServerMode = {mode}").unwrap();
+        drop(conf);
         let mut engine = firebird
             .tool("isql", &["-q", "production/live.fdb"])
             .stdin(Stdio::piped())
@@ -164,7 +162,8 @@ fn a_database_that_an_engine_has_open_is_refused() {
             .never_says("Copying");
         assert_eq!(stamp().unwrap(), before);
         drop(engine.stdin.take());
-        answers.for_each(drop);
+        // isql cannot end while its output is unread.
+        for _ in answers {}
         assert!(engine.wait().unwrap().success());
         site.lab(&matrix, "lab").exits(0);
     }
@@ -175,38 +174,32 @@ fn a_source_that_changes_while_it_is_copied_is_refused() {
     let site = Site::new();
     create(&site, &site.firebird("5.0.4"), "busy", "");
     // On Windows, fblab refuses a source that any program holds open.
-    let open = || {
-        fs::OpenOptions::new()
-            .write(true)
-            .open(site.path("production/busy.fdb"))
-            .unwrap()
-    };
+    let source = site.path("production/busy.fdb");
     // Long enough for the write below to land during the copy.
-    open().set_len(2 << 30).unwrap();
+    open_to_write(&source).set_len(2 << 30).unwrap();
     let mut lab = site
         .lab(
-            "engines: 5.0.4\ndatabases: production/busy.fdb\noperations: validate",
+            "engines: 5.0.4\n\
+             databases: production/busy.fdb\n\
+             operations: validate",
             "lab",
         )
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut lines = BufReader::new(lab.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
+    let mut lines = stderr_lines(&mut lab);
     assert!(lines.any(|line| line.starts_with("Copying")));
-    open().write_all(&[1]).unwrap();
+    open_to_write(&source).write_all(&[1]).unwrap();
     assert!(
         lines
             .collect::<String>()
             .contains("busy.fdb changed while the lab was using it")
     );
     assert_eq!(lab.wait().unwrap().code(), Some(2));
-    let is_database = |file: &PathBuf| {
-        file.extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("fdb"))
-    };
-    assert!(!files_below(&site.path("work")).iter().any(is_database));
+    for file in files_below(&site.path("work")) {
+        let ending = file.extension().unwrap_or_default();
+        assert!(!ending.eq_ignore_ascii_case("fdb"), "{}", file.display());
+    }
 }
 
 #[test]
@@ -235,11 +228,14 @@ fn awkward_databases_just_work() {
             "set sql dialect 1;\ncreate database 'production/dialect1.fdb' user ALICE;\n{ROWS}"
         ));
         create(&site, &firebird, "audit", "");
-        let triggers = "create exception keep_out 'keep out';\ncreate table outside external \
-             '@/outside.txt' (line char(9));\nset term ^;\ncreate trigger audit on connect \
-             position 1 as begin execute statement 'delete from t' with autonomous transaction on \
-             external '@/audit.fdb'; end^\ncreate trigger refuse on connect position 2 as begin \
-             exception keep_out; end^\nset term ;^";
+        let triggers = "\
+            create exception keep_out 'keep out';\n\
+            create table outside external '@/outside.txt' (line char(9));\n\
+            set term ^;\n\
+            create trigger audit on connect position 1 as begin execute statement 'delete from \
+            t' with autonomous transaction on external '@/audit.fdb'; end^\n\
+            create trigger refuse on connect position 2 as begin exception keep_out; end^\n\
+            set term ;^";
         create(&site, &firebird, "triggers", triggers);
         let mut permissions = fs::metadata(site.path("production/readonly.fdb"))
             .unwrap()
@@ -254,7 +250,9 @@ fn awkward_databases_just_work() {
                 .map(|key| format!("{{ name: {key} {name}, {key}: production/{name}.fdb }}"))
         });
         let matrix = format!(
-            "engines: {version}\ndatabases: [{}]\noperations: [online-validate, backup, sweep]\n\
+            "engines: {version}\n\
+             databases: [{}]\n\
+             operations: [online-validate, backup, sweep]\n\
              via: {via}",
             databases.collect::<Vec<_>>().join(", ")
         );
@@ -262,13 +260,11 @@ fn awkward_databases_just_work() {
             .exits(0)
             .prints(&["2 database triggers were made inactive"]);
         let results = site.results("lab");
-        assert!(
-            results.runs().len() == 24
-                && results
-                    .runs()
-                    .iter()
-                    .all(|run| run["status"] == "ok" && flags(run).is_empty())
-        );
+        assert_eq!(results.runs().len(), 24);
+        for run in results.runs() {
+            assert_eq!(run["status"], "ok", "{run}");
+            assert!(flags(run).is_empty(), "{run}");
+        }
         assert_eq!(results.column("copies", "old_versions"), [500, 0].repeat(4));
         assert_eq!(production(&site), before);
     }
@@ -328,11 +324,8 @@ fn inherited_variables_have_no_effect_and_no_password_is_stored() {
         .flat_map(|folder| files_below(&site.path(folder)))
     {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
-        assert!(
-            !text.contains("hunter2pass") && !text.contains("MALLORY"),
-            "{}",
-            file.display()
-        );
+        assert!(!text.contains("hunter2pass"), "{}", file.display());
+        assert!(!text.contains("MALLORY"), "{}", file.display());
     }
 }
 
@@ -368,12 +361,10 @@ fn work_and_out_may_hold_the_users_own_files() {
     site.bare(&["clean", "--work", "production", "--keep", "0"])
         .exits(0);
     let after = production(&site);
-    assert!(
-        before
-            .iter()
-            .all(|(file, hash)| after.get(file) == Some(hash))
-            && !site.path("production/fblab-data").exists()
-    );
+    for (file, hash) in &before {
+        assert_eq!(after.get(file), Some(hash));
+    }
+    assert!(!site.path("production/fblab-data").exists());
 
     site.write("mine/report.md", "mine");
     site.write("mine/fblab-data/copies/a/copy.fdb", "mine");
@@ -390,6 +381,15 @@ fn work_and_out_may_hold_the_users_own_files() {
     assert_eq!(files_below(&site.path("mine")).len(), 2);
 }
 
+#[track_caller]
+fn assert_kit_is_refused(site: &Site, archive: Vec<u8>, cause: &str) {
+    let kit = site.write("kit", archive);
+    site.bare(&["kits", "verify"])
+        .arg(kit)
+        .exits(2)
+        .prints(&[cause]);
+}
+
 #[test]
 fn an_archive_cannot_write_outside_its_folder_or_fill_the_disk() {
     let site = Site::new();
@@ -404,26 +404,14 @@ fn an_archive_cannot_write_outside_its_folder_or_fill_the_disk() {
         header.set_size(3 << 30);
         tar.append_data(&mut header, "huge", &b""[..]).unwrap();
     });
-    let verify = |archive: Vec<u8>| -> Outcome {
-        site.bare(&["kits", "verify"])
-            .arg(site.write("kit", archive))
-            .exits(2)
-    };
-    verify(gzipped_tar(|tar| {
-        add_entry(tar, "a/../../../../../outside/escaped", b"x", None)
-    }))
-    .prints(&["points outside the archive"]);
-    verify(crate::support::zipped(vec![(
-        "..\\..\\..\\..\\outside\\escaped".into(),
-        vec![1],
-    )]))
-    .prints(&["points outside the archive"]);
-    verify(crate::support::zipped(vec![(
-        outside.join("escaped").display().to_string(),
-        vec![1],
-    )]))
-    .prints(&["points outside the archive"]);
-    verify(through_link).prints(&["holds no Firebird"]);
-    verify(huge).prints(&["more than 2.00 GB, the limit for a kit"]);
+    let upwards = gzipped_tar(|tar| add_entry(tar, "a/../../../../../outside/escaped", b"x", None));
+    let backslashes = zipped(vec![Entry::new("..\\..\\..\\..\\outside\\escaped", [1])]);
+    let escaped = outside.join("escaped").display().to_string();
+    let absolute = zipped(vec![Entry::new(escaped, [1])]);
+    for archive in [upwards, backslashes, absolute] {
+        assert_kit_is_refused(&site, archive, "points outside the archive");
+    }
+    assert_kit_is_refused(&site, through_link, "holds no Firebird");
+    assert_kit_is_refused(&site, huge, "more than 2.00 GB, the limit for a kit");
     assert!(files_below(&outside).is_empty());
 }

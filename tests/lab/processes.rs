@@ -8,20 +8,20 @@ use crate::support::Site;
 
 pub use os::*;
 
-const ENDLESS: &str = "select 1 from rdb$database;\nset term ^;\nexecute block as declare i bigint = 0; begin \
-     while (i >= 0) do i = i + 1; end^";
+const MAX_WAIT: Duration = Duration::from_secs(120);
+const ENDLESS: &str = "\
+    select 1 from rdb$database;\n\
+    set term ^;\n\
+    execute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; end^";
 
 #[track_caller]
 pub fn wait_for<T>(mut condition: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
-        match condition() {
-            Some(value) => return value,
-            None => assert!(
-                start.elapsed() < Duration::from_secs(120),
-                "it never happened"
-            ),
+        if let Some(value) = condition() {
+            return value;
         }
+        assert!(start.elapsed() < MAX_WAIT, "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -35,8 +35,10 @@ pub fn stuck_lab(site: &Site, more: &str, out: &str) -> (Child, u32) {
     site.write("rows.sql", ROWS);
     site.write("endless.sql", ENDLESS);
     let matrix = format!(
-        "engines: 5.0.4\ndatabases: {{ generate: {{ sql: rows.sql }} }}\n\
-         operations: [validate, {{ sql: endless.sql }}, sweep]\n{more}"
+        "engines: 5.0.4\n\
+         databases: {{ generate: {{ sql: rows.sql }} }}\n\
+         operations: [validate, {{ sql: endless.sql }}, sweep]\n\
+         {more}"
     );
     let lab = site
         .lab(&matrix, out)
@@ -71,10 +73,9 @@ mod os {
     }
 
     pub fn stop_in_any_way(lab: &mut Child, random: &mut fastrand::Rng) {
-        signal(
-            lab.id(),
-            [Signal::KILL, Signal::KILL, Signal::TERM, Signal::INT][random.usize(..4)],
-        );
+        let signals = [Signal::KILL, Signal::KILL, Signal::TERM, Signal::INT];
+        let chosen = signals[random.usize(..signals.len())];
+        signal(lab.id(), chosen);
         assert!(matches!(lab.wait().unwrap().code(), None | Some(130)));
     }
 

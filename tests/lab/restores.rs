@@ -3,14 +3,12 @@
 use std::fs;
 
 use crate::engines::{ROWS, WAYS, copies};
+use crate::support::files::offset_of;
 use crate::support::{Finish, Site, VERSIONS};
 
 fn replace_in(site: &Site, backup: &str, old: &[u8], new: &[u8]) {
     let mut bytes = fs::read(site.path(backup)).unwrap();
-    let at = bytes
-        .windows(old.len())
-        .position(|found| found == old)
-        .unwrap();
+    let at = offset_of(&bytes, old).unwrap();
     bytes[at..at + old.len()].copy_from_slice(new);
     site.write(backup, bytes);
 }
@@ -39,7 +37,8 @@ fn a_truncated_backup_is_an_error_wherever_it_was_cut() {
                 .says(&["truncated or damaged"]);
         }
     }
-    assert!(copies(&site).is_empty() && !site.path("lab").exists());
+    assert!(copies(&site).is_empty());
+    assert!(!site.path("lab").exists());
     site.write("text.fbk", "not a backup");
     site.lab("engines: 5.0.4\ndatabases: text.fbk", "lab")
         .exits(2)
@@ -50,8 +49,9 @@ fn a_truncated_backup_is_an_error_wherever_it_was_cut() {
 fn an_index_that_cannot_be_built_is_an_error_and_one_that_was_off_is_not() {
     let site = backup_of(
         "create table t (word varchar(9), n integer); create unique index once on t (word); \
-         create index idle on t (n);\nalter index idle inactive; commit; insert into t values \
-         ('first', 1); insert into t values ('other', 2); commit;",
+         create index idle on t (n);\n\
+         alter index idle inactive; commit; insert into t values ('first', 1); \
+         insert into t values ('other', 2); commit;",
     );
     site.lab(
         "engines: 5.0.4\ndatabases: a.fbk\noperations: validate",
@@ -79,8 +79,9 @@ fn malformed_text_is_explained_and_restore_switches_mend_it() {
     );
     let matrix = |more: &str| {
         format!(
-            "engines: {VERSIONS:?}\ndatabases: {{ source: a.fbk, {more} }}\noperations: \
-             [validate, restore]"
+            "engines: {VERSIONS:?}\n\
+             databases: {{ source: a.fbk, {more} }}\n\
+             operations: [validate, restore]"
         )
     };
     site.lab(&matrix(""), "lab")
@@ -99,7 +100,14 @@ fn malformed_text_is_explained_and_restore_switches_mend_it() {
 #[test]
 fn pages_of_1024_bytes_are_rounded_up_with_a_note() {
     let site = backup_of(ROWS);
-    replace_in(&site, "a.fbk", &[5, 4, 0, 0x20, 0, 0], &[5, 4, 0, 4, 0, 0]);
+    // The attribute, the length of its value, and the value: 8192 becomes 1024.
+    const ATT_PAGE_SIZE: u8 = 5;
+    replace_in(
+        &site,
+        "a.fbk",
+        &[ATT_PAGE_SIZE, 4, 0, 0x20, 0, 0],
+        &[ATT_PAGE_SIZE, 4, 0, 4, 0, 0],
+    );
     let outcome = site
         .lab(
             &format!("engines: {VERSIONS:?}\ndatabases: a.fbk\noperations: validate"),
@@ -129,9 +137,9 @@ fn stored_code_that_only_a_newer_engine_knows_is_named_as_that() {
 #[test]
 fn a_missing_icu_collation_is_explained() {
     let site = backup_of(
-        "create collation english for utf8 from unicode 'LOCALE=en_US'; commit;\ncreate table t \
-         (word varchar(9) character set utf8 collate english); create index by_word on t (word); \
-         commit;",
+        "create collation english for utf8 from unicode 'LOCALE=en_US'; commit;\n\
+         create table t (word varchar(9) character set utf8 collate english); \
+         create index by_word on t (word); commit;",
     );
     replace_in(&site, "a.fbk", b"en_US", b"zz_ZZ");
     for version in VERSIONS {
@@ -141,23 +149,28 @@ fn a_missing_icu_collation_is_explained() {
     }
 }
 
+/// Compiles the C file `source` to `library`, and installs that in the site's Firebird 3.0.
+#[cfg(target_os = "linux")]
+fn install_udf(site: &Site, source: &std::path::Path, library: &str) {
+    std::process::Command::new("cc")
+        .args(["-shared", "-fPIC", "-o"])
+        .arg(site.path(library))
+        .arg(source)
+        .exits(0);
+    let compiled = fs::read(site.path(library)).unwrap();
+    site.write(&format!("firebird-3.0.14/UDF/{library}"), compiled);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_missing_udf_is_explained_and_can_be_added_to_the_kit() {
     let site = Site::new();
     let firebird = site.firebird("3.0.14");
     let source = site.write("twice.c", "int twice(int *n) { return 2 * *n; }");
-    std::process::Command::new("cc")
-        .args(["-shared", "-fPIC", "-o"])
-        .arg(site.path("twice.so"))
-        .arg(source)
-        .exits(0);
-    site.write(
-        "firebird-3.0.14/UDF/twice.so",
-        fs::read(site.path("twice.so")).unwrap(),
-    );
-    let udf = "declare external function twice integer returns integer by value entry_point 'twice' \
-         module_name 'twice';";
+    install_udf(&site, &source, "twice.so");
+    let udf = "\
+        declare external function twice integer returns integer by value entry_point 'twice' \
+        module_name 'twice';";
     firebird.create(
         "a.fdb",
         &format!("{ROWS}{udf} commit; create index doubled on t computed by (twice(id)); commit;"),
@@ -166,8 +179,9 @@ fn a_missing_udf_is_explained_and_can_be_added_to_the_kit() {
     for version in VERSIONS {
         let matrix = |more: &str| {
             format!(
-                "engines: {{ version: {version}, {more} }}\ndatabases: a.fbk\noperations: \
-                 [validate, backup]"
+                "engines: {{ version: {version}, {more} }}\n\
+                 databases: a.fbk\n\
+                 operations: [validate, backup]"
             )
         };
         site.lab(&matrix(""), version)
@@ -178,7 +192,7 @@ fn a_missing_udf_is_explained_and_can_be_added_to_the_kit() {
             .prints(&["Added: UDF/twice.so"]);
     }
     assert!(
-        !crate::support::files_below(&site.wheels())
+        !crate::support::files::files_below(&site.wheels())
             .iter()
             .any(|file| file.ends_with("twice.so"))
     );
@@ -190,15 +204,7 @@ fn backup_with_a_udf(script: &str) -> Site {
     let site = Site::new();
     let firebird = site.firebird("3.0.14");
     let source = site.write("half.c", "int half(int *n) { return *n / 2; }");
-    std::process::Command::new("cc")
-        .args(["-shared", "-fPIC", "-o"])
-        .arg(site.path("site_udf.so"))
-        .arg(source)
-        .exits(0);
-    site.write(
-        "firebird-3.0.14/UDF/site_udf.so",
-        fs::read(site.path("site_udf.so")).unwrap(),
-    );
+    install_udf(&site, &source, "site_udf.so");
     let udf = "declare external function half integer returns integer by value entry_point 'half' \
          module_name 'site_udf';";
     firebird.create("a.fdb", &format!("{ROWS}{udf} commit; {script}"));
@@ -207,8 +213,11 @@ fn backup_with_a_udf(script: &str) -> Site {
 }
 
 #[cfg(target_os = "linux")]
-const WITH_THE_UDF: &str = "engines: [{ version: 4.0.7, add_files: &udf { file: site_udf.so, to: UDF } }, { version: \
-     5.0.4, add_files: *udf }]\ndatabases: a.fbk\noperations: validate";
+const WITH_THE_UDF: &str = "\
+    engines: [{ version: 4.0.7, add_files: &udf { file: site_udf.so, to: UDF } }, \
+    { version: 5.0.4, add_files: *udf }]\n\
+    databases: a.fbk\n\
+    operations: validate";
 
 #[cfg(target_os = "linux")]
 #[test]
@@ -220,17 +229,17 @@ fn a_restores_warning_is_a_finding_in_the_summary_also_from_the_cache() {
     );
     for out in ["first", "cached"] {
         let mut lab = site.lab(
-            "engines: [3.0.14, 5.0.4]\ndatabases: a.fbk\noperations: [validate, restore]",
+            "engines: [3.0.14, 5.0.4]\n\
+             databases: a.fbk\n\
+             operations: [validate, restore]",
             out,
         );
         lab.arg("--fail-on=restore-warning")
             .exits(1)
             .prints(&[WARNING]);
-        let summary = site.results(out).0["summary"].to_string();
-        assert!(
-            summary.contains("restore-warning") && summary.contains(WARNING),
-            "{summary}"
-        );
+        let summary = site.results(out).json["summary"].to_string();
+        assert!(summary.contains("restore-warning"), "{summary}");
+        assert!(summary.contains(WARNING), "{summary}");
     }
     site.bare(&["bundle", "first"]).exits(0);
     assert!(

@@ -3,15 +3,16 @@
 use serde_json::Value;
 
 use crate::engines::{MB, ROWS, WAYS};
-use crate::support::{
-    Finish, Results, Site, VERSIONS, assert_holds, flags, number, sha256, zero_page_with,
-};
+use crate::support::files::{PAGE_SIZE, sha256, zero_page_with};
+use crate::support::{Finish, Results, Site, VERSIONS, assert_holds, flags, number};
 
 const OPERATIONS: [&str; 5] = ["validate", "online-validate", "backup", "sweep", "mend"];
 
 fn every_operation(site: &Site, via: &str) -> Results {
     let matrix = format!(
-        "engines: {VERSIONS:?}\ndatabases: {{ generate: 32MB }}\noperations: {OPERATIONS:?}\n\
+        "engines: {VERSIONS:?}\n\
+         databases: {{ generate: 32MB }}\n\
+         operations: {OPERATIONS:?}\n\
          cache: [cold, warm]\n"
     );
     let mut lab = if via == "tools" {
@@ -43,21 +44,14 @@ fn every_operation(site: &Site, via: &str) -> Results {
 
     for (engine, ods) in VERSIONS.into_iter().zip(["12.0", "13.0", "13.1"]) {
         for operation in OPERATIONS {
-            let (cold, warm) = (
-                results.run(engine, operation, "cold"),
-                results.run(engine, operation, "warm"),
-            );
+            let cold = results.run(engine, operation, "cold");
+            let warm = results.run(engine, operation, "warm");
             for run in [cold, warm] {
-                assert_eq!(
-                    (run["status"].as_str(), run["ods"].as_str(), flags(run)),
-                    (Some("ok"), Some(ods), vec![]),
-                    "{run}"
-                );
-                assert!(
-                    number(run, "cpu_seconds") > 0.0
-                        && number(run, "peak_memory_bytes") > 10.0 * MB,
-                    "{run}"
-                );
+                assert_eq!(run["status"], "ok", "{run}");
+                assert_eq!(run["ods"], ods, "{run}");
+                assert!(flags(run).is_empty(), "{run}");
+                assert!(number(run, "cpu_seconds") > 0.0, "{run}");
+                assert!(number(run, "peak_memory_bytes") > 10.0 * MB, "{run}");
             }
             assert!(
                 number(cold, "disk_read_bytes") > 0.3 * number(cold, "database_bytes"),
@@ -69,11 +63,9 @@ fn every_operation(site: &Site, via: &str) -> Results {
                 "{cold}\n{warm}"
             );
         }
-        let (cold, warm) = (
-            results.run(engine, "validate", "cold"),
-            results.run(engine, "validate", "warm"),
-        );
-        let pages = number(cold, "database_bytes") / 8192.0;
+        let cold = results.run(engine, "validate", "cold");
+        let warm = results.run(engine, "validate", "warm");
+        let pages = number(cold, "database_bytes") / PAGE_SIZE as f64;
         assert!(
             (0.9..1.15).contains(&(number(cold, "engine_reads") / pages)),
             "{pages} pages: {cold}"
@@ -87,22 +79,17 @@ fn every_operation(site: &Site, via: &str) -> Results {
             "{warm}"
         );
 
-        let (sweep, backup) = (
-            results.run(engine, "sweep", "cold"),
-            results.run(engine, "backup", "cold"),
-        );
-        assert!(
-            number(sweep, "engine_write_bytes") > 8.0 * MB
-                && number(sweep, "disk_write_bytes") > 8.0 * MB,
-            "{sweep}"
-        );
+        let sweep = results.run(engine, "sweep", "cold");
+        let backup = results.run(engine, "backup", "cold");
+        assert!(number(sweep, "engine_write_bytes") > 8.0 * MB, "{sweep}");
+        assert!(number(sweep, "disk_write_bytes") > 8.0 * MB, "{sweep}");
         assert!(number(backup, "output_bytes") > 16.0 * MB, "{backup}");
     }
     results
 }
 
-fn evidence(site: &Site, run: &Value, file: &str) -> String {
-    site.read(&format!("lab/runs/{}/{file}", run["id"].as_str().unwrap()))
+fn kb_per_read(run: &Value) -> f64 {
+    number(run, "disk_read_bytes") / number(run, "disk_reads") / 1024.0
 }
 
 #[test]
@@ -112,16 +99,15 @@ fn every_operation_through_services() {
     let results = every_operation(&site, "services");
     let run = results.run("4.0.7", "validate", "cold");
     assert_holds(
-        &evidence(&site, run, "firebird.log"),
+        &site.evidence(run, "firebird.log"),
         &["Validation finished: 0 errors"],
     );
     assert_holds(
-        &evidence(&site, run, "firebird.conf"),
+        &site.evidence(run, "firebird.conf"),
         &["Providers = Engine13", "DatabaseAccess = \"Restrict"],
     );
     assert_holds(
-        &evidence(
-            &site,
+        &site.evidence(
             results.run("4.0.7", "online-validate", "cold"),
             "output.txt",
         ),
@@ -129,23 +115,26 @@ fn every_operation_through_services() {
     );
 }
 
+fn command_of(site: &Site, results: &Results, operation: &str) -> String {
+    site.evidence(results.run("5.0.4", operation, "cold"), "command.txt")
+        .replace(".exe", "")
+}
+
 #[test]
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn every_operation_through_tools() {
     let site = Site::new();
     let results = every_operation(&site, "tools");
-    let command = |operation| {
-        evidence(
-            &site,
-            results.run("5.0.4", operation, "cold"),
-            "command.txt",
-        )
-        .replace(".exe", "")
-    };
-    assert_holds(&command("validate"), &["gfix -v -full -user SYSDBA"]);
-    assert_holds(&command("backup"), &["gbak -b -g -nodbtriggers"]);
     assert_holds(
-        &command("online-validate"),
+        &command_of(&site, &results, "validate"),
+        &["gfix -v -full -user SYSDBA"],
+    );
+    assert_holds(
+        &command_of(&site, &results, "backup"),
+        &["gbak -b -g -nodbtriggers"],
+    );
+    assert_holds(
+        &command_of(&site, &results, "online-validate"),
         &["fbsvcmgr service_mgr user SYSDBA action_validate"],
     );
 }
@@ -154,8 +143,10 @@ fn every_operation_through_tools() {
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn a_kit_that_cannot_be_loaded_works_through_its_tools_alone() {
     let site = Site::new();
-    let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: 16MB, page_buffers: 3000 }\nconfig: { \
-         TempCacheLimit: 1G }\n";
+    let matrix = "\
+        engines: [3.0.14, 5.0.4]\n\
+        databases: { generate: 16MB, page_buffers: 3000 }\n\
+        config: { TempCacheLimit: 1G }\n";
     site.lab_with_tools(matrix, "lab")
         .env("FBLAB_TOOLS_ONLY", "1")
         .exits(0)
@@ -183,18 +174,21 @@ fn a_kit_that_cannot_be_loaded_works_through_its_tools_alone() {
 #[test]
 fn a_zeroed_page_is_corruption_both_ways_and_the_file_is_untouched() {
     let site = Site::new();
-    let files = VERSIONS.map(|version| {
+    let mut files = Vec::new();
+    for version in VERSIONS {
         let file = site
             .firebird(version)
             .create(&format!("{version}.fdb"), ROWS);
         zero_page_with(&file, b"row 2468");
-        file
-    });
-    let before = files.each_ref().map(|file| sha256(file));
+        files.push(file);
+    }
+    let before: Vec<_> = files.iter().map(|file| sha256(file)).collect();
     for via in WAYS {
         let matrix = format!(
-            "engines: {VERSIONS:?}\ndatabases: {{ files: [3.0.14.fdb, 4.0.7.fdb, 5.0.4.fdb] }}\n\
-             via: {via}\noperations: [mend, validate, online-validate, backup]"
+            "engines: {VERSIONS:?}\n\
+             databases: {{ files: [3.0.14.fdb, 4.0.7.fdb, 5.0.4.fdb] }}\n\
+             via: {via}\n\
+             operations: [mend, validate, online-validate, backup]"
         );
         site.lab_with_tools(&matrix, via)
             .exits(3)
@@ -213,19 +207,22 @@ fn a_zeroed_page_is_corruption_both_ways_and_the_file_is_untouched() {
             );
         }
     }
-    assert_eq!(files.each_ref().map(|file| sha256(file)), before);
+    let after: Vec<_> = files.iter().map(|file| sha256(file)).collect();
+    assert_eq!(after, before);
 }
 
 #[test]
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn an_engine_that_bypasses_the_file_cache_reads_page_by_page_and_is_never_warm() {
     let site = Site::new();
-    let matrix = "engines: [5.0.4, { name: off, version: 5.0.4, config: { FileSystemCacheThreshold: 0 } \
-         }]\ndatabases: { generate: 32MB }\noperations: validate\ncache: [cold, warm]\n";
+    let matrix = "\
+        engines: [5.0.4, { name: off, version: 5.0.4, \
+        config: { FileSystemCacheThreshold: 0 } }]\n\
+        databases: { generate: 32MB }\n\
+        operations: validate\n\
+        cache: [cold, warm]\n";
     site.lab(matrix, "lab").exits(0);
     let results = site.results("lab");
-    let kb_per_read =
-        |run: &Value| number(run, "disk_read_bytes") / number(run, "disk_reads") / 1024.0;
     assert!((7.5..10.0).contains(&kb_per_read(results.run("off", "validate", "cold"))));
     assert_eq!(flags(results.run("off", "validate", "warm")), ["not-warm"]);
     assert_eq!(results.column("copies", "file_cache"), [true, false]);
@@ -253,18 +250,21 @@ fn the_work_folder_may_have_spaces_accents_and_a_hash_sign() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_longest_work_folder_works_and_a_longer_one_is_refused_as_that() {
+    const MAX_WORK_BYTES: usize = 208;
     let site = Site::new();
     site.write("rows.sql", ROWS);
     let work_of = |bytes: usize| "w".repeat(bytes - site.path("").as_os_str().len());
-    let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: \
-         [online-validate, backup, sweep, restore]\n";
+    let matrix = "\
+        engines: [3.0.14, 5.0.4]\n\
+        databases: { generate: { sql: rows.sql } }\n\
+        operations: [online-validate, backup, sweep, restore]\n";
     for via in ["tools", "services"] {
         site.lab_with_tools(&format!("{matrix}via: {via}"), via)
-            .args(["--work", &work_of(208)])
+            .args(["--work", &work_of(MAX_WORK_BYTES)])
             .exits(0);
     }
     site.lab(matrix, "lab")
-        .args(["--work", &work_of(209)])
+        .args(["--work", &work_of(MAX_WORK_BYTES + 1)])
         .exits(2)
         .says(&["the path is too long", "shorter path"]);
 }
@@ -273,8 +273,9 @@ fn the_longest_work_folder_works_and_a_longer_one_is_refused_as_that() {
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs eviction and counters")]
 fn a_sweep_that_reads_index_pages_again_is_cold_without_read_ahead() {
     let site = Site::new();
-    let garbage = "create index by_word on t (word); commit;\nupdate t set word = uuid_to_char(gen_uuid()) \
-         || word where mod(id, 4) = 0; commit;";
+    let garbage = "\
+        create index by_word on t (word); commit;\n\
+        update t set word = uuid_to_char(gen_uuid()) || word where mod(id, 4) = 0; commit;";
     site.firebird("5.0.4").create(
         "a.fdb",
         &format!(
@@ -283,16 +284,18 @@ fn a_sweep_that_reads_index_pages_again_is_cold_without_read_ahead() {
                 .replace("'row ' || :i || ' ' || ", "")
         ),
     );
-    let matrix = "engines: { version: 5.0.4, config: { UseFileSystemCache: false } }\ndatabases: { files: \
-         a.fdb, page_buffers: 50, forced_writes: false }\noperations: sweep";
+    let matrix = "\
+        engines: { version: 5.0.4, config: { UseFileSystemCache: false } }\n\
+        databases: { files: a.fdb, page_buffers: 50, forced_writes: false }\n\
+        operations: sweep";
     site.lab(matrix, "lab").exits(0);
     let results = site.results("lab");
     let sweep = results.run("5.0.4", "sweep", "cold");
     assert!(
-        number(sweep, "engine_read_bytes") > number(sweep, "database_bytes")
-            && flags(sweep).is_empty(),
+        number(sweep, "engine_read_bytes") > number(sweep, "database_bytes"),
         "{sweep}"
     );
+    assert!(flags(sweep).is_empty(), "{sweep}");
 }
 
 #[test]
@@ -302,8 +305,11 @@ fn rounds_rotate_and_backups_leave_nothing_behind() {
     site.write("elsewhere/keep.fbk", "the user's");
     site.write(
         "m.yaml",
-        "engines: [4.0.7, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: \
-         backup\nrounds: 3\nbackup_to: elsewhere",
+        "engines: [4.0.7, 5.0.4]\n\
+         databases: { generate: { sql: rows.sql } }\n\
+         operations: backup\n\
+         rounds: 3\n\
+         backup_to: elsewhere",
     );
     site.fblab(&["run", "m.yaml", "--out", "lab"])
         .exits(0)

@@ -9,19 +9,26 @@ fn the_sites_file_the_matrix_and_the_engine_each_take_effect() {
     site.write("rows.sql", ROWS);
     site.write(
         "site.conf",
-        "# ours\r\nDefaultDbCachePages = 3K # pages\r\nRemoteServicePort = 3051\r\n\
-         DatabaseAccess = Full\r\nTempDirectories = D:\\t\r\ninclude $(this)/more.conf\r\n",
+        "# ours\r\n\
+         DefaultDbCachePages = 3K # pages\r\n\
+         RemoteServicePort = 3051\r\n\
+         DatabaseAccess = Full\r\n\
+         TempDirectories = D:\\t\r\n\
+         include $(this)/more.conf\r\n",
     );
     site.write(
         "more.conf",
-        "ServerMode = SuperClassic\nTempCacheLimit = 1M\nCpuAffinityMask = 1\nMaxParallelWorkers \
-         = 1\n",
+        "ServerMode = SuperClassic\n\
+         TempCacheLimit = 1M\n\
+         CpuAffinityMask = 1\n\
+         MaxParallelWorkers = 1\n",
     );
     let matrix = "
 engines:
   - 3.0.14
   - { version: 4.0.7, config: { defaultdbcachepages: 777 }, forced_writes: no }
-  - { version: 5.0.4, workers: 3, page_size: 16384, page_buffers: 5000, config: { ServerMode: Super } }
+  - { version: 5.0.4, workers: 3, page_size: 16384, page_buffers: 5000, \
+      config: { ServerMode: Super } }
 config_file: site.conf
 config: { TempCacheLimit: 1G, UseFileSystemCache: true }
 databases: { generate: { sql: rows.sql }, page_size: 4096 }
@@ -46,14 +53,8 @@ operations: [sweep, backup]
         results.column("copies", "forced_writes"),
         [true, false, true]
     );
-    let evidence = |engine, operation, file| {
-        site.read(&format!(
-            "lab/runs/{}/{file}",
-            results.run(engine, operation, "cold")["id"]
-                .as_str()
-                .unwrap()
-        ))
-    };
+    let evidence =
+        |engine, operation, file| site.evidence(results.run(engine, operation, "cold"), file);
     assert_holds(&evidence("5.0.4", "sweep", "firebird.log"), &["3 workers"]);
     assert_holds(
         &evidence("5.0.4", "backup", "command.txt"),
@@ -110,6 +111,10 @@ fn a_setting_that_the_engine_would_not_follow_stops_the_lab() {
     .says(&["Wheels have no tools"]);
 }
 
+fn validation_matrix(database: &str, rest: &str) -> String {
+    format!("engines: {VERSIONS:?}\ndatabases: {database}\noperations: validate\n{rest}")
+}
+
 #[test]
 fn many_page_buffers_need_a_decision_on_the_file_cache() {
     let site = Site::new();
@@ -117,9 +122,6 @@ fn many_page_buffers_need_a_decision_on_the_file_cache() {
     firebird.create("o.fdb", ROWS);
     firebird.set_page_buffers("o.fdb", 131_072);
     firebird.back_up("o.fdb", "o.fbk");
-    let matrix = |database: &str, rest: &str| {
-        format!("engines: {VERSIONS:?}\ndatabases: {database}\noperations: validate\n{rest}")
-    };
     let choices = [
         "131,072 page buffers",
         "FileSystemCacheThreshold: 100M",
@@ -131,13 +133,13 @@ fn many_page_buffers_need_a_decision_on_the_file_cache() {
         ("o.fbk", "config: { UseFileSystemCache: true }"),
         ("{ generate: 1GB }", "config: { DefaultDbCachePages: 128K }"),
     ] {
-        site.lab(&matrix(database, rest), "lab")
+        site.lab(&validation_matrix(database, rest), "lab")
             .exits(2)
             .says(&choices);
         assert!(!site.path("work").exists());
     }
     site.lab(
-        &matrix("o.fbk", "config: { FileSystemCacheThreshold: 100M }"),
+        &validation_matrix("o.fbk", "config: { FileSystemCacheThreshold: 100M }"),
         "cached",
     )
     .exits(0);
@@ -150,8 +152,11 @@ fn many_page_buffers_need_a_decision_on_the_file_cache() {
         [true; 3]
     );
     site.write("stock.conf", "# nothing set\n");
-    site.lab(&matrix("o.fbk", "config_file: stock.conf"), "stock")
-        .exits(0);
+    site.lab(
+        &validation_matrix("o.fbk", "config_file: stock.conf"),
+        "stock",
+    )
+    .exits(0);
     assert_eq!(
         site.results("stock").column("copies", "file_cache"),
         [false; 3]

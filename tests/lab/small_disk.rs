@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::engines::ROWS;
-use crate::support::{Finish, Site};
+use crate::support::{Finish, Outcome, Site};
 
 /// Runs `lab` where the folder `small` is a tmpfs of `size`. The mount is private to that process
 /// and ends with it.
@@ -27,20 +27,22 @@ fn with_small_disk(site: &Site, size: &str, lab: &Command) -> Command {
     command
 }
 
+fn refused_on_small_disk(site: &Site, matrix: &str, size: &str) -> Outcome {
+    with_small_disk(
+        site,
+        size,
+        site.lab(matrix, "lab").args(["--work", "small"]),
+    )
+    .exits(2)
+}
+
 #[test]
 fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
     let site = Site::new();
-    let work_on_small = |matrix: &str, size| {
-        with_small_disk(
-            &site,
-            size,
-            site.lab(matrix, "lab").args(["--work", "small"]),
-        )
-        .exits(2)
-    };
-    work_on_small("engines: 5.0.4\ndatabases: { generate: 16MB }", "1g")
+    refused_on_small_disk(&site, "engines: 5.0.4\ndatabases: { generate: 16MB }", "1g")
         .says(&["is in memory (tmpfs), where nothing can be cold"]);
-    work_on_small(
+    refused_on_small_disk(
+        &site,
         "engines: 5.0.4\ndatabases: { generate: 1GB }\ncache: warm",
         "100m",
     )
@@ -49,9 +51,12 @@ fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
 
     // The size of a scripted database is not known beforehand.
     site.write("rows.sql", ROWS.replace("5000", "200000"));
-    let scripted = "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: [validate, \
-         backup]\n";
-    work_on_small(&format!("{scripted}cache: warm"), "70m").says(&["The disk is full"]);
+    let scripted = "\
+        engines: 5.0.4\n\
+        databases: { generate: { sql: rows.sql } }\n\
+        operations: [validate, backup]\n";
+    refused_on_small_disk(&site, &format!("{scripted}cache: warm"), "70m")
+        .says(&["The disk is full"]);
     for via in ["tools", "services"] {
         let lab = site.lab_with_tools(&format!("{scripted}backup_to: small\nvia: {via}"), via);
         with_small_disk(&site, "4m", &lab)
@@ -59,13 +64,8 @@ fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
             .says(&["is full", "--resume"])
             .prints(&["unfinished: it has 1 of 2 runs"]);
         site.bare(&["run", "--resume", via]).exits(0);
-        assert!(
-            site.results(via).runs().len() == 2
-                && site
-                    .results(via)
-                    .runs()
-                    .iter()
-                    .all(|run| run["status"] == "ok")
-        );
+        let results = site.results(via);
+        assert_eq!(results.runs().len(), 2);
+        assert!(results.runs().iter().all(|run| run["status"] == "ok"));
     }
 }

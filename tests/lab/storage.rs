@@ -1,20 +1,16 @@
 //! The probes and the doctor, on the real disk.
 
-use std::fs;
-
 use serde_json::Value;
 
-use crate::support::{Finish, Outcome, Site, kit_in, number, sha256};
+use crate::fixtures::{modified, open_to_write};
+use crate::support::files::{file_name, sha256};
+use crate::support::{Finish, Outcome, Site, number};
 
 fn json(site: &Site, arguments: &[&str]) -> Value {
-    serde_json::from_str(
-        &site
-            .bare(arguments)
-            .args(["--format", "json"])
-            .exits(0)
-            .stdout,
-    )
-    .unwrap()
+    site.bare(arguments)
+        .args(["--format", "json"])
+        .exits(0)
+        .json()
 }
 
 fn items<'a>(value: &'a Value, list: &str) -> &'a [Value] {
@@ -28,12 +24,9 @@ fn only_buffered_reads_coalesce_and_the_storage_line_fits_a_matrix() {
     let probe = json(&site, &["probe", "read-ahead", "--size", "32MB"]);
     let trials = items(&probe, "trials");
     let modes: Vec<&Value> = trials.iter().map(|trial| &trial["mode"]).collect();
-    assert!(
-        modes.len() == 10
-            && modes.iter().eq(modes.iter().rev())
-            && trials.iter().all(|trial| trial["cold"] == true),
-        "{probe}"
-    );
+    assert_eq!(modes.len(), 10, "{probe}");
+    assert!(modes.iter().eq(modes.iter().rev()), "{probe}");
+    assert!(trials.iter().all(|trial| trial["cold"] == true), "{probe}");
     assert!(number(&trials[0], "coalesce") >= 10.0, "{probe}");
     assert!(
         trials[1..3]
@@ -41,10 +34,8 @@ fn only_buffered_reads_coalesce_and_the_storage_line_fits_a_matrix() {
             .all(|trial| (0.9..1.1).contains(&number(trial, "coalesce"))),
         "{probe}"
     );
-    assert!(
-        trials[3]["mode"] == "prefetch" && number(&trials[3], "kb_per_read") > 60.0,
-        "{probe}"
-    );
+    assert_eq!(trials[3]["mode"], "prefetch", "{probe}");
+    assert!(number(&trials[3], "kb_per_read") > 60.0, "{probe}");
     assert!(!site.path("work/fblab-data").exists());
 
     let table = site
@@ -69,8 +60,9 @@ fn a_given_file_is_never_written_locked_or_evicted_and_cached_regions_are_told()
     let mut content = vec![0; 64 << 20];
     fastrand::fill(&mut content);
     let path = site.write("live.fdb", content);
-    let (before, modified) = (sha256(&path), path.metadata().unwrap().modified().unwrap());
-    let held = fs::OpenOptions::new().write(true).open(&path).unwrap();
+    let hash = sha256(&path);
+    let time = modified(&path);
+    let held = open_to_write(&path);
     held.sync_all().unwrap();
     #[cfg(unix)]
     held.lock().unwrap();
@@ -87,20 +79,12 @@ fn a_given_file_is_never_written_locked_or_evicted_and_cached_regions_are_told()
         );
     }
     let parallel = json(&site, &["probe", "parallel", "live.fdb", "--trials", "1"]);
-    assert!(
-        parallel["workers"] == "unknown"
-            && parallel["modes"][0]["pairs"] == 0
-            && parallel["modes"][4]["pairs"] == 1,
-        "{parallel}"
-    );
-    assert_eq!(
-        (
-            sha256(&path),
-            path.metadata().unwrap().modified().unwrap(),
-            site.path("work").exists()
-        ),
-        (before, modified, false)
-    );
+    assert_eq!(parallel["workers"], "unknown", "{parallel}");
+    assert_eq!(parallel["modes"][0]["pairs"], 0, "{parallel}");
+    assert_eq!(parallel["modes"][4]["pairs"], 1, "{parallel}");
+    assert_eq!(sha256(&path), hash);
+    assert_eq!(modified(&path), time);
+    assert!(!site.path("work").exists());
     site.bare(&["probe", "read-ahead", "live.fdb", "--size", "16MB"])
         .exits(2)
         .says(&["10 fresh regions of 16.0 MB need 200 MB"]);
@@ -125,10 +109,10 @@ fn a_given_file_is_never_written_locked_or_evicted_and_cached_regions_are_told()
         assert!(
             items(&probe, "trials")
                 .iter()
-                .all(|trial| trial["cold"] == true)
-                && probe["unread_from"] == 58 << 20,
+                .all(|trial| trial["cold"] == true),
             "{probe}"
         );
+        assert_eq!(probe["unread_from"], 58 << 20, "{probe}");
     }
 }
 
@@ -151,12 +135,9 @@ fn the_parallel_probe_has_cold_pairs_and_an_interval_for_every_mode() {
     );
     assert_eq!(items(&probe, "modes").len(), 6);
     for mode in items(&probe, "modes") {
-        assert!(
-            mode["pairs"] == 3
-                && number(mode, "low") <= number(mode, "ratio")
-                && number(mode, "ratio") <= number(mode, "high"),
-            "{mode}"
-        );
+        assert_eq!(mode["pairs"], 3, "{mode}");
+        assert!(number(mode, "low") <= number(mode, "ratio"), "{mode}");
+        assert!(number(mode, "ratio") <= number(mode, "high"), "{mode}");
         assert!(
             items(mode, "serial")
                 .iter()
@@ -210,11 +191,15 @@ fn the_doctor_proves_eviction_and_counters_and_gives_every_other_line_a_remedy()
         ];
         assert_eq!(own.map(status), ["ok"; 5], "{diagnosis}");
     }
+    assert_eq!(
+        checks.len(),
+        if cfg!(windows) { 18 } else { 13 },
+        "{diagnosis}"
+    );
     assert!(
-        checks.len() == if cfg!(windows) { 18 } else { 13 }
-            && checks
-                .iter()
-                .all(|check| check["status"] == "ok" || check["remedy"].is_string()),
+        checks
+            .iter()
+            .all(|check| check["status"] == "ok" || check["remedy"].is_string()),
         "{diagnosis}"
     );
 
@@ -231,10 +216,7 @@ fn the_doctor_proves_eviction_and_counters_and_gives_every_other_line_a_remedy()
 fn the_doctors_json_has_no_private_name() {
     let site = Site::new();
     site.firebird("5.0.4").create("zq_source.fdb", "");
-    site.write(
-        "kits/zq_kit.zip",
-        fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap(),
-    );
+    site.write_wheel("kits/zq_kit.zip", "5.0.4");
     site.write("kits/zq_broken.zip", "PK");
     site.write(
         "zq_good.yaml",
@@ -245,12 +227,7 @@ fn the_doctors_json_has_no_private_name() {
         "engines: { kit: kits/zq_broken.zip }\ndatabases: zq_missing.fdb",
     );
     let host = sysinfo::System::host_name().unwrap().to_lowercase();
-    let folder = site
-        .path("")
-        .file_name()
-        .unwrap()
-        .to_string_lossy()
-        .to_lowercase();
+    let folder = file_name(&site.path("")).to_lowercase();
     for matrix in [None, Some("zq_good.yaml"), Some("zq_bad.yaml")] {
         let mut doctor = site.bare(&["doctor", "--work", "zq_work", "--format", "json"]);
         let text = Outcome::from(doctor.args(matrix).output().unwrap())
@@ -274,7 +251,7 @@ fn the_doctors_json_has_no_private_name() {
 fn a_lab_carries_the_quick_checks_warnings_into_its_report() {
     let site = Site::new();
     // A program is known only by its name, so any that waits will do.
-    fs::copy("/bin/cat", site.path("fb_smp_server")).unwrap();
+    std::fs::copy("/bin/cat", site.path("fb_smp_server")).unwrap();
     let mut neighbour = std::process::Command::new(site.path("fb_smp_server"))
         .stdin(std::process::Stdio::piped())
         .spawn()

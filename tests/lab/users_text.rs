@@ -1,7 +1,8 @@
 //! Names and exception texts that read like the engine's own messages.
 
 use crate::engines::{ROWS, WAYS};
-use crate::support::{Finish, Site, VERSIONS, flags, zero_page_with};
+use crate::support::files::zero_page_with;
+use crate::support::{Finish, Site, VERSIONS, flags};
 
 const NAMES: [&str; 9] = [
     "checksum error",
@@ -17,15 +18,18 @@ const NAMES: [&str; 9] = [
 
 /// The first table has 10 rows, the second 20, and so on.
 fn tables() -> String {
-    let table = |(index, name): (usize, &&str)| {
+    let mut script = String::new();
+    for (index, name) in NAMES.iter().enumerate() {
         let name = name.replace('"', "\"\"");
         let rows = (index + 1) * 10;
-        format!(
-            "create table \"{name}\" (id integer);\ncommit;\ninsert into \"{name}\" select first \
-             {rows} 1 from rdb$types;\ncommit;\n"
-        )
-    };
-    NAMES.iter().enumerate().map(table).collect()
+        script += &format!(
+            "create table \"{name}\" (id integer);\n\
+             commit;\n\
+             insert into \"{name}\" select first {rows} 1 from rdb$types;\n\
+             commit;\n"
+        );
+    }
+    script
 }
 
 #[test]
@@ -34,7 +38,8 @@ fn every_table_is_counted_and_no_name_is_taken_for_a_message() {
     site.write("tables.sql", tables());
     for (via, out) in WAYS.iter().zip(["appears corrupt", "No free space"]) {
         let matrix = format!(
-            "engines: {VERSIONS:?}\ndatabases: {{ generate: {{ sql: tables.sql }} }}\n\
+            "engines: {VERSIONS:?}\n\
+             databases: {{ generate: {{ sql: tables.sql }} }}\n\
              operations: [validate, online-validate, sweep, restore]"
         );
         let mut lab = site.lab_only_through(via, &matrix, out);
@@ -55,15 +60,19 @@ fn every_table_is_counted_and_no_name_is_taken_for_a_message() {
 fn an_exceptions_text_is_neither_corruption_nor_a_full_disk() {
     let site = Site::new();
     site.write("rows.sql", format!("{ROWS}create exception refused 'x';"));
-    let text = "No free space in warehouse\ndatabase file appears corrupt (a.fdb)\nNo space left on \
-         device\n\
-         {\"failed\":{\"message\":\"\",\"status\":[{\"code\":{\"system\":28},\"text\":\"\"}]}}";
+    let text = "\
+        No free space in warehouse\n\
+        database file appears corrupt (a.fdb)\n\
+        No space left on device\n\
+        {\"failed\":{\"message\":\"\",\"status\":[{\"code\":{\"system\":28},\"text\":\"\"}]}}";
     site.write(
         "raise.sql",
         format!("set term ^;\nexecute block as begin exception refused '{text}'; end^"),
     );
-    let timed = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\noperations: [{ \
-         sql: raise.sql }, validate]";
+    let timed = "\
+        engines: [3.0.14, 5.0.4]\n\
+        databases: { generate: { sql: rows.sql } }\n\
+        operations: [{ sql: raise.sql }, validate]";
     site.lab(timed, "lab")
         .exits(3)
         .prints(&["No free space in warehouse"])
@@ -98,14 +107,13 @@ fn a_tables_name_does_not_hide_real_corruption() {
     let script = ROWS
         .replace("table t ", &format!("table {name} "))
         .replace("into t ", &format!("into {name} "));
-    zero_page_with(
-        &site.firebird("5.0.4").create("a.fdb", &script),
-        b"row 2468",
-    );
+    let database = site.firebird("5.0.4").create("a.fdb", &script);
+    zero_page_with(&database, b"row 2468");
     site.write("read.sql", format!("select count(word) from {name};"));
     site.lab(
-        "engines: 5.0.4\ndatabases: { files: a.fdb }\noperations: [validate, sweep, { sql: \
-         read.sql }]",
+        "engines: 5.0.4\n\
+         databases: { files: a.fdb }\n\
+         operations: [validate, sweep, { sql: read.sql }]",
         "lab",
     )
     .exits(3);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::engines::{MB, ROWS, WAYS};
-use crate::support::{Finish, Results, Site, UNDER_WINE, number};
+use crate::support::{Finish, Results, Site, UNDER_WINE, flags, number};
 
 /// Without `more-cpu`, which rests on times.
 fn findings(comparison: &Value) -> Vec<&str> {
@@ -30,9 +30,13 @@ fn six_rounds_tell_the_same_engine_from_one_that_bypasses_the_cache() {
     let site = Site::new();
     site.write(
         "m.yaml",
-        "engines:\n  - 5.0.4\n  - { name: same, version: 5.0.4 }\n  - { name: workers, version: \
-         5.0.4, workers: 4 }\n\x20 - { name: bypass, version: 5.0.4, config: { \
-         UseFileSystemCache: false } }\ndatabases: { generate: 32MB }\noperations: validate\n\
+        "engines:\n\
+         \x20 - 5.0.4\n\
+         \x20 - { name: same, version: 5.0.4 }\n\
+         \x20 - { name: workers, version: 5.0.4, workers: 4 }\n\
+         \x20 - { name: bypass, version: 5.0.4, config: { UseFileSystemCache: false } }\n\
+         databases: { generate: 32MB }\n\
+         operations: validate\n\
          storage: { name: fleet, latency: 0.15ms, bandwidth: 386MB/s }",
     );
     let outcome = site
@@ -93,20 +97,19 @@ fn six_rounds_tell_the_same_engine_from_one_that_bypasses_the_cache() {
 #[test]
 fn an_unaged_sweep_is_not_comparable_and_never_passes_a_gate() {
     let site = Site::new();
-    let matrix =
-        "engines: [4.0.7, 5.0.4]\ndatabases: { generate: 16MB, age: false }\noperations: sweep";
+    let matrix = "\
+        engines: [4.0.7, 5.0.4]\n\
+        databases: { generate: 16MB, age: false }\n\
+        operations: sweep";
     site.lab(matrix, "lab")
         .arg("--fail-on=slower")
         .exits(4)
         .prints(&["Not comparable: cold sweep on 5.0.4", "had no work"]);
     let results = site.results("lab");
     let sweep = comparison(&results, "5.0.4", "sweep");
-    assert!(
-        sweep["verdict"] == "not-comparable"
-            && sweep["ratio"].is_null()
-            && findings(sweep).is_empty(),
-        "{sweep}"
-    );
+    assert_eq!(sweep["verdict"], "not-comparable", "{sweep}");
+    assert!(sweep["ratio"].is_null(), "{sweep}");
+    assert!(findings(sweep).is_empty(), "{sweep}");
     site.bare(&["report", "lab", "--fail-on", "slower", "--allow-undecided"])
         .exits(0);
 }
@@ -117,12 +120,14 @@ fn nearly_empty_long_texts_give_a_smaller_file_from_5_0() {
     let site = Site::new();
     site.write(
         "texts.sql",
-        "create table t (id integer, body varchar(8000) character set utf8);\nset term ^;\n\
-         execute block as declare i integer = 0; begin while (i < 100000) do begin insert into t \
-         values (:i, 'x'); i = i + 1; end end^",
+        "create table t (id integer, body varchar(8000) character set utf8);\n\
+         set term ^;\n\
+         execute block as declare i integer = 0; \
+         begin while (i < 100000) do begin insert into t values (:i, 'x'); i = i + 1; end end^",
     );
     site.lab(
-        "engines: [3.0.14, 4.0.7, 5.0.4]\ndatabases: { generate: { sql: texts.sql } }\n\
+        "engines: [3.0.14, 4.0.7, 5.0.4]\n\
+         databases: { generate: { sql: texts.sql } }\n\
          operations: validate",
         "lab",
     )
@@ -138,10 +143,8 @@ fn nearly_empty_long_texts_give_a_smaller_file_from_5_0() {
         .iter()
         .map(|copy| number(copy, "bytes") / MB)
         .collect();
-    assert!(
-        (55.0..70.0).contains(&sizes[1]) && (7.0..12.0).contains(&sizes[2]),
-        "{sizes:?}"
-    );
+    assert!((55.0..70.0).contains(&sizes[1]), "{sizes:?}");
+    assert!((7.0..12.0).contains(&sizes[2]), "{sizes:?}");
 }
 
 #[test]
@@ -150,7 +153,9 @@ fn a_restore_times_each_index_both_ways() {
     site.firebird("5.0.4").create("found.fdb", ROWS);
     for via in WAYS {
         let matrix = format!(
-            "engines: [3.0.14, 5.0.4]\ndatabases: {{ generate: 16MB }}\noperations: gbak -c\n\
+            "engines: [3.0.14, 5.0.4]\n\
+             databases: {{ generate: 16MB }}\n\
+             operations: gbak -c\n\
              via: {via}"
         );
         site.lab_with_tools(&matrix, via)
@@ -163,14 +168,11 @@ fn a_restore_times_each_index_both_ways() {
                 .values()
                 .map(|seconds| seconds.as_f64().unwrap())
                 .sum();
-            assert!(
-                indices.len() == 9 && total > 0.0 && total < number(run, "seconds"),
-                "{run}"
-            );
-            assert!(
-                crate::support::flags(run).is_empty() && number(run, "output_bytes") > 14.0 * MB,
-                "{run}"
-            );
+            assert_eq!(indices.len(), 9, "{run}");
+            assert!(total > 0.0, "{run}");
+            assert!(total < number(run, "seconds"), "{run}");
+            assert!(flags(run).is_empty(), "{run}");
+            assert!(number(run, "output_bytes") > 14.0 * MB, "{run}");
         }
     }
     site.lab(
@@ -185,9 +187,14 @@ fn a_restore_times_each_index_both_ways() {
 fn a_script_records_rows_and_plans_and_each_run_starts_from_the_same_data() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
-    let query = "/* by word; */\nselect id, word from t where word starting with 'row 1';\nset term !! \
-         ;\nexecute block returns (n integer) as begin n = 1; suspend; suspend; end!!\nset term ; \
-         !!\ndelete from t where id < 100;\ncommit;\n";
+    let query = "\
+        /* by word; */\n\
+        select id, word from t where word starting with 'row 1';\n\
+        set term !! ;\n\
+        execute block returns (n integer) as begin n = 1; suspend; suspend; end!!\n\
+        set term ; !!\n\
+        delete from t where id < 100;\n\
+        commit;\n";
     site.write("q.sql", query);
     site.write(
         "q5.sql",
@@ -195,8 +202,10 @@ fn a_script_records_rows_and_plans_and_each_run_starts_from_the_same_data() {
     );
     site.write(
         "m.yaml",
-        "engines: [3.0.14, 4.0.7, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }\n\
-         operations: { sql: q.sql, variants: { 5.0: q5.sql } }\nrounds: 2",
+        "engines: [3.0.14, 4.0.7, 5.0.4]\n\
+         databases: { generate: { sql: rows.sql } }\n\
+         operations: { sql: q.sql, variants: { 5.0: q5.sql } }\n\
+         rounds: 2",
     );
     let outcome = site
         .fblab(&["run", "m.yaml", "--out", "lab", "--fail-on", "plan-changed"])
@@ -219,10 +228,8 @@ fn a_script_records_rows_and_plans_and_each_run_starts_from_the_same_data() {
         );
     }
     let same = comparison(&results, "4.0.7", "q");
-    assert!(
-        !findings(same).contains(&"plan-changed") && same["warnings"] == serde_json::json!([]),
-        "{same}"
-    );
+    assert!(!findings(same).contains(&"plan-changed"), "{same}");
+    assert_eq!(same["warnings"], serde_json::json!([]), "{same}");
 
     site.write(
         "q.sql",
@@ -230,8 +237,9 @@ fn a_script_records_rows_and_plans_and_each_run_starts_from_the_same_data() {
          as integer);",
     );
     site.lab(
-        "engines: [3.0.14, 4.0.7]\ndatabases: { generate: { sql: rows.sql } }\noperations: { \
-         sql: q.sql }",
+        "engines: [3.0.14, 4.0.7]\n\
+         databases: { generate: { sql: rows.sql } }\n\
+         operations: { sql: q.sql }",
         "rows",
     )
     .exits(0)
@@ -268,11 +276,14 @@ fn the_example_queries_give_the_same_rows_on_every_version() {
     }
     site.write(
         "block.sql",
-        "set term ^;\nexecute block as declare n integer; begin\n  select count(*) from orders \
-         into :n; end^",
+        "set term ^;\n\
+         execute block as declare n integer; begin\n\
+         \x20 select count(*) from orders into :n; end^",
     );
-    let matrix =
-        "engines: [3.0.14, 5.0.4]\ndatabases: { generate: 16MB }\noperations: { sql: block.sql }";
+    let matrix = "\
+        engines: [3.0.14, 5.0.4]\n\
+        databases: { generate: 16MB }\n\
+        operations: { sql: block.sql }";
     site.lab(matrix, "block")
         .arg("--fail-on=plan-changed")
         .exits(0)
@@ -298,8 +309,10 @@ fn diff_lists_what_differed_and_finds_its_effect() {
     ] {
         site.lab(
             &format!(
-                "engines: 5.0.4\ndatabases: {{ generate: 16MB }}\noperations: validate\nconfig: \
-                 {{ {config} }}"
+                "engines: 5.0.4\n\
+                 databases: {{ generate: 16MB }}\n\
+                 operations: validate\n\
+                 config: {{ {config} }}"
             ),
             lab,
         )
@@ -321,17 +334,12 @@ fn diff_lists_what_differed_and_finds_its_effect() {
         "5.0.4: FileSystemCacheThreshold not set 0",
         "OS file cache true false",
     ]);
-    let diff: Value = serde_json::from_str(
-        &site
-            .bare(&["diff", "first", "first", "--format", "json"])
-            .exits(0)
-            .stdout,
-    )
-    .unwrap();
-    assert!(
-        diff["differences"] == serde_json::json!([]) && diff["comparisons"][0]["ratio"] == 1.0,
-        "{diff}"
-    );
+    let diff = site
+        .bare(&["diff", "first", "first", "--format", "json"])
+        .exits(0)
+        .json();
+    assert_eq!(diff["differences"], serde_json::json!([]), "{diff}");
+    assert_eq!(diff["comparisons"][0]["ratio"], 1.0, "{diff}");
 }
 
 #[test]
@@ -345,8 +353,9 @@ fn diff_does_not_compare_a_script_that_was_edited() {
     ] {
         site.write("q1.sql", script);
         site.lab(
-            "engines: 5.0.4\ndatabases: { generate: { sql: rows.sql } }\noperations: { sql: \
-             q1.sql }",
+            "engines: 5.0.4\n\
+             databases: { generate: { sql: rows.sql } }\n\
+             operations: { sql: q1.sql }",
             lab,
         )
         .exits(0);
@@ -363,8 +372,12 @@ fn diff_does_not_compare_a_script_that_was_edited() {
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
 fn gbak_b_collects_garbage_on_a_fresh_copy_and_backup_does_not() {
     let site = Site::new();
-    let matrix = "engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: [gbak -b, backup]\ncache: \
-         [cold, warm]\nbackup_to: backups\n";
+    let matrix = "\
+        engines: 5.0.4\n\
+        databases: { generate: 16MB }\n\
+        operations: [gbak -b, backup]\n\
+        cache: [cold, warm]\n\
+        backup_to: backups\n";
     for via in ["tools", "services"] {
         let outcome = site
             .lab_with_tools(&format!("{matrix}via: {via}"), via)
@@ -380,10 +393,8 @@ fn gbak_b_collects_garbage_on_a_fresh_copy_and_backup_does_not() {
                 let run = results.run("5.0.4", operation, cache);
                 (number(run, "engine_write_bytes") - number(run, "output_bytes")) / MB
             };
-            assert!(
-                written_to_the_copy("gbak -b") > 4.0 && written_to_the_copy("backup") < 1.0,
-                "{via} {cache}"
-            );
+            assert!(written_to_the_copy("gbak -b") > 4.0, "{via} {cache}");
+            assert!(written_to_the_copy("backup") < 1.0, "{via} {cache}");
         }
     }
     assert!(
@@ -396,8 +407,10 @@ fn gbak_b_collects_garbage_on_a_fresh_copy_and_backup_does_not() {
 fn only_compares_what_the_matrix_compares() {
     let site = Site::new();
     site.write("rows.sql", ROWS);
-    let matrix = "engines: [3.0.14, { name: tuned, version: 5.0.4, baseline: 5.0.4 }, 5.0.4]\n\
-                  databases: { generate: { sql: rows.sql } }\noperations: validate";
+    let matrix = "\
+        engines: [3.0.14, { name: tuned, version: 5.0.4, baseline: 5.0.4 }, 5.0.4]\n\
+        databases: { generate: { sql: rows.sql } }\n\
+        operations: validate";
     site.lab(matrix, "lab").args(["--only", "tuned"]).exits(0);
     site.bare(&["bundle", "lab", "--keep-names"]).exits(0);
     site.fblab(&["replay", "bundle.zip", "--out", "replayed"])

@@ -1,16 +1,16 @@
 //! A folder to run fblab in, and what a run of it left.
 
-mod files;
+pub mod files;
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command};
 
 use serde_json::Value;
 
-pub use files::{files_below, kit_in, runtime_of, sha256, zero_page_with, zipped};
-
 pub const VERSIONS: [&str; 3] = ["3.0.14", "4.0.7", "5.0.4"];
+const MAX_COLUMNS: usize = 100;
 
 /// Under `target`, which is on a real disk where `/tmp` may not be. What tests fetch stays here
 /// between runs.
@@ -39,7 +39,7 @@ pub fn lock(name: &str) -> File {
 
 impl Site {
     pub fn new() -> Self {
-        let turn = (!UNDER_WINE).then(|| lock("turn"));
+        let turn = if UNDER_WINE { None } else { Some(lock("turn")) };
         Self {
             folder: tempfile::tempdir_in(cache()).unwrap(),
             _turn: turn,
@@ -60,17 +60,24 @@ impl Site {
     }
 
     pub fn read(&self, name: &str) -> String {
-        String::from_utf8_lossy(
-            &fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}")),
-        )
-        .into_owned()
+        let bytes = fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"));
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// A file that `run` left in the lab in the folder `lab`.
+    pub fn evidence(&self, run: &Value, file: &str) -> String {
+        self.read(&format!("lab/runs/{}/{file}", run["id"].as_str().unwrap()))
     }
 
     pub fn results(&self, lab: &str) -> Results {
-        Results(serde_json::from_str(&self.read(&format!("{lab}/results.json"))).unwrap())
+        let text = self.read(&format!("{lab}/results.json"));
+        Results {
+            json: serde_json::from_str(&text).unwrap(),
+        }
     }
 }
 
+/// How a program ended, and what it wrote.
 pub struct Outcome {
     pub code: Option<i32>,
     pub stdout: String,
@@ -79,16 +86,26 @@ pub struct Outcome {
 
 impl From<std::process::Output> for Outcome {
     fn from(output: std::process::Output) -> Self {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace("\r\n", "\n");
         Self {
             code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
+            stdout: text_of(&output.stdout),
+            stderr: text_of(&output.stderr),
         }
     }
 }
 
+fn text_of(output: &[u8]) -> String {
+    String::from_utf8_lossy(output).replace("\r\n", "\n")
+}
+
+/// The lines of a piped stderr, as they come.
+pub fn stderr_lines(child: &mut Child) -> impl Iterator<Item = String> + use<> {
+    let stderr = child.stderr.take().unwrap();
+    BufReader::new(stderr).lines().map(Result::unwrap)
+}
+
 pub trait Finish {
+    /// Runs the command to its end, and asserts its exit code.
     fn exits(&mut self, code: i32) -> Outcome;
 }
 
@@ -109,6 +126,12 @@ impl Finish for Command {
 
 impl Outcome {
     #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// Asserts that stderr holds every part.
+    #[track_caller]
     pub fn says(&self, parts: &[&str]) -> &Self {
         assert_holds(&self.stderr, parts);
         self
@@ -124,6 +147,7 @@ impl Outcome {
         self
     }
 
+    /// Asserts that stdout holds every part.
     #[track_caller]
     pub fn prints(&self, parts: &[&str]) -> &Self {
         assert_holds(&self.stdout, parts);
@@ -140,36 +164,45 @@ pub fn assert_holds(text: &str, parts: &[&str]) {
     }
 }
 
-pub struct Results(pub Value);
+#[track_caller]
+pub fn assert_fits_a_terminal(text: &str) {
+    for line in text.lines() {
+        assert!(line.chars().count() <= MAX_COLUMNS, "{text}");
+    }
+}
+
+/// A lab's `results.json`.
+pub struct Results {
+    pub json: Value,
+}
 
 impl Results {
     pub fn list(&self, name: &str) -> &[Value] {
-        self.0[name].as_array().unwrap()
+        self.json[name].as_array().unwrap()
     }
 
     /// One run per slot. Where a busy machine made fblab repeat a round, this is the last attempt.
     pub fn runs(&self) -> Vec<&Value> {
         let all = self.list("runs");
-        let is_repeat = |a: &Value, b: &Value| {
-            ["round", "engine", "database", "operation", "cache"]
+        let mut last_attempts = Vec::new();
+        for (index, run) in all.iter().enumerate() {
+            if !all[index + 1..]
                 .iter()
-                .all(|key| a[key] == b[key])
-        };
-        all.iter()
-            .enumerate()
-            .filter(|(index, run)| !all[index + 1..].iter().any(|later| is_repeat(run, later)))
-            .map(|(_, run)| run)
-            .collect()
+                .any(|later| is_same_slot(run, later))
+            {
+                last_attempts.push(run);
+            }
+        }
+        last_attempts
     }
 
     #[track_caller]
     pub fn run(&self, engine: &str, operation: &str, cache: &str) -> &Value {
-        let is_it = |run: &&Value| {
-            run["engine"] == engine && run["operation"] == operation && run["cache"] == cache
-        };
         self.runs()
             .into_iter()
-            .find(is_it)
+            .find(|run| {
+                run["engine"] == engine && run["operation"] == operation && run["cache"] == cache
+            })
             .unwrap_or_else(|| panic!("no {cache} {operation} on {engine}"))
     }
 
@@ -180,6 +213,12 @@ impl Results {
             .map(|entry| entry[field].clone())
             .collect()
     }
+}
+
+fn is_same_slot(run: &Value, other: &Value) -> bool {
+    ["round", "engine", "database", "operation", "cache"]
+        .iter()
+        .all(|key| run[key] == other[key])
 }
 
 #[track_caller]

@@ -8,16 +8,14 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{Finish, Site, VERSIONS, files_below, kit_in, runtime_of, zipped};
-use crate::{built, windows_path};
+use crate::support::files::{Entry, files_below, kit_in, runtime_of, zipped};
+use crate::support::{Finish, Outcome, Site, VERSIONS, stderr_lines};
+use crate::windows::{TOOLS, built, windows_path};
 
 const SMALL_LAB: &str =
     "databases: { generate: { sql: one.sql } }\noperations: validate\nrounds: 1";
 
-/// A file of a kit, by its place.
-type KitFile = (String, Vec<u8>);
-
-fn site_with(kit: Vec<KitFile>) -> Site {
+fn site_with(kit: Vec<Entry>) -> Site {
     let site = Site::new();
     site.write("one.sql", "create table t (id integer);");
     site.write("kits/kit.zip", zipped(kit));
@@ -25,18 +23,15 @@ fn site_with(kit: Vec<KitFile>) -> Site {
     site
 }
 
-fn five() -> Vec<KitFile> {
+fn five() -> Vec<Entry> {
     runtime_of(&kit_in(&Site::new().wheels(), "5.0.4"))
 }
 
 fn doctors_check(site: &Site, name: &str, exit: i32) -> Value {
-    let diagnosis: Value = serde_json::from_str(
-        &site
-            .wine(&["doctor", "--format", "json"])
-            .exits(exit)
-            .stdout,
-    )
-    .unwrap();
+    let diagnosis = site
+        .wine(&["doctor", "--format", "json"])
+        .exits(exit)
+        .json();
     diagnosis["checks"]
         .as_array()
         .unwrap()
@@ -71,7 +66,7 @@ fn the_work_folder_may_be_on_a_volume_with_no_drive_letter() {
 #[test]
 fn an_engine_that_application_control_blocks_is_named_as_that() {
     let mut kit = five();
-    kit.push(("plugins/engine13.dll.blocked".to_owned(), Vec::new()));
+    kit.push(Entry::new("plugins/engine13.dll.blocked", ""));
     let site = site_with(kit);
     let outcome = site.wine(&["run", "m.yaml"]).exits(2);
     outcome
@@ -102,11 +97,11 @@ fn import(binary: &mut [u8], present: &str, missing: &str) {
 #[test]
 fn a_missing_runtime_library_is_named_and_can_be_added_to_the_kit() {
     let mut kit = five();
-    let (_, engine) = kit
+    let engine = kit
         .iter_mut()
-        .find(|(name, _)| name.ends_with("engine13.dll"))
+        .find(|file| file.name.ends_with("engine13.dll"))
         .unwrap();
-    import(engine, "msvcp140.dll", "msvcp149.dll");
+    import(&mut engine.content, "msvcp140.dll", "msvcp149.dll");
     let site = site_with(kit);
     let outcome = site.wine(&["run", "m.yaml"]).exits(2);
     outcome
@@ -117,11 +112,11 @@ fn a_missing_runtime_library_is_named_and_can_be_added_to_the_kit() {
         ])
         .never_says("crashed");
 
-    let (_, runtime) = runtime_of(&kit_in(&site.wheels(), "5.0.4"))
+    let runtime = runtime_of(&kit_in(&site.wheels(), "5.0.4"))
         .into_iter()
-        .find(|(name, _)| name == "msvcp140.dll")
+        .find(|file| file.name == "msvcp140.dll")
         .unwrap();
-    site.write("msvcp149.dll", runtime);
+    site.write("msvcp149.dll", runtime.content);
     site.write(
         "m.yaml",
         format!(
@@ -136,9 +131,7 @@ fn a_tool_that_cannot_start_is_no_crash() {
     let mut tool = fs::read(built("examples/stand-in.exe")).unwrap();
     import(&mut tool, "kernel32.dll", "msvcp149.dll");
     let mut kit = five();
-    kit.extend(
-        ["gfix.exe", "gbak.exe", "fbsvcmgr.exe"].map(|name| (name.to_owned(), tool.clone())),
-    );
+    kit.extend(TOOLS.map(|name| Entry::new(name, tool.clone())));
     let site = site_with(kit);
     site.wine(&["run", "m.yaml"])
         .exits(2)
@@ -151,8 +144,8 @@ fn a_lab_that_has_a_kit_loaded_stops_no_other_lab_and_no_clean() {
     let site = site_with(five());
     site.write(
         "endless.sql",
-        "set term ^;\nexecute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; \
-         end^",
+        "set term ^;\n\
+         execute block as declare i bigint = 0; begin while (i >= 0) do i = i + 1; end^",
     );
     site.write(
         "busy.yaml",
@@ -163,9 +156,7 @@ fn a_lab_that_has_a_kit_loaded_stops_no_other_lab_and_no_clean() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut steps = BufReader::new(busy.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
+    let mut steps = stderr_lines(&mut busy);
     assert!(steps.any(|line| line.starts_with("Generating")));
 
     let other = site.wine(&["run", "m.yaml"]).output();
@@ -177,13 +168,19 @@ fn a_lab_that_has_a_kit_loaded_stops_no_other_lab_and_no_clean() {
     let is_still_busy = busy.try_wait().unwrap().is_none();
     busy.kill().unwrap();
     busy.wait().unwrap();
-    assert!(other.unwrap().status.success() && clean.unwrap().status.success() && is_still_busy);
-    assert!(!site.path("kits/.unpacked").exists() && !site.path("work/fblab-data").exists());
-    assert!(links.len() > 5 && links.iter().all(|&count| count == 1));
+    assert!(other.unwrap().status.success());
+    assert!(clean.unwrap().status.success());
+    assert!(is_still_busy);
+    assert!(!site.path("kits/.unpacked").exists());
+    assert!(!site.path("work/fblab-data").exists());
+    assert!(links.len() > 5);
+    assert!(links.iter().all(|&count| count == 1));
 }
 
 /// Values in the user's Internet Options, which are removed again when this is dropped.
-struct InternetOptions(&'static [&'static str]);
+struct InternetOptions {
+    names: &'static [&'static str],
+}
 
 impl InternetOptions {
     const KEY: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
@@ -208,7 +205,7 @@ impl InternetOptions {
 
 impl Drop for InternetOptions {
     fn drop(&mut self) {
-        for name in self.0 {
+        for name in self.names {
             let _ = Command::new("wine")
                 .args(["reg", "delete", Self::KEY, "/f", "/v", name])
                 .output();
@@ -216,17 +213,18 @@ impl Drop for InternetOptions {
     }
 }
 
-/// Answers every request with `status`, and returns its address.
-fn answering(status: u16) -> String {
+/// Answers every request with `status`, or with nothing, and returns its address.
+fn answering(status: Option<u16>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream)
-                .lines()
-                .map_while(Result::ok)
-                .find(String::is_empty);
-            if status > 0 {
+            for line in BufReader::new(&stream).lines().map_while(Result::ok) {
+                if line.is_empty() {
+                    break;
+                }
+            }
+            if let Some(status) = status {
                 let _ = write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n");
             }
         }
@@ -234,37 +232,40 @@ fn answering(status: u16) -> String {
     address
 }
 
+fn failed_fetch(site: &Site, mirror: &str) -> Outcome {
+    let mut command = site.wine(&["kits", "fetch", "5.0.4"]);
+    for name in ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
+        command.env_remove(name).env_remove(name.to_lowercase());
+    }
+    command
+        .env("FBLAB_FETCH", "official")
+        .env("FBLAB_MIRROR", format!("http://{mirror}"))
+        .exits(2)
+}
+
 #[test]
 fn the_systems_proxy_is_used_and_one_that_cannot_be_gets_a_remedy() {
     let site = Site::new();
-    let _options = InternetOptions(&["ProxyEnable", "ProxyServer", "AutoConfigURL"]);
-    // It drops every connection, as a firewall does.
-    let mirror = answering(0);
-    let fetch = || {
-        let mut command = site.wine(&["kits", "fetch", "5.0.4"]);
-        for name in ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
-            command.env_remove(name).env_remove(name.to_lowercase());
-        }
-        command
-            .env("FBLAB_FETCH", "official")
-            .env("FBLAB_MIRROR", format!("http://{mirror}"))
-            .exits(2)
+    let _options = InternetOptions {
+        names: &["ProxyEnable", "ProxyServer", "AutoConfigURL"],
     };
+    // It drops every connection, as a firewall does.
+    let mirror = answering(None);
     InternetOptions::set(
         "AutoConfigURL",
         "REG_SZ",
         &format!("http://{mirror}/proxy.pac"),
     );
-    fetch().says(&["with a script (PAC)", "Set HTTPS_PROXY"]);
+    failed_fetch(&site, &mirror).says(&["with a script (PAC)", "Set HTTPS_PROXY"]);
 
-    let proxy = answering(407);
+    let proxy = answering(Some(407));
     InternetOptions::set("ProxyEnable", "REG_DWORD", "1");
     InternetOptions::set(
         "ProxyServer",
         "REG_SZ",
         &format!("ftp={mirror};http={proxy}"),
     );
-    fetch().says(&[
+    failed_fetch(&site, &mirror).says(&[
         "407",
         &format!("the system's proxy {proxy}"),
         "Set HTTPS_PROXY",

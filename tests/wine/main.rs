@@ -5,156 +5,25 @@
 mod conditions;
 #[path = "../support/mod.rs"]
 mod support;
+mod windows;
 
 use std::fs;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::path::Path;
+use std::process::{Command, Stdio};
 
-use fblab::firebird::session::{Opening, Reply, Request, Session, read_message, write_message};
-use fblab::firebird::statement::Statement;
-use support::{
-    Finish, Site, VERSIONS, assert_holds, files_below, flags, kit_in, number, runtime_of, sha256,
-    zero_page_with,
+use crate::support::files::{
+    Entry, files_below, kit_in, runtime_of, sha256, zero_page_with, zipped,
 };
-
-fn built(name: &str) -> PathBuf {
-    Path::new(
-        &std::env::var_os("FBLAB_WINDOWS_BUILD").expect("run these through .ci/windows/test.sh"),
-    )
-    .join(name)
-}
-
-fn windows_path(path: &Path) -> String {
-    format!("Z:{}", path.display()).replace('/', "\\")
-}
-
-impl Site {
-    fn wine(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new("wine");
-        command
-            .arg(built("fblab.exe"))
-            .args(arguments)
-            .current_dir(self.path(""))
-            .stdin(Stdio::null())
-            .env("FBLAB_FETCH", "none");
-        command
-    }
-
-    fn wheels(&self) -> PathBuf {
-        let folder =
-            std::env::var_os("FBLAB_WINE_WHEELS").expect("run these through .ci/windows/test.sh");
-        Path::new(&folder).join("windows-x64")
-    }
-
-    fn lab(&self, matrix: &str, out: &str) -> Command {
-        self.write("m.yaml", matrix);
-        self.wine(&[
-            "run",
-            "m.yaml",
-            "--rounds",
-            "1",
-            "--out",
-            out,
-            "--kits",
-            &windows_path(&self.wheels()),
-        ])
-    }
-
-    /// An installed folder of the real engine, as a service would run it.
-    fn install(&self, version: &str) -> PathBuf {
-        let root = self.path(&format!("Firebird {version}"));
-        for (name, content) in runtime_of(&kit_in(&self.wheels(), version)) {
-            self.write(root.join(name).to_str().unwrap(), content);
-        }
-        fs::write(
-            root.join("firebird.conf"),
-            format!(
-                "Providers = Engine{}",
-                if version.starts_with('3') { 12 } else { 13 }
-            ),
-        )
-        .unwrap();
-        fs::create_dir_all(root.join("lock")).unwrap();
-        root
-    }
-
-    /// The installed engine, unchanged and unconfined, making a new database.
-    fn engine(&self, root: &Path, locks: &Path, database: &str) -> Command {
-        let create = Request::Attach {
-            database: windows_path(&self.path(database)).into(),
-            opening: Opening::Create { page_size: 8192 },
-        };
-        let client = windows_path(&root.join("fbclient.dll"));
-        let mut command = self.wine(&[]);
-        command.args(
-            Session::new(create, [])
-                .host_arguments(client.as_ref())
-                .unwrap(),
-        );
-        command
-            .env("FIREBIRD", windows_path(root))
-            .env("FIREBIRD_LOCK", windows_path(locks));
-        command
-    }
-
-    fn serve(&self, root: &Path, database: &str) -> RunningEngine {
-        let mut command = self.engine(root, &root.join("lock"), database);
-        let mut process = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut replies = BufReader::new(process.stdout.take().unwrap());
-        assert_eq!(read_message(&mut replies).unwrap(), Some(Reply::Done));
-        RunningEngine { process, replies }
-    }
-
-    /// Firebird on Windows puts the names of the files that it creates in upper case, so give one
-    /// that is.
-    fn create(&self, version: &str, database: &str) -> PathBuf {
-        let fill = "execute block as declare i integer = 0; begin while (i < 5000) do begin insert into \
-             t values ('row ' || :i || ' ' || uuid_to_char(gen_uuid())); i = i + 1; end end";
-        let mut engine = self.serve(&self.install(version), database);
-        for sql in ["create table t (word varchar(99))", fill] {
-            assert_eq!(
-                engine.ask(&Request::Execute(Statement::new(sql))),
-                Reply::Done
-            );
-        }
-        engine.stop();
-        self.path(database)
-    }
-}
-
-/// An engine with an open database. It runs until its input is closed.
-struct RunningEngine {
-    process: Child,
-    replies: BufReader<ChildStdout>,
-}
-
-impl RunningEngine {
-    fn ask(&mut self, request: &Request) -> Reply {
-        write_message(self.process.stdin.as_mut().unwrap(), request).unwrap();
-        read_message(&mut self.replies).unwrap().unwrap()
-    }
-
-    fn is_alive(&mut self) -> bool {
-        let query = Request::Execute(Statement::select("'alive'", "rdb$database"));
-        self.ask(&query) == Reply::Rows(vec!["alive".to_owned()])
-    }
-
-    fn stop(mut self) {
-        assert_eq!(self.ask(&Request::Commit), Reply::Done);
-        assert!(self.process.wait().unwrap().success());
-    }
-}
+use crate::support::{Finish, Site, VERSIONS, assert_fits_a_terminal, assert_holds, flags, number};
+use crate::windows::{TOOLS, built, windows_path};
 
 #[test]
 fn a_full_lab_on_the_three_engines_with_no_counters() {
     let site = Site::new();
     let matrix = format!(
-        "engines: {VERSIONS:?}\ndatabases: {{ generate: 16MB }}\nconfig: {{ TempCacheLimit: 100M }}"
+        "engines: {VERSIONS:?}\n\
+         databases: {{ generate: 16MB }}\n\
+         config: {{ TempCacheLimit: 100M }}"
     );
     let outcome = site.lab(&matrix, "lab").exits(0);
     outcome.says(&["diskperf -y", "administrator"]).prints(&[
@@ -162,11 +31,8 @@ fn a_full_lab_on_the_three_engines_with_no_counters() {
         "cold-unconfirmed",
         "Windows only",
     ]);
-    assert!(
-        outcome.stdout.is_ascii() && outcome.stdout.lines().all(|line| line.len() <= 100),
-        "{}",
-        outcome.stdout
-    );
+    assert!(outcome.stdout.is_ascii(), "{}", outcome.stdout);
+    assert_fits_a_terminal(&outcome.stdout);
 
     let results = site.results("lab");
     assert_eq!(
@@ -181,27 +47,21 @@ fn a_full_lab_on_the_three_engines_with_no_counters() {
             .all(|copy| number(copy, "old_versions") > 4000.0)
     );
     assert_eq!(results.runs().len(), 12);
-    for (engine, operation) in VERSIONS.iter().flat_map(|engine| {
-        ["validate", "online-validate", "backup", "sweep"].map(|operation| (engine, operation))
-    }) {
-        let run = results.run(engine, operation, "cold");
-        assert!(
-            run["status"] == "ok"
-                && number(run, "seconds") > 0.0
-                && flags(run) == ["cold-unconfirmed"],
-            "{run}"
-        );
-        assert!(
-            [
+    for engine in VERSIONS {
+        for operation in ["validate", "online-validate", "backup", "sweep"] {
+            let run = results.run(engine, operation, "cold");
+            assert_eq!(run["status"], "ok", "{run}");
+            assert!(number(run, "seconds") > 0.0, "{run}");
+            assert_eq!(flags(run), ["cold-unconfirmed"], "{run}");
+            for counter in [
                 "disk_reads",
                 "disk_read_bytes",
                 "engine_reads",
-                "cpu_seconds"
-            ]
-            .iter()
-            .all(|counter| run[counter].is_null()),
-            "{run}"
-        );
+                "cpu_seconds",
+            ] {
+                assert!(run[counter].is_null(), "{run}");
+            }
+        }
     }
     assert_holds(
         &site.read("lab/report.md"),
@@ -216,45 +76,46 @@ fn a_full_lab_on_the_three_engines_with_no_counters() {
 #[test]
 fn a_zeroed_page_is_corruption() {
     let site = Site::new();
-    let files = VERSIONS.map(|version| site.create(version, &format!("{version}.FDB")));
-    files
-        .iter()
-        .for_each(|file| zero_page_with(file, b"row 2468"));
-    let before = files.each_ref().map(|file| sha256(file));
+    let mut files = Vec::new();
+    for version in VERSIONS {
+        let file = site.create(version, &format!("{version}.FDB"));
+        zero_page_with(&file, b"row 2468");
+        files.push(file);
+    }
+    let before: Vec<_> = files.iter().map(|file| sha256(file)).collect();
     let matrix = format!(
-        "engines: {VERSIONS:?}\ndatabases: {{ files: [3.0.14.FDB, 4.0.7.FDB, 5.0.4.FDB] }}\n\
+        "engines: {VERSIONS:?}\n\
+         databases: {{ files: [3.0.14.FDB, 4.0.7.FDB, 5.0.4.FDB] }}\n\
          operations: [validate, online-validate]"
     );
     site.lab(&matrix, "lab").exits(3);
     let results = site.results("lab");
+    assert_eq!(results.runs().len(), 6);
     assert!(
-        results.runs().len() == 6
-            && results
-                .runs()
-                .iter()
-                .all(|run| flags(run).contains(&"corruption"))
+        results
+            .runs()
+            .iter()
+            .all(|run| flags(run).contains(&"corruption"))
     );
-    assert_eq!(files.each_ref().map(|file| sha256(file)), before);
+    let after: Vec<_> = files.iter().map(|file| sha256(file)).collect();
+    assert_eq!(after, before);
+}
+
+/// Whether a process is the child that the stand-in starts when it hangs.
+fn is_waiting(process: fs::DirEntry) -> bool {
+    fs::read(process.path().join("cmdline"))
+        .is_ok_and(|line| String::from_utf8_lossy(&line).contains("gfix.exe\0wait"))
 }
 
 #[test]
 fn an_official_zip_runs_through_its_tools_and_a_hung_tool_is_ended_with_its_children() {
     let site = Site::new();
     let mut files = runtime_of(&kit_in(&site.wheels(), "5.0.4"));
-    files.extend(["gfix.exe", "gbak.exe", "fbsvcmgr.exe"].map(|tool| {
-        (
-            tool.to_owned(),
-            fs::read(built("examples/stand-in.exe")).unwrap(),
-        )
-    }));
-    files.push((
-        "plugins/fblab.exe".to_owned(),
-        fs::read(built("fblab.exe")).unwrap(),
-    ));
-    site.write(
-        "kits/Firebird-5.0.4.1812-0-windows-x64.zip",
-        support::zipped(files),
-    );
+    let stand_in = fs::read(built("examples/stand-in.exe")).unwrap();
+    files.extend(TOOLS.map(|tool| Entry::new(tool, stand_in.clone())));
+    let fblab = fs::read(built("fblab.exe")).unwrap();
+    files.push(Entry::new("plugins/fblab.exe", fblab));
+    site.write("kits/Firebird-5.0.4.1812-0-windows-x64.zip", zipped(files));
     site.create("5.0.4", "A.FDB");
     let engines = "[5.0.4, { name: two, version: 5.0.4, workers: 2 }]";
     site.write(
@@ -269,29 +130,31 @@ fn an_official_zip_runs_through_its_tools_and_a_hung_tool_is_ended_with_its_chil
     let results = site.results("lab");
     assert_eq!(results.column("engines", "via"), ["tools"; 2]);
     for run in results.runs() {
-        assert_holds(
-            &site.read(&format!(
-                "lab/runs/{}/output.txt",
-                run["id"].as_str().unwrap()
-            )),
-            &["stand-in for"],
-        );
+        assert_holds(&site.evidence(run, "output.txt"), &["stand-in for"]);
     }
 
     site.write(
         "m.yaml",
-        "engines: 5.0.4\ndatabases: A.FDB\nrounds: 1\noperations: [mend, sweep]\ntimeout: 15s",
+        "engines: 5.0.4\n\
+         databases: A.FDB\n\
+         rounds: 1\n\
+         operations: [mend, sweep]\n\
+         timeout: 15s",
     );
     site.wine(&["run", "m.yaml", "--out", "hung"]).exits(3);
     assert_eq!(
         site.results("hung").column("runs", "status"),
         ["timeout", "ok"]
     );
-    let is_waiting = |process: fs::DirEntry| {
-        fs::read(process.path().join("cmdline"))
-            .is_ok_and(|line| String::from_utf8_lossy(&line).contains("gfix.exe\0wait"))
-    };
     assert!(!fs::read_dir("/proc").unwrap().flatten().any(is_waiting));
+}
+
+fn hashes_without_locks(root: &Path) -> Vec<String> {
+    files_below(root)
+        .iter()
+        .filter(|file| !file.starts_with(root.join("lock")))
+        .map(|file| sha256(file))
+        .collect()
 }
 
 #[test]
@@ -307,24 +170,18 @@ fn a_running_firebird_of_the_same_version_is_neither_met_nor_disturbed() {
         let mut second = site.engine(&installed, &site.path("other-lock"), "SECOND.FDB");
         second.exits(3).says(&["Wrong file for memory mapping"]);
 
-        let hashes = || {
-            files_below(&installed)
-                .iter()
-                .filter(|file| !file.starts_with(installed.join("lock")))
-                .map(|file| sha256(file))
-                .collect::<Vec<_>>()
-        };
-        let before = hashes();
+        let before = hashes_without_locks(&installed);
         site.write(
             "m.yaml",
             format!(
-                "engines: {{ kit: Firebird {version} }}\ndatabases: {{ generate: {{ sql: one.sql \
-                 }} }}\nrounds: 1"
+                "engines: {{ kit: Firebird {version} }}\n\
+                 databases: {{ generate: {{ sql: one.sql }} }}\n\
+                 rounds: 1"
             ),
         );
         site.wine(&["run", "m.yaml"]).exits(0);
         assert!(service.is_alive());
-        assert_eq!(hashes(), before);
+        assert_eq!(hashes_without_locks(&installed), before);
         service.stop();
     }
 }
@@ -344,7 +201,9 @@ fn paths_with_spaces_other_scripts_and_great_length() {
     site.write(
         &format!("{far}/m.yaml"),
         format!(
-            "engines: [{{ kit: kit.zip }}, {{ kit: '{}' }}]\ndatabases: .\\база.fdb\nrounds: 1",
+            "engines: [{{ kit: kit.zip }}, {{ kit: '{}' }}]\n\
+             databases: .\\база.fdb\n\
+             rounds: 1",
             windows_path(&kit_in(&site.wheels(), "5.0.4"))
         ),
     );
@@ -408,32 +267,46 @@ fn the_probes_and_the_doctor_run_and_claim_nothing_without_counters() {
     ]);
     site.write(
         "f.log",
-        "\r\nA\tThu Mar 29 01:59:00 2026\r\n\tDatabase: O\r\n\tValidation started\r\n\r\nA\tThu \
-         Mar 29 03:01:00 2026\r\n\tDatabase: O\r\n\tValidation finished",
+        "\r\n\
+         A\tThu Mar 29 01:59:00 2026\r\n\
+         \tDatabase: O\r\n\
+         \tValidation started\r\n\r\n\
+         A\tThu Mar 29 03:01:00 2026\r\n\
+         \tDatabase: O\r\n\
+         \tValidation finished",
     );
     site.wine(&["logs", "f.log", "--zone", "Europe/Berlin"])
         .exits(0)
         .prints(&["A O validation 2026-03-28 1 120 s"]);
 }
 
+const IMAGE_FILE_MACHINE_I386: u16 = 0x14c;
+const IMAGE_FILE_MACHINE_AMD64: u16 = 0x8664;
+
+fn set_machine(library: &mut [u8], machine: u16) {
+    const E_LFANEW: usize = 0x3c;
+    let signature = u16::from_le_bytes([library[E_LFANEW], library[E_LFANEW + 1]]);
+    let at = usize::from(signature) + b"PE\0\0".len();
+    library[at..at + 2].copy_from_slice(&machine.to_le_bytes());
+}
+
 /// Only the header says 32-bit: no such engine can be had or run here.
 #[test]
 fn a_32_bit_kit_needs_its_tools_and_mixing_draws_a_warning() {
     let site = Site::new();
-    for (name, machine) in [("x86.zip", 0x14c_u16), ("x64.zip", 0x8664)] {
+    for (name, machine) in [
+        ("x86.zip", IMAGE_FILE_MACHINE_I386),
+        ("x64.zip", IMAGE_FILE_MACHINE_AMD64),
+    ] {
         let mut files = runtime_of(&kit_in(&site.wheels(), "3.0.14"));
-        let engine = &mut files
+        let engine = files
             .iter_mut()
-            .find(|(name, _)| name.ends_with("engine12.dll"))
-            .unwrap()
-            .1;
-        let at = usize::from(u16::from_le_bytes([engine[0x3c], engine[0x3d]])) + 4;
-        engine[at..at + 2].copy_from_slice(&machine.to_le_bytes());
-        files.extend(
-            ["gfix.exe", "gbak.exe", "fbsvcmgr.exe", "isql.exe"]
-                .map(|tool| (tool.to_owned(), Vec::new())),
-        );
-        site.write(name, support::zipped(files));
+            .find(|file| file.name.ends_with("engine12.dll"))
+            .unwrap();
+        set_machine(&mut engine.content, machine);
+        files.extend(TOOLS.map(|tool| Entry::new(tool, "")));
+        files.push(Entry::new("isql.exe", ""));
+        site.write(name, zipped(files));
     }
     let matrix = "engines: [{ kit: x86.zip }, { kit: x64.zip }]\ndatabases: { generate: 16MB }\n";
     site.write("m.yaml", matrix);
@@ -461,8 +334,10 @@ fn the_nightly_script_runs_and_its_lab_makes_a_bundle_with_no_path_in_it() {
     );
     site.write(
         "nightly.yaml",
-        "engines: [5.0.4, { kit: 'Snapshots\\tonight*' }]\ndatabases: { generate: 16MB }\n\
-         operations: validate\nrounds: 1",
+        "engines: [5.0.4, { kit: 'Snapshots\\tonight*' }]\n\
+         databases: { generate: 16MB }\n\
+         operations: validate\n\
+         rounds: 1",
     );
     let mut script = Command::new("wine");
     script
@@ -481,13 +356,12 @@ fn the_nightly_script_runs_and_its_lab_makes_a_bundle_with_no_path_in_it() {
         .unwrap();
     site.wine(&["bundle", &windows_path(&lab)]).exits(0);
     let mut zip = zip::ZipArchive::new(fs::File::open(site.path("bundle.zip")).unwrap()).unwrap();
-    let all: String = (0..zip.len())
-        .map(|index| std::io::read_to_string(zip.by_index(index).unwrap()).unwrap())
-        .collect();
-    assert!(
-        all.contains("Validation finished") && !all.to_uppercase().contains("Z:\\"),
-        "{all}"
-    );
+    let mut all = String::new();
+    for index in 0..zip.len() {
+        all += &std::io::read_to_string(zip.by_index(index).unwrap()).unwrap();
+    }
+    assert!(all.contains("Validation finished"), "{all}");
+    assert!(!all.to_uppercase().contains("Z:\\"), "{all}");
     site.wine(&["replay", "bundle.zip"])
         .exits(0)
         .prints(&["Replay: 1 "]);

@@ -34,7 +34,8 @@ fn main() -> ExitCode {
 }
 
 fn job_of(tool: &str, words: &[&str]) -> Job {
-    let (switches, files) = words.split_at(words.len() - if tool == "gbak" { 2 } else { 1 });
+    let file_count = if tool == "gbak" { 2 } else { 1 };
+    let (switches, files) = words.split_at(words.len() - file_count);
     let database = Path::new(files[0]);
     let line = format!("{tool} {}", switches.join(" "));
     match line.as_str() {
@@ -79,14 +80,8 @@ fn check_environment(root: &Path) {
         firebirds,
         private.map(|(name, path)| (name.to_owned(), path))
     );
-    assert_eq!(
-        std::env::split_paths(&std::env::var_os("PATH").unwrap())
-            .next()
-            .as_deref(),
-        Some(root)
-    );
-    assert_eq!(
-        std::io::stdin().read_line(&mut String::new()).unwrap_or(0),
-        0
-    );
+    let path = std::env::var_os("PATH").unwrap();
+    assert_eq!(std::env::split_paths(&path).next().as_deref(), Some(root));
+    let input_bytes = std::io::stdin().read_line(&mut String::new()).unwrap_or(0);
+    assert_eq!(input_bytes, 0);
 }
