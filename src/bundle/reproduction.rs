@@ -135,8 +135,7 @@ fn claims_of(original: &Comparison) -> Vec<Trigger> {
     }
     claims.extend(
         original
-            .findings
-            .iter()
+            .distinct_findings()
             .map(|finding| Trigger::Finding(finding.name)),
     );
     claims

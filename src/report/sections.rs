@@ -21,8 +21,10 @@ pub struct Sections {
     pub summary: Vec<Block>,
     /// The medians and the ratios of each database.
     pub figures: Vec<Block>,
-    /// The findings, the notes, the environment and the like.
+    /// The findings, the projections and the like.
     pub details: Vec<Block>,
+    /// The notes and the environment.
+    pub conditions: Vec<Block>,
     pub every_run: Vec<Block>,
 }
 
@@ -41,6 +43,7 @@ impl Sections {
             summary: summary.blocks(),
             figures: figures(lab, &databases, &compared),
             details: details(lab, &compared, &steps),
+            conditions: conditions(lab, &compared),
             every_run: runs::every_run(lab, &databases),
             comparisons: compared,
         }
@@ -57,6 +60,7 @@ impl Sections {
             self.summary,
             self.figures,
             self.details,
+            self.conditions,
             self.every_run,
         ];
         parts.into_iter().flatten().collect()
@@ -117,10 +121,14 @@ fn details(lab: &LabRecord, compared: &[Comparison], steps: &[ReleaseStep]) -> V
         restore_warnings::blocks(lab),
         comparisons::parts(compared),
         projections(lab),
-        list("Notes", notes(lab, compared)),
-        environment(lab),
     ];
     sections.into_iter().flatten().collect()
+}
+
+fn conditions(lab: &LabRecord, compared: &[Comparison]) -> Vec<Block> {
+    let mut blocks = list("Notes", notes(lab, compared));
+    blocks.extend(environment(lab));
+    blocks
 }
 
 pub(super) fn notes(lab: &LabRecord, compared: &[Comparison]) -> Vec<String> {

@@ -306,7 +306,7 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
     let files = entries(&site, "bundle.zip");
     assert_eq!(
         files["issue.md"].lines().next(),
-        Some("# Cold validation is 3.0× slower on 5.0.4 (2) than on 5.0.4")
+        Some("# Cold online validation of database-1 takes 2.7× as long on 5.0.4 (2) as on 5.0.4")
     );
     for (old, new, cause) in [
         (

@@ -46,12 +46,12 @@ impl Site {
     /// Runs one round of `matrix` on the wheels, into the folder `out`.
     pub fn lab(&self, matrix: &str, out: &str) -> Command {
         self.write("m.yaml", matrix);
-        self.fblab(&["run", "m.yaml", "--rounds", "1", "--out", out])
+        self.fblab(&["run", "m.yaml", "--rounds", "1", "--full", "--out", out])
     }
 
     pub fn lab_with_tools(&self, matrix: &str, out: &str) -> Command {
         self.write("m.yaml", matrix);
-        self.fblab_with_tools(&["run", "m.yaml", "--rounds", "1", "--out", out])
+        self.fblab_with_tools(&["run", "m.yaml", "--rounds", "1", "--full", "--out", out])
     }
 
     /// With `tools`, the untimed work goes through the tools too, as with a 32-bit kit.

@@ -196,7 +196,7 @@ fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
         }
     }
 
-    let lost = site.bare(&["report", "a line removed"]).exits(0);
+    let lost = site.bare(&["report", "a line removed", "--full"]).exits(0);
     lost.prints(&["unfinished: it has 7 of 8 runs", "is gone from the journal"]);
     assert!(!lost.stdout.contains("No regression"));
     site.fblab(&["run", "--resume", "a line removed"]).exits(0);

@@ -30,6 +30,7 @@ mod processes;
 mod restores;
 mod runs;
 mod settings;
+mod short_report;
 #[cfg(target_os = "linux")]
 mod small_disk;
 mod storage;

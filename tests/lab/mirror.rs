@@ -231,7 +231,7 @@ fn a_url_is_fetched_again_only_if_it_has_changed_and_a_stale_kit_is_named_in_the
     fetch().never_says("Downloading");
     fetch().says(&["Downloading latest.zip"]);
     mirror
-        .fblab(&site, &["run", "m.yaml", "--out", "lab"])
+        .fblab(&site, &["run", "m.yaml", "--out", "lab", "--full"])
         .exits(0)
         .prints(&["latest.zip may be out of date", "404"]);
     assert_eq!(

@@ -206,7 +206,7 @@ fn resume_repeats_the_round_that_the_gap_split_and_keeps_every_warning() {
         &journal[..=first_run + journal[first_run..].find('\n').unwrap()],
     );
 
-    let mut resume = site.fblab(&["run", "--resume", "lab"]);
+    let mut resume = site.fblab(&["run", "--resume", "lab", "--full"]);
     let outcome = beside(
         &site,
         &mut resume,

@@ -311,7 +311,7 @@ fn rounds_rotate_and_backups_leave_nothing_behind() {
          rounds: 3\n\
          backup_to: elsewhere",
     );
-    site.fblab(&["run", "m.yaml", "--out", "lab"])
+    site.fblab(&["run", "m.yaml", "--out", "lab", "--full"])
         .exits(0)
         .prints(&["Backups were written to"]);
     let order: Vec<_> = site

@@ -50,6 +50,7 @@ impl Site {
             "m.yaml",
             "--rounds",
             "1",
+            "--full",
             "--out",
             out,
             "--kits",

@@ -10,39 +10,23 @@ use crate::support::units::{counted, grouped, percent};
 /// More operations than this are counted, and not named.
 const MAX_NAMES: usize = 4;
 
-/// A clause says something of a number of cases, with its verb for one and for several.
-struct Clause {
-    count: usize,
-    one: &'static str,
-    several: &'static str,
-}
-
-fn clause(count: usize, one: &'static str, several: &'static str) -> Clause {
-    Clause {
-        count,
-        one,
-        several,
-    }
-}
-
 /// Says what speaks against the engine.
 pub fn objections(tally: &Tally) -> String {
-    let slower = tally.with_verdict(Verdict::Slower);
     let lost = tally.with_finding(FindingName::ReadAheadLost);
     let bypassed = tally.with_finding(FindingName::FileCacheBypassed);
     let clauses = [
-        clause(tally.corrupt, "finds corruption", "find corruption"),
-        clause(tally.failing, "fails", "fail"),
-        clause(slower, "is slower", "are slower"),
-        clause(
-            tally.other_rows,
-            "has other row counts",
-            "have other row counts",
+        share(tally.failing, "fails", "fail"),
+        share(
+            tally.with_verdict(Verdict::Slower),
+            "is slower",
+            "are slower",
         ),
-        clause(lost, "loses read-ahead", "lose read-ahead"),
-        clause(bypassed, "bypasses the file cache", "bypass the file cache"),
+        occurrence("corruption is found", tally.corrupt),
+        occurrence("row counts differ", tally.other_rows),
+        occurrence("read-ahead is lost", lost),
+        occurrence("the file cache is bypassed", bypassed),
     ];
-    let mut parts = Vec::from_iter(of_cases(tally, &clauses));
+    let mut parts = Vec::from_iter(of_cases(tally, clauses));
     if tally.newly_warned > 0 {
         let databases = match tally.databases[..] {
             [only] => only.to_owned(),
@@ -58,20 +42,20 @@ pub fn gaps(tally: &Tally) -> String {
     let open = tally.with_verdict(Verdict::Inconclusive);
     let unlike = tally.with_verdict(Verdict::NotComparable);
     let missing = tally.planned.saturating_sub(tally.compared.len());
-    let requests = tally.with_finding(FindingName::MoreDiskRequests);
+    let no_slower = tally.compared.len() - open - unlike;
     let clauses = [
-        clause(tally.cleared, "is cleared", "are cleared"),
-        clause(open, "is inconclusive", "are inconclusive"),
-        clause(unlike, "is not comparable", "are not comparable"),
-        clause(missing, "was not compared", "were not compared"),
-        clause(
-            requests,
-            "needs more disk requests, which a slower disk would show",
-            "need more disk requests, which a slower disk would show",
-        ),
+        share(no_slower, "is no slower", "are no slower"),
+        share(open, "is inconclusive", "are inconclusive"),
+        share(unlike, "is not comparable", "are not comparable"),
+        share(missing, "was not compared", "were not compared"),
     ];
-    let cases = of_cases(tally, &clauses).unwrap_or_else(|| "nothing was compared".to_owned());
-    sentence(vec![cases], tally)
+    let cases = of_cases(tally, clauses).unwrap_or_else(|| "nothing was compared".to_owned());
+    let mut parts = vec![cases];
+    let requests = tally.with_finding(FindingName::MoreDiskRequests);
+    if let Some(clause) = occurrence("the disk gets more requests", requests) {
+        parts.push(clause + ", which a slower disk would show");
+    }
+    sentence(parts, tally)
 }
 
 /// Says what the pass covers.
@@ -92,16 +76,23 @@ pub fn coverage(lab: &LabRecord, tally: &Tally, baseline: &str) -> String {
     reason + "."
 }
 
-/// Gives "of 4 cases of orders, 1 fails and 2 are slower", without the clauses that count none.
-fn of_cases(tally: &Tally, clauses: &[Clause]) -> Option<String> {
-    let mut said = Vec::new();
-    for clause in clauses {
-        match clause.count {
-            0 => {}
-            1 => said.push(format!("1 {}", clause.one)),
-            count => said.push(format!("{} {}", grouped(count as u64), clause.several)),
-        }
+/// Gives "2 are slower", with the verb for one case or for several. No case gives no clause.
+fn share(count: usize, one: &str, several: &str) -> Option<String> {
+    match count {
+        0 => None,
+        1 => Some(format!("1 {one}")),
+        _ => Some(format!("{} {several}", grouped(count as u64))),
     }
+}
+
+/// Gives "read-ahead is lost in 2 cases". Those cases may be in a share as well.
+fn occurrence(what: &str, count: usize) -> Option<String> {
+    (count > 0).then(|| format!("{what} in {}", counted(count, "case")))
+}
+
+/// Gives "of 4 cases of orders, 1 fails and 2 are slower".
+fn of_cases(tally: &Tally, clauses: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    let said: Vec<String> = clauses.into_iter().flatten().collect();
     if said.is_empty() {
         return None;
     }

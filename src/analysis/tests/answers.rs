@@ -48,7 +48,7 @@ fn an_unfinished_lab_or_a_missing_case_is_no_pass() {
     assert_answer(
         &two(&LEVEL),
         Answer::NotDecided,
-        "Of 1 case of O, 1 is cleared; the lab is unfinished.",
+        "Of 1 case of O, 1 is no slower; the lab is unfinished.",
     );
     let mut lab = finished(two(&LEVEL));
     lab.method.operations = vec!["validate".into(), "sweep".into()];
@@ -60,7 +60,7 @@ fn an_unfinished_lab_or_a_missing_case_is_no_pass() {
     assert_answer(
         &lab,
         Answer::NotDecided,
-        "Of 2 cases of O, 1 is cleared and 1 was not compared.",
+        "Of 2 cases of O, 1 is no slower and 1 was not compared.",
     );
 }
 
@@ -95,12 +95,13 @@ fn what_the_labs_disk_hides_is_no_pass() {
     assert_answer(
         &finished(lab_with_requests(512, 8192)),
         Answer::DoNotUpgradeYet,
-        "Of 1 case of O, 1 loses read-ahead.",
+        "Of 1 case of O, read-ahead is lost in 1 case.",
     );
     assert_answer(
         &finished(lab_with_requests(512, 2048)),
         Answer::NotDecided,
-        "Of 1 case of O, 1 needs more disk requests, which a slower disk would show.",
+        "Of 1 case of O, 1 is no slower; the disk gets more requests in 1 case, which a \
+         slower disk would show.",
     );
 }
 

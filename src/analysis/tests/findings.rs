@@ -11,8 +11,7 @@ fn first(lab: &LabRecord) -> Comparison {
 
 fn findings(comparison: &Comparison) -> Vec<&str> {
     comparison
-        .findings
-        .iter()
+        .distinct_findings()
         .map(|finding| finding.name.word())
         .collect()
 }
@@ -66,7 +65,7 @@ fn the_same_counters_with_the_cache_configured_off_are_a_bypass() {
     assert_eq!(findings(&first(&lab)), ["file-cache-bypassed"]);
     lab.copies.push(copy_without_file_cache("3.0.12"));
     let comparison = first(&lab);
-    assert!(comparison.findings.is_empty());
+    assert_eq!(findings(&comparison), ["more-disk-requests"]);
     assert!(comparison.undecided.contains(&FindingName::ReadAheadLost));
 }
 

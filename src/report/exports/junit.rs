@@ -89,7 +89,7 @@ fn message(comparison: &Comparison) -> String {
 
 fn message_and_findings(comparison: &Comparison) -> String {
     let mut lines = vec![message(comparison)];
-    for finding in &comparison.findings {
+    for finding in comparison.distinct_findings() {
         lines.push(format!("{}: {}", finding.name, finding.evidence));
     }
     lines.join("\n")

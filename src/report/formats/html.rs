@@ -89,8 +89,22 @@ fn draw_point(point: &Point) -> Markup {
     html! {
         li class=[class] {
             @if let Some(label) = &point.label { strong { (label) ":" } " " }
-            span { (point.text) }
-            @if let Some(advice) = &point.advice { p.advice { (WHAT_TO_TRY) " " (advice) } }
+            span { (with_code(&point.text)) }
+            @if let Some(advice) = &point.advice { p.advice { (WHAT_TO_TRY) " " (with_code(advice)) } }
+        }
+    }
+}
+
+/// What stands between two backticks is code.
+fn with_code(text: &str) -> Markup {
+    let is_balanced = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @if is_balanced {
+            @for (index, part) in text.split('`').enumerate() {
+                @if index % 2 == 1 { code { (part) } } @else { (part) }
+            }
+        } @else {
+            (text)
         }
     }
 }

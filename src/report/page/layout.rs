@@ -48,6 +48,7 @@ fn all_at_once(lab: &LabRecord, sections: &Sections, cases: &[CaseRuns]) -> Mark
         (ratios(lab, &sections.comparisons))
         (blocks(&sections.figures))
         (blocks(&sections.details))
+        (blocks(&sections.conditions))
         (run_charts(lab, cases, None))
         @if lab.runs.len() > MAX_OPEN_RUNS {
             section.folds { h2 { "Every run" } (folded_blocks(&sections.every_run)) }
@@ -65,7 +66,10 @@ fn database_by_database(lab: &LabRecord, sections: &Sections, cases: &[CaseRuns]
                 (folded(database, one_database(lab, database, &sections.comparisons, cases)))
             }
         }
-        section.folds { h2 { "Details" } (folded_blocks(&sections.details)) }
+        @if !sections.details.is_empty() {
+            section.folds { h2 { "Details" } (folded_blocks(&sections.details)) }
+        }
+        (blocks(&sections.conditions))
     }
 }
 

@@ -167,7 +167,8 @@ fn legend() -> Markup {
             }
             span.failed { "✕ failed" } " "
             span.flagged { b { (PROBLEM_SIGN) } " a problem that the time does not show" }
-            " A figure is the time against the baseline's, or after ≤ the most that it can be."
+            br;
+            "A figure is the time against the baseline's, or after ≤ the most that it can be."
         }
     }
 }

@@ -13,7 +13,6 @@ use crate::report::formats::terminal;
 use crate::report::sections::{measured_on, notes};
 use crate::report::summary::{LabSummary, Remark};
 use crate::results::LabRecord;
-use crate::support::text::listed;
 use crate::support::units::counted;
 
 /// With the lines in which `run` then says where its reports are, that makes 70.
@@ -61,10 +60,11 @@ pub fn short(lab: &LabRecord) -> String {
     let mut layout = Layout::least(lab);
     let problems = layout.indices(Part::Problems);
     let first_problem = problems.start..problems.end.min(problems.start + 1);
-    layout.lengthen(first_problem, Length::Gist);
+    layout.lengthen(first_problem.clone(), Length::Gist);
     layout.lengthen(layout.indices(Part::Answers), Length::Whole);
-    layout.lengthen(problems.clone(), Length::Gist);
     layout.lengthen(layout.indices(Part::Faults), Length::Whole);
+    layout.lengthen(first_problem, Length::Whole);
+    layout.lengthen(problems.clone(), Length::Gist);
     layout.lengthen(problems, Length::Whole);
     for part in [Part::Unchecked, Part::Cleared, Part::Notes] {
         layout.lengthen(layout.indices(part), Length::Whole);
@@ -161,7 +161,7 @@ impl<'a> Layout<'a> {
         ] {
             blocks.extend(Block::section(heading, self.points(part)));
         }
-        blocks.extend(self.medians.blocks(self.shown_cases));
+        blocks.extend(self.medians.blocks(self.shown_cases, &self.names));
         blocks.extend(Block::section("Notes", self.points(Part::Notes)));
         blocks.push(Block::Paragraph(self.ending()));
         terminal::render_tightly(&blocks)
@@ -201,14 +201,12 @@ impl<'a> Layout<'a> {
             count => missing.push(format!("the details of {}", counted(count, "item"))),
         }
         missing.extend(self.left_out(Part::Notes, "note"));
-        missing.push(format!(
-            "the tables of all {}",
-            counted(self.lab.runs.len(), "run")
-        ));
+        let runs = counted(self.lab.runs.len(), "run");
+        missing.push(format!("the tables of ratios, findings and {runs}"));
         format!(
             "{} Not shown: {}. `--full` prints everything, and `--format html` the page.",
             measured_on(self.lab),
-            listed(&missing)
+            missing.join("; ")
         )
     }
 }

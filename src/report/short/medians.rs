@@ -2,7 +2,7 @@
 
 use console::measure_text_width;
 
-use super::names::distinctly_cut;
+use super::names::{ShortNames, distinctly_cut};
 use crate::analysis::{CaseRuns, Comparison};
 use crate::report::formats::blocks::{Block, Table, one_line};
 use crate::report::formats::terminal;
@@ -94,7 +94,7 @@ impl<'a> Medians<'a> {
     }
 
     /// Shows the `count` cases that matter most, in the order of the matrix.
-    pub fn blocks(&self, count: usize) -> Vec<Block> {
+    pub fn blocks(&self, count: usize, names: &ShortNames) -> Vec<Block> {
         let mut shown: Vec<&CaseMedians> = self.cases.iter().take(count).collect();
         shown.sort_by_key(|case| case.index);
         let runs: Vec<&RunRecord> = shown.iter().flat_map(|case| case.runs.clone()).collect();
@@ -109,7 +109,7 @@ impl<'a> Medians<'a> {
         let heading = if self.has_several_databases {
             format!("The median run of {cases}")
         } else {
-            format!("{}: the median run of {cases}", first.case.database)
+            format!("{}: the median run of {cases}", names.apply(&first.case.database))
         };
         let mut rows: Vec<Vec<String>> = runs.iter().map(|run| self.row(run)).collect();
         fit_names(&mut rows);
@@ -124,10 +124,13 @@ impl<'a> Medians<'a> {
         if !run.marks().is_empty() {
             row[RUN] += "*";
         }
-        row[OPERATION] = run.case.command_and_cache();
-        if self.has_several_databases {
-            row[OPERATION] = format!("{}: {}", run.case.database, row[OPERATION]);
-        }
+        let case = &run.case;
+        // Beside a database's name, there is no room for the whole command.
+        row[OPERATION] = if self.has_several_databases {
+            format!("{}: {}, {}", case.database, case.operation, case.cache)
+        } else {
+            case.command_and_cache()
+        };
         row.iter().map(|cell| one_line(cell)).collect()
     }
 }

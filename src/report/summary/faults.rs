@@ -2,7 +2,7 @@
 
 use super::remark::Remark;
 use crate::analysis::{Comparison, FindingName};
-use crate::report::formats::blocks::Tone;
+use crate::report::formats::blocks::{Tone, one_line};
 use crate::report::phrases::{case_name, cases_in_words, clipped, grouped_by};
 use crate::report::restore_warnings;
 use crate::results::{Flag, LabRecord, RunRecord};
@@ -64,8 +64,10 @@ fn failed_runs(lab: &LabRecord) -> Option<Remark> {
     let mut text = format!("{count}: {}.", locations(&runs));
     if let Some(message) = first.reasons.get(&first.status.to_string()) {
         let which = if runs.len() == 1 { "" } else { " of the first" };
+        let message = one_line(message);
         let message = clipped(message.trim_end_matches('.'), MAX_MESSAGE_CHARACTERS);
-        text += &format!(" The cause{which}: {message}.");
+        let stop = if message.ends_with('…') { "" } else { "." };
+        text += &format!(" The cause{which}: {message}{stop}");
     }
     let remark = Remark::new(text, count + ".");
     Some(

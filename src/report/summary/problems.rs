@@ -5,6 +5,7 @@ use super::wording::{Wording, cases_of, range_of_ratios};
 use crate::analysis::{Comparison, FindingName, ReleaseStep, Trigger, Verdict};
 use crate::report::formats::blocks::Tone;
 use crate::report::phrases::{grouped_by, step_sentences};
+use crate::support::text::capitalised;
 use crate::support::units::{counted, seconds};
 
 /// Besides its cause, a problem quotes this many findings of its leading case.
@@ -89,12 +90,11 @@ impl Problem<'_> {
         let opening = if is_slower(lead) {
             context.wording.measured_change(lead)
         } else {
-            let case = context.wording.list(&[lead]);
-            format!("In {case}, this lab shows no slowdown, but a slower disk may.")
+            hidden_cost(lead, context.wording)
         };
         let mut gist = opening.clone();
         if self.cases.len() > 1 {
-            gist += &format!(" It leads {}.", counted(self.cases.len(), "such case"));
+            gist += &format!(" It is one of {} such cases.", self.cases.len());
         }
         let mut sentences = vec![opening];
         sentences.extend(self.evidence(context));
@@ -151,7 +151,7 @@ impl Problem<'_> {
         }
         if !hidden.is_empty() {
             sentences.push(format!(
-                "The same finding, with no slowdown shown: {}.",
+                "The same finding, without a proven slowdown: {}.",
                 wording.list(&hidden)
             ));
         }
@@ -192,6 +192,16 @@ impl Problem<'_> {
             .filter(|step| step.what == what && is_own(step))
             .collect()
     }
+}
+
+fn hidden_cost(comparison: &Comparison, wording: Wording) -> String {
+    let case = capitalised(&wording.list(&[comparison]));
+    let here = match comparison.verdict {
+        Verdict::Inconclusive => "its time is inconclusive",
+        Verdict::NotComparable => "its time is not comparable",
+        _ => "it is no slower",
+    };
+    format!("{case} may cost time on a disk with more latency; on this one, {here}.")
 }
 
 fn warm_runs(cold: &Comparison, context: &Context) -> &'static str {

@@ -138,6 +138,10 @@ pub fn add_trouble(lab: &mut LabRecord) {
     let long_message = "I/O error during read of a file with a long name. ".repeat(9);
     lab.finished = None;
     lab.method.only = vec!["cold".into()];
+    let baseline = lab.engines[0].name.clone();
+    for engine in &mut lab.engines[1..] {
+        engine.baseline = Some(baseline.clone());
+    }
     lab.notes = (1..=9).map(|n| format!("{n}: {long_message}")).collect();
     for copy in &mut lab.copies {
         copy.restore_warnings = Some(vec![format!("{}: {long_message}", copy.engine)]);
