@@ -24,9 +24,16 @@ fn the_terminal_gets_the_answers_and_one_table_unless_everything_is_asked_for() 
     short
         .prints(&answers)
         .prints(&["What to try:", "`--full` prints everything"]);
-    assert!(short.stdout.lines().count() <= MAX_LINES, "{}", short.stdout);
+    assert!(
+        short.stdout.lines().count() <= MAX_LINES,
+        "{}",
+        short.stdout
+    );
     assert_eq!(short.stdout.matches("KB/read").count(), 1);
-    assert_eq!(short.stdout.matches("bypasses the OS file cache").count(), 1);
+    assert_eq!(
+        short.stdout.matches("bypasses the OS file cache").count(),
+        1
+    );
     assert_fits_a_terminal(&short.stdout);
 
     let full = site.bare(&["report", "lab", "--full"]).exits(0);

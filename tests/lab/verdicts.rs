@@ -61,7 +61,11 @@ fn six_rounds_tell_the_same_engine_from_one_that_bypasses_the_cache() {
     assert_eq!(
         ["same", "workers", "bypass"]
             .map(|engine| findings(comparison(&results, engine, "validate"))),
-        [vec![], vec![], vec!["file-cache-bypassed", "more-disk-requests"]]
+        [
+            vec![],
+            vec![],
+            vec!["file-cache-bypassed", "more-disk-requests"]
+        ]
     );
     let reads = |engine| number(results.run(engine, "validate", "cold"), "engine_reads");
     assert!((reads("workers") / reads("5.0.4") - 1.0).abs() < 0.01);
@@ -105,7 +109,10 @@ fn an_unaged_sweep_is_not_comparable_and_never_passes_a_gate() {
     site.lab(matrix, "lab")
         .arg("--fail-on=slower")
         .exits(4)
-        .prints(&["Not comparable: cold sweep of generated on 5.0.4", "had no work"]);
+        .prints(&[
+            "Not comparable: cold sweep of generated on 5.0.4",
+            "had no work",
+        ]);
     let results = site.results("lab");
     let sweep = comparison(&results, "5.0.4", "sweep");
     assert_eq!(sweep["verdict"], "not-comparable", "{sweep}");
@@ -133,7 +140,10 @@ fn nearly_empty_long_texts_give_a_smaller_file_from_5_0() {
         "lab",
     )
     .exits(0)
-    .prints(&["smaller-file in cold validation of", "appears in 5.0.4: 4.0.7 does not"]);
+    .prints(&[
+        "smaller-file in cold validation of",
+        "appears in 5.0.4: 4.0.7 does not",
+    ]);
     let results = site.results("lab");
     assert_eq!(
         findings(comparison(&results, "5.0.4", "validate")),
@@ -209,7 +219,8 @@ fn a_script_records_rows_and_plans_and_each_run_starts_from_the_same_data() {
          rounds: 2",
     );
     let outcome = site
-        .fblab(&["run", "m.yaml", "--out", "lab", "--fail-on", "plan-changed"]).arg("--full")
+        .fblab(&["run", "m.yaml", "--out", "lab", "--fail-on", "plan-changed"])
+        .arg("--full")
         .exits(1);
     outcome.prints(&[
         "has PLAN (T INDEX (BY_WORD)) instead of PLAN (T NATURAL)",

@@ -109,9 +109,12 @@ impl<'a> Medians<'a> {
         let heading = if self.has_several_databases {
             format!("The median run of {cases}")
         } else {
-            format!("{}: the median run of {cases}", names.apply(&first.case.database))
+            format!(
+                "{}: the median run of {cases}",
+                names.apply(&first.case.database)
+            )
         };
-        let mut rows: Vec<Vec<String>> = runs.iter().map(|run| self.row(run)).collect();
+        let mut rows: Vec<Vec<String>> = runs.iter().map(|run| self.row(run, names)).collect();
         fit_names(&mut rows);
         let mut blocks = vec![Block::Heading(heading), Table::block(RATE_COLUMNS, rows)];
         blocks.extend(legend(&runs));
@@ -119,7 +122,7 @@ impl<'a> Medians<'a> {
     }
 
     /// A run's marks would make its row wrap, so they go below the table.
-    fn row(&self, run: &RunRecord) -> Vec<String> {
+    fn row(&self, run: &RunRecord, names: &ShortNames) -> Vec<String> {
         let mut row = rate_row(run);
         if !run.marks().is_empty() {
             row[RUN] += "*";
@@ -131,7 +134,9 @@ impl<'a> Medians<'a> {
         } else {
             case.command_and_cache()
         };
-        row.iter().map(|cell| one_line(cell)).collect()
+        row.iter()
+            .map(|cell| one_line(&names.apply(cell)))
+            .collect()
     }
 }
 
