@@ -180,7 +180,7 @@ fn fields_values_and_entries_from_a_later_release_are_accepted() {
         1,
     );
     site.write("lab/journal.jsonl", journal + "{\"weather\":1}\n");
-    site.bare(&["report", "lab"])
+    site.bare(&["report", "lab", "--full"])
         .exits(0)
         .prints(&["(throttled)", "3.0"]);
 }

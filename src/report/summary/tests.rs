@@ -3,7 +3,7 @@ use crate::analysis::compare;
 use crate::analysis::fixtures::{cold_and_warm, cold_lab, lab, raise, rounds, two};
 use crate::report::formats::terminal;
 use crate::report::sections::Sections;
-use crate::results::{Cache, CaseKey, Flag, LabRecord, OthersLoad};
+use crate::results::{AutoRounds, Cache, CaseKey, Flag, LabRecord, OthersLoad};
 
 fn summary_of(lab: &LabRecord) -> Vec<String> {
     summary(lab, &compare(lab))
@@ -116,4 +116,33 @@ fn an_undecided_case_has_a_bound_unless_its_runs_may_have_been_warm() {
     assert!(summary.contains("There is no bound for"), "{summary}");
     assert!(!summary.contains("at most"), "{summary}");
     assert!(!summary.contains("same requests"), "{summary}");
+}
+
+#[test]
+fn a_lab_of_auto_rounds_says_its_budget_and_why_each_comparison_stopped() {
+    let mut lab = cold_lab(&[
+        ("3.0.14", &[1.0; 6]),
+        ("4.0.7", &[0.8, 1.0, 1.2, 0.9, 1.3, 1.0]),
+        ("5.0.4", &[3.0; 6]),
+    ]);
+    lab.runs
+        .retain(|run| run.engine != "5.0.4" || run.round <= 4);
+    lab.finished = Some(lab.started);
+    lab.method.auto = Some(AutoRounds {
+        budget_seconds: Some(5400.0),
+        looks: vec![4, 6],
+        cut_by_budget: true,
+        finished_runs: Some(lab.runs.len()),
+    });
+    let report = terminal::render(&Sections::of(&lab).full());
+    let report = report.split_whitespace().collect::<Vec<_>>().join(" ");
+    for expected in [
+        "in 4 to 6 rounds, with a budget of 1h 30m.",
+        "6 inconclusive budget",
+        "4 slower decided",
+        "A larger `--budget` may decide them.",
+    ] {
+        assert!(report.contains(expected), "no {expected:?} in {report}");
+    }
+    assert!(!report.contains("--rounds auto"), "{report}");
 }
