@@ -37,7 +37,7 @@ fn journal_of(night: i64, sample: &[Value], random: &mut fastrand::Rng) -> Resul
 }
 
 fn write_nights(site: &Site) -> Result<()> {
-    let sample: Vec<Value> = include_str!("../../reports/sample/journal.jsonl")
+    let sample: Vec<Value> = include_str!("../../tests/stored/journal-1/journal.jsonl")
         .lines()
         .map(serde_json::from_str)
         .collect::<Result<_, _>>()?;

@@ -3,6 +3,7 @@
 mod accuracy;
 mod cost;
 mod history;
+mod noise;
 mod probe;
 mod site;
 mod timing;
@@ -33,7 +34,7 @@ impl Row {
 
 type Part = fn(&Site) -> Result<Vec<Row>>;
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("timing", timing::beside_hyperfine),
     ("reads", accuracy::reads),
     ("counters", accuracy::counters),
@@ -41,6 +42,7 @@ const PARTS: [(&str, Part); 7] = [
     ("memory", cost::memory),
     ("probe", probe::beside_fio),
     ("history", history::thousand_nights),
+    ("noise", noise::sources_of_noise),
 ];
 
 fn main() -> Result<()> {

@@ -150,6 +150,17 @@ impl Site {
         Ok(fs::write(root.join("firebird.conf"), conf)?)
     }
 
+    /// Gives `command` the environment of an installed root, and no other.
+    pub fn confine(command: &mut Command, root: &Path) {
+        command
+            .current_dir(root)
+            .env_clear()
+            .env("FIREBIRD", root)
+            .env("FIREBIRD_LOCK", root.join("lock"))
+            .env("FIREBIRD_TMP", root.join("tmp"))
+            .env("LD_LIBRARY_PATH", root.join("lib"));
+    }
+
     /// Debian's gfix, fbsvcmgr and isql, which drive all three engines. They are unpacked, not
     /// installed.
     pub fn tools(&self) -> Result<PathBuf> {

@@ -59,13 +59,8 @@ fn time_with_hyperfine(site: &Site) -> Result<Vec<f64>> {
         .args(["--runs", &RUNS_PER_TURN.to_string()])
         .arg("--export-json")
         .arg(site.path("times.json"))
-        .arg(command.lines().next().context("no command")?)
-        .current_dir(&root)
-        .env_clear()
-        .env("FIREBIRD", &root)
-        .env("FIREBIRD_LOCK", root.join("lock"))
-        .env("FIREBIRD_TMP", root.join("tmp"))
-        .env("LD_LIBRARY_PATH", root.join("lib"));
+        .arg(command.lines().next().context("no command")?);
+    Site::confine(&mut hyperfine, &root);
     output(&mut hyperfine)?;
     let export = site.json("times.json")?;
     let times = list(&export["results"][0], "times");

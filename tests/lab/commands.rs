@@ -165,20 +165,17 @@ fn results_of_format_1_give_the_report_of_their_journal() {
         "lab/results.json",
         include_str!("../stored/results-1/results.json"),
     );
-    assert_eq!(
-        report(&site, "lab", "md"),
-        include_str!("../../reports/sample/report.md")
-    );
+    site.write("journal/journal.jsonl", crate::fleets::SAMPLE);
+    let printed = report(&site, "lab", "md");
+    assert_eq!(printed, report(&site, "journal", "md"));
+    assert!(printed.contains("| R80 |"), "{printed}");
 }
 
 #[test]
 fn fields_values_and_entries_from_a_later_release_are_accepted() {
     let site = Site::new();
-    let journal = include_str!("../../reports/sample/journal.jsonl").replacen(
-        "\"flags\":[]",
-        "\"flags\":[\"throttled\"],\"joules\":7",
-        1,
-    );
+    let journal =
+        crate::fleets::SAMPLE.replacen("\"flags\":[]", "\"flags\":[\"throttled\"],\"joules\":7", 1);
     site.write("lab/journal.jsonl", journal + "{\"weather\":1}\n");
     site.bare(&["report", "lab", "--full"])
         .exits(0)

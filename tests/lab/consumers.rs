@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use crate::engines::counting_script;
 use crate::fleets::SAMPLE;
 use crate::support::files::{file_name, files_below};
 use crate::support::{Finish, Site, assert_holds};
@@ -63,13 +64,6 @@ fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
     );
 }
 
-fn counting_script(steps: u32) -> String {
-    format!(
-        "set term ^;\n\
-         execute block as declare i integer = 0; begin while (i < {steps}) do i = i + 1; end^"
-    )
-}
-
 #[test]
 fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
     let site = Site::new();
@@ -87,7 +81,7 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
         "nightly.yaml",
         site.read("nightly.yaml")
             .replace("1GB", "16MB")
-            .replace("rounds: 6", "rounds: 1"),
+            .replace("rounds: auto", "rounds: 1"),
     );
     site.write_wheel("kits/five.whl", "5.0.4");
     program(&site, "/bin/sh", &["nightly.sh"])

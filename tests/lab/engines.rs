@@ -297,3 +297,11 @@ pub fn copies(site: &Site) -> Vec<PathBuf> {
         .filter(|file| file.to_string_lossy().to_lowercase().ends_with("copy.fdb"))
         .collect()
 }
+
+/// A script whose time grows with `steps`.
+pub fn counting_script(steps: u32) -> String {
+    format!(
+        "set term ^;\n\
+         execute block as declare i integer = 0; begin while (i < {steps}) do i = i + 1; end^"
+    )
+}

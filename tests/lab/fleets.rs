@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{Finish, Site, assert_fits_a_terminal, number};
 
-pub const SAMPLE: &str = include_str!("../../reports/sample/journal.jsonl");
+pub const SAMPLE: &str = include_str!("../stored/journal-1/journal.jsonl");
 
 /// The sample as if `host` had measured it, with every time multiplied.
 fn on_host(site: &Site, host: &str, factor: f64) {

@@ -1,5 +1,6 @@
 //! The built program against real Firebird engines.
 
+mod auto_rounds;
 #[cfg(all(feature = "browser", target_os = "linux"))]
 mod browser;
 mod bundles;

@@ -135,6 +135,7 @@ fn stored_code_that_only_a_newer_engine_knows_is_named_as_that() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the ICU in the Windows kit of 3.0 has no locales")]
 fn a_missing_icu_collation_is_explained() {
     let site = backup_of(
         "create collation english for utf8 from unicode 'LOCALE=en_US'; commit;\n\

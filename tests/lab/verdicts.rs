@@ -319,16 +319,14 @@ fn diff_lists_what_differed_and_finds_its_effect() {
         ("first", "TempCacheLimit: 1G"),
         ("second", "FileSystemCacheThreshold: 0"),
     ] {
-        site.lab(
-            &format!(
-                "engines: 5.0.4\n\
-                 databases: {{ generate: 16MB }}\n\
-                 operations: validate\n\
-                 config: {{ {config} }}"
-            ),
-            lab,
-        )
-        .exits(0);
+        let matrix = format!(
+            "engines: 5.0.4\n\
+             databases: {{ generate: 16MB }}\n\
+             operations: validate\n\
+             config: {{ {config} }}"
+        );
+        site.write("m.yaml", matrix);
+        site.fblab(&["run", "m.yaml", "--out", lab]).exits(0);
     }
     // Without counters, the finding can be neither shown nor ruled out.
     let exit = if UNDER_WINE { 4 } else { 1 };
