@@ -6,7 +6,7 @@ use crate::engines::{MB, ROWS, WAYS};
 use crate::support::files::{PAGE_SIZE, sha256, zero_page_with};
 use crate::support::{Finish, Results, Site, VERSIONS, assert_holds, flags, number};
 
-const OPERATIONS: [&str; 5] = ["validate", "online-validate", "backup", "sweep", "mend"];
+const OPERATIONS: &[&str] = &["validate", "online-validate", "backup", "sweep", "mend"];
 
 fn every_operation(site: &Site, via: &str) -> Results {
     let matrix = format!(
@@ -40,10 +40,10 @@ fn every_operation(site: &Site, via: &str) -> Results {
             "{engine}"
         );
     }
-    assert_eq!(results.runs().len(), 30);
+    assert_eq!(results.runs().len(), OPERATIONS.len() * VERSIONS.len() * 2);
 
     for (engine, ods) in VERSIONS.into_iter().zip(["12.0", "13.0", "13.1"]) {
-        for operation in OPERATIONS {
+        for &operation in OPERATIONS {
             let cold = results.run(engine, operation, "cold");
             let warm = results.run(engine, operation, "warm");
             for run in [cold, warm] {

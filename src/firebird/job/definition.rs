@@ -23,7 +23,7 @@ pub struct Job {
     pub proof: Proof,
 }
 
-/// The tools that every official kit has.
+/// The tools that fblab runs jobs with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     Gfix,
@@ -42,6 +42,7 @@ pub struct ToolCall {
 /// What shows that a job did its work. An exit code of 0 is always needed, and rarely enough.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Proof {
+    /// Nothing else shows it. If fbsvcmgr crashes as it exits, a measured run then fails.
     ExitCode,
     /// `firebird.log` has the summary of a validation.
     ValidationInLog,

@@ -32,7 +32,7 @@ pub struct About {
     pub name: &'static str,
     /// Other ways to write it in a matrix. Their words may come in any order.
     pub spellings: &'static [&'static str],
-    /// What operators know it by, for the tables of a report.
+    /// What operators know it by, for the tables of a report. It is only a label.
     pub command: &'static str,
     /// Its name in a sentence, as in "cold validation".
     pub noun: &'static str,
@@ -40,6 +40,7 @@ pub struct About {
     pub schema_description: Option<&'static str>,
     /// Whether a matrix with no `operations` measures it.
     pub is_default: bool,
+    /// Switches of the job that `command` does not show. The report lists them.
     pub added_switches: Option<AddedSwitches>,
 }
 
