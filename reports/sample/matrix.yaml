@@ -1,6 +1,6 @@
 # Three Firebird versions on a generated database, in about three minutes.
-# The fourth engine bypasses the OS file cache, which gives the signature of lost read-ahead on any OS:
-# about 8 KB per disk read, against hundreds for the others.
+# The fourth engine bypasses the OS file cache. On any OS, that looks like lost read-ahead:
+# it reads about 8 KB per disk request, and the others read hundreds of KB.
 name: quickstart
 engines:
   - 3.0.14
@@ -12,8 +12,9 @@ engines:
     config: { FileSystemCacheThreshold: 0 }
 databases:
   - name: synthetic
-    generate: { size: 128MB, seed: 1 }
+    generate: { size: 64MB, seed: 1 }
 operations: [validate, online-validate, backup, sweep]
 cache: cold
-rounds: 5
+rounds: auto
+budget: 3m
 fetch: [wheel, official]

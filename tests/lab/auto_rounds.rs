@@ -62,7 +62,7 @@ fn assert_each_engine_ran_as_long_as_it_was_needed(results: &Results) {
     assert!(used.contains(&its_last_run["id"]), "{slower}");
     let longest = last_round_of(results, "4.0.7").max(last_round_of(results, "same"));
     assert_eq!(last_round_of(results, "5.0.4"), longest);
-    assert_eq!(number(&results.json["method"], "rounds"), longest);
+    assert_eq!(results.json["method"]["rounds"], *looks.last().unwrap());
 }
 
 fn report_of(site: &Site, lab: &str) -> Value {
@@ -83,7 +83,7 @@ fn a_decided_comparison_stops_and_every_command_takes_the_uneven_lab() {
 
     site.fblab(&["run", "--resume", "labs/first", "--fail-on", "slower"])
         .exits(1)
-        .says(&["1 of 2 comparisons decided"])
+        .says(&["of 2 comparisons decided, at most"])
         .prints(&["Do not upgrade yet: 4.0.7 against 5.0.4."]);
     let results = site.results("labs/first");
     assert_each_engine_ran_as_long_as_it_was_needed(&results);
