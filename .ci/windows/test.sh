@@ -38,5 +38,5 @@ cargo test --locked --features wine --test wine
 if [ "${1:-}" = --all ]; then
   lab
 else
-  lab commands:: losses:: kits:: faults::a_
+  lab commands:: kits:: faults::a_crash faults::a_kill auto_rounds::a_budget
 fi

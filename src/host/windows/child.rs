@@ -5,7 +5,7 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::process::ExitStatus;
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use windows_sys::Win32::Foundation::{
@@ -27,9 +27,10 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, INFINITE, OpenProcess, OpenThread,
-    PROCESS_QUERY_INFORMATION, PROCESS_SET_INFORMATION, PROCESS_SET_QUOTA, PROCESS_SYNCHRONIZE,
-    PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread, THREAD_SUSPEND_RESUME, WaitForSingleObject,
+    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, GetCurrentProcess, INFINITE, OpenProcess,
+    OpenThread, PROCESS_QUERY_INFORMATION, PROCESS_SET_INFORMATION, PROCESS_SET_QUOTA,
+    PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread, THREAD_SUSPEND_RESUME,
+    WaitForSingleObject,
 };
 
 use super::awake::refuse_throttling;
@@ -71,6 +72,7 @@ impl Child {
         // The child inherits this mode, so a missing DLL cannot wait at a dialog all night.
         // SAFETY: it takes no pointer.
         unsafe { SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX) };
+        bind_future_children();
         let job = new_job()?;
         let handle = start_suspended(&expression, pipe)?;
         match enrol_and_resume(handle.pids()[0], &job) {
@@ -153,6 +155,19 @@ impl Child {
     pub fn reap(&self) -> io::Result<ExitStatus> {
         Ok(self.handle.wait()?.status)
     }
+}
+
+/// If fblab were killed between a child's start and its entry into its job, the child would stay
+/// suspended for ever. So fblab joins a job of its own, which every child is born into. Where
+/// Windows refuses that, only this short gap is left open.
+fn bind_future_children() {
+    static OWN_JOB: OnceLock<io::Result<OwnedHandle>> = OnceLock::new();
+    OWN_JOB.get_or_init(|| {
+        let job = new_job()?;
+        // SAFETY: the job is open, and the handle of our own process is always valid.
+        checked(unsafe { AssignProcessToJobObject(job.as_raw_handle(), GetCurrentProcess()) })?;
+        Ok(job)
+    });
 }
 
 fn start_suspended(

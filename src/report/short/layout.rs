@@ -46,7 +46,7 @@ struct Entry {
     length: Length,
 }
 
-struct Layout<'a> {
+struct ShortReport<'a> {
     lab: &'a LabRecord,
     names: ShortNames,
     /// The entries of one part stand together.
@@ -57,7 +57,7 @@ struct Layout<'a> {
 
 /// Writes the short report.
 pub fn short(lab: &LabRecord) -> String {
-    let mut layout = Layout::least(lab);
+    let mut layout = ShortReport::least(lab);
     let problems = layout.indices(Part::Problems);
     let first_problem = problems.start..problems.end.min(problems.start + 1);
     layout.lengthen(first_problem.clone(), Length::Gist);
@@ -73,7 +73,7 @@ pub fn short(lab: &LabRecord) -> String {
     layout.render()
 }
 
-impl<'a> Layout<'a> {
+impl<'a> ShortReport<'a> {
     fn least(lab: &'a LabRecord) -> Self {
         let comparisons = analysis::compare(lab);
         let summary = LabSummary::of(lab, &comparisons, &analysis::steps(lab, &comparisons));

@@ -1,3 +1,5 @@
+//! The sentences of a summary.
+
 use super::lab::summary;
 use crate::analysis::compare;
 use crate::analysis::fixtures::{cold_and_warm, cold_lab, lab, raise, rounds, two};
