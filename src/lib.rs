@@ -1,11 +1,13 @@
-//! fblab tells a Firebird operator, before an upgrade, which maintenance jobs will get slower, by
+//! fblab tells a Firebird operator, before an upgrade, what will break, what will get slower, by
 //! how much and why.
 //!
 //! This library serves fblab's own program and its tests. It is not a public API.
 //! `docs/architecture.md` follows one run through it.
 
 mod analysis;
+mod bisect;
 mod bundle;
+mod check;
 pub mod commands;
 mod dataset;
 mod diagnose;

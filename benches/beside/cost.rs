@@ -133,8 +133,8 @@ pub fn lab(site: &Site) -> Result<Vec<Row>> {
                 "{whole:.2}×: {:.0} s for {:.0} s of runs",
                 again.seconds, again.measured
             ),
-            "1.3×",
-            whole <= 1.3,
+            "1.1×",
+            whole <= 1.1,
         ),
         Row::new(
             "Peak disk use, 3 distinct copies",
@@ -156,7 +156,7 @@ fn cost_of_first_lab(site: &Site, size: &str) -> Result<Cost> {
 
 pub fn memory(site: &Site) -> Result<Vec<Row>> {
     let small = cost_of_first_lab(site, "500MB")?;
-    let large = cost_of_first_lab(site, "5GB")?;
+    let large = cost_of_first_lab(site, "10GB")?;
     site.remove("work")?;
     let small_mb = small.peak_memory / MB;
     let large_mb = large.peak_memory / MB;
@@ -164,14 +164,14 @@ pub fn memory(site: &Site) -> Result<Vec<Row>> {
         let at_small = seconds(&small) / (small.database / GB);
         let at_large = seconds(&large) / (large.database / GB);
         let found = format!(
-            "{:.2}×: {at_small:.1} s at 500 MB and {at_large:.1} s at 5 GB",
+            "{:.2}×: {at_small:.1} s at 500 MB and {at_large:.1} s at 10 GB",
             at_large / at_small
         );
         Row::new(what, found, "does not grow", at_large <= at_small)
     };
     Ok(vec![
         Row::new(
-            "Driver's peak memory, 500 MB and 5 GB",
+            "Driver's peak memory, 500 MB and 10 GB",
             format!("{small_mb:.1} MB and {large_mb:.1} MB"),
             "40 MB",
             small_mb.max(large_mb) < 40.0,

@@ -1,12 +1,16 @@
 //! fblab beside the tools that one would use instead. Linux only; start it with `benches/run`.
 
 mod accuracy;
+mod check;
 mod cost;
 mod history;
 mod noise;
 mod probe;
 mod site;
+mod statements;
 mod timing;
+mod trace;
+mod twin;
 mod watch;
 
 use anyhow::Result;
@@ -34,7 +38,7 @@ impl Row {
 
 type Part = fn(&Site) -> Result<Vec<Row>>;
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 12] = [
     ("timing", timing::beside_hyperfine),
     ("reads", accuracy::reads),
     ("counters", accuracy::counters),
@@ -42,6 +46,10 @@ const PARTS: [(&str, Part); 8] = [
     ("memory", cost::memory),
     ("probe", probe::beside_fio),
     ("history", history::thousand_nights),
+    ("statements", statements::long_scripts),
+    ("check", check::wide_schemas),
+    ("trace", trace::large_traces),
+    ("twin", twin::shapes_and_twins),
     ("noise", noise::sources_of_noise),
 ];
 

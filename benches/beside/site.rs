@@ -117,21 +117,23 @@ impl Site {
     pub fn backup(&self) -> Result<String> {
         let backup = self.kept.join("1GB.fbk");
         if !backup.exists() {
-            self.remove("work")?;
-            let matrix = "\
-                engines: 3.0.14\n\
-                databases: { generate: 1GB }\n\
-                operations: validate\n\
-                rounds: 1";
-            output(&mut self.lab(matrix)?)?;
-            let made = files_below(&self.path("work"))
-                .find(|file| file.ends_with("source.fbk"))
-                .context("no backup")?;
-            fs::rename(made, &backup)?;
-            self.remove("work")?;
+            self.generate_backup("{ generate: 1GB }", &backup)?;
         }
         output(self.command("vmtouch", &["-qt"]).arg(&backup))?;
         Ok(backup.display().to_string())
+    }
+
+    /// `database` is an entry of a matrix, which Firebird 3.0 generates.
+    pub fn generate_backup(&self, database: &str, backup: &Path) -> Result<()> {
+        self.remove("work")?;
+        let matrix =
+            format!("engines: 3.0.14\ndatabases: {database}\noperations: validate\nrounds: 1");
+        output(&mut self.lab(&matrix)?)?;
+        let made = files_below(&self.path("work"))
+            .find(|file| file.ends_with("source.fbk"))
+            .context("no backup")?;
+        fs::rename(made, backup)?;
+        self.remove("work")
     }
 
     /// A root of the kit that fblab unpacked, to be run without fblab.

@@ -57,6 +57,32 @@ fn cpu_seconds_of(thread: &Path) -> Option<f64> {
     Some(nanoseconds / 1e9)
 }
 
+fn peak_memory_of(pid: u32) -> f64 {
+    let status = read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let kilobytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    });
+    kilobytes.unwrap_or(0.0) * 1024.0
+}
+
+/// A process that runs an engine.
+struct EngineProcess {
+    pid: u32,
+    command_line: String,
+}
+
+impl EngineProcess {
+    fn with_id(pid: u32) -> Option<Self> {
+        let command_line = read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let is_engine = command_line.contains("/roots/");
+        is_engine.then_some(Self { pid, command_line })
+    }
+}
+
 impl Driver {
     fn threads(&self) -> impl Iterator<Item = PathBuf> {
         std::fs::read_dir(format!("/proc/{}/task", self.pid))
@@ -66,15 +92,12 @@ impl Driver {
             .map(|thread| thread.path())
     }
 
-    /// The command lines of the running engines.
-    fn engines(&self) -> impl Iterator<Item = String> {
+    fn engines(&self) -> impl Iterator<Item = EngineProcess> {
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let later = processes
             .filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok())
             .filter(|&id| id > self.pid);
-        later
-            .filter_map(|id| read_to_string(format!("/proc/{id}/cmdline")).ok())
-            .filter(|line| line.contains("/roots/"))
+        later.filter_map(EngineProcess::with_id)
     }
 
     pub fn has_engine(&self) -> bool {
@@ -82,7 +105,8 @@ impl Driver {
     }
 
     pub fn is_measuring(&self) -> bool {
-        self.engines().any(|line| is_measured(&line))
+        self.engines()
+            .any(|engine| is_measured(&engine.command_line))
     }
 
     /// The CPU seconds of the whole process so far, without its children's.
@@ -115,14 +139,12 @@ impl Driver {
     }
 
     pub fn peak_memory(&self) -> f64 {
-        let status = read_to_string(format!("/proc/{}/status", self.pid)).unwrap_or_default();
-        let kilobytes = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?
-                .split_whitespace()
-                .next()?
-                .parse()
-                .ok()
-        });
-        kilobytes.unwrap_or(0.0) * 1024.0
+        peak_memory_of(self.pid)
+    }
+
+    /// That of the largest process in which an engine runs now.
+    pub fn peak_memory_of_engines(&self) -> f64 {
+        let peaks = self.engines().map(|engine| peak_memory_of(engine.pid));
+        peaks.fold(0.0, f64::max)
     }
 }

@@ -7,6 +7,7 @@ use super::course::Course;
 use super::pairs::RunPair;
 use super::sides::{Side, Sides};
 use super::stopping_rule::StoppingRule;
+use super::whole_lab::{advise_on_blocking, with_windows};
 use crate::results::LabRecord;
 
 /// One comparison for each case and each engine that has a baseline, in the order of the matrix.
@@ -18,7 +19,7 @@ pub fn compare(lab: &LabRecord) -> Vec<Comparison> {
             comparisons.extend(compare_with(lab, &all, runs, baseline));
         }
     }
-    across_cache_states(comparisons)
+    with_windows(lab, across_cache_states(comparisons))
 }
 
 /// Holds `runs` against the same case on the engine `baseline`, if `all` has that.
@@ -34,14 +35,14 @@ pub fn compare_with(
     let mut sequence = None;
     if let Some(auto) = &lab.method.auto {
         let rule = StoppingRule::new(&auto.looks, lab.method.margin);
-        let course = Course::of(&rule, baseline_runs, runs);
+        let course = Course::of(lab, &rule, baseline_runs, runs);
         pairs.truncate(course.judged_rounds());
         let last_round = pairs.last().map_or(0, |pair| pair.engine.round);
-        sequence = Some(course.sequence(lab, last_round));
+        sequence = Some(course.sequence(lab, &rule, last_round));
     }
     let baseline_used = pairs.iter().map(|pair| pair.baseline).collect();
     let engine_used = pairs.iter().map(|pair| pair.engine).collect();
-    Some(Comparison::of(&Sides {
+    let mut comparison = Comparison::of(&Sides {
         baseline: Side::new(lab, baseline_runs, baseline_used),
         engine: Side::new(lab, runs, engine_used),
         is_paired: true,
@@ -49,5 +50,7 @@ pub fn compare_with(
         margin: lab.method.margin,
         unlike_work: None,
         unlike_load: None,
-    }))
+    });
+    advise_on_blocking(lab, runs, &mut comparison);
+    Some(comparison)
 }

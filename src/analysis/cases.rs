@@ -3,9 +3,10 @@
 use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
 
 impl RunRecord {
-    /// Whether its time may stand for its case. The time itself never decides that.
+    /// Whether its time may stand for its case, or for the statements that worked if some failed.
+    /// The time itself never decides that.
     pub fn is_usable(&self) -> bool {
-        self.is_ok()
+        self.got_to_its_end()
             && self.seconds.is_some_and(|seconds| seconds > 0.0)
             && !self.has(Flag::NotCold)
             && !self.has(Flag::Disturbed)

@@ -27,11 +27,14 @@ const HIDDEN_COSTS: [FindingName; 3] = [
 impl Comparison {
     /// Its findings, without one that only says again what another explains.
     pub fn distinct_findings(&self) -> impl Iterator<Item = &Finding> {
-        let reads_page_by_page =
-            self.has(FindingName::ReadAheadLost) || self.has(FindingName::FileCacheBypassed);
+        let reads_page_by_page = self.reads_page_by_page();
         self.findings.iter().filter(move |finding| {
             !(reads_page_by_page && finding.name == FindingName::MoreDiskRequests)
         })
+    }
+
+    pub fn reads_page_by_page(&self) -> bool {
+        self.has(FindingName::ReadAheadLost) || self.has(FindingName::FileCacheBypassed)
     }
 
     /// The finding that best explains a slowdown. Without a slowdown, it is one that would cost
@@ -44,28 +47,84 @@ impl Comparison {
         candidates.iter().copied().find(|&name| self.has(name))
     }
 
-    /// Whether it is slower, or would be on another disk.
+    /// The finding by which single statements cost time, whatever the whole script takes.
+    pub fn cause_in_statements(&self) -> Option<FindingName> {
+        if self.has(FindingName::StatementSlower) {
+            return Some(FindingName::StatementSlower);
+        }
+        let has_costly_plan = self.has(FindingName::PlanChanged)
+            && self.statements.iter().any(|one| one.has_costly_plan());
+        has_costly_plan.then_some(FindingName::PlanChanged)
+    }
+
+    /// Whether it or one of its statements is slower, or would be on another disk.
     pub fn costs_time(&self) -> bool {
-        self.verdict == Verdict::Slower || self.cause().is_some()
+        self.verdict == Verdict::Slower
+            || self.cause().is_some()
+            || self.cause_in_statements().is_some()
+    }
+
+    /// The weightiest finding by which its statements speak against the engine.
+    pub fn objection_of_statements(&self) -> Option<FindingName> {
+        let mut names = FindingName::OF_STATEMENTS.into_iter();
+        let fault = names.find(|&name| !name.explains_time() && self.has(name));
+        fault.or_else(|| self.cause_in_statements())
+    }
+
+    /// Whether the whole script is no slower, and a statement that could matter is undecided.
+    pub fn waits_for_a_statement(&self) -> bool {
+        self.verdict.is_no_slower()
+            && self.undecided.contains(&FindingName::StatementSlower)
+            && self.statements.iter().any(|one| one.is_open)
+    }
+
+    /// The verdict for a reader. A script's whole time does not pass for it while its statements
+    /// do not.
+    pub fn shown_verdict(&self) -> &'static str {
+        if !self.verdict.is_no_slower() {
+            return self.verdict.word();
+        }
+        match self.objection_of_statements() {
+            Some(name) => name.word(),
+            None if self.waits_for_a_statement() || self.lacks_inspection => {
+                Verdict::Inconclusive.word()
+            }
+            None => self.verdict.word(),
+        }
     }
 
     /// Whether it is no slower, and nothing else speaks against it.
     pub fn is_cleared(&self) -> bool {
-        self.verdict.is_no_slower() && !self.costs_time() && self.warnings.is_empty()
+        self.verdict.is_no_slower()
+            && !self.costs_time()
+            && self.warnings.is_empty()
+            && !self.is_newly_late
+            && !self.is_newly_blocking
+            && self.shown_verdict() == self.verdict.word()
     }
 
-    /// The difference of the medians, if it is `slower`. Otherwise no added time is shown.
+    /// The difference of the medians, if it is `slower`. Otherwise only its slower statements add
+    /// time.
     pub fn added_seconds(&self) -> f64 {
+        let slower = self
+            .statements
+            .iter()
+            .filter(|one| one.verdict == Verdict::Slower);
         match (self.verdict, self.engine_seconds, self.baseline_seconds) {
             (Verdict::Slower, Some(engine), Some(baseline)) => engine - baseline,
-            _ => 0.0,
+            _ => slower.fold(0.0, |sum, one| sum + one.added_seconds()),
         }
     }
 
     /// The most that the ratio can be. Runs that may have been warm give no such bound, and neither
-    /// do sides under unlike loads.
+    /// do sides under unlike loads, or a small part of a trace.
     pub fn upper_bound(&self) -> Option<f64> {
-        if self.is_cold_unconfirmed || matches!(self.reason, Some(Doubt::UnlikeLoad { .. })) {
+        if self.is_cold_unconfirmed
+            || matches!(
+                self.reason,
+                Some(Doubt::UnlikeLoad { .. } | Doubt::LowCoverage)
+            )
+        {
             return None;
         }
         self.high

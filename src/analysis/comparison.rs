@@ -1,19 +1,23 @@
 //! One engine against its baseline on one case: the ratio, its interval, the verdict and the
 //! findings.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::case_fields::serialize_case;
 use super::decision::Decision;
-use super::details::{self, IndexTime, StatementChange};
+use super::details::{self, IndexTime};
 use super::detection::detect_findings;
 use super::doubt::Doubt;
 use super::finding::{Finding, FindingName};
 use super::interval::Estimate;
 use super::likeness::ReadLikeness;
-use super::sides::Sides;
+use super::night::Blocking;
+use super::sides::{Side, Sides};
+use super::statements::{ScriptComparison, StatementComparison};
 use super::verdict::Verdict;
-use crate::results::{CaseKey, Flag, RunRecord, Stopped};
+use crate::results::{CaseKey, Flag, RunRecord, Stopped, TraceCoverage, one_per_line};
 
 /// A comparison says how much slower or faster an engine is than its baseline on one case, and why.
 #[derive(Clone, Debug, Serialize)]
@@ -49,8 +53,17 @@ pub struct Comparison {
     pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub indices: Vec<IndexTime>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub statements: Vec<StatementChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "one_per_line")]
+    pub statements: Arc<Vec<StatementComparison>>,
+    /// Only a trace has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<TraceCoverage>,
+    /// The statements of the engine's variant that the baseline's script lacks.
+    #[serde(skip)]
+    pub unmatched_statements: usize,
+    /// Whether the lab was to compare its values and types, and has not.
+    #[serde(skip)]
+    pub lacks_inspection: bool,
     /// Whether a warm run that is compared had to read from disk.
     #[serde(skip)]
     pub is_not_warm: bool,
@@ -63,6 +76,12 @@ pub struct Comparison {
     pub may_be_faster: bool,
     #[serde(skip)]
     pub read_likeness: ReadLikeness,
+    /// Whether the engine exceeds its window, and the baseline does not.
+    #[serde(skip)]
+    pub is_newly_late: bool,
+    /// Whether the engine blocks other databases, and the baseline was not seen to.
+    #[serde(skip)]
+    pub is_newly_blocking: bool,
 }
 
 impl Comparison {
@@ -71,8 +90,10 @@ impl Comparison {
         let estimate = sides.estimate(|run| run.seconds);
         let decision = Decision::of(sides, estimate);
         let (low, high) = estimate.and_then(Estimate::bounds).unzip();
-        let statements = details::statement_changes(sides);
-        let detected = detect_findings(sides, &statements);
+        let script = ScriptComparison::of(sides);
+        let detected = detect_findings(sides, &script);
+        let needs_inspection =
+            sides.is_paired && sides.engine.script.is_listed() && !script.statements.is_empty();
         Self {
             baseline: sides.baseline.name.clone(),
             engine: sides.engine.name.clone(),
@@ -91,10 +112,15 @@ impl Comparison {
             excluded: sides.excluded().map(|run| run.id.clone()).collect(),
             findings: detected.findings,
             undecided: detected.undecided,
-            warnings: details::row_warnings(sides, &statements),
+            warnings: details::row_warnings(sides, &script.statements),
             indices: details::index_times(sides),
-            statements,
+            coverage: sides.engine.script.coverage().cloned(),
+            unmatched_statements: script.unmatched,
+            lacks_inspection: needs_inspection && !script.is_inspected,
+            statements: Arc::new(script.statements),
             read_likeness: ReadLikeness::of(sides),
+            is_newly_late: false,
+            is_newly_blocking: is_blocking(&sides.engine) && !is_blocking(&sides.baseline),
             is_not_warm: sides.has(Flag::NotWarm),
             is_cold_unconfirmed: sides.has(Flag::ColdUnconfirmed),
             may_be_faster: low.is_none_or(|low| low < 1.0 / (1.0 + sides.margin)),
@@ -107,7 +133,11 @@ impl Comparison {
     }
 
     pub fn has(&self, name: FindingName) -> bool {
-        self.findings.iter().any(|finding| finding.name == name)
+        self.finding(name).is_some()
+    }
+
+    pub fn finding(&self, name: FindingName) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.name == name)
     }
 
     /// The same comparison in the other cache state.
@@ -116,6 +146,10 @@ impl Comparison {
             other.engine == self.engine && other.case.differs_only_in_cache(&self.case)
         })
     }
+}
+
+fn is_blocking(side: &Side) -> bool {
+    Blocking::of(&side.all).and_then(Blocking::block).is_some()
 }
 
 /// Paired runs are of one lab, so their ids have a common order.

@@ -5,6 +5,7 @@
 
 use super::cases::CaseRuns;
 use super::doubt::Doubt;
+use super::matching::{SideScript, StatementPair};
 use super::pairs::RunPair;
 use super::sides::Sequence;
 use super::stopping_rule::{Closure, Look, StoppingRule};
@@ -33,8 +34,14 @@ pub struct Closed {
 }
 
 impl Course {
-    pub fn of(rule: &StoppingRule, baseline: &CaseRuns, engine: &CaseRuns) -> Self {
+    pub fn of(
+        lab: &LabRecord,
+        rule: &StoppingRule,
+        baseline: &CaseRuns,
+        engine: &CaseRuns,
+    ) -> Self {
         let pairs = RunPair::by_round(baseline, engine);
+        let statements = SideScript::of(lab, baseline).shared_with(&SideScript::of(lab, engine));
         let both = baseline.runs.iter().chain(&engine.runs);
         let first_fault = both
             .filter(|run| spoils_its_case(run))
@@ -45,7 +52,7 @@ impl Course {
             let cause = if first_fault == Some(round) {
                 Some(Closure::Fault)
             } else {
-                course.take_round(rule, &pairs, round)
+                course.take_round(rule, &pairs, &statements, round)
             };
             if let Some(cause) = cause {
                 course.closed = Some(Closed { round, cause });
@@ -59,6 +66,7 @@ impl Course {
         &mut self,
         rule: &StoppingRule,
         pairs: &[RunPair],
+        statements: &[StatementPair],
         round: u32,
     ) -> Option<Closure> {
         let next = rule.look_after(self.usable);
@@ -74,16 +82,7 @@ impl Course {
             return None;
         }
         self.look = Some(next);
-        let judged = &pairs[..self.usable];
-        let baseline: Vec<f64> = judged
-            .iter()
-            .filter_map(|pair| pair.baseline.seconds)
-            .collect();
-        let engine: Vec<f64> = judged
-            .iter()
-            .filter_map(|pair| pair.engine.seconds)
-            .collect();
-        rule.judge(next, &baseline, &engine)
+        judge_at(next, rule, &pairs[..self.usable], statements)
     }
 
     pub fn has_had_a_look(&self) -> bool {
@@ -96,9 +95,15 @@ impl Course {
     }
 
     /// `last_round` is the round of the last pair that is judged.
-    pub(super) fn sequence(&self, lab: &LabRecord, last_round: u32) -> Sequence {
+    pub(super) fn sequence(
+        &self,
+        lab: &LabRecord,
+        rule: &StoppingRule,
+        last_round: u32,
+    ) -> Sequence {
         let stopped = self.stopped(lab);
         Sequence {
+            looks: rule.look_count(),
             multiplier: self.look.map(|look| look.multiplier),
             last_round: if self.has_had_a_look() {
                 last_round
@@ -144,6 +149,31 @@ impl Course {
     }
 }
 
+/// The whole time must be settled, and so must every statement that could matter.
+fn judge_at(
+    look: Look,
+    rule: &StoppingRule,
+    pairs: &[RunPair],
+    statements: &[StatementPair],
+) -> Option<Closure> {
+    let baseline: Vec<&RunRecord> = pairs.iter().map(|pair| pair.baseline).collect();
+    let engine: Vec<&RunRecord> = pairs.iter().map(|pair| pair.engine).collect();
+    let closure = if baseline.iter().chain(&engine).all(|run| run.is_ok()) {
+        rule.judge(look, &times(&baseline), &times(&engine))?
+    } else {
+        Closure::Fault
+    };
+    if !rule.has_open_statement(&baseline, &engine, statements) {
+        return Some(closure);
+    }
+    (look.rounds >= rule.last_look().rounds).then_some(Closure::LastLook)
+}
+
+fn times(runs: &[&RunRecord]) -> Vec<f64> {
+    runs.iter().filter_map(|run| run.seconds).collect()
+}
+
+/// A statement that fails does not, because the others are still judged.
 fn spoils_its_case(run: &RunRecord) -> bool {
-    !run.is_ok() || run.is_failure() || run.has(Flag::NoWork)
+    !run.got_to_its_end() || run.has(Flag::Corruption) || run.has(Flag::NoWork)
 }

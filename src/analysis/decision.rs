@@ -35,6 +35,9 @@ impl Decision {
         if shows_no_slowdown && sides.has(Flag::ColdUnconfirmed) {
             return Self::inconclusive(Doubt::NotConfirmedCold);
         }
+        if verdict.is_no_slower() && sides.engine.script.covers_too_little() {
+            return Self::inconclusive(Doubt::LowCoverage);
+        }
         if verdict == Verdict::Inconclusive {
             return Self::inconclusive(match &sides.sequence {
                 Some(sequence) => sequence.doubt_if_open.clone(),
@@ -71,7 +74,7 @@ impl Decision {
 }
 
 /// A baseline that was warm beside a cold engine would fake a slowdown.
-fn is_only_the_baseline_unconfirmed(sides: &Sides) -> bool {
+pub fn is_only_the_baseline_unconfirmed(sides: &Sides) -> bool {
     let mut baseline = sides.baseline.used.iter().copied();
     let mut engine = sides.engine.used.iter().copied();
     if sides.is_paired {

@@ -1,12 +1,13 @@
 //! Looks for each finding in two sides. Counters repeat from run to run, so most findings hold
 //! from one round.
 
-use super::details::StatementChange;
 use super::disk_requests::more_disk_requests;
 use super::finding::{Detection, Finding, FindingName};
 use super::median::median;
+use super::night::blocks_other_databases;
 use super::request_size::{file_cache_bypassed, read_ahead_lost};
 use super::sides::{Side, Sides};
+use super::statements::ScriptComparison;
 use super::verdict::Verdict;
 use crate::results::RunRecord;
 use crate::support::units::{Bytes, MB, grouped, interval, ratio, seconds};
@@ -18,6 +19,10 @@ const MIN_MORE_READS: f64 = 500.0;
 /// Starting an engine or growing a file can account for this many bytes.
 const MIN_MORE_BYTES: f64 = 4.0 * MB as f64;
 
+/// Parallel workers do nothing for SQL.
+const MORE_CPU_IN_A_SCRIPT: &str =
+    "Faster storage will not remove this part. Look for the statements that add the most time.";
+
 /// This lists the findings that hold for two sides, and those that cannot be decided.
 #[derive(Default)]
 pub struct DetectedFindings {
@@ -25,11 +30,15 @@ pub struct DetectedFindings {
     pub undecided: Vec<FindingName>,
 }
 
-pub fn detect_findings(sides: &Sides, statements: &[StatementChange]) -> DetectedFindings {
+pub fn detect_findings(sides: &Sides, script: &ScriptComparison) -> DetectedFindings {
     let mut detected = DetectedFindings::default();
     for &name in FindingName::ALL {
-        match detect(name, sides, statements) {
-            Detection::Present(evidence) => detected.findings.push(Finding::new(name, evidence)),
+        match detect(name, sides, script) {
+            Detection::Present(evidence) => detected.findings.push(Finding {
+                name,
+                evidence,
+                advice: advice(name, sides, script),
+            }),
             Detection::Absent => {}
             Detection::Undecided => detected.undecided.push(name),
         }
@@ -37,11 +46,19 @@ pub fn detect_findings(sides: &Sides, statements: &[StatementChange]) -> Detecte
     detected
 }
 
-fn detect(name: FindingName, sides: &Sides, statements: &[StatementChange]) -> Detection {
+fn advice(name: FindingName, sides: &Sides, script: &ScriptComparison) -> String {
+    if name == FindingName::MoreCpu && sides.case().is_script() {
+        return MORE_CPU_IN_A_SCRIPT.to_owned();
+    }
+    let of_a_statement = script.advice(name);
+    of_a_statement.unwrap_or_else(|| name.advice().to_owned())
+}
+
+fn detect(name: FindingName, sides: &Sides, script: &ScriptComparison) -> Detection {
     match name {
         // It takes two comparisons, so `across_cache_states` answers it.
         FindingName::ColdOnly => Detection::Absent,
-        _ if sides.unlike_work.is_some() => Detection::Undecided,
+        _ if sides.difference_in_work().is_some() => Detection::Undecided,
         FindingName::ReadAheadLost => read_ahead_lost(sides),
         FindingName::FileCacheBypassed => file_cache_bypassed(sides),
         FindingName::MoreDiskRequests => more_disk_requests(sides),
@@ -51,8 +68,18 @@ fn detect(name: FindingName, sides: &Sides, statements: &[StatementChange]) -> D
         FindingName::MoreCpu => more_cpu(sides),
         FindingName::LargerFile => file_size(sides, Amounts::has_grown),
         FindingName::SmallerFile => file_size(sides, Amounts::has_shrunk),
-        FindingName::PlanChanged => plan_changed(sides, statements),
+        FindingName::PlanChanged
+        | FindingName::StatementFails
+        | FindingName::ResultChanged
+        | FindingName::TypeChanged
+        | FindingName::StatementSlower => script.detect(name),
         FindingName::RestoreWarning => restore_warning(sides),
+        FindingName::BlocksOtherDatabases => blocks_other_databases(sides),
+        // `with_windows` answers it.
+        FindingName::WindowExceeded => match sides.case().window_seconds() {
+            Some(_) => Detection::Undecided,
+            None => Detection::Absent,
+        },
     }
 }
 
@@ -164,38 +191,6 @@ fn more_cpu(sides: &Sides) -> Detection {
         ));
     }
     Detection::Undecided
-}
-
-fn plan_changed(sides: &Sides, shared: &[StatementChange]) -> Detection {
-    if !sides.case().is_script() {
-        return Detection::Absent;
-    }
-    let Some(run) = sides.engine.finished().next() else {
-        return Detection::Undecided;
-    };
-    let has_plans = run
-        .statements
-        .iter()
-        .any(|statement| statement.plan.is_some());
-    let shares_a_plan = shared.iter().any(|statement| statement.plan.is_some());
-    // A variant may share no planned statement with the baseline's script.
-    if shared.is_empty() || (has_plans && !shares_a_plan) {
-        return Detection::Undecided;
-    }
-    let mut changed = shared.iter().filter(|statement| statement.is_plan_changed);
-    let Some(first) = changed.next() else {
-        return Detection::Absent;
-    };
-    let others = match changed.count() {
-        0 => String::new(),
-        count => format!(", and {count} more changed"),
-    };
-    Detection::Present(format!(
-        "The statement at line {} has {} instead of {}{others}.",
-        first.line,
-        first.plan.as_deref().unwrap_or_default(),
-        first.baseline_plan.as_deref().unwrap_or_default()
-    ))
 }
 
 /// It holds whether or not the baseline had the same warning.

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::interval::{MAX_ROUNDS_ADVISED, MIN_ROUNDS};
-use crate::support::units::{counted, grouped};
+use crate::results::MIN_TRACE_COVERAGE;
+use crate::support::units::{counted, grouped, percent};
 
 /// A doubt keeps a comparison from being decided. It reads as the end of a sentence, after
 /// "because", and JSON holds those words.
@@ -30,6 +31,7 @@ pub enum Doubt {
     ScriptEdited {
         operation: String,
     },
+    UnlikeConflicts,
     /// One of two labs bore a load that the other did not. The amounts are kept as they are shown,
     /// so that doubts which read the same are equal, and a report names them once.
     UnlikeLoad {
@@ -39,6 +41,7 @@ pub enum Doubt {
     },
     BaselineNotConfirmedCold,
     NotConfirmedCold,
+    LowCoverage,
     TooFewRounds {
         usable: usize,
     },
@@ -80,6 +83,12 @@ impl fmt::Display for Doubt {
             Self::ScriptEdited { operation } => {
                 write!(f, "the script {operation} was edited between the two labs")
             }
+            Self::UnlikeConflicts => {
+                write!(
+                    f,
+                    "conflicts left one side's clients with less work than the other's"
+                )
+            }
             Self::UnlikeLoad {
                 lab,
                 load,
@@ -92,6 +101,11 @@ impl fmt::Display for Doubt {
                 f.write_str("the baseline's runs are not confirmed to be cold")
             }
             Self::NotConfirmedCold => f.write_str("the runs are not confirmed to be cold"),
+            Self::LowCoverage => write!(
+                f,
+                "the replay is not shown to cover {} of production's statements and of their time",
+                percent(MIN_TRACE_COVERAGE)
+            ),
             Self::TooFewRounds { usable } => {
                 let rounds = counted(*usable, "usable round");
                 write!(f, "it has {rounds} and needs at least {MIN_ROUNDS}")

@@ -268,12 +268,17 @@ pub fn copy_facts(lab: &LabRecord, database: &str, engine: &str) -> Facts {
     let Some(copy) = lab.copy(database, engine) else {
         return Vec::new();
     };
-    vec![
+    let mut facts = vec![
         Fact::known(FactName::Ods, &copy.ods),
         Fact::known(FactName::PageSize, copy.page_size),
         Fact::known(FactName::PageBuffers, copy.page_buffers),
         Fact::known(FactName::ForcedWrites, copy.forced_writes),
         Fact::known(FactName::OsFileCache, copy.file_cache),
         Fact::new(FactName::Records, copy.records),
-    ]
+    ];
+    for (key, value) in &copy.config {
+        let name = FactName::ConfigKey(format!("{key} in databases.conf"));
+        facts.push(Fact::known(name, value));
+    }
+    facts
 }

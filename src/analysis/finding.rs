@@ -19,6 +19,12 @@ words! {
         SmallerFile = "smaller-file",
         PlanChanged = "plan-changed",
         RestoreWarning = "restore-warning",
+        StatementFails = "statement-fails",
+        ResultChanged = "result-changed",
+        TypeChanged = "type-changed",
+        StatementSlower = "statement-slower",
+        WindowExceeded = "window-exceeded",
+        BlocksOtherDatabases = "blocks-other-databases",
     }
 }
 
@@ -28,7 +34,7 @@ pub struct Finding {
     pub name: FindingName,
     /// A whole sentence.
     pub evidence: String,
-    pub advice: &'static str,
+    pub advice: String,
 }
 
 /// A detection is what the runs say of one finding.
@@ -45,17 +51,36 @@ impl Finding {
         Self {
             name,
             evidence,
-            advice: name.advice(),
+            advice: name.advice().to_owned(),
         }
     }
 }
 
 impl FindingName {
+    /// A single statement can have these. They stand in the order of their weight.
+    pub const OF_STATEMENTS: [Self; 5] = [
+        Self::StatementFails,
+        Self::ResultChanged,
+        Self::TypeChanged,
+        Self::StatementSlower,
+        Self::PlanChanged,
+    ];
+
     /// Whether it can be the cause of a change in time.
     pub fn explains_time(self) -> bool {
-        !matches!(self, Self::ColdOnly | Self::RestoreWarning)
+        !matches!(
+            self,
+            Self::ColdOnly
+                | Self::RestoreWarning
+                | Self::StatementFails
+                | Self::ResultChanged
+                | Self::TypeChanged
+                | Self::WindowExceeded
+                | Self::BlocksOtherDatabases
+        )
     }
 
+    /// What holds wherever it is found.
     pub fn advice(self) -> &'static str {
         match self {
             Self::ReadAheadLost => {
@@ -99,8 +124,32 @@ impl FindingName {
                 "Less to read may explain a gain in time, and the file stays cached more easily."
             }
             Self::PlanChanged => {
-                "Refresh the index statistics with SET STATISTICS, or try the old plan in a \
+                "Give the statement its old plan with a PLAN clause, and time that in a variant \
+                 of the script."
+            }
+            Self::StatementFails => {
+                "Change the statement so that it works on both engines, or give the new engine a \
                  variant of the script."
+            }
+            Self::ResultChanged => {
+                "Find out which result the application needs, and whether the release notes name \
+                 the change. With FIRST or ROWS, rows that tie in the order may take each other's \
+                 place."
+            }
+            Self::TypeChanged => {
+                "Test the application's own driver with it. A CAST gives a column its old type."
+            }
+            Self::StatementSlower => {
+                "Rewrite the statement or give it a PLAN clause, and time that in a variant of \
+                 the script."
+            }
+            Self::WindowExceeded => {
+                "Shorten the steps and the databases that add most, spread them over several \
+                 nights, or widen the window."
+            }
+            Self::BlocksOtherDatabases => {
+                "Run the job on a restored copy, or at a time when nobody tries to connect. If it \
+                 is a validation, time `online-validate` with `bystanders` too."
             }
             Self::RestoreWarning => {
                 "What a warning names may fail when it is used. If a function is not defined, add \

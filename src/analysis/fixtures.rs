@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::results::{Cache, CaseKey, Flag, LabRecord, Reason, RunRecord, RunStatus, incident};
+use crate::results::{
+    Cache, CaseKey, Flag, InspectedStatement, Inspection, LabRecord, ListedStatement, Listing,
+    Reason, ResultCheck, RunRecord, RunStatus, incident,
+};
 use crate::support::units::KB;
 
 /// An engine's build is its name up to the first comma. A run without an id gets one.
@@ -87,6 +90,46 @@ pub fn incident() -> LabRecord {
             raise(run, Flag::Disturbed);
         }
     }
+    lab
+}
+
+/// A finished cold lab of one script, which gives the same results on 3.0.12 and 5.0.4. `times`
+/// gives its statements' seconds in a round, on the engine or on its baseline.
+pub fn script_lab(round_count: usize, mut times: impl FnMut(usize, bool) -> Vec<f64>) -> LabRecord {
+    let mut lab = two(&vec![1.0; round_count]);
+    lab.finished = Some(lab.started);
+    for run in &mut lab.runs {
+        let seconds = times(run.round as usize, run.engine == "5.0.4");
+        run.case.operation = "q".into();
+        run.seconds = Some(seconds.iter().sum());
+        run.statement_seconds = seconds.iter().map(|&time| Some(time as f32)).collect();
+    }
+    let lines = 1..=lab.runs[0].statement_seconds.len();
+    let listed = lines.clone().map(|line| ListedStatement {
+        line,
+        digest: line.to_string(),
+        sql: Some(format!("select {line}").into()),
+        group: None,
+    });
+    lab.listings.push(Listing {
+        operation: "q".into(),
+        engines: vec!["3.0.12".into(), "5.0.4".into()],
+        statements: listed.collect(),
+        coverage: None,
+    });
+    let inspected = lines.map(|line| InspectedStatement {
+        line,
+        result: ResultCheck::Same.into(),
+        ..InspectedStatement::default()
+    });
+    lab.inspections.push(Inspection {
+        database: "O".into(),
+        operation: "q".into(),
+        engine: "5.0.4".into(),
+        baseline: "3.0.12".into(),
+        fault: None,
+        statements: inspected.collect(),
+    });
     lab
 }
 

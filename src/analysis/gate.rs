@@ -1,8 +1,9 @@
 //! `--fail-on`: whether comparisons show what was asked, rule it out, or cannot tell.
 
 use super::comparison::Comparison;
+use super::night::shown_alone;
 use super::trigger::Trigger;
-use crate::results::{LabRecord, RunRecord};
+use crate::results::{CaseKey, LabRecord};
 
 /// What `--fail-on` makes of some results. A string in it is the whole line to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,28 +38,34 @@ pub fn decide_gate(
     comparisons: &[Comparison],
     uncompared: Option<String>,
 ) -> GateAnswer {
-    let mut runs = labs.iter().flat_map(|lab| &lab.runs);
-    if runs.any(RunRecord::is_failure) {
+    if labs.iter().any(|lab| lab.has_failures()) {
         return GateAnswer::RunFailed;
     }
-    let Some(first_trigger) = triggers.first() else {
+    if triggers.is_empty() {
         return GateAnswer::Passed;
-    };
-    for &trigger in triggers {
-        if let Some(name) = first_that_answers(comparisons, trigger, Some(true)) {
-            return GateAnswer::matched(trigger, &name);
-        }
+    }
+    let replies: Vec<Reply> = triggers
+        .iter()
+        .flat_map(|&trigger| replies_to(trigger, labs, comparisons))
+        .collect();
+    if let Some(reply) = replies.iter().find(|one| one.holds == Some(true)) {
+        return GateAnswer::matched(reply.trigger, &reply.by);
     }
     if labs.iter().any(|lab| lab.is_unfinished()) {
         return GateAnswer::undecided("the lab is unfinished");
     }
-    for &trigger in triggers {
-        if let Some(name) = first_that_answers(comparisons, trigger, None) {
-            return GateAnswer::undecided_on(trigger, &format!("{name} could not decide it"));
-        }
+    if let Some(reply) = replies.iter().find(|one| one.holds.is_none()) {
+        let why = format!("{} could not decide it", reply.by);
+        return GateAnswer::undecided_on(reply.trigger, &why);
     }
-    if comparisons.is_empty() {
-        return GateAnswer::undecided_on(*first_trigger, "nothing was compared");
+    if let Some(answer) = unasked(triggers, comparisons.iter().map(|one| &one.case)) {
+        return answer;
+    }
+    let has_reply = |trigger: Trigger| replies.iter().any(|one| one.trigger == trigger);
+    if let Some(&trigger) = triggers.iter().find(|&&trigger| !has_reply(trigger)) {
+        let runs = labs.iter().flat_map(|lab| &lab.runs);
+        return unasked(&[trigger], runs.map(|run| &run.case))
+            .unwrap_or_else(|| GateAnswer::undecided_on(trigger, "nothing was compared"));
     }
     match uncompared {
         Some(uncompared) => GateAnswer::undecided(&uncompared),
@@ -66,17 +73,48 @@ pub fn decide_gate(
     }
 }
 
-/// The name of the first comparison that gives this answer to the trigger.
-fn first_that_answers(
-    comparisons: &[Comparison],
+/// The answer for a trigger that none of the cases looks for.
+pub fn unasked<'a>(
+    triggers: &[Trigger],
+    cases: impl Iterator<Item = &'a CaseKey> + Clone,
+) -> Option<GateAnswer> {
+    triggers.iter().find_map(|&trigger| {
+        let keys: Option<Vec<&str>> = cases
+            .clone()
+            .map(|case| trigger.key_missing_in(case))
+            .collect();
+        let why = format!("no compared operation has `{}`", keys?.first()?);
+        Some(GateAnswer::undecided_on(trigger, &why))
+    })
+}
+
+/// What one engine's runs of one case say to one trigger.
+struct Reply {
     trigger: Trigger,
-    answer: Option<bool>,
-) -> Option<String> {
-    let Comparison { case, engine, .. } = comparisons
-        .iter()
-        .find(|comparison| trigger.holds_for(comparison) == answer)?;
-    Some(format!(
-        "{} {} of {} on {engine}",
-        case.cache, case.operation, case.database
-    ))
+    /// The case and the engine, in words.
+    by: String,
+    /// It is `None` if they cannot decide it.
+    holds: Option<bool>,
+}
+
+/// A lab that compares nothing can still exceed a window, or block other databases.
+fn replies_to(trigger: Trigger, labs: &[&LabRecord], comparisons: &[Comparison]) -> Vec<Reply> {
+    let reply = |case: &CaseKey, engine: &str, holds: Option<bool>| Reply {
+        trigger,
+        by: format!(
+            "{} {} of {} on {engine}",
+            case.cache, case.operation, case.database
+        ),
+        holds,
+    };
+    match (labs, comparisons, trigger) {
+        ([lab], [], Trigger::Finding(name)) => shown_alone(lab, name)
+            .into_iter()
+            .map(|one| reply(one.case, one.engine, one.holds))
+            .collect(),
+        _ => comparisons
+            .iter()
+            .map(|one| reply(&one.case, &one.engine, trigger.holds_for(one)))
+            .collect(),
+    }
 }

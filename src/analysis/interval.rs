@@ -90,6 +90,11 @@ impl Estimate {
         Some(then.cdf(-reach) + then.sf(reach))
     }
 
+    /// It is `None` if there is no interval.
+    pub(super) fn degrees_of_freedom(self) -> Option<f64> {
+        Some(self.uncertainty?.degrees_of_freedom)
+    }
+
     /// The geometric mean.
     pub fn ratio(self) -> f64 {
         self.log_ratio.exp()

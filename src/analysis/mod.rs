@@ -23,19 +23,23 @@ mod interval;
 mod lab_differences;
 mod lab_pair;
 mod likeness;
+mod matching;
 mod median;
+pub mod night;
 mod pairs;
 pub mod pressure;
 mod projection;
 mod rates;
 mod request_size;
 mod sides;
+mod statements;
 mod steps;
 mod stopping_rule;
 #[cfg(test)]
 mod tests;
 mod trigger;
 mod verdict;
+mod whole_lab;
 
 pub use answer::{Answer, EngineAnswer, answers};
 pub use baselines::compare;
@@ -44,7 +48,7 @@ pub use case_fields::serialize_case;
 pub use cases::CaseRuns;
 pub use comparison::Comparison;
 pub use course::Course;
-pub use details::{IndexTime, StatementChange};
+pub use details::IndexTime;
 pub use doubt::Doubt;
 pub use facts::{
     Difference, Fact, FactName, Facts, copy_facts, differing, engine_facts, host_facts,
@@ -52,15 +56,20 @@ pub use facts::{
 };
 pub use figures::Figures;
 pub use finding::FindingName;
-pub use gate::{GateAnswer, decide_gate};
+pub use gate::{GateAnswer, decide_gate, unasked};
 pub use interval::Estimate;
 pub use lab_differences::differences;
 pub use lab_pair::LabPair;
 pub use likeness::ReadLikeness;
+pub use matching::{SideScript, StatementPair, match_statements};
 pub use median::median;
 pub use projection::{Projection, project};
 pub use rates::Rates;
 pub use sides::{Side, Sides};
+pub use statements::{
+    StatementComparison, differing_rows, effects_on_clients, is_same_plan, other_types, plan_lines,
+    reads_far_more,
+};
 pub use steps::{ReleaseStep, steps};
 pub use stopping_rule::StoppingRule;
 pub use trigger::Trigger;

@@ -3,8 +3,9 @@
 use super::cases::CaseRuns;
 use super::doubt::Doubt;
 use super::interval::Estimate;
+use super::matching::SideScript;
 use super::median::median;
-use crate::results::{CaseKey, CopyRecord, Flag, LabRecord, RunRecord, Stopped};
+use crate::results::{CaseKey, CopyRecord, Flag, Inspection, LabRecord, RunRecord, Stopped};
 
 /// A side is one engine's half of a comparison.
 pub struct Side<'a> {
@@ -17,6 +18,9 @@ pub struct Side<'a> {
     pub(super) copy: Option<&'a CopyRecord>,
     /// `None` if the lab did not record them.
     pub(super) restore_warnings: Option<Vec<&'a str>>,
+    pub script: SideScript<'a>,
+    /// It holds the engine against the baseline that the matrix gives it.
+    inspection: Option<&'a Inspection>,
     has_lost_a_run: bool,
 }
 
@@ -30,6 +34,8 @@ impl<'a> Side<'a> {
             used,
             copy: lab.copy(&first.case.database, &first.engine),
             restore_warnings: lab.restore_warnings(&first.case.database, &first.engine),
+            script: SideScript::of(lab, runs),
+            inspection: lab.inspection(&first.case.database, &first.case.operation, &first.engine),
             has_lost_a_run: lab.has_lost_a_run_like(first),
         }
     }
@@ -89,6 +95,8 @@ impl<'a> Side<'a> {
 pub struct Sequence {
     /// That of the last look. It is `None` before the first.
     pub(super) multiplier: Option<f64>,
+    /// The number of looks that the lab planned.
+    pub(super) looks: usize,
     /// Runs of later rounds are not compared, although nothing speaks against them.
     pub(super) last_round: u32,
     pub(super) stopped: Option<Stopped>,
@@ -117,6 +125,20 @@ impl<'a> Sides<'a> {
         &self.engine.all[0].case
     }
 
+    /// Only the runs of one lab have one.
+    pub(super) fn inspection(&self) -> Option<&'a Inspection> {
+        let inspection = self.engine.inspection?;
+        (self.is_paired && inspection.baseline == self.baseline.name).then_some(inspection)
+    }
+
+    /// The number of looks that share the error rate. It is `None` before the first of them.
+    pub(super) fn looks(&self) -> Option<usize> {
+        match &self.sequence {
+            Some(sequence) => sequence.multiplier.map(|_| sequence.looks),
+            None => Some(1),
+        }
+    }
+
     /// The runs that are compared, with the baseline's first.
     pub(super) fn used(&self) -> impl Iterator<Item = &'a RunRecord> {
         self.baseline.used.iter().chain(&self.engine.used).copied()
@@ -132,7 +154,24 @@ impl<'a> Sides<'a> {
         self.engine
             .fault()
             .or_else(|| self.baseline.fault())
-            .or_else(|| self.unlike_work.clone())
+            .or_else(|| self.difference_in_work())
+    }
+
+    /// A conflict of two clients drops the rest of a transaction, which saves its side time.
+    pub(super) fn difference_in_work(&self) -> Option<Doubt> {
+        let statements = |side: &Side| {
+            median(
+                side.used
+                    .iter()
+                    .filter_map(|run| Some(run.clients?.statements as f64)),
+            )
+        };
+        if let Some((baseline, engine)) = statements(&self.baseline).zip(statements(&self.engine))
+            && baseline.max(engine) > baseline.min(engine) * (1.0 + self.margin)
+        {
+            return Some(Doubt::UnlikeConflicts);
+        }
+        self.unlike_work.clone()
     }
 
     /// The engine's `value` over the baseline's. Sides with a fault have no estimate.

@@ -146,6 +146,8 @@ fn do_neighbours_differ(neighbours: &Comparison, trigger: Trigger) -> bool {
         Trigger::Finding(FindingName::ColdOnly) => neighbours.verdict == Verdict::Slower,
         // The report lists each engine's warnings.
         Trigger::Finding(FindingName::RestoreWarning) => false,
+        // Only one of the two has the baseline's values and types.
+        Trigger::Finding(FindingName::ResultChanged | FindingName::TypeChanged) => true,
         _ => trigger.holds_for(neighbours) == Some(true),
     }
 }

@@ -4,8 +4,10 @@
 //! are few and fixed beforehand, and each has a wider interval.
 
 use super::interval::{Estimate, multiplier_for};
+use super::matching::StatementPair;
+use super::statements::TimeJudge;
 use super::verdict::Verdict;
-use crate::results::ALL_LOOKS;
+use crate::results::{ALL_LOOKS, RunRecord};
 
 /// Before this round, a ratio that looks like a gain gets the chance to prove one.
 const MIN_ROUNDS_FOR_A_GAIN: usize = 10;
@@ -56,6 +58,10 @@ impl StoppingRule {
         }
     }
 
+    pub fn look_count(&self) -> usize {
+        self.looks.len()
+    }
+
     pub fn last_look(&self) -> Look {
         self.looks[self.looks.len() - 1]
     }
@@ -83,6 +89,25 @@ impl StoppingRule {
         }
         self.is_hopeless(estimate)
             .then_some(Closure::TooCloseToMargin)
+    }
+
+    /// Whether a script needs further rounds for its statements. The lists hold the runs of the
+    /// look's rounds.
+    pub fn has_open_statement(
+        &self,
+        baseline: &[&RunRecord],
+        engine: &[&RunRecord],
+        statements: &[StatementPair],
+    ) -> bool {
+        let judge = TimeJudge {
+            baseline,
+            engine,
+            is_paired: true,
+            looks: Some(self.look_count()),
+            margin: self.margin,
+        };
+        let mut open = judge.open_estimates(statements);
+        open.any(|estimate| !self.is_hopeless(estimate))
     }
 
     fn is_hopeless(&self, estimate: Estimate) -> bool {

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use super::comparison::Comparison;
 use super::finding::FindingName;
 use super::verdict::Verdict;
+use crate::results::CaseKey;
 use crate::support::error::choices;
 
 /// A trigger is something that a comparison may show, such as one word of `--fail-on`.
@@ -25,6 +26,41 @@ impl Trigger {
         }
     }
 
+    /// Whether it takes several rounds to decide. Counters and results repeat, and times do not.
+    pub fn goes_by_time(self) -> bool {
+        use FindingName::{
+            BlocksOtherDatabases, ColdOnly, MoreCpu, StatementSlower, WindowExceeded,
+        };
+        match self {
+            Self::Verdict(_) => true,
+            Self::Finding(name) => {
+                matches!(
+                    name,
+                    ColdOnly | MoreCpu | StatementSlower | WindowExceeded | BlocksOtherDatabases
+                )
+            }
+        }
+    }
+
+    /// A window or a blocked database shows on one engine alone. All else is a difference.
+    pub fn needs_a_baseline(self) -> bool {
+        use FindingName::{BlocksOtherDatabases, WindowExceeded};
+        !matches!(self, Self::Finding(WindowExceeded | BlocksOtherDatabases))
+    }
+
+    /// The key of a matrix without which nobody looks for it, if the case lacks that.
+    pub fn key_missing_in(self, case: &CaseKey) -> Option<&'static str> {
+        match self {
+            Self::Finding(FindingName::WindowExceeded) => {
+                case.window_seconds().is_none().then_some("window")
+            }
+            Self::Finding(FindingName::BlocksOtherDatabases) => {
+                (!case.has_bystanders()).then_some("bystanders")
+            }
+            _ => None,
+        }
+    }
+
     /// `None` if the comparison cannot decide it.
     pub fn holds_for(self, comparison: &Comparison) -> Option<bool> {
         match self {
@@ -37,6 +73,12 @@ impl Trigger {
 
 fn has_verdict(comparison: &Comparison, asked: Verdict) -> Option<bool> {
     let verdict = comparison.verdict;
+    if asked == Verdict::Slower && comparison.has(FindingName::StatementSlower) {
+        return Some(true);
+    }
+    if asked == Verdict::Slower && comparison.waits_for_a_statement() {
+        return None;
+    }
     if asked.is_decided() && !verdict.is_decided() {
         return None;
     }

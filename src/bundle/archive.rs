@@ -8,8 +8,10 @@ use anyhow::{Context, Result, ensure};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::manifest::{BUNDLE_FORMAT, BundleManifest, MANIFEST};
+use super::manifest::{BUNDLE_FORMAT, BundleManifest, MANIFEST, is_own_sql_file, is_shape_file};
 use super::pinned::PinnedMatrix;
+use crate::dataset::shape::MAX_SHAPE_BYTES;
+use crate::firebird::script::MAX_SCRIPT_BYTES;
 use crate::matrix;
 use crate::results::{LabRecord, MATRIX, RESULTS, RESULTS_FORMAT};
 use crate::support::error::refuse;
@@ -18,7 +20,7 @@ use crate::support::{files, text};
 
 const MAX_BUNDLE_SIZE: Bytes = Bytes(256 * MB);
 const MAX_MANIFEST_SIZE: Bytes = Bytes(MB);
-const MAX_RESULTS_SIZE: Bytes = Bytes(64 * MB);
+const MAX_RESULTS_SIZE: Bytes = Bytes(256 * MB);
 const MAX_MATRIX_SIZE: Bytes = Bytes(256 * KB);
 /// A lab may repeat rounds, so it can have more runs than a matrix may plan.
 const MAX_STORED_RUNS: usize = 2 * matrix::MAX_RUNS;
@@ -28,14 +30,29 @@ const ZIP_SIGNATURE: &[u8] = b"PK";
 pub struct BundleFile {
     /// Its path inside the ZIP.
     pub name: String,
-    pub text: String,
+    pub bytes: Vec<u8>,
 }
 
 impl BundleFile {
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+    pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         Self {
             name: name.into(),
-            text: text.into(),
+            bytes: bytes.into(),
+        }
+    }
+
+    pub fn size(&self) -> Bytes {
+        Bytes(self.bytes.len() as u64)
+    }
+
+    /// `None` if a replay does not read this file.
+    fn max_size(&self) -> Option<Bytes> {
+        match self.name.as_str() {
+            MANIFEST => Some(MAX_MANIFEST_SIZE),
+            MATRIX => Some(MAX_MATRIX_SIZE),
+            RESULTS => Some(MAX_RESULTS_SIZE),
+            name if is_shape_file(name) => Some(MAX_SHAPE_BYTES),
+            name => is_own_sql_file(name).then_some(MAX_SCRIPT_BYTES),
         }
     }
 }
@@ -50,12 +67,28 @@ pub fn write(path: &Path, contents: &[BundleFile]) -> Result<Bytes> {
     }
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for file in contents {
+        if let Some(limit) = file.max_size() {
+            check_is_replayable(&file.name, file.size(), limit)?;
+        }
         zip.start_file(&file.name, SimpleFileOptions::default())?;
-        zip.write_all(file.text.as_bytes())?;
+        zip.write_all(&file.bytes)?;
     }
     let bytes = zip.finish()?.into_inner();
+    let size = Bytes(bytes.len() as u64);
+    check_is_replayable("ZIP", size, MAX_BUNDLE_SIZE)?;
     files::write_atomically(path, &bytes)?;
-    Ok(Bytes(bytes.len() as u64))
+    Ok(size)
+}
+
+fn check_is_replayable(name: &str, size: Bytes, limit: Bytes) -> Result<()> {
+    if size.0 > limit.0 {
+        return Err(refuse(
+            format!("the bundle's {name} would take {size}, and a replay reads at most {limit}"),
+            "Bundle a smaller lab: choose a part with --only, lower --rounds, or shorten its \
+             scripts.",
+        ));
+    }
+    Ok(())
 }
 
 /// A bundle that has been opened to be replayed.
@@ -157,7 +190,11 @@ impl ZipEntries {
         Ok(Self { zip, folder })
     }
 
-    pub fn text(&mut self, name: &str, limit: Bytes) -> Result<String> {
+    fn text(&mut self, name: &str, limit: Bytes) -> Result<String> {
+        Ok(text::decode(&self.bytes(name, limit)?))
+    }
+
+    pub fn bytes(&mut self, name: &str, limit: Bytes) -> Result<Vec<u8>> {
         let path = format!("{}{name}", self.folder);
         let entry = self
             .zip
@@ -172,7 +209,7 @@ impl ZipEntries {
             bytes.len() as u64 <= limit.0,
             "its {name} is larger than {limit}"
         );
-        Ok(text::decode(&bytes))
+        Ok(bytes)
     }
 }
 

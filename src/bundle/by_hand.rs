@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::archive::BundleFile;
+use super::own_sql::{OwnSql, names_a_database};
 use super::pinned::{PinnedDatabase, PinnedEngine, PinnedMatrix, config_of};
 use super::releases::{is_known_release, official_archive, version_of};
 use crate::dataset::generator;
 use crate::firebird::catalog::ageing_script;
 use crate::firebird::config::{Config, Setting};
+use crate::firebird::connection::Connection;
 use crate::firebird::job::{BackupOptions, Job, Property, RestoreOptions, USER};
 use crate::firebird::version::Version;
-use crate::matrix::OperationSpec;
+use crate::matrix::{OperationSpec, TimedScript};
 use crate::results::{EngineRecord, LabRecord};
 use crate::workload::{self, PlainBench};
 
@@ -24,20 +26,21 @@ const OPENING: &str = "\
     # For a cold run, evict the file that the job reads right before the job:\n\
     #   Linux:    sync FILE && dd if=FILE iflag=nocache count=0\n\
     #   Windows:  restart the machine, or empty the standby list with RAMMap\n";
+const REMOVE_LOGINS: &str = "\
+    # First remove CONNECT and CREATE DATABASE from sql/own-*.sql. fblab passes them over, and \
+    isql does not.\n";
 const AGEING_SCRIPT: &str = "sql/age.sql";
 /// The ending of an engine's prepared copy, from which every measured job starts.
 const COPY_ENDING: &str = ".fdb";
 
-/// `commands.txt`, and the scripts and configurations that it names. `scripts` has the operations
-/// that are not built in, by their names in the bundle.
-pub fn by_hand_files(
-    matrix: &PinnedMatrix,
-    lab: &LabRecord,
-    scripts: &BTreeMap<String, OperationSpec>,
-) -> Vec<BundleFile> {
+/// `commands.txt`, and the scripts and configurations that it names.
+pub fn by_hand_files(matrix: &PinnedMatrix, lab: &LabRecord, own_sql: &OwnSql) -> Vec<BundleFile> {
     let engines = numbered_engines(matrix, lab);
     let mut files = vec![BundleFile::new(AGEING_SCRIPT, ageing_script())];
     let mut commands = OPENING.to_owned();
+    if own_sql.scripts.iter().any(names_a_database) {
+        commands += REMOVE_LOGINS;
+    }
     for engine in &engines {
         commands += &format!("# {}: {}\n", engine.pinned.name, engine.where_to_get());
         files.extend(engine.config_files());
@@ -52,7 +55,7 @@ pub fn by_hand_files(
         for engine in &engines {
             let bench = plain_bench(&database, engine);
             commands += &copy_part(&database, engine, &bench);
-            commands += &measured_part(matrix, scripts, engine, bench);
+            commands += &measured_part(matrix, &own_sql.operations, engine, bench);
         }
     }
     files.push(BundleFile::new("commands.txt", commands));
@@ -220,12 +223,54 @@ fn measured_part(
         let spec = scripts
             .get(name)
             .cloned()
-            .or_else(|| workload::built_in(name));
+            .or_else(|| workload::public_job(name));
         let spec = spec.expect("a pinned operation is a script of the plan or is built in");
         bench.script_file = operation.script_file(engine.version);
-        part += &workload::of(&spec).plain_commands(&bench);
+        let commands = workload::of(&spec).plain_commands(&bench);
+        part += &match &spec {
+            OperationSpec::Script(timed) => with_own_switches(&commands, timed, engine.version),
+            _ => commands,
+        };
     }
     part
+}
+
+/// Makes isql connect as fblab does for this script, and go on after an error.
+fn with_own_switches(commands: &str, timed: &TimedScript, version: Version) -> String {
+    let Some(script) = timed.for_major(version.major()) else {
+        return commands.to_owned();
+    };
+    let connection = Connection {
+        user: timed.options.user.clone(),
+        role: timed.options.role.clone(),
+        fires_triggers: timed.options.fires_triggers,
+        ..script.connection()
+    };
+    let usual_switches = format!("-bail -nodbtriggers -user {USER}");
+    commands.replace(&usual_switches, &isql_switches(&connection))
+}
+
+fn isql_switches(connection: &Connection) -> String {
+    let mut switches = format!("-ch {}", shell_word(connection.charset.name()));
+    if connection.asks_for_no_triggers() {
+        switches += " -nodbtriggers";
+    }
+    switches += &format!(" -user {}", shell_word(connection.user()));
+    if let Some(role) = &connection.role {
+        switches += &format!(" -role {}", shell_word(role));
+    }
+    switches
+}
+
+/// Quotes a name such as `RDB$ADMIN` for a shell.
+fn shell_word(name: &str) -> String {
+    if name
+        .chars()
+        .all(|letter| letter.is_alphanumeric() || letter == '_')
+    {
+        return name.to_owned();
+    }
+    format!("'{}'", name.replace('\'', r#"'"'"'"#))
 }
 
 fn heading(title: &str, engine: &NumberedEngine, config: &str) -> String {

@@ -10,16 +10,34 @@ pub fn find_gaps(lab: &LabRecord, matrix: &PinnedMatrix) -> Vec<String> {
         if let Some(measured) = lab.database(&pinned.name) {
             gaps.extend(database_gaps(measured, pinned));
         }
+        let mut copies = lab.copies.iter();
+        if copies.any(|copy| copy.database == pinned.name && !copy.config.is_empty()) {
+            gaps.push(format!(
+                "{} had a block in databases.conf. The matrix has only the page buffers from it.",
+                pinned.name
+            ));
+        }
     }
     for name in &lab.method.operations {
         if !matrix.operations.iter().any(|pinned| pinned.name() == name) {
-            gaps.push(format!("The SQL of {name} is not included."));
+            gaps.push(operation_gap(lab, name));
         }
     }
     for (measured, pinned) in lab.engines.iter().zip(&matrix.engines) {
         gaps.extend(engine_gaps(measured, pinned));
     }
     gaps
+}
+
+fn operation_gap(lab: &LabRecord, name: &str) -> String {
+    let mut cases = lab.runs.iter().map(|run| &run.case);
+    if cases.any(|case| case.operation == name && !case.is_script()) {
+        return format!(
+            "{name} is not in the matrix. A bundle replays single jobs, and scripts on one \
+             connection."
+        );
+    }
+    format!("The SQL of {name} is not included.")
 }
 
 fn database_gaps(measured: &DatabaseRecord, pinned: &PinnedDatabase) -> Vec<String> {
@@ -29,11 +47,15 @@ fn database_gaps(measured: &DatabaseRecord, pinned: &PinnedDatabase) -> Vec<Stri
         && let Some(size) = pinned.generated_size()
     {
         gaps.push(format!(
-            "{name} is private. The matrix has a generated database of the same size ({size}) and \
+            "{name} is private. The matrix has a generated database of {size} with the same \
              page size in its place, which was not measured."
         ));
     }
-    if measured.prepared.is_some() && pinned.prepare.is_none() {
+    let is_twin = pinned
+        .generate
+        .as_ref()
+        .is_some_and(|generate| generate.like.is_some());
+    if measured.prepared.is_some() && pinned.prepare.is_none() && !is_twin {
         gaps.push(format!("A script prepared {name}, and it is not included."));
     }
     if measured.restore_switches.is_some() {

@@ -4,6 +4,7 @@ use super::releases::is_known_release;
 use crate::report::formats::blocks::{Block, one_line};
 use crate::report::formats::markdown;
 use crate::report::sections::Sections;
+use crate::report::statements::Listed;
 use crate::report::summary::headline;
 use crate::results::LabRecord;
 
@@ -36,7 +37,7 @@ impl Issue<'_> {
 
     /// The lab's report without its tables of every run, under a title that says what it found.
     fn findings(&self) -> Vec<Block> {
-        let mut sections = Sections::of(self.lab);
+        let mut sections = Sections::of(self.lab, Listed::Few);
         if let Some(headline) = headline(&sections.comparisons) {
             sections.opening[0] = Block::Title(headline);
         }

@@ -3,6 +3,7 @@
 mod anonymous;
 mod archive;
 mod by_hand;
+mod format;
 mod gaps;
 mod gate;
 mod issue;
@@ -18,6 +19,8 @@ mod reproduction;
 mod supplies;
 #[cfg(test)]
 mod tests;
+mod twins;
+mod verify;
 
 pub use archive::{Bundle, write};
 pub use gate::{ReplayGate, ReplayScope};
@@ -25,3 +28,4 @@ pub use pack::{PackOptions, pack};
 pub use report::replay_blocks;
 pub use reproduction::Reproduction;
 pub use supplies::Supplies;
+pub use verify::verify;

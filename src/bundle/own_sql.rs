@@ -6,20 +6,20 @@ use anyhow::Result;
 
 use super::anonymous::{Aliases, NameKind, operation_alias};
 use super::archive::BundleFile;
+use super::manifest::own_sql_file;
 use super::pinned::{PinnedDatabase, PinnedGenerate, PinnedMatrix, PinnedOperation, PinnedScript};
-use crate::firebird::script::Script;
-use crate::matrix::{self, DatabaseSpec, OperationSpec, Origin, Plan, TimedScript};
+use crate::firebird::script::{PassedOver, Script};
+use crate::matrix::{self, DatabaseSpec, OperationSpec, Origin, Plan, SqlOptions, TimedScript};
 use crate::results::LabRecord;
 use crate::support::error::refuse;
 use crate::workload;
-
-const FILE_PREFIX: &str = "sql/own-";
-const FILE_SUFFIX: &str = ".sql";
 
 /// The scripts that go into a bundle.
 #[derive(Default)]
 pub struct OwnSql {
     pub files: Vec<BundleFile>,
+    /// The script of each file.
+    pub scripts: Vec<Script>,
     /// The operations that time a script, by their names in the bundle.
     pub operations: BTreeMap<String, OperationSpec>,
 }
@@ -55,6 +55,15 @@ impl OwnSql {
         Ok(own_sql)
     }
 
+    pub fn timed_scripts(&self) -> impl Iterator<Item = &TimedScript> {
+        self.operations
+            .values()
+            .filter_map(|operation| match operation {
+                OperationSpec::Script(timed) => Some(timed),
+                _ => None,
+            })
+    }
+
     fn add_database_scripts(&mut self, database: &DatabaseSpec, pinned: &mut PinnedDatabase) {
         if let Some(script) = &database.prepare {
             pinned.prepare = Some(self.add_file(script));
@@ -69,10 +78,23 @@ impl OwnSql {
     }
 
     fn add_timed_script(&mut self, timed: &TimedScript, name: &str) -> PinnedScript {
+        let SqlOptions {
+            charset,
+            user,
+            role,
+            fires_triggers,
+            statement_timeout,
+        } = &timed.options;
         let mut pinned = PinnedScript {
             name: name.to_owned(),
             sql: None,
             variants: BTreeMap::new(),
+            charset: charset.as_ref().map(ToString::to_string),
+            user: user.clone(),
+            role: role.clone(),
+            triggers: *fires_triggers,
+            statement_timeout: statement_timeout
+                .map(|timeout| format!("{}s", timeout.as_secs_f64())),
         };
         for (major, script) in &timed.variants {
             let file = self.add_file(script);
@@ -86,18 +108,23 @@ impl OwnSql {
 
     /// Gives the name that the script has in the bundle.
     fn add_file(&mut self, script: &Script) -> String {
-        let name = format!("{FILE_PREFIX}{}{FILE_SUFFIX}", self.files.len() + 1);
-        self.files.push(BundleFile::new(&name, script.text()));
+        let name = own_sql_file(self.files.len() + 1);
+        self.files
+            .push(BundleFile::new(&name, script.shareable_file()));
+        self.scripts.push(script.clone());
         name
     }
 }
 
-/// Whether it is one of the files that a user is told to read before allowing a bundle's SQL.
-pub fn is_own_sql_file(name: &str) -> bool {
-    let number = name
-        .strip_prefix(FILE_PREFIX)
-        .and_then(|rest| rest.strip_suffix(FILE_SUFFIX));
-    number.is_some_and(|number| number.parse::<u32>().is_ok())
+/// Whether it has `CONNECT` or `CREATE DATABASE`.
+pub fn names_a_database(script: &Script) -> bool {
+    let mut remarks = script.remarks().iter();
+    remarks.any(|remark| {
+        matches!(
+            remark.what,
+            PassedOver::Connect | PassedOver::CreateDatabase
+        )
+    })
 }
 
 /// A lab does not store its scripts, so they must still be as they were measured.
@@ -123,6 +150,19 @@ fn is_as_measured(plan: &Plan, lab: &LabRecord) -> bool {
             .databases
             .iter()
             .all(|database| is_generated_as_measured(database, lab))
+        && plan
+            .operations
+            .iter()
+            .all(|operation| is_timed_as_measured(operation, lab))
+}
+
+/// The plan's digest leaves out a script's settings, such as `SET NAMES`. An old lab has no other.
+fn is_timed_as_measured(operation: &OperationSpec, lab: &LabRecord) -> bool {
+    let measured = lab.method.scripts.get(operation.name());
+    let (OperationSpec::Script(_), Some(measured)) = (operation, measured) else {
+        return true;
+    };
+    workload::of(operation).script_digest().as_ref() == Some(measured)
 }
 
 fn is_generated_as_measured(database: &DatabaseSpec, lab: &LabRecord) -> bool {

@@ -2,14 +2,17 @@
 
 use anyhow::Result;
 
-use super::anonymous::{Alias, Aliases, NameKind, anonymise_evidence, anonymise_lab};
+use super::anonymous::{Alias, Aliases, NameKind, SqlText, anonymise_evidence, anonymise_lab};
 use super::archive::BundleFile;
 use super::by_hand::by_hand_files;
+use super::format::format_of;
 use super::gaps::find_gaps;
 use super::issue::Issue;
-use super::manifest::{BUNDLE_FORMAT, BundleManifest, MANIFEST};
+use super::manifest::{BundleManifest, MANIFEST};
 use super::own_sql::OwnSql;
 use super::pinning::pin_matrix;
+use super::twins::{TwinOrder, Twins};
+use crate::dataset::Folders;
 use crate::report::{self, Format};
 use crate::results::{LOG, LabFolder, LabRecord, MATRIX, OUTPUT, RESULTS};
 use crate::support::error::refuse;
@@ -22,6 +25,8 @@ const MAX_EVIDENCE_BYTES: usize = 32_000;
 pub struct PackOptions {
     pub keeps_names: bool,
     pub with_sql: bool,
+    /// Where the kits and the copies for its twins are. With `None`, it gets generic data.
+    pub twins_from: Option<Folders>,
 }
 
 /// A bundle that is ready to be written, and what its sender should know of it.
@@ -31,6 +36,8 @@ pub struct Packed {
     pub gaps: Vec<String>,
     /// The user's own names of engines, databases and scripts. They are in no file.
     pub renamed: Vec<Alias>,
+    /// Whether its matrix has any operation.
+    pub can_be_replayed: bool,
 }
 
 pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) -> Result<Packed> {
@@ -41,16 +48,35 @@ pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) 
         ));
     }
     let mut aliases = Aliases::new(options.keeps_names);
-    let lab = anonymise_lab(private_lab, &mut aliases);
+    let sql_text = if options.with_sql {
+        SqlText::Included
+    } else {
+        SqlText::LeftOut
+    };
+    let lab = anonymise_lab(private_lab, sql_text, &mut aliases);
     let mut matrix = pin_matrix(&lab);
     let own_sql = if options.with_sql {
         OwnSql::collect(private_lab, &mut matrix, &mut aliases)?
     } else {
         OwnSql::default()
     };
+    let results = BundleFile::new(RESULTS, report::render(&lab, folder, Format::Json)?);
+    // No tool builds a twin, so these are written before the matrix has one.
+    let by_hand = by_hand_files(&matrix, &lab, &own_sql);
+    let mut twins = Twins::default();
+    if let Some(folders) = &options.twins_from {
+        let order = TwinOrder {
+            lab: private_lab,
+            folder,
+            folders,
+            own_sql: &own_sql,
+            keeps_names: options.keeps_names,
+        };
+        twins = Twins::collect(&order, &lab, &mut matrix)?;
+    }
     let manifest = BundleManifest {
-        format: BUNDLE_FORMAT,
-        gaps: find_gaps(&lab, &matrix),
+        format: format_of(&lab, &own_sql, results.size(), !twins.files.is_empty()),
+        gaps: [twins.gaps, find_gaps(&lab, &matrix)].concat(),
     };
     let evidence = evidence_files(&lab, folder, &mut aliases);
     let issue = Issue {
@@ -61,13 +87,11 @@ pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) 
     };
 
     let mut files = vec![BundleFile::new("issue.md", issue.render())];
+    files.extend(twins.files);
     files.extend(own_sql.files);
-    files.extend(by_hand_files(&matrix, &lab, &own_sql.operations));
+    files.extend(by_hand);
     files.push(BundleFile::new(MATRIX, matrix.to_yaml()?));
-    files.push(BundleFile::new(
-        RESULTS,
-        report::render(&lab, folder, Format::Json)?,
-    ));
+    files.push(results);
     files.push(BundleFile::new(
         MANIFEST,
         serde_json::to_string_pretty(&manifest)? + "\n",
@@ -77,6 +101,7 @@ pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) 
         files,
         gaps: manifest.gaps,
         renamed: renamed(&aliases),
+        can_be_replayed: !matrix.operations.is_empty(),
     })
 }
 

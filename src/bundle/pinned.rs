@@ -67,12 +67,18 @@ pub struct PinnedDatabase {
     pub forced_writes: Option<bool>,
 }
 
-/// How a bundle's data is made: by fblab's generator from a size and a seed, or by a script.
+/// How a bundle's data is made: by fblab's generator from a size and a seed, as a twin, or by a
+/// script.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PinnedGenerate {
     pub size: Option<String>,
     pub seed: Option<u64>,
+    /// The bundle's file with a shape.
+    pub like: Option<String>,
+    /// It comes only from the command line, never from the bundle.
+    #[serde(skip_deserializing)]
+    pub scale: Option<String>,
     pub sql: Option<String>,
 }
 
@@ -98,6 +104,12 @@ pub struct PinnedScript {
     /// The files that take the place of `sql`, by the major version.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub variants: BTreeMap<String, String>,
+    pub charset: Option<String>,
+    pub user: Option<String>,
+    pub role: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub triggers: bool,
+    pub statement_timeout: Option<String>,
 }
 
 impl PinnedMatrix {
@@ -136,7 +148,7 @@ impl PinnedDatabase {
 impl PinnedOperation {
     /// `None` if no built-in operation has this name.
     pub fn built_in(name: &str) -> Option<Self> {
-        let spec = workload::built_in(name)?;
+        let spec = workload::public_job(name)?;
         Some(Self::BuiltIn(PinnedBuiltIn(spec.name().to_owned())))
     }
 
@@ -161,7 +173,7 @@ impl TryFrom<String> for PinnedBuiltIn {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        match workload::built_in(&name) {
+        match workload::public_job(&name) {
             Some(spec) if spec.name() == name => Ok(Self(name)),
             _ => Err("no built-in operation has this name"),
         }

@@ -98,7 +98,7 @@ fn from_generator(bytes: u64, seed: u64) -> PinnedGenerate {
     PinnedGenerate {
         size: Some(exact_size(Bytes(bytes))),
         seed: Some(seed),
-        sql: None,
+        ..PinnedGenerate::default()
     }
 }
 

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::archive::Bundle;
-use super::own_sql::is_own_sql_file;
+use super::manifest::{is_own_sql_file, is_shape_file};
 use super::pinned::{PinnedEngine, PinnedMatrix};
 use super::supplies::Supplies;
+use crate::dataset::shape::{MAX_SHAPE_BYTES, Shape};
 use crate::firebird::config;
 use crate::firebird::installation::Platform;
 use crate::firebird::script::MAX_SCRIPT_BYTES;
@@ -41,6 +42,7 @@ impl Bundle {
             fs_err::create_dir_all(folder)?;
             script.write()?;
         }
+        self.unpack_shapes(folder, supplies.size)?;
         let yaml = self.matrix.to_yaml()?;
         let mut plan = matrix::parse(
             &yaml,
@@ -52,7 +54,7 @@ impl Bundle {
     }
 
     /// Reads every script that the matrix names, and points the matrix at its path in `folder`.
-    fn unpack_scripts(&mut self, folder: &Path) -> Result<Vec<UnpackedScript>> {
+    fn unpack_scripts(&mut self, folder: &Path) -> Result<Vec<UnpackedFile>> {
         let mut scripts = Vec::new();
         for (number, name) in (1..).zip(self.matrix.script_files()) {
             ensure!(
@@ -60,14 +62,47 @@ impl Bundle {
                 "the bundle names the script {name:?}, and its own are sql/own-1.sql and so on"
             );
             let path = std::path::absolute(folder.join(format!("replayed-{number}.sql")))?;
-            let text = self
+            let bytes = self
                 .entries
-                .text(name, MAX_SCRIPT_BYTES)
+                .bytes(name, MAX_SCRIPT_BYTES)
                 .context("cannot replay the bundle")?;
             *name = path.display().to_string();
-            scripts.push(UnpackedScript { path, text });
+            scripts.push(UnpackedFile { path, bytes });
         }
         Ok(scripts)
+    }
+
+    /// The same for each shape. With `size`, its twin is scaled to that.
+    fn unpack_shapes(&mut self, folder: &Path, size: Option<Bytes>) -> Result<()> {
+        let generated = self
+            .matrix
+            .databases
+            .iter_mut()
+            .flat_map(|one| &mut one.generate);
+        for (number, generate) in (1..).zip(generated) {
+            let Some(name) = &mut generate.like else {
+                continue;
+            };
+            ensure!(
+                is_shape_file(name),
+                "the bundle names the shape {name:?}, and its own are shapes/shape-1.json and so on"
+            );
+            let path = std::path::absolute(folder.join(format!("replayed-{number}.json")))?;
+            let bytes = self
+                .entries
+                .bytes(name, MAX_SHAPE_BYTES)
+                .context("cannot replay the bundle")?;
+            *name = path.display().to_string();
+            fs_err::create_dir_all(folder)?;
+            UnpackedFile {
+                path: path.clone(),
+                bytes,
+            }
+            .write()?;
+            let shape = Shape::read(&path)?;
+            generate.scale = size.map(|size| format!("{:.6}%", shape.scale_for(size.0) * 100.0));
+        }
+        Ok(())
     }
 
     /// A matrix compares every later engine with the first. A lab that `--only` narrowed may not.
@@ -81,13 +116,14 @@ impl Bundle {
     }
 }
 
-/// One of the sender's scripts, with the file from which a replay runs it.
-struct UnpackedScript {
+/// One of the sender's scripts or shapes, with the file from which a replay reads it.
+struct UnpackedFile {
     path: PathBuf,
-    text: String,
+    /// They are never decoded, because `SET NAMES` says what they mean.
+    bytes: Vec<u8>,
 }
 
-impl UnpackedScript {
+impl UnpackedFile {
     /// It never replaces a file that holds something else.
     fn write(&self) -> Result<()> {
         ensure!(
@@ -95,12 +131,12 @@ impl UnpackedScript {
             "{} is in the way; give --out another folder",
             self.path.display()
         );
-        Ok(fs_err::write(&self.path, &self.text)?)
+        Ok(fs_err::write(&self.path, &self.bytes)?)
     }
 
     fn is_written(&self) -> bool {
-        let found = files::read(&self.path, Bytes(self.text.len() as u64));
-        found.is_ok_and(|found| found == self.text.as_bytes())
+        let found = files::read(&self.path, Bytes(self.bytes.len() as u64));
+        found.is_ok_and(|found| found == self.bytes)
     }
 }
 

@@ -68,6 +68,25 @@ impl Reproduction {
         }
     }
 
+    /// Whether what the bundle claims has survived, in a sentence.
+    pub fn conclusion(&self) -> &'static str {
+        let all = || self.comparisons.iter().map(|one| &one.claims);
+        let confirmed: Vec<&str> = all().flat_map(|one| one.confirmed.clone()).collect();
+        let is_any_lost =
+            all().any(|one| !one.contradicted.is_empty() || !one.undecided.is_empty());
+        // That a harmless case stays harmless is no help to the maintainers.
+        let harmless = Verdict::NoRegression.word();
+        if confirmed.is_empty() && !is_any_lost {
+            "The lab has no verdict or finding that could survive."
+        } else if !is_any_lost {
+            "Every verdict and finding survived the replay."
+        } else if confirmed.iter().any(|&claim| claim != harmless) {
+            "Only some verdicts and findings survived the replay."
+        } else {
+            "No regression or finding survived the replay, so the maintainers may see none."
+        }
+    }
+
     /// The number of comparisons that have this outcome.
     pub fn count(&self, outcome: ReplayOutcome) -> usize {
         self.comparisons
@@ -182,6 +201,19 @@ mod tests {
         );
         assert_eq!(outcome(&NOISY, &SLOWER), ReplayOutcome::NothingClaimed);
         assert_eq!(outcome(&SLOWER, &[]), ReplayOutcome::NotRun);
+    }
+
+    #[test]
+    fn an_undecided_finding_has_not_survived_and_a_harmless_case_does_not_count() {
+        let mut reproduction = Reproduction::of(&two(&SLOWER), &two(&SLOWER), Vec::new());
+        assert!(reproduction.conclusion().starts_with("Every"));
+        reproduction.comparisons[0]
+            .claims
+            .undecided
+            .push("more-cpu");
+        assert!(reproduction.conclusion().starts_with("Only some"));
+        reproduction.comparisons[0].claims.confirmed = vec!["no-regression"];
+        assert!(reproduction.conclusion().starts_with("No regression"));
     }
 
     #[test]

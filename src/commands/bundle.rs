@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use super::folders::FolderArgs;
 use crate::bundle::{self, PackOptions};
+use crate::dataset::Folders;
+use crate::report::formats::terminal;
 use crate::results::LabFolder;
 use crate::support::error::Exit;
 use crate::support::ui;
@@ -16,21 +19,34 @@ pub struct BundleArgs {
     /// The ZIP to write
     #[arg(long, value_name = "FILE", default_value = "bundle.zip")]
     out: PathBuf,
-    /// Include your SQL scripts, word for word
+    /// Include your SQL scripts with their `user` and `role`. Only the path and the login of CONNECT
+    /// and CREATE DATABASE are taken out
     #[arg(long)]
     with_sql: bool,
     /// Leave the names of hosts, users, engines, databases, tables and indices. Paths and data
     /// still stay out
     #[arg(long)]
     keep_names: bool,
+    /// Give a private database generic data of its size, and not a twin with its tables, keys and
+    /// statistics
+    #[arg(long)]
+    no_twin: bool,
+    /// Replay the bundle here, and say whether its verdicts and findings survive
+    #[arg(long)]
+    verify: bool,
 }
 
-pub fn execute(args: &BundleArgs) -> Result<Exit> {
+pub fn execute(args: &BundleArgs, folders: &FolderArgs) -> Result<Exit> {
     let folder = LabFolder::at(&args.lab);
     let lab = folder.load()?;
+    let folders = folders.or(Folders {
+        kits: lab.method.kits.clone(),
+        work: lab.method.work.clone(),
+    });
     let options = PackOptions {
         keeps_names: args.keep_names,
         with_sql: args.with_sql,
+        twins_from: (!args.no_twin).then(|| folders.clone()),
     };
     let packed = bundle::pack(&lab, &folder, &options)?;
     let size = bundle::write(&args.out, &packed.files)?;
@@ -46,7 +62,14 @@ pub fn execute(args: &BundleArgs) -> Result<Exit> {
     }
     let out = args.out.display();
     let mut message = format!("Wrote {out} ({size}).");
-    if !packed.gaps.is_empty() {
+    if !packed.can_be_replayed {
+        message += " It has the figures, and no operation that a replay could run.";
+    } else if args.verify {
+        let reproduction = bundle::verify(&args.out, &lab, &folder, folders)
+            .with_context(|| format!("{out} is written, and it could not be replayed"))?;
+        ui::output_table(&terminal::render(&bundle::replay_blocks(&reproduction)))?;
+        message = format!("\n{message} {}", reproduction.conclusion());
+    } else if !packed.gaps.is_empty() {
         message += &format!(" First see whether it shows the effect: fblab replay \"{out}\".");
     }
     message += " To send it, paste its issue.md into the issue and attach the ZIP.\n";

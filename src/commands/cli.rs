@@ -7,8 +7,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::folders::FolderArgs;
 use super::{
-    bundle, clean, compare, completions, diff, doctor, embedded, history, init, kits, logs, merge,
-    probe, replay, report, run, schema,
+    bisect, bundle, check, clean, compare, completions, diff, doctor, embedded, history, init,
+    kits, logs, merge, probe, replay, report, run, schema, shape, trace_config,
 };
 use crate::host;
 use crate::support::error::{self, Exit};
@@ -29,8 +29,7 @@ fn examples(lines: &[&str]) -> String {
     })
 }
 
-/// Tells you, before a Firebird upgrade, which maintenance jobs will get slower, by how much and
-/// why.
+/// Tells you, before a Firebird upgrade, what will break, what will get slower, by how much and why.
 #[derive(Parser)]
 #[command(name = "fblab", version, after_help = EXAMPLES, max_term_width = 100)]
 pub struct Cli {
@@ -42,6 +41,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find what will break on a newer engine, before any timing
+    #[command(after_help = examples(&[
+        "check orders.fbk 3.0.14 5.0.4 --config firebird.conf --sql app.sql",
+        "check matrix.yaml --format junit --fail-on changes",
+    ]))]
+    Check(check::CheckArgs),
     /// Run the lab that a matrix describes
     #[command(after_help = examples(&[
         "run matrix.yaml --dry-run",
@@ -52,9 +57,13 @@ enum Command {
     /// Compare engines on one source, with no YAML
     #[command(after_help = examples(&[
         "compare orders.fbk 3.0.14 5.0.4 --config firebird.conf",
+        "compare orders.fbk 3.0.14 5.0.4 --trace monday.log",
         "compare orders.fdb 5.0.4 snapshot.zip --only backup",
     ]))]
     Compare(compare::CompareArgs),
+    /// Print a trace configuration that captures production's SQL for a replay
+    #[command(after_help = examples(&["trace-config orders > fbtrace.conf"]))]
+    TraceConfig(trace_config::TraceConfigArgs),
     /// Write a commented, runnable matrix.yaml
     #[command(after_help = examples(&["init", "init nightly.yaml"]))]
     Init(init::InitArgs),
@@ -96,6 +105,15 @@ enum Command {
         "replay bundle.zip --kit 5.0.4=builds/fixed.zip",
     ]))]
     Replay(replay::ReplayArgs),
+    /// Write a database's structure and statistics as JSON, with no values
+    #[command(after_help = examples(&["shape orders.fbk --out orders.json"]))]
+    Shape(shape::ShapeArgs),
+    /// Find the first of many kits with a verdict or a finding
+    #[command(after_help = examples(&[
+        "bisect matrix.yaml 3.0.14 4.0.5 4.0.7 5.0.3 5.0.4 --fail-on read-ahead-lost",
+        "bisect --resume reports/20261225-013000-bisect",
+    ]))]
+    Bisect(bisect::BisectArgs),
     /// Free cached copies and old labs
     #[command(after_help = examples(&["clean", "clean --older-than 30d --keep-journals --keep-copies"]))]
     Clean(clean::CleanArgs),
@@ -141,8 +159,10 @@ impl Cli {
             let _ = host::stay_awake();
         }
         match self.command {
+            Command::Check(args) => check::execute(&args, &self.folders.folders()),
             Command::Run(args) => run::execute(&args, &self.folders),
             Command::Compare(args) => compare::execute(&args, &self.folders),
+            Command::TraceConfig(args) => trace_config::execute(&args),
             Command::Init(args) => init::execute(&args),
             Command::Kits(args) => kits::execute(&args, &self.folders.folders()),
             Command::Report(args) => report::execute(&args),
@@ -152,7 +172,9 @@ impl Cli {
             Command::Logs(args) => logs::execute(&args),
             Command::History(args) => history::execute(&args),
             Command::Merge(args) => merge::execute(&args),
-            Command::Bundle(args) => bundle::execute(&args),
+            Command::Bundle(args) => bundle::execute(&args, &self.folders),
+            Command::Shape(args) => shape::execute(&args, &self.folders.folders()),
+            Command::Bisect(args) => bisect::execute(&args, &self.folders.folders()),
             Command::Replay(args) => replay::execute(&args, &self.folders),
             Command::Clean(args) => clean::execute(&args, &self.folders.folders()),
             Command::Schema => schema::execute(),

@@ -7,7 +7,11 @@ use anyhow::Result;
 use super::folders::FolderArgs;
 use super::lab_args::{self, LabArgs};
 use super::output::LabPrinting;
+use super::trace_args::TraceArgs;
+use crate::check::check_without_running;
+use crate::lab::{LabOptions, LabRequest};
 use crate::matrix::CompareRequest;
+use crate::results::LabFolder;
 use crate::support::error::Exit;
 use crate::workload;
 
@@ -21,6 +25,11 @@ pub struct CompareArgs {
     /// The site's firebird.conf
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// A script of your SQL, to time in place of the default operations. Repeat this for several
+    #[arg(long, value_name = "FILE")]
+    sql: Vec<PathBuf>,
+    #[command(flatten)]
+    trace: TraceArgs,
     #[command(flatten)]
     lab: LabArgs,
     #[command(flatten)]
@@ -29,13 +38,23 @@ pub struct CompareArgs {
 
 pub fn execute(args: &CompareArgs, folders: &FolderArgs) -> Result<Exit> {
     let request = CompareRequest {
-        source: &args.source,
+        command: "compare",
+        sources: std::slice::from_ref(&args.source),
         engines: &args.engines,
         config_file: args.config.as_deref(),
+        scripts: &args.sql,
+        trace: &args.trace.trace,
+        trace_database: args.trace.trace_database.as_deref(),
+        shares_copies: false,
         rounds: args.lab.rounds,
         budget: args.lab.budget,
     };
     let plan = request.plan(&workload::built_ins())?;
-    let format = Some(args.output);
-    lab_args::start(plan, None, None, &args.lab, format, folders)
+    let options = LabOptions {
+        first_check: Some(check_without_running),
+        ..args.lab.options()
+    };
+    let folder = args.lab.out.clone().map(LabFolder::new);
+    let request = LabRequest::new(plan, None, folder, options, folders.folders())?;
+    lab_args::carry_out(&request, &args.lab, Some(args.output))
 }

@@ -21,6 +21,23 @@ impl GateArgs {
         !self.fail_on.is_empty()
     }
 
+    pub fn needs_a_comparison(&self) -> bool {
+        self.fail_on.iter().any(|one| one.needs_a_baseline())
+    }
+
+    /// These options for another command line, each with a space before it.
+    pub fn as_typed(&self) -> String {
+        let words: Vec<&str> = self.fail_on.iter().map(|trigger| trigger.word()).collect();
+        let mut typed = String::new();
+        if self.is_asked() {
+            typed += &format!(" --fail-on {}", words.join(","));
+        }
+        if self.allow_undecided {
+            typed += " --allow-undecided";
+        }
+        typed
+    }
+
     /// Announces what `decide_gate` makes of these results.
     pub fn exit(
         &self,

@@ -9,7 +9,7 @@ use super::folders::FolderArgs;
 use super::gate::GateArgs;
 use super::output::LabPrinting;
 use crate::analysis;
-use crate::lab::{self, EndedLab, Fetch, LabOptions, LabRequest, LabStop};
+use crate::lab::{self, EndedLab, Fetch, LabOptions, LabRequest, LabStop, OnBadDatabase};
 use crate::matrix::{Plan, RoundsSpec};
 use crate::report::formats::terminal;
 use crate::results::{HTML, LabFolder, MARKDOWN};
@@ -53,7 +53,7 @@ pub struct LabArgs {
     pub gate: GateArgs,
 }
 
-fn parse_budget(text: &str) -> Result<Duration, String> {
+pub fn parse_budget(text: &str) -> Result<Duration, String> {
     match parse_duration(text)? {
         Duration::ZERO => Err("a budget of 0 leaves no time for a run".to_owned()),
         budget => Ok(budget),
@@ -68,6 +68,7 @@ impl LabArgs {
             only: self.only.clone(),
             jobs: self.jobs.map(usize::from),
             host_name: self.host_name.clone(),
+            first_check: None,
         }
     }
 }
@@ -92,11 +93,11 @@ pub fn carry_out(
     args: &LabArgs,
     format: Option<LabPrinting>,
 ) -> Result<Exit> {
-    if args.gate.is_asked() {
+    if args.gate.needs_a_comparison() {
         request.check_has_comparison()?;
     }
     if args.dry_run {
-        let prepared = request.set_up(Fetch::Nothing)?;
+        let prepared = request.set_up(Fetch::Nothing, OnBadDatabase::Refuse)?;
         ui::output(&terminal::render(&lab::dry_run_blocks(&prepared)?))?;
         lab::check_space(&prepared)?;
         return Ok(Exit::Finished);
@@ -104,7 +105,7 @@ pub fn carry_out(
     let ended = lab::run_lab(request)?;
     print_report(&ended, format)?;
     Ok(match &ended.stop {
-        Some(stop) => announce_stop(stop, &ended.folder),
+        Some(stop) => announce_stop(stop, &ended.folder, &args.gate),
         None => args
             .gate
             .exit(&[&ended.record], &analysis::compare(&ended.record), None),
@@ -127,7 +128,7 @@ fn print_report(ended: &EndedLab, format: Option<LabPrinting>) -> Result<()> {
     Ok(())
 }
 
-fn announce_stop(stop: &LabStop, folder: &LabFolder) -> Exit {
+fn announce_stop(stop: &LabStop, folder: &LabFolder, gate: &GateArgs) -> Exit {
     let exit = match stop {
         LabStop::Interrupted => Exit::Interrupted,
         LabStop::Failed(error) => {
@@ -137,8 +138,9 @@ fn announce_stop(stop: &LabStop, folder: &LabFolder) -> Exit {
     };
     ui::say(format!(
         "The lab stopped, and its finished runs are kept. Continue it with: fblab run --resume \
-         \"{}\"",
-        folder.path.display()
+         \"{}\"{}",
+        folder.path.display(),
+        gate.as_typed()
     ));
     exit
 }

@@ -1,6 +1,8 @@
 //! The command line. Each subcommand has one file, which only parses, calls and prints.
 
+mod bisect;
 mod bundle;
+mod check;
 mod clean;
 mod cli;
 mod compare;
@@ -22,5 +24,8 @@ mod replay;
 mod report;
 mod run;
 mod schema;
+mod shape;
+mod trace_args;
+mod trace_config;
 
 pub use cli::Cli;

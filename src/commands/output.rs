@@ -26,7 +26,7 @@ impl LabPrinting {
         match self.format {
             Format::Table if !self.full => ui::output_table(&report::short(lab)),
             Format::Table => ui::output_table(&report::render(lab, folder, self.format)?),
-            _ => ui::output(&report::render(lab, folder, self.format)?),
+            _ => ui::output_stream(|stdout| report::write(lab, folder, self.format, stdout)),
         }
     }
 }

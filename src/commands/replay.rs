@@ -24,7 +24,7 @@ pub struct ReplayArgs {
     /// Your own backup or closed database file in place of its generated data
     #[arg(long, value_name = "[NAME=]FILE")]
     database: Vec<String>,
-    /// Generate this much data instead, such as 1GB
+    /// Generate this much data instead, such as 1GB. A twin is scaled to it
     #[arg(long)]
     size: Option<Bytes>,
     /// Run the SQL that its sender included. Read that first

@@ -11,11 +11,13 @@ use super::generator;
 use super::lineage::Lineage;
 use super::recipe::Recipe;
 use super::remedy::with_remedy;
+use super::shape::{OwnWords, Shape};
 use super::source::Source;
 use super::work_dir::MANIFEST;
 use crate::firebird::backup::BackupHeader;
+use crate::firebird::connection::Opening;
 use crate::firebird::job::{BackupOptions, Job, RestoreOptions};
-use crate::firebird::statement::Statement;
+use crate::matrix::{DatabaseSpec, Origin};
 use crate::support::error::{Refusal, refuse};
 use crate::support::files;
 use crate::support::progress::Progress;
@@ -79,17 +81,28 @@ impl CopyBuilder<'_> {
     }
 
     fn make_source_database(&self, recipe: &Recipe, maker: usize, database: &Path) -> Result<()> {
+        let root = self.root(maker);
         match &recipe.source {
             Source::Generated { size, seed } => {
                 let statements = generator::statements(*size, *seed);
-                let progress = self.begin_step("Generating", recipe, maker, Some(size.0));
-                self.generate(maker, database, DEFAULT_PAGE_SIZE, statements, progress)
+                let mut progress = self.begin_step("Generating", recipe, maker, Some(size.0));
+                let mut show_growth = |_| progress.reached(files::size(database).unwrap_or(0));
+                root.create_database(database, DEFAULT_PAGE_SIZE, statements, &mut show_growth)?;
+                Ok(())
             }
             Source::Scripted(script) => {
-                let page_size = recipe.database.shape.page_size.unwrap_or(DEFAULT_PAGE_SIZE);
-                let progress = self.begin_step("Generating", recipe, maker, None);
-                self.generate(maker, database, page_size, script.statements(), progress)
-                    .with_context(|| script.name.clone())
+                let page_size = recipe.database.shape.page_size.or(script.page_size());
+                let new = script.new_database(page_size.unwrap_or(DEFAULT_PAGE_SIZE));
+                let mut progress = self.begin_step("Generating", recipe, maker, None);
+                let mut show_growth = |_| progress.reached(files::size(database).unwrap_or(0));
+                root.run_script(database, Opening::Create(new), script, &mut show_growth)
+            }
+            Source::Twin(twin) => {
+                let shape = match &twin.shape {
+                    Some(shape) => shape.clone(),
+                    None => self.shape_of_source(recipe, twin.path(), maker)?,
+                };
+                self.build_twin(recipe, twin, &shape, (maker, database))
             }
             Source::Backup(original, _) => {
                 let newer_backup = database.with_file_name(BACKUP_FILE);
@@ -104,19 +117,17 @@ impl CopyBuilder<'_> {
         }
     }
 
-    fn generate(
-        &self,
-        maker: usize,
-        database: &Path,
-        page_size: u32,
-        statements: impl Iterator<Item = Statement> + Send,
-        mut progress: Progress,
-    ) -> Result<()> {
-        self.root(maker)
-            .create_database(database, page_size, statements, &mut |_| {
-                progress.reached(files::size(database).unwrap_or(0));
-            })?;
-        Ok(())
+    /// It is the shape of the copy that a lab of this source would measure, before any ageing.
+    fn shape_of_source(&self, twin: &Recipe, path: &Path, engine: usize) -> Result<Shape> {
+        let original = DatabaseSpec {
+            origin: Origin::Source(path.to_owned()),
+            age: false,
+            prepare: None,
+            ..twin.database.clone()
+        };
+        let source = Source::inspect(&original.origin)?;
+        let master = self.master(&Recipe::new(original, source, self.engines)?, engine)?;
+        self.shape_of(engine, &master.path, &OwnWords::default())
     }
 
     /// Restores a backup that is too new for some engine, and keeps the warnings for the report.

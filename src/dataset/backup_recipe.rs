@@ -1,13 +1,15 @@
 //! Every engine's copy is restored from one backup. This module chooses the engines that make it,
 //! so that even the oldest engine of the lab can read it.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
 
 use super::engine::ResolvedEngine;
 use super::original::Original;
 use super::source::Source;
 use super::work_dir::CACHE_REVISION;
-use crate::firebird::version::{Ods, Release};
+use crate::firebird::version::{Ods, Release, Version};
 use crate::kit::catalogue;
 use crate::matrix::DatabaseSpec;
 use crate::support::error::refuse;
@@ -34,7 +36,7 @@ impl BackupRecipe {
         let reader = &engines[oldest_measured.unwrap_or(0)];
         let maker = match source {
             Source::Files(_) => return Ok(None),
-            Source::Generated { .. } | Source::Scripted(_) => oldest_measured,
+            Source::Generated { .. } | Source::Scripted(_) | Source::Twin(_) => oldest_measured,
             Source::Backup(_, header) if header.format <= reader.version().backup_format() => None,
             Source::Backup(original, header) => {
                 Some(oldest_that_restores(original, header.format, engines)?)
@@ -48,8 +50,13 @@ impl BackupRecipe {
             None => None,
         };
         let settings = match source {
-            Source::Scripted(_) => files::digest(&database.shape.page_size),
+            Source::Scripted(script) => {
+                files::digest(&(database.shape.page_size, script.whole_digest()))
+            }
             Source::Backup(..) if maker.is_some() => files::digest(&database.restore_switches),
+            Source::Twin(_) => {
+                files::digest(&(database.shape.page_size, &database.restore_switches))
+            }
             _ => String::new(),
         };
         let key = files::digest(&(
@@ -165,4 +172,24 @@ fn no_older_gbak(maker: &ResolvedEngine, reader: &ResolvedEngine) -> anyhow::Err
              or leave `{name}` out."
         ),
     )
+}
+
+/// The newest release among those with the oldest format that reads `source`. A backup does not
+/// tell 4.0 from 5.0, and only 5.0 is sure to restore both.
+pub fn own_release(source: &Source) -> Option<Release> {
+    let mut able: Vec<Version> = catalogue::versions().collect();
+    let best = match source {
+        Source::Backup(_, header) => {
+            able.retain(|version| version.backup_format() >= header.format);
+            able.into_iter()
+                .max_by_key(|version| (Reverse(version.backup_format()), *version))
+        }
+        Source::Database(_, header) => {
+            able.retain(|version| version.opens(header.ods));
+            able.into_iter()
+                .max_by_key(|version| (Reverse(version.major()), *version))
+        }
+        _ => None,
+    };
+    best.map(Version::release)
 }

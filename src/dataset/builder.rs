@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::engine::ResolvedEngine;
+use super::master::MasterCopy;
 use super::recipe::Recipe;
 use super::remedy::USE_A_BACKUP;
 use super::work_dir::WorkDir;
@@ -91,6 +92,11 @@ impl<'a> CopyBuilder<'a> {
         Ok(())
     }
 
+    /// Gives a fresh copy of `master` its database triggers back.
+    pub fn enable_triggers(&self, engine: usize, master: &MasterCopy, copy: &Path) -> Result<()> {
+        Catalog::of(self.root(engine), copy).enable_triggers(&master.facts.trigger_names)
+    }
+
     /// Brings a copy online, stops its automatic sweep, and refuses it if it has a shadow. The
     /// first attach is confined like every other, so a shadow outside the work folder makes it
     /// fail instead of being written.
@@ -126,6 +132,6 @@ impl<'a> CopyBuilder<'a> {
         if header.sweep_interval != Some(0) {
             self.set(engine, database, Property::NoAutomaticSweep)?;
         }
-        Catalog::open(self.root(engine), database)?.other_files()
+        Catalog::of(self.root(engine), database).other_files()
     }
 }

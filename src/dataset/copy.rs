@@ -11,7 +11,9 @@ use super::lineage::Lineage;
 use super::master::{CopyFacts, MasterCopy};
 use super::recipe::Recipe;
 use super::remedy::with_remedy;
+use super::work_dir::WorkDir;
 use crate::firebird::catalog::Catalog;
+use crate::firebird::connection::Opening;
 use crate::firebird::garbage::Garbage;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::{Job, Property};
@@ -44,6 +46,13 @@ impl CopyBuilder<'_> {
                 Err(with_remedy(error, None).context(recipe.failure_context()))
             }
         }
+    }
+
+    /// The file of the whole copy that has this key in the work folder, if there is one.
+    pub fn cached_file(work: &Path, key: &str) -> Option<PathBuf> {
+        let work_dir = WorkDir::at(work).ok().filter(|_| WorkDir::is_a_key(key))?;
+        let master = MasterCopy::cached(&work_dir.copy(key).join(COPY_FILE), &work_dir.own)?;
+        Some(master.path)
     }
 
     pub(super) fn cached_master(&self, recipe: &Recipe, engine: usize) -> Option<MasterCopy> {
@@ -100,9 +109,9 @@ impl UnfinishedCopy<'_> {
         if found.forced_writes {
             self.set(Property::ForcedWrites(false))?;
         }
-        let catalog = Catalog::open(self.root(), self.path)?;
-        let disabled_triggers = catalog.disable_triggers()?;
-        self.run_prepare_script(&catalog)?;
+        let catalog = Catalog::of(self.root(), self.path);
+        self.run_prepare_script()?;
+        let trigger_names = catalog.disable_triggers()?;
         let records = self.count_records(&catalog)?;
         if self.recipe.database.age {
             // From 5.0.3 a restore marks pages as swept. A sweep gives older engines that start.
@@ -115,22 +124,21 @@ impl UnfinishedCopy<'_> {
             bytes: files::size(self.path)?,
             records,
             garbage,
-            disabled_triggers,
+            disabled_triggers: trigger_names.len(),
+            trigger_names,
             restore_warnings,
         })
     }
 
-    fn run_prepare_script(&self, catalog: &Catalog) -> Result<()> {
+    fn run_prepare_script(&self) -> Result<()> {
         let Some(script) = &self.recipe.database.prepare else {
             return Ok(());
         };
         let mut progress = self.begin_step("Preparing");
-        catalog
-            .run(script.statements(), &mut |bytes| progress.reached(bytes))
-            .with_context(|| script.name.clone())?;
-        // The script may have made triggers of its own.
-        catalog.disable_triggers()?;
-        Ok(())
+        self.root()
+            .run_script(self.path, Opening::Existing, script, &mut |bytes| {
+                progress.reached(bytes)
+            })
     }
 
     fn count_records(&self, catalog: &Catalog) -> Result<Option<BTreeMap<String, u64>>> {

@@ -7,6 +7,7 @@ use super::engine::ResolvedEngine;
 use super::source::{DatabaseFile, Source};
 use super::work_dir::CACHE_REVISION;
 use crate::firebird::header::DatabaseHeader;
+use crate::firebird::script::Script;
 use crate::firebird::version::Ods;
 use crate::matrix::{CopyShape, DatabaseSpec};
 use crate::results::Note;
@@ -87,7 +88,7 @@ fn cache_key(
         engine.binaries(),
         shape,
         database.age,
-        database.prepare.as_ref().map(|script| &script.digest),
+        database.prepare.as_ref().map(Script::whole_digest),
         &database.restore_switches,
     ))
 }
@@ -134,7 +135,15 @@ fn source_shape(source: &Source, file: usize) -> CopyShape {
         },
         Source::Database(_, header) => header_shape(header),
         Source::Files(files) => header_shape(&files[file].header),
-        Source::Generated { .. } | Source::Scripted(_) => NEW_DATABASE,
+        Source::Generated { .. } => NEW_DATABASE,
+        Source::Twin(twin) => CopyShape {
+            page_size: twin.page_size.or(NEW_DATABASE.page_size),
+            ..NEW_DATABASE
+        },
+        Source::Scripted(script) => CopyShape {
+            page_size: script.page_size().or(NEW_DATABASE.page_size),
+            ..NEW_DATABASE
+        },
     }
 }
 

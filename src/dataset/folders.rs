@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 /// These are the folders that `--kits` and `--work` name.
+#[derive(Clone)]
 pub struct Folders {
     pub kits: PathBuf,
     pub work: PathBuf,

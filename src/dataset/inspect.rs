@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use super::original::{Original, refuse_if_open};
 use super::remedy::USE_A_BACKUP;
+use super::shape::Shape;
 use super::source::{DatabaseFile, Source};
+use super::twin_source::TwinSource;
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::header::DatabaseHeader;
 use crate::matrix::Origin;
@@ -22,6 +24,7 @@ impl Source {
                 seed: *seed,
             }),
             Origin::Scripted(script) => Ok(Self::Scripted(script.clone())),
+            Origin::Twin { like, scale, seed } => inspect_twin(like, *scale, *seed),
             Origin::Source(path) => inspect_file(path),
             Origin::Files(paths) => {
                 let mut files = Vec::new();
@@ -32,6 +35,43 @@ impl Source {
             }
         }
     }
+}
+
+/// Whether the file begins as a database or a backup does, or is named like one.
+pub fn is_source(path: &Path) -> bool {
+    const EXTENSIONS: [&str; 4] = ["fbk", "fdb", "gbk", "gdb"];
+    let extension = path.extension().unwrap_or_default();
+    if EXTENSIONS
+        .iter()
+        .any(|usual| extension.eq_ignore_ascii_case(usual))
+    {
+        return true;
+    }
+    let has_a_header = |start: Vec<u8>| {
+        DatabaseHeader::parse(&start).is_some() || BackupHeader::parse(&start).is_some()
+    };
+    path.is_file() && files::first_bytes(path).is_ok_and(has_a_header)
+}
+
+fn inspect_twin(like: &Path, scale: f64, seed: u64) -> Result<Source> {
+    let mut shape = None;
+    let page_size = if is_source(like) || !like.is_file() {
+        match inspect_file(like)? {
+            Source::Backup(_, header) => header.page_size,
+            source => source.headers().first().map(|header| header.page_size),
+        }
+    } else {
+        Some(shape.insert(Shape::read(like)?).page_size)
+    };
+    let twin = TwinSource {
+        original: Original::at(like)?,
+        shape,
+        page_size,
+        scale,
+        seed,
+    };
+    twin.check_size()?;
+    Ok(Source::Twin(Box::new(twin)))
 }
 
 fn inspect_database_file(path: &Path) -> Result<DatabaseFile> {

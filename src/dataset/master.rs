@@ -35,6 +35,9 @@ pub struct CopyFacts {
     /// `None` if gstat could not read the file.
     pub garbage: Option<Garbage>,
     pub disabled_triggers: usize,
+    /// Their names, quoted for SQL.
+    #[serde(default)]
+    pub trigger_names: Vec<String>,
     pub restore_warnings: Vec<String>,
 }
 
@@ -59,6 +62,10 @@ impl MasterCopy {
         let header = DatabaseHeader::read(path).ok()?;
         // Runs add transactions to it, so it may have grown.
         if files::size(path).ok()? < facts.bytes {
+            return None;
+        }
+        // A manifest without the names could not give a script its triggers back.
+        if facts.trigger_names.len() != facts.disabled_triggers {
             return None;
         }
         Some(Self {

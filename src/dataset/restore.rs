@@ -1,5 +1,6 @@
 //! This module restores a backup, and makes sure that the result is complete.
 
+use std::fmt;
 use std::path::Path;
 
 use anyhow::Result;
@@ -16,7 +17,20 @@ use crate::firebird::root::Root;
 use crate::support::files;
 
 /// The progress bar expects a restore to handle this many bytes for each byte of the backup.
-const WORK_PER_BACKUP_BYTE: u64 = 2;
+pub(super) const WORK_PER_BACKUP_BYTE: u64 = 2;
+
+/// This is the context of an error that comes from gbak, not from later work on the copy.
+#[derive(Debug)]
+pub(super) struct FailedRestore {
+    engine: String,
+    pub failure: Failure,
+}
+
+impl fmt::Display for FailedRestore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the restore on `{}` failed", self.engine)
+    }
+}
 
 impl CopyBuilder<'_> {
     /// How the lab's own restores are made. Switches that convert text must be applied only once.
@@ -60,16 +74,21 @@ impl CopyBuilder<'_> {
             return Ok(warnings);
         };
         add_likely_cause(&mut failure, &attempt.output, &warnings);
-        let context = format!("the restore on `{}` failed", self.engine_name(engine));
-        Err(with_remedy(
-            failure.into_error().context(context),
-            Some("Check that `gbak -c` restores this backup outside the lab."),
-        ))
+        Err(self.restore_error(engine, failure))
+    }
+
+    pub(super) fn restore_error(&self, engine: usize, failure: Failure) -> anyhow::Error {
+        let context = FailedRestore {
+            engine: self.engine_name(engine).to_owned(),
+            failure: failure.clone(),
+        };
+        let fallback = "Check that `gbak -c` restores this backup outside the lab.";
+        with_remedy(failure.into_error(), Some(fallback)).context(context)
     }
 }
 
 fn unbuilt_indices(root: &Root, database: &Path) -> Result<Option<Failure>> {
-    let unbuilt = Catalog::open(root, database)?.unbuilt_indices()?;
+    let unbuilt = Catalog::of(root, database).unbuilt_indices()?;
     if unbuilt.is_empty() {
         return Ok(None);
     }

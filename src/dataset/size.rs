@@ -64,6 +64,7 @@ impl Source {
             Self::Database(..) => SizeRange::scaled(largest, 0.4, 1.2),
             Self::Files(_) => SizeRange::exactly(largest),
             Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.9, 1.1),
+            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.3, 2.5),
             Self::Scripted(_) => SizeRange::default(),
         }
     }
@@ -75,6 +76,7 @@ impl Source {
             Self::Backup(..) => SizeRange::exactly(largest),
             Self::Database(..) | Self::Files(_) => SizeRange::scaled(largest, 0.2, 1.2),
             Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.6, 0.9),
+            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.2, 2.0),
             Self::Scripted(_) => SizeRange::default(),
         }
     }

@@ -127,6 +127,8 @@ fn database_spec(origin: Origin) -> DatabaseSpec {
         age: false,
         prepare: None,
         restore_switches: Vec::new(),
+        series: None,
+        block: Default::default(),
     }
 }
 

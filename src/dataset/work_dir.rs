@@ -31,7 +31,7 @@ const OUTSIDE: &str = "outside.json";
 static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     let files = [
         r"fblab\.lock|holder\.txt|outside\.json(\.fblab-draft)?",
-        r"(copies|backups)/[0-9a-f]{16}/(manifest|lineage|warnings)\.json(\.fblab-draft)?",
+        r"(copies|backups)/[0-9a-f]{16}/(manifest|lineage|warnings|twin)\.json(\.fblab-draft)?",
         r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?)",
         r"backups/[0-9a-f]{16}/(?i:source\.(fbk|fdb(\.delta)?))",
         r"scratch/((?i:smoke\.fdb)|spent\.fdb|probe\d+)",
@@ -41,13 +41,16 @@ static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
         "copies|backups|roots|scratch",
         "(copies|backups)/[0-9a-f]{16}",
     ];
-    let trees = [r"roots/([ep]\d+|verify)", "scratch/output"];
+    let trees = [
+        r"roots/([ep]\d+|verify|remedy|check-[a-z]+)",
+        "scratch/(output|check)",
+    ];
     Inventory::new(&files, &folders, &trees)
 });
 
 /// These patterns match what fblab makes in `backup_to`.
 static OUTSIDE_INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
-    let files = [r"fblab-[0-9a-f]{16}/(?i:backup\.fbk)"];
+    let files = [r"fblab-[0-9a-f]{16}/(?i:backup\.[fn]bk)"];
     let folders = ["fblab-[0-9a-f]{16}"];
     Inventory::new(&files, &folders, &[])
 });
@@ -173,6 +176,11 @@ impl WorkDir {
         self.copies().join(&key[..KEY_DIGITS])
     }
 
+    /// A key from a stored lab may be any text.
+    pub fn is_a_key(text: &str) -> bool {
+        text.len() >= KEY_DIGITS && text.chars().all(|digit| digit.is_ascii_hexdigit())
+    }
+
     pub fn has_copy(&self, key: &str) -> bool {
         self.copy(key).join(MANIFEST).exists()
     }
@@ -222,13 +230,28 @@ impl WorkDir {
     /// Removes a run's output, here and under `backup_to`.
     pub fn clear_output(&self) -> Result<()> {
         let record = self.folder().join(OUTSIDE);
-        if let Some(outside) = files::read_manifest::<PathBuf>(&record)
-            && let Some(backup_to) = outside.parent()
-        {
-            OwnFolder::new(backup_to, &OUTSIDE_INVENTORY).remove(&outside)?;
+        if let Some((owner, outside)) = self.outside_output() {
+            owner.remove(&outside)?;
         }
         self.own.remove(&record)?;
         self.own.remove(&self.output())
+    }
+
+    /// Removes one file of a run's output, wherever that is.
+    pub fn remove_output(&self, file: &Path) -> Result<()> {
+        match self.outside_output() {
+            Some((owner, outside)) if file.starts_with(&outside) => owner.remove(file),
+            _ => self.own.remove(file),
+        }
+    }
+
+    /// `backup_to`, and the run's folder in it.
+    fn outside_output(&self) -> Option<(OwnFolder, PathBuf)> {
+        let outside: PathBuf = files::read_manifest(&self.folder().join(OUTSIDE))?;
+        Some((
+            OwnFolder::new(outside.parent()?, &OUTSIDE_INVENTORY),
+            outside,
+        ))
     }
 
     fn copies(&self) -> PathBuf {

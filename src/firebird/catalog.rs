@@ -1,21 +1,28 @@
 //! The queries that fblab itself asks of a database.
 
 use std::collections::BTreeMap;
+use std::iter::once;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::conditions::Condition;
+use super::connection::Opening;
+use super::constants::SQL_DIALECT_V6;
 use super::failure::Failure;
 use super::header::DatabaseHeader;
 use super::root::Root;
-use super::session::Opening;
+use super::sql::{name_in_dialect, quoted_name};
 use super::statement::Statement;
+use crate::support::error::refuse;
 
 /// The user's tables that keep rows in the file.
 const TABLES: &str = "rdb$relations where coalesce(rdb$system_flag, 0) = 0 \
     and coalesce(rdb$relation_type, 0) = 0 and rdb$view_blr is null \
     and rdb$external_file is null order by 1";
 
+const INDICES: &str =
+    "rdb$indices where coalesce(rdb$system_flag, 0) = 0 and coalesce(rdb$index_inactive, 0) = 0";
 /// The active triggers on connect, disconnect, and a transaction's start, commit and rollback.
 const DATABASE_TRIGGERS: &str = "rdb$triggers where rdb$trigger_type between 8192 and 8196 and \
      coalesce(rdb$trigger_inactive, 0) = 0";
@@ -24,7 +31,6 @@ const DATABASE_TRIGGERS: &str = "rdb$triggers where rdb$trigger_type between 819
 pub struct Catalog<'a> {
     root: &'a Root,
     path: &'a Path,
-    dialect: u16,
 }
 
 /// The settings that a connection really gets.
@@ -36,25 +42,20 @@ pub struct InEffect {
     pub workers: u32,
 }
 
-/// The name of a table or a trigger.
+/// The name of a table, a trigger or an index.
 struct ObjectName {
-    /// Quoted for use in a statement.
+    /// As a statement writes it.
     sql: String,
     shown: String,
 }
 
 impl<'a> Catalog<'a> {
-    pub fn open(root: &'a Root, path: &'a Path) -> Result<Self> {
-        let dialect = DatabaseHeader::read(path)?.dialect;
-        Ok(Self {
-            root,
-            path,
-            dialect,
-        })
+    pub fn of(root: &'a Root, path: &'a Path) -> Self {
+        Self { root, path }
     }
 
-    /// Runs statements and commits. Returns the rows that they want.
-    pub fn run(
+    /// Runs statements that are no DDL, and commits. Returns the rows that they want.
+    fn run(
         &self,
         statements: impl IntoIterator<Item = Statement, IntoIter: Send>,
         progress: &mut dyn FnMut(u64),
@@ -62,28 +63,33 @@ impl<'a> Catalog<'a> {
         self.root.run_sql(
             self.path,
             Opening::Existing,
-            statements.into_iter(),
+            statements.into_iter().map(Statement::in_dialect_3),
             progress,
         )
+    }
+
+    /// DDL must be in the database's own dialect.
+    fn run_ddl(&self, ddl: impl Iterator<Item = String> + Send) -> Result<()> {
+        let statements = ddl.map(Statement::new);
+        self.root
+            .run_sql(self.path, Opening::Existing, statements, &mut drop)?;
+        Ok(())
     }
 
     fn select(&self, value: &str, from: &str) -> Result<Vec<String>> {
         self.run([Statement::select(value, from)], &mut |_| ())
     }
 
-    fn quoted(&self, name: &str) -> String {
-        if self.dialect == 1 {
-            return name.to_owned();
-        }
-        format!("\"{}\"", name.replace('"', "\"\""))
+    fn tables(&self) -> Result<Vec<ObjectName>> {
+        self.names("rdb$relation_name", TABLES, SQL_DIALECT_V6)
     }
 
-    fn tables(&self) -> Result<Vec<ObjectName>> {
-        self.names("rdb$relation_name", TABLES)
+    fn names_for_ddl(&self, column: &str, from: &str) -> Result<Vec<ObjectName>> {
+        self.names(column, from, DatabaseHeader::read(self.path)?.dialect)
     }
 
     /// The objects in `from`. From Firebird 6 their names include a schema.
-    fn names(&self, column: &str, from: &str) -> Result<Vec<ObjectName>> {
+    fn names(&self, column: &str, from: &str, dialect: u16) -> Result<Vec<ObjectName>> {
         let has_schemas = self.root.version().major() >= 6;
         let schema = if has_schemas {
             as_json_string("rdb$schema_name")
@@ -92,18 +98,18 @@ impl<'a> Catalog<'a> {
         };
         let name = as_json_string(column);
         let rows = self.select(&format!("'[' || {schema} || ',' || {name} || ']'"), from)?;
-        rows.iter().map(|row| self.name_in(row)).collect()
+        rows.iter().map(|row| Self::name_in(row, dialect)).collect()
     }
 
     /// `row` is `[SCHEMA,NAME]` in JSON, but for its control characters.
-    fn name_in(&self, row: &str) -> Result<ObjectName> {
+    fn name_in(row: &str, dialect: u16) -> Result<ObjectName> {
         let json: String = row.chars().map(escaped_if_control).collect();
         let (schema, name): (Option<String>, String) =
             serde_json::from_str(&json).with_context(|| format!("`{row}` is not a name"))?;
         let parts: Vec<String> = schema
             .iter()
             .chain([&name])
-            .map(|part| self.quoted(part))
+            .map(|part| name_in_dialect(part, dialect))
             .collect();
         let shown = match schema {
             Some(schema) if schema != "PUBLIC" => format!("{schema}.{name}"),
@@ -132,11 +138,10 @@ impl<'a> Catalog<'a> {
         );
         let mut records = BTreeMap::new();
         for (table, text) in tables.into_iter().zip(counts) {
-            // Dialect 1 counts in floating point.
-            let count: f64 = text
+            let count: u64 = text
                 .parse()
                 .with_context(|| format!("`{text}` is not a count"))?;
-            records.insert(table.shown, count as u64);
+            records.insert(table.shown, count);
         }
         Ok(records)
     }
@@ -152,16 +157,60 @@ impl<'a> Catalog<'a> {
     }
 
     /// Online validation has no switch against database triggers, so they are made inactive.
-    /// Returns their number.
-    pub fn disable_triggers(&self) -> Result<usize> {
-        let triggers = self.names("rdb$trigger_name", DATABASE_TRIGGERS)?;
-        if !triggers.is_empty() {
-            let changes = triggers
-                .iter()
-                .map(|name| Statement::new(format!("alter trigger {} inactive", name.sql)));
-            self.run(changes, &mut |_| ())?;
+    /// Returns their names, as DDL writes them.
+    pub fn disable_triggers(&self) -> Result<Vec<String>> {
+        let triggers = self.names_for_ddl("rdb$trigger_name", DATABASE_TRIGGERS)?;
+        let names: Vec<String> = triggers.into_iter().map(|name| name.sql).collect();
+        self.alter_triggers(&names, "inactive")?;
+        Ok(names)
+    }
+
+    /// The same, but passes over a trigger that calls a UDF which the engine cannot load. The
+    /// engine can neither alter nor run such a trigger.
+    pub fn disable_loadable_triggers(&self) -> Result<Vec<String>> {
+        match self.disable_triggers() {
+            Err(error) if Failure::shows(&error, Condition::MissingLibrary) => {}
+            other => return other,
         }
-        Ok(triggers.len())
+        let mut disabled = Vec::new();
+        for trigger in self.names_for_ddl("rdb$trigger_name", DATABASE_TRIGGERS)? {
+            match self.alter_triggers(std::slice::from_ref(&trigger.sql), "inactive") {
+                Ok(()) => disabled.push(trigger.sql),
+                Err(error) if Failure::shows(&error, Condition::MissingLibrary) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(disabled)
+    }
+
+    /// Undoes `disable_triggers`.
+    pub fn enable_triggers(&self, names: &[String]) -> Result<()> {
+        self.alter_triggers(names, "active")
+    }
+
+    fn alter_triggers(&self, names: &[String], state: &str) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let changes = names
+            .iter()
+            .map(|name| format!("alter trigger {name} {state}"));
+        match self.run_ddl(changes) {
+            Err(error) if Failure::shows(&error, Condition::UnknownToken) => Err(refuse(
+                format!("a database trigger is named with a reserved word: {error}"),
+                "Dialect 1 cannot quote it, so fblab cannot switch it off. Give it another name.",
+            )),
+            other => other,
+        }
+    }
+
+    /// Computes the selectivity of every index of the user's anew.
+    pub fn refresh_statistics(&self) -> Result<()> {
+        let indices = self.names_for_ddl("rdb$index_name", INDICES)?;
+        let changes = indices
+            .iter()
+            .map(|name| format!("set statistics index {}", name.sql));
+        self.run_ddl(changes)
     }
 
     /// The shadows and secondary files that the database names.
@@ -172,9 +221,24 @@ impl<'a> Catalog<'a> {
         )
     }
 
+    /// nbackup writes to this file, and a restored copy still names the original's.
+    pub fn drop_difference_file(&self) -> Result<()> {
+        const DIFFERENCE_FILES: &str = "rdb$files where bin_and(rdb$file_flags, 32) <> 0";
+        if self.select("rdb$file_name", DIFFERENCE_FILES)?.is_empty() {
+            return Ok(());
+        }
+        self.run_ddl(once("alter database drop difference file".to_owned()))
+    }
+
     /// The indices that a restore wanted to build and could not.
     pub fn unbuilt_indices(&self) -> Result<Vec<String>> {
         self.select("rdb$index_name", "rdb$indices where rdb$index_inactive = 3")
+    }
+
+    /// Whether the table, given by its plain name, has a committed row.
+    pub fn has_rows(&self, table: &str) -> Result<bool> {
+        let from = format!("{} rows 1", quoted_name(table));
+        Ok(!self.select("1", &from)?.is_empty())
     }
 
     pub fn in_effect(&self) -> Result<InEffect> {

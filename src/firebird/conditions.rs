@@ -28,6 +28,7 @@ pub enum Condition {
     /// Stored code or a backup that this engine does not understand.
     NewerFeature,
     DamagedBackup,
+    UnknownToken,
     NotLoaded(LoadFault),
 }
 
@@ -47,7 +48,12 @@ const fn known(condition: Condition, code: i64, pattern: &'static str) -> KnownM
     }
 }
 
-const MESSAGES: [KnownMessage; 27] = [
+const MESSAGES: [KnownMessage; 28] = [
+    known(
+        Condition::UnknownToken,
+        constants::isc_dsql_token_unk_err,
+        r"Token unknown - line \d+, column \d+",
+    ),
     known(
         Condition::Corruption,
         constants::isc_bug_check,

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::conditions::{Condition, Conditions};
+use super::status::{RequestFailure, StatusVector};
 use crate::results::Reason;
 use crate::support::error::{DISK_FULL_REMEDY, refuse};
 
@@ -26,6 +27,27 @@ impl Failure {
 
     pub fn message(text: impl Into<String>) -> Self {
         Self::new(Reason::message(text))
+    }
+
+    /// It is `None` if the request failed for another cause. A full disk says nothing of the engine.
+    pub fn of_a_full_disk(request: &RequestFailure) -> Option<Self> {
+        let conditions = Conditions::of_status(&request.status);
+        conditions.has(Condition::DiskFull).then(|| Self {
+            conditions,
+            ..Self::message(&request.message)
+        })
+    }
+
+    pub fn is_a_crash(&self) -> bool {
+        matches!(self.reason, Reason::Crashed { .. })
+    }
+
+    /// For the request that was under way when the engine crashed.
+    pub fn of_its_last_request(&self) -> RequestFailure {
+        RequestFailure {
+            message: self.to_string(),
+            status: StatusVector::default(),
+        }
     }
 
     pub fn into_error(self) -> anyhow::Error {

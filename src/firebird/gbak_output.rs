@@ -22,8 +22,128 @@ const OMISSIONS: [&str; 8] = [
     "cannot restore .*",
     "Reducing the database page size from .*",
 ];
+const DATA_STEP: &str = "restoring data for table ";
+const ENDED_OFFLINE: &str = "Database is not online due to failure to activate";
+/// This line stands where the middle of a long output was dropped.
+const CUT: &str = "[output cut here]";
+/// What gbak says before an error that it goes on after. The group is the object's name.
+const REJECTIONS: [(Rejected, &str); 6] = [
+    (Rejected::Rows, "restore failed for record in table (.+)"),
+    (Rejected::Rows, "validation error on column in table (.+)"),
+    (Rejected::Table, "commit failed on table (.+)"),
+    (Rejected::Table, "error committing metadata for table (.+)"),
+    (Rejected::Index, "cannot commit index (.+)"),
+    (Rejected::Trigger, "trigger (.+) is invalid"),
+];
 /// More than this many different warnings are only counted.
 const MAX_WARNINGS: usize = 1000;
+
+/// What a restore could not store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rejected {
+    /// Single rows of a table.
+    Rows,
+    /// A table's definition, or all of its rows.
+    Table,
+    Index,
+
+    Trigger,
+}
+
+/// One object that a restore could not store.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    pub what: Rejected,
+    pub name: String,
+    /// The messages of its first error.
+    pub messages: Vec<String>,
+    /// How many errors it had. For rows, that is their number.
+    pub count: usize,
+}
+
+impl Rejection {
+    pub fn new(what: Rejected, name: &str, message: &str) -> Self {
+        Self {
+            what,
+            name: name.to_owned(),
+            messages: message.split("; ").map(str::to_owned).collect(),
+            count: 1,
+        }
+    }
+}
+
+/// Each object that gbak went on after. It does so for indices, and with `-one_at_a_time` for the
+/// others.
+pub fn rejections(output: &str) -> Vec<Rejection> {
+    let mut found: BTreeMap<(Rejected, String), Rejection> = BTreeMap::new();
+    let mut lines = output.lines();
+    while let Some(line) = lines.next() {
+        let Some((what, name)) = notice(line).and_then(rejected_object) else {
+            continue;
+        };
+        let rejection = found
+            .entry((what, name.clone()))
+            .or_insert_with(|| Rejection {
+                what,
+                name,
+                messages: first_error(lines.clone()),
+                count: 0,
+            });
+        rejection.count += 1;
+    }
+    found.into_values().collect()
+}
+
+fn rejected_object(notice: &str) -> Option<(Rejected, String)> {
+    static PATTERNS: LazyLock<[(Rejected, Regex); REJECTIONS.len()]> = LazyLock::new(|| {
+        REJECTIONS.map(|(what, text)| (what, Regex::new(&format!("^{text}$")).expect("constant")))
+    });
+    PATTERNS.iter().find_map(|(what, pattern)| {
+        let found = pattern.captures(notice)?;
+        Some((*what, without_default_schema(&found[1])))
+    })
+}
+
+/// The messages of the error that `lines` start with.
+fn first_error<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut messages = Vec::new();
+    for message in lines.map_while(|line| line.strip_prefix(ERROR)) {
+        if !messages.is_empty() && !message.starts_with(INDENT) {
+            break;
+        }
+        messages.push(message.trim().to_owned());
+    }
+    messages
+}
+
+/// The procedure or function that a message blames.
+pub fn blamed_routine(message: &str) -> Option<String> {
+    static BLAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("Error while parsing (?:procedure|function) (.+?)'s BLR").expect("constant")
+    });
+    Some(without_default_schema(&BLAME.captures(message)?[1]))
+}
+
+/// The table whose rows a verbose restore was storing when its output ended.
+pub fn table_in_progress(output: &str) -> Option<String> {
+    let notices = output.lines().rev().filter_map(notice);
+    let mut steps = notices.filter(|notice| {
+        ["restoring ", "committing ", "creating "]
+            .iter()
+            .any(|verb| notice.starts_with(verb))
+    });
+    let table = steps.next()?.strip_prefix(DATA_STEP)?;
+    Some(without_default_schema(table))
+}
+
+/// Whether a restore got to its end, and then left the database offline.
+pub fn ended_offline(output: &str) -> bool {
+    output.contains(ENDED_OFFLINE)
+}
+
+pub fn is_cut(output: &str) -> bool {
+    output.lines().any(|line| line == CUT)
+}
 
 pub fn has_errors(output: &str) -> bool {
     output.lines().any(|line| line.starts_with(ERROR))
@@ -157,6 +277,42 @@ mod tests {
             index_times(output),
             BTreeMap::from([("A B".to_owned(), 12343.25), ("C".to_owned(), 0.25)])
         );
+    }
+
+    #[test]
+    fn each_rejected_object_comes_once_with_its_first_error() {
+        let row = "gbak:    0.1  0.0 restore failed for record in table 1 b \n\
+                   gbak: ERROR:arithmetic exception \n\
+                   gbak: ERROR:    string right truncation \n";
+        let index = "gbak:cannot commit index I\n\
+                     gbak: ERROR:function HALF is not defined\n\
+                     gbak: ERROR:Database is not online due to failure to activate one\n";
+        let output = [row, row, index].concat();
+        let rows = Rejection {
+            count: 2,
+            ..Rejection::new(
+                Rejected::Rows,
+                "1 b",
+                "arithmetic exception; string right truncation",
+            )
+        };
+        let index = Rejection::new(Rejected::Index, "I", "function HALF is not defined");
+        assert_eq!(rejections(&output), [rows, index]);
+        assert!(ended_offline(&output));
+    }
+
+    #[test]
+    fn a_table_is_in_progress_only_until_the_next_step() {
+        let started = "gbak: 0.1 0.0 restoring data for table T \ngbak: ERROR:Malformed string\n";
+        assert_eq!(table_in_progress(started).as_deref(), Some("T"));
+        let committed = format!("{started}gbak: 0.2 0.1 committing data for table T\n");
+        assert_eq!(table_in_progress(&committed), None);
+    }
+
+    #[test]
+    fn the_mark_of_a_cut_is_the_one_that_a_long_output_gets() {
+        let kept = crate::support::files::read_both_ends(&[b'x'; 1000][..], 160);
+        assert!(is_cut(&String::from_utf8_lossy(&kept)));
     }
 
     #[test]

@@ -3,9 +3,10 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use super::connection::{Connection, Opening};
 use super::job::{USER, text_of};
-use super::session::{Opening, Reply, Transcript};
-use super::statement::{Statement, TEXT_COLUMN};
+use super::session::{Reply, Transcript};
+use super::statement::{SqlMode, Statement, TEXT_COLUMN};
 
 /// No statement holds it, so none needs `SET TERM`.
 const TERMINATOR: &str = "^fblab^";
@@ -22,20 +23,26 @@ impl<'a> IsqlScript<'a> {
     /// Connects, runs the statements and commits.
     pub fn new(
         database: &Path,
-        opening: Opening,
+        opening: &Opening,
+        connection: &Connection,
         statements: impl Iterator<Item = Statement> + Send + 'a,
     ) -> Self {
-        let switches =
-            format!("-q -bail -nodbtriggers -charset UTF8 -user {USER} -terminator {TERMINATOR}");
+        let charset = &connection.charset;
+        let switches = format!(
+            "-q -bail -nodbtriggers -charset {charset} -user {USER} -terminator {TERMINATOR}"
+        );
         let mut arguments: Vec<String> = switches.split(' ').map(str::to_owned).collect();
         let mut first = vec![Statement::new("set list on")];
         match opening {
             Opening::Existing => arguments.push(text_of(database)),
-            Opening::Create { page_size } => {
+            Opening::Create(new) => {
                 let path = text_of(database).replace('\'', "''");
-                first.push(Statement::new(format!(
-                    "create database '{path}' page_size {page_size}"
-                )));
+                let mut create = format!("create database '{path}' page_size {}", new.page_size);
+                if let Some(charset) = &new.charset {
+                    create += &format!(" default character set {charset}");
+                }
+                first.push(Statement::new(format!("set sql dialect {}", new.dialect)));
+                first.push(Statement::new(create));
             }
         }
         let last = [
@@ -50,12 +57,37 @@ impl<'a> IsqlScript<'a> {
 
     pub fn write_to(self, input: impl Write) -> io::Result<()> {
         let mut input = BufWriter::new(input);
+        let mut mode = SqlMode::default();
         for statement in self.statements {
+            for setting in settings_between(mode, statement.mode) {
+                writeln!(input, "{setting}{TERMINATOR}")?;
+            }
+            mode = statement.mode;
+            input.write_all(statement.bytes())?;
             // On a line of its own, the terminator cannot end up in a comment.
-            writeln!(input, "{}\n{TERMINATOR}", statement.sql)?;
+            writeln!(input, "\n{TERMINATOR}")?;
         }
         input.flush()
     }
+}
+
+/// The commands that take isql from one mode to the next.
+fn settings_between(old: SqlMode, new: SqlMode) -> Vec<String> {
+    let word = |is_on| if is_on { "on" } else { "off" };
+    let mut settings = Vec::new();
+    if let Some(dialect) = new.dialect.filter(|_| new.dialect != old.dialect) {
+        settings.push(format!("set sql dialect {dialect}"));
+    }
+    if new.is_auto_ddl != old.is_auto_ddl {
+        settings.push(format!("set autoddl {}", word(new.is_auto_ddl)));
+    }
+    if new.keeps_transaction != old.keeps_transaction {
+        settings.push(format!(
+            "set keep_tran_params {}",
+            word(new.keeps_transaction)
+        ));
+    }
+    settings
 }
 
 /// What isql printed, as the replies that a session would have given.

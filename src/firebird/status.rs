@@ -1,8 +1,19 @@
 //! An error as the client library gives it: messages, each with the code that it was made from.
 
-use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+use std::{fmt, io};
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+use super::constants::{
+    isc_convert_error, isc_dsql_alter_charset_failed, isc_dsql_revoke_failed,
+    isc_dsql_token_unk_err, isc_no_meta_update, isc_stack_trace,
+};
+
+/// Each kind of DDL has one of these, such as "CREATE VIEW V failed".
+const FAILED_DDL: RangeInclusive<i64> = isc_dsql_alter_charset_failed..=isc_dsql_revoke_failed;
 
 /// The messages of one error, the most general first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +38,61 @@ pub enum StatusCode {
     None,
 }
 
+impl StatusMessage {
+    pub fn is(&self, code: i64) -> bool {
+        self.code == StatusCode::Firebird(code)
+    }
+
+    /// Whether it only says that DDL failed, and leaves the cause to the next message.
+    pub fn announces_failed_ddl(&self) -> bool {
+        self.is(isc_no_meta_update)
+            || matches!(self.code, StatusCode::Firebird(code) if FAILED_DDL.contains(&code))
+    }
+}
+
+impl StatusVector {
+    /// Whether `error` comes from an engine, and has one of these `isc_` codes.
+    pub fn is_in(error: &anyhow::Error, codes: &[i64]) -> bool {
+        let status = error.downcast_ref::<Self>();
+        status.is_some_and(|status| status.has_any(codes))
+    }
+
+    /// The innermost comes first. Each is a kind, such as `trigger`, and a name.
+    pub fn call_stack(&self) -> Vec<(&str, &str)> {
+        static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = r"At (procedure|function|trigger) '(.*?)'(?: line: \d|\n|$)";
+            Regex::new(pattern).expect("constant")
+        });
+        let traces = self.0.iter().filter(|message| message.is(isc_stack_trace));
+        let frames = traces.flat_map(|trace| FRAME.captures_iter(&trace.text));
+        frames
+            .map(|frame| frame.extract())
+            .map(|(_, [kind, name])| (kind, name))
+            .collect()
+    }
+
+    /// The word at which the parser gave up, if that is the error.
+    pub fn unknown_token(&self) -> Option<&str> {
+        let mut messages = self.0.iter();
+        messages.find(|message| message.is(isc_dsql_token_unk_err))?;
+        Some(messages.next()?.text.as_str())
+    }
+
+    /// The text that the engine could not convert to another type, if that is the error.
+    pub fn unconvertible_text(&self) -> Option<&str> {
+        let mut messages = self.0.iter();
+        let message = messages.find(|message| message.is(isc_convert_error))?;
+        let (_, rest) = message.text.split_once('"')?;
+        rest.strip_suffix('"')
+    }
+
+    pub fn has_any(&self, codes: &[i64]) -> bool {
+        self.0.iter().any(
+            |message| matches!(message.code, StatusCode::Firebird(code) if codes.contains(&code)),
+        )
+    }
+}
+
 impl fmt::Display for StatusVector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let texts: Vec<&str> = self.0.iter().map(|message| message.text.as_str()).collect();
@@ -35,3 +101,45 @@ impl fmt::Display for StatusVector {
 }
 
 impl std::error::Error for StatusVector {}
+
+/// Why an engine's host could not carry out a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RequestFailure {
+    pub message: String,
+    /// Empty if the fault was neither the engine's nor the system's.
+    pub status: StatusVector,
+}
+
+impl RequestFailure {
+    pub fn of(error: &anyhow::Error) -> Self {
+        let mut status = error
+            .downcast_ref::<StatusVector>()
+            .cloned()
+            .unwrap_or_default();
+        if let Some(cause) = error.downcast_ref::<io::Error>()
+            && let Some(code) = cause.raw_os_error()
+        {
+            status.0.push(StatusMessage {
+                code: StatusCode::System(code),
+                text: cause.to_string(),
+            });
+        }
+        Self {
+            message: format!("{error:#}"),
+            status,
+        }
+    }
+
+    /// The same failure without the messages that name the DDL, if another one gives the cause.
+    pub fn cause_of_failed_ddl(&self) -> Self {
+        let mut status = self.status.clone();
+        status.0.retain(|message| !message.announces_failed_ddl());
+        if status.0.is_empty() {
+            return self.clone();
+        }
+        Self {
+            message: status.to_string(),
+            status,
+        }
+    }
+}

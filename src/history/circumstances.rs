@@ -11,9 +11,7 @@ pub fn comparable_conditions(lab: &LabRecord, case: &CaseKey, baseline: &str) ->
     conditions.push(Fact::known(FactName::Baseline, baseline));
     let script = lab.method.scripts.get(&case.operation);
     conditions.push(Fact::new(FactName::Script, script));
-    let of_copy = copy_facts(lab, &case.database, baseline).into_iter();
-    conditions.extend(of_copy.filter(|fact| fact.name == FactName::Records));
-    conditions.extend(source_facts(lab, &case.database));
+    conditions.extend(data_facts(lab, &case.database, baseline));
     for Fact { name, value } in side_facts(lab, &case.database, baseline) {
         conditions.push(Fact {
             name: name.of_baseline(),
@@ -23,6 +21,44 @@ pub fn comparable_conditions(lab: &LabRecord, case: &CaseKey, baseline: &str) ->
     // A history holds such a list for each comparison of each night.
     conditions.shrink_to_fit();
     conditions
+}
+
+/// The same for one engine's own times. Its build may change, as that is what they follow.
+pub fn conditions_of_a_trend(lab: &LabRecord, case: &CaseKey, engine: &str) -> Facts {
+    let mut conditions = lasting_host_facts(lab);
+    conditions.push(Fact::new(
+        FactName::Script,
+        lab.method.scripts.get(&case.operation),
+    ));
+    conditions.extend(data_facts(lab, &case.database, engine));
+    conditions
+}
+
+/// The name under which a history follows the database, if the matrix gave it one.
+pub fn series_of<'a>(lab: &'a LabRecord, database: &str) -> Option<&'a String> {
+    lab.database(database)?.series.as_ref()
+}
+
+/// The case as a history names it.
+pub fn followed_case(lab: &LabRecord, case: &CaseKey) -> CaseKey {
+    CaseKey {
+        database: series_of(lab, &case.database)
+            .unwrap_or(&case.database)
+            .clone(),
+        ..case.clone()
+    }
+}
+
+/// In a series, the data may change from night to night.
+fn data_facts(lab: &LabRecord, database: &str, engine: &str) -> Facts {
+    use FactName::{Records, Source, SourceFingerprint};
+    let mut facts = copy_facts(lab, database, engine);
+    facts.retain(|fact| fact.name == Records);
+    facts.extend(source_facts(lab, database));
+    if series_of(lab, database).is_some() {
+        facts.retain(|fact| !matches!(fact.name, Records | Source | SourceFingerprint));
+    }
+    facts
 }
 
 /// An engine's build and config, and the settings of its copy of the database.

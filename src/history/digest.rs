@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::circumstances::{comparable_conditions, side_facts, update_facts};
+use super::circumstances::{comparable_conditions, followed_case, side_facts, update_facts};
 use super::night::Night;
+use super::trend::TrendDigest;
 use crate::analysis::{Comparison, Facts, compare};
 use crate::results::{CaseKey, LabRecord};
 
@@ -22,7 +23,9 @@ pub struct LabDigest {
     /// `None` if `--only` may have left some out.
     pub engines: Option<Vec<String>>,
     pub is_unfinished: bool,
+    pub lacks_a_database: bool,
     pub comparisons: Vec<ComparisonDigest>,
+    pub trends: Vec<TrendDigest>,
 }
 
 /// A comparison's digest holds its night, and what decides the series that this night belongs to.
@@ -56,6 +59,8 @@ impl LabDigest {
             started: lab.started,
             engines: lab.method.only.is_empty().then_some(engines),
             is_unfinished: lab.is_unfinished(),
+            lacks_a_database: !lab.unprepared.is_empty(),
+            trends: TrendDigest::all(lab, folder),
             comparisons: comparisons
                 .map(|one| ComparisonDigest::of(lab, folder, one))
                 .collect(),
@@ -64,7 +69,10 @@ impl LabDigest {
 
     /// Whether it has every comparison of its matrix, so that a series which it lacks has ended.
     pub fn is_whole(&self) -> bool {
-        self.engines.is_some() && !self.is_unfinished && !self.comparisons.is_empty()
+        self.engines.is_some()
+            && !self.is_unfinished
+            && !self.lacks_a_database
+            && !self.comparisons.is_empty()
     }
 }
 
@@ -82,7 +90,7 @@ impl ComparisonDigest {
             engine_facts: side_facts(lab, &case.database, &engine),
             update_facts: update_facts(lab),
             margin: lab.method.margin,
-            case,
+            case: followed_case(lab, &case),
             baseline,
             engine,
             night,
@@ -104,6 +112,9 @@ fn night(lab: &LabRecord, folder: &str, comparison: &Comparison) -> Night {
         high: comparison.high,
         baseline_seconds: comparison.baseline_seconds,
         engine_seconds: comparison.engine_seconds,
+        database_bytes: lab
+            .copy(&comparison.case.database, &comparison.baseline)
+            .map(|copy| copy.bytes),
         verdict: comparison.verdict,
         findings: comparison
             .findings

@@ -9,7 +9,8 @@ use super::overview::History;
 use super::phrases::{series_title, staleness};
 use super::series::Series;
 use super::shift::Direction;
-use crate::analysis::{FindingName, GateAnswer, Trigger, Verdict};
+use super::trend::Trend;
+use crate::analysis::{FindingName, GateAnswer, Trigger, Verdict, unasked};
 use crate::support::error::refuse;
 
 /// A doubt is the reason why a series can neither show what is asked nor rule it out.
@@ -68,7 +69,11 @@ impl History {
             ));
         }
         let gated = self.gated_series();
-        if let Some(matched) = self.first_match(triggers, &gated) {
+        let mut alone: Vec<&Trend> = self.trends.iter().collect();
+        let is_of_one_engine = self.is_of_one_engine();
+        alone.retain(|trend| trend.alone && trend.current && is_of_one_engine);
+        let matched = self.first_match(triggers, &gated);
+        if let Some(matched) = matched.or_else(|| self.first_match(triggers, &alone)) {
             return matched;
         }
         if let Some(name) = self.unfinished.first() {
@@ -80,21 +85,38 @@ impl History {
                  away",
             );
         }
+        if !alone.is_empty() {
+            let doubt = self.first_doubt(triggers, &alone);
+            return doubt.unwrap_or(GateAnswer::Passed);
+        }
         if gated.is_empty() {
             return GateAnswer::undecided("no recent lab compared anything");
         }
         self.first_doubt(triggers, &gated)
+            .or_else(|| unasked(triggers, gated.iter().map(|series| &series.case)))
             .unwrap_or(GateAnswer::Passed)
     }
 
     /// The series that `--fail-on` asks. A lab that ran once among nightly ones has no say.
     pub(super) fn gated_series(&self) -> Vec<&Series> {
+        if self.is_of_one_engine() {
+            return Vec::new();
+        }
         let mut current: Vec<&Series> =
             self.series.iter().filter(|series| series.current).collect();
         if current.iter().any(|series| self.is_nightly(&series.name)) {
             current.retain(|series| self.is_nightly(&series.name));
         }
         current
+    }
+
+    /// Where engines are compared night after night, a lab of one engine has no say. A single
+    /// comparison does not outweigh the nights of one engine.
+    pub(super) fn is_of_one_engine(&self) -> bool {
+        let mut alone = self.trends.iter().filter(|trend| trend.alone);
+        let has_own_nights = alone.any(|trend| trend.nights.len() > 1);
+        let compares_nightly = || self.series.iter().any(|one| self.is_nightly(&one.name));
+        self.series.is_empty() || (has_own_nights && !compares_nightly())
     }
 
     /// Whether the matrix ran more than once.
@@ -107,30 +129,61 @@ impl History {
         nights.any(|other| other.started != first.started)
     }
 
-    fn first_match(&self, triggers: &[Trigger], gated: &[&Series]) -> Option<GateAnswer> {
+    fn first_match<G: Gated>(&self, triggers: &[Trigger], gated: &[&G]) -> Option<GateAnswer> {
         for &trigger in triggers {
-            if let Some(series) = gated
-                .iter()
-                .find(|series| series.shows(trigger) == Ok(true))
-            {
-                let by = format!("a recent change. {}", series_title(self, series));
+            if let Some(one) = gated.iter().find(|one| one.answer(trigger) == Ok(true)) {
+                let by = format!("{}. {}", G::CHANGE, one.title_in(self));
                 return Some(GateAnswer::matched(trigger, &by));
             }
         }
         None
     }
 
-    fn first_doubt(&self, triggers: &[Trigger], gated: &[&Series]) -> Option<GateAnswer> {
+    fn first_doubt<G: Gated>(&self, triggers: &[Trigger], gated: &[&G]) -> Option<GateAnswer> {
         for &trigger in triggers {
-            for series in gated {
-                if let Err(doubt) = series.shows(trigger) {
-                    let title = series_title(self, series);
-                    let why = format!("{title} cannot decide it: {}", doubt.explanation());
+            for one in gated {
+                if let Err(doubt) = one.answer(trigger) {
+                    let why = format!("{} cannot decide it: {doubt}", one.title_in(self));
                     return Some(GateAnswer::undecided_on(trigger, &why));
                 }
             }
         }
         None
+    }
+}
+
+/// What `--fail-on` can ask: a series of comparisons, or the trend of one engine.
+trait Gated {
+    /// What a match is called.
+    const CHANGE: &str;
+
+    /// Whether what is asked is new in the recent nights, or why that cannot be told.
+    fn answer(&self, trigger: Trigger) -> Result<bool, &'static str>;
+
+    fn title_in(&self, history: &History) -> String;
+}
+
+impl Gated for Series {
+    const CHANGE: &str = "a recent change";
+
+    fn answer(&self, trigger: Trigger) -> Result<bool, &'static str> {
+        self.shows(trigger).map_err(SeriesDoubt::explanation)
+    }
+
+    fn title_in(&self, history: &History) -> String {
+        series_title(history, self)
+    }
+}
+
+impl Gated for Trend {
+    const CHANGE: &str = "a recent change, which may be the host's";
+
+    fn answer(&self, trigger: Trigger) -> Result<bool, &'static str> {
+        self.shows(trigger)
+    }
+
+    fn title_in(&self, _: &History) -> String {
+        self.title()
     }
 }
 
@@ -140,6 +193,11 @@ impl Series {
         match trigger {
             Trigger::Finding(name) => self.has_new_finding(name),
             Trigger::Verdict(Verdict::Faster) => self.has_moved(Direction::Faster),
+            Trigger::Verdict(_)
+                if self.has_new_finding(FindingName::StatementSlower) == Ok(true) =>
+            {
+                Ok(true)
+            }
             Trigger::Verdict(_) => self.has_moved(Direction::Slower),
         }
     }

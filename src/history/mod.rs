@@ -20,8 +20,11 @@ mod renames;
 mod report;
 mod series;
 mod shift;
+mod sparkline;
 #[cfg(test)]
 mod tests;
+mod trend;
+mod trend_report;
 
 pub use diff::Diff;
 pub use gate::check_triggers;

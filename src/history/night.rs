@@ -18,6 +18,9 @@ pub struct Night {
     pub high: Option<f64>,
     pub baseline_seconds: Option<f64>,
     pub engine_seconds: Option<f64>,
+    /// The size of the baseline's copy.
+    #[serde(skip)]
+    pub database_bytes: Option<u64>,
     pub verdict: Verdict,
     pub findings: Vec<FindingName>,
     /// The findings that this night could neither show nor rule out.

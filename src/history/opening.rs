@@ -27,6 +27,7 @@ pub fn opening(history: &History) -> Vec<Block> {
         sentences.extend(last_night_standing_out(history, series));
     }
     sentences.extend(short_series(history));
+    sentences.extend(history.trend_sentences());
     sentences.extend_from_slice(&history.notes);
 
     let labs = counted(history.labs, "lab");
@@ -59,7 +60,8 @@ fn newest_shifts(history: &History) -> Vec<String> {
 /// Says how many shifts the opening leaves out, or that there is none at all.
 fn untold_shifts(history: &History) -> Option<String> {
     if history.series.is_empty() {
-        return Some("Nothing is compared: that needs labs with two engines.".to_owned());
+        let nothing = "Nothing is compared: that needs labs with two engines.";
+        return history.trends.is_empty().then(|| nothing.to_owned());
     }
     let count: usize = history
         .series

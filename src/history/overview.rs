@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::digest::LabDigest;
 use super::grouping::group_into_series;
 use super::series::Series;
+use super::trend::{Trend, trends};
 use crate::results::{Collection, collect_labs};
 use crate::support::parallel;
 
@@ -29,6 +30,8 @@ pub struct History {
     pub(super) unfinished: Vec<String>,
     /// They come in the order in which they began.
     pub(super) series: Vec<Series>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) trends: Vec<Trend>,
     /// A sentence for each path that gave no lab.
     pub(super) notes: Vec<String>,
     /// Whether a lab that cannot be read is newer than the last night.
@@ -49,12 +52,14 @@ impl History {
         Ok(Self::of(found, recent_nights))
     }
 
-    pub(super) fn of(found: Collection<LabDigest>, recent_nights: usize) -> Self {
+    pub(super) fn of(mut found: Collection<LabDigest>, recent_nights: usize) -> Self {
         let lab_count = found.labs.len();
         let last_night = found.labs.last().map(|lab| lab.started);
         let last_second = last_night.map_or(0, Timestamp::as_second);
         let recent_since = last_second - recent_nights as i64 * SECONDS_PER_DAY;
         let unfinished = unfinished_matrices(&found.labs, recent_since);
+        let digests = found.labs.iter_mut().flat_map(|lab| lab.trends.drain(..));
+        let trends = trends(digests, recent_since);
         let drafts = group_into_series(found.labs, recent_since);
         let series = parallel::map(&drafts, parallel::cores(), |draft| {
             Series::of(draft, recent_nights)
@@ -65,6 +70,7 @@ impl History {
             stale_seconds: None,
             unfinished,
             series,
+            trends,
             notes: found.unread,
             is_last_lab_unread: found.last_unread > last_night,
         }
@@ -78,7 +84,11 @@ impl History {
             .iter()
             .map(|series| series.last_night().started)
             .max();
-        let last_night = last_compared.or(self.last_night);
+        let last_night = if self.is_of_one_engine() {
+            self.last_night
+        } else {
+            last_compared
+        };
         let age = last_night.map(|night| now.as_second() - night.as_second());
         self.stale_seconds = age.filter(|&age| age as f64 > max_age.as_secs_f64());
     }
@@ -98,7 +108,9 @@ fn unfinished_matrices(labs: &[LabDigest], recent_since: i64) -> Vec<String> {
     }
     newest_by_origin
         .into_values()
-        .filter(|lab| lab.is_unfinished && lab.started.as_second() >= recent_since)
+        .filter(|lab| {
+            (lab.is_unfinished || lab.lacks_a_database) && lab.started.as_second() >= recent_since
+        })
         .map(|lab| lab.origin.matrix.clone())
         .collect()
 }

@@ -27,7 +27,9 @@ impl History {
     /// The page as HTML.
     pub fn page(&self) -> String {
         let main = html! {
-            p.note { (LEGEND) }
+            @if !self.series.is_empty() {
+                p.note { (LEGEND) }
+            }
             @for series in self.newest_first() {
                 section.job {
                     h2 { (series_title(self, series)) }
@@ -36,6 +38,7 @@ impl History {
                     (baseline_chart(series))
                 }
             }
+            (blocks(&self.trend_blocks()))
         };
         page("History", &opening(self), main)
     }

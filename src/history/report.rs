@@ -1,18 +1,15 @@
 //! This report shows a history as text, with a row of sparklines for each series.
 
-use super::night::Night;
 use super::opening::opening;
 use super::overview::History;
 use super::phrases::{matrix_suffix, night_name, shift_remarks};
 use super::series::Series;
+use super::sparkline::sparkline;
 use crate::report::formats::blocks::ColumnKind::{Number, Text, Word};
 use crate::report::formats::blocks::{Block, Table, or_na};
 use crate::report::phrases::{changes, grouped_by, times};
 use crate::support::text::capitalised;
 use crate::support::units::seconds;
-
-const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-const MAX_NIGHTS_DRAWN: usize = 20;
 
 impl History {
     /// The report. Series with the same heading share a table.
@@ -27,6 +24,7 @@ impl History {
                 blocks.push(Block::List(remarks));
             }
         }
+        blocks.extend(self.trend_blocks());
         blocks
     }
 }
@@ -65,24 +63,6 @@ fn row(series: &Series) -> Vec<String> {
         sparkline(&series.nights, |night| night.baseline_seconds),
         or_na(last.baseline_seconds, seconds),
     ]
-}
-
-/// The bars start from zero, so that noise looks as small as it is.
-fn sparkline(nights: &[Night], value_of: fn(&Night) -> Option<f64>) -> String {
-    let drawn = &nights[nights.len().saturating_sub(MAX_NIGHTS_DRAWN)..];
-    let max = drawn
-        .iter()
-        .filter_map(value_of)
-        .fold(f64::MIN_POSITIVE, f64::max);
-    drawn
-        .iter()
-        .map(|night| value_of(night).map_or('?', |value| bar(value / max)))
-        .collect()
-}
-
-fn bar(share: f64) -> char {
-    let height = (share * BARS.len() as f64).round() as usize;
-    BARS[height.clamp(1, BARS.len()) - 1]
 }
 
 /// Says why the series of a table began, when their engine last changed, and where they step.

@@ -22,7 +22,13 @@ pub enum Direction {
 }
 
 impl Direction {
-    fn of(factor: f64, margin: f64) -> Self {
+    /// Work may take anything from the same time as before to one in proportion to its data.
+    pub fn beyond_growth(factor: f64, growth: f64, margin: f64) -> Self {
+        let explained = factor.clamp(growth.min(1.0), growth.max(1.0));
+        Self::of(factor / explained, margin)
+    }
+
+    pub fn of(factor: f64, margin: f64) -> Self {
         if factor > 1.0 + margin {
             Self::Slower
         } else if factor < 1.0 / (1.0 + margin) {
@@ -80,11 +86,32 @@ struct NightValue {
 }
 
 impl ShiftFinder<'_> {
-    /// The shifts of the baseline's own time that go beyond the margin.
+    /// The shifts of the baseline's own time that go beyond the margin, and that the size of the
+    /// data does not explain.
     pub fn baseline_shifts(&self) -> Vec<Shift> {
         let mut shifts = self.shifts(|night| night.baseline_seconds);
-        shifts.retain(|shift| shift.direction != Direction::WithinMargin);
+        shifts.retain(|shift| {
+            let growth = self.growth_at(shift).unwrap_or(1.0);
+            Direction::beyond_growth(shift.after / shift.before, growth, self.margin)
+                != Direction::WithinMargin
+        });
         shifts
+    }
+
+    /// The size of the data on the new level, over that on the old one.
+    fn growth_at(&self, shift: &Shift) -> Option<f64> {
+        let (old, new) = self.nights.split_at(shift.index);
+        let size = |nights: &[Night]| {
+            median(
+                nights
+                    .iter()
+                    .filter_map(|night| night.database_bytes)
+                    .map(|bytes| bytes as f64),
+            )
+        };
+        let growth =
+            size(&new[..shift.nights_after])? / size(&old[old.len() - shift.nights_before..])?;
+        growth.is_normal().then_some(growth)
     }
 
     pub fn ratio_shifts(&self, baseline_shifts: &[Shift]) -> Vec<Shift> {

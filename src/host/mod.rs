@@ -35,7 +35,7 @@ pub use os::{
     create_private_folder, engine_bytes, engine_environment, engine_text, evict, exit_at_once,
     folder_rights, free_space, holder_of, inherited_pipe, is_held, is_network_path, is_on_battery,
     link, load_fault, load_library, make_executable, own_program, power, resident_share,
-    restricted_path, shared_folders, stay_awake, system_proxy, tls, typed_path,
+    restricted_path, shared_folders, stay_awake, system_proxy, tls, typed_path, uncached,
 };
 pub use proxy::SystemProxy;
 pub use reading::{ALIGNMENT, Access, AlignedBuffer};

@@ -12,7 +12,7 @@ pub enum Access {
     Direct,
 }
 
-/// Direct reads need their memory, offset and length aligned to this.
+/// Direct reads and writes need their memory, offset and length aligned to this.
 pub const ALIGNMENT: u64 = 4096;
 
 /// Memory that a direct read can fill.

@@ -29,6 +29,9 @@ struct KitManifest {
     form: KitForm,
     /// The SHA-256 of each file, by its relative path.
     files: BTreeMap<PathBuf, String>,
+    /// The same files' CRC-32, which is quicker to check. An entry of an older fblab has none.
+    #[serde(default)]
+    checksums: BTreeMap<PathBuf, u32>,
 }
 
 /// These are the files that a new entry of the cache is copied from.
@@ -133,9 +136,13 @@ fn published_sha256(manifest: &KitManifest) -> Option<&'static str> {
 /// The entry's manifest, if every file is still as it was unpacked.
 fn intact_manifest(entry: &Path) -> Option<KitManifest> {
     let manifest: KitManifest = files::read_manifest(&entry.join(MANIFEST_FILE))?;
-    for (relative, recorded) in &manifest.files {
-        let actual = files::sha256(&entry.join(FILES_FOLDER).join(relative)).ok()?;
-        if actual != *recorded {
+    for (relative, sha256) in &manifest.files {
+        let file = entry.join(FILES_FOLDER).join(relative);
+        let is_intact = match manifest.checksums.get(relative) {
+            Some(checksum) => files::crc32(&file).ok()? == *checksum,
+            None => files::sha256(&file).ok()? == *sha256,
+        };
+        if !is_intact {
             return None;
         }
     }
@@ -144,15 +151,18 @@ fn intact_manifest(entry: &Path) -> Option<KitManifest> {
 
 fn write_entry(contents: KitContents, entry: &Path) -> Result<KitManifest> {
     let KitContents { layout, form } = contents;
+    let mut checksums = BTreeMap::new();
     for (relative, file) in &layout.files {
         let copy = entry.join(FILES_FOLDER).join(relative);
         fs_err::create_dir_all(copy.parent().unwrap_or(entry))?;
         files::copy(file, &copy, |_| ())?;
         files::sync(&copy)?;
         host::make_executable(&copy)?;
+        checksums.insert(relative.clone(), files::crc32(file)?);
     }
     let manifest = KitManifest {
         files: hashes(&layout)?,
+        checksums,
         installation: layout.installation,
         form,
     };

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::dataset::{MasterCopy, ResolvedEngine};
 use crate::firebird::catalog::Catalog;
+use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::matrix::CopyShape;
 use crate::results::{CopyRecord, Note, Via};
@@ -11,11 +12,19 @@ use crate::support::error::refuse;
 use crate::support::files;
 use crate::support::units::grouped;
 
+/// Firebird raises a lower number to this.
+const MIN_PAGE_BUFFERS: u32 = 50;
 const DEFAULT_SWEEP_INTERVAL: u32 = 20_000;
 
 /// With many buffers, every engine bypasses the OS cache by default, and they all look alike.
-pub fn check_file_cache(engine: &ResolvedEngine, database: &str, page_buffers: u32) -> Result<()> {
-    let is_chosen = engine.spec.has_config_file || engine.config.chooses_file_cache();
+pub fn check_file_cache(
+    engine: &ResolvedEngine,
+    block: &Config,
+    database: &str,
+    page_buffers: u32,
+) -> Result<()> {
+    let is_from_the_site = engine.spec.has_config_file || !block.settings.is_empty();
+    let is_chosen = is_from_the_site || engine.config.chooses_file_cache();
     if is_chosen
         || engine
             .config
@@ -75,12 +84,13 @@ pub fn confirm_engine(
 pub fn confirm_copy(
     engine: &ResolvedEngine,
     root: &Root,
+    block: &Config,
     database: &str,
     shape: CopyShape,
     master: &MasterCopy,
 ) -> Result<CopyRecord> {
     let header = &master.header;
-    let actual = Catalog::open(root, &master.path)?.in_effect()?;
+    let actual = Catalog::of(root, &master.path).in_effect()?;
     // 0 leaves the number to the configuration.
     let page_buffers = shape.page_buffers.filter(|&pages| pages > 0);
     let sweep_interval = header.sweep_interval.unwrap_or(DEFAULT_SWEEP_INTERVAL);
@@ -98,18 +108,27 @@ pub fn confirm_copy(
         "its copy has ODS {}",
         header.ods
     );
-    check_file_cache(engine, database, actual.page_buffers)?;
+    check_file_cache(engine, block, database, actual.page_buffers)?;
+    let config = engine.config.with(block);
+    let of_block = block
+        .number("DefaultDbCachePages")
+        .map(|_| config.page_buffers(header.page_buffers));
+    let of_block = of_block.map(|pages| pages.max(MIN_PAGE_BUFFERS));
+    check_value("DefaultDbCachePages", of_block, actual.page_buffers)?;
+    let settings = block.settings.iter();
     Ok(CopyRecord {
         database: database.to_owned(),
         engine: engine.spec.name.clone(),
+        cache_key: None,
         ods: header.ods.to_string(),
         bytes: files::size(&master.path)?,
         page_size: actual.page_size,
         page_buffers: actual.page_buffers,
         forced_writes: actual.forced_writes,
-        file_cache: engine
-            .config
-            .uses_file_cache(engine.version(), actual.page_buffers),
+        config: settings
+            .map(|setting| (setting.key.clone(), setting.value.clone()))
+            .collect(),
+        file_cache: config.uses_file_cache(engine.version(), actual.page_buffers),
         records: master
             .facts
             .records

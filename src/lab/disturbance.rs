@@ -8,7 +8,7 @@ use crate::support::pause::Pauses;
 /// Holds a new run against those that it is compared with. It flags the new run itself, and returns
 /// the flags for the earlier ones.
 pub fn hold_against_partners(run: &mut RunRecord, lab: &LabRecord) -> Vec<LateFlag> {
-    if !run.is_ok() {
+    if !run.got_to_its_end() {
         return Vec::new();
     }
     let margin = lab.method.margin;
@@ -20,7 +20,7 @@ pub fn hold_against_partners(run: &mut RunRecord, lab: &LabRecord) -> Vec<LateFl
         run.raise(Flag::Disturbed, reason);
     }
     let mut late_flags = Vec::new();
-    for partner in lab.runs.iter().filter(|earlier| earlier.is_ok()) {
+    for partner in lab.runs.iter().filter(|earlier| earlier.got_to_its_end()) {
         if !partner.is_same_attempt(run) || !are_compared(lab, &run.engine, &partner.engine) {
             continue;
         }

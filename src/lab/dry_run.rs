@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::batches::{folder_spaces, plan_batches};
 use super::setup::PreparedLab;
-use super::space::{FolderSpace, folder_spaces};
+use super::space::FolderSpace;
 use crate::dataset::{Recipe, ResolvedEngine, Source};
 use crate::kit::KitForm;
 use crate::matrix::RoundsSpec;
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
 use crate::report::formats::blocks::{Block, Table};
 use crate::results::{FIRST_LOOK, LAST_LOOK};
+use crate::support::text::listed;
 use crate::support::units::{counted, duration};
 
 pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
@@ -28,6 +30,8 @@ pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
         .map(|recipe| describe_database(recipe, lab))
         .collect();
     databases.extend(lab.superseded()?.changes);
+    let mut spaces: Vec<String> = folder_spaces(lab)?.iter().map(describe_space).collect();
+    spaces.extend(describe_batches(lab)?);
     Ok(vec![
         Block::Title(format!("{} (dry run)", lab.plan.name)),
         Block::Paragraph(summary(lab)),
@@ -35,8 +39,28 @@ pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
         Block::Heading("Databases".into()),
         Block::List(databases),
         Block::Heading("Disk space needed".into()),
-        Block::List(folder_spaces(lab)?.iter().map(describe_space).collect()),
+        Block::List(spaces),
     ])
+}
+
+fn describe_batches(lab: &PreparedLab) -> Result<Vec<String>> {
+    let batches = plan_batches(lab)?;
+    if batches.len() < 2 {
+        return Ok(Vec::new());
+    }
+    let mut sentences = vec![format!(
+        "The databases are not sure to fit together, so the lab works through them in {} batches. \
+         It removes the copies of each before it makes those of the next.",
+        batches.len()
+    )];
+    for (number, batch) in (1..).zip(&batches) {
+        let names = listed(&batch.names(lab));
+        sentences.push(format!(
+            "Batch {number} needs {}: {names}.",
+            batch.space.needed
+        ));
+    }
+    Ok(sentences)
 }
 
 fn summary(lab: &PreparedLab) -> String {

@@ -4,19 +4,23 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use super::batches::{Batch, check_space, plan_batches};
+use super::inspection::{inspect_pending, pending_inspections, record_listings};
+use super::measure::EngineRunner;
 use super::needs::memory_checks;
-use super::prepare::prepare_runner;
+use super::prepare::{prepare_copies, prepare_runner};
 use super::record::{check_resumable, first_record, record_the_end};
+use super::rehearsal::rehearse_workloads;
 use super::request::{Destination, LabRequest};
 use super::rounds::Rounds;
 use super::schedule::Schedule;
-use super::setup::{Fetch, PreparedLab};
-use super::space::check_space;
+use super::setup::{Fetch, OnBadDatabase, PreparedLab};
 use crate::diagnose::doctor::{Health, quick_checks};
 use crate::report::{self, Format};
 use crate::results::{
     HTML, HeldLab, JOURNAL, Journal, LabFolder, LabRecord, MARKDOWN, MATRIX, RESULTS,
 };
+use crate::support::text::listed;
 use crate::support::units::counted;
 use crate::support::{files, interrupt, ui};
 
@@ -41,7 +45,7 @@ pub enum LabStop {
 
 /// An error means that nothing was measured. A new lab then leaves nothing in its folder.
 pub fn run_lab(request: &LabRequest) -> Result<EndedLab> {
-    let mut lab = request.set_up(Fetch::Missing)?;
+    let mut lab = request.set_up(Fetch::Missing, OnBadDatabase::GoOn)?;
     lab.work_dir
         .claim(&format!("the lab `{}`", lab.plan.name))?;
     check_space(&lab)?;
@@ -49,7 +53,7 @@ pub fn run_lab(request: &LabRequest) -> Result<EndedLab> {
     let OpenLab { held, mut journal } = open_folder(request, &lab)?;
     let folder = held.folder.clone();
 
-    let measured = measure_what_is_missing(&lab, &mut journal, &folder);
+    let measured = measure_what_is_missing(request, &lab, &mut journal, &folder);
     // This comes first, because it frees the space that the reports need if the disk is full.
     let tidied = lab.work_dir.tidy();
     let record = journal.close();
@@ -118,6 +122,7 @@ fn reopen(folder: &LabFolder) -> Result<OpenLab> {
 }
 
 fn measure_what_is_missing(
+    request: &LabRequest,
     lab: &PreparedLab,
     journal: &mut Journal,
     folder: &LabFolder,
@@ -127,12 +132,61 @@ fn measure_what_is_missing(
     if !saved_matrix.exists() {
         files::write_atomically(&saved_matrix, &lab.plan.text)?;
     }
-    let schedule = Schedule::of(&lab.plan, &lab.workloads);
-    if !schedule.remaining(&journal.lab).is_empty() {
-        let runner = prepare_runner(lab, journal)?;
-        Rounds::new(&schedule, &runner, journal, folder).measure_all()?;
+    let batches = plan_batches(lab)?;
+    let mut runner = None;
+    for (index, batch) in batches.iter().enumerate() {
+        if lacks_work(&schedule_of(batch, lab, &journal.lab), &journal.lab) {
+            if batches.len() > 1 {
+                let names = listed(&batch.names(lab));
+                ui::say(format!("Batch {} of {}: {names}", index + 1, batches.len()));
+            }
+            let runner = match &mut runner {
+                Some(runner) => runner,
+                None => runner.insert(prepare_runner(lab, request.options.first_check, journal)?),
+            };
+            measure_batch(batch, runner, journal, folder)?;
+        }
+        let later = &batches[index + 1..];
+        if !later.is_empty() {
+            batch.make_room(lab, later)?;
+        }
     }
     record_the_end(journal)
+}
+
+/// It leaves out the databases that are on record as not prepared.
+fn schedule_of<'a>(batch: &Batch, lab: &'a PreparedLab, record: &LabRecord) -> Schedule<'a> {
+    let mut schedule = Schedule::of(&lab.plan, &lab.workloads);
+    schedule.cases.retain(|case| {
+        batch.databases.contains(&case.database) && !record.is_unprepared(&case.key.database)
+    });
+    schedule.share = batch.share(lab);
+    schedule
+}
+
+fn lacks_work(schedule: &Schedule, record: &LabRecord) -> bool {
+    let lacks_inspections =
+        record.finished.is_none() && !pending_inspections(schedule, record).is_empty();
+    lacks_inspections || !schedule.remaining(record).is_empty()
+}
+
+fn measure_batch(
+    batch: &Batch,
+    runner: &mut EngineRunner,
+    journal: &mut Journal,
+    folder: &LabFolder,
+) -> Result<()> {
+    let lab = runner.lab;
+    let databases = schedule_of(batch, lab, &journal.lab).databases();
+    prepare_copies(runner, &databases, journal)?;
+    let schedule = schedule_of(batch, lab, &journal.lab);
+    let Some(&first) = schedule.databases().first() else {
+        return Ok(());
+    };
+    rehearse_workloads(runner, first, &journal.lab)?;
+    record_listings(lab, journal)?;
+    Rounds::new(&schedule, runner, journal, folder).measure_all()?;
+    inspect_pending(&schedule, runner, journal)
 }
 
 fn store_reports(lab: &LabRecord, folder: &LabFolder) -> Result<()> {
@@ -141,8 +195,9 @@ fn store_reports(lab: &LabRecord, folder: &LabFolder) -> Result<()> {
         (MARKDOWN, Format::Md),
         (HTML, Format::Html),
     ] {
-        let text = report::render(lab, folder, format)?;
-        files::write_atomically(&folder.file(name), text)?;
+        files::stream_atomically(&folder.file(name), |file| {
+            report::write(lab, folder, format, file)
+        })?;
     }
     Ok(())
 }

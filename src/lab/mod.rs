@@ -1,25 +1,33 @@
 //! A lab from its plan to its last run.
 
+mod batches;
 mod clean;
 mod confirm;
 mod disturbance;
 mod dry_run;
+mod inspection;
 mod life_cycle;
 mod measure;
 mod needs;
 mod pace;
 mod prepare;
 mod record;
+mod rehearsal;
 mod request;
 mod rounds;
 mod schedule;
 mod setup;
+mod shaping;
 mod space;
 
+pub use batches::check_space;
 pub use clean::{CleanEvent, CleanOptions, Removable, clean};
 pub use dry_run::dry_run_blocks;
+pub use inspection::{changes_of_type, first_missing, has_steady_other_count, row_difference};
 pub use life_cycle::{EndedLab, LabStop, run_lab};
 pub use needs::check_needs;
+pub use prepare::remove_superseded;
 pub use request::{LabOptions, LabRequest};
-pub use setup::Fetch;
-pub use space::check_space;
+pub use setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
+pub use shaping::{shape_in_lab, shape_of_source};
+pub use space::check_space_for_two_copies;

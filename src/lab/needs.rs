@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::setup::{Fetch, PreparedLab, set_up};
-use super::space::{FolderSpace, folder_spaces};
+use super::batches::folder_spaces;
+use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
+use super::space::FolderSpace;
 use crate::dataset::{Folders, SizeRange};
 use crate::diagnose::doctor::{Check, FREE_SPACE, Health, SIZE_AGAINST_RAM};
 use crate::host;
@@ -13,7 +14,7 @@ use crate::support::units::Bytes;
 
 /// It fetches nothing.
 pub fn check_needs(plan: Plan, folders: &Folders) -> Result<Vec<Check>> {
-    let lab = set_up(plan, folders, Fetch::Nothing)?;
+    let lab = set_up(plan, folders, Fetch::Nothing, OnBadDatabase::Refuse)?;
     let mut checks: Vec<Check> = folder_spaces(&lab)?.iter().map(space_check).collect();
     checks.extend(memory_checks(&lab));
     Ok(checks)

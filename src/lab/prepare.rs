@@ -5,45 +5,119 @@ use anyhow::{Context, Result};
 use super::confirm::{confirm_copy, confirm_engine};
 use super::measure::{EngineRunner, measure_write_cost};
 use super::record::announce_note;
-use super::setup::PreparedLab;
+use super::setup::{Casualties, OnBadDatabase, PreparedLab};
 use crate::dataset::{CopyBuilder, MasterCopy, Recipe, ResolvedEngine};
+use crate::firebird::config::Config;
 use crate::firebird::root::Root;
-use crate::results::{CopyRecord, Journal, JournalEntry, LabRecord, Note};
-use crate::support::ui;
+use crate::results::{CheckRecord, CopyRecord, Journal, JournalEntry, LabRecord, Note};
+use crate::support::{interrupt, ui};
 
-pub fn prepare_runner<'a>(lab: &'a PreparedLab, journal: &mut Journal) -> Result<EngineRunner<'a>> {
+/// Looks for what breaks, before any copy is made.
+pub type FirstCheck = fn(&PreparedLab, &CopyBuilder) -> Result<CheckRecord>;
+
+pub fn prepare_runner<'a>(
+    lab: &'a PreparedLab,
+    first_check: Option<FirstCheck>,
+    journal: &mut Journal,
+) -> Result<EngineRunner<'a>> {
     let builder = CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via)?;
     // This comes after the smoke tests, so that a snapshot that fails its test costs no copy.
     remove_superseded(lab)?;
+    if let Some(check) = first_check {
+        record_check(check(lab, &builder), journal)?;
+    }
     let roots = create_roots(lab)?;
     // A resumed lab keeps the warnings of its start, and gains those of today.
     for note in &lab.notes {
         journal.record_note(note)?;
     }
+    Ok(EngineRunner {
+        lab,
+        builder,
+        roots,
+        write_cost: 0,
+    })
+}
+
+/// Makes the copies of these databases, which go by their index in the plan. One that fails is
+/// recorded, and the others go on.
+pub fn prepare_copies(
+    runner: &mut EngineRunner,
+    databases: &[usize],
+    journal: &mut Journal,
+) -> Result<()> {
+    let lab = runner.lab;
     let mut notes = Vec::new();
-    for (index, recipe) in lab.recipes.iter().enumerate() {
-        let masters = builder.masters(recipe, lab.jobs)?;
-        if index == 0 {
-            confirm_engines(lab, &roots, &masters, &mut notes)?;
+    let mut has_confirmed_engines = false;
+    for &database in databases {
+        let recipe = &lab.recipes[database];
+        let made = runner.builder.masters(recipe, lab.jobs);
+        let Some(masters) = unless_set_aside(recipe, made, journal)? else {
+            continue;
+        };
+        if !has_confirmed_engines {
+            confirm_engines(lab, &runner.roots, &masters, &mut notes)?;
+            has_confirmed_engines = true;
         }
-        confirm_copies(lab, &roots, recipe, &masters, journal)?;
+        let confirmed = confirm_copies(runner, database, &masters);
+        let Some(copies) = unless_set_aside(recipe, confirmed, journal)? else {
+            continue;
+        };
+        for copy in copies {
+            record_copy(journal, copy)?;
+        }
         notes.extend(notes_on_copies(recipe, &masters, &journal.lab));
+        notes.extend(
+            runner
+                .builder
+                .twin_closeness(recipe)
+                .map(|closeness| Note::Twin {
+                    database: recipe.database.name.clone(),
+                    closeness,
+                }),
+        );
     }
     for note in &notes {
         announce_note(journal, note)?;
     }
     let probe = lab.work_dir.scratch().join("probe0");
-    let write_cost = measure_write_cost(&lab.volume, &probe)?;
-    lab.work_dir.own.remove(&probe)?;
-    Ok(EngineRunner {
-        lab,
-        builder,
-        roots,
-        write_cost,
-    })
+    runner.write_cost = measure_write_cost(&lab.volume, &probe)?;
+    lab.work_dir.own.remove(&probe)
 }
 
-fn remove_superseded(lab: &PreparedLab) -> Result<()> {
+/// A database that has runs already is never set aside, as those would then stand alone.
+fn unless_set_aside<T>(
+    recipe: &Recipe,
+    step: Result<T>,
+    journal: &mut Journal,
+) -> Result<Option<T>> {
+    let name = &recipe.database.name;
+    let policy = if journal.lab.measured_databases().contains(&name.as_str()) {
+        OnBadDatabase::Refuse
+    } else {
+        OnBadDatabase::GoOn
+    };
+    let mut casualties = Casualties::among(journal.lab.databases.len(), policy);
+    let value = casualties.take(name, step)?;
+    for unprepared in casualties.unprepared {
+        journal.record(JournalEntry::Unprepared(unprepared))?;
+    }
+    Ok(value)
+}
+
+/// A lab can do without it. Its report then says that nothing was checked.
+fn record_check(result: Result<CheckRecord>, journal: &mut Journal) -> Result<()> {
+    interrupt::check()?;
+    match result {
+        Ok(record) => journal.record(JournalEntry::Check(record)),
+        Err(error) => {
+            ui::warn(format!("the metadata was not checked: {error:#}"));
+            Ok(())
+        }
+    }
+}
+
+pub fn remove_superseded(lab: &PreparedLab) -> Result<()> {
     let superseded = lab.superseded()?;
     for change in &superseded.changes {
         ui::say(change);
@@ -78,6 +152,7 @@ fn confirm_engines(
     notes: &mut Vec<Note>,
 ) -> Result<()> {
     for (index, engine) in lab.measured_engines().iter().enumerate() {
+        roots[index].set_block(&[], &Config::default())?;
         confirm_engine(engine, &roots[index], lab.via, &masters[index], notes)
             .with_context(|| not_as_asked(engine))?;
     }
@@ -85,25 +160,29 @@ fn confirm_engines(
 }
 
 fn confirm_copies(
-    lab: &PreparedLab,
-    roots: &[Root],
-    recipe: &Recipe,
+    runner: &EngineRunner,
+    database: usize,
     masters: &[MasterCopy],
-    journal: &mut Journal,
-) -> Result<()> {
+) -> Result<Vec<CopyRecord>> {
+    let lab = runner.lab;
+    let recipe = &lab.recipes[database];
+    let mut copies = Vec::new();
     for (index, engine) in lab.measured_engines().iter().enumerate() {
-        let shape = recipe.copies[index].shape;
+        runner.set_block(database, index, &masters[index])?;
         let copy = confirm_copy(
             engine,
-            &roots[index],
+            &runner.roots[index],
+            &lab.blocks[database][index],
             &recipe.database.name,
-            shape,
+            recipe.copies[index].shape,
             &masters[index],
-        )
-        .with_context(|| not_as_asked(engine))?;
-        record_copy(journal, copy)?;
+        );
+        copies.push(CopyRecord {
+            cache_key: Some(recipe.copies[index].key.clone()),
+            ..copy.with_context(|| not_as_asked(engine))?
+        });
     }
-    Ok(())
+    Ok(copies)
 }
 
 fn not_as_asked(engine: &ResolvedEngine) -> String {

@@ -45,10 +45,14 @@ pub fn first_record(lab: &PreparedLab, invocation: &Invocation) -> Result<LabRec
             .map(|engine| engine_record(engine, lab.via))
             .collect(),
         databases: lab.recipes.iter().map(database_record).collect(),
+        unprepared: lab.unprepared.clone(),
         copies: Vec::new(),
         notes: Vec::new(),
         typed_notes: BTreeMap::new(),
         runs: Vec::new(),
+        listings: Vec::new(),
+        inspections: Vec::new(),
+        check: None,
     };
     for note in &lab.notes {
         record.add_note(note.clone());
@@ -63,8 +67,9 @@ fn method_record(lab: &PreparedLab, invocation: &Invocation) -> Result<MethodRec
     Ok(MethodRecord {
         matrix_folder: has_moved.then(|| plan.folder.clone()),
         matrix,
-        matrix_digest: plan.digest(),
+        matrix_digest: lab.matrix_digest.clone(),
         only: invocation.only.to_vec(),
+        databases_left_out: plan.databases_left_out.clone(),
         kits: std::path::absolute(&invocation.folders.kits)?,
         work: files::real_path(&invocation.folders.work)?,
         backup_to: plan.backup_to.clone(),
@@ -110,9 +115,9 @@ fn added_switches(lab: &PreparedLab) -> BTreeMap<String, String> {
     for added in lab
         .workloads
         .iter()
-        .filter_map(|workload| workload.added_switches())
+        .flat_map(|workload| workload.added_switches())
     {
-        by_command.insert(added.command.to_owned(), added.switches);
+        by_command.insert(added.command, added.switches);
     }
     by_command
 }
@@ -159,6 +164,7 @@ fn database_record(recipe: &Recipe) -> DatabaseRecord {
             .prepare
             .as_ref()
             .map(|script| script.digest.clone()),
+        series: database.series.clone(),
         restore_switches: (!switches.is_empty()).then(|| files::digest(switches)),
     }
 }
@@ -210,7 +216,8 @@ fn first_difference(stored: &LabRecord, current: &LabRecord) -> Option<String> {
     if asked_budget.is_some() && asked_budget != budget_of(method) {
         return Some("--budget differs, and the looks were planned for the first one".to_owned());
     }
-    if method.matrix_digest != current.method.matrix_digest {
+    let has_other_scripts = !method.scripts.is_empty() && method.scripts != current.method.scripts;
+    if method.matrix_digest != current.method.matrix_digest || has_other_scripts {
         return Some(
             "the matrix, or a script or config file that it names, has changed".to_owned(),
         );
@@ -221,7 +228,19 @@ fn first_difference(stored: &LabRecord, current: &LabRecord) -> Option<String> {
             return Some(format!("the kit of `{}` has changed", was.name));
         }
     }
-    for (was, is) in stored.databases.iter().zip(&current.databases) {
+    let is_new = |one: &&DatabaseRecord| {
+        stored.database(&one.name).is_none() && !stored.is_unprepared(&one.name)
+    };
+    if let Some(new) = current.databases.iter().find(is_new) {
+        return Some(format!("the database `{}` is new", new.name));
+    }
+    for was in &stored.databases {
+        let Some(is) = current.database(&was.name) else {
+            return Some(format!(
+                "the source of `{}` is gone, or cannot be used",
+                was.name
+            ));
+        };
         let has_new_stamp = was.change_stamp.is_some() && was.change_stamp != is.change_stamp;
         if was.fingerprint != is.fingerprint || has_new_stamp {
             return Some(format!("the source of `{}` has changed", was.name));

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::prepare::FirstCheck;
 use super::record::Invocation;
-use super::setup::{Fetch, PreparedLab, set_up};
+use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
 use crate::dataset::Folders;
 use crate::matrix::{self, Plan, RoundsSpec};
 use crate::results::{LabFolder, LabRecord};
@@ -23,6 +24,7 @@ pub struct LabOptions {
     /// How many copies are made at once.
     pub jobs: Option<usize>,
     pub host_name: Option<String>,
+    pub first_check: Option<FirstCheck>,
 }
 
 /// Where a lab's runs go.
@@ -41,7 +43,7 @@ pub struct LabRequest {
     plan: Plan,
     /// It is `None` if the plan has no file but the one saved with the lab.
     matrix: Option<PathBuf>,
-    options: LabOptions,
+    pub(super) options: LabOptions,
     folders: Folders,
     pub(super) destination: Destination,
 }
@@ -126,8 +128,8 @@ impl LabRequest {
     }
 
     /// Makes every check that needs no copy, and warns of what it finds.
-    pub fn set_up(&self, fetch: Fetch) -> Result<PreparedLab> {
-        let mut lab = set_up(self.plan.clone(), &self.folders, fetch)?;
+    pub fn set_up(&self, fetch: Fetch, policy: OnBadDatabase) -> Result<PreparedLab> {
+        let mut lab = set_up(self.plan.clone(), &self.folders, fetch, policy)?;
         if let Some(jobs) = self.options.jobs {
             lab.jobs = jobs;
         }

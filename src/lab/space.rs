@@ -12,7 +12,7 @@ use crate::host;
 use crate::support::error::refuse;
 use crate::support::units::{Bytes, MB};
 use crate::support::{files, ui};
-use crate::workload::{Input, Needs, Output};
+use crate::workload::{Input, Needs};
 
 /// An engine's two private roots, with their locks and smoke tests.
 const BYTES_PER_ENGINE: u64 = 200 * MB;
@@ -28,6 +28,24 @@ pub struct FolderSpace<'a> {
 }
 
 impl FolderSpace<'_> {
+    pub fn is_sure_to_fit(&self) -> bool {
+        self.free.0 >= self.needed.max
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.free.0 < self.needed.min {
+            return Err(refuse(
+                self.describe(),
+                "Free some space (`fblab clean` removes cached copies), move --work or \
+                 `backup_to`, or choose a part with --only.",
+            ));
+        }
+        if !self.is_sure_to_fit() {
+            ui::warn(self.describe());
+        }
+        Ok(())
+    }
+
     pub fn describe(&self) -> String {
         let Self {
             folder,
@@ -41,41 +59,43 @@ impl FolderSpace<'_> {
     }
 }
 
-/// Refuses a lab that cannot fit, and warns of one that may not.
-pub fn check_space(lab: &PreparedLab) -> Result<()> {
-    for space in folder_spaces(lab)? {
-        if space.free.0 < space.needed.min {
-            return Err(refuse(
-                space.describe(),
-                "Free some space (`fblab clean` removes cached copies), move --work or \
-                 `backup_to`, or choose a part with --only.",
-            ));
-        }
-        if space.free.0 < space.needed.max {
-            ui::warn(space.describe());
-        }
+/// Checks the space for work that runs no operation, and holds two further copies at a time.
+pub fn check_space_for_two_copies(lab: &PreparedLab) -> Result<()> {
+    let mut estimate = SpaceEstimate::of_roots(lab);
+    for recipe in &lab.recipes {
+        let copy = estimate.add_copies(recipe, &lab.work_dir, lab.jobs);
+        estimate.passing = estimate.passing.or(copy.plus(copy));
     }
-    Ok(())
+    let space = FolderSpace {
+        folder: lab.work_dir.folder(),
+        needed: estimate.peak_in_work_folder(),
+        free: free_in_work_folder(lab)?,
+    };
+    space.check()
 }
 
-/// The work folder, and `backup_to` if the matrix has it.
-pub fn folder_spaces(lab: &PreparedLab) -> Result<Vec<FolderSpace<'_>>> {
-    let estimate = SpaceEstimate::of(lab);
-    let work = lab.work_dir.folder();
+/// It includes what the lab frees before it starts.
+pub fn free_in_work_folder(lab: &PreparedLab) -> Result<Bytes> {
     let freed = lab.superseded()?.bytes();
-    let mut spaces = vec![FolderSpace {
-        folder: work,
-        needed: estimate.peak_in_work_folder(),
-        free: Bytes(free_bytes(work)? + freed),
-    }];
-    if let Some(folder) = &lab.plan.backup_to {
-        spaces.push(FolderSpace {
-            folder,
-            needed: estimate.in_backup_to,
-            free: Bytes(free_bytes(folder)?),
-        });
-    }
-    Ok(spaces)
+    Ok(Bytes(free_bytes(lab.work_dir.folder())? + freed))
+}
+
+/// The databases go by their index in the plan.
+pub fn needed_in_work_folder(lab: &PreparedLab, databases: &[usize]) -> SizeRange {
+    let recipes = databases.iter().map(|&database| &lab.recipes[database]);
+    SpaceEstimate::of(lab, recipes).peak_in_work_folder()
+}
+
+/// It is `None` if the matrix has no `backup_to`.
+pub fn space_for_backups(lab: &PreparedLab) -> Result<Option<FolderSpace<'_>>> {
+    let Some(folder) = &lab.plan.backup_to else {
+        return Ok(None);
+    };
+    Ok(Some(FolderSpace {
+        folder,
+        needed: SpaceEstimate::of(lab, &lab.recipes).in_backup_to,
+        free: Bytes(free_bytes(folder)?),
+    }))
 }
 
 fn free_bytes(folder: &Path) -> Result<u64> {
@@ -97,16 +117,20 @@ struct SpaceEstimate {
 }
 
 impl SpaceEstimate {
-    fn of(lab: &PreparedLab) -> Self {
+    fn of_roots(lab: &PreparedLab) -> Self {
         let roots = SizeRange {
             min: 0,
             max: BYTES_PER_ENGINE * lab.plan.engines.len() as u64,
         };
-        let mut estimate = Self {
+        Self {
             kept: roots,
             ..Self::default()
-        };
-        for recipe in &lab.recipes {
+        }
+    }
+
+    fn of<'a>(lab: &PreparedLab, recipes: impl IntoIterator<Item = &'a Recipe>) -> Self {
+        let mut estimate = Self::of_roots(lab);
+        for recipe in recipes {
             let copy = estimate.add_copies(recipe, &lab.work_dir, lab.jobs);
             for workload in &lab.workloads {
                 estimate.add_run(
@@ -179,13 +203,13 @@ impl SpaceEstimate {
             min: backup.min.min(copy.min),
             max: backup.max.max(copy.max),
         };
-        match needs.output {
-            Output::Nothing => {}
-            Output::Database => in_work_folder = in_work_folder.plus(copy).plus(sorts_of(copy.max)),
-            Output::Backup if has_backup_to => {
-                self.in_backup_to = self.in_backup_to.or(written_backup)
-            }
-            Output::Backup => in_work_folder = in_work_folder.plus(written_backup),
+        if needs.output.has_database() {
+            in_work_folder = in_work_folder.plus(copy).plus(sorts_of(copy.max));
+        }
+        if needs.output.has_backup() && has_backup_to {
+            self.in_backup_to = self.in_backup_to.or(written_backup);
+        } else if needs.output.has_backup() {
+            in_work_folder = in_work_folder.plus(written_backup);
         }
         self.passing = self.passing.or(in_work_folder);
     }
@@ -198,6 +222,7 @@ fn sorts_of(database_bytes: u64) -> SizeRange {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::workload::Output;
 
     /// The most that a run takes in the work folder and in `backup_to`, with a copy of 100 bytes
     /// and a backup of 120.

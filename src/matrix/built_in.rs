@@ -15,6 +15,8 @@ pub struct BuiltIn {
     pub is_default: bool,
     /// Whether garbage is what it works on, so that the copies are aged for it.
     pub needs_garbage: bool,
+    /// Only such an operation can be a step, and only its name is closed to the user's own.
+    pub is_one_job: bool,
 }
 
 impl BuiltIn {
@@ -22,7 +24,7 @@ impl BuiltIn {
         is_same_word(self.name, typed)
     }
 
-    fn is_spelt(&self, typed: &str) -> bool {
+    pub fn is_spelt(&self, typed: &str) -> bool {
         self.spellings
             .iter()
             .any(|spelling| is_same_command(spelling, typed))
@@ -34,24 +36,11 @@ pub fn find<'a>(built_ins: &'a [BuiltIn], typed: &str) -> Result<&'a BuiltIn, St
     if let Some(found) = built_ins.iter().find(|built_in| built_in.is_spelt(typed)) {
         return Ok(found);
     }
-    if let Some(hint) = hint_for(typed) {
-        return Err(hint.to_owned());
+    if is_same_command("sql", typed) {
+        return Err("`sql` needs its script. Write it like { name: q1, sql: q1.sql }".to_owned());
     }
     let names: Vec<&str> = built_ins.iter().map(|built_in| built_in.name).collect();
     Ok(&built_ins[find_word(typed, &names)?])
-}
-
-/// Explains what looks like an operation and is none.
-fn hint_for(typed: &str) -> Option<&'static str> {
-    if is_same_command("sql", typed) {
-        Some("`sql` needs its script. Write it like { name: q1, sql: q1.sql }")
-    } else if is_same_command("gfix", typed) {
-        Some("`gfix` is ambiguous. Write validate, sweep or mend")
-    } else if is_same_command("gfix -v", typed) {
-        Some("fblab measures `gfix -v -full`, not `gfix -v`. Write that, or validate")
-    } else {
-        None
-    }
 }
 
 fn is_same_command(command: &str, typed: &str) -> bool {

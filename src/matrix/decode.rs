@@ -7,6 +7,7 @@ use serde_path_to_error::Segment;
 use super::built_in::{self, BuiltIn};
 use super::file::MatrixFile;
 use super::schema::RawMatrix;
+use crate::firebird::command::{CommandFault, ParsedCommand, is_a_command};
 use crate::firebird::config;
 use crate::support::error::choices;
 
@@ -58,7 +59,13 @@ fn mark_if_unknown(
     at: String,
     built_ins: &[BuiltIn],
 ) -> Option<UnknownOperation> {
-    let message = built_in::find(built_ins, entry.as_str()?).err()?;
+    let typed = entry.as_str()?;
+    let message = if is_a_command(typed) {
+        let CommandFault { cause, remedy } = ParsedCommand::of(typed).err()?;
+        format!("{cause}. {}", remedy.trim_end_matches('.'))
+    } else {
+        built_in::find(built_ins, typed).err()?
+    };
     *entry = Value::Bool(false);
     Some(UnknownOperation { at, message })
 }

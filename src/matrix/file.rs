@@ -1,6 +1,7 @@
 //! The matrix's file: it names the line of each fault, and finds the files that the matrix names.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -9,6 +10,7 @@ use anyhow::{Context, Result};
 use regex::{Captures, Regex};
 
 use super::yaml;
+use crate::firebird::command::{without_password, without_passwords_in_comments};
 use crate::firebird::script::Script;
 use crate::host;
 use crate::support::error::refuse;
@@ -26,6 +28,8 @@ pub struct MatrixFile {
     original_folder: Option<PathBuf>,
     /// The scripts that have been read so far.
     scripts: RefCell<BTreeMap<PathBuf, Script>>,
+    /// Those of the commands that have been read so far.
+    passwords: RefCell<Vec<String>>,
 }
 
 impl MatrixFile {
@@ -37,7 +41,32 @@ impl MatrixFile {
             folder: absolute.parent().map(Path::to_owned).unwrap_or_default(),
             original_folder,
             scripts: RefCell::default(),
+            passwords: RefCell::default(),
         })
+    }
+
+    /// Keeps a command's password out of the text that a lab stores.
+    pub fn hide_password(&self, at: &str, password: &str) -> Result<()> {
+        if without_password(&self.text, password).is_none() {
+            return Err(self.fault(
+                at,
+                "this command's password cannot be kept out of the lab's copy of the matrix",
+                "Remove it with its switch. An embedded engine needs none.",
+            ));
+        }
+        self.passwords.borrow_mut().push(password.to_owned());
+        Ok(())
+    }
+
+    pub fn text_without_passwords(&self) -> String {
+        let mut passwords = self.passwords.borrow().clone();
+        // One may be the start of another.
+        passwords.sort_by_key(|password| Reverse(password.len()));
+        let mut text = self.text.clone();
+        for password in passwords {
+            text = without_password(&text, &password).unwrap_or(text);
+        }
+        without_passwords_in_comments(&text)
     }
 
     /// The file and the line of a value, as in `m.yaml:3`.
@@ -81,6 +110,23 @@ impl MatrixFile {
         } else {
             self.base_folder().join(path)
         }
+    }
+
+    /// The file of this name, or else those that its `*` and `?` match, in the order of their names.
+    pub fn files_matching(&self, typed: &str) -> Vec<PathBuf> {
+        let path = self.absolute(typed);
+        if path.is_file() {
+            return vec![path];
+        }
+        let escaped = glob::Pattern::escape(&path.to_string_lossy());
+        let pattern = escaped.replace("[*]", "*").replace("[?]", "?");
+        let options = glob::MatchOptions {
+            case_sensitive: false,
+            require_literal_leading_dot: true,
+            ..glob::MatchOptions::new()
+        };
+        let found = glob::glob_with(&pattern, options).into_iter().flatten();
+        found.flatten().filter(|path| path.is_file()).collect()
     }
 
     /// Reads a script. A file that is named several times is read once.

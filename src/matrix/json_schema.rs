@@ -38,7 +38,12 @@ fn names_schema(built_ins: &[BuiltIn]) -> Value {
     if !undescribed.is_empty() {
         alternatives.insert(0, json!({ "type": "string", "enum": undescribed }));
     }
-    json!({ "oneOf": alternatives })
+    alternatives.push(json!({
+        "description": "Your own command, with its switches and no paths",
+        "type": "string",
+        "pattern": "^(gbak|gfix|gstat|nbackup)\\b",
+    }));
+    json!({ "anyOf": alternatives })
 }
 
 fn defaults_sentence(built_ins: &[BuiltIn]) -> String {

@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::built_in::BuiltIn;
 use super::file::MatrixFile;
 use super::plan::Plan;
-use super::{decode, resolve, syntax};
+use super::rounds::RoundsSpec;
+use super::typed_engines::engine_entries;
+use super::{decode, resolve, syntax, yaml};
 use crate::results::{JOURNAL, LabFolder, MATRIX, refuse_a_bundle};
 use crate::support::error::refuse;
 use crate::support::text;
@@ -16,13 +19,45 @@ use crate::support::units::{Bytes, KB};
 const MAX_MATRIX_BYTES: Bytes = Bytes(256 * KB);
 
 pub fn load(path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
+    plan_of(&open(path)?, built_ins)
+}
+
+/// The same matrix with these versions or kits as its engines, and these rounds.
+pub fn load_with_engines(
+    path: &Path,
+    engines: &[String],
+    rounds: RoundsSpec,
+    built_ins: &[BuiltIn],
+) -> Result<Plan> {
+    let file = open(path)?;
+    let mut tree = syntax::tree(&file)?;
+    tree["engines"] = engine_entries(engines)?.into();
+    tree["rounds"] = match rounds {
+        RoundsSpec::Auto => json!(rounds),
+        RoundsSpec::Fixed(count) => json!(count.to_string()),
+    };
+    if let Some(keys) = tree.as_object_mut().filter(|_| rounds != RoundsSpec::Auto) {
+        keys.remove("budget");
+    }
+    let changed = MatrixFile::new(&serde_yaml::to_string(&tree)?, path, original_folder(path))?;
+    // A fault should get its line in the user's own text.
+    let in_own_text = || {
+        let as_typed = yaml::parse(&changed.text).ok()?;
+        let matrix = decode::raw_matrix(&file, as_typed, built_ins);
+        matrix
+            .and_then(|matrix| resolve::plan(&file, matrix, built_ins))
+            .err()
+    };
+    plan_of(&changed, built_ins).map_err(|error| in_own_text().unwrap_or(error))
+}
+
+fn open(path: &Path) -> Result<MatrixFile> {
     if !path.is_file() {
         return Err(no_matrix_at(path));
     }
     refuse_a_bundle(path)?;
     let text = text::read(path, MAX_MATRIX_BYTES, "a matrix")?;
-    let file = MatrixFile::new(&text, path, original_folder(path))?;
-    plan_of(&file, built_ins)
+    MatrixFile::new(&text, path, original_folder(path))
 }
 
 /// `path` names the matrix in messages, and its folder is the base of relative paths.

@@ -20,15 +20,18 @@ mod schema;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod typed_engines;
 mod yaml;
 
 pub use built_in::BuiltIn;
 pub use compare::CompareRequest;
 pub use json_schema::json_schema;
-pub use load::{load, parse};
+pub use load::{load, load_with_engines, parse};
 pub use names::same_name;
 pub use plan::{
-    CopyShape, DatabaseSpec, EngineSpec, MAX_RUNS, OperationSpec, Origin, Plan, TimedScript,
+    Block, BystandersSpec, CopyShape, DatabaseSpec, EngineSpec, JobSpec, MAX_RUNS,
+    MAX_STATEMENT_TIMES, NightSpec, OperationSpec, Origin, Plan, SqlOptions, TimedScript,
+    TraceSpec,
 };
 pub use resolve::MIN_GENERATED;
 pub use rounds::RoundsSpec;

@@ -6,9 +6,13 @@ use anyhow::Result;
 
 use super::built_in;
 use super::names::same_name;
-use super::plan::{EngineSpec, MAX_RUNS, OperationSpec, Plan};
+use super::plan::{EngineSpec, MAX_RUNS, MAX_STATEMENT_TIMES, OperationSpec, Plan};
 use super::rounds::{BUDGET_NEEDS_AUTO, RoundsSpec};
+use crate::results::MAX_PROFILED_STATEMENTS;
 use crate::support::error::{choices, refuse};
+use crate::support::units::grouped;
+
+const MAX_COMPARED_STATEMENTS: usize = 600_000;
 
 impl Plan {
     /// Each filter names engines, databases, operations or cache states, separated by commas. If
@@ -27,7 +31,10 @@ impl Plan {
             }
         }
         keep_engines(&mut self.engines, &chosen);
+        let mut left_out: Vec<String> = self.databases.iter().map(|one| one.name.clone()).collect();
         keep(&mut self.databases, &chosen, |database| &database.name);
+        left_out.retain(|name| self.databases.iter().all(|kept| kept.name != *name));
+        self.databases_left_out.extend(left_out);
         keep(&mut self.operations, &chosen, OperationSpec::name);
         keep(&mut self.caches, &chosen, |cache| cache.word());
 
@@ -38,7 +45,35 @@ impl Plan {
                 "Lower `rounds`, or choose a part with --only.",
             ));
         }
+        self.check_long_scripts()?;
         Ok(self)
+    }
+
+    /// Beyond these limits, the lab's journal would be too large to be read again.
+    fn check_long_scripts(&self) -> Result<()> {
+        let mut statements = 0;
+        for operation in &self.operations {
+            if let OperationSpec::Script(timed) = operation {
+                let counts = timed.scripts().map(|script| script.statement_count);
+                let long = counts.filter(|&count| count > MAX_PROFILED_STATEMENTS);
+                statements += long.max().unwrap_or(0);
+            }
+        }
+        let compared = statements * self.engines.len() * self.databases.len();
+        let times = statements * self.run_count() / self.operations.len().max(1);
+        let cause = if compared > MAX_COMPARED_STATEMENTS {
+            let limit = grouped(MAX_COMPARED_STATEMENTS as u64);
+            format!("its long scripts have over {limit} statements on all engines and databases")
+        } else if times > MAX_STATEMENT_TIMES {
+            let limit = grouped(MAX_STATEMENT_TIMES as u64);
+            format!("its long scripts have over {limit} statements in all runs")
+        } else {
+            return Ok(());
+        };
+        Err(refuse(
+            format!("this lab is too large: {cause}"),
+            "Shorten the scripts, lower `rounds`, or choose a part with --only.",
+        ))
     }
 
     /// `budget` takes the place of the matrix's.

@@ -8,6 +8,8 @@ use serde::Serialize;
 
 use super::built_in::BuiltIn;
 use super::rounds::RoundsSpec;
+use crate::firebird::charset::Charset;
+use crate::firebird::command::OwnCommand;
 use crate::firebird::config::Setting;
 use crate::firebird::installation::AddedFile;
 use crate::firebird::job::RestoreSwitch;
@@ -18,6 +20,8 @@ use crate::support::files;
 use crate::support::units::Bytes;
 
 pub const MAX_RUNS: usize = 10_000;
+/// The runs of long scripts may store so many times of single statements.
+pub const MAX_STATEMENT_TIMES: usize = 8_000_000;
 
 /// Everything that a lab is asked to measure. Each engine runs each operation on each database, in
 /// each cache state, once a round.
@@ -30,6 +34,9 @@ pub struct Plan {
     pub folder: PathBuf,
     pub engines: Vec<EngineSpec>,
     pub databases: Vec<DatabaseSpec>,
+    /// The names of those that `--only` took away.
+    pub databases_left_out: Vec<String>,
+    pub databases_conf: Option<PathBuf>,
     pub operations: Vec<OperationSpec>,
     /// Whether the matrix names none, so that `--only` may choose any that is built in.
     pub(super) has_default_operations: bool,
@@ -54,8 +61,12 @@ impl Plan {
             RoundsSpec::Auto => FIRST_LOOK,
             RoundsSpec::Fixed(rounds) => rounds,
         };
+        self.runs_per_round() * rounds as usize
+    }
+
+    pub fn runs_per_round(&self) -> usize {
         let cases = self.databases.len() * self.operations.len() * self.caches.len();
-        cases * self.engines.len() * rounds as usize
+        cases * self.engines.len()
     }
 
     /// A hash of the matrix and of every script and site file that it names.
@@ -64,6 +75,11 @@ impl Plan {
             .engines
             .iter()
             .flat_map(|engine| &engine.settings)
+            .chain(
+                self.databases
+                    .iter()
+                    .flat_map(|database| database.block.settings()),
+            )
             .map(|setting| [&setting.key, &setting.value])
             .collect();
         let scripts: Vec<_> = self
@@ -71,7 +87,40 @@ impl Plan {
             .iter()
             .map(|database| &database.prepare)
             .collect();
-        files::digest(&(&self.text, settings, scripts, &self.operations))
+        let digest = files::digest(&(&self.text, settings, scripts, &self.operations));
+        let script_settings: Vec<String> = self
+            .scripts()
+            .into_iter()
+            .filter_map(Script::settings_digest)
+            .collect();
+        // Stored labs know a plan without such settings by the plain hash.
+        if script_settings.is_empty() {
+            return digest;
+        }
+        files::digest(&(digest, script_settings))
+    }
+
+    /// Those of `generate` and `prepare`, and the timed ones.
+    pub fn scripts(&self) -> Vec<&Script> {
+        let mut scripts = Vec::new();
+        for database in &self.databases {
+            if let Origin::Scripted(script) = &database.origin {
+                scripts.push(script);
+            }
+            scripts.extend(&database.prepare);
+        }
+        for operation in &self.operations {
+            match operation {
+                OperationSpec::Script(timed) | OperationSpec::Clients { timed, .. } => {
+                    scripts.extend(timed.scripts());
+                }
+                OperationSpec::Night(night) => {
+                    scripts.extend(night.bystanders.iter().flat_map(|those| &those.script));
+                }
+                _ => {}
+            }
+        }
+        scripts
     }
 }
 
@@ -121,6 +170,27 @@ pub struct DatabaseSpec {
     pub age: bool,
     pub prepare: Option<Script>,
     pub restore_switches: Vec<RestoreSwitch>,
+    pub series: Option<String>,
+    pub block: Block,
+}
+
+/// What the site's `databases.conf` says of a database.
+#[derive(Clone, Debug, Default)]
+pub enum Block {
+    /// The matrix names no such file.
+    #[default]
+    NoFile,
+    NotListed,
+    Listed(Vec<Setting>),
+}
+
+impl Block {
+    pub fn settings(&self) -> &[Setting] {
+        match self {
+            Self::Listed(settings) => settings,
+            Self::NoFile | Self::NotListed => &[],
+        }
+    }
 }
 
 /// Where a database's data comes from.
@@ -136,6 +206,12 @@ pub enum Origin {
     },
     /// A script that builds the database.
     Scripted(Script),
+    /// `like` is a source, or a file that `fblab shape` wrote.
+    Twin {
+        like: PathBuf,
+        scale: f64,
+        seed: u64,
+    },
 }
 
 /// One piece of work to time. Its JSON form is part of `Plan::digest`, so it must not change.
@@ -143,16 +219,99 @@ pub enum Origin {
 pub enum OperationSpec {
     /// A built-in operation, by its name.
     Maintenance(&'static str),
+    /// The name is the command's own text.
+    Command {
+        name: String,
+        command: OwnCommand,
+    },
+    Night(NightSpec),
     Script(TimedScript),
+    Clients {
+        timed: TimedScript,
+        count: u32,
+    },
+    Trace(TraceSpec),
 }
 
 impl OperationSpec {
     pub fn name(&self) -> &str {
         match self {
             Self::Maintenance(name) => name,
-            Self::Script(script) => &script.name,
+            Self::Command { name, .. } => name,
+            Self::Night(night) => &night.name,
+            Self::Script(timed) | Self::Clients { timed, .. } => &timed.name,
+            Self::Trace(trace) => &trace.name,
         }
     }
+
+    /// Its built-in operations and commands.
+    pub fn jobs(&self) -> Vec<JobSpec> {
+        match self {
+            Self::Maintenance(name) => vec![JobSpec::BuiltIn(name)],
+            Self::Command { command, .. } => vec![JobSpec::Command(command.clone())],
+            Self::Night(night) => night.steps.clone(),
+            Self::Script(_) | Self::Clients { .. } | Self::Trace(_) => Vec::new(),
+        }
+    }
+}
+
+/// What one line of a matrix asks for.
+#[derive(Clone, Debug, Serialize)]
+pub enum JobSpec {
+    BuiltIn(&'static str),
+    Command(OwnCommand),
+}
+
+impl JobSpec {
+    pub fn name(&self) -> String {
+        match self {
+            Self::BuiltIn(name) => (*name).to_owned(),
+            Self::Command(command) => command.to_string(),
+        }
+    }
+}
+
+impl From<JobSpec> for OperationSpec {
+    fn from(job: JobSpec) -> Self {
+        let name = job.name();
+        match job {
+            JobSpec::BuiltIn(name) => Self::Maintenance(name),
+            JobSpec::Command(command) => Self::Command { name, command },
+        }
+    }
+}
+
+/// Jobs that run in order on one copy.
+#[derive(Clone, Debug, Serialize)]
+pub struct NightSpec {
+    pub name: String,
+    /// There is at least one.
+    pub steps: Vec<JobSpec>,
+    /// It has no part in what is run.
+    #[serde(skip)]
+    pub window: Option<Duration>,
+    pub bystanders: Option<BystandersSpec>,
+}
+
+/// Those who try to work while a job runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct BystandersSpec {
+    pub script: Option<Script>,
+    /// The requests of each kind that are due in a second.
+    pub rate: f64,
+}
+
+/// A trace that is replayed. Its files are read when the lab is set up.
+#[derive(Clone, Debug, Serialize)]
+pub struct TraceSpec {
+    pub name: String,
+    /// There is at least one. `Plan::digest` does not depend on where they lie.
+    #[serde(skip)]
+    pub files: Vec<PathBuf>,
+    /// The one of its databases that is replayed.
+    pub database: Option<String>,
+    pub fires_triggers: bool,
+    pub statement_timeout: Option<Duration>,
 }
 
 /// A user's SQL that is timed. It may differ from one version of Firebird to another.
@@ -163,9 +322,26 @@ pub struct TimedScript {
     pub default: Option<Script>,
     /// The scripts by major version.
     pub variants: BTreeMap<u32, Script>,
+    /// `Plan::digest` has them through the matrix's text.
+    #[serde(skip)]
+    pub options: SqlOptions,
+}
+
+/// How the matrix wants a user's SQL to be run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct SqlOptions {
+    pub charset: Option<Charset>,
+    pub user: Option<String>,
+    pub role: Option<String>,
+    pub fires_triggers: bool,
+    pub statement_timeout: Option<Duration>,
 }
 
 impl TimedScript {
+    pub fn scripts(&self) -> impl Iterator<Item = &Script> {
+        self.default.iter().chain(self.variants.values())
+    }
+
     pub fn for_major(&self, major: u32) -> Option<&Script> {
         self.variants.get(&major).or(self.default.as_ref())
     }

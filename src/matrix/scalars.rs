@@ -1,9 +1,11 @@
 //! How each kind of value is read from the text that was typed for it.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use schemars::{Schema, SchemaGenerator, json_schema};
 
+use crate::firebird::charset::Charset;
 use crate::firebird::version::Release;
 use crate::kit::Channel;
 use crate::results::{Cache, Via};
@@ -71,9 +73,52 @@ fn whole_number(digits: &str) -> Option<u64> {
     digits.trim().replace('_', "").parse().ok()
 }
 
+/// How often something happens, as in `20/s`.
+pub struct Rate {
+    pub per_second: f64,
+}
+
+impl Scalar for Rate {
+    fn parse(text: &str) -> Result<Self, String> {
+        const ALLOWED: RangeInclusive<f64> = 1.0..=1000.0;
+        let number = text.strip_suffix("/s").unwrap_or(text);
+        match number.trim().parse() {
+            Ok(per_second) if ALLOWED.contains(&per_second) => Ok(Self { per_second }),
+            _ => Err(format!(
+                "`{text}` is not a rate that fblab takes. Give one from {}/s to {}/s",
+                ALLOWED.start(),
+                ALLOWED.end()
+            )),
+        }
+    }
+}
+
 impl Scalar for Release {
     fn parse(text: &str) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+impl Scalar for Charset {
+    fn parse(text: &str) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// The name of a user or of a role.
+pub struct LoginName {
+    pub text: String,
+}
+
+impl Scalar for LoginName {
+    fn parse(text: &str) -> Result<Self, String> {
+        const MAX_CHARACTERS: usize = 63;
+        if text.chars().count() > MAX_CHARACTERS {
+            return Err(format!(
+                "it is too long for a name. Give at most {MAX_CHARACTERS} characters"
+            ));
+        }
+        String::parse(text).map(|text| Self { text })
     }
 }
 
@@ -125,6 +170,26 @@ impl Scalar for Percent {
                 "`{text}` is not a percentage up to {MAX_PERCENT}%. \
                  Write it with its sign, like 10%"
             ))
+        }
+    }
+}
+
+/// A twin's size against the original's, written as in `10%`.
+pub struct Scale {
+    pub factor: f64,
+}
+
+impl Scalar for Scale {
+    fn parse(text: &str) -> Result<Self, String> {
+        const MAX_SCALE: f64 = 10_000_000.0;
+        match units::quantity(text)? {
+            (number, unit) if unit == "%" && number > 0.0 && number <= MAX_SCALE => Ok(Self {
+                factor: number / 100.0,
+            }),
+            _ => Err(format!(
+                "`{text}` is not a percentage above 0 and up to {MAX_SCALE}%. Write it with its \
+                 sign, like 10%"
+            )),
         }
     }
 }

@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::forms::{OneOrMany, ShortOrLong, Typed};
 use super::rounds::RawRounds;
-use super::scalars::{Bandwidth, ConfigValue, KitHash, Percent};
+use super::scalars::{Bandwidth, ConfigValue, KitHash, LoginName, Percent, Rate, Scale};
+use crate::firebird::charset::Charset;
 use crate::firebird::version::Release;
 use crate::kit::Channel;
 use crate::results::{Cache, Via};
@@ -22,8 +23,10 @@ pub type RawConfig = BTreeMap<String, Typed<ConfigValue>>;
 pub type RawEngineEntry = ShortOrLong<Typed<Release>, RawEngine>;
 /// An entry of `databases`: the path of a source, or a map.
 pub type RawDatabaseEntry = ShortOrLong<RawPath, RawDatabase>;
-/// An entry of `operations`: the name of a built-in one, or a script.
-pub type RawOperationEntry = ShortOrLong<RawOperationName, RawTimedScript>;
+/// An entry of `operations`: the name of a built-in one, a command, or a map.
+pub type RawOperationEntry = ShortOrLong<RawOperationName, Box<RawOperation>>;
+/// The value of `bystanders`: true, false, or a map.
+pub type RawBystandersEntry = ShortOrLong<Typed<bool>, RawBystanders>;
 /// The value of `generate`: a size, or a map.
 pub type RawGenerateEntry = ShortOrLong<Typed<Bytes>, RawGenerate>;
 
@@ -40,6 +43,8 @@ pub struct RawMatrix {
     pub config_file: Option<RawPath>,
     /// firebird.conf keys for every engine, on top of config_file.
     pub config: Option<RawConfig>,
+    /// The site's databases.conf. Each database gets the block of its name or its `alias`.
+    pub databases_conf: Option<RawPath>,
     pub databases: OneOrMany<RawDatabaseEntry>,
     /// `json_schema` replaces this sentence by the list of the default operations.
     pub operations: Option<OneOrMany<RawOperationEntry>>,
@@ -63,7 +68,7 @@ pub struct RawMatrix {
     pub storage: Option<OneOrMany<RawStorage>>,
 }
 
-/// A built-in operation in any of its spellings. `json_schema` writes its definition.
+/// A built-in operation in any of its spellings, or a command. `json_schema` writes its definition.
 #[derive(Deserialize, JsonSchema)]
 #[serde(from = "String")]
 #[schemars(rename = "Maintenance")]
@@ -80,12 +85,46 @@ impl From<String> for RawOperationName {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "TimedScript")]
-pub struct RawTimedScript {
+pub struct RawOperation {
     pub name: Option<Typed<String>>,
     /// The script for every version that has no variant.
     pub sql: Option<RawPath>,
     /// Scripts by major version, such as { 5: q1-v5.sql }.
     pub variants: Option<BTreeMap<String, RawPath>>,
+    /// A Firebird trace to replay, instead of a script. Give a list or a pattern for rotated files.
+    pub trace: Option<OneOrMany<RawPath>>,
+    /// The one of the trace's databases to replay, by its path, its file's name or its alias.
+    pub database: Option<Typed<String>>,
+    /// The connection's character set. Default: the script's SET NAMES, or else UTF8.
+    pub charset: Option<Typed<Charset>>,
+    /// The user that runs the script. It needs no password. Default: SYSDBA.
+    pub user: Option<Typed<LoginName>>,
+    /// A role that is granted to the user.
+    pub role: Option<Typed<LoginName>>,
+    /// Whether triggers on connect, disconnect and transactions fire. Default: false.
+    pub triggers: Option<Typed<bool>>,
+    /// A statement that takes longer is cancelled. Default: the matrix's timeout, or else 1h.
+    pub statement_timeout: Option<Typed<Duration>>,
+    /// The number of connections that run the script at once.
+    pub clients: Option<Typed<u64>>,
+    /// One built-in operation or command, instead of a script.
+    pub run: Option<RawOperationName>,
+    /// Several of them, which run in order on one copy.
+    pub steps: Option<OneOrMany<RawOperationName>>,
+    /// The time that `run` or `steps` may take on all databases together, such as 45m.
+    pub window: Option<Typed<Duration>>,
+    /// Others connect and query while `run` or `steps` work, and their waits are measured.
+    pub bystanders: Option<RawBystandersEntry>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Bystanders")]
+pub struct RawBystanders {
+    /// The statements that they run on the job's database. Default: a trivial query.
+    pub sql: Option<RawPath>,
+    /// How often each kind of request is due. Default: 20/s.
+    pub rate: Option<Typed<Rate>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -140,8 +179,15 @@ pub struct RawAddedFile {
 #[schemars(rename = "Database")]
 pub struct RawDatabase {
     pub name: Option<Typed<String>>,
-    /// A gbak backup or a closed database file. Each engine gets a restore of it.
+    #[schemars(
+        description = "A gbak backup or a closed database file. Each engine gets a restore \
+        of it. A folder or a pattern gives one database for each file."
+    )]
     pub source: Option<RawPath>,
+    /// Its alias in databases_conf, if that is not its name.
+    pub alias: Option<Typed<String>>,
+    /// A history follows it under this name, although its source changes every night.
+    pub series: Option<Typed<String>>,
     /// Closed database files, copied as they are. Each engine gets the newest ODS that it opens.
     pub files: Option<OneOrMany<RawPath>>,
     pub generate: Option<RawGenerateEntry>,
@@ -167,4 +213,8 @@ pub struct RawGenerate {
     pub seed: Option<Typed<u64>>,
     /// An SQL script that builds the database, instead of size and seed.
     pub sql: Option<RawPath>,
+    /// A source, or a file from `fblab shape`, to build a twin of.
+    pub like: Option<RawPath>,
+    /// The twin's rows as a share of the original's. Default: 100%.
+    pub scale: Option<Typed<Scale>>,
 }

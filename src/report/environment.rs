@@ -30,6 +30,7 @@ pub(super) fn environment(lab: &LabRecord) -> Vec<Block> {
     facts.extend(config_changes(lab));
     facts.extend(added_switches(lab));
     facts.extend(lab.databases.iter().map(database_fact));
+    facts.extend(blocks_of_databases(lab));
     let copies = lab.copies.iter().map(|copy| copy_row(lab, copy));
     vec![
         Block::Heading("Environment".into()),
@@ -37,6 +38,25 @@ pub(super) fn environment(lab: &LabRecord) -> Vec<Block> {
         Table::block(COPY_COLUMNS, copies),
         Block::Paragraph(limits(&lab.host)),
     ]
+}
+
+/// The engines that got the same keys share a line.
+fn blocks_of_databases(lab: &LabRecord) -> Vec<String> {
+    let with_block = lab.copies.iter().filter(|copy| !copy.config.is_empty());
+    let keyed = with_block.map(|copy| ((&copy.database, &copy.config), copy.engine.clone()));
+    let mut facts = Vec::new();
+    for ((database, config), engines) in grouped_by(keyed) {
+        let settings: Vec<String> = config
+            .iter()
+            .map(|(key, value)| format!("{key} = {value}"))
+            .collect();
+        facts.push(format!(
+            "From databases.conf, {database} had {} on {}.",
+            listed(&settings),
+            listed(&engines)
+        ));
+    }
+    facts
 }
 
 /// Gives one line each for the OS, the CPU and the disk.

@@ -3,11 +3,13 @@
 //! `sections` turns a lab into blocks, with the help of the modules beside it. `formats` draws any
 //! blocks for people, and `exports` writes a lab's figures for programs.
 
+pub mod check;
 pub mod comparisons;
 pub mod differences;
 pub mod environment;
 mod exports;
 pub mod formats;
+mod night;
 mod page;
 pub mod phrases;
 mod projections;
@@ -16,10 +18,11 @@ pub mod restore_warnings;
 mod runs;
 pub mod sections;
 mod short;
+pub mod statements;
 pub mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use render::{Format, render};
+pub use render::{Format, render, write};
 pub use short::short;
 pub use summary::summary;

@@ -77,13 +77,6 @@ pub(super) fn rounded_up(bound: f64) -> String {
     }
 }
 
-pub(super) fn clipped(text: &str, max_characters: usize) -> String {
-    if text.chars().count() <= max_characters {
-        return text.to_owned();
-    }
-    text.chars().take(max_characters - 1).chain(['…']).collect()
-}
-
 /// Gives "R1–R3, R7".
 pub(super) fn id_ranges(ids: &[impl AsRef<str>]) -> String {
     let mut numbers: Vec<u64> = ids

@@ -1,11 +1,14 @@
 //! This module picks the code that writes a lab's report in each format.
 
+use std::io::Write;
+
 use anyhow::Result;
 
 use super::exports::{bmf, csv, json, junit, prometheus};
 use super::formats::{markdown, terminal};
 use super::page;
 use super::sections::Sections;
+use super::statements::Listed;
 use crate::results::{LabFolder, LabRecord};
 
 /// A lab's report can be written in each of these formats.
@@ -31,15 +34,28 @@ pub enum Format {
 }
 
 /// Writes the whole report. Only the HTML page needs `folder`, to quote each run's files.
+pub fn write(
+    lab: &LabRecord,
+    folder: &LabFolder,
+    format: Format,
+    output: &mut dyn Write,
+) -> Result<()> {
+    let text = match format {
+        Format::Json => return json::write(lab, output),
+        Format::Table => terminal::render(&Sections::of(lab, Listed::Few).full()),
+        Format::Md => markdown::render(&Sections::of(lab, Listed::Few).full()),
+        Format::Html => page::render(lab, &|run_id| folder.evidence(run_id)),
+        Format::Csv => csv::render(lab)?,
+        Format::Junit => junit::render(lab)?,
+        Format::Bmf => bmf::render(lab)?,
+        Format::Prometheus => prometheus::render(lab),
+    };
+    Ok(output.write_all(text.as_bytes())?)
+}
+
+/// The same, as one text.
 pub fn render(lab: &LabRecord, folder: &LabFolder, format: Format) -> Result<String> {
-    match format {
-        Format::Table => Ok(terminal::render(&Sections::of(lab).full())),
-        Format::Md => Ok(markdown::render(&Sections::of(lab).full())),
-        Format::Html => Ok(page::render(lab, &|run_id| folder.evidence(run_id))),
-        Format::Json => json::render(lab),
-        Format::Csv => csv::render(lab),
-        Format::Junit => junit::render(lab),
-        Format::Bmf => bmf::render(lab),
-        Format::Prometheus => Ok(prometheus::render(lab)),
-    }
+    let mut bytes = Vec::new();
+    write(lab, folder, format, &mut bytes)?;
+    Ok(String::from_utf8(bytes)?)
 }

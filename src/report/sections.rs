@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use super::check::{Detail, problem_blocks};
 use super::environment::environment;
-use super::formats::blocks::Block;
+use super::formats::blocks::{Block, one_line};
+use super::night::night_sections;
 use super::phrases::step_sentences;
 use super::projections::projections;
+use super::statements::{Listed, statement_sections};
 use super::summary::{LabSummary, Wording};
 use super::{comparisons, restore_warnings, runs};
 use crate::analysis::{self, CaseRuns, Comparison, ReleaseStep};
-use crate::results::LabRecord;
+use crate::results::{LabRecord, Unprepared};
 use crate::support::units::counted;
 
 /// The sections hold a lab's whole report, in parts between which the HTML page puts its charts.
@@ -23,13 +26,15 @@ pub struct Sections {
     pub figures: Vec<Block>,
     /// The findings, the projections and the like.
     pub details: Vec<Block>,
+    /// The statements of each script.
+    pub statements: Vec<Block>,
     /// The notes and the environment.
     pub conditions: Vec<Block>,
     pub every_run: Vec<Block>,
 }
 
 impl Sections {
-    pub fn of(lab: &LabRecord) -> Self {
+    pub fn of(lab: &LabRecord, listed: Listed) -> Self {
         let compared = analysis::compare(lab);
         let steps = analysis::steps(lab, &compared);
         let summary = LabSummary::of(lab, &compared, &steps);
@@ -43,6 +48,7 @@ impl Sections {
             summary: summary.blocks(),
             figures: figures(lab, &databases, &compared),
             details: details(lab, &compared, &steps),
+            statements: statement_sections(&compared, listed),
             conditions: conditions(lab, &compared),
             every_run: runs::every_run(lab, &databases),
             comparisons: compared,
@@ -60,6 +66,7 @@ impl Sections {
             self.summary,
             self.figures,
             self.details,
+            self.statements,
             self.conditions,
             self.every_run,
         ];
@@ -116,10 +123,15 @@ pub(super) fn figures(lab: &LabRecord, databases: &[&str], compared: &[Compariso
 fn details(lab: &LabRecord, compared: &[Comparison], steps: &[ReleaseStep]) -> Vec<Block> {
     let steps: Vec<&ReleaseStep> = steps.iter().collect();
     let sections = [
+        lab.check
+            .iter()
+            .flat_map(|check| problem_blocks(check, Detail::Whole))
+            .collect(),
+        night_sections(lab).into_iter().flatten().collect(),
         comparisons::findings(compared),
         list("Steps between releases", step_sentences(&steps)),
         restore_warnings::blocks(lab),
-        comparisons::parts(compared),
+        comparisons::indices(compared),
         projections(lab),
     ];
     sections.into_iter().flatten().collect()
@@ -133,9 +145,23 @@ fn conditions(lab: &LabRecord, compared: &[Comparison]) -> Vec<Block> {
 
 pub(super) fn notes(lab: &LabRecord, compared: &[Comparison]) -> Vec<String> {
     let mut notes = lab.notes.clone();
+    for Unprepared { database, cause } in &lab.unprepared {
+        notes.push(format!(
+            "{database} was not measured: {}",
+            cause_and_remedy(cause)
+        ));
+    }
     notes.extend(runs::cautions(lab));
     notes.extend(comparisons::cautions(compared, true));
     notes
+}
+
+/// An error's last line is its remedy, and the cause before it has no full stop.
+fn cause_and_remedy(error: &str) -> String {
+    match error.rsplit_once('\n') {
+        Some((cause, remedy)) => format!("{}. {remedy}", one_line(cause).trim_end_matches('.')),
+        None => one_line(error),
+    }
 }
 
 fn list(heading: &str, items: Vec<String>) -> Vec<Block> {

@@ -24,12 +24,20 @@ words! {
         Maintenance = "maintenance",
         /// The user's own SQL.
         Script = "script",
+        /// The SQL of a trace.
+        Trace = "trace",
+        /// Jobs in a row on one copy, with the user's name for them.
+        Night = "night",
+        /// A backup on the old engine and its restore on the new one.
+        Upgrade = "upgrade",
+        /// The user's own SQL on several connections at once.
+        Clients = "clients",
     }
 }
 
 /// What reports need to know of an operation. It is stored with each run, so they never ask a
 /// workload.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkloadRecord {
     pub kind: Open<OperationKind>,
     /// The command that operators know it by, such as `gfix -v -full`.
@@ -38,6 +46,11 @@ pub struct WorkloadRecord {
     /// Its name in a sentence, such as `validation`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub noun: Option<String>,
+    /// The time that it may take on all databases together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bystanders: bool,
 }
 
 impl WorkloadRecord {
@@ -46,6 +59,17 @@ impl WorkloadRecord {
             kind: OperationKind::Maintenance.into(),
             command: Some(command.to_owned()),
             noun: Some(noun.to_owned()),
+            window_seconds: None,
+            bystanders: false,
+        }
+    }
+
+    /// Tables call it by the operation's name.
+    pub fn of_kind(kind: OperationKind, noun: String) -> Self {
+        Self {
+            kind: kind.into(),
+            noun: Some(noun),
+            ..Self::script()
         }
     }
 
@@ -54,6 +78,15 @@ impl WorkloadRecord {
             kind: OperationKind::Script.into(),
             command: None,
             noun: None,
+            window_seconds: None,
+            bystanders: false,
+        }
+    }
+
+    pub fn trace() -> Self {
+        Self {
+            kind: OperationKind::Trace.into(),
+            ..Self::script()
         }
     }
 
@@ -109,8 +142,38 @@ impl CaseKey {
         self.cache == Cache::Warm
     }
 
+    /// Whether it is judged statement by statement, as a trace is too.
     pub fn is_script(&self) -> bool {
-        self.described().kind == OperationKind::Script
+        self.described().kind == OperationKind::Script || self.is_trace()
+    }
+
+    pub fn is_trace(&self) -> bool {
+        self.is_of_kind(OperationKind::Trace)
+    }
+
+    pub fn is_of_kind(&self, kind: OperationKind) -> bool {
+        self.described().kind == kind
+    }
+
+    /// Whether it is the user's SQL, on one connection or on several.
+    pub fn is_own_sql(&self) -> bool {
+        self.is_script() || self.is_of_kind(OperationKind::Clients)
+    }
+
+    pub fn has_bystanders(&self) -> bool {
+        self.workload
+            .as_ref()
+            .is_some_and(|workload| workload.bystanders)
+    }
+
+    pub fn window_seconds(&self) -> Option<f64> {
+        self.workload.as_ref()?.window_seconds
+    }
+
+    /// Gives "script q" or "trace monday".
+    pub fn sql_name(&self) -> String {
+        let noun = if self.is_trace() { "trace" } else { "script" };
+        format!("{noun} {}", self.operation)
     }
 
     /// Whether `other` is the same work in another cache state.
@@ -136,7 +199,7 @@ impl CaseKey {
     pub fn phrase(&self) -> String {
         match self.described().noun {
             Some(noun) => format!("{} {noun}", self.cache),
-            None => format!("{} script {}", self.cache, self.operation),
+            None => format!("{} {}", self.cache, self.sql_name()),
         }
     }
 

@@ -1,5 +1,7 @@
 //! A database and its copies as a lab records them.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::open::Open;
@@ -29,6 +31,18 @@ pub struct DatabaseRecord {
     /// A hash of the further restore switches, as they may name tables.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_switches: Option<String>,
+    /// The name under which a history follows it, although its source changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub series: Option<String>,
+}
+
+/// A database that the lab went on without.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unprepared {
+    pub database: String,
+    /// The whole error, with its remedy. It may quote the user's data.
+    pub cause: String,
 }
 
 /// All that the generator needs to make the same rows again.
@@ -58,6 +72,12 @@ pub struct CopyRecord {
     /// What gbak warned of when it restored the copy. `None` in a lab that did not record that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_warnings: Option<Vec<String>>,
+    /// The name of its folder among the work folder's copies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_key: Option<String>,
+    /// The keys of its block in `databases.conf` that the engine was given.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub config: BTreeMap<String, String>,
 }
 
 words! {

@@ -4,11 +4,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::auto_rounds::AutoRounds;
-use super::database::CopyRecord;
+use super::check::CheckRecord;
+use super::database::{CopyRecord, Unprepared};
+use super::inspection::Inspection;
 use super::lab::LabRecord;
 use super::note::Note;
 use super::reason::Reason;
 use super::run::{Flag, RunRecord};
+use super::statements::Listing;
 
 /// One line of a journal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,10 +19,14 @@ use super::run::{Flag, RunRecord};
 pub enum JournalEntry {
     Lab(Box<LabRecord>),
     Copy(CopyRecord),
+    Unprepared(Unprepared),
     /// A note's words. Its typed form is the next entry, if the lab has one.
     Note(String),
     TypedNote(Note),
     Run(Box<RunRecord>),
+    Listing(Listing),
+    Inspection(Inspection),
+    Check(CheckRecord),
     Flag(LateFlag),
     /// It takes the place of `method.auto`.
     Auto(AutoRounds),
@@ -48,12 +55,16 @@ impl LateFlag {
 
 impl JournalEntry {
     /// The key that each variant has in a journal.
-    pub(super) const KINDS: [&str; 8] = [
+    pub(super) const KINDS: [&str; 12] = [
         "lab",
         "copy",
+        "unprepared",
         "note",
         "typed_note",
         "run",
+        "listing",
+        "inspection",
+        "check",
         "flag",
         "auto",
         "finished",
@@ -63,9 +74,13 @@ impl JournalEntry {
         match self {
             Self::Lab(whole) => *lab = *whole,
             Self::Copy(copy) => replace_copy(lab, copy),
+            Self::Unprepared(unprepared) => set_aside(lab, unprepared),
             Self::Note(words) => lab.notes.push(words),
             Self::TypedNote(note) => type_last_note(lab, note),
             Self::Run(run) => lab.runs.push(*run),
+            Self::Listing(listing) => lab.listings.push(listing),
+            Self::Inspection(inspection) => lab.inspections.push(inspection),
+            Self::Check(check) => lab.check = Some(check),
             Self::Flag(late) => raise_late_flag(lab, late),
             Self::Auto(auto) => settle_rounds(lab, auto),
             Self::Finished(time) => lab.finished = Some(time),
@@ -78,6 +93,14 @@ fn settle_rounds(lab: &mut LabRecord, auto: AutoRounds) {
         lab.method.rounds = last;
     }
     lab.method.auto = Some(auto);
+}
+
+fn set_aside(lab: &mut LabRecord, unprepared: Unprepared) {
+    lab.databases
+        .retain(|database| database.name != unprepared.database);
+    lab.copies
+        .retain(|copy| copy.database != unprepared.database);
+    lab.unprepared.push(unprepared);
 }
 
 fn replace_copy(lab: &mut LabRecord, copy: CopyRecord) {

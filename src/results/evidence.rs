@@ -16,6 +16,7 @@ pub const LOG: &str = "firebird.log";
 const MAX_EVIDENCE_BYTES: usize = 32 * MB as usize;
 
 /// The files that show what one run did.
+#[derive(Default)]
 pub struct Evidence {
     pub command: String,
     pub config: String,

@@ -57,17 +57,8 @@ impl LabFolder {
         }
     }
 
-    /// `reports/<time>-<name>`, with a number if that is taken.
     pub fn in_reports(name: &str) -> Self {
-        let time = Timestamp::now().strftime(TIME_IN_NAME);
-        let base = format!("{time}-{}", safe_in_a_path(name));
-        let mut path = Path::new(REPORTS).join(&base);
-        let mut number = 1;
-        while path.exists() {
-            number += 1;
-            path = Path::new(REPORTS).join(format!("{base}-{number}"));
-        }
-        Self { path }
+        Self::new(dated_folder(Path::new(REPORTS), name))
     }
 
     /// Whether its name starts as those do that fblab gives.
@@ -100,7 +91,20 @@ impl LabFolder {
     }
 }
 
-fn safe_in_a_path(name: &str) -> String {
+/// `<parent>/<time>-<name>`, with a number if that is taken.
+pub fn dated_folder(parent: &Path, name: &str) -> PathBuf {
+    let time = Timestamp::now().strftime(TIME_IN_NAME);
+    let base = format!("{time}-{}", safe_in_a_path(name));
+    let mut path = parent.join(&base);
+    let mut number = 1;
+    while path.exists() {
+        number += 1;
+        path = parent.join(format!("{base}-{number}"));
+    }
+    path
+}
+
+pub fn safe_in_a_path(name: &str) -> String {
     let words: Vec<&str> = name
         .split(|c: char| !c.is_alphanumeric() && c != '.')
         .filter(|word| !word.is_empty())

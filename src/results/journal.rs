@@ -1,7 +1,7 @@
 //! The append-only record of a lab: one JSON object per line, each flushed to disk before the lab
 //! goes on.
 
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -58,9 +58,10 @@ impl Journal {
     }
 
     pub fn record(&mut self, entry: JournalEntry) -> Result<()> {
-        let mut line = serde_json::to_vec(&entry)?;
-        line.push(b'\n');
-        self.file.write_all(&line)?;
+        let mut line = BufWriter::new(&self.file);
+        serde_json::to_writer(&mut line, &entry).map_err(io::Error::from)?;
+        line.write_all(b"\n")?;
+        line.flush()?;
         self.file.sync_data()?;
         entry.apply_to(&mut self.lab);
         Ok(())

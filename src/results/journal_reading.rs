@@ -14,7 +14,7 @@ use crate::support::units::{Bytes, MB};
 
 /// The limit for a journal, and for a `results.json`. A lab of 10,000 runs takes about 40 MB.
 pub const MAX_LAB_BYTES: Bytes = Bytes(256 * MB);
-const MAX_LINE_BYTES: u64 = 64 * MB;
+const MAX_LINE_BYTES: u64 = 128 * MB;
 const MAX_LINES: usize = 100_000;
 
 /// What a journal's whole lines hold. A line that a crash tore off is not among them.

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::database::{CopyRecord, DatabaseRecord};
+use super::check::CheckRecord;
+use super::database::{CopyRecord, DatabaseRecord, Unprepared};
 use super::engine::EngineRecord;
+use super::inspection::Inspection;
 use super::method::MethodRecord;
 use super::note::Note;
 use super::run::RunRecord;
+use super::statements::Listing;
 use crate::host::Host;
 
 /// The format of the journal and of `results.json`.
@@ -33,6 +36,9 @@ pub struct LabRecord {
     pub engines: Vec<EngineRecord>,
     #[serde(default)]
     pub databases: Vec<DatabaseRecord>,
+    /// The databases that could not be prepared. They are not among `databases`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unprepared: Vec<Unprepared>,
     #[serde(default)]
     pub copies: Vec<CopyRecord>,
     /// What a reader should know before trusting the figures.
@@ -43,9 +49,37 @@ pub struct LabRecord {
     pub typed_notes: BTreeMap<usize, Note>,
     #[serde(default)]
     pub runs: Vec<RunRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub listings: Vec<Listing>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inspections: Vec<Inspection>,
+    /// The part of a check that runs no stored code. Only `compare` makes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckRecord>,
 }
 
 impl LabRecord {
+    /// Whether it exits with 3.
+    pub fn has_failures(&self) -> bool {
+        !self.unprepared.is_empty() || self.runs.iter().any(RunRecord::is_failure)
+    }
+
+    /// Those that were planned, and any other that has runs.
+    pub fn all_databases(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = self.databases.iter().map(|one| one.name.as_str()).collect();
+        names.extend(self.unprepared.iter().map(|one| one.database.as_str()));
+        for name in self.measured_databases() {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    pub fn is_unprepared(&self, database: &str) -> bool {
+        self.unprepared.iter().any(|one| one.database == database)
+    }
+
     pub fn has_note(&self, note: &Note) -> bool {
         self.notes.contains(&note.to_string())
     }
@@ -67,6 +101,20 @@ impl LabRecord {
         self.copies
             .iter()
             .find(|copy| copy.database == database && copy.engine == engine)
+    }
+
+    /// The statements that an engine runs in an operation.
+    pub fn listing(&self, operation: &str, engine: &str) -> Option<&Listing> {
+        self.listings.iter().find(|listing| {
+            listing.operation == operation && listing.engines.iter().any(|name| name == engine)
+        })
+    }
+
+    /// It holds the engine against its own baseline.
+    pub fn inspection(&self, database: &str, operation: &str, engine: &str) -> Option<&Inspection> {
+        self.inspections.iter().find(|one| {
+            one.database == database && one.operation == operation && one.engine == engine
+        })
     }
 
     /// The warnings of the restore that made the copy and of the measured ones, each once. `None`

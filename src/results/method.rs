@@ -18,6 +18,9 @@ pub struct MethodRecord {
     /// It covers the matrix and the scripts and site files that it names.
     pub matrix_digest: String,
     pub only: Vec<String>,
+    /// The databases of the matrix that `only` took away.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub databases_left_out: Vec<String>,
     pub kits: PathBuf,
     pub work: PathBuf,
     pub backup_to: Option<PathBuf>,
@@ -52,6 +55,7 @@ impl Default for MethodRecord {
             matrix_folder: None,
             matrix_digest: String::new(),
             only: Vec::new(),
+            databases_left_out: Vec::new(),
             kits: PathBuf::new(),
             work: PathBuf::new(),
             backup_to: None,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::auto_rounds::FIRST_LOOK;
 use super::open::open_enum;
+use super::twin::TwinCloseness;
 use crate::support::text::capitalised;
 use crate::support::units::{counted, duration};
 use crate::support::words::words;
@@ -35,6 +36,14 @@ pub enum Note {
     UnknownSiteKey {
         key: String,
     },
+    /// The key stands in a block of `databases.conf`.
+    KeyNotPerDatabase {
+        key: String,
+        release: String,
+    },
+    NotInDatabasesConf {
+        database: String,
+    },
     /// `read_as` is what Firebird makes of the value.
     SiteValueMisread {
         key: String,
@@ -54,6 +63,12 @@ pub enum Note {
     },
     ConfigUnconfirmed {
         engine: String,
+    },
+    /// A command's `-parallel` asks for more than `MaxParallelWorkers` allows.
+    WorkersLimited {
+        engine: String,
+        asked: u32,
+        allowed: u32,
     },
 
     SourceStateCleared {
@@ -79,6 +94,10 @@ pub enum Note {
     FileCacheBypassedByAll {
         database: String,
     },
+    Twin {
+        database: String,
+        closeness: TwinCloseness,
+    },
 
     NoDiskCounters {
         remedy: String,
@@ -101,6 +120,28 @@ pub enum Note {
         run: String,
     },
 
+    ConnectPassedOver {
+        script: String,
+        line: usize,
+    },
+    CreateDatabasePassedOver {
+        script: String,
+        line: usize,
+    },
+    LateNamesPassedOver {
+        script: String,
+        line: usize,
+    },
+    /// The script says `SET NAMES own`, and is connected in `used`.
+    OtherCharsetUsed {
+        script: String,
+        own: String,
+        used: String,
+    },
+    ScriptLooksLikeUtf8 {
+        script: String,
+        charset: String,
+    },
     /// One that a later release wrote. Its words are stored beside it.
     Unknown,
 }
@@ -167,6 +208,34 @@ impl fmt::Display for Note {
                 key,
                 value,
             } => write!(f, "`workers: {workers}` overrides {key} = {value}."),
+            Self::KeyNotPerDatabase { key, release } => write!(
+                f,
+                "Firebird {release} ignores {key} in databases.conf, and so does this lab."
+            ),
+            Self::NotInDatabasesConf { database } => write!(
+                f,
+                "databases.conf has no alias and no file named {database}, so it gets no block. \
+                 Give it an `alias:` if it has one."
+            ),
+            Self::Twin {
+                database,
+                closeness,
+            } => {
+                write!(
+                    f,
+                    "{database} is a twin, with made-up values and no stored code. {closeness}"
+                )
+            }
+            Self::WorkersLimited {
+                engine,
+                asked,
+                allowed,
+            } => write!(
+                f,
+                "A command asks for {asked} workers, and MaxParallelWorkers on {engine} allows \
+                 {allowed}. It runs with {allowed}, as it would on a server with this \
+                 configuration. Raise that key in `config:` to measure more."
+            ),
             Self::ConfigUnconfirmed { engine } => write!(
                 f,
                 "The config of {engine} was checked, but a Firebird 3 that runs only through its \
@@ -233,6 +302,31 @@ impl fmt::Display for Note {
                 f,
                 "{run} was made again, because the engine crashed on its way out after the \
                  validation had finished."
+            ),
+            Self::ConnectPassedOver { script, line } => write!(
+                f,
+                "CONNECT at line {line} of {script} is passed over, with its user and role. The \
+                 script runs on fblab's copy."
+            ),
+            Self::CreateDatabasePassedOver { script, line } => write!(
+                f,
+                "The path and the login of CREATE DATABASE at line {line} of {script} are passed \
+                 over. The script runs on fblab's copy."
+            ),
+            Self::LateNamesPassedOver { script, line } => write!(
+                f,
+                "SET NAMES at line {line} of {script} is passed over. As in isql, it has no \
+                 effect after the first statement."
+            ),
+            Self::OtherCharsetUsed { script, own, used } => write!(
+                f,
+                "{script} says SET NAMES {own}, and is connected in {used}, because of `charset` \
+                 or because the file is saved as Unicode."
+            ),
+            Self::ScriptLooksLikeUtf8 { script, charset } => write!(
+                f,
+                "{script} seems to be saved as UTF-8. As in isql, its bytes are taken for \
+                 {charset}, so letters beyond ASCII may be wrong."
             ),
             Self::Unknown => f.write_str("Only a newer fblab knows this note."),
         }

@@ -25,6 +25,17 @@ pub enum Reason {
         code: i32,
     },
     TimedOut,
+    /// The script went on after each of them. `line` and `message` are those of the first.
+    StatementsFailed {
+        count: usize,
+        line: usize,
+        message: String,
+    },
+    /// The same, where each of them exceeded its timeout.
+    StatementsTimedOut {
+        count: usize,
+        line: usize,
+    },
     /// `job` is a word of fblab's, such as `sweep`.
     NotInLog {
         job: String,
@@ -39,6 +50,12 @@ pub enum Reason {
         wanted: u32,
     },
     NoBackupToRestore,
+    /// `is_of_the_tools` if the engine has the switch, and the kit's tools are older.
+    LacksSwitch {
+        switch: String,
+        since: u32,
+        is_of_the_tools: bool,
+    },
 
     // The cache was not in the state that was asked for, or that is not proven.
     StayedCached {
@@ -93,6 +110,22 @@ impl fmt::Display for Reason {
             }
             Self::ExitCode { code } => write!(f, "the engine ended with exit code {code}"),
             Self::TimedOut => f.write_str("it exceeded the timeout"),
+            Self::StatementsFailed {
+                count,
+                line,
+                message,
+            } => write!(
+                f,
+                "the statement at line {line}{} failed: {message}",
+                among(*count)
+            ),
+            Self::StatementsTimedOut { count, line } => {
+                write!(
+                    f,
+                    "the statement at line {line}{} exceeded its timeout",
+                    among(*count)
+                )
+            }
             Self::NotInLog { job } => {
                 write!(f, "firebird.log does not say that the {job} finished")
             }
@@ -108,6 +141,21 @@ impl fmt::Display for Reason {
                 write!(f, "the sweep had {had} workers instead of {wanted}")
             }
             Self::NoBackupToRestore => f.write_str("`files:` have no backup to restore"),
+            Self::LacksSwitch {
+                switch,
+                since,
+                is_of_the_tools,
+            } => {
+                let older = if *is_of_the_tools {
+                    "kit's tools are"
+                } else {
+                    "engine is"
+                };
+                write!(
+                    f,
+                    "-{switch} came with Firebird {since}, and this {older} older"
+                )
+            }
             Self::StayedCached { share } => write!(
                 f,
                 "{:.0}% of the file stayed in the OS cache after its eviction",
@@ -156,5 +204,12 @@ impl fmt::Display for Reason {
             }
             Self::Unknown => f.write_str("of a cause that only a newer fblab knows"),
         }
+    }
+}
+
+fn among(count: usize) -> String {
+    match count {
+        ..=1 => String::new(),
+        _ => format!(", the first of {},", units::grouped(count as u64)),
     }
 }

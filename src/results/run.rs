@@ -6,8 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::case::CaseKey;
+use super::night::{BystanderWaits, ClientsRecord, StepRecord};
 use super::open::Open;
 use super::reason::Reason;
+use super::statements::{StatementResult, on_one_line, one_per_line};
 use crate::support::words::words;
 
 words! {
@@ -85,6 +87,18 @@ pub struct RunRecord {
     pub restore_warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<StatementResult>,
+    /// A long script has this instead of `statements`, in the order of its listing. A statement
+    /// that failed or was not run has no time.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "on_one_line")]
+    pub statement_seconds: Vec<Option<f32>>,
+    /// The jobs of a night or of an upgrade, in their order. After a failure the rest are missing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bystanders: Option<BystanderWaits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clients: Option<ClientsRecord>,
+    #[serde(serialize_with = "one_per_line")]
     pub timeline: Vec<Sample>,
 }
 
@@ -115,18 +129,6 @@ pub struct OthersLoad {
     /// On Windows, the bytes of their read and write calls to any file, cache hits included.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_bytes: Option<u64>,
-}
-
-/// One statement of a timed script.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StatementResult {
-    pub line: usize,
-    /// A hash of its text. It tells the same statement in another variant of the script.
-    pub digest: String,
-    pub seconds: f64,
-    /// The rows that it fetched, inserted, updated or deleted.
-    pub rows: u64,
-    pub plan: Option<String>,
 }
 
 /// The volume's totals since the start of a run, at one moment of it. It is stored as three
@@ -189,6 +191,10 @@ impl Default for RunRecord {
             indices: BTreeMap::new(),
             restore_warnings: Vec::new(),
             statements: Vec::new(),
+            statement_seconds: Vec::new(),
+            steps: Vec::new(),
+            bystanders: None,
+            clients: None,
             timeline: Vec::new(),
         }
     }
@@ -229,6 +235,20 @@ impl RunRecord {
 
     pub fn is_ok(&self) -> bool {
         self.status == RunStatus::Ok
+    }
+
+    /// Whether it did all its work, apart from single statements that failed or were cancelled.
+    pub fn got_to_its_end(&self) -> bool {
+        self.is_ok() || !self.statements.is_empty() || !self.statement_seconds.is_empty()
+    }
+
+    /// The time of the statement at this index of the listing, if it ran to its end.
+    pub fn seconds_of_statement(&self, index: usize) -> Option<f64> {
+        if self.statements.is_empty() {
+            return (*self.statement_seconds.get(index)?).map(f64::from);
+        }
+        let statement = self.statements.get(index)?;
+        (statement.error.is_none() && !statement.not_run).then_some(statement.seconds)
     }
 
     /// Whether it makes the lab exit with 3.

@@ -1,6 +1,8 @@
 //! The progress of long work: a bar on a terminal, and plain lines elsewhere.
 
 use std::io::IsTerminal;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -26,6 +28,15 @@ pub struct SeriesPosition {
     pub later: Option<Duration>,
 }
 
+impl SeriesPosition {
+    /// That of a step which is in no series.
+    pub const ALONE: Self = Self {
+        done: 0,
+        total: 1,
+        later: None,
+    };
+}
+
 /// One piece of long work. Draws a bar on a terminal and prints plain lines elsewhere.
 pub struct Progress {
     label: String,
@@ -39,12 +50,7 @@ pub struct Progress {
 impl Progress {
     /// Starts a step that stands alone, and prints its label.
     pub fn begin(label: impl Into<String>, expected_bytes: Option<u64>) -> Self {
-        let alone = SeriesPosition {
-            done: 0,
-            total: 1,
-            later: None,
-        };
-        let progress = Self::within(alone, label, expected_bytes);
+        let progress = Self::within(SeriesPosition::ALONE, label, expected_bytes);
         ui::say(&progress.label);
         progress
     }
@@ -124,10 +130,59 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some(bar) = &self.bar {
-            bar.finish_and_clear();
-            ui::BARS.remove(bar);
+        remove_bar(self.bar.as_ref());
+    }
+}
+
+/// The progress of work that has a known number of items. Several threads may report to it.
+pub struct Counter {
+    label: String,
+    total: usize,
+    done: AtomicUsize,
+    reported: Mutex<Instant>,
+    bar: Option<ProgressBar>,
+}
+
+impl Counter {
+    /// Prints its label, unless there is nothing to do.
+    pub fn begin(label: &str, total: usize) -> Self {
+        if total > 0 {
+            ui::say(label);
         }
+        let bar = add_bar().map(|bar| bar.with_message(label.to_owned()));
+        Self {
+            label: label.to_owned(),
+            total,
+            done: AtomicUsize::new(0),
+            reported: Mutex::new(Instant::now()),
+            bar,
+        }
+    }
+
+    pub fn step(&self) {
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        let share = (done as f64 / self.total as f64).min(1.0);
+        if let Some(bar) = &self.bar {
+            bar.set_position((share * BAR_UNITS as f64) as u64);
+        } else if let Ok(mut reported) = self.reported.try_lock()
+            && reported.elapsed() >= HEARTBEAT
+        {
+            *reported = Instant::now();
+            ui::say(format!("  {}, {:.0}%", self.label, share * 100.0));
+        }
+    }
+}
+
+impl Drop for Counter {
+    fn drop(&mut self) {
+        remove_bar(self.bar.as_ref());
+    }
+}
+
+fn remove_bar(bar: Option<&ProgressBar>) {
+    if let Some(bar) = bar {
+        bar.finish_and_clear();
+        ui::BARS.remove(bar);
     }
 }
 

@@ -14,13 +14,32 @@ const START_BYTES: usize = 512;
 /// DOS programs end a file with this character.
 const END_OF_FILE: char = '\x1a';
 
+/// A file's text, and how it was saved.
+#[derive(Debug)]
+pub struct SavedText {
+    pub text: String,
+    pub encoding: &'static Encoding,
+    /// Whether the file itself shows that it is Unicode: it is UTF-16, or has a byte order mark.
+    pub is_marked_unicode: bool,
+}
+
 /// `expected` names what the file should be, as in "an SQL script".
 pub fn read(path: &Path, limit: Bytes, expected: &str) -> Result<String> {
+    Ok(read_as_saved(path, limit, expected)?.text)
+}
+
+pub fn read_as_saved(path: &Path, limit: Bytes, expected: &str) -> Result<SavedText> {
     // A pipe can be read only once.
     if path.is_file() {
         refuse_binary(path, expected)?;
     }
-    Ok(decode(&files::read(path, limit)?))
+    let bytes = files::read(path, limit)?;
+    let encoding = encoding_of(&bytes);
+    Ok(SavedText {
+        text: decode(&bytes),
+        encoding,
+        is_marked_unicode: Encoding::for_bom(&bytes).is_some() || !encoding.is_ascii_compatible(),
+    })
 }
 
 /// The start of a file, as text.
@@ -77,6 +96,19 @@ fn encoding_of(bytes: &[u8]) -> &'static Encoding {
         _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
         _ => WINDOWS_1252,
     }
+}
+
+/// Cuts a long text, and ends it with "…".
+pub fn clipped(text: &str, max_characters: usize) -> String {
+    if text.chars().nth(max_characters).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(max_characters - 1).chain(['…']).collect()
+}
+
+/// Puts one space for each stretch of spaces and line breaks.
+pub fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 pub fn capitalised(text: &str) -> String {

@@ -13,34 +13,31 @@ use crate::host;
 /// Messages are printed above these bars.
 pub(super) static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Prints a result. A reader that has left, such as `head`, is no error.
+/// Prints a result.
 pub fn output(text: &str) -> Result<()> {
-    unless_closed(write_text(text))
+    output_stream(|stdout| Ok(stdout.write_all(text.as_bytes())?))
 }
 
 /// Prints a result as JSON. It is streamed, as it may be large.
 pub fn output_json(result: &impl Serialize) -> Result<()> {
-    unless_closed(write_json(result))
+    output_stream(|stdout| {
+        serde_json::to_writer_pretty(&mut *stdout, result).map_err(io::Error::from)?;
+        Ok(writeln!(stdout)?)
+    })
 }
 
-fn write_text(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes())?;
-    stdout.flush()
-}
-
-fn write_json(result: &impl Serialize) -> io::Result<()> {
+/// Prints what `write` writes. A reader that has left, such as `head`, is no error.
+pub fn output_stream(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut stdout = io::BufWriter::new(io::stdout().lock());
-    serde_json::to_writer_pretty(&mut stdout, result)?;
-    writeln!(stdout)?;
-    stdout.flush()
+    match write(&mut stdout).and_then(|()| Ok(stdout.flush()?)) {
+        Err(error) if is_closed_pipe(&error) => Ok(()),
+        written => written,
+    }
 }
 
-fn unless_closed(written: io::Result<()>) -> Result<()> {
-    match written {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref::<io::Error>();
+    cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }
 
 /// Prints a result that is laid out for a terminal.

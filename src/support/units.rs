@@ -144,6 +144,16 @@ pub fn duration(seconds: f64) -> String {
     parts.join(" ")
 }
 
+/// A measured time that may be short or long: "0.250 s" or "1 h 26 min".
+pub fn time_span(time: f64) -> String {
+    const MINUTE: f64 = 60.0;
+    if time < MINUTE {
+        seconds(time)
+    } else {
+        duration(time)
+    }
+}
+
 /// A count with its noun: "1 round", "6 rounds".
 pub fn counted(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

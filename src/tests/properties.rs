@@ -12,9 +12,9 @@ use proptest::test_runner::RngSeed;
 
 use crate::diagnose::logs::{Pairing, read_events};
 use crate::firebird::backup::BackupHeader;
+use crate::firebird::command::parse_restore_switches;
 use crate::firebird::config::site;
 use crate::firebird::header::DatabaseHeader;
-use crate::firebird::job::RestoreSwitch;
 use crate::firebird::version::{Build, Release};
 use crate::firebird::{config, gbak_output, script};
 use crate::results::{JOURNAL, Journal, JournalEntry, LabFolder};
@@ -137,7 +137,7 @@ proptest! {
         let _ = text.parse::<Bytes>();
         let _ = units::parse_duration(&text);
         let _ = text.parse::<Release>();
-        let _ = RestoreSwitch::parse_all(&text);
+        let _ = parse_restore_switches(&text);
         let _ = config::key("TempCacheLimit").unwrap().misreading(&text);
         let _ = Build::find(text.as_bytes());
         let _ = gbak_output::index_times(&text);
@@ -179,7 +179,7 @@ proptest! {
     ) {
         let written: Vec<String> = bodies.iter().map(|body| statement_holding(body)).collect();
         let text = written.join(";\n");
-        let read: Vec<String> = script::split(&text).map(|found| found.unwrap().sql).collect();
+        let read: Vec<String> = script::split(&text).map(|found| found.unwrap().statement.sql).collect();
         prop_assert_eq!(read, written);
     }
 

@@ -1,13 +1,19 @@
 //! What every kind of work must be able to say and do.
 
+use std::path::Path;
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::bench::Bench;
 use super::needs::Needs;
 use super::plain::PlainBench;
+use super::sql_work::SqlWork;
 use crate::firebird::installation::Installation;
 use crate::firebird::outcome::JobOutcome;
-use crate::results::{Reason, RunRecord, Via, WorkloadRecord};
+use crate::firebird::root::Root;
+use crate::results::{Note, Reason, RunRecord, Via, WorkloadRecord};
+use crate::support::error::refuse;
 
 /// One operation of a matrix, as work that can be measured. The rest of fblab asks it, and never
 /// looks at its kind.
@@ -21,10 +27,40 @@ pub trait Workload {
     /// A hash of the user's own text in it, by which two labs know whether they did the same work.
     fn script_digest(&self) -> Option<String>;
 
+    /// What an engine of this version runs, if that is judged statement by statement.
+    fn sql_work(&self, _major_version: u32) -> Option<Box<dyn SqlWork + '_>> {
+        None
+    }
+
+    /// Reads a large input. It is called once, before any copy is made.
+    fn load(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Work that must see the data first has no `sql_work` until it has been rehearsed.
+    fn rehearsal(&self) -> Option<&dyn Rehearsal> {
+        None
+    }
+
+    /// Whether the copy's database triggers must be active.
+    fn fires_triggers(&self) -> bool {
+        false
+    }
+
     fn needs(&self) -> Needs;
 
     /// What fblab adds to the command that the user knows.
-    fn added_switches(&self) -> Option<AddedSwitches>;
+    fn added_switches(&self) -> Vec<AddedSwitches>;
+
+    /// Why this engine's runs are skipped, if they are.
+    fn skip_reason(&self, _engine: &EngineOffer) -> Option<Reason> {
+        None
+    }
+
+    /// What a reader must know of how this engine does the work.
+    fn notes(&self, _engine: &EngineOffer) -> Vec<Note> {
+        Vec::new()
+    }
 
     /// Refuses an engine that cannot do this work. It is called before any copy is made.
     fn check_engine(&self, engine: &EngineOffer) -> Result<()>;
@@ -38,11 +74,36 @@ pub trait Workload {
     fn plain_commands(&self, bench: &PlainBench) -> String;
 }
 
+/// The part of a workload that settles what it will do, by a look at the baseline.
+pub trait Rehearsal {
+    /// Only its first call has an effect.
+    fn rehearse(&self, stage: &RehearsalSite) -> Result<()>;
+}
+
+/// The baseline, with a copy that may be changed.
+pub struct RehearsalSite<'a> {
+    pub root: &'a Root,
+    pub database: &'a Path,
+    pub purpose: Purpose,
+}
+
+/// What a workload is rehearsed for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// Each statement will only be prepared, so nothing may be executed.
+    Preparing,
+    Timing {
+        /// The time that one run should take, if there is a budget.
+        seconds_per_run: Option<f64>,
+        statement_timeout: Duration,
+    },
+}
+
 /// Switches that the report must list, because the user did not ask for them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AddedSwitches {
     /// Such as `gbak -b`.
-    pub command: &'static str,
+    pub command: String,
     pub switches: String,
 }
 
@@ -52,6 +113,25 @@ pub struct EngineOffer<'a> {
     pub kit: &'a Installation,
     pub via: Via,
     pub workers: Option<u32>,
+    /// Its `MaxParallelWorkers`.
+    pub max_workers: u32,
+}
+
+impl EngineOffer<'_> {
+    /// Refuses a kit that cannot host a session.
+    pub fn check_is_loadable(&self, operation: &str) -> Result<()> {
+        if self.kit.is_loadable() {
+            return Ok(());
+        }
+        Err(refuse(
+            format!(
+                "the operation `{operation}` needs the client library, and the kit of `{}` works \
+                 only through its tools",
+                self.name
+            ),
+            "Time scripts on 64-bit kits, or leave this one out with --only.",
+        ))
+    }
 }
 
 /// How one run's work went.

@@ -22,6 +22,8 @@ pub enum Input {
     FreshCopy,
     /// The backup that the copies were restored from.
     Backup,
+    /// The master copy of the engine that the upgrade starts from.
+    OldEnginesCopy,
 }
 
 /// The large file that a run writes. The lab removes it afterwards.
@@ -31,4 +33,16 @@ pub enum Output {
     /// It goes to `backup_to`, if the matrix has that.
     Backup,
     Database,
+    /// A backup, and the database that is restored from it.
+    BackupAndDatabase,
+}
+
+impl Output {
+    pub fn has_backup(self) -> bool {
+        matches!(self, Self::Backup | Self::BackupAndDatabase)
+    }
+
+    pub fn has_database(self) -> bool {
+        matches!(self, Self::Database | Self::BackupAndDatabase)
+    }
 }

@@ -50,7 +50,9 @@ impl PlainBench {
     pub(super) fn site(&self, input: Input) -> RunSite {
         RunSite {
             input: match input {
-                Input::MasterCopy | Input::MasterCopyThatItMayRepair => self.file(MASTER_COPY),
+                Input::MasterCopy | Input::MasterCopyThatItMayRepair | Input::OldEnginesCopy => {
+                    self.file(MASTER_COPY)
+                }
                 Input::FreshCopy => self.file(FRESH_COPY),
                 Input::Backup => self.backup.clone(),
             },

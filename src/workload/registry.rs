@@ -1,22 +1,47 @@
 //! From an operation of a matrix to its workload.
 
+use super::clients::ClientsWorkload;
+use super::command::CommandJob;
 use super::contract::Workload;
-use super::maintenance::{self, MaintenanceWorkload};
+use super::maintenance::{self, BuiltInJob, MaintenanceWorkload, OneJob};
+use super::night::Night;
 use super::script::ScriptWorkload;
-use crate::matrix::{BuiltIn, OperationSpec};
+use super::trace::TraceWorkload;
+use super::upgrade::Upgrade;
+use crate::firebird::command::ParsedCommand;
+use crate::matrix::{BuiltIn, JobSpec, OperationSpec};
 use crate::support::words::is_same_word;
 
 pub fn of(operation: &OperationSpec) -> Box<dyn Workload> {
     match operation {
-        OperationSpec::Maintenance(name) => {
+        OperationSpec::Maintenance(Upgrade::NAME) => Box::new(Upgrade),
+        OperationSpec::Maintenance(_) | OperationSpec::Command { .. } => {
+            Box::new(MaintenanceWorkload(job_of(&operation.jobs()[0])))
+        }
+        OperationSpec::Night(spec) => Box::new(Night {
+            steps: spec.steps.iter().map(job_of).collect(),
+            spec: spec.clone(),
+        }),
+        OperationSpec::Clients { timed, count } => Box::new(ClientsWorkload {
+            script: ScriptWorkload(timed.clone()),
+            count: *count,
+        }),
+        OperationSpec::Script(script) => Box::new(ScriptWorkload(script.clone())),
+        OperationSpec::Trace(trace) => Box::new(TraceWorkload::new(trace.clone())),
+    }
+}
+
+fn job_of(spec: &JobSpec) -> Box<dyn OneJob> {
+    match spec {
+        JobSpec::BuiltIn(name) => {
             let found = maintenance::ALL
                 .iter()
                 .find(|job| job.about().name == *name);
-            Box::new(MaintenanceWorkload(
+            Box::new(BuiltInJob(
                 *found.expect("a plan has only the names of `built_ins`"),
             ))
         }
-        OperationSpec::Script(script) => Box::new(ScriptWorkload(script.clone())),
+        JobSpec::Command(command) => Box::new(CommandJob::new(command.clone())),
     }
 }
 
@@ -31,17 +56,31 @@ pub fn built_ins() -> Vec<BuiltIn> {
             spellings: about.spellings,
             is_default: about.is_default,
             needs_garbage: job.needs().garbage,
+            is_one_job: true,
         });
     }
+    all.push(BuiltIn {
+        name: Upgrade::NAME,
+        about: Some("A backup on the old engine, and its restore on each engine"),
+        spellings: &[],
+        is_default: false,
+        needs_garbage: false,
+        is_one_job: false,
+    });
     all
 }
 
-/// The built-in operation of this name, in any letter case.
-pub fn built_in(name: &str) -> Option<OperationSpec> {
+/// The job of this name, if the name says all of it and nothing of the site. That is a built-in job
+/// in any letter case, or a command as fblab writes it.
+pub fn public_job(name: &str) -> Option<OperationSpec> {
     let mut names = maintenance::ALL.iter().map(|job| job.about().name);
-    names
-        .find(|own| is_same_word(own, name))
-        .map(OperationSpec::Maintenance)
+    if let Some(own) = names.find(|own| is_same_word(own, name)) {
+        return Some(OperationSpec::Maintenance(own));
+    }
+    let command = ParsedCommand::of(name).ok()?.command;
+    let is_public = !command.is_personal() && command.to_string() == name;
+    let is_built_in = built_ins().iter().any(|one| one.is_spelt(name));
+    (is_public && !is_built_in).then(|| JobSpec::Command(command).into())
 }
 
 #[cfg(test)]
@@ -69,7 +108,7 @@ mod tests {
             ..PlainBench::default()
         };
         let commands = RELEASED.map(|name| {
-            let workload = of(&built_in(name).unwrap());
+            let workload = of(&public_job(name).unwrap());
             format!("# {name}\n{}", workload.plain_commands(&bench))
         });
         insta::assert_snapshot!(commands.concat());
@@ -80,7 +119,7 @@ mod tests {
         for name in RELEASED {
             let by_name = CaseKey::new("O", name, Cache::Cold);
             let recorded = CaseKey {
-                workload: Some(of(&built_in(name).unwrap()).record()),
+                workload: Some(of(&public_job(name).unwrap()).record()),
                 ..by_name.clone()
             };
             assert_eq!(by_name.command(), recorded.command());

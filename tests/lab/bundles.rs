@@ -1,4 +1,4 @@
-//! `bundle` and `replay`.
+//! Replaying a bundle: one's own, a stranger's, and one of format 1.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,8 +8,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::engines::ROWS;
-use crate::support::files::{Entry, file_name, files_below, kit_in, zero_page_with, zipped};
+use crate::support::files::{Entry, file_name, files_below, kit_in, zipped};
 use crate::support::{Finish, Site, assert_holds, number};
 
 pub fn entries(site: &Site, bundle: &str) -> BTreeMap<String, String> {
@@ -17,8 +16,9 @@ pub fn entries(site: &Site, bundle: &str) -> BTreeMap<String, String> {
     let mut entries = BTreeMap::new();
     for index in 0..zip.len() {
         let mut entry = zip.by_index(index).unwrap();
-        let mut text = String::new();
-        entry.read_to_string(&mut text).unwrap();
+        let mut bytes = Vec::new();
+        entry.read_to_end(&mut bytes).unwrap();
+        let text = String::from_utf8_lossy(&bytes).into_owned();
         entries.insert(String::from_utf8_lossy(entry.name_raw()).into_owned(), text);
     }
     entries
@@ -139,137 +139,6 @@ fn a_bundle_replays_in_another_empty_folder_and_its_plain_commands_run_without_f
     assert!((0.85..1.15).contains(&size), "{size}");
 }
 
-#[test]
-fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
-    let site = Site::new();
-    let rows = ROWS
-        .replace("table t (", "table zq_table (")
-        .replace("into t ", "into zq_table ")
-        .replace("'row ", "'zq_row ");
-    let schema = format!(
-        "{rows}create index zq_index on zq_table (word); create trigger zq_trigger on connect as \
-         begin end; commit;"
-    );
-    let five = site.firebird("5.0.4");
-    fs::create_dir(site.path("zq_folder")).unwrap();
-    five.create("zq_folder/zq_file.fdb", &schema);
-    zero_page_with(
-        &five.create("zq_folder/zq_damaged.fdb", &schema),
-        b"zq_row 2500",
-    );
-    fs::copy(
-        kit_in(&site.wheels(), "5.0.4"),
-        site.path("zq_folder/zq_kit.zip"),
-    )
-    .unwrap();
-    site.write(
-        "zq_query.sql",
-        "select count(*) from zq_table zq_alias where word = 'zq_literal';",
-    );
-    site.write(
-        "zq_failing.sql",
-        "select cast(left(word, 10) as integer) from zq_table;",
-    );
-    site.write("zq_prepare.sql", "delete from zq_table where id = 1;");
-    site.write("zq_udf.so", "");
-    site.write(
-        "zq_site.conf",
-        "TempDirectories = /zq_temp\nZqKey = 1\nTempCacheLimit = zq_value\nGCPolicy = cooperative",
-    );
-    let matrix = "\
-        name: zq_lab\n\
-        config_file: zq_site.conf\n\
-        backup_to: zq_scratch\n\
-        engines: [{ name: zq_engine, version: 5.0.4 }, \
-        { kit: zq_folder/zq_kit.zip, add_files: { file: zq_udf.so, to: UDF } }]\n\
-        databases: [{ name: zq_database, source: zq_folder/zq_file.fdb, prepare: zq_prepare.sql, \
-        restore_switches: -skip_data zq_skipped, page_size: 16K }, \
-        { files: zq_folder/zq_damaged.fdb }]\n\
-        operations: [validate, online-validate, backup, restore, { sql: zq_query.sql }, \
-        { sql: zq_failing.sql }]\n\
-        storage: { name: zq_disk, latency: 1ms, bandwidth: 1MB/s }";
-    site.lab(matrix, "zq_out")
-        .args(["--work", "zq_work", "--host-name", "zq_host"])
-        .exits(3);
-    assert_holds(
-        &site.read("zq_out/report.html").to_lowercase(),
-        &["zq_row", "zq_index", "zq_alias", "zq_work", "zqkey"],
-    );
-
-    site.bare(&["bundle", "zq_out"]).exits(0).says(&[
-        "database-1 is private",
-        "database-1 was restored with further gbak switches",
-        "The SQL of script-1 is not included",
-        "not known to be the official",
-    ]);
-    let files = entries(&site, "bundle.zip");
-    let log = site.read("zq_out/runs/R1/firebird.log");
-    let machine = format!("\n{}\t", log.trim().split('\t').next().unwrap());
-    let folder = site.path("").parent().unwrap().display().to_string();
-    for (name, text) in &files {
-        for planted in ["zq", &machine, &folder] {
-            assert!(
-                !format!("{name}\n{text}")
-                    .to_lowercase()
-                    .contains(&planted.to_lowercase()),
-                "{planted} is in {name}:\n{text}"
-            );
-        }
-    }
-    let all = files.values().cloned().collect::<String>();
-    assert_holds(
-        &all,
-        &[
-            "Relation 128 (table-1) is ok",
-            "deferred index index-",
-            "PLAN (name-1 INDEX (name-2))",
-            "wrong type",
-        ],
-    );
-    assert_holds(
-        &files["matrix.yaml"],
-        &["generate: size: 16MB", "page_size: 16384"],
-    );
-    site.fblab(&["replay", "bundle.zip", "--dry-run"])
-        .exits(0)
-        .prints(&["database-1: generated at 16"]);
-
-    site.bare(&["bundle", "zq_out", "--keep-names", "--out", "named.zip"])
-        .exits(0);
-    let all = entries(&site, "named.zip")
-        .into_values()
-        .collect::<String>();
-    assert!(all.contains("ZQ_TABLE"));
-    for secret in ["zq_row", "zq_literal", "zq_work", "zq_folder"] {
-        assert!(!all.contains(secret), "{secret}");
-    }
-
-    site.bare(&["bundle", "zq_out", "--with-sql", "--out", "sql.zip"])
-        .exits(0);
-    assert_holds(
-        &entries(&site, "sql.zip")["issue.md"],
-        &["fblab replay bundle.zip --allow-sql"],
-    );
-    let replay = [
-        "replay",
-        "sql.zip",
-        "--database",
-        "database-1=zq_folder/zq_file.fdb",
-        "--only",
-        "database-1,script-1",
-    ];
-    site.fblab(&replay).exits(2).says(&["--allow-sql"]);
-    site.fblab(&replay)
-        .arg("--allow-sql")
-        .exits(0)
-        .says(&["cold script-1 on 5.0.4 (2)"])
-        .never_says("failed");
-    site.write("zq_query.sql", "select 1 from zq_table;");
-    site.bare(&["bundle", "zq_out", "--with-sql", "--out", "changed.zip"])
-        .exits(2)
-        .says(&["has changed"]);
-}
-
 /// A dry run of a bundle of `files`, in which `entry` has `new` in place of `old`.
 fn replay_altered(
     site: &Site,
@@ -335,6 +204,11 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
             "its own are sql/own-1.sql",
         ),
         (
+            "    seed:",
+            "    like: /etc/passwd\n    seed:",
+            "its own are shapes/shape-1.json",
+        ),
+        (
             "rounds:",
             "backup_to: /etc\nrounds:",
             "unknown field `backup_to`",
@@ -370,7 +244,7 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
     .args(["--kit", &own, "--size", "20MB"])
     .exits(0)
     .prints(&["generated at 20.0 MB"]);
-    replay_altered(&site, &files, "bundle.json", "1", "2")
+    replay_altered(&site, &files, "bundle.json", "1", "4")
         .exits(2)
         .says(&["needs a newer fblab"]);
     site.bare(&["replay", "lab/journal.jsonl"])

@@ -21,6 +21,27 @@ fn journals(site: &Site) -> Vec<PathBuf> {
 }
 
 #[test]
+fn compare_judges_the_statements_of_each_script_that_it_is_given() {
+    let site = Site::without_counters();
+    site.firebird("3.0.14").create("orders.fdb", ROWS);
+    // Its name is also that of a built-in operation.
+    site.write("backup.sql", "select count(*) from t;");
+    site.write("reserved.sql", "select id as local from t where id = 1;");
+    site.fblab(&["compare", "orders.fdb", "3.0.14", "5.0.4"])
+        .args(["--sql", "backup.sql", "--sql", "reserved.sql"])
+        .args(["--rounds", "1", "--out", "lab"])
+        .exits(3);
+    let results = site.results("lab");
+    assert_eq!(
+        results.column("comparisons", "operation"),
+        ["script-1", "script-2"]
+    );
+    let findings = results.column("comparisons", "findings");
+    assert!(!findings[0].to_string().contains("statement-fails"));
+    assert!(findings[1].to_string().contains("statement-fails"));
+}
+
+#[test]
 fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_folder() {
     let site = Site::new();
     site.firebird("3.0.14").create("my orders.fdb", ROWS);

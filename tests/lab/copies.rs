@@ -19,7 +19,7 @@ fn hash_and_time(file: &Path) -> (String, SystemTime) {
 
 #[test]
 fn a_database_file_or_its_backup_gives_ods_matched_copies_and_stays_unchanged() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let firebird = site.firebird("3.0.14");
     // The names say the opposite of what the files are.
     let database = firebird.create("ods13.fbk", ROWS);
@@ -49,7 +49,7 @@ fn a_database_file_or_its_backup_gives_ods_matched_copies_and_stays_unchanged() 
 #[test]
 #[cfg_attr(all(windows, feature = "wine"), ignore = "needs the real tools")]
 fn a_newer_source_goes_down_through_the_older_gbak_or_is_refused_at_once() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let firebird = site.firebird("5.0.4");
     firebird.create("new.fdb", ROWS);
     firebird.back_up("new.fdb", "new.fbk");
@@ -73,7 +73,7 @@ fn a_newer_source_goes_down_through_the_older_gbak_or_is_refused_at_once() {
 
 #[test]
 fn a_file_too_old_for_every_engine_is_read_by_its_own_release() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let old = site.firebird("3.0.14").create("old.fdb", ROWS);
     let matrix = "engines: [4.0.7, 5.0.4]\ndatabases: old.fdb\noperations: validate";
     site.lab(matrix, "lab").arg("--dry-run").exits(0);
@@ -133,7 +133,7 @@ enum Origin {
 
 #[test]
 fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let firebird = site.firebird("5.0.4");
     firebird.create("a.fdb", ROWS);
     site.write("extra.sql", "delete from t where id < 1000;");
@@ -185,7 +185,7 @@ fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
 
 #[test]
 fn the_generator_lands_within_a_tenth_of_the_size_with_data_that_does_not_compress_away() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let others = "\
         { name: 4K, version: 3.0.14, page_size: 4K }, \
         { name: 16K, version: 5.0.4, page_size: 16K }";
@@ -261,7 +261,7 @@ fn ageing_gives_every_engine_the_same_sweep_without_firing_a_trigger() {
 
 #[test]
 fn copies_that_come_to_differ_are_refused() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     site.write(
         "uneven.sql",

@@ -9,14 +9,20 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+use fblab::firebird::connection::{Connection, NewDatabase, Opening};
 use fblab::firebird::job::{BackupOptions, Job, Property};
-use fblab::firebird::session::{Opening, Session};
+use fblab::firebird::session::Session;
 use fblab::firebird::{isolation, script};
 
 use crate::support::files::{file_name, files_below, kit_in, sha256};
 use crate::support::{Finish, Outcome, Site, UNDER_WINE};
 
 const PAGE_SIZE: u32 = 8192;
+const CLIENT_LIBRARY: &str = if cfg!(windows) {
+    "fbclient.dll"
+} else {
+    "lib/libfbclient.so.2"
+};
 
 pub fn hashes_below(folder: &Path) -> BTreeMap<PathBuf, String> {
     files_below(folder)
@@ -122,9 +128,7 @@ impl Firebird {
         if UNDER_WINE {
             self.host_sql(
                 name,
-                Opening::Create {
-                    page_size: PAGE_SIZE,
-                },
+                Opening::Create(NewDatabase::with_pages_of(PAGE_SIZE)),
                 script,
             );
             self.host_job(&Job::set(&self.path(name), Property::ForcedWrites(true)));
@@ -177,6 +181,22 @@ impl Firebird {
         backup.into()
     }
 
+    /// The engine writes an audit trace of the session to `log`. `config` is a trace configuration.
+    pub fn trace(&self, config: &str, log: &str, session: Session) {
+        let log_line = format!("{{\n  log_filename = {}", self.path(log).display());
+        let config = config.replace("{", &log_line.replace('\\', "/"));
+        fs::write(self.path("audit.conf"), config).unwrap();
+        let settings = self.private_copy().join("firebird.conf");
+        let usual = fs::read_to_string(&settings).unwrap();
+        let audit = format!(
+            "AuditTraceConfigFile = {}\n",
+            self.path("audit.conf").display()
+        );
+        fs::write(&settings, format!("{usual}{audit}")).unwrap();
+        self.host(session);
+        fs::write(&settings, usual).unwrap();
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.folder
             .join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
@@ -187,10 +207,11 @@ impl Firebird {
     }
 
     fn host_sql(&self, name: &str, opening: Opening, sql: &str) {
-        let statements = script::split(sql).map(Result::unwrap);
+        let statements = script::split(sql).map(|found| found.unwrap().statement);
         self.host(Session::of_statements(
             &self.path(name),
             opening,
+            Connection::default(),
             statements,
         ));
     }
@@ -198,7 +219,7 @@ impl Firebird {
     fn host(&self, session: Session) {
         let root = self.private_copy();
         let mut host = self.tool(env!("CARGO_BIN_EXE_fblab"), &[]);
-        host.args(session.host_arguments(&root.join("fbclient.dll")).unwrap());
+        host.args(session.host_arguments(&root.join(CLIENT_LIBRARY)).unwrap());
         let requests = self.folder.join("fixture.jsonl");
         session.send(fs::File::create(&requests).unwrap()).unwrap();
         host.env("FIREBIRD", &root)

@@ -17,7 +17,7 @@ fn one_engine(engine: &str) -> String {
 }
 
 fn site() -> Site {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("one.sql", "create table t (id integer);");
     site
 }
@@ -141,10 +141,30 @@ fn a_damaged_unpacked_kit_is_unpacked_again() {
         .into_iter()
         .find(|file| file.to_string_lossy().to_lowercase().contains("engine13"))
         .unwrap();
-    fs::write(engine, "half").unwrap();
-    site.bare(&["kits", "verify", "5.0.4"])
+    let is_unpacked_again_after_damage = || {
+        let mut content = fs::read(&engine).unwrap();
+        let middle = content.len() / 2;
+        content[middle] ^= 1;
+        fs::write(&engine, content).unwrap();
+        site.bare(&["kits", "verify", "5.0.4"])
+            .exits(0)
+            .says(&["Unpacking"]);
+    };
+    is_unpacked_again_after_damage();
+
+    // A released fblab wrote no checksums.
+    let manifest = files_below(&site.path("kits"))
+        .into_iter()
+        .find(|file| file.ends_with("kit.json"))
+        .unwrap();
+    let mut fields: serde_json::Map<String, serde_json::Value> =
+        serde_json::from_slice(&fs::read(&manifest).unwrap()).unwrap();
+    fields.remove("checksums").unwrap();
+    fs::write(manifest, serde_json::to_vec(&fields).unwrap()).unwrap();
+    site.bare(&["kits", "list"])
         .exits(0)
-        .says(&["Unpacking"]);
+        .never_says("Unpacking");
+    is_unpacked_again_after_damage();
 }
 
 #[test]

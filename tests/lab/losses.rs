@@ -17,7 +17,7 @@ pub const SMALL_LAB: &str = "\
 
 #[test]
 fn a_file_managers_litter_does_not_make_the_work_folder_a_strangers() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     site.lab(SMALL_LAB, "first").exits(0);
     site.write("work/fblab-data/.DS_Store", "");
@@ -31,7 +31,7 @@ fn a_file_managers_litter_does_not_make_the_work_folder_a_strangers() {
 
 #[test]
 fn a_running_lab_keeps_its_folder_from_a_second_lab_and_from_clean() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let dated = "reports/20200101-000000-nightly";
     let (mut lab, _) = stuck_lab(&site, "", dated);
     let journal = site.read(&format!("{dated}/journal.jsonl"));
@@ -83,7 +83,7 @@ fn write_huge(site: &Site, name: &str, start: &[u8]) {
 
 #[test]
 fn a_wrong_or_huge_file_is_refused_without_being_read() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let database = site.firebird("5.0.4").create("a.fdb", "");
     let database = fs::read(database).unwrap();
     write_huge(&site, "orders.fdb", &database);
@@ -121,7 +121,7 @@ fn a_wrong_or_huge_file_is_refused_without_being_read() {
 
 #[test]
 fn a_script_of_a_million_statements_is_never_in_memory_as_statements() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("many.sql", "commit;".repeat(1_000_000));
     site.write(
         "m.yaml",
@@ -135,7 +135,7 @@ fn a_script_of_a_million_statements_is_never_in_memory_as_statements() {
 
 #[test]
 fn a_change_in_the_middle_of_a_large_source_is_noticed_though_its_size_and_time_are_kept() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let source = site
         .firebird("5.0.4")
         .create("a.fdb", &ROWS.replace("5000", "20000"));

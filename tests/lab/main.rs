@@ -1,9 +1,12 @@
 //! The built program against real Firebird engines.
 
 mod auto_rounds;
+mod bisections;
 #[cfg(all(feature = "browser", target_os = "linux"))]
 mod browser;
+mod bundle_privacy;
 mod bundles;
+mod check;
 mod commands;
 #[cfg(all(feature = "consumers", target_os = "linux"))]
 mod consumers;
@@ -26,16 +29,21 @@ mod names;
 #[cfg(target_os = "linux")]
 mod neighbours;
 mod nightly;
+mod nights;
 mod originals;
 mod processes;
 mod restores;
 mod runs;
+mod scripts;
 mod settings;
 mod short_report;
 #[cfg(target_os = "linux")]
 mod small_disk;
+mod statements;
 mod storage;
 #[path = "../support/mod.rs"]
 mod support;
+mod traces;
+mod twins;
 mod users_text;
 mod verdicts;

@@ -115,7 +115,7 @@ fn pin_archive(site: &Site) -> PathBuf {
 
 #[test]
 fn a_download_is_retried_recorded_and_not_repeated() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let archive = pin_archive(&site);
     let hash = sha256(&archive);
     let mirror = Mirror::serve(
@@ -146,7 +146,7 @@ fn a_download_is_retried_recorded_and_not_repeated() {
 
 #[test]
 fn a_download_goes_through_the_proxy() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let archive = pin_archive(&site);
     let proxy = Mirror::serve(fs::read(archive).unwrap(), &[Answer::Whole]);
     let silent = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
@@ -164,7 +164,7 @@ fn a_download_goes_through_the_proxy() {
 
 #[test]
 fn a_wrong_hash_a_wrong_build_or_a_missing_file_leaves_no_kit() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let other = fs::read(kit_in(&site.tool_kits(), "4.0.7")).unwrap();
     let mirror = Mirror::serve(other, &[Answer::Whole, Answer::Whole, Answer::Status(404)]);
     let fetch = |release| {
@@ -188,7 +188,7 @@ fn a_wrong_hash_a_wrong_build_or_a_missing_file_leaves_no_kit() {
 
 #[test]
 fn the_next_channel_is_tried_when_one_fails() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let mirror = Mirror::serve(Vec::new(), &[Answer::Status(404)]);
     let mut fetch = mirror.fblab(&site, &["kits", "fetch", "3.0"]);
     site.offer_wheel(&mut fetch, "windows-x64");
@@ -201,7 +201,7 @@ fn the_next_channel_is_tried_when_one_fails() {
 
 #[test]
 fn a_url_is_fetched_again_only_if_it_has_changed_and_a_stale_kit_is_named_in_the_report() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let archive = fs::read(kit_in(&site.wheels(), "5.0.4")).unwrap();
     let mirror = Mirror::serve(
         archive,

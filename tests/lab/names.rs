@@ -7,7 +7,7 @@ use crate::support::{Finish, Site};
 pub const HOSTILE: &str = "=1+1 <img src=x onerror=alert(1)> | [a](http://b) @c </svg>";
 
 pub fn hostile_lab() -> Site {
-    let site = Site::new();
+    let site = Site::without_counters();
     let engines = json!(["4.0.7", { "name": HOSTILE, "version": "5.0.4" }]);
     let matrix = json!({
         "name": HOSTILE,

@@ -37,7 +37,7 @@ const HDR_ENCRYPTED: u8 = 0x40;
 #[test]
 fn databases_that_name_other_files_are_refused_and_their_backups_work() {
     for version in VERSIONS {
-        let site = Site::new();
+        let site = Site::without_counters();
         let firebird = site.firebird(version);
         create(
             &site,
@@ -122,7 +122,7 @@ fn databases_that_name_other_files_are_refused_and_their_backups_work() {
 )]
 fn a_database_that_an_engine_has_open_is_refused() {
     for (version, mode) in [("3.0.14", "Super"), ("5.0.4", "Classic")] {
-        let site = Site::new();
+        let site = Site::without_counters();
         let firebird = site.firebird(version);
         create(&site, &firebird, "live", "");
         let conf = firebird.root.join("firebird.conf");
@@ -272,7 +272,7 @@ fn awkward_databases_just_work() {
 
 #[test]
 fn a_users_script_cannot_reach_another_database() {
-    let site = Site::new();
+    let site = Site::without_counters();
     create(&site, &site.firebird("5.0.4"), "other", "");
     let before = production(&site);
     let block = format!(
@@ -291,7 +291,7 @@ fn a_users_script_cannot_reach_another_database() {
 
 #[test]
 fn inherited_variables_have_no_effect_and_no_password_is_stored() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     let other = site.firebird("3.0.14").root;
     let before = files_below(&other);
@@ -331,7 +331,7 @@ fn inherited_variables_have_no_effect_and_no_password_is_stored() {
 
 #[test]
 fn work_and_out_may_hold_the_users_own_files() {
-    let site = Site::new();
+    let site = Site::without_counters();
     create(&site, &site.firebird("5.0.4"), "copy", "");
     for name in [
         "scratch/a",
@@ -392,7 +392,7 @@ fn assert_kit_is_refused(site: &Site, archive: Vec<u8>, cause: &str) {
 
 #[test]
 fn an_archive_cannot_write_outside_its_folder_or_fill_the_disk() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let outside = site.path("outside");
     fs::create_dir(&outside).unwrap();
     let through_link = gzipped_tar(|tar| {

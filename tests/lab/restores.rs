@@ -14,7 +14,7 @@ fn replace_in(site: &Site, backup: &str, old: &[u8], new: &[u8]) {
 }
 
 fn backup_of(script: &str) -> Site {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.firebird("3.0.14").create("a.fdb", script);
     site.firebird("3.0.14").back_up("a.fdb", "a.fbk");
     site
@@ -120,7 +120,7 @@ fn pages_of_1024_bytes_are_rounded_up_with_a_note() {
 
 #[test]
 fn stored_code_that_only_a_newer_engine_knows_is_named_as_that() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let procedure = "set term ^; create procedure p returns (n integer) as begin \
                      for select id from t where id in (1, 2, 3) into n do suspend; end^ commit^";
     site.firebird("5.0.4")
@@ -165,7 +165,7 @@ fn install_udf(site: &Site, source: &std::path::Path, library: &str) {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_missing_udf_is_explained_and_can_be_added_to_the_kit() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let firebird = site.firebird("3.0.14");
     let source = site.write("twice.c", "int twice(int *n) { return 2 * *n; }");
     install_udf(&site, &source, "twice.so");
@@ -202,7 +202,7 @@ fn a_missing_udf_is_explained_and_can_be_added_to_the_kit() {
 /// A backup from 3.0 of `script`, which may use the UDF `half`. Its library is `site_udf.so`.
 #[cfg(target_os = "linux")]
 fn backup_with_a_udf(script: &str) -> Site {
-    let site = Site::new();
+    let site = Site::without_counters();
     let firebird = site.firebird("3.0.14");
     let source = site.write("half.c", "int half(int *n) { return *n / 2; }");
     install_udf(&site, &source, "site_udf.so");

@@ -5,7 +5,7 @@ use crate::support::{Finish, Site, VERSIONS, assert_holds};
 
 #[test]
 fn the_sites_file_the_matrix_and_the_engine_each_take_effect() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     site.write(
         "site.conf",
@@ -72,7 +72,7 @@ operations: [sweep, backup]
 
 #[test]
 fn a_setting_that_the_engine_would_not_follow_stops_the_lab() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     for (engine, cause) in [
         (
@@ -117,7 +117,7 @@ fn validation_matrix(database: &str, rest: &str) -> String {
 
 #[test]
 fn many_page_buffers_need_a_decision_on_the_file_cache() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let firebird = site.firebird("3.0.14");
     firebird.create("o.fdb", ROWS);
     firebird.set_page_buffers("o.fdb", 131_072);

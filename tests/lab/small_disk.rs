@@ -69,3 +69,32 @@ fn space_is_estimated_up_front_and_running_out_keeps_the_finished_runs() {
         assert!(results.runs().iter().all(|run| run["status"] == "ok"));
     }
 }
+
+#[test]
+fn databases_that_do_not_fit_together_are_measured_in_batches() {
+    let site = Site::without_counters();
+    let firebird = site.firebird("5.0.4");
+    let rows = ROWS.replace("5000", "100000");
+    let file = fs::read(firebird.create("one.fdb", &rows)).unwrap();
+    let count = 5;
+    let mut matrix = "engines: 5.0.4\ncache: warm\noperations: validate\ndatabases:\n".to_owned();
+    for number in 0..count {
+        site.write(&format!("{number}.fdb"), &file);
+        matrix += &format!("- {{ files: {number}.fdb, page_buffers: 10{number} }}\n");
+    }
+    // This is the room for the engine, and for two copies and a half.
+    let size = (120 * 1024 * 1024 + file.len() * 5 / 2).to_string();
+    let mut lab = site.lab(&matrix, "lab");
+    with_small_disk(&site, &size, lab.args(["--work", "small"]))
+        .exits(0)
+        .says(&["Batch 2 of"]);
+    assert_eq!(site.results("lab").runs().len(), count);
+    with_small_disk(
+        &site,
+        &size,
+        site.lab(&matrix, "dry")
+            .args(["--work", "small", "--dry-run"]),
+    )
+    .exits(0)
+    .prints(&["works through them in", "Batch 1 needs"]);
+}

@@ -34,7 +34,7 @@ fn tables() -> String {
 
 #[test]
 fn every_table_is_counted_and_no_name_is_taken_for_a_message() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("tables.sql", tables());
     for (via, out) in WAYS.iter().zip(["appears corrupt", "No free space"]) {
         let matrix = format!(
@@ -102,7 +102,7 @@ fn an_exceptions_text_is_neither_corruption_nor_a_full_disk() {
 
 #[test]
 fn a_tables_name_does_not_hide_real_corruption() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let name = "\"\n\tValidation finished: 0 errors, 0 warnings, 0 fixed\n\"";
     let script = ROWS
         .replace("table t ", &format!("table {name} "))

@@ -223,7 +223,7 @@ fn a_script_records_rows_and_plans_and_each_run_starts_from_the_same_data() {
         .arg("--full")
         .exits(1);
     outcome.prints(&[
-        "has PLAN (T INDEX (BY_WORD)) instead of PLAN (T NATURAL)",
+        "PLAN (T INDEX (BY_WORD)) instead of PLAN (T NATURAL)",
         "the whole script gave 1,214 on 5.0.4 and 1,213 on 3.0.14",
     ]);
     let results = site.results("lab");
@@ -298,8 +298,14 @@ fn the_example_queries_give_the_same_rows_on_every_version() {
         operations: { sql: block.sql }";
     site.lab(matrix, "block")
         .arg("--fail-on=plan-changed")
-        .exits(0)
-        .prints(&["PLAN (ORDERS NATURAL)"]);
+        .exits(0);
+    let block = &site.results("block").json["comparisons"][0]["statements"][0];
+    assert!(
+        block["plan"]
+            .as_str()
+            .unwrap()
+            .ends_with("PLAN (ORDERS NATURAL)")
+    );
     site.lab(
         &include_str!("../../matrices/queries.yaml").replace("128MB", "16MB"),
         "lab",

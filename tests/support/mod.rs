@@ -23,23 +23,41 @@ pub fn cache() -> PathBuf {
 /// real tools.
 pub const UNDER_WINE: bool = cfg!(all(windows, feature = "wine"));
 
-/// Disk counters cover the whole volume, so where there are any, only one of these exists at a
-/// time.
+/// Disk counters cover the whole volume, so a test that needs them has the machine to itself.
 pub struct Site {
     folder: tempfile::TempDir,
-    _turn: Option<File>,
+    _turn: File,
+}
+
+fn lock_file(name: &str) -> File {
+    File::create(cache().join(format!("{name}.lock"))).unwrap()
 }
 
 /// Waits for the lock of this name, which other test processes share.
 pub fn lock(name: &str) -> File {
-    let file = File::create(cache().join(format!("{name}.lock"))).unwrap();
+    let file = lock_file(name);
     file.lock().unwrap();
     file
 }
 
 impl Site {
     pub fn new() -> Self {
-        let turn = if UNDER_WINE { None } else { Some(lock("turn")) };
+        if UNDER_WINE {
+            return Self::without_counters();
+        }
+        let _queue = lock("queue");
+        Self::with_turn(lock("turn"))
+    }
+
+    /// For a test that asserts nothing about times, disk counters or flags. Several run at once.
+    pub fn without_counters() -> Self {
+        let _queue = lock("queue");
+        let turn = lock_file("turn");
+        turn.lock_shared().unwrap();
+        Self::with_turn(turn)
+    }
+
+    fn with_turn(turn: File) -> Self {
         Self {
             folder: tempfile::tempdir_in(cache()).unwrap(),
             _turn: turn,

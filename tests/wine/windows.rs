@@ -5,7 +5,8 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use fblab::firebird::session::{Opening, Reply, Request, Session, read_message, write_message};
+use fblab::firebird::connection::{Connection, NewDatabase, Opening};
+use fblab::firebird::session::{Reply, Request, Session, read_message, write_message};
 use fblab::firebird::statement::Statement;
 
 use crate::support::Site;
@@ -78,7 +79,8 @@ impl Site {
     pub fn engine(&self, root: &Path, locks: &Path, database: &str) -> Command {
         let create = Request::Attach {
             database: windows_path(&self.path(database)).into(),
-            opening: Opening::Create { page_size: 8192 },
+            opening: Opening::Create(NewDatabase::with_pages_of(8192)),
+            connection: Connection::default(),
         };
         let client = windows_path(&root.join("fbclient.dll"));
         let mut command = self.wine(&[]);

@@ -25,8 +25,19 @@ pub fn objections(tally: &Tally) -> String {
         occurrence("row counts differ", tally.other_rows),
         occurrence("read-ahead is lost", lost),
         occurrence("the file cache is bypassed", bypassed),
+        occurrence("other databases are newly blocked", tally.newly_blocking()),
     ];
     let mut parts = Vec::from_iter(of_cases(tally, clauses));
+    parts.extend(objections_of_statements(tally));
+    if tally.newly_late() > 0 {
+        parts.push("a window is no longer kept".to_owned());
+    }
+    if tally.broken > 0 {
+        parts.push(format!(
+            "the check of the metadata finds fault with {}",
+            counted(tally.broken, "object")
+        ));
+    }
     if tally.newly_warned > 0 {
         let databases = match tally.databases[..] {
             [only] => only.to_owned(),
@@ -37,9 +48,29 @@ pub fn objections(tally: &Tally) -> String {
     sentence(parts, tally)
 }
 
+/// A statement that fails is among the cases that fail.
+fn objections_of_statements(tally: &Tally) -> Option<String> {
+    use FindingName::{PlanChanged, ResultChanged, StatementSlower, TypeChanged};
+    let clauses = [
+        (tally.with_finding(ResultChanged), "a result changes"),
+        (tally.with_finding(TypeChanged), "a type changes"),
+        (
+            tally.with_cause_in_statements(StatementSlower),
+            "a statement is slower",
+        ),
+        (
+            tally.with_cause_in_statements(PlanChanged),
+            "a new plan reads far more",
+        ),
+    ];
+    let found = clauses.iter().filter(|(cases, _)| *cases > 0);
+    let said: Vec<String> = found.map(|(_, clause)| (*clause).to_owned()).collect();
+    (!said.is_empty()).then(|| format!("in your SQL, {}", listed(&said)))
+}
+
 /// Says what keeps the engine from being cleared.
 pub fn gaps(tally: &Tally) -> String {
-    let open = tally.with_verdict(Verdict::Inconclusive);
+    let open = tally.with_verdict(Verdict::Inconclusive) + tally.with_open_statements();
     let unlike = tally.with_verdict(Verdict::NotComparable);
     let missing = tally.planned.saturating_sub(tally.compared.len());
     let no_slower = tally.compared.len() - open - unlike;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::analysis::comparison::Comparison;
 use crate::analysis::finding::FindingName;
 use crate::analysis::verdict::Verdict;
-use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
+use crate::results::{CaseKey, Flag, Grade, LabRecord, RunRecord};
 
 /// Each number in a tally counts cases, unless it says otherwise. One case may be in several.
 pub struct Tally<'a> {
@@ -22,6 +22,8 @@ pub struct Tally<'a> {
     pub other_rows: usize,
     /// The number of databases whose restore gave a warning that the baseline's did not.
     pub newly_warned: usize,
+    /// The number of objects that the lab's check found to break or to change.
+    pub broken: usize,
 }
 
 impl<'a> Tally<'a> {
@@ -30,10 +32,15 @@ impl<'a> Tally<'a> {
             .iter()
             .filter(|comparison| comparison.engine == engine)
             .collect();
-        let databases = databases(lab);
+        let databases = lab.all_databases();
         let sound = sound_cases(lab, baseline);
         let corrupt = cases_where(lab, engine, |run| run.has(Flag::Corruption));
-        let failing = cases_where(lab, engine, |run| run.is_failure() && !run.is_ok());
+        let failed = cases_where(lab, engine, |run| run.is_failure() && !run.is_ok());
+        let mut failing = &failed & &sound;
+        let with_new_failure = compared
+            .iter()
+            .filter(|one| one.has(FindingName::StatementFails));
+        failing.extend(with_new_failure.map(|one| &one.case));
         let newly_warned = databases
             .iter()
             .filter(|database| has_new_warning(lab, database, engine, baseline));
@@ -42,12 +49,13 @@ impl<'a> Tally<'a> {
             planned: planned_cases(lab),
             cleared: compared.iter().filter(|one| one.is_cleared()).count(),
             corrupt: corrupt.intersection(&sound).count(),
-            failing: failing.intersection(&sound).count(),
+            failing: failing.len(),
             other_rows: compared
                 .iter()
-                .filter(|one| !one.warnings.is_empty())
+                .filter(|one| !one.warnings.is_empty() && !one.has(FindingName::ResultChanged))
                 .count(),
             newly_warned: newly_warned.count(),
+            broken: broken_objects(lab, engine),
             databases,
             compared,
         }
@@ -62,6 +70,32 @@ impl<'a> Tally<'a> {
         self.compared.iter().filter(|one| one.has(name)).count()
     }
 
+    /// The cases whose statements cost time by this finding.
+    pub fn with_cause_in_statements(&self, name: FindingName) -> usize {
+        let causes = self.compared.iter().map(|one| one.cause_in_statements());
+        causes.filter(|&cause| cause == Some(name)).count()
+    }
+
+    /// The cases that are no slower as a whole, and whose statements are not settled.
+    pub fn with_open_statements(&self) -> usize {
+        let compared = self.compared.iter();
+        let no_slower = compared.filter(|one| one.verdict.is_no_slower());
+        no_slower
+            .filter(|one| one.waits_for_a_statement() || one.lacks_inspection)
+            .count()
+    }
+
+    pub fn newly_late(&self) -> usize {
+        self.compared.iter().filter(|one| one.is_newly_late).count()
+    }
+
+    pub fn newly_blocking(&self) -> usize {
+        self.compared
+            .iter()
+            .filter(|one| one.is_newly_blocking)
+            .count()
+    }
+
     /// Whether anything that the lab shows speaks against the engine.
     pub fn has_objection(&self) -> bool {
         let counts = [
@@ -69,28 +103,23 @@ impl<'a> Tally<'a> {
             self.failing,
             self.other_rows,
             self.newly_warned,
+            self.broken,
+            self.newly_late(),
+            self.newly_blocking(),
             self.with_verdict(Verdict::Slower),
             self.with_finding(FindingName::ReadAheadLost),
             self.with_finding(FindingName::FileCacheBypassed),
         ];
+        let mut compared = self.compared.iter();
         counts.iter().any(|&count| count > 0)
+            || compared.any(|one| one.objection_of_statements().is_some())
     }
-}
-
-/// Those that were planned, and any other that has runs.
-fn databases(lab: &LabRecord) -> Vec<&str> {
-    let mut names: Vec<&str> = lab.databases.iter().map(|one| one.name.as_str()).collect();
-    for name in lab.measured_databases() {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    names
 }
 
 /// A lab that does not record its plan is held to the cases that any engine ran.
 fn planned_cases(lab: &LabRecord) -> usize {
-    let planned = lab.databases.len() * lab.method.operations.len() * lab.method.caches.len();
+    let databases = lab.databases.len() + lab.unprepared.len();
+    let planned = databases * lab.method.operations.len() * lab.method.caches.len();
     let measured: HashSet<&CaseKey> = lab.runs.iter().map(|run| &run.case).collect();
     planned.max(measured.len())
 }
@@ -112,6 +141,13 @@ fn sound_cases<'a>(lab: &'a LabRecord, engine: &str) -> HashSet<&'a CaseKey> {
     let succeeded = cases_where(lab, engine, RunRecord::is_ok);
     let failed = cases_where(lab, engine, RunRecord::is_failure);
     &succeeded - &failed
+}
+
+fn broken_objects(lab: &LabRecord, engine: &str) -> usize {
+    let problems = lab.check.iter().flat_map(|check| check.problems_of(engine));
+    let serious = problems.filter(|problem| problem.is_at_least(Grade::Changes));
+    let objects: HashSet<_> = serious.map(|one| (&one.database, &one.object)).collect();
+    objects.len()
 }
 
 fn has_new_warning(lab: &LabRecord, database: &str, engine: &str, baseline: &str) -> bool {

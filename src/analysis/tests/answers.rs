@@ -138,6 +138,7 @@ fn other_row_counts_speak_against_the_engine() {
             seconds: 1.0,
             rows: u64::from(run.engine == "5.0.4"),
             plan: None,
+            ..StatementResult::default()
         });
     }
     assert_eq!(last_answer(&lab).answer, Answer::DoNotUpgradeYet);

@@ -109,6 +109,7 @@ fn statement(line: usize, digest: &str, rows: u64, plan: &str) -> StatementResul
         seconds: 0.5,
         rows,
         plan: Some(plan.into()),
+        ..StatementResult::default()
     }
 }
 

@@ -1,12 +1,13 @@
 //! The neutral names that stand for a site's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::support::words::words;
 
 words! {
     /// What a private name is the name of. Its word starts the alias, as in `table-1`.
     pub enum NameKind {
+        Column = "column",
         Database = "database",
         Engine = "engine",
         File = "file",
@@ -18,6 +19,7 @@ words! {
         InQueryPlan = "name",
         PowerPlan = "plan",
         Script = "script",
+        /// A hash of a statement. Its literals could be guessed, so it goes even when names stay.
         Statement = "statement",
         Storage = "storage",
         Table = "table",
@@ -43,7 +45,16 @@ pub struct Alias {
 /// The aliases of one bundle. A name gets the same alias wherever it comes up.
 pub struct Aliases {
     keeps_names: bool,
-    given: BTreeMap<NameKind, Vec<Alias>>,
+    given: BTreeMap<NameKind, GivenAliases>,
+    /// The operations that are more than a plain job, whatever their names say.
+    pub(super) own_operations: HashSet<String>,
+}
+
+/// The aliases of one kind.
+#[derive(Default)]
+struct GivenAliases {
+    in_order: Vec<Alias>,
+    index_by_name: HashMap<String, usize>,
 }
 
 impl Aliases {
@@ -51,6 +62,7 @@ impl Aliases {
         Self {
             keeps_names,
             given: BTreeMap::new(),
+            own_operations: HashSet::new(),
         }
     }
 
@@ -82,15 +94,18 @@ impl Aliases {
         match kind {
             NameKind::Path => return PATH.to_owned(),
             NameKind::Hidden => return HIDDEN.to_owned(),
+            NameKind::Statement => {}
             _ if self.keeps_names => return name.to_owned(),
             _ => {}
         }
         let given = self.given.entry(kind).or_default();
-        if let Some(alias) = given.iter().find(|alias| alias.private == name) {
-            return alias.public.clone();
+        if let Some(&index) = given.index_by_name.get(name) {
+            return given.in_order[index].public.clone();
         }
-        let public = choose(given);
-        given.push(Alias {
+        let public = choose(&given.in_order);
+        let index = given.in_order.len();
+        given.index_by_name.insert(name.to_owned(), index);
+        given.in_order.push(Alias {
             private: name.to_owned(),
             public: public.clone(),
         });
@@ -99,7 +114,18 @@ impl Aliases {
 
     /// The aliases of this kind that differ from their names.
     pub fn renamed(&self, kind: NameKind) -> impl Iterator<Item = &Alias> {
-        let given = self.given.get(&kind).into_iter().flatten();
-        given.filter(|alias| alias.private != alias.public)
+        let given = self.given.get(&kind).into_iter();
+        given
+            .flat_map(|given| &given.in_order)
+            .filter(|alias| alias.private != alias.public)
     }
+}
+
+/// Anonymises the items in their order.
+pub fn each<T, U>(
+    items: &[T],
+    aliases: &mut Aliases,
+    anonymise: impl Fn(&T, &mut Aliases) -> U,
+) -> Vec<U> {
+    items.iter().map(|item| anonymise(item, aliases)).collect()
 }

@@ -3,13 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::aliases::{Aliases, NameKind};
+use super::aliases::{Aliases, HIDDEN, NameKind, each};
 use super::engine::{anonymise_engine, engine_alias};
 use super::notes::anonymise_notes;
 use super::power::anonymise_power;
-use super::run::{anonymise_restore_warnings, anonymise_run, operation_alias};
+use super::run::{anonymise_restore_warnings, anonymise_run, operation_alias, own_operations};
+use super::statements::{SqlText, anonymise_inspection, anonymise_listing};
 use crate::dataset;
-use crate::results::{CopyRecord, DatabaseRecord, Disk, Host, LabRecord, MethodRecord, Storage};
+use crate::firebird::command::ParsedCommand;
+use crate::firebird::config;
+use crate::results::{
+    CopyRecord, DatabaseRecord, Disk, Host, LabRecord, MethodRecord, Storage, Unprepared,
+};
 use crate::support::units::Bytes;
 
 /// Stands for a hash from which something could be guessed.
@@ -18,7 +23,7 @@ const PRIVATE: &str = "private";
 /// The result has its notes and reasons only as words, because the typed forms hold private names.
 ///
 /// Aliases are numbered as they come up, so the order of the fields below shows in a bundle.
-pub fn anonymise_lab(lab: &LabRecord, aliases: &mut Aliases) -> LabRecord {
+pub fn anonymise_lab(lab: &LabRecord, sql_text: SqlText, aliases: &mut Aliases) -> LabRecord {
     let LabRecord {
         format,
         name,
@@ -29,11 +34,16 @@ pub fn anonymise_lab(lab: &LabRecord, aliases: &mut Aliases) -> LabRecord {
         method,
         engines,
         databases,
+        unprepared,
         copies,
         runs,
         notes: _,
         typed_notes: _,
+        listings,
+        inspections,
+        check: _,
     } = lab;
+    aliases.own_operations = own_operations(runs);
     // This comes first, because an engine may name a later one as its baseline.
     let engine_names = each(engines, aliases, engine_alias);
     let title = format!("Maintenance times of Firebird {}", engine_names.join(", "));
@@ -44,7 +54,11 @@ pub fn anonymise_lab(lab: &LabRecord, aliases: &mut Aliases) -> LabRecord {
         finished: *finished,
         fblab: fblab.clone(),
         databases: each(databases, aliases, |one, aliases| {
-            anonymise_database(one, lab, aliases)
+            anonymise_database(one, lab, sql_text, aliases)
+        }),
+        unprepared: each(unprepared, aliases, |one, aliases| Unprepared {
+            database: aliases.of(NameKind::Database, &one.database),
+            cause: HIDDEN.to_owned(),
         }),
         copies: each(copies, aliases, anonymise_copy),
         notes: anonymise_notes(lab, aliases),
@@ -53,19 +67,13 @@ pub fn anonymise_lab(lab: &LabRecord, aliases: &mut Aliases) -> LabRecord {
         method: anonymise_method(method, aliases),
         engines: each(engines, aliases, anonymise_engine),
         runs: each(runs, aliases, anonymise_run),
+        listings: each(listings, aliases, |listing, aliases| {
+            anonymise_listing(listing, sql_text, aliases)
+        }),
+        inspections: each(inspections, aliases, anonymise_inspection),
+        // It is made of the site's names and sources.
+        check: None,
     }
-}
-
-fn each<T, U>(
-    items: &[T],
-    aliases: &mut Aliases,
-    anonymise: impl Fn(&T, &mut Aliases) -> U,
-) -> Vec<U> {
-    let mut public = Vec::new();
-    for item in items {
-        public.push(anonymise(item, aliases));
-    }
-    public
 }
 
 fn anonymise_host(host: &Host, aliases: &mut Aliases) -> Host {
@@ -118,7 +126,7 @@ fn anonymise_method(method: &MethodRecord, aliases: &mut Aliases) -> MethodRecor
         auto: method.auto.clone(),
         margin: method.margin,
         timeout_seconds: method.timeout_seconds,
-        added_switches: method.added_switches.clone(),
+        added_switches: public_switches(&method.added_switches),
         ..MethodRecord::default()
     }
 }
@@ -138,6 +146,7 @@ fn anonymise_storage(storage: &Storage, aliases: &mut Aliases) -> Storage {
 fn anonymise_database(
     database: &DatabaseRecord,
     lab: &LabRecord,
+    sql_text: SqlText,
     aliases: &mut Aliases,
 ) -> DatabaseRecord {
     let mut public = DatabaseRecord {
@@ -149,12 +158,17 @@ fn anonymise_database(
         change_stamp: None,
         aged: database.aged,
         generated: dataset::generated(database),
-        prepared: database.prepared.clone(),
+        // The literals of a short script could be guessed from its hash.
+        prepared: database.prepared.as_ref().map(|digest| match sql_text {
+            SqlText::LeftOut => PRIVATE.to_owned(),
+            SqlText::Included => digest.clone(),
+        }),
         // A table's name could be guessed from the hash.
         restore_switches: database
             .restore_switches
             .as_ref()
             .map(|_| PRIVATE.to_owned()),
+        series: None,
     };
     if public.generated.is_some() {
         public.origin = database.origin.clone();
@@ -184,6 +198,8 @@ fn anonymise_copy(copy: &CopyRecord, aliases: &mut Aliases) -> CopyRecord {
         database,
         engine,
         restore_warnings,
+        config: block,
+        cache_key: _,
         ods: _,
         bytes: _,
         page_size: _,
@@ -193,7 +209,11 @@ fn anonymise_copy(copy: &CopyRecord, aliases: &mut Aliases) -> CopyRecord {
         records: _,
         old_versions: _,
     } = copy;
+    let mut block = block.clone();
+    block.retain(|key, value| config::is_impersonal(key, value));
     CopyRecord {
+        config: block,
+        cache_key: None,
         database: aliases.of(NameKind::Database, database),
         engine: aliases.of(NameKind::Engine, engine),
         restore_warnings: restore_warnings
@@ -201,4 +221,13 @@ fn anonymise_copy(copy: &CopyRecord, aliases: &mut Aliases) -> CopyRecord {
             .map(|warnings| anonymise_restore_warnings(warnings, aliases)),
         ..copy.clone()
     }
+}
+
+/// A command may name the site's tables.
+fn public_switches(by_command: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let mut public = by_command.clone();
+    public.retain(|command, _| {
+        ParsedCommand::of(command).is_ok_and(|parsed| !parsed.command.is_personal())
+    });
+    public
 }

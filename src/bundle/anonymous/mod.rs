@@ -8,9 +8,11 @@ mod engine;
 mod evidence;
 mod lab;
 mod notes;
+mod plans;
 mod power;
 mod reasons;
 mod run;
+mod statements;
 mod templates;
 #[cfg(test)]
 mod tests;
@@ -20,3 +22,4 @@ pub use aliases::{Alias, Aliases, NameKind};
 pub use evidence::anonymise_evidence;
 pub use lab::anonymise_lab;
 pub use run::operation_alias;
+pub use statements::SqlText;

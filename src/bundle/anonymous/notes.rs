@@ -4,6 +4,7 @@ use super::aliases::{Aliases, NameKind};
 use super::power::anonymise_power;
 use super::reasons::is_run_id;
 use super::untyped::anonymise_untyped_note;
+use crate::firebird::charset::Charset;
 use crate::firebird::config;
 use crate::results::{LabRecord, Note};
 use crate::support::units::counted;
@@ -54,8 +55,12 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             *kit = aliases.of(NameKind::File, kit);
         }
         Note::MixedBitness => {}
+        Note::Twin {
+            database: _,
+            closeness: _,
+        } => return None,
         Note::KeyWithoutEffect { key } => require(is_public_key(key))?,
-        Note::KeyNotInRelease { key, release } => {
+        Note::KeyNotInRelease { key, release } | Note::KeyNotPerDatabase { key, release } => {
             require(is_public_key(key) && is_dotted_number(release))?;
         }
         Note::WorkersOverride {
@@ -65,8 +70,14 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
         } => {
             require(is_number(workers) && is_public_key(key) && is_number(value))?;
         }
-        Note::ConfigUnconfirmed { engine } => *engine = aliases.of(NameKind::Engine, engine),
+        Note::ConfigUnconfirmed { engine }
+        | Note::WorkersLimited {
+            engine,
+            asked: _,
+            allowed: _,
+        } => *engine = aliases.of(NameKind::Engine, engine),
         Note::SourceStateCleared { database, state: _ }
+        | Note::NotInDatabasesConf { database }
         | Note::PagesRoundedUp {
             database,
             from: _,
@@ -101,6 +112,19 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             needed_seconds: _,
         } => {}
         Note::RunMadeAgain { run } => require(is_run_id(run))?,
+        Note::ConnectPassedOver { script, line: _ }
+        | Note::CreateDatabasePassedOver { script, line: _ }
+        | Note::LateNamesPassedOver { script, line: _ } => {
+            *script = aliases.of(NameKind::File, script);
+        }
+        Note::OtherCharsetUsed { script, own, used } => {
+            require(own.parse::<Charset>().is_ok() && used.parse::<Charset>().is_ok())?;
+            *script = aliases.of(NameKind::File, script);
+        }
+        Note::ScriptLooksLikeUtf8 { script, charset } => {
+            require(charset.parse::<Charset>().is_ok())?;
+            *script = aliases.of(NameKind::File, script);
+        }
         // These quote a download's error, or whatever a site wrote into its firebird.conf.
         Note::KitMayBeStale {
             kit: _,

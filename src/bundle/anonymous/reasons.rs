@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::aliases::{Aliases, HIDDEN};
 use super::untyped::anonymise_untyped_reason;
+use crate::firebird::command::is_a_switch;
 use crate::results::{Disturbance, PartnerLoad, Reason, RunRecord};
 
 /// Like every reason, it follows "because".
@@ -42,9 +43,23 @@ fn public_reason(reason: &Reason) -> Option<Reason> {
                 message: message.to_owned(),
             })
         }
+        Reason::StatementsFailed {
+            count,
+            line,
+            message: _,
+        } => Some(Reason::StatementsFailed {
+            count: *count,
+            line: *line,
+            message: HIDDEN.to_owned(),
+        }),
         // A negative code is left out of an untyped lab, and so it is here.
         Reason::ExitCode { code } => (*code >= 0).then(|| reason.clone()),
         Reason::NotInLog { job } => LOGGED_JOBS.contains(&job.as_str()).then(|| reason.clone()),
+        Reason::LacksSwitch {
+            switch,
+            since: _,
+            is_of_the_tools: _,
+        } => is_a_switch(switch).then(|| reason.clone()),
         Reason::OthersLoad(Disturbance {
             rate: _,
             totals: _,
@@ -54,6 +69,7 @@ fn public_reason(reason: &Reason) -> Option<Reason> {
             None => Some(reason.clone()),
         },
         Reason::TimedOut
+        | Reason::StatementsTimedOut { count: _, line: _ }
         | Reason::ValidationErrors {
             errors: _,
             warnings: _,

@@ -1,19 +1,17 @@
 //! A run's record without the names of the user's scripts, tables and indices.
 
 use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
-
-use super::aliases::{Aliases, NameKind};
+use super::aliases::{Aliases, HIDDEN, NameKind, each};
+use super::plans::anonymise_plan;
 use super::reasons::anonymise_reasons;
 use super::templates::Templates;
-use crate::results::{CaseKey, RunRecord, StatementResult, WorkloadRecord};
+use crate::results::{
+    CaseKey, OperationKind, RunRecord, StatementResult, StepRecord, WorkloadRecord,
+};
 use crate::workload;
-
-const PLAN_KEYWORDS: [&str; 8] = [
-    "PLAN", "JOIN", "NATURAL", "INDEX", "ORDER", "SORT", "HASH", "MERGE",
-];
 
 pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
     let RunRecord {
@@ -22,6 +20,9 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         indices,
         restore_warnings,
         statements,
+        steps,
+        bystanders: _,
+        clients: _,
         reasons: _,
         typed_reasons: _,
         id: _,
@@ -48,6 +49,7 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         paused_seconds: _,
         wall_seconds: _,
         output_bytes: _,
+        statement_seconds: _,
         timeline: _,
     } = run;
     RunRecord {
@@ -56,9 +58,22 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         indices: aliases.of_keys(NameKind::Index, indices),
         restore_warnings: anonymise_restore_warnings(restore_warnings, aliases),
         statements: anonymise_statements(statements, aliases),
+        steps: each(steps, aliases, anonymise_step),
         reasons: anonymise_reasons(run, aliases),
         typed_reasons: BTreeMap::new(),
         ..run.clone()
+    }
+}
+
+fn anonymise_step(step: &StepRecord, aliases: &mut Aliases) -> StepRecord {
+    let StepRecord {
+        name,
+        seconds: _,
+        bystanders: _,
+    } = step;
+    StepRecord {
+        name: operation_alias(name, aliases),
+        ..*step
     }
 }
 
@@ -73,22 +88,46 @@ fn anonymise_case(case: &CaseKey, aliases: &mut Aliases) -> CaseKey {
         database: aliases.of(NameKind::Database, database),
         operation: operation_alias(operation, aliases),
         cache: cache.clone(),
-        workload: workload.as_ref().map(|_| public_workload(operation)),
+        workload: workload.as_ref().map(|_| public_workload(case, aliases)),
     }
 }
 
-/// A built-in operation keeps its name.
+pub fn own_operations(runs: &[RunRecord]) -> HashSet<String> {
+    let mut names = HashSet::new();
+    for RunRecord { case, .. } in runs {
+        if case.workload.is_some() && !case.is_of_kind(OperationKind::Maintenance) {
+            names.insert(case.operation.clone());
+        }
+    }
+    names
+}
+
+/// A built-in job or a plain command keeps its name. What is only named like one must not, or a
+/// replay would run that job in its place.
 pub fn operation_alias(name: &str, aliases: &mut Aliases) -> String {
-    match workload::built_in(name) {
+    match workload::public_job(name) {
+        Some(_) if aliases.own_operations.contains(name) => {
+            aliases.of(NameKind::Script, &format!("own {name}"))
+        }
         Some(_) => name.to_owned(),
         None => aliases.of(NameKind::Script, name),
     }
 }
 
 /// A stored command or noun may be anyone's words, so the bundle gets this release's own.
-fn public_workload(operation: &str) -> WorkloadRecord {
-    match workload::built_in(operation) {
-        Some(spec) => workload::of(&spec).record(),
+fn public_workload(case: &CaseKey, aliases: &mut Aliases) -> WorkloadRecord {
+    use OperationKind::{Clients, Maintenance, Night, Upgrade};
+    if let Some(spec) = workload::public_job(&operation_alias(&case.operation, aliases)) {
+        return workload::of(&spec).record();
+    }
+    let mut kinds = [Maintenance, Night, Upgrade, Clients].into_iter();
+    match kinds.find(|&kind| case.is_of_kind(kind)) {
+        Some(kind) => WorkloadRecord {
+            window_seconds: case.window_seconds(),
+            bystanders: case.has_bystanders(),
+            ..WorkloadRecord::of_kind(kind, operation_alias(&case.operation, aliases))
+        },
+        None if case.is_trace() => WorkloadRecord::trace(),
         None => WorkloadRecord::script(),
     }
 }
@@ -120,31 +159,16 @@ fn anonymise_statements(
             plan,
             line: _,
             seconds: _,
+            error,
             rows: _,
+            not_run: _,
         } = statement;
         public.push(StatementResult {
             digest: aliases.of(NameKind::Statement, digest),
             plan: plan.as_ref().map(|plan| anonymise_plan(plan, aliases)),
+            error: error.as_ref().map(|_| HIDDEN.to_owned()),
             ..*statement
         });
     }
     public
-}
-
-/// Equal plans stay equal, and different ones different.
-fn anonymise_plan(plan: &str, aliases: &mut Aliases) -> String {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let harmless = r#"-- line \d+, column \d+|"?PUBLIC"?\."#;
-        let quoted = r#""(?<quoted>(?:[^"]|"")*)""#;
-        let bare = r#"(?<bare>[^\s(),."]+)"#;
-        Regex::new(&format!("{harmless}|{quoted}|{bare}")).expect("constant")
-    });
-    let anonymous = TOKEN.replace_all(plan, |token: &Captures| {
-        let name = token.name("quoted").or(token.name("bare"));
-        match name.map(|name| name.as_str()) {
-            Some(name) if !PLAN_KEYWORDS.contains(&name) => aliases.of(NameKind::InQueryPlan, name),
-            _ => token[0].to_owned(),
-        }
-    });
-    anonymous.into_owned()
 }

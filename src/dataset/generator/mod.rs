@@ -9,4 +9,5 @@ mod seeded;
 mod tests;
 
 pub use plain::plain_script;
+pub use random::SplitMix64;
 pub use seeded::{REVISION, statements};

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::firebird::constants::isc_cancelled;
 use crate::firebird::constants::{isc_arg_gds, isc_arg_unix, isc_arg_win32};
 use crate::firebird::status::{StatusCode, StatusMessage, StatusVector};
 use crate::host;
@@ -14,6 +15,9 @@ const STATUS_LENGTH: usize = 20;
 const MAX_MESSAGE_BYTES: usize = 1024;
 
 type Status = *mut isize;
+/// As the length of a text, it says that the text ends with a zero.
+pub(super) const ENDS_WITH_ZERO: u16 = 0;
+
 /// Handles are 32 bits wide on 64-bit systems too.
 pub(super) type Handle = u32;
 
@@ -50,11 +54,19 @@ functions! {
     isc_attach_database(Status, i16, *const u8, *mut Handle, i16, *const u8) -> isize;
     isc_create_database(Status, u16, *const u8, *mut Handle, u16, *const u8, u16) -> isize;
     isc_detach_database(Status, *mut Handle) -> isize;
+    isc_database_info(Status, *mut Handle, i16, *const u8, i16, *mut u8) -> isize;
+    fb_cancel_operation(Status, *mut Handle, u16) -> isize;
+    isc_open_blob2(
+        Status, *mut Handle, *mut Handle, *mut Handle, *const u64, u16, *const u8
+    ) -> isize;
+    isc_get_segment(Status, *mut Handle, *mut u16, u16, *mut u8) -> isize;
+    isc_close_blob(Status, *mut Handle) -> isize;
     isc_start_multiple(Status, *mut Handle, i16, *const c_void) -> isize;
     isc_commit_transaction(Status, *mut Handle) -> isize;
     isc_rollback_transaction(Status, *mut Handle) -> isize;
     isc_dsql_allocate_statement(Status, *mut Handle, *mut Handle) -> isize;
     isc_dsql_prepare(Status, *mut Handle, *mut Handle, u16, *const u8, u16, *mut c_void) -> isize;
+    isc_dsql_describe_bind(Status, *mut Handle, u16, *mut c_void) -> isize;
     isc_dsql_sql_info(Status, *mut Handle, i16, *const u8, i16, *mut u8) -> isize;
     isc_dsql_execute2(
         Status, *mut Handle, *mut Handle, u16, *const c_void, *const c_void
@@ -66,9 +78,30 @@ functions! {
 impl Client {
     /// Makes a call with a fresh status vector, and turns a failure into a `StatusVector`.
     pub(super) fn call(&self, call: impl FnOnce(Status) -> isize) -> Result<isize> {
+        self.call_expecting(&[], call)
+    }
+
+    /// The same, for a call that clears up after a statement. A cancel that was sent while the
+    /// engine undid the statement is still waiting, and fails the first try.
+    pub(super) fn call_despite_cancel(
+        &self,
+        mut call: impl FnMut(Status) -> isize,
+    ) -> Result<isize> {
+        match self.call(&mut call) {
+            Err(error) if StatusVector::is_in(&error, &[isc_cancelled]) => self.call(call),
+            other => other,
+        }
+    }
+
+    /// The same, for a function that tells of ordinary events by these status codes.
+    pub(super) fn call_expecting(
+        &self,
+        codes: &[i64],
+        call: impl FnOnce(Status) -> isize,
+    ) -> Result<isize> {
         let mut status = [0_isize; STATUS_LENGTH];
         let result = call(status.as_mut_ptr());
-        if status[1] == 0 {
+        if status[1] == 0 || codes.contains(&(status[1] as i64)) {
             return Ok(result);
         }
         Err(self.interpret(&status).into())

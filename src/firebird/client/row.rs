@@ -1,17 +1,24 @@
-//! The description of a statement's columns, and the memory that the engine fetches a row into.
+//! The description of a statement's columns or parameters, and the memory for their values.
 
 use std::ffi::c_void;
 use std::ptr::null;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use crate::firebird::constants::{SQL_VARYING, SQLDA_VERSION1};
+use super::value::{LENGTH_BYTES, Value};
+use crate::firebird::constants::{
+    CS_dynamic, SQL_DEC16, SQL_DEC34, SQL_NULL, SQL_TEXT, SQL_TIME_TZ, SQL_TIMESTAMP_TZ,
+    SQL_VARYING, SQLDA_VERSION1,
+};
+use crate::firebird::description::WireType;
 
 const MAX_COLUMNS: usize = 2048;
 /// This bit of a column's type says that it has a null indicator.
 const NULLABLE: i16 = 1;
-/// A VARCHAR starts with its length.
-const LENGTH_BYTES: usize = 2;
+const IS_NULL: i16 = -1;
+/// Only the engine can read these types, so it is asked for their text.
+const FETCHED_AS_TEXT: [i16; 4] = [SQL_DEC16, SQL_DEC34, SQL_TIME_TZ, SQL_TIMESTAMP_TZ];
+const BYTES_FOR_TEXT: u16 = 100;
 
 /// `XSQLVAR`
 #[repr(C)]
@@ -23,7 +30,17 @@ struct ColumnDescriptor {
     length: u16,
     data: *mut u128,
     null: *mut i16,
-    names: [u8; 136],
+    field: ColumnName,
+    table: ColumnName,
+    owner: ColumnName,
+    alias: ColumnName,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct ColumnName {
+    length: u16,
+    bytes: [u8; 32],
 }
 
 /// `XSQLDA`
@@ -38,19 +55,21 @@ struct RowDescriptor {
 }
 
 struct ColumnValue {
+    /// The type that the engine described.
+    described: WireType,
     /// Words of 128 bits give every type its alignment.
     data: Vec<u128>,
     null: i16,
 }
 
-/// The output of one statement at a time.
-pub struct OutputRow {
+/// The output, or the parameters, of one statement at a time.
+pub struct Row {
     descriptor: Box<RowDescriptor>,
     values: Vec<ColumnValue>,
 }
 
-impl OutputRow {
-    pub fn new() -> Self {
+impl Row {
+    pub(super) fn new() -> Self {
         // SAFETY: a descriptor holds only numbers and raw pointers, for which zero is valid.
         let mut descriptor = unsafe { Box::<RowDescriptor>::new_zeroed().assume_init() };
         descriptor.version = SQLDA_VERSION1;
@@ -61,50 +80,120 @@ impl OutputRow {
         }
     }
 
-    /// For `isc_dsql_prepare` to describe the columns in. Call `allocate` afterwards.
-    pub fn descriptor_to_describe(&mut self) -> *mut c_void {
+    /// For the library to describe the columns in. Call `allocate` afterwards.
+    pub(super) fn descriptor_to_describe(&mut self) -> *mut c_void {
+        self.values.clear();
         (&raw mut *self.descriptor).cast()
     }
 
     /// Makes room for each described column.
-    pub fn allocate(&mut self) -> Result<()> {
+    pub(super) fn allocate(&mut self) -> Result<()> {
         let count = self.descriptor.count as usize;
         ensure!(
             count <= MAX_COLUMNS,
-            "a statement may return at most {MAX_COLUMNS} columns"
+            "fblab takes at most {MAX_COLUMNS} columns or parameters"
         );
-        let columns = &mut self.descriptor.columns[..count];
-        self.values.clear();
-        for column in columns.iter() {
-            let bytes = usize::from(column.length) + LENGTH_BYTES;
-            let data = vec![0; bytes.div_ceil(size_of::<u128>())];
-            self.values.push(ColumnValue { data, null: 0 });
+        for column in &self.descriptor.columns[..count] {
+            let described = WireType {
+                code: column.kind & !NULLABLE,
+                scale: column.scale,
+                subtype: column.subtype,
+                bytes: column.length,
+            };
+            self.values.push(ColumnValue {
+                described,
+                data: Vec::new(),
+                null: IS_NULL,
+            });
         }
-        for (column, value) in columns.iter_mut().zip(&mut self.values) {
-            column.kind |= NULLABLE;
-            column.data = value.data.as_mut_ptr();
-            column.null = &raw mut value.null;
+        for index in 0..count {
+            self.lay_out(index, self.values[index].described);
         }
         Ok(())
     }
 
-    /// For the engine to write a row through. It is null for a statement with no columns.
-    pub fn descriptor_to_fill(&self) -> *const c_void {
+    /// Gives a column the type in which it is passed, and memory for that.
+    fn lay_out(&mut self, index: usize, passed: WireType) {
+        let value = &mut self.values[index];
+        let bytes = usize::from(passed.bytes) + LENGTH_BYTES;
+        value.data = vec![0; bytes.div_ceil(size_of::<u128>())];
+        let column = &mut self.descriptor.columns[index];
+        column.kind = passed.code | NULLABLE;
+        column.scale = passed.scale;
+        column.subtype = passed.subtype;
+        column.length = passed.bytes;
+        column.data = value.data.as_mut_ptr();
+        column.null = &raw mut value.null;
+    }
+
+    /// For the library to read or write a row through. It is null if there are no columns.
+    pub(super) fn descriptor(&self) -> *const c_void {
         if self.values.is_empty() {
             return null();
         }
         (&raw const *self.descriptor).cast()
     }
 
-    pub fn starts_with_text(&self) -> bool {
-        !self.values.is_empty() && self.descriptor.columns[0].kind & !NULLABLE == SQL_VARYING
+    pub fn column_count(&self) -> usize {
+        self.values.len()
     }
 
-    /// The first column of the last row, if the row `starts_with_text`.
-    pub fn text(&self) -> String {
-        let words = &self.values[0].data;
-        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        let length = usize::from(u16::from_ne_bytes([bytes[0], bytes[1]]));
-        String::from_utf8_lossy(&bytes[LENGTH_BYTES..][..length]).into_owned()
+    pub fn type_of(&self, index: usize) -> WireType {
+        self.values[index].described
+    }
+
+    /// A column's alias, in the connection's character set.
+    pub fn name_of(&self, index: usize) -> &[u8] {
+        let alias = &self.descriptor.columns[index].alias;
+        &alias.bytes[..alias.bytes.len().min(alias.length.into())]
+    }
+
+    /// Call it before the statement is executed, if `value` is to be used.
+    pub fn make_readable(&mut self) {
+        for index in 0..self.values.len() {
+            if FETCHED_AS_TEXT.contains(&self.type_of(index).code) {
+                self.lay_out(index, varchar(0, BYTES_FOR_TEXT));
+            }
+        }
+    }
+
+    /// A column of the last row.
+    pub fn value(&self, index: usize) -> Value<'_> {
+        let value = &self.values[index];
+        if value.null != 0 {
+            return Value::Null;
+        }
+        // SAFETY: the words are initialised, and any of their bytes is a valid `u8`.
+        let (_, bytes, _) = unsafe { value.data.align_to::<u8>() };
+        Value::read(value.described, bytes)
+    }
+
+    /// Passes a parameter as text, which the engine converts to the type that it needs.
+    pub fn set(&mut self, index: usize, text: Option<&[u8]>) -> Result<()> {
+        let described = self.type_of(index);
+        self.values[index].null = if text.is_some() { 0 } else { IS_NULL };
+        let Some(text) = text.filter(|_| described.code != SQL_NULL) else {
+            return Ok(());
+        };
+        let charset = match described.code {
+            SQL_TEXT | SQL_VARYING => described.subtype,
+            _ => CS_dynamic.into(),
+        };
+        let length = i16::try_from(text.len()).context("a parameter is longer than 32 KB")? as u16;
+        self.lay_out(index, varchar(charset, length));
+        // SAFETY: the words are initialised, and any bytes make a valid `u128`.
+        let (_, bytes, _) = unsafe { self.values[index].data.align_to_mut::<u8>() };
+        bytes[..LENGTH_BYTES].copy_from_slice(&length.to_ne_bytes());
+        bytes[LENGTH_BYTES..][..text.len()].copy_from_slice(text);
+        Ok(())
+    }
+}
+
+fn varchar(charset: i16, bytes: u16) -> WireType {
+    WireType {
+        code: SQL_VARYING,
+        scale: 0,
+        subtype: charset,
+        bytes,
     }
 }

@@ -50,6 +50,23 @@ impl Config {
         }
     }
 
+    /// These settings, with those of `changes` in their place.
+    pub fn with(&self, changes: &Self) -> Self {
+        let mut config = self.clone();
+        let settings = &mut config.settings;
+        settings.retain(|setting| changes.get(&setting.key).is_none());
+        settings.extend_from_slice(&changes.settings);
+        config
+    }
+
+    /// Whether an engine reports all of these settings, by lower-case key.
+    pub fn is_in_effect(&self, reported: &BTreeMap<String, String>) -> bool {
+        self.settings.iter().all(|setting| {
+            let actual = reported.get(&setting.key.to_lowercase());
+            actual.is_some_and(|actual| values::same_value(&setting.value, actual))
+        })
+    }
+
     /// Every key that fblab added, changed or dropped.
     pub fn changes(&self, provider: &str) -> Vec<ConfigChange> {
         let mut changes = self.changes.clone();
@@ -107,6 +124,13 @@ impl Config {
             .unwrap_or(DEFAULT_PAGE_BUFFERS)
     }
 
+    pub fn max_workers(&self) -> u32 {
+        let limit = self.number("MaxParallelWorkers");
+        limit
+            .and_then(|limit| u32::try_from(limit).ok())
+            .unwrap_or(1)
+    }
+
     /// Whether any setting says when to use the OS file cache.
     pub fn chooses_file_cache(&self) -> bool {
         self.get(THRESHOLD).is_some() || self.get(USE_CACHE).is_some()
@@ -158,7 +182,7 @@ impl Config {
         Some(&setting.value)
     }
 
-    fn number(&self, name: &str) -> Option<i64> {
+    pub fn number(&self, name: &str) -> Option<i64> {
         self.get(name)
             .map(|value| values::integer(value).unwrap_or(0))
     }

@@ -10,6 +10,7 @@ use crate::support::error::choices;
 /// With this many page buffers or more, an engine before Firebird 6 bypasses the OS file cache.
 pub const THRESHOLD: &str = "FileSystemCacheThreshold";
 pub const DEFAULT_THRESHOLD: i64 = 65536;
+pub const FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE: u32 = 4;
 
 /// The type that Firebird reads a key's value as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +79,29 @@ pub fn is_firebirds_key(name: &str) -> bool {
     key(name).is_some() || CONFINING.contains(name) || SERVER_ONLY.contains(name)
 }
 
+/// Whether a block of `databases.conf` can set a tuning key that this version has. The others hold
+/// for the whole process.
+pub fn is_per_database(name: &str, major_version: u32) -> bool {
+    match name {
+        "TempCacheLimit" => major_version >= FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE,
+        _ => !OF_THE_PROCESS.contains(&name),
+    }
+}
+
+/// The major versions that have a key, if Firebird has it at all.
+pub fn majors_with(name: &str) -> Option<RangeInclusive<u32>> {
+    if let Some(key) = key(name) {
+        return Some(key.majors.clone());
+    }
+    let limited = IN_SOME_MAJORS
+        .iter()
+        .find(|(key, _)| key.eq_ignore_ascii_case(name));
+    match limited {
+        Some((_, majors)) => Some(majors.clone()),
+        None => is_firebirds_key(name).then_some(3..=LATEST),
+    }
+}
+
 /// Whether a value is a number, a truth value or one of its key's own words, and so names nothing
 /// at a site.
 pub fn is_impersonal(name: &str, value: &str) -> bool {
@@ -116,6 +140,21 @@ const SERVER_MODES: [&str; 6] = [
     "ThreadedShared",
     "Classic",
     "MultiProcess",
+];
+
+/// The tuning keys that only `firebird.conf` can set.
+const OF_THE_PROCESS: [&str; 11] = [
+    "BugcheckAbort",
+    "CpuAffinityMask",
+    "DefaultTimeZone",
+    "LegacyDatabaseFileId",
+    "MaxParallelWorkers",
+    "MaxUserTraceLogSize",
+    "ParallelWorkers",
+    "ProcessPriorityLevel",
+    "RelaxedAliasChecking",
+    "ServerMode",
+    "TempBlockSize",
 ];
 
 pub static TUNING: [ConfigKey; 40] = {
@@ -163,6 +202,19 @@ pub static TUNING: [ConfigKey; 40] = {
         tuning("UseFileSystemCache", Boolean, 4..=LATEST),
     ]
 };
+
+/// The confining and server keys that not every version has.
+static IN_SOME_MAJORS: [(&str, RangeInclusive<u32>); 9] = [
+    ("ClientBatchBuffer", 4..=LATEST),
+    ("DefaultProfilerPlugin", 5..=LATEST),
+    ("ExtConnPoolLifeTime", 4..=LATEST),
+    ("ExtConnPoolSize", 4..=LATEST),
+    ("OutputRedirectionFile", 4..=LATEST),
+    ("RemotePipeName", 3..=4),
+    ("TcpLoopbackFastPath", 3..=4),
+    ("TempTableDirectory", 4..=LATEST),
+    ("UseLegacyKernelObjectsNames", 4..=4),
+];
 
 /// Keys that fblab treats alike, and knows only by name.
 pub struct KeyGroup(&'static [&'static str]);

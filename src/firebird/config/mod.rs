@@ -1,8 +1,10 @@
 //! An engine's `firebird.conf`. Firebird ignores what it does not understand, so everything is
 //! checked here.
 
+pub mod databases;
 mod effective;
 mod keys;
+mod line;
 mod resolve;
 mod setting;
 pub mod site;
@@ -11,5 +13,9 @@ mod tests;
 mod values;
 
 pub use effective::Config;
-pub use keys::{DEFAULT_THRESHOLD, THRESHOLD, ValueKind, is_firebirds_key, is_impersonal, key};
+pub use keys::{
+    DEFAULT_THRESHOLD, FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE, THRESHOLD, ValueKind,
+    is_firebirds_key, is_impersonal, is_per_database, key, majors_with,
+};
 pub use setting::{Scope, Setting};
+pub use values::same_value;

@@ -1,9 +1,10 @@
 //! Reads a site's own `firebird.conf`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
+use super::line::{included_file, unquoted, without_comment};
 use super::setting::{Scope, Setting};
 use crate::support::error::refuse;
 use crate::support::text;
@@ -11,8 +12,6 @@ use crate::support::units::{Bytes, MB};
 
 const MAX_FILE_BYTES: Bytes = Bytes(MB);
 const MAX_INCLUDES: usize = 8;
-/// Each of these is taken for the folder of the file that it is in.
-const FOLDER_MACROS: [&str; 3] = ["$(this)", "$(root)", "$(dir_conf)"];
 
 /// The settings of a file and of the files that it includes, in the order written.
 pub fn read(path: &Path) -> Result<Vec<Setting>> {
@@ -66,25 +65,4 @@ impl SiteReader {
         self.includes_followed += 1;
         self.read_file(included)
     }
-}
-
-/// The file that a line names, if the line is an `include`.
-fn included_file(line: &str, folder: &Path) -> Option<PathBuf> {
-    let (word, target) = line.split_once([' ', '\t'])?;
-    if !word.eq_ignore_ascii_case("include") {
-        return None;
-    }
-    let mut target = unquoted(target);
-    for name in FOLDER_MACROS {
-        target = target.replace(name, ".");
-    }
-    Some(folder.join(target.replace('\\', "/")))
-}
-
-fn without_comment(line: &str) -> &str {
-    line.split('#').next().unwrap_or_default().trim()
-}
-
-fn unquoted(text: &str) -> String {
-    text.trim().trim_matches('"').to_owned()
 }

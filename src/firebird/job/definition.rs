@@ -50,6 +50,8 @@ pub enum Proof {
     SweepInLog,
     /// This file is a backup.
     BackupFile(PathBuf),
+    /// This file is a backup by nbackup.
+    PhysicalBackupFile(PathBuf),
     /// The job's database exists and is online.
     RestoredDatabase,
 }
@@ -134,10 +136,15 @@ impl Job {
         [isc_action_svc_validate, isc_action_svc_db_stats].contains(&self.action)
     }
 
+    /// Whether it fails if another connection is there before it.
+    pub fn needs_exclusive_access(&self) -> bool {
+        self.proof == Proof::ValidationInLog && self.action != isc_action_svc_validate
+    }
+
     /// The file that the job makes, if it makes one.
     pub fn written_file(&self) -> Option<&Path> {
         match &self.proof {
-            Proof::BackupFile(backup) => Some(backup),
+            Proof::BackupFile(backup) | Proof::PhysicalBackupFile(backup) => Some(backup),
             Proof::RestoredDatabase => Some(&self.database),
             Proof::ExitCode | Proof::ValidationInLog | Proof::SweepInLog => None,
         }

@@ -8,9 +8,9 @@ use crate::firebird::constants::{
     isc_action_svc_backup, isc_action_svc_restore, isc_spb_bkp_file,
     isc_spb_bkp_no_garbage_collect, isc_spb_bkp_no_triggers, isc_spb_bkp_parallel_workers,
     isc_spb_res_access_mode, isc_spb_res_am_readwrite, isc_spb_res_buffers, isc_spb_res_create,
-    isc_spb_res_fix_fss_data, isc_spb_res_fix_fss_metadata, isc_spb_res_no_shadow,
-    isc_spb_res_no_validity, isc_spb_res_one_at_a_time, isc_spb_res_page_size,
-    isc_spb_res_parallel_workers, isc_spb_res_skip_data, isc_spb_res_stat,
+    isc_spb_res_fix_fss_data, isc_spb_res_fix_fss_metadata, isc_spb_res_metadata_only,
+    isc_spb_res_no_shadow, isc_spb_res_no_validity, isc_spb_res_one_at_a_time,
+    isc_spb_res_page_size, isc_spb_res_parallel_workers, isc_spb_res_skip_data, isc_spb_res_stat,
     isc_spb_res_use_all_space, isc_spb_verbose,
 };
 use crate::firebird::parameters::{ServiceBlock, USER};
@@ -39,6 +39,8 @@ pub struct RestoreOptions {
     pub workers: Option<u32>,
     /// Prints each step with its time.
     pub timed: bool,
+    /// Leaves every table empty.
+    pub metadata_only: bool,
     pub switches: Vec<RestoreSwitch>,
 }
 
@@ -87,6 +89,9 @@ fn restore_by_tool(backup: &Path, options: &RestoreOptions) -> ToolCall {
     if options.timed {
         arguments.extend(words(RESTORE_TIMING));
     }
+    if options.metadata_only {
+        arguments.push("-meta_data".to_owned());
+    }
     arguments.extend(words(&option("-page_size", options.page_size)));
     arguments.extend(words(&option("-buffers", options.page_buffers)));
     arguments.extend(words(&option("-parallel", options.workers)));
@@ -118,6 +123,9 @@ fn restore_by_service(backup: &Path, options: &RestoreOptions) -> ServiceBlock {
             RestoreSwitch::OneAtATime => bits |= isc_spb_res_one_at_a_time,
             RestoreSwitch::UseAllSpace => bits |= isc_spb_res_use_all_space,
         }
+    }
+    if options.metadata_only {
+        bits |= isc_spb_res_metadata_only;
     }
     if options.timed {
         block = block.flag(isc_spb_verbose).text(isc_spb_res_stat, "TD");

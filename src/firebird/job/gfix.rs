@@ -8,8 +8,9 @@ use crate::firebird::constants::{
     isc_action_svc_validate, isc_spb_prp_access_mode, isc_spb_prp_am_readwrite,
     isc_spb_prp_db_online, isc_spb_prp_page_buffers, isc_spb_prp_replica_mode, isc_spb_prp_rm_none,
     isc_spb_prp_sweep_interval, isc_spb_prp_wm_async, isc_spb_prp_wm_sync, isc_spb_prp_write_mode,
-    isc_spb_rpr_full, isc_spb_rpr_par_workers, isc_spb_rpr_sweep_db, isc_spb_rpr_validate_db,
-    isc_spb_sts_data_pages, isc_spb_sts_record_versions,
+    isc_spb_rpr_full, isc_spb_rpr_mend_db, isc_spb_rpr_par_workers, isc_spb_rpr_sweep_db,
+    isc_spb_rpr_validate_db, isc_spb_sts_data_pages, isc_spb_sts_idx_pages,
+    isc_spb_sts_record_versions,
 };
 use crate::firebird::parameters::ServiceBlock;
 
@@ -33,6 +34,15 @@ impl Job {
             action: isc_action_svc_repair,
             parameters: ServiceBlock::new().options(isc_spb_rpr_validate_db | isc_spb_rpr_full),
             proof: Proof::ValidationInLog,
+        }
+    }
+
+    pub fn mend(database: &Path) -> Self {
+        Self {
+            name: "mend",
+            tool: ToolCall::gfix("-mend"),
+            parameters: ServiceBlock::new().options(isc_spb_rpr_mend_db),
+            ..Self::validate(database)
         }
     }
 
@@ -70,6 +80,17 @@ impl Job {
             parameters: ServiceBlock::new()
                 .options(isc_spb_sts_data_pages | isc_spb_sts_record_versions),
             proof: Proof::ExitCode,
+        }
+    }
+
+    /// The same with the indices.
+    pub fn whole_statistics(database: &Path) -> Self {
+        let words = "sts_data_pages sts_idx_pages sts_record_versions";
+        let bits = isc_spb_sts_data_pages | isc_spb_sts_idx_pages | isc_spb_sts_record_versions;
+        Self {
+            tool: ToolCall::fbsvcmgr("action_db_stats", words),
+            parameters: ServiceBlock::new().options(bits),
+            ..Self::statistics(database)
         }
     }
 

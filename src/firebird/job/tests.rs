@@ -33,7 +33,10 @@ fn a_backup_fires_no_trigger_and_collects_garbage_only_if_asked() {
 fn a_restore_makes_no_shadow_and_passes_its_switches_on() {
     let options = RestoreOptions {
         page_size: Some(8192),
-        switches: RestoreSwitch::parse_all("-N -skip_d 'T'").unwrap(),
+        switches: vec![
+            RestoreSwitch::NoValidity,
+            RestoreSwitch::SkipData("T".to_owned()),
+        ],
         ..RestoreOptions::default()
     };
     let job = Job::restore(Path::new("b"), Path::new("a"), &options);
@@ -43,12 +46,4 @@ fn a_restore_makes_no_shadow_and_passes_its_switches_on() {
     let files: &[u8] = &[2, 106, 1, 0, b'a', 5, 1, 0, b'b'];
     let switches: &[u8] = &[12, 40, 8, 1, 0, b'T', 10, 0, 0x20, 0, 0, 108, 0, 0x26, 0, 0];
     assert_eq!(job.service_request().block(), [files, switches].concat());
-}
-
-#[test]
-fn a_switch_that_is_unknown_or_lacks_its_value_is_refused() {
-    let errors =
-        ["-replace", "-fix_fss_data -o"].map(|text| RestoreSwitch::parse_all(text).unwrap_err());
-    assert!(errors[0].starts_with("`-replace` is not a restore switch"));
-    assert!(errors[1].starts_with("-fix_fss_data needs a value"));
 }

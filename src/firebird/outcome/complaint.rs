@@ -3,7 +3,7 @@
 use crate::firebird::call::CallResult;
 use crate::firebird::conditions::{Condition, Conditions};
 use crate::firebird::failure::Failure;
-use crate::firebird::session::RequestFailure;
+use crate::firebird::status::RequestFailure;
 use crate::firebird::{gbak_output, isql};
 use crate::results::Reason;
 use crate::support::process::{Ending, last_lines};

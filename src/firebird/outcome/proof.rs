@@ -71,9 +71,18 @@ impl JobOutcome {
             Proof::ValidationInLog => outcome.check_validation(job, &finished.ending, log),
             Proof::SweepInLog => outcome.check_sweep(log),
             Proof::BackupFile(backup) => outcome.check_backup(backup, &finished.output),
+            Proof::PhysicalBackupFile(backup) => outcome.check_physical_backup(backup),
             Proof::RestoredDatabase => outcome.check_restore(&job.database, &finished.output),
         }
         outcome
+    }
+
+    /// Adds what the next job of the same run did.
+    pub fn go_on_with(&mut self, next: Self) {
+        self.failure = next.failure;
+        self.crashed_at_exit = next.crashed_at_exit;
+        self.corruption = self.corruption.take().or(next.corruption);
+        self.repaired |= next.repaired;
     }
 
     /// The process's own word comes first, as it names the cause.
@@ -126,6 +135,13 @@ impl JobOutcome {
             failure
                 .conditions
                 .add(Condition::DiskFull, "gbak asked for another volume");
+        }
+    }
+
+    /// nbackup removes its file if it fails.
+    fn check_physical_backup(&mut self, backup: &Path) {
+        if !backup.metadata().is_ok_and(|file| file.len() > 0) {
+            self.lacks_proof(Failure::message("nbackup left no file"));
         }
     }
 

@@ -6,42 +6,50 @@ use anyhow::Result;
 
 use super::folder::Root;
 use crate::firebird::call::{CallInput, EngineCall};
+use crate::firebird::connection::{Connection, Opening};
 use crate::firebird::isql::IsqlScript;
 use crate::firebird::job::{Job, Tool, text_of};
-use crate::firebird::session::{Opening, Session};
+use crate::firebird::session::Session;
 use crate::firebird::statement::Statement;
 use crate::host;
 use crate::results::Via;
 
 impl Root {
     pub fn job_call(&self, job: &Job, via: Via) -> Result<EngineCall<'static>> {
-        let mut job = job.clone();
-        if job.needs_ascii_path() {
-            job.database = self.ascii_path(&job.database);
-        }
+        let job = self.with_usable_path(job);
         match via {
             Via::Tools => self.tool_call(job.tool.program, job.tool_arguments()),
             Via::Services => self.session_call(Session::of_job(&job)),
         }
     }
 
+    /// The same job, with its database named in a way that the service can take.
+    pub fn with_usable_path(&self, job: &Job) -> Job {
+        let mut job = job.clone();
+        if job.needs_ascii_path() {
+            job.database = self.ascii_path(&job.database);
+        }
+        job
+    }
+
     /// Connects, runs the statements and commits.
-    pub fn sql_call<'a>(
+    pub(super) fn sql_call<'a>(
         &self,
         database: &Path,
         opening: Opening,
+        connection: Connection,
         statements: impl Iterator<Item = Statement> + Send + 'a,
     ) -> Result<EngineCall<'a>> {
         if self.installation.is_loadable() {
-            let session = Session::of_statements(database, opening, statements);
+            let session = Session::of_statements(database, opening, connection, statements);
             return self.session_call(session);
         }
         // On Windows, isql's `CREATE DATABASE` garbles anything but ASCII in a path.
         let database = match opening {
             Opening::Existing => database.to_owned(),
-            Opening::Create { .. } => self.ascii_path(database),
+            Opening::Create(_) => self.ascii_path(database),
         };
-        let script = IsqlScript::new(&database, opening, statements);
+        let script = IsqlScript::new(&database, &opening, &connection, statements);
         Ok(EngineCall {
             command: self.confined(
                 self.installation.tool("isql"),
@@ -63,7 +71,7 @@ impl Root {
         })
     }
 
-    pub(super) fn session_call<'a>(&self, session: Session<'a>) -> Result<EngineCall<'a>> {
+    pub fn session_call<'a>(&self, session: Session<'a>) -> Result<EngineCall<'a>> {
         let arguments = session.host_arguments(&self.installation.client())?;
         Ok(EngineCall {
             command: self.confined(host::own_program()?, arguments, None)?,

@@ -16,6 +16,7 @@ use crate::support::error::refuse;
 use crate::support::files::{self, OwnFolder};
 use crate::support::process::{self, ChildCommand};
 
+const DATABASES_CONF: &str = "databases.conf";
 const TEMPORARY_FOLDER: &str = "tmp";
 /// `firebird.conf` gives each of these a meaning of its own.
 const NOT_IN_A_PATH: [&str; 6] = [";", "\"", "$(", "{{", "}}", "\n"];
@@ -55,7 +56,7 @@ impl Root {
         let locks = LockFolder::create(own, folder)?;
         let conf = config.file(&kit.provider, &host::restricted_path(&text_of(&own.top)));
         fs_err::write(folder.join("firebird.conf"), host::engine_bytes(&conf))?;
-        fs_err::write(folder.join("databases.conf"), "")?;
+        fs_err::write(folder.join(DATABASES_CONF), "")?;
         Ok(Self {
             installation: kit.at(folder),
             binaries,
@@ -63,6 +64,30 @@ impl Root {
             locks,
             conf,
         })
+    }
+
+    /// Gives each of these databases the block in `databases.conf`, and no other database any.
+    pub fn set_block(&self, databases: &[&Path], block: &Config) -> Result<()> {
+        if block.settings.is_empty() && files::size(&self.databases_conf())? == 0 {
+            return Ok(());
+        }
+        let mut text = String::new();
+        for (number, database) in (1..).zip(databases).filter(|_| !block.settings.is_empty()) {
+            let path = text_of(database);
+            text += &format!("copy{number} = \"{path}\"\n{{\n{}}}\n", block.lines());
+        }
+        Ok(fs_err::write(
+            self.databases_conf(),
+            host::engine_bytes(&text),
+        )?)
+    }
+
+    fn databases_conf(&self) -> PathBuf {
+        self.folder().join(DATABASES_CONF)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.installation.folder
     }
 
     pub fn version(&self) -> Version {
@@ -77,9 +102,13 @@ impl Root {
         Ok(())
     }
 
+    pub fn log_file(&self) -> PathBuf {
+        self.installation.folder.join("firebird.log")
+    }
+
     /// The log entries since the last call.
     pub fn take_log(&self) -> Result<String> {
-        let path = self.installation.folder.join("firebird.log");
+        let path = self.log_file();
         let log = std::fs::File::open(&path)
             .map(process::read_output)
             .unwrap_or_default();

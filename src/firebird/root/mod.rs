@@ -6,4 +6,4 @@ mod folder;
 mod untimed;
 
 pub use folder::{Root, check_engine_folder};
-pub use untimed::Attempt;
+pub use untimed::{Attempt, TextTable};

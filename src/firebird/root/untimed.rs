@@ -7,18 +7,24 @@ use anyhow::{Context, Result};
 
 use super::folder::Root;
 use crate::firebird::call::{CallInput, CallResult, EngineCall};
+use crate::firebird::charset::Charset;
 use crate::firebird::config::{self, ValueKind};
+use crate::firebird::connection::{Connection, NewDatabase, Opening};
 use crate::firebird::garbage::Garbage;
 use crate::firebird::installation::Installation;
 use crate::firebird::job::{Job, Tool, USER};
 use crate::firebird::loading;
 use crate::firebird::outcome::{JobOutcome, REPEATS_AFTER_A_CRASH, failure_of_sql};
-use crate::firebird::session::{Opening, Reply, Request, Session};
-use crate::firebird::statement::Statement;
+use crate::firebird::script::Script;
+use crate::firebird::session::{Reply, Request, Session};
+use crate::firebird::statement::{Statement, Wanted};
 use crate::firebird::version::Build;
 use crate::results::Via;
 use crate::support::process::Ending;
 use crate::support::ui;
+
+/// Rows of values as text. `None` is NULL.
+pub type TextTable = Vec<Vec<Option<String>>>;
 
 /// An untimed job's output, and what it really did.
 pub struct Attempt {
@@ -135,9 +141,53 @@ impl Root {
         statements: impl Iterator<Item = Statement> + Send,
         progress: &mut dyn FnMut(u64),
     ) -> Result<Vec<String>> {
-        let result = self
-            .sql_call(database, opening, statements)?
-            .run_untimed(progress)?;
+        let call = self.sql_call(database, opening, Connection::default(), statements)?;
+        self.rows_of(call, progress)
+    }
+
+    /// The rows of each query, with every value as text. Text comes as it is stored, so even a
+    /// malformed value can be read.
+    pub fn read_tables(&self, database: &Path, queries: &[String]) -> Result<Vec<TextTable>> {
+        let statements = queries.iter().map(|sql| Statement {
+            wanted: Wanted::Table,
+            ..Statement::new(sql)
+        });
+        let connection = Connection {
+            charset: Charset::named("NONE"),
+            ..Connection::default()
+        };
+        let session = Session::of_statements(database, Opening::Existing, connection, statements);
+        let tables = self
+            .ask(session)?
+            .into_iter()
+            .filter_map(|reply| match reply {
+                Reply::Table(rows) => Some(rows),
+                _ => None,
+            });
+        Ok(tables.collect())
+    }
+
+    /// Runs a user's script up to its first error, and commits.
+    pub fn run_script(
+        &self,
+        database: &Path,
+        opening: Opening,
+        script: &Script,
+        progress: &mut dyn FnMut(u64),
+    ) -> Result<()> {
+        let creation = match opening {
+            Opening::Create(_) => script.creation_statement(),
+            Opening::Existing => None,
+        };
+        let statements = creation.into_iter().chain(script.statements());
+        let call = self.sql_call(database, opening, script.connection(), statements)?;
+        self.rows_of(call, progress)
+            .with_context(|| script.name.clone())?;
+        Ok(())
+    }
+
+    fn rows_of(&self, call: EngineCall, progress: &mut dyn FnMut(u64)) -> Result<Vec<String>> {
+        let result = call.run_untimed(progress)?;
         self.take_log()?;
         check_answered(&result)?;
         Ok(result.transcript.rows())
@@ -151,12 +201,8 @@ impl Root {
         statements: impl IntoIterator<Item = Statement, IntoIter: Send>,
         progress: &mut dyn FnMut(u64),
     ) -> Result<Vec<String>> {
-        self.run_sql(
-            database,
-            Opening::Create { page_size },
-            statements.into_iter(),
-            progress,
-        )
+        let opening = Opening::Create(NewDatabase::with_pages_of(page_size));
+        self.run_sql(database, opening, statements.into_iter(), progress)
     }
 
     /// Asks the engine for its build. A tool's `-z` would give only the tool's.
@@ -256,8 +302,13 @@ impl Root {
     }
 
     fn ask(&self, session: Session) -> Result<Vec<Reply>> {
+        self.converse(session, &mut |_| ())
+    }
+
+    /// Carries out a whole session, and gives the replies that say something.
+    pub fn converse(&self, session: Session, progress: &mut dyn FnMut(u64)) -> Result<Vec<Reply>> {
         let call = self.session_call(session)?;
-        let result = call.run_untimed(&mut |_| ())?;
+        let result = call.run_untimed(progress)?;
         check_answered(&result)?;
         Ok(result.transcript.replies)
     }

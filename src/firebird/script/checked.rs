@@ -1,16 +1,23 @@
-//! A script that has been read and checked, and the hash that it is known by.
+//! A script that has been read and checked, and the hashes that it is known by.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
+use encoding_rs::{Encoding, UTF_8};
 use serde::{Serialize, Serializer};
 
-use super::splitter::split;
+use super::preamble::{Preamble, ScriptRemark};
+use super::splitter::{ScriptStatement, split};
+use crate::firebird::charset::Charset;
+use crate::firebird::connection::{Connection, NewDatabase};
+use crate::firebird::constants::SQL_DIALECT_V6;
+use crate::firebird::sql::{tokens, with_question_marks};
 use crate::firebird::statement::Statement;
 use crate::support::error::refuse;
+use crate::support::files;
+use crate::support::text::{self, SavedText};
 use crate::support::units::{Bytes, MB};
-use crate::support::{files, text};
 
 pub const MAX_SCRIPT_BYTES: Bytes = Bytes(64 * MB);
 
@@ -21,17 +28,37 @@ pub struct Script {
     pub name: String,
     /// A hash of its statements and their lines.
     pub digest: String,
-    text: Arc<String>,
+    pub statement_count: usize,
+    saved: Arc<SavedText>,
+    preamble: Box<Preamble>,
+    /// Whether isql's settings change what any of its statements does.
+    has_modes: bool,
+    /// The character set that the matrix gives it.
+    chosen_charset: Option<Charset>,
 }
 
 impl Script {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = text::read(path, MAX_SCRIPT_BYTES, "an SQL script")?;
-        if let Some(fault) = split(&text).find_map(Result::err) {
-            let cause = format!("{}:{}: {}", path.display(), fault.line, fault.cause);
-            return Err(refuse(cause, fault.remedy));
+        let saved = text::read_as_saved(path, MAX_SCRIPT_BYTES, "an SQL script")?;
+        let mut statement_count = 0;
+        let mut has_modes = false;
+        let mut splitter = split(&saved.text);
+        for found in &mut splitter {
+            let mode = found
+                .map_err(|fault| {
+                    let cause = format!("{}:{}: {}", path.display(), fault.line, fault.cause);
+                    refuse(cause, fault.remedy)
+                })?
+                .statement
+                .mode;
+            statement_count += 1;
+            has_modes |= !mode.is_auto_ddl
+                || mode.keeps_transaction
+                || mode
+                    .dialect
+                    .is_some_and(|dialect| dialect != SQL_DIALECT_V6);
         }
-        if split(&text).next().is_none() {
+        if statement_count == 0 {
             return Err(refuse(
                 format!("{} holds no SQL statement", path.display()),
                 "Check that this is the file you meant.",
@@ -40,18 +67,181 @@ impl Script {
         let mut script = Self {
             name: files::name_of(path),
             digest: String::new(),
-            text: Arc::new(text),
+            statement_count,
+            preamble: Box::new(splitter.preamble),
+            saved: Arc::new(saved),
+            has_modes,
+            chosen_charset: None,
         };
         script.digest = files::digest(&script);
         Ok(script)
     }
 
+    /// The same script, for a connection in this character set whatever it says itself.
+    pub fn in_charset(self, chosen_charset: Option<Charset>) -> Self {
+        Self {
+            chosen_charset,
+            ..self
+        }
+    }
+
     pub fn text(&self) -> &str {
-        &self.text
+        &self.saved.text
+    }
+
+    pub fn remarks(&self) -> &[ScriptRemark] {
+        &self.preamble.remarks
+    }
+
+    /// The character set of its `SET NAMES`.
+    pub fn own_charset(&self) -> Option<&Charset> {
+        self.preamble.charset.as_ref()
+    }
+
+    /// The character set that its bytes are in, if anything names one. A file in UTF-16, or with a
+    /// byte order mark, has been saved again since its `SET NAMES` was true.
+    fn named_charset(&self) -> Option<&Charset> {
+        let own = self.own_charset().filter(|own| {
+            !self.saved.is_marked_unicode || (self.saved.encoding == UTF_8 && own.name() == "NONE")
+        });
+        self.chosen_charset.as_ref().or(own)
+    }
+
+    pub fn connection(&self) -> Connection {
+        Connection {
+            charset: self.named_charset().cloned().unwrap_or_default(),
+            ..Connection::default()
+        }
+    }
+
+    /// Whether its text is UTF-8 beyond ASCII, and goes byte by byte to a connection that is not.
+    pub fn is_utf8_in_disguise(&self) -> bool {
+        let is_unmarked_utf8 = self.saved.encoding == UTF_8 && !self.saved.is_marked_unicode;
+        let charset = self
+            .named_charset()
+            .filter(|charset| charset.name() != "NONE");
+        is_unmarked_utf8
+            && charset.is_some_and(|charset| !charset.is_unicode())
+            && !self.text().is_ascii()
+    }
+
+    /// The first statement of a Unicode file with a letter that its connection cannot carry.
+    pub fn first_unwritable_line(&self) -> Option<usize> {
+        let charset = self.named_charset()?;
+        if !self.saved.is_marked_unicode || charset.name() == "NONE" {
+            return None;
+        }
+        let mut statements = self.as_written().map(|found| found.statement);
+        statements
+            .find(|statement| !charset.can_encode(&statement.sql))?
+            .line
+    }
+
+    pub fn page_size(&self) -> Option<u32> {
+        self.preamble.page_size
+    }
+
+    /// The database that it builds.
+    pub fn new_database(&self, page_size: u32) -> NewDatabase {
+        NewDatabase {
+            page_size,
+            dialect: self.preamble.dialect.unwrap_or(SQL_DIALECT_V6),
+            charset: self.preamble.default_charset.clone(),
+        }
+    }
+
+    /// What its `CREATE DATABASE` does beyond `new_database`.
+    pub fn creation_statement(&self) -> Option<Statement> {
+        let charset = self.preamble.default_charset.as_ref()?;
+        let collation = self.preamble.default_collation.as_ref()?;
+        Some(Statement::new(format!(
+            "alter character set {charset} set default collation {collation}"
+        )))
     }
 
     pub fn statements(&self) -> impl Iterator<Item = Statement> + Send + '_ {
-        split(&self.text).map(|statement| statement.expect("`read` checked the script"))
+        self.with_timeouts().map(|found| found.statement)
+    }
+
+    pub fn with_timeouts(&self) -> impl Iterator<Item = ScriptStatement> + Send + '_ {
+        self.as_written().map(|mut found| {
+            let statement = &mut found.statement;
+            statement.sql = with_question_marks(&statement.sql);
+            if let Some(charset) = self.named_charset()
+                && !statement.sql.is_ascii()
+            {
+                self.encode(statement, charset);
+            }
+            found
+        })
+    }
+
+    fn as_written(&self) -> impl Iterator<Item = ScriptStatement> + Send + '_ {
+        split(self.text()).map(|found| found.expect("`read` checked the script"))
+    }
+
+    /// As with isql, the file's own bytes go to the engine.
+    fn encode(&self, statement: &mut Statement, charset: &Charset) {
+        let bytes = self
+            .encoding_for(charset)
+            .encode(&statement.sql)
+            .0
+            .into_owned();
+        if charset.encoding().is_some() {
+            statement.sql = charset.decode(&bytes);
+        }
+        statement.set_bytes(bytes);
+    }
+
+    fn encoding_for(&self, charset: &Charset) -> &'static Encoding {
+        if self.saved.is_marked_unicode {
+            charset.encoding().unwrap_or(UTF_8)
+        } else {
+            self.saved.encoding
+        }
+    }
+
+    /// A hash of what `digest` leaves out. It is `None` if the script has no such settings.
+    pub fn settings_digest(&self) -> Option<String> {
+        let is_plain = self.connection() == Connection::default() && !self.has_modes;
+        (!is_plain).then(|| self.whole_digest())
+    }
+
+    /// A hash of all that decides what it does to a database.
+    pub fn whole_digest(&self) -> String {
+        let modes = self.as_written().map(|found| found.statement.mode);
+        let mut changes: Vec<_> = modes.enumerate().collect();
+        changes.dedup_by_key(|(_, mode)| *mode);
+        let encoding = self
+            .named_charset()
+            .map(|charset| self.encoding_for(charset).name());
+        files::digest(&(
+            &self.digest,
+            &self.preamble,
+            self.connection(),
+            encoding,
+            changes,
+        ))
+    }
+
+    /// A file that means the same to fblab, without the paths and logins that it passes over.
+    pub fn shareable_file(&self) -> Vec<u8> {
+        let mut text = self.text().to_owned();
+        for login in self.preamble.logins.iter().rev() {
+            let sql = &text[login.clone()];
+            let mut neutral = "CONNECT 'copy.fdb'".to_owned();
+            if tokens(sql).next().is_some_and(|first| first.is("CREATE")) {
+                neutral = self.preamble.neutral_create_database();
+            }
+            neutral += &"\n".repeat(sql.matches('\n').count());
+            text.replace_range(login.clone(), &neutral);
+        }
+        let names_a_charset = self.own_charset().is_some() || self.chosen_charset.is_some();
+        match (names_a_charset, self.saved.is_marked_unicode) {
+            (false, _) => text.into_bytes(),
+            (true, true) => format!("\u{feff}{text}").into_bytes(),
+            (true, false) => self.saved.encoding.encode(&text).0.into_owned(),
+        }
     }
 }
 
@@ -68,10 +258,10 @@ struct HashedStatements<'a>(&'a Script);
 impl Serialize for HashedStatements<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(script) = self;
-        serializer.collect_seq(script.statements().map(|statement| HashedStatement {
-            sql: statement.sql,
+        serializer.collect_seq(script.as_written().map(|found| HashedStatement {
+            sql: found.statement.sql,
             wanted: "Nothing",
-            line: statement.line,
+            line: found.statement.line,
         }))
     }
 }

@@ -1,10 +1,13 @@
-//! A user's SQL script, split into statements as isql would split it.
+//! A user's SQL script, read as isql would read it.
 
 mod checked;
+mod commands;
+mod preamble;
 mod scanner;
 mod splitter;
 #[cfg(test)]
 mod tests;
 
 pub use checked::{MAX_SCRIPT_BYTES, Script};
-pub use splitter::split;
+pub use preamble::{PassedOver, ScriptRemark};
+pub use splitter::{ScriptStatement, split};

@@ -1,5 +1,7 @@
 //! Finds where a statement ends. A terminator in a string, a quoted name or a comment ends nothing.
 
+use crate::firebird::sql::{enclosed_length, q_string_length};
+
 /// This much of a statement's start is enough to tell isql's own commands from SQL.
 const MAX_OPENING_BYTES: usize = 80;
 const NO_BREAK_SPACE: char = '\u{a0}';
@@ -72,25 +74,6 @@ fn token_length(first: char, before: &str, rest: &str) -> Result<usize, ScanFaul
         NO_BREAK_SPACE => Err(ScanFaultKind::NoBreakSpace),
         _ => Ok(first.len_utf8()),
     }
-}
-
-/// The length of a string that chooses its own delimiter, such as `q'{it's}'`.
-fn q_string_length(text: &str) -> Option<usize> {
-    let delimiter = text["q'".len()..].chars().next()?;
-    let closing = match delimiter {
-        '(' => ')',
-        '[' => ']',
-        '{' => '}',
-        '<' => '>',
-        other => other,
-    };
-    enclosed_length(text, &format!("q'{delimiter}"), &format!("{closing}'"))
-}
-
-/// The length of `text` from the `open` that it starts with to the end of the next `close`.
-fn enclosed_length(text: &str, open: &str, close: &str) -> Option<usize> {
-    let inside = text[open.len()..].find(close)?;
-    Some(open.len() + inside + close.len())
 }
 
 fn is_part_of_name(character: char) -> bool {

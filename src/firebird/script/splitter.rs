@@ -1,30 +1,14 @@
-//! Parts the statements that are for the engine from isql's own commands.
+//! Parts the statements that are for the engine from isql's own commands, and obeys those.
 
+use std::ops::Range;
+use std::time::Duration;
+
+use super::commands::ScriptCommand;
+use super::preamble::{PassedOver, Preamble};
 use super::scanner::{self, ScanFault, ScanFaultKind};
-use crate::firebird::statement::Statement;
-
-/// isql's own `SET` commands that only change what it prints.
-const DISPLAY_SETTINGS: [&str; 19] = [
-    "AUTO",
-    "AUTODDL",
-    "BAIL",
-    "BLOB",
-    "BLOBDISPLAY",
-    "COUNT",
-    "ECHO",
-    "EXPLAIN",
-    "HEADING",
-    "LIST",
-    "NAMES",
-    "PER_TABLE_STATS",
-    "PLAN",
-    "SQL",
-    "STAT",
-    "STATS",
-    "WARNINGS",
-    "WIDTH",
-    "WNG",
-];
+use crate::firebird::charset::Charset;
+use crate::firebird::sql::tokens;
+use crate::firebird::statement::{SqlMode, Statement};
 
 /// What is wrong with a script, and on which line.
 #[derive(Debug)]
@@ -34,29 +18,52 @@ pub struct ScriptFault {
     pub remedy: &'static str,
 }
 
+/// A statement of a script, with what `SET LOCAL_TIMEOUT` gave it.
+#[derive(Debug)]
+pub struct ScriptStatement {
+    pub statement: Statement,
+    pub timeout: Option<Duration>,
+}
+
 /// The statements in their order. Nothing follows a fault.
-pub fn split(text: &str) -> impl Iterator<Item = Result<Statement, ScriptFault>> + Send + '_ {
+pub fn split(text: &str) -> Splitter<'_> {
     Splitter {
-        rest: text,
+        text,
+        offset: 0,
         line: 1,
         terminator: ";".to_owned(),
+        mode: SqlMode::default(),
+        timeout: None,
+        last_insert: None,
+        has_sent_sql: false,
+        late_charset: None,
+        preamble: Preamble::default(),
     }
 }
 
-struct Splitter<'a> {
-    rest: &'a str,
-    /// The line on which `rest` starts.
+/// A place in a script, with the settings that hold there.
+pub struct Splitter<'a> {
+    text: &'a str,
+    /// Where the next statement may start, and the line of that.
+    offset: usize,
     line: usize,
     terminator: String,
+    mode: SqlMode,
+    timeout: Option<Duration>,
+    last_insert: Option<&'a str>,
+    has_sent_sql: bool,
+    /// A `SET NAMES` that only a `CONNECT` would bring into effect.
+    late_charset: Option<Charset>,
+    pub(super) preamble: Preamble,
 }
 
 impl Iterator for Splitter<'_> {
-    type Item = Result<Statement, ScriptFault>;
+    type Item = Result<ScriptStatement, ScriptFault>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let statement = self.next_sql();
         if statement.is_err() {
-            self.rest = "";
+            self.end();
         }
         statement.transpose()
     }
@@ -64,44 +71,155 @@ impl Iterator for Splitter<'_> {
 
 impl Splitter<'_> {
     /// Obeys or passes over isql's own commands, up to the next statement for the engine.
-    fn next_sql(&mut self) -> Result<Option<Statement>, ScriptFault> {
-        while !self.rest.is_empty() {
-            let text = self.rest;
-            let span = scanner::first_statement(text, &self.terminator)
+    fn next_sql(&mut self) -> Result<Option<ScriptStatement>, ScriptFault> {
+        while self.offset < self.text.len() {
+            let span = scanner::first_statement(&self.text[self.offset..], &self.terminator)
                 .map_err(|fault| self.unreadable(&fault))?;
+            let range = self.offset + span.start..self.offset + span.end;
             let line = self.line_at(span.start);
+            if !self.has_sent_sql && self.preamble.logins.is_empty() {
+                self.read_extract_header(span.start);
+            }
             self.line = self.line_at(span.next);
-            self.rest = &text[span.next..];
-
-            match IsqlAction::of(&span.opening) {
-                IsqlAction::Send => {
-                    let sql = text[span.start..span.end].trim_end();
-                    return Ok(Some(statement_at(line, sql)));
-                }
-                IsqlAction::Skip => {}
-                IsqlAction::SetTerminator(terminator) => self.terminator = terminator,
-                IsqlAction::Exit => self.rest = "",
-                IsqlAction::Quit => {
-                    self.rest = "";
-                    return Ok(Some(statement_at(line, "ROLLBACK")));
-                }
-                IsqlAction::Refuse { remedy } => {
-                    let command = first_two_words(&span.opening);
-                    let cause = format!("`{command}` cannot be used here");
-                    return Err(ScriptFault {
-                        line,
-                        cause,
-                        remedy,
-                    });
-                }
+            self.offset += span.next;
+            let command = ScriptCommand::of(&span.opening, &self.text[range.clone()]);
+            let sql = self
+                .obey(command, range, line)
+                .map_err(|remedy| ScriptFault {
+                    line,
+                    cause: format!("`{}` cannot be used here", first_two_words(&span.opening)),
+                    remedy,
+                })?;
+            if let Some(sql) = sql {
+                return Ok(Some(self.statement(sql, line)));
             }
         }
         Ok(None)
     }
 
-    /// The line of the byte at `offset` in `rest`.
-    fn line_at(&self, offset: usize) -> usize {
-        self.line + self.rest[..offset].matches('\n').count()
+    /// Gives the SQL for the engine, if the command has any. The error is a remedy.
+    fn obey(
+        &mut self,
+        command: ScriptCommand,
+        range: Range<usize>,
+        line: usize,
+    ) -> Result<Option<String>, &'static str> {
+        let sql = self.text[range.clone()].trim_end();
+        let mode = &mut self.mode;
+        match command {
+            ScriptCommand::Sql => {
+                if tokens(sql).next().is_some_and(|first| first.is("INSERT")) {
+                    self.last_insert = Some(sql);
+                }
+                return Ok(Some(sql.to_owned()));
+            }
+            ScriptCommand::Reinsert => return self.reinsert(sql).map(Some),
+            ScriptCommand::Disconnect => return Ok(Some("COMMIT".to_owned())),
+            ScriptCommand::Quit => {
+                self.end();
+                return Ok(Some("ROLLBACK".to_owned()));
+            }
+            ScriptCommand::Refused { remedy } => return Err(remedy),
+            ScriptCommand::Exit => self.end(),
+            ScriptCommand::Nothing => {}
+            ScriptCommand::SetTerminator(terminator) => self.terminator = terminator,
+            ScriptCommand::SetDialect(dialect) => mode.dialect = Some(dialect),
+            ScriptCommand::SetAutoDdl(on) => mode.is_auto_ddl = on.unwrap_or(!mode.is_auto_ddl),
+            ScriptCommand::KeepTransaction(on) => {
+                mode.keeps_transaction = on.unwrap_or(!mode.keeps_transaction);
+            }
+            ScriptCommand::SetTimeout(timeout) => {
+                self.timeout = (!timeout.is_zero()).then_some(timeout);
+            }
+            ScriptCommand::SetNames(charset) => self.set_names(charset, line),
+            ScriptCommand::Connect => {
+                self.connect(range, line)?;
+                // isql rolls back as it leaves a connection.
+                return Ok(self.has_sent_sql.then(|| "ROLLBACK".to_owned()));
+            }
+            ScriptCommand::CreateDatabase => self.create_database(range, line)?,
+        }
+        Ok(None)
+    }
+
+    fn statement(&mut self, sql: String, line: usize) -> ScriptStatement {
+        if !self.has_sent_sql {
+            self.has_sent_sql = true;
+            self.preamble.dialect = self.preamble.dialect.or(self.mode.dialect);
+        }
+        ScriptStatement {
+            statement: Statement {
+                line: Some(line),
+                mode: self.mode,
+                ..Statement::new(sql)
+            },
+            timeout: self.timeout.take(),
+        }
+    }
+
+    fn reinsert(&self, sql: &str) -> Result<String, &'static str> {
+        let insert = self.last_insert.unwrap_or_default();
+        let values = tokens(insert).find(|token| token.depth == 0 && token.is("VALUES"));
+        let values = values.ok_or("It must follow an `INSERT ... VALUES`.")?;
+        Ok(format!(
+            "{}{}",
+            &insert[..values.end()],
+            &sql["REINSERT".len()..]
+        ))
+    }
+
+    fn set_names(&mut self, charset: Charset, line: usize) {
+        if !self.has_sent_sql {
+            self.preamble.charset = Some(charset);
+        } else if self.preamble.charset.clone().unwrap_or_default() != charset {
+            self.preamble.remark(line, PassedOver::LateNames);
+            self.late_charset = Some(charset);
+        } else {
+            self.late_charset = None;
+        }
+    }
+
+    fn connect(&mut self, range: Range<usize>, line: usize) -> Result<(), &'static str> {
+        if self.late_charset.is_some() {
+            return Err("A script has one character set. Split it where it changes to another.");
+        }
+        self.preamble.remark(line, PassedOver::Connect);
+        self.preamble.logins.push(range);
+        Ok(())
+    }
+
+    fn create_database(&mut self, range: Range<usize>, line: usize) -> Result<(), &'static str> {
+        if self.has_sent_sql {
+            return Err("A script works on one database. Put it first, or split the script.");
+        }
+        let preamble = &mut self.preamble;
+        preamble.read_create_database(&self.text[range.clone()]);
+        preamble.dialect = self.mode.dialect;
+        preamble.remark(line, PassedOver::CreateDatabase);
+        preamble.logins.push(range);
+        Ok(())
+    }
+
+    /// `isql -x` writes its `CREATE DATABASE` as a comment. It may be in the next `length` bytes.
+    fn read_extract_header(&mut self, length: usize) {
+        let Some(comment) = extract_header_in(&self.text[self.offset..][..length]) else {
+            return;
+        };
+        let line = self.line_at(comment.start);
+        let range = self.offset + comment.start..self.offset + comment.end;
+        self.preamble
+            .read_database_settings(&self.text[range.clone()]);
+        self.preamble.remark(line, PassedOver::CreateDatabase);
+        self.preamble.logins.push(range);
+    }
+
+    fn end(&mut self) {
+        self.offset = self.text.len();
+    }
+
+    /// The line of the byte that lies so far beyond `offset`.
+    fn line_at(&self, distance: usize) -> usize {
+        self.line + self.text[self.offset..][..distance].matches('\n').count()
     }
 
     fn unreadable(&self, fault: &ScanFault) -> ScriptFault {
@@ -126,57 +244,17 @@ impl Splitter<'_> {
     }
 }
 
-/// What fblab does, in isql's stead, with one statement of a script.
-enum IsqlAction {
-    /// It is SQL, for the engine.
-    Send,
-    Skip,
-    SetTerminator(String),
-    Exit,
-    /// The script ends with a rollback.
-    Quit,
-    Refuse {
-        remedy: &'static str,
-    },
-}
-
-impl IsqlAction {
-    fn of(opening: &str) -> Self {
-        let upper = opening.to_uppercase();
-        let words: Vec<&str> = upper.split_whitespace().collect();
-        match words[..] {
-            [] | ["SHOW", ..] | ["SET", "TIME"] | ["SET", "TIME", "ON" | "OFF"] => Self::Skip,
-            ["SET", setting, ..] if DISPLAY_SETTINGS.contains(&setting) => Self::Skip,
-            ["SET", "TERM" | "TERMINATOR", _] => {
-                let as_typed = opening.split_whitespace().last().unwrap_or(";");
-                Self::SetTerminator(as_typed.to_owned())
-            }
-            ["SET", "TERM" | "TERMINATOR", ..] => Self::Refuse {
-                remedy: "Write it as `SET TERM ^ ;`, and switch back with `SET TERM ; ^`.",
-            },
-            ["EXIT"] => Self::Exit,
-            ["QUIT"] => Self::Quit,
-            ["CONNECT", ..] | ["CREATE" | "DROP", "DATABASE", ..] => Self::Refuse {
-                remedy: "Remove it: fblab connects the script to its own copy.",
-            },
-            ["INPUT" | "IN" | "OUTPUT" | "OUT" | "SHELL" | "EDIT", ..]
-            | ["SET", "PLANONLY" | "ROWCOUNT" | "MAXROWS", ..] => Self::Refuse {
-                remedy: "It is a command of isql, not SQL. \
-                         Remove it, and keep the script in one file.",
-            },
-            _ => Self::Send,
-        }
-    }
-}
-
-fn statement_at(line: usize, sql: &str) -> Statement {
-    Statement {
-        line: Some(line),
-        ..Statement::new(sql)
-    }
+/// Where the statement lies in a line `/* CREATE DATABASE '...' ...; */` of `comments`.
+fn extract_header_in(comments: &str) -> Option<Range<usize>> {
+    let start = comments.find("/* CREATE DATABASE '")? + "/* ".len();
+    let line = comments[start..].lines().next()?;
+    let (inside, _) = line.split_once("*/")?;
+    let sql = inside.trim_end().trim_end_matches(';');
+    Some(start..start + sql.len())
 }
 
 fn first_two_words(opening: &str) -> String {
-    let words: Vec<&str> = opening.split_whitespace().take(2).collect();
+    let unquoted = opening.split(['\'', '"']).next().unwrap_or(opening);
+    let words: Vec<&str> = unquoted.split_whitespace().take(2).collect();
     words.join(" ").to_uppercase()
 }

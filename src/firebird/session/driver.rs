@@ -3,10 +3,12 @@
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
-use super::protocol::{Opening, Reply, Request, RequestFailure, read_message, write_message};
+use super::protocol::{Reply, Request, read_message, write_message};
+use super::trial::TrialResult;
+use crate::firebird::connection::{Connection, Opening};
 use crate::firebird::job::{Job, text_of};
 use crate::firebird::statement::Statement;
-use crate::results::StatementResult;
+use crate::firebird::status::RequestFailure;
 use crate::support::parallel;
 
 /// The requests for one engine's host. They are made as they are sent, so a long script is never in
@@ -15,12 +17,15 @@ pub struct Session<'a> {
     /// It goes on the host's command line, where it shows what the process is for.
     first: Request,
     rest: Box<dyn Iterator<Item = Request> + Send + 'a>,
+    on_trial: TrialListener<'a>,
 }
+
+type TrialListener<'a> = Box<dyn FnMut(TrialResult) + Send + 'a>;
 
 /// What came back from a session.
 #[derive(Debug, Default)]
 pub struct Transcript {
-    /// The replies that say more than `Done`, in their order.
+    /// The replies that say more than `Done`, in their order. Those to trials are not among them.
     pub replies: Vec<Reply>,
     /// Whether every request was carried out.
     pub is_complete: bool,
@@ -34,6 +39,19 @@ impl<'a> Session<'a> {
         Self {
             first,
             rest: Box::new(rest.into_iter()),
+            on_trial: Box::new(drop),
+        }
+    }
+
+    /// `on_trial` hears each result as it comes, so that they need not all be in memory.
+    pub fn of_trials(
+        mut requests: impl Iterator<Item = Request> + Send + 'a,
+        on_trial: impl FnMut(TrialResult) + Send + 'a,
+    ) -> Self {
+        let first = requests.next().unwrap_or(Request::Detach);
+        Self {
+            on_trial: Box::new(on_trial),
+            ..Self::new(first, requests)
         }
     }
 
@@ -41,15 +59,22 @@ impl<'a> Session<'a> {
         Self::new(Request::RunService(job.service_request()), [])
     }
 
+    /// For one request that is too long or too private for a command line.
+    pub fn of_long(request: Request) -> Self {
+        Self::new(Request::Detach, [request])
+    }
+
     /// Connects, runs the statements and commits.
     pub fn of_statements(
         database: &Path,
         opening: Opening,
+        connection: Connection,
         statements: impl Iterator<Item = Statement> + Send + 'a,
     ) -> Self {
         let attach = Request::Attach {
             database: database.to_owned(),
             opening,
+            connection,
         };
         let closing = [Request::Commit, Request::Detach];
         Self::new(attach, statements.map(Request::Execute).chain(closing))
@@ -63,7 +88,8 @@ impl<'a> Session<'a> {
 
     /// Sends the requests without waiting for replies, so the engine never waits for the driver.
     /// Then it closes `input`, which tells the host to end.
-    pub fn exchange(self, input: impl Write + Send, replies: impl Read) -> Transcript {
+    pub fn exchange(mut self, input: impl Write + Send, replies: impl Read) -> Transcript {
+        let mut on_trial = std::mem::replace(&mut self.on_trial, Box::new(drop));
         std::thread::scope(|scope| {
             let sending = scope.spawn(|| self.send(input));
             let mut transcript = Transcript::default();
@@ -74,8 +100,10 @@ impl<'a> Session<'a> {
                 if !matches!(reply, Reply::Failed(_)) {
                     carried_out += 1;
                 }
-                if reply != Reply::Done {
-                    transcript.replies.push(reply);
+                match reply {
+                    Reply::Done => {}
+                    Reply::Tried(result) => on_trial(*result),
+                    other => transcript.replies.push(other),
                 }
             }
             // A host that is still alive must not wait for a reader.
@@ -117,16 +145,6 @@ impl Transcript {
         }
         all
     }
-
-    pub fn profiles(&self) -> Vec<StatementResult> {
-        let mut all = Vec::new();
-        for reply in &self.replies {
-            if let Reply::Profile(profile) = reply {
-                all.push(profile.clone());
-            }
-        }
-        all
-    }
 }
 
 #[cfg(test)]
@@ -142,8 +160,13 @@ mod tests {
         }
         answer.extend(torn.as_bytes());
         let query = std::iter::once(Statement::select("a", "t"));
-        Session::of_statements(Path::new("a.fdb"), Opening::Existing, query)
-            .exchange(io::sink(), &answer[..])
+        Session::of_statements(
+            Path::new("a.fdb"),
+            Opening::Existing,
+            Connection::default(),
+            query,
+        )
+        .exchange(io::sink(), &answer[..])
     }
 
     #[test]

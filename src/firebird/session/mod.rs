@@ -4,10 +4,19 @@
 //! as an argument, and the others on standard input. The replies come on a pipe of their own, so
 //! nothing that an engine or a UDF prints can pass for one.
 
+mod crowd;
 mod driver;
-mod engine_host;
+mod hosting;
+mod profile;
 mod protocol;
+mod trial;
 
+pub use crowd::{Clients, JobWithBystanders};
 pub use driver::{Session, Transcript};
-pub use engine_host::serve;
-pub use protocol::{Opening, Reply, Request, RequestFailure, read_message, write_message};
+pub use hosting::serve;
+pub use profile::{BYTES_OF_A_RUN, ColumnProfile};
+pub use protocol::{Reply, Request, Seat, read_message, write_message};
+pub use trial::{
+    Content, Depth, PageReads, RowsWanted, Stage, TableCounts, Trial, TrialEnding, TrialKind,
+    TrialResult,
+};

@@ -2,32 +2,60 @@
 
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::crowd::{Clients, JobWithBystanders};
+use super::profile::ColumnProfile;
+use super::trial::{Trial, TrialResult};
 use crate::firebird::config::ValueKind;
+use crate::firebird::connection::{Connection, Opening, TransactionMode};
 use crate::firebird::job::ServiceRequest;
 use crate::firebird::statement::Statement;
-use crate::firebird::status::{StatusCode, StatusMessage, StatusVector};
-use crate::results::StatementResult;
+use crate::firebird::status::RequestFailure;
+use crate::results::{BystanderWaits, ClientsRecord};
 
 /// What the driver asks of an engine's host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Request {
-    /// Connects to a database. No database trigger fires.
+    /// Connects to a database.
     Attach {
         database: PathBuf,
         opening: Opening,
+        connection: Connection,
     },
+    /// Sets the present connection and transaction aside, and goes on with these.
+    Switch(Seat),
+    /// Starts a transaction, if none is open.
+    Begin(TransactionMode),
+    /// Fails unless the connection got the role that it asked for. Firebird itself says nothing.
+    ConfirmRole,
     /// Runs a statement and fetches all its rows. It starts a transaction if there is none.
     Execute(Statement),
+    /// The same for a user's statement, whose failure does not end the session.
+    Try(Trial),
+    /// Reads all rows of a query, and gives only their statistics.
+    Profile {
+        query: Statement,
+        /// Says of each column whether its values are the lengths of blobs.
+        lengths_only: Vec<bool>,
+    },
+    /// Prepares a statement once, and executes it with each row's values as its parameters.
+    Insert {
+        insert: Statement,
+        rows: Vec<Vec<Option<String>>>,
+    },
     Commit,
+    Rollback,
     /// Rolls back what is not committed, and disconnects.
     Detach,
     /// Runs a job to its end. The host prints the job's output, as a tool would.
     RunService(ServiceRequest),
+    RunWithBystanders(Box<JobWithBystanders>),
+    RunClients(Box<Clients>),
     /// Asks the engine for its build.
     Version,
     /// Asks what the client library read from `firebird.conf`.
@@ -39,12 +67,12 @@ pub enum Request {
     Load(PathBuf),
 }
 
-/// Whether a connection finds its database or makes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Opening {
-    Existing,
-    Create { page_size: u32 },
+/// One of a session's connections, and one of its transactions. The driver chooses their numbers,
+/// and a session starts with 0 for both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Seat {
+    pub connection: u64,
+    pub transaction: u64,
 }
 
 /// The answer to one request.
@@ -54,8 +82,20 @@ pub enum Reply {
     Done,
     /// Each row's one column, for a statement that is `Wanted::Text`.
     Rows(Vec<String>),
-    /// For a statement that is `Wanted::Profile`. The host takes the time, so the pipes add none.
-    Profile(StatementResult),
+    /// The same for `Wanted::Table`. `None` is NULL.
+    Table(Vec<Vec<Option<String>>>),
+    Tried(Box<TrialResult>),
+    /// The job's own time ends before the last bystander has its answer.
+    Waits {
+        waits: BystanderWaits,
+        job_time: Duration,
+    },
+    /// Their time runs from when all are connected until the last has done its work.
+    Clients {
+        record: ClientsRecord,
+        work_time: Duration,
+    },
+    Profiles(Vec<ColumnProfile>),
     Version(String),
     /// The value is `None` if this build does not know the key.
     Setting {
@@ -66,31 +106,14 @@ pub enum Reply {
     Failed(RequestFailure),
 }
 
-/// Why the host could not carry out a request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RequestFailure {
-    pub message: String,
-    /// Empty if the fault was neither the engine's nor the system's.
-    pub status: StatusVector,
-}
-
-impl RequestFailure {
-    pub fn of(error: &anyhow::Error) -> Self {
-        let mut status = error
-            .downcast_ref::<StatusVector>()
-            .cloned()
-            .unwrap_or_default();
-        if let Some(cause) = error.downcast_ref::<io::Error>()
-            && let Some(code) = cause.raw_os_error()
-        {
-            status.0.push(StatusMessage {
-                code: StatusCode::System(code),
-                text: cause.to_string(),
-            });
-        }
-        Self {
-            message: format!("{error:#}"),
-            status,
+impl Reply {
+    /// The time of work on several threads, as the host took it. Before 5.0, connections that open or
+    /// close a database together may wait a whole second, which is no part of that work.
+    pub fn own_time(&self) -> Option<Duration> {
+        match self {
+            Self::Waits { job_time, .. } => Some(*job_time),
+            Self::Clients { work_time, .. } => Some(*work_time),
+            _ => None,
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::analysis::pressure::unlike_load;
 use crate::analysis::{
-    CaseRuns, Comparison, Difference, Doubt, GateAnswer, LabPair, Side, Sides, Trigger,
+    CaseRuns, Comparison, Difference, Doubt, GateAnswer, LabPair, Side, SideScript, Sides, Trigger,
     across_cache_states, decide_gate, differences,
 };
 use crate::results::LabRecord;
@@ -95,7 +95,7 @@ fn edited_script(labs: &LabPair, first: &CaseRuns, second: &CaseRuns) -> Option<
     let operation = &first.first().case.operation;
     let first_script = labs.first.method.scripts.get(operation)?;
     let second_script = labs.second.method.scripts.get(operation)?;
-    if first_script == second_script || has_same_statements(first, second) {
+    if first_script == second_script || has_same_statements(labs, first, second) {
         return None;
     }
     Some(Doubt::ScriptEdited {
@@ -104,10 +104,8 @@ fn edited_script(labs: &LabPair, first: &CaseRuns, second: &CaseRuns) -> Option<
 }
 
 /// Runs that recorded no statements prove nothing.
-fn has_same_statements(first: &CaseRuns, second: &CaseRuns) -> bool {
-    let first = &first.median_run().statements;
-    let second = &second.median_run().statements;
-    let first_digests = first.iter().map(|statement| &statement.digest);
-    let second_digests = second.iter().map(|statement| &statement.digest);
-    !first.is_empty() && first_digests.eq(second_digests)
+fn has_same_statements(labs: &LabPair, first: &CaseRuns, second: &CaseRuns) -> bool {
+    let first = SideScript::of(labs.first, first).digests();
+    let second = SideScript::of(labs.second, second).digests();
+    !first.is_empty() && first == second
 }

@@ -2,10 +2,11 @@
 
 use super::comparisons::Diff;
 use crate::analysis::Comparison;
-use crate::report::comparisons::{cautions, findings, parts, ratios};
+use crate::report::comparisons::{cautions, findings, indices, ratios};
 use crate::report::differences::differences_table;
 use crate::report::formats::blocks::ColumnKind::{Number, Text};
 use crate::report::formats::blocks::{Block, Table, or_na};
+use crate::report::statements::{Listed, statement_sections};
 use crate::report::summary::{Wording, sentences_of_diff};
 use crate::results::LabRecord;
 use crate::support::units::{counted, seconds};
@@ -31,7 +32,8 @@ impl Diff<'_> {
         let margin = self.labs.second.method.margin;
         blocks.extend(ratios(&self.comparisons, margin, Wording::TwoLabs));
         blocks.extend(findings(&self.comparisons));
-        blocks.extend(parts(&self.comparisons));
+        blocks.extend(indices(&self.comparisons));
+        blocks.extend(statement_sections(&self.comparisons, Listed::Few));
         let cautions = cautions(&self.comparisons, false);
         if !cautions.is_empty() {
             blocks.push(Block::List(cautions));

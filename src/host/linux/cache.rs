@@ -1,7 +1,8 @@
 //! One file's presence in the page cache.
 
-use std::fs::File;
+use std::fs::{File, OpenOptions};
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use rustix::fs::{Advice, fadvise};
@@ -25,6 +26,13 @@ pub fn evict(path: &Path) -> io::Result<()> {
         File::open(folder)?.sync_all()?;
     }
     Ok(fadvise(&file, 0, None, Advice::DontNeed)?)
+}
+
+/// A file that is opened so is read and written past the cache, in aligned pieces.
+pub fn uncached() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.custom_flags(libc::O_DIRECT);
+    options
 }
 
 /// The share of the file's pages that are cached. The kernel answers truly only for a file that we

@@ -22,6 +22,13 @@ pub fn evict(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// A file that is opened so is read and written past the cache, in aligned pieces.
+pub fn uncached() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.custom_flags(FILE_FLAG_NO_BUFFERING);
+    options
+}
+
 /// Windows does not tell which pages of a file are cached.
 pub fn resident_share(_: &Path) -> Option<f64> {
     None

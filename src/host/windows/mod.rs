@@ -23,7 +23,7 @@ mod ticks;
 mod volume;
 
 pub use awake::{can_refuse_throttling, stay_awake};
-pub use cache::{evict, resident_share};
+pub use cache::{evict, resident_share, uncached};
 pub use child::{Child, inherited_pipe};
 pub use engine::{
     check_engine_path, engine_bytes, engine_environment, engine_text, restricted_path,

@@ -162,7 +162,7 @@ fn cold_flag(run: &RunRecord, evidence: CacheEvidence) -> Option<CacheFlag> {
         return None;
     }
     // A script may also write new pages, and read a small part of the file many times over.
-    if run.case.is_script() {
+    if run.case.is_own_sql() {
         return (!is_evicted).then(|| unconfirmed(Reason::PagesMayRepeat));
     }
     Some(not_cold(Reason::TooLittleFromDisk {

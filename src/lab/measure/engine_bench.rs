@@ -1,41 +1,36 @@
 //! The clock and the counters around a workload's job or script.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
-use super::attribution::{Circumstances, in_milliseconds, others_load};
-use super::cache::{CacheEvidence, cache_flag, set_cache};
+use super::cache::{CacheEvidence, Eviction, set_cache};
+use super::observation::Observation;
 use super::runner::RunOrder;
-use super::watch::{Readings, watch};
+use super::watch::watch;
 use crate::firebird::call::{CallResult, EngineCall};
 use crate::firebird::job::Job;
 use crate::firebird::outcome::{JobOutcome, failure_of_sql};
 use crate::firebird::root::Root;
-use crate::firebird::script::Script;
-use crate::firebird::session::Opening;
-use crate::firebird::statement::{Statement, Wanted};
+use crate::firebird::session::{Reply, Session};
 use crate::host;
-use crate::lab::disturbance::pause_during;
 use crate::lab::record::now;
 use crate::lab::setup::PreparedLab;
-use crate::results::{Evidence, Flag, MachineLoad, RunRecord, StatementResult, Via};
+use crate::results::{Evidence, Via};
 use crate::support::files;
 use crate::support::progress::Progress;
-use crate::workload::{Bench, RunSite, TimedJob, TimedScriptRun};
+use crate::workload::{Bench, RunSite, TimedJob};
 
 /// One real engine, ready for one run.
 pub struct EngineBench<'a> {
     lab: &'a PreparedLab,
-    root: &'a Root,
+    /// One for each engine of the lab.
+    roots: &'a [Root],
     order: &'a RunOrder<'a>,
     site: RunSite,
-    observation: Option<Observation>,
-}
-
-/// All that was seen of a run from the outside.
-pub struct Observation {
-    started: jiff::Timestamp,
-    readings: Readings,
-    cache: CacheEvidence,
+    /// One for each call that has been timed.
+    pub observations: Vec<Observation>,
+    /// That of all those calls, one after the other.
     pub evidence: Evidence,
 }
 
@@ -45,58 +40,103 @@ struct TimedCall {
     log: String,
 }
 
+impl TimedCall {
+    fn of_job(self, job: &Job) -> TimedJob {
+        let outcome = JobOutcome::of_job(job, &self.result, &self.log);
+        self.with(outcome)
+    }
+
+    fn with(mut self, outcome: JobOutcome) -> TimedJob {
+        TimedJob {
+            outcome,
+            seconds: self.result.finished.elapsed.as_secs_f64(),
+            output: self.result.finished.output,
+            reply: self.result.transcript.replies.pop(),
+        }
+    }
+}
+
 impl<'a> EngineBench<'a> {
-    pub fn new(lab: &'a PreparedLab, root: &'a Root, order: &'a RunOrder, site: RunSite) -> Self {
+    pub fn new(
+        lab: &'a PreparedLab,
+        roots: &'a [Root],
+        order: &'a RunOrder,
+        site: RunSite,
+    ) -> Self {
         Self {
             lab,
-            root,
+            roots,
             order,
             site,
-            observation: None,
+            observations: Vec::new(),
+            evidence: Evidence {
+                config: roots[order.engine].conf.clone(),
+                ..Evidence::default()
+            },
         }
     }
 
-    pub fn finish(self) -> Option<Observation> {
-        self.observation
+    fn time_job_on(&mut self, engine: usize, job: &Job) -> Result<TimedJob> {
+        let call = self.roots[engine].job_call(job, self.lab.via)?;
+        let explanation = match self.lab.via {
+            Via::Tools => String::new(),
+            Via::Services => with_the_tools(job),
+        };
+        Ok(self.time(engine, call, &explanation)?.of_job(job))
     }
 
     /// `explanation` follows the command in the run's `command.txt`.
-    fn time(&mut self, call: EngineCall, explanation: &str) -> Result<TimedCall> {
+    fn time(&mut self, engine: usize, call: EngineCall, explanation: &str) -> Result<TimedCall> {
+        let root = &self.roots[engine];
         let input = &self.site.input;
-        let command = format!("{}\n{explanation}", call.command.line());
-        self.root.reset()?;
-        self.root.warm()?;
+        self.evidence.command += &format!("{}\n{explanation}", call.command.line());
+        root.reset()?;
+        root.warm()?;
         files::warm(&call.command.program)?;
         let input_bytes = files::size(input)?;
-        let eviction = set_cache(input, self.order.case.cache, &self.lab.volume)?;
+        let mut eviction = Eviction::default();
+        let mut expected_bytes = input_bytes;
+        if self.observations.is_empty() {
+            eviction = set_cache(input, self.order.case.cache, &self.lab.volume)?;
+            expected_bytes = self.order.expected_bytes.unwrap_or(input_bytes);
+        }
 
         let started = now();
-        let expected_bytes = self.order.expected_bytes.or(Some(input_bytes));
-        let progress = Progress::within(self.order.series, &self.order.label, expected_bytes);
-        let (result, readings) = watch(call, self.lab.plan.timeout, &self.lab.volume, progress)?;
+        let progress = Progress::within(self.order.series, &self.order.label, Some(expected_bytes));
+        let (mut result, mut readings) = watch(call, self.time_left(), &self.lab.volume, progress)?;
+        if let Some(job_time) = result.transcript.replies.last().and_then(Reply::own_time) {
+            result.finished.elapsed = job_time;
+            readings.elapsed = job_time;
+            readings
+                .timeline
+                .retain(|sample| sample.seconds <= job_time.as_secs_f64());
+        }
         let cache = CacheEvidence {
             input_bytes,
             eviction,
             resident_share_after: host::resident_share(input),
             fetched_bytes: readings.usage.fetched_bytes,
         };
-        let log = self.root.take_log()?;
-        let mut output = result.finished.output.clone();
-        output.extend(result.transcript.profiles().iter().map(profile_line));
-        let evidence = Evidence {
-            command,
-            config: self.root.conf.clone(),
-            output,
-            log: log.clone(),
-        };
-        self.observation = Some(Observation {
+        let log = root.take_log()?;
+        self.evidence.output += &result.finished.output;
+        self.evidence.log += &log;
+        self.observations.push(Observation {
             started,
             readings,
             cache,
-            evidence,
         });
         Ok(TimedCall { result, log })
     }
+
+    /// The timeout is for the whole run.
+    fn time_left(&self) -> Option<Duration> {
+        let spent = self.observations.iter().map(|one| one.readings.elapsed);
+        Some(self.lab.plan.timeout?.saturating_sub(spent.sum()))
+    }
+}
+
+fn with_the_tools(job: &Job) -> String {
+    format!("\nThe same job with the tools:\n{}\n", job.tool_line())
 }
 
 impl Bench for EngineBench<'_> {
@@ -104,93 +144,40 @@ impl Bench for EngineBench<'_> {
         &self.site
     }
 
+    fn root(&self) -> &Root {
+        &self.roots[self.order.engine]
+    }
+
     fn time_job(&mut self, job: &Job) -> Result<TimedJob> {
-        let call = self.root.job_call(job, self.lab.via)?;
-        let explanation = match self.lab.via {
-            Via::Tools => String::new(),
-            Via::Services => format!("\nThe same job with the tools:\n{}\n", job.tool_line()),
-        };
-        let TimedCall { result, log } = self.time(call, &explanation)?;
-        Ok(TimedJob {
-            outcome: JobOutcome::of_job(job, &result, &log),
-            output: result.finished.output,
-        })
+        self.time_job_on(self.order.engine, job)
     }
 
-    fn time_script(&mut self, script: &Script) -> Result<TimedScriptRun> {
-        let statements = script.statements().map(|statement| Statement {
-            wanted: Wanted::Profile,
-            ..statement
-        });
-        let call = self
-            .root
-            .sql_call(&self.site.input, Opening::Existing, statements)?;
-        let explanation = format!("\nIts input was the statements of {}.\n", script.name);
-        let TimedCall { result, log } = self.time(call, &explanation)?;
-        Ok(TimedScriptRun {
-            outcome: JobOutcome::new(failure_of_sql(&result), &log),
-            statements: result.transcript.profiles(),
-        })
-    }
-}
-
-/// A run's `output.txt` shows how far a script got, also when it failed.
-fn profile_line(profile: &StatementResult) -> String {
-    serde_json::to_string(profile).expect("it is plain data") + "\n"
-}
-
-impl Observation {
-    pub fn record_counters(&self, run: &mut RunRecord, page_size: u32, write_cost: u64) {
-        let Readings {
-            elapsed,
-            usage,
-            disk,
-            timeline,
-            machine,
-            pauses,
-        } = &self.readings;
-        run.started = Some(self.started);
-        run.seconds = Some(elapsed.as_secs_f64());
-        run.cpu_seconds = usage.cpu_seconds;
-        run.peak_memory_bytes = usage.peak_memory_bytes;
-        run.timeline.clone_from(timeline);
-        if let Some(disk) = disk {
-            run.disk_reads = Some(disk.reads);
-            run.disk_read_bytes = Some(disk.read_bytes);
-            run.disk_writes = Some(disk.writes);
-            run.disk_write_bytes = Some(disk.write_bytes);
-        }
-        if let Some(calls) = usage.calls {
-            run.engine_reads = Some(calls.reads);
-            run.engine_read_bytes = Some(calls.read_bytes);
-            run.engine_writes = Some(calls.writes);
-            run.engine_write_bytes = Some(calls.write_bytes);
-        }
-        run.machine = machine.map(|machine| MachineLoad {
-            cores: machine.cores,
-            cpu_seconds: in_milliseconds(machine.cpu_seconds),
-            steal_seconds: machine.steal_seconds.map(in_milliseconds),
-        });
-        if !pauses.all.is_zero() {
-            run.paused_seconds = Some(in_milliseconds(pauses.all.as_secs_f64()));
-        }
-        let circumstances = Circumstances {
-            machine: *machine,
-            fetched_bytes: usage.fetched_bytes,
-            input_bytes: self.cache.input_bytes,
-            page_size,
-            write_cost,
-        };
-        run.others = others_load(run, circumstances);
+    fn time_job_on_old_engine(&mut self, job: &Job) -> Result<TimedJob> {
+        self.time_job_on(self.lab.old_engine(self.order.engine), job)
     }
 
-    /// Raises the flags that one run shows by itself. It needs the counters in `run`.
-    pub fn raise_flags(&self, run: &mut RunRecord, margin: f64) {
-        if let Some(found) = cache_flag(run, self.cache) {
-            run.raise(found.flag, found.reason);
+    fn time_job_in(&mut self, session: Session, job: &Job) -> Result<TimedJob> {
+        let call = self.root().session_call(session)?;
+        let timed = self.time(self.order.engine, call, &with_the_tools(job))?;
+        Ok(timed.of_job(job))
+    }
+
+    fn time_session(&mut self, session: Session, source: &str) -> Result<TimedJob> {
+        let call = self.root().session_call(session)?;
+        let explanation = format!("\nIts input was the statements of {source}.\n");
+        let timed = self.time(self.order.engine, call, &explanation)?;
+        let outcome = JobOutcome::new(failure_of_sql(&timed.result), &timed.log);
+        Ok(timed.with(outcome))
+    }
+
+    fn discard_file_of(&self, job: &Job) -> Result<()> {
+        match job.written_file() {
+            Some(file) => self.lab.work_dir.remove_output(file),
+            None => Ok(()),
         }
-        if let Some(reason) = pause_during(run, self.readings.pauses, margin) {
-            run.raise(Flag::Disturbed, reason);
-        }
+    }
+
+    fn add_output(&mut self, text: &str) {
+        self.evidence.output += text;
     }
 }

@@ -3,9 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
 use super::engine_bench::EngineBench;
+use super::observation::{self, Yardsticks};
 use super::runner::{Measured, RunOrder, Runner};
 use crate::dataset::{CopyBuilder, MasterCopy, Recipe};
 use crate::firebird::conditions::Condition;
@@ -13,8 +14,8 @@ use crate::firebird::failure::Failure;
 use crate::firebird::outcome::JobOutcome;
 use crate::firebird::root::Root;
 use crate::host;
-use crate::lab::setup::PreparedLab;
-use crate::results::{Flag, Reason, Via};
+use crate::lab::setup::{FRESH_COPY, PreparedLab, RESTORED_COPY};
+use crate::results::{Cache, Flag, Reason, Via};
 use crate::support::error::{DISK_FULL_REMEDY, refuse};
 use crate::support::files;
 use crate::support::progress::Progress;
@@ -38,20 +39,40 @@ impl Runner for EngineRunner<'_> {
     fn measure(&self, order: &RunOrder) -> Result<Measured> {
         let recipe = self.recipe(order);
         let needs = order.case.workload.needs();
-        let master = self.builder.master(recipe, order.engine)?;
+        let own_master = self.builder.master(recipe, order.engine)?;
         let mut run = order.blank.clone();
-        run.ods = master.header.ods.to_string();
-        run.database_bytes = files::size(&master.path)?;
+        run.ods = own_master.header.ods.to_string();
+        run.database_bytes = files::size(&own_master.path)?;
         if needs.input == Input::Backup && recipe.backup.is_none() {
             return Ok(Measured::skipped(run, Reason::NoBackupToRestore));
         }
+        if let Some(reason) = order
+            .case
+            .workload
+            .skip_reason(&self.lab.offer(order.engine))
+        {
+            return Ok(Measured::skipped(run, reason));
+        }
+        let master = match needs.input {
+            Input::OldEnginesCopy => self
+                .builder
+                .master(recipe, self.lab.old_engine(order.engine))?,
+            _ => own_master,
+        };
 
         let output_folder = self.fresh_output_folder(needs.output)?;
         let input = self.provide(needs.input, &master, order)?;
-        let site = self.site(order, &master, input.clone(), &output_folder);
-        let mut bench = EngineBench::new(self.lab, &self.roots[order.engine], order, site);
+        if order.case.workload.fires_triggers() {
+            self.builder
+                .enable_triggers(order.engine, &master, &input)?;
+        }
+        for engine in [self.lab.old_engine(order.engine), order.engine] {
+            self.set_block(order.case.database, engine, &master)?;
+        }
+        let site = self.site(order, &master, input.clone(), &output_folder)?;
+        let mut bench = EngineBench::new(self.lab, &self.roots, order, site);
         let outcome = order.case.workload.run(&mut bench, &mut run)?;
-        let observation = bench.finish().context("the workload timed nothing")?;
+        ensure!(!bench.observations.is_empty(), "the workload timed nothing");
         if let Some(failure) = &outcome.engine.failure {
             refuse_if_full(&output_folder, failure)?;
         }
@@ -60,14 +81,16 @@ impl Runner for EngineRunner<'_> {
 
         let mut measured = Measured::new(run, &outcome.engine);
         let run = &mut measured.run;
-        observation.record_counters(run, master.header.page_size, self.write_cost);
-        if run.is_ok() {
-            observation.raise_flags(run, self.lab.plan.margin);
-            if let Some(reason) = outcome.no_work {
-                run.raise(Flag::NoWork, reason);
-            }
+        let yardsticks = Yardsticks {
+            page_size: master.header.page_size,
+            write_cost: self.write_cost,
+            margin: self.lab.plan.margin,
+        };
+        observation::record(&bench.observations, run, yardsticks);
+        if let Some(reason) = outcome.no_work.filter(|_| run.got_to_its_end()) {
+            run.raise(Flag::NoWork, reason);
         }
-        measured.evidence = Some(observation.evidence);
+        measured.evidence = Some(bench.evidence);
         Ok(measured)
     }
 }
@@ -77,11 +100,19 @@ impl EngineRunner<'_> {
         &self.lab.recipes[order.case.database]
     }
 
+    /// The fresh copies of all databases have one path, so this comes before each use of a root.
+    pub fn set_block(&self, database: usize, engine: usize, master: &MasterCopy) -> Result<()> {
+        let block = &self.lab.blocks[database][engine];
+        self.lab.set_block(&self.roots[engine], &master.path, block)
+    }
+
     fn fresh_output_folder(&self, output: Output) -> Result<PathBuf> {
-        let outside = match output {
-            Output::Backup => self.lab.plan.backup_to.as_deref(),
-            Output::Nothing | Output::Database => None,
-        };
+        let outside = self
+            .lab
+            .plan
+            .backup_to
+            .as_deref()
+            .filter(|_| output.has_backup());
         self.lab.work_dir.fresh_output(outside)
     }
 
@@ -101,22 +132,44 @@ impl EngineRunner<'_> {
             master.distrust()?;
         }
         match input {
-            Input::MasterCopy | Input::MasterCopyThatItMayRepair => Ok(master.path.clone()),
-            Input::FreshCopy => self.fresh_copy(master, order),
+            Input::MasterCopy | Input::MasterCopyThatItMayRepair | Input::OldEnginesCopy => {
+                Ok(master.path.clone())
+            }
+            Input::FreshCopy => {
+                let label = format!("{}: fresh copy", order.label);
+                let mut progress = Progress::within(order.series, label, None);
+                self.fresh_copy(master, order.case.cache, &mut progress)
+            }
             Input::Backup => self.builder.backup(recipe),
         }
     }
 
     /// It takes the spent copy's place on the disk, if there is one. Every byte is written anew.
-    fn fresh_copy(&self, master: &MasterCopy, order: &RunOrder) -> Result<PathBuf> {
-        let copy = self.lab.work_dir.output_folder()?.join("copy.fdb");
+    /// `cache` is the state in which it will be read.
+    pub fn fresh_copy(
+        &self,
+        master: &MasterCopy,
+        cache: Cache,
+        progress: &mut Progress,
+    ) -> Result<PathBuf> {
+        let copy = self.lab.work_dir.output_folder()?.join(FRESH_COPY);
         if self.spent_copy().exists() {
             files::rename(&self.spent_copy(), &copy)?;
         }
-        let label = format!("{}: fresh copy", order.label);
-        let mut progress = Progress::within(order.series, label, None);
-        files::copy(&master.path, &copy, |bytes| progress.reached(bytes))?;
+        let show = |bytes| progress.reached(bytes);
+        match cache {
+            Cache::Cold => files::copy_uncached(&master.path, &copy, show)?,
+            Cache::Warm => files::copy(&master.path, &copy, show)?,
+        };
         Ok(copy)
+    }
+
+    /// Leaves a fresh copy's place on the disk to the next one.
+    pub fn keep_as_spent(&self, copy: &Path) -> Result<()> {
+        if !copy.is_file() {
+            return Ok(());
+        }
+        files::rename(copy, &self.spent_copy())
     }
 
     fn take_back(
@@ -130,7 +183,7 @@ impl EngineRunner<'_> {
         let has_changed = outcome.repaired || outcome.corruption.is_some();
         let has_proved_whole = recipe.backup.is_none() && outcome.failure.is_none();
         match input {
-            Input::FreshCopy if file.is_file() => files::rename(file, &self.spent_copy()),
+            Input::FreshCopy => self.keep_as_spent(file),
             Input::MasterCopyThatItMayRepair if has_changed => master.distrust(),
             Input::MasterCopyThatItMayRepair if has_proved_whole => master.trust(),
             _ => Ok(()),
@@ -143,32 +196,37 @@ impl EngineRunner<'_> {
         master: &MasterCopy,
         input: PathBuf,
         output_folder: &Path,
-    ) -> RunSite {
+    ) -> Result<RunSite> {
         let recipe = self.recipe(order);
         let engine = &self.lab.engines[order.engine];
-        let tools = engine.kit.installation.tools_build.as_ref();
-        let has_parallel_switch =
-            self.lab.via == Via::Services || tools.is_none_or(|tools| tools.version.has_workers());
-        RunSite {
+        let in_work_folder = self.lab.work_dir.output_folder()?;
+        Ok(RunSite {
             input,
             new_backup: output_folder.join("backup.fbk"),
-            new_database: output_folder.join("restored.fdb"),
+            new_database: in_work_folder.join(RESTORED_COPY),
+            side_database: in_work_folder.join("second.fdb"),
             major_version: engine.version().major(),
             workers: engine.spec.workers,
-            parallel_switch: if has_parallel_switch {
-                engine.spec.workers
-            } else {
-                None
-            },
+            parallel_switch: self.parallel_switch(order.engine),
+            old_parallel_switch: self.parallel_switch(self.lab.old_engine(order.engine)),
             restore_options: self.builder.restore_options(recipe, order.engine),
             no_garbage: master.nothing_to_sweep(recipe),
+            statement_timeout: self.lab.statement_timeout(),
             is_measured: true,
-        }
+        })
+    }
+
+    fn parallel_switch(&self, engine: usize) -> Option<u32> {
+        let engine = &self.lab.engines[engine];
+        let tools = engine.kit.installation.tools_build.as_ref();
+        let has_switch =
+            self.lab.via == Via::Services || tools.is_none_or(|tools| tools.version.has_workers());
+        engine.spec.workers.filter(|_| has_switch)
     }
 }
 
 /// A full disk would fail every later run too, and says nothing about the engine.
-fn refuse_if_full(folder: &Path, failure: &Failure) -> Result<()> {
+pub fn refuse_if_full(folder: &Path, failure: &Failure) -> Result<()> {
     if failure.conditions.has(Condition::DiskFull) || host::free_space(folder)? < MIN_FREE_BYTES {
         let cause = format!("No space left in {}: {failure}", folder.display());
         return Err(refuse(cause, DISK_FULL_REMEDY));

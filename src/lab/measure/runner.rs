@@ -41,7 +41,9 @@ impl Measured {
             .as_ref()
             .map(|failure| failure.reason.clone())
         {
-            Some(Reason::TimedOut) => run.end_as(RunStatus::Timeout, Reason::TimedOut),
+            Some(reason @ (Reason::TimedOut | Reason::StatementsTimedOut { .. })) => {
+                run.end_as(RunStatus::Timeout, reason);
+            }
             Some(reason) => run.end_as(RunStatus::Failed, reason),
             None => run.status = RunStatus::Ok.into(),
         }

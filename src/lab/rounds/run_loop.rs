@@ -163,11 +163,7 @@ impl<'a> Rounds<'a> {
 
     fn order_for(&self, slot: Slot, later: &[Slot]) -> RunOrder<'a> {
         let number = self.journal.lab.next_run_number();
-        let mut series = SeriesPosition {
-            done: 0,
-            total: 1,
-            later: None,
-        };
+        let mut series = SeriesPosition::ALONE;
         let mut counter = format!("R{number}");
         // With `auto`, the number of runs is not known beforehand.
         if !self.is_auto() {
@@ -195,7 +191,7 @@ impl<'a> Rounds<'a> {
     /// "R3/48 cold sweep on 5.0.4"
     fn label(&self, counter: &str, run: &RunRecord) -> String {
         let mut label = format!("{counter} {} {}", run.case.cache, run.case.operation);
-        if self.schedule.has_several_databases() {
+        if self.schedule.has_several_databases {
             label += &format!(" of {}", run.case.database);
         }
         label += &format!(" on {}", run.engine);
@@ -238,7 +234,7 @@ impl<'a> Rounds<'a> {
         let last_run = self.journal.lab.runs.last();
         let follows_a_partner = last_run.is_some_and(|last| last.is_same_attempt(run));
         if follows_a_partner
-            && run.is_ok()
+            && run.got_to_its_end()
             && let Some(reason) = pause_before(self.paused - paused_before)
         {
             run.raise(Flag::Disturbed, reason);

@@ -8,7 +8,8 @@ use super::Rounds;
 use crate::analysis::{self, Verdict, fixtures};
 use crate::firebird::failure::Failure;
 use crate::firebird::job::Job;
-use crate::firebird::script::Script;
+use crate::firebird::root::Root;
+use crate::firebird::session::Session;
 use crate::lab::measure::{Measured, RunOrder, Runner};
 use crate::lab::schedule::Schedule;
 use crate::matrix;
@@ -60,8 +61,8 @@ impl Workload for FakeWorkload {
         }
     }
 
-    fn added_switches(&self) -> Option<AddedSwitches> {
-        None
+    fn added_switches(&self) -> Vec<AddedSwitches> {
+        Vec::new()
     }
 
     fn check_engine(&self, _: &EngineOffer) -> Result<()> {
@@ -113,9 +114,27 @@ impl Bench for NoEngine {
         bail!("there is no engine")
     }
 
-    fn time_script(&mut self, _: &Script) -> Result<TimedScriptRun> {
+    fn time_session(&mut self, _: Session, _: &str) -> Result<TimedJob> {
         bail!("there is no engine")
     }
+
+    fn time_job_on_old_engine(&mut self, job: &Job) -> Result<TimedJob> {
+        self.time_job(job)
+    }
+
+    fn time_job_in(&mut self, _: Session, job: &Job) -> Result<TimedJob> {
+        self.time_job(job)
+    }
+
+    fn root(&self) -> &Root {
+        unreachable!("there is no engine")
+    }
+
+    fn discard_file_of(&self, _: &Job) -> Result<()> {
+        Ok(())
+    }
+
+    fn add_output(&mut self, _: &str) {}
 }
 
 impl Runner for NoEngine {

@@ -4,7 +4,7 @@
 use super::budget::{self, Claim};
 use super::case_state::CaseState;
 use super::cases::{RunsBySlot, Schedule, Slot, attempt};
-use crate::matrix::MAX_RUNS;
+use crate::matrix::{MAX_RUNS, MAX_STATEMENT_TIMES};
 use crate::results::{ALL_LOOKS, AutoRounds, FIRST_LOOK, Flag, LabRecord, Note};
 
 /// With no budget given, a lab gets this many seconds, or this many rounds if those take longer.
@@ -29,7 +29,7 @@ pub fn remaining(schedule: &Schedule, lab: &LabRecord) -> Vec<Slot> {
         .iter()
         .enumerate()
         .filter_map(|(case, state)| claim_of(case, state));
-    let budget = budget_of(lab).unwrap_or(f64::INFINITY);
+    let budget = budget_of(schedule, lab).unwrap_or(f64::INFINITY);
     match budget::choose(claims.collect(), budget, spent(&states)) {
         Some(Claim {
             case, next_round, ..
@@ -66,12 +66,16 @@ fn claim_of(case: usize, state: &CaseState) -> Option<Claim> {
     })
 }
 
-fn budget_of(lab: &LabRecord) -> Option<f64> {
-    lab.method.auto.as_ref()?.budget_seconds
+fn budget_of(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
+    Some(lab.method.auto.as_ref()?.budget_seconds? * schedule.share)
 }
 
+/// It includes what is kept back for the inspections.
 fn spent(states: &[CaseState]) -> f64 {
-    states.iter().map(|state| state.spent_seconds).sum()
+    let seconds = states
+        .iter()
+        .map(|one| one.spent_seconds + one.kept_back_seconds);
+    seconds.sum()
 }
 
 /// The budget and the looks, as the first round's cost allows them.
@@ -88,13 +92,14 @@ pub fn settle_rounds(schedule: &Schedule, lab: &LabRecord) -> Option<SettledRoun
     }
     let states = CaseState::all(schedule, lab);
     let first_round: f64 = states.iter().map(|state| state.cost_of_round(1)).sum();
-    let default_budget = MIN_DEFAULT_SECONDS.max((MIN_DEFAULT_ROUNDS * first_round).ceil());
-    let budget = asked.budget_seconds.unwrap_or(default_budget);
-
+    let whole_round = first_round / schedule.share;
+    let default_budget = MIN_DEFAULT_SECONDS.max((MIN_DEFAULT_ROUNDS * whole_round).ceil());
+    let whole_budget = asked.budget_seconds.unwrap_or(default_budget);
+    let budget = whole_budget * schedule.share;
     let next_round: f64 = states.iter().map(|state| state.cost_of_round(2)).sum();
     let to_the_first_look = spent(&states) + f64::from(FIRST_LOOK - 1) * next_round;
     let by_budget = reachable_rounds(&states, budget - to_the_first_look);
-    let by_size = (MAX_RUNS / (schedule.cases.len() * schedule.engines.len())) as f64;
+    let by_size = rounds_that_fit_a_journal(schedule, lab) as f64;
     let mut looks = ALL_LOOKS.to_vec();
     looks.retain(|&look| look == FIRST_LOOK || f64::from(look) <= by_budget.min(by_size));
     let cut_by_budget = ALL_LOOKS
@@ -102,16 +107,33 @@ pub fn settle_rounds(schedule: &Schedule, lab: &LabRecord) -> Option<SettledRoun
         .is_some_and(|&next| f64::from(next) > by_budget);
 
     let warning = (to_the_first_look > budget).then(|| Note::BudgetTooShort {
-        budget_seconds: budget.round() as u64,
-        needed_seconds: to_the_first_look.ceil() as u64,
+        budget_seconds: whole_budget.round() as u64,
+        needed_seconds: (to_the_first_look / schedule.share).ceil() as u64,
     });
     let auto = AutoRounds {
-        budget_seconds: Some(budget),
+        budget_seconds: Some(whole_budget),
         looks,
         cut_by_budget,
         finished_runs: None,
     };
     Some(SettledRounds { auto, warning })
+}
+
+/// The lab has had one round.
+fn rounds_that_fit_a_journal(schedule: &Schedule, lab: &LabRecord) -> usize {
+    /// A statement with its plan takes about as much room as so many times.
+    const TIMES_PER_PROFILE: usize = 20;
+    let runs = lab.runs.iter();
+    let times: usize = runs
+        .map(|run| run.statement_seconds.len() + run.statements.len() * TIMES_PER_PROFILE)
+        .sum();
+    let batches = lab
+        .databases
+        .len()
+        .div_ceil(schedule.databases().len())
+        .max(1);
+    let by_runs = MAX_RUNS / (schedule.cases.len() * schedule.engines.len());
+    by_runs.min(MAX_STATEMENT_TIMES / times.max(1)) / batches
 }
 
 /// The rounds that the cheapest comparison would get, if all others were decided at the first look
@@ -127,7 +149,7 @@ fn reachable_rounds(states: &[CaseState], seconds: f64) -> f64 {
 /// The most seconds that the lab can still take. It is `None` before the budget is settled.
 pub fn longest_rest(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
     let states = CaseState::all(schedule, lab);
-    let left = (budget_of(lab)? - spent(&states)).max(0.0);
+    let left = (budget_of(schedule, lab)? - spent(&states)).max(0.0);
     if states.iter().any(|state| state.last_round == 0) {
         return Some(left);
     }

@@ -19,6 +19,8 @@ pub struct CaseState {
     /// For each engine, the mean seconds that its runs took of the budget.
     run_costs: Vec<f64>,
     pub spent_seconds: f64,
+    /// What a script's inspection should take of the budget, after the rounds.
+    pub kept_back_seconds: f64,
     /// What each open comparison still needs.
     pub goals: Vec<Goal>,
 }
@@ -61,8 +63,15 @@ impl CaseState {
                 .map(|engine| wall_seconds(engine) / engine.runs.len().max(1) as f64)
                 .collect(),
             spent_seconds: engines.iter().map(wall_seconds).sum(),
+            kept_back_seconds: 0.0,
             goals: Vec::new(),
         };
+        let mut runs = engines.iter().flat_map(|engine| &engine.runs);
+        if runs.any(|run| {
+            run.case.is_script() && lab.listing(&run.case.operation, &run.engine).is_some()
+        }) {
+            state.kept_back_seconds = state.run_costs.iter().sum();
+        }
         for (engine, name) in schedule.engines.iter().enumerate() {
             let baseline = lab.baseline_of(name);
             if let Some(baseline) = schedule
@@ -70,7 +79,7 @@ impl CaseState {
                 .iter()
                 .position(|other| Some(*other) == baseline)
             {
-                let course = Course::of(rule, &engines[baseline], &engines[engine]);
+                let course = Course::of(lab, rule, &engines[baseline], &engines[engine]);
                 state.add_comparison([baseline, engine], course, rule);
             }
         }

@@ -15,6 +15,9 @@ pub struct Schedule<'a> {
     pub cases: Vec<ScheduledCase<'a>>,
     pub(super) engines: Vec<&'a str>,
     pub(super) rounds: RoundsSpec,
+    /// Its part of the lab's budget. It is below 1 where the lab has other cases too.
+    pub share: f64,
+    pub has_several_databases: bool,
 }
 
 /// A case, with what a runner needs to measure it.
@@ -57,11 +60,16 @@ impl<'a> Schedule<'a> {
             cases,
             engines: engines.collect(),
             rounds: plan.rounds,
+            share: 1.0,
+            has_several_databases: plan.databases.len() > 1,
         }
     }
 
-    pub fn has_several_databases(&self) -> bool {
-        self.cases.iter().any(|case| case.database > 0)
+    /// The databases of its cases, by their index in the plan.
+    pub fn databases(&self) -> Vec<usize> {
+        let mut databases: Vec<usize> = self.cases.iter().map(|case| case.database).collect();
+        databases.dedup();
+        databases
     }
 
     /// A run in this slot, with nothing measured yet.

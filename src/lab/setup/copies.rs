@@ -1,19 +1,31 @@
 //! The last stage: how each engine gets its copy of each database.
 
+use std::path::Path;
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
-use super::engines::ResolvedLab;
+use super::blocks::block_for;
+use super::casualties::Casualties;
+use super::engines::{ResolvedLab, offer_of, without_repeats};
 use super::folders::LocatedLab;
+use super::script_notes::notes_on_scripts;
 use super::sources::{InspectedLab, cannot_use};
-use crate::dataset::{Recipe, ResolvedEngine, Superseded, WorkDir};
+use crate::dataset::{Recipe, ResolvedEngine, Source, Superseded, WorkDir};
+use crate::firebird::config::Config;
+use crate::firebird::root::Root;
 use crate::host::{self, Volume};
 use crate::kit::KitStore;
 use crate::lab::confirm::check_file_cache;
-use crate::matrix::{CopyShape, Plan};
-use crate::results::{Note, Via};
+use crate::matrix::{CopyShape, DatabaseSpec, Plan};
+use crate::results::{Note, Unprepared, Via};
 use crate::support::parallel;
 use crate::support::units::MB;
-use crate::workload::Workload;
+use crate::workload::{DEFAULT_STATEMENT_TIMEOUT, EngineOffer, Workload};
+
+/// The files of a run in the work folder's `output`.
+pub const FRESH_COPY: &str = "copy.fdb";
+pub const RESTORED_COPY: &str = "restored.fdb";
 
 const MAX_JOBS: usize = 4;
 /// What a restore takes for its sorts and for the engine itself.
@@ -29,6 +41,12 @@ pub struct PreparedLab {
     pub engines: Vec<ResolvedEngine>,
     /// One for each database of the plan.
     pub recipes: Vec<Recipe>,
+    /// Each database's block in `databases.conf`, for each measured engine.
+    pub blocks: Vec<Vec<Config>>,
+    /// That of the plan before it lost any database.
+    pub matrix_digest: String,
+    /// The databases of the matrix that the plan has lost.
+    pub unprepared: Vec<Unprepared>,
     pub via: Via,
     pub store: KitStore,
     pub work_dir: WorkDir,
@@ -43,12 +61,50 @@ impl PreparedLab {
         &self.engines[..self.plan.engines.len()]
     }
 
+    pub fn offer(&self, engine: usize) -> EngineOffer<'_> {
+        offer_of(&self.engines[engine], self.via)
+    }
+
+    /// The engine that an upgrade to this one starts from. It is the last in its chain of
+    /// baselines, which may be the engine itself.
+    pub fn old_engine(&self, mut engine: usize) -> usize {
+        let specs = &self.plan.engines;
+        for _ in specs {
+            let baseline = specs[engine].baseline.as_ref();
+            match specs.iter().position(|spec| Some(&spec.name) == baseline) {
+                Some(index) => engine = index,
+                None => break,
+            }
+        }
+        engine
+    }
+
+    /// Makes the block hold for a master copy, and for all that a run makes of that.
+    pub fn set_block(&self, root: &Root, master: &Path, block: &Config) -> Result<()> {
+        let output = self.work_dir.output_folder()?;
+        let files = [
+            master,
+            &output.join(FRESH_COPY),
+            &output.join(RESTORED_COPY),
+        ];
+        root.set_block(&files, block)
+    }
+
+    /// It holds for a statement that has no timeout of its own.
+    pub fn statement_timeout(&self) -> Duration {
+        self.plan.timeout.unwrap_or(DEFAULT_STATEMENT_TIMEOUT)
+    }
+
     pub fn superseded(&self) -> Result<Superseded> {
         Superseded::find(&self.work_dir, &self.recipes, &self.engines)
     }
 }
 
-pub fn plan_copies(resolved: ResolvedLab) -> Result<PreparedLab> {
+pub fn plan_copies(
+    resolved: ResolvedLab,
+    mut casualties: Casualties,
+    matrix_digest: String,
+) -> Result<PreparedLab> {
     let ResolvedLab {
         inspected,
         store,
@@ -59,25 +115,22 @@ pub fn plan_copies(resolved: ResolvedLab) -> Result<PreparedLab> {
     } = resolved;
     let InspectedLab { located, sources } = inspected;
     let LocatedLab {
-        plan,
+        mut plan,
         work_dir,
         volume,
         ..
     } = located;
     let mut recipes = Vec::new();
-    for (database, source) in plan.databases.iter().zip(sources) {
-        let recipe = Recipe::new(database.clone(), source, &engines)
-            .with_context(|| cannot_use(database))?;
-        for (engine, copy) in engines.iter().zip(&recipe.copies) {
-            let page_buffers = engine
-                .config
-                .page_buffers(copy.shape.page_buffers.unwrap_or(0));
-            check_file_cache(engine, &database.name, page_buffers)?;
+    let mut blocks = Vec::new();
+    for (database, source) in std::mem::take(&mut plan.databases).into_iter().zip(sources) {
+        let planned = plan_database(&database, source, &engines, &mut notes);
+        if let Some((recipe, own_blocks)) = casualties.take(&database.name, planned)? {
+            recipes.push(recipe);
+            blocks.push(own_blocks);
+            plan.databases.push(database);
         }
-        notes.extend(note_on_an_older_reader(&recipe, &engines));
-        notes.extend_from_slice(&recipe.notes);
-        recipes.push(recipe);
     }
+    notes.extend(notes_on_scripts(&plan));
     if volume.counters().is_none() {
         notes.push(Note::NoDiskCounters {
             remedy: Volume::NO_COUNTERS_REMEDY.to_owned(),
@@ -89,13 +142,38 @@ pub fn plan_copies(resolved: ResolvedLab) -> Result<PreparedLab> {
         workloads,
         engines,
         recipes,
+        blocks,
+        matrix_digest,
+        unprepared: casualties.unprepared,
         via,
         store,
         work_dir,
         volume,
-        notes,
+        notes: without_repeats(notes),
         jobs,
     })
+}
+
+/// Gives its recipe, and its block for each measured engine.
+fn plan_database(
+    database: &DatabaseSpec,
+    source: Source,
+    engines: &[ResolvedEngine],
+    notes: &mut Vec<Note>,
+) -> Result<(Recipe, Vec<Config>)> {
+    let recipe =
+        Recipe::new(database.clone(), source, engines).with_context(|| cannot_use(database))?;
+    let mut blocks = Vec::new();
+    for (engine, copy) in engines.iter().zip(&recipe.copies) {
+        let block = block_for(database, engine, notes)?;
+        let in_header = copy.shape.page_buffers.unwrap_or(0);
+        let page_buffers = engine.config.with(&block).page_buffers(in_header);
+        check_file_cache(engine, &block, &database.name, page_buffers)?;
+        blocks.push(block);
+    }
+    notes.extend(note_on_an_older_reader(&recipe, engines));
+    notes.extend_from_slice(&recipe.notes);
+    Ok((recipe, blocks))
 }
 
 fn note_on_an_older_reader(recipe: &Recipe, engines: &[ResolvedEngine]) -> Option<Note> {

@@ -38,7 +38,10 @@ pub struct ResolvedLab {
 pub fn resolve_engines(inspected: InspectedLab, fetch: Fetch) -> Result<ResolvedLab> {
     let plan = &inspected.located.plan;
     let store = KitStore::at(&inspected.located.kits_folder)?;
-    let workloads: Vec<_> = plan.operations.iter().map(workload::of).collect();
+    let mut workloads: Vec<_> = plan.operations.iter().map(workload::of).collect();
+    for workload in &mut workloads {
+        workload.load()?;
+    }
     let finder = KitFinder {
         plan,
         store: &store,
@@ -88,7 +91,7 @@ fn refresh_urls(plan: &Plan, store: &KitStore) -> Result<Vec<Note>> {
     Ok(stale)
 }
 
-fn without_repeats(notes: Vec<Note>) -> Vec<Note> {
+pub fn without_repeats(notes: Vec<Note>) -> Vec<Note> {
     let mut distinct = Vec::new();
     for note in notes {
         if !distinct.contains(&note) {
@@ -124,7 +127,11 @@ impl KitFinder<'_> {
         }
         let via = choose_via(self.plan, &engines);
         for engine in &engines {
-            check_workloads(engine, via, workloads)?;
+            let offer = offer_of(engine, via);
+            for workload in workloads {
+                workload.check_engine(&offer)?;
+                notes.extend(workload.notes(&offer));
+            }
         }
         for engine in &engines {
             check_via(via, engine)?;
@@ -215,19 +222,12 @@ fn with_workers_settled(mut spec: EngineSpec, version: Version) -> Result<Engine
     Ok(spec)
 }
 
-fn check_workloads(
-    engine: &ResolvedEngine,
-    via: Via,
-    workloads: &[Box<dyn Workload>],
-) -> Result<()> {
-    let offer = EngineOffer {
+pub fn offer_of(engine: &ResolvedEngine, via: Via) -> EngineOffer<'_> {
+    EngineOffer {
         name: &engine.spec.name,
         kit: &engine.kit.installation,
         via,
         workers: engine.spec.workers,
-    };
-    for workload in workloads {
-        workload.check_engine(&offer)?;
+        max_workers: engine.config.max_workers(),
     }
-    Ok(())
 }

@@ -8,13 +8,17 @@
 //!
 //! The cheap checks come first, so that no mistake waits for a download.
 
+mod blocks;
+mod casualties;
 mod copies;
 mod engines;
 mod folders;
+mod script_notes;
 mod sources;
 mod stages;
 mod via;
 
-pub use copies::PreparedLab;
+pub use casualties::{Casualties, OnBadDatabase};
+pub use copies::{FRESH_COPY, PreparedLab, RESTORED_COPY};
 pub use engines::Fetch;
 pub use stages::set_up;

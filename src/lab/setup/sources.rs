@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::casualties::Casualties;
 use super::folders::LocatedLab;
 use crate::dataset::{Source, WorkDir};
 use crate::matrix::DatabaseSpec;
@@ -15,12 +16,19 @@ pub struct InspectedLab {
     pub sources: Vec<Source>,
 }
 
-pub fn inspect_sources(located: LocatedLab) -> Result<InspectedLab> {
+/// The plan loses the databases that are set aside.
+pub fn inspect_sources(
+    mut located: LocatedLab,
+    casualties: &mut Casualties,
+) -> Result<InspectedLab> {
     let mut sources = Vec::new();
-    for database in &located.plan.databases {
-        let source = Source::inspect(&database.origin).with_context(|| cannot_use(database))?;
-        check_outside(&source, &located.work_dir)?;
-        sources.push(source);
+    for database in std::mem::take(&mut located.plan.databases) {
+        let inspected = Source::inspect(&database.origin).with_context(|| cannot_use(&database));
+        if let Some(source) = casualties.take(&database.name, inspected)? {
+            check_outside(&source, &located.work_dir)?;
+            sources.push(source);
+            located.plan.databases.push(database);
+        }
     }
     Ok(InspectedLab { located, sources })
 }

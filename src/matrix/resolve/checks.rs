@@ -4,8 +4,11 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
+use crate::firebird::script::Script;
 use crate::matrix::file::MatrixFile;
+use crate::support::units::{counted, grouped};
 
+const MAX_SHARED_STATEMENTS: usize = 10_000;
 const MAX_ENTRIES: usize = 100;
 
 /// A list of the matrix whose entries are told apart by name.
@@ -82,4 +85,36 @@ pub fn within(
         ));
     }
     Ok(Some(u32::try_from(number)?))
+}
+
+/// Refuses the first of the keys that is given. `other` is what it does not go with.
+pub fn refuse_keys(
+    file: &MatrixFile,
+    at: &str,
+    keys: &[(&str, bool)],
+    other: &str,
+    remedy: &str,
+) -> Result<()> {
+    match keys.iter().find(|(_, is_given)| *is_given) {
+        Some((key, _)) => Err(file.fault(
+            &format!("{at}.{key}"),
+            format!("`{key}` does not go with {other}"),
+            remedy,
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Checks a script that several threads share. It is in memory whole.
+pub fn check_shared_script(file: &MatrixFile, at: &str, script: &Script) -> Result<()> {
+    let count = script.statement_count;
+    if (1..=MAX_SHARED_STATEMENTS).contains(&count) {
+        return Ok(());
+    }
+    let limit = grouped(MAX_SHARED_STATEMENTS as u64);
+    Err(file.fault(
+        at,
+        format!("{} has {}", script.name, counted(count, "statement")),
+        format!("A script for clients or bystanders needs from 1 to {limit}."),
+    ))
 }

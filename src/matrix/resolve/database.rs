@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 
-use super::checks::{NamedList, check_names};
+use super::checks::{NamedList, check_names, refuse_keys};
+use super::server;
 use super::shape::{self, RawShape};
+use crate::firebird::command::parse_restore_switches;
+use crate::firebird::config::databases::Databases;
 use crate::firebird::job::RestoreSwitch;
 use crate::matrix::file::MatrixFile;
 use crate::matrix::forms::{ShortOrLong, value, values};
 use crate::matrix::names::name_from_file;
-use crate::matrix::plan::{DatabaseSpec, Origin};
+use crate::matrix::plan::{Block, DatabaseSpec, Origin};
 use crate::matrix::schema::{RawDatabase, RawDatabaseEntry, RawGenerate, RawGenerateEntry};
 use crate::support::units::{Bytes, GB, MB};
 
@@ -21,6 +24,7 @@ pub fn resolve_all(
     file: &MatrixFile,
     entries: Vec<RawDatabaseEntry>,
     needs_garbage: bool,
+    listed: Option<&Databases>,
 ) -> Result<Vec<DatabaseSpec>> {
     let mut databases = Vec::new();
     for (index, entry) in entries.into_iter().enumerate() {
@@ -32,10 +36,49 @@ pub fn resolve_all(
             ShortOrLong::Long(database) => database,
         };
         let at = format!("databases.{index}");
-        databases.push(resolve(file, &at, database, needs_garbage)?);
+        databases.extend(resolve_entry(file, &at, database, needs_garbage, listed)?);
     }
     let names = databases.iter().map(|database| database.name.as_str());
     check_names(file, NamedList::Databases, names)?;
+    let mut series: Vec<&String> = databases
+        .iter()
+        .filter_map(|one| one.series.as_ref())
+        .collect();
+    series.sort();
+    if let Some([name, _]) = series.array_windows().find(|[one, next]| one == next) {
+        let cause = format!("two databases have the series `{name}`");
+        return Err(file.fault("databases", cause, "Give each a series of its own."));
+    }
+    Ok(databases)
+}
+
+fn resolve_entry(
+    file: &MatrixFile,
+    at: &str,
+    mut raw: RawDatabase,
+    needs_garbage: bool,
+    listed: Option<&Databases>,
+) -> Result<Vec<DatabaseSpec>> {
+    let alias = value(raw.alias.take());
+    let source = raw.source.as_ref().map(|typed| typed.value.clone());
+    let has_name = raw.name.is_some();
+    let whole = resolve(file, at, raw, needs_garbage)?;
+    let expanded = source.map(|typed| server::expand(file, at, &typed, &whole));
+    let mut databases = expanded
+        .transpose()?
+        .flatten()
+        .unwrap_or(vec![whole.clone()]);
+    if databases.len() > 1 {
+        let keys = [("name", has_name), ("alias", alias.is_some())];
+        let remedy = "Remove it, or list that database by itself.";
+        refuse_keys(file, at, &keys, "a source of several files", remedy)?;
+    }
+    for database in &mut databases {
+        if has_name {
+            database.name.clone_from(&whole.name);
+        }
+        database.block = server::block_of(file, at, &database.name, alias.as_deref(), listed)?;
+    }
     Ok(databases)
 }
 
@@ -74,6 +117,8 @@ fn resolve(
         age: age.unwrap_or(needs_garbage && is_restored),
         prepare,
         restore_switches,
+        series: value(database.series),
+        block: Block::default(),
     })
 }
 
@@ -107,6 +152,9 @@ fn generated(file: &MatrixFile, at: &str, entry: RawGenerateEntry) -> Result<Ori
         },
         ShortOrLong::Long(generate) => generate,
     };
+    if generate.like.is_some() || generate.scale.is_some() {
+        return twin(file, at, generate);
+    }
     match (
         value(generate.size),
         value(generate.seed),
@@ -133,6 +181,23 @@ fn generated(file: &MatrixFile, at: &str, entry: RawGenerateEntry) -> Result<Ori
     }
 }
 
+fn twin(file: &MatrixFile, at: &str, generate: RawGenerate) -> Result<Origin> {
+    const EXAMPLE: &str = "Write it like `{ like: orders.fbk, scale: 10% }`.";
+    let others = [
+        ("size", generate.size.is_some()),
+        ("sql", generate.sql.is_some()),
+    ];
+    refuse_keys(file, at, &others, "`like` or `scale`", EXAMPLE)?;
+    let Some(like) = value(generate.like) else {
+        return Err(file.fault(at, "`scale` needs `like`", EXAMPLE));
+    };
+    Ok(Origin::Twin {
+        like: file.absolute(&like),
+        scale: value(generate.scale).map_or(1.0, |scale| scale.factor),
+        seed: value(generate.seed).unwrap_or(DEFAULT_SEED),
+    })
+}
+
 /// `database_at` leads to the database.
 fn restore_switches(
     file: &MatrixFile,
@@ -141,13 +206,13 @@ fn restore_switches(
 ) -> Result<Vec<RestoreSwitch>> {
     let at = format!("{database_at}.restore_switches");
     let switches = typed.unwrap_or_default().join(" ");
-    RestoreSwitch::parse_all(&switches)
-        .map_err(|cause| file.fault(&at, cause, "See docs/matrix.md."))
+    parse_restore_switches(&switches).map_err(|cause| file.fault(&at, cause, "See docs/matrix.md."))
 }
 
 fn default_name(origin: &Origin) -> String {
     match origin {
         Origin::Source(path) => name_from_file(path),
+        Origin::Twin { .. } => "twin".to_owned(),
         Origin::Files(paths) => name_from_file(&paths[0]),
         Origin::Generated { .. } | Origin::Scripted(_) => "generated".to_owned(),
     }

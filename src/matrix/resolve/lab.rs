@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::checks::{NamedList, check_names, within};
 use super::settings::{self, SharedSettings};
 use super::{database, engine, operation};
 use crate::firebird::config::Scope;
+use crate::firebird::config::databases::Databases;
 use crate::kit::{self, Channel};
 use crate::matrix::built_in::BuiltIn;
 use crate::matrix::file::MatrixFile;
@@ -31,17 +32,24 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
     };
     let engines = engine::resolve_all(file, matrix.engines.items, &shared)?;
     let needs_garbage = operation::any_needs_garbage(&operations, built_ins);
-    let databases = database::resolve_all(file, matrix.databases.items, needs_garbage)?;
+    let databases_conf = value(matrix.databases_conf).map(|typed| file.absolute(&typed));
+    let listed = databases_conf.as_deref().map(Databases::read).transpose();
+    let listed = listed.with_context(|| file.location("databases_conf"))?;
+    let entries_of_databases = matrix.databases.items;
+    let databases =
+        database::resolve_all(file, entries_of_databases, needs_garbage, listed.as_ref())?;
     let storage = storage(file, entries(matrix.storage))?;
     let timeout = timeout(file, value(matrix.timeout))?;
     let rounds = rounds(file, value(matrix.rounds))?;
     let budget = budget(file, value(matrix.budget), rounds)?;
     Ok(Plan {
         name: value(matrix.name).unwrap_or_else(|| name_from_file(&file.path)),
-        text: kit::without_logins(&file.text),
+        text: kit::without_logins(&file.text_without_passwords()),
         folder: file.base_folder().to_owned(),
         engines,
         databases,
+        databases_left_out: Vec::new(),
+        databases_conf,
         operations,
         has_default_operations,
         built_ins: built_ins.to_vec(),

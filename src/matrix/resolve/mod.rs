@@ -3,10 +3,14 @@
 mod checks;
 mod database;
 mod engine;
+mod job;
 mod lab;
+mod night;
 mod operation;
+mod server;
 mod settings;
 mod shape;
+mod trace;
 
 pub use database::MIN_GENERATED;
 pub use lab::plan;

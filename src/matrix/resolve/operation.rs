@@ -5,18 +5,20 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::checks::{NamedList, check_names};
+use super::checks::{NamedList, check_names, check_shared_script, refuse_keys, within};
+use super::{job, night, trace};
 use crate::firebird::script::Script;
 use crate::firebird::version::Release;
-use crate::matrix::built_in::{self, BuiltIn};
-use crate::matrix::decode::value_fault;
+use crate::matrix::built_in::BuiltIn;
 use crate::matrix::file::MatrixFile;
 use crate::matrix::forms::{ShortOrLong, value};
 use crate::matrix::names::name_from_file;
-use crate::matrix::plan::{OperationSpec, TimedScript};
-use crate::matrix::schema::{RawOperationEntry, RawPath, RawTimedScript};
+use crate::matrix::plan::{JobSpec, OperationSpec, SqlOptions, TimedScript};
+use crate::matrix::schema::{RawOperation, RawOperationEntry, RawPath};
+use crate::support::units::grouped;
 
-const MAX_TIMED_STATEMENTS: usize = 1000;
+const MAX_TIMED_STATEMENTS: usize = 200_000;
+const MAX_CLIENTS: u64 = 256;
 
 /// The operations of a matrix that names none.
 pub fn defaults(built_ins: &[BuiltIn]) -> Vec<OperationSpec> {
@@ -28,14 +30,13 @@ pub fn defaults(built_ins: &[BuiltIn]) -> Vec<OperationSpec> {
 }
 
 pub fn any_needs_garbage(operations: &[OperationSpec], built_ins: &[BuiltIn]) -> bool {
-    built_ins
-        .iter()
-        .filter(|built_in| built_in.needs_garbage)
-        .any(|built_in| {
-            operations
-                .iter()
-                .any(|operation| operation.name() == built_in.name)
-        })
+    let mut jobs = operations.iter().flat_map(OperationSpec::jobs);
+    jobs.any(|job| match job {
+        JobSpec::BuiltIn(name) => built_ins
+            .iter()
+            .any(|one| one.name == name && one.needs_garbage),
+        JobSpec::Command(command) => command.collects_garbage(),
+    })
 }
 
 pub fn resolve_all(
@@ -62,36 +63,84 @@ fn resolve(
     entry: RawOperationEntry,
     built_ins: &[BuiltIn],
 ) -> Result<OperationSpec> {
-    match entry {
-        ShortOrLong::Short(name) => match built_in::find(built_ins, &name.typed) {
-            Ok(built_in) => Ok(OperationSpec::Maintenance(built_in.name)),
-            Err(message) => Err(value_fault(file, at, &message)),
-        },
-        ShortOrLong::Long(timed) => {
-            let timed = timed_script(file, at, timed)?;
-            if built_ins
-                .iter()
-                .any(|built_in| built_in.is_named(&timed.name))
-            {
-                return Err(file.fault(
-                    at,
-                    format!("`{}` is the name of a built-in operation", timed.name),
-                    "Give the script another `name:`.",
-                ));
-            }
-            Ok(OperationSpec::Script(timed))
+    let raw = match entry {
+        ShortOrLong::Short(line) => {
+            return Ok(job::resolve(file, at, &line.typed, built_ins)?.into());
         }
+        ShortOrLong::Long(raw) => *raw,
+    };
+    let (operation, noun) = if raw.run.is_some() || raw.steps.is_some() {
+        let night = night::resolve(file, at, raw, built_ins)?;
+        (OperationSpec::Night(night), "operation")
+    } else {
+        (own_sql(file, at, raw)?, "script")
+    };
+    let name = operation.name();
+    if built_ins
+        .iter()
+        .any(|one| one.is_one_job && one.is_named(name))
+    {
+        return Err(file.fault(
+            at,
+            format!("`{name}` is the name of a built-in operation"),
+            format!("Give the {noun} another `name:`."),
+        ));
     }
+    Ok(operation)
 }
 
-fn timed_script(file: &MatrixFile, at: &str, timed: RawTimedScript) -> Result<TimedScript> {
-    let variants = variants(
-        file,
-        &format!("{at}.variants"),
-        timed.variants.unwrap_or_default(),
-    )?;
+fn own_sql(file: &MatrixFile, at: &str, mut raw: RawOperation) -> Result<OperationSpec> {
+    let keys_of_jobs = [
+        ("window", raw.window.is_some()),
+        ("bystanders", raw.bystanders.is_some()),
+    ];
+    let remedy = "Remove it, or give it to an operation that has `run` or `steps`.";
+    refuse_keys(file, at, &keys_of_jobs, "SQL", remedy)?;
+    if raw
+        .statement_timeout
+        .as_ref()
+        .is_some_and(|typed| typed.value.is_zero())
+    {
+        return Err(file.fault(
+            &format!("{at}.statement_timeout"),
+            "a timeout of 0 would cancel every statement",
+            "Remove the key to get the default.",
+        ));
+    }
+    if raw.trace.is_some() {
+        return trace::resolve(file, at, raw).map(OperationSpec::Trace);
+    }
+    if raw.database.is_some() {
+        return Err(file.fault(
+            &format!("{at}.database"),
+            "`database` picks one of a trace's databases, and this is no trace",
+            "Remove it. A script runs on every database of the matrix.",
+        ));
+    }
+    let clients = value(raw.clients.take());
+    let clients = within(file, &format!("{at}.clients"), clients, 1..=MAX_CLIENTS)?;
+    let timed = timed_script(file, at, raw)?;
+    let Some(count) = clients else {
+        return Ok(OperationSpec::Script(timed));
+    };
+    for script in timed.scripts() {
+        check_shared_script(file, at, script)?;
+    }
+    Ok(OperationSpec::Clients { timed, count })
+}
+
+fn timed_script(file: &MatrixFile, at: &str, timed: RawOperation) -> Result<TimedScript> {
+    let options = SqlOptions {
+        charset: value(timed.charset),
+        user: value(timed.user).map(|name| name.text),
+        role: value(timed.role).map(|name| name.text),
+        fires_triggers: value(timed.triggers).unwrap_or(false),
+        statement_timeout: value(timed.statement_timeout),
+    };
+    let paths = timed.variants.unwrap_or_default();
+    let variants = variants(file, &format!("{at}.variants"), paths, &options)?;
     let default = match value(timed.sql) {
-        Some(typed) => Some(short_script(file, &format!("{at}.sql"), &typed)?),
+        Some(typed) => Some(script(file, &format!("{at}.sql"), &typed, &options)?),
         None => None,
     };
     let Some(first) = default.as_ref().or(variants.values().next()) else {
@@ -106,6 +155,7 @@ fn timed_script(file: &MatrixFile, at: &str, timed: RawTimedScript) -> Result<Ti
         name,
         default,
         variants,
+        options,
     })
 }
 
@@ -113,6 +163,7 @@ fn variants(
     file: &MatrixFile,
     at: &str,
     paths: BTreeMap<String, RawPath>,
+    options: &SqlOptions,
 ) -> Result<BTreeMap<u32, Script>> {
     let mut variants = BTreeMap::new();
     for (version, path) in paths {
@@ -123,8 +174,7 @@ fn variants(
                 "Write it like `variants: { 5: q1-v5.sql }`.",
             ));
         };
-        let script = short_script(file, at, &path.value)?;
-        variants.insert(major, script);
+        variants.insert(major, script(file, at, &path.value, options)?);
     }
     Ok(variants)
 }
@@ -139,13 +189,24 @@ fn major_version(typed: &str) -> Option<u32> {
 }
 
 /// Reads a script that has few enough statements to time each one.
-fn short_script(file: &MatrixFile, at: &str, typed: &str) -> Result<Script> {
+fn script(file: &MatrixFile, at: &str, typed: &str, options: &SqlOptions) -> Result<Script> {
     let script = file.script(at, typed)?;
-    if script.statements().nth(MAX_TIMED_STATEMENTS).is_some() {
+    if script.statement_count > MAX_TIMED_STATEMENTS {
+        let limit = grouped(MAX_TIMED_STATEMENTS as u64);
         return Err(file.fault(
             at,
-            format!("a timed script may have {MAX_TIMED_STATEMENTS} statements"),
+            format!("a timed script may have {limit} statements"),
             "Loop in an EXECUTE BLOCK, or load data with `prepare`.",
+        ));
+    }
+    let script = script.in_charset(options.charset.clone());
+    if let Some(line) = script.first_unwritable_line() {
+        let name = &script.name;
+        let charset = script.connection().charset;
+        return Err(file.fault(
+            at,
+            format!("the statement at line {line} of {name} cannot be converted to {charset}"),
+            "Save the file in that character set, or remove `charset`.",
         ));
     }
     Ok(script)

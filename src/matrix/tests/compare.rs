@@ -1,7 +1,6 @@
 //! Tests of the matrix that `fblab compare` writes.
 
 use crate::matrix::RoundsSpec;
-use std::path::Path;
 
 use super::fixtures::*;
 use crate::matrix::{CompareRequest, Origin};
@@ -9,7 +8,12 @@ use crate::matrix::{CompareRequest, Origin};
 #[test]
 fn a_repeated_engine_is_numbered_and_the_source_is_absolute() {
     let request = CompareRequest {
-        source: Path::new("orders.fbk"),
+        command: "compare",
+        sources: &["orders.fbk".into()],
+        scripts: &[],
+        trace: &[],
+        trace_database: None,
+        shares_copies: false,
         engines: &["3.0.14", "5.0", "v5.0"].map(String::from),
         config_file: None,
         rounds: Some(RoundsSpec::Fixed(2)),
@@ -35,7 +39,12 @@ fn a_kit_may_be_a_folder_and_every_engine_gets_the_sites_file() {
     std::fs::write(&config_file, "TempCacheLimit = 1G").unwrap();
 
     let request = CompareRequest {
-        source: Path::new("orders.fbk"),
+        command: "compare",
+        sources: &["orders.fbk".into()],
+        scripts: &[],
+        trace: &[],
+        trace_database: None,
+        shares_copies: false,
         engines: &["5.0".to_owned(), kit.display().to_string()],
         config_file: Some(&config_file),
         rounds: None,

@@ -213,11 +213,22 @@ fn operations() {
     log.write("q1.sql", "commit;");
     log.write("open.sql", "commit;\nselect 'a");
     log.write("empty.sql", "-- later");
-    log.write("long.sql", &"commit;".repeat(1001));
+    log.write("long.sql", &"commit;".repeat(200_001));
     log.ending("operations:\n  - sweep\n  - valdate");
     log.ending("operations: sql");
     log.ending("operations: gfix");
-    log.ending("operations: gfix -v");
+    log.ending("operations: gbak -b a.fdb a.fbk");
+    log.ending(r#"operations: "gbak -b -pas a\x62""#);
+    log.ending("operations: { steps: [validate, valdate] }");
+    log.ending("operations: { steps: [upgrade] }");
+    log.ending("operations: { steps: [] }");
+    log.ending("operations: { run: sweep, steps: [sweep] }");
+    log.ending("operations: { run: sweep, window: 0s }");
+    log.ending("operations: { run: sweep, sql: q1.sql }");
+    log.ending("operations: { run: sweep, bystanders: { rate: 0/s } }");
+    log.ending("operations: { name: sweep, run: sweep }");
+    log.ending("operations: { sql: q1.sql, window: 1h }");
+    log.ending("operations: { sql: q1.sql, clients: 0 }");
     log.ending("operations: [backup, gbak]");
     log.ending("operations: { name: q1 }");
     log.ending("operations: { name: Sweep, sql: q1.sql }");
@@ -259,7 +270,12 @@ fn command_line() {
     let large = plan("engines: [3.0, 4.0, 5.0]\ndatabases: a\nrounds: 1000").narrow(None, &[]);
     log.add("(1000 rounds on three engines)", large);
     let request = CompareRequest {
-        source: Path::new("3.0"),
+        command: "compare",
+        sources: &["3.0".into()],
+        scripts: &[],
+        trace: &[],
+        trace_database: None,
+        shares_copies: false,
         engines: &["4.0", "5.0"].map(String::from),
         config_file: None,
         rounds: None,

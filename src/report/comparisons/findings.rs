@@ -27,7 +27,7 @@ pub fn findings(comparisons: &[Comparison]) -> Vec<Block> {
         for finding in comparison.distinct_findings() {
             let topic = FindingTopic {
                 name: finding.name,
-                advice: finding.advice,
+                advice: &finding.advice,
                 engine: &comparison.engine,
                 baseline: &comparison.baseline,
             };

@@ -3,10 +3,10 @@
 
 mod cautions;
 mod findings;
-mod parts;
+mod indices;
 mod ratios;
 
 pub use cautions::cautions;
 pub use findings::findings;
-pub use parts::parts;
+pub use indices::indices;
 pub use ratios::ratios;

@@ -53,7 +53,7 @@ fn row(comparison: &Comparison, wording: Wording, has_stopped: bool) -> Vec<Stri
         times(comparison.ratio),
         or_na(comparison.low.zip(comparison.high), interval),
         rounds_cell(comparison, wording),
-        comparison.verdict.to_string(),
+        comparison.shown_verdict().to_owned(),
     ];
     if has_stopped {
         cells.push(

@@ -1,9 +1,11 @@
 //! This export writes `results.json`, which holds the stored lab and its analysis.
 
+use std::io::{self, Write};
+
 use anyhow::Result;
-use regex::Regex;
 use serde::Serialize;
 
+use crate::analysis::night::{Total, totals};
 use crate::analysis::{self, Comparison, EngineAnswer, Projection, ReleaseStep};
 use crate::report::summary::summary;
 use crate::results::LabRecord;
@@ -17,9 +19,12 @@ struct ResultsFile<'a> {
     comparisons: &'a [Comparison],
     steps: Vec<ReleaseStep>,
     projections: Vec<Projection>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    totals: Vec<Total>,
 }
 
-pub fn render(lab: &LabRecord) -> Result<String> {
+/// It is written as it is made, because a long script makes it large.
+pub fn write(lab: &LabRecord, output: &mut dyn Write) -> Result<()> {
     let comparisons = analysis::compare(lab);
     let results = ResultsFile {
         lab,
@@ -28,13 +33,8 @@ pub fn render(lab: &LabRecord) -> Result<String> {
         comparisons: &comparisons,
         steps: analysis::steps(lab, &comparisons),
         projections: analysis::project(lab),
+        totals: totals(lab),
     };
-    let json = serde_json::to_string_pretty(&results)?;
-    Ok(with_one_line_samples(&json) + "\n")
-}
-
-/// A timeline's samples would otherwise take five lines each.
-fn with_one_line_samples(json: &str) -> String {
-    let sample = Regex::new(r"\[\n +([\d.e-]+),\n +(\d+),\n +(\d+)\n +\]").expect("constant");
-    sample.replace_all(json, "[$1, $2, $3]").into_owned()
+    serde_json::to_writer_pretty(&mut *output, &results).map_err(io::Error::from)?;
+    Ok(writeln!(output)?)
 }

@@ -1,18 +1,22 @@
-//! This export writes JUnit XML, with one test per comparison and one for the lab as a whole. What
-//! is undecided is skipped, never passed.
+//! This export writes JUnit XML, with one test per comparison and one for the lab as a whole. Each
+//! script adds a suite of its statements. What is undecided is skipped, never passed.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::analysis::{self, Comparison, Verdict};
+use crate::analysis::{self, Comparison, FindingName, StatementComparison, Verdict};
 use crate::report::formats::blocks::one_line;
 use crate::report::phrases::times;
 use crate::report::runs::cautions;
+use crate::report::statements::{Listed, most_telling, outcome_words};
 use crate::report::summary::{failures, summary};
-use crate::results::LabRecord;
+use crate::results::{LabRecord, ResultCheck};
+use crate::support::text::{clipped, on_one_line};
 use crate::support::units::interval;
+
+const MAX_SQL_CHARACTERS: usize = 80;
 
 pub fn render(lab: &LabRecord) -> Result<String> {
     let comparisons = analysis::compare(lab);
@@ -21,6 +25,10 @@ pub fn render(lab: &LabRecord) -> Result<String> {
     suite.add_test_cases(comparisons.iter().map(comparison_test));
     let mut report = Report::new("fblab");
     report.add_test_suite(suite);
+    let count = Listed::Many.count(&comparisons);
+    for comparison in comparisons.iter().filter(|one| !one.statements.is_empty()) {
+        report.add_test_suite(statement_suite(comparison, count));
+    }
     Ok(report.to_string()?)
 }
 
@@ -45,28 +53,43 @@ fn lab_status(lab: &LabRecord) -> TestCaseStatus {
     status
 }
 
-fn comparison_test(comparison: &Comparison) -> TestCase {
+fn status_of(verdict: Verdict) -> TestCaseStatus {
+    match verdict {
+        Verdict::Slower => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Faster | Verdict::NoRegression => TestCaseStatus::success(),
+        Verdict::Inconclusive | Verdict::NotComparable => TestCaseStatus::skipped(),
+    }
+}
+
+fn name_of(comparison: &Comparison) -> String {
     let Comparison {
         case,
         engine,
         baseline,
-        verdict,
         ..
     } = comparison;
-    let mut status = match verdict {
-        Verdict::Slower => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Verdict::Faster | Verdict::NoRegression => TestCaseStatus::success(),
-        Verdict::Inconclusive | Verdict::NotComparable => TestCaseStatus::skipped(),
-    };
-    status.set_message(message(comparison));
-    status.set_type(verdict.word());
-    status.set_description(message_and_findings(comparison));
-
     let name = format!(
         "{}, {}: {engine} against {baseline}",
         case.operation, case.cache
     );
-    let mut test = TestCase::new(one_line(&name), status);
+    one_line(&name)
+}
+
+fn comparison_test(comparison: &Comparison) -> TestCase {
+    let case = &comparison.case;
+    let breaks_the_night = comparison.is_newly_late || comparison.is_newly_blocking;
+    let mut status = if comparison.objection_of_statements().is_some() || breaks_the_night {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else if comparison.shown_verdict() != comparison.verdict.word() {
+        TestCaseStatus::skipped()
+    } else {
+        status_of(comparison.verdict)
+    };
+    status.set_message(message(comparison));
+    status.set_type(comparison.shown_verdict());
+    status.set_description(message_and_findings(comparison));
+
+    let mut test = TestCase::new(name_of(comparison), status);
     test.set_classname(one_line(&case.database));
     test.set_system_out(message_and_findings(comparison));
     if let Some(seconds) = comparison.engine_seconds {
@@ -77,7 +100,11 @@ fn comparison_test(comparison: &Comparison) -> TestCase {
 
 /// Gives "slower: 3.3× (2.9–3.8×)", and the reason if the verdict has one.
 fn message(comparison: &Comparison) -> String {
-    let mut message = format!("{}: {}", comparison.verdict, times(comparison.ratio));
+    let mut message = format!(
+        "{}: {}",
+        comparison.shown_verdict(),
+        times(comparison.ratio)
+    );
     if let Some(bounds) = comparison.low.zip(comparison.high) {
         message += &format!(" ({})", interval(bounds));
     }
@@ -93,4 +120,55 @@ fn message_and_findings(comparison: &Comparison) -> String {
         lines.push(format!("{}: {}", finding.name, finding.evidence));
     }
     lines.join("\n")
+}
+
+fn statement_suite(comparison: &Comparison, count: usize) -> TestSuite {
+    let name = format!(
+        "{}: {}",
+        one_line(&comparison.case.database),
+        name_of(comparison)
+    );
+    let mut suite = TestSuite::new(&name);
+    for statement in most_telling(comparison, count) {
+        let mut test = statement_test(statement);
+        test.set_classname(&name);
+        suite.add_test_case(test);
+    }
+    suite
+}
+
+fn statement_test(statement: &StatementComparison) -> TestCase {
+    let mut findings = statement.findings.iter();
+    let is_faulty = findings.any(|finding| finding.name != FindingName::PlanChanged);
+    let is_compared = statement.result == ResultCheck::Same;
+    let mut status = if is_faulty || statement.has_costly_plan() {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else if is_compared {
+        status_of(statement.verdict)
+    } else {
+        TestCaseStatus::skipped()
+    };
+    let mut words = outcome_words(statement);
+    if words.is_empty() {
+        words.push(statement.verdict.word());
+    }
+    let mut lines = Vec::new();
+    for finding in &statement.findings {
+        lines.push(format!(
+            "{}: {} {}",
+            finding.name, finding.evidence, finding.advice
+        ));
+    }
+    status.set_message(words.join(", "));
+    status.set_description(lines.join("\n"));
+
+    let mut name = format!("line {}", statement.line);
+    if let Some(sql) = &statement.sql {
+        name += &format!(": {}", clipped(&on_one_line(sql), MAX_SQL_CHARACTERS));
+    }
+    let mut test = TestCase::new(one_line(&name), status);
+    if let Some(seconds) = statement.engine_seconds {
+        test.time = Duration::try_from_secs_f64(seconds).ok();
+    }
+    test
 }

@@ -158,7 +158,10 @@ fn finding_metric(comparisons: &[Comparison]) -> Metric {
     let mut metric = Metric::new("finding", help);
     for comparison in comparisons {
         for &name in FindingName::ALL {
-            if let Some(holds) = Trigger::Finding(name).holds_for(comparison) {
+            let trigger = Trigger::Finding(name);
+            if trigger.key_missing_in(&comparison.case).is_none()
+                && let Some(holds) = trigger.holds_for(comparison)
+            {
                 let labels = comparison_labels(comparison).with("finding", name.word());
                 metric.add(labels, f64::from(holds));
             }

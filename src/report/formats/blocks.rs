@@ -2,6 +2,7 @@
 //! escapes it in its own way.
 
 /// A block is one part of a report, which every format can draw.
+#[derive(Clone)]
 pub enum Block {
     Title(String),
     Heading(String),
@@ -15,6 +16,8 @@ pub enum Block {
     Table(Table),
     /// One line of fblab's own, which the reader copies as it is.
     Code(String),
+    /// Lines of the user's or of an engine's, such as SQL, which keep their layout.
+    Quote(String),
 }
 
 impl Block {
@@ -60,12 +63,14 @@ impl Point {
 }
 
 /// A table has one cell in each row for each of its columns.
+#[derive(Clone)]
 pub struct Table {
     pub columns: Vec<TableColumn>,
     pub rows: Vec<Vec<String>>,
 }
 
 /// A column has a title, and a kind that all its cells share.
+#[derive(Clone)]
 pub struct TableColumn {
     /// A line break marks where a narrow format may wrap it.
     pub title: &'static str,
@@ -108,4 +113,10 @@ pub fn or_na<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
 /// Engines' messages and stored names may hold line breaks or terminal escapes.
 pub fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
+}
+
+/// The lines of a `Block::Quote`, without terminal escapes.
+pub fn quoted_lines(text: &str) -> impl Iterator<Item = String> {
+    const TAB: &str = "    ";
+    text.lines().map(|line| one_line(&line.replace('\t', TAB)))
 }

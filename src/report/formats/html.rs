@@ -51,7 +51,7 @@ pub fn blocks(blocks: &[Block]) -> Markup {
                 Block::Heading(text) => h2 { (text) },
                 Block::Subheading(text) => h3 { (text) },
                 Block::Paragraph(text) => p { (text) },
-                Block::Code(line) => pre { (line) },
+                Block::Code(text) | Block::Quote(text) => pre { (text) },
                 Block::List(items) => ul { @for item in items { li { (item) } } },
                 Block::Points(points) => ul.points { @for point in points { (draw_point(point)) } },
                 Block::Answers(points) => {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::blocks::{Block, ColumnKind, Point, Table, WHAT_TO_TRY, one_line};
+use super::blocks::{Block, ColumnKind, Point, Table, WHAT_TO_TRY, one_line, quoted_lines};
 
 /// It is invisible, and keeps GitHub from notifying a user, or linking an issue or an address.
 const WORD_JOINER: char = '\u{2060}';
@@ -37,8 +37,18 @@ fn draw_block(block: &Block) -> String {
             points.join("\n")
         }
         Block::Code(line) => format!("```\n{line}\n```"),
+        Block::Quote(text) => draw_quote(text),
         Block::Table(table) => draw_table(table),
     }
+}
+
+/// The fence is longer than any run of backticks in the text, so the text cannot end it.
+fn draw_quote(text: &str) -> String {
+    let runs = text.split(|character| character != '`');
+    let longest = runs.map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    let lines: Vec<String> = quoted_lines(text).collect();
+    format!("{fence}\n{}\n{fence}", lines.join("\n"))
 }
 
 fn draw_point(point: &Point) -> String {

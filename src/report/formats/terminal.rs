@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use textwrap::WordSplitter;
 
-use super::blocks::{Block, ColumnKind, Point, Table, WHAT_TO_TRY, one_line};
+use super::blocks::{Block, ColumnKind, Point, Table, WHAT_TO_TRY, one_line, quoted_lines};
 
 const WIDTH: u16 = 100;
 const COLUMN_GAP: u16 = 2;
@@ -45,6 +45,12 @@ fn draw_block(block: &Block) -> String {
             points.join("\n")
         }
         Block::Code(line) => line.clone(),
+        Block::Quote(text) => {
+            let lines: Vec<String> = quoted_lines(text)
+                .map(|line| wrapped("    ", &line))
+                .collect();
+            lines.join("\n")
+        }
         Block::Table(table) => draw_table(table),
     }
 }

@@ -8,8 +8,8 @@ use super::chart::{
 };
 use crate::analysis::CaseRuns;
 use crate::report::formats::scale::Scale;
-use crate::report::phrases::clipped;
 use crate::results::{LabRecord, RunRecord};
+use crate::support::text::clipped;
 use crate::support::units::seconds;
 
 const PLOT_LEFT: f64 = 200.0;
@@ -51,7 +51,7 @@ fn dot(run: &RunRecord, scale: &Scale, y: f64) -> Markup {
     html! {
         @if let Some(time) = run.seconds {
             a href={ "#" (run.id) } {
-                circle.excluded[!run.is_usable()] cx=(scale.at(time)) cy=(y) r="5" {
+                circle.excluded[!(run.is_ok() && run.is_usable())] cx=(scale.at(time)) cy=(y) r="5" {
                     title {
                         (run.id) ": " (seconds(time))
                         @for mark in run.marks() { ", " (mark) }

@@ -10,6 +10,7 @@ use crate::analysis::{CaseRuns, Comparison};
 use crate::report::formats::html::{blocks, folded, folded_blocks, page};
 use crate::report::runs::every_run;
 use crate::report::sections::{Sections, figures};
+use crate::report::statements::Listed;
 use crate::results::{Evidence, LabRecord, RunRecord};
 use crate::support::text::shortened;
 use crate::support::units::{counted, seconds};
@@ -23,10 +24,12 @@ const MIN_QUOTED_BYTES: usize = 600;
 const MAX_OPEN_DATABASES: usize = 3;
 /// With more runs than this, their tables and their list open on demand.
 const MAX_OPEN_RUNS: usize = 120;
+/// With more statements than this, those of each script open on demand.
+const MAX_OPEN_STATEMENTS: usize = 60;
 
 /// `read_evidence` gives the files of the run that has this id.
 pub fn render(lab: &LabRecord, read_evidence: &dyn Fn(&str) -> Option<Evidence>) -> String {
-    let sections = Sections::of(lab);
+    let sections = Sections::of(lab, Listed::Many);
     let cases = CaseRuns::all(lab);
     let has_many_databases = lab.measured_databases().len() > MAX_OPEN_DATABASES;
     let main = html! {
@@ -48,6 +51,7 @@ fn all_at_once(lab: &LabRecord, sections: &Sections, cases: &[CaseRuns]) -> Mark
         (ratios(lab, &sections.comparisons))
         (blocks(&sections.figures))
         (blocks(&sections.details))
+        (statements(sections))
         (blocks(&sections.conditions))
         (run_charts(lab, cases, None))
         @if lab.runs.len() > MAX_OPEN_RUNS {
@@ -69,7 +73,20 @@ fn database_by_database(lab: &LabRecord, sections: &Sections, cases: &[CaseRuns]
         @if !sections.details.is_empty() {
             section.folds { h2 { "Details" } (folded_blocks(&sections.details)) }
         }
+        (statements(sections))
         (blocks(&sections.conditions))
+    }
+}
+
+fn statements(sections: &Sections) -> Markup {
+    let comparisons = sections.comparisons.iter();
+    let count: usize = comparisons.map(|one| one.statements.len()).sum();
+    html! {
+        @if count > MAX_OPEN_STATEMENTS {
+            section.folds { h2 { "Statements" } (folded_blocks(&sections.statements)) }
+        } @else {
+            (blocks(&sections.statements))
+        }
     }
 }
 

@@ -124,12 +124,20 @@ fn cell(grid: &Grid, case: &CaseKey) -> Markup {
         return html! { td.not-run { "not run" } };
     };
     let verdict = comparison.verdict;
-    let mut title = format!("{}: {verdict}", case_name(case));
+    let mut title = format!("{}: {}", case_name(case), comparison.shown_verdict());
     if let Some(bounds) = comparison.low.zip(comparison.high) {
         title += &format!(", {}", interval(bounds));
     }
     for finding in comparison.distinct_findings() {
         title += &format!(", {}", finding.name);
+    }
+    if let Some(name) = comparison.objection_of_statements()
+        && verdict != Verdict::Slower
+    {
+        return html! { td.slower title=(title) { (PROBLEM_SIGN) " " (name) } };
+    }
+    if comparison.shown_verdict() != verdict.word() {
+        return html! { td.inconclusive title=(title) { (sign(Verdict::Inconclusive)) } };
     }
     let has_problem = comparison.costs_time() || !comparison.warnings.is_empty();
     let is_flagged = has_problem && verdict != Verdict::Slower;

@@ -7,8 +7,8 @@ use super::chart::{
 };
 use crate::analysis::Comparison;
 use crate::report::formats::scale::Scale;
-use crate::report::phrases::clipped;
 use crate::results::LabRecord;
+use crate::support::text::clipped;
 use crate::support::units::{interval, percent, ratio};
 
 // From left to right, a row has the case, the engines, the plot and the verdict.
@@ -60,9 +60,9 @@ fn row(comparison: &Comparison, names_database: bool, scale: &Scale, y: f64) -> 
         case,
         engine,
         baseline,
-        verdict,
         ..
     } = comparison;
+    let verdict = comparison.shown_verdict();
     let label = if names_database {
         format!("{}: {}", case.database, case.phrase())
     } else {

@@ -10,6 +10,7 @@ use super::names::{ShortNames, without_middle};
 use crate::analysis;
 use crate::report::formats::blocks::{Block, Point};
 use crate::report::formats::terminal;
+use crate::report::night::night_sections;
 use crate::report::sections::{measured_on, notes};
 use crate::report::summary::{LabSummary, Remark};
 use crate::results::LabRecord;
@@ -53,6 +54,9 @@ struct ShortReport<'a> {
     entries: Vec<Entry>,
     medians: Medians<'a>,
     shown_cases: usize,
+    /// The sections on whole nights that there is room for.
+    nights: Vec<Vec<Block>>,
+    nights_left_out: usize,
 }
 
 /// Writes the short report.
@@ -65,6 +69,7 @@ pub fn short(lab: &LabRecord) -> String {
     layout.lengthen(layout.indices(Part::Faults), Length::Whole);
     layout.lengthen(first_problem, Length::Whole);
     layout.lengthen(problems.clone(), Length::Gist);
+    layout.add_nights();
     layout.lengthen(problems, Length::Whole);
     for part in [Part::Unchecked, Part::Cleared, Part::Notes] {
         layout.lengthen(layout.indices(part), Length::Whole);
@@ -101,6 +106,8 @@ impl<'a> ShortReport<'a> {
             entries,
             shown_cases: medians.cases_within(MIN_TABLE_ROWS),
             medians,
+            nights: Vec::new(),
+            nights_left_out: night_sections(lab).len(),
         }
     }
 
@@ -126,6 +133,17 @@ impl<'a> ShortReport<'a> {
             self.entries[index].length = before;
             if before == Length::LeftOut {
                 return;
+            }
+        }
+    }
+
+    fn add_nights(&mut self) {
+        for section in night_sections(self.lab) {
+            self.nights.push(section);
+            self.nights_left_out -= 1;
+            if !self.fits() {
+                self.nights.pop();
+                self.nights_left_out += 1;
             }
         }
     }
@@ -162,6 +180,7 @@ impl<'a> ShortReport<'a> {
             blocks.extend(Block::section(heading, self.points(part)));
         }
         blocks.extend(self.medians.blocks(self.shown_cases, &self.names));
+        blocks.extend(self.nights.iter().flatten().cloned());
         blocks.extend(Block::section("Notes", self.points(Part::Notes)));
         blocks.push(Block::Paragraph(self.ending()));
         terminal::render_tightly(&blocks)
@@ -201,6 +220,12 @@ impl<'a> ShortReport<'a> {
             count => missing.push(format!("the details of {}", counted(count, "item"))),
         }
         missing.extend(self.left_out(Part::Notes, "note"));
+        if self.nights_left_out > 0 {
+            let sections = counted(self.nights_left_out, "section");
+            missing.push(format!(
+                "{sections} on totals, steps, upgrades, bystanders or clients"
+            ));
+        }
         let runs = counted(self.lab.runs.len(), "run");
         missing.push(format!("the tables of ratios, findings and {runs}"));
         format!(

@@ -2,16 +2,18 @@
 
 use super::remark::Remark;
 use super::wording::{Wording, cases_of, range_of_ratios};
-use crate::analysis::{Comparison, Verdict};
+use crate::analysis::{Comparison, FindingName, Verdict};
 use crate::report::phrases::grouped_by;
 use crate::support::text::listed;
 use crate::support::units::{counted, percent};
 
 pub fn cleared(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec<Remark> {
     let cleared: Vec<&Comparison> = comparisons.iter().filter(|one| one.is_cleared()).collect();
-    let (faster, level): (Vec<&Comparison>, Vec<&Comparison>) = cleared
+    let (faster, mut level): (Vec<&Comparison>, Vec<&Comparison>) = cleared
         .iter()
         .partition(|one| one.verdict == Verdict::Faster);
+    // `differences` tells of these.
+    level.retain(|one| !one.has(FindingName::PlanChanged));
     let mut remarks = Vec::new();
     if !level.is_empty() {
         let title = format!("No regression beyond {}", percent(margin));

@@ -1,16 +1,22 @@
-//! The problems that no time can weigh: corruption, failed runs, warnings and other row counts.
+//! The problems that no time can weigh: corruption, failures, other results and warnings.
 
+use super::nights::{blocked_databases, exceeded_windows, unprepared};
 use super::remark::Remark;
+use super::statements::{baseline_failures, statement_faults};
+use super::wording::Wording;
 use crate::analysis::{Comparison, FindingName};
+use crate::report::check::{Cause, causes};
 use crate::report::formats::blocks::{Tone, one_line};
-use crate::report::phrases::{case_name, cases_in_words, clipped, grouped_by};
+use crate::report::phrases::{case_name, cases_in_words, grouped_by};
 use crate::report::restore_warnings;
-use crate::results::{Flag, LabRecord, RunRecord};
-use crate::support::text::capitalised;
+use crate::results::{Flag, Grade, LabRecord, RunRecord};
+use crate::support::text::{capitalised, clipped};
 use crate::support::units::counted;
 
 /// A remark quotes this many warnings of one kind. The sections after it hold the rest.
 const MAX_WARNINGS: usize = 2;
+/// The same for what the check found.
+const MAX_CAUSES: usize = 4;
 /// The notes have the whole of a longer message.
 const MAX_MESSAGE_CHARACTERS: usize = 200;
 
@@ -21,18 +27,24 @@ const FAILURE_ADVICE: &str = "Read the run's command, output and log, on the pag
 const ROWS_ADVICE: &str = "Run the statement on both engines, and compare what it returns.";
 
 pub fn faults(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
-    let remarks = [
-        corruption(lab),
-        failed_runs(lab),
-        restore_warnings(lab),
-        other_rows(comparisons),
-    ];
-    remarks.into_iter().flatten().collect()
+    let mut remarks = Vec::from_iter(corruption(lab));
+    remarks.extend(checked_problems(lab));
+    remarks.extend(statement_faults(Wording::OneLab, comparisons));
+    remarks.extend(baseline_failures(comparisons));
+    remarks.extend(failed_runs(lab, comparisons));
+    remarks.extend(unprepared(lab));
+    remarks.extend(exceeded_windows(lab));
+    remarks.extend(blocked_databases(lab));
+    remarks.extend(restore_warnings(lab));
+    remarks.extend(other_rows(comparisons));
+    remarks
 }
 
 /// Tells of the runs that found corruption, and then of the others that failed.
 pub fn failures(lab: &LabRecord) -> Vec<String> {
-    let remarks = [corruption(lab), failed_runs(lab)].into_iter().flatten();
+    let remarks = [corruption(lab), failed_runs(lab, &[]), unprepared(lab)]
+        .into_iter()
+        .flatten();
     remarks.map(|remark| remark.point.text).collect()
 }
 
@@ -53,11 +65,47 @@ fn corruption(lab: &LabRecord) -> Option<Remark> {
     )
 }
 
-fn failed_runs(lab: &LabRecord) -> Option<Remark> {
+/// What the check before the lab found, the worst first.
+fn checked_problems(lab: &LabRecord) -> Vec<Remark> {
+    let mut found: Vec<Cause> = lab.check.iter().flat_map(causes).collect();
+    found.retain(|cause| cause.first().is_at_least(Grade::BreaksOnAlter));
+    let mut remarks = Vec::new();
+    for cause in found.iter().take(MAX_CAUSES) {
+        let first = cause.first();
+        let gist = cause.sentence();
+        let remark = Remark::new(format!("{gist} {}", first.evidence), gist);
+        remarks.push(
+            remark
+                .labelled(&first.grade.to_string(), cause.tone())
+                .advising(&first.remedy),
+        );
+    }
+    if found.len() > MAX_CAUSES {
+        let more = counted(found.len() - MAX_CAUSES, "more such cause");
+        remarks.push(Remark::short(format!("The whole report has {more}.")));
+    }
+    remarks
+}
+
+/// Whether the remarks on single statements tell why the run failed.
+fn is_told_by_statements(run: &RunRecord, comparisons: &[Comparison]) -> bool {
+    let mut own = comparisons.iter().filter(|one| one.case == run.case);
+    run.got_to_its_end()
+        && own.any(|one| {
+            let mut troubles = one.statements.iter().map(|statement| statement.trouble());
+            troubles.any(|trouble| {
+                (one.engine == run.engine && trouble.error.is_some())
+                    || (one.baseline == run.engine && trouble.baseline_error.is_some())
+            })
+        })
+}
+
+fn failed_runs(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> {
     let runs: Vec<&RunRecord> = lab
         .runs
         .iter()
         .filter(|run| run.is_failure() && !run.has(Flag::Corruption))
+        .filter(|run| !is_told_by_statements(run, comparisons))
         .collect();
     let first = runs.first()?;
     let count = format!("{} failed or timed out", counted(runs.len(), "run"));
@@ -105,7 +153,9 @@ fn restore_warnings(lab: &LabRecord) -> Option<Remark> {
 pub fn other_rows(comparisons: &[Comparison]) -> Option<Remark> {
     let mut sentences = Vec::new();
     for comparison in comparisons {
-        if let Some(first) = comparison.warnings.first() {
+        if let Some(first) = comparison.warnings.first()
+            && !comparison.has(FindingName::ResultChanged)
+        {
             let case = capitalised(&case_name(&comparison.case));
             sentences.push(format!("{case}: {first}"));
         }

@@ -3,8 +3,11 @@
 use super::cleared::cleared;
 use super::faults::{faults, other_rows};
 use super::limits::{limits, unfinished};
+use super::nights::{failed_bystanders, undecided_blocking, undecided_windows};
 use super::problems::{Context, problems};
 use super::remark::Remark;
+use super::statements::{statement_faults, statement_gaps};
+use super::traces::trace_coverage;
 use super::undecided::undecided;
 use super::wording::Wording;
 use crate::analysis::{self, Answer, Comparison, Doubt, EngineAnswer, ReleaseStep, Verdict};
@@ -34,7 +37,12 @@ impl LabSummary {
         let wording = Wording::OneLab;
         let margin = lab.method.margin;
         let mut unchecked = Vec::from_iter(unfinished(lab));
+        unchecked.extend(trace_coverage(lab));
         unchecked.extend(undecided(wording, comparisons, margin));
+        unchecked.extend(statement_gaps(lab, comparisons));
+        unchecked.extend(undecided_windows(lab));
+        unchecked.extend(undecided_blocking(lab));
+        unchecked.extend(failed_bystanders(lab));
         unchecked.extend(how_to_decide(lab, comparisons));
         unchecked.extend(limits(lab, comparisons));
         let answers = analysis::answers(lab, comparisons);
@@ -86,8 +94,10 @@ pub fn summary(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<String> {
 /// Tells what the comparisons between two labs found.
 pub fn sentences_of_diff(comparisons: &[Comparison], margin: f64) -> Vec<String> {
     let wording = Wording::TwoLabs;
+    let mut faults = statement_faults(wording, comparisons);
+    faults.extend(other_rows(comparisons));
     texts([
-        Vec::from_iter(other_rows(comparisons)),
+        faults,
         problems(&Context {
             wording,
             comparisons,
@@ -130,16 +140,21 @@ fn how_to_decide(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> 
     }
     let mut open = comparisons
         .iter()
-        .filter(|one| one.verdict == Verdict::Inconclusive);
+        .filter(|one| one.verdict == Verdict::Inconclusive || one.waits_for_a_statement());
     if lab.method.auto.is_some() {
         let lacks_time = open.any(|one| one.stopped == Some(Stopped::Budget));
         return lacks_time.then(|| Remark::short(RAISE_BUDGET));
     }
     let lacks_rounds = open.any(|one| {
-        matches!(
-            one.reason,
-            Some(Doubt::NeedsRounds { .. } | Doubt::TooFewRounds { .. } | Doubt::TooCloseToMargin)
-        )
+        one.waits_for_a_statement()
+            || matches!(
+                one.reason,
+                Some(
+                    Doubt::NeedsRounds { .. }
+                        | Doubt::TooFewRounds { .. }
+                        | Doubt::TooCloseToMargin
+                )
+            )
     });
     lacks_rounds.then(|| Remark::short(USE_AUTO))
 }

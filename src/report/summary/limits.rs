@@ -13,6 +13,9 @@ pub fn unfinished(lab: &LabRecord) -> Option<Remark> {
     // With `rounds: auto`, nobody knows how many runs are missing.
     let runs = match lab.method.auto {
         Some(_) => counted(lab.runs.len(), "run") + " so far",
+        None if lab.completed_runs() == lab.planned_runs() && !lab.listings.is_empty() => {
+            "all its runs, and has yet to compare its scripts' results".to_owned()
+        }
         None => format!("{} of {} runs", lab.completed_runs(), lab.planned_runs()),
     };
     Some(Remark::short(format!(
@@ -24,7 +27,7 @@ pub fn limits(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
     let remarks = [
         unconfirmed_cold(lab),
         steady_load(lab),
-        Some(scope(lab, comparisons)).filter(|scope| !scope.gist.is_empty()),
+        Some(scope(lab, comparisons)),
     ];
     remarks.into_iter().flatten().collect()
 }
@@ -65,9 +68,15 @@ fn scope(lab: &LabRecord, comparisons: &[Comparison]) -> Remark {
     } else if cases.clone().all(|case| case.is_warm()) {
         sentences.push("All of this is for a warm cache only.");
     }
-    if !cases.clone().any(|case| case.is_script()) {
+    if cases.clone().any(|case| case.is_own_sql()) {
+        sentences.push("Values that your SQL writes were compared only where it reads them back.");
+    } else {
         sentences.push("No SQL of your own was compared.");
     }
+    sentences.push(match lab.check {
+        Some(_) => "Stored code was compiled and not run: `fblab check` runs it, and logs in.",
+        None => "For stored code and logins, run `fblab check`.",
+    });
     if !lab.method.only.is_empty() {
         sentences.push("`--only` narrowed the matrix.");
     }

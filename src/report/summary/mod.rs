@@ -5,10 +5,13 @@ mod cleared;
 mod faults;
 mod lab;
 mod limits;
+mod nights;
 mod problems;
 mod remark;
+mod statements;
 #[cfg(test)]
 mod tests;
+mod traces;
 mod undecided;
 mod wording;
 

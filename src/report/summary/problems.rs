@@ -18,6 +18,8 @@ const NO_CAUSE_ADVICE: &str =
 /// A problem holds the cases that cost time for the same cause, on whichever engine.
 struct Problem<'a> {
     cause: Option<FindingName>,
+    /// Whether the cause lies in single statements. Such a problem is of one script.
+    is_of_statements: bool,
     /// There is at least one. The one that adds the most time leads.
     cases: Vec<&'a Comparison>,
 }
@@ -47,19 +49,40 @@ pub fn headline(comparisons: &[Comparison]) -> Option<String> {
 fn ranked(comparisons: &[Comparison]) -> Vec<Problem<'_>> {
     let mut costly: Vec<&Comparison> = comparisons.iter().filter(|one| one.costs_time()).collect();
     costly.sort_by(|a, b| {
-        let by_verdict = is_slower(b).cmp(&is_slower(a));
+        let by_verdict = adds_time(b).cmp(&adds_time(a));
         by_verdict.then(b.added_seconds().total_cmp(&a.added_seconds()))
     });
-    let mut problems: Vec<Problem> = grouped_by(costly.into_iter().map(|one| (one.cause(), one)))
-        .into_iter()
-        .map(|(cause, cases)| Problem { cause, cases })
-        .collect();
+    let mut by_topic = Vec::new();
+    for comparison in costly {
+        let in_statements = comparison.cause_in_statements();
+        if in_statements.is_some() {
+            by_topic.push((
+                (in_statements, Some(&comparison.case.operation)),
+                comparison,
+            ));
+        }
+        if in_statements.is_none() || comparison.reads_page_by_page() {
+            by_topic.push(((comparison.cause(), None), comparison));
+        }
+    }
+    let mut problems = Vec::new();
+    for ((cause, script), cases) in grouped_by(by_topic) {
+        problems.push(Problem {
+            cause,
+            is_of_statements: script.is_some(),
+            cases,
+        });
+    }
     problems.sort_by(|a, b| b.worst_total().seconds.total_cmp(&a.worst_total().seconds));
     problems
 }
 
 fn is_slower(comparison: &Comparison) -> bool {
     comparison.verdict == Verdict::Slower
+}
+
+fn adds_time(comparison: &Comparison) -> bool {
+    is_slower(comparison) || comparison.has(FindingName::StatementSlower)
 }
 
 /// This sums what a problem's slower cases add on one engine.
@@ -73,7 +96,7 @@ struct AddedTime<'a> {
 impl Problem<'_> {
     /// Only one of the engines will be put to use, so their times are not added up.
     fn worst_total(&self) -> AddedTime<'_> {
-        let slower = self.cases.iter().filter(|one| is_slower(one));
+        let slower = self.cases.iter().filter(|one| adds_time(one));
         grouped_by(slower.map(|one| (one.engine.as_str(), one.added_seconds())))
             .into_iter()
             .map(|(engine, added)| AddedTime {
@@ -89,6 +112,8 @@ impl Problem<'_> {
         let lead = self.cases[0];
         let opening = if is_slower(lead) {
             context.wording.measured_change(lead)
+        } else if self.is_of_statements {
+            costly_statements(lead, context.wording)
         } else {
             hidden_cost(lead, context.wording)
         };
@@ -103,12 +128,13 @@ impl Problem<'_> {
         sentences.extend(self.steps(context.steps));
 
         let label = self.cause.map_or(Verdict::Slower.word(), FindingName::word);
-        let tone = if is_slower(lead) {
+        let tone = if is_slower(lead) || self.is_of_statements {
             Tone::Bad
         } else {
             Tone::Open
         };
-        let advice = self.cause.map_or(NO_CAUSE_ADVICE, FindingName::advice);
+        let finding = self.cause.and_then(|cause| lead.finding(cause));
+        let advice = finding.map_or(NO_CAUSE_ADVICE, |finding| &finding.advice);
         Remark::new(sentences.join(" "), gist)
             .labelled(label, tone)
             .advising(advice)
@@ -124,7 +150,10 @@ impl Problem<'_> {
             Some(finding) => finding.evidence.clone(),
             None => NO_CAUSE.to_owned(),
         }];
-        for finding in further.iter().take(MAX_FURTHER_FINDINGS) {
+        let further = further.iter().filter(|finding| {
+            !self.is_of_statements && !FindingName::OF_STATEMENTS.contains(&finding.name)
+        });
+        for finding in further.take(MAX_FURTHER_FINDINGS) {
             sentences.push(finding.evidence.clone());
         }
         if lead.has(FindingName::ColdOnly) {
@@ -150,10 +179,12 @@ impl Problem<'_> {
             sentences.push(format!("{title}: {}.", parts.join("; ")));
         }
         if !hidden.is_empty() {
-            sentences.push(format!(
-                "The same finding, without a proven slowdown: {}.",
-                wording.list(&hidden)
-            ));
+            let title = if self.is_of_statements {
+                "The same finding"
+            } else {
+                "The same finding, without a proven slowdown"
+            };
+            sentences.push(format!("{title}: {}.", wording.list(&hidden)));
         }
         sentences
     }
@@ -191,6 +222,22 @@ impl Problem<'_> {
         all.iter()
             .filter(|step| step.what == what && is_own(step))
             .collect()
+    }
+}
+
+fn costly_statements(comparison: &Comparison, wording: Wording) -> String {
+    let case = capitalised(&wording.list(&[comparison]));
+    let statements = comparison.statements.iter();
+    let slower = statements
+        .clone()
+        .filter(|one| one.verdict == Verdict::Slower);
+    match slower.count() {
+        0 => {
+            let costly = statements.filter(|one| one.has_costly_plan()).count();
+            let costly = counted(costly, "statement");
+            format!("{case} has {costly} whose new plan reads far more.")
+        }
+        count => format!("{case} has {}.", counted(count, "slower statement")),
     }
 }
 

@@ -5,6 +5,7 @@ use crate::analysis::compare;
 use crate::analysis::fixtures::{cold_and_warm, cold_lab, lab, raise, rounds, two};
 use crate::report::formats::terminal;
 use crate::report::sections::Sections;
+use crate::report::statements::Listed;
 use crate::results::{AutoRounds, Cache, CaseKey, Flag, LabRecord, OthersLoad};
 
 fn summary_of(lab: &LabRecord) -> Vec<String> {
@@ -18,7 +19,7 @@ fn the_summary_says_how_much_and_why() {
          100 s). The disk read 8 KB per request instead of 79: read-ahead is lost. Warm runs do \
          not differ.",
         "No regression beyond 10%: warm validation of O on 5.0.4 against 3.0.12.",
-        "No SQL of your own was compared.",
+        "No SQL of your own was compared. For stored code and logins, run `fblab check`.",
     ];
     assert_eq!(summary_of(&cold_and_warm()), expected);
 }
@@ -73,7 +74,7 @@ fn with_several_databases_every_sentence_names_its_case() {
             }
         }
     }
-    let report = Sections::of(&lab(&times.map(|(engine, _)| engine), runs));
+    let report = Sections::of(&lab(&times.map(|(engine, _)| engine), runs), Listed::Few);
     let report = terminal::render(&report.full());
     let report = report.split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
@@ -136,7 +137,7 @@ fn a_lab_of_auto_rounds_says_its_budget_and_why_each_comparison_stopped() {
         cut_by_budget: true,
         finished_runs: Some(lab.runs.len()),
     });
-    let report = terminal::render(&Sections::of(&lab).full());
+    let report = terminal::render(&Sections::of(&lab, Listed::Few).full());
     let report = report.split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
         "in 4 to 6 rounds, with a budget of 1h 30m.",

@@ -15,7 +15,10 @@ const MAX_REASONS: usize = 2;
 const INCONCLUSIVE: &str = "Inconclusive, which is not a pass";
 
 pub fn undecided(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec<Remark> {
-    let open = with_verdict(comparisons, Verdict::Inconclusive);
+    let mut open = with_verdict(comparisons, Verdict::Inconclusive);
+    if wording == Wording::TwoLabs {
+        open.extend(comparisons.iter().filter(|one| one.waits_for_a_statement()));
+    }
     let unlike = with_verdict(comparisons, Verdict::NotComparable);
     let mut remarks = Vec::new();
     if !open.is_empty() {

@@ -145,6 +145,7 @@ fn scripts() -> Vec<RunRecord> {
             seconds: run.seconds.unwrap(),
             rows: if is_baseline { 1200 } else { 1199 },
             plan: Some(format!("PLAN (RDB$T {access})")),
+            ..StatementResult::default()
         });
     }
     let last = runs.last_mut().unwrap();

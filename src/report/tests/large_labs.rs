@@ -162,6 +162,7 @@ pub fn add_trouble(lab: &mut LabRecord) {
             seconds: 1.0,
             rows: index as u64 % 4,
             plan: None,
+            ..StatementResult::default()
         });
     }
 }

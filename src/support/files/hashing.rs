@@ -1,4 +1,4 @@
-//! SHA-256 hashes of files and of values.
+//! Hashes of files and of values.
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -36,6 +36,13 @@ pub fn sha256(path: &Path) -> Result<String> {
     let mut writer = HashWriter::default();
     pump(fs_err::File::open(path)?, &mut writer, |_| ())?;
     Ok(writer.into_hex())
+}
+
+/// It shows damage, and is many times faster than SHA-256 on a CPU with no instructions for that.
+pub fn crc32(path: &Path) -> Result<u32> {
+    let mut writer = flate2::CrcWriter::new(io::sink());
+    pump(fs_err::File::open(path)?, &mut writer, |_| ())?;
+    Ok(writer.crc().sum())
 }
 
 /// The SHA-256 of a value's JSON form, which is never in memory whole.

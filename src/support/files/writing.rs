@@ -1,6 +1,6 @@
 //! Writing that leaves no half of a file after a crash.
 
-use std::io::{self, Write};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -12,22 +12,35 @@ use super::retry::rename;
 
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    stream_atomically(path, |file| Ok(file.write_all(content.as_ref())?))
+}
+
+/// The same, for content that `fill` writes piece by piece.
+pub fn stream_atomically(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
     static DRAFTS: LazyLock<Inventory> =
         LazyLock::new(|| Inventory::new(&[r"[^/]+\.fblab-draft"], &[], &[]));
     let draft = path.with_added_extension("fblab-draft");
     let folder = OwnFolder::new(draft.parent().unwrap_or(Path::new("")), &DRAFTS);
     folder.remove(&draft)?;
     let file = fs_err::File::create_new(&draft)?;
-    if let Err(error) = fill_and_close(file, content.as_ref()) {
+    if let Err(error) = fill_and_close(file, fill) {
         folder.remove(&draft)?;
-        return Err(error.into());
+        return Err(error);
     }
     rename(&draft, path)
 }
 
-fn fill_and_close(mut file: fs_err::File, content: &[u8]) -> io::Result<()> {
-    file.write_all(content)?;
-    file.sync_all()
+fn fill_and_close(
+    file: fs_err::File,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut buffered = BufWriter::new(&file);
+    fill(&mut buffered)?;
+    buffered.flush()?;
+    Ok(file.sync_all()?)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

@@ -19,7 +19,7 @@ impl Maintenance for Backup {
             schema_description: Some("gbak -b -g"),
             is_default: true,
             added_switches: Some(AddedSwitches {
-                command: "gbak -b",
+                command: "gbak -b".to_owned(),
                 switches: BACKUP_GUARDS.to_owned(),
             }),
         }

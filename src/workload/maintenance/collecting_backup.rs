@@ -19,7 +19,7 @@ impl Maintenance for CollectingBackup {
             schema_description: Some("A backup that also collects garbage"),
             is_default: false,
             added_switches: Some(AddedSwitches {
-                command: "gbak -b",
+                command: "gbak -b".to_owned(),
                 switches: BACKUP_GUARDS.to_owned(),
             }),
         }

@@ -1,9 +1,7 @@
 //! A validation that also marks damaged records, so that a backup can pass over them.
 
 use super::one_job::{About, Maintenance};
-use crate::firebird::constants::{isc_action_svc_repair, isc_spb_rpr_mend_db};
-use crate::firebird::job::{Job, Proof, ToolCall};
-use crate::firebird::parameters::ServiceBlock;
+use crate::firebird::job::Job;
 use crate::workload::bench::RunSite;
 use crate::workload::needs::{Input, Needs, Output};
 
@@ -32,13 +30,6 @@ impl Maintenance for Mend {
     }
 
     fn job(&self, site: &RunSite) -> Job {
-        Job {
-            name: "mend",
-            database: site.input.clone(),
-            tool: ToolCall::gfix("-mend"),
-            action: isc_action_svc_repair,
-            parameters: ServiceBlock::new().options(isc_spb_rpr_mend_db),
-            proof: Proof::ValidationInLog,
-        }
+        Job::mend(&site.input)
     }
 }

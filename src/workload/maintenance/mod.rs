@@ -11,7 +11,9 @@ mod restore;
 mod sweep;
 mod validate;
 
-pub use one_job::{Maintenance, MaintenanceWorkload};
+pub use backup::Backup;
+pub use one_job::{BuiltInJob, Maintenance, MaintenanceWorkload, OneJob, record_output};
+pub use restore::Restore;
 
 /// Messages list them in this order, and a lab runs the default ones in it.
 pub const ALL: &[&dyn Maintenance] = &[

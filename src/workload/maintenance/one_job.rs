@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::firebird::job::{Job, Tool};
-use crate::results::{RunRecord, Via, WorkloadRecord};
+use crate::results::{Note, Reason, RunRecord, Via, WorkloadRecord};
 use crate::support::error::refuse;
 use crate::support::files;
 use crate::workload::bench::{Bench, RunSite, TimedJob};
@@ -11,7 +11,44 @@ use crate::workload::contract::{AddedSwitches, EngineOffer, WorkOutcome, Workloa
 use crate::workload::needs::Needs;
 use crate::workload::plain::PlainBench;
 
-/// A built-in operation. `MaintenanceWorkload` makes a whole workload of it.
+/// One job, which is an operation by itself or a step of a night.
+pub trait OneJob {
+    fn name(&self) -> &str;
+
+    fn record(&self) -> WorkloadRecord;
+
+    fn needs(&self) -> Needs;
+
+    fn added_switches(&self) -> Option<AddedSwitches>;
+
+    fn check_engine(&self, _engine: &EngineOffer) -> Result<()> {
+        Ok(())
+    }
+
+    fn skip_reason(&self, _engine: &EngineOffer) -> Option<Reason> {
+        None
+    }
+
+    fn note(&self, _engine: &EngineOffer) -> Option<Note> {
+        None
+    }
+
+    /// The untimed work that comes before the run.
+    fn prepare(&self, _bench: &dyn Bench) -> Result<()> {
+        Ok(())
+    }
+
+    /// The same work as lines for someone without fblab.
+    fn plain_preparation(&self, _bench: &PlainBench) -> String {
+        String::new()
+    }
+
+    fn job(&self, site: &RunSite) -> Job;
+
+    fn review(&self, timed: TimedJob, site: &RunSite, run: &mut RunRecord) -> WorkOutcome;
+}
+
+/// A built-in operation.
 pub trait Maintenance {
     fn about(&self) -> About;
 
@@ -44,10 +81,10 @@ pub struct About {
     pub added_switches: Option<AddedSwitches>,
 }
 
-/// The workload that times one job.
-pub struct MaintenanceWorkload(pub &'static dyn Maintenance);
+/// The job of a built-in operation.
+pub struct BuiltInJob(pub &'static dyn Maintenance);
 
-impl Workload for MaintenanceWorkload {
+impl OneJob for BuiltInJob {
     fn name(&self) -> &str {
         self.0.about().name
     }
@@ -55,10 +92,6 @@ impl Workload for MaintenanceWorkload {
     fn record(&self) -> WorkloadRecord {
         let about = self.0.about();
         WorkloadRecord::maintenance(about.command, about.noun)
-    }
-
-    fn script_digest(&self) -> Option<String> {
-        None
     }
 
     fn needs(&self) -> Needs {
@@ -88,20 +121,72 @@ impl Workload for MaintenanceWorkload {
         Ok(())
     }
 
+    fn job(&self, site: &RunSite) -> Job {
+        self.0.job(site)
+    }
+
+    fn review(&self, timed: TimedJob, site: &RunSite, run: &mut RunRecord) -> WorkOutcome {
+        self.0.review(timed, site, run)
+    }
+}
+
+/// Notes the size of the file that a job wrote, if it worked.
+pub fn record_output(job: &Job, timed: &TimedJob, run: &mut RunRecord) {
+    if timed.outcome.failure.is_none()
+        && let Some(written) = job.written_file()
+    {
+        run.output_bytes = files::size(written).ok();
+    }
+}
+
+/// The workload that times one job.
+pub struct MaintenanceWorkload(pub Box<dyn OneJob>);
+
+impl Workload for MaintenanceWorkload {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn record(&self) -> WorkloadRecord {
+        self.0.record()
+    }
+
+    fn script_digest(&self) -> Option<String> {
+        None
+    }
+
+    fn needs(&self) -> Needs {
+        self.0.needs()
+    }
+
+    fn added_switches(&self) -> Vec<AddedSwitches> {
+        Vec::from_iter(self.0.added_switches())
+    }
+
+    fn check_engine(&self, engine: &EngineOffer) -> Result<()> {
+        self.0.check_engine(engine)
+    }
+
+    fn skip_reason(&self, engine: &EngineOffer) -> Option<Reason> {
+        self.0.skip_reason(engine)
+    }
+
+    fn notes(&self, engine: &EngineOffer) -> Vec<Note> {
+        Vec::from_iter(self.0.note(engine))
+    }
+
     fn run(&self, bench: &mut dyn Bench, run: &mut RunRecord) -> Result<WorkOutcome> {
+        self.0.prepare(bench)?;
         let job = self.0.job(bench.site());
         let timed = bench.time_job(&job)?;
-        if timed.outcome.failure.is_none()
-            && let Some(written) = job.written_file()
-        {
-            run.output_bytes = files::size(written).ok();
-        }
+        record_output(&job, &timed, run);
         Ok(self.0.review(timed, bench.site(), run))
     }
 
     fn plain_commands(&self, bench: &PlainBench) -> String {
         let input = self.needs().input;
         let job = self.0.job(&bench.site(input));
-        format!("{}{}\n", bench.preparing_line(input), job.tool_line())
+        let preparation = bench.preparing_line(input) + &self.0.plain_preparation(bench);
+        format!("{preparation}{}\n", job.tool_line())
     }
 }

@@ -21,7 +21,7 @@ impl Maintenance for Restore {
             schema_description: Some("gbak -c, with the time of each index"),
             is_default: false,
             added_switches: Some(AddedSwitches {
-                command: "gbak -c",
+                command: "gbak -c".to_owned(),
                 switches: format!("{RESTORE_GUARDS} {RESTORE_TIMING}"),
             }),
         }

@@ -1,0 +1,206 @@
+//! All statements of one comparison, and what they say of the script as a whole.
+
+use super::advice::advice_for;
+use super::evidence::{evidence_of_script, evidence_of_statement};
+use super::judged::StatementComparison;
+use super::times::TimeJudge;
+use crate::analysis::decision::is_only_the_baseline_unconfirmed;
+use crate::analysis::finding::{Detection, Finding, FindingName};
+use crate::analysis::matching::StatementPair;
+use crate::analysis::sides::{Side, Sides};
+use crate::analysis::verdict::Verdict;
+use crate::results::{Flag, InspectedStatement, ResultCheck, StatementSide};
+
+/// The statements that both sides have.
+pub struct ScriptComparison<'a> {
+    sides: &'a Sides<'a>,
+    /// They are in the order of the engine's script.
+    pub statements: Vec<StatementComparison>,
+    /// Whether their values and types were compared.
+    pub is_inspected: bool,
+    /// The statements of the engine's variant that the baseline's script lacks.
+    pub unmatched: usize,
+}
+
+impl<'a> ScriptComparison<'a> {
+    pub fn of(sides: &'a Sides<'a>) -> Self {
+        let pairs = sides.baseline.script.shared_with(&sides.engine.script);
+        let inspected = sides
+            .inspection()
+            .map(|inspection| &inspection.statements)
+            .filter(|all| all.len() == pairs.len() && !all.is_empty());
+        let judge = TimeJudge {
+            baseline: &sides.baseline.used,
+            engine: &sides.engine.used,
+            is_paired: sides.is_paired,
+            looks: sides.looks(),
+            margin: sides.margin,
+        };
+        let mut statements = Vec::with_capacity(pairs.len());
+        for (&pair, mut time) in pairs.iter().zip(judge.all(&pairs)) {
+            let seen = inspected.map(|all| all[statements.len()].clone());
+            let seen = with_the_runs(seen, pair, sides);
+            time.verdict = within_the_conditions(time.verdict, sides);
+            let listed = sides.engine.script.listed(pair.engine);
+            let mut statement = StatementComparison::new(listed, seen, &time);
+            statement.findings = findings_of(&statement, sides);
+            statements.push(statement);
+        }
+        Self {
+            sides,
+            unmatched: sides.engine.script.digests().len() - statements.len(),
+            statements,
+            is_inspected: inspected.is_some(),
+        }
+    }
+
+    /// What the statements say of one of `FindingName::OF_STATEMENTS`.
+    pub fn detect(&self, name: FindingName) -> Detection {
+        if !self.sides.case().is_script() {
+            return Detection::Absent;
+        }
+        let found = self.by_weight(name);
+        if !found.is_empty() {
+            return Detection::Present(evidence_of_script(name, &found, self.sides));
+        }
+        let covers_too_little = self.sides.engine.script.covers_too_little();
+        if self.statements.is_empty() || covers_too_little || !self.rules_out(name) {
+            return Detection::Undecided;
+        }
+        Detection::Absent
+    }
+
+    /// The advice for the statement that weighs most.
+    pub fn advice(&self, name: FindingName) -> Option<String> {
+        let found = self.by_weight(name);
+        let lead = found.first()?;
+        let advice = advice_for(name, lead, &self.sides.engine.name);
+        let mut findings = found.iter().flat_map(|one| &one.findings);
+        if findings.all(|finding| finding.name != name || finding.advice == advice) {
+            return Some(advice);
+        }
+        Some(format!("For line {}: {advice}", lead.line))
+    }
+
+    /// The statements with this finding. Where time is not the trouble, the most frequent comes first.
+    fn by_weight(&self, name: FindingName) -> Vec<&StatementComparison> {
+        let found = self.statements.iter().filter(|one| one.has(name));
+        let mut found: Vec<&StatementComparison> = found.collect();
+        if name.explains_time() {
+            found.sort_by(|a, b| b.added_seconds().total_cmp(&a.added_seconds()));
+        }
+        if !name.explains_time() {
+            found.sort_by_key(|one| std::cmp::Reverse(one.executions()));
+        }
+        if name == FindingName::PlanChanged {
+            found.sort_by_key(|one| !one.has_costly_plan());
+        }
+        found.sort_by_key(|one| !one.trouble().follows.is_empty());
+        found
+    }
+
+    fn rules_out(&self, name: FindingName) -> bool {
+        let mut statements = self.statements.iter();
+        let engine = &self.sides.engine;
+        match name {
+            FindingName::StatementFails => {
+                self.is_inspected || engine.all.iter().all(|run| run.is_ok())
+            }
+            FindingName::StatementSlower => {
+                within_the_conditions(Verdict::NoRegression, self.sides).is_decided()
+                    && statements.clone().any(|one| one.low.is_some())
+                    && !statements.any(|one| one.is_open)
+            }
+            FindingName::PlanChanged => {
+                let profile = engine.script.profile;
+                let has_plans = profile.iter().any(|one| one.plan.is_some());
+                // A variant may share no planned statement with the baseline's script.
+                let shares_a_plan = statements.any(|one| one.plan.is_some());
+                let is_profiled =
+                    !profile.is_empty() && !self.sides.baseline.script.profile.is_empty();
+                (self.is_inspected || is_profiled) && (shares_a_plan || !has_plans)
+            }
+            _ => self.is_inspected,
+        }
+    }
+}
+
+/// What keeps a whole run's time from a verdict holds for its statements too.
+fn within_the_conditions(verdict: Verdict, sides: &Sides) -> Verdict {
+    if sides.unlike_work.is_some() {
+        return Verdict::NotComparable;
+    }
+    let is_in_doubt = sides.unlike_load.is_some()
+        || is_only_the_baseline_unconfirmed(sides)
+        || (verdict != Verdict::Slower && sides.has(Flag::ColdUnconfirmed));
+    if verdict.is_decided() && is_in_doubt {
+        return Verdict::Inconclusive;
+    }
+    verdict
+}
+
+/// Adds what the timed runs saw. A statement may fail in only one of them.
+fn with_the_runs(
+    inspected: Option<InspectedStatement>,
+    pair: StatementPair,
+    sides: &Sides,
+) -> InspectedStatement {
+    let mut seen = inspected.unwrap_or_else(|| from_the_profiles(pair, sides));
+    for (seen, side, index) in [
+        (&mut seen.baseline, &sides.baseline, pair.baseline),
+        (&mut seen.engine, &sides.engine, pair.engine),
+    ] {
+        let mut results = side.all.iter().filter_map(|run| run.statements.get(index));
+        if seen.error.is_none() {
+            seen.error = results.find_map(|result| result.error.clone());
+        }
+    }
+    if seen.baseline.error.is_some() || seen.engine.error.is_some() {
+        seen.result = ResultCheck::Failed.into();
+    }
+    seen
+}
+
+fn from_the_profiles(pair: StatementPair, sides: &Sides) -> InspectedStatement {
+    let profiled = sides.engine.script.profile.get(pair.engine);
+    let result = match profiled {
+        Some(profiled) if profiled.not_run => ResultCheck::NotRun,
+        _ => ResultCheck::NotInspected,
+    };
+    let mut seen = InspectedStatement {
+        line: sides.engine.script.line(pair.engine),
+        result: result.into(),
+        ..InspectedStatement::default()
+    };
+    // One side's rows must not be held against the 0 of a side that recorded none.
+    if let Some(baseline) = profiled_side(&sides.baseline, pair.baseline)
+        && let Some(engine) = profiled_side(&sides.engine, pair.engine)
+    {
+        seen.baseline = baseline;
+        seen.engine = engine;
+    }
+    seen
+}
+
+fn profiled_side(side: &Side, index: usize) -> Option<StatementSide> {
+    let profiled = side.script.profile.get(index)?;
+    Some(StatementSide {
+        rows: profiled.rows,
+        plan: profiled.plan.as_deref().map(Into::into),
+        ..StatementSide::default()
+    })
+}
+
+fn findings_of(statement: &StatementComparison, sides: &Sides) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for name in FindingName::OF_STATEMENTS {
+        if let Some(evidence) = evidence_of_statement(name, statement, sides) {
+            findings.push(Finding {
+                name,
+                evidence,
+                advice: advice_for(name, statement, &sides.engine.name),
+            });
+        }
+    }
+    findings
+}

@@ -1,0 +1,164 @@
+//! A script means the same in a replay, and its bundle has a format that says who can replay it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::{stored_folder, zip_and_open};
+use crate::bundle::pack::{PackOptions, Packed, pack};
+use crate::bundle::supplies::Supplies;
+use crate::kit::KitStore;
+use crate::matrix::{self, OperationSpec, Plan, TimedScript};
+use crate::results::{LabFolder, LabRecord, StatementResult};
+use crate::workload;
+
+const QUERY: &str = "select 1 from rdb$database;\n";
+const OPERATION: &str = "query";
+
+/// A lab that has timed one script, with the files that it was run from.
+struct ScriptLab {
+    folder: TempDir,
+    plan: Plan,
+    lab: LabRecord,
+}
+
+impl ScriptLab {
+    /// `keys` are further keys of the operation.
+    fn new(script: impl AsRef<[u8]>, keys: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("matrix.yaml");
+        let yaml = format!(
+            "engines: [4.0.7, 5.0.4]\n\
+             databases: {{ generate: {{ size: 64MB }} }}\n\
+             operations: [{{ sql: query.sql, {keys} }}]"
+        );
+        fs_err::write(&path, yaml).unwrap();
+        fs_err::write(folder.path().join("query.sql"), script).unwrap();
+        let plan = matrix::load(&path, &workload::built_ins()).unwrap();
+        let digest = workload::of(&plan.operations[0]).script_digest().unwrap();
+
+        let mut lab = LabFolder::new(stored_folder()).load().unwrap();
+        lab.method.matrix = path;
+        lab.method.matrix_digest = plan.digest();
+        lab.method.only.clear();
+        lab.method.operations = vec![OPERATION.to_owned()];
+        lab.method.scripts.insert(OPERATION.to_owned(), digest);
+        Self { folder, plan, lab }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn pack(&self, with_sql: bool) -> Result<Packed> {
+        let options = PackOptions {
+            keeps_names: false,
+            with_sql,
+            twins_from: None,
+        };
+        pack(&self.lab, &LabFolder::new(stored_folder()), &options)
+    }
+
+    fn format(&self, with_sql: bool) -> u32 {
+        zip_and_open(&self.pack(with_sql).unwrap().files)
+            .manifest
+            .format
+    }
+}
+
+fn timed_script(plan: &Plan) -> &TimedScript {
+    match &plan.operations[0] {
+        OperationSpec::Script(timed) => timed,
+        _ => panic!("the operation is no script"),
+    }
+}
+
+fn all_text(packed: &Packed) -> String {
+    let files = packed.files.iter();
+    files
+        .map(|file| String::from_utf8_lossy(&file.bytes))
+        .collect()
+}
+
+#[test]
+fn a_replay_gets_the_bytes_and_the_keys_of_a_script_but_not_its_login() {
+    let script = b"set names win1251;\n\
+                   connect 'Zq.fdb' user 'Zq' password 'Zq';\n\
+                   select '\xd2\xe2\x81' from rdb$database;";
+    let keys = "charset: win1251, user: clerk, role: RDB$ADMIN, triggers: true, \
+                statement_timeout: 1500ms";
+    let measured = ScriptLab::new(script, keys);
+    let packed = measured.pack(true).unwrap();
+    let text = all_text(&packed);
+    assert!(!text.contains("Zq"));
+    assert!(text.contains("isql -q -ch WIN1251 -user clerk -role 'RDB$ADMIN' -i sql/own-1.sql"));
+    assert!(text.contains("First remove CONNECT"));
+    assert!(!all_text(&measured.pack(false).unwrap()).contains("clerk"));
+
+    let supplies = Supplies {
+        kits: &[],
+        databases: &[],
+        size: None,
+        allows_sql: true,
+    };
+    let store = KitStore::at(&measured.path("kits")).unwrap();
+    let mut bundle = zip_and_open(&packed.files);
+    let replayed = bundle
+        .plan(&supplies, &store, &measured.path("replay"))
+        .unwrap();
+    let replayed = timed_script(&replayed);
+    assert_eq!(replayed.options, timed_script(&measured.plan).options);
+    let script = replayed.default.as_ref().unwrap();
+    let statement = script.statements().next().unwrap();
+    assert_eq!(
+        statement.bytes(),
+        b"select '\xd2\xe2\x81' from rdb$database"
+    );
+    assert_eq!(statement.line, Some(3));
+}
+
+#[test]
+fn only_what_a_reader_of_format_1_would_get_wrong_has_format_2() {
+    for (opening, keys, format) in [
+        ("", "", 1),
+        ("set names utf8; set sql dialect 3; set warnings on;", "", 1),
+        (&QUERY.repeat(999), "", 1),
+        (&QUERY.repeat(1000), "", 2),
+        ("set names win1251;", "", 2),
+        ("set sql dialect 1;", "", 2),
+        ("set autoddl off;", "", 2),
+        ("connect 'a.fdb';", "", 2),
+        ("create database 'a.fdb';", "", 2),
+        ("commit; set transaction read only;", "", 2),
+        ("set local_timeout 100;", "", 2),
+        ("insert into t values (1);\nREINSERT (2);", "", 2),
+        ("", "statement_timeout: 1s", 2),
+    ] {
+        let measured = ScriptLab::new(format!("{opening}{QUERY}"), keys);
+        assert_eq!(measured.format(true), format, "{opening}{keys}");
+        assert_eq!(measured.format(false), 1, "{opening}{keys}");
+    }
+}
+
+#[test]
+fn a_script_that_went_on_after_an_error_has_format_2() {
+    let mut measured = ScriptLab::new(QUERY, "");
+    let run = &mut measured.lab.runs[0];
+    run.case.operation = OPERATION.to_owned();
+    run.statements = vec![StatementResult {
+        error: Some("deadlock".to_owned()),
+        ..StatementResult::default()
+    }];
+    assert_eq!(measured.format(true), 2);
+    assert_eq!(measured.format(false), 1);
+}
+
+#[test]
+fn a_script_whose_settings_have_changed_is_refused() {
+    let measured = ScriptLab::new(format!("set names win1251;\n{QUERY}"), "");
+    let changed = format!("set names win1252;\n{QUERY}");
+    fs_err::write(measured.path("query.sql"), changed).unwrap();
+    let refusal = measured.pack(true).err().unwrap();
+    assert!(refusal.to_string().contains("has changed"), "{refusal}");
+}

@@ -1,0 +1,63 @@
+//! The keys of `firebird.conf` and `databases.conf` that an upgrade changes.
+
+mod defaults;
+mod majors;
+mod note;
+mod review;
+mod settings;
+mod suggestion;
+#[cfg(test)]
+mod tests;
+mod udf_replacements;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::findings::Findings;
+use super::side::CheckPair;
+use crate::firebird::config::Setting;
+use crate::firebird::config::databases::Databases;
+use majors::Majors;
+use review::ConfigReview;
+
+pub use suggestion::Suggestion;
+pub use udf_replacements::replacement;
+
+/// The site's `databases.conf`, if the user gave one.
+#[derive(Default)]
+pub struct DatabasesConf(Option<Databases>);
+
+impl DatabasesConf {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self(Some(Databases::read(path)?)))
+    }
+}
+
+/// `engine_settings` are the engine's own, or those of a suggestion.
+pub fn check_config(
+    pair: &CheckPair,
+    engine_settings: &[Setting],
+    databases: &DatabasesConf,
+    findings: &mut Findings,
+) {
+    let review = ConfigReview {
+        majors: majors_of(pair),
+        baseline_settings: &pair.baseline.resolved().spec.settings,
+        engine_settings,
+        databases: databases.0.as_ref(),
+        database_name: pair.database(),
+    };
+    review.report(findings);
+}
+
+pub fn suggest_config(pair: &CheckPair) -> Suggestion {
+    Suggestion::carry_over(&pair.engine.resolved().spec.settings, majors_of(pair))
+}
+
+fn majors_of(pair: &CheckPair) -> Majors {
+    Majors {
+        baseline: pair.baseline.major(),
+        engine: pair.engine.major(),
+    }
+}

@@ -1,0 +1,356 @@
+//! What goes wrong with a key that the site sets. Evidence names the line, and never its value.
+
+use super::majors::{Majors, has_key, provider, security_file};
+use super::note::note;
+use crate::check::findings::FoundProblem;
+use crate::check::side::FIRST_MAJOR_WITHOUT_UDFS;
+use crate::firebird::config::databases::{DatabaseEntry, Databases, file_name};
+use crate::firebird::config::{FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE, Setting, THRESHOLD};
+use crate::results::Grade;
+
+pub const SECURITY_DATABASE: &str = "SecurityDatabase";
+const PROVIDERS: &str = "Providers";
+const UDF_ACCESS: &str = "UdfAccess";
+const TEMP_CACHE_LIMIT: &str = "TempCacheLimit";
+const FIRST_MAJOR_WITH_FILE_CACHE_SWITCH: u32 = 4;
+const FIRST_MAJOR_WITH_CHACHA: u32 = 4;
+
+const PLUGIN_KEYS: [&str; 7] = [
+    "AuthClient",
+    "AuthServer",
+    "KeyHolderPlugin",
+    PROVIDERS,
+    "TracePlugin",
+    "UserManager",
+    "WireCryptPlugin",
+];
+/// The plugins of every version. Those that open databases are judged apart.
+const SHIPPED_PLUGINS: [&str; 15] = [
+    "Arc4",
+    "Engine12",
+    "Engine13",
+    "Engine14",
+    "fbtrace",
+    "Legacy_Auth",
+    "Legacy_UserManager",
+    "Loopback",
+    "Remote",
+    "Srp",
+    "Srp224",
+    "Srp256",
+    "Srp384",
+    "Srp512",
+    "Win_Sspi",
+];
+const CHACHA_PLUGINS: [&str; 2] = ["ChaCha", "ChaCha64"];
+
+/// What to do about a removed key, where removing the line is not all.
+const REMOVAL_ADVICE: [(&str, &str); 3] = [
+    (
+        "ClearGTTAtRetaining",
+        "COMMIT RETAINING always keeps the rows of temporary tables now, so delete them in the \
+         application if it needs that.",
+    ),
+    (
+        THRESHOLD,
+        "Set `UseFileSystemCache` to true or false in its place.",
+    ),
+    (
+        "RemotePipeName",
+        "Named pipes (WNET) are gone, so change connection strings such as \\\\server\\database \
+         to TCP.",
+    ),
+];
+
+/// The file that a setting stands in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ConfigFile {
+    Firebird,
+    Databases,
+}
+
+/// A value that fblab can put right by itself.
+pub struct Correction {
+    pub value: String,
+    pub why: String,
+}
+
+/// The setting that holds for a key: later ones win.
+pub fn last_setting<'a>(settings: &'a [Setting], key: &str) -> Option<&'a Setting> {
+    settings.iter().rev().find(|setting| is_key(setting, key))
+}
+
+/// One setting for each key, in the order written.
+pub fn in_effect(settings: &[Setting]) -> Vec<&Setting> {
+    let mut kept: Vec<&Setting> = Vec::new();
+    for setting in settings {
+        kept.retain(|earlier| !is_key(earlier, &setting.key));
+        kept.push(setting);
+    }
+    kept
+}
+
+pub fn removal_advice(key: &str) -> Option<&'static str> {
+    let mut advice = REMOVAL_ADVICE.iter();
+    let (_, sentence) = advice.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+    Some(sentence)
+}
+
+pub fn users_remedy(majors: Majors) -> String {
+    format!(
+        "Create the users again in {}, or move them there with a backup and a restore.",
+        security_file(majors.engine)
+    )
+}
+
+pub fn correction(setting: &Setting, majors: Majors) -> Option<Correction> {
+    let engine = majors.engine;
+    if is_key(setting, PROVIDERS) && names_old_provider(setting, majors) {
+        return Some(Correction {
+            value: new_providers(setting, majors),
+            why: format!(
+                "Firebird {engine} opens databases with {}.",
+                provider(engine)
+            ),
+        });
+    }
+    if is_key(setting, SECURITY_DATABASE) && majors.is_old_security_file(&setting.value) {
+        let folder = setting.value.strip_suffix(file_name(&setting.value))?;
+        let file = security_file(engine);
+        return Some(Correction {
+            value: format!("{folder}{file}"),
+            why: format!("Firebird {engine} calls this file {file}. Move the users there."),
+        });
+    }
+    None
+}
+
+/// Judges settings between two different major versions.
+pub struct SettingRules<'a> {
+    pub majors: Majors,
+    /// `SecurityDatabase` may name one of its aliases.
+    pub databases: Option<&'a Databases>,
+}
+
+impl SettingRules<'_> {
+    pub fn problems(&self, setting: &Setting, file: ConfigFile) -> Vec<FoundProblem> {
+        if !has_key(self.majors.engine, &setting.key) {
+            return self.removed_key(setting).into_iter().collect();
+        }
+        let problems = [
+            self.old_provider(setting),
+            self.plugin_not_shipped(setting),
+            self.security_database(setting),
+            self.udf_access(setting),
+            self.temp_cache_limit(setting, file),
+            self.file_cache_threshold(setting),
+        ];
+        problems.into_iter().flatten().collect()
+    }
+
+    pub fn removed_key(&self, setting: &Setting) -> Option<FoundProblem> {
+        let Setting { key, location, .. } = setting;
+        let Majors { baseline, engine } = self.majors;
+        if !has_key(baseline, key) || has_key(engine, key) {
+            return None;
+        }
+        let evidence = format!("{location} sets {key}, which Firebird {engine} ignores.");
+        let remedy = match removal_advice(key) {
+            Some(advice) => format!("Remove the line. {advice}"),
+            None => "Remove the line.".to_owned(),
+        };
+        Some(note(key, "A setting is gone", evidence, remedy))
+    }
+
+    pub fn old_security_alias(&self, entry: &DatabaseEntry) -> Option<FoundProblem> {
+        if !self.majors.is_old_security_file(&entry.path) {
+            return None;
+        }
+        let alias = &entry.aliases[0];
+        let old_file = security_file(self.majors.baseline);
+        let new_file = security_file(self.majors.engine);
+        Some(note(
+            alias,
+            "An alias names the old security database",
+            format!("{} points {alias} at {old_file}.", entry.location),
+            format!("Point it at {new_file}."),
+        ))
+    }
+
+    fn old_provider(&self, setting: &Setting) -> Option<FoundProblem> {
+        if !is_key(setting, PROVIDERS) || !names_old_provider(setting, self.majors) {
+            return None;
+        }
+        let Setting { key, location, .. } = setting;
+        let engine = self.majors.engine;
+        let old = provider(self.majors.baseline);
+        let new = provider(engine);
+        let mut problem = note(
+            key,
+            "A provider is gone",
+            format!("{location} names {old}, which Firebird {engine} does not ship."),
+            format!("Remove {old} from the list."),
+        );
+        if !lists(setting, new) {
+            problem.grade = Grade::Breaks;
+            problem.evidence += &format!(" Without {new}, it cannot open its databases.");
+            problem.remedy = format!("Write {new} in place of {old}, or remove the line.");
+        }
+        Some(problem)
+    }
+
+    fn plugin_not_shipped(&self, setting: &Setting) -> Option<FoundProblem> {
+        let Setting { key, location, .. } = setting;
+        let engine = self.majors.engine;
+        if !is_among(key, &PLUGIN_KEYS) || plugins(setting).all(|name| ships(engine, name)) {
+            return None;
+        }
+        Some(note(
+            key,
+            "A plugin does not come with the engine",
+            format!("{location} names a plugin that Firebird {engine} does not ship."),
+            format!("Install a build of it for Firebird {engine}, or take it off the list."),
+        ))
+    }
+
+    fn security_database(&self, setting: &Setting) -> Option<FoundProblem> {
+        if !is_key(setting, SECURITY_DATABASE) || setting.value.is_empty() {
+            return None;
+        }
+        let Setting { key, location, .. } = setting;
+        let Majors { baseline, engine } = self.majors;
+        let path = self.path_of(&setting.value);
+        if self.majors.is_old_security_file(path) {
+            return Some(self.old_security_file(setting, path));
+        }
+        let is_new_file = file_name(path).eq_ignore_ascii_case(&security_file(engine));
+        if is_new_file || !self.majors.changes_provider() {
+            return None;
+        }
+        Some(note(
+            key,
+            "A security database must be moved too",
+            format!(
+                "{location} names a security database. Firebird {engine} cannot open it as \
+                 Firebird {baseline} wrote it."
+            ),
+            format!("Back it up, and restore it with Firebird {engine}."),
+        ))
+    }
+
+    fn old_security_file(&self, setting: &Setting, path: &str) -> FoundProblem {
+        let old_file = security_file(self.majors.baseline);
+        let mut problem = note(
+            &setting.key,
+            "A setting names the old security database",
+            format!("{} names {old_file}.", setting.location),
+            format!("Name the new file. {}", users_remedy(self.majors)),
+        );
+        let is_in_installation = path.starts_with("$(");
+        if is_in_installation || self.majors.changes_provider() {
+            problem.grade = Grade::Breaks;
+            problem.evidence += " The new engine cannot find or open that file, so logins fail.";
+        }
+        problem
+    }
+
+    fn path_of<'a>(&'a self, path_or_alias: &'a str) -> &'a str {
+        let mut entries = self.databases.iter().flat_map(|all| &all.entries);
+        let entry = entries.find(|entry| entry.has_alias(path_or_alias));
+        entry.map_or(path_or_alias, |entry| &entry.path)
+    }
+
+    fn udf_access(&self, setting: &Setting) -> Option<FoundProblem> {
+        let allows_udfs =
+            is_key(setting, UDF_ACCESS) && !setting.value.eq_ignore_ascii_case("None");
+        if !allows_udfs || !self.majors.reaches(FIRST_MAJOR_WITHOUT_UDFS) {
+            return None;
+        }
+        Some(note(
+            &setting.key,
+            "The UDF libraries are no longer shipped",
+            format!(
+                "{} allows UDFs, but Firebird {} comes without ib_udf and fbudf.",
+                setting.location, self.majors.engine
+            ),
+            "Replace their functions with built-in ones. Copy libraries of your own to the new \
+             server."
+                .to_owned(),
+        ))
+    }
+
+    fn temp_cache_limit(&self, setting: &Setting, file: ConfigFile) -> Option<FoundProblem> {
+        if !is_key(setting, TEMP_CACHE_LIMIT)
+            || !self
+                .majors
+                .reaches(FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE)
+        {
+            return None;
+        }
+        let change = match file {
+            ConfigFile::Firebird => "It was shared by a whole process. Now each database gets it.",
+            ConfigFile::Databases => "The baseline ignores it in a block. Now it takes effect.",
+        };
+        Some(note(
+            &setting.key,
+            "A limit now holds for each database",
+            format!("{} sets {TEMP_CACHE_LIMIT}. {change}", setting.location),
+            "Check that the server has memory for the limits of all its databases together."
+                .to_owned(),
+        ))
+    }
+
+    fn file_cache_threshold(&self, setting: &Setting) -> Option<FoundProblem> {
+        if !is_key(setting, THRESHOLD) || !self.majors.reaches(FIRST_MAJOR_WITH_FILE_CACHE_SWITCH) {
+            return None;
+        }
+        Some(note(
+            &setting.key,
+            "A setting has a successor",
+            format!(
+                "{} sets {THRESHOLD}. It now counts only while UseFileSystemCache is not set.",
+                setting.location
+            ),
+            removal_advice(THRESHOLD)?.to_owned(),
+        ))
+    }
+}
+
+fn is_key(setting: &Setting, key: &str) -> bool {
+    setting.key.eq_ignore_ascii_case(key)
+}
+
+fn is_among(name: &str, names: &[&str]) -> bool {
+    names.iter().any(|one| one.eq_ignore_ascii_case(name))
+}
+
+fn ships(major: u32, plugin: &str) -> bool {
+    is_among(plugin, &SHIPPED_PLUGINS)
+        || (major >= FIRST_MAJOR_WITH_CHACHA && is_among(plugin, &CHACHA_PLUGINS))
+}
+
+fn plugins(setting: &Setting) -> impl Iterator<Item = &str> {
+    let names = setting.value.split([' ', '\t', ',', ';']);
+    names.filter(|name| !name.is_empty())
+}
+
+fn lists(setting: &Setting, plugin: &str) -> bool {
+    plugins(setting).any(|name| name.eq_ignore_ascii_case(plugin))
+}
+
+fn names_old_provider(setting: &Setting, majors: Majors) -> bool {
+    majors.changes_provider() && lists(setting, provider(majors.baseline))
+}
+
+fn new_providers(setting: &Setting, majors: Majors) -> String {
+    let new = provider(majors.engine);
+    let mut names = Vec::new();
+    for name in plugins(setting) {
+        if !name.eq_ignore_ascii_case(provider(majors.baseline)) {
+            names.push(name);
+        } else if !lists(setting, new) {
+            names.push(new);
+        }
+    }
+    names.join(", ")
+}

@@ -1,0 +1,27 @@
+//! What the stages that work on the data have in common.
+
+use std::collections::HashSet;
+
+use super::prober::Probers;
+use super::sandbox::Allowance;
+use super::schema::Schema;
+use super::sequences::SequenceValues;
+use super::source_index::SourceIndex;
+
+/// Both engines in their sandboxes, with their copies of the data.
+#[derive(Clone, Copy)]
+pub struct Examination<'a> {
+    pub probers: Probers<'a>,
+    pub schema: &'a Schema,
+    pub sources: &'a SourceIndex<'a>,
+    pub allowance: &'a Allowance,
+    pub sequences: &'a SequenceValues,
+    /// A second examination tries only the objects with these names.
+    pub only: Option<&'a HashSet<String>>,
+}
+
+impl Examination<'_> {
+    pub fn is_wanted(&self, object: &str) -> bool {
+        self.only.is_none_or(|names| names.contains(object))
+    }
+}

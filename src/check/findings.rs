@@ -1,0 +1,110 @@
+//! Collects what is found for one database on one engine.
+
+use std::collections::HashSet;
+
+use crate::firebird::sql::without_passwords;
+use crate::results::{CheckPart, CheckRecord, Grade, Problem, ProblemKind, Unchecked};
+use crate::support::text::capitalised;
+
+/// A problem, apart from its database and its engine. `Problem` explains the fields.
+#[derive(Clone, Debug)]
+pub struct FoundProblem {
+    pub grade: Grade,
+    pub kind: ProblemKind,
+    pub object: String,
+    pub cause: String,
+    pub evidence: String,
+    pub remedy: String,
+}
+
+/// The part of a check's record that is about one database on one engine.
+pub struct Findings {
+    database: String,
+    pub engine: String,
+    pub baseline: String,
+    pub record: CheckRecord,
+}
+
+impl Findings {
+    pub fn new(database: &str, baseline: &str, engine: &str) -> Self {
+        Self {
+            database: database.to_owned(),
+            engine: engine.to_owned(),
+            baseline: baseline.to_owned(),
+            record: CheckRecord::default(),
+        }
+    }
+
+    /// An empty one for the same database and engines.
+    pub fn fresh(&self) -> Self {
+        Self::new(&self.database, &self.baseline, &self.engine)
+    }
+
+    /// Several stages may come upon the same fault. It is told once, where it was found first.
+    pub fn tidy(&mut self) {
+        let problems = &mut self.record.problems;
+        let with_udf = problems
+            .iter()
+            .filter(|problem| problem.kind == ProblemKind::Udf);
+        let with_udf: HashSet<String> = with_udf.map(|problem| problem.object.clone()).collect();
+        problems.retain(|one| {
+            one.kind != ProblemKind::RestoreWarning || !with_udf.contains(&one.object)
+        });
+        let mut told = HashSet::new();
+        problems.retain(|one| {
+            told.insert((one.object.clone(), one.grade.to_string(), one.cause.clone()))
+        });
+        problems.sort_by(|a, b| a.grade.cmp(&b.grade));
+        self.record.unchecked.dedup();
+    }
+
+    pub fn into_record(mut self) -> CheckRecord {
+        self.tidy();
+        self.record
+    }
+
+    pub fn add(&mut self, found: FoundProblem) {
+        self.record.problems.push(Problem {
+            database: self.database.clone(),
+            engine: self.engine.clone(),
+            grade: found.grade.into(),
+            kind: found.kind.into(),
+            object: found.object,
+            cause: capitalised(&found.cause),
+            evidence: without_passwords(&found.evidence),
+            remedy: found.remedy,
+            cured_by_config: false,
+        });
+    }
+
+    /// Counts things that were compared on both engines, whatever that showed.
+    pub fn checked(&mut self, part: CheckPart, count: usize) {
+        let coverage = self.record.checked.entry(part.into()).or_default();
+        coverage.checked += count;
+        coverage.of += count;
+    }
+
+    /// Counts and lists one thing that was not. `Unchecked` explains the arguments.
+    pub fn unchecked(&mut self, part: CheckPart, object: &str, reason: &str, detail: Option<&str>) {
+        self.record.checked.entry(part.into()).or_default().of += 1;
+        self.partly_checked(part, object, reason, detail);
+    }
+
+    /// Lists a limit of something that is counted elsewhere.
+    pub fn partly_checked(
+        &mut self,
+        part: CheckPart,
+        object: &str,
+        reason: &str,
+        detail: Option<&str>,
+    ) {
+        self.record.unchecked.push(Unchecked {
+            database: self.database.clone(),
+            engine: self.engine.clone(),
+            part: part.into(),
+            object: object.to_owned(),
+            reason: reason.to_owned(),
+            detail: detail.map(without_passwords),
+        });
+    }
+}

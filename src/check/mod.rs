@@ -1,0 +1,36 @@
+//! `fblab check`: what breaks or changes on a newer engine, found by trying it on both.
+//!
+//! `stages.rs` has the order of the work.
+
+mod app_statement;
+mod application;
+mod config;
+mod cure;
+mod data;
+mod diagnosis;
+mod dynamic_sql;
+mod examination;
+mod externals;
+mod findings;
+mod folder;
+mod login;
+mod options;
+mod plan;
+mod prober;
+mod recompile;
+mod reserved_names;
+mod restore;
+mod sandbox;
+mod scan;
+mod schema;
+mod sequences;
+mod side;
+mod source_index;
+mod sources;
+mod stages;
+mod stored_code;
+
+pub use config::DatabasesConf;
+pub use folder::CheckFolder;
+pub use options::CheckOptions;
+pub use plan::{check_plan, check_without_running};

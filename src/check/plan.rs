@@ -1,0 +1,121 @@
+//! Checks every database of a plan on every engine that has a baseline.
+
+use anyhow::{Context, Result};
+
+use super::findings::Findings;
+use super::options::CheckOptions;
+use super::side::{CheckPair, CheckSide, scratch_folder};
+use super::stages::{PairCheck, Reach};
+use crate::dataset::{CopyBuilder, Folders, Recipe};
+use crate::lab::{self, Fetch, PreparedLab};
+use crate::matrix::Plan;
+use crate::results::{CHECK_FORMAT, CheckRecord, CheckedEngine};
+use crate::support::error::refuse;
+use crate::support::ui;
+
+pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Result<CheckRecord> {
+    if plan.engines.iter().all(|engine| engine.baseline.is_none()) {
+        return Err(refuse(
+            "a check holds an engine against its baseline, and no engine here has one",
+            "Name production's engine first, and then the new one.",
+        ));
+    }
+    let mut lab = lab::set_up(plan, folders, Fetch::Missing, lab::OnBadDatabase::Refuse)?;
+    refuse_kits_without_a_client(&lab)?;
+    lab.work_dir.claim("a check")?;
+    let record = check_on_copies(&lab, options);
+    let tidied = lab.work_dir.tidy();
+    record.and_then(|record| tidied.map(|()| record))
+}
+
+fn check_on_copies(lab: &PreparedLab, options: &CheckOptions) -> Result<CheckRecord> {
+    lab::check_space_for_two_copies(lab)?;
+    let builder = CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via)?;
+    lab::remove_superseded(lab)?;
+    check_all(lab, &builder, options, Reach::Everything)
+}
+
+/// The part of a check that needs no data and runs no stored code.
+pub fn check_without_running(lab: &PreparedLab, builder: &CopyBuilder) -> Result<CheckRecord> {
+    refuse_kits_without_a_client(lab)?;
+    let record = check_all(lab, builder, &CheckOptions::default(), Reach::Metadata);
+    lab.work_dir.own.remove(&scratch_folder(lab))?;
+    record
+}
+
+fn refuse_kits_without_a_client(lab: &PreparedLab) -> Result<()> {
+    let mut engines = lab.measured_engines().iter();
+    match engines.find(|engine| !engine.kit.installation.is_loadable()) {
+        None => Ok(()),
+        Some(engine) => Err(refuse(
+            format!(
+                "a check needs the client library, and the kit of `{}` works only through its tools",
+                engine.spec.name
+            ),
+            "Check with the 64-bit kit of the same version.",
+        )),
+    }
+}
+
+fn check_all(
+    lab: &PreparedLab,
+    builder: &CopyBuilder,
+    options: &CheckOptions,
+    reach: Reach,
+) -> Result<CheckRecord> {
+    let mut record = CheckRecord {
+        format: CHECK_FORMAT,
+        ..CheckRecord::default()
+    };
+    let mut unknown_names = options.allowed.clone();
+    let specs = &lab.plan.engines;
+    for (engine, spec) in specs.iter().enumerate() {
+        let is_baseline = |name: &String| spec.baseline.as_ref() == Some(name);
+        let Some(baseline) = specs.iter().position(|other| is_baseline(&other.name)) else {
+            continue;
+        };
+        let mut suggestion = None;
+        for recipe in &lab.recipes {
+            let pair = pair_of(lab, builder, recipe, [baseline, engine])?;
+            let database = &recipe.database.name;
+            let mut findings = Findings::new(database, pair.baseline.name(), &spec.name);
+            let check = PairCheck {
+                pair: &pair,
+                options,
+                unknown_names: &mut unknown_names,
+                suggestion: suggestion.take(),
+            };
+            let suggested = check
+                .run(reach, &mut findings)
+                .with_context(|| format!("cannot check `{database}` on `{}`", spec.name))?;
+            suggestion = Some(suggested);
+            record.absorb(findings.into_record());
+        }
+        let suggestion = suggestion.filter(|_| reach == Reach::Everything);
+        record.engines.push(CheckedEngine {
+            name: spec.name.clone(),
+            baseline: specs[baseline].name.clone(),
+            suggested_config: suggestion.map(|suggestion| suggestion.text()),
+        });
+    }
+    for name in unknown_names {
+        ui::warn(format!(
+            "--allow names {name}, which is no UDF, external routine or library here"
+        ));
+    }
+    Ok(record)
+}
+
+/// `engines` holds the indices of the baseline and of the engine.
+fn pair_of<'a>(
+    lab: &'a PreparedLab,
+    builder: &'a CopyBuilder<'a>,
+    recipe: &'a Recipe,
+    engines: [usize; 2],
+) -> Result<CheckPair<'a>> {
+    lab.work_dir.own.recreate(&scratch_folder(lab))?;
+    Ok(CheckPair {
+        baseline: CheckSide::new(lab, builder, recipe, engines[0], "baseline")?,
+        engine: CheckSide::new(lab, builder, recipe, engines[1], "engine")?,
+    })
+}

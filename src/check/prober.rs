@@ -1,0 +1,244 @@
+//! Tries statements on a throwaway copy, each with a timeout, and takes back what they did.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::firebird::call::CallResult;
+use crate::firebird::connection::{Connection, Opening};
+use crate::firebird::failure::Failure;
+use crate::firebird::outcome::failure_of_sql;
+use crate::firebird::root::Root;
+use crate::firebird::session::{Depth, Request, Session, Trial, TrialEnding, TrialResult};
+use crate::firebird::statement::Statement;
+use crate::firebird::status::RequestFailure;
+use crate::support::parallel;
+use crate::support::process::Supervision;
+use crate::support::progress::Counter;
+
+/// Each trial asks for the counters of every table that its connection has read. With one
+/// connection for all, the time would grow with the square of their number.
+pub const TRIALS_PER_CONNECTION: usize = 200;
+
+/// One statement to try.
+#[derive(Clone)]
+pub struct Probe {
+    statement: Statement,
+    depth: Depth,
+    /// DDL would be committed at once, so it is only rehearsed.
+    is_ddl: bool,
+    /// These statements of fblab's own run first, in the same transaction.
+    pub preparation: Vec<String>,
+}
+
+impl Probe {
+    /// It is tried in the database's dialect, as the user's own SQL is.
+    pub fn new(sql: String, depth: Depth) -> Self {
+        Self {
+            statement: Statement::new(sql),
+            depth,
+            is_ddl: false,
+            preparation: Vec::new(),
+        }
+    }
+
+    /// For SQL that fblab wrote, with the names in quotes.
+    pub fn own(sql: String, depth: Depth) -> Self {
+        let mut probe = Self::new(sql, depth);
+        probe.statement = probe.statement.in_dialect_3();
+        probe
+    }
+
+    pub fn of_ddl(sql: String) -> Self {
+        Self {
+            is_ddl: true,
+            ..Self::new(sql, Depth::Time)
+        }
+    }
+}
+
+/// One engine and its copy.
+#[derive(Clone, Copy)]
+pub struct Prober<'a> {
+    pub name: &'a str,
+    pub root: &'a Root,
+    pub database: &'a Path,
+    pub timeout: Duration,
+}
+
+/// The baseline and the engine, which are asked the same.
+#[derive(Clone, Copy)]
+pub struct Probers<'a> {
+    pub baseline: Prober<'a>,
+    pub engine: Prober<'a>,
+}
+
+/// What one probe gave on each side.
+pub struct Answers {
+    pub baseline: TrialResult,
+    pub engine: TrialResult,
+}
+
+impl<'a> Probers<'a> {
+    pub fn with_engine_in(mut self, root: &'a Root) -> Self {
+        self.engine.root = root;
+        self
+    }
+
+    /// Both sides work at the same time. The progress is shown under `label`.
+    pub fn ask(&self, label: &str, probes: &[Probe]) -> Result<Vec<Answers>> {
+        let counter = Counter::begin(label, 2 * probes.len());
+        let sides = [self.baseline, self.engine];
+        let results = parallel::map(&sides, sides.len(), |side| side.run(probes, &counter));
+        let mut results = results.into_iter().collect::<Result<Vec<_>>>()?;
+        let engine = results.pop().unwrap_or_default();
+        let baseline = results.pop().unwrap_or_default();
+        Ok(Answers::paired(baseline, engine))
+    }
+}
+
+impl Answers {
+    pub fn paired(baseline: Vec<TrialResult>, engine: Vec<TrialResult>) -> Vec<Self> {
+        let pairs = baseline.into_iter().zip(engine);
+        pairs
+            .map(|(baseline, engine)| Self { baseline, engine })
+            .collect()
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        [&self.baseline, &self.engine]
+            .iter()
+            .any(|side| side.ending == TrialEnding::TimedOut)
+    }
+
+    /// The baseline's failure and the engine's.
+    pub fn failures(&self) -> (Option<&RequestFailure>, Option<&RequestFailure>) {
+        (failure_of(&self.baseline), failure_of(&self.engine))
+    }
+}
+
+pub fn failure_of(result: &TrialResult) -> Option<&RequestFailure> {
+    match &result.ending {
+        TrialEnding::Failed(failure) => Some(failure),
+        _ => None,
+    }
+}
+
+impl<'a> Prober<'a> {
+    /// The same copy in another root, with at least this timeout.
+    pub fn preparing_in(self, root: &'a Root, timeout: Duration) -> Self {
+        Self {
+            root,
+            timeout: self.timeout.max(timeout),
+            ..self
+        }
+    }
+
+    /// Gives one result for each probe. One that ends the engine costs only itself.
+    pub fn run(&self, probes: &[Probe], counter: &Counter) -> Result<Vec<TrialResult>> {
+        let mut results = Vec::with_capacity(probes.len());
+        while results.len() < probes.len() {
+            let rest = probes.iter().enumerate().skip(results.len());
+            let trials = rest.flat_map(|(entry, probe)| self.requests_for(entry, probe));
+            let requests = std::iter::once(self.attach(Connection::default())).chain(trials);
+            let call = self.converse(requests.chain([Request::Detach]), None, |result| {
+                counter.step();
+                results.push(result);
+            })?;
+            if let Some(failure) = failure_of_sql(&call)
+                && results.len() < probes.len()
+            {
+                let ending = ending_of_the_last(failure, &call)?;
+                results.push(TrialResult::bare(results.len(), ending));
+            }
+        }
+        results.iter().try_for_each(refuse_a_full_disk)?;
+        Ok(results)
+    }
+
+    pub fn attach(&self, connection: Connection) -> Request {
+        Request::Attach {
+            database: self.database.to_owned(),
+            opening: Opening::Existing,
+            connection,
+        }
+    }
+
+    pub fn trial(&self, entry: usize, probe: &Probe) -> Request {
+        Request::Try(Trial {
+            is_undone: probe.is_ddl,
+            ..Trial::new(entry, probe.statement.clone(), probe.depth, self.timeout)
+        })
+    }
+
+    fn requests_for(&self, entry: usize, probe: &Probe) -> Vec<Request> {
+        let mut requests = Vec::new();
+        if (entry + 1).is_multiple_of(TRIALS_PER_CONNECTION) {
+            requests.extend([Request::Detach, self.attach(Connection::default())]);
+        }
+        for sql in &probe.preparation {
+            requests.push(Request::Execute(Statement::new(sql).in_dialect_3()));
+        }
+        requests.extend([self.trial(entry, probe), Request::Rollback]);
+        requests
+    }
+
+    /// One start of the engine. `timeout` holds for all of it.
+    pub fn converse(
+        &self,
+        requests: impl Iterator<Item = Request> + Send,
+        timeout: Option<Duration>,
+        on_trial: impl FnMut(TrialResult) + Send,
+    ) -> Result<CallResult> {
+        self.root.reset()?;
+        let call = self
+            .root
+            .session_call(Session::of_trials(requests, on_trial))?;
+        let result = call.run(Supervision {
+            timeout,
+            on_tick: &mut |_| (),
+        })?;
+        self.root.take_log()?;
+        Ok(result)
+    }
+
+    /// Runs statements of fblab's own, commits, and returns the rows that they want.
+    pub fn run_own(&self, statements: Vec<Statement>) -> Result<Vec<String>> {
+        if statements.is_empty() {
+            return Ok(Vec::new());
+        }
+        let statements = statements.into_iter();
+        self.root
+            .run_sql(self.database, Opening::Existing, statements, &mut |_| ())
+    }
+
+    /// `names` are written as in DDL.
+    pub fn set_triggers(&self, names: &[String], are_active: bool) -> Result<()> {
+        let state = if are_active { "active" } else { "inactive" };
+        let changes = names
+            .iter()
+            .map(|name| format!("alter trigger {name} {state}"));
+        self.run_own(changes.map(Statement::new).collect())
+            .map(drop)
+    }
+}
+
+/// What became of the probe that was under way when the engine's host ended.
+fn ending_of_the_last(failure: Failure, call: &CallResult) -> Result<TrialEnding> {
+    if failure.is_a_crash() {
+        return Ok(TrialEnding::Failed(failure.of_its_last_request()));
+    }
+    // Only its watchdog ends a host that has refused no request.
+    match call.transcript.failure() {
+        None => Ok(TrialEnding::TimedOut),
+        Some(_) => Err(failure.into_error()),
+    }
+}
+
+pub fn refuse_a_full_disk(result: &TrialResult) -> Result<()> {
+    match failure_of(result).and_then(Failure::of_a_full_disk) {
+        Some(full_disk) => Err(full_disk.into_error()),
+        None => Ok(()),
+    }
+}

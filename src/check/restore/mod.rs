@@ -1,0 +1,52 @@
+//! Whether the database gets onto the engine.
+
+mod causes;
+pub(super) mod columns;
+mod indices;
+mod problems;
+mod side;
+
+use anyhow::Result;
+
+use self::side::RestoredSide;
+use super::findings::Findings;
+use super::side::{CheckPair, ThrowawayCopy};
+use crate::dataset::{CopyContent, CopyOrder};
+use crate::results::CheckPart;
+
+/// Each side's copy. The engine has none if nothing of the database could be restored on it.
+pub struct RestoredPair {
+    pub baseline: ThrowawayCopy,
+    pub engine: Option<ThrowawayCopy>,
+}
+
+pub fn restore_metadata(pair: &CheckPair, findings: &mut Findings) -> Result<RestoredPair> {
+    restore(pair, CopyContent::Metadata, "metadata.fdb", findings)
+}
+
+pub fn restore_data(pair: &CheckPair, findings: &mut Findings) -> Result<RestoredPair> {
+    restore(pair, CopyContent::Data, "data.fdb", findings)
+}
+
+fn restore(
+    pair: &CheckPair,
+    content: CopyContent,
+    file_name: &str,
+    findings: &mut Findings,
+) -> Result<RestoredPair> {
+    let orders = [&pair.baseline, &pair.engine].map(|side| CopyOrder {
+        engine: side.index,
+        path: side.scratch_file(file_name),
+        content,
+    });
+    let builder = pair.baseline.builder;
+    let [on_baseline, on_engine] = builder.throwaway_copies(pair.baseline.recipe, &orders)?;
+    let baseline = RestoredSide::read(&pair.baseline, &orders[0].path, on_baseline)?;
+    let engine = RestoredSide::read(&pair.engine, &orders[1].path, on_engine)?;
+    problems::report(pair, &baseline, &engine, findings)?;
+    findings.checked(CheckPart::Restores, 1);
+    Ok(RestoredPair {
+        baseline: baseline.into_copy(),
+        engine: engine.report.has_copy.then(|| engine.into_copy()),
+    })
+}

@@ -1,0 +1,3 @@
+select rdb$relation_name, iif(rdb$view_blr is null, 0, 1), rdb$view_source, rdb$external_file
+from rdb$relations
+where coalesce(rdb$system_flag, 0) = 0

@@ -1,0 +1,47 @@
+//! Which stored code an error comes from.
+
+use std::collections::HashMap;
+
+use super::externals::NOT_LOADED;
+use super::schema::{ObjectId, ObjectKind};
+use super::sources::StoredSource;
+use crate::firebird::constants::{isc_conf_access_denied, isc_eds_connection};
+use crate::firebird::status::RequestFailure;
+
+/// Whether the error is the sandbox's doing.
+pub fn is_blocked(failure: &RequestFailure) -> bool {
+    failure.status.has_any(&NOT_LOADED)
+        || failure
+            .status
+            .has_any(&[isc_conf_access_denied, isc_eds_connection])
+}
+
+/// Each object's source. For a package it is that of its body.
+pub struct SourceIndex<'a>(HashMap<&'a ObjectId, &'a str>);
+
+impl<'a> SourceIndex<'a> {
+    pub fn of(sources: &'a [StoredSource]) -> Self {
+        let texts = sources
+            .iter()
+            .map(|one| (&one.object, one.text.unwrap_or_default()));
+        Self(texts.collect())
+    }
+
+    pub fn text_of(&self, object: &ObjectId) -> &'a str {
+        self.0.get(object).copied().unwrap_or_default()
+    }
+
+    /// The objects that were running when the error came. The innermost is the first.
+    pub fn callers(&self, failure: &RequestFailure) -> Vec<ObjectId> {
+        let mut objects = Vec::new();
+        for (kind, name) in failure.status.call_stack() {
+            let alone = kind.parse().ok().map(|kind: ObjectKind| kind.named(name));
+            let package = name
+                .split_once('.')
+                .map(|(package, _)| ObjectKind::Package.named(package));
+            let mut candidates = alone.into_iter().chain(package);
+            objects.extend(candidates.find(|object| self.0.contains_key(object)));
+        }
+        objects
+    }
+}

@@ -1,0 +1,158 @@
+//! The statements that make each piece of stored code run.
+
+use std::collections::BTreeMap;
+
+use super::row_changes::row_changes;
+use super::values::argument_lists;
+use crate::check::schema::{
+    Firing, ObjectId, ObjectKind, Routine, RoutineKind, RowEvent, Schema, Table,
+};
+use crate::firebird::sql::quoted_name;
+use crate::results::CheckPart;
+
+/// A query first gives one row more than this. A result that is cut short may hold any of its rows,
+/// so it is fetched whole if it differs.
+pub const FIRST_ROWS: u64 = 1000;
+
+/// One piece of stored code.
+pub struct Subject {
+    pub part: CheckPart,
+    pub id: ObjectId,
+    /// It differs from that of `id` for a routine in a package.
+    pub name: String,
+}
+
+/// One statement that runs stored code.
+pub struct Call {
+    pub sql: String,
+    /// The same query without its limit of rows.
+    pub whole: Option<String>,
+    /// The indices of the subjects that it runs. Only triggers share a call.
+    pub subjects: Vec<usize>,
+    /// The table whose rows it reads or changes. It runs nothing if it finds none.
+    pub table: Option<String>,
+    /// What it does, for a report, such as "Deleting a row of T".
+    pub action: String,
+}
+
+/// All stored code of a schema, and the calls that run it.
+#[derive(Default)]
+pub struct CallPlan {
+    pub subjects: Vec<Subject>,
+    pub calls: Vec<Call>,
+}
+
+impl CallPlan {
+    pub fn of(schema: &Schema) -> Self {
+        let mut plan = Self::default();
+        for table in schema.tables.values() {
+            plan.add_reads(table);
+        }
+        // A private routine runs only through its package's public ones.
+        for routine in schema.routines.iter().filter(|one| !one.is_private) {
+            plan.add_routine(schema, routine);
+        }
+        plan.add_triggers(schema);
+        plan
+    }
+
+    fn add_subject(&mut self, part: CheckPart, id: ObjectId, name: String) -> usize {
+        self.subjects.push(Subject { part, id, name });
+        self.subjects.len() - 1
+    }
+
+    /// `rest` is all of a query after its `select`.
+    fn add_query(&mut self, subject: usize, rest: &str, table: Option<&Table>) {
+        self.calls.push(Call {
+            sql: format!("select first {} {rest}", FIRST_ROWS + 1),
+            whole: Some(format!("select {rest}")),
+            subjects: vec![subject],
+            table: table.map(|table| table.name.clone()),
+            action: format!("`select {rest}`"),
+        });
+    }
+
+    fn add_reads(&mut self, table: &Table) {
+        let name = quoted_name(&table.name);
+        if table.is_view {
+            let id = ObjectKind::View.named(&table.name);
+            let subject = self.add_subject(CheckPart::Views, id, table.name.clone());
+            self.add_query(subject, &format!("* from {name}"), None);
+        }
+        for column in table.computed_columns() {
+            let id = ObjectId::of_column(&table.name, &column.name);
+            let subject = self.add_subject(CheckPart::ComputedColumns, id.clone(), id.name);
+            let rest = format!("{} from {name}", quoted_name(&column.name));
+            self.add_query(subject, &rest, Some(table));
+        }
+    }
+
+    fn add_routine(&mut self, schema: &Schema, routine: &Routine) {
+        let subject = self.add_subject(CheckPart::Routines, routine.id(), routine.full_name());
+        let name = routine.quoted_name();
+        for arguments in argument_lists(schema, routine) {
+            let call = if arguments.is_empty() && routine.kind != RoutineKind::Function {
+                name.clone()
+            } else {
+                format!("{name}({arguments})")
+            };
+            let sql = match routine.kind {
+                RoutineKind::SelectableProcedure => {
+                    self.add_query(subject, &format!("* from {call}"), None);
+                    continue;
+                }
+                RoutineKind::Function => format!("select {call} from rdb$database"),
+                RoutineKind::ExecutableProcedure => format!("execute procedure {call}"),
+            };
+            self.calls.push(Call {
+                action: format!("`{sql}`"),
+                sql,
+                whole: None,
+                subjects: vec![subject],
+                table: None,
+            });
+        }
+    }
+
+    fn add_triggers(&mut self, schema: &Schema) {
+        let mut fired: BTreeMap<(&str, RowEvent), Vec<usize>> = BTreeMap::new();
+        for trigger in schema.triggers.iter().filter(|one| one.is_active) {
+            let Firing::OnRow { table, events } = &trigger.firing else {
+                continue;
+            };
+            let id = ObjectKind::Trigger.named(&trigger.name);
+            let subject = self.add_subject(CheckPart::Triggers, id, trigger.name.clone());
+            for &event in events {
+                fired.entry((table, event)).or_default().push(subject);
+            }
+        }
+        // A default is stored code too, which only a new row runs.
+        for table in schema.tables.values().filter(|table| !table.is_view) {
+            if table.columns.iter().any(|column| column.has_default) && !table.is_external {
+                fired.entry((&table.name, RowEvent::Insert)).or_default();
+            }
+        }
+        for ((table, event), subjects) in fired {
+            let Some(table) = schema.tables.get(table) else {
+                continue;
+            };
+            for sql in row_changes(table, event) {
+                self.calls.push(Call {
+                    sql,
+                    whole: None,
+                    subjects: subjects.clone(),
+                    table: Some(table.name.clone()),
+                    action: action_on(&table.name, event),
+                });
+            }
+        }
+    }
+}
+
+fn action_on(table: &str, event: RowEvent) -> String {
+    match event {
+        RowEvent::Insert => format!("Inserting a row into {table}"),
+        RowEvent::Update => format!("Updating a row of {table}"),
+        RowEvent::Delete => format!("Deleting a row of {table}"),
+    }
+}

@@ -1,0 +1,275 @@
+//! What a call gave on both engines. A difference counts only once it has repeated.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::calls::{Call, FIRST_ROWS};
+use super::values::MADE_UP_TEXT;
+use crate::check::prober::{Answers, Probe, Probers};
+use crate::firebird::constants::{isc_foreign_key, isc_no_dup, isc_unique_key_violation};
+use crate::firebird::session::{Depth, RowsWanted, TrialEnding, TrialResult};
+use crate::firebird::status::RequestFailure;
+use crate::lab::{first_missing, has_steady_other_count, row_difference};
+use crate::results::RowDifference;
+use crate::support::progress::Counter;
+
+/// A result with few possible values may repeat by chance, but seldom so often.
+const REPETITIONS: usize = 5;
+/// A call that takes less than this share of the timeout does not exceed it by chance.
+const QUICK_SHARE_OF_TIMEOUT: f64 = 0.1;
+/// Beyond so many rows, the first differing one is looked for in a sample.
+const MAX_ROW_HASHES: u64 = 10_000;
+/// A row meets these only after its BEFORE triggers have run.
+const KEY_VIOLATIONS: [i64; 3] = [isc_no_dup, isc_unique_key_violation, isc_foreign_key];
+
+/// What became of one call. The most telling comes first.
+pub enum CallVerdict {
+    Fails(RequestFailure),
+    /// Only the engine exceeds the timeout, and the baseline is far within it.
+    Hangs {
+        baseline_seconds: f64,
+    },
+    Changed(Box<Answers>, RowDifference),
+    /// The engine cannot convert fblab's own text, as to a date, and the baseline did not try to.
+    RefusesMadeUpText(RequestFailure),
+    Same,
+    Varies,
+    /// It ran, and its whole result takes too long to fetch.
+    TooLong,
+    FailsOnBaseline(RequestFailure),
+    TimedOut,
+    NoRows,
+}
+
+impl CallVerdict {
+    /// The lower, the more telling.
+    pub fn rank(&self) -> u8 {
+        match self {
+            Self::Fails(_) | Self::Hangs { .. } => 0,
+            Self::Changed(..) => 1,
+            Self::RefusesMadeUpText(_) => 2,
+            Self::Same => 3,
+            Self::Varies => 4,
+            Self::TooLong => 5,
+            Self::TimedOut => 6,
+            Self::FailsOnBaseline(_) => 7,
+            Self::NoRows => 8,
+        }
+    }
+
+    fn of(call: &Call, answers: Answers, timeout: Duration) -> Self {
+        let baseline_seconds = answers.baseline.seconds;
+        let is_quick = answers.baseline.ending == TrialEnding::Done
+            && baseline_seconds < QUICK_SHARE_OF_TIMEOUT * timeout.as_secs_f64();
+        if is_quick && answers.engine.ending == TrialEnding::TimedOut {
+            return Self::Hangs { baseline_seconds };
+        }
+        if answers.has_timed_out() {
+            return Self::TimedOut;
+        }
+        match answers.failures() {
+            (None, Some(new)) if is_about_made_up_text(call, new) => {
+                Self::RefusesMadeUpText(new.clone())
+            }
+            (None, Some(new)) => Self::Fails(new.clone()),
+            (Some(old), Some(new)) if got_further(old, new) => Self::Fails(new.clone()),
+            (Some(old), _) => Self::FailsOnBaseline(old.clone()),
+            (None, None) if call.table.is_some() && found_no_row(&answers) => Self::NoRows,
+            (None, None) if digest(&answers.baseline) != digest(&answers.engine) => {
+                Self::Changed(Box::new(answers), RowDifference::default())
+            }
+            (None, None) => Self::Same,
+        }
+    }
+
+    pub fn is_a_difference(&self) -> bool {
+        matches!(
+            self,
+            Self::Fails(_) | Self::Hangs { .. } | Self::Changed(..)
+        )
+    }
+}
+
+fn is_about_made_up_text(call: &Call, failure: &RequestFailure) -> bool {
+    let unquoted = MADE_UP_TEXT.trim_matches('\'');
+    call.sql.contains(MADE_UP_TEXT) && failure.status.unconvertible_text() == Some(unquoted)
+}
+
+/// Whether the baseline got past a trigger in which the engine fails.
+fn got_further(old: &RequestFailure, new: &RequestFailure) -> bool {
+    old.status.has_any(&KEY_VIOLATIONS)
+        && old.status.call_stack().is_empty()
+        && !new.status.has_any(&KEY_VIOLATIONS)
+        && !new.status.call_stack().is_empty()
+}
+
+/// What tells one result from another.
+#[derive(Clone, Copy, PartialEq)]
+struct Digest {
+    rows: u64,
+    hash_of_values: u64,
+}
+
+fn digest(result: &TrialResult) -> Option<Digest> {
+    Some(Digest {
+        rows: result.rows,
+        hash_of_values: result.content.as_ref()?.values,
+    })
+}
+
+fn row_count(digest: Option<Digest>) -> Option<u64> {
+    Some(digest?.rows)
+}
+
+/// Before 5.0, `RETURNING` gives a row of NULLs if it changed none.
+fn found_no_row(answers: &Answers) -> bool {
+    [&answers.baseline, &answers.engine].iter().all(|side| {
+        side.content
+            .as_ref()
+            .is_some_and(|content| content.has_only_nulls && side.rows <= 1)
+    })
+}
+
+/// A call that has differed so far.
+struct Suspect {
+    index: usize,
+    sql: String,
+    is_whole: bool,
+    /// What the next repetition is to show of single rows, on the baseline and on the engine.
+    wanted: [RowsWanted; 2],
+    /// The digests of the last repetition.
+    last: Option<[Option<Digest>; 2]>,
+}
+
+/// Gives one verdict for each call. `resets` puts the sequences back where they began.
+pub fn judge_calls(
+    probers: &Probers,
+    calls: &[&Call],
+    resets: impl FnOnce() -> Result<Vec<String>>,
+) -> Result<Vec<CallVerdict>> {
+    let depth = Depth::Inspect(RowsWanted::Nothing);
+    let probes: Vec<Probe> = calls
+        .iter()
+        .map(|call| Probe::own(call.sql.clone(), depth))
+        .collect();
+    let answers = probers.ask("Running the stored code", &probes)?;
+    let timeout = probers.engine.timeout;
+    let mut verdicts = Vec::new();
+    let mut suspects = Vec::new();
+    for (index, (call, answers)) in calls.iter().zip(answers).enumerate() {
+        let is_cut_short = answers.baseline.rows.max(answers.engine.rows) > FIRST_ROWS;
+        let verdict = CallVerdict::of(call, answers, timeout);
+        let whole = call.whole.as_ref().filter(|_| is_cut_short);
+        if verdict.is_a_difference() {
+            suspects.push(Suspect {
+                index,
+                sql: whole.unwrap_or(&call.sql).clone(),
+                is_whole: whole.is_some(),
+                wanted: [RowsWanted::Nothing; 2],
+                last: None,
+            });
+        }
+        verdicts.push(verdict);
+    }
+    if suspects.is_empty() {
+        return Ok(verdicts);
+    }
+    let resets = resets()?;
+    let counter = Counter::begin("Repeating what differed", 2 * REPETITIONS * suspects.len());
+    for repetition in 0..REPETITIONS {
+        let answers = repeat(probers, &suspects, &resets, repetition, &counter)?;
+        for (suspect, answers) in suspects.iter_mut().zip(answers) {
+            let verdict = &mut verdicts[suspect.index];
+            suspect.hear(calls[suspect.index], answers, timeout, verdict);
+        }
+        suspects.retain(|suspect| verdicts[suspect.index].is_a_difference());
+    }
+    Ok(verdicts)
+}
+
+/// The sides take turns to go first, so a result that follows the clock differs within one side.
+fn repeat(
+    probers: &Probers,
+    suspects: &[Suspect],
+    resets: &[String],
+    repetition: usize,
+    counter: &Counter,
+) -> Result<Vec<Answers>> {
+    let sides = [&probers.baseline, &probers.engine];
+    let mut results = [Vec::new(), Vec::new()];
+    for side in [repetition % 2, (repetition + 1) % 2] {
+        let mut probes = Vec::new();
+        for suspect in suspects {
+            let mut probe = Probe::own(suspect.sql.clone(), Depth::Inspect(suspect.wanted[side]));
+            probe.preparation = resets.to_vec();
+            probes.push(probe);
+        }
+        results[side] = sides[side].run(&probes, counter)?;
+    }
+    let [baseline, engine] = results;
+    Ok(Answers::paired(baseline, engine))
+}
+
+impl Suspect {
+    fn hear(
+        &mut self,
+        call: &Call,
+        answers: Answers,
+        timeout: Duration,
+        verdict: &mut CallVerdict,
+    ) {
+        let digests = [digest(&answers.baseline), digest(&answers.engine)];
+        let last = self.last.replace(digests).unwrap_or(digests);
+        let has_varied = last != digests;
+        let has_other_counts = has_steady_other_count(last.map(row_count), digests.map(row_count));
+        let now = CallVerdict::of(call, answers, timeout);
+        *verdict = match (now, &mut *verdict) {
+            (CallVerdict::TimedOut, CallVerdict::Fails(_)) => return,
+            (CallVerdict::TimedOut, _) if self.is_whole => CallVerdict::TooLong,
+            (CallVerdict::Changed(answers, _), _) if has_varied && has_other_counts => {
+                CallVerdict::Changed(answers, RowDifference::default())
+            }
+            (CallVerdict::Changed(..), _) if has_varied => CallVerdict::Varies,
+            (CallVerdict::Changed(answers, _), earlier) => {
+                let mut difference = match earlier {
+                    CallVerdict::Changed(_, difference) => std::mem::take(difference),
+                    _ => RowDifference::default(),
+                };
+                self.look_for_the_row(&answers, &mut difference);
+                CallVerdict::Changed(answers, difference)
+            }
+            (now, _) => now,
+        };
+    }
+
+    /// One repetition gives the rows' hashes, and the next the first row that the other side lacks.
+    fn look_for_the_row(&mut self, answers: &Answers, difference: &mut RowDifference) {
+        let contents = answers
+            .baseline
+            .content
+            .as_ref()
+            .zip(answers.engine.content.as_ref());
+        let (Some((baseline, engine)), Some(description)) = (contents, &answers.engine.description)
+        else {
+            return;
+        };
+        if let Some(shown) = row_difference(description, baseline.row.clone(), engine.row.clone()) {
+            *difference = shown;
+        }
+        let rows = answers.baseline.rows.max(answers.engine.rows);
+        self.wanted = match self.wanted {
+            [RowsWanted::Nothing, RowsWanted::Nothing] => {
+                let one_in = rows.div_ceil(MAX_ROW_HASHES).max(1);
+                [RowsWanted::Hashes { one_in }; 2]
+            }
+            [RowsWanted::Hashes { .. }, _] => {
+                [(baseline, engine), (engine, baseline)].map(|(own, other)| {
+                    let hash = first_missing(&own.row_hashes, &other.row_hashes);
+                    hash.map_or(RowsWanted::Nothing, |hash| RowsWanted::Row { hash })
+                })
+            }
+            rows => rows,
+        };
+    }
+}

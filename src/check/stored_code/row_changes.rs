@@ -1,0 +1,135 @@
+//! Statements that insert, update or delete one row, to fire a table's triggers.
+//!
+//! Each event has one statement for a real row. Another makes up its own row, for a table that is
+//! empty or whose real rows others refer to.
+
+use super::values::{constant, first_value};
+use crate::check::schema::{Column, RowEvent, Table, ValueClass};
+use crate::firebird::sql::quoted_name;
+
+pub fn row_changes(table: &Table, event: RowEvent) -> Vec<String> {
+    let changer = RowChanger {
+        table,
+        name: quoted_name(&table.name),
+    };
+    let name = &changer.name;
+    let returning = changer.returning();
+    let change = match (event, changer.writable().last()) {
+        (_, None) => return Vec::new(),
+        (RowEvent::Insert, _) => {
+            return vec![changer.copy() + &returning, changer.made_up() + &returning];
+        }
+        (RowEvent::Update, Some(column)) => {
+            let column = quoted_name(&column.name);
+            format!("update {name} set {column} = {column}")
+        }
+        (RowEvent::Delete, _) => format!("delete from {name}"),
+    };
+    vec![
+        format!("{change} rows 1{returning}"),
+        changer.on_a_new_row(&change),
+    ]
+}
+
+/// Gives `"A", "B"`.
+fn quoted_list<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
+    let names = columns.into_iter().map(|column| quoted_name(&column.name));
+    names.collect::<Vec<_>>().join(", ")
+}
+
+struct RowChanger<'a> {
+    table: &'a Table,
+    /// The table's, quoted.
+    name: String,
+}
+
+impl RowChanger<'_> {
+    fn writable(&self) -> impl Iterator<Item = &Column> + Clone {
+        let columns = self.table.stored_columns();
+        columns.filter(|column| column.class != ValueClass::Other && !column.is_identity)
+    }
+
+    /// It shows what the triggers made of the row.
+    fn returning(&self) -> String {
+        format!(" returning {}", quoted_list(self.writable()))
+    }
+
+    /// Inserts the first row again, with new keys.
+    fn copy(&self) -> String {
+        let values = self.writable().map(|column| {
+            let own = quoted_name(&column.name);
+            self.new_key(column).unwrap_or(own)
+        });
+        let values: Vec<String> = values.collect();
+        let name = &self.name;
+        let columns = quoted_list(self.writable());
+        format!(
+            "insert into {name} ({columns}) select first 1 {} from {name}",
+            values.join(", ")
+        )
+    }
+
+    /// Inserts a row that leaves to their defaults all columns that have one.
+    fn made_up(&self) -> String {
+        let columns: Vec<&Column> = self
+            .writable()
+            .filter(|column| !column.has_default)
+            .collect();
+        if columns.is_empty() {
+            return format!("insert into {} default values", self.name);
+        }
+        let values: Vec<String> = columns
+            .iter()
+            .map(|column| self.made_up_value(column))
+            .collect();
+        let columns = quoted_list(columns);
+        format!(
+            "insert into {} ({columns}) values ({})",
+            self.name,
+            values.join(", ")
+        )
+    }
+
+    fn made_up_value(&self, column: &Column) -> String {
+        match &column.references {
+            Some(_) if !column.is_required => "null".to_owned(),
+            Some((table, key)) => first_value(table, key),
+            None => self.new_key(column).unwrap_or_else(|| {
+                // A real value passes the column's checks.
+                let real = first_value(&self.table.name, &column.name);
+                let constant = constant(column.class);
+                match column.class {
+                    ValueClass::Number | ValueClass::Text => {
+                        format!("coalesce({real}, {constant})")
+                    }
+                    _ => constant.to_owned(),
+                }
+            }),
+        }
+    }
+
+    /// A value for a unique column that no row is likely to have. A minimum needs only the index.
+    fn new_key(&self, column: &Column) -> Option<String> {
+        if !column.is_unique || column.references.is_some() {
+            return None;
+        }
+        let key = quoted_name(&column.name);
+        match column.class {
+            ValueClass::Number => Some(format!(
+                "(select coalesce(min({key}), 2) - 1 from {})",
+                self.name
+            )),
+            ValueClass::Text => Some("'~'".to_owned()),
+            _ => None,
+        }
+    }
+
+    fn on_a_new_row(&self, change: &str) -> String {
+        format!(
+            "execute block returns (changed integer) as declare k char(8) character set octets; \
+             begin {} returning rdb$db_key into :k; {change} where rdb$db_key = :k; \
+             changed = row_count; if (changed > 0) then suspend; end",
+            self.made_up()
+        )
+    }
+}

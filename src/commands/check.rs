@@ -1,0 +1,165 @@
+//! `fblab check`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::trace_args::TraceArgs;
+use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
+use crate::dataset::{Folders, is_source};
+use crate::firebird::connection::Connection;
+use crate::matrix::{self, CompareRequest, Plan};
+use crate::report::check::{self, CheckFormat};
+use crate::results::Grade;
+use crate::support::error::{Exit, refuse};
+use crate::support::ui;
+use crate::support::units::parse_duration;
+use crate::workload;
+
+const EXAMPLE: &str = "Write it like `fblab check orders.fbk 3.0.14 5.0.4`, or give one matrix.";
+
+#[derive(clap::Args)]
+pub struct CheckArgs {
+    /// Backups or closed database files, and then the engines, with the baseline first. Or one
+    /// matrix
+    #[arg(value_name = "SOURCE... ENGINE ENGINE... | MATRIX", required = true)]
+    arguments: Vec<String>,
+    /// The site's firebird.conf
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The site's databases.conf
+    #[arg(long, value_name = "FILE")]
+    databases_conf: Option<PathBuf>,
+    /// A script with the application's SQL. Its statements are prepared, and not executed
+    #[arg(long, value_name = "FILE")]
+    sql: Vec<PathBuf>,
+    #[command(flatten)]
+    trace: TraceArgs,
+    /// The user that the application logs in as [default: SYSDBA, and an ordinary user]
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// That user's role
+    #[arg(long, value_name = "NAME", requires = "user")]
+    role: Option<String>,
+    /// Let stored code call these UDFs, external routines or libraries
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// The time for each call of stored code [default: 5s]
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    /// What to print
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
+    format: CheckFormat,
+    /// Exit with 1 on a problem of this grade, or of a worse one
+    #[arg(long, value_name = "GRADE", value_delimiter = ',', default_value = "breaks", value_parser = grades())]
+    fail_on: Vec<Grade>,
+    /// The folder for the report and the suggested firebird.conf [default: checks/<time>-<name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+fn grades() -> impl TypedValueParser<Value = Grade> {
+    let words = Grade::ALL.iter().map(|grade| grade.word());
+    PossibleValuesParser::new(words).try_map(|word| word.parse::<Grade>())
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    match parse_duration(text)? {
+        Duration::ZERO => Err("a timeout of 0 leaves no time for a call".to_owned()),
+        timeout => Ok(timeout),
+    }
+}
+
+pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
+    let plan = args.plan()?;
+    let options = args.options(&plan)?;
+    let checked = plan
+        .engines
+        .iter()
+        .filter(|engine| engine.baseline.is_some());
+    let engines: Vec<&str> = checked.map(|engine| engine.name.as_str()).collect();
+    let folder = CheckFolder::choose(args.out.as_deref(), &plan.databases[0].name, &engines)?;
+    let record = check_plan(plan, folders, &options)?;
+
+    let fails_on = args.fail_on.iter().copied().max().unwrap_or(Grade::FAILS);
+    let stored = folder.store(&record);
+    let text = check::render(&record, args.format, fails_on)?;
+    match args.format {
+        CheckFormat::Table => ui::output_table(&text)?,
+        _ => ui::output(&text)?,
+    }
+    stored?;
+    ui::say(format!(
+        "\nThe whole report and the suggested configuration are in {}",
+        folder.path.display()
+    ));
+    let fails = record.problems.iter().any(|one| one.is_at_least(fails_on));
+    Ok(if fails { Exit::Matched } else { Exit::Finished })
+}
+
+impl CheckArgs {
+    fn plan(&self) -> Result<Plan> {
+        if let [only] = &self.arguments[..]
+            && !is_source(only.as_ref())
+        {
+            return self.plan_of_matrix(only);
+        }
+        // The first is a source even if it cannot be read, so that the error says why.
+        let further = self.arguments[1..]
+            .iter()
+            .take_while(|one| is_source(one.as_ref()));
+        let (sources, engines) = self.arguments.split_at(1 + further.count());
+        if engines.len() < 2 {
+            return Err(refuse("a check needs a source and two engines", EXAMPLE));
+        }
+        let sources: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
+        let request = CompareRequest {
+            command: "check",
+            sources: &sources,
+            engines,
+            config_file: self.config.as_deref(),
+            scripts: &self.sql,
+            trace: &self.trace.trace,
+            trace_database: self.trace.trace_database.as_deref(),
+            shares_copies: true,
+            rounds: None,
+            budget: None,
+        };
+        request.plan(&workload::built_ins())
+    }
+
+    fn plan_of_matrix(&self, path: &str) -> Result<Plan> {
+        if self.config.is_some() || !self.sql.is_empty() || !self.trace.trace.is_empty() {
+            return Err(refuse(
+                "--config, --sql and --trace go with a source, and not with a matrix",
+                "Write them into the matrix, as `config_file:` and as operations with `sql:` or `trace:`.",
+            ));
+        }
+        matrix::load(path.as_ref(), &workload::built_ins())
+    }
+
+    fn options(&self, plan: &Plan) -> Result<CheckOptions> {
+        let mut options = CheckOptions {
+            allowed: self.allow.clone(),
+            ..CheckOptions::default()
+        };
+        if let Some(path) = self
+            .databases_conf
+            .as_ref()
+            .or(plan.databases_conf.as_ref())
+        {
+            options.databases_conf = DatabasesConf::read(path)?;
+        }
+        if let Some(timeout) = self.timeout {
+            options.timeout = timeout;
+        }
+        options.login = self.user.as_ref().map(|user| Connection {
+            user: Some(user.clone()),
+            role: self.role.clone(),
+            ..Connection::default()
+        });
+        Ok(options)
+    }
+}

@@ -1,0 +1,144 @@
+//! Makes a table's draws keep its unique keys, and the selectivity of its compound indices.
+
+use super::draw::{Draw, Group};
+
+/// A column with this share of distinct values may as well be unique.
+const NEARLY_UNIQUE: f64 = 0.95;
+/// Columns with less than this share of the keys that chance would give depend on each other.
+const DEPENDENT: f64 = 0.9;
+
+/// The draws of one table.
+#[derive(Clone, Debug, Default)]
+pub struct TableDraws {
+    pub rows: u64,
+    pub draws: Vec<Draw>,
+    pub groups: Vec<Group>,
+    /// The most rows that its keys have values for.
+    pub room: u64,
+}
+
+impl TableDraws {
+    pub fn position_of(&self, column: usize) -> usize {
+        let found = self
+            .draws
+            .iter()
+            .position(|draw| draw.columns.contains(&column));
+        found.expect("every column has a draw")
+    }
+
+    pub fn ordinal(&self, draw: usize, row: u64) -> Option<u64> {
+        match self.draws[draw].group {
+            Some(group) => self.groups[group].ordinal(&self.draws, draw, row, self.rows),
+            None => self.draws[draw].ordinal(row, self.rows),
+        }
+    }
+
+    /// Those that lie wholly among the columns, in their order.
+    fn within(&self, columns: &[usize]) -> Vec<usize> {
+        let mut found = Vec::new();
+        for &column in columns {
+            let position = self.position_of(column);
+            let is_whole = self.draws[position]
+                .columns
+                .iter()
+                .all(|own| columns.contains(own));
+            if is_whole && !found.contains(&position) {
+                found.push(position);
+            }
+        }
+        found
+    }
+
+    fn is_free(&self, draw: usize) -> bool {
+        !self.draws[draw].is_unique && self.draws[draw].group.is_none()
+    }
+
+    /// Gives false if other keys have bound its columns, so that it cannot be kept.
+    pub fn make_unique(&mut self, columns: &[usize]) -> bool {
+        let own = self.within(columns);
+        // Rows that are NULL in only a part of a key would clash.
+        let is_all_of = |draw: &Draw| draw.columns.len() == columns.len();
+        let is_kept_by =
+            |draw: &Draw| draw.is_unique && (draw.present == self.rows || is_all_of(draw));
+        let is_inside = |group: &Group| group.draws.iter().all(|draw| own.contains(draw));
+        if own.iter().any(|&draw| is_kept_by(&self.draws[draw]))
+            || self.groups.iter().any(is_inside)
+        {
+            return true;
+        }
+        let mut free = own.clone();
+        free.retain(|&draw| {
+            self.is_free(draw) && (self.draws[draw].capacity > 0 || own.len() == 1)
+        });
+        let Some(&widest) = free.iter().max_by_key(|&&draw| self.draws[draw].count) else {
+            return false;
+        };
+        let is_nearly_unique = self.draws[widest].count as f64 >= NEARLY_UNIQUE * self.rows as f64;
+        if free.len() > 1 && !is_nearly_unique {
+            self.add_group(free, self.rows);
+        } else {
+            let has_nulls = is_all_of(&self.draws[widest]);
+            self.make_draw_unique(widest, has_nulls);
+        }
+        true
+    }
+
+    fn make_draw_unique(&mut self, position: usize, has_nulls: bool) {
+        let draw = &mut self.draws[position];
+        if !has_nulls {
+            draw.present = self.rows;
+        }
+        if draw.present == self.rows {
+            self.room = self.room.min(draw.capacity);
+        }
+        draw.present = draw.present.min(draw.capacity);
+        draw.is_unique = true;
+        draw.count = draw.present;
+        if draw.parent.is_some() {
+            draw.literals.clear();
+        }
+        draw.literals.truncate(draw.present as usize);
+        draw.reserved = vec![1; draw.literals.len()];
+    }
+
+    /// Columns such as a town and its postcode have far fewer keys than chance would give.
+    pub fn limit_keys(&mut self, columns: &[usize], keys: u64) {
+        let own = self.within(columns);
+        let is_plain = |&draw: &usize| {
+            self.is_free(draw)
+                && self.draws[draw].present == self.rows
+                && self.draws[draw].literals.is_empty()
+        };
+        let counts = own.iter().map(|&draw| self.draws[draw].count);
+        let by_chance = counts.clone().fold(1, u64::saturating_mul).min(self.rows);
+        if own.len() > 1 && own.iter().all(is_plain) && (keys as f64) < DEPENDENT * by_chance as f64
+        {
+            let keys = counts.fold(keys, u64::max);
+            self.add_group(own, keys);
+        }
+    }
+
+    fn add_group(&mut self, draws: Vec<usize>, keys: u64) {
+        for &position in &draws {
+            let draw = &mut self.draws[position];
+            draw.group = Some(self.groups.len());
+            draw.present = self.rows;
+            draw.count = draw.count.clamp(1, keys.max(1));
+            draw.reserved.clear();
+        }
+        // Each value of the first needs enough values of the others beside it.
+        for &position in draws.iter().rev() {
+            let others = draws.iter().filter(|&&other| other != position);
+            let beside = others
+                .map(|&other| self.draws[other].count)
+                .fold(1, u64::saturating_mul);
+            let draw = &mut self.draws[position];
+            draw.count = draw.count.max(keys.div_ceil(beside).min(draw.capacity));
+        }
+        if keys == self.rows {
+            let capacities = draws.iter().map(|&draw| self.draws[draw].capacity);
+            self.room = self.room.min(capacities.fold(1, u64::saturating_mul));
+        }
+        self.groups.push(Group { draws, keys });
+    }
+}

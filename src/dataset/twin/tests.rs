@@ -1,0 +1,144 @@
+use std::collections::HashSet;
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::Blueprint;
+use crate::dataset::shape::{Role, Shape};
+
+type Key = Vec<Option<String>>;
+
+fn column(name: &str, kind: &str, distinct: u64, more: Value) -> Value {
+    let mut column = json!({
+        "name": name, "type": kind, "distinct": distinct, "lengths": [{ "share": 1, "average": 3 }],
+    });
+    column
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
+    column
+}
+
+fn key(name: &str, role: &str, columns: &[&str]) -> Value {
+    json!({ "name": name, "role": role, "columns": columns })
+}
+
+fn foreign(name: &str, columns: &[&str], table: &str, key: &[&str], distinct: u64) -> Value {
+    json!({ "name": name, "role": "foreign-key", "columns": columns, "distinct": distinct,
+            "references": { "table": table, "columns": key } })
+}
+
+/// Orders, their lines with a compound key, and a child of that key.
+fn shop(distinct: [u64; 4]) -> Shape {
+    let planted =
+        json!({ "literals": [{ "value": "7", "share": 0.1 }, { "value": "2", "share": 0 }] });
+    let in_orders = json!({ "literals": [
+        { "value": "3", "share": 0.1 }, { "value": "7", "share": 0.1 }, { "value": "2", "share": 0 },
+    ] });
+    let state =
+        json!({ "length": 4, "null_share": 0.5, "literals": [{ "value": "done", "share": 0.8 }] });
+    let shape = json!({ "format": 1, "page_size": 8192, "tables": [
+        { "name": "O", "rows": 200, "columns": [
+            column("ID", "smallint", 200, in_orders),
+            column("STATE", "varchar", 3, state),
+            column("CODE", "char", distinct[0], json!({ "length": 2, "null_share": 0.2 })),
+            column("FIRST", "smallint", distinct[1], json!({ "null_share": 0.1 })),
+          ], "indices": [
+            key("O1", "primary-key", &["ID"]),
+            key("O2", "unique-index", &["CODE"]),
+            foreign("O3", &["FIRST"], "O", &["ID"], distinct[1]),
+        ] },
+        { "name": "L", "rows": 900, "columns": [
+            column("O", "smallint", distinct[2], planted),
+            column("N", "integer", distinct[3], json!({})),
+            column("DAY", "date", distinct[0], json!({})),
+          ], "indices": [
+            key("L1", "primary-key", &["O", "N"]),
+            foreign("L2", &["O"], "O", &["ID"], distinct[2]),
+            key("L3", "unique-key", &["DAY", "N"]),
+        ] },
+        { "name": "P", "rows": 1000, "columns": [
+            column("O", "smallint", 1, json!({})),
+            column("N", "integer", 1, json!({})),
+            column("FLAG", "boolean", 2, json!({})),
+          ], "indices": [
+            foreign("P1", &["O", "N"], "L", &["O", "N"], distinct[2]),
+            key("P2", "primary-key", &["FLAG", "O", "N"]),
+        ] },
+    ] });
+    let shape: Shape = serde_json::from_value(shape).unwrap();
+    shape.check().unwrap();
+    shape
+}
+
+fn keys(blueprint: &Blueprint, table: &str, columns: &[String]) -> Vec<Key> {
+    let table = blueprint.shape.table_position(table).unwrap();
+    let columns = blueprint.shape.tables[table]
+        .column_positions(columns)
+        .unwrap();
+    let key = |row| {
+        columns
+            .iter()
+            .map(|&column| blueprint.value(table, column, row))
+            .collect()
+    };
+    let all = (0..blueprint.tables[table].rows).map(key);
+    all.filter(|key: &Key| key.iter().any(Option::is_some))
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(40))]
+
+    #[test]
+    fn keys_are_valid_at_any_scale_and_with_any_statistics(
+        distinct in prop::array::uniform4(0..1200_u64),
+        scale in 0.001..3.0_f64,
+        seed: u64,
+    ) {
+        let shape = shop(distinct);
+        let blueprint = Blueprint::new(&shape, scale, seed);
+        for (table, roles) in shape.tables.iter().zip(&blueprint.roles) {
+            for (index, role) in table.indices.iter().zip(roles) {
+                let own = keys(&blueprint, &table.name, &index.columns);
+                let different: HashSet<&Key> = own.iter().collect();
+                prop_assert!(!role.is_unique() || different.len() == own.len(), "{}", index.name);
+                if let Some(parent) = &index.references {
+                    prop_assert_eq!(*role, Role::ForeignKey);
+                    let parents: HashSet<Key> = keys(&blueprint, &parent.table, &parent.columns).into_iter().collect();
+                    prop_assert!(own.iter().all(|key| parents.contains(key)), "{}", index.name);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_literal_gets_its_share_and_a_seed_gives_the_same_rows_everywhere() {
+    let shape = shop([160, 50, 150, 6]);
+    let blueprint = Blueprint::new(&shape, 1.0, 1);
+    let rows_with = |column: &str, value: &str| {
+        let all = keys(&blueprint, "O", &[column.to_owned()]);
+        all.iter()
+            .filter(|key| key[0].as_deref() == Some(value))
+            .count()
+    };
+    assert_eq!(
+        [
+            rows_with("STATE", "done"),
+            rows_with("ID", "7"),
+            rows_with("ID", "2")
+        ],
+        [80, 1, 0]
+    );
+    assert_eq!(blueprint.gaps(), Vec::<String>::new());
+    let row = |row| {
+        format!(
+            "{:?}\n",
+            (0..4)
+                .map(|column| blueprint.value(0, column, row))
+                .collect::<Vec<_>>()
+        )
+    };
+    insta::assert_snapshot!((0..6).map(row).collect::<String>());
+}

@@ -1,0 +1,232 @@
+//! Reads a line of a batch file. A refusal quotes no value, as that might be a password.
+
+use std::iter::Peekable;
+use std::sync::LazyLock;
+use std::vec::IntoIter;
+
+use regex::Regex;
+
+use super::own::{GivenSwitch, OwnCommand, Program};
+use super::switch::{Action, Effect, Switch};
+
+const MAX_LEVEL: u32 = 9;
+const MAX_VALUE_BYTES: usize = 4000;
+
+/// A command, and the passwords that were taken out of it.
+#[derive(Debug)]
+pub struct ParsedCommand {
+    pub command: OwnCommand,
+    pub passwords: Vec<String>,
+}
+
+/// Why a line is refused.
+#[derive(Debug)]
+pub struct CommandFault {
+    pub cause: String,
+    pub remedy: String,
+}
+
+type Words = Peekable<IntoIter<String>>;
+
+fn fault<T>(cause: impl Into<String>, remedy: impl Into<String>) -> Result<T, CommandFault> {
+    Err(CommandFault {
+        cause: cause.into(),
+        remedy: remedy.into(),
+    })
+}
+
+/// Whether the line starts with a tool that fblab knows.
+pub fn is_a_command(line: &str) -> bool {
+    program_of(&mut words_of(line)).is_some()
+}
+
+/// Whether some tool has a switch of this full name.
+pub fn is_a_switch(name: &str) -> bool {
+    let mut switches = Program::ALL.into_iter().flat_map(Program::switches);
+    switches.any(|switch| switch.name == name)
+}
+
+impl ParsedCommand {
+    pub fn of(line: &str) -> Result<Self, CommandFault> {
+        let mut words = words_of(line);
+        let Some(program) = program_of(&mut words) else {
+            return fault(
+                "this is no command",
+                "Start it with gbak, gfix, gstat or nbackup.",
+            );
+        };
+        let mut switches = Vec::new();
+        let mut passwords = Vec::new();
+        while let Some(word) = words.next() {
+            if is_placeholder(&word) {
+                continue;
+            }
+            let switch = find_switch(program, &word)?;
+            let value = value_of(switch, &word, &mut words)?;
+            match switch.effect {
+                Effect::Login | Effect::TrustedLogin => {}
+                Effect::Password => passwords.extend(value),
+                _ => switches.push(GivenSwitch {
+                    switch,
+                    typed: word,
+                    value,
+                }),
+            }
+        }
+        let action = action_of(program, &switches)?;
+        check_together(action, &switches)?;
+        passwords.retain(|password| !password.is_empty());
+        let command = OwnCommand {
+            program,
+            action,
+            switches,
+        };
+        Ok(Self { command, passwords })
+    }
+}
+
+/// A backslash escapes nothing, as it parts the folders of a Windows path.
+fn words_of(line: &str) -> Words {
+    static WORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""([^"]*)"|'([^']*)'|(\S+)"#).expect("constant"));
+    let words = WORD.captures_iter(line).map(|found| {
+        let (_, [word]) = found.extract();
+        word.to_owned()
+    });
+    words.collect::<Vec<_>>().into_iter().peekable()
+}
+
+/// The folder in front of the tool does not count, as each engine's kit has its own tools.
+fn program_of(words: &mut Words) -> Option<Program> {
+    let path = words.next()?.to_lowercase();
+    let file = path.rsplit(['/', '\\', '%']).next()?;
+    let name = file.strip_suffix(".exe").unwrap_or(file);
+    Program::ALL.into_iter().find(|one| one.name() == name)
+}
+
+/// A batch file's variable, such as `%DB%`, stands where fblab puts its own path.
+fn is_placeholder(word: &str) -> bool {
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(%[%~]*\w+%?|\$\{?\w+\}?)$").expect("constant"));
+    VARIABLE.is_match(word)
+}
+
+fn find_switch(program: Program, word: &str) -> Result<&'static Switch, CommandFault> {
+    let tool = program.name();
+    let Some(name) = word.strip_prefix('-') else {
+        return fault(
+            format!("this {tool} command names a file or a server, which lies outside the lab"),
+            "Leave only the switches. fblab supplies the paths of its own copies.",
+        );
+    };
+    let Some(switch) = program.switches().iter().find(|one| one.is_spelt(name)) else {
+        let shown = word.split(['=', ':']).next().unwrap_or_default();
+        return fault(
+            format!("`{shown}` is no switch of {tool} that fblab knows"),
+            "Correct it or remove it. docs/nights.md lists the switches.",
+        );
+    };
+    match switch.effect {
+        Effect::Refused(why) => fault(format!("`{tool} {word}` {why}"), "Remove that switch."),
+        _ => Ok(switch),
+    }
+}
+
+fn value_of(
+    switch: &Switch,
+    typed: &str,
+    words: &mut Words,
+) -> Result<Option<String>, CommandFault> {
+    let needs = |what: &str| {
+        fault(
+            format!("`{typed}` needs {what}"),
+            "Give it after the switch.",
+        )
+    };
+    let is_value = |word: &String| !word.starts_with('-') && word.len() <= MAX_VALUE_BYTES;
+    match switch.effect {
+        Effect::Password => Ok(words.next()),
+        Effect::Login | Effect::ServiceManager => {
+            words.next_if(is_value);
+            Ok(None)
+        }
+        Effect::Action(Action::Restore) => {
+            words.next_if(|word| "overwrite".starts_with(&word.to_lowercase()));
+            Ok(None)
+        }
+        Effect::Number(_) | Effect::Level => {
+            match words.next_if(|word| word.parse::<u32>().is_ok()) {
+                None => needs("a number"),
+                number => Ok(number),
+            }
+        }
+        Effect::Text(_) if switch.name == "direct" => {
+            match words.next_if(|word| ["on", "off"].contains(&word.to_lowercase().as_str())) {
+                None => needs("ON or OFF"),
+                state => Ok(state),
+            }
+        }
+        Effect::Text(_) => match words.next_if(|word| is_value(word) && !is_placeholder(word)) {
+            None => needs("a value"),
+            text => Ok(text),
+        },
+        _ => Ok(None),
+    }
+}
+
+fn action_of(program: Program, switches: &[GivenSwitch]) -> Result<Action, CommandFault> {
+    let mut actions = Vec::new();
+    for given in switches {
+        match given.switch.effect {
+            Effect::Action(action) => actions.push(action),
+            Effect::Level => actions.push(physical_backup(given)?),
+            _ => {}
+        }
+    }
+    actions.dedup();
+    match (program, &actions[..]) {
+        (_, [action]) => Ok(*action),
+        (Program::Gfix, [Action::Validate, Action::Mend] | [Action::Mend, Action::Validate]) => {
+            Ok(Action::Mend)
+        }
+        (Program::Gbak, []) => Ok(Action::Backup),
+        (Program::Gstat, []) => Ok(Action::Statistics),
+        (Program::Gfix, []) => fault("`gfix` is ambiguous", "Write validate, sweep or mend."),
+        (Program::Nbackup, []) => fault("`nbackup` needs a level", "Write it like `nbackup -B 0`."),
+        _ => fault(
+            format!("this {} command has several actions", program.name()),
+            "Make a command of each. `steps` runs them in order.",
+        ),
+    }
+}
+
+fn physical_backup(given: &GivenSwitch) -> Result<Action, CommandFault> {
+    match given.value.as_ref().and_then(|level| level.parse().ok()) {
+        Some(level) if level <= MAX_LEVEL => Ok(Action::PhysicalBackup { level }),
+        _ => fault(
+            "this level of nbackup is out of range",
+            format!("Give a level from 0 to {MAX_LEVEL}."),
+        ),
+    }
+}
+
+fn check_together(action: Action, switches: &[GivenSwitch]) -> Result<(), CommandFault> {
+    let has = |name: &str| switches.iter().any(|given| given.switch.name == name);
+    if has("verbint") && (has("verbose") || has("verify")) {
+        return fault("gbak takes only one of `-v` and `-verbint`", "Remove one.");
+    }
+    for (index, given) in switches.iter().enumerate() {
+        let typed = &given.typed;
+        if given.switch.only_with.is_some_and(|only| only != action) {
+            let cause = format!("`{typed}` does not go with this command's action");
+            return fault(cause, "Remove that switch.");
+        }
+        if switches[..index]
+            .iter()
+            .any(|earlier| earlier.switch == given.switch)
+        {
+            return fault(format!("`{typed}` is in this command twice"), "Remove one.");
+        }
+    }
+    Ok(())
+}

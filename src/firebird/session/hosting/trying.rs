@@ -1,0 +1,132 @@
+//! Carries out one trial.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::connected::Connected;
+use super::content::ContentReader;
+use super::tables::reads_since;
+use super::watchdog::Watchdog;
+use crate::firebird::description::{Description, ResultColumn, StatementKind};
+use crate::firebird::session::trial::{
+    Content, Depth, RowsWanted, Stage, Trial, TrialEnding, TrialKind, TrialResult,
+};
+use crate::firebird::statement::Statement;
+use crate::firebird::status::RequestFailure;
+
+pub fn try_statement<'a>(
+    connected: &mut Connected<'a>,
+    trial: &Trial,
+    watchdog: &Watchdog<'a>,
+) -> TrialResult {
+    let mut result = TrialResult::bare(trial.entry, TrialEnding::Done);
+    watchdog.start(connected.attachment.canceller(), trial.timeout);
+    let mut stage = Stage::Preparing;
+    let tried = prepare(&mut result, connected, trial).and_then(|()| {
+        stage = Stage::Executing;
+        execute(&mut result, connected, trial)
+    });
+    let is_cancelled = watchdog.stop();
+    match tried {
+        Ok(()) => {}
+        Err(_) if is_cancelled => result.ending = TrialEnding::TimedOut,
+        Err(_) if trial.known_failure == Some(stage) => result.ending = TrialEnding::NotRun,
+        Err(error) => result.ending = TrialEnding::Failed(RequestFailure::of(&error)),
+    }
+    result
+}
+
+fn prepare(result: &mut TrialResult, connected: &mut Connected, trial: &Trial) -> Result<()> {
+    connected.begin(&trial.statement)?;
+    timed(&mut result.seconds, || connected.prepare(&trial.statement))?;
+    if trial.depth != Depth::Time && trial.kind != TrialKind::EndOfTransaction {
+        result.description = Some(describe(connected)?);
+    }
+    Ok(())
+}
+
+/// After a failure, `result` keeps what was known by then.
+fn execute(result: &mut TrialResult, connected: &mut Connected, trial: &Trial) -> Result<()> {
+    let statement = &trial.statement;
+    if trial.kind == TrialKind::EndOfTransaction {
+        result.ending = TrialEnding::NotRun;
+        return connected.execute(statement, &mut |_| Ok(())).map(drop);
+    }
+    let is_only_prepared = trial.depth == Depth::Prepare
+        || trial.kind == TrialKind::OnlyPrepared
+        || trial.known_failure == Some(Stage::Preparing);
+    if is_only_prepared || !connected.has_values_for(statement) {
+        result.ending = TrialEnding::NotRun;
+        return Ok(());
+    }
+    if trial.is_undone {
+        return rehearse(connected, statement);
+    }
+    let fetched = match trial.depth {
+        Depth::Inspect(wanted) => inspect(result, connected, statement, wanted)?,
+        _ => timed(&mut result.seconds, || {
+            connected.execute(statement, &mut |_| Ok(()))
+        })?,
+    };
+    result.rows = fetched.max(connected.prepared.rows_changed()?);
+    Ok(())
+}
+
+fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
+    let started = Instant::now();
+    let result = work();
+    *seconds += started.elapsed().as_secs_f64();
+    result
+}
+
+fn describe(connected: &mut Connected) -> Result<Description> {
+    let charset = &connected.connection.charset;
+    let prepared = &mut connected.prepared;
+    let plan = charset.decode(prepared.plan()?);
+    let words: Vec<&str> = plan.split_whitespace().collect();
+    let columns = (0..prepared.output.column_count()).map(|index| ResultColumn {
+        name: charset.decode(prepared.output.name_of(index)),
+        sql_type: prepared.output.type_of(index).in_sql(),
+    });
+    Ok(Description {
+        kind: prepared.kind,
+        columns: columns.collect(),
+        plan: (!words.is_empty()).then(|| words.join(" ")),
+    })
+}
+
+/// Returns the number of rows that it fetched.
+fn inspect(
+    result: &mut TrialResult,
+    connected: &mut Connected,
+    statement: &Statement,
+    wanted: RowsWanted,
+) -> Result<u64> {
+    let columns = result.description.iter().flat_map(|one| &one.columns);
+    let names: Vec<&str> = columns.map(|column| column.name.as_str()).collect();
+    let mut reader = ContentReader::new(&statement.sql, &names, wanted);
+    connected.prepared.output.make_readable();
+    let before = connected.attachment.read_counters()?;
+    let fetched = timed(&mut result.seconds, || {
+        connected.execute(statement, &mut |connected| reader.take_row(connected))
+    })?;
+    result.content = Some(Content {
+        reads: reads_since(&before, connected)?,
+        ..reader.finish()
+    });
+    Ok(fetched)
+}
+
+/// Finds out whether the statement works, and leaves none of its changes.
+fn rehearse(connected: &mut Connected, statement: &Statement) -> Result<()> {
+    match connected.prepared.kind {
+        kind if kind.controls_a_transaction() => Ok(()),
+        StatementKind::Ddl => connected.rehearse_ddl(),
+        _ => {
+            connected.ask("savepoint fblab_rehearsal")?;
+            connected.execute(statement, &mut |_| Ok(()))?;
+            connected.ask("rollback to fblab_rehearsal").map(drop)
+        }
+    }
+}

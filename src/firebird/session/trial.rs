@@ -1,0 +1,159 @@
+//! A trial is one execution of a user's statement, after which the session goes on whatever
+//! happened.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::firebird::description::Description;
+use crate::firebird::statement::Statement;
+use crate::firebird::status::RequestFailure;
+
+/// A statement to try, and how closely it is watched.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// The index under which reports list the statement.
+    pub entry: usize,
+    pub statement: Statement,
+    pub depth: Depth,
+    pub timeout: Duration,
+    /// Whether its changes are taken back at once, as if it had failed.
+    pub is_undone: bool,
+    pub kind: TrialKind,
+    /// Where it fails on the baseline too. If it fails there again, it counts as not run.
+    pub known_failure: Option<Stage>,
+}
+
+/// How a trial counts for its entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TrialKind {
+    Execution,
+    /// The values that it needs are not known.
+    OnlyPrepared,
+    /// A commit or a rollback, which counts only if it fails. Its entry is its last statement's.
+    EndOfTransaction,
+}
+
+/// The two parts of a trial.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    Preparing,
+    Executing,
+}
+
+impl Trial {
+    pub fn new(entry: usize, statement: Statement, depth: Depth, timeout: Duration) -> Self {
+        Self {
+            entry,
+            statement,
+            depth,
+            timeout,
+            is_undone: false,
+            kind: TrialKind::Execution,
+            known_failure: None,
+        }
+    }
+}
+
+/// What the host finds out about a statement.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Depth {
+    /// Its description. It is not executed.
+    Prepare,
+    /// Its time and its rows.
+    Time,
+    /// Those, and its description.
+    Profile,
+    /// Those, and its content. That takes time, so it is not for a measured run.
+    Inspect(RowsWanted),
+}
+
+/// What is wanted of single rows, to show how two results differ.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RowsWanted {
+    Nothing,
+    /// The hash of each row, if it is a multiple of this number.
+    Hashes {
+        one_in: u64,
+    },
+    /// The values of the first row that has this hash.
+    Row {
+        hash: u64,
+    },
+}
+
+/// What a trial gave.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrialResult {
+    pub entry: usize,
+    pub ending: TrialEnding,
+    /// The time to prepare, execute and fetch it. The host takes it, so the pipes add none.
+    pub seconds: f64,
+    /// The rows that it fetched, inserted, updated or deleted.
+    pub rows: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<Description>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<Content>,
+}
+
+/// How a trial ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TrialEnding {
+    Done,
+    /// It was prepared, and lacks values for its parameters, or was not to be executed.
+    NotRun,
+    Failed(RequestFailure),
+    TimedOut,
+}
+
+/// What a statement returned, and what it read for that.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Content {
+    /// A hash of all rows, in which their order has no part.
+    pub values: u64,
+    /// A hash of the order that the statement asks for.
+    pub order: u64,
+    /// Whether some value could not be read, such as an array.
+    pub has_unread_values: bool,
+    /// It is true too if there are no rows.
+    pub has_only_nulls: bool,
+    pub reads: PageReads,
+    /// For `RowsWanted::Hashes`.
+    pub row_hashes: Vec<u64>,
+    /// For `RowsWanted::Row`: each value as a literal, cut short if it is long.
+    pub row: Option<Vec<String>>,
+}
+
+/// The work of one statement, without that of preparing it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PageReads {
+    pub fetches: u64,
+    /// Only the user's tables are here.
+    pub tables: Vec<TableCounts>,
+}
+
+/// The rows that were read from one table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableCounts {
+    pub table: String,
+    pub natural: u64,
+    pub indexed: u64,
+}
+
+impl TrialResult {
+    /// The result of a trial that gave nothing but its ending.
+    pub fn bare(entry: usize, ending: TrialEnding) -> Self {
+        Self {
+            entry,
+            ending,
+            seconds: 0.0,
+            rows: 0,
+            description: None,
+            content: None,
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The texts that stored code gives to `EXECUTE STATEMENT`, as far as its source shows them.
+
+use super::tokens::{Token, tokens};
+
+/// These may follow the text of an `EXECUTE STATEMENT`, or the value that a variable gets.
+const AFTER_THE_TEXT: [&str; 9] = [
+    ";", ")", "INTO", "ON", "WITH", "AS", "PASSWORD", "ROLE", "DO",
+];
+
+/// One text that an `EXECUTE STATEMENT` may run.
+#[derive(Debug, PartialEq, Eq)]
+pub struct DynamicStatement {
+    pub line: usize,
+    /// The literals that it starts with. It is empty if it starts with none.
+    pub text: String,
+    /// Whether nothing is added to `text`.
+    pub is_whole: bool,
+    /// Whether it has `ON EXTERNAL`.
+    pub is_external: bool,
+}
+
+/// Where the text is a variable, each value that the source gives it counts.
+pub fn dynamic_statements(source: &str) -> Vec<DynamicStatement> {
+    let all: Vec<Token> = tokens(source).collect();
+    let mut found = Vec::new();
+    for (index, [first, second]) in all.array_windows().enumerate() {
+        if !first.is("EXECUTE") || !second.is("STATEMENT") {
+            continue;
+        }
+        let rest = &all[index + 2..];
+        let start = rest
+            .iter()
+            .position(|token| !token.is("(") && !token.is(":"));
+        let value = &rest[start.unwrap_or(rest.len())..];
+        let mut values = values_of_variable(value, &all[..index]);
+        if values.is_empty() {
+            values.push(leading_literals(value));
+        }
+        let mut clauses = rest
+            .iter()
+            .take_while(|token| !token.is(";") && !token.is("DO"));
+        let is_external = clauses.any(|token| token.is("EXTERNAL"));
+        found.extend(values.into_iter().map(|(text, is_whole)| DynamicStatement {
+            line: source[..first.start].matches('\n').count() + 1,
+            text,
+            is_whole,
+            is_external,
+        }));
+    }
+    found
+}
+
+/// The literals at the start of an expression, joined, and whether they are all of it.
+fn leading_literals(mut expression: &[Token]) -> (String, bool) {
+    let mut text = String::new();
+    while let Some(literal) = expression.first().and_then(Token::string) {
+        text += &literal;
+        match &expression[1..] {
+            [first, second, rest @ ..] if first.is("|") && second.is("|") => expression = rest,
+            rest => return (text, ends_the_text(rest.first())),
+        }
+    }
+    (text, false)
+}
+
+fn ends_the_text(next: Option<&Token>) -> bool {
+    next.is_none_or(|token| AFTER_THE_TEXT.iter().any(|word| token.is(word)))
+}
+
+/// What `earlier` gives to the variable that `value` is.
+fn values_of_variable(value: &[Token], earlier: &[Token]) -> Vec<(String, bool)> {
+    let Some(variable) = value.first().and_then(Token::name) else {
+        return Vec::new();
+    };
+    let is_variable = |token: &Token| token.name().as_ref() == Some(&variable);
+    let mut values = Vec::new();
+    let mut is_extended = !ends_the_text(value.get(1));
+    for statement in earlier.split(|token| token.is(";")) {
+        let Some(expression) = assigned(statement, is_variable) else {
+            continue;
+        };
+        match leading_literals(expression) {
+            (text, _) if text.is_empty() => is_extended = true,
+            found if !values.contains(&found) => values.push(found),
+            _ => {}
+        }
+    }
+    for (_, is_whole) in &mut values {
+        *is_whole &= !is_extended;
+    }
+    values
+}
+
+/// The expression that a statement gives to the variable: `V = …` or `DECLARE V TYPE = …`.
+fn assigned<'a, 'b>(
+    statement: &'a [Token<'b>],
+    is_variable: impl Fn(&Token) -> bool,
+) -> Option<&'a [Token<'b>]> {
+    const BEFORE_AN_ASSIGNMENT: [&str; 6] = ["BEGIN", "THEN", "ELSE", "DO", "END", ":"];
+    let is_sign = |token: &Token| token.depth == 0 && (token.is("=") || token.is("DEFAULT"));
+    let sign = statement.iter().position(is_sign)?;
+    let (target, expression) = (&statement[..sign], &statement[sign + 1..]);
+    let is_declaration = target.iter().any(|token| token.is("DECLARE"));
+    let is_target = match target {
+        _ if is_declaration => target.iter().any(&is_variable),
+        [name] => is_variable(name),
+        [.., before, name] => {
+            is_variable(name) && BEFORE_AN_ASSIGNMENT.iter().any(|word| before.is(word))
+        }
+        [] => false,
+    };
+    is_target.then_some(expression)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(source: &str) -> Vec<String> {
+        let found = dynamic_statements(source).into_iter();
+        let marked = found.map(|one| one.text + if one.is_whole { "" } else { "…" });
+        marked.collect()
+    }
+
+    #[test]
+    fn literals_are_found_in_place_and_in_variables() {
+        for (source, expected) in [
+            ("execute statement 'a ''b''' into :c;", &["a 'b'"][..]),
+            (
+                "for execute statement ('a' || q'{b}') (c := 1) into d do",
+                &["ab"],
+            ),
+            ("execute statement 'a' || t || 'b';", &["a…"]),
+            ("execute statement s;", &["…"]),
+            (
+                "declare s varchar(9) = 'a'; begin execute statement :s;",
+                &["a"],
+            ),
+            (
+                "if (x = 1) then s = 'a'; else s = 'b'; execute statement s;",
+                &["a", "b"],
+            ),
+            ("s = 'a'; s = s || t; execute statement s;", &["a…"]),
+            (
+                "t = 'a'; -- execute statement 'b'\nu = 'execute statement ''c''';",
+                &[],
+            ),
+        ] {
+            assert_eq!(texts(source), expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn a_statement_for_another_database_is_marked() {
+        let found = dynamic_statements("a = 1;\nexecute statement 'a' on external 'b:c';");
+        assert!(found[0].is_external && found[0].line == 2);
+    }
+}

@@ -1,0 +1,196 @@
+//! The order that a query asks of its rows.
+
+use super::tokens::{Token, TokenKind, tokens};
+
+/// These end the list after `ORDER BY`.
+const LATER_CLAUSES: [&str; 7] = [
+    "ROWS",
+    "OFFSET",
+    "FETCH",
+    "FOR",
+    "WITH",
+    "OPTIMIZE",
+    "RETURNING",
+];
+/// These end the expression of one of its items.
+const MODIFIERS: [&str; 6] = ["ASC", "ASCENDING", "DESC", "DESCENDING", "NULLS", "COLLATE"];
+
+/// What must be the same for two results with the same rows to be in the same order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ResultOrder {
+    /// The statement asks for none.
+    Any,
+    /// The values of these columns, by their index. Rows that tie in them may come in any order.
+    Columns(Vec<usize>),
+    /// The result does not show what it is sorted by, so ties cannot be told.
+    WholeRows,
+}
+
+/// `columns` are the names of the result's columns.
+pub fn result_order(sql: &str, columns: &[&str]) -> ResultOrder {
+    let all: Vec<Token> = tokens(sql).collect();
+    if !all
+        .first()
+        .is_some_and(|first| first.is("SELECT") || first.is("WITH"))
+    {
+        return ResultOrder::Any;
+    }
+    let Some(keys) = sort_keys(&all) else {
+        return ResultOrder::Any;
+    };
+    let selected = select_list(&all);
+    let keys: Option<Vec<usize>> = keys.map(|key| column_of(key, &selected, columns)).collect();
+    keys.map_or(ResultOrder::WholeRows, ResultOrder::Columns)
+}
+
+/// The same query with its sort keys as further columns, so that rows which tie can be told. It is
+/// `None` if there is nothing to add.
+pub fn with_its_sort_keys(sql: &str, columns: &[&str]) -> Option<String> {
+    if result_order(sql, columns) != ResultOrder::WholeRows {
+        return None;
+    }
+    let all: Vec<Token> = tokens(sql).collect();
+    let from = all.iter().find(|token| is_outer(token, &["FROM"]))?;
+    let mut longer = sql[..from.start].to_owned();
+    for key in sort_keys(&all)? {
+        longer += &format!(", {}\n", &sql[key.first()?.start..key.last()?.end()]);
+    }
+    Some(longer + &sql[from.start..])
+}
+
+/// The expressions of the outer `ORDER BY`.
+fn sort_keys<'a, 'b>(all: &'a [Token<'b>]) -> Option<impl Iterator<Item = &'a [Token<'b>]>> {
+    let is_order_by = |pair: &[Token]| is_outer(&pair[0], &["ORDER"]) && pair[1].is("BY");
+    let start = all.windows(2).position(is_order_by)?;
+    Some(items(&all[start + 2..], &LATER_CLAUSES).map(|item| before(item, &MODIFIERS)))
+}
+
+fn is_outer(token: &Token, words: &[&str]) -> bool {
+    token.depth == 0 && words.iter().any(|word| token.is(word))
+}
+
+fn before<'a, 'b>(list: &'a [Token<'b>], ends: &[&str]) -> &'a [Token<'b>] {
+    let end = list.iter().position(|token| is_outer(token, ends));
+    &list[..end.unwrap_or(list.len())]
+}
+
+fn items<'a, 'b>(list: &'a [Token<'b>], ends: &[&str]) -> impl Iterator<Item = &'a [Token<'b>]> {
+    before(list, ends).split(|token| is_outer(token, &[","]))
+}
+
+fn select_list<'a, 'b>(all: &'a [Token<'b>]) -> Vec<&'a [Token<'b>]> {
+    let start = before(all, &["SELECT"]).len() + 1;
+    items(all.get(start..).unwrap_or_default(), &["FROM"]).collect()
+}
+
+/// The column that a sort key stands for: by its number, its expression or its name.
+fn column_of(key: &[Token], selected: &[&[Token]], columns: &[&str]) -> Option<usize> {
+    if let [number] = key
+        && number.kind == TokenKind::Number
+    {
+        let index = number.text.parse::<usize>().ok()?.checked_sub(1)?;
+        return (index < columns.len()).then_some(index);
+    }
+    let mut matching = (0..selected.len()).filter(|&item| selects(selected[item], key));
+    if let Some(index) = matching.find_map(|item| column_of_item(item, selected, columns.len())) {
+        return Some(index);
+    }
+    let name = match key {
+        [name] => name.name()?,
+        [table, dot, name]
+            if dot.is(".") && selected.iter().any(|item| has_column(item, table, name)) =>
+        {
+            name.name()?
+        }
+        _ => return None,
+    };
+    let mut named = (0..columns.len()).filter(|&index| columns[index] == name);
+    let only = named.next()?;
+    named.next().is_none().then_some(only)
+}
+
+/// A `*` stands for any number of columns, so it is not known for an item between two of them.
+fn column_of_item(item: usize, selected: &[&[Token]], column_count: usize) -> Option<usize> {
+    let is_star = |item: &&[Token]| item.last().is_some_and(|last| last.is("*"));
+    let (earlier, rest) = selected.split_at(item);
+    if !earlier.iter().any(is_star) {
+        return (item < column_count).then_some(item);
+    }
+    if rest.iter().any(is_star) {
+        return None;
+    }
+    column_count.checked_sub(rest.len())
+}
+
+/// Whether an item of the select list gives `table.name`, and not another table's column of that
+/// name.
+fn has_column(item: &[Token], table: &Token, name: &Token) -> bool {
+    let is_the_column = |last: &Token| last.is("*") || last.name() == name.name();
+    match item {
+        [.., own, dot, last] if dot.is(".") => own.name() == table.name() && is_the_column(last),
+        [.., word, _] if word.is("AS") => false,
+        [.., last] => is_the_column(last),
+        [] => false,
+    }
+}
+
+/// Whether an item of the select list is `key`, with or without an alias.
+fn selects(item: &[Token], key: &[Token]) -> bool {
+    let Some((expression, alias)) = item.split_at_checked(key.len()) else {
+        return false;
+    };
+    let is_alias = match alias {
+        [] => true,
+        [name] => name.name().is_some(),
+        [word, _] => word.is("AS"),
+        _ => false,
+    };
+    is_alias && expression.iter().zip(key).all(|(a, b)| a.is(b.text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_outer_order_by_counts() {
+        for sql in [
+            "select a from t",
+            "select a, row_number() over (order by a) from (select a from t order by a)",
+            "select 'order by' from t plan (t order i) -- order by a",
+            "execute block returns (a int) as begin for select a from t order by a into a do",
+        ] {
+            assert_eq!(result_order(sql, &["A", "B"]), ResultOrder::Any, "{sql}");
+        }
+    }
+
+    #[test]
+    fn another_tables_column_of_the_same_name_is_no_key() {
+        for list in ["o.id, o.total", "o.*", "first 9 o.*"] {
+            let sql = format!("select {list} from o join c on c.id = o.c order by c.id");
+            let longer = with_its_sort_keys(&sql, &["ID", "TOTAL"]).unwrap();
+            let order = result_order(&longer, &["ID", "TOTAL", "ID"]);
+            assert_eq!(order, ResultOrder::Columns(vec![2]), "{longer}");
+        }
+    }
+
+    #[test]
+    fn keys_are_found_by_number_expression_or_name() {
+        for (sql, expected) in [
+            ("select a, b from t order by 2 desc, 1 rows 5", &[1, 0][..]),
+            ("select a, upper(n) as b from t order by UPPER(n)", &[1]),
+            ("select * from t order by t.b collate x nulls last", &[1]),
+        ] {
+            let expected = ResultOrder::Columns(expected.to_vec());
+            assert_eq!(result_order(sql, &["A", "B"]), expected, "{sql}");
+        }
+        let hidden = result_order("select a from t order by b", &["A"]);
+        assert_eq!(hidden, ResultOrder::WholeRows);
+        let shown = with_its_sort_keys("select a from t order by b + 1 desc", &["A"]).unwrap();
+        assert_eq!(shown, "select a , b + 1\nfrom t order by b + 1 desc");
+        assert_eq!(
+            result_order(&shown, &["A", "ADD"]),
+            ResultOrder::Columns(vec![1])
+        );
+    }
+}

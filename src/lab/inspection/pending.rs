@@ -1,0 +1,188 @@
+//! Which inspections a lab still lacks, and the steps of each.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
+
+use super::pair::{InspectedSide, ScriptPair};
+use super::subject::Subject;
+use crate::analysis::{self, Comparison, StatementPair, Verdict, match_statements};
+use crate::firebird::failure::Failure;
+use crate::lab::measure::EngineRunner;
+use crate::lab::schedule::{Schedule, ScheduledCase};
+use crate::lab::setup::PreparedLab;
+use crate::results::{InspectedStatement, Inspection, Journal, JournalEntry, LabRecord, Listing};
+use crate::support::{interrupt, ui};
+use crate::workload::stored_text;
+
+/// One script on one database, on an engine and its baseline. Both go by their index in the plan.
+pub struct PendingInspection<'a> {
+    case: &'a ScheduledCase<'a>,
+    baseline: usize,
+    engine: usize,
+}
+
+/// Records each script's statements, once for all engines that run the same ones.
+pub fn record_listings(lab: &PreparedLab, journal: &mut Journal) -> Result<()> {
+    for workload in &lab.workloads {
+        let mut listings: Vec<Listing> = Vec::new();
+        for engine in lab.measured_engines() {
+            let name = &engine.spec.name;
+            let Some(work) = workload.sql_work(engine.version().major()) else {
+                continue;
+            };
+            if journal.lab.listing(workload.name(), name).is_some() {
+                continue;
+            }
+            let statements = work.listing();
+            match listings.iter_mut().find(|one| one.statements == statements) {
+                Some(same) => same.engines.push(name.clone()),
+                None => listings.push(Listing {
+                    operation: workload.name().to_owned(),
+                    engines: vec![name.clone()],
+                    statements,
+                    coverage: work.coverage(),
+                }),
+            }
+        }
+        for listing in listings {
+            journal.record(JournalEntry::Listing(listing))?;
+        }
+    }
+    Ok(())
+}
+
+/// A script's cache states share one inspection.
+pub fn pending_inspections<'a>(
+    schedule: &'a Schedule<'a>,
+    lab: &LabRecord,
+) -> Vec<PendingInspection<'a>> {
+    let mut pending = Vec::new();
+    let by_work = schedule
+        .cases
+        .chunk_by(|a, b| a.key.differs_only_in_cache(&b.key));
+    for case in by_work.map(|cases| &cases[0]) {
+        for (engine, record) in lab.engines.iter().enumerate() {
+            let name = lab.baseline_of(&record.name);
+            let baseline = lab.engines.iter().position(|one| Some(&*one.name) == name);
+            let done = lab.inspection(&case.key.database, &case.key.operation, &record.name);
+            if let Some(baseline) = baseline
+                && case.key.is_script()
+                && done.is_none()
+            {
+                pending.push(PendingInspection {
+                    case,
+                    baseline,
+                    engine,
+                });
+            }
+        }
+    }
+    pending
+}
+
+pub fn inspect_pending(
+    schedule: &Schedule,
+    runner: &EngineRunner,
+    journal: &mut Journal,
+) -> Result<()> {
+    let pending = pending_inspections(schedule, &journal.lab);
+    if pending.is_empty() {
+        return Ok(());
+    }
+    let comparisons = analysis::compare(&journal.lab);
+    let slower: Vec<HashSet<usize>> = pending
+        .iter()
+        .map(|one| one.slower_statements(&comparisons, &journal.lab))
+        .collect();
+    drop(comparisons);
+    for (pending, slower) in pending.iter().zip(slower) {
+        let inspection = pending.inspect(runner, &journal.lab, &slower)?;
+        journal.record(JournalEntry::Inspection(inspection))?;
+    }
+    Ok(())
+}
+
+impl PendingInspection<'_> {
+    /// The positions of those that are slower in any cache state.
+    fn slower_statements(&self, comparisons: &[Comparison], lab: &LabRecord) -> HashSet<usize> {
+        let key = &self.case.key;
+        let own = comparisons.iter().filter(|one| {
+            one.engine == lab.engines[self.engine].name
+                && (one.case == *key || one.case.differs_only_in_cache(key))
+        });
+        own.flat_map(|one| one.statements.iter().enumerate())
+            .filter(|(_, statement)| statement.verdict == Verdict::Slower)
+            .map(|(position, _)| position)
+            .collect()
+    }
+
+    fn inspect(
+        &self,
+        runner: &EngineRunner,
+        lab: &LabRecord,
+        slower: &HashSet<usize>,
+    ) -> Result<Inspection> {
+        let mut inspection = Inspection {
+            database: self.case.key.database.clone(),
+            operation: self.case.key.operation.clone(),
+            engine: lab.engines[self.engine].name.clone(),
+            baseline: lab.engines[self.baseline].name.clone(),
+            ..Inspection::default()
+        };
+        ui::say(format!(
+            "Comparing the results of {} of {} on {} and {}",
+            inspection.operation, inspection.database, inspection.engine, inspection.baseline
+        ));
+        match self.inspect_statements(runner, lab, slower) {
+            Ok(statements) => inspection.statements = statements,
+            Err(error) if error.is::<Failure>() && !interrupt::requested() => {
+                inspection.fault = Some(stored_text(&format!("{error:#}"), 1));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(inspection)
+    }
+
+    fn inspect_statements(
+        &self,
+        runner: &EngineRunner,
+        lab: &LabRecord,
+        slower: &HashSet<usize>,
+    ) -> Result<Vec<InspectedStatement>> {
+        let listing = self.listing(self.engine, lab)?;
+        let pairs = shared_statements(self.listing(self.baseline, lab)?, listing);
+        if pairs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let baseline = self.side(self.baseline, runner, lab)?;
+        let engine = self.side(self.engine, runner, lab)?;
+        let mut script = ScriptPair::new(baseline, engine, pairs, listing);
+        script.find_followers()?;
+        script.discount_failures_of_the_baseline()?;
+        script.discount_ties()?;
+        script.confirm_changed_results()?;
+        script.keep_tables(slower);
+        script.try_remedies(slower)?;
+        Ok(script.statements)
+    }
+
+    fn listing<'l>(&self, engine: usize, lab: &'l LabRecord) -> Result<&'l Listing> {
+        let listing = lab.listing(&self.case.key.operation, &lab.engines[engine].name);
+        listing.context("the journal does not list the script")
+    }
+
+    fn side<'s>(
+        &'s self,
+        engine: usize,
+        runner: &'s EngineRunner,
+        lab: &'s LabRecord,
+    ) -> Result<InspectedSide<'s>> {
+        let subject = Subject::new(runner, self.case, engine, &lab.runs)?;
+        InspectedSide::execute(subject).with_context(|| format!("on {}", lab.engines[engine].name))
+    }
+}
+
+fn shared_statements(baseline: &Listing, engine: &Listing) -> Vec<StatementPair> {
+    match_statements(&baseline.digests(), &engine.digests())
+}

@@ -1,0 +1,138 @@
+//! From what was seen of the timed calls to the figures and the flags of their run.
+
+use std::ops::Add;
+
+use super::attribution::{Circumstances, in_milliseconds, others_load};
+use super::cache::{CacheEvidence, cache_flag};
+use super::watch::Readings;
+use crate::lab::disturbance::pause_during;
+use crate::results::{Flag, MachineLoad, OthersLoad, RunRecord, Sample};
+
+/// All that was seen of one call from the outside.
+pub struct Observation {
+    pub started: jiff::Timestamp,
+    pub readings: Readings,
+    pub cache: CacheEvidence,
+}
+
+/// What it takes to judge the counters.
+#[derive(Clone, Copy)]
+pub struct Yardsticks {
+    pub page_size: u32,
+    /// From `measure_write_cost`.
+    pub write_cost: u64,
+    pub margin: f64,
+}
+
+/// Gives `run` the sums of all calls, and the flags that it shows by itself. Only the first call
+/// met the cache in a known state.
+pub fn record(observations: &[Observation], run: &mut RunRecord, yardsticks: Yardsticks) {
+    let Some((first, later)) = observations.split_first() else {
+        return;
+    };
+    first.record_counters(run, yardsticks);
+    let wrong_cache = cache_flag(run, first.cache);
+    for observation in later {
+        let mut part = RunRecord::default();
+        observation.record_counters(&mut part, yardsticks);
+        add_part(run, &part);
+    }
+    if !run.got_to_its_end() {
+        return;
+    }
+    if let Some(found) = wrong_cache {
+        run.raise(found.flag, found.reason);
+    }
+    for observation in observations {
+        if let Some(reason) = pause_during(run, observation.readings.pauses, yardsticks.margin) {
+            run.raise(Flag::Disturbed, reason);
+        }
+    }
+}
+
+impl Observation {
+    fn record_counters(&self, run: &mut RunRecord, yardsticks: Yardsticks) {
+        let Readings {
+            elapsed,
+            usage,
+            disk,
+            timeline,
+            machine,
+            pauses,
+        } = &self.readings;
+        run.started = Some(self.started);
+        run.seconds = Some(elapsed.as_secs_f64());
+        run.cpu_seconds = usage.cpu_seconds;
+        run.peak_memory_bytes = usage.peak_memory_bytes;
+        run.timeline.clone_from(timeline);
+        if let Some(disk) = disk {
+            run.disk_reads = Some(disk.reads);
+            run.disk_read_bytes = Some(disk.read_bytes);
+            run.disk_writes = Some(disk.writes);
+            run.disk_write_bytes = Some(disk.write_bytes);
+        }
+        if let Some(calls) = usage.calls {
+            run.engine_reads = Some(calls.reads);
+            run.engine_read_bytes = Some(calls.read_bytes);
+            run.engine_writes = Some(calls.writes);
+            run.engine_write_bytes = Some(calls.write_bytes);
+        }
+        run.machine = machine.map(|machine| MachineLoad {
+            cores: machine.cores,
+            cpu_seconds: in_milliseconds(machine.cpu_seconds),
+            steal_seconds: machine.steal_seconds.map(in_milliseconds),
+        });
+        if !pauses.all.is_zero() {
+            run.paused_seconds = Some(in_milliseconds(pauses.all.as_secs_f64()));
+        }
+        let circumstances = Circumstances {
+            machine: *machine,
+            fetched_bytes: usage.fetched_bytes,
+            input_bytes: self.cache.input_bytes,
+            page_size: yardsticks.page_size,
+            write_cost: yardsticks.write_cost,
+        };
+        run.others = others_load(run, circumstances);
+    }
+}
+
+/// A counter that one part lacks is unknown for the whole.
+fn sum<T: Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
+    Some(a? + b?)
+}
+
+fn add_part(run: &mut RunRecord, part: &RunRecord) {
+    let before = run.timeline.last().copied().unwrap_or_default();
+    run.timeline
+        .extend(part.timeline.iter().map(|sample| Sample {
+            seconds: in_milliseconds(before.seconds + sample.seconds),
+            reads: before.reads + sample.reads,
+            read_bytes: before.read_bytes + sample.read_bytes,
+        }));
+    run.seconds = sum(run.seconds, part.seconds);
+    run.cpu_seconds = sum(run.cpu_seconds, part.cpu_seconds);
+    run.peak_memory_bytes = run.peak_memory_bytes.max(part.peak_memory_bytes);
+    run.disk_reads = sum(run.disk_reads, part.disk_reads);
+    run.disk_read_bytes = sum(run.disk_read_bytes, part.disk_read_bytes);
+    run.disk_writes = sum(run.disk_writes, part.disk_writes);
+    run.disk_write_bytes = sum(run.disk_write_bytes, part.disk_write_bytes);
+    run.engine_reads = sum(run.engine_reads, part.engine_reads);
+    run.engine_read_bytes = sum(run.engine_read_bytes, part.engine_read_bytes);
+    run.engine_writes = sum(run.engine_writes, part.engine_writes);
+    run.engine_write_bytes = sum(run.engine_write_bytes, part.engine_write_bytes);
+    let pauses = run.paused_seconds.into_iter().chain(part.paused_seconds);
+    run.paused_seconds = pauses.reduce(f64::add);
+    run.machine = run.machine.zip(part.machine).map(|(a, b)| MachineLoad {
+        cores: a.cores,
+        cpu_seconds: in_milliseconds(a.cpu_seconds + b.cpu_seconds),
+        steal_seconds: sum(a.steal_seconds, b.steal_seconds).map(in_milliseconds),
+    });
+    run.others = run.others.zip(part.others).map(|(a, b)| OthersLoad {
+        cpu_seconds: sum(a.cpu_seconds, b.cpu_seconds).map(in_milliseconds),
+        cpu_waiting_seconds: sum(a.cpu_waiting_seconds, b.cpu_waiting_seconds).map(in_milliseconds),
+        reads: sum(a.reads, b.reads),
+        read_bytes: sum(a.read_bytes, b.read_bytes),
+        write_bytes: sum(a.write_bytes, b.write_bytes),
+        call_bytes: sum(a.call_bytes, b.call_bytes),
+    });
+}

@@ -1,0 +1,96 @@
+//! Takes the shape of a source, or of a database that a lab has measured.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
+use super::space::check_space_for_two_copies;
+use crate::dataset::shape::{OwnWords, Shape};
+use crate::dataset::{CopyBuilder, Folders, Source, own_release};
+use crate::matrix::{self, CompareRequest, MIN_GENERATED, Origin, Plan};
+use crate::results::{LabFolder, LabRecord, MATRIX};
+use crate::workload;
+
+const FIRST: usize = 0;
+
+/// `engine` is a version or a kit. The default is the version that the source comes from.
+pub fn shape_of_source(path: &Path, engine: Option<&str>, folders: &Folders) -> Result<Shape> {
+    let source = Source::inspect(&Origin::Source(path.to_owned()))?;
+    let own = own_release(&source).map(|release| release.to_string());
+    let chosen = engine.map(str::to_owned).or(own);
+    let chosen = chosen.context("no release that fblab knows reads this source; give --engine")?;
+    let sources = [path.to_owned()];
+    let engines = [chosen];
+    let mut plan = CompareRequest::new("shape", &sources, &engines).plan(&workload::built_ins())?;
+    let database = &mut plan.databases[FIRST];
+    database.age = false;
+    // Only the file itself shows production's old versions.
+    if engine.is_none() && matches!(source, Source::Database(..)) {
+        database.origin = Origin::Files(vec![std::path::absolute(path)?]);
+    }
+    with_builder(prepare(plan, folders)?, |lab, builder| {
+        let master = builder.master(&lab.recipes[FIRST], FIRST)?;
+        builder.shape_of(FIRST, &master.path, &OwnWords::default())
+    })
+}
+
+/// It is the shape of the first engine's copy. That is made again if it is gone and its source is
+/// unchanged.
+pub fn shape_in_lab(
+    record: &LabRecord,
+    folder: &LabFolder,
+    database: &str,
+    words: &OwnWords,
+    folders: &Folders,
+) -> Result<Shape> {
+    let plan = matrix::load(&folder.file(MATRIX), &workload::built_ins())?;
+    let mut plan = plan.narrow(None, &record.method.only)?;
+    plan.databases.retain(|spec| spec.name == database);
+    ensure!(!plan.databases.is_empty(), "its source is gone");
+    let copy = record.copy(database, &plan.engines[FIRST].name);
+    let cached =
+        copy.and_then(|copy| CopyBuilder::cached_file(&folders.work, copy.cache_key.as_ref()?));
+    if cached.is_some() {
+        // Only the engine is needed, and this stands in for a source that may be gone.
+        plan.engines.truncate(1);
+        plan.databases[FIRST].origin = Origin::Generated {
+            size: MIN_GENERATED,
+            seed: 0,
+        };
+    }
+    with_builder(prepare(plan, folders)?, |lab, builder| {
+        if let Some(master) = cached {
+            return builder.shape_of(FIRST, &master, words);
+        }
+        let recipe = &lab.recipes[FIRST];
+        let measured = record.database(database).map(|one| &one.fingerprint);
+        ensure!(
+            measured == Some(&recipe.source.fingerprint()),
+            "its source has changed"
+        );
+        builder.shape_of(FIRST, &builder.master(recipe, FIRST)?.path, words)
+    })
+}
+
+/// Nothing is measured, so no operation, cache state or setting may stand in the way.
+fn prepare(mut plan: Plan, folders: &Folders) -> Result<PreparedLab> {
+    plan.operations.clear();
+    plan.caches.clear();
+    for engine in &mut plan.engines {
+        engine.has_config_file = true;
+    }
+    set_up(plan, folders, Fetch::Missing, OnBadDatabase::Refuse)
+}
+
+fn with_builder(
+    mut lab: PreparedLab,
+    work: impl FnOnce(&PreparedLab, &CopyBuilder) -> Result<Shape>,
+) -> Result<Shape> {
+    lab.work_dir.claim("a shape")?;
+    let shape = check_space_for_two_copies(&lab)
+        .and_then(|()| CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via))
+        .and_then(|builder| work(&lab, &builder));
+    let tidied = lab.work_dir.tidy();
+    shape.and_then(|shape| tidied.map(|()| shape))
+}

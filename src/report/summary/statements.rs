@@ -1,0 +1,213 @@
+//! What a summary says of single statements, apart from those that cost time.
+
+use super::remark::Remark;
+use super::wording::Wording;
+use crate::analysis::{Comparison, FindingName, StatementComparison, Verdict};
+use crate::report::formats::blocks::Tone;
+use crate::report::phrases::grouped_by;
+use crate::results::{LabRecord, ResultCheck};
+use crate::support::text::{capitalised, clipped, listed, on_one_line};
+use crate::support::units::{counted, grouped};
+
+/// A remark tells of this many scripts. The sections after it hold the rest.
+const MAX_SCRIPTS: usize = 2;
+const MAX_LINES: usize = 5;
+const MAX_MESSAGE_CHARACTERS: usize = 200;
+
+/// One remark for each of `statement-fails`, `result-changed` and `type-changed`.
+pub fn statement_faults(wording: Wording, comparisons: &[Comparison]) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    for name in FindingName::OF_STATEMENTS {
+        let found = once_per_script(comparisons, |one| one.has(name));
+        let Some(lead) = found.first().and_then(|lead| lead.finding(name)) else {
+            continue;
+        };
+        if name.explains_time() {
+            continue;
+        }
+        let text = first_scripts(&found, |one| {
+            let evidence = one.finding(name).map_or("", |finding| &finding.evidence);
+            format!("{}. {evidence}", capitalised(&script_name(wording, one)))
+        });
+        let count = statement_count(&found, |statement| statement.has(name));
+        let gist = format!("{count}, in {}.", scripts(wording, &found));
+        let remark = Remark::new(text, gist).labelled(name.word(), Tone::Bad);
+        remarks.push(remark.advising(&lead.advice));
+    }
+    remarks
+}
+
+/// The failures that are not the engine's doing.
+pub fn baseline_failures(comparisons: &[Comparison]) -> Vec<Remark> {
+    let on_both = gap(
+        comparisons,
+        "Fails on both engines",
+        StatementComparison::fails_on_both,
+    );
+    let on_baseline = gap(
+        comparisons,
+        "Fails only on the baseline",
+        StatementComparison::fails_only_on_the_baseline,
+    );
+    let remarks = [on_both, on_baseline].into_iter().flatten();
+    let advice = "Mend the statement or take it out. Until then it is not compared, and neither \
+                  is the script's whole time.";
+    remarks
+        .map(|remark| remark.labelled("failed", Tone::Bad).advising(advice))
+        .collect()
+}
+
+/// What was not decided or not compared.
+pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
+    let mut waiting = comparisons.to_vec();
+    waiting.retain(Comparison::waits_for_a_statement);
+    let mut uncleared = comparisons.to_vec();
+    uncleared.retain(|one| !one.is_cleared() && one.cause() != Some(FindingName::PlanChanged));
+    let remarks = [
+        gap(&uncleared, "Another plan, with no proven cost", |one| {
+            one.is_plan_changed && one.verdict != Verdict::Slower && !one.has_costly_plan()
+        }),
+        gap(
+            &waiting,
+            "Inconclusive, although the script's whole time is no slower",
+            |one| one.is_open,
+        ),
+        gap(
+            comparisons,
+            "Not run, but only prepared and compared, for lack of values for parameters",
+            |one| one.result == ResultCheck::NotRun && one.group.is_none(),
+        ),
+        gap(comparisons, "Not replayed, but only prepared", |one| {
+            one.result == ResultCheck::NotRun && one.group.is_some()
+        }),
+        gap(
+            comparisons,
+            "Not compared, because the result varies from one execution to the next",
+            |one| one.result == ResultCheck::Varies,
+        ),
+        gap(
+            comparisons,
+            "Not compared, because the result follows from an earlier failure",
+            |one| one.result == ResultCheck::FollowsFailure,
+        ),
+        gap(comparisons, "Arrays are not compared", |one| {
+            one.result == ResultCheck::PartlyRead
+        }),
+        gap(comparisons, "Values were not compared", |one| {
+            one.result == ResultCheck::NotInspected
+        }),
+        inspection_fault(lab),
+        variants(comparisons),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+/// Names the statements of which `holds` is true.
+fn gap(
+    comparisons: &[Comparison],
+    title: &str,
+    holds: fn(&StatementComparison) -> bool,
+) -> Option<Remark> {
+    let found = once_per_script(comparisons, |one| one.statements.iter().any(holds));
+    if found.is_empty() {
+        return None;
+    }
+    let text = first_scripts(&found, |comparison| {
+        let statements: Vec<_> = comparison
+            .statements
+            .iter()
+            .filter(|one| holds(one))
+            .collect();
+        let script = script_name(Wording::OneLab, comparison);
+        let mut sentence = format!("{title}: {} of {script}.", lines(&statements));
+        if let Some(error) = &statements[0].trouble().baseline_error {
+            let message = on_one_line(error.trim_end_matches('.'));
+            let message = clipped(&message, MAX_MESSAGE_CHARACTERS);
+            let line = statements[0].line;
+            sentence += &format!(" At line {line}, {} says: {message}.", comparison.baseline);
+        }
+        sentence
+    });
+    let gist = format!("{title}: {}.", statement_count(&found, holds));
+    Some(Remark::new(text, gist))
+}
+
+fn inspection_fault(lab: &LabRecord) -> Option<Remark> {
+    let fault = lab.inspections.iter().find_map(|one| one.fault.as_ref())?;
+    const TITLE: &str = "A script could not be executed to compare its values";
+    let cause = clipped(&on_one_line(fault), MAX_MESSAGE_CHARACTERS);
+    Some(Remark::new(
+        format!("{TITLE}, {cause}"),
+        format!("{TITLE}."),
+    ))
+}
+
+fn variants(comparisons: &[Comparison]) -> Option<Remark> {
+    const TITLE: &str = "Not compared one by one, because only a variant has them";
+    let found = once_per_script(comparisons, |one| one.unmatched_statements > 0);
+    if found.is_empty() {
+        return None;
+    }
+    let text = first_scripts(&found, |one| {
+        let count = counted(one.unmatched_statements, "statement");
+        format!("{TITLE}: {count} of {}.", script_name(Wording::OneLab, one))
+    });
+    let count: usize = found.iter().map(|one| one.unmatched_statements).sum();
+    Some(Remark::new(
+        text,
+        format!("{TITLE}: {}.", counted(count, "statement")),
+    ))
+}
+
+/// A script's cache states have the same errors and results, so the first stands for both.
+fn once_per_script(
+    comparisons: &[Comparison],
+    holds: impl Fn(&Comparison) -> bool,
+) -> Vec<&Comparison> {
+    let found = comparisons.iter().filter(|one| holds(one));
+    let keyed = found.map(|one| ((&one.case.database, &one.case.operation, &one.engine), one));
+    let groups = grouped_by(keyed).into_iter();
+    groups.map(|(_, group)| group[0]).collect()
+}
+
+fn first_scripts(found: &[&Comparison], tell: impl Fn(&Comparison) -> String) -> String {
+    let (told, others) = found.split_at(found.len().min(MAX_SCRIPTS));
+    let mut sentences: Vec<String> = told.iter().map(|one| tell(one)).collect();
+    if !others.is_empty() {
+        let more = others.len();
+        sentences.push(format!("The whole report has {more} more of this kind."));
+    }
+    sentences.join(" ")
+}
+
+/// Gives "script q of shop on 5.0.4 against 3.0.14".
+fn script_name(wording: Wording, comparison: &Comparison) -> String {
+    let case = &comparison.case;
+    let sides = wording.sides(comparison);
+    format!("{} of {} {sides}", case.sql_name(), case.database)
+}
+
+fn scripts(wording: Wording, found: &[&Comparison]) -> String {
+    match found {
+        [only] => script_name(wording, only),
+        _ => counted(found.len(), "comparison"),
+    }
+}
+
+fn statement_count(found: &[&Comparison], holds: impl Fn(&StatementComparison) -> bool) -> String {
+    let statements = found.iter().flat_map(|one| one.statements.iter());
+    counted(statements.filter(|one| holds(one)).count(), "statement")
+}
+
+/// Gives "line 2", or "lines 2, 3, 5, 8, 9 and 14 more".
+fn lines(statements: &[&StatementComparison]) -> String {
+    let (named, others) = statements.split_at(statements.len().min(MAX_LINES));
+    let mut parts: Vec<String> = named.iter().map(|one| one.line.to_string()).collect();
+    if !others.is_empty() {
+        parts.push(format!("{} more", grouped(others.len() as u64)));
+    }
+    match &parts[..] {
+        [only] => format!("line {only}"),
+        _ => format!("lines {}", listed(&parts)),
+    }
+}

@@ -1,0 +1,175 @@
+//! What `fblab check` found. Its JSON is a public contract, and a lab of `compare` stores it too.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::open::Open;
+use crate::support::words::words;
+
+pub const CHECK_FORMAT: u32 = 1;
+
+words! {
+    /// How bad a problem is. The worst comes first.
+    pub enum Grade {
+        /// The database does not get onto that engine
+        StopsRestore = "stops-restore",
+        /// It works on the baseline and fails there
+        Breaks = "breaks",
+        /// Other values, types or rows
+        Changes = "changes",
+        /// It runs, but its source no longer compiles
+        BreaksOnAlter = "breaks-on-alter",
+        /// Worth knowing
+        Note = "note",
+    }
+}
+
+words! {
+    /// Which test showed a problem.
+    pub enum ProblemKind {
+        RestoreFails = "restore-fails",
+        RestoreWarning = "restore-warning",
+        InactiveIndex = "inactive-index",
+        DataDiffers = "data-differs",
+        SequenceDiffers = "sequence-differs",
+        Udf = "udf",
+        ReservedName = "reserved-name",
+        CompileFails = "compile-fails",
+        DynamicSqlFails = "dynamic-sql-fails",
+        RunFails = "run-fails",
+        ResultChanged = "result-changed",
+        LoginFails = "login-fails",
+        StatementFails = "statement-fails",
+        TypeChanged = "type-changed",
+        PlanChanged = "plan-changed",
+        Configuration = "configuration",
+    }
+}
+
+words! {
+    /// One thing that a check counts its coverage in.
+    pub enum CheckPart {
+        Restores = "restores",
+        Tables = "tables",
+        Sequences = "sequences",
+        Sources = "sources",
+        DynamicStatements = "dynamic_statements",
+        Views = "views",
+        ComputedColumns = "computed_columns",
+        Routines = "routines",
+        Triggers = "triggers",
+        Logins = "logins",
+        Statements = "statements",
+        ConfigKeys = "config_keys",
+    }
+}
+
+/// The result of checking every database on every engine that has a baseline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckRecord {
+    pub format: u32,
+    /// The worst come first.
+    pub problems: Vec<Problem>,
+    /// The totals of all databases and engines.
+    pub checked: BTreeMap<Open<CheckPart>, Coverage>,
+    pub unchecked: Vec<Unchecked>,
+    pub engines: Vec<CheckedEngine>,
+}
+
+/// One object that differs between an engine and its baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub database: String,
+    pub engine: String,
+    pub grade: Open<Grade>,
+    pub kind: Open<ProblemKind>,
+    /// The catalogue's name of what is at fault, or a configuration key.
+    pub object: String,
+    /// A few words without a full stop. A report tells all objects with the same cause together.
+    pub cause: String,
+    /// Whole sentences. They may quote the user's data.
+    pub evidence: String,
+    pub remedy: String,
+    /// Whether it was gone when the check was made again with the suggested configuration.
+    #[serde(default)]
+    pub cured_by_config: bool,
+}
+
+/// Something that could be neither cleared nor blamed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unchecked {
+    pub database: String,
+    pub engine: String,
+    pub part: Open<CheckPart>,
+    pub object: String,
+    /// It reads as the end of a sentence, after "because", and is the same for many objects.
+    pub reason: String,
+    /// What holds for this object alone, such as an engine's message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// How many things of one part were compared on both engines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub checked: usize,
+    pub of: usize,
+}
+
+/// An engine that was held against its baseline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckedEngine {
+    pub name: String,
+    pub baseline: String,
+    /// The text of a `firebird.conf` for it.
+    pub suggested_config: Option<String>,
+}
+
+impl Grade {
+    /// By default, `check` exits with 1 for this grade and for worse ones.
+    pub const FAILS: Self = Self::Breaks;
+}
+
+impl CheckRecord {
+    /// Adds the part of one database on one engine. What holds for the whole server is told only
+    /// with its first database.
+    pub fn absorb(&mut self, mut part: Self) {
+        part.problems.retain(|new| {
+            let mut known = self.problems_of(&new.engine);
+            new.kind != ProblemKind::Configuration
+                || !known.any(|old| old.object == new.object && old.evidence == new.evidence)
+        });
+        part.unchecked.retain(|new| {
+            let mut known = self.unchecked.iter().filter(|old| old.engine == new.engine);
+            new.part != CheckPart::ConfigKeys
+                || !known.any(|old| old.object == new.object && old.reason == new.reason)
+        });
+        self.problems.extend(part.problems);
+        self.problems.sort_by(|a, b| a.grade.cmp(&b.grade));
+        self.unchecked.extend(part.unchecked);
+        for (name, coverage) in part.checked {
+            let total = self.checked.entry(name).or_default();
+            total.checked += coverage.checked;
+            total.of += coverage.of;
+        }
+    }
+
+    pub fn problems_of<'a>(&'a self, engine: &'a str) -> impl Iterator<Item = &'a Problem> + Clone {
+        self.problems
+            .iter()
+            .filter(move |problem| problem.engine == engine)
+    }
+}
+
+impl Problem {
+    /// A grade of a later release counts as bad.
+    pub fn is_at_least(&self, grade: Grade) -> bool {
+        match self.grade {
+            Open::Known(own) => own <= grade,
+            Open::Other(_) => true,
+        }
+    }
+}

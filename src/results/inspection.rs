@@ -1,0 +1,164 @@
+//! What the untimed executions of a script showed: errors, types, values, plans and remedies.
+//!
+//! It holds only how an engine differs from its baseline. No hash of a value is ever stored.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::open::Open;
+use super::statements::one_per_line;
+use crate::support::words::words;
+
+/// One script on one database, on an engine and on its baseline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inspection {
+    pub database: String,
+    pub operation: String,
+    pub engine: String,
+    pub baseline: String,
+    /// Why the script could not be inspected, such as a failed login. It may quote the user's data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+    /// One for each statement that both have, in the order of `analysis::match_statements`. It is
+    /// empty if there is a fault.
+    #[serde(serialize_with = "one_per_line")]
+    pub statements: Vec<InspectedStatement>,
+}
+
+/// One statement on both sides.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InspectedStatement {
+    pub line: usize,
+    pub baseline: StatementSide,
+    pub engine: StatementSide,
+    pub result: Open<ResultCheck>,
+    /// For a changed result. It is missing if the rows were too many, or only a count differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<Box<RowDifference>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub type_changes: Vec<TypeChange>,
+    /// If its failure or its other result only follows from earlier failures, the lines of the
+    /// last few that it may follow from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub follows: Vec<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remedies: Vec<RemedyTry>,
+}
+
+/// What a statement did on one engine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StatementSide {
+    pub rows: u64,
+    /// The pages that it asked the page cache for, once it was prepared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fetches: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Arc<str>>,
+    /// The engine's message. It may quote the user's data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// They are kept only for a statement that is slower or has another plan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<TableReads>,
+}
+
+/// The rows that a statement read from one table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TableReads {
+    pub table: String,
+    pub natural: u64,
+    pub indexed: u64,
+}
+
+words! {
+    /// What became of comparing the values that a statement returned.
+    #[derive(Default)]
+    pub enum ResultCheck {
+        Same = "same",
+        OtherValues = "other-values",
+        /// The rows are the same, and their order is not the same although it is asked for.
+        OtherOrder = "other-order",
+        /// It differs between two executions on one engine, so it is not compared.
+        Varies = "varies",
+        /// It differs only because an earlier statement failed, so it is not compared.
+        FollowsFailure = "follows-failure",
+        /// All that could be read is the same, and it also has arrays.
+        PartlyRead = "partly-read",
+        /// It has parameters, so it was only prepared.
+        NotRun = "not-run",
+        /// It failed on one side or on both.
+        Failed = "failed",
+        #[default]
+        NotInspected = "not-inspected",
+    }
+}
+
+impl ResultCheck {
+    pub fn is_changed(self) -> bool {
+        matches!(self, Self::OtherValues | Self::OtherOrder)
+    }
+}
+
+impl Default for Open<ResultCheck> {
+    fn default() -> Self {
+        ResultCheck::default().into()
+    }
+}
+
+/// The first row of each side that the other lacks. Each value is a literal, and the user's data.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RowDifference {
+    pub columns: Vec<String>,
+    /// It is `None` if the other side has all of this side's rows.
+    pub baseline: Option<Vec<String>>,
+    pub engine: Option<Vec<String>>,
+}
+
+/// A result column, or the statement itself, has another type.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TypeChange {
+    /// It is `None` for the type of the statement, such as `SELECT`.
+    pub column: Option<String>,
+    /// Such as `BIGINT`, or `ABSENT` for a column that only one side has.
+    pub baseline: String,
+    pub engine: String,
+}
+
+impl TypeChange {
+    pub const ABSENT: &str = "absent";
+}
+
+/// One execution of the script on the engine with one thing changed, as one statement saw it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RemedyTry {
+    /// A line of `firebird.conf`, such as `OuterJoinConversion = false`, or `FRESH_STATISTICS`.
+    pub setting: String,
+    /// Whether it brought anything back.
+    pub helped: bool,
+    pub brought_back: Vec<Open<Aspect>>,
+    pub fetches: Option<u64>,
+    /// How many other statements were as on the baseline before, and are not with it.
+    pub side_effects: usize,
+}
+
+impl RemedyTry {
+    /// The one remedy that is not a setting.
+    pub const FRESH_STATISTICS: &str = "SET STATISTICS";
+}
+
+words! {
+    /// What can differ in a statement, and so can be brought back.
+    pub enum Aspect {
+        Plan = "plan",
+        Fetches = "fetches",
+        Type = "type",
+        Result = "result",
+    }
+}

@@ -1,0 +1,152 @@
+//! What a lab stores of a trace: how much of it the replay covers, and its groups of statements.
+
+use serde::{Deserialize, Serialize};
+
+use super::open::Open;
+use crate::support::words::words;
+
+/// A replay that covers less cannot clear an engine.
+pub const MIN_TRACE_COVERAGE: f64 = 0.9;
+
+/// How much of the clients' statements in a trace is replayed. It holds no name and no value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TraceCoverage {
+    /// The share of the executions that are replayed, or that a sample stands for.
+    pub executions: f64,
+    /// The same share of their recorded time. It is `None` if the trace has no times.
+    pub time: Option<f64>,
+    pub recorded_executions: u64,
+    pub recorded_seconds: f64,
+    pub not_replayed: Vec<NotReplayed>,
+    /// The reads that a sample of their group stands for.
+    pub sampled_out: u64,
+    /// The time that one replay was to take, if there was a budget.
+    pub sample_seconds: Option<f64>,
+    /// The executions that stored code made. They count in no other field.
+    pub nested: u64,
+    pub limits: Vec<Open<TraceLimit>>,
+}
+
+/// The executions that are not replayed for one cause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NotReplayed {
+    pub cause: Open<Obstacle>,
+    pub executions: u64,
+    pub seconds: f64,
+}
+
+words! {
+    /// Why an execution is not replayed.
+    pub enum Obstacle {
+        CutText = "cut-text",
+        CutParameter = "cut-parameter",
+        SkippedParameters = "skipped-parameters",
+        BlobParameter = "blob-parameter",
+        TimeZoneParameter = "time-zone-parameter",
+        BinaryParameter = "binary-parameter",
+        CharacterSet = "character-set",
+        EndsOtherConnections = "ends-other-connections",
+        LostEvents = "lost-events",
+        MaybeNested = "maybe-nested",
+        Timeout = "timeout",
+        ErrorsOnBothSides = "errors-on-both-sides",
+    }
+}
+
+words! {
+    /// Something that a trace cannot show.
+    pub enum TraceLimit {
+        /// It lacks the starts or the finishes of statements.
+        NestingUnknown = "nesting-unknown",
+        /// A client's statement may have been taken for one of the stored code behind its cursor.
+        NestingUncertain = "nesting-uncertain",
+        OnlySlowStatements = "only-slow-statements",
+        EventsLost = "events-lost",
+        NoTransactions = "no-transactions",
+        NoRecordVersion = "no-record-version",
+    }
+}
+
+/// What a trace adds to the listing of one group of statements.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TracedGroup {
+    /// How often production ran it.
+    pub executions: u64,
+    /// How often one replay executes it without an error.
+    pub replayed: u64,
+    /// The file that `line` is in, if the trace has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The cause for the first of its executions that is not replayed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_replayed: Option<Open<Obstacle>>,
+    /// The baseline's message for the first that fails there. It may quote the user's data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay_error: Option<String>,
+}
+
+impl TraceCoverage {
+    pub fn has(&self, limit: TraceLimit) -> bool {
+        self.limits.contains(&limit.into())
+    }
+
+    /// The shares are of what the trace holds, so they prove nothing if an unknown part is missing.
+    pub fn is_enough(&self) -> bool {
+        self.executions >= MIN_TRACE_COVERAGE
+            && self.time.is_none_or(|share| share >= MIN_TRACE_COVERAGE)
+            && !self.has(TraceLimit::OnlySlowStatements)
+            && !self.has(TraceLimit::EventsLost)
+    }
+}
+
+impl Obstacle {
+    /// It follows "with" in a sentence, and names the setting that avoids it.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::CutText => "cut text (trace with max_sql_length = 0)",
+            Self::CutParameter => "a cut parameter (trace with max_arg_length = 0)",
+            Self::SkippedParameters => "skipped parameters (trace with max_arg_count = 0)",
+            Self::BlobParameter => "a blob or an array as a parameter",
+            Self::TimeZoneParameter => "a parameter that has a time zone",
+            Self::BinaryParameter => "a binary parameter that the trace does not show whole",
+            Self::CharacterSet => "text in a character set that fblab cannot write",
+            Self::EndsOtherConnections => "a DELETE from a monitoring table",
+            Self::LostEvents => "a record that is not whole",
+            Self::MaybeNested => "an open cursor whose stored code may have run them",
+            Self::Timeout => "a timeout on the baseline",
+            Self::ErrorsOnBothSides => "errors on both sides",
+        }
+    }
+}
+
+impl TraceLimit {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::NestingUnknown => {
+                "The trace cannot show nesting, so a statement of stored code may run twice. Set \
+                 log_statement_start and log_statement_finish, and time_threshold = 0."
+            }
+            Self::NestingUncertain => {
+                "The trace cannot show nesting inside an open cursor. Statements that its stored \
+                 code may have built were left out."
+            }
+            Self::OnlySlowStatements => {
+                "The trace seems to hold only slow statements. Set time_threshold = 0."
+            }
+            Self::EventsLost => {
+                "The server suspended the trace, and an unknown number of events is lost. Write \
+                 the trace to a faster disk, or use an audit trace."
+            }
+            Self::NoTransactions => {
+                "The trace has no commits or rollbacks, so every transaction is committed. Set \
+                 log_transactions."
+            }
+            Self::NoRecordVersion => {
+                "Some transactions use NO RECORD_VERSION, which Firebird 4 and later ignore unless \
+                 ReadConsistency is false. A serial replay does not show what that changes."
+            }
+        }
+    }
+}

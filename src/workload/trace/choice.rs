@@ -1,0 +1,121 @@
+//! Picks one database among those of a trace, and leaves out the engine's own work.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use memchr::memmem;
+
+use crate::firebird::trace::{Action, Event};
+use crate::support::error::refuse;
+use crate::support::text::listed;
+
+/// An engine reads these tables for a login.
+const LOGIN_TABLES: [&str; 4] = [
+    "PLG$SRP",
+    "PLG$USERS",
+    "RDB$AUTH_MAPPING",
+    "RDB$DB_CREATORS",
+];
+const MAX_NAMES: usize = 50;
+
+/// Which database is replayed.
+pub struct DatabaseChoice<'a> {
+    /// What the user wrote: a path, a file's name with or without its ending, or an alias.
+    asked: Option<&'a str>,
+    /// The databases in which a client ran a statement.
+    names: BTreeSet<String>,
+    /// The last event's database, and whether it may be the one.
+    last: (Vec<u8>, bool),
+}
+
+impl<'a> DatabaseChoice<'a> {
+    pub fn new(asked: Option<&'a str>) -> Self {
+        Self {
+            asked,
+            names: BTreeSet::new(),
+            last: (Vec::new(), false),
+        }
+    }
+
+    /// With no name given, the first statement settles it. `finish` refuses any second database.
+    pub fn admits(&mut self, event: &Event) -> bool {
+        let database = event.connection.database;
+        let statement = match &event.action {
+            Action::Start(statement) | Action::Finish(statement) => Some(statement.sql),
+            _ => None,
+        };
+        if event.connection.is_internal && statement.is_some_and(is_for_a_login) {
+            return false;
+        }
+        if self.last.0 == database {
+            return self.last.1;
+        }
+        let name = String::from_utf8_lossy(database).into_owned();
+        if self.asked.is_none() && is_security_database(&name) {
+            return false;
+        }
+        let is_admitted = match self.asked {
+            Some(asked) => is_named(&name, asked),
+            None => self.names.iter().all(|known| is_same(known, &name)),
+        };
+        if statement.is_some() {
+            if self.names.len() < MAX_NAMES || is_admitted {
+                self.names.insert(name);
+            }
+            self.last = (database.to_vec(), is_admitted);
+        }
+        is_admitted
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let all: Vec<String> = self.names.into_iter().collect();
+        let mut chosen = all.clone();
+        chosen.retain(|name| self.asked.is_none_or(|asked| is_named(name, asked)));
+        let has_two = |name: &String| chosen.iter().any(|other| !is_same(name, other));
+        let cause = match self.asked {
+            _ if chosen.iter().any(has_two) => {
+                format!("it has several databases: {}", listed(&chosen))
+            }
+            Some(asked) if chosen.is_empty() && !all.is_empty() => {
+                format!("it has no database `{asked}`, but {}", listed(&all))
+            }
+            _ => return Ok(()),
+        };
+        let remedy = "Name one with `database:` beside `trace:`, or with --trace-database.";
+        Err(refuse(cause, remedy))
+    }
+}
+
+fn is_for_a_login(sql: &[u8]) -> bool {
+    memchr::memchr(b'$', sql).is_some()
+        && LOGIN_TABLES
+            .iter()
+            .any(|table| memmem::find(sql, table.as_bytes()).is_some())
+}
+
+fn file_of(name: &str) -> &str {
+    name.rsplit(['/', '\\']).next().unwrap_or(name)
+}
+
+fn stem_of(name: &str) -> &str {
+    let file = file_of(name);
+    file.rsplit_once('.').map_or(file, |(stem, _)| stem)
+}
+
+/// Windows prints a path in upper case.
+fn is_named(name: &str, asked: &str) -> bool {
+    let plain = |text: &str| text.to_uppercase().replace('\\', "/");
+    [name, file_of(name), stem_of(name)]
+        .map(plain)
+        .contains(&plain(asked))
+}
+
+/// Some clients may use a file's path, and others an alias of the same name.
+fn is_same(first: &str, second: &str) -> bool {
+    is_named(first, second) || is_named(second, first)
+}
+
+fn is_security_database(name: &str) -> bool {
+    let stem = stem_of(name).to_lowercase();
+    stem.trim_end_matches(|last: char| last.is_ascii_digit()) == "security"
+}

@@ -1,0 +1,233 @@
+//! Tells a client's statements from those of stored code, which a replay would run twice.
+//!
+//! All that lies between the start and the finish of a statement is its own doing, unless it is a
+//! cursor. Between two fetches the client may run others. So inside a cursor, a statement is nested
+//! only if the stored code that the cursor reaches has an `EXECUTE STATEMENT` that could give it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::groups::Group;
+use super::ordering::Recording;
+use super::step::Execution;
+use crate::firebird::root::{Root, TextTable};
+use crate::firebird::sql::{dynamic_statements, fingerprint, tokens, with_question_marks};
+
+/// Each routine and trigger, with its source and with its table.
+const SOURCES: &str = "\
+    select rdb$procedure_name, rdb$procedure_source, '' from rdb$procedures \
+    where rdb$package_name is null and coalesce(rdb$system_flag, 0) = 0 \
+    union all select rdb$function_name, rdb$function_source, '' from rdb$functions \
+    where rdb$package_name is null and rdb$module_name is null and coalesce(rdb$system_flag, 0) = 0 \
+    union all select rdb$package_name, rdb$package_body_source, '' from rdb$packages \
+    where coalesce(rdb$system_flag, 0) = 0 \
+    union all select rdb$trigger_name, rdb$trigger_source, rdb$relation_name from rdb$triggers \
+    where rdb$relation_name is not null and coalesce(rdb$system_flag, 0) = 0";
+/// What uses what. A computed column stands for its table.
+const USES: &str = "\
+    select distinct coalesce(c.rdb$relation_name, d.rdb$dependent_name), \
+    coalesce(d.rdb$package_name, d.rdb$depended_on_name) from rdb$dependencies d \
+    left join rdb$relation_fields c on c.rdb$field_source = d.rdb$dependent_name";
+
+/// How sure it is that a statement is nested.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// The stored code could give any statement of its kind.
+    Possible,
+    /// It starts as one that the stored code puts together.
+    Likely,
+    Certain,
+}
+
+/// The statements that one `EXECUTE STATEMENT` can give.
+#[derive(Clone)]
+struct Pattern {
+    /// Their fingerprint, or its start.
+    start: String,
+    is_whole: bool,
+}
+
+/// What a database's stored code can run. Objects go by their names alone.
+#[derive(Default)]
+pub struct StoredCode {
+    /// There is an entry for each routine and trigger.
+    patterns: HashMap<String, Vec<Pattern>>,
+    uses: HashMap<String, Vec<String>>,
+    triggers: HashMap<String, Vec<String>>,
+}
+
+impl StoredCode {
+    pub fn read(root: &Root, database: &Path) -> Result<Self> {
+        let queries = [SOURCES, USES].map(str::to_owned);
+        let mut tables = root.read_tables(database, &queries)?.into_iter();
+        let mut next = || tables.next().context("cannot read the catalogue");
+        Ok(Self::of(next()?, next()?))
+    }
+
+    /// The tables are those of `SOURCES` and `USES`.
+    pub fn of(sources: TextTable, uses: TextTable) -> Self {
+        let mut code = Self::default();
+        for row in sources {
+            let [Some(name), source, table] = &row[..] else {
+                continue;
+            };
+            let patterns = code.patterns.entry(name.clone()).or_default();
+            match source {
+                Some(source) => patterns.extend(patterns_in(source)),
+                None => patterns.push(Pattern::anything()),
+            }
+            let table = table.clone().unwrap_or_default();
+            code.triggers.entry(table).or_default().push(name.clone());
+        }
+        for row in uses {
+            if let [Some(user), Some(used)] = &row[..] {
+                code.uses
+                    .entry(user.clone())
+                    .or_default()
+                    .push(used.clone());
+            }
+        }
+        code
+    }
+
+    /// The routines and triggers that a statement may run.
+    fn reached_by(&self, group: &Group) -> Vec<&[Pattern]> {
+        let names = tokens(&group.fingerprint).filter_map(|token| token.name());
+        let mut waiting: Vec<(String, bool)> =
+            names.map(|name| (name, !group.is_query())).collect();
+        let mut visited = HashSet::new();
+        let mut reached = Vec::new();
+        while let Some((name, may_write)) = waiting.pop() {
+            if !visited.insert((name.clone(), may_write)) {
+                continue;
+            }
+            let own = self.patterns.get(&name);
+            reached.extend(own.map(Vec::as_slice));
+            let triggers = self.triggers.get(&name).filter(|_| may_write);
+            let next = self.uses.get(&name).into_iter().chain(triggers).flatten();
+            waiting.extend(next.map(|next| (next.clone(), may_write || own.is_some())));
+        }
+        reached
+    }
+
+    /// Whether no later statement can depend on it.
+    pub fn only_reads(&self, group: &Group) -> bool {
+        group.is_plain_query()
+            && (group.only_reads == Some(true) || self.reached_by(group).is_empty())
+    }
+}
+
+impl Pattern {
+    fn anything() -> Self {
+        Self {
+            start: String::new(),
+            is_whole: false,
+        }
+    }
+
+    fn certainty(&self) -> Certainty {
+        if self.is_whole {
+            Certainty::Certain
+        } else if tokens(&self.start).nth(1).is_some() {
+            Certainty::Likely
+        } else {
+            Certainty::Possible
+        }
+    }
+
+    fn matches(&self, group: &Group) -> bool {
+        if self.is_whole {
+            return group.fingerprint == self.start;
+        }
+        group.fingerprint.starts_with(&self.start)
+    }
+}
+
+/// A text that is not whole may end in the middle of a word or of a list.
+fn patterns_in(source: &str) -> impl Iterator<Item = Pattern> + use<> {
+    dynamic_statements(source).into_iter().map(|dynamic| {
+        let mut start = fingerprint(&with_question_marks(&dynamic.text));
+        if !dynamic.is_whole {
+            start.truncate(start.trim_end_matches([' ', ',', '-']).len());
+        }
+        Pattern {
+            start,
+            is_whole: dynamic.is_whole,
+        }
+    })
+}
+
+/// A statement that has not finished.
+struct Outer {
+    end: usize,
+    /// It is `None` unless the statement may be a cursor.
+    patterns: Option<Vec<Pattern>>,
+}
+
+/// Hears every execution of a recording, in their order.
+pub struct Nesting<'a> {
+    recording: &'a Recording,
+    code: &'a StoredCode,
+    /// By their connection.
+    outers: HashMap<u64, Vec<Outer>>,
+    patterns_by_group: HashMap<usize, Vec<Pattern>>,
+}
+
+impl<'a> Nesting<'a> {
+    pub fn new(recording: &'a Recording, code: &'a StoredCode) -> Self {
+        Self {
+            recording,
+            code,
+            outers: HashMap::new(),
+            patterns_by_group: HashMap::new(),
+        }
+    }
+
+    /// It is `None` for a client's statement.
+    pub fn certainty(&mut self, step: usize, execution: &Execution) -> Option<Certainty> {
+        let certainty = self.within_the_outers(step, execution);
+        if let Some(span) = self.recording.spans.get(&step) {
+            let outer = Outer {
+                end: span.end,
+                patterns: self.patterns_of(execution),
+            };
+            let connection = execution.seat.connection;
+            self.outers.entry(connection).or_default().push(outer);
+        }
+        certainty
+    }
+
+    fn within_the_outers(&mut self, step: usize, execution: &Execution) -> Option<Certainty> {
+        let connection = execution.seat.connection;
+        let outers = self.outers.get_mut(&connection)?;
+        outers.retain(|outer| step < outer.end);
+        if outers.is_empty() {
+            self.outers.remove(&connection);
+            return None;
+        }
+        if outers.iter().any(|outer| outer.patterns.is_none()) {
+            return Some(Certainty::Certain);
+        }
+        let group = &self.recording.groups.all[execution.group];
+        let patterns = outers
+            .iter()
+            .flat_map(|outer| outer.patterns.iter().flatten());
+        let matching = patterns.filter(|pattern| pattern.matches(group));
+        matching.map(Pattern::certainty).max()
+    }
+
+    fn patterns_of(&mut self, execution: &Execution) -> Option<Vec<Pattern>> {
+        let group = &self.recording.groups.all[execution.group];
+        if !group.may_be_a_cursor() {
+            return None;
+        }
+        let stored = self.patterns_by_group.entry(execution.group);
+        let mut patterns = stored
+            .or_insert_with(|| self.code.reached_by(group).concat())
+            .clone();
+        patterns.extend(patterns_in(&String::from_utf8_lossy(&execution.sql)));
+        Some(patterns)
+    }
+}

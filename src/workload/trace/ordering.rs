@@ -1,0 +1,335 @@
+//! Puts what all connections did into one order, in which a single thread can do it again.
+//!
+//! A statement takes its place at its finish, so one that waited for a lock comes after the commit
+//! that it waited for. If its connection does something else first, it takes its place then.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::groups::{Control, Groups};
+use super::seen::Seen;
+use super::spool::{Spool, SpoolWriter};
+use super::step::{Execution, Step};
+use crate::firebird::connection::{Connection, IsolationLevel};
+use crate::firebird::session::Seat;
+use crate::firebird::trace::{Action, Event, TracedStatement, TracedTransaction, connection_of};
+use crate::results::Obstacle;
+
+/// A trace may lack finishes and disconnections, so only this many of each are waited for.
+const MAX_OPEN_STATEMENTS: usize = 4096;
+const MAX_CLIENTS: usize = 10_000;
+
+/// A trace that has been read.
+pub struct Recording {
+    pub spool: Spool,
+    pub groups: Groups,
+    pub logins: Vec<Connection>,
+    pub file_names: Vec<String>,
+    /// By the index of the statement's own step.
+    pub spans: BTreeMap<usize, Span>,
+    pub seen: Seen,
+    /// A hash of all statements and their values.
+    pub content_hash: u64,
+}
+
+/// A statement during which its connection did other things.
+#[derive(Clone, Copy)]
+pub struct Span {
+    /// The index of the first step after its finish.
+    pub end: usize,
+    pub milliseconds: u64,
+}
+
+/// What tells a statement's finish from those of the others: its id, and a hash of its text.
+type StatementKey = (u64, u64);
+
+/// One connection, as far as the trace has been read.
+#[derive(Default)]
+struct Client {
+    /// The statement that started last, if it has no place yet.
+    pending: Option<(StatementKey, Execution)>,
+    /// The steps of statements that have their place and have not finished.
+    open: HashMap<StatementKey, usize>,
+    has_forgotten_a_start: bool,
+    /// The transactions that have not ended. The one that was used last is the last.
+    transactions: Vec<u64>,
+}
+
+/// A recording while it grows.
+pub struct Recorder {
+    spool: SpoolWriter,
+    groups: Groups,
+    logins: Vec<Connection>,
+    login_indices: HashMap<Vec<u8>, usize>,
+    fires_triggers: bool,
+    file_names: Vec<String>,
+    spans: BTreeMap<usize, Span>,
+    pub seen: Seen,
+    content_hash: u64,
+    clients: BTreeMap<u64, Client>,
+}
+
+impl Recorder {
+    pub fn new(fires_triggers: bool) -> Result<Self> {
+        Ok(Self {
+            spool: SpoolWriter::new()?,
+            groups: Groups::default(),
+            logins: Vec::new(),
+            login_indices: HashMap::new(),
+            fires_triggers,
+            file_names: Vec::new(),
+            spans: BTreeMap::new(),
+            seen: Seen::default(),
+            content_hash: 0,
+            clients: BTreeMap::new(),
+        })
+    }
+
+    pub fn begin_file(&mut self, name: String) {
+        self.file_names.push(name);
+    }
+
+    pub fn add(&mut self, event: &Event, line: usize) -> Result<()> {
+        let connection = event.connection.id;
+        match (&event.action, event.transaction) {
+            (Action::Torn, _) => self.seen.torn_records += 1,
+            (Action::Detach, _) => self.detach(connection)?,
+            (Action::BeginTransaction, Some(begun)) => {
+                self.client(connection).transactions.push(begun.id);
+            }
+            (&Action::EndTransaction { commits, retains }, Some(ended)) => {
+                self.seen.has_transaction_ends = true;
+                self.end_transaction(seat_of(connection, ended), commits, retains)?;
+            }
+            (Action::Start(statement), Some(transaction)) => {
+                self.seen.starts += 1;
+                self.start(event, transaction, statement, line)?;
+            }
+            (Action::Finish(statement), Some(transaction)) => {
+                self.finish_statement(event, transaction, statement, line)?;
+            }
+            (_, None) => {}
+        }
+        if self.clients.len() > MAX_CLIENTS
+            && let Some((&oldest, _)) = self.clients.first_key_value()
+        {
+            self.detach(oldest)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Recording> {
+        for connection in Vec::from_iter(self.clients.keys().copied()) {
+            self.place_the_pending(connection)?;
+        }
+        Ok(Recording {
+            spool: self.spool.finish()?,
+            groups: self.groups,
+            logins: self.logins,
+            file_names: self.file_names,
+            spans: self.spans,
+            seen: self.seen,
+            content_hash: self.content_hash,
+        })
+    }
+
+    fn client(&mut self, connection: u64) -> &mut Client {
+        self.clients.entry(connection).or_default()
+    }
+
+    fn detach(&mut self, connection: u64) -> Result<()> {
+        self.place_the_pending(connection)?;
+        let client = self.clients.remove(&connection).unwrap_or_default();
+        if !self.seen.has_transaction_ends {
+            for transaction in client.transactions {
+                self.write_end(
+                    Seat {
+                        connection,
+                        transaction,
+                    },
+                    true,
+                    false,
+                )?;
+            }
+        }
+        self.spool.add(&Step::Detach { connection }).map(drop)
+    }
+
+    fn end_transaction(&mut self, seat: Seat, commits: bool, retains: bool) -> Result<()> {
+        self.place_the_pending(seat.connection)?;
+        if !retains {
+            let client = self.client(seat.connection);
+            client.transactions.retain(|&id| id != seat.transaction);
+        }
+        self.write_end(seat, commits, retains)
+    }
+
+    fn write_end(&mut self, seat: Seat, commits: bool, retains: bool) -> Result<()> {
+        let end = Step::End {
+            seat,
+            commits,
+            retains,
+        };
+        self.spool.add(&end).map(drop)
+    }
+
+    /// A later number with no start of its own comes from a commit that the trace does not show.
+    /// Before 3.0.5 it shows no retaining commit.
+    fn enter_transaction(&mut self, seat: Seat) -> Result<()> {
+        let transactions = &mut self.client(seat.connection).transactions;
+        let known = transactions.iter().position(|&id| id == seat.transaction);
+        let replaced = match known {
+            Some(index) => {
+                transactions.remove(index);
+                None
+            }
+            None => transactions.pop_if(|last| *last < seat.transaction),
+        };
+        transactions.push(seat.transaction);
+        match replaced {
+            Some(transaction) => self.write_end(
+                Seat {
+                    transaction,
+                    ..seat
+                },
+                true,
+                false,
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn start(
+        &mut self,
+        event: &Event,
+        transaction: TracedTransaction,
+        statement: &TracedStatement,
+        line: usize,
+    ) -> Result<()> {
+        let seat = seat_of(event.connection.id, transaction);
+        self.place_the_pending(seat.connection)?;
+        let login = self.login_index(event.connection.login);
+        let mut execution = Execution {
+            seat,
+            mode: transaction.mode,
+            login,
+            file: self.file_names.len() - 1,
+            line,
+            ..Execution::default()
+        };
+        let charset = &self.logins[login].charset;
+        execution.fill(statement, charset, &mut self.seen.longest_parameter);
+        execution.group = self
+            .groups
+            .find_or_add(&String::from_utf8_lossy(statement.sql))?;
+        let group = &self.groups.all[execution.group];
+        if group.ends_other_connections() {
+            execution.meet(Obstacle::EndsOtherConnections);
+        }
+        match group.control() {
+            Some(Control::Begin) => return Ok(()),
+            Some(Control::End { commits, retains }) => {
+                self.seen.controls += 1;
+                return self.end_transaction(seat, commits, retains);
+            }
+            None => self.enter_transaction(seat)?,
+        }
+        self.seen.has_no_record_version |=
+            transaction.mode.isolation == IsolationLevel::ReadCommittedNoRecordVersion;
+        self.client(seat.connection).pending = Some((key_of(statement), execution));
+        Ok(())
+    }
+
+    fn finish_statement(
+        &mut self,
+        event: &Event,
+        transaction: TracedTransaction,
+        statement: &TracedStatement,
+        line: usize,
+    ) -> Result<()> {
+        let connection = event.connection.id;
+        let key = key_of(statement);
+        let cost = statement.cost.unwrap_or_default();
+        self.seen.add_finish(cost.milliseconds);
+        let client = self.client(connection);
+        let is_pending = client.pending.as_ref().is_some_and(|(own, _)| *own == key);
+        if !is_pending {
+            if let Some(step) = client.open.remove(&key) {
+                return self.close_span(connection, step, cost.milliseconds);
+            }
+            if client.has_forgotten_a_start {
+                return Ok(());
+            }
+            self.start(event, transaction, statement, line)?;
+        }
+        let Some((_, mut execution)) = self.client(connection).pending.take() else {
+            return Ok(());
+        };
+        execution.milliseconds = cost.milliseconds;
+        let only_reads = &mut self.groups.all[execution.group].only_reads;
+        *only_reads = Some(only_reads.unwrap_or(true) && !cost.has_changed_pages);
+        self.place(execution).map(drop)
+    }
+
+    fn close_span(&mut self, connection: u64, step: usize, milliseconds: u64) -> Result<()> {
+        self.place_the_pending(connection)?;
+        let end = self.spool.step_count;
+        self.spans.insert(step, Span { end, milliseconds });
+        Ok(())
+    }
+
+    fn place_the_pending(&mut self, connection: u64) -> Result<()> {
+        let Some((key, execution)) = self.client(connection).pending.take() else {
+            return Ok(());
+        };
+        // Its counters come later, if at all.
+        self.groups.all[execution.group].only_reads = Some(false);
+        let step = self.place(execution)?;
+        let client = self.client(connection);
+        if client.open.len() == MAX_OPEN_STATEMENTS {
+            client.open.clear();
+            client.has_forgotten_a_start = true;
+        }
+        client.open.insert(key, step);
+        Ok(())
+    }
+
+    fn place(&mut self, execution: Execution) -> Result<usize> {
+        self.seen.add_execution(execution.obstacle);
+        for text in execution
+            .parameters
+            .iter()
+            .flatten()
+            .chain([&execution.sql])
+        {
+            self.content_hash = xxh3_64_with_seed(text, self.content_hash);
+        }
+        self.spool.add(&Step::Execute(execution))
+    }
+
+    fn login_index(&mut self, login: &[u8]) -> usize {
+        if let Some(&index) = self.login_indices.get(login) {
+            return index;
+        }
+        self.logins.push(Connection {
+            fires_triggers: self.fires_triggers,
+            ..connection_of(&String::from_utf8_lossy(login))
+        });
+        self.login_indices
+            .insert(login.to_vec(), self.logins.len() - 1);
+        self.logins.len() - 1
+    }
+}
+
+fn seat_of(connection: u64, transaction: TracedTransaction) -> Seat {
+    Seat {
+        connection,
+        transaction: transaction.id,
+    }
+}
+
+fn key_of(statement: &TracedStatement) -> StatementKey {
+    (statement.id, xxh3_64(statement.sql))
+}

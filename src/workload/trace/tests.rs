@@ -1,0 +1,204 @@
+//! From a real trace, and from edits of it, to the requests of a replay.
+
+use std::time::Duration;
+
+use super::coverage::{coverage_of, listing_of};
+use super::nesting::StoredCode;
+use super::ordering::Recording;
+use super::reading::read_trace;
+use super::replay::Replay;
+use super::requests::replay_requests;
+use crate::firebird::session::Request;
+use crate::matrix::TraceSpec;
+use crate::results::{Obstacle, TraceCoverage, TraceLimit};
+use crate::support::error::describe;
+use crate::workload::contract::Purpose;
+
+const SAMPLE: &str = include_str!("../../firebird/trace/samples/3.0.log");
+const SOURCE_OF_P: &str = "begin execute statement 'select 1 from rdb$database' into x; \
+    execute statement 'insert into t (id) values (' || x || ')'; end";
+
+fn read(files: &[&str], database: Option<&str>) -> anyhow::Result<Recording> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut paths = Vec::new();
+    for (number, text) in files.iter().enumerate() {
+        let path = folder.path().join(format!("{number}.log"));
+        std::fs::write(&path, text).unwrap();
+        paths.push(path);
+    }
+    read_trace(&TraceSpec {
+        name: "t".to_owned(),
+        files: paths,
+        database: database.map(str::to_owned),
+        fires_triggers: false,
+        statement_timeout: None,
+    })
+}
+
+fn plan(recording: &Recording, seconds_per_run: Option<f64>) -> Replay {
+    let procedure = vec![Some("P".to_owned()), Some(SOURCE_OF_P.to_owned()), None];
+    let purpose = Purpose::Timing {
+        seconds_per_run,
+        statement_timeout: Duration::MAX,
+    };
+    Replay::plan(
+        recording,
+        &StoredCode::of(vec![procedure], Vec::new()),
+        purpose,
+    )
+}
+
+/// The SQL that a replay sends after the sample's DDL, and its coverage.
+fn replayed(files: &[&str]) -> (Vec<String>, TraceCoverage) {
+    let recording = read(files, None).unwrap();
+    let replay = plan(&recording, None);
+    let requests = replay_requests(
+        &recording,
+        &replay.fates,
+        "a".as_ref(),
+        Duration::MAX,
+        |_, _| 0,
+    );
+    let texts = requests.filter_map(|request| match request {
+        Request::Try(trial) => Some(trial.statement.sql),
+        _ => None,
+    });
+    let texts = texts.skip_while(|sql| !sql.starts_with("insert"));
+    (texts.collect(), coverage_of(&recording, &replay))
+}
+
+fn records(trace: &str) -> Vec<String> {
+    let parts = trace.split("2026-").skip(1);
+    parts.map(|part| format!("2026-{part}")).collect()
+}
+
+fn without(event: &str) -> String {
+    let mut kept = records(SAMPLE);
+    kept.retain(|record| !record.lines().next().unwrap().contains(event));
+    kept.concat()
+}
+
+#[test]
+fn the_clients_statements_stay_inside_a_cursor_and_those_of_stored_code_go() {
+    let (sql, coverage) = replayed(&[SAMPLE]);
+    let expected = [
+        "insert into t values (?,?,?,?,?,?,?)",
+        "select * from t where id=?",
+        "update t set s='a' where id=1",
+        "select * from p",
+        "execute procedure e",
+        "insert into t (id) values (1)",
+        "select 1/(id-1) from t",
+        "commit retain",
+        "savepoint a",
+        "commit",
+    ];
+    assert_eq!(sql, expected);
+    assert_eq!(coverage.nested, 3);
+    assert_eq!(coverage.not_replayed[0].cause, Obstacle::BlobParameter);
+    assert_eq!(coverage.limits, [TraceLimit::NestingUncertain]);
+}
+
+#[test]
+fn what_a_cursor_with_no_source_may_have_run_counts_against_the_coverage() {
+    let recording = read(&[SAMPLE], None).unwrap();
+    let code = StoredCode::of(vec![vec![Some("P".to_owned()), None, None]], Vec::new());
+    let replay = Replay::plan(&recording, &code, Purpose::Preparing);
+    let coverage = coverage_of(&recording, &replay);
+    let mut causes = coverage.not_replayed.iter();
+    assert!(causes.any(|one| one.cause == Obstacle::MaybeNested));
+    assert!(coverage.executions < replayed(&[SAMPLE]).1.executions);
+}
+
+#[test]
+fn rotated_files_in_any_order_are_one_trace() {
+    let all = records(SAMPLE);
+    let later = all[20..].concat().replace("2026-", "2027-");
+    let earlier = all[..20].concat();
+    assert_eq!(replayed(&[&later, "", &earlier]), replayed(&[SAMPLE]));
+}
+
+#[test]
+fn a_trace_that_lacks_some_events_is_replayed_and_says_what_it_cannot_show() {
+    for (event, limit) in [
+        ("STATEMENT_START", TraceLimit::NestingUnknown),
+        ("STATEMENT_FINISH", TraceLimit::NestingUnknown),
+        ("COMMIT", TraceLimit::NoTransactions),
+    ] {
+        let (sql, coverage) = replayed(&[&without(event)]);
+        assert!(coverage.has(limit), "{event}");
+        assert_eq!(
+            sql.iter().filter(|one| one.starts_with("update")).count(),
+            1
+        );
+        assert_eq!(sql.last().unwrap(), "commit");
+    }
+}
+
+#[test]
+fn default_limits_and_lost_events_keep_a_trace_from_clearing_an_engine() {
+    let no_blob = SAMPLE.replace("blob, \"0000000000000001\"", "blob, \"<NULL>\"");
+    assert!(replayed(&[&no_blob]).1.is_enough());
+    let long_value = format!("\"{}...\"", "x".repeat(77));
+    let mut suspended = records(&no_blob);
+    suspended[5] += "--- Session 1 is suspended as its log is full ---\n";
+    let slow = regex::Regex::new(r"\d+ ms").unwrap();
+    for trace in [
+        no_blob
+            .replace("savepoint a", "save...")
+            .replace("procedure e\n", "pro...\n"),
+        no_blob.replace("integer, \"1\"", &format!("char(99), {long_value}")),
+        suspended.concat(),
+        slow.replace_all(&without("STATEMENT_START"), "100 ms")
+            .into_owned(),
+    ] {
+        assert!(!replayed(&[&trace]).1.is_enough());
+    }
+}
+
+#[test]
+fn a_sample_keeps_the_frequencies_and_every_write() {
+    let once = without("STATEMENT_START");
+    let recording = read(&[&once.repeat(50)], None).unwrap();
+    let replay = plan(&recording, Some(0.0));
+    let counts = |start: &str| {
+        let listing = listing_of(&recording, &replay);
+        let listed = listing
+            .into_iter()
+            .find(|one| one.sql.as_ref().unwrap().starts_with(start));
+        let group = listed.unwrap().group.unwrap();
+        (group.executions, group.replayed)
+    };
+    assert_eq!(counts("select * from t"), (50, 3));
+    assert_eq!(counts("update"), (50, 50));
+    assert_eq!(counts("select * from p"), (50, 50));
+    assert_eq!(replay.fates, plan(&recording, Some(0.0)).fates);
+}
+
+#[test]
+fn one_database_is_chosen_and_the_security_database_never_is() {
+    let in_database = |path: &str| SAMPLE.replace("/db/shop.fdb", path);
+    let with_logins = in_database(r"C:\FB\SECURITY3.FDB") + SAMPLE;
+    assert_eq!(replayed(&[&with_logins]), replayed(&[SAMPLE]));
+
+    let two = in_database("/db/stock.fdb") + SAMPLE;
+    let refusal = |database| describe(&read(&[&two], database).err().unwrap());
+    assert!(refusal(None).contains("/db/shop.fdb and /db/stock.fdb"));
+    assert!(refusal(Some("shops")).contains("no database `shops`"));
+    let executions = |recording: Recording| recording.seen.executions;
+    assert_eq!(
+        executions(read(&[&two], Some("SHOP")).unwrap()),
+        executions(read(&[SAMPLE], None).unwrap())
+    );
+}
+
+#[test]
+fn a_file_with_nothing_to_replay_is_refused_with_its_cause() {
+    for (text, cause) in [
+        ("", "not a Firebird trace"),
+        ("select 1 from rdb$database;", "not a Firebird trace"),
+        (&without("STATEMENT"), "log_statement_start"),
+    ] {
+        assert!(describe(&read(&[text], None).err().unwrap()).contains(cause));
+    }
+}

@@ -1,0 +1,115 @@
+//! One untimed replay on the baseline, which shows what fails there.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+
+use super::ordering::Recording;
+use super::replay::{Replay, executions, seconds_of};
+use super::requests::Fate;
+use crate::firebird::failure::Failure;
+use crate::firebird::outcome::failure_of_sql;
+use crate::firebird::root::Root;
+use crate::firebird::session::{Depth, Request, Session, Stage, TrialEnding, TrialResult};
+use crate::results::Obstacle;
+use crate::support::progress::Counter;
+use crate::workload::sql_work::{Requests, stored_text};
+
+impl Replay {
+    /// Each trial's entry is its step.
+    pub fn try_out(
+        &mut self,
+        recording: &Recording,
+        requests: Requests,
+        root: &Root,
+        name: &str,
+    ) -> Result<()> {
+        let sent = self.fates.iter().filter(|&&fate| fate != Fate::LeftOut);
+        let counter = Counter::begin(&format!("Trying out {name} on the baseline"), sent.count());
+        let mut hearing = Hearing::default();
+        let requests = requests.map(|mut request| {
+            if let Request::Try(trial) = &mut request {
+                trial.depth = Depth::Profile;
+            }
+            request
+        });
+        let session = Session::of_trials(requests, |result| {
+            counter.step();
+            hearing.add(result, &mut self.fates);
+        });
+        root.reset()?;
+        let result = root.session_call(session)?.run_untimed(&mut |_| ())?;
+        root.take_log()?;
+        if let Some(failure) = hearing.full_disk.take().or(failure_of_sql(&result)) {
+            return Err(failure.into_error())
+                .with_context(|| format!("the baseline cannot replay the trace `{name}`"));
+        }
+        self.count_failures(recording, &hearing);
+        Ok(())
+    }
+
+    fn count_failures(&mut self, recording: &Recording, hearing: &Hearing) {
+        let group_count = self.tallies.len();
+        for (step, execution) in executions(recording, |step| hearing.obstacles.contains_key(&step))
+        {
+            if execution.obstacle.is_some() {
+                continue;
+            }
+            let tally = &mut self.tallies[execution.group];
+            let seconds = seconds_of(recording, step, &execution);
+            tally
+                .failed
+                .entry(hearing.obstacles[&step])
+                .or_default()
+                .add(seconds);
+            if tally.first_error.is_none() {
+                let message = hearing.messages.get(&step);
+                tally.first_error = message.map(|message| stored_text(message, group_count));
+            }
+        }
+    }
+}
+
+/// The steps that did not get to their end on the baseline.
+#[derive(Default)]
+struct Hearing {
+    obstacles: BTreeMap<usize, Obstacle>,
+    messages: BTreeMap<usize, String>,
+    full_disk: Option<Failure>,
+}
+
+impl Hearing {
+    /// Only so many messages are kept.
+    const MAX_MESSAGES: usize = 10_000;
+
+    fn add(&mut self, result: TrialResult, fates: &mut [Fate]) {
+        let step = result.entry;
+        let is_described = result.description.is_some();
+        let obstacle = match result.ending {
+            TrialEnding::Done => return,
+            // The end of a transaction has no description.
+            TrialEnding::NotRun if !is_described => return,
+            TrialEnding::NotRun => Obstacle::BinaryParameter,
+            TrialEnding::TimedOut => {
+                fates[step] = Fate::OnlyPrepared;
+                Obstacle::Timeout
+            }
+            TrialEnding::Failed(failure) => {
+                let stage = if is_described {
+                    Stage::Executing
+                } else {
+                    Stage::Preparing
+                };
+                fates[step] = Fate::Fails(stage);
+                if self.full_disk.is_none() {
+                    self.full_disk = Failure::of_a_full_disk(&failure);
+                }
+                if self.messages.len() < Self::MAX_MESSAGES {
+                    self.messages.insert(step, failure.message);
+                }
+                Obstacle::ErrorsOnBothSides
+            }
+        };
+        self.obstacles.insert(step, obstacle);
+    }
+}

@@ -1,0 +1,2 @@
+connect 'shop.fdb';
+insert into city (id) values (3);

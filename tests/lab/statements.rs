@@ -1,0 +1,145 @@
+//! Each statement of a script is judged, on Firebird 5.0 against 3.0.
+
+use serde_json::{Value, json};
+
+use crate::support::{Finish, Results, Site, assert_holds};
+
+const LAB: &str = "engines: [3.0.14, 5.0.4]\n\
+                   databases: { name: shop, generate: { sql: shop.sql }, age: false }\n\
+                   cache: warm\n";
+
+fn statements<'a>(results: &'a Results, operation: &str) -> &'a [Value] {
+    let mut comparisons = results.list("comparisons").iter();
+    let comparison = comparisons.find(|one| one["operation"] == operation);
+    comparison.unwrap()["statements"].as_array().unwrap()
+}
+
+/// Gives "2 other-values result-changed" for each statement.
+fn outcomes(statements: &[Value]) -> Vec<String> {
+    let mut outcomes = Vec::new();
+    for statement in statements {
+        let mut outcome = format!("{} {}", statement["line"], text(&statement["result"]));
+        for finding in statement["findings"].as_array().unwrap() {
+            outcome += &format!(" {}", text(&finding["name"]));
+        }
+        outcomes.push(outcome);
+    }
+    outcomes
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+fn helpful_remedies(statement: &Value) -> Vec<&str> {
+    let tries = statement["remedies"].as_array().unwrap();
+    assert!(!tries.is_empty(), "{statement}");
+    let helpful = tries.iter().filter(|one| one["helped"] == true);
+    helpful.map(|one| text(&one["setting"])).collect()
+}
+
+#[test]
+fn every_statement_is_judged() {
+    let site = Site::new();
+    site.write("shop.sql", include_str!("statements/shop.sql"));
+    site.write("results.sql", include_str!("statements/results.sql"));
+    site.write("failures.sql", include_str!("statements/failures.sql"));
+    site.write("hidden.sql", include_str!("statements/hidden.sql"));
+
+    let operations = "operations: [{ sql: results.sql }, { sql: failures.sql }]\nrounds: 1";
+    site.write("m.yaml", format!("{LAB}{operations}"));
+    site.fblab(&["run", "m.yaml", "--out", "lab"]).exits(3);
+    let results = site.results("lab");
+    check_results(statements(&results, "results"));
+    check_failures(statements(&results, "failures"));
+    assert_holds(
+        &site.read("lab/report.md"),
+        &[
+            "works on 3.0.14, fails on 5.0.4: Dynamic SQL Error",
+            "Fails on both engines: line 7 of script failures",
+            "varies from one execution to the next: lines 5 and 6 of script results",
+            "for lack of values for parameters: line 9",
+            "Old clients",
+        ],
+    );
+
+    let operations = "operations: { sql: hidden.sql }\nrounds: auto";
+    site.write("m.yaml", format!("{LAB}{operations}"));
+    let outcome = site
+        .fblab(&["run", "m.yaml", "--out", "slower", "--fail-on", "slower"])
+        .exits(1);
+    outcome.prints(&["What to try: Put `OuterJoinConversion = false` in firebird.conf."]);
+    assert!(!outcome.stdout.contains("No regression") && !outcome.stdout.contains("workers"));
+    check_the_slowdown(&statements(&site.results("slower"), "hidden")[0]);
+}
+
+fn check_results(statements: &[Value]) {
+    let expected = [
+        "1 same",
+        "2 other-values result-changed",
+        "3 same type-changed",
+        "4 other-values result-changed",
+        "5 varies",
+        "6 varies type-changed",
+        "7 other-order result-changed",
+        "8 same",
+        "9 not-run type-changed",
+        "10 same type-changed",
+        "11 same",
+        "12 same",
+        "13 same",
+        "14 other-values result-changed",
+        "15 same plan-changed",
+        "16 same",
+    ];
+    assert_eq!(outcomes(statements), expected);
+    let rows = json!({
+        "columns": ["ID", "REMARK"],
+        "baseline": ["2", "'second3'"],
+        "engine": ["2", "'second5'"],
+    });
+    assert_eq!(statements[3]["difference"], rows);
+    assert_eq!(helpful_remedies(&statements[1]), [""; 0]);
+    assert_eq!(
+        helpful_remedies(&statements[2]),
+        ["DataTypeCompatibility = 3.0"]
+    );
+    assert_eq!(statements[9]["type_changes"][0]["engine"], "SELECT");
+    assert_ne!(statements[10]["plan"], statements[10]["baseline_plan"]);
+    assert_ne!(statements[15]["plan"], statements[15]["baseline_plan"]);
+    assert_eq!(
+        helpful_remedies(&statements[14]),
+        ["OuterJoinConversion = false"]
+    );
+}
+
+fn check_failures(statements: &[Value]) {
+    let expected = [
+        "1 failed statement-fails",
+        "2 failed statement-fails",
+        "3 same",
+        "4 failed statement-fails",
+        "5 failed statement-fails",
+        "6 follows-failure",
+        "7 failed",
+        "8 same",
+        "9 failed statement-fails",
+        "10 failed",
+        "11 follows-failure",
+    ];
+    assert_eq!(outcomes(statements), expected);
+    let follows = [1, 3, 4, 5].map(|index| statements[index]["follows"].clone());
+    assert_eq!(follows, [json!([]), json!([2]), json!([]), json!([2, 5])]);
+    assert_eq!(statements[8]["follows"], json!([]));
+    assert!(statements[7]["ratio"].is_number());
+}
+
+fn check_the_slowdown(statement: &Value) {
+    assert_eq!(
+        outcomes(std::slice::from_ref(statement)),
+        ["1 same statement-slower plan-changed"]
+    );
+    assert_eq!(helpful_remedies(statement), ["OuterJoinConversion = false"]);
+    let scan = json!({ "table": "NOTE", "natural": 20000, "indexed": 0 });
+    assert!(statement["tables"].as_array().unwrap().contains(&scan));
+}

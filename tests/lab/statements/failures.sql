@@ -1,0 +1,11 @@
+select 1 as local from rdb$database;
+create table shift (window int);
+commit;
+insert into shift values (1);
+update bill set amount = (select 5 as lateral from rdb$database);
+select amount from bill;
+select * from missing;
+select count(*) from bill;
+select 1 as decfloat from shift;
+update note set state = bit_length(cast(1 as decfloat)) where id = 1;
+select state from note where id = 1;

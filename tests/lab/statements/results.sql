@@ -1,0 +1,16 @@
+alter sequence bill_no restart with 100;
+select next value for bill_no from rdb$database;
+select sum(amount) from bill;
+select id, remark || left(rdb$get_context('SYSTEM', 'ENGINE_VERSION'), 1) as remark from bill where id = 2;
+select gen_uuid() from rdb$database;
+select current_transaction, current_timestamp from rdb$database;
+select id from bill order by id * iif(rdb$get_context('SYSTEM', 'ENGINE_VERSION') < '4', 1, -1);
+select * from (select id from bill order by id * iif(rdb$get_context('SYSTEM', 'ENGINE_VERSION') < '4', 1, -1));
+select sum(amount) from bill where id = ?;
+update bill set amount = 1 where id = 1 returning id;
+select d.id from line d left join note x on x.id = d.note_id left join note w on w.id = d.id where d.id = 1 and x.state = 'done' and w.state = 'done';
+select id from note where id in (1, 2, 3) order by id;
+select id from (select id, 1 as tie from bill order by id * iif(rdb$get_context('SYSTEM', 'ENGINE_VERSION') < '4', 1, -1) rows 2) order by tie;
+select gen_uuid() from bill where id = 1 or rdb$get_context('SYSTEM', 'ENGINE_VERSION') < '4';
+select * from amending;
+select id from bill where id not in (select f.id from first_bill f);
