@@ -7,6 +7,7 @@ use super::diagnosis::ReservedWords;
 use super::externals::call_of_a_lost_udf;
 use super::findings::{Findings, FoundProblem};
 use super::prober::{Answers, Prober, Probers};
+use super::restarts::find_restart_in;
 use super::side::CheckPair;
 use crate::analysis::match_statements;
 use crate::firebird::connection::Connection;
@@ -39,8 +40,8 @@ pub fn prepare_application_sql(
         let variants = [&pair.baseline, &pair.engine].map(|side| workload.sql_work(side.major()));
         if let [Some(baseline), Some(engine)] = variants {
             prepare_script(
+                pair,
                 probers,
-                pair.loses_udfs(),
                 [baseline.as_ref(), engine.as_ref()],
                 login,
                 findings,
@@ -52,8 +53,8 @@ pub fn prepare_application_sql(
 
 /// Each side may have its own variant of the SQL.
 fn prepare_script(
+    pair: &CheckPair,
     probers: &Probers,
-    loses_udfs: bool,
     [baseline, engine]: [&dyn SqlWork; 2],
     login: Option<&Connection>,
     findings: &mut Findings,
@@ -89,10 +90,11 @@ fn prepare_script(
     let [old_digests, digests] =
         [&old_listing, &listing].map(|all| all.iter().map(|one| &*one.digest).collect::<Vec<_>>());
     let mut prepared = Vec::new();
-    for pair in match_statements(&old_digests, &digests) {
-        if let (Some(baseline), Some(engine)) = (old[pair.baseline].take(), new[pair.engine].take())
+    for shared in match_statements(&old_digests, &digests) {
+        if let (Some(baseline), Some(engine)) =
+            (old[shared.baseline].take(), new[shared.engine].take())
         {
-            prepared.push((&listing[pair.engine], Answers { baseline, engine }));
+            prepared.push((&listing[shared.engine], Answers { baseline, engine }));
         }
     }
     for (listed, _) in listing.iter().zip(&new).filter(|(_, left)| left.is_some()) {
@@ -110,7 +112,10 @@ fn prepare_script(
         };
         let opening = format!("{} fails.", statement.quoted());
         let lost_udf = call_of_a_lost_udf(answers, &statement.object, &opening, &findings.engine);
-        if loses_udfs && let Some(problem) = lost_udf {
+        find_restart_in(pair, &statement.object, statement.sql, findings);
+        if pair.loses_udfs()
+            && let Some(problem) = lost_udf
+        {
             findings.checked(PART, 1);
             findings.add(problem);
         } else {

@@ -62,11 +62,10 @@ pub fn try_suggestion(
     suggestion: &mut Suggestion,
     findings: &mut Findings,
 ) -> Result<()> {
-    let new_majors = pair.baseline.major() + 1..=pair.engine.major();
     let problems = &findings.record.problems;
     let cures: Vec<&Cure> = CURES
         .iter()
-        .filter(|cure| new_majors.contains(&cure.since))
+        .filter(|cure| pair.crosses(cure.since))
         .filter(|cure| problems.iter().any(|problem| cure.is_for(problem)))
         .collect();
     let is_curable = |problem: &Problem| cures.iter().any(|cure| cure.is_for(problem));

@@ -30,6 +30,7 @@ pub struct Diagnosis {
 }
 
 /// Words that the baseline takes as a name, and the engine does not.
+#[derive(Default)]
 pub struct ReservedWords(BTreeSet<String>);
 
 impl ReservedWords {

@@ -19,7 +19,7 @@ pub struct FoundProblem {
 
 /// The part of a check's record that is about one database on one engine.
 pub struct Findings {
-    database: String,
+    pub database: String,
     pub engine: String,
     pub baseline: String,
     pub record: CheckRecord,
@@ -56,6 +56,13 @@ impl Findings {
         });
         problems.sort_by(|a, b| a.grade.cmp(&b.grade));
         self.record.unchecked.dedup();
+    }
+
+    /// If gbak blamed no object, the problem has the database's name, and every table counts.
+    pub fn has_failed_restore(&self, table: &str) -> bool {
+        let problems = self.record.problems.iter();
+        let mut failures = problems.filter(|problem| problem.kind == ProblemKind::RestoreFails);
+        failures.any(|problem| problem.object == table || problem.object == self.database)
     }
 
     pub fn into_record(mut self) -> CheckRecord {

@@ -1,5 +1,6 @@
 //! Logs in and commits with the database triggers on, as the application would.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,7 +11,7 @@ use super::findings::{Findings, FoundProblem};
 use super::prober::{Probe, Prober, failure_of};
 use super::schema::{Firing, ObjectId, ObjectKind};
 use super::source_index::is_blocked;
-use super::stored_code::{BLOCKED, NOT_ALLOWED};
+use super::stored_code::BLOCKED;
 use crate::firebird::connection::Connection;
 use crate::firebird::outcome::failure_of_sql;
 use crate::firebird::session::{Depth, Request, TrialEnding};
@@ -21,6 +22,7 @@ use crate::results::{CheckPart, Grade, ProblemKind};
 const ORDINARY_USER: &str = "FBLAB_USER";
 /// Starting an engine gets this long, on top of the timeouts of its statements.
 const TIME_TO_START: Duration = Duration::from_secs(5);
+const FAILS_ON_THE_BASELINE: &str = "it fails on the baseline";
 
 /// How one login went.
 enum LoginEnding {
@@ -48,18 +50,18 @@ pub fn log_in(
     let mut active = triggers.to_vec();
     for trigger in &schema.triggers {
         let id = ObjectKind::Trigger.named(&trigger.name);
-        if examination.allowance.obstacle_to(&id).is_some() {
+        if !examination.may_run(&id) {
             active.retain(|name| *name != schema.name_in_ddl(&trigger.name));
         }
     }
     let mut session = LoginTest {
         examination,
         active,
-        blamed: Vec::new(),
-        has_worked: false,
+        blamed: BTreeMap::new(),
+        passed: BTreeSet::new(),
     };
-    session.set_triggers(true)?;
     for login in &logins {
+        session.turn_on_the_triggers()?;
         session.try_login(login, findings)?;
     }
     session.set_triggers(false)?;
@@ -72,8 +74,9 @@ struct LoginTest<'a> {
     /// The triggers that are on, quoted.
     active: Vec<String>,
     /// Those that were turned off because they fail, and why if that is not the engine's doing.
-    blamed: Vec<(ObjectId, Option<&'static str>)>,
-    has_worked: bool,
+    blamed: BTreeMap<ObjectId, Option<&'static str>>,
+    /// Those that were on during a login that worked on both engines, quoted.
+    passed: BTreeSet<String>,
 }
 
 impl LoginTest<'_> {
@@ -81,6 +84,17 @@ impl LoginTest<'_> {
         let probers = &self.examination.probers;
         probers.baseline.set_triggers(&self.active, are_active)?;
         probers.engine.set_triggers(&self.active, are_active)
+    }
+
+    /// One that turned the last user away on the baseline may let the next one in.
+    fn turn_on_the_triggers(&mut self) -> Result<()> {
+        for (id, excuse) in &self.blamed {
+            let name = self.examination.schema.name_in_ddl(&id.name);
+            if *excuse == Some(FAILS_ON_THE_BASELINE) && !self.active.contains(&name) {
+                self.active.push(name);
+            }
+        }
+        self.set_triggers(true)
     }
 
     /// A trigger that fails hides the others, so each is turned off in turn.
@@ -95,7 +109,7 @@ impl LoginTest<'_> {
             );
             let (failure, excuse) = match endings {
                 (LoginEnding::Works, LoginEnding::Works) => {
-                    self.has_worked = true;
+                    self.passed.extend(self.active.iter().cloned());
                     findings.checked(CheckPart::Logins, 1);
                     return Ok(());
                 }
@@ -125,7 +139,7 @@ impl LoginTest<'_> {
                 }
                 (LoginEnding::Fails(failure), _) => {
                     self.report_old_failure(user, &failure, findings);
-                    (failure, Some("it fails on the baseline"))
+                    (failure, Some(FAILS_ON_THE_BASELINE))
                 }
             };
             if !self.turn_off_the_culprit(&failure, excuse)? {
@@ -170,7 +184,7 @@ impl LoginTest<'_> {
         probers.baseline.set_triggers(&name, false)?;
         probers.engine.set_triggers(&name, false)?;
         self.active.retain(|active| *active != name[0]);
-        self.blamed.push((culprit, excuse));
+        self.blamed.insert(culprit, excuse);
         Ok(true)
     }
 
@@ -230,28 +244,29 @@ impl LoginTest<'_> {
     /// `enabled` are those that are active in the source, as DDL writes them.
     fn count_triggers(&self, enabled: &[String], findings: &mut Findings) {
         let Examination {
-            schema, allowance, ..
+            schema, obstacles, ..
         } = self.examination;
         for trigger in &schema.triggers {
             let id = ObjectKind::Trigger.named(&trigger.name);
-            let is_active =
-                trigger.is_active || enabled.contains(&schema.name_in_ddl(&trigger.name));
-            let blamed = self.blamed.iter().find(|(culprit, _)| *culprit == id);
-            let obstacle = allowance.obstacle_to(&id);
+            let name = schema.name_in_ddl(&trigger.name);
+            let is_active = trigger.is_active || enabled.contains(&name);
+            let blamed = self.blamed.get(&id);
+            let obstacle = obstacles.of(&id);
             let excuse = match (&trigger.firing, blamed) {
                 (Firing::OnRow { .. }, _) => continue,
                 _ if !is_active => continue,
-                _ if obstacle.is_some() => Some(NOT_ALLOWED),
+                _ if obstacle.is_some() => obstacle.map(|obstacle| obstacle.reason),
                 (Firing::OnDdl, _) => Some("only DDL fires it"),
                 (Firing::Unheard, _) => Some("the engine ignores its errors"),
-                (Firing::OnLogin, Some((_, excuse))) => *excuse,
-                (Firing::OnLogin, None) if self.has_worked => None,
+                (Firing::OnLogin, _) if self.passed.contains(&name) => None,
+                (Firing::OnLogin, Some(excuse)) => *excuse,
                 (Firing::OnLogin, None) => Some("no login got to its end"),
             };
             match excuse {
                 None => findings.checked(CheckPart::Triggers, 1),
                 Some(reason) => {
-                    findings.unchecked(CheckPart::Triggers, &trigger.name, reason, obstacle)
+                    let needed = obstacle.map(|obstacle| obstacle.needed);
+                    findings.unchecked(CheckPart::Triggers, &trigger.name, reason, needed)
                 }
             }
         }

@@ -6,7 +6,7 @@ use super::findings::Findings;
 use super::options::CheckOptions;
 use super::side::{CheckPair, CheckSide, scratch_folder};
 use super::stages::{PairCheck, Reach};
-use crate::dataset::{CopyBuilder, Folders, Recipe};
+use crate::dataset::{CopyBuilder, Folders};
 use crate::lab::{self, Fetch, PreparedLab};
 use crate::matrix::Plan;
 use crate::results::{CHECK_FORMAT, CheckRecord, CheckedEngine};
@@ -75,8 +75,8 @@ fn check_all(
             continue;
         };
         let mut suggestion = None;
-        for recipe in &lab.recipes {
-            let pair = pair_of(lab, builder, recipe, [baseline, engine])?;
+        for (index, recipe) in lab.recipes.iter().enumerate() {
+            let pair = pair_of(lab, builder, index, [baseline, engine])?;
             let database = &recipe.database.name;
             let mut findings = Findings::new(database, pair.baseline.name(), &spec.name);
             let check = PairCheck {
@@ -110,12 +110,12 @@ fn check_all(
 fn pair_of<'a>(
     lab: &'a PreparedLab,
     builder: &'a CopyBuilder<'a>,
-    recipe: &'a Recipe,
+    database: usize,
     engines: [usize; 2],
 ) -> Result<CheckPair<'a>> {
     lab.work_dir.own.recreate(&scratch_folder(lab))?;
     Ok(CheckPair {
-        baseline: CheckSide::new(lab, builder, recipe, engines[0], "baseline")?,
-        engine: CheckSide::new(lab, builder, recipe, engines[1], "engine")?,
+        baseline: CheckSide::new(lab, builder, database, engines[0], "baseline")?,
+        engine: CheckSide::new(lab, builder, database, engines[1], "engine")?,
     })
 }

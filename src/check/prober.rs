@@ -65,6 +65,8 @@ pub struct Prober<'a> {
     pub root: &'a Root,
     pub database: &'a Path,
     pub timeout: Duration,
+    /// Without one, it connects as SYSDBA.
+    pub login: Option<&'a Connection>,
 }
 
 /// The baseline and the engine, which are asked the same.
@@ -84,6 +86,24 @@ impl<'a> Probers<'a> {
     pub fn with_engine_in(mut self, root: &'a Root) -> Self {
         self.engine.root = root;
         self
+    }
+
+    pub fn logged_in_as(mut self, login: &'a Connection) -> Self {
+        self.baseline.login = Some(login);
+        self.engine.login = Some(login);
+        self
+    }
+
+    /// The first side's that has one, such as for a role that the user lacks.
+    pub fn refusal_to_connect(&self) -> Result<Option<RequestFailure>> {
+        for side in [self.baseline, self.engine] {
+            let requests = [side.connect(), Request::Detach];
+            let call = side.converse(requests.into_iter(), None, drop)?;
+            if let Some(failure) = call.transcript.failure() {
+                return Ok(Some(failure.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// Both sides work at the same time. The progress is shown under `label`.
@@ -141,7 +161,7 @@ impl<'a> Prober<'a> {
         while results.len() < probes.len() {
             let rest = probes.iter().enumerate().skip(results.len());
             let trials = rest.flat_map(|(entry, probe)| self.requests_for(entry, probe));
-            let requests = std::iter::once(self.attach(Connection::default())).chain(trials);
+            let requests = std::iter::once(self.connect()).chain(trials);
             let call = self.converse(requests.chain([Request::Detach]), None, |result| {
                 counter.step();
                 results.push(result);
@@ -155,6 +175,10 @@ impl<'a> Prober<'a> {
         }
         results.iter().try_for_each(refuse_a_full_disk)?;
         Ok(results)
+    }
+
+    fn connect(&self) -> Request {
+        self.attach(self.login.cloned().unwrap_or_default())
     }
 
     pub fn attach(&self, connection: Connection) -> Request {
@@ -175,7 +199,7 @@ impl<'a> Prober<'a> {
     fn requests_for(&self, entry: usize, probe: &Probe) -> Vec<Request> {
         let mut requests = Vec::new();
         if (entry + 1).is_multiple_of(TRIALS_PER_CONNECTION) {
-            requests.extend([Request::Detach, self.attach(Connection::default())]);
+            requests.extend([Request::Detach, self.connect()]);
         }
         for sql in &probe.preparation {
             requests.push(Request::Execute(Statement::new(sql).in_dialect_3()));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::dataset::{CopyBuilder, Recipe, ResolvedEngine};
+use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::lab::PreparedLab;
@@ -21,6 +21,15 @@ pub struct CheckSide<'a> {
     pub index: usize,
     /// It has the engine's own configuration and libraries, so no stored code may run in it.
     pub root: Root,
+    place: SidePlace<'a>,
+}
+
+/// Where one side keeps its roots and its copies.
+struct SidePlace<'a> {
+    lab: &'a PreparedLab,
+    engine: &'a ResolvedEngine,
+    /// The database's block in `databases.conf`.
+    block: &'a Config,
     /// It tells this side's files from the other's.
     role: &'static str,
 }
@@ -39,21 +48,28 @@ pub struct ThrowawayCopy {
 }
 
 impl<'a> CheckSide<'a> {
+    /// `database` and `index` are indices in the plan.
     pub fn new(
         lab: &'a PreparedLab,
         builder: &'a CopyBuilder<'a>,
-        recipe: &'a Recipe,
+        database: usize,
         index: usize,
         role: &'static str,
     ) -> Result<Self> {
         let engine = &lab.engines[index];
+        let place = SidePlace {
+            lab,
+            engine,
+            block: &lab.blocks[database][index],
+            role,
+        };
         Ok(Self {
-            root: create_root(lab, engine, role, &engine.config)?,
+            root: place.create_root("", &engine.config)?,
             lab,
             builder,
-            recipe,
+            recipe: &lab.recipes[database],
             index,
-            role,
+            place,
         })
     }
 
@@ -71,13 +87,37 @@ impl<'a> CheckSide<'a> {
 
     /// `purpose` is one word, which tells it from this side's other roots.
     pub fn further_root(&self, purpose: &str, config: &Config) -> Result<Root> {
-        let name = format!("{}{purpose}", self.role);
-        create_root(self.lab, self.resolved(), &name, config)
+        self.place.create_root(purpose, config)
     }
 
-    /// A path for a file of this side's. The folder is emptied after each check.
-    pub fn scratch_file(&self, name: &str) -> PathBuf {
-        scratch_folder(self.lab).join(format!("{}-{name}", self.role))
+    /// Its folder is emptied after each check.
+    pub fn path_of_copy(&self, content: CopyContent) -> PathBuf {
+        self.place.path_of_copy(content)
+    }
+}
+
+impl SidePlace<'_> {
+    fn path_of_copy(&self, content: CopyContent) -> PathBuf {
+        let name = match content {
+            CopyContent::Metadata => "metadata",
+            CopyContent::Data => "data",
+        };
+        scratch_folder(self.lab).join(format!("{}-{name}.fdb", self.role))
+    }
+
+    fn create_root(&self, purpose: &str, config: &Config) -> Result<Root> {
+        let work_dir = &self.lab.work_dir;
+        let root = Root::create(
+            &self.engine.kit.installation,
+            &self.engine.spec.added_files,
+            &work_dir.own,
+            &work_dir.root(&format!("check-{}{purpose}", self.role)),
+            config,
+        )?;
+        let metadata = self.path_of_copy(CopyContent::Metadata);
+        let data = self.path_of_copy(CopyContent::Data);
+        root.set_block(&[&metadata, &data], self.block)?;
+        Ok(root)
     }
 }
 
@@ -88,26 +128,15 @@ impl CheckPair<'_> {
 
     /// Whether a UDF that works in production stops working, whatever libraries the lab has.
     pub fn loses_udfs(&self) -> bool {
-        self.baseline.major() < FIRST_MAJOR_WITHOUT_UDFS
-            && self.engine.major() >= FIRST_MAJOR_WITHOUT_UDFS
+        self.crosses(FIRST_MAJOR_WITHOUT_UDFS)
+    }
+
+    /// Whether the engine has what came with this major version, and the baseline lacks it.
+    pub fn crosses(&self, major: u32) -> bool {
+        self.baseline.major() < major && major <= self.engine.major()
     }
 }
 
 pub fn scratch_folder(lab: &PreparedLab) -> PathBuf {
     lab.work_dir.scratch().join("check")
-}
-
-fn create_root(
-    lab: &PreparedLab,
-    engine: &ResolvedEngine,
-    name: &str,
-    config: &Config,
-) -> Result<Root> {
-    Root::create(
-        &engine.kit.installation,
-        &engine.spec.added_files,
-        &lab.work_dir.own,
-        &lab.work_dir.root(&format!("check-{name}")),
-        config,
-    )
 }

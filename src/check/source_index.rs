@@ -6,6 +6,7 @@ use super::externals::NOT_LOADED;
 use super::schema::{ObjectId, ObjectKind};
 use super::sources::StoredSource;
 use crate::firebird::constants::{isc_conf_access_denied, isc_eds_connection};
+use crate::firebird::sql::{Token, tokens};
 use crate::firebird::status::RequestFailure;
 
 /// Whether the error is the sandbox's doing.
@@ -29,6 +30,13 @@ impl<'a> SourceIndex<'a> {
 
     pub fn text_of(&self, object: &ObjectId) -> &'a str {
         self.0.get(object).copied().unwrap_or_default()
+    }
+
+    /// The objects whose source has such a token.
+    pub fn objects_with(&self, is_wanted: impl Fn(&Token) -> bool) -> Vec<ObjectId> {
+        let sources = self.0.iter();
+        let found = sources.filter(|(_, text)| tokens(text).any(|token| is_wanted(&token)));
+        found.map(|(&object, _)| object.clone()).collect()
     }
 
     /// The objects that were running when the error came. The innermost is the first.

@@ -14,18 +14,20 @@ use super::examination::Examination;
 use super::externals::Externals;
 use super::findings::Findings;
 use super::login::log_in;
+use super::obstacles::Obstacles;
 use super::options::CheckOptions;
 use super::prober::{Prober, Probers};
 use super::recompile::recompile;
 use super::reserved_names::find_reserved_names;
+use super::restarts::find_restarts;
 use super::restore::{restore_data, restore_metadata};
 use super::sandbox::{Allowance, is_allowable};
-use super::schema::Schema;
+use super::schema::{Schema, Table};
 use super::sequences::SequenceValues;
 use super::side::{CheckPair, CheckSide, ThrowawayCopy};
 use super::source_index::SourceIndex;
 use super::sources::stored_sources;
-use super::stored_code::run_stored_code;
+use super::stored_code::{check_rights, run_stored_code};
 use crate::firebird::root::Root;
 use crate::report::check::first_answers;
 use crate::results::CheckPart;
@@ -124,6 +126,7 @@ impl PairCheck<'_> {
         let sources = stored_sources(&schema);
         recompile(&probers, &sources, &externals, findings)?;
         prepare_dynamic_sql(&probers, &sources, pair.loses_udfs(), findings)?;
+        find_restarts(pair, &sources, findings);
         Ok((schema, externals))
     }
 
@@ -144,11 +147,16 @@ impl PairCheck<'_> {
             engine: prober(&pair.engine, &root, &copy.path, options.timeout),
         };
         let sources = stored_sources(schema);
+        let tables = schema.tables.values();
+        let incomplete: Vec<&Table> = tables
+            .filter(|table| findings.has_failed_restore(&table.name))
+            .collect();
         let examination = Examination {
             probers,
             schema,
             sources: &SourceIndex::of(&sources),
             allowance,
+            obstacles: &Obstacles::new(schema, allowance, &incomplete),
             sequences: &SequenceValues::read(&probers.baseline, schema)?,
             only: None,
         };
@@ -162,6 +170,7 @@ impl PairCheck<'_> {
                 .preparing_in(&pair.engine.root, TIME_TO_COMPILE),
         };
         prepare_application_sql(pair, &preparers, options.login.as_ref(), findings)?;
+        check_rights(&examination, options.login.as_ref(), findings)?;
         run_stored_code(&examination, findings)?;
         try_suggestion(
             pair,
@@ -192,5 +201,6 @@ fn prober<'a>(
         root,
         database,
         timeout,
+        login: None,
     }
 }

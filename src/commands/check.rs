@@ -73,7 +73,10 @@ fn parse_timeout(text: &str) -> Result<Duration, String> {
 }
 
 pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
-    let plan = args.plan()?;
+    let mut plan = args.plan()?;
+    if let Some(path) = &args.databases_conf {
+        plan = plan.with_databases_conf(path)?;
+    }
     let options = args.options(&plan)?;
     let checked = plan
         .engines
@@ -145,11 +148,7 @@ impl CheckArgs {
             allowed: self.allow.clone(),
             ..CheckOptions::default()
         };
-        if let Some(path) = self
-            .databases_conf
-            .as_ref()
-            .or(plan.databases_conf.as_ref())
-        {
+        if let Some(path) = &plan.databases_conf {
             options.databases_conf = DatabasesConf::read(path)?;
         }
         if let Some(timeout) = self.timeout {

@@ -1,14 +1,16 @@
-//! The command line's changes to a plan: `--rounds`, `--budget` and `--only`.
+//! The command line's changes to a plan: `--rounds`, `--budget`, `--only` and `--databases-conf`.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::built_in;
 use super::names::same_name;
-use super::plan::{EngineSpec, MAX_RUNS, MAX_STATEMENT_TIMES, OperationSpec, Plan};
+use super::plan::{Block, EngineSpec, MAX_RUNS, MAX_STATEMENT_TIMES, OperationSpec, Plan};
 use super::rounds::{BUDGET_NEEDS_AUTO, RoundsSpec};
-use crate::results::MAX_PROFILED_STATEMENTS;
+use crate::firebird::config::databases::Databases;
+use crate::results::{MAX_PROFILED_STATEMENTS, OperationKind};
 use crate::support::error::{choices, refuse};
 use crate::support::units::grouped;
 
@@ -30,13 +32,14 @@ impl Plan {
                 self.operations.push(OperationSpec::Maintenance(name));
             }
         }
-        keep_engines(&mut self.engines, &chosen);
         let mut left_out: Vec<String> = self.databases.iter().map(|one| one.name.clone()).collect();
         keep(&mut self.databases, &chosen, |database| &database.name);
         left_out.retain(|name| self.databases.iter().all(|kept| kept.name != *name));
         self.databases_left_out.extend(left_out);
         keep(&mut self.operations, &chosen, OperationSpec::name);
         keep(&mut self.caches, &chosen, |cache| cache.word());
+        let wanted = self.with_their_baselines(&chosen);
+        keep_engines(&mut self.engines, &wanted);
 
         let runs = self.run_count();
         if runs > MAX_RUNS {
@@ -47,6 +50,20 @@ impl Plan {
         }
         self.check_long_scripts()?;
         Ok(self)
+    }
+
+    /// An upgrade starts from the last engine in a chain of baselines, so it keeps the whole chain.
+    fn with_their_baselines(&self, chosen: &[String]) -> Vec<String> {
+        let mut jobs = self.operations.iter().flat_map(OperationSpec::jobs);
+        let has_upgrade = jobs.any(|job| job.name() == OperationKind::Upgrade.word());
+        let links = if has_upgrade { self.engines.len() } else { 1 };
+        let mut wanted = chosen.to_vec();
+        for _ in 0..links {
+            let engines = self.engines.iter().filter(|one| wanted.contains(&one.name));
+            let baselines: Vec<String> = engines.filter_map(|one| one.baseline.clone()).collect();
+            wanted.extend(baselines);
+        }
+        wanted
     }
 
     /// Beyond these limits, the lab's journal would be too large to be read again.
@@ -83,6 +100,28 @@ impl Plan {
             return Err(refuse(cause, "Add --rounds auto, or leave --budget out."));
         }
         self.budget = budget.or(self.budget);
+        Ok(self)
+    }
+
+    /// Each database gets the block that has its name.
+    pub fn with_databases_conf(mut self, path: &Path) -> Result<Self> {
+        if self.databases_conf.is_some() {
+            return Err(refuse(
+                "--databases-conf: the matrix has a `databases_conf` of its own",
+                "Leave one of them out.",
+            ));
+        }
+        let listed = Databases::read(path)?;
+        for database in &mut self.databases {
+            database.block = match listed.find(&database.name)[..] {
+                [entry] => Block::Listed {
+                    found_by: database.name.clone(),
+                    settings: entry.settings().to_vec(),
+                },
+                _ => Block::NotListed,
+            };
+        }
+        self.databases_conf = Some(path.to_owned());
         Ok(self)
     }
 
@@ -148,15 +187,9 @@ impl Plan {
     }
 }
 
-/// Keeps the chosen engines and their baselines. The baseline of a baseline may be lost.
-fn keep_engines(engines: &mut Vec<EngineSpec>, chosen: &[String]) {
-    let mut wanted = chosen.to_vec();
-    for engine in engines.iter() {
-        if chosen.contains(&engine.name) {
-            wanted.extend(engine.baseline.clone());
-        }
-    }
-    keep(engines, &wanted, |engine| &engine.name);
+/// An engine may lose its baseline.
+fn keep_engines(engines: &mut Vec<EngineSpec>, wanted: &[String]) {
+    keep(engines, wanted, |engine| &engine.name);
 
     let kept: Vec<String> = engines.iter().map(|engine| engine.name.clone()).collect();
     for engine in engines {

@@ -181,13 +181,17 @@ pub enum Block {
     #[default]
     NoFile,
     NotListed,
-    Listed(Vec<Setting>),
+    Listed {
+        /// The alias or the name that it was found by.
+        found_by: String,
+        settings: Vec<Setting>,
+    },
 }
 
 impl Block {
     pub fn settings(&self) -> &[Setting] {
         match self {
-            Self::Listed(settings) => settings,
+            Self::Listed { settings, .. } => settings,
             Self::NoFile | Self::NotListed => &[],
         }
     }

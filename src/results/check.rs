@@ -59,6 +59,7 @@ words! {
         ComputedColumns = "computed_columns",
         Routines = "routines",
         Triggers = "triggers",
+        Defaults = "defaults",
         Logins = "logins",
         Statements = "statements",
         ConfigKeys = "config_keys",

@@ -18,6 +18,7 @@ use super::findings::Findings;
 use super::side::CheckPair;
 use crate::firebird::config::Setting;
 use crate::firebird::config::databases::Databases;
+use crate::matrix::Block;
 use majors::Majors;
 use review::ConfigReview;
 
@@ -46,7 +47,7 @@ pub fn check_config(
         baseline_settings: &pair.baseline.resolved().spec.settings,
         engine_settings,
         databases: databases.0.as_ref(),
-        database_name: pair.database(),
+        database_name: name_in_databases_conf(pair),
     };
     review.report(findings);
 }
@@ -59,5 +60,12 @@ fn majors_of(pair: &CheckPair) -> Majors {
     Majors {
         baseline: pair.baseline.major(),
         engine: pair.engine.major(),
+    }
+}
+
+fn name_in_databases_conf<'a>(pair: &'a CheckPair) -> &'a str {
+    match &pair.engine.recipe.database.block {
+        Block::Listed { found_by, .. } => found_by,
+        Block::NoFile | Block::NotListed => pair.database(),
     }
 }

@@ -63,7 +63,10 @@ impl ConfigReview<'_> {
         if entries.is_empty() {
             entries = databases.entries.iter().collect();
             let reason = "no alias or file in it has the database's name, so all blocks were \
-                checked";
+                reviewed, and none was in effect";
+            partly_checked(findings, DATABASES_CONF, reason);
+        } else if entries.len() > 1 {
+            let reason = "several files in it have the database's name, so no block was in effect";
             partly_checked(findings, DATABASES_CONF, reason);
         }
         for entry in entries {

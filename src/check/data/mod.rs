@@ -44,10 +44,9 @@ pub fn compare_data(
     findings: &mut Findings,
 ) -> Result<()> {
     let database = &pair.baseline.recipe.database.name;
-    let failed = failed_objects(findings);
     let mut tables = read_tables(&pair.baseline.root, &baseline.path)?;
     tables.retain(|name, _| {
-        let has_failed = failed.contains(name) || failed.contains(database);
+        let has_failed = findings.has_failed_restore(name);
         if has_failed {
             findings.unchecked(CheckPart::Tables, name, "its restore failed", None);
         }
@@ -109,13 +108,6 @@ pub fn compare_data(
     report_other_values(&readers[0], &with_other_values, findings)?;
     compare_sequences(&before.sequences, &after.sequences, findings);
     Ok(())
-}
-
-/// The database's own name is among them if gbak blamed no object.
-fn failed_objects(findings: &Findings) -> BTreeSet<String> {
-    let problems = findings.record.problems.iter();
-    let failures = problems.filter(|problem| problem.kind == ProblemKind::RestoreFails);
-    failures.map(|problem| problem.object.clone()).collect()
 }
 
 impl Reader<'_> {

@@ -21,22 +21,21 @@ pub struct RestoredPair {
 }
 
 pub fn restore_metadata(pair: &CheckPair, findings: &mut Findings) -> Result<RestoredPair> {
-    restore(pair, CopyContent::Metadata, "metadata.fdb", findings)
+    restore(pair, CopyContent::Metadata, findings)
 }
 
 pub fn restore_data(pair: &CheckPair, findings: &mut Findings) -> Result<RestoredPair> {
-    restore(pair, CopyContent::Data, "data.fdb", findings)
+    restore(pair, CopyContent::Data, findings)
 }
 
 fn restore(
     pair: &CheckPair,
     content: CopyContent,
-    file_name: &str,
     findings: &mut Findings,
 ) -> Result<RestoredPair> {
     let orders = [&pair.baseline, &pair.engine].map(|side| CopyOrder {
         engine: side.index,
-        path: side.scratch_file(file_name),
+        path: side.path_of_copy(content),
         content,
     });
     let builder = pair.baseline.builder;

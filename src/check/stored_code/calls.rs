@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::row_changes::row_changes;
+use super::row_changes::{plain_change, row_changes};
 use super::values::argument_lists;
 use crate::check::schema::{
     Firing, ObjectId, ObjectKind, Routine, RoutineKind, RowEvent, Schema, Table,
@@ -27,7 +27,9 @@ pub struct Call {
     pub sql: String,
     /// The same query without its limit of rows.
     pub whole: Option<String>,
-    /// The indices of the subjects that it runs. Only triggers share a call.
+    /// The same work with no more rights than an application needs for it. It is only prepared.
+    pub plain: String,
+    /// The indices of the subjects that it runs. Only triggers, and then defaults, share a call.
     pub subjects: Vec<usize>,
     /// The table whose rows it reads or changes. It runs nothing if it finds none.
     pub table: Option<String>,
@@ -56,6 +58,10 @@ impl CallPlan {
         plan
     }
 
+    pub fn objects_of<'a>(&'a self, call: &Call) -> impl Iterator<Item = &'a ObjectId> + Clone {
+        call.subjects.iter().map(|&at| &self.subjects[at].id)
+    }
+
     fn add_subject(&mut self, part: CheckPart, id: ObjectId, name: String) -> usize {
         self.subjects.push(Subject { part, id, name });
         self.subjects.len() - 1
@@ -66,6 +72,7 @@ impl CallPlan {
         self.calls.push(Call {
             sql: format!("select first {} {rest}", FIRST_ROWS + 1),
             whole: Some(format!("select {rest}")),
+            plain: format!("select {rest}"),
             subjects: vec![subject],
             table: table.map(|table| table.name.clone()),
             action: format!("`select {rest}`"),
@@ -106,6 +113,7 @@ impl CallPlan {
             };
             self.calls.push(Call {
                 action: format!("`{sql}`"),
+                plain: sql.clone(),
                 sql,
                 whole: None,
                 subjects: vec![subject],
@@ -127,20 +135,29 @@ impl CallPlan {
             }
         }
         // A default is stored code too, which only a new row runs.
+        let mut defaults = BTreeMap::new();
         for table in schema.tables.values().filter(|table| !table.is_view) {
             if table.columns.iter().any(|column| column.has_default) && !table.is_external {
+                let id = ObjectKind::Table.named(&table.name);
+                let subject = self.add_subject(CheckPart::Defaults, id, table.name.clone());
+                defaults.insert(&table.name, subject);
                 fired.entry((&table.name, RowEvent::Insert)).or_default();
             }
         }
-        for ((table, event), subjects) in fired {
+        for ((table, event), triggers) in fired {
             let Some(table) = schema.tables.get(table) else {
                 continue;
             };
-            for sql in row_changes(table, event) {
+            for change in row_changes(table, event) {
+                let mut subjects = triggers.clone();
+                if change.tries_the_defaults {
+                    subjects.extend(defaults.get(&table.name));
+                }
                 self.calls.push(Call {
-                    sql,
+                    sql: change.sql,
                     whole: None,
-                    subjects: subjects.clone(),
+                    plain: plain_change(table, event),
+                    subjects,
                     table: Some(table.name.clone()),
                     action: action_on(&table.name, event),
                 });

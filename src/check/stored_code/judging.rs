@@ -7,7 +7,9 @@ use anyhow::Result;
 use super::calls::{Call, FIRST_ROWS};
 use super::values::MADE_UP_TEXT;
 use crate::check::prober::{Answers, Probe, Probers};
-use crate::firebird::constants::{isc_foreign_key, isc_no_dup, isc_unique_key_violation};
+use crate::firebird::constants::{
+    isc_foreign_key, isc_no_dup, isc_string_truncation, isc_unique_key_violation,
+};
 use crate::firebird::session::{Depth, RowsWanted, TrialEnding, TrialResult};
 use crate::firebird::status::RequestFailure;
 use crate::lab::{first_missing, has_steady_other_count, row_difference};
@@ -22,6 +24,11 @@ const QUICK_SHARE_OF_TIMEOUT: f64 = 0.1;
 const MAX_ROW_HASHES: u64 = 10_000;
 /// A row meets these only after its BEFORE triggers have run.
 const KEY_VIOLATIONS: [i64; 3] = [isc_no_dup, isc_unique_key_violation, isc_foreign_key];
+/// A rollback keeps the session's variables, and one of them may switch later code off.
+const FORGET_VARIABLES: &str = "execute block as declare name varchar(80); begin \
+    for select mon$variable_name from mon$context_variables \
+    where mon$attachment_id = current_connection into name \
+    do rdb$set_context('USER_SESSION', name, null); end";
 
 /// What became of one call. The most telling comes first.
 pub enum CallVerdict {
@@ -96,12 +103,12 @@ fn is_about_made_up_text(call: &Call, failure: &RequestFailure) -> bool {
     call.sql.contains(MADE_UP_TEXT) && failure.status.unconvertible_text() == Some(unquoted)
 }
 
-/// Whether the baseline got past a trigger in which the engine fails.
+/// Whether the baseline got past a trigger or a default in which the engine fails.
 fn got_further(old: &RequestFailure, new: &RequestFailure) -> bool {
     old.status.has_any(&KEY_VIOLATIONS)
         && old.status.call_stack().is_empty()
         && !new.status.has_any(&KEY_VIOLATIONS)
-        && !new.status.call_stack().is_empty()
+        && (!new.status.call_stack().is_empty() || new.status.has_any(&[isc_string_truncation]))
 }
 
 /// What tells one result from another.
@@ -151,7 +158,7 @@ pub fn judge_calls(
     let depth = Depth::Inspect(RowsWanted::Nothing);
     let probes: Vec<Probe> = calls
         .iter()
-        .map(|call| Probe::own(call.sql.clone(), depth))
+        .map(|call| probe_of(&call.sql, depth))
         .collect();
     let answers = probers.ask("Running the stored code", &probes)?;
     let timeout = probers.engine.timeout;
@@ -188,6 +195,12 @@ pub fn judge_calls(
     Ok(verdicts)
 }
 
+fn probe_of(sql: &str, depth: Depth) -> Probe {
+    let mut probe = Probe::own(sql.to_owned(), depth);
+    probe.preparation.push(FORGET_VARIABLES.to_owned());
+    probe
+}
+
 /// The sides take turns to go first, so a result that follows the clock differs within one side.
 fn repeat(
     probers: &Probers,
@@ -201,8 +214,8 @@ fn repeat(
     for side in [repetition % 2, (repetition + 1) % 2] {
         let mut probes = Vec::new();
         for suspect in suspects {
-            let mut probe = Probe::own(suspect.sql.clone(), Depth::Inspect(suspect.wanted[side]));
-            probe.preparation = resets.to_vec();
+            let mut probe = probe_of(&suspect.sql, Depth::Inspect(suspect.wanted[side]));
+            probe.preparation.extend_from_slice(resets);
             probes.push(probe);
         }
         results[side] = sides[side].run(&probes, counter)?;

@@ -4,9 +4,11 @@
 mod calls;
 mod judging;
 mod problems;
+mod rights;
 mod row_changes;
 mod running;
 mod values;
 
-pub use problems::{BLOCKED, NOT_ALLOWED};
+pub use problems::BLOCKED;
+pub use rights::check_rights;
 pub use running::run_stored_code;

@@ -16,8 +16,6 @@ use crate::firebird::status::RequestFailure;
 use crate::results::{Grade, ProblemKind, RowDifference};
 use crate::support::units::{counted, grouped, seconds};
 
-pub const NOT_ALLOWED: &str =
-    "it needs an external table, or a library that is missing or that --allow does not name";
 pub const BLOCKED: &str = "it tried to reach something outside its database, and was blocked";
 
 impl CallRunner<'_> {
@@ -51,14 +49,18 @@ impl CallRunner<'_> {
         findings: &mut Findings,
     ) {
         let Subject { part, id, name } = subject;
-        if let Some(obstacle) = self.examination.allowance.obstacle_to(id) {
-            return findings.unchecked(*part, name, NOT_ALLOWED, Some(obstacle));
+        if let Some(obstacle) = self.examination.obstacles.of(id) {
+            return findings.unchecked(*part, name, obstacle.reason, Some(obstacle.needed));
         }
         let Some(heard) = self.by_subject.get(&index).map(|&at| &self.heard[at]) else {
             let reason = "something else of its table failed first, or may not be run";
             return findings.unchecked(*part, name, reason, None);
         };
         let (reason, failure) = match &heard.verdict {
+            CallVerdict::Changed(..) if self.readers_of_the_file_name.contains_key(id) => (
+                "it ran, and its result may hold the name of the database's file",
+                None,
+            ),
             CallVerdict::Fails(_)
             | CallVerdict::Hangs { .. }
             | CallVerdict::Changed(..)
@@ -89,7 +91,10 @@ impl CallRunner<'_> {
             ),
         };
         let detail = failure.map(message_of);
-        if matches!(heard.verdict, CallVerdict::Varies | CallVerdict::TooLong) {
+        if matches!(
+            heard.verdict,
+            CallVerdict::Varies | CallVerdict::TooLong | CallVerdict::Changed(..)
+        ) {
             findings.checked(*part, 1);
             findings.partly_checked(*part, name, reason, None);
         } else {

@@ -7,7 +7,37 @@ use super::values::{constant, first_value};
 use crate::check::schema::{Column, RowEvent, Table, ValueClass};
 use crate::firebird::sql::quoted_name;
 
-pub fn row_changes(table: &Table, event: RowEvent) -> Vec<String> {
+/// One such statement.
+pub struct RowChange {
+    pub sql: String,
+    /// Whether it is the insert that leaves columns to their defaults.
+    pub tries_the_defaults: bool,
+}
+
+impl RowChange {
+    fn of(sql: String) -> Self {
+        Self {
+            sql,
+            tries_the_defaults: false,
+        }
+    }
+}
+
+/// It reads nothing, so it needs only the right to make that change. It is not for executing.
+pub fn plain_change(table: &Table, event: RowEvent) -> String {
+    let name = quoted_name(&table.name);
+    match event {
+        RowEvent::Insert => format!("insert into {name} default values"),
+        RowEvent::Update => {
+            let last = table.stored_columns().last();
+            let column = quoted_name(last.map_or("", |column| &column.name));
+            format!("update {name} set {column} = null")
+        }
+        RowEvent::Delete => format!("delete from {name}"),
+    }
+}
+
+pub fn row_changes(table: &Table, event: RowEvent) -> Vec<RowChange> {
     let changer = RowChanger {
         table,
         name: quoted_name(&table.name),
@@ -17,7 +47,11 @@ pub fn row_changes(table: &Table, event: RowEvent) -> Vec<String> {
     let change = match (event, changer.writable().last()) {
         (_, None) => return Vec::new(),
         (RowEvent::Insert, _) => {
-            return vec![changer.copy() + &returning, changer.made_up() + &returning];
+            let made_up = RowChange {
+                sql: changer.made_up() + &returning,
+                tries_the_defaults: true,
+            };
+            return vec![RowChange::of(changer.copy() + &returning), made_up];
         }
         (RowEvent::Update, Some(column)) => {
             let column = quoted_name(&column.name);
@@ -26,8 +60,8 @@ pub fn row_changes(table: &Table, event: RowEvent) -> Vec<String> {
         (RowEvent::Delete, _) => format!("delete from {name}"),
     };
     vec![
-        format!("{change} rows 1{returning}"),
-        changer.on_a_new_row(&change),
+        RowChange::of(format!("{change} rows 1{returning}")),
+        RowChange::of(changer.on_a_new_row(&change)),
     ]
 }
 

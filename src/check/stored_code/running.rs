@@ -8,12 +8,13 @@ use super::calls::{Call, CallPlan};
 use super::judging::{CallVerdict, judge_calls};
 use crate::check::examination::Examination;
 use crate::check::findings::Findings;
-use crate::check::schema::ObjectKind;
+use crate::check::schema::{ObjectId, ObjectKind};
 use crate::firebird::sql::tokens;
-use crate::results::RowDifference;
+use crate::results::{CheckPart, RowDifference};
 
 /// A trigger that fails hides those after it. So many are put out of the way in turn.
 const MAX_PASSES: usize = 8;
+const WORDS_FOR_THE_FILE_NAME: [&str; 3] = ["DB_NAME", "MON$DATABASE_NAME", "MON$ATTACHMENT_NAME"];
 
 /// One call with its verdict.
 pub struct Heard<'a> {
@@ -29,8 +30,17 @@ pub fn run_stored_code(examination: &Examination, findings: &mut Findings) -> Re
         heard: Vec::new(),
         by_subject: BTreeMap::new(),
         tables: BTreeMap::new(),
+        readers_of_the_file_name: readers_of_the_file_name(examination),
     };
-    runner.make_calls()?;
+    // A routine may turn triggers off or delete rows, in a transaction of its own.
+    let is_of_a_routine = |call: &&Call| {
+        let mut subjects = call.subjects.iter().map(|&at| &plan.subjects[at]);
+        subjects.any(|subject| subject.part == CheckPart::Routines)
+    };
+    let allowed = plan.calls.iter().filter(|call| runner.may_make(call));
+    let (of_routines, others) = allowed.partition(is_of_a_routine);
+    runner.make_calls(others)?;
+    runner.make_calls(of_routines)?;
     runner.report(findings)
 }
 
@@ -43,22 +53,26 @@ pub struct CallRunner<'a> {
     pub by_subject: BTreeMap<usize, usize>,
     /// The same for a difference that no trigger of the table accounts for.
     pub tables: BTreeMap<&'a str, usize>,
+    /// The two copies have different names, so the results of these may differ for that alone.
+    pub readers_of_the_file_name: BTreeMap<ObjectId, ObjectId>,
+}
+
+fn readers_of_the_file_name(examination: &Examination) -> BTreeMap<ObjectId, ObjectId> {
+    let readers = examination.sources.objects_with(|token| {
+        let word = token.string().or_else(|| token.name());
+        word.is_some_and(|word| WORDS_FOR_THE_FILE_NAME.contains(&word.as_str()))
+    });
+    examination.schema.dependencies.reaching(&readers)
 }
 
 impl<'a> CallRunner<'a> {
-    fn make_calls(&mut self) -> Result<()> {
+    fn make_calls(&mut self, mut calls: Vec<&'a Call>) -> Result<()> {
         let Examination {
             probers,
             schema,
             sequences,
             ..
         } = self.examination;
-        let mut calls: Vec<&Call> = self
-            .plan
-            .calls
-            .iter()
-            .filter(|call| self.may_make(call))
-            .collect();
         let mut silenced: Vec<usize> = Vec::new();
         for _ in 0..MAX_PASSES {
             let verdicts = judge_calls(probers, &calls, || sequences.resets(probers, schema))?;
@@ -69,6 +83,7 @@ impl<'a> CallRunner<'a> {
                 let awake: Vec<usize> = awake.copied().collect();
                 if let Some(culprit) = self.hear(Heard { call, verdict }, &awake)
                     && awake.len() > 1
+                    && self.plan.subjects[culprit].id.kind == ObjectKind::Trigger
                 {
                     culprits.insert(culprit);
                     again.push(call);
@@ -97,11 +112,15 @@ impl<'a> CallRunner<'a> {
     }
 
     fn may_make(&self, call: &Call) -> bool {
-        let mut subjects = call.subjects.iter().map(|&at| &self.plan.subjects[at].id);
+        let mut subjects = self.plan.objects_of(call);
         let mut names = subjects.clone().map(|id| &id.name).chain(&call.table);
-        let allowance = self.examination.allowance;
+        let table = call
+            .table
+            .as_ref()
+            .map(|name| ObjectKind::Table.named(name));
         names.any(|name| self.examination.is_wanted(name))
-            && subjects.all(|id| allowance.obstacle_to(id).is_none())
+            && subjects.all(|id| self.examination.may_run(id))
+            && table.is_none_or(|table| self.examination.may_run(&table))
     }
 
     /// Returns the subject that a difference comes from, if it is one of `subjects`.

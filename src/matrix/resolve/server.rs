@@ -101,7 +101,10 @@ pub fn block_of(
     };
     let wanted = alias.unwrap_or(name);
     match listed.find(wanted)[..] {
-        [entry] => Ok(Block::Listed(entry.settings().to_vec())),
+        [entry] => Ok(Block::Listed {
+            found_by: wanted.to_owned(),
+            settings: entry.settings().to_vec(),
+        }),
         [] if alias.is_none() => Ok(Block::NotListed),
         [] => Err(file.fault(
             at,

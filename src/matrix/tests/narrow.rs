@@ -20,6 +20,15 @@ fn only_keeps_baselines_and_names_with_commas() {
 }
 
 #[test]
+fn only_keeps_the_engine_that_an_upgrade_starts_from() {
+    let text = "engines: [3.0, 5.0, { name: fast, version: 5.0, baseline: 5.0 }]\n\
+                databases: a.fbk\noperations: [upgrade, sweep]";
+    let only = |filter: &str| plan(text).narrow(None, &[filter.into()]).unwrap();
+    assert_eq!(engine_names(&only("fast")), ["3.0", "5.0", "fast"]);
+    assert_eq!(engine_names(&only("fast,sweep")), ["5.0", "fast"]);
+}
+
+#[test]
 fn only_chooses_any_built_in_operation_where_the_matrix_names_none() {
     for (filter, expected) in [
         ("restore", "restore"),

@@ -30,6 +30,7 @@ fn words(part: CheckPart) -> (&'static str, &'static str) {
         CheckPart::ComputedColumns => ("computed columns", "read on both engines"),
         CheckPart::Routines => ("routines", "ran on both engines"),
         CheckPart::Triggers => ("triggers", "fired on both engines"),
+        CheckPart::Defaults => ("tables with defaults", "given a new row on both engines"),
         CheckPart::Logins => ("logins", "tried on both engines"),
         CheckPart::Statements => ("statements of the application", "prepared on both engines"),
         CheckPart::ConfigKeys => ("configuration keys", "reviewed"),

@@ -40,6 +40,7 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
         "NEXT_DAY: breaks-on-alter",
         "PAUSES: breaks-on-alter",
         "RESTARTS: changes",
+        "RESTARTS: changes",
         "SALES: breaks-on-alter",
         "SHIFTS.TWICE: breaks-on-alter",
         "SHIFTS_NEXT: breaks-on-alter",
@@ -57,7 +58,7 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
         ("PAUSES", "SUSPEND now needs a RETURNS clause"),
         ("PAUSES", "5.0.4 says: Dynamic SQL Error"),
         ("LOGIN", "LOCALTIMESTAMP"),
-        ("RESTARTS", "100 instead of 101"),
+        ("RESTARTS", "SET GENERATOR"),
         ("app.sql:4", "Grant SELECT"),
         ("app.sql:5", "plan-changed"),
         ("app.sql:7", "fails on 3.0.14"),
@@ -65,6 +66,8 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
     ] {
         assert_holds(&problem(&record, object).to_string(), &[words]);
     }
+    let of_its_call = entries(&record, "problems", "object", "RESTARTS")[1];
+    assert_holds(&of_its_call.to_string(), &["100 instead of 101"]);
     let cured = ["app.sql:2", "app.sql:3", "app.sql:5", "LOGIN"]
         .map(|object| problem(&record, object)["cured_by_config"] == true);
     assert_eq!(cured, [true, false, true, false]);
@@ -182,4 +185,46 @@ fn names_that_dialect_1_can_no_longer_write_break_and_do_not_stop_a_lab() {
     site.lab(matrix, "refused")
         .exits(2)
         .says(&["LOCAL", "Give it another name"]);
+}
+
+#[test]
+fn no_fault_is_hidden_or_feigned_by_the_rest_of_the_schema() {
+    let site = Site::without_counters();
+    site.write("shop.sql", include_str!("hidden.sql"));
+    site.write("app.sql", "select sum(cast(id as bigint)) from customer;");
+    site.write(
+        "databases.conf",
+        "erp = /db/erp.fdb\n{\nDataTypeCompatibility = 3.0\n}",
+    );
+    site.write(
+        "m.yaml",
+        "engines: [3.0.14, 5.0.4]\noperations: { sql: app.sql }\ndatabases_conf: databases.conf\n\
+         databases: { name: shop, alias: erp, generate: { sql: shop.sql }, age: false }",
+    );
+    let check = || site.fblab(&["check", "m.yaml", "--format=json"]);
+    let record = check().exits(1).json();
+    let mut expected = vec![
+        "GATE: breaks",
+        "LOGS: breaks",
+        "NEW_YEAR: changes",
+        "OVERLONG: stops-restore",
+        "PROFILE: breaks",
+    ];
+    assert_eq!(above_a_note(&record), expected);
+    for (object, reason) in [
+        ("OF_OVERLONG", "whose restore failed"),
+        ("NEEDS_A_ROW", "whose restore failed"),
+        ("BELOW", "whose restore failed"),
+        ("ABOUT", "the name of the database's file"),
+        ("shop", "only as SYSDBA"),
+    ] {
+        let unchecked = entries(&record, "unchecked", "object", object);
+        assert_holds(&unchecked[0].to_string(), &[reason]);
+    }
+    assert!(entries(&record, "unchecked", "object", "databases.conf").is_empty());
+
+    let record = check().arg("--user=clerk").exits(1).json();
+    expected.splice(..0, ["ADDS: breaks", "FILES: breaks"]);
+    assert_eq!(above_a_note(&record), expected);
+    assert_holds(&problem(&record, "FILES").to_string(), &["Grant SELECT"]);
 }

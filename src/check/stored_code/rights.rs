@@ -1,0 +1,109 @@
+//! Stored code runs as SYSDBA, who has every right. So it is also prepared as the application's
+//! user, which is when an engine checks the rights of all that a statement may reach.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::calls::{Call, CallPlan};
+use crate::check::diagnosis::{ReservedWords, message_of};
+use crate::check::examination::Examination;
+use crate::check::findings::{Findings, FoundProblem};
+use crate::check::prober::{Answers, Probe};
+use crate::check::schema::ObjectId;
+use crate::firebird::connection::Connection;
+use crate::firebird::constants::isc_no_priv;
+use crate::firebird::session::Depth;
+use crate::firebird::sql::tokens;
+use crate::firebird::status::RequestFailure;
+use crate::results::{CheckPart, Grade, ProblemKind};
+
+const ONLY_AS_SYSDBA: &str = "its stored code ran only as SYSDBA, who has every right. Give the \
+    application's login with --user";
+const CANNOT_CONNECT: &str = "the rights of that login could not be tried";
+
+pub fn check_rights(
+    examination: &Examination,
+    login: Option<&Connection>,
+    findings: &mut Findings,
+) -> Result<()> {
+    let plan = CallPlan::of(examination.schema);
+    let mut calls: Vec<&Call> = plan.calls.iter().collect();
+    calls.retain(|call| plan.objects_of(call).all(|id| examination.may_run(id)));
+    if calls.is_empty() {
+        return Ok(());
+    }
+    let Some(login) = login else {
+        let database = findings.database.clone();
+        findings.partly_checked(CheckPart::Logins, &database, ONLY_AS_SYSDBA, None);
+        return Ok(());
+    };
+    let probes: Vec<Probe> = calls
+        .iter()
+        .map(|call| Probe::own(call.plain.clone(), Depth::Prepare))
+        .collect();
+    let label = format!("Preparing the stored code as {}", login.user());
+    let probers = examination.probers.logged_in_as(login);
+    if let Some(failure) = probers.refusal_to_connect()? {
+        let detail = message_of(&failure);
+        findings.partly_checked(
+            CheckPart::Logins,
+            login.user(),
+            CANNOT_CONNECT,
+            Some(&detail),
+        );
+        return Ok(());
+    }
+    let mut told = BTreeSet::new();
+    for (call, answers) in calls.iter().zip(probers.ask(&label, &probes)?) {
+        if let Some(failure) = lost_right(&answers)
+            && let Some(culprit) = culprit(examination, &plan, call)
+            && told.insert(culprit)
+        {
+            let problem = problem(examination, culprit, login, failure, findings);
+            findings.add(problem);
+        }
+    }
+    Ok(())
+}
+
+fn lost_right(answers: &Answers) -> Option<&RequestFailure> {
+    match answers.failures() {
+        (None, Some(failure)) if failure.status.has_any(&[isc_no_priv]) => Some(failure),
+        _ => None,
+    }
+}
+
+/// The engine does not say which of a table's triggers lacks the right.
+fn culprit<'a>(examination: &Examination, plan: &'a CallPlan, call: &Call) -> Option<&'a ObjectId> {
+    let has_returning =
+        |id: &&ObjectId| tokens(examination.sources.text_of(id)).any(|token| token.is("RETURNING"));
+    let likeliest = plan.objects_of(call).find(has_returning);
+    likeliest.or_else(|| plan.objects_of(call).next())
+}
+
+fn problem(
+    examination: &Examination,
+    culprit: &ObjectId,
+    login: &Connection,
+    failure: &RequestFailure,
+    findings: &Findings,
+) -> FoundProblem {
+    let source = examination.sources.text_of(culprit);
+    let diagnosis = ReservedWords::default().diagnose(failure, source);
+    let opening = format!(
+        "{} may run this {} on {}, and may not on {}.",
+        login.user(),
+        culprit.kind,
+        findings.baseline,
+        findings.engine
+    );
+    FoundProblem {
+        grade: Grade::Breaks,
+        kind: ProblemKind::RunFails,
+        object: culprit.name.clone(),
+        evidence: diagnosis.evidence(&opening, &findings.engine),
+        cause: diagnosis.cause,
+        remedy: diagnosis.remedy,
+    }
+}
