@@ -82,6 +82,8 @@ words! {
         OtherValues = "other-values",
         /// The rows are the same, and their order is not the same although it is asked for.
         OtherOrder = "other-order",
+        /// The rows are the same. Their order is not, and they may only tie.
+        OrderUnknown = "order-unknown",
         /// It differs between two executions on one engine, so it is not compared.
         Varies = "varies",
         /// It differs only because an earlier statement failed, so it is not compared.

@@ -91,6 +91,9 @@ fn check_results(statements: &[Value]) {
         "14 other-values result-changed",
         "15 same plan-changed",
         "16 same",
+        "17 same",
+        "18 same",
+        "19 order-unknown",
     ];
     assert_eq!(outcomes(statements), expected);
     let rows = json!({
@@ -126,6 +129,7 @@ fn check_failures(statements: &[Value]) {
         "9 failed statement-fails",
         "10 failed",
         "11 follows-failure",
+        "12 varies",
     ];
     assert_eq!(outcomes(statements), expected);
     let follows = [1, 3, 4, 5].map(|index| statements[index]["follows"].clone());

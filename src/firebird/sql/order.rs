@@ -43,19 +43,43 @@ pub fn result_order(sql: &str, columns: &[&str]) -> ResultOrder {
     keys.map_or(ResultOrder::WholeRows, ResultOrder::Columns)
 }
 
-/// The same query with its sort keys as further columns, so that rows which tie can be told. It is
-/// `None` if there is nothing to add.
+/// The same query with the sort keys that it lacks as further columns, so that rows which tie can be
+/// told. It is `None` if there is nothing to add. An engine may refuse the result.
 pub fn with_its_sort_keys(sql: &str, columns: &[&str]) -> Option<String> {
     if result_order(sql, columns) != ResultOrder::WholeRows {
         return None;
     }
     let all: Vec<Token> = tokens(sql).collect();
     let from = all.iter().find(|token| is_outer(token, &["FROM"]))?;
-    let mut longer = sql[..from.start].to_owned();
-    for key in sort_keys(&all)? {
+    let selected = select_list(&all);
+    let mut keys: Vec<&[Token]> = sort_keys(&all)?.collect();
+    let mut longer = match lone_star(&selected) {
+        // Nothing may stand beside it, and the keys alone show the order.
+        Some(star) if !keys.iter().any(|key| is_a_position(key)) => {
+            format!("{} 0 ", &sql[..star.start])
+        }
+        _ => {
+            keys.retain(|key| column_of(key, &selected, columns).is_none());
+            sql[..from.start].to_owned()
+        }
+    };
+    for key in keys {
         longer += &format!(", {}\n", &sql[key.first()?.start..key.last()?.end()]);
     }
     Some(longer + &sql[from.start..])
+}
+
+fn is_a_position(key: &[Token]) -> bool {
+    matches!(key, [only] if only.kind == TokenKind::Number)
+}
+
+/// A `*` that names no table.
+fn lone_star<'a>(selected: &[&[Token<'a>]]) -> Option<Token<'a>> {
+    match selected {
+        [[.., dot, _]] if dot.is(".") => None,
+        [[.., last]] if last.is("*") => Some(*last),
+        _ => None,
+    }
 }
 
 /// The expressions of the outer `ORDER BY`.
@@ -85,10 +109,8 @@ fn select_list<'a, 'b>(all: &'a [Token<'b>]) -> Vec<&'a [Token<'b>]> {
 
 /// The column that a sort key stands for: by its number, its expression or its name.
 fn column_of(key: &[Token], selected: &[&[Token]], columns: &[&str]) -> Option<usize> {
-    if let [number] = key
-        && number.kind == TokenKind::Number
-    {
-        let index = number.text.parse::<usize>().ok()?.checked_sub(1)?;
+    if is_a_position(key) {
+        let index = key[0].text.parse::<usize>().ok()?.checked_sub(1)?;
         return (index < columns.len()).then_some(index);
     }
     let mut matching = (0..selected.len()).filter(|&item| selects(selected[item], key));
@@ -172,6 +194,19 @@ mod tests {
             let order = result_order(&longer, &["ID", "TOTAL", "ID"]);
             assert_eq!(order, ResultOrder::Columns(vec![2]), "{longer}");
         }
+    }
+
+    #[test]
+    fn a_lone_star_gives_way_to_the_keys_and_an_alias_is_not_added() {
+        let longer = |sql| with_its_sort_keys(sql, &["A", "G"]);
+        assert_eq!(
+            longer("select first 5 * from t order by a, -g").unwrap(),
+            "select first 5  0 , a\n, -g\nfrom t order by a, -g"
+        );
+        assert_eq!(
+            longer("select a, b as g from t order by g, -b").unwrap(),
+            "select a, b as g , -b\nfrom t order by g, -b"
+        );
     }
 
     #[test]

@@ -3,10 +3,13 @@
 //! The baseline executes the script once more, and takes back each statement that fails on the
 //! engine. What then fails or changes on the baseline too is not the engine's doing.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::aspects::{check_result, type_changes};
-use super::pair::ScriptPair;
+use super::execution::Outcome;
+use super::pair::{InspectedSide, ScriptPair};
 use super::subject::Variation;
 use crate::results::ResultCheck;
 
@@ -51,6 +54,13 @@ impl ScriptPair<'_> {
                 causes.push(at);
             }
         }
+        let rows_of = |at: usize| row_count(&rehearsal.outcomes[self.pairs[at].baseline]);
+        let doubtful = followers.iter().copied().filter(|&at| {
+            !self.fails_only_here(at) && rows_of(at) == row_count(self.on_baseline(at))
+        });
+        let doubtful = doubtful.map(|at| self.pairs[at].baseline).collect();
+        let varying = self.baseline.varying_among(doubtful)?;
+        followers.retain(|&at| !varying.contains(&self.pairs[at].baseline));
         for at in followers {
             let earlier = causes.partition_point(|&cause| has_groups || cause < at);
             self.mark_as_follower(at, &causes[..earlier]);
@@ -77,9 +87,17 @@ impl ScriptPair<'_> {
             ..Variation::default()
         };
         let rehearsal = self.engine.subject.execute(&variation)?;
-        for at in changed {
+        let doubtful = changed.iter().filter(|&&at| {
             let rehearsed = &rehearsal.outcomes[self.pairs[at].engine];
-            if rehearsed.result != self.on_engine(at).result {
+            let first = self.on_engine(at);
+            rehearsed.result != first.result && row_count(rehearsed) == row_count(first)
+        });
+        let doubtful = doubtful.map(|&at| self.pairs[at].engine).collect();
+        let varying = self.engine.varying_among(doubtful)?;
+        for at in changed {
+            let index = self.pairs[at].engine;
+            let rehearsed = &rehearsal.outcomes[index];
+            if rehearsed.result != self.on_engine(at).result && !varying.contains(&index) {
                 self.statements[at].type_changes = type_changes(self.on_baseline(at), rehearsed);
                 let earlier = failing.partition_point(|&failed| failed < at);
                 self.mark_as_follower(at, &failing[..earlier]);
@@ -114,4 +132,22 @@ impl ScriptPair<'_> {
             self.statements[position].result = ResultCheck::FollowsFailure.into();
         }
     }
+}
+
+impl InspectedSide<'_> {
+    /// A result that varies by itself differs in any execution, so no failure is to blame for it.
+    /// The statements go by their index in this side's script.
+    fn varying_among(&mut self, mut statements: BTreeSet<usize>) -> Result<BTreeSet<usize>> {
+        if !statements.is_empty() {
+            let again = self.subject.execute(&Variation::default())?;
+            let first = &self.first;
+            statements
+                .retain(|&index| again.outcomes[index].result != first.outcomes[index].result);
+        }
+        Ok(statements)
+    }
+}
+
+fn row_count(outcome: &Outcome) -> Option<u64> {
+    Some(outcome.result?.rows)
 }

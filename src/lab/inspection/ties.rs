@@ -42,9 +42,11 @@ impl ScriptPair<'_> {
                 &baseline.outcomes[pair.baseline],
                 &engine.outcomes[pair.engine],
             );
-            if matches!(check, ResultCheck::Same | ResultCheck::PartlyRead) {
-                self.statements[*at].result = check.into();
-            }
+            self.statements[*at].result = match check {
+                ResultCheck::Same | ResultCheck::PartlyRead => check.into(),
+                ResultCheck::Failed | ResultCheck::NotRun => ResultCheck::OrderUnknown.into(),
+                _ => continue,
+            };
         }
         Ok(())
     }

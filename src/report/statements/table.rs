@@ -84,6 +84,10 @@ pub fn outcome_words(statement: &StatementComparison) -> Vec<&'static str> {
             "varies, not compared",
         ),
         (
+            statement.result == ResultCheck::OrderUnknown,
+            "order not compared",
+        ),
+        (
             statement.result == ResultCheck::PartlyRead,
             "arrays not compared",
         ),

@@ -90,6 +90,11 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
             "Not compared, because the result follows from an earlier failure",
             |one| one.result == ResultCheck::FollowsFailure,
         ),
+        gap(
+            comparisons,
+            "The same rows in another order, and fblab cannot tell whether they only tie",
+            |one| one.result == ResultCheck::OrderUnknown,
+        ),
         gap(comparisons, "Arrays are not compared", |one| {
             one.result == ResultCheck::PartlyRead
         }),
@@ -97,6 +102,7 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
             one.result == ResultCheck::NotInspected
         }),
         inspection_fault(lab),
+        prepared_data(lab, comparisons),
         variants(comparisons),
     ];
     remarks.into_iter().flatten().collect()
@@ -138,6 +144,24 @@ fn inspection_fault(lab: &LabRecord) -> Option<Remark> {
     let cause = clipped(&on_one_line(fault), MAX_MESSAGE_CHARACTERS);
     Some(Remark::new(
         format!("{TITLE}, {cause}"),
+        format!("{TITLE}."),
+    ))
+}
+
+/// The repetitions of an inspection cannot show this, because they copy the prepared data.
+fn prepared_data(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> {
+    const TITLE: &str = "A changed result may come from `prepare`";
+    let changed = comparisons
+        .iter()
+        .filter(|one| one.has(FindingName::ResultChanged));
+    let mut databases = changed.filter_map(|one| lab.database(&one.case.database));
+    let prepared = databases.find(|database| database.prepared.is_some())?;
+    Some(Remark::new(
+        format!(
+            "{TITLE}. Each engine ran that script of {} by itself, so a time or a random value \
+             that it or its triggers stored differs between them.",
+            prepared.name
+        ),
         format!("{TITLE}."),
     ))
 }

@@ -9,3 +9,4 @@ select count(*) from bill;
 select 1 as decfloat from shift;
 update note set state = bit_length(cast(1 as decfloat)) where id = 1;
 select state from note where id = 1;
+select gen_uuid() from rdb$database;

@@ -14,3 +14,6 @@ select id from (select id, 1 as tie from bill order by id * iif(rdb$get_context(
 select gen_uuid() from bill where id = 1 or rdb$get_context('SYSTEM', 'ENGINE_VERSION') < '4';
 select * from amending;
 select id from bill where id not in (select f.id from first_bill f);
+select * from wide order by upper(kind);
+select id, text, kind as k from wide order by k, upper(kind);
+select * from wide order by 2, upper(kind);
