@@ -65,6 +65,7 @@ words! {
         EventsLost = "events-lost",
         NoTransactions = "no-transactions",
         NoRecordVersion = "no-record-version",
+        UnfetchedRows = "unfetched-rows",
     }
 }
 
@@ -142,6 +143,10 @@ impl TraceLimit {
             Self::NoTransactions => {
                 "The trace has no commits or rollbacks, so every transaction is committed. Set \
                  log_transactions."
+            }
+            Self::UnfetchedRows => {
+                "Some queries give far more rows than their clients fetched. A replay fetches all \
+                 rows, so it does not show the time to the first ones."
             }
             Self::NoRecordVersion => {
                 "Some transactions use NO RECORD_VERSION, which Firebird 4 and later ignore unless \

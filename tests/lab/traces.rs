@@ -84,6 +84,7 @@ impl Application {
             .run("select sum(amount) from line where note_id = 7", &[]);
         app.run("select id as local from note where id = 1", &[]);
         app.run("select count(*) from journal", &[]);
+        app.run("select id from note", &[]);
         app.run("create user bo password 'hunter2'", &[])
             .run("rollback", &[]);
         app
@@ -110,6 +111,12 @@ fn record_the_shop(site: &Site) {
     let config = site.bare(&["trace-config", "shop"]).exits(0).stdout;
     let requests = Application::of_the_shop(&database).0.into_iter();
     three.trace(&config, "monday.log", Session::of_trials(requests, drop));
+    // A session always fetches every row, so this stands in for a grid that stops early.
+    let trace = site.read("monday.log");
+    site.write(
+        "monday.log",
+        trace.replace("5000 records fetched", "20 records fetched"),
+    );
 }
 
 fn group<'a>(comparison: &'a Value, start: &str) -> &'a Value {
@@ -175,6 +182,7 @@ fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
 
     let coverage = &comparison["coverage"];
     assert_eq!(coverage["nested"], 60);
+    assert_holds(&coverage["limits"].to_string(), &["unfetched-rows"]);
     let causes = coverage["not_replayed"].as_array().unwrap().iter();
     let causes: Vec<String> = causes
         .map(|one| format!("{} {}", one["executions"], one["cause"]))

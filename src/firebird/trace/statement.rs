@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::{Finder, FinderRev};
+use serde::{Deserialize, Serialize};
 
 use super::parameters::{Parameter, leading_number, parameters_in};
 
@@ -29,10 +30,11 @@ pub struct TracedStatement<'a> {
 }
 
 /// What an execution took in production.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TracedCost {
     pub milliseconds: u64,
     pub has_changed_pages: bool,
+    pub fetched_rows: u64,
 }
 
 impl<'a> TracedStatement<'a> {
@@ -89,10 +91,11 @@ fn split_off_cost(text: &[u8]) -> Option<(&[u8], TracedCost)> {
     let counters = &counters[..memchr::memchr(b'\n', counters)?];
     let (milliseconds, rest) = leading_number(counters.trim_ascii_start())?;
     let line_start = memchr::memrchr(b'\n', &text[..words])?;
-    let (_, after_the_count) = leading_number(&text[line_start + 1..words])?;
+    let (fetched_rows, after_the_count) = leading_number(&text[line_start + 1..words])?;
     let cost = TracedCost {
         milliseconds,
         has_changed_pages: rest.ends_with(b"mark(s)"),
+        fetched_rows,
     };
     (rest.starts_with(b" ms") && after_the_count.is_empty()).then_some((&text[..line_start], cost))
 }

@@ -16,11 +16,16 @@ const LOGIN_TABLES: [&str; 4] = [
     "RDB$AUTH_MAPPING",
     "RDB$DB_CREATORS",
 ];
+const NAME_ONE: &str = "Name one with `database:` beside `trace:`, or with --trace-database. If \
+    clients know it by several names, give them all, with commas between them.";
 const MAX_NAMES: usize = 50;
+/// An engine runs its own queries in it, as when it commits DDL.
+const SYSTEM_TRANSACTION: u64 = 0;
 
 /// Which database is replayed.
 pub struct DatabaseChoice<'a> {
-    /// What the user wrote: a path, a file's name with or without its ending, or an alias.
+    /// What the user wrote: a path, a file's name with or without its ending, or an alias. Commas
+    /// part several names of one database.
     asked: Option<&'a str>,
     /// The databases in which a client ran a statement.
     names: BTreeSet<String>,
@@ -47,6 +52,12 @@ impl<'a> DatabaseChoice<'a> {
         if event.connection.is_internal && statement.is_some_and(is_for_a_login) {
             return false;
         }
+        if event
+            .transaction
+            .is_some_and(|own| own.id == SYSTEM_TRANSACTION)
+        {
+            return false;
+        }
         if self.last.0 == database {
             return self.last.1;
         }
@@ -55,7 +66,7 @@ impl<'a> DatabaseChoice<'a> {
             return false;
         }
         let is_admitted = match self.asked {
-            Some(asked) => is_named(&name, asked),
+            Some(asked) => names_in(asked).any(|asked| is_same(&name, asked)),
             None => self.names.iter().all(|known| is_same(known, &name)),
         };
         if statement.is_some() {
@@ -69,21 +80,36 @@ impl<'a> DatabaseChoice<'a> {
 
     pub fn finish(self) -> Result<()> {
         let all: Vec<String> = self.names.into_iter().collect();
-        let mut chosen = all.clone();
-        chosen.retain(|name| self.asked.is_none_or(|asked| is_named(name, asked)));
-        let has_two = |name: &String| chosen.iter().any(|other| !is_same(name, other));
-        let cause = match self.asked {
-            _ if chosen.iter().any(has_two) => {
-                format!("it has several databases: {}", listed(&chosen))
-            }
-            Some(asked) if chosen.is_empty() && !all.is_empty() => {
-                format!("it has no database `{asked}`, but {}", listed(&all))
-            }
-            _ => return Ok(()),
+        let Some(asked) = self.asked else {
+            return refuse_several(&all);
         };
-        let remedy = "Name one with `database:` beside `trace:`, or with --trace-database.";
-        Err(refuse(cause, remedy))
+        let mut is_found = false;
+        for asked in names_in(asked) {
+            let mut chosen = all.clone();
+            chosen.retain(|name| is_same(name, asked));
+            refuse_several(&chosen)?;
+            is_found |= !chosen.is_empty();
+        }
+        if !is_found && !all.is_empty() {
+            let cause = format!("it has no database `{asked}`, but {}", listed(&all));
+            return Err(refuse(cause, NAME_ONE));
+        }
+        Ok(())
     }
+}
+
+/// A path may itself have a comma, so the whole text counts too.
+fn names_in(asked: &str) -> impl Iterator<Item = &str> {
+    asked.split(',').map(str::trim).chain([asked])
+}
+
+fn refuse_several(names: &[String]) -> Result<()> {
+    let has_another = |name: &String| names.iter().any(|other| !is_same(name, other));
+    if names.iter().any(has_another) {
+        let cause = format!("it has several databases: {}", listed(names));
+        return Err(refuse(cause, NAME_ONE));
+    }
+    Ok(())
 }
 
 fn is_for_a_login(sql: &[u8]) -> bool {

@@ -94,6 +94,9 @@ pub fn coverage_of(recording: &Recording, replay: &Replay) -> TraceCoverage {
             .has_guessed_nesting
             .then_some(TraceLimit::NestingUncertain),
     );
+    if replay.has_unfetched_rows {
+        limits.push(TraceLimit::UnfetchedRows);
+    }
     TraceCoverage {
         executions: 1.0 - all_missed.executions as f64 / all.executions.max(1) as f64,
         time: (all.seconds > 0.0).then(|| (1.0 - all_missed.seconds / all.seconds).max(0.0)),

@@ -14,7 +14,9 @@ use super::spool::{Spool, SpoolWriter};
 use super::step::{Execution, Step};
 use crate::firebird::connection::{Connection, IsolationLevel};
 use crate::firebird::session::Seat;
-use crate::firebird::trace::{Action, Event, TracedStatement, TracedTransaction, connection_of};
+use crate::firebird::trace::{
+    Action, Event, TracedCost, TracedStatement, TracedTransaction, connection_of,
+};
 use crate::results::Obstacle;
 
 /// A trace may lack finishes and disconnections, so only this many of each are waited for.
@@ -39,7 +41,7 @@ pub struct Recording {
 pub struct Span {
     /// The index of the first step after its finish.
     pub end: usize,
-    pub milliseconds: u64,
+    pub cost: TracedCost,
 }
 
 /// What tells a statement's finish from those of the others: its id, and a hash of its text.
@@ -257,7 +259,7 @@ impl Recorder {
         let is_pending = client.pending.as_ref().is_some_and(|(own, _)| *own == key);
         if !is_pending {
             if let Some(step) = client.open.remove(&key) {
-                return self.close_span(connection, step, cost.milliseconds);
+                return self.close_span(connection, step, cost);
             }
             if client.has_forgotten_a_start {
                 return Ok(());
@@ -267,16 +269,16 @@ impl Recorder {
         let Some((_, mut execution)) = self.client(connection).pending.take() else {
             return Ok(());
         };
-        execution.milliseconds = cost.milliseconds;
+        execution.cost = statement.cost;
         let only_reads = &mut self.groups.all[execution.group].only_reads;
         *only_reads = Some(only_reads.unwrap_or(true) && !cost.has_changed_pages);
         self.place(execution).map(drop)
     }
 
-    fn close_span(&mut self, connection: u64, step: usize, milliseconds: u64) -> Result<()> {
+    fn close_span(&mut self, connection: u64, step: usize, cost: TracedCost) -> Result<()> {
         self.place_the_pending(connection)?;
         let end = self.spool.step_count;
-        self.spans.insert(step, Span { end, milliseconds });
+        self.spans.insert(step, Span { end, cost });
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use super::ordering::Recording;
 use super::requests::Fate;
 use super::sampling::{Demand, sample_sizes};
 use super::step::{Execution, Step};
+use crate::firebird::trace::TracedCost;
 use crate::results::Obstacle;
 use crate::workload::contract::Purpose;
 
@@ -47,6 +48,8 @@ pub struct Replay {
     /// The executions that are left out, and may just as well be a client's.
     pub maybe_nested: Amount,
     pub has_guessed_nesting: bool,
+    /// Whether some query gives far more rows than its client fetched.
+    pub has_unfetched_rows: bool,
     pub sample_seconds: Option<f64>,
 }
 
@@ -57,9 +60,15 @@ impl Amount {
     }
 }
 
+/// It is `None` if the trace lacks the finish.
+pub fn cost_of(recording: &Recording, step: usize, execution: &Execution) -> Option<TracedCost> {
+    let late = recording.spans.get(&step).map(|span| span.cost);
+    late.or(execution.cost)
+}
+
 pub fn seconds_of(recording: &Recording, step: usize, execution: &Execution) -> f64 {
-    let late = recording.spans.get(&step).map(|span| span.milliseconds);
-    late.unwrap_or(execution.milliseconds) as f64 / MILLISECONDS
+    let cost = cost_of(recording, step, execution).unwrap_or_default();
+    cost.milliseconds as f64 / MILLISECONDS
 }
 
 pub fn executions<'a>(
@@ -81,6 +90,7 @@ impl Replay {
             nested: 0,
             maybe_nested: Amount::default(),
             has_guessed_nesting: false,
+            has_unfetched_rows: false,
             sample_seconds: None,
         };
         replay.sort_out(recording, code);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::TransactionMode;
 use crate::firebird::session::Seat;
-use crate::firebird::trace::{ParameterValue, TracedStatement};
+use crate::firebird::trace::{ParameterValue, TracedCost, TracedStatement};
 use crate::results::Obstacle;
 
 /// The default of `max_arg_length`. A shorter value that ends in dots is taken as it is.
@@ -42,8 +42,8 @@ pub struct Execution {
     /// Whether the trace tells binary values from text.
     pub has_exact_octets: bool,
     pub obstacle: Option<Obstacle>,
-    /// It is 0 until the finish is known.
-    pub milliseconds: u64,
+    /// It comes with the finish.
+    pub cost: Option<TracedCost>,
 }
 
 impl Execution {

@@ -193,6 +193,30 @@ fn one_database_is_chosen_and_the_security_database_never_is() {
 }
 
 #[test]
+fn a_database_is_replayed_under_each_of_its_names() {
+    let executions = |trace: &str, asked| read(&[trace], asked).unwrap().seen.executions;
+    let once = executions(SAMPLE, None);
+    let also_as = |name: &str| SAMPLE.replace("/db/shop.fdb", name) + SAMPLE;
+    assert_eq!(executions(&also_as("shop"), Some("/db/shop.fdb")), 2 * once);
+    assert_eq!(executions(&also_as("erp"), Some("erp, shop.fdb")), 2 * once);
+    assert_eq!(
+        executions(&also_as("/old/shop.fdb"), Some("/db/shop.fdb")),
+        once
+    );
+}
+
+#[test]
+fn the_engines_own_queries_are_no_group() {
+    assert!(SAMPLE.contains("from rdb$indices"));
+    let groups = read(&[SAMPLE], None).unwrap().groups.all;
+    assert!(
+        !groups
+            .iter()
+            .any(|group| group.fingerprint.contains("RDB$INDICES"))
+    );
+}
+
+#[test]
 fn a_file_with_nothing_to_replay_is_refused_with_its_cause() {
     for (text, cause) in [
         ("", "not a Firebird trace"),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 use super::ordering::Recording;
-use super::replay::{Replay, executions, seconds_of};
+use super::replay::{Replay, cost_of, executions, seconds_of};
 use super::requests::Fate;
 use crate::firebird::failure::Failure;
 use crate::firebird::outcome::failure_of_sql;
@@ -14,6 +14,10 @@ use crate::firebird::session::{Depth, Request, Session, Stage, TrialEnding, Tria
 use crate::results::Obstacle;
 use crate::support::progress::Counter;
 use crate::workload::sql_work::{Requests, stored_text};
+
+/// The copy's data is not quite production's, so only this many times as many rows count.
+const MIN_FACTOR_OF_UNFETCHED_ROWS: u64 = 2;
+const MIN_UNFETCHED_ROWS: u64 = 1000;
 
 impl Replay {
     /// Each trial's entry is its step.
@@ -45,6 +49,7 @@ impl Replay {
                 .with_context(|| format!("the baseline cannot replay the trace `{name}`"));
         }
         self.count_failures(recording, &hearing);
+        self.has_unfetched_rows = hearing.has_unfetched_rows(recording);
         Ok(())
     }
 
@@ -70,11 +75,12 @@ impl Replay {
     }
 }
 
-/// The steps that did not get to their end on the baseline.
+/// The steps that did not get to their end on the baseline, and those that gave many rows.
 #[derive(Default)]
 struct Hearing {
     obstacles: BTreeMap<usize, Obstacle>,
     messages: BTreeMap<usize, String>,
+    row_counts: BTreeMap<usize, u64>,
     full_disk: Option<Failure>,
 }
 
@@ -82,9 +88,22 @@ impl Hearing {
     /// Only so many messages are kept.
     const MAX_MESSAGES: usize = 10_000;
 
+    fn has_unfetched_rows(&self, recording: &Recording) -> bool {
+        let mut long = executions(recording, |step| self.row_counts.contains_key(&step));
+        long.any(|(step, execution)| {
+            let cost = cost_of(recording, step, &execution);
+            let rows = self.row_counts[&step];
+            recording.groups.all[execution.group].is_query()
+                && cost.is_some_and(|cost| rows / MIN_FACTOR_OF_UNFETCHED_ROWS > cost.fetched_rows)
+        })
+    }
+
     fn add(&mut self, result: TrialResult, fates: &mut [Fate]) {
         let step = result.entry;
         let is_described = result.description.is_some();
+        if result.rows >= MIN_UNFETCHED_ROWS {
+            self.row_counts.insert(step, result.rows);
+        }
         let obstacle = match result.ending {
             TrialEnding::Done => return,
             // The end of a transaction has no description.
