@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::archive::BundleFile;
 use super::manifest::shape_file;
 use super::own_sql::OwnSql;
-use super::pinned::{PinnedDatabase, PinnedGenerate, PinnedMatrix};
+use super::pinned::{PinnedDatabase, PinnedGenerate, PinnedMatrix, PinnedOperation};
 use crate::dataset::shape::{OwnWords, Shape};
 use crate::dataset::{Folders, is_made_up};
 use crate::lab::shape_in_lab;
@@ -84,7 +84,26 @@ impl Twins {
                 }
             }
         }
+        if !twins.files.is_empty() {
+            twins.drop_the_logins(matrix);
+        }
         Ok(twins)
+    }
+
+    fn drop_the_logins(&mut self, matrix: &mut PinnedMatrix) {
+        for operation in &mut matrix.operations {
+            if let PinnedOperation::Script(script) = operation
+                && (script.user.is_some() || script.role.is_some())
+            {
+                script.user = None;
+                script.role = None;
+                self.gaps.push(format!(
+                    "{} was measured with a user or a role of its own. A twin has no grants, so \
+                     the matrix runs it as SYSDBA.",
+                    script.name
+                ));
+            }
+        }
     }
 
     fn add(
@@ -133,6 +152,12 @@ fn gaps_of(name: &str, shape: &Shape, words: &OwnWords) -> Vec<String> {
         .collect();
     if !lacking.is_empty() {
         gaps.push(format!("The twin of {name} lacks {}.", listed(&lacking)));
+    }
+    if shape.lacks_defaults() && words.names.contains("INSERT") {
+        gaps.push(format!(
+            "The twin of {name} has no defaults and no identities. So an INSERT that leaves such a \
+             column out stores NULL there, or fails."
+        ));
     }
     for left_out in &shape.left_out {
         for used in left_out

@@ -8,7 +8,7 @@ use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
 use super::space::check_space_for_two_copies;
 use crate::dataset::shape::{OwnWords, Shape};
 use crate::dataset::{CopyBuilder, Folders, Source, own_release};
-use crate::matrix::{self, CompareRequest, MIN_GENERATED, Origin, Plan};
+use crate::matrix::{self, CompareRequest, Origin, Plan};
 use crate::results::{LabFolder, LabRecord, MATRIX};
 use crate::workload;
 
@@ -44,25 +44,24 @@ pub fn shape_in_lab(
     words: &OwnWords,
     folders: &Folders,
 ) -> Result<Shape> {
-    let plan = matrix::load(&folder.file(MATRIX), &workload::built_ins())?;
+    let engine = &record.engines.first().context("it has no engine")?.name;
+    let copy = record.copy(database, engine);
+    let cached =
+        copy.and_then(|copy| CopyBuilder::cached_file(&folders.work, copy.cache_key.as_ref()?));
+    let matrix = folder.file(MATRIX);
+    if let Some(master) = cached {
+        let mut plan = matrix::load_only_engines(&matrix, &workload::built_ins())?;
+        plan.engines.retain(|spec| spec.name == *engine);
+        ensure!(!plan.engines.is_empty(), "its matrix lacks `{engine}`");
+        return with_builder(prepare(plan, folders)?, |_, builder| {
+            builder.shape_of(FIRST, &master, words)
+        });
+    }
+    let plan = matrix::load(&matrix, &workload::built_ins())?;
     let mut plan = plan.narrow(None, &record.method.only)?;
     plan.databases.retain(|spec| spec.name == database);
     ensure!(!plan.databases.is_empty(), "its source is gone");
-    let copy = record.copy(database, &plan.engines[FIRST].name);
-    let cached =
-        copy.and_then(|copy| CopyBuilder::cached_file(&folders.work, copy.cache_key.as_ref()?));
-    if cached.is_some() {
-        // Only the engine is needed, and this stands in for a source that may be gone.
-        plan.engines.truncate(1);
-        plan.databases[FIRST].origin = Origin::Generated {
-            size: MIN_GENERATED,
-            seed: 0,
-        };
-    }
     with_builder(prepare(plan, folders)?, |lab, builder| {
-        if let Some(master) = cached {
-            return builder.shape_of(FIRST, &master, words);
-        }
         let recipe = &lab.recipes[FIRST];
         let measured = record.database(database).map(|one| &one.fingerprint);
         ensure!(

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::built_in::BuiltIn;
 use super::file::MatrixFile;
 use super::plan::Plan;
+use super::resolve::MIN_GENERATED;
 use super::rounds::RoundsSpec;
 use super::typed_engines::engine_entries;
 use super::{decode, resolve, syntax, yaml};
@@ -49,6 +50,18 @@ pub fn load_with_engines(
             .err()
     };
     plan_of(&changed, built_ins).map_err(|error| in_own_text().unwrap_or(error))
+}
+
+/// The same matrix with a small generated database and no operations of its own, so that none of
+/// the files that those name need exist.
+pub fn load_only_engines(path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
+    let mut tree = syntax::tree(&open(path)?)?;
+    tree["databases"] = json!({ "generate": MIN_GENERATED.to_string() });
+    if let Some(keys) = tree.as_object_mut() {
+        keys.remove("operations");
+    }
+    let changed = MatrixFile::new(&serde_yaml::to_string(&tree)?, path, original_folder(path))?;
+    plan_of(&changed, built_ins)
 }
 
 fn open(path: &Path) -> Result<MatrixFile> {

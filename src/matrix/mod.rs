@@ -26,7 +26,7 @@ mod yaml;
 pub use built_in::BuiltIn;
 pub use compare::CompareRequest;
 pub use json_schema::json_schema;
-pub use load::{load, load_with_engines, parse};
+pub use load::{load, load_only_engines, load_with_engines, parse};
 pub use names::same_name;
 pub use plan::{
     Block, BystandersSpec, CopyShape, DatabaseSpec, EngineSpec, JobSpec, MAX_RUNS,

@@ -121,6 +121,10 @@ fn a_regression_of_private_data_travels_in_a_bundle_with_none_of_its_values() {
         create index xyzzy_index on xyzzy_pay (xyzzy_who);
         create view xyzzy_view as select * from xyzzy_pay;
         comment on table xyzzy_pay is 'xyzzy';
+        create role clerks;
+        grant select on note to clerks;
+        grant select on line to clerks;
+        grant clerks to anna;
         commit;
         insert into xyzzy_pay values (987654320, 'xyzzy', 'xyzzy');
         update note set state = 'xyzzy' where id = 7;";
@@ -135,17 +139,17 @@ fn a_regression_of_private_data_travels_in_a_bundle_with_none_of_its_values() {
         "q.sql",
         "select l.id from line l left join note n on n.id = l.note_id where l.amends = 4711 and n.state = 'done';",
     );
-    let matrix =
-        "engines: [3.0.14, 5.0.4]\ndatabases: shop.fbk\noperations: { sql: q.sql }\ncache: warm";
+    let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: '*.fbk'\ncache: warm\n\
+        operations: { sql: q.sql, user: anna, role: clerks }";
     site.lab(matrix, "lab")
         .arg("--fail-on=plan-changed")
         .exits(1);
 
-    // The lab's copy is enough.
-    fs::remove_file(site.path("shop.fbk")).unwrap();
-    site.bare(&["bundle", "lab", "--with-sql"])
-        .exits(0)
-        .says(&["has its twin"]);
+    site.bare(&["bundle", "lab", "--with-sql"]).exits(0).says(&[
+        "has its twin",
+        "as SYSDBA",
+        "default or identity",
+    ]);
     let text = whole_text(&site.path("bundle.zip"));
     assert!(!text.contains("XYZZY") && !text.contains("98765432"));
     assert_holds(&text, &["\"VALUE\": \"DONE\"", "\"FORMAT\": 3"]);
@@ -168,6 +172,12 @@ fn a_regression_of_private_data_travels_in_a_bundle_with_none_of_its_values() {
         .args(["--size", "1GB", "--dry-run"])
         .exits(0)
         .prints(&["generated like"]);
+
+    // The lab's copy is enough.
+    fs::remove_file(site.path("shop.fbk")).unwrap();
+    site.bare(&["bundle", "lab", "--out", "later.zip"])
+        .exits(0)
+        .says(&["has its twin"]);
 
     fs::remove_dir_all(site.path("work")).unwrap();
     site.bare(&["bundle", "lab", "--out", "generic.zip"])

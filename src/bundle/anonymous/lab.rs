@@ -121,6 +121,9 @@ fn anonymise_method(method: &MethodRecord, aliases: &mut Aliases) -> MethodRecor
             .backup_to
             .as_ref()
             .map(|_| PathBuf::from("(another folder)")),
+        databases_left_out: each(&method.databases_left_out, aliases, |name, aliases| {
+            aliases.of(NameKind::Database, name)
+        }),
         caches: method.caches.clone(),
         rounds: method.rounds,
         auto: method.auto.clone(),

@@ -134,6 +134,11 @@ pub struct Reference {
     pub fan_out: f64,
 }
 
+impl LeftOut {
+    /// The kind of what fills a column that an insert leaves out.
+    pub const DEFAULT: &str = "default or identity";
+}
+
 impl Role {
     pub fn is_unique(self) -> bool {
         self == Self::UniqueIndex || self.is_key()
@@ -146,6 +151,10 @@ impl Role {
 }
 
 impl Shape {
+    pub fn lacks_defaults(&self) -> bool {
+        self.left_out.iter().any(|one| one.kind == LeftOut::DEFAULT)
+    }
+
     pub fn table_position(&self, name: &str) -> Option<usize> {
         self.tables.iter().position(|table| table.name == name)
     }

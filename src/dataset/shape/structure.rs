@@ -19,7 +19,9 @@ const TABLES: &str = "select rdb$relation_name, rdb$relation_id from rdb$relatio
 const COLUMNS: &str = "select c.rdb$relation_name, c.rdb$field_name, f.rdb$field_type, \
     f.rdb$field_sub_type, coalesce(f.rdb$character_length, f.rdb$field_length), -f.rdb$field_scale, \
     s.rdb$character_set_name, l.rdb$collation_name, coalesce(c.rdb$null_flag, f.rdb$null_flag, 0), \
-    iif(f.rdb$computed_blr is not null, 'computed column', iif(f.rdb$dimensions > 0, 'array', null)) \
+    iif(f.rdb$computed_blr is not null, 'computed column', iif(f.rdb$dimensions > 0, 'array', null)), \
+    iif(c.rdb$identity_type is null and c.rdb$default_value is null \
+    and f.rdb$default_value is null, 0, 1) \
     from rdb$relation_fields c join rdb$fields f on f.rdb$field_name = c.rdb$field_source \
     left join rdb$character_sets s on s.rdb$character_set_id = f.rdb$character_set_id \
     left join rdb$collations l on l.rdb$character_set_id = f.rdb$character_set_id \
@@ -35,6 +37,9 @@ const OTHER_OBJECTS: &str = "select trim(kind), name from (\
     union all select 'function', rdb$function_name, rdb$system_flag from rdb$functions \
     union all select 'trigger', rdb$trigger_name, rdb$system_flag from rdb$triggers \
     union all select 'collation', rdb$collation_name, rdb$system_flag from rdb$collations \
+    union all select 'exception', rdb$exception_name, rdb$system_flag from rdb$exceptions \
+    union all select 'domain', rdb$field_name, rdb$system_flag from rdb$fields \
+    where rdb$field_name not starting with 'RDB$' \
     union all select 'sequence', rdb$generator_name, rdb$system_flag from rdb$generators \
     union all select iif(rdb$view_blr is null, 'temporary or external table', 'view'), \
     rdb$relation_name, rdb$system_flag from rdb$relations \
@@ -168,6 +173,10 @@ impl Structure {
             not_null: row.number(8) == 1,
             ..Column::default()
         });
+        if row.number(10) == 1 {
+            let name = format!("{}.{}", row.text(0), row.text(1));
+            self.leave_out(LeftOut::DEFAULT.to_owned(), name);
+        }
     }
 
     fn add_index(&mut self, row: &Row, columns_of: &HashMap<String, Vec<String>>) {

@@ -4,7 +4,6 @@ use super::draw::{Draw, Parent, mix, scaled};
 use super::keys::TableDraws;
 use super::values::{ValueMaker, capacity};
 use crate::dataset::shape::{Column, Index, Role, Shape, Table};
-use crate::support::units::grouped;
 
 /// A column with fewer distinct values than this share of its rows holds categories, which do not
 /// multiply with the data.
@@ -254,30 +253,10 @@ impl<'a> Blueprint<'a> {
             keys.any(|(key, role)| role.is_key() && key.columns == reference.columns)
         })
     }
-
-    /// Where the twin is less than its shape, in sentences.
-    pub fn gaps(&self) -> Vec<String> {
-        let mut gaps = Vec::new();
-        for ((table, draws), roles) in self.shape.tables.iter().zip(&self.tables).zip(&self.roles) {
-            if draws.rows < at_scale(table.rows, self.scale) {
-                let rows = grouped(draws.rows);
-                gaps.push(format!(
-                    "The keys of {} have values for only {rows} rows.",
-                    table.name
-                ));
-            }
-            for (index, role) in table.indices.iter().zip(roles) {
-                if index.role != *role {
-                    gaps.push(format!("{} is a plain index, and no key.", index.name));
-                }
-            }
-        }
-        gaps
-    }
 }
 
 /// What is not 0 stays so.
-fn at_scale(count: u64, scale: f64) -> u64 {
+pub(super) fn at_scale(count: u64, scale: f64) -> u64 {
     ((count as f64 * scale).round() as u64).max(count.min(1))
 }
 

@@ -97,18 +97,51 @@ impl Draw {
     }
 
     pub fn ordinal(&self, row: u64, rows: u64) -> Option<u64> {
-        let mut rank = self.rank(row, rows)?;
-        let mut left = self.present;
+        let rank = self.rank(row, rows)?;
+        Some(self.place(rank, self.present).ordinal)
+    }
+
+    /// Each value takes a stretch of the ranks below `total`.
+    fn place(&self, mut rank: u64, total: u64) -> Place {
+        let mut left = total;
         for (ordinal, &own_rows) in (0..).zip(&self.reserved) {
             if rank < own_rows {
-                return Some(ordinal);
+                return Place {
+                    ordinal,
+                    offset: rank,
+                };
             }
             rank -= own_rows;
             left -= own_rows;
         }
         let first = self.reserved.len() as u64;
-        Some(first + scaled(rank, self.count.saturating_sub(first), left))
+        let others = self.count.saturating_sub(first);
+        let number = scaled(rank, others, left);
+        let start = (u128::from(number) * u128::from(left)).div_ceil(others.max(1).into());
+        Place {
+            ordinal: first + number,
+            offset: rank - start as u64,
+        }
     }
+
+    /// Cuts the reserved stretches to `longest`, and gives them up if another would be longer.
+    pub fn limit_stretches(&mut self, longest: u64) {
+        for rows in &mut self.reserved {
+            *rows = longest.min(*rows);
+        }
+        let left = self.present - self.reserved.iter().sum::<u64>();
+        let others = self.count.checked_sub(self.reserved.len() as u64);
+        if others.is_none_or(|others| left > others.saturating_mul(longest)) {
+            self.reserved.clear();
+        }
+    }
+}
+
+/// Where a rank lies.
+struct Place {
+    ordinal: u64,
+    /// The number of earlier ranks with the same value.
+    offset: u64,
 }
 
 impl Group {
@@ -117,9 +150,8 @@ impl Group {
     pub fn ordinal(&self, all: &[Draw], wanted: usize, row: u64, rows: u64) -> Option<u64> {
         let first = &all[self.draws[0]];
         let key = scaled(first.rank(row, rows)?, self.keys, rows);
-        let leading = scaled(key, first.count, self.keys);
-        let start = (u128::from(leading) * u128::from(self.keys)).div_ceil(first.count.into());
-        let mut number = u128::from(mix(first.seed, leading)) + u128::from(key) - start;
+        let leading = first.place(key, self.keys);
+        let mut number = u128::from(mix(first.seed, leading.ordinal)) + u128::from(leading.offset);
         for &draw in &self.draws[1..] {
             let count = u128::from(all[draw].count);
             if draw == wanted {
@@ -127,7 +159,7 @@ impl Group {
             }
             number /= count;
         }
-        Some(leading)
+        Some(leading.ordinal)
     }
 }
 

@@ -118,23 +118,31 @@ impl TableDraws {
         }
     }
 
+    /// How many different keys the other draws of a group give to one value of this draw.
+    fn keys_beside(&self, draw: usize, group: &[usize]) -> u64 {
+        let others = group.iter().filter(|&&other| other != draw);
+        let counts = others.map(|&other| self.draws[other].count);
+        counts.fold(1, u64::saturating_mul)
+    }
+
     fn add_group(&mut self, draws: Vec<usize>, keys: u64) {
         for &position in &draws {
             let draw = &mut self.draws[position];
             draw.group = Some(self.groups.len());
             draw.present = self.rows;
             draw.count = draw.count.clamp(1, keys.max(1));
-            draw.reserved.clear();
+            if position != draws[0] || keys != self.rows {
+                draw.reserved.clear();
+            }
         }
         // Each value of the first needs enough values of the others beside it.
         for &position in draws.iter().rev() {
-            let others = draws.iter().filter(|&&other| other != position);
-            let beside = others
-                .map(|&other| self.draws[other].count)
-                .fold(1, u64::saturating_mul);
+            let beside = self.keys_beside(position, &draws);
             let draw = &mut self.draws[position];
             draw.count = draw.count.max(keys.div_ceil(beside).min(draw.capacity));
         }
+        let beside = self.keys_beside(draws[0], &draws);
+        self.draws[draws[0]].limit_stretches(beside);
         if keys == self.rows {
             let capacities = draws.iter().map(|&draw| self.draws[draw].capacity);
             self.room = self.room.min(capacities.fold(1, u64::saturating_mul));

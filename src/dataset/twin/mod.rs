@@ -6,6 +6,7 @@
 mod blueprint;
 mod closeness;
 mod draw;
+mod gaps;
 mod keys;
 mod requests;
 mod rows;

@@ -131,7 +131,9 @@ fn a_literal_gets_its_share_and_a_seed_gives_the_same_rows_everywhere() {
         ],
         [80, 1, 0]
     );
-    assert_eq!(blueprint.gaps(), Vec::<String>::new());
+    // An order has room for only six lines, and the literal would need 90.
+    let gap = "L.O is part of a key, so a literal of the SQL matches another share of its rows.";
+    assert_eq!(blueprint.gaps(), [gap]);
     let row = |row| {
         format!(
             "{:?}\n",
@@ -141,4 +143,25 @@ fn a_literal_gets_its_share_and_a_seed_gives_the_same_rows_everywhere() {
         )
     };
     insta::assert_snapshot!((0..6).map(row).collect::<String>());
+}
+
+#[test]
+fn a_literal_keeps_its_share_at_the_start_of_a_compound_key_and_is_a_gap_later_in_it() {
+    let in_most_rows = json!({ "literals": [{ "value": "1", "share": 0.9 }] });
+    let in_some_rows = json!({ "literals": [{ "value": "5", "share": 0.01 }] });
+    let shape = json!({ "format": 1, "page_size": 8192, "tables": [
+        { "name": "T", "rows": 1000, "columns": [
+            column("COMPANY", "integer", 11, in_most_rows),
+            column("DOC", "integer", 900, in_some_rows),
+          ], "indices": [key("T1", "primary-key", &["COMPANY", "DOC"])] },
+    ] });
+    let shape: Shape = serde_json::from_value(shape).unwrap();
+    let blueprint = Blueprint::new(&shape, 1.0, 1);
+    let all = keys(&blueprint, "T", &shape.tables[0].indices[0].columns);
+    let of_the_first = all.iter().filter(|key| key[0].as_deref() == Some("1"));
+    assert_eq!(of_the_first.count(), 900);
+    assert_eq!(all.iter().collect::<HashSet<_>>().len(), 1000);
+    let gaps = blueprint.gaps();
+    assert_eq!(gaps.len(), 1);
+    assert!(gaps[0].starts_with("T.DOC is part of a key"));
 }

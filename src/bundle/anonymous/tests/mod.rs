@@ -271,3 +271,14 @@ fn words_that_this_release_does_not_know_stay_out() {
     let json = anonymous_json(&lab, false);
     assert!(!json.contains(PRIVATE), "{json}");
 }
+
+#[test]
+fn a_database_that_was_left_out_still_counts_as_missing() {
+    let mut lab = lab_with(json!([]), json!([]));
+    lab.method.databases_left_out.push("Zq left out".to_owned());
+    let public = anonymise_lab(&lab, SqlText::LeftOut, &mut Aliases::new(false));
+    let [name] = &public.method.databases_left_out[..] else {
+        panic!("it is not listed");
+    };
+    assert!(!name.contains(PRIVATE) && public.database(name).is_none());
+}
