@@ -103,6 +103,8 @@ fn short_series(history: &History) -> Option<String> {
     let longest = short.iter().map(|series| series.usable_nights()).max()?;
     let subject = if short.len() == history.series.len() {
         "Every series".to_owned()
+    } else if short.len() == 1 {
+        "One series".to_owned()
     } else {
         format!("Each of {} series", short.len())
     };

@@ -108,7 +108,7 @@ fn a_server_has_its_totals_although_some_databases_cannot_be_prepared() {
         "2 databases could not be prepared: junk and cut",
         "over the window",
         "ignores ServerMode in databases.conf",
-        "shop onto 5.0.4, warm:",
+        "shop from 3.0.14 onto 5.0.4, warm:",
     ]);
     let results = site.results("lab");
     assert_eq!(results.column("databases", "name"), ["shop", "stock"]);

@@ -6,8 +6,9 @@ use crate::analysis::sides::Sides;
 use crate::results::LabRecord;
 
 const USE_ONLINE_VALIDATION: &str = "Use online validation instead: `fbsvcmgr service_mgr \
-    action_validate dbname …`. It needs no exclusive access, and in this lab it kept nobody waiting. \
-    It checks less than `gfix -v -full`, so run that on a restored copy now and then.";
+    action_validate dbname …`. It needs no exclusive access, and in this lab it blocked no other \
+    database. Writers do wait for the table that it is reading. It checks less than `gfix -v -full`, \
+    so run that on a restored copy now and then.";
 
 /// It holds if either side blocks, and names each that does.
 pub fn blocks_other_databases(sides: &Sides) -> Detection {

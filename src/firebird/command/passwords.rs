@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 const HIDDEN: &str = "hidden";
+/// The pattern of one argument, with or without quotes.
+const VALUE: &str = r#""[^"]*"|'[^']*'|\S+"#;
 
 /// Hides one password of a command in the text that holds the command. It is `None` if the text
 /// spells it in another way.
@@ -23,20 +25,32 @@ pub fn without_password(text: &str, password: &str) -> Option<String> {
     (hidden != text || password == HIDDEN).then(|| hidden.into_owned())
 }
 
-/// Hides the password of each command that stands in a comment of YAML.
+/// Hides the passwords in the comments of YAML. `-p` and `-pa` count only after a tool's name.
 pub fn without_passwords_in_comments(text: &str) -> String {
-    static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im)(?:^|\s)#.*\b(?:gbak|gfix|gstat|nbackup)\b.*").expect("constant")
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)(?:^|\s)#.*").expect("constant"));
+    static TOOL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\b(?:gbak|gfix|gstat|nbackup)\b").expect("constant"));
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let start = r"[\s#]-pas(?:s(?:w(?:or?d?)?)?)?[ \t]+|\bISC_PASSWORD[ \t]*=[ \t]*";
+        Regex::new(&format!("(?i)({start})(?:{VALUE})")).expect("constant")
     });
-    let hide = |comment: &Captures| without_any_password(&comment[0]);
+    let hide = |comment: &Captures| {
+        let hidden = PASSWORD.replace_all(&comment[0], format!("${{1}}{HIDDEN}"));
+        if TOOL.is_match(&hidden) {
+            without_any_password(&hidden)
+        } else {
+            hidden.into_owned()
+        }
+    };
     COMMENT.replace_all(text, hide).into_owned()
 }
 
 /// Hides the value of each switch that may give a password, in a line that need not be valid.
 pub fn without_any_password(line: &str) -> String {
     static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)(\s-p(?:a(?:s(?:s(?:w(?:or?d?)?)?)?)?)?[ \t]+)(?:"[^"]*"|'[^']*'|\S+)"#)
-            .expect("constant")
+        let start = r"\s-p(?:a(?:s(?:s(?:w(?:or?d?)?)?)?)?)?[ \t]+";
+        Regex::new(&format!("(?i)({start})(?:{VALUE})")).expect("constant")
     });
     SWITCH
         .replace_all(line, format!("${{1}}{HIDDEN}"))

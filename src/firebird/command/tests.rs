@@ -78,6 +78,10 @@ fn a_password_is_hidden_wherever_a_switch_gives_it() {
         without_passwords_in_comments("# gbak -c -pass a -p 8192 && gfix -pa b"),
         "# gbak -c -pass hidden -p hidden && gfix -pa hidden"
     );
+    assert_eq!(
+        without_passwords_in_comments("- gbak -b # -user A -password b\n# set ISC_PASSWORD=c"),
+        "- gbak -b # -user A -password hidden\n# set ISC_PASSWORD=hidden"
+    );
     assert_eq!(without_password(hidden, "hidden").unwrap(), hidden);
     assert_eq!(without_password(r#""gbak -pas a\x62""#, "ab"), None);
 }

@@ -22,7 +22,7 @@ pub fn blocks(lab: &LabRecord, cases: &[CaseRuns]) -> Vec<Block> {
     for run in &runs {
         let saving = saving_of_workers(lab, run, &runs);
         has_saving |= saving.is_some();
-        let sentences = [downtime(run), saving, slowest_indices(run)];
+        let sentences = [downtime(lab, run), saving, slowest_indices(run)];
         items.push(
             sentences
                 .into_iter()
@@ -42,19 +42,26 @@ pub fn blocks(lab: &LabRecord, cases: &[CaseRuns]) -> Vec<Block> {
     )
 }
 
-fn downtime(run: &RunRecord) -> Option<String> {
+fn downtime(lab: &LabRecord, run: &RunRecord) -> Option<String> {
     let [backup, restore] = &run.steps[..] else {
         return None;
     };
     Some(format!(
-        "{} onto {}, {}: {}, of which the backup takes {} and the restore {}.",
+        "{} from {} onto {}, {}: {}, of which the backup takes {} and the restore {}.",
         run.case.database,
+        old_engine(lab, &run.engine),
         run.engine,
         run.case.cache,
         time_span(run.seconds?),
         time_span(backup.seconds),
         time_span(restore.seconds)
     ))
+}
+
+/// It is the last in the chain of baselines.
+fn old_engine<'a>(lab: &'a LabRecord, engine: &'a str) -> &'a str {
+    let chain = std::iter::successors(Some(engine), |name| lab.baseline_of(name));
+    chain.take(lab.engines.len()).last().unwrap_or(engine)
 }
 
 /// It is held against an engine of the same kit with one worker.
