@@ -19,6 +19,8 @@ use crate::support::text::{clipped, on_one_line};
 const MAX_QUOTED_LINE_CHARACTERS: usize = 120;
 const MAX_MESSAGE_CHARACTERS: usize = 400;
 const MOMENTS: [&str; 4] = ["NOW", "TODAY", "TOMORROW", "YESTERDAY"];
+const SYSTEM_PREFIXES: [&str; 3] = ["RDB$", "MON$", "SEC$"];
+const ENDINGS_OF_NAMES: [&str; 3] = ["_NAME", "$USER", "$ROLE"];
 
 /// Why something fails on the engine.
 pub struct Diagnosis {
@@ -84,7 +86,7 @@ impl ReservedWords {
         let known = self
             .reserved_word(failure, sql)
             .or_else(|| moment_as_literal(failure, sql))
-            .or_else(|| time_zone_in_text(failure, sql))
+            .or_else(|| longer_text(failure, sql))
             .or_else(|| returning_without_rights(failure, sql))
             .or_else(|| suspend_without_results(failure, sql));
         let (cause, remedy, token) = known.unwrap_or_else(|| unknown_cause(failure));
@@ -167,6 +169,36 @@ fn moment_as_literal<'a>(failure: &RequestFailure, sql: &'a str) -> Option<Known
              while the literal was fixed when it was compiled."
                 .to_owned(),
             Some(*moment),
+        )
+    })
+}
+
+/// The error does not say which value it is about, so a source with both suspects gets both.
+fn longer_text<'a>(failure: &RequestFailure, sql: &'a str) -> Option<KnownCause<'a>> {
+    match (
+        time_zone_in_text(failure, sql),
+        system_name_in_text(failure, sql),
+    ) {
+        (Some((_, for_the_zone, _)), Some((_, for_the_name, _))) => Some((
+            "A text is now longer, for a time zone or for a name from a system table".to_owned(),
+            format!("For a time zone: {for_the_zone} For a name: {for_the_name}"),
+            None,
+        )),
+        (zone, name) => zone.or(name),
+    }
+}
+
+fn system_name_in_text<'a>(failure: &RequestFailure, sql: &'a str) -> Option<KnownCause<'a>> {
+    let is_a_system_name = |name: String| {
+        SYSTEM_PREFIXES.iter().any(|start| name.starts_with(start))
+            && ENDINGS_OF_NAMES.iter().any(|end| name.ends_with(end))
+    };
+    let column = tokens(sql).find(|token| token.name().is_some_and(is_a_system_name))?;
+    failure.status.has_any(&[isc_string_truncation]).then(|| {
+        (
+            "Names in the system tables are now padded to 63 characters".to_owned(),
+            "Put TRIM around the name, or widen what takes it.".to_owned(),
+            Some(column),
         )
     })
 }

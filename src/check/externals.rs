@@ -26,6 +26,7 @@ pub const NOT_LOADED: [i64; 4] = [
 
 const UDF_NOT_LOADED: [i64; 2] = [isc_modnotfound, isc_funnotdef];
 
+const SEE_THE_UDF: &str = "The UDF's own entry names a built-in replacement, if there is one.";
 const OWN_LIBRARY: &str = "Rewrite it as a PSQL function or a UDR. To keep the library, copy it to \
      the new server and set `UdfAccess = Restrict UDF`. To check that here, give it to the engines \
      with `add_files` in a matrix.";
@@ -100,7 +101,7 @@ impl Externals {
 }
 
 /// The problem of a statement that calls a UDF which is lost in the upgrade. The lab seldom has
-/// production's libraries, so it fails on the baseline too.
+/// production's libraries, so it may fail on the baseline too.
 pub fn call_of_a_lost_udf(
     answers: &Answers,
     object: &str,
@@ -108,16 +109,16 @@ pub fn call_of_a_lost_udf(
     engine: &str,
 ) -> Option<FoundProblem> {
     let lacks_a_udf = |failure: &RequestFailure| failure.status.has_any(&UDF_NOT_LOADED);
-    let (Some(old), Some(new)) = answers.failures() else {
+    let (old, Some(new)) = answers.failures() else {
         return None;
     };
-    (lacks_a_udf(old) && lacks_a_udf(new)).then(|| FoundProblem {
+    (old.is_none_or(lacks_a_udf) && lacks_a_udf(new)).then(|| FoundProblem {
         grade: Grade::Breaks,
         kind: ProblemKind::Udf,
         object: object.to_owned(),
         cause: "A statement needs a UDF that cannot be loaded".to_owned(),
         evidence: format!("{opening} {engine} says: {}.", message_of(new)),
-        remedy: OWN_LIBRARY.to_owned(),
+        remedy: format!("{SEE_THE_UDF} {OWN_LIBRARY}"),
     })
 }
 

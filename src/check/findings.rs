@@ -23,6 +23,8 @@ pub struct Findings {
     pub engine: String,
     pub baseline: String,
     pub record: CheckRecord,
+    /// Whether a restore stopped and gbak blamed no object, so that no table has its rows.
+    pub has_lost_all_rows: bool,
 }
 
 impl Findings {
@@ -32,6 +34,7 @@ impl Findings {
             engine: engine.to_owned(),
             baseline: baseline.to_owned(),
             record: CheckRecord::default(),
+            has_lost_all_rows: false,
         }
     }
 
@@ -58,11 +61,10 @@ impl Findings {
         self.record.unchecked.dedup();
     }
 
-    /// If gbak blamed no object, the problem has the database's name, and every table counts.
     pub fn has_failed_restore(&self, table: &str) -> bool {
         let problems = self.record.problems.iter();
         let mut failures = problems.filter(|problem| problem.kind == ProblemKind::RestoreFails);
-        failures.any(|problem| problem.object == table || problem.object == self.database)
+        self.has_lost_all_rows || failures.any(|problem| problem.object == table)
     }
 
     pub fn into_record(mut self) -> CheckRecord {

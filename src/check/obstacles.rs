@@ -1,13 +1,13 @@
 //! The stored code that must not run, or whose answers would say nothing about the engine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::sandbox::Allowance;
 use super::schema::{Firing, ObjectId, ObjectKind, Schema, Table};
 
 const NOT_ALLOWED: &str =
     "it needs an external table, or a library that is missing or that --allow does not name";
-const LACKS_ROWS: &str = "it needs a table whose restore failed";
+const LACKS_ROWS: &str = "it needs a table whose restore failed, or one that depends on that";
 
 /// Why one object is not run.
 #[derive(Clone, Copy)]
@@ -25,6 +25,8 @@ pub struct Obstacles<'a> {
     unchangeable: BTreeMap<&'a str, &'a str>,
     /// All that reads a table that lacks rows, each with that table.
     readers: BTreeMap<ObjectId, ObjectId>,
+    /// All that uses a table whose changes would meet the missing rows, each with that table.
+    writers: BTreeMap<ObjectId, ObjectId>,
     /// The table of each trigger that fires on rows.
     tables_of_triggers: BTreeMap<&'a str, &'a str>,
 }
@@ -57,8 +59,13 @@ impl<'a> Obstacles<'a> {
         }
         Self {
             allowance,
-            unchangeable,
             readers: schema.dependencies.reaching(&roots),
+            writers: writers_of(
+                schema,
+                unchangeable.keys().copied().collect(),
+                &tables_of_triggers,
+            ),
+            unchangeable,
             tables_of_triggers,
         }
     }
@@ -71,7 +78,11 @@ impl<'a> Obstacles<'a> {
                 needed,
             });
         }
-        let read = self.readers.get(object).map(|table| table.name.as_str());
+        let users = match object.kind {
+            ObjectKind::Table | ObjectKind::View | ObjectKind::Column => &self.readers,
+            _ => &self.writers,
+        };
+        let read = users.get(object).map(|table| table.name.as_str());
         Some(Obstacle {
             reason: LACKS_ROWS,
             needed: read.or_else(|| self.in_the_way_of_changes(object))?,
@@ -86,5 +97,23 @@ impl<'a> Obstacles<'a> {
             _ => return None,
         };
         self.unchangeable.get(table).copied()
+    }
+}
+
+/// A change of a table fires its triggers, so their table counts as one of `tables` too.
+fn writers_of<'a>(
+    schema: &Schema,
+    mut tables: BTreeSet<&'a str>,
+    tables_of_triggers: &BTreeMap<&str, &'a str>,
+) -> BTreeMap<ObjectId, ObjectId> {
+    loop {
+        let roots = tables.iter().map(|name| ObjectKind::Table.named(name));
+        let users = schema.dependencies.reaching(&roots.collect::<Vec<_>>());
+        let triggers = users.keys().filter(|one| one.kind == ObjectKind::Trigger);
+        let count_before = tables.len();
+        tables.extend(triggers.filter_map(|trigger| tables_of_triggers.get(trigger.name.as_str())));
+        if tables.len() == count_before {
+            return users;
+        }
     }
 }

@@ -32,6 +32,12 @@ impl<'a> SourceIndex<'a> {
         self.0.get(object).copied().unwrap_or_default()
     }
 
+    /// Whether any source has this word, also inside a string, or is missing. It is in capitals.
+    pub fn may_have(&self, word: &str) -> bool {
+        let mut texts = self.0.values();
+        texts.any(|text| text.is_empty() || text.to_ascii_uppercase().contains(word))
+    }
+
     /// The objects whose source has such a token.
     pub fn objects_with(&self, is_wanted: impl Fn(&Token) -> bool) -> Vec<ObjectId> {
         let sources = self.0.iter();

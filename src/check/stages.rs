@@ -170,8 +170,8 @@ impl PairCheck<'_> {
                 .preparing_in(&pair.engine.root, TIME_TO_COMPILE),
         };
         prepare_application_sql(pair, &preparers, options.login.as_ref(), findings)?;
-        check_rights(&examination, options.login.as_ref(), findings)?;
         run_stored_code(&examination, findings)?;
+        check_rights(&examination, options.login.as_ref(), findings)?;
         try_suggestion(
             pair,
             options,

@@ -60,6 +60,7 @@ words! {
         Routines = "routines",
         Triggers = "triggers",
         Defaults = "defaults",
+        Rights = "rights",
         Logins = "logins",
         Statements = "statements",
         ConfigKeys = "config_keys",

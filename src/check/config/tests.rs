@@ -262,3 +262,10 @@ fn the_suggestion_keeps_the_workers_of_the_engine() {
     let config = suggestion.config(Version([5, 0, 4, 0])).unwrap();
     assert_eq!(config.settings[1].scope, Scope::Workers);
 }
+
+#[test]
+fn the_suggestion_warns_of_a_value_whose_letters_it_may_have_misread() {
+    let site = settings("TempDirectories = D:\\Données");
+    let text = Suggestion::carry_over(&site, THREE_TO_FIVE).text();
+    assert!(text.contains("Copy this line from your own file.\nTempDirectories = "));
+}

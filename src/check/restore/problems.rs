@@ -126,7 +126,10 @@ impl Comparison<'_> {
         // A copy in spite of an abort has no rows, so the whole database is at fault.
         let object = match gbak_output::blamed_routine(&message) {
             Some(routine) if !self.engine.report.has_copy => routine,
-            _ => database.clone(),
+            _ => {
+                self.findings.has_lost_all_rows = true;
+                database.clone()
+            }
         };
         let messages: Vec<String> = message.split("; ").map(str::to_owned).collect();
         let cause = causes::cause_of_failure(&messages, false);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::row_changes::{plain_change, row_changes};
+use super::row_changes::{plain_changes, row_changes};
 use super::values::argument_lists;
 use crate::check::schema::{
     Firing, ObjectId, ObjectKind, Routine, RoutineKind, RowEvent, Schema, Table,
@@ -27,8 +27,8 @@ pub struct Call {
     pub sql: String,
     /// The same query without its limit of rows.
     pub whole: Option<String>,
-    /// The same work with no more rights than an application needs for it. It is only prepared.
-    pub plain: String,
+    /// The same work with no more rights than an application needs for it. They are only prepared.
+    pub plain: Vec<String>,
     /// The indices of the subjects that it runs. Only triggers, and then defaults, share a call.
     pub subjects: Vec<usize>,
     /// The table whose rows it reads or changes. It runs nothing if it finds none.
@@ -72,7 +72,7 @@ impl CallPlan {
         self.calls.push(Call {
             sql: format!("select first {} {rest}", FIRST_ROWS + 1),
             whole: Some(format!("select {rest}")),
-            plain: format!("select {rest}"),
+            plain: vec![format!("select {rest}")],
             subjects: vec![subject],
             table: table.map(|table| table.name.clone()),
             action: format!("`select {rest}`"),
@@ -113,7 +113,7 @@ impl CallPlan {
             };
             self.calls.push(Call {
                 action: format!("`{sql}`"),
-                plain: sql.clone(),
+                plain: vec![sql.clone()],
                 sql,
                 whole: None,
                 subjects: vec![subject],
@@ -148,7 +148,9 @@ impl CallPlan {
             let Some(table) = schema.tables.get(table) else {
                 continue;
             };
-            for change in row_changes(table, event) {
+            let mut changes = row_changes(table, event);
+            changes.retain(|change| change.tries_the_defaults || !triggers.is_empty());
+            for change in changes {
                 let mut subjects = triggers.clone();
                 if change.tries_the_defaults {
                     subjects.extend(defaults.get(&table.name));
@@ -156,7 +158,7 @@ impl CallPlan {
                 self.calls.push(Call {
                     sql: change.sql,
                     whole: None,
-                    plain: plain_change(table, event),
+                    plain: plain_changes(table, event),
                     subjects,
                     table: Some(table.name.clone()),
                     action: action_on(&table.name, event),

@@ -8,7 +8,7 @@ use super::calls::{Call, FIRST_ROWS};
 use super::values::MADE_UP_TEXT;
 use crate::check::prober::{Answers, Probe, Probers};
 use crate::firebird::constants::{
-    isc_foreign_key, isc_no_dup, isc_string_truncation, isc_unique_key_violation,
+    isc_foreign_key, isc_no_dup, isc_not_valid, isc_string_truncation, isc_unique_key_violation,
 };
 use crate::firebird::session::{Depth, RowsWanted, TrialEnding, TrialResult};
 use crate::firebird::status::RequestFailure;
@@ -23,12 +23,12 @@ const QUICK_SHARE_OF_TIMEOUT: f64 = 0.1;
 /// Beyond so many rows, the first differing one is looked for in a sample.
 const MAX_ROW_HASHES: u64 = 10_000;
 /// A row meets these only after its BEFORE triggers have run.
-const KEY_VIOLATIONS: [i64; 3] = [isc_no_dup, isc_unique_key_violation, isc_foreign_key];
-/// A rollback keeps the session's variables, and one of them may switch later code off.
-const FORGET_VARIABLES: &str = "execute block as declare name varchar(80); begin \
-    for select mon$variable_name from mon$context_variables \
-    where mon$attachment_id = current_connection into name \
-    do rdb$set_context('USER_SESSION', name, null); end";
+const LATE_REFUSALS: [i64; 4] = [
+    isc_no_dup,
+    isc_unique_key_violation,
+    isc_foreign_key,
+    isc_not_valid,
+];
 
 /// What became of one call. The most telling comes first.
 pub enum CallVerdict {
@@ -105,9 +105,9 @@ fn is_about_made_up_text(call: &Call, failure: &RequestFailure) -> bool {
 
 /// Whether the baseline got past a trigger or a default in which the engine fails.
 fn got_further(old: &RequestFailure, new: &RequestFailure) -> bool {
-    old.status.has_any(&KEY_VIOLATIONS)
+    old.status.has_any(&LATE_REFUSALS)
         && old.status.call_stack().is_empty()
-        && !new.status.has_any(&KEY_VIOLATIONS)
+        && !new.status.has_any(&LATE_REFUSALS)
         && (!new.status.call_stack().is_empty() || new.status.has_any(&[isc_string_truncation]))
 }
 
@@ -149,16 +149,18 @@ struct Suspect {
     last: Option<[Option<Digest>; 2]>,
 }
 
-/// Gives one verdict for each call. `resets` puts the sequences back where they began.
+/// Gives one verdict for each call. `preparation` runs before each, and `resets` puts the sequences
+/// back where they began.
 pub fn judge_calls(
     probers: &Probers,
     calls: &[&Call],
+    preparation: &[String],
     resets: impl FnOnce() -> Result<Vec<String>>,
 ) -> Result<Vec<CallVerdict>> {
     let depth = Depth::Inspect(RowsWanted::Nothing);
     let probes: Vec<Probe> = calls
         .iter()
-        .map(|call| probe_of(&call.sql, depth))
+        .map(|call| probe_of(&call.sql, depth, preparation))
         .collect();
     let answers = probers.ask("Running the stored code", &probes)?;
     let timeout = probers.engine.timeout;
@@ -182,7 +184,7 @@ pub fn judge_calls(
     if suspects.is_empty() {
         return Ok(verdicts);
     }
-    let resets = resets()?;
+    let resets = [preparation, &resets()?].concat();
     let counter = Counter::begin("Repeating what differed", 2 * REPETITIONS * suspects.len());
     for repetition in 0..REPETITIONS {
         let answers = repeat(probers, &suspects, &resets, repetition, &counter)?;
@@ -195,9 +197,9 @@ pub fn judge_calls(
     Ok(verdicts)
 }
 
-fn probe_of(sql: &str, depth: Depth) -> Probe {
+fn probe_of(sql: &str, depth: Depth, preparation: &[String]) -> Probe {
     let mut probe = Probe::own(sql.to_owned(), depth);
-    probe.preparation.push(FORGET_VARIABLES.to_owned());
+    probe.preparation = preparation.to_vec();
     probe
 }
 
@@ -214,9 +216,8 @@ fn repeat(
     for side in [repetition % 2, (repetition + 1) % 2] {
         let mut probes = Vec::new();
         for suspect in suspects {
-            let mut probe = probe_of(&suspect.sql, Depth::Inspect(suspect.wanted[side]));
-            probe.preparation.extend_from_slice(resets);
-            probes.push(probe);
+            let depth = Depth::Inspect(suspect.wanted[side]);
+            probes.push(probe_of(&suspect.sql, depth, resets));
         }
         results[side] = sides[side].run(&probes, counter)?;
     }

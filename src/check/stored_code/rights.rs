@@ -1,7 +1,7 @@
 //! Stored code runs as SYSDBA, who has every right. So it is also prepared as the application's
 //! user, which is when an engine checks the rights of all that a statement may reach.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -18,6 +18,8 @@ use crate::firebird::sql::tokens;
 use crate::firebird::status::RequestFailure;
 use crate::results::{CheckPart, Grade, ProblemKind};
 
+const PART: CheckPart = CheckPart::Rights;
+const NOT_FOR_THAT_USER: &str = "the baseline does not prepare it for that user";
 const ONLY_AS_SYSDBA: &str = "its stored code ran only as SYSDBA, who has every right. Give the \
     application's login with --user";
 const CANNOT_CONNECT: &str = "the rights of that login could not be tried";
@@ -35,28 +37,31 @@ pub fn check_rights(
     }
     let Some(login) = login else {
         let database = findings.database.clone();
-        findings.partly_checked(CheckPart::Logins, &database, ONLY_AS_SYSDBA, None);
+        findings.partly_checked(PART, &database, ONLY_AS_SYSDBA, None);
         return Ok(());
     };
-    let probes: Vec<Probe> = calls
-        .iter()
-        .map(|call| Probe::own(call.plain.clone(), Depth::Prepare))
-        .collect();
     let label = format!("Preparing the stored code as {}", login.user());
     let probers = examination.probers.logged_in_as(login);
     if let Some(failure) = probers.refusal_to_connect()? {
         let detail = message_of(&failure);
-        findings.partly_checked(
-            CheckPart::Logins,
-            login.user(),
-            CANNOT_CONNECT,
-            Some(&detail),
-        );
+        findings.partly_checked(PART, login.user(), CANNOT_CONNECT, Some(&detail));
         return Ok(());
     }
+    let texts: BTreeSet<&String> = calls.iter().flat_map(|call| &call.plain).collect();
+    let probes = texts
+        .iter()
+        .map(|&sql| Probe::own(sql.clone(), Depth::Prepare));
+    let answers = probers.ask(&label, &probes.collect::<Vec<_>>())?;
+    let answers: BTreeMap<&String, Answers> = texts.into_iter().zip(answers).collect();
     let mut told = BTreeSet::new();
-    for (call, answers) in calls.iter().zip(probers.ask(&label, &probes)?) {
-        if let Some(failure) = lost_right(&answers)
+    let mut is_tried: BTreeMap<usize, bool> = BTreeMap::new();
+    for call in calls {
+        let mut own = call.plain.iter().map(|sql| &answers[sql]);
+        let is_allowed = own.clone().any(is_allowed_on_the_baseline);
+        for &subject in &call.subjects {
+            *is_tried.entry(subject).or_default() |= is_allowed;
+        }
+        if let Some(failure) = own.find_map(lost_right)
             && let Some(culprit) = culprit(examination, &plan, call)
             && told.insert(culprit)
         {
@@ -64,7 +69,18 @@ pub fn check_rights(
             findings.add(problem);
         }
     }
+    for (subject, is_tried) in is_tried {
+        if is_tried {
+            findings.checked(PART, 1);
+        } else {
+            findings.unchecked(PART, &plan.subjects[subject].name, NOT_FOR_THAT_USER, None);
+        }
+    }
     Ok(())
+}
+
+fn is_allowed_on_the_baseline(answers: &Answers) -> bool {
+    answers.failures().0.is_none() && !answers.has_timed_out()
 }
 
 fn lost_right(answers: &Answers) -> Option<&RequestFailure> {

@@ -23,17 +23,16 @@ impl RowChange {
     }
 }
 
-/// It reads nothing, so it needs only the right to make that change. It is not for executing.
-pub fn plain_change(table: &Table, event: RowEvent) -> String {
+/// Each reads nothing, so it needs only the right to make that change. A user may have that for only
+/// some columns. They are not for executing.
+pub fn plain_changes(table: &Table, event: RowEvent) -> Vec<String> {
     let name = quoted_name(&table.name);
+    let update =
+        |column: &Column| format!("update {name} set {} = null", quoted_name(&column.name));
     match event {
-        RowEvent::Insert => format!("insert into {name} default values"),
-        RowEvent::Update => {
-            let last = table.stored_columns().last();
-            let column = quoted_name(last.map_or("", |column| &column.name));
-            format!("update {name} set {column} = null")
-        }
-        RowEvent::Delete => format!("delete from {name}"),
+        RowEvent::Insert => vec![format!("insert into {name} default values")],
+        RowEvent::Update => table.stored_columns().map(update).collect(),
+        RowEvent::Delete => vec![format!("delete from {name}")],
     }
 }
 
@@ -51,7 +50,11 @@ pub fn row_changes(table: &Table, event: RowEvent) -> Vec<RowChange> {
                 sql: changer.made_up() + &returning,
                 tries_the_defaults: true,
             };
-            return vec![RowChange::of(changer.copy() + &returning), made_up];
+            let others = [changer.copy(), changer.sparse(), changer.empty()];
+            let mut all = Vec::from(others.map(|sql| RowChange::of(sql + &returning)));
+            all.push(made_up);
+            all.dedup_by(|later, earlier| later.sql == earlier.sql && !later.tries_the_defaults);
+            return all;
         }
         (RowEvent::Update, Some(column)) => {
             let column = quoted_name(&column.name);
@@ -105,10 +108,21 @@ impl RowChanger<'_> {
 
     /// Inserts a row that leaves to their defaults all columns that have one.
     fn made_up(&self) -> String {
-        let columns: Vec<&Column> = self
-            .writable()
-            .filter(|column| !column.has_default)
-            .collect();
+        self.insert_of(|column| !column.has_default)
+    }
+
+    /// Inserts a row with only the values that it must have, as a trigger often fills the others.
+    fn sparse(&self) -> String {
+        self.insert_of(|column| column.is_required && !column.has_default)
+    }
+
+    /// Inserts a row with no values, as a trigger may also fill those that it must have.
+    fn empty(&self) -> String {
+        self.insert_of(|_| false)
+    }
+
+    fn insert_of(&self, is_given: fn(&Column) -> bool) -> String {
+        let columns: Vec<&Column> = self.writable().filter(|column| is_given(column)).collect();
         if columns.is_empty() {
             return format!("insert into {} default values", self.name);
         }

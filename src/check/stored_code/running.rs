@@ -14,7 +14,14 @@ use crate::results::{CheckPart, RowDifference};
 
 /// A trigger that fails hides those after it. So many are put out of the way in turn.
 const MAX_PASSES: usize = 8;
-const WORDS_FOR_THE_FILE_NAME: [&str; 3] = ["DB_NAME", "MON$DATABASE_NAME", "MON$ATTACHMENT_NAME"];
+/// A rollback keeps the session's variables, and one of them may switch later code off.
+const FORGET_VARIABLES: &str = "execute block as \
+    declare name varchar(320) character set none; begin \
+    for select mon$variable_name from mon$context_variables \
+    where mon$attachment_id = current_connection into name \
+    do rdb$set_context('USER_SESSION', name, null); when any do begin end end";
+const VARIABLE_WITH_THE_FILE_NAME: &str = "DB_NAME";
+const COLUMNS_WITH_THE_FILE_NAME: [&str; 2] = ["MON$DATABASE_NAME", "MON$ATTACHMENT_NAME"];
 
 /// One call with its verdict.
 pub struct Heard<'a> {
@@ -59,8 +66,8 @@ pub struct CallRunner<'a> {
 
 fn readers_of_the_file_name(examination: &Examination) -> BTreeMap<ObjectId, ObjectId> {
     let readers = examination.sources.objects_with(|token| {
-        let word = token.string().or_else(|| token.name());
-        word.is_some_and(|word| WORDS_FOR_THE_FILE_NAME.contains(&word.as_str()))
+        token.string().as_deref() == Some(VARIABLE_WITH_THE_FILE_NAME)
+            || COLUMNS_WITH_THE_FILE_NAME.iter().any(|name| token.is(name))
     });
     examination.schema.dependencies.reaching(&readers)
 }
@@ -73,9 +80,14 @@ impl<'a> CallRunner<'a> {
             sequences,
             ..
         } = self.examination;
+        let mut preparation = Vec::new();
+        if self.examination.sources.may_have("RDB$SET_CONTEXT") {
+            preparation.push(FORGET_VARIABLES.to_owned());
+        }
         let mut silenced: Vec<usize> = Vec::new();
         for _ in 0..MAX_PASSES {
-            let verdicts = judge_calls(probers, &calls, || sequences.resets(probers, schema))?;
+            let resets = || sequences.resets(probers, schema);
+            let verdicts = judge_calls(probers, &calls, &preparation, resets)?;
             let mut culprits = BTreeSet::new();
             let mut again = Vec::new();
             for (call, verdict) in calls.into_iter().zip(verdicts) {

@@ -31,6 +31,7 @@ fn words(part: CheckPart) -> (&'static str, &'static str) {
         CheckPart::Routines => ("routines", "ran on both engines"),
         CheckPart::Triggers => ("triggers", "fired on both engines"),
         CheckPart::Defaults => ("tables with defaults", "given a new row on both engines"),
+        CheckPart::Rights => ("rights to stored code", "tried as the application's user"),
         CheckPart::Logins => ("logins", "tried on both engines"),
         CheckPart::Statements => ("statements of the application", "prepared on both engines"),
         CheckPart::ConfigKeys => ("configuration keys", "reviewed"),

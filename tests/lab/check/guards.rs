@@ -105,7 +105,7 @@ fn a_udf_is_called_only_if_it_is_allowed_and_its_users_break_without_it() {
         "HALVES: udf",
         "MAILS: udf",
         "THROUGH: udf",
-        "UNSEEN: dynamic-sql-fails",
+        "UNSEEN: udf",
     ];
     let breaking = entries(&record, "problems", "grade", "breaks");
     assert_eq!(lines(breaking, ["object", "kind"]), expected);

@@ -199,32 +199,43 @@ fn no_fault_is_hidden_or_feigned_by_the_rest_of_the_schema() {
     site.write(
         "m.yaml",
         "engines: [3.0.14, 5.0.4]\noperations: { sql: app.sql }\ndatabases_conf: databases.conf\n\
-         databases: { name: shop, alias: erp, generate: { sql: shop.sql }, age: false }",
+         databases: { name: OVERLONG, alias: erp, generate: { sql: shop.sql }, age: false }",
     );
     let check = || site.fblab(&["check", "m.yaml", "--format=json"]);
     let record = check().exits(1).json();
     let mut expected = vec![
+        "FILLS: breaks",
         "GATE: breaks",
+        "LABELS: breaks",
         "LOGS: breaks",
         "NEW_YEAR: changes",
         "OVERLONG: stops-restore",
         "PROFILE: breaks",
+        "SITES: changes",
     ];
     assert_eq!(above_a_note(&record), expected);
     for (object, reason) in [
         ("OF_OVERLONG", "whose restore failed"),
         ("NEEDS_A_ROW", "whose restore failed"),
         ("BELOW", "whose restore failed"),
+        ("ADDS_BELOW", "whose restore failed"),
+        ("ADDS_A_JOB", "whose restore failed"),
         ("ABOUT", "the name of the database's file"),
-        ("shop", "only as SYSDBA"),
     ] {
         let unchecked = entries(&record, "unchecked", "object", object);
         assert_holds(&unchecked[0].to_string(), &[reason]);
     }
     assert!(entries(&record, "unchecked", "object", "databases.conf").is_empty());
+    assert_holds(&record["unchecked"].to_string(), &["only as SYSDBA"]);
+    assert_holds(
+        &problem(&record, "LABELS").to_string(),
+        &["Put TRIM around"],
+    );
 
     let record = check().arg("--user=clerk").exits(1).json();
-    expected.splice(..0, ["ADDS: breaks", "FILES: breaks"]);
+    expected.extend(["ADDS: breaks", "FILES: breaks", "GUARDS: breaks"]);
+    expected.sort();
+    assert_eq!(record["checked"]["rights"]["checked"], 3);
     assert_eq!(above_a_note(&record), expected);
     assert_holds(&problem(&record, "FILES").to_string(), &["Grant SELECT"]);
 }
