@@ -82,6 +82,11 @@ impl Charset {
         Encoding::for_label((*label)?.as_bytes())
     }
 
+    /// Whether it is NONE, which takes any bytes as they are.
+    pub fn is_none(&self) -> bool {
+        self.0 == "NONE"
+    }
+
     pub fn is_unicode(&self) -> bool {
         self.encoding() == Some(UTF_8)
     }

@@ -186,7 +186,9 @@ pub const SQL_NULL: i16 = 32766;
 pub const isc_blob_text: i16 = 1;
 
 // Character sets. `CS_dynamic` stands for the connection's.
+pub const CS_NONE: u8 = 0;
 pub const CS_BINARY: u8 = 1;
+pub const CS_UTF8: u8 = 4;
 pub const CS_dynamic: u8 = 127;
 
 // What `fb_cancel_operation` does.

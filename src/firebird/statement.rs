@@ -25,6 +25,9 @@ pub struct Statement {
     /// value counts only if it has its full length.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_have_cut_octets: bool,
+    /// A connection in NONE sends each value in its column's own set, and a trace shows it in UTF-8.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_have_utf8_values: bool,
     #[serde(skip_serializing_if = "SqlMode::is_usual")]
     pub mode: SqlMode,
     pub wanted: Wanted,

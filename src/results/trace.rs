@@ -112,7 +112,7 @@ impl Obstacle {
             Self::BlobParameter => "a blob or an array as a parameter",
             Self::TimeZoneParameter => "a parameter that has a time zone",
             Self::BinaryParameter => "a binary parameter that the trace does not show whole",
-            Self::CharacterSet => "text in a character set that fblab cannot write",
+            Self::CharacterSet => "letters that the trace has lost, or that fblab cannot write",
             Self::EndsOtherConnections => "a DELETE from a monitoring table",
             Self::LostEvents => "a record that is not whole",
             Self::MaybeNested => "an open cursor whose stored code may have run them",

@@ -14,6 +14,7 @@ use crate::support::{Finish, Site, assert_holds};
 const OWNER: u64 = 0;
 const CLERK: u64 = 1;
 const RIVAL: u64 = 2;
+const OLD_CLIENT: u64 = 3;
 const SLOW_JOIN: &str = "select l.id from line l left join note n on n.id = l.note_id \
                          where l.amends = ? and n.state = 'done'";
 
@@ -41,6 +42,7 @@ impl Application {
 
     fn run(&mut self, sql: &str, values: &[&str]) -> &mut Self {
         let mut statement = Statement::new(sql);
+        statement.set_bytes(Charset::named("WIN1252").encode(sql));
         let encoded = |value: &&str| Some(Charset::named("WIN1252").encode(value));
         statement.parameters = values.iter().map(encoded).collect();
         self.0.push(Request::Begin(TransactionMode {
@@ -80,6 +82,7 @@ impl Application {
             .run("update visit set who = 'Bo' where id = 2", &[]);
         app.run("rollback", &[]);
         app.as_client(CLERK).run("commit", &[]);
+        app.without_a_character_set(database);
         app.as_client(OWNER)
             .run("select sum(amount) from line where note_id = 7", &[]);
         app.run("select id as local from note where id = 1", &[]);
@@ -88,6 +91,17 @@ impl Application {
         app.run("create user bo password 'hunter2'", &[])
             .run("rollback", &[]);
         app
+    }
+
+    fn without_a_character_set(&mut self, database: &Path) {
+        let connection = Connection {
+            charset: Charset::named("NONE"),
+            ..Connection::default()
+        };
+        self.as_client(OLD_CLIENT).log_in(database, connection);
+        self.run("select who from visit where who starting with ?", &["Zoë"]);
+        self.run("select at_time from visit where who = 'Jääskä'", &[]);
+        self.run("commit", &[]);
     }
 
     fn one_visit(&mut self, id: &str) {
@@ -179,6 +193,7 @@ fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
         group(comparison, "select id from visit")["rows"],
         (1..=30).sum::<u64>()
     );
+    assert_eq!(group(comparison, "select who from visit")["rows"], 29);
 
     let coverage = &comparison["coverage"];
     assert_eq!(coverage["nested"], 60);
@@ -190,6 +205,7 @@ fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
     let expected = [
         r#"1 "blob-parameter""#,
         r#"1 "binary-parameter""#,
+        r#"1 "character-set""#,
         r#"2 "errors-on-both-sides""#,
     ];
     assert_eq!(causes, expected);

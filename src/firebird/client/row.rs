@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::value::{LENGTH_BYTES, Value};
 use crate::firebird::constants::{
-    CS_dynamic, SQL_DEC16, SQL_DEC34, SQL_NULL, SQL_TEXT, SQL_TIME_TZ, SQL_TIMESTAMP_TZ,
-    SQL_VARYING, SQLDA_VERSION1,
+    CS_BINARY, CS_NONE, CS_UTF8, CS_dynamic, SQL_DEC16, SQL_DEC34, SQL_NULL, SQL_TEXT, SQL_TIME_TZ,
+    SQL_TIMESTAMP_TZ, SQL_VARYING, SQLDA_VERSION1,
 };
 use crate::firebird::description::WireType;
 
@@ -171,13 +171,28 @@ impl Row {
     /// Passes a parameter as text, which the engine converts to the type that it needs.
     pub fn set(&mut self, index: usize, text: Option<&[u8]>) -> Result<()> {
         let described = self.type_of(index);
-        self.values[index].null = if text.is_some() { 0 } else { IS_NULL };
-        let Some(text) = text.filter(|_| described.code != SQL_NULL) else {
-            return Ok(());
-        };
         let charset = match described.code {
             SQL_TEXT | SQL_VARYING => described.subtype,
             _ => CS_dynamic.into(),
+        };
+        self.set_in(charset, index, text)
+    }
+
+    /// The engine also converts it to the parameter's character set, if that has letters.
+    pub fn set_utf8(&mut self, index: usize, text: &str) -> Result<()> {
+        let described = self.type_of(index);
+        let [charset, _collation] = described.subtype.to_le_bytes();
+        let is_text = [SQL_TEXT, SQL_VARYING].contains(&described.code);
+        if is_text && ![CS_NONE, CS_BINARY].contains(&charset) {
+            return self.set_in(CS_UTF8.into(), index, Some(text.as_bytes()));
+        }
+        self.set(index, Some(text.as_bytes()))
+    }
+
+    fn set_in(&mut self, charset: i16, index: usize, text: Option<&[u8]>) -> Result<()> {
+        self.values[index].null = if text.is_some() { 0 } else { IS_NULL };
+        let Some(text) = text.filter(|_| self.type_of(index).code != SQL_NULL) else {
+            return Ok(());
         };
         let length = i16::try_from(text.len()).context("a parameter is longer than 32 KB")? as u16;
         self.lay_out(index, varchar(charset, length));

@@ -8,6 +8,7 @@ use memchr::memmem;
 use crate::firebird::trace::{Action, Event};
 use crate::support::error::refuse;
 use crate::support::text::listed;
+use crate::support::ui;
 
 /// An engine reads these tables for a login.
 const LOGIN_TABLES: [&str; 4] = [
@@ -66,7 +67,7 @@ impl<'a> DatabaseChoice<'a> {
             return false;
         }
         let is_admitted = match self.asked {
-            Some(asked) => names_in(asked).any(|asked| is_same(&name, asked)),
+            Some(asked) => is_asked_for(&name, asked),
             None => self.names.iter().all(|known| is_same(known, &name)),
         };
         if statement.is_some() {
@@ -83,24 +84,38 @@ impl<'a> DatabaseChoice<'a> {
         let Some(asked) = self.asked else {
             return refuse_several(&all);
         };
-        let mut is_found = false;
-        for asked in names_in(asked) {
-            let mut chosen = all.clone();
-            chosen.retain(|name| is_same(name, asked));
-            refuse_several(&chosen)?;
-            is_found |= !chosen.is_empty();
+        let is_one_name = all.iter().any(|name| is_named(name, asked));
+        let mut parts: Vec<&str> = asked.split(',').map(str::trim).collect();
+        if is_one_name {
+            parts = vec![asked];
         }
-        if !is_found && !all.is_empty() {
-            let cause = format!("it has no database `{asked}`, but {}", listed(&all));
-            return Err(refuse(cause, NAME_ONE));
+        for part in parts {
+            let mut chosen = all.clone();
+            chosen.retain(|name| is_named(name, part));
+            refuse_several(&chosen)?;
+            if chosen.is_empty() && !all.is_empty() {
+                let cause = format!("it has no database `{part}`, but {}", listed(&all));
+                return Err(refuse(cause, NAME_ONE));
+            }
+        }
+        let (replayed, others): (Vec<String>, Vec<String>) =
+            all.into_iter().partition(|name| is_asked_for(name, asked));
+        if !others.is_empty() {
+            ui::say(format!(
+                "The replay has the statements on {}, and not those on {}.",
+                listed(&replayed),
+                listed(&others)
+            ));
         }
         Ok(())
     }
 }
 
-/// A path may itself have a comma, so the whole text counts too.
-fn names_in(asked: &str) -> impl Iterator<Item = &str> {
-    asked.split(',').map(str::trim).chain([asked])
+/// A path also stands for an alias of its file's name. It may itself have a comma, so the whole text
+/// counts too.
+fn is_asked_for(name: &str, asked: &str) -> bool {
+    let mut parts = asked.split(',').map(str::trim).chain([asked]);
+    parts.any(|part| is_named(name, part) || (file_of(part) != part && is_named(part, name)))
 }
 
 fn refuse_several(names: &[String]) -> Result<()> {

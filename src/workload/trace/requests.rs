@@ -164,6 +164,7 @@ impl Replayer<'_> {
         statement.set_bytes(execution.sql);
         statement.parameters = execution.parameters;
         statement.may_have_cut_octets = !execution.has_exact_octets;
+        statement.may_have_utf8_values = charset.is_none();
         statement.mode.is_auto_ddl = false;
         let mut trial = Trial::new(entry, statement, Depth::Time, self.timeout);
         match fate {

@@ -11,6 +11,9 @@ use crate::results::Obstacle;
 /// The default of `max_arg_length`. A shorter value that ends in dots is taken as it is.
 const MIN_CUT_PARAMETER_BYTES: usize = 80;
 const CUT_MARK: &[u8] = b"...";
+/// A trace has a `?` for each byte beyond ASCII of a text in the character set NONE. A single one
+/// may well be the client's own.
+const LOST_LETTERS: &[u8] = b"??";
 
 /// A step of a replay.
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,6 +64,9 @@ impl Execution {
         if traced.lacks_parameters {
             self.meet(Obstacle::SkippedParameters);
         }
+        if charset.is_none() && has_lost_letters(traced.sql) {
+            self.meet(Obstacle::CharacterSet);
+        }
         self.sql = self.as_it_was_sent(traced.sql, charset);
         for parameter in &traced.parameters {
             let length = parameter.text.len();
@@ -83,6 +89,7 @@ impl Execution {
     fn value_of(&mut self, value: ParameterValue, charset: &Charset) -> Option<Vec<u8>> {
         let obstacle = match value {
             ParameterValue::Null => return None,
+            ParameterValue::Text(text) if has_lost_letters(text) => Obstacle::CharacterSet,
             ParameterValue::Text(text) => return Some(self.as_it_was_sent(text, charset)),
             ParameterValue::Plain(text) => return Some(text.into_owned()),
             ParameterValue::Binary(bytes) => {
@@ -99,7 +106,7 @@ impl Execution {
 
     /// A trace has text in UTF-8, or else as the client sent it.
     fn as_it_was_sent(&mut self, traced: &[u8], charset: &Charset) -> Vec<u8> {
-        if traced.is_ascii() || charset.name() == "NONE" {
+        if traced.is_ascii() || charset.is_none() {
             return traced.to_vec();
         }
         let Ok(text) = str::from_utf8(traced) else {
@@ -110,4 +117,8 @@ impl Execution {
         }
         charset.encode(text)
     }
+}
+
+fn has_lost_letters(text: &[u8]) -> bool {
+    memchr::memmem::find(text, LOST_LETTERS).is_some()
 }

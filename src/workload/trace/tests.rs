@@ -206,6 +206,20 @@ fn a_database_is_replayed_under_each_of_its_names() {
 }
 
 #[test]
+fn a_name_that_the_trace_lacks_is_refused_and_a_like_name_is_another_database() {
+    let two = SAMPLE.replace("/db/shop.fdb", "shop") + &SAMPLE.replace("/db/shop.fdb", "shop.test");
+    for asked in ["shop.test, shop.fbd", "/wrong/shop.fdb"] {
+        let refusal = describe(&read(&[&two], Some(asked)).err().unwrap());
+        assert!(refusal.contains("it has no database"), "{asked}");
+    }
+    let executions = |trace: &str, asked| read(&[trace], asked).unwrap().seen.executions;
+    assert_eq!(
+        executions(&two, Some("shop.test")),
+        executions(SAMPLE, None)
+    );
+}
+
+#[test]
 fn the_engines_own_queries_are_no_group() {
     assert!(SAMPLE.contains("from rdb$indices"));
     let groups = read(&[SAMPLE], None).unwrap().groups.all;

@@ -205,7 +205,13 @@ impl<'a> Connected<'a> {
             "it has parameters, and no values for them"
         );
         for (index, value) in statement.parameters.iter().enumerate() {
-            self.prepared.parameters.set(index, value.as_deref())?;
+            let parameters = &mut self.prepared.parameters;
+            match value.as_deref().map(str::from_utf8) {
+                Some(Ok(text)) if statement.may_have_utf8_values => {
+                    parameters.set_utf8(index, text)?
+                }
+                _ => parameters.set(index, value.as_deref())?,
+            }
         }
         match self.prepared.kind {
             StatementKind::Select => {
