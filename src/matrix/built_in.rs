@@ -1,5 +1,6 @@
 //! What the matrix needs to know of the operations that fblab brings, and how one is found by name.
 
+use crate::firebird::command::without_any_password;
 use crate::support::words::{find_word, is_same_word};
 
 /// An operation that a matrix asks for by name alone. The callers of this module supply the list.
@@ -40,7 +41,7 @@ pub fn find<'a>(built_ins: &'a [BuiltIn], typed: &str) -> Result<&'a BuiltIn, St
         return Err("`sql` needs its script. Write it like { name: q1, sql: q1.sql }".to_owned());
     }
     let names: Vec<&str> = built_ins.iter().map(|built_in| built_in.name).collect();
-    Ok(&built_ins[find_word(typed, &names)?])
+    Ok(&built_ins[find_word(&without_any_password(typed), &names)?])
 }
 
 fn is_same_command(command: &str, typed: &str) -> bool {

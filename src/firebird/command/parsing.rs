@@ -37,7 +37,7 @@ fn fault<T>(cause: impl Into<String>, remedy: impl Into<String>) -> Result<T, Co
 
 /// Whether the line starts with a tool that fblab knows.
 pub fn is_a_command(line: &str) -> bool {
-    program_of(&mut words_of(line)).is_some()
+    split_off_program(line).is_some()
 }
 
 /// Whether some tool has a switch of this full name.
@@ -48,17 +48,19 @@ pub fn is_a_switch(name: &str) -> bool {
 
 impl ParsedCommand {
     pub fn of(line: &str) -> Result<Self, CommandFault> {
-        let mut words = words_of(line);
-        let Some(program) = program_of(&mut words) else {
+        let Some((program, arguments)) = split_off_program(line) else {
             return fault(
                 "this is no command",
                 "Start it with gbak, gfix, gstat or nbackup.",
             );
         };
+        let mut words = words_of(arguments);
         let mut switches = Vec::new();
         let mut passwords = Vec::new();
+        let mut variables = 0;
         while let Some(word) = words.next() {
             if is_placeholder(&word) {
+                variables += 1;
                 continue;
             }
             let switch = find_switch(program, &word)?;
@@ -73,6 +75,7 @@ impl ParsedCommand {
                 }),
             }
         }
+        check_variables(program, variables)?;
         let action = action_of(program, &switches)?;
         check_together(action, &switches)?;
         passwords.retain(|password| !password.is_empty());
@@ -96,12 +99,35 @@ fn words_of(line: &str) -> Words {
     words.collect::<Vec<_>>().into_iter().peekable()
 }
 
-/// The folder in front of the tool does not count, as each engine's kit has its own tools.
-fn program_of(words: &mut Words) -> Option<Program> {
-    let path = words.next()?.to_lowercase();
-    let file = path.rsplit(['/', '\\', '%']).next()?;
-    let name = file.strip_suffix(".exe").unwrap_or(file);
-    Program::ALL.into_iter().find(|one| one.name() == name)
+/// The folder in front of the tool does not count, as each engine's kit has its own tools. A variable
+/// such as `%GBAK%` counts by its name.
+fn split_off_program(line: &str) -> Option<(Program, &str)> {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?is)^[\s@]*(?:call\s+)?((?:"[^"]*"|'[^']*'|\S)+)(.*)"#).expect("constant")
+    });
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:^|%~[a-z]*\d|[/\\%${])([a-z]+)(?:\.exe|[%}])?$").expect("constant")
+    });
+    let (_, [tool, arguments]) = START.captures(line)?.extract();
+    let path = tool.to_lowercase().replace(['"', '\''], "");
+    let (_, [name]) = NAME.captures(&path)?.extract();
+    let program = Program::ALL.into_iter().find(|one| one.name() == name)?;
+    Some((program, arguments))
+}
+
+fn check_variables(program: Program, variables: usize) -> Result<(), CommandFault> {
+    let paths = match program {
+        Program::Gbak | Program::Nbackup => 2,
+        Program::Gfix | Program::Gstat => 1,
+    };
+    if variables > paths {
+        let tool = program.name();
+        return fault(
+            format!("this {tool} command has more variables than paths, so one may hold switches"),
+            "Write its switches out. A login may be left out.",
+        );
+    }
+    Ok(())
 }
 
 /// A batch file's variable, such as `%DB%`, stands where fblab puts its own path.

@@ -47,6 +47,7 @@ fn what_reaches_outside_or_makes_no_sense_is_refused_without_its_values() {
         "gfix -user a",
         "nbackup -B 10",
         "nbackup -R",
+        "gbak -b %OPTIONS% %DB% %FBK%",
     ];
     let mut told = String::new();
     for line in lines {
@@ -55,6 +56,22 @@ fn what_reaches_outside_or_makes_no_sense_is_refused_without_its_values() {
     }
     assert!(!told.contains("secret"));
     insta::assert_snapshot!(told);
+}
+
+#[test]
+fn a_batch_file_may_name_the_tool_in_many_ways() {
+    for tool in [
+        r#""%~dp0gbak.exe""#,
+        r#""%FB%"\gbak.exe"#,
+        "%FB%gbak",
+        "%GBAK%",
+        "${GBAK}",
+        "@gbak",
+        "call gbak",
+    ] {
+        assert_eq!(command(&format!("{tool} -b -v")), command("gbak -b -v"));
+    }
+    assert!(!is_a_command("mygbak -b") && !is_a_command("echo gbak"));
 }
 
 #[test]
