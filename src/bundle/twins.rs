@@ -159,6 +159,12 @@ fn gaps_of(name: &str, shape: &Shape, words: &OwnWords) -> Vec<String> {
              column out stores NULL there, or fails."
         ));
     }
+    if shape.has_uncounted_literals() {
+        gaps.push(format!(
+            "The SQL has literals beyond ASCII for columns of {name} in the character set NONE. \
+             No row of the twin has them."
+        ));
+    }
     for left_out in &shape.left_out {
         for used in left_out
             .names

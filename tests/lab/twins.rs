@@ -137,7 +137,7 @@ fn a_regression_of_private_data_travels_in_a_bundle_with_none_of_its_values() {
     firebird.back_up("shop.fdb", "shop.fbk");
     site.write(
         "q.sql",
-        "select l.id from line l left join note n on n.id = l.note_id where l.amends = 4711 and n.state = 'done';",
+        "select l.id from line l left join note n on n.id = l.note_id where l.amends = 4711 and n.state = 'done';\nselect count(*) from note where state = 'Новый';",
     );
     let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: '*.fbk'\ncache: warm\n\
         operations: { sql: q.sql, user: anna, role: clerks }";
@@ -149,6 +149,7 @@ fn a_regression_of_private_data_travels_in_a_bundle_with_none_of_its_values() {
         "has its twin",
         "as SYSDBA",
         "default or identity",
+        "beyond ASCII",
     ]);
     let text = whole_text(&site.path("bundle.zip"));
     assert!(!text.contains("XYZZY") && !text.contains("98765432"));

@@ -155,6 +155,14 @@ impl Shape {
         self.left_out.iter().any(|one| one.kind == LeftOut::DEFAULT)
     }
 
+    /// A literal is counted in UTF-8, and a column in NONE may hold it in any other encoding.
+    pub fn has_uncounted_literals(&self) -> bool {
+        let columns = self.tables.iter().flat_map(|table| &table.columns);
+        let raw = columns.filter(|one| one.column_type.charset.as_deref() == Some("NONE"));
+        let mut literals = raw.flat_map(|column| &column.literals);
+        literals.any(|literal| literal.share == 0.0 && !literal.value.is_ascii())
+    }
+
     pub fn table_position(&self, name: &str) -> Option<usize> {
         self.tables.iter().position(|table| table.name == name)
     }
