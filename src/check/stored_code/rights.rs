@@ -9,7 +9,7 @@ use super::calls::{Call, CallPlan};
 use crate::check::diagnosis::{ReservedWords, message_of};
 use crate::check::examination::Examination;
 use crate::check::findings::{Findings, FoundProblem};
-use crate::check::prober::{Answers, Probe};
+use crate::check::prober::{Answers, Probe, Probers};
 use crate::check::schema::ObjectId;
 use crate::firebird::connection::Connection;
 use crate::firebird::constants::isc_no_priv;
@@ -40,33 +40,55 @@ pub fn check_rights(
         findings.partly_checked(PART, &database, ONLY_AS_SYSDBA, None);
         return Ok(());
     };
-    let label = format!("Preparing the stored code as {}", login.user());
     let probers = examination.probers.logged_in_as(login);
     if let Some(failure) = probers.refusal_to_connect()? {
         let detail = message_of(&failure);
         findings.partly_checked(PART, login.user(), CANNOT_CONNECT, Some(&detail));
         return Ok(());
     }
-    let texts: BTreeSet<&String> = calls.iter().flat_map(|call| &call.plain).collect();
-    let probes = texts
-        .iter()
-        .map(|&sql| Probe::own(sql.clone(), Depth::Prepare));
-    let answers = probers.ask(&label, &probes.collect::<Vec<_>>())?;
-    let answers: BTreeMap<&String, Answers> = texts.into_iter().zip(answers).collect();
+    let answers = prepare_each(&probers, &calls, login)?;
+    count_subjects(&plan, &calls, &answers, findings);
     let mut told = BTreeSet::new();
-    let mut is_tried: BTreeMap<usize, bool> = BTreeMap::new();
     for call in calls {
-        let mut own = call.plain.iter().map(|sql| &answers[sql]);
-        let is_allowed = own.clone().any(is_allowed_on_the_baseline);
-        for &subject in &call.subjects {
-            *is_tried.entry(subject).or_default() |= is_allowed;
-        }
-        if let Some(failure) = own.find_map(lost_right)
+        if let Some(failure) = call.plain.iter().find_map(|sql| lost_right(&answers[sql]))
             && let Some(culprit) = culprit(examination, &plan, call)
             && told.insert(culprit)
         {
             let problem = problem(examination, culprit, login, failure, findings);
             findings.add(problem);
+        }
+    }
+    Ok(())
+}
+
+/// The answers go by their SQL, which several calls may share.
+fn prepare_each(
+    probers: &Probers,
+    calls: &[&Call],
+    login: &Connection,
+) -> Result<BTreeMap<String, Answers>> {
+    let texts: BTreeSet<String> = calls.iter().flat_map(|call| call.plain.clone()).collect();
+    let probes: Vec<Probe> = texts
+        .iter()
+        .map(|sql| Probe::own(sql.clone(), Depth::Prepare))
+        .collect();
+    let label = format!("Preparing the stored code as {}", login.user());
+    let answers = probers.ask(&label, &probes)?;
+    Ok(texts.into_iter().zip(answers).collect())
+}
+
+fn count_subjects(
+    plan: &CallPlan,
+    calls: &[&Call],
+    answers: &BTreeMap<String, Answers>,
+    findings: &mut Findings,
+) {
+    let mut is_tried: BTreeMap<usize, bool> = BTreeMap::new();
+    for call in calls {
+        let mut own = call.plain.iter().map(|sql| &answers[sql]);
+        let is_allowed = own.any(is_allowed_on_the_baseline);
+        for &subject in &call.subjects {
+            *is_tried.entry(subject).or_default() |= is_allowed;
         }
     }
     for (subject, is_tried) in is_tried {
@@ -76,7 +98,6 @@ pub fn check_rights(
             findings.unchecked(PART, &plan.subjects[subject].name, NOT_FOR_THAT_USER, None);
         }
     }
-    Ok(())
 }
 
 fn is_allowed_on_the_baseline(answers: &Answers) -> bool {
