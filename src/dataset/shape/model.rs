@@ -1,5 +1,6 @@
 //! What a shape holds. Its JSON is for people to read before they send it.
 
+use bigdecimal::BigDecimal;
 use serde::{Deserialize, Serialize};
 
 use super::column_type::ColumnType;
@@ -235,6 +236,24 @@ impl Table {
 }
 
 impl Column {
+    /// Whether the engine takes the two for the same value of this column, as 5 and 5.00.
+    pub fn is_same_value(&self, first: &str, second: &str) -> bool {
+        if !self.column_type.kind.is_string() {
+            let numbers = (first.parse::<BigDecimal>(), second.parse::<BigDecimal>());
+            return match numbers {
+                (Ok(first), Ok(second)) => first == second,
+                _ => first.eq_ignore_ascii_case(second),
+            };
+        }
+        let first = first.trim_end_matches(' ');
+        let second = second.trim_end_matches(' ');
+        let collation = self.column_type.collation.as_deref().unwrap_or_default();
+        if collation.contains("_CI") {
+            return first.to_uppercase() == second.to_uppercase();
+        }
+        first == second
+    }
+
     pub fn average_length(&self) -> f64 {
         self.lengths
             .iter()

@@ -51,6 +51,11 @@ pub fn take_shape(
     }
     for (table, column, value) in words.compared_values(&shape) {
         let table = &mut shape.tables[table];
+        let own = &table.columns[column];
+        let mut known = own.literals.iter();
+        if known.any(|literal| own.is_same_value(&literal.value, &value)) {
+            continue;
+        }
         if let Some(rows) = scanner.rows_with(table, column, &value)? {
             let column = &mut table.columns[column];
             let present = table.rows as f64 * (1.0 - column.null_share);

@@ -2,7 +2,7 @@
 
 use super::draw::{Draw, Parent, mix, scaled};
 use super::keys::TableDraws;
-use super::values::{ValueMaker, capacity};
+use super::values::{ValueMaker, can_hold, capacity};
 use crate::dataset::shape::{Column, Index, Role, Shape, Table};
 
 /// A column with fewer distinct values than this share of its rows holds categories, which do not
@@ -73,8 +73,8 @@ impl<'a> Blueprint<'a> {
         Some((parent.table, parent.columns[place]))
     }
 
-    /// Gives false if another foreign key has one of its columns, or if their values would come from
-    /// themselves.
+    /// Gives false if another foreign key has one of its columns, if their values would come from
+    /// themselves, or if they are too narrow for the parent's.
     fn add_reference(&mut self, position: usize, index: &Index, rows: &[u64]) -> bool {
         let table = &self.shape.tables[position];
         let found = index.references.as_ref().and_then(|reference| {
@@ -95,7 +95,16 @@ impl<'a> Blueprint<'a> {
         let is_taken = |&column: &usize| self.parent_of(position, column).is_some();
         let needs_values =
             rows[position] > 0 && columns.iter().any(|&own| self.needs_values(table, own));
-        if columns.iter().any(is_taken)
+        let has_room = |(&own, &column): (&usize, &usize)| {
+            let parent_table = &self.shape.tables[parent];
+            can_hold(
+                &table.columns[own],
+                &parent_table.columns[column],
+                rows[parent],
+            )
+        };
+        if !columns.iter().zip(&key).all(has_room)
+            || columns.iter().any(is_taken)
             || key.iter().any(leads_back)
             || (needs_values && rows[parent] == 0)
         {
@@ -235,7 +244,11 @@ impl<'a> Blueprint<'a> {
         };
         let table = &self.tables[parent.table];
         let key = &table.draws[table.position_of(parent.columns[0])];
-        let row_of = |literal| (0..).zip(&key.literals).find(|(_, own)| *own == literal);
+        let column = &self.shape.tables[parent.table].columns[parent.columns[0]];
+        let row_of = |literal: &String| {
+            let mut rows = (0..).zip(&key.literals);
+            rows.find(|(_, own)| column.is_same_value(own, literal))
+        };
         let found = draw.literals.iter().map(row_of);
         found.map(|found| Some(found?.0)).collect()
     }

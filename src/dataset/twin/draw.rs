@@ -33,6 +33,7 @@ pub struct Draw {
     pub is_unique: bool,
     /// The position of the group that draws for it.
     pub group: Option<usize>,
+    pub follows: Option<Following>,
     /// The step of its permutation. `settle` sets it.
     pub step: u64,
 }
@@ -42,6 +43,14 @@ pub struct Draw {
 pub struct Parent {
     pub table: usize,
     pub columns: Vec<usize>,
+}
+
+/// Makes a second unique key that has some draws of a group. Its further draw tells apart the rows
+/// that the group's other draws tell apart. All go by their positions.
+#[derive(Clone, Debug)]
+pub struct Following {
+    pub shared: Vec<usize>,
+    pub others: Vec<usize>,
 }
 
 /// Draws that together make a set number of different keys.

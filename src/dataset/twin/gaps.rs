@@ -26,7 +26,15 @@ impl Blueprint<'_> {
                 }
             }
             for (position, column) in table.columns.iter().enumerate() {
-                if !has_its_literals(&draws.draws[draws.position_of(position)], column) {
+                let draw = &draws.draws[draws.position_of(position)];
+                let nulls = column.null_share * draws.rows as f64;
+                if nulls >= 1.0 && draw.present == draws.rows {
+                    gaps.push(format!(
+                        "{}.{} is part of a key, so it has no NULLs.",
+                        table.name, column.name
+                    ));
+                }
+                if draw.present > 0 && !has_its_literals(draw, column) {
                     gaps.push(format!(
                         "{}.{} is part of a key, so a literal of the SQL matches another share of \
                          its rows.",
@@ -46,6 +54,6 @@ fn has_its_literals(draw: &Draw, column: &Column) -> bool {
         let wanted = literal.share * draw.present as f64;
         let planted = draw.reserved.get(number).copied().unwrap_or(0);
         (draw.is_unique && planted > 0)
-            || planted as f64 >= (MIN_SHARE_OF_ITS_ROWS * wanted).floor()
+            || planted as f64 >= (MIN_SHARE_OF_ITS_ROWS * wanted).floor().max(1.0)
     })
 }

@@ -1,6 +1,6 @@
 //! Makes a table's draws keep its unique keys, and the selectivity of its compound indices.
 
-use super::draw::{Draw, Group};
+use super::draw::{Draw, Following, Group, mix};
 
 /// A column with this share of distinct values may as well be unique.
 const NEARLY_UNIQUE: f64 = 0.95;
@@ -27,10 +27,26 @@ impl TableDraws {
     }
 
     pub fn ordinal(&self, draw: usize, row: u64) -> Option<u64> {
+        if let Some(following) = &self.draws[draw].follows {
+            return self.following_ordinal(&self.draws[draw], following, row);
+        }
         match self.draws[draw].group {
             Some(group) => self.groups[group].ordinal(&self.draws, draw, row, self.rows),
             None => self.draws[draw].ordinal(row, self.rows),
         }
+    }
+
+    /// The shared draws give a random start, and the others count on from it.
+    fn following_ordinal(&self, draw: &Draw, following: &Following, row: u64) -> Option<u64> {
+        let mut start = draw.seed;
+        for &shared in &following.shared {
+            start = mix(start, self.ordinal(shared, row)?);
+        }
+        let mut number = 0;
+        for &other in &following.others {
+            number = number * self.draws[other].count + self.ordinal(other, row)?;
+        }
+        Some((start % draw.count + number) % draw.count)
     }
 
     /// Those that lie wholly among the columns, in their order.
@@ -50,7 +66,8 @@ impl TableDraws {
     }
 
     fn is_free(&self, draw: usize) -> bool {
-        !self.draws[draw].is_unique && self.draws[draw].group.is_none()
+        let draw = &self.draws[draw];
+        !draw.is_unique && draw.group.is_none() && draw.follows.is_none()
     }
 
     /// Gives false if other keys have bound its columns, so that it cannot be kept.
@@ -74,12 +91,39 @@ impl TableDraws {
             return false;
         };
         let is_nearly_unique = self.draws[widest].count as f64 >= NEARLY_UNIQUE * self.rows as f64;
+        let shared_group = own.iter().find_map(|&draw| self.draws[draw].group);
+        if !is_nearly_unique
+            && let Some(group) = shared_group
+            && self.follow_group(widest, group, &own)
+        {
+            return true;
+        }
         if free.len() > 1 && !is_nearly_unique {
             self.add_group(free, self.rows);
+        } else if own.len() > 1 && !is_nearly_unique && self.draws[widest].capacity < self.rows {
+            return false;
         } else {
             let has_nulls = is_all_of(&self.draws[widest]);
             self.make_draw_unique(widest, has_nulls);
         }
+        true
+    }
+
+    /// `key` are the draws of the second key. Gives false if `position` has too few values.
+    fn follow_group(&mut self, position: usize, group: usize, key: &[usize]) -> bool {
+        let members = self.groups[group].draws.iter();
+        let (shared, others): (Vec<usize>, Vec<usize>) =
+            members.partition(|draw| key.contains(draw));
+        let counts = others.iter().map(|&other| self.draws[other].count);
+        let needed = counts.fold(1, u64::saturating_mul).max(1);
+        let draw = &mut self.draws[position];
+        if needed > draw.capacity.min(self.rows) {
+            return false;
+        }
+        draw.count = draw.count.max(needed);
+        draw.present = self.rows;
+        draw.reserved.clear();
+        draw.follows = Some(Following { shared, others });
         true
     }
 
@@ -94,9 +138,6 @@ impl TableDraws {
         draw.present = draw.present.min(draw.capacity);
         draw.is_unique = true;
         draw.count = draw.present;
-        if draw.parent.is_some() {
-            draw.literals.clear();
-        }
         draw.literals.truncate(draw.present as usize);
         draw.reserved = vec![1; draw.literals.len()];
     }
@@ -110,12 +151,27 @@ impl TableDraws {
                 && self.draws[draw].literals.is_empty()
         };
         let counts = own.iter().map(|&draw| self.draws[draw].count);
-        let by_chance = counts.clone().fold(1, u64::saturating_mul).min(self.rows);
-        if own.len() > 1 && own.iter().all(is_plain) && (keys as f64) < DEPENDENT * by_chance as f64
+        if own.len() > 1
+            && own.iter().all(is_plain)
+            && (keys as f64) < DEPENDENT * self.keys_by_chance(&own) as f64
         {
             let keys = counts.fold(keys, u64::max);
             self.add_group(own, keys);
         }
+    }
+
+    /// The most keys that these draws make if they are independent. A frequent value leaves few rows
+    /// for the others.
+    fn keys_by_chance(&self, draws: &[usize]) -> u64 {
+        let with_the_skew_of = |&position: &usize| {
+            let draw = &self.draws[position];
+            let beside = self.keys_beside(position, draws);
+            let of_the_frequent: u64 = draw.reserved.iter().map(|&rows| rows.min(beside)).sum();
+            let other_rows = self.rows - draw.reserved.iter().sum::<u64>();
+            let other_values = draw.count.saturating_sub(draw.reserved.len() as u64);
+            of_the_frequent + other_rows.min(other_values.saturating_mul(beside))
+        };
+        draws.iter().map(with_the_skew_of).min().unwrap_or(0)
     }
 
     /// How many different keys the other draws of a group give to one value of this draw.

@@ -28,7 +28,10 @@ impl Blueprint<'_> {
 }
 
 fn made_up(maker: &ValueMaker, column: &Column, draw: &Draw, ordinal: u64) -> String {
-    let is_literal = |value: &String| column.literals.iter().position(|one| one.value == *value);
+    let is_literal = |value: &str| {
+        let mut literals = column.literals.iter();
+        literals.position(|one| column.is_same_value(&one.value, value))
+    };
     let own = maker.value(ordinal - draw.literals.len() as u64);
     let Some(clash) = is_literal(&own) else {
         return own;

@@ -149,13 +149,12 @@ fn a_literal_gets_its_share_and_a_seed_gives_the_same_rows_everywhere() {
 fn a_literal_keeps_its_share_at_the_start_of_a_compound_key_and_is_a_gap_later_in_it() {
     let in_most_rows = json!({ "literals": [{ "value": "1", "share": 0.9 }] });
     let in_some_rows = json!({ "literals": [{ "value": "5", "share": 0.01 }] });
-    let shape = json!({ "format": 1, "page_size": 8192, "tables": [
+    let shape = shape_of(json!([
         { "name": "T", "rows": 1000, "columns": [
             column("COMPANY", "integer", 11, in_most_rows),
             column("DOC", "integer", 900, in_some_rows),
           ], "indices": [key("T1", "primary-key", &["COMPANY", "DOC"])] },
-    ] });
-    let shape: Shape = serde_json::from_value(shape).unwrap();
+    ]));
     let blueprint = Blueprint::new(&shape, 1.0, 1);
     let all = keys(&blueprint, "T", &shape.tables[0].indices[0].columns);
     let of_the_first = all.iter().filter(|key| key[0].as_deref() == Some("1"));
@@ -164,4 +163,82 @@ fn a_literal_keeps_its_share_at_the_start_of_a_compound_key_and_is_a_gap_later_i
     let gaps = blueprint.gaps();
     assert_eq!(gaps.len(), 1);
     assert!(gaps[0].starts_with("T.DOC is part of a key"));
+}
+
+fn shape_of(tables: Value) -> Shape {
+    serde_json::from_value(json!({ "format": 1, "page_size": 8192, "tables": tables })).unwrap()
+}
+
+fn different_keys(blueprint: &Blueprint, table: &str, columns: &[&str]) -> usize {
+    let columns: Vec<String> = columns.iter().map(|&name| name.to_owned()).collect();
+    HashSet::<Key>::from_iter(keys(blueprint, table, &columns)).len()
+}
+
+#[test]
+fn two_unique_keys_that_overlap_keep_the_rows_and_the_distinct_values() {
+    let shape = shape_of(json!([
+        { "name": "P", "rows": 50, "columns": [column("ID", "integer", 50, json!({}))],
+          "indices": [key("P1", "primary-key", &["ID"])] },
+        { "name": "L", "rows": 1000, "columns": [
+            column("O", "integer", 200, json!({})),
+            column("N", "integer", 5, json!({})),
+            column("P", "integer", 50, json!({})),
+          ], "indices": [
+            key("L1", "primary-key", &["O", "N"]),
+            key("L2", "unique-key", &["O", "P"]),
+            foreign("L3", &["P"], "P", &["ID"], 50),
+        ] },
+    ]));
+    let blueprint = Blueprint::new(&shape, 1.0, 1);
+    assert_eq!(different_keys(&blueprint, "L", &["O", "P"]), 1000);
+    assert_eq!(different_keys(&blueprint, "L", &["P"]), 50);
+    assert_eq!(blueprint.gaps(), [""; 0]);
+}
+
+#[test]
+fn a_plain_compound_index_keeps_a_frequent_value() {
+    let mut index = key("T1", "plain", &["STATE", "WHO"]);
+    index["distinct"] = json!(140);
+    let shape = shape_of(
+        json!([{ "name": "T", "rows": 1000, "indices": [index], "columns": [
+        column("STATE", "integer", 5, json!({ "top_share": 0.95 })),
+        column("WHO", "integer", 100, json!({})),
+    ] }]),
+    );
+    let states = keys(&Blueprint::new(&shape, 1.0, 1), "T", &["STATE".to_owned()]);
+    let rows_with = |state: &Key| states.iter().filter(|own| *own == state).count();
+    assert_eq!(states.iter().map(rows_with).max(), Some(950));
+}
+
+#[test]
+fn a_literal_is_not_made_up_again_in_another_spelling() {
+    let price = json!({ "scale": 2, "lengths": [{ "share": 1, "average": 1 }],
+        "literals": [{ "value": "5", "share": 0.001 }] });
+    let shape = shape_of(json!([{ "name": "T", "rows": 1000,
+        "columns": [column("P", "integer", 1000, price)],
+        "indices": [key("T1", "primary-key", &["P"])] }]));
+    let prices = keys(&Blueprint::new(&shape, 1.0, 1), "T", &["P".to_owned()]);
+    let mut prices = prices.into_iter().flatten().flatten();
+    assert!(prices.clone().any(|price| price == "5") && !prices.any(|price| price == "5.00"));
+}
+
+#[test]
+fn a_narrow_foreign_key_and_lost_nulls_are_gaps() {
+    let long = json!({ "length": 20, "lengths": [{ "share": 1, "average": 7 }] });
+    let shape = shape_of(json!([
+        { "name": "P", "rows": 3, "columns": [column("CODE", "varchar", 3, long)],
+          "indices": [key("P1", "primary-key", &["CODE"])] },
+        { "name": "C", "rows": 12, "columns": [
+            column("CODE", "varchar", 3, json!({ "length": 3 })),
+            column("N", "integer", 4, json!({ "null_share": 0.5 })),
+          ], "indices": [
+            foreign("C1", &["CODE"], "P", &["CODE"], 3),
+            key("C2", "unique-key", &["CODE", "N"]),
+        ] },
+    ]));
+    let expected = [
+        "C1 is a plain index, and no key.",
+        "C.N is part of a key, so it has no NULLs.",
+    ];
+    assert_eq!(Blueprint::new(&shape, 1.0, 1).gaps(), expected);
 }

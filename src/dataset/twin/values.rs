@@ -44,6 +44,26 @@ pub fn capacity(column: &Column) -> u64 {
     }
 }
 
+/// Whether a foreign key's column takes every value that is made up for its parent's.
+pub fn can_hold(child: &Column, parent: &Column, parent_rows: u64) -> bool {
+    let averages = parent.lengths.iter().map(|class| class.average);
+    let longest = averages.fold(0.0, f64::max).ceil() as u32;
+    let values = parent_rows.saturating_add(parent.literals.len() as u64);
+    let (Some(length), Some(parents_length)) =
+        (child.column_type.length, parent.column_type.length)
+    else {
+        let digits = longest.saturating_add(parent.column_type.scale.unwrap_or(0));
+        let largest = 10_u64.saturating_pow(digits).max(values);
+        return capacity(child) >= capacity(parent).min(largest);
+    };
+    let width = values.checked_ilog(RADIX).unwrap_or(0) + 1;
+    let literals = parent
+        .literals
+        .iter()
+        .map(|one| one.value.chars().count() as u32);
+    length >= parents_length.min(literals.fold(longest.max(width), u32::max))
+}
+
 /// A collation may take two of the printable characters for the same.
 fn radix_of(column: &Column) -> u64 {
     let with_letters = RADIX.saturating_pow(column.column_type.length.unwrap_or(1));
