@@ -12,13 +12,12 @@ use crate::firebird::constants::{
     isc_suspend_without_returns,
 };
 use crate::firebird::session::Depth;
-use crate::firebird::sql::{Token, TokenKind, tokens};
+use crate::firebird::sql::{Token, TokenKind, is_a_moment, tokens};
 use crate::firebird::status::{RequestFailure, StatusMessage};
 use crate::support::text::{clipped, on_one_line};
 
 const MAX_QUOTED_LINE_CHARACTERS: usize = 120;
 const MAX_MESSAGE_CHARACTERS: usize = 400;
-const MOMENTS: [&str; 4] = ["NOW", "TODAY", "TOMORROW", "YESTERDAY"];
 const SYSTEM_PREFIXES: [&str; 3] = ["RDB$", "MON$", "SEC$"];
 const ENDINGS_OF_NAMES: [&str; 3] = ["_NAME", "$USER", "$ROLE"];
 
@@ -155,13 +154,8 @@ fn place_of(token: &Token, sql: &str) -> String {
 
 fn moment_as_literal<'a>(failure: &RequestFailure, sql: &'a str) -> Option<KnownCause<'a>> {
     let all: Vec<Token> = tokens(sql).collect();
-    let [_, moment] = all.array_windows().find(|[kind, literal]| {
-        let text = literal.string().unwrap_or_default().trim().to_uppercase();
-        ["DATE", "TIME", "TIMESTAMP"]
-            .iter()
-            .any(|word| kind.is(word))
-            && MOMENTS.contains(&&*text)
-    })?;
+    let mut pairs = all.array_windows();
+    let [_, moment] = pairs.find(|[kind, literal]| is_a_moment(kind, literal))?;
     failure.status.has_any(&[isc_convert_error]).then(|| {
         (
             "A literal such as TIMESTAMP 'NOW' is now refused".to_owned(),

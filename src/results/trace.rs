@@ -130,8 +130,8 @@ impl TraceLimit {
                  log_statement_start and log_statement_finish, and time_threshold = 0."
             }
             Self::NestingUncertain => {
-                "The trace cannot show nesting inside an open cursor. Statements that its stored \
-                 code may have built were left out."
+                "The trace cannot show nesting inside an open cursor or a database trigger. \
+                 Statements that their stored code may have built were left out."
             }
             Self::OnlySlowStatements => {
                 "The trace seems to hold only slow statements. Set time_threshold = 0."

@@ -94,6 +94,8 @@ fn check_results(statements: &[Value]) {
         "17 same",
         "18 same",
         "19 order-unknown",
+        "20 same",
+        "21 other-values result-changed",
     ];
     assert_eq!(outcomes(statements), expected);
     let rows = json!({
@@ -102,6 +104,7 @@ fn check_results(statements: &[Value]) {
         "engine": ["2", "'second5'"],
     });
     assert_eq!(statements[3]["difference"], rows);
+    assert_eq!(statements[20]["difference"]["engine"], json!(["'***'"]));
     assert_eq!(helpful_remedies(&statements[1]), [""; 0]);
     assert_eq!(
         helpful_remedies(&statements[2]),

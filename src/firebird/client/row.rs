@@ -142,6 +142,12 @@ impl Row {
         self.values[index].described
     }
 
+    /// Whether the column is a `RDB$DB_KEY`, under any alias.
+    pub fn is_a_row_address(&self, index: usize) -> bool {
+        let field = &self.descriptor.columns[index].field;
+        field.bytes.get(..field.length.into()) == Some(b"DB_KEY") && self.type_of(index).is_octets()
+    }
+
     /// A column's alias, in the connection's character set.
     pub fn name_of(&self, index: usize) -> &[u8] {
         let alias = &self.descriptor.columns[index].alias;

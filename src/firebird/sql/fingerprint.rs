@@ -3,6 +3,8 @@
 use super::tokens::{Token, TokenKind, tokens};
 
 const VALUE: &str = "? ";
+const TYPES_OF_MOMENTS: [&str; 3] = ["DATE", "TIME", "TIMESTAMP"];
+const MOMENTS: [&str; 4] = ["NOW", "TODAY", "TOMORROW", "YESTERDAY"];
 /// A sign after one of these belongs to its number.
 const BEFORE_A_SIGNED_NUMBER: [&str; 12] = [
     "(", ",", "=", "<", ">", "*", "/", "AND", "BETWEEN", "THEN", "ELSE", "SELECT",
@@ -20,7 +22,7 @@ pub fn fingerprint(sql: &str) -> String {
         let is_value = match token.kind {
             // After `ORDER BY`, a number names a column.
             TokenKind::Number => !(is_in_an_order && follows(&["BY", ","])),
-            TokenKind::String => true,
+            TokenKind::String => !previous.is_some_and(|kind| is_a_moment(&kind, &token)),
             TokenKind::Symbol => token.is("?"),
             TokenKind::Word => is_a_constant(&token) && !follows(&["IS", "NOT"]),
             TokenKind::QuotedName => false,
@@ -39,6 +41,13 @@ pub fn fingerprint(sql: &str) -> String {
         previous = Some(token);
     }
     text
+}
+
+/// Whether the two are a literal such as `TIMESTAMP 'NOW'`, which Firebird 4.0 and later refuse.
+pub fn is_a_moment(kind: &Token, literal: &Token) -> bool {
+    let names_a_moment = |text: String| MOMENTS.contains(&text.trim().to_uppercase().as_str());
+    TYPES_OF_MOMENTS.iter().any(|word| kind.is(word))
+        && literal.string().is_some_and(names_a_moment)
 }
 
 fn push_word(token: &Token, text: &mut String) {
@@ -83,6 +92,7 @@ mod tests {
                 "select a, b from t order by 2",
             ),
             ("select a from t1", "select a from t2"),
+            ("select date '2020-01-02'", "select date 'today'"),
             ("select \"a\" from t", "select \"A\" from t"),
             ("select a - 1 from t", "select a + 1 from t"),
             (

@@ -50,7 +50,7 @@ pub fn with_its_sort_keys(sql: &str, columns: &[&str]) -> Option<String> {
         return None;
     }
     let all: Vec<Token> = tokens(sql).collect();
-    let from = all.iter().find(|token| is_outer(token, &["FROM"]))?;
+    let from = all.get(position_of_from(&all))?;
     let selected = select_list(&all);
     let mut keys: Vec<&[Token]> = sort_keys(&all)?.collect();
     let mut longer = match lone_star(&selected) {
@@ -104,7 +104,16 @@ fn items<'a, 'b>(list: &'a [Token<'b>], ends: &[&str]) -> impl Iterator<Item = &
 
 fn select_list<'a, 'b>(all: &'a [Token<'b>]) -> Vec<&'a [Token<'b>]> {
     let start = before(all, &["SELECT"]).len() + 1;
-    items(all.get(start..).unwrap_or_default(), &["FROM"]).collect()
+    let list = all.get(start..position_of_from(all));
+    items(list.unwrap_or_default(), &[]).collect()
+}
+
+/// That of `IS DISTINCT FROM` ends no select list.
+fn position_of_from(all: &[Token]) -> usize {
+    let mut pairs = all.array_windows();
+    let found =
+        pairs.position(|[earlier, word]| is_outer(word, &["FROM"]) && !earlier.is("DISTINCT"));
+    found.map_or(all.len(), |earlier| earlier + 1)
 }
 
 /// The column that a sort key stands for: by its number, its expression or its name.
@@ -214,6 +223,10 @@ mod tests {
         for (sql, expected) in [
             ("select a, b from t order by 2 desc, 1 rows 5", &[1, 0][..]),
             ("select a, upper(n) as b from t order by UPPER(n)", &[1]),
+            (
+                "select a is distinct from 1, b from t order by a is distinct from 1",
+                &[0],
+            ),
             ("select * from t order by t.b collate x nulls last", &[1]),
         ] {
             let expected = ResultOrder::Columns(expected.to_vec());

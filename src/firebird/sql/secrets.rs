@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::tokens::{TokenKind, tokens};
 
-const HIDDEN: &str = "'***'";
+pub const HIDDEN: &str = "'***'";
 
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i)passw(?:or)?d|pwd").expect("constant"));
@@ -25,6 +25,11 @@ static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("constant")
 });
 
+/// For a statement, or the name of a column.
+pub fn mentions_a_password(text: &str) -> bool {
+    MENTION.is_match(text)
+}
+
 /// Hides each string that follows the word `PASSWORD`. It is for sentences that quote SQL.
 pub fn without_passwords(text: &str) -> String {
     PASSWORD
@@ -35,7 +40,7 @@ pub fn without_passwords(text: &str) -> String {
 /// Hides every string of a statement that mentions a password, as `INSERT` names it far from its
 /// value.
 pub fn sql_without_passwords(sql: &str) -> String {
-    if !MENTION.is_match(sql) {
+    if !mentions_a_password(sql) {
         return sql.to_owned();
     }
     let mut shown = String::new();

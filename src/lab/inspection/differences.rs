@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::aspects::column_name;
 use crate::firebird::description::Description;
+use crate::firebird::sql::{HIDDEN, mentions_a_password};
 use crate::results::RowDifference;
 
 /// The number of rows on the baseline and on the engine, where each gave a result.
@@ -43,9 +44,18 @@ pub fn row_difference(
     let columns = (0..description.columns.len()).map(|index| column_name(description, index));
     Some(RowDifference {
         columns: columns.collect(),
-        baseline,
-        engine,
+        baseline: baseline.map(|row| without_passwords(description, row)),
+        engine: engine.map(|row| without_passwords(description, row)),
     })
+}
+
+fn without_passwords(description: &Description, mut row: Vec<String>) -> Vec<String> {
+    for (column, value) in description.columns.iter().zip(&mut row) {
+        if mentions_a_password(&column.name) {
+            HIDDEN.clone_into(value);
+        }
+    }
+    row
 }
 
 #[cfg(test)]

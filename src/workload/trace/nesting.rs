@@ -23,8 +23,11 @@ const SOURCES: &str = "\
     where rdb$package_name is null and rdb$module_name is null and coalesce(rdb$system_flag, 0) = 0 \
     union all select rdb$package_name, rdb$package_body_source, '' from rdb$packages \
     where coalesce(rdb$system_flag, 0) = 0 \
-    union all select rdb$trigger_name, rdb$trigger_source, rdb$relation_name from rdb$triggers \
-    where rdb$relation_name is not null and coalesce(rdb$system_flag, 0) = 0";
+    union all select rdb$trigger_name, rdb$trigger_source, \
+    coalesce(rdb$relation_name, '(database)') from rdb$triggers \
+    where coalesce(rdb$system_flag, 0) = 0";
+/// In `SOURCES`, this stands for the table of a database trigger.
+const THE_DATABASE: &str = "(database)";
 /// What uses what. A computed column stands for its table.
 const USES: &str = "\
     select distinct coalesce(c.rdb$relation_name, d.rdb$dependent_name), \
@@ -95,8 +98,11 @@ impl StoredCode {
     /// The routines and triggers that a statement may run.
     fn reached_by(&self, group: &Group) -> Vec<&[Pattern]> {
         let names = tokens(&group.fingerprint).filter_map(|token| token.name());
-        let mut waiting: Vec<(String, bool)> =
-            names.map(|name| (name, !group.is_query())).collect();
+        self.reached_from(names.map(|name| (name, !group.is_query())).collect())
+    }
+
+    /// Each name comes with whether the object may be changed, which fires its triggers.
+    fn reached_from(&self, mut waiting: Vec<(String, bool)>) -> Vec<&[Pattern]> {
         let mut visited = HashSet::new();
         let mut reached = Vec::new();
         while let Some((name, may_write)) = waiting.pop() {
@@ -173,11 +179,20 @@ pub struct Nesting<'a> {
     /// By their connection.
     outers: HashMap<u64, Vec<Outer>>,
     patterns_by_group: HashMap<usize, Vec<Pattern>>,
+    /// Those of the database triggers, if the replay fires them. They run outside any statement.
+    of_the_database: Vec<Pattern>,
 }
 
 impl<'a> Nesting<'a> {
     pub fn new(recording: &'a Recording, code: &'a StoredCode) -> Self {
+        let mut of_the_database = Vec::new();
+        if recording.logins.iter().any(|login| login.fires_triggers) {
+            let database = (THE_DATABASE.to_owned(), true);
+            of_the_database = code.reached_from(vec![database]).concat();
+            of_the_database.retain(|pattern| pattern.certainty() != Certainty::Possible);
+        }
         Self {
+            of_the_database,
             recording,
             code,
             outers: HashMap::new(),
@@ -187,7 +202,8 @@ impl<'a> Nesting<'a> {
 
     /// It is `None` for a client's statement.
     pub fn certainty(&mut self, step: usize, execution: &Execution) -> Option<Certainty> {
-        let certainty = self.within_the_outers(step, execution);
+        let within = self.within_the_outers(step, execution);
+        let certainty = within.or_else(|| self.of_a_database_trigger(execution));
         if let Some(span) = self.recording.spans.get(&step) {
             let outer = Outer {
                 end: span.end,
@@ -197,6 +213,14 @@ impl<'a> Nesting<'a> {
             self.outers.entry(connection).or_default().push(outer);
         }
         certainty
+    }
+
+    /// A client may send the same text, so it is never certain.
+    fn of_a_database_trigger(&self, execution: &Execution) -> Option<Certainty> {
+        let group = &self.recording.groups.all[execution.group];
+        let mut patterns = self.of_the_database.iter();
+        let is_given = patterns.any(|pattern| pattern.matches(group));
+        is_given.then_some(Certainty::Likely)
     }
 
     fn within_the_outers(&mut self, step: usize, execution: &Execution) -> Option<Certainty> {

@@ -56,7 +56,7 @@ struct Client {
     open: HashMap<StatementKey, usize>,
     has_forgotten_a_start: bool,
     /// The transactions that have not ended. The one that was used last is the last.
-    transactions: Vec<u64>,
+    transactions: Vec<TracedTransaction>,
 }
 
 /// A recording while it grows.
@@ -99,7 +99,7 @@ impl Recorder {
             (Action::Torn, _) => self.seen.torn_records += 1,
             (Action::Detach, _) => self.detach(connection)?,
             (Action::BeginTransaction, Some(begun)) => {
-                self.client(connection).transactions.push(begun.id);
+                self.client(connection).transactions.push(begun);
             }
             (&Action::EndTransaction { commits, retains }, Some(ended)) => {
                 self.seen.has_transaction_ends = true;
@@ -146,14 +146,7 @@ impl Recorder {
         let client = self.clients.remove(&connection).unwrap_or_default();
         if !self.seen.has_transaction_ends {
             for transaction in client.transactions {
-                self.write_end(
-                    Seat {
-                        connection,
-                        transaction,
-                    },
-                    true,
-                    false,
-                )?;
+                self.write_end(seat_of(connection, transaction), true, false)?;
             }
         }
         self.spool.add(&Step::Detach { connection }).map(drop)
@@ -163,7 +156,7 @@ impl Recorder {
         self.place_the_pending(seat.connection)?;
         if !retains {
             let client = self.client(seat.connection);
-            client.transactions.retain(|&id| id != seat.transaction);
+            client.transactions.retain(|one| one.id != seat.transaction);
         }
         self.write_end(seat, commits, retains)
     }
@@ -178,27 +171,17 @@ impl Recorder {
     }
 
     /// A later number with no start of its own comes from a commit that the trace does not show.
-    /// Before 3.0.5 it shows no retaining commit.
-    fn enter_transaction(&mut self, seat: Seat) -> Result<()> {
-        let transactions = &mut self.client(seat.connection).transactions;
-        let known = transactions.iter().position(|&id| id == seat.transaction);
-        let replaced = match known {
-            Some(index) => {
-                transactions.remove(index);
-                None
-            }
-            None => transactions.pop_if(|last| *last < seat.transaction),
-        };
-        transactions.push(seat.transaction);
-        match replaced {
-            Some(transaction) => self.write_end(
-                Seat {
-                    transaction,
-                    ..seat
-                },
-                true,
-                false,
-            ),
+    /// Before 3.0.5 it shows no retaining commit. Such a commit keeps the transaction's mode.
+    fn enter_transaction(&mut self, connection: u64, entered: TracedTransaction) -> Result<()> {
+        let transactions = &mut self.client(connection).transactions;
+        let known = transactions.iter().position(|one| one.id == entered.id);
+        let is_its_start =
+            |one: &TracedTransaction| one.id < entered.id && one.mode == entered.mode;
+        let index = known.or_else(|| transactions.iter().rposition(is_its_start));
+        let earlier = index.map(|index| transactions.remove(index));
+        transactions.push(entered);
+        match earlier.filter(|earlier| earlier.id != entered.id) {
+            Some(committed) => self.write_end(seat_of(connection, committed), true, false),
             None => Ok(()),
         }
     }
@@ -236,7 +219,7 @@ impl Recorder {
                 self.seen.controls += 1;
                 return self.end_transaction(seat, commits, retains);
             }
-            None => self.enter_transaction(seat)?,
+            None => self.enter_transaction(seat.connection, transaction)?,
         }
         self.seen.has_no_record_version |=
             transaction.mode.isolation == IsolationLevel::ReadCommittedNoRecordVersion;

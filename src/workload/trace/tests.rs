@@ -8,6 +8,7 @@ use super::ordering::Recording;
 use super::reading::read_trace;
 use super::replay::Replay;
 use super::requests::replay_requests;
+use super::step::Step;
 use crate::firebird::session::Request;
 use crate::matrix::TraceSpec;
 use crate::results::{Obstacle, TraceCoverage, TraceLimit};
@@ -217,6 +218,51 @@ fn a_name_that_the_trace_lacks_is_refused_and_a_like_name_is_another_database() 
         executions(&two, Some("shop.test")),
         executions(SAMPLE, None)
     );
+}
+
+#[test]
+fn what_a_database_trigger_runs_is_left_out_only_if_the_replay_fires_it() {
+    let trigger = [
+        "GREETS",
+        "execute statement 'update t set s=''b'' where id=2';",
+        "(database)",
+    ];
+    let code = StoredCode::of(
+        vec![trigger.map(|text| Some(text.to_owned())).into()],
+        Vec::new(),
+    );
+    let mut recording = read(&[SAMPLE], None).unwrap();
+    let nested = |recording: &Recording| Replay::plan(recording, &code, Purpose::Preparing).nested;
+    let without_triggers = nested(&recording);
+    recording.logins[0].fires_triggers = true;
+    assert_eq!(nested(&recording), without_triggers + 1);
+}
+
+#[test]
+fn a_commit_that_the_trace_lacks_ends_the_transaction_of_the_same_mode() {
+    let finish = |transaction: &str, sql: &str| {
+        format!(
+            "2026-01-02T03:04:05.0000 (1:0x1) EXECUTE_STATEMENT_FINISH\n\
+             \t/db/shop.fdb (ATT_3, SYSDBA:NONE, UTF8, <internal>)\n\t\t({transaction})\n\n\
+             {}\n{sql}\n0 records fetched\n      0 ms\n\n",
+            "-".repeat(79)
+        )
+    };
+    let trace = [
+        finish("TRA_6, CONCURRENCY | WAIT | READ_ONLY", "select 1 from t"),
+        finish("TRA_7, CONCURRENCY | WAIT | READ_WRITE", "delete from t"),
+        finish("TRA_6, CONCURRENCY | WAIT | READ_ONLY", "select 1 from t"),
+        finish("TRA_8, CONCURRENCY | WAIT | READ_WRITE", "delete from t"),
+    ];
+    let recording = read(&[&trace.concat()], None).unwrap();
+    let ends = recording
+        .spool
+        .steps(|_| true)
+        .filter_map(|(_, step)| match step {
+            Step::End { seat, .. } => Some(seat.transaction),
+            _ => None,
+        });
+    assert_eq!(ends.collect::<Vec<_>>(), [7]);
 }
 
 #[test]

@@ -17,3 +17,5 @@ select id from bill where id not in (select f.id from first_bill f);
 select * from wide order by upper(kind);
 select id, text, kind as k from wide order by k, upper(kind);
 select * from wide order by 2, upper(kind);
+select rdb$db_key as place from line where id = 79999;
+select left(rdb$get_context('SYSTEM', 'ENGINE_VERSION'), 1) || 'secret' as pwd from rdb$database;

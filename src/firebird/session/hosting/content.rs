@@ -70,6 +70,8 @@ impl ContentReader {
     fn hash_of(&mut self, column: usize, connected: &mut Connected) -> Result<u64> {
         Ok(match connected.prepared.output.value(column) {
             Value::Null => HASH_OF_NULL,
+            // It is the row's place in fblab's own copy.
+            _ if connected.prepared.output.is_a_row_address(column) => HASH_OF_UNREAD,
             Value::Plain(text) => xxh3_64(text.as_bytes()),
             Value::Text(bytes) | Value::Binary(bytes) => xxh3_64(bytes),
             Value::Blob { id, .. } => {
