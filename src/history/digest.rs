@@ -23,7 +23,8 @@ pub struct LabDigest {
     /// `None` if `--only` may have left some out.
     pub engines: Option<Vec<String>>,
     pub is_unfinished: bool,
-    pub lacks_a_database: bool,
+    /// The databases that could not be prepared.
+    pub unprepared: Vec<String>,
     pub comparisons: Vec<ComparisonDigest>,
     pub trends: Vec<TrendDigest>,
 }
@@ -59,7 +60,7 @@ impl LabDigest {
             started: lab.started,
             engines: lab.method.only.is_empty().then_some(engines),
             is_unfinished: lab.is_unfinished(),
-            lacks_a_database: !lab.unprepared.is_empty(),
+            unprepared: lab.unprepared_names(),
             trends: TrendDigest::all(lab, folder),
             comparisons: comparisons
                 .map(|one| ComparisonDigest::of(lab, folder, one))
@@ -71,7 +72,7 @@ impl LabDigest {
     pub fn is_whole(&self) -> bool {
         self.engines.is_some()
             && !self.is_unfinished
-            && !self.lacks_a_database
+            && self.unprepared.is_empty()
             && !self.comparisons.is_empty()
     }
 }

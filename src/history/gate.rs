@@ -76,8 +76,8 @@ impl History {
         if let Some(matched) = matched.or_else(|| self.first_match(triggers, &alone)) {
             return matched;
         }
-        if let Some(name) = self.unfinished.first() {
-            return GateAnswer::undecided(&format!("the last lab of {name} is unfinished"));
+        if let Some(lack) = self.unfinished.first() {
+            return GateAnswer::undecided(lack);
         }
         if self.is_last_lab_unread {
             return GateAnswer::undecided(

@@ -8,6 +8,7 @@ use super::phrases::{ratio_step, series_title, staleness};
 use super::series::Series;
 use super::shift::Direction;
 use crate::report::formats::blocks::Block;
+use crate::support::text::capitalised;
 use crate::support::units::counted;
 
 /// The opening tells only the newest shifts, as each series lists all of its own.
@@ -19,8 +20,8 @@ pub fn opening(history: &History) -> Vec<Block> {
         sentences.push(format!("This history is stale: {age}."));
     }
     sentences.extend(newest_shifts(history));
-    for name in &history.unfinished {
-        sentences.push(format!("The last lab of {name} is unfinished."));
+    for lack in &history.unfinished {
+        sentences.push(format!("{}.", capitalised(lack)));
     }
     sentences.extend(untold_shifts(history));
     for series in history.series.iter().filter(|series| series.current) {

@@ -15,6 +15,7 @@ use super::series::Series;
 use super::trend::{Trend, trends};
 use crate::results::{Collection, collect_labs};
 use crate::support::parallel;
+use crate::support::text::listed;
 
 const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
 
@@ -26,7 +27,7 @@ pub struct History {
     pub(super) last_night: Option<Timestamp>,
     /// How long ago that was, if it is longer than `--max-age`.
     pub(super) stale_seconds: Option<i64>,
-    /// The names of the matrices whose newest lab is recent and unfinished.
+    /// What the newest lab of each matrix lacks, if it is recent: "the last lab of x is unfinished".
     pub(super) unfinished: Vec<String>,
     /// They come in the order in which they began.
     pub(super) series: Vec<Series>,
@@ -108,9 +109,21 @@ fn unfinished_matrices(labs: &[LabDigest], recent_since: i64) -> Vec<String> {
     }
     newest_by_origin
         .into_values()
-        .filter(|lab| {
-            (lab.is_unfinished || lab.lacks_a_database) && lab.started.as_second() >= recent_since
-        })
-        .map(|lab| lab.origin.matrix.clone())
+        .filter(|lab| lab.started.as_second() >= recent_since)
+        .filter_map(what_is_missing)
         .collect()
+}
+
+fn what_is_missing(lab: &LabDigest) -> Option<String> {
+    let subject = format!("the last lab of {}", lab.origin.matrix);
+    if lab.is_unfinished {
+        Some(format!("{subject} is unfinished"))
+    } else if lab.unprepared.is_empty() {
+        None
+    } else {
+        Some(format!(
+            "{subject} could not prepare {}",
+            listed(&lab.unprepared)
+        ))
+    }
 }

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use regex::{Captures, Regex};
 
-use super::yaml;
+use super::{wildcards, yaml};
 use crate::firebird::command::{without_password, without_passwords_in_comments};
 use crate::firebird::script::Script;
 use crate::host;
@@ -118,15 +118,7 @@ impl MatrixFile {
         if path.is_file() {
             return vec![path];
         }
-        let escaped = glob::Pattern::escape(&path.to_string_lossy());
-        let pattern = escaped.replace("[*]", "*").replace("[?]", "?");
-        let options = glob::MatchOptions {
-            case_sensitive: false,
-            require_literal_leading_dot: true,
-            ..glob::MatchOptions::new()
-        };
-        let found = glob::glob_with(&pattern, options).into_iter().flatten();
-        found.flatten().filter(|path| path.is_file()).collect()
+        wildcards::files_matching(&path)
     }
 
     /// Reads a script. A file that is named several times is read once.

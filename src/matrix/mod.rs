@@ -21,6 +21,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod typed_engines;
+mod wildcards;
 mod yaml;
 
 pub use built_in::BuiltIn;

@@ -145,6 +145,11 @@ impl LabRecord {
         (first.name != engine).then_some(first.name.as_str())
     }
 
+    pub fn unprepared_names(&self) -> Vec<String> {
+        let unprepared = self.unprepared.iter();
+        unprepared.map(|one| one.database.clone()).collect()
+    }
+
     /// The databases that have runs, in their order.
     pub fn measured_databases(&self) -> Vec<&str> {
         let mut names: Vec<&str> = Vec::new();

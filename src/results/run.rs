@@ -58,6 +58,9 @@ pub struct RunRecord {
     pub ods: String,
     pub database_bytes: u64,
     pub seconds: Option<f64>,
+    /// The time that the counters cover, where clients or bystanders make that longer than `seconds`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watched_seconds: Option<f64>,
     pub cpu_seconds: Option<f64>,
     pub peak_memory_bytes: Option<u64>,
     pub disk_reads: Option<u64>,
@@ -173,6 +176,7 @@ impl Default for RunRecord {
             ods: String::new(),
             database_bytes: 0,
             seconds: None,
+            watched_seconds: None,
             cpu_seconds: None,
             peak_memory_bytes: None,
             disk_reads: None,

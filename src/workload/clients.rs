@@ -8,6 +8,7 @@ use super::needs::Needs;
 use super::plain::PlainBench;
 use super::script::{ScriptWorkload, connection_of, short_digest};
 use crate::firebird::session::{Clients, Reply, Request, Session};
+use crate::firebird::sql::{Token, tokens};
 use crate::firebird::statement::Statement;
 use crate::results::{OperationKind, RunRecord, WorkloadRecord};
 use crate::support::units::counted;
@@ -81,24 +82,41 @@ impl Workload for ClientsWorkload {
 /// A query with no change before it stands alone, so that the clients do not read the same pages
 /// in step. A `COMMIT` that has nothing to commit is left out.
 fn transactions_of(statements: impl Iterator<Item = Statement>) -> Vec<Vec<Statement>> {
-    let mut transactions = Vec::new();
+    let mut transactions: Vec<Vec<Statement>> = Vec::new();
     let mut open = Vec::new();
+    let mut first_since_an_end = 0;
     for statement in statements {
-        let is_query = statement.starts_with("SELECT") || statement.starts_with("WITH");
-        let is_end = statement.ends_transaction();
-        if is_end && open.is_empty() {
+        if !statement.ends_transaction() {
+            if open.is_empty() && is_a_query_without_locks(&statement) {
+                transactions.push(vec![statement]);
+            } else {
+                open.push(statement);
+            }
             continue;
         }
-        let is_whole = is_end || (is_query && open.is_empty());
-        open.push(statement);
-        if is_whole {
+        // A query may call stored code that writes.
+        if statement.starts_with("ROLLBACK") {
+            for lone_query in &mut transactions[first_since_an_end..] {
+                lone_query.push(statement.clone());
+            }
+        }
+        if !open.is_empty() {
+            open.push(statement);
             transactions.push(std::mem::take(&mut open));
         }
+        first_since_an_end = transactions.len();
     }
     if !open.is_empty() {
         transactions.push(open);
     }
     transactions
+}
+
+fn is_a_query_without_locks(statement: &Statement) -> bool {
+    let all: Vec<Token> = tokens(&statement.sql).collect();
+    let mut pairs = all.array_windows();
+    let locks = pairs.any(|[first, second]| first.is("WITH") && second.is("LOCK"));
+    (statement.starts_with("SELECT") || statement.starts_with("WITH")) && !locks
 }
 
 #[cfg(test)]
@@ -111,5 +129,13 @@ mod tests {
         let transactions = transactions_of(script.split(';').map(Statement::new));
         let lengths: Vec<usize> = transactions.iter().map(Vec::len).collect();
         assert_eq!(lengths, [1, 1, 4, 1]);
+    }
+
+    #[test]
+    fn a_lock_stays_with_its_update_and_a_query_with_its_rollback() {
+        let script = "select 1 with lock;update t;commit;select 2;select 3;rollback;select 4";
+        let transactions = transactions_of(script.split(';').map(Statement::new));
+        let lengths: Vec<usize> = transactions.iter().map(Vec::len).collect();
+        assert_eq!(lengths, [3, 2, 2, 1]);
     }
 }

@@ -122,6 +122,9 @@ fn a_server_has_its_totals_although_some_databases_cannot_be_prepared() {
         &["junk", "cut"],
     );
 
+    let clients = results.run("5.0.4", "q", "warm");
+    assert!(number(clients, "watched_seconds") > number(clients, "seconds"));
+
     let night = results.run("5.0.4", "night", "warm");
     assert_eq!(
         step_names(night),
@@ -188,4 +191,24 @@ fn validation_blocks_other_databases_on_every_engine_and_online_validation_does_
     let blocks = finding(&results, "full", "blocks-other-databases");
     assert_eq!(!blocks.is_empty(), is_long_enough);
     assert!(finding(&results, "online", "blocks-other-databases").is_empty());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_dead_link_and_a_name_that_is_not_unicode_are_not_passed_over() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let site = Site::without_counters();
+    let firebird = site.firebird("3.0.14");
+    firebird.create("shop.fdb", "create table t (id int);");
+    let backup = std::fs::read(firebird.back_up("shop.fdb", "shop.fbk")).unwrap();
+    site.write("backups/shop.fbk", &backup);
+    let folder = site.path("backups");
+    std::os::unix::fs::symlink("gone.fbk", folder.join("big.fbk")).unwrap();
+    let in_latin_1 = std::ffi::OsStr::from_bytes(b"M\xfcller.fbk");
+    std::fs::write(folder.join(in_latin_1), &backup).unwrap();
+
+    let matrix = "engines: 3.0.14\ndatabases: backups\noperations: validate\ncache: warm";
+    let outcome = site.lab(matrix, "lab").exits(3);
+    outcome.prints(&["could not be prepared", "big", "ller"]);
 }

@@ -42,7 +42,8 @@ pub struct Pressure {
 impl Pressure {
     /// `None` if the run lacks a counter that it takes.
     pub fn on(run: &RunRecord, resource: Resource) -> Option<Self> {
-        let seconds = run.seconds.filter(|&seconds| seconds > 0.0)?;
+        let watched = run.watched_seconds.or(run.seconds);
+        let seconds = watched.filter(|&seconds| seconds > 0.0)?;
         match resource {
             Resource::Cpu => Self::of_cpu(run, seconds),
             Resource::Steal => Self::of_steal(run, seconds),

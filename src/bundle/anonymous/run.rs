@@ -34,6 +34,7 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         ods: _,
         database_bytes: _,
         seconds: _,
+        watched_seconds: _,
         cpu_seconds: _,
         peak_memory_bytes: _,
         disk_reads: _,

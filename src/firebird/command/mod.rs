@@ -16,6 +16,8 @@ mod tests;
 pub use jobs::CommandFiles;
 pub use own::OwnCommand;
 pub use parsing::{CommandFault, ParsedCommand, is_a_command, is_a_switch};
-pub use passwords::{without_any_password, without_password, without_passwords_in_comments};
+pub use passwords::{
+    without_any_password, without_password, without_passwords_in_comments, without_plain_passwords,
+};
 pub use restore_switches::parse_restore_switches;
 pub use switch::Action;

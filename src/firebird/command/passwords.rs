@@ -31,29 +31,35 @@ pub fn without_passwords_in_comments(text: &str) -> String {
         LazyLock::new(|| Regex::new(r"(?m)(?:^|\s)#.*").expect("constant"));
     static TOOL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)\b(?:gbak|gfix|gstat|nbackup)\b").expect("constant"));
-    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        let start = r"[\s#]-pas(?:s(?:w(?:or?d?)?)?)?[ \t]+|\bISC_PASSWORD[ \t]*=[ \t]*";
-        Regex::new(&format!("(?i)({start})(?:{VALUE})")).expect("constant")
-    });
     let hide = |comment: &Captures| {
-        let hidden = PASSWORD.replace_all(&comment[0], format!("${{1}}{HIDDEN}"));
-        if TOOL.is_match(&hidden) {
-            without_any_password(&hidden)
+        if TOOL.is_match(&comment[0]) {
+            without_any_password(&comment[0])
         } else {
-            hidden.into_owned()
+            without_plain_passwords(&comment[0])
         }
     };
     COMMENT.replace_all(text, hide).into_owned()
 }
 
-/// Hides the value of each switch that may give a password, in a line that need not be valid.
+/// Hides the value of `ISC_PASSWORD`, and of each switch that can only give a password.
+pub fn without_plain_passwords(line: &str) -> String {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let start = r"[\s#]-pas(?:s(?:w(?:or?d?)?)?)?[ \t]+|\bISC_PASSWORD[ \t]*=[ \t]*";
+        Regex::new(&format!("(?i)({start})(?:{VALUE})")).expect("constant")
+    });
+    PASSWORD
+        .replace_all(line, format!("${{1}}{HIDDEN}"))
+        .into_owned()
+}
+
+/// Also hides the value of each switch that may give a password, in a line that need not be valid.
 pub fn without_any_password(line: &str) -> String {
     static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
         let start = r"\s-p(?:a(?:s(?:s(?:w(?:or?d?)?)?)?)?)?[ \t]+";
         Regex::new(&format!("(?i)({start})(?:{VALUE})")).expect("constant")
     });
     SWITCH
-        .replace_all(line, format!("${{1}}{HIDDEN}"))
+        .replace_all(&without_plain_passwords(line), format!("${{1}}{HIDDEN}"))
         .into_owned()
 }
 

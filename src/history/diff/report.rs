@@ -9,6 +9,7 @@ use crate::report::formats::blocks::{Block, Table, or_na};
 use crate::report::statements::{Listed, statement_sections};
 use crate::report::summary::{Wording, sentences_of_diff};
 use crate::results::LabRecord;
+use crate::support::text::listed;
 use crate::support::units::{counted, seconds};
 
 const UNLIKE_POWER_PLANS: &str =
@@ -54,11 +55,14 @@ fn summary(diff: &Diff) -> Vec<String> {
         sentences.push(UNLIKE_POWER_PLANS.to_owned());
     }
     sentences.extend(sentences_of_diff(&diff.comparisons, second.method.margin));
-    if first.is_unfinished() {
-        sentences.push("The first lab is unfinished.".to_owned());
-    }
-    if second.is_unfinished() {
-        sentences.push("The second lab is unfinished.".to_owned());
+    for (which, lab) in [("first", first), ("second", second)] {
+        if lab.is_unfinished() {
+            sentences.push(format!("The {which} lab is unfinished."));
+        }
+        if !lab.unprepared.is_empty() {
+            let names = listed(&lab.unprepared_names());
+            sentences.push(format!("The {which} lab could not prepare {names}."));
+        }
     }
     if diff.unmatched > 0 {
         let cases = counted(diff.unmatched, "case");

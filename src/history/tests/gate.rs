@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::analysis::{FindingName, GateAnswer, Trigger, Verdict};
 use crate::history::fixtures::*;
 use crate::history::{History, check_triggers};
+use crate::results::Unprepared;
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
@@ -94,5 +95,19 @@ fn labs_that_compare_nothing_are_no_pass() {
     assert_eq!(
         why_undecided(&idle),
         "--fail-on: no recent lab compared anything"
+    );
+}
+
+#[test]
+fn a_last_lab_that_lacks_a_database_is_no_pass_and_names_it() {
+    let lacking = history(30, level, |_, lab| {
+        lab.unprepared.push(Unprepared {
+            database: "stock".to_owned(),
+            ..Unprepared::default()
+        });
+    });
+    assert_eq!(
+        why_undecided(&lacking),
+        "--fail-on: the last lab of test could not prepare stock"
     );
 }

@@ -106,6 +106,7 @@ impl<'a> EngineBench<'a> {
         let (mut result, mut readings) = watch(call, self.time_left(), &self.lab.volume, progress)?;
         if let Some(job_time) = result.transcript.replies.last().and_then(Reply::own_time) {
             result.finished.elapsed = job_time;
+            readings.watched = Some(readings.elapsed);
             readings.elapsed = job_time;
             readings
                 .timeline

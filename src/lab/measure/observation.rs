@@ -54,6 +54,7 @@ impl Observation {
     fn record_counters(&self, run: &mut RunRecord, yardsticks: Yardsticks) {
         let Readings {
             elapsed,
+            watched,
             usage,
             disk,
             timeline,
@@ -62,6 +63,7 @@ impl Observation {
         } = &self.readings;
         run.started = Some(self.started);
         run.seconds = Some(elapsed.as_secs_f64());
+        run.watched_seconds = watched.map(|time| in_milliseconds(time.as_secs_f64()));
         run.cpu_seconds = usage.cpu_seconds;
         run.peak_memory_bytes = usage.peak_memory_bytes;
         run.timeline.clone_from(timeline);
@@ -110,6 +112,7 @@ fn add_part(run: &mut RunRecord, part: &RunRecord) {
             read_bytes: before.read_bytes + sample.read_bytes,
         }));
     run.seconds = sum(run.seconds, part.seconds);
+    run.watched_seconds = sum(run.watched_seconds, part.watched_seconds).map(in_milliseconds);
     run.cpu_seconds = sum(run.cpu_seconds, part.cpu_seconds);
     run.peak_memory_bytes = run.peak_memory_bytes.max(part.peak_memory_bytes);
     run.disk_reads = sum(run.disk_reads, part.disk_reads);

@@ -20,6 +20,8 @@ const MAX_SETTLING: Duration = Duration::from_secs(2);
 /// What the clock and the counters say of one call.
 pub struct Readings {
     pub elapsed: Duration,
+    /// The whole time, where `elapsed` is only that of the job within it.
+    pub watched: Option<Duration>,
     /// What the engine's own processes used.
     pub usage: Usage,
     pub disk: Option<DiskCounters>,
@@ -54,6 +56,7 @@ pub fn watch(
     let elapsed = result.finished.elapsed;
     let readings = Readings {
         elapsed,
+        watched: None,
         usage: result.finished.usage,
         disk,
         timeline: timeline.end(elapsed, disk),

@@ -4,7 +4,9 @@ use anyhow::Result;
 
 use super::checks::{check_shared_script, refuse_keys};
 use super::job;
-use crate::firebird::command::{ParsedCommand, is_a_command, without_any_password};
+use crate::firebird::command::{
+    ParsedCommand, is_a_command, without_any_password, without_plain_passwords,
+};
 use crate::matrix::built_in::BuiltIn;
 use crate::matrix::file::MatrixFile;
 use crate::matrix::forms::{ShortOrLong, value};
@@ -68,7 +70,7 @@ fn name_of(file: &MatrixFile, at: &str, typed: Option<String>) -> Result<String>
     let name = typed.unwrap_or_else(|| DEFAULT_NAME.to_owned());
     let pasted = match ParsedCommand::of(&name) {
         Ok(pasted) if !pasted.passwords.is_empty() => pasted,
-        Err(_) if is_a_command(&name) && without_any_password(&name) != name => {
+        Err(_) if seems_to_hold_a_password(&name) => {
             let cause = "this operation's name seems to hold a password";
             return Err(file.fault(at, cause, "Give it a short name."));
         }
@@ -78,6 +80,14 @@ fn name_of(file: &MatrixFile, at: &str, typed: Option<String>) -> Result<String>
         file.hide_password(at, password)?;
     }
     Ok(pasted.command.to_string())
+}
+
+fn seems_to_hold_a_password(name: &str) -> bool {
+    if is_a_command(name) {
+        without_any_password(name) != name
+    } else {
+        without_plain_passwords(name) != name
+    }
 }
 
 fn step(file: &MatrixFile, at: &str, typed: &str, built_ins: &[BuiltIn]) -> Result<JobSpec> {

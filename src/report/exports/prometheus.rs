@@ -94,6 +94,11 @@ fn lab_metrics(lab: &LabRecord) -> Vec<Metric> {
             "Runs that failed, timed out or found corruption.",
             failed_runs as f64,
         ),
+        Metric::single(
+            "lab_unprepared_databases",
+            "Databases that could not be prepared, and so have no runs.",
+            lab.unprepared.len() as f64,
+        ),
     ]
 }
 
