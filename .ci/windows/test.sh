@@ -33,7 +33,7 @@ quick_wine_tests=(a_full_lab a_zeroed_page paths_with_spaces)
 quick_lab_tests=(check::guards commands::compare_judges nights::own twins::the_types)
 further_lab_tests=(
   commands:: kits:: faults::a_crash faults::a_kill auto_rounds::a_budget scripts::a_script_means
-  statements:: check::upgrade::each traces::
+  statements:: check::upgrade::each check::upgrade::no_fault traces::
 )
 
 lab() { cargo test --locked --target $gnu --features wine --test lab -- "$@"; }

@@ -1,7 +1,7 @@
 //! Statements that insert, update or delete one row, to fire a table's triggers.
 //!
-//! Each event has one statement for a real row. Another makes up its own row, for a table that is
-//! empty or whose real rows others refer to.
+//! Each event has one statement for a real row. Others make up their own rows, for a table that is
+//! empty, whose real rows others refer to, or whose triggers fill in what is missing.
 
 use super::values::{constant, first_value};
 use crate::check::schema::{Column, RowEvent, Table, ValueClass};
