@@ -70,6 +70,8 @@ pub enum Note {
         asked: u32,
         allowed: u32,
     },
+    /// One of the operator's own commands names a database, a backup or a log.
+    CommandPathsReplaced,
 
     SourceStateCleared {
         database: String,
@@ -235,6 +237,10 @@ impl fmt::Display for Note {
                 "A command asks for {asked} workers, and MaxParallelWorkers on {engine} allows \
                  {allowed}. It runs with {allowed}, as it would on a server with this \
                  configuration. Raise that key in `config:` to measure more."
+            ),
+            Self::CommandPathsReplaced => f.write_str(
+                "The paths in your commands are replaced by fblab's own. The files that they \
+                 name are not read or written.",
             ),
             Self::ConfigUnconfirmed { engine } => write!(
                 f,

@@ -54,7 +54,7 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             require(is_dotted_number(release))?;
             *kit = aliases.of(NameKind::File, kit);
         }
-        Note::MixedBitness => {}
+        Note::MixedBitness | Note::CommandPathsReplaced => {}
         Note::Twin {
             database: _,
             closeness: _,
