@@ -2,4 +2,5 @@
 
 mod docs;
 mod properties;
+mod stored;
 mod structure;

@@ -41,6 +41,7 @@ mod short_report;
 mod small_disk;
 mod statements;
 mod storage;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod traces;
