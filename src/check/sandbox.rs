@@ -1,7 +1,6 @@
 //! Stored code is a stranger's code. It runs in a root that has no library for it to call.
 //!
-//! Like every root, this one reaches no server, no external file and no database outside the work
-//! folder.
+//! Like every root, this one reaches no server, no external file and no database but its copy.
 
 use std::collections::BTreeMap;
 use std::path::Path;

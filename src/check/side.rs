@@ -114,9 +114,7 @@ impl SidePlace<'_> {
             &work_dir.root(&format!("check-{}{purpose}", self.role)),
             config,
         )?;
-        let metadata = self.path_of_copy(CopyContent::Metadata);
-        let data = self.path_of_copy(CopyContent::Data);
-        root.set_block(&[&metadata, &data], self.block)?;
+        root.set_block(self.block);
         Ok(root)
     }
 }

@@ -7,13 +7,13 @@ use anyhow::{Context, Result};
 use super::backup_recipe::BackupRecipe;
 use super::builder::CopyBuilder;
 use super::copy_recipe::DEFAULT_PAGE_SIZE;
-use super::generator;
 use super::lineage::Lineage;
 use super::recipe::Recipe;
 use super::remedy::with_remedy;
 use super::shape::{OwnWords, Shape};
 use super::source::Source;
-use super::work_dir::MANIFEST;
+use super::work_dir::{BACKUP_FILE, MANIFEST, is_usable};
+use super::{cache_stamp, generator};
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::connection::Opening;
 use crate::firebird::job::{BackupOptions, Job, RestoreOptions};
@@ -22,7 +22,6 @@ use crate::support::error::{Refusal, refuse};
 use crate::support::files;
 use crate::support::progress::Progress;
 
-const BACKUP_FILE: &str = "source.fbk";
 /// The backup is made from this database, which is then removed.
 const DATABASE_FILE: &str = "source.fdb";
 /// This keeps the warnings of the first restore, where a source is restored twice.
@@ -37,13 +36,15 @@ impl CopyBuilder<'_> {
         if is_whole(recipe, &folder) {
             return Ok(backup);
         }
-        self.work_dir.own.recreate(&folder)?;
+        let description = format!("backup of {}", recipe.database.name);
+        self.work_dir.begin_entry(&backup, &description)?;
         Lineage::of_backup(recipe, self.engines).record(&folder)?;
         if let Err(error) = self.make_backup(recipe, backup_recipe, &backup) {
             self.work_dir.discard_unfinished(&folder);
             return Err(error);
         }
         files::sync(&backup)?;
+        cache_stamp::record(&backup)?;
         files::write_json(&folder.join(MANIFEST), &files::size(&backup)?)?;
         Ok(backup)
     }
@@ -187,13 +188,7 @@ impl CopyBuilder<'_> {
     }
 }
 
-/// A backup's manifest holds only its size.
 fn is_whole(recipe: &Recipe, folder: &Path) -> bool {
-    let Some(recorded_bytes) = files::read_manifest::<u64>(&folder.join(MANIFEST)) else {
-        return false;
-    };
-    let has_its_size =
-        files::size(&folder.join(BACKUP_FILE)).is_ok_and(|bytes| bytes == recorded_bytes);
     let lacks_warnings = recipe.is_restored_twice() && !folder.join(WARNINGS_FILE).exists();
-    has_its_size && !lacks_warnings
+    is_usable(&folder.join(BACKUP_FILE)) && !lacks_warnings
 }

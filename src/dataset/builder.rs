@@ -97,9 +97,9 @@ impl<'a> CopyBuilder<'a> {
         Catalog::of(self.root(engine), copy).enable_triggers(&master.facts.trigger_names)
     }
 
-    /// Brings a copy online, stops its automatic sweep, and refuses it if it has a shadow. The
-    /// first attach is confined like every other, so a shadow outside the work folder makes it
-    /// fail instead of being written.
+    /// Brings a copy online, stops its automatic sweep, drops its difference file, and refuses it if
+    /// it has a shadow. The first attach is confined like every other, so a shadow makes it fail
+    /// instead of being written.
     pub(super) fn make_safe(&self, engine: usize, database: &Path) -> Result<()> {
         let header = DatabaseHeader::read(database)?;
         let shadow = match self.bring_online(engine, database, &header) {
@@ -132,6 +132,6 @@ impl<'a> CopyBuilder<'a> {
         if header.sweep_interval != Some(0) {
             self.set(engine, database, Property::NoAutomaticSweep)?;
         }
-        Catalog::of(self.root(engine), database).other_files()
+        Catalog::of(self.root(engine), database).other_files_after_dropping_the_delta()
     }
 }

@@ -11,7 +11,7 @@ use super::lineage::Lineage;
 use super::master::{CopyFacts, MasterCopy};
 use super::recipe::Recipe;
 use super::remedy::with_remedy;
-use super::work_dir::WorkDir;
+use super::work_dir::{COPY_FILE, WorkDir};
 use crate::firebird::catalog::Catalog;
 use crate::firebird::connection::Opening;
 use crate::firebird::garbage::Garbage;
@@ -21,8 +21,6 @@ use crate::firebird::root::Root;
 use crate::support::progress::Progress;
 use crate::support::{files, interrupt};
 
-const COPY_FILE: &str = "copy.fdb";
-
 impl CopyBuilder<'_> {
     /// The engine's copy. It is made if it is not cached.
     pub fn master(&self, recipe: &Recipe, engine: usize) -> Result<MasterCopy> {
@@ -30,9 +28,14 @@ impl CopyBuilder<'_> {
             return Ok(master);
         }
         let folder = self.copy_folder(recipe, engine);
-        self.work_dir.own.recreate(&folder)?;
-        Lineage::of_copy(recipe, self.engines, engine).record(&folder)?;
         let path = folder.join(COPY_FILE);
+        let description = format!(
+            "copy of {} on {}",
+            recipe.database.name,
+            self.engine_name(engine)
+        );
+        self.work_dir.begin_entry(&path, &description)?;
+        Lineage::of_copy(recipe, self.engines, engine).record(&folder)?;
         let copy = UnfinishedCopy {
             builder: self,
             recipe,
@@ -121,10 +124,8 @@ impl UnfinishedCopy<'_> {
         let garbage = self.survey()?;
         self.apply_shape(&found)?;
         Ok(CopyFacts {
-            bytes: files::size(self.path)?,
             records,
             garbage,
-            disabled_triggers: trigger_names.len(),
             trigger_names,
             restore_warnings,
         })

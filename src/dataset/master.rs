@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::cache_stamp;
 use super::recipe::Recipe;
 use super::source::Source;
-use super::work_dir::MANIFEST;
+use super::work_dir::{MANIFEST, is_usable};
 use crate::firebird::garbage::Garbage;
 use crate::firebird::header::DatabaseHeader;
 use crate::results::Reason;
@@ -28,15 +29,12 @@ pub struct MasterCopy {
 /// These facts are gathered when a copy is made, and stored as its manifest.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CopyFacts {
-    pub(super) bytes: u64,
     /// The rows of each table. `files:` are not counted, because reading their rows would collect
     /// their garbage.
     pub records: Option<BTreeMap<String, u64>>,
     /// `None` if gstat could not read the file.
     pub garbage: Option<Garbage>,
-    pub disabled_triggers: usize,
-    /// Their names, quoted for SQL.
-    #[serde(default)]
+    /// The database triggers that were made inactive, quoted for SQL.
     pub trigger_names: Vec<String>,
     pub restore_warnings: Vec<String>,
 }
@@ -52,28 +50,36 @@ impl MasterCopy {
             facts,
             own: own.clone(),
         };
+        cache_stamp::record(&master.path)?;
         master.trust()?;
         Ok(master)
     }
 
-    /// The copy at `path`, if it is trusted and whole.
+    /// The copy at `path`, if it is trusted, whole and unchanged.
     pub(super) fn cached(path: &Path, own: &OwnFolder) -> Option<Self> {
+        if !is_usable(path) {
+            return None;
+        }
         let facts: CopyFacts = files::read_manifest(&path.with_file_name(MANIFEST))?;
         let header = DatabaseHeader::read(path).ok()?;
-        // Runs add transactions to it, so it may have grown.
-        if files::size(path).ok()? < facts.bytes {
-            return None;
-        }
-        // A manifest without the names could not give a script its triggers back.
-        if facts.trigger_names.len() != facts.disabled_triggers {
-            return None;
-        }
         Some(Self {
             path: path.to_owned(),
             header,
             facts,
             own: own.clone(),
         })
+    }
+
+    /// Lets an engine open the copy for a job of fblab's own. Even a job that only reads changes the
+    /// header, and this change alone is accepted.
+    pub fn with_own_job<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        let was_unchanged = cache_stamp::is_unchanged(&self.path);
+        let result = job();
+        if !was_unchanged {
+            return result;
+        }
+        let recorded = cache_stamp::record(&self.path);
+        result.and_then(|value| recorded.map(|()| value))
     }
 
     /// Until it is trusted again, the copy is made anew when it is next needed.

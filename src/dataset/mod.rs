@@ -7,6 +7,7 @@
 mod backup;
 mod backup_recipe;
 mod builder;
+mod cache_stamp;
 mod copy;
 mod copy_recipe;
 mod engine;

@@ -7,14 +7,18 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 
+use super::cache_stamp;
 use crate::host;
 use crate::support::error::refuse;
 use crate::support::files::{self, Inventory, Lock, OwnFolder};
+use crate::support::ui;
 
 /// Every key of the cache includes this. Raise it when the same inputs come to give another copy.
 pub const CACHE_REVISION: u32 = 1;
 /// This file is written last, so an entry of the cache that has one is whole.
 pub const MANIFEST: &str = "manifest.json";
+pub const COPY_FILE: &str = "copy.fdb";
+pub const BACKUP_FILE: &str = "source.fbk";
 /// An entry's folder is named after this many digits of its key.
 const KEY_DIGITS: usize = 16;
 
@@ -31,7 +35,7 @@ const OUTSIDE: &str = "outside.json";
 static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     let files = [
         r"fblab\.lock|holder\.txt|outside\.json(\.fblab-draft)?",
-        r"(copies|backups)/[0-9a-f]{16}/(manifest|lineage|warnings|twin)\.json(\.fblab-draft)?",
+        r"(copies|backups)/[0-9a-f]{16}/(manifest|stamp|lineage|warnings|twin)\.json(\.fblab-draft)?",
         r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?)",
         r"backups/[0-9a-f]{16}/(?i:source\.(fbk|fdb(\.delta)?))",
         r"scratch/((?i:smoke\.fdb)|spent\.fdb|probe\d+)",
@@ -182,7 +186,7 @@ impl WorkDir {
     }
 
     pub fn has_copy(&self, key: &str) -> bool {
-        self.copy(key).join(MANIFEST).exists()
+        is_usable(&self.copy(key).join(COPY_FILE))
     }
 
     /// The folder of the backup with this key.
@@ -191,7 +195,18 @@ impl WorkDir {
     }
 
     pub fn has_backup(&self, key: &str) -> bool {
-        self.backup(key).join(MANIFEST).exists()
+        is_usable(&self.backup(key).join(BACKUP_FILE))
+    }
+
+    /// Empties the entry of this cached file, and tells the user if that is for a change of the file.
+    pub(super) fn begin_entry(&self, file: &Path, description: &str) -> Result<()> {
+        if file.with_file_name(MANIFEST).exists() && !cache_stamp::is_unchanged(file) {
+            ui::warn(format!(
+                "the cached {description} is not as fblab's last job left it, so it is made again"
+            ));
+        }
+        self.own
+            .recreate(file.parent().context("a cached file has a folder")?)
     }
 
     /// The folder for an engine's private root. `INVENTORY` says which names are allowed.
@@ -269,6 +284,11 @@ impl WorkDir {
     fn output(&self) -> PathBuf {
         self.scratch().join("output")
     }
+}
+
+/// Whether a cached file is whole and unchanged.
+pub fn is_usable(file: &Path) -> bool {
+    file.with_file_name(MANIFEST).exists() && cache_stamp::is_unchanged(file)
 }
 
 fn create_private(folder: &Path) -> Result<()> {

@@ -214,20 +214,18 @@ impl<'a> Catalog<'a> {
     }
 
     /// The shadows and secondary files that the database names.
-    pub fn other_files(&self) -> Result<Vec<String>> {
-        self.select(
-            "rdb$file_name",
-            "rdb$files where rdb$shadow_number > 0 or rdb$file_start > 0",
-        )
-    }
-
-    /// nbackup writes to this file, and a restored copy still names the original's.
-    pub fn drop_difference_file(&self) -> Result<()> {
-        const DIFFERENCE_FILES: &str = "rdb$files where bin_and(rdb$file_flags, 32) <> 0";
-        if self.select("rdb$file_name", DIFFERENCE_FILES)?.is_empty() {
-            return Ok(());
+    ///
+    /// A copy also names its original's difference file, which `BEGIN BACKUP` would overwrite even in
+    /// a confined engine. That name is dropped.
+    pub fn other_files_after_dropping_the_delta(&self) -> Result<Vec<String>> {
+        const DELTA: &str = "?delta";
+        let name = format!("iif(bin_and(rdb$file_flags, 32) <> 0, '{DELTA}', rdb$file_name)");
+        let mut files = self.select(&name, "rdb$files")?;
+        if files.iter().any(|file| file == DELTA) {
+            self.run_ddl(once("alter database drop difference file".to_owned()))?;
         }
-        self.run_ddl(once("alter database drop difference file".to_owned()))
+        files.retain(|file| file != DELTA);
+        Ok(files)
     }
 
     /// The indices that a restore wanted to build and could not.

@@ -152,8 +152,10 @@ fn confirm_engines(
     notes: &mut Vec<Note>,
 ) -> Result<()> {
     for (index, engine) in lab.measured_engines().iter().enumerate() {
-        roots[index].set_block(&[], &Config::default())?;
-        confirm_engine(engine, &roots[index], lab.via, &masters[index], notes)
+        roots[index].set_block(&Config::default());
+        let master = &masters[index];
+        master
+            .with_own_job(|| confirm_engine(engine, &roots[index], lab.via, master, notes))
             .with_context(|| not_as_asked(engine))?;
     }
     Ok(())
@@ -168,15 +170,18 @@ fn confirm_copies(
     let recipe = &lab.recipes[database];
     let mut copies = Vec::new();
     for (index, engine) in lab.measured_engines().iter().enumerate() {
-        runner.set_block(database, index, &masters[index])?;
-        let copy = confirm_copy(
-            engine,
-            &runner.roots[index],
-            &lab.blocks[database][index],
-            &recipe.database.name,
-            recipe.copies[index].shape,
-            &masters[index],
-        );
+        runner.set_block(database, index);
+        let master = &masters[index];
+        let copy = master.with_own_job(|| {
+            confirm_copy(
+                engine,
+                &runner.roots[index],
+                &lab.blocks[database][index],
+                &recipe.database.name,
+                recipe.copies[index].shape,
+                master,
+            )
+        });
         copies.push(CopyRecord {
             cache_key: Some(recipe.copies[index].key.clone()),
             ..copy.with_context(|| not_as_asked(engine))?
@@ -214,7 +219,7 @@ fn notes_on_copies(recipe: &Recipe, masters: &[MasterCopy], lab: &LabRecord) -> 
             database: name.clone(),
         });
     }
-    let count = masters[0].facts.disabled_triggers;
+    let count = masters[0].facts.trigger_names.len();
     if count > 0 {
         notes.push(Note::TriggersDisabled {
             database: name.clone(),

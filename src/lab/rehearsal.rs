@@ -31,7 +31,7 @@ pub fn rehearse_workloads(
             continue;
         };
         let master = runner.builder.master(&lab.recipes[database], FIRST)?;
-        runner.set_block(database, FIRST, &master)?;
+        runner.set_block(database, FIRST);
         let label = format!("Copying the data for {}", workload.name());
         let mut progress = Progress::within(SeriesPosition::ALONE, label, None);
         lab.work_dir.fresh_output(None)?;

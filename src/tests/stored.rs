@@ -26,7 +26,12 @@ fn json_of(name: &str) -> Value {
 #[track_caller]
 fn assert_keeps(stored: &Value, opened: &impl Serialize) {
     let mut lost = Vec::new();
-    find_lost(stored, &serde_json::to_value(opened).unwrap(), "", &mut lost);
+    find_lost(
+        stored,
+        &serde_json::to_value(opened).unwrap(),
+        "",
+        &mut lost,
+    );
     assert_eq!(lost, [""; 0]);
 }
 
@@ -54,7 +59,14 @@ fn a_lab_with_statements_a_trace_and_a_night_opens_from_its_journal_and_its_resu
     let stored = json_of("lab-887fa1d/results.json");
     for lab in [folder.load().unwrap(), results.load().unwrap()] {
         let opened = serde_json::to_value(&lab).unwrap();
-        for part in ["method", "engines", "copies", "runs", "listings", "inspections"] {
+        for part in [
+            "method",
+            "engines",
+            "copies",
+            "runs",
+            "listings",
+            "inspections",
+        ] {
             assert!(!stored[part].is_null(), "{part}");
             assert_keeps(&stored[part], &opened[part]);
         }

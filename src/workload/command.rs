@@ -113,15 +113,13 @@ impl OneJob for CommandJob {
         let Action::PhysicalBackup { level } = self.command.action else {
             return Ok(());
         };
-        let catalog = Catalog::of(bench.root(), &bench.site().input);
-        catalog.drop_difference_file()?;
         for job in self.lower_levels(bench.site()) {
             let made = bench.root().perform(&job, &mut drop);
             made.with_context(|| format!("cannot make the level that `{}` builds on", self.name))?;
             bench.discard_file_of(&job)?;
         }
         if level > 0 {
-            catalog.age(&mut drop)?;
+            Catalog::of(bench.root(), &bench.site().input).age(&mut drop)?;
         }
         Ok(())
     }

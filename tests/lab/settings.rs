@@ -41,7 +41,7 @@ operations: [sweep, backup]
             "fblab dropped RemoteServicePort and CpuAffinityMask, because an embedded engine does \
          not use that",
             "fblab dropped TempDirectories",
-            "fblab changed DatabaseAccess = Restrict (the work folder)",
+            "fblab changed DatabaseAccess = Restrict (its own copy)",
             "In the config of 5.0.4, fblab changed MaxParallelWorkers = 3, because `workers` asks \
          for that",
             "`workers: 3` overrides MaxParallelWorkers = 1",

@@ -39,14 +39,18 @@ fn a_stopped_search_goes_on() {
 
     let site = Site::without_counters();
     let diagnosis = "engines: 3.0.14\ndatabases: { generate: 1MB }\noperations: validate";
-    site.lab(&format!("{diagnosis}\ncache: warm"), "here").exits(0);
+    site.lab(&format!("{diagnosis}\ncache: warm"), "here")
+        .exits(0);
     let host = &site.results("here").json["host"];
     // A search goes on only where it began, so the sample gets this machine and these folders.
     for Entry { name, content } in sample("bisection-887fa1d") {
         let mut text = String::from_utf8(content)
             .unwrap()
             .replace("/srv/lab/kits", site.wheels().to_str().unwrap())
-            .replace("/srv/lab", site.path("").to_str().unwrap().trim_end_matches('/'));
+            .replace(
+                "/srv/lab",
+                site.path("").to_str().unwrap().trim_end_matches('/'),
+            );
         if name.ends_with("journal.jsonl") {
             let (first, rest) = text.split_once('\n').unwrap();
             let mut first: Value = serde_json::from_str(first).unwrap();

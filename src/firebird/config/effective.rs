@@ -70,7 +70,9 @@ impl Config {
     /// Every key that fblab added, changed or dropped.
     pub fn changes(&self, provider: &str) -> Vec<ConfigChange> {
         let mut changes = self.changes.clone();
-        for Setting { key, value, .. } in Self::confining(provider, "(the work folder)").settings {
+        for Setting { key, value, .. } in
+            Self::confining(provider, "Restrict (its own copy)").settings
+        {
             let sites_own = changes
                 .iter()
                 .position(|change| change.key.eq_ignore_ascii_case(&key));
@@ -84,7 +86,7 @@ impl Config {
             changes.push(ConfigChange {
                 key,
                 change: change.into(),
-                value: Some(value.replace('"', "")),
+                value: Some(value),
                 reason: ChangeReason::Confined.into(),
             });
         }
@@ -99,16 +101,20 @@ impl Config {
             .collect()
     }
 
-    /// The whole file, which also keeps the engine inside the `allowed` folders.
-    pub fn file(&self, provider: &str, allowed: &str) -> String {
-        self.lines() + &Self::confining(provider, allowed).lines()
+    /// The whole file, with which the engine can open no database but the `allowed` ones.
+    pub fn file(&self, provider: &str, allowed: &[String]) -> String {
+        let access = match allowed {
+            [] => "None".to_owned(),
+            files => format!("\"Restrict {}\"", files.join(";")),
+        };
+        self.lines() + &Self::confining(provider, &access).lines()
     }
 
     /// With one provider, a failed open cannot fall through to a server on this machine.
-    fn confining(provider: &str, allowed: &str) -> Self {
+    fn confining(provider: &str, database_access: &str) -> Self {
         Self::of([
             ("Providers", provider),
-            ("DatabaseAccess", &format!("\"Restrict {allowed}\"")),
+            ("DatabaseAccess", database_access),
             ("ExternalFileAccess", "None"),
             ("UdfAccess", "Restrict UDF"),
         ])

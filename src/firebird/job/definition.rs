@@ -61,7 +61,7 @@ pub enum Proof {
 pub struct ServiceRequest {
     name: String,
     action: u8,
-    database: PathBuf,
+    pub database: PathBuf,
     parameters: ServiceBlock,
 }
 

@@ -16,10 +16,11 @@ use crate::results::Via;
 
 impl Root {
     pub fn job_call(&self, job: &Job, via: Via) -> Result<EngineCall<'static>> {
+        let databases = [job.database.as_path()];
         let job = self.with_usable_path(job);
         match via {
-            Via::Tools => self.tool_call(job.tool.program, job.tool_arguments()),
-            Via::Services => self.session_call(Session::of_job(&job)),
+            Via::Tools => self.tool_call(job.tool.program, job.tool_arguments(), &databases),
+            Via::Services => self.host_call(Session::of_job(&job), &databases),
         }
     }
 
@@ -45,17 +46,14 @@ impl Root {
             return self.session_call(session);
         }
         // On Windows, isql's `CREATE DATABASE` garbles anything but ASCII in a path.
-        let database = match opening {
+        let path = match opening {
             Opening::Existing => database.to_owned(),
             Opening::Create(_) => self.ascii_path(database),
         };
-        let script = IsqlScript::new(&database, &opening, &connection, statements);
+        let script = IsqlScript::new(&path, &opening, &connection, statements);
+        let isql = self.installation.tool("isql");
         Ok(EngineCall {
-            command: self.confined(
-                self.installation.tool("isql"),
-                script.arguments.clone(),
-                None,
-            )?,
+            command: self.confined(isql, script.arguments.clone(), &[database], None)?,
             input: CallInput::Isql(script),
         })
     }
@@ -64,17 +62,29 @@ impl Root {
         &self,
         tool: Tool,
         arguments: Vec<String>,
+        databases: &[&Path],
     ) -> Result<EngineCall<'static>> {
         Ok(EngineCall {
-            command: self.confined(self.installation.tool(tool.name()), arguments, None)?,
+            command: self.confined(
+                self.installation.tool(tool.name()),
+                arguments,
+                databases,
+                None,
+            )?,
             input: CallInput::Nothing,
         })
     }
 
     pub fn session_call<'a>(&self, session: Session<'a>) -> Result<EngineCall<'a>> {
+        let databases = session.databases.clone();
+        let databases: Vec<&Path> = databases.iter().map(PathBuf::as_path).collect();
+        self.host_call(session, &databases)
+    }
+
+    fn host_call<'a>(&self, session: Session<'a>, databases: &[&Path]) -> Result<EngineCall<'a>> {
         let arguments = session.host_arguments(&self.installation.client())?;
         Ok(EngineCall {
-            command: self.confined(host::own_program()?, arguments, None)?,
+            command: self.confined(host::own_program()?, arguments, databases, None)?,
             input: CallInput::Session(session),
         })
     }

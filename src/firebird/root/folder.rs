@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -16,25 +17,26 @@ use crate::support::error::refuse;
 use crate::support::files::{self, OwnFolder};
 use crate::support::process::{self, ChildCommand};
 
+const FIREBIRD_CONF: &str = "firebird.conf";
 const DATABASES_CONF: &str = "databases.conf";
 const TEMPORARY_FOLDER: &str = "tmp";
 /// `firebird.conf` gives each of these a meaning of its own.
 const NOT_IN_A_PATH: [&str; 6] = [";", "\"", "$(", "{{", "}}", "\n"];
 
-/// One engine, set up so that it meets no other Firebird and no database of the user's.
+/// One engine, set up so that it meets no other Firebird and no database but the one it works on.
 pub struct Root {
     /// The kit as it lies in this root.
     pub(super) installation: Installation,
     binaries: Vec<PathBuf>,
-    /// The folder that holds this root and every database that its engine may open.
+    /// The folder that holds this root and its engine's databases.
     own: OwnFolder,
     locks: LockFolder,
-    /// The text of `firebird.conf`.
-    pub conf: String,
+    config: Config,
+    /// What `databases.conf` says of the database that a call works on.
+    block: Mutex<Config>,
 }
 
 impl Root {
-    /// The engine can open no database outside `own`.
     pub fn create(
         kit: &Installation,
         added_files: &[AddedFile],
@@ -54,36 +56,54 @@ impl Root {
         }
         fs_err::create_dir(folder.join(TEMPORARY_FOLDER))?;
         let locks = LockFolder::create(own, folder)?;
-        let conf = config.file(&kit.provider, &host::restricted_path(&text_of(&own.top)));
-        fs_err::write(folder.join("firebird.conf"), host::engine_bytes(&conf))?;
-        fs_err::write(folder.join(DATABASES_CONF), "")?;
         Ok(Self {
             installation: kit.at(folder),
             binaries,
             own: own.clone(),
             locks,
-            conf,
+            config: config.clone(),
+            block: Mutex::default(),
         })
     }
 
-    /// Gives each of these databases the block in `databases.conf`, and no other database any.
-    pub fn set_block(&self, databases: &[&Path], block: &Config) -> Result<()> {
-        if block.settings.is_empty() && files::size(&self.databases_conf())? == 0 {
-            return Ok(());
-        }
-        let mut text = String::new();
-        for (number, database) in (1..).zip(databases).filter(|_| !block.settings.is_empty()) {
-            let path = text_of(database);
-            text += &format!("copy{number} = \"{path}\"\n{{\n{}}}\n", block.lines());
-        }
-        Ok(fs_err::write(
-            self.databases_conf(),
-            host::engine_bytes(&text),
-        )?)
+    /// The block of `databases.conf` for the database of each later call.
+    pub fn set_block(&self, block: &Config) {
+        *self.block.lock().expect("no holder panics") = block.clone();
     }
 
-    fn databases_conf(&self) -> PathBuf {
-        self.folder().join(DATABASES_CONF)
+    /// The text of `firebird.conf` for the last call.
+    pub fn last_conf(&self) -> Result<String> {
+        Ok(host::engine_text(&fs_err::read(
+            self.folder().join(FIREBIRD_CONF),
+        )?))
+    }
+
+    /// Lets the engine open these databases and no other. An alias would get past that, so only the
+    /// first of them may have one.
+    fn confine_to(&self, databases: &[&Path]) -> Result<()> {
+        let paths: Vec<String> = databases.iter().map(|path| text_of(path)).collect();
+        let allowed: Vec<String> = paths
+            .iter()
+            .map(|path| host::restricted_path(path))
+            .collect();
+        let conf = self.config.file(&self.installation.provider, &allowed);
+        self.write_conf(FIREBIRD_CONF, &conf)?;
+        let block = self.block.lock().expect("no holder panics").lines();
+        let entry = match paths.first() {
+            Some(path) if !block.is_empty() => format!("copy1 = \"{path}\"\n{{\n{block}}}\n"),
+            _ => String::new(),
+        };
+        self.write_conf(DATABASES_CONF, &entry)
+    }
+
+    /// An unchanged file is not written, which keeps it out of a run's disk counters.
+    fn write_conf(&self, name: &str, text: &str) -> Result<()> {
+        let path = self.folder().join(name);
+        let bytes = host::engine_bytes(text);
+        if std::fs::read(&path).is_ok_and(|old| old == bytes) {
+            return Ok(());
+        }
+        Ok(fs_err::write(path, bytes)?)
     }
 
     pub fn folder(&self) -> &Path {
@@ -128,14 +148,16 @@ impl Root {
             .recreate(&self.installation.folder.join(TEMPORARY_FOLDER))
     }
 
-    /// Nothing is inherited, so no `FIREBIRD*` or `ISC_*` variable of the user's reaches the
-    /// engine.
+    /// A command whose engine reaches only `databases`, if it runs before the next one is made.
+    /// Nothing is inherited, so no `FIREBIRD*` or `ISC_*` variable of the user's reaches it.
     pub(super) fn confined(
         &self,
         program: PathBuf,
         arguments: Vec<String>,
+        databases: &[&Path],
         more_libraries: Option<PathBuf>,
     ) -> Result<ChildCommand> {
+        self.confine_to(databases)?;
         let folder = &self.installation.folder;
         let temporary = folder.join(TEMPORARY_FOLDER);
         let mut libraries = vec![self.installation.libraries()];

@@ -82,8 +82,12 @@ impl Root {
         let attempt = self.attempt_by(
             job,
             || {
-                let command =
-                    self.confined(gbak.clone(), job.tool_arguments(), Some(older.libraries()))?;
+                let command = self.confined(
+                    gbak.clone(),
+                    job.tool_arguments(),
+                    &[&job.database],
+                    Some(older.libraries()),
+                )?;
                 Ok(EngineCall {
                     command,
                     input: CallInput::Nothing,
@@ -229,7 +233,7 @@ impl Root {
             Via::Services => self.session_call(Session::new(Request::Version, [])),
             Via::Tools => {
                 let arguments = ["service_mgr", "user", USER, "info_server_version"];
-                self.tool_call(Tool::Fbsvcmgr, arguments.map(str::to_owned).into())
+                self.tool_call(Tool::Fbsvcmgr, arguments.map(str::to_owned).into(), &[])
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The driver's end of a session.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::protocol::{Reply, Request, read_message, write_message};
 use super::trial::TrialResult;
@@ -18,6 +18,8 @@ pub struct Session<'a> {
     first: Request,
     rest: Box<dyn Iterator<Item = Request> + Send + 'a>,
     on_trial: TrialListener<'a>,
+    /// Those of its first request that names any. The engine can open no others.
+    pub databases: Vec<PathBuf>,
 }
 
 type TrialListener<'a> = Box<dyn FnMut(TrialResult) + Send + 'a>;
@@ -36,9 +38,19 @@ impl<'a> Session<'a> {
         first: Request,
         rest: impl IntoIterator<Item = Request, IntoIter: Send + 'a>,
     ) -> Self {
+        let mut rest = rest.into_iter();
+        let mut databases = first.databases();
+        let mut read_ahead = Vec::new();
+        while databases.is_empty()
+            && let Some(request) = rest.next()
+        {
+            databases = request.databases();
+            read_ahead.push(request);
+        }
         Self {
             first,
-            rest: Box::new(rest.into_iter()),
+            databases,
+            rest: Box::new(read_ahead.into_iter().chain(rest)),
             on_trial: Box::new(drop),
         }
     }

@@ -67,6 +67,22 @@ pub enum Request {
     Load(PathBuf),
 }
 
+impl Request {
+    /// The databases that it opens. The one that it works on comes first.
+    pub(super) fn databases(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Attach { database, .. } => vec![database.clone()],
+            Self::RunService(job) => vec![job.database.clone()],
+            Self::RunWithBystanders(work) => {
+                let database = work.database.as_ref().unwrap_or(&work.job.database);
+                vec![database.clone(), work.second_database.clone()]
+            }
+            Self::RunClients(clients) => vec![clients.database.clone()],
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// One of a session's connections, and one of its transactions. The driver chooses their numbers,
 /// and a session starts with 0 for both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -108,7 +108,8 @@ impl ScriptPair<'_> {
 
     /// The engine's own word on its settings, by their names in lower case.
     fn settings_in(&self, root: &Root) -> Result<BTreeMap<String, String>> {
-        let settings = root.settings(&self.engine.subject.master.path, &[])?;
+        let master = &self.engine.subject.master;
+        let settings = master.with_own_job(|| root.settings(&master.path, &[]))?;
         Ok(settings.unwrap_or_default())
     }
 
@@ -165,10 +166,7 @@ impl ScriptPair<'_> {
         let subject = &self.engine.subject;
         let mut block = subject.block.clone();
         block.settings.retain(|setting| setting.key != key);
-        subject
-            .runner
-            .lab
-            .set_block(&root, &subject.master.path, &block)?;
+        root.set_block(&block);
         let is_in_effect = change.is_in_effect(&self.settings_in(&root)?);
         Ok(is_in_effect.then_some(root))
     }

@@ -91,7 +91,7 @@ impl<'a> Subject<'a> {
         let endless = timed.filter(|(statement, _)| statement.error.as_deref() == timeout);
         let recipe = &runner.lab.recipes[case.database];
         let master = runner.builder.master(recipe, engine)?;
-        runner.set_block(case.database, engine, &master)?;
+        runner.set_block(case.database, engine);
         Ok(Self {
             runner,
             engine,

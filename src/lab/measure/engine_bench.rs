@@ -69,10 +69,7 @@ impl<'a> EngineBench<'a> {
             order,
             site,
             observations: Vec::new(),
-            evidence: Evidence {
-                config: roots[order.engine].conf.clone(),
-                ..Evidence::default()
-            },
+            evidence: Evidence::default(),
         }
     }
 
@@ -90,6 +87,7 @@ impl<'a> EngineBench<'a> {
         let root = &self.roots[engine];
         let input = &self.site.input;
         self.evidence.command += &format!("{}\n{explanation}", call.command.line());
+        self.evidence.config = root.last_conf()?;
         root.reset()?;
         root.warm()?;
         files::warm(&call.command.program)?;

@@ -67,11 +67,16 @@ impl Runner for EngineRunner<'_> {
                 .enable_triggers(order.engine, &master, &input)?;
         }
         for engine in [self.lab.old_engine(order.engine), order.engine] {
-            self.set_block(order.case.database, engine, &master)?;
+            self.set_block(order.case.database, engine);
         }
         let site = self.site(order, &master, input.clone(), &output_folder)?;
         let mut bench = EngineBench::new(self.lab, &self.roots, order, site);
-        let outcome = order.case.workload.run(&mut bench, &mut run)?;
+        let mut work = || order.case.workload.run(&mut bench, &mut run);
+        let outcome = if input == master.path {
+            master.with_own_job(work)?
+        } else {
+            work()?
+        };
         ensure!(!bench.observations.is_empty(), "the workload timed nothing");
         if let Some(failure) = &outcome.engine.failure {
             refuse_if_full(&output_folder, failure)?;
@@ -100,10 +105,9 @@ impl EngineRunner<'_> {
         &self.lab.recipes[order.case.database]
     }
 
-    /// The fresh copies of all databases have one path, so this comes before each use of a root.
-    pub fn set_block(&self, database: usize, engine: usize, master: &MasterCopy) -> Result<()> {
-        let block = &self.lab.blocks[database][engine];
-        self.lab.set_block(&self.roots[engine], &master.path, block)
+    /// One root serves all databases, so this comes before each use of it.
+    pub fn set_block(&self, database: usize, engine: usize) {
+        self.roots[engine].set_block(&self.lab.blocks[database][engine]);
     }
 
     fn fresh_output_folder(&self, output: Output) -> Result<PathBuf> {

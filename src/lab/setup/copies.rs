@@ -1,6 +1,5 @@
 //! The last stage: how each engine gets its copy of each database.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -13,7 +12,6 @@ use super::script_notes::notes_on_scripts;
 use super::sources::{InspectedLab, cannot_use};
 use crate::dataset::{Recipe, ResolvedEngine, Source, Superseded, WorkDir};
 use crate::firebird::config::Config;
-use crate::firebird::root::Root;
 use crate::host::{self, Volume};
 use crate::kit::KitStore;
 use crate::lab::confirm::check_file_cache;
@@ -77,17 +75,6 @@ impl PreparedLab {
             }
         }
         engine
-    }
-
-    /// Makes the block hold for a master copy, and for all that a run makes of that.
-    pub fn set_block(&self, root: &Root, master: &Path, block: &Config) -> Result<()> {
-        let output = self.work_dir.output_folder()?;
-        let files = [
-            master,
-            &output.join(FRESH_COPY),
-            &output.join(RESTORED_COPY),
-        ];
-        root.set_block(&files, block)
     }
 
     /// It holds for a statement that has no timeout of its own.
