@@ -26,6 +26,10 @@ impl AppStatement<'_> {
 
     pub fn judge(&self, answers: &Answers, reserved: &ReservedWords, findings: &mut Findings) {
         let Answers { baseline, engine } = answers;
+        if let Some(limit) = answers.exceeded_limit() {
+            let reason = format!("preparing it exceeded {limit}");
+            return findings.unchecked(PART, &self.object, &reason, None);
+        }
         match (&baseline.ending, &engine.ending) {
             (TrialEnding::Failed(old), _) => {
                 let reason = "the baseline cannot prepare it";
@@ -45,14 +49,6 @@ impl AppStatement<'_> {
                              lab, which executes it."
                         .to_owned(),
                 });
-            }
-            _ if answers.has_timed_out() => {
-                findings.unchecked(
-                    PART,
-                    &self.object,
-                    "preparing it exceeded the timeout",
-                    None,
-                );
             }
             (_, TrialEnding::Failed(new)) => {
                 let diagnosis = reserved.diagnose(new, self.sql);

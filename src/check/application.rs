@@ -6,20 +6,20 @@ use super::app_statement::AppStatement;
 use super::diagnosis::ReservedWords;
 use super::externals::call_of_a_lost_udf;
 use super::findings::{Findings, FoundProblem};
-use super::prober::{Answers, Prober, Probers};
+use super::prober::{Answers, Prober, Probers, ending_of_the_last};
 use super::restarts::find_restart_in;
 use super::side::CheckPair;
 use crate::analysis::match_statements;
 use crate::firebird::connection::Connection;
 use crate::firebird::outcome::failure_of_sql;
-use crate::firebird::session::{Depth, Request, TrialEnding, TrialResult};
+use crate::firebird::session::{Depth, Request, TrialResult};
 use crate::results::{CheckPart, Grade, ListedStatement, ProblemKind};
 use crate::support::progress::Counter;
 use crate::support::ui;
 use crate::workload::{Purpose, RehearsalSite, SqlWork};
 
 const PART: CheckPart = CheckPart::Statements;
-/// After this many statements that end the engine, a script is given up.
+/// After this many statements that crash the engine, a script is given up.
 const MAX_CRASHES: usize = 10;
 
 /// Nothing of it is executed. `login` is for the SQL that names no user of its own.
@@ -152,11 +152,10 @@ fn prepare_all(
             Request::Try(trial) => Some(trial.entry),
             _ => None,
         });
-        match unanswered {
-            Some(entry) if failure.is_a_crash() && crashes < MAX_CRASHES => {
-                let ending = TrialEnding::Failed(failure.of_its_last_request());
+        match unanswered.zip(ending_of_the_last(&failure, &call)) {
+            Some((entry, ending)) if crashes < MAX_CRASHES => {
                 results[entry] = Some(TrialResult::bare(entry, ending));
-                crashes += 1;
+                crashes += usize::from(failure.is_a_crash());
             }
             _ => return Ok(Err(format!("on {}, {failure}", prober.name))),
         }

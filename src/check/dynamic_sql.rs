@@ -57,7 +57,14 @@ pub fn prepare_dynamic_sql(
         });
         let kind = source.object.kind;
         let opening = format!("The EXECUTE STATEMENT at line {line} of this {kind} fails.");
-        if loses_udfs
+        if let Some(limit) = answers.exceeded_limit() {
+            findings.unchecked(
+                PART,
+                name,
+                &format!("preparing it exceeded {limit}"),
+                Some(&format!("line {line}")),
+            );
+        } else if loses_udfs
             && let Some(problem) = call_of_a_lost_udf(answers, name, &opening, &findings.engine)
         {
             findings.checked(PART, 1);
@@ -79,8 +86,6 @@ pub fn prepare_dynamic_sql(
             let detail = format!("line {line}: {}", message_of(old));
             let reason = "the baseline cannot prepare it either";
             findings.unchecked(PART, name, reason, Some(&detail));
-        } else if answers.has_timed_out() {
-            findings.unchecked(PART, name, "preparing it exceeded the timeout", None);
         } else {
             findings.checked(PART, 1);
         }

@@ -8,13 +8,13 @@ use anyhow::Result;
 use super::diagnosis::{ReservedWords, message_of};
 use super::examination::Examination;
 use super::findings::{Findings, FoundProblem};
-use super::prober::{Probe, Prober, failure_of};
+use super::prober::{Probe, Prober, failure_of, limit_of};
 use super::schema::{Firing, ObjectId, ObjectKind};
 use super::source_index::is_blocked;
 use super::stored_code::BLOCKED;
 use crate::firebird::connection::Connection;
 use crate::firebird::outcome::failure_of_sql;
-use crate::firebird::session::{Depth, Request, TrialEnding};
+use crate::firebird::session::{Depth, Limit, Request};
 use crate::firebird::status::RequestFailure;
 use crate::results::{CheckPart, Grade, ProblemKind};
 
@@ -28,7 +28,7 @@ const FAILS_ON_THE_BASELINE: &str = "it fails on the baseline";
 enum LoginEnding {
     Works,
     Fails(RequestFailure),
-    TimedOut,
+    Stopped(Limit),
 }
 
 /// `triggers` are the database triggers, quoted. `logins` are those that the user named.
@@ -100,7 +100,7 @@ impl LoginTest<'_> {
     /// A trigger that fails hides the others, so each is turned off in turn.
     fn try_login(&mut self, login: &Connection, findings: &mut Findings) -> Result<()> {
         let user = login.user();
-        let mut has_timed_out = false;
+        let mut was_stopped = false;
         loop {
             let probers = &self.examination.probers;
             let endings = (
@@ -114,17 +114,22 @@ impl LoginTest<'_> {
                     return Ok(());
                 }
                 // A busy host may have cost it the first attempt.
-                (LoginEnding::Works, LoginEnding::TimedOut) if !has_timed_out => {
-                    has_timed_out = true;
+                (LoginEnding::Works, LoginEnding::Stopped(_)) if !was_stopped => {
+                    was_stopped = true;
                     continue;
                 }
-                (LoginEnding::Works, LoginEnding::TimedOut) => {
+                (LoginEnding::Works, LoginEnding::Stopped(limit)) => {
                     findings.checked(CheckPart::Logins, 1);
-                    findings.add(endless_login(user, findings));
+                    findings.add(endless_login(user, limit, findings));
                     return Ok(());
                 }
-                (LoginEnding::TimedOut, _) | (_, LoginEnding::TimedOut) => {
-                    findings.unchecked(CheckPart::Logins, user, "it exceeded the timeout", None);
+                (LoginEnding::Stopped(limit), _) | (_, LoginEnding::Stopped(limit)) => {
+                    findings.unchecked(
+                        CheckPart::Logins,
+                        user,
+                        &format!("it exceeded {limit}"),
+                        None,
+                    );
                     return Ok(());
                 }
                 // An engine cannot even turn off a trigger whose library it lacks.
@@ -273,14 +278,14 @@ impl LoginTest<'_> {
     }
 }
 
-fn endless_login(user: &str, findings: &Findings) -> FoundProblem {
+fn endless_login(user: &str, limit: Limit, findings: &Findings) -> FoundProblem {
     FoundProblem {
         grade: Grade::Breaks,
         kind: ProblemKind::LoginFails,
         object: user.to_owned(),
         cause: "A login no longer ends in time".to_owned(),
         evidence: format!(
-            "{user} can log in and commit on {}, and twice exceeded the timeout on {}.",
+            "{user} can log in and commit on {}, and twice exceeded {limit} on {}.",
             findings.baseline, findings.engine
         ),
         remedy: "Time the code of the database triggers in a lab, or give a longer --timeout."
@@ -312,12 +317,13 @@ fn attempt(prober: &Prober, login: &Connection) -> Result<LoginEnding> {
     if let Some(failure) = failure {
         return Ok(LoginEnding::Fails(failure.clone()));
     }
-    let is_cancelled = results
+    let limit = results
         .iter()
-        .any(|result| result.ending == TrialEnding::TimedOut);
+        .find_map(limit_of)
+        .or(Limit::of_ending(&call.finished.ending));
     Ok(match failure_of_sql(&call) {
-        None if !is_cancelled => LoginEnding::Works,
+        None if limit.is_none() => LoginEnding::Works,
         Some(failure) if failure.is_a_crash() => LoginEnding::Fails(failure.of_its_last_request()),
-        _ => LoginEnding::TimedOut,
+        _ => LoginEnding::Stopped(limit.unwrap_or(Limit::Time)),
     })
 }

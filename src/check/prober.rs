@@ -10,9 +10,13 @@ use crate::firebird::connection::{Connection, Opening};
 use crate::firebird::failure::Failure;
 use crate::firebird::outcome::failure_of_sql;
 use crate::firebird::root::Root;
-use crate::firebird::session::{Depth, Request, Session, Trial, TrialEnding, TrialResult};
+use crate::firebird::session::{
+    Depth, Limit, Request, Session, SpaceLimits, Trial, TrialEnding, TrialResult,
+};
 use crate::firebird::statement::Statement;
 use crate::firebird::status::RequestFailure;
+use crate::host::{self, MB};
+use crate::support::files;
 use crate::support::parallel;
 use crate::support::process::Supervision;
 use crate::support::progress::Counter;
@@ -20,6 +24,12 @@ use crate::support::progress::Counter;
 /// Each trial asks for the counters of every table that its connection has read. With one
 /// connection for all, the time would grow with the square of their number.
 pub const TRIALS_PER_CONNECTION: usize = 200;
+/// One statement may write this share of the database's size, and never more than this share of
+/// the free space.
+const DISK_SHARE: u64 = 4;
+/// On a small database, one statement may write this much.
+const MIN_DISK_BYTES: u64 = 128 * MB;
+const MEMORY_BYTES: u64 = 512 * MB;
 
 /// One statement to try.
 #[derive(Clone)]
@@ -88,6 +98,12 @@ impl<'a> Probers<'a> {
         self
     }
 
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.baseline.timeout = timeout;
+        self.engine.timeout = timeout;
+        self
+    }
+
     pub fn logged_in_as(mut self, login: &'a Connection) -> Self {
         self.baseline.login = Some(login);
         self.engine.login = Some(login);
@@ -126,15 +142,21 @@ impl Answers {
             .collect()
     }
 
-    pub fn has_timed_out(&self) -> bool {
-        [&self.baseline, &self.engine]
-            .iter()
-            .any(|side| side.ending == TrialEnding::TimedOut)
+    /// The limit that stopped either side.
+    pub fn exceeded_limit(&self) -> Option<Limit> {
+        limit_of(&self.baseline).or(limit_of(&self.engine))
     }
 
     /// The baseline's failure and the engine's.
     pub fn failures(&self) -> (Option<&RequestFailure>, Option<&RequestFailure>) {
         (failure_of(&self.baseline), failure_of(&self.engine))
+    }
+}
+
+pub fn limit_of(result: &TrialResult) -> Option<Limit> {
+    match result.ending {
+        TrialEnding::Stopped(limit) => Some(limit),
+        _ => None,
     }
 }
 
@@ -146,15 +168,6 @@ pub fn failure_of(result: &TrialResult) -> Option<&RequestFailure> {
 }
 
 impl<'a> Prober<'a> {
-    /// The same copy in another root, with at least this timeout.
-    pub fn preparing_in(self, root: &'a Root, timeout: Duration) -> Self {
-        Self {
-            root,
-            timeout: self.timeout.max(timeout),
-            ..self
-        }
-    }
-
     /// Gives one result for each probe. One that ends the engine costs only itself.
     pub fn run(&self, probes: &[Probe], counter: &Counter) -> Result<Vec<TrialResult>> {
         let mut results = Vec::with_capacity(probes.len());
@@ -169,7 +182,8 @@ impl<'a> Prober<'a> {
             if let Some(failure) = failure_of_sql(&call)
                 && results.len() < probes.len()
             {
-                let ending = ending_of_the_last(failure, &call)?;
+                let ending =
+                    ending_of_the_last(&failure, &call).ok_or_else(|| failure.into_error())?;
                 results.push(TrialResult::bare(results.len(), ending));
             }
         }
@@ -216,6 +230,7 @@ impl<'a> Prober<'a> {
         on_trial: impl FnMut(TrialResult) + Send,
     ) -> Result<CallResult> {
         self.root.reset()?;
+        let requests = std::iter::once(Request::LimitSpace(self.space_limits()?)).chain(requests);
         let call = self
             .root
             .session_call(Session::of_trials(requests, on_trial))?;
@@ -225,6 +240,16 @@ impl<'a> Prober<'a> {
         })?;
         self.root.take_log()?;
         Ok(result)
+    }
+
+    fn space_limits(&self) -> Result<SpaceLimits> {
+        let wanted = (files::size(self.database)? / DISK_SHARE).max(MIN_DISK_BYTES);
+        let free = host::free_space(self.database.parent().unwrap_or(self.database))?;
+        Ok(SpaceLimits {
+            database: self.database.to_owned(),
+            disk_bytes: wanted.min(free / DISK_SHARE),
+            memory_bytes: MEMORY_BYTES,
+        })
     }
 
     /// Runs statements of fblab's own, commits, and returns the rows that they want.
@@ -248,16 +273,12 @@ impl<'a> Prober<'a> {
     }
 }
 
-/// What became of the probe that was under way when the engine's host ended.
-fn ending_of_the_last(failure: Failure, call: &CallResult) -> Result<TrialEnding> {
+/// What became of the probe that was under way when the engine's host ended, if that probe is why.
+pub fn ending_of_the_last(failure: &Failure, call: &CallResult) -> Option<TrialEnding> {
     if failure.is_a_crash() {
-        return Ok(TrialEnding::Failed(failure.of_its_last_request()));
+        return Some(TrialEnding::Failed(failure.of_its_last_request()));
     }
-    // Only its watchdog ends a host that has refused no request.
-    match call.transcript.failure() {
-        None => Ok(TrialEnding::TimedOut),
-        Some(_) => Err(failure.into_error()),
-    }
+    Limit::of_ending(&call.finished.ending).map(TrialEnding::Stopped)
 }
 
 pub fn refuse_a_full_disk(result: &TrialResult) -> Result<()> {

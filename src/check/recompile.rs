@@ -37,9 +37,9 @@ pub fn recompile(
     let answers = probers.ask("Recompiling the stored sources", &probes)?;
     let mut failed = Vec::new();
     for (source, answers) in tried.into_iter().zip(&answers) {
-        if answers.has_timed_out() {
-            let reason = "compiling it exceeded the timeout";
-            findings.unchecked(CheckPart::Sources, &source.object.name, reason, None);
+        if let Some(limit) = answers.exceeded_limit() {
+            let reason = format!("compiling it exceeded {limit}");
+            findings.unchecked(CheckPart::Sources, &source.object.name, &reason, None);
             continue;
         }
         // The DDL is fblab's own, so its name would mean nothing to the reader.

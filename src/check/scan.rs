@@ -93,7 +93,7 @@ fn answer_of(trial: TrialResult) -> Result<Answer> {
     refuse_a_full_disk(&trial)?;
     Ok(match &trial.ending {
         TrialEnding::Done | TrialEnding::NotRun => Ok(trial),
-        TrialEnding::TimedOut => Err("it timed out".to_owned()),
+        TrialEnding::Stopped(limit) => Err(format!("it exceeded {limit}")),
         TrialEnding::Failed(failure) => Err(failure.message.clone()),
     })
 }

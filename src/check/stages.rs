@@ -162,12 +162,14 @@ impl PairCheck<'_> {
         };
         // Preparing calls nothing, so it may see the libraries, as production does.
         let preparers = Probers {
-            baseline: probers
-                .baseline
-                .preparing_in(&pair.baseline.root, TIME_TO_COMPILE),
-            engine: probers
-                .engine
-                .preparing_in(&pair.engine.root, TIME_TO_COMPILE),
+            baseline: Prober {
+                root: &pair.baseline.root,
+                ..probers.baseline
+            },
+            engine: Prober {
+                root: &pair.engine.root,
+                ..probers.engine
+            },
         };
         prepare_application_sql(pair, &preparers, options.login.as_ref(), findings)?;
         run_stored_code(&examination, findings)?;

@@ -34,10 +34,11 @@ pub use os::{
     Volume, can_hold_locks, can_refuse_throttling, change_time, check_engine_path,
     create_private_folder, engine_bytes, engine_environment, engine_text, evict, exit_at_once,
     folder_rights, free_space, holder_of, inherited_pipe, is_held, is_network_path, is_on_battery,
-    link, load_fault, load_library, make_executable, own_program, power, resident_share,
-    restricted_path, shared_folders, stay_awake, system_proxy, tls, typed_path, uncached,
+    link, load_fault, load_library, make_executable, own_footprint, own_program, power,
+    resident_share, restricted_path, shared_folders, stay_awake, system_proxy, tls, typed_path,
+    uncached,
 };
 pub use proxy::SystemProxy;
 pub use reading::{ALIGNMENT, Access, AlignedBuffer};
 pub use sizes::{GB, KB, MB};
-pub use usage::{MachineUsage, Transfer, Usage};
+pub use usage::{Footprint, MachineUsage, Transfer, Usage};

@@ -12,6 +12,16 @@ pub struct Usage {
     pub fetched_bytes: Option<u64>,
 }
 
+/// What a running process takes up.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Footprint {
+    /// All that it has written to files and pipes.
+    pub written_bytes: u64,
+    pub resident_bytes: u64,
+    /// The memory that it has asked for, whether or not it has used it yet.
+    pub reserved_bytes: u64,
+}
+
 /// What the whole machine used during one run.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct MachineUsage {

@@ -48,6 +48,6 @@ pub fn error_of(ending: &TrialEnding) -> Option<&str> {
     match ending {
         TrialEnding::Done | TrialEnding::NotRun => None,
         TrialEnding::Failed(failure) => Some(&failure.message),
-        TrialEnding::TimedOut => Some("it exceeded its timeout, and was cancelled"),
+        TrialEnding::Stopped(_) => Some("it exceeded its timeout, and was cancelled"),
     }
 }

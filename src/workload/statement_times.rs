@@ -98,7 +98,7 @@ impl StatementTimes {
         statement.error = error_of(&result.ending).map(|error| stored_text(error, count));
         match &result.ending {
             TrialEnding::Done | TrialEnding::NotRun => {}
-            TrialEnding::TimedOut => self.timed_out.push(result.entry),
+            TrialEnding::Stopped(_) => self.timed_out.push(result.entry),
             TrialEnding::Failed(_) => self.failed.push(result.entry),
         }
     }

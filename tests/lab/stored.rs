@@ -24,7 +24,7 @@ fn bundles_of_formats_2_and_3_replay() {
     for name in ["bundle-2", "bundle-3"] {
         site.write("old.zip", zipped(sample(name)));
         let mut replay = site.fblab(&["replay", "old.zip", "--rounds=1", "--out", name]);
-        replay.output().unwrap();
+        replay.exits(0);
         let results = site.results(name);
         let findings = results.list("comparisons")[0]["findings"].to_string();
         assert!(findings.contains("type-changed"), "{name}: {findings}");
@@ -38,7 +38,9 @@ fn a_stopped_search_goes_on() {
     use serde_json::Value;
 
     let site = Site::without_counters();
-    let diagnosis = "engines: 3.0.14\ndatabases: { generate: 1MB }\noperations: validate";
+    site.write("make.sql", "create table t (id int);");
+    let diagnosis =
+        "engines: 3.0.14\ndatabases: { generate: { sql: make.sql } }\noperations: validate";
     site.lab(&format!("{diagnosis}\ncache: warm"), "here")
         .exits(0);
     let host = &site.results("here").json["host"];

@@ -1,5 +1,6 @@
 //! What a call gave on both engines. A difference counts only once it has repeated.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,7 +11,7 @@ use crate::check::prober::{Answers, Probe, Probers};
 use crate::firebird::constants::{
     isc_foreign_key, isc_no_dup, isc_not_valid, isc_string_truncation, isc_unique_key_violation,
 };
-use crate::firebird::session::{Depth, RowsWanted, TrialEnding, TrialResult};
+use crate::firebird::session::{Depth, Limit, RowsWanted, TrialEnding, TrialResult};
 use crate::firebird::status::RequestFailure;
 use crate::lab::{first_missing, has_steady_other_count, row_difference};
 use crate::results::RowDifference;
@@ -20,6 +21,12 @@ use crate::support::progress::Counter;
 const REPETITIONS: usize = 5;
 /// A call that takes less than this share of the timeout does not exceed it by chance.
 const QUICK_SHARE_OF_TIMEOUT: f64 = 0.1;
+/// A call that takes less than this share cannot come near the limits on disk space and memory.
+const TINY_SHARE_OF_TIMEOUT: f64 = 0.01;
+/// The queries that have more than their first rows share this many timeouts to read on.
+const TIMEOUTS_TO_READ_ON: u32 = 24;
+/// Each of them gets at least the timeout divided by this number.
+const MAX_DIVISOR_OF_TIMEOUT: u32 = 5;
 /// Beyond so many rows, the first differing one is looked for in a sample.
 const MAX_ROW_HASHES: u64 = 10_000;
 /// A row meets these only after its BEFORE triggers have run.
@@ -33,19 +40,20 @@ const LATE_REFUSALS: [i64; 4] = [
 /// What became of one call. The most telling comes first.
 pub enum CallVerdict {
     Fails(RequestFailure),
-    /// Only the engine exceeds the timeout, and the baseline is far within it.
+    /// Only the engine exceeds a limit, and the baseline is far within it.
     Hangs {
+        limit: Limit,
         baseline_seconds: f64,
     },
     Changed(Box<Answers>, RowDifference),
     /// The engine cannot convert fblab's own text, as to a date, and the baseline did not try to.
     RefusesMadeUpText(RequestFailure),
-    Same,
     Varies,
-    /// It ran, and its whole result takes too long to fetch.
-    TooLong,
+    /// Its first rows came, and fetching them all exceeds a limit.
+    ReadInPart(Limit),
+    Stopped(Limit),
+    Same,
     FailsOnBaseline(RequestFailure),
-    TimedOut,
     NoRows,
 }
 
@@ -56,10 +64,10 @@ impl CallVerdict {
             Self::Fails(_) | Self::Hangs { .. } => 0,
             Self::Changed(..) => 1,
             Self::RefusesMadeUpText(_) => 2,
-            Self::Same => 3,
-            Self::Varies => 4,
-            Self::TooLong => 5,
-            Self::TimedOut => 6,
+            Self::Varies => 3,
+            Self::ReadInPart(_) => 4,
+            Self::Stopped(_) => 5,
+            Self::Same => 6,
             Self::FailsOnBaseline(_) => 7,
             Self::NoRows => 8,
         }
@@ -67,13 +75,26 @@ impl CallVerdict {
 
     fn of(call: &Call, answers: Answers, timeout: Duration) -> Self {
         let baseline_seconds = answers.baseline.seconds;
-        let is_quick = answers.baseline.ending == TrialEnding::Done
-            && baseline_seconds < QUICK_SHARE_OF_TIMEOUT * timeout.as_secs_f64();
-        if is_quick && answers.engine.ending == TrialEnding::TimedOut {
-            return Self::Hangs { baseline_seconds };
+        let share_of_timeout = baseline_seconds / timeout.as_secs_f64();
+        match (&answers.baseline.ending, &answers.engine.ending) {
+            (TrialEnding::Done, &TrialEnding::Stopped(limit))
+                if share_of_timeout < quick_share(limit) =>
+            {
+                return Self::Hangs {
+                    limit,
+                    baseline_seconds,
+                };
+            }
+            // The baseline was still fetching rows, well past the one at which the engine fails.
+            (TrialEnding::Stopped(_), TrialEnding::Failed(new))
+                if answers.baseline.rows > answers.engine.rows + FIRST_ROWS =>
+            {
+                return Self::Fails(new.clone());
+            }
+            _ => {}
         }
-        if answers.has_timed_out() {
-            return Self::TimedOut;
+        if let Some(limit) = answers.exceeded_limit() {
+            return Self::Stopped(limit);
         }
         match answers.failures() {
             (None, Some(new)) if is_about_made_up_text(call, new) => {
@@ -95,6 +116,13 @@ impl CallVerdict {
             self,
             Self::Fails(_) | Self::Hangs { .. } | Self::Changed(..)
         )
+    }
+}
+
+fn quick_share(limit: Limit) -> f64 {
+    match limit {
+        Limit::Time => QUICK_SHARE_OF_TIMEOUT,
+        Limit::Disk | Limit::Memory => TINY_SHARE_OF_TIMEOUT,
     }
 }
 
@@ -165,12 +193,18 @@ pub fn judge_calls(
     let answers = probers.ask("Running the stored code", &probes)?;
     let timeout = probers.engine.timeout;
     let mut verdicts = Vec::new();
-    let mut suspects = Vec::new();
+    let mut cut_short = BTreeMap::new();
     for (index, (call, answers)) in calls.iter().zip(answers).enumerate() {
-        let is_cut_short = answers.baseline.rows.max(answers.engine.rows) > FIRST_ROWS;
-        let verdict = CallVerdict::of(call, answers, timeout);
-        let whole = call.whole.as_ref().filter(|_| is_cut_short);
-        if verdict.is_a_difference() {
+        if answers.baseline.rows.max(answers.engine.rows) > FIRST_ROWS {
+            cut_short.extend(call.whole.as_ref().map(|whole| (index, whole)));
+        }
+        verdicts.push(CallVerdict::of(call, answers, timeout));
+    }
+    read_on(probers, calls, &cut_short, preparation, &mut verdicts)?;
+    let mut suspects = Vec::new();
+    for (index, call) in calls.iter().enumerate() {
+        let whole = cut_short.get(&index).copied();
+        if verdicts[index].is_a_difference() {
             suspects.push(Suspect {
                 index,
                 sql: whole.unwrap_or(&call.sql).clone(),
@@ -179,7 +213,6 @@ pub fn judge_calls(
                 last: None,
             });
         }
-        verdicts.push(verdict);
     }
     if suspects.is_empty() {
         return Ok(verdicts);
@@ -195,6 +228,38 @@ pub fn judge_calls(
         suspects.retain(|suspect| verdicts[suspect.index].is_a_difference());
     }
     Ok(verdicts)
+}
+
+/// Fetches the whole result of each query whose first rows were the same.
+fn read_on(
+    probers: &Probers,
+    calls: &[&Call],
+    cut_short: &BTreeMap<usize, &String>,
+    preparation: &[String],
+    verdicts: &mut [CallVerdict],
+) -> Result<()> {
+    let same = cut_short
+        .iter()
+        .filter(|&(&index, _)| matches!(verdicts[index], CallVerdict::Same));
+    let depth = Depth::Inspect(RowsWanted::Nothing);
+    let (indices, probes): (Vec<usize>, Vec<Probe>) = same
+        .map(|(&index, whole)| (index, probe_of(whole, depth, preparation)))
+        .unzip();
+    if probes.is_empty() {
+        return Ok(());
+    }
+    let divisor = (probes.len() as u32).div_ceil(TIMEOUTS_TO_READ_ON);
+    let timeout = probers.engine.timeout / divisor.min(MAX_DIVISOR_OF_TIMEOUT);
+    let answers = probers
+        .with_timeout(timeout)
+        .ask("Reading on in long results", &probes)?;
+    for (index, answers) in indices.into_iter().zip(answers) {
+        verdicts[index] = match CallVerdict::of(calls[index], answers, timeout) {
+            CallVerdict::Stopped(limit) => CallVerdict::ReadInPart(limit),
+            verdict => verdict,
+        };
+    }
+    Ok(())
 }
 
 fn probe_of(sql: &str, depth: Depth, preparation: &[String]) -> Probe {
@@ -239,8 +304,8 @@ impl Suspect {
         let has_other_counts = has_steady_other_count(last.map(row_count), digests.map(row_count));
         let now = CallVerdict::of(call, answers, timeout);
         *verdict = match (now, &mut *verdict) {
-            (CallVerdict::TimedOut, CallVerdict::Fails(_)) => return,
-            (CallVerdict::TimedOut, _) if self.is_whole => CallVerdict::TooLong,
+            (CallVerdict::Stopped(_), CallVerdict::Fails(_)) => return,
+            (CallVerdict::Stopped(limit), _) if self.is_whole => CallVerdict::ReadInPart(limit),
             (CallVerdict::Changed(answers, _), _) if has_varied && has_other_counts => {
                 CallVerdict::Changed(answers, RowDifference::default())
             }

@@ -12,6 +12,7 @@ use crate::check::findings::{Findings, FoundProblem};
 use crate::check::prober::Answers;
 use crate::check::schema::{ObjectId, ObjectKind};
 use crate::check::source_index::is_blocked;
+use crate::firebird::session::Limit;
 use crate::firebird::status::RequestFailure;
 use crate::results::{Grade, ProblemKind, RowDifference};
 use crate::support::units::{counted, grouped, seconds};
@@ -56,6 +57,7 @@ impl CallRunner<'_> {
             let reason = "something else of its table failed first, or may not be run";
             return findings.unchecked(*part, name, reason, None);
         };
+        let exceeded;
         let (reason, failure) = match &heard.verdict {
             CallVerdict::Changed(..) if self.readers_of_the_file_name.contains_key(id) => (
                 "it ran, and its result may hold the name of the database's file",
@@ -76,11 +78,15 @@ impl CallRunner<'_> {
                 "it ran, and its result varies from one call to the next",
                 None,
             ),
-            CallVerdict::TooLong => (
-                "it ran, and its whole result takes too long to compare",
-                None,
-            ),
-            CallVerdict::TimedOut => ("it exceeded the timeout", None),
+            CallVerdict::ReadInPart(limit) => {
+                exceeded =
+                    format!("it was read in part, and reading all its rows exceeded {limit}");
+                (exceeded.as_str(), None)
+            }
+            CallVerdict::Stopped(limit) => {
+                exceeded = format!("it exceeded {limit}");
+                (exceeded.as_str(), None)
+            }
             CallVerdict::NoRows => ("its table has no row to try it on", None),
             CallVerdict::FailsOnBaseline(failure) if is_blocked(failure) => {
                 (BLOCKED, Some(failure))
@@ -91,15 +97,7 @@ impl CallRunner<'_> {
             ),
         };
         let detail = failure.map(message_of);
-        if matches!(
-            heard.verdict,
-            CallVerdict::Varies | CallVerdict::TooLong | CallVerdict::Changed(..)
-        ) {
-            findings.checked(*part, 1);
-            findings.partly_checked(*part, name, reason, None);
-        } else {
-            findings.unchecked(*part, name, reason, detail.as_deref());
-        }
+        findings.unchecked(*part, name, reason, detail.as_deref());
     }
 
     fn report_difference(
@@ -114,8 +112,11 @@ impl CallRunner<'_> {
             CallVerdict::Fails(failure) => {
                 findings.add(self.failure(id, action, failure, reserved, findings));
             }
-            CallVerdict::Hangs { baseline_seconds } => {
-                findings.add(hang(id, action, *baseline_seconds, findings));
+            CallVerdict::Hangs {
+                limit,
+                baseline_seconds,
+            } => {
+                findings.add(hang(id, action, *limit, *baseline_seconds, findings));
             }
             CallVerdict::Changed(answers, difference) => {
                 findings.add(change(id, action, answers, difference, findings));
@@ -178,14 +179,20 @@ impl CallRunner<'_> {
     }
 }
 
-fn hang(id: &ObjectId, action: &str, baseline_seconds: f64, findings: &Findings) -> FoundProblem {
+fn hang(
+    id: &ObjectId,
+    action: &str,
+    limit: Limit,
+    baseline_seconds: f64,
+    findings: &Findings,
+) -> FoundProblem {
     FoundProblem {
         grade: Grade::Breaks,
         kind: ProblemKind::RunFails,
         object: id.name.clone(),
         cause: "Stored code no longer ends in time".to_owned(),
         evidence: format!(
-            "{action} takes {} on {}, and exceeds the timeout on {}.",
+            "{action} takes {} on {}, and exceeds {limit} on {}.",
             seconds(baseline_seconds),
             findings.baseline,
             findings.engine

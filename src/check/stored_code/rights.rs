@@ -101,7 +101,7 @@ fn count_subjects(
 }
 
 fn is_allowed_on_the_baseline(answers: &Answers) -> bool {
-    answers.failures().0.is_none() && !answers.has_timed_out()
+    answers.failures().0.is_none() && answers.exceeded_limit().is_none()
 }
 
 fn lost_right(answers: &Answers) -> Option<&RequestFailure> {

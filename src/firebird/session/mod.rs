@@ -17,6 +17,6 @@ pub use hosting::serve;
 pub use profile::{BYTES_OF_A_RUN, ColumnProfile};
 pub use protocol::{Reply, Request, Seat, read_message, write_message};
 pub use trial::{
-    Content, Depth, PageReads, RowsWanted, Stage, TableCounts, Trial, TrialEnding, TrialKind,
-    TrialResult,
+    Content, Depth, Limit, PageReads, RowsWanted, SpaceLimits, Stage, TableCounts, Trial,
+    TrialEnding, TrialKind, TrialResult,
 };

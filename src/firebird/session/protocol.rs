@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::crowd::{Clients, JobWithBystanders};
 use super::profile::ColumnProfile;
+use super::trial::SpaceLimits;
 use super::trial::{Trial, TrialResult};
 use crate::firebird::config::ValueKind;
 use crate::firebird::connection::{Connection, Opening, TransactionMode};
@@ -21,6 +22,8 @@ use crate::results::{BystanderWaits, ClientsRecord};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Request {
+    /// Sets the limits of every later trial, and of the triggers of a login.
+    LimitSpace(SpaceLimits),
     /// Connects to a database.
     Attach {
         database: PathBuf,

@@ -1,6 +1,8 @@
 //! A trial is one execution of a user's statement, after which the session goes on whatever
 //! happened.
 
+use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::firebird::description::Description;
 use crate::firebird::statement::Statement;
 use crate::firebird::status::RequestFailure;
+use crate::support::process::Ending;
 
 /// A statement to try, and how closely it is watched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,7 +94,8 @@ pub struct TrialResult {
     pub ending: TrialEnding,
     /// The time to prepare, execute and fetch it. The host takes it, so the pipes add none.
     pub seconds: f64,
-    /// The rows that it fetched, inserted, updated or deleted.
+    /// The rows that it fetched, inserted, updated or deleted. An inspection that did not end has
+    /// the rows that it had fetched by then.
     pub rows: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<Description>,
@@ -107,7 +111,47 @@ pub enum TrialEnding {
     /// It was prepared, and lacks values for its parameters, or was not to be executed.
     NotRun,
     Failed(RequestFailure),
-    TimedOut,
+    Stopped(Limit),
+}
+
+/// What a statement may use only so much of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Limit {
+    Time,
+    Disk,
+    Memory,
+}
+
+impl Limit {
+    /// The exit code of a host that ends itself because of this limit.
+    pub(super) fn exit_code(self) -> u8 {
+        70 + self as u8
+    }
+
+    /// The limit for which a host ended itself.
+    pub fn of_ending(ending: &Ending) -> Option<Self> {
+        let mut limits = [Self::Time, Self::Disk, Self::Memory].into_iter();
+        limits.find(|limit| *ending == Ending::Failure(limit.exit_code().into()))
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Time => "the timeout",
+            Self::Disk => "the limit on disk space",
+            Self::Memory => "the limit on memory",
+        })
+    }
+}
+
+/// How much one statement may write, and how much memory it may add.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpaceLimits {
+    /// Growth of this file counts as writing.
+    pub database: PathBuf,
+    pub disk_bytes: u64,
+    pub memory_bytes: u64,
 }
 
 /// What a statement returned, and what it read for that.

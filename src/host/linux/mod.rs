@@ -32,7 +32,7 @@ pub use locks::holder_of;
 pub use machine::{MachineWatch, cpu_ticks};
 pub use network::{system_proxy, tls};
 pub use power::{is_on_battery, power};
-pub use program::{PIPES_CARRY_UNICODE, exit_at_once, own_program};
+pub use program::{PIPES_CARRY_UNICODE, exit_at_once, own_footprint, own_program};
 pub use reader::Reader;
 pub use security::{create_private_folder, folder_rights, shared_folders};
 pub use volume::{Volume, can_hold_locks, free_space, is_network_path};

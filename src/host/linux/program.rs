@@ -3,6 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
+use procfs::process::Process;
+
+use crate::host::Footprint;
+
 pub const PIPES_CARRY_UNICODE: bool = true;
 
 /// This program, to start as a child.
@@ -19,4 +23,14 @@ pub fn own_program() -> io::Result<PathBuf> {
 pub fn exit_at_once(code: u8) -> ! {
     // SAFETY: it takes no pointer and does not return.
     unsafe { libc::_exit(code.into()) }
+}
+
+pub fn own_footprint() -> Option<Footprint> {
+    let process = Process::myself().ok()?;
+    let pages = process.statm().ok()?;
+    Some(Footprint {
+        written_bytes: process.io().map_or(0, |calls| calls.wchar),
+        resident_bytes: pages.resident * procfs::page_size(),
+        reserved_bytes: pages.size * procfs::page_size(),
+    })
 }

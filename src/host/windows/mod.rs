@@ -37,7 +37,7 @@ pub use loader::{load_fault, load_library};
 pub use machine::MachineWatch;
 pub use network::{system_proxy, tls};
 pub use power::{is_on_battery, power};
-pub use program::{PIPES_CARRY_UNICODE, exit_at_once, own_program};
+pub use program::{PIPES_CARRY_UNICODE, exit_at_once, own_footprint, own_program};
 pub use reader::Reader;
 pub use security::{create_private_folder, folder_rights, shared_folders};
 pub use ticks::cpu_ticks;

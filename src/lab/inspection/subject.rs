@@ -16,7 +16,7 @@ use crate::firebird::failure::Failure;
 use crate::firebird::outcome::failure_of_sql;
 use crate::firebird::root::Root;
 use crate::firebird::session::{
-    Depth, Request, RowsWanted, Session, Trial, TrialEnding, TrialKind, TrialResult,
+    Depth, Limit, Request, RowsWanted, Session, Trial, TrialEnding, TrialKind, TrialResult,
 };
 use crate::firebird::sql::with_its_sort_keys;
 use crate::firebird::statement::Statement;
@@ -86,7 +86,7 @@ impl<'a> Subject<'a> {
         let timed_run = runs.iter().find(|run| {
             run.case == case.key && run.engine == resolved.spec.name && run.got_to_its_end()
         });
-        let timeout = error_of(&TrialEnding::TimedOut);
+        let timeout = error_of(&TrialEnding::Stopped(Limit::Time));
         let timed = timed_run.iter().flat_map(|run| &run.statements).zip(0..);
         let endless = timed.filter(|(statement, _)| statement.error.as_deref() == timeout);
         let recipe = &runner.lab.recipes[case.database];
@@ -247,7 +247,7 @@ impl<'a> Subject<'a> {
                 self.endless.insert(index);
             }
         }
-        let timeout = error_of(&TrialEnding::TimedOut).unwrap_or_default();
+        let timeout = error_of(&TrialEnding::Stopped(Limit::Time)).unwrap_or_default();
         for &index in &self.endless {
             execution.outcomes[index].ending = OutcomeEnding::Failed(timeout.to_owned());
         }
@@ -262,7 +262,7 @@ impl Hearing {
     fn add(&mut self, trial: TrialResult) {
         self.answers += 1;
         match &trial.ending {
-            TrialEnding::TimedOut => self.timed_out.push(trial.entry),
+            TrialEnding::Stopped(_) => self.timed_out.push(trial.entry),
             TrialEnding::Failed(failure) if self.full_disk.is_none() => {
                 self.full_disk = Failure::of_a_full_disk(failure);
             }

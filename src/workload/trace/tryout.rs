@@ -109,7 +109,7 @@ impl Hearing {
             // The end of a transaction has no description.
             TrialEnding::NotRun if !is_described => return,
             TrialEnding::NotRun => Obstacle::BinaryParameter,
-            TrialEnding::TimedOut => {
+            TrialEnding::Stopped(_) => {
                 fates[step] = Fate::OnlyPrepared;
                 Obstacle::Timeout
             }

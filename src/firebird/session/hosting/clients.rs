@@ -83,7 +83,11 @@ fn run_one(connected: &mut Connected, asked: &Clients, seed: u64) -> Result<Prog
         let started = Instant::now();
         for transaction in order {
             let ran = transaction.iter().try_for_each(|statement| {
-                watchdog.start(connected.attachment.canceller(), asked.statement_timeout);
+                watchdog.start(
+                    Some(connected.attachment.canceller()),
+                    asked.statement_timeout,
+                );
+                watchdog.allow_undoing();
                 let latency = timed(connected, statement, watchdog)?;
                 progress.latencies.push(latency);
                 Ok(())
@@ -109,7 +113,7 @@ fn timed(connected: &mut Connected, statement: &Statement, watchdog: &Watchdog) 
     let started = Instant::now();
     let ran = connected.run(statement);
     let seconds = started.elapsed().as_secs_f64();
-    if watchdog.stop() && ran.is_err() {
+    if watchdog.stop().is_some() && ran.is_err() {
         bail!("the statement at line {line} exceeded its timeout");
     }
     ran.with_context(|| format!("the statement at line {line} failed"))?;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -74,13 +75,18 @@ struct HostedEngine<'a> {
 impl<'a> HostedEngine<'a> {
     fn carry_out(&mut self, request: Request, watchdog: &Watchdog<'a>) -> Result<Reply> {
         match request {
+            Request::LimitSpace(limits) => watchdog.limit_space(limits),
             Request::Attach {
                 database,
                 opening,
                 connection,
             } => {
-                let connected = Connected::new(self.client, &database, &opening, connection)?;
-                self.seats.attach(connected);
+                if connection.fires_triggers {
+                    watchdog.start(None, Duration::MAX);
+                }
+                let connected = Connected::new(self.client, &database, &opening, connection);
+                watchdog.stop();
+                self.seats.attach(connected?);
             }
             Request::Switch(seat) => self.seats.switch_to(seat),
             Request::Begin(mode) => self.seats.connected()?.begin_as(mode)?,
@@ -105,7 +111,17 @@ impl<'a> HostedEngine<'a> {
                 connected.commit().context("the closing commit failed")?;
             }
             Request::Rollback => self.seats.connected()?.work.roll_back()?,
-            Request::Detach => self.seats.detach(),
+            Request::Detach => {
+                if self
+                    .seats
+                    .connected()
+                    .is_ok_and(|one| one.connection.fires_triggers)
+                {
+                    watchdog.start(None, Duration::MAX);
+                }
+                self.seats.detach();
+                watchdog.stop();
+            }
             Request::RunService(job) => self.run_service(&job.block())?,
             Request::RunWithBystanders(scene) => {
                 let job = || self.run_service(&scene.job.block());

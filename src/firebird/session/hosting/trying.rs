@@ -21,18 +21,20 @@ pub fn try_statement<'a>(
     watchdog: &Watchdog<'a>,
 ) -> TrialResult {
     let mut result = TrialResult::bare(trial.entry, TrialEnding::Done);
-    watchdog.start(connected.attachment.canceller(), trial.timeout);
+    watchdog.start(Some(connected.attachment.canceller()), trial.timeout);
     let mut stage = Stage::Preparing;
     let tried = prepare(&mut result, connected, trial).and_then(|()| {
         stage = Stage::Executing;
+        watchdog.allow_undoing();
         execute(&mut result, connected, trial)
     });
-    let is_cancelled = watchdog.stop();
-    match tried {
-        Ok(()) => {}
-        Err(_) if is_cancelled => result.ending = TrialEnding::TimedOut,
-        Err(_) if trial.known_failure == Some(stage) => result.ending = TrialEnding::NotRun,
-        Err(error) => result.ending = TrialEnding::Failed(RequestFailure::of(&error)),
+    let exceeded = watchdog.stop();
+    if let Err(error) = tried {
+        result.ending = match exceeded {
+            Some(limit) => TrialEnding::Stopped(limit),
+            None if trial.known_failure == Some(stage) => TrialEnding::NotRun,
+            None => TrialEnding::Failed(RequestFailure::of(&error)),
+        };
     }
     result
 }
@@ -109,7 +111,10 @@ fn inspect(
     connected.prepared.output.make_readable();
     let before = connected.attachment.read_counters()?;
     let fetched = timed(&mut result.seconds, || {
-        connected.execute(statement, &mut |connected| reader.take_row(connected))
+        connected.execute(statement, &mut |connected| {
+            result.rows += 1;
+            reader.take_row(connected)
+        })
     })?;
     result.content = Some(Content {
         reads: reads_since(&before, connected)?,
