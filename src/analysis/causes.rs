@@ -3,6 +3,7 @@
 use super::comparison::Comparison;
 use super::doubt::Doubt;
 use super::finding::{Finding, FindingName};
+use super::statements::StatementComparison;
 use super::verdict::Verdict;
 
 /// These can lie behind a slowdown. Each may bring about those after it, so the first one counts.
@@ -78,6 +79,12 @@ impl Comparison {
             && self.statements.iter().any(|one| one.is_open)
     }
 
+    /// Whether the result of some statement was not compared, or only in part.
+    pub fn lacks_a_result(&self) -> bool {
+        let mut statements = self.statements.iter();
+        self.lacks_inspection || statements.any(StatementComparison::is_left_uncompared)
+    }
+
     /// The verdict for a reader. A script's whole time does not pass for it while its statements
     /// do not.
     pub fn shown_verdict(&self) -> &'static str {
@@ -86,7 +93,7 @@ impl Comparison {
         }
         match self.objection_of_statements() {
             Some(name) => name.word(),
-            None if self.waits_for_a_statement() || self.lacks_inspection => {
+            None if self.waits_for_a_statement() || self.lacks_a_result() => {
                 Verdict::Inconclusive.word()
             }
             None => self.verdict.word(),

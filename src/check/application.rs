@@ -14,13 +14,21 @@ use crate::firebird::connection::Connection;
 use crate::firebird::outcome::failure_of_sql;
 use crate::firebird::session::{Depth, Request, TrialResult};
 use crate::results::{CheckPart, Grade, ListedStatement, ProblemKind};
+use crate::results::{Obstacle, TraceLimit};
 use crate::support::progress::Counter;
 use crate::support::ui;
+use crate::support::units::counted;
 use crate::workload::{Purpose, RehearsalSite, SqlWork};
 
 const PART: CheckPart = CheckPart::Statements;
 /// After this many statements that crash the engine, a script is given up.
 const MAX_CRASHES: usize = 10;
+const OBSTACLES_TO_PREPARING: [Obstacle; 4] = [
+    Obstacle::CutText,
+    Obstacle::CharacterSet,
+    Obstacle::LostEvents,
+    Obstacle::MaybeNested,
+];
 
 /// Nothing of it is executed. `login` is for the SQL that names no user of its own.
 pub fn prepare_application_sql(
@@ -59,6 +67,7 @@ fn prepare_script(
     login: Option<&Connection>,
     findings: &mut Findings,
 ) -> Result<()> {
+    list_gaps_of_a_trace(engine, findings);
     let total = baseline.entry_count() + engine.entry_count();
     let counter = Counter::begin(&format!("Preparing {}", engine.name()), total);
     let old = prepare_all(&probers.baseline, baseline, login, &counter)?;
@@ -109,6 +118,7 @@ fn prepare_script(
         let statement = AppStatement {
             object: object_name(engine, listed),
             sql: text_of(listed),
+            client_major: pair.client_major(),
         };
         let opening = format!("{} fails.", statement.quoted());
         let lost_udf = call_of_a_lost_udf(answers, &statement.object, &opening, &findings.engine);
@@ -119,10 +129,34 @@ fn prepare_script(
             findings.checked(PART, 1);
             findings.add(problem);
         } else {
-            statement.judge(answers, &reserved, findings);
+            statement.judge(probers, answers, &reserved, findings);
         }
     }
     Ok(())
+}
+
+/// Lists the statements that a trace lacks, or whose text it does not have whole.
+fn list_gaps_of_a_trace(work: &dyn SqlWork, findings: &mut Findings) {
+    let Some(coverage) = work.coverage() else {
+        return;
+    };
+    for limit in TraceLimit::ALL
+        .iter()
+        .filter(|limit| limit.hides_statements())
+    {
+        if coverage.has(*limit) {
+            let reason = limit.sentence().trim_end_matches('.');
+            findings.partly_checked(PART, work.name(), reason, None);
+        }
+    }
+    for obstacle in OBSTACLES_TO_PREPARING {
+        let mut missed = coverage.not_replayed.iter();
+        if let Some(missed) = missed.find(|missed| missed.cause == obstacle) {
+            let reason = format!("the trace has statements with {}", obstacle.phrase());
+            let count = counted(missed.executions as usize, "execution");
+            findings.unchecked(PART, work.name(), &reason, Some(&count));
+        }
+    }
 }
 
 /// A result for each entry of the listing, or why the engine's session ended early.

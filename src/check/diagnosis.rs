@@ -1,6 +1,6 @@
 //! From an engine's error to its cause and its remedy.
 //!
-//! No list of reserved words is kept: both engines are asked about each word of a text that fails.
+//! To find reserved words, both engines are asked about each word of a text that fails.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +30,7 @@ pub struct Diagnosis {
     message: String,
 }
 
-/// Words that the baseline takes as a name, and the engine does not.
+/// Words that production takes as a name, and the engine does not.
 #[derive(Default)]
 pub struct ReservedWords(BTreeSet<String>);
 
@@ -61,7 +61,11 @@ impl ReservedWords {
             .into_iter()
             .zip(answers)
             .filter_map(|(word, answers)| {
-                matches!(answers.failures(), (None, Some(_))).then_some(word)
+                let (old, new) = answers.failures();
+                let older = probers.older_production;
+                let is_a_name =
+                    old.is_none() || older.is_some_and(|older| older.takes_as_a_name(&word));
+                (is_a_name && new.is_some()).then_some(word)
             });
         Ok(Self(reserved.collect()))
     }

@@ -53,8 +53,12 @@ pub fn prepare_dynamic_sql(
         let fails_earlier = new.filter(|new| {
             !statement.is_whole
                 && reserved.is_the_cause_of(new)
-                && old.and_then(|old| old.status.unknown_token()) != new.status.unknown_token()
+                && (probers.older_production.is_some()
+                    || old.and_then(|old| old.status.unknown_token()) != new.status.unknown_token())
         });
+        let fails = probers
+            .failure_to_prepare(answers)
+            .filter(|_| statement.is_whole || old.is_none());
         let kind = source.object.kind;
         let opening = format!("The EXECUTE STATEMENT at line {line} of this {kind} fails.");
         if let Some(limit) = answers.exceeded_limit() {
@@ -69,7 +73,7 @@ pub fn prepare_dynamic_sql(
         {
             findings.checked(PART, 1);
             findings.add(problem);
-        } else if let Some(failure) = new.filter(|_| old.is_none()).or(fails_earlier) {
+        } else if let Some(failure) = fails.or(fails_earlier) {
             let diagnosis = reserved.diagnose(failure, &statement.text);
             findings.checked(PART, 1);
             findings.add(FoundProblem {

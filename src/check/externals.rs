@@ -29,7 +29,7 @@ const UDF_NOT_LOADED: [i64; 2] = [isc_modnotfound, isc_funnotdef];
 const SEE_THE_UDF: &str = "The UDF's own entry names a built-in replacement, if there is one.";
 const OWN_LIBRARY: &str = "Rewrite it as a PSQL function or a UDR. To keep the library, copy it to \
      the new server and set `UdfAccess = Restrict UDF`. To check that here, give it to the engines \
-     with `add_files` in a matrix.";
+    with --add-file.";
 
 /// What the engines make of a schema's native code.
 #[derive(Default)]

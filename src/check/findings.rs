@@ -1,6 +1,6 @@
 //! Collects what is found for one database on one engine.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::firebird::sql::without_passwords;
 use crate::results::{CheckPart, CheckRecord, Grade, Problem, ProblemKind, Unchecked};
@@ -25,6 +25,8 @@ pub struct Findings {
     pub record: CheckRecord,
     /// Whether a restore stopped and gbak blamed no object, so that no table has its rows.
     pub has_lost_all_rows: bool,
+    /// Whether the engine's restore gave a warning that the baseline's did not.
+    pub has_new_warning: bool,
 }
 
 impl Findings {
@@ -35,6 +37,7 @@ impl Findings {
             baseline: baseline.to_owned(),
             record: CheckRecord::default(),
             has_lost_all_rows: false,
+            has_new_warning: false,
         }
     }
 
@@ -53,9 +56,15 @@ impl Findings {
         problems.retain(|one| {
             one.kind != ProblemKind::RestoreWarning || !with_udf.contains(&one.object)
         });
-        let mut told = HashSet::new();
+        let mut told = HashMap::new();
+        let mut evidence = HashSet::new();
         problems.retain(|one| {
-            told.insert((one.object.clone(), one.grade.to_string(), one.cause.clone()))
+            let fault = (one.object.clone(), one.grade.to_string(), one.cause.clone());
+            let first_kind = told.entry(fault.clone()).or_insert(one.kind.clone());
+            // One object may have the same fault at several places, but it fails to run only once.
+            let has_places = one.kind != ProblemKind::RunFails;
+            let place = has_places.then(|| one.evidence.clone());
+            *first_kind == one.kind && evidence.insert((fault, place))
         });
         problems.sort_by(|a, b| a.grade.cmp(&b.grade));
         self.record.unchecked.dedup();

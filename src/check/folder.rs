@@ -45,7 +45,7 @@ impl CheckFolder {
     }
 
     pub fn store(&self, record: &CheckRecord) -> Result<()> {
-        fs_err::create_dir_all(&self.path)?;
+        files::create_folder(&self.path, files::Readers::Owner)?;
         for (name, format) in REPORTS {
             let text = check::render(record, format, Grade::FAILS)?;
             files::write_atomically(&self.path.join(name), text)?;

@@ -142,6 +142,14 @@ impl LoginTest<'_> {
                     self.report_failure(user, &failure, findings)?;
                     (failure, None)
                 }
+                (LoginEnding::Fails(_), LoginEnding::Fails(failure))
+                    if probers.older_production.is_some_and(|older| {
+                        older.runs_in_spite_of(&failure, user == ORDINARY_USER)
+                    }) =>
+                {
+                    self.report_failure(user, &failure, findings)?;
+                    (failure, None)
+                }
                 (LoginEnding::Fails(failure), _) => {
                     self.report_old_failure(user, &failure, findings);
                     (failure, Some(FAILS_ON_THE_BASELINE))
@@ -212,10 +220,7 @@ impl LoginTest<'_> {
             .first()
             .map_or("", |innermost| sources.text_of(innermost));
         let diagnosis = ReservedWords::among(probers, [(failure, "")])?.diagnose(failure, source);
-        let opening = format!(
-            "{user} can log in and commit on {}, and cannot on {}.",
-            findings.baseline, findings.engine
-        );
+        let opening = probers.failure_of_action(&format!("Logging in as {user} and committing"));
         findings.add(FoundProblem {
             grade: Grade::Breaks,
             kind: ProblemKind::LoginFails,

@@ -7,19 +7,35 @@ use super::options::CheckOptions;
 use super::side::{CheckPair, CheckSide, scratch_folder};
 use super::stages::{PairCheck, Reach};
 use crate::dataset::{CopyBuilder, Folders};
+use crate::firebird::config::{Setting, in_effect, is_firebirds_key};
 use crate::lab::{self, Fetch, PreparedLab};
 use crate::matrix::Plan;
+use crate::results::Note;
 use crate::results::{CHECK_FORMAT, CheckRecord, CheckedEngine};
 use crate::support::error::refuse;
 use crate::support::ui;
 
-pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Result<CheckRecord> {
+pub fn check_plan(
+    mut plan: Plan,
+    folders: &Folders,
+    options: &CheckOptions,
+) -> Result<CheckRecord> {
     if plan.engines.iter().all(|engine| engine.baseline.is_none()) {
         return Err(refuse(
             "a check holds an engine against its baseline, and no engine here has one",
             "Name production's engine first, and then the new one.",
         ));
     }
+    // The suggested configuration repeats these values.
+    let settings = plan
+        .engines
+        .iter()
+        .flat_map(|engine| in_effect(&engine.settings));
+    settings
+        .filter(|setting| is_firebirds_key(&setting.key))
+        .try_for_each(Setting::check_encoding)?;
+    // Nothing is timed, so the rules for the OS cache do not apply.
+    plan.caches.clear();
     let mut lab = lab::set_up(plan, folders, Fetch::Missing, lab::OnBadDatabase::Refuse)?;
     refuse_kits_without_a_client(&lab)?;
     lab.work_dir.claim("a check")?;
@@ -32,7 +48,13 @@ fn check_on_copies(lab: &PreparedLab, options: &CheckOptions) -> Result<CheckRec
     lab::check_space_for_two_copies(lab)?;
     let builder = CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via)?;
     lab::remove_superseded(lab)?;
-    check_all(lab, &builder, options, Reach::Everything)
+    let mut record = check_all(lab, &builder, options, Reach::Everything)?;
+    let notes = lab
+        .notes
+        .iter()
+        .filter(|note| !matches!(note, Note::NoDiskCounters { .. }));
+    record.notes = notes.map(Note::to_string).collect();
+    Ok(record)
 }
 
 /// The part of a check that needs no data and runs no stored code.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::older_production::OlderProduction;
 use crate::firebird::call::CallResult;
 use crate::firebird::connection::{Connection, Opening};
 use crate::firebird::failure::Failure;
@@ -84,6 +85,7 @@ pub struct Prober<'a> {
 pub struct Probers<'a> {
     pub baseline: Prober<'a>,
     pub engine: Prober<'a>,
+    pub older_production: Option<OlderProduction>,
 }
 
 /// What one probe gave on each side.
@@ -93,6 +95,25 @@ pub struct Answers {
 }
 
 impl<'a> Probers<'a> {
+    /// The engine's failure to prepare a statement, unless production has one too.
+    pub fn failure_to_prepare<'r>(&self, answers: &'r Answers) -> Option<&'r RequestFailure> {
+        let (old, new) = answers.failures();
+        new.filter(|new| {
+            old.is_none()
+                || self
+                    .older_production
+                    .is_some_and(|older| older.prepares_in_spite_of(new))
+        })
+    }
+
+    /// The sentence that opens the evidence of a failure on the engine.
+    pub fn failure_of_action(&self, action: &str) -> String {
+        match self.older_production {
+            None => format!("{action} works on {}, and fails.", self.baseline.name),
+            Some(_) => format!("{action} fails."),
+        }
+    }
+
     pub fn with_engine_in(mut self, root: &'a Root) -> Self {
         self.engine.root = root;
         self

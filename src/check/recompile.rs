@@ -44,9 +44,11 @@ pub fn recompile(
         }
         // The DDL is fblab's own, so its name would mean nothing to the reader.
         match answers.failures() {
-            (Some(old), _) => already_broken(source, &old.cause_of_failed_ddl(), findings),
-            (None, Some(new)) => failed.push((source, new.cause_of_failed_ddl())),
-            (None, None) => findings.checked(CheckPart::Sources, 1),
+            (Some(old), _) if probers.older_production.is_none() => {
+                already_broken(source, &old.cause_of_failed_ddl(), findings)
+            }
+            (_, Some(new)) => failed.push((source, new.cause_of_failed_ddl())),
+            (_, None) => findings.checked(CheckPart::Sources, 1),
         }
     }
     findings.checked(CheckPart::Sources, failed.len());

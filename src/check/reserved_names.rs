@@ -32,6 +32,9 @@ pub fn find_reserved_names(
     let all = named_objects(schema);
     let words: BTreeSet<String> = all.iter().map(|named| named.word.to_owned()).collect();
     let reserved = ReservedWords::of(probers, words)?;
+    let production = probers
+        .older_production
+        .map_or(findings.baseline.clone(), |older| older.name());
     for Named { kind, object, word } in all {
         if !reserved.contains(word) {
             continue;
@@ -42,8 +45,8 @@ pub fn find_reserved_names(
             object,
             cause: format!("{word} is now a reserved word, and dialect 1 cannot quote it"),
             evidence: format!(
-                "SQL in dialect 1 can name this {kind} on {}, and not on {}.",
-                findings.baseline, findings.engine
+                "SQL in dialect 1 can name this {kind} on {production}, and not on {}.",
+                findings.engine
             ),
             remedy: REMEDY.to_owned(),
         });

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::older_production::OlderProduction;
 use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
@@ -129,9 +130,25 @@ impl CheckPair<'_> {
         self.crosses(FIRST_MAJOR_WITHOUT_UDFS)
     }
 
-    /// Whether the engine has what came with this major version, and the baseline lacks it.
+    /// Whether the engine has what came with this major version, and production lacks it.
     pub fn crosses(&self, major: u32) -> bool {
-        self.baseline.major() < major && major <= self.engine.major()
+        self.production_major() < major && major <= self.engine.major()
+    }
+
+    pub fn older_production(&self) -> Option<OlderProduction> {
+        let major = self.engine.recipe.source.major_of_writer()?;
+        (major < self.baseline.major()).then_some(OlderProduction { major })
+    }
+
+    /// The major version that the application's clients were built for.
+    pub fn client_major(&self) -> u32 {
+        let named = self.engine.lab.plan.client_major;
+        named.unwrap_or(self.production_major())
+    }
+
+    fn production_major(&self) -> u32 {
+        self.older_production()
+            .map_or(self.baseline.major(), |older| older.major)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Every stored source of a schema, with the DDL that compiles it again.
 
 use super::schema::{ObjectId, ObjectKind, Parameter, Routine, RoutineKind, Schema, Table};
+use crate::firebird::sql::tokens;
 use crate::support::text::on_one_line;
 
 /// The name of what is made only to be rolled back.
@@ -83,7 +84,7 @@ impl<'a> SourceList<'a> {
         for parameter in parameters {
             let name = self.name(&parameter.name);
             let domain = self.name(&parameter.domain);
-            let default = on_one_line(parameter.default_source.as_deref().unwrap_or_default());
+            let default = without_comments(parameter.default_source.as_deref().unwrap_or_default());
             declarations.push(format!("{name} type of {domain} {default}"));
         }
         if declarations.is_empty() {
@@ -102,11 +103,13 @@ impl<'a> SourceList<'a> {
                 format!("alter package {name} as"),
                 &package.header,
             );
-            self.add(
-                id,
-                format!("recreate package body {name} as"),
-                &package.body,
-            );
+            if package.has_body {
+                self.add(
+                    id,
+                    format!("recreate package body {name} as"),
+                    &package.body,
+                );
+            }
         }
         for trigger in schema.triggers.iter().filter(|one| one.external.is_none()) {
             let head = format!("alter trigger {}", self.name(&trigger.name));
@@ -173,4 +176,18 @@ impl<'a> SourceList<'a> {
             self.add(ObjectKind::Index.named(&index.name), head, &index.source);
         }
     }
+}
+
+/// A default's source may end in a comment, which would take the rest of the line.
+fn without_comments(source: &str) -> String {
+    let mut text = String::new();
+    let mut end = 0;
+    for token in tokens(source) {
+        if token.start > end {
+            text.push(' ');
+        }
+        text += &on_one_line(token.text);
+        end = token.end();
+    }
+    text
 }

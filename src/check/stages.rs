@@ -13,6 +13,7 @@ use super::dynamic_sql::prepare_dynamic_sql;
 use super::examination::Examination;
 use super::externals::Externals;
 use super::findings::Findings;
+use super::loading::load_stored_code;
 use super::login::log_in;
 use super::obstacles::Obstacles;
 use super::options::CheckOptions;
@@ -62,6 +63,9 @@ impl PairCheck<'_> {
         let mut suggestion = earlier.unwrap_or_else(|| suggest_config(pair));
         let settings = &pair.engine.resolved().spec.settings;
         check_config(pair, settings, &self.options.databases_conf, findings);
+        if let Some(older) = pair.older_production() {
+            older.list_what_is_unchecked(findings);
+        }
         let (schema, externals) = self.examine_metadata(&mut suggestion, findings)?;
         findings.tidy();
         for line in first_answers(&findings.record) {
@@ -74,13 +78,13 @@ impl PairCheck<'_> {
             .retain(|name| !is_allowable(&schema, name));
 
         let copies = restore_data(pair, findings)?;
-        match &copies.engine {
-            Some(engine) => {
-                compare_data(pair, &copies.baseline, engine, findings)?;
+        match copies.baseline.as_ref().zip(copies.engine.as_ref()) {
+            Some((baseline, engine)) => {
+                compare_data(pair, baseline, engine, findings)?;
                 self.run_the_code(
                     &schema,
                     &Allowance::new(&schema, &externals, &self.options.allowed),
-                    [&copies.baseline, engine],
+                    [baseline, engine],
                     &mut suggestion,
                     findings,
                 )?;
@@ -99,20 +103,19 @@ impl PairCheck<'_> {
     ) -> Result<(Schema, Externals)> {
         let pair = self.pair;
         let copies = restore_metadata(pair, findings)?;
-        let schema = Schema::read(&pair.baseline.root, &copies.baseline.path)?;
-        let Some(engine) = &copies.engine else {
+        let schema = match &copies.baseline {
+            Some(baseline) => Schema::read(&pair.baseline.root, &baseline.path)?,
+            None => Schema::default(),
+        };
+        let (Some(baseline), Some(engine)) = (&copies.baseline, &copies.engine) else {
             findings.partly_checked(CheckPart::Sources, pair.database(), NOT_RESTORED, None);
             return Ok((schema, Externals::default()));
         };
         let timeout = self.options.timeout.max(TIME_TO_COMPILE);
         let probers = Probers {
-            baseline: prober(
-                &pair.baseline,
-                &pair.baseline.root,
-                &copies.baseline.path,
-                timeout,
-            ),
+            baseline: prober(&pair.baseline, &pair.baseline.root, &baseline.path, timeout),
             engine: prober(&pair.engine, &pair.engine.root, &engine.path, timeout),
+            older_production: pair.older_production(),
         };
         let externals = Externals::examine(&probers, &schema, pair.loses_udfs(), findings)?;
         if externals.has_working_udf && pair.loses_udfs() && !suggestion.has("UdfAccess") {
@@ -127,6 +130,15 @@ impl PairCheck<'_> {
         recompile(&probers, &sources, &externals, findings)?;
         prepare_dynamic_sql(&probers, &sources, pair.loses_udfs(), findings)?;
         find_restarts(pair, &sources, findings);
+        if findings.has_new_warning || probers.older_production.is_some() {
+            load_stored_code(
+                &probers,
+                &schema,
+                &SourceIndex::of(&sources),
+                &externals,
+                findings,
+            )?;
+        }
         Ok((schema, externals))
     }
 
@@ -145,6 +157,7 @@ impl PairCheck<'_> {
         let probers = Probers {
             baseline: prober(&pair.baseline, &old_root, &old_copy.path, options.timeout),
             engine: prober(&pair.engine, &root, &copy.path, options.timeout),
+            older_production: pair.older_production(),
         };
         let sources = stored_sources(schema);
         let tables = schema.tables.values();
@@ -170,6 +183,7 @@ impl PairCheck<'_> {
                 root: &pair.engine.root,
                 ..probers.engine
             },
+            ..probers
         };
         prepare_application_sql(pair, &preparers, options.login.as_ref(), findings)?;
         run_stored_code(&examination, findings)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::trace_args::TraceArgs;
+use super::site_args::SiteArgs;
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
 use crate::dataset::{Folders, is_source};
 use crate::firebird::connection::Connection;
@@ -26,9 +26,7 @@ pub struct CheckArgs {
     /// matrix
     #[arg(value_name = "SOURCE... ENGINE ENGINE... | MATRIX", required = true)]
     arguments: Vec<String>,
-    /// The site's firebird.conf
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+
     /// The site's databases.conf
     #[arg(long, value_name = "FILE")]
     databases_conf: Option<PathBuf>,
@@ -36,7 +34,7 @@ pub struct CheckArgs {
     #[arg(long, value_name = "FILE")]
     sql: Vec<PathBuf>,
     #[command(flatten)]
-    trace: TraceArgs,
+    site: SiteArgs,
     /// The user that the application logs in as [default: SYSDBA, and an ordinary user]
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
@@ -122,10 +120,7 @@ impl CheckArgs {
             command: "check",
             sources: &sources,
             engines,
-            config_file: self.config.as_deref(),
-            scripts: &self.sql,
-            trace: &self.trace.trace,
-            trace_database: self.trace.trace_database.as_deref(),
+            site: self.site.with_scripts(&self.sql),
             shares_copies: true,
             rounds: None,
             budget: None,
@@ -134,13 +129,25 @@ impl CheckArgs {
     }
 
     fn plan_of_matrix(&self, path: &str) -> Result<Plan> {
-        if self.config.is_some() || !self.sql.is_empty() || !self.trace.trace.is_empty() {
+        let site = self.site.with_scripts(&self.sql);
+        let mut files = site
+            .config_file
+            .iter()
+            .chain(&site.scripts)
+            .chain(&site.trace)
+            .chain(&site.libraries);
+        if files.next().is_some() {
             return Err(refuse(
-                "--config, --sql and --trace go with a source, and not with a matrix",
-                "Write them into the matrix, as `config_file:` and as operations with `sql:` or `trace:`.",
+                "--config, --sql, --trace and --add-file go with a source, and not with a matrix",
+                "Write them into the matrix: as `config_file:`, as operations with `sql:` or \
+                 `trace:`, and as an engine's `add_files:`.",
             ));
         }
-        matrix::load(path.as_ref(), &workload::built_ins())
+        let mut plan = matrix::load(path.as_ref(), &workload::built_ins())?;
+        if let Some(version) = site.client_version {
+            plan.client_major = Some(version.major);
+        }
+        Ok(plan)
     }
 
     fn options(&self, plan: &Plan) -> Result<CheckOptions> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::folders::FolderArgs;
 use super::lab_args::{self, LabArgs};
 use super::output::LabPrinting;
-use super::trace_args::TraceArgs;
+use super::site_args::SiteArgs;
 use crate::check::check_without_running;
 use crate::lab::{LabOptions, LabRequest};
 use crate::matrix::CompareRequest;
@@ -22,14 +22,11 @@ pub struct CompareArgs {
     /// Versions, such as 3.0.12 and 5.0, or paths or URLs of kits. The first is the baseline
     #[arg(value_name = "ENGINE", required = true, num_args = 2..)]
     engines: Vec<String>,
-    /// The site's firebird.conf
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
     /// A script of your SQL, to time in place of the default operations. Repeat this for several
     #[arg(long, value_name = "FILE")]
     sql: Vec<PathBuf>,
     #[command(flatten)]
-    trace: TraceArgs,
+    site: SiteArgs,
     #[command(flatten)]
     lab: LabArgs,
     #[command(flatten)]
@@ -41,10 +38,7 @@ pub fn execute(args: &CompareArgs, folders: &FolderArgs) -> Result<Exit> {
         command: "compare",
         sources: std::slice::from_ref(&args.source),
         engines: &args.engines,
-        config_file: args.config.as_deref(),
-        scripts: &args.sql,
-        trace: &args.trace.trace,
-        trace_database: args.trace.trace_database.as_deref(),
+        site: args.site.with_scripts(&args.sql),
         shares_copies: false,
         rounds: args.lab.rounds,
         budget: args.lab.budget,

@@ -25,7 +25,7 @@ mod report;
 mod run;
 mod schema;
 mod shape;
-mod trace_args;
+mod site_args;
 mod trace_config;
 
 pub use cli::Cli;

@@ -58,6 +58,26 @@ impl Source {
         }
     }
 
+    /// The major version of Firebird that wrote it. It is the later one where two write alike.
+    pub fn major_of_writer(&self) -> Option<u32> {
+        match self {
+            Self::Backup(_, header) => Some(match header.format {
+                ..=9 => 2,
+                10 => 3,
+                11 => 5,
+                _ => 6,
+            }),
+            Self::Database(_, header) => Some(match (header.ods.major, header.ods.minor) {
+                (..=11, _) => 2,
+                (12, _) => 3,
+                (13, 0) => 4,
+                (13, _) => 5,
+                _ => 6,
+            }),
+            Self::Files(_) | Self::Generated { .. } | Self::Scripted(_) | Self::Twin(_) => None,
+        }
+    }
+
     /// This hash changes with the source. A copy of the source that keeps its time has the same.
     pub fn fingerprint(&self) -> String {
         match self {

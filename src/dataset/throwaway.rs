@@ -51,13 +51,15 @@ impl CopyBuilder<'_> {
         if let Some(error) = baseline.unfinished {
             return Err(with_remedy(error, None).context(recipe.failure_context()));
         }
+        let engine = results.remove(0)?;
         if !baseline.has_copy
+            && engine.has_copy
             && let Some(failure) = baseline.abort
         {
             let error = self.restore_error(orders[0].engine, failure);
             return Err(error.context(recipe.failure_context()));
         }
-        Ok([baseline, results.remove(0)?])
+        Ok([baseline, engine])
     }
 
     fn throwaway(&self, recipe: &Recipe, order: &CopyOrder) -> Result<RestoreReport> {

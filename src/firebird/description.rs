@@ -19,6 +19,9 @@ use crate::support::words::words;
 pub struct Description {
     pub kind: StatementKind,
     pub columns: Vec<ResultColumn>,
+    /// Their types, for a statement that is only to be prepared.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<String>,
     pub plan: Option<String>,
 }
 

@@ -189,6 +189,26 @@ impl fmt::Display for Ods {
     }
 }
 
+/// The version of a client library. It may be older than any engine that fblab runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClientVersion {
+    pub major: u32,
+}
+
+impl FromStr for ClientVersion {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let parts: Option<Vec<u32>> = typed.split('.').map(|part| part.parse().ok()).collect();
+        match parts.as_deref() {
+            Some(&[major @ 1..=9, ..]) => Ok(Self { major }),
+            _ => Err(format!(
+                "`{typed}` is not a version of Firebird. Write it like 2.5 or 4.0"
+            )),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -97,9 +97,14 @@ struct OpenLab {
 }
 
 fn open_folder(request: &LabRequest, lab: &PreparedLab) -> Result<OpenLab> {
+    let readers = if lab.plan.stores_values() {
+        files::Readers::Owner
+    } else {
+        files::Readers::Usual
+    };
     let held = match &request.destination {
-        Destination::Reports => LabFolder::create_in_reports(&lab.plan.name)?,
-        Destination::Chosen(folder) => folder.hold()?,
+        Destination::Reports => LabFolder::create_in_reports(&lab.plan.name, readers)?,
+        Destination::Chosen(folder) => folder.create(readers)?,
         Destination::Resumed { folder, stored } => {
             let current = first_record(lab, &request.invocation(&folder.file(MATRIX)))?;
             check_resumable(stored, &current)?;

@@ -66,7 +66,12 @@ pub fn prepare_copies(
         for copy in copies {
             record_copy(journal, copy)?;
         }
-        notes.extend(notes_on_copies(recipe, &masters, &journal.lab));
+        notes.extend(notes_on_copies(
+            recipe,
+            &masters,
+            &journal.lab,
+            runner.lab.plan.fires_triggers(),
+        ));
         notes.extend(
             runner
                 .builder
@@ -210,7 +215,12 @@ fn record_copy(journal: &mut Journal, copy: CopyRecord) -> Result<()> {
     journal.record(JournalEntry::Copy(copy))
 }
 
-fn notes_on_copies(recipe: &Recipe, masters: &[MasterCopy], lab: &LabRecord) -> Vec<Note> {
+fn notes_on_copies(
+    recipe: &Recipe,
+    masters: &[MasterCopy],
+    lab: &LabRecord,
+    fires_triggers: bool,
+) -> Vec<Note> {
     let name = &recipe.database.name;
     let mut notes = Vec::new();
     let mut copies = lab.copies.iter().filter(|copy| copy.database == *name);
@@ -220,7 +230,12 @@ fn notes_on_copies(recipe: &Recipe, masters: &[MasterCopy], lab: &LabRecord) -> 
         });
     }
     let count = masters[0].facts.trigger_names.len();
-    if count > 0 {
+    if count > 0 && fires_triggers {
+        notes.push(Note::TriggersOnlyWhereAsked {
+            database: name.clone(),
+            count,
+        });
+    } else if count > 0 {
         notes.push(Note::TriggersDisabled {
             database: name.clone(),
             count,

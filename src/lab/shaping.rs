@@ -76,9 +76,7 @@ pub fn shape_in_lab(
 fn prepare(mut plan: Plan, folders: &Folders) -> Result<PreparedLab> {
     plan.operations.clear();
     plan.caches.clear();
-    for engine in &mut plan.engines {
-        engine.has_config_file = true;
-    }
+
     set_up(plan, folders, Fetch::Missing, OnBadDatabase::Refuse)
 }
 

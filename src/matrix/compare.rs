@@ -11,8 +11,31 @@ use super::load::parse;
 use super::plan::Plan;
 use super::rounds::RoundsSpec;
 use super::typed_engines::engine_entries;
+use crate::firebird::charset::Charset;
+use crate::firebird::version::ClientVersion;
 use crate::firebird::version::Release;
+use crate::host::MB;
 use crate::support::error::refuse;
+use crate::support::files;
+use crate::support::units::Bytes;
+
+const MAX_LIBRARY_BYTES: Bytes = Bytes(512 * MB);
+
+/// What the command line says of production, besides its databases.
+#[derive(Clone, Default)]
+pub struct SiteInputs {
+    /// The site's firebird.conf.
+    pub config_file: Option<PathBuf>,
+    /// These and the trace take the place of the default operations.
+    pub scripts: Vec<PathBuf>,
+    pub charset: Option<Charset>,
+    /// The files of one trace.
+    pub trace: Vec<PathBuf>,
+    pub trace_database: Option<String>,
+    pub client_version: Option<ClientVersion>,
+    /// UDF and UDR libraries, for every engine.
+    pub libraries: Vec<PathBuf>,
+}
 
 /// Sources on several engines, with the default operations.
 pub struct CompareRequest<'a> {
@@ -21,13 +44,7 @@ pub struct CompareRequest<'a> {
     pub sources: &'a [PathBuf],
     /// Versions, or paths or URLs of kits, as they were typed.
     pub engines: &'a [String],
-    /// The site's firebird.conf.
-    pub config_file: Option<&'a Path>,
-    /// These and the trace take the place of the default operations.
-    pub scripts: &'a [PathBuf],
-    /// The files of one trace.
-    pub trace: &'a [PathBuf],
-    pub trace_database: Option<&'a str>,
+    pub site: SiteInputs,
     /// Whether the copies are to be those of a lab with the default operations in any case.
     pub shares_copies: bool,
     /// The default is `auto`.
@@ -42,10 +59,7 @@ impl<'a> CompareRequest<'a> {
             command,
             sources,
             engines,
-            config_file: None,
-            scripts: &[],
-            trace: &[],
-            trace_database: None,
+            site: SiteInputs::default(),
             shares_copies: false,
             rounds: None,
             budget: None,
@@ -89,16 +103,26 @@ impl<'a> CompareRequest<'a> {
             }
             databases.push(database);
         }
+        let mut engines = engine_entries(self.engines)?;
+        if !self.site.libraries.is_empty() {
+            let added_files = json!(self.library_entries()?);
+            for engine in &mut engines {
+                engine["add_files"] = added_files.clone();
+            }
+        }
         let mut matrix = json!({
-            "name": self.command,
-            "engines": engine_entries(self.engines)?,
+        "name": self.command,
+        "engines": engines,
             "databases": databases,
         });
-        if !self.scripts.is_empty() || !self.trace.is_empty() {
+        if !self.site.scripts.is_empty() || !self.site.trace.is_empty() {
             matrix["operations"] = json!(self.operation_entries()?);
         }
-        if let Some(config_file) = self.config_file {
+        if let Some(config_file) = &self.site.config_file {
             matrix["config_file"] = json!(std::path::absolute(config_file)?);
+        }
+        if let Some(version) = self.site.client_version {
+            matrix["client_version"] = json!(version.major);
         }
         let rounds = self.rounds.unwrap_or(RoundsSpec::Auto);
         matrix["rounds"] = json!(rounds);
@@ -110,19 +134,35 @@ impl<'a> CompareRequest<'a> {
         Ok(serde_yaml::to_string(&matrix)?)
     }
 
+    /// A UDR library is known by the function through which the engine starts it.
+    fn library_entries(&self) -> Result<Vec<Value>> {
+        let mut entries = Vec::new();
+        for library in &self.site.libraries {
+            let bytes = files::read(library, MAX_LIBRARY_BYTES)?;
+            let is_udr = memchr::memmem::find(&bytes, b"firebird_udr_plugin").is_some();
+            let folder = if is_udr { "plugins/udr" } else { "UDF" };
+            entries.push(json!({ "file": std::path::absolute(library)?, "to": folder }));
+        }
+        Ok(entries)
+    }
+
     fn operation_entries(&self) -> Result<Vec<Value>> {
         let mut entries = Vec::new();
-        if !self.trace.is_empty() {
-            let files = self.trace.iter().map(std::path::absolute);
+        if !self.site.trace.is_empty() {
+            let files = self.site.trace.iter().map(std::path::absolute);
             let mut trace = json!({ "trace": files.collect::<Result<Vec<_>, _>>()? });
-            if let Some(database) = self.trace_database {
+            if let Some(database) = &self.site.trace_database {
                 trace["database"] = json!(database);
             }
             entries.push(trace);
         }
-        for (number, script) in (1..).zip(self.scripts) {
+        for (number, script) in (1..).zip(&self.site.scripts) {
             let path = std::path::absolute(script)?;
-            entries.push(json!({ "name": format!("script-{number}"), "sql": path }));
+            let mut entry = json!({ "name": format!("script-{number}"), "sql": path });
+            if let Some(charset) = &self.site.charset {
+                entry["charset"] = json!(charset);
+            }
+            entries.push(entry);
         }
         Ok(entries)
     }

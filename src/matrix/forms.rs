@@ -10,6 +10,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 
 use super::scalars::Scalar;
+use crate::support::text;
 
 /// A value that is read from the text that was typed for it.
 pub struct Typed<T> {
@@ -59,6 +60,13 @@ impl<T: Scalar> Visitor<'_> for FormVisitor<Typed<T>> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        if text::is_undecoded(text) {
+            return Err(E::custom(format!(
+                "{}. {}",
+                text::NOT_UTF8,
+                text::SAVE_AS_UTF8
+            )));
+        }
         let value = T::parse(text.trim()).map_err(E::custom)?;
         Ok(Typed { value })
     }

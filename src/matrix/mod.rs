@@ -25,7 +25,7 @@ mod wildcards;
 mod yaml;
 
 pub use built_in::BuiltIn;
-pub use compare::CompareRequest;
+pub use compare::{CompareRequest, SiteInputs};
 pub use json_schema::json_schema;
 pub use load::{load, load_only_engines, load_with_engines, parse};
 pub use names::same_name;

@@ -41,7 +41,10 @@ pub struct Plan {
     /// Whether the matrix names none, so that `--only` may choose any that is built in.
     pub(super) has_default_operations: bool,
     pub(super) built_ins: Vec<BuiltIn>,
+    /// It is empty where nothing is timed.
     pub caches: Vec<Cache>,
+    /// The major version that the application's clients were built for.
+    pub client_major: Option<u32>,
     pub rounds: RoundsSpec,
     /// The time for all runs. It counts only with `RoundsSpec::Auto`.
     pub budget: Option<Duration>,
@@ -98,6 +101,27 @@ impl Plan {
             return digest;
         }
         files::digest(&(digest, script_settings))
+    }
+
+    /// Whether any operation runs with the database triggers on.
+    pub fn fires_triggers(&self) -> bool {
+        self.operations.iter().any(|operation| match operation {
+            OperationSpec::Script(timed) | OperationSpec::Clients { timed, .. } => {
+                timed.options.fires_triggers
+            }
+            OperationSpec::Trace(trace) => trace.fires_triggers,
+            _ => false,
+        })
+    }
+
+    /// Whether a lab stores the user's SQL, or values of the rows that it reads.
+    pub fn stores_values(&self) -> bool {
+        self.operations.iter().any(|operation| {
+            matches!(
+                operation,
+                OperationSpec::Script(_) | OperationSpec::Clients { .. } | OperationSpec::Trace(_)
+            )
+        })
     }
 
     /// Those of `generate` and `prepare`, and the timed ones.

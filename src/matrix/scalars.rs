@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 use crate::firebird::charset::Charset;
-use crate::firebird::version::Release;
+use crate::firebird::version::{ClientVersion, Release};
 use crate::kit::Channel;
 use crate::results::{Cache, Via};
 use crate::support::units::{self, Bytes};
@@ -94,6 +94,12 @@ impl Scalar for Rate {
 }
 
 impl Scalar for Release {
+    fn parse(text: &str) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl Scalar for ClientVersion {
     fn parse(text: &str) -> Result<Self, String> {
         text.parse()
     }

@@ -10,6 +10,7 @@ use super::forms::{OneOrMany, ShortOrLong, Typed};
 use super::rounds::RawRounds;
 use super::scalars::{Bandwidth, ConfigValue, KitHash, LoginName, Percent, Rate, Scale};
 use crate::firebird::charset::Charset;
+use crate::firebird::version::ClientVersion;
 use crate::firebird::version::Release;
 use crate::kit::Channel;
 use crate::results::{Cache, Via};
@@ -46,6 +47,8 @@ pub struct RawMatrix {
     /// The site's databases.conf. Each database gets the block of its name or its `alias`.
     pub databases_conf: Option<RawPath>,
     pub databases: OneOrMany<RawDatabaseEntry>,
+    /// For `fblab check`: the version of the oldest client library in use. Default: production's.
+    pub client_version: Option<Typed<ClientVersion>>,
     /// `json_schema` replaces this sentence by the list of the default operations.
     pub operations: Option<OneOrMany<RawOperationEntry>>,
     /// The state of the OS cache at the start of a run. Default: cold.

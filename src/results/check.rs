@@ -50,7 +50,8 @@ words! {
 words! {
     /// One thing that a check counts its coverage in.
     pub enum CheckPart {
-        Restores = "restores",
+        Baseline = "baseline",
+Restores = "restores",
         Tables = "tables",
         Sequences = "sequences",
         Sources = "sources",
@@ -78,6 +79,9 @@ pub struct CheckRecord {
     pub checked: BTreeMap<Open<CheckPart>, Coverage>,
     pub unchecked: Vec<Unchecked>,
     pub engines: Vec<CheckedEngine>,
+    /// Sentences on where fblab did not follow its input as it is written. A lab has its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// One object that differs between an engine and its baseline.
@@ -133,6 +137,8 @@ pub struct CheckedEngine {
 impl Grade {
     /// By default, `check` exits with 1 for this grade and for worse ones.
     pub const FAILS: Self = Self::Breaks;
+    /// This grade and worse ones make every headline "Do not upgrade yet".
+    pub const OBJECTS: Self = Self::Changes;
 }
 
 impl CheckRecord {

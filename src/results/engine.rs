@@ -64,7 +64,9 @@ words! {
         Confined = "the engine must stay inside the work folder",
         NotEmbedded = "an embedded engine does not use that",
         NoSuchKey = "this version has no such key",
-        NoValue = "the site's file gives it no value",
+        /// Only labs of earlier releases have it.
+NoValue = "the site's file gives it no value",
+        OtherSpelling = "this version ignores that spelling of its value",
         Workers = "`workers` asks for that",
     }
 }

@@ -1,13 +1,11 @@
 //! Takes a lab's folder for this process, which may then write or remove the lab.
 
-use std::io::ErrorKind;
-
 use anyhow::Result;
 
-use super::folder::{JOURNAL, LOCK, LabFolder, OWN_NAMES, REPORTS};
+use super::folder::{JOURNAL, LOCK, LabFolder, OWN_NAMES};
 use super::lab::LabRecord;
 use crate::support::error::refuse;
-use crate::support::files::{self, Lock};
+use crate::support::files::{self, Lock, Readers};
 
 /// A lab's folder that no other process writes or removes while this exists.
 pub struct HeldLab {
@@ -61,27 +59,26 @@ impl Drop for HeldLab {
 
 impl LabFolder {
     /// Makes the folder `in_reports`. Of two labs that start in the same second, each gets its own.
-    pub fn create_in_reports(name: &str) -> Result<HeldLab> {
-        fs_err::create_dir_all(REPORTS)?;
+    pub fn create_in_reports(name: &str, readers: Readers) -> Result<HeldLab> {
         loop {
             let folder = Self::in_reports(name);
-            match fs_err::create_dir(&folder.path) {
-                Ok(()) => {}
-                Err(error) if error.kind() == ErrorKind::AlreadyExists && folder.path.exists() => {
-                    continue;
-                }
-                Err(error) => return Err(error.into()),
+            if files::create_folder(&folder.path, readers)? {
+                return folder.lock(true);
             }
-            let mut held = folder.hold()?;
-            held.is_made_by_fblab = true;
-            return Ok(held);
         }
     }
 
     /// Takes the folder for this process, and makes it if need be.
+    pub fn create(&self, readers: Readers) -> Result<HeldLab> {
+        self.lock(files::create_folder(&self.path, readers)?)
+    }
+
+    /// Takes the folder of a stored lab for this process.
     pub fn hold(&self) -> Result<HeldLab> {
-        let is_made_by_fblab = !self.path.exists();
-        fs_err::create_dir_all(&self.path)?;
+        self.create(Readers::Owner)
+    }
+
+    fn lock(&self, is_made_by_fblab: bool) -> Result<HeldLab> {
         let lock = Lock::try_take(&self.file(LOCK))?.ok_or_else(|| self.held_by_another())?;
         Ok(HeldLab {
             folder: self.clone(),

@@ -133,6 +133,11 @@ pub struct TypeChange {
 }
 
 impl TypeChange {
+    /// Whether the engine's type came with Firebird 4.0.
+    pub fn is_to_a_new_type(&self) -> bool {
+        let new_types = ["INT128", "DECFLOAT", "WITH TIME ZONE"];
+        new_types.iter().any(|name| self.engine.contains(name))
+    }
     pub const ABSENT: &str = "absent";
 }
 

@@ -144,6 +144,17 @@ pub enum Note {
         script: String,
         charset: String,
     },
+    ScriptRunsInNone {
+        script: String,
+    },
+    SiteKeyRepeated {
+        key: String,
+    },
+    /// It stands for `TriggersDisabled` where some operation has `triggers: true`.
+    TriggersOnlyWhereAsked {
+        database: String,
+        count: usize,
+    },
     /// One that a later release wrote. Its words are stored beside it.
     Unknown,
 }
@@ -333,6 +344,22 @@ impl fmt::Display for Note {
                 f,
                 "{script} seems to be saved as UTF-8. As in isql, its bytes are taken for \
                  {charset}, so letters beyond ASCII may be wrong."
+            ),
+            Self::ScriptRunsInNone { script } => write!(
+                f,
+                "{script} is not UTF-8 and has no SET NAMES. As in isql, its bytes go to the engine \
+                 unchanged, in the character set NONE. To name its character set, give --charset, \
+                 or `charset:` in a matrix."
+            ),
+            Self::SiteKeyRepeated { key } => write!(
+                f,
+                "The site's configuration sets `{key}` more than once. Firebird takes the first \
+                 value, and so does the lab."
+            ),
+            Self::TriggersOnlyWhereAsked { database, count } => write!(
+                f,
+                "The copies of {database} have {}, active only for operations with `triggers: true`.",
+                counted(*count, "database trigger")
             ),
             Self::Unknown => f.write_str("Only a newer fblab knows this note."),
         }

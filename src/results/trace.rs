@@ -123,6 +123,10 @@ impl Obstacle {
 }
 
 impl TraceLimit {
+    /// Whether clients ran statements that the trace does not have.
+    pub fn hides_statements(self) -> bool {
+        matches!(self, Self::OnlySlowStatements | Self::EventsLost)
+    }
     pub fn sentence(self) -> &'static str {
         match self {
             Self::NestingUnknown => {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 
 use super::error::refuse;
 use super::files;
@@ -14,32 +14,21 @@ const START_BYTES: usize = 512;
 /// DOS programs end a file with this character.
 const END_OF_FILE: char = '\x1a';
 
-/// A file's text, and how it was saved.
-#[derive(Debug)]
-pub struct SavedText {
-    pub text: String,
-    pub encoding: &'static Encoding,
-    /// Whether the file itself shows that it is Unicode: it is UTF-16, or has a byte order mark.
-    pub is_marked_unicode: bool,
-}
+pub const NOT_UTF8: &str = "this value has bytes that are not UTF-8";
+pub const SAVE_AS_UTF8: &str = "Save the file as UTF-8.";
 
 /// `expected` names what the file should be, as in "an SQL script".
 pub fn read(path: &Path, limit: Bytes, expected: &str) -> Result<String> {
-    Ok(read_as_saved(path, limit, expected)?.text)
+    Ok(decode(&read_bytes(path, limit, expected)?))
 }
 
-pub fn read_as_saved(path: &Path, limit: Bytes, expected: &str) -> Result<SavedText> {
+/// The bytes of a text file.
+pub fn read_bytes(path: &Path, limit: Bytes, expected: &str) -> Result<Vec<u8>> {
     // A pipe can be read only once.
     if path.is_file() {
         refuse_binary(path, expected)?;
     }
-    let bytes = files::read(path, limit)?;
-    let encoding = encoding_of(&bytes);
-    Ok(SavedText {
-        text: decode(&bytes),
-        encoding,
-        is_marked_unicode: Encoding::for_bom(&bytes).is_some() || !encoding.is_ascii_compatible(),
-    })
+    files::read(path, limit)
 }
 
 /// The start of a file, as text.
@@ -51,14 +40,14 @@ pub fn start_of(path: &Path) -> Result<String> {
 
 fn refuse_binary(path: &Path, expected: &str) -> Result<()> {
     let start = start_of(path)?;
-    // A database starts with a 1 and a zero, which would pass for a character in UTF-16.
-    if start.contains('\0') || start.starts_with('\x01') {
+    if start.contains('\0') {
         return Err(refuse(
             format!(
                 "{} is not {expected}: it is not a text file",
                 path.display()
             ),
-            "Check that this is the file you meant. Unpack it first if it is compressed.",
+            "Check that this is the file you meant. Unpack it first if it is compressed. If it is \
+             UTF-16 with no byte order mark, save it as UTF-8.",
         ));
     }
     Ok(())
@@ -74,27 +63,30 @@ pub fn shortened(text: &str, max_bytes: usize) -> String {
     format!("{start}\n[the middle is in the lab's folder]\n{end}")
 }
 
-/// Reads UTF-8 or UTF-16, with or without a byte order mark, else Windows-1252. Lines end in LF
-/// afterwards.
+/// Reads UTF-8, or what a byte order mark names. Other bytes become U+FFFD.
 pub fn decode(bytes: &[u8]) -> String {
-    let (text, _has_errors) = encoding_of(bytes).decode_with_bom_removal(bytes);
+    with_plain_line_ends(&UTF_8.decode(bytes).0)
+}
+
+/// Whether `decode` met bytes in this text that are not UTF-8.
+pub fn is_undecoded(text: &str) -> bool {
+    text.contains(char::REPLACEMENT_CHARACTER)
+}
+
+/// `location` is the file and the line of a value that is used.
+pub fn refuse_undecoded(value: &str, location: &str) -> Result<()> {
+    if is_undecoded(value) {
+        return Err(refuse(format!("{location}: {NOT_UTF8}"), SAVE_AS_UTF8));
+    }
+    Ok(())
+}
+
+pub fn with_plain_line_ends(text: &str) -> String {
     let text = text.trim_end_matches(END_OF_FILE);
     if text.contains('\r') {
         text.replace("\r\n", "\n").replace('\r', "\n")
     } else {
         text.to_owned()
-    }
-}
-
-fn encoding_of(bytes: &[u8]) -> &'static Encoding {
-    if let Some((marked, _)) = Encoding::for_bom(bytes) {
-        return marked;
-    }
-    match bytes {
-        [1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, ..] => UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
     }
 }
 
@@ -138,14 +130,9 @@ mod tests {
             .flat_map(u16::to_le_bytes)
             .collect();
         let marked = [&[0xff, 0xfe], &utf16[..]].concat();
-        for bytes in [
-            &b"n\xe9: 1\r\n"[..],
-            "\u{feff}né: 1\n".as_bytes(),
-            "né: 1\r".as_bytes(),
-            &utf16,
-            &marked,
-        ] {
+        for bytes in ["\u{feff}né: 1\n".as_bytes(), "né: 1\r".as_bytes(), &marked] {
             assert_eq!(decode(bytes), "né: 1\n");
         }
+        assert_eq!(decode(b"n\xe9"), "n\u{fffd}");
     }
 }

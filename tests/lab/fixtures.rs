@@ -247,3 +247,17 @@ impl Firebird {
         root
     }
 }
+
+/// A file in `tests/faults`, which has the inputs that once got a wrong result.
+pub fn fault(name: &str) -> String {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/faults");
+    std::fs::read_to_string(folder.join(name)).unwrap()
+}
+
+/// The permission bits.
+#[cfg(target_os = "linux")]
+pub fn mode(path: &std::path::Path) -> u32 {
+    use std::os::unix::fs::PermissionsExt;
+
+    path.metadata().unwrap().permissions().mode() & 0o777
+}

@@ -8,7 +8,7 @@ use crate::support::{Finish, Outcome, Site};
 
 /// Runs `lab` where the folder `small` is a tmpfs of `size`. The mount is private to that process
 /// and ends with it.
-fn with_small_disk(site: &Site, size: &str, lab: &Command) -> Command {
+pub fn with_small_disk(site: &Site, size: &str, lab: &Command) -> Command {
     fs::create_dir_all(site.path("small")).unwrap();
     let mut command = Command::new("unshare");
     command.args([

@@ -24,7 +24,7 @@ fn bundles_of_formats_2_and_3_replay() {
     for name in ["bundle-2", "bundle-3"] {
         site.write("old.zip", zipped(sample(name)));
         let mut replay = site.fblab(&["replay", "old.zip", "--rounds=1", "--out", name]);
-        replay.exits(0);
+        replay.arg("--allow-sql").exits(0);
         let results = site.results(name);
         let findings = results.list("comparisons")[0]["findings"].to_string();
         assert!(findings.contains("type-changed"), "{name}: {findings}");

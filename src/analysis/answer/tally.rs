@@ -20,7 +20,8 @@ pub struct Tally<'a> {
     /// The engine failed or timed out, and the baseline did the same work without a fault.
     pub failing: usize,
     pub other_rows: usize,
-    /// The number of databases whose restore gave a warning that the baseline's did not.
+    /// The number of databases whose restore gave a warning that the baseline's did not, where no
+    /// check has looked for what fails because of it.
     pub newly_warned: usize,
     /// The number of objects that the lab's check found to break or to change.
     pub broken: usize,
@@ -41,9 +42,9 @@ impl<'a> Tally<'a> {
             .iter()
             .filter(|one| one.has(FindingName::StatementFails));
         failing.extend(with_new_failure.map(|one| &one.case));
-        let newly_warned = databases
-            .iter()
-            .filter(|database| has_new_warning(lab, database, engine, baseline));
+        let newly_warned = databases.iter().filter(|database| {
+            lab.check.is_none() && has_new_warning(lab, database, engine, baseline)
+        });
         Self {
             is_finished: lab.finished.is_some() && !lab.is_unfinished(),
             planned: planned_cases(lab),
@@ -81,7 +82,7 @@ impl<'a> Tally<'a> {
         let compared = self.compared.iter();
         let no_slower = compared.filter(|one| one.verdict.is_no_slower());
         no_slower
-            .filter(|one| one.waits_for_a_statement() || one.lacks_inspection)
+            .filter(|one| one.waits_for_a_statement() || one.lacks_a_result())
             .count()
     }
 
@@ -145,7 +146,7 @@ fn sound_cases<'a>(lab: &'a LabRecord, engine: &str) -> HashSet<&'a CaseKey> {
 
 fn broken_objects(lab: &LabRecord, engine: &str) -> usize {
     let problems = lab.check.iter().flat_map(|check| check.problems_of(engine));
-    let serious = problems.filter(|problem| problem.is_at_least(Grade::Changes));
+    let serious = problems.filter(|problem| problem.is_at_least(Grade::OBJECTS));
     let objects: HashSet<_> = serious.map(|one| (&one.database, &one.object)).collect();
     objects.len()
 }

@@ -3,12 +3,10 @@
 use super::judged::{StatementComparison, reads_far_more};
 use crate::analysis::finding::FindingName;
 use crate::analysis::verdict::Verdict;
+
 use crate::results::{Aspect, RemedyTry, TypeChange};
 use crate::support::text::listed;
 use crate::support::units::{counted, grouped};
-
-/// These types came with Firebird 4.
-const NEW_TYPES: [&str; 3] = ["INT128", "DECFLOAT", "WITH TIME ZONE"];
 
 const MEND_THE_EARLIER: &str = "Mend the earlier statement first.";
 const NOTHING_TO_DO: &str =
@@ -136,10 +134,9 @@ pub fn effects_on_clients(changes: &[TypeChange]) -> Vec<String> {
 }
 
 fn effect_on_clients(change: &TypeChange) -> &'static str {
-    let is_new_type = NEW_TYPES.iter().any(|name| change.engine.contains(name));
     if change.column.is_none() {
         "Old clients may run it without a cursor, and then miss its rows or fail on a second row."
-    } else if is_new_type {
+    } else if change.is_to_a_new_type() {
         "Old clients, which were built for Firebird 3 or earlier, cannot read this type and fail \
          with \"Data type unknown\"."
     } else {

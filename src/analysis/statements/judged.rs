@@ -82,6 +82,24 @@ pub fn reads_far_more(fetches: Option<u64>, baseline_fetches: Option<u64>) -> bo
 }
 
 impl StatementComparison {
+    /// Whether an inspection could not compare all of its result. What a trace cannot replay counts
+    /// in that trace's coverage instead.
+    pub fn is_left_uncompared(&self) -> bool {
+        let Open::Known(result) = self.result else {
+            return true;
+        };
+        match result {
+            ResultCheck::Same
+            | ResultCheck::OtherValues
+            | ResultCheck::OtherOrder
+            | ResultCheck::NotInspected => false,
+            ResultCheck::NotRun | ResultCheck::Failed => self.group.is_none(),
+            ResultCheck::OrderUnknown
+            | ResultCheck::Varies
+            | ResultCheck::FollowsFailure
+            | ResultCheck::PartlyRead => true,
+        }
+    }
     /// It has no findings yet.
     pub(super) fn new(
         listed: Option<&ListedStatement>,

@@ -120,6 +120,9 @@ impl<'a> ScriptComparison<'a> {
                     !profile.is_empty() && !self.sides.baseline.script.profile.is_empty();
                 (self.is_inspected || is_profiled) && (shares_a_plan || !has_plans)
             }
+            FindingName::ResultChanged => {
+                self.is_inspected && !statements.any(StatementComparison::is_left_uncompared)
+            }
             _ => self.is_inspected,
         }
     }

@@ -91,7 +91,10 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             require(is_dotted_number(release))?;
             *database = aliases.of(NameKind::Database, database);
         }
-        Note::TriggersDisabled { database, count } => {
+        Note::ScriptRunsInNone { script } => *script = aliases.of(NameKind::File, script),
+        Note::SiteKeyRepeated { key } => require(crate::firebird::config::is_firebirds_key(key))?,
+        Note::TriggersDisabled { database, count }
+        | Note::TriggersOnlyWhereAsked { database, count } => {
             require(*count <= MAX_TRIGGERS)?;
             *database = aliases.of(NameKind::Database, database);
         }

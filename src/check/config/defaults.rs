@@ -2,7 +2,7 @@
 
 use super::majors::{Majors, has_key, security_file};
 use super::note::note;
-use super::settings::{SECURITY_DATABASE, last_setting, users_remedy};
+use super::settings::{SECURITY_DATABASE, setting_for, users_remedy};
 use crate::check::findings::FoundProblem;
 use crate::firebird::config::{Setting, same_value};
 
@@ -116,12 +116,12 @@ pub fn review_defaults(majors: Majors, baseline: &[Setting], engine: &[Setting])
     let mut review = DefaultsReview::default();
     for default in NEW_DEFAULTS.iter().filter(|one| majors.reaches(one.since)) {
         review.keys.push(default.key);
-        if last_setting(engine, default.key).is_none() {
+        if setting_for(engine, default.key).is_none() {
             review.problems.extend(default.problem(majors, baseline));
         }
     }
     review.keys.push(SECURITY_DATABASE);
-    if last_setting(engine, SECURITY_DATABASE).is_none() {
+    if setting_for(engine, SECURITY_DATABASE).is_none() {
         review.problems.push(new_security_file(majors));
     }
     review
@@ -138,7 +138,7 @@ impl NewDefault {
         } = self;
         let mut evidence = format!("Since Firebird {since}, {key} defaults to `{value}`. {effect}");
         if has_key(majors.baseline, key)
-            && let Some(old) = last_setting(baseline, key)
+            && let Some(old) = setting_for(baseline, key)
         {
             // A key that is gone is reported as that.
             if same_value(&old.value, value) || !has_key(majors.engine, key) {

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::defaults::review_defaults;
 use super::majors::{Majors, NEWEST_LISTED_MAJOR};
-use super::settings::{ConfigFile, SettingRules, in_effect, last_setting};
+use super::settings::{ConfigFile, SettingRules, setting_for};
 use crate::check::findings::Findings;
 use crate::firebird::config::databases::{DatabaseEntry, Databases};
+use crate::firebird::config::in_effect;
 use crate::firebird::config::{Scope, Setting, is_firebirds_key};
 use crate::results::CheckPart;
 
@@ -46,7 +47,7 @@ impl ConfigReview<'_> {
         self.report_settings(self.engine_settings, ConfigFile::Firebird, keys, findings);
         // The values of the baseline's own file are right for it, but a key may have no future.
         for setting in in_effect(self.baseline_settings) {
-            if last_setting(self.engine_settings, &setting.key).is_none()
+            if setting_for(self.engine_settings, &setting.key).is_none()
                 && let Some(problem) = self.rules().removed_key(setting)
             {
                 keys.add(&setting.key);

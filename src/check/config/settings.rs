@@ -6,6 +6,7 @@ use crate::check::findings::FoundProblem;
 use crate::check::side::FIRST_MAJOR_WITHOUT_UDFS;
 use crate::firebird::config::databases::{DatabaseEntry, Databases, file_name};
 use crate::firebird::config::{FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE, Setting, THRESHOLD};
+use crate::firebird::config::{Scope, in_effect};
 use crate::results::Grade;
 
 pub const SECURITY_DATABASE: &str = "SecurityDatabase";
@@ -75,19 +76,11 @@ pub struct Correction {
     pub why: String,
 }
 
-/// The setting that holds for a key: later ones win.
-pub fn last_setting<'a>(settings: &'a [Setting], key: &str) -> Option<&'a Setting> {
-    settings.iter().rev().find(|setting| is_key(setting, key))
-}
-
-/// One setting for each key, in the order written.
-pub fn in_effect(settings: &[Setting]) -> Vec<&Setting> {
-    let mut kept: Vec<&Setting> = Vec::new();
-    for setting in settings {
-        kept.retain(|earlier| !is_key(earlier, &setting.key));
-        kept.push(setting);
-    }
-    kept
+/// The setting that holds for a key.
+pub fn setting_for<'a>(settings: &'a [Setting], key: &str) -> Option<&'a Setting> {
+    in_effect(settings)
+        .into_iter()
+        .find(|setting| setting.has_key(key))
 }
 
 pub fn removal_advice(key: &str) -> Option<&'static str> {
@@ -105,7 +98,7 @@ pub fn users_remedy(majors: Majors) -> String {
 
 pub fn correction(setting: &Setting, majors: Majors) -> Option<Correction> {
     let engine = majors.engine;
-    if is_key(setting, PROVIDERS) && names_old_provider(setting, majors) {
+    if setting.has_key(PROVIDERS) && names_old_provider(setting, majors) {
         return Some(Correction {
             value: new_providers(setting, majors),
             why: format!(
@@ -114,7 +107,7 @@ pub fn correction(setting: &Setting, majors: Majors) -> Option<Correction> {
             ),
         });
     }
-    if is_key(setting, SECURITY_DATABASE) && majors.is_old_security_file(&setting.value) {
+    if setting.has_key(SECURITY_DATABASE) && majors.is_old_security_file(&setting.value) {
         let folder = setting.value.strip_suffix(file_name(&setting.value))?;
         let file = security_file(engine);
         return Some(Correction {
@@ -144,6 +137,7 @@ impl SettingRules<'_> {
             self.udf_access(setting),
             self.temp_cache_limit(setting, file),
             self.file_cache_threshold(setting),
+            self.newly_obeyed(setting),
         ];
         problems.into_iter().flatten().collect()
     }
@@ -178,7 +172,7 @@ impl SettingRules<'_> {
     }
 
     fn old_provider(&self, setting: &Setting) -> Option<FoundProblem> {
-        if !is_key(setting, PROVIDERS) || !names_old_provider(setting, self.majors) {
+        if !setting.has_key(PROVIDERS) || !names_old_provider(setting, self.majors) {
             return None;
         }
         let Setting { key, location, .. } = setting;
@@ -214,7 +208,7 @@ impl SettingRules<'_> {
     }
 
     fn security_database(&self, setting: &Setting) -> Option<FoundProblem> {
-        if !is_key(setting, SECURITY_DATABASE) || setting.value.is_empty() {
+        if !setting.has_key(SECURITY_DATABASE) || setting.value.is_empty() {
             return None;
         }
         let Setting { key, location, .. } = setting;
@@ -262,7 +256,7 @@ impl SettingRules<'_> {
 
     fn udf_access(&self, setting: &Setting) -> Option<FoundProblem> {
         let allows_udfs =
-            is_key(setting, UDF_ACCESS) && !setting.value.eq_ignore_ascii_case("None");
+            setting.has_key(UDF_ACCESS) && !setting.value.eq_ignore_ascii_case("None");
         if !allows_udfs || !self.majors.reaches(FIRST_MAJOR_WITHOUT_UDFS) {
             return None;
         }
@@ -280,7 +274,7 @@ impl SettingRules<'_> {
     }
 
     fn temp_cache_limit(&self, setting: &Setting, file: ConfigFile) -> Option<FoundProblem> {
-        if !is_key(setting, TEMP_CACHE_LIMIT)
+        if !setting.has_key(TEMP_CACHE_LIMIT)
             || !self
                 .majors
                 .reaches(FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE)
@@ -300,8 +294,27 @@ impl SettingRules<'_> {
         ))
     }
 
+    fn newly_obeyed(&self, setting: &Setting) -> Option<FoundProblem> {
+        let Majors { baseline, engine } = self.majors;
+        let Setting { key, location, .. } = setting;
+        if setting.scope != Scope::Site
+            || !setting.is_ignored_for_its_case(baseline)
+            || setting.is_ignored_for_its_case(engine)
+        {
+            return None;
+        }
+        Some(note(
+            key,
+            "A setting that was ignored takes effect",
+            format!(
+                "{location} gives {key} a value with capitals. Firebird {baseline} ignores that, and Firebird {engine} obeys it."
+            ),
+            "To keep what production does today, remove the line.".to_owned(),
+        ))
+    }
+
     fn file_cache_threshold(&self, setting: &Setting) -> Option<FoundProblem> {
-        if !is_key(setting, THRESHOLD) || !self.majors.reaches(FIRST_MAJOR_WITH_FILE_CACHE_SWITCH) {
+        if !setting.has_key(THRESHOLD) || !self.majors.reaches(FIRST_MAJOR_WITH_FILE_CACHE_SWITCH) {
             return None;
         }
         Some(note(
@@ -314,10 +327,6 @@ impl SettingRules<'_> {
             removal_advice(THRESHOLD)?.to_owned(),
         ))
     }
-}
-
-fn is_key(setting: &Setting, key: &str) -> bool {
-    setting.key.eq_ignore_ascii_case(key)
 }
 
 fn is_among(name: &str, names: &[&str]) -> bool {

@@ -3,16 +3,14 @@
 use anyhow::Result;
 
 use super::majors::{Majors, has_key};
-use super::settings::{correction, in_effect, removal_advice};
-use crate::firebird::config::{Config, Scope, Setting, is_firebirds_key};
+use super::settings::{correction, removal_advice};
+use crate::firebird::config::{Config, Scope, Setting, in_effect, is_firebirds_key};
 use crate::firebird::version::Version;
 use crate::support::text::on_one_line;
 
 const HEADING: &str = "# A firebird.conf that fblab suggests. Read it before you use it.\n\
     # Each line that fblab added, changed or took out follows a comment that starts \"fblab:\".\n";
-/// The site's code page is not known, and the suggestion is in UTF-8.
-const MAY_BE_MISREAD: &str =
-    "The letters beyond ASCII may be wrong here. Copy this line from your own file.";
+
 const OWN_LOCATION: &str = "the suggested firebird.conf";
 
 /// A `firebird.conf` for the new engine.
@@ -107,8 +105,6 @@ impl Line {
         } else if let Some(correction) = correction(&setting, majors) {
             setting.value = correction.value;
             Edit::Set(correction.why)
-        } else if !setting.value.is_ascii() {
-            Edit::Set(MAY_BE_MISREAD.to_owned())
         } else {
             Edit::Kept
         };

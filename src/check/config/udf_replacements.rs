@@ -7,6 +7,15 @@ const EXACT_RESULT: &str = "For an exact number it gives an integer, not DOUBLE 
 const INTEGER_DIVISION: &str =
     "For integers it gives an integer, not DOUBLE PRECISION, and raises an error if b is 0.";
 const CHARACTERS: &str = "It counts characters, not bytes.";
+const PADDING: &str = "It counts characters, not bytes, and raises an error for a negative length.";
+const NULL_AS_SECOND: &str = "If b is NULL it gives a, and the UDF gives NULL.";
+const TIME_OF_A_DATE: &str =
+    "For a DATE, write CAST(t AS TIMESTAMP), or the time that is added is lost.";
+const NULLS_OF_IB_UDF: &str = "For NULL it gives NULL, where the UDF takes 0 or an empty text \
+    unless it is declared with NULL.";
+const NULLS_OF_FBUDF: &str = "For NULL it gives NULL, where the UDF may take 0.";
+const DECLARED_TYPES: &str = "The UDF casts its arguments to their declared types first, and the \
+    built-in does not.";
 
 /// An expression that does a UDF's work. Its arguments are named in the UDF's order.
 struct BuiltIn {
@@ -23,7 +32,11 @@ struct Compatible {
 }
 
 const IB_UDF: &[BuiltIn] = &[
-    same("IB_UDF_abs", "ABS(x)"),
+    differs(
+        "IB_UDF_abs",
+        "ABS(x)",
+        "For an integer it gives an integer, so ABS(-7) / 2 is 3, not 3.5.",
+    ),
     differs("IB_UDF_acos", "ACOS(x)", OUT_OF_RANGE),
     differs(
         "IB_UDF_ascii_char",
@@ -36,22 +49,27 @@ const IB_UDF: &[BuiltIn] = &[
         "It is never negative, and raises an error for a character of several bytes.",
     ),
     differs("IB_UDF_asin", "ASIN(x)", OUT_OF_RANGE),
-    same("IB_UDF_atan", "ATAN(x)"),
+    plain("IB_UDF_atan", "ATAN(x)"),
     differs(
         "IB_UDF_atan2",
         "ATAN2(y, x)",
         "It raises an error if both are 0.",
     ),
-    same("IB_UDF_bin_and", "BIN_AND(a, b)"),
-    same("IB_UDF_bin_or", "BIN_OR(a, b)"),
-    same("IB_UDF_bin_xor", "BIN_XOR(a, b)"),
+    plain("IB_UDF_bin_and", "BIN_AND(a, b)"),
+    plain("IB_UDF_bin_or", "BIN_OR(a, b)"),
+    plain("IB_UDF_bin_xor", "BIN_XOR(a, b)"),
     differs("IB_UDF_ceiling", "CEILING(x)", EXACT_RESULT),
-    same("IB_UDF_cos", "COS(x)"),
-    same("IB_UDF_cosh", "COSH(x)"),
+    plain("IB_UDF_cos", "COS(x)"),
+    plain("IB_UDF_cosh", "COSH(x)"),
     differs("IB_UDF_cot", "COT(x)", OUT_OF_RANGE),
-    differs("IB_UDF_div", "a / b", INTEGER_DIVISION),
+    differs(
+        "IB_UDF_div",
+        "a / b",
+        "It does not round its arguments to integers, so 7.5 / 2 is 3.7, not 4. It raises an \
+         error if b is 0.",
+    ),
     differs("IB_UDF_floor", "FLOOR(x)", EXACT_RESULT),
-    same("IB_UDF_frac", "x - TRUNC(x)"),
+    plain("IB_UDF_frac", "x - TRUNC(x)"),
     differs("IB_UDF_ln", "LN(x)", OUT_OF_RANGE),
     differs("IB_UDF_log", "LOG(base, x)", OUT_OF_RANGE),
     differs("IB_UDF_log10", "LOG10(x)", OUT_OF_RANGE),
@@ -60,16 +78,16 @@ const IB_UDF: &[BuiltIn] = &[
         "LOWER(s)",
         "It also changes letters outside A to Z.",
     ),
-    differs("IB_UDF_lpad", "LPAD(s, n, pad)", CHARACTERS),
-    same("IB_UDF_ltrim", "TRIM(LEADING FROM s)"),
+    differs("IB_UDF_lpad", "LPAD(s, n, pad)", PADDING),
+    plain("IB_UDF_ltrim", "TRIM(LEADING FROM s)"),
     differs("IB_UDF_mod", "MOD(a, b)", INTEGER_DIVISION),
-    same("IB_UDF_pi", "PI()"),
-    same("IB_UDF_rand", "RAND()"),
-    differs("IB_UDF_rpad", "RPAD(s, n, pad)", CHARACTERS),
-    same("IB_UDF_rtrim", "TRIM(TRAILING FROM s)"),
-    same("IB_UDF_sign", "SIGN(x)"),
-    same("IB_UDF_sin", "SIN(x)"),
-    same("IB_UDF_sinh", "SINH(x)"),
+    plain("IB_UDF_pi", "PI()"),
+    plain("IB_UDF_rand", "RAND()"),
+    differs("IB_UDF_rpad", "RPAD(s, n, pad)", PADDING),
+    plain("IB_UDF_rtrim", "TRIM(TRAILING FROM s)"),
+    plain("IB_UDF_sign", "SIGN(x)"),
+    plain("IB_UDF_sin", "SIN(x)"),
+    plain("IB_UDF_sinh", "SINH(x)"),
     differs("IB_UDF_sqrt", "SQRT(x)", OUT_OF_RANGE),
     differs("IB_UDF_srand", "RAND()", "It needs no seed."),
     differs(
@@ -81,32 +99,45 @@ const IB_UDF: &[BuiltIn] = &[
         "IB_UDF_substr",
         "SUBSTRING(s FROM m FOR n - m + 1)",
         "The UDF's n is the last position, not a length. SUBSTRING counts characters, not \
-        bytes, and raises an error for a negative length.",
+        bytes, and raises an error for a negative length. For m = 0 the UDF gives an empty text.",
     ),
     differs(
         "IB_UDF_substrlen",
         "SUBSTRING(s FROM m FOR n)",
         "It counts characters, not bytes, and raises an error for a negative length.",
     ),
-    same("IB_UDF_tan", "TAN(x)"),
-    same("IB_UDF_tanh", "TANH(x)"),
+    plain("IB_UDF_tan", "TAN(x)"),
+    plain("IB_UDF_tanh", "TANH(x)"),
 ];
 
 const FBUDF: &[BuiltIn] = &[
-    same("idNvl", "COALESCE(a, b)"),
-    same("sNvl", "COALESCE(a, b)"),
-    same("iNullIf", "NULLIF(a, b)"),
-    same("dNullIf", "NULLIF(a, b)"),
-    same("sNullIf", "NULLIF(a, b)"),
+    plain("idNvl", "COALESCE(a, b)"),
+    plain("sNvl", "COALESCE(a, b)"),
+    differs("iNullIf", "NULLIF(a, b)", NULL_AS_SECOND),
+    differs("dNullIf", "NULLIF(a, b)", NULL_AS_SECOND),
+    differs(
+        "sNullIf",
+        "NULLIF(a, b)",
+        "It ignores trailing spaces, and the UDF does not. If b is NULL it gives a, and the UDF \
+         gives NULL.",
+    ),
     differs("right", "RIGHT(s, n)", CHARACTERS),
-    same("addDay2", "DATEADD(n DAY TO t)"),
-    same("addDay", "DATEADD(n DAY TO t)"),
-    same("addWeek", "DATEADD(n WEEK TO t)"),
-    same("addMonth", "DATEADD(n MONTH TO t)"),
-    same("addMilliSecond", "DATEADD(n MILLISECOND TO t)"),
-    same("addSecond", "DATEADD(n SECOND TO t)"),
-    same("addMinute", "DATEADD(n MINUTE TO t)"),
-    same("addHour", "DATEADD(n HOUR TO t)"),
+    plain("addDay2", "DATEADD(n DAY TO t)"),
+    plain("addDay", "DATEADD(n DAY TO t)"),
+    plain("addWeek", "DATEADD(n WEEK TO t)"),
+    differs(
+        "addMonth",
+        "DATEADD(n MONTH TO t)",
+        "It keeps the fractions of a second, which the UDF drops.",
+    ),
+    differs(
+        "addMilliSecond",
+        "DATEADD(n MILLISECOND TO t)",
+        TIME_OF_A_DATE,
+    ),
+    differs("addSecond", "DATEADD(n SECOND TO t)", TIME_OF_A_DATE),
+    differs("addMinute", "DATEADD(n MINUTE TO t)", TIME_OF_A_DATE),
+    differs("addHour", "DATEADD(n HOUR TO t)", TIME_OF_A_DATE),
     differs(
         "addYear",
         "DATEADD(n YEAR TO t)",
@@ -117,7 +148,7 @@ const FBUDF: &[BuiltIn] = &[
         "CAST('NOW' AS TIMESTAMP)",
         "It is in the session's time zone.",
     ),
-    same(
+    plain(
         "isLeapYear",
         "IIF(EXTRACT(YEARDAY FROM LAST_DAY(OF YEAR FROM t)) = 365, 1, 0)",
     ),
@@ -132,7 +163,7 @@ const FBUDF: &[BuiltIn] = &[
         "ROUND(x) is not the same: the UDF takes -0.5 to 0.",
     ),
     differs("power", "POWER(x, y)", OUT_OF_RANGE),
-    same("string2blob", "CAST(s AS BLOB SUB_TYPE TEXT)"),
+    plain("string2blob", "CAST(s AS BLOB SUB_TYPE TEXT)"),
 ];
 
 const FBUDF_COMPATIBLE: [Compatible; 3] = [
@@ -157,8 +188,8 @@ const FBUDF_COMPATIBLE: [Compatible; 3] = [
 pub fn replacement(module: &str, entry_point: &str) -> Option<String> {
     let entry_point = entry_point.trim();
     match library_name(module).as_str() {
-        "ib_udf" => built_in(IB_UDF, entry_point),
-        "fbudf" => built_in(FBUDF, entry_point).or_else(|| compatible(entry_point)),
+        "ib_udf" => built_in(IB_UDF, entry_point, NULLS_OF_IB_UDF),
+        "fbudf" => built_in(FBUDF, entry_point, NULLS_OF_FBUDF).or_else(|| compatible(entry_point)),
         _ => None,
     }
 }
@@ -169,14 +200,21 @@ fn library_name(module: &str) -> String {
     stem.strip_prefix("lib").unwrap_or(stem).to_owned()
 }
 
-fn built_in(functions: &[BuiltIn], entry_point: &str) -> Option<String> {
+fn built_in(functions: &[BuiltIn], entry_point: &str, nulls: &str) -> Option<String> {
     let mut functions = functions.iter();
     let function = functions.find(|one| one.entry_point.eq_ignore_ascii_case(entry_point))?;
     let remedy = format!("Use the built-in `{}`.", function.expression);
-    Some(match function.difference {
-        Some(difference) => format!("{remedy} {difference}"),
-        None => remedy,
-    })
+    let mut sentences = vec![remedy.as_str()];
+    sentences.extend(function.difference);
+    let expression = function.expression;
+    let has_arguments = !expression.ends_with("()") && !expression.contains("'NOW'");
+    if has_arguments && !expression.starts_with("COALESCE") && !expression.starts_with("NULLIF") {
+        sentences.push(nulls);
+    }
+    if has_arguments {
+        sentences.push(DECLARED_TYPES);
+    }
+    Some(sentences.join(" "))
 }
 
 fn compatible(entry_point: &str) -> Option<String> {
@@ -192,7 +230,7 @@ fn compatible(entry_point: &str) -> Option<String> {
     ))
 }
 
-const fn same(entry_point: &'static str, expression: &'static str) -> BuiltIn {
+const fn plain(entry_point: &'static str, expression: &'static str) -> BuiltIn {
     BuiltIn {
         entry_point,
         expression,
@@ -225,9 +263,8 @@ mod tests {
             "C:\\UDF\\libib_udf",
         ] {
             let remedy = replacement(module, "IB_UDF_abs  ");
-            assert_eq!(
-                remedy.as_deref(),
-                Some("Use the built-in `ABS(x)`."),
+            assert!(
+                remedy.unwrap().starts_with("Use the built-in `ABS(x)`."),
                 "{module}"
             );
         }
@@ -235,6 +272,17 @@ mod tests {
 
     #[test]
     fn a_difference_or_a_declaration_is_told() {
+        for (module, entry_point, difference) in [
+            ("ib_udf", "IB_UDF_strlen", "For NULL it gives NULL"),
+            ("fbudf", "iNullIf", "If b is NULL"),
+            ("fbudf", "addHour", "For a DATE"),
+        ] {
+            assert!(
+                replacement(module, entry_point)
+                    .unwrap()
+                    .contains(difference)
+            );
+        }
         assert!(
             replacement("ib_udf", "IB_UDF_substr")
                 .unwrap()

@@ -33,7 +33,8 @@ struct Reader<'a> {
 
 /// All that one side holds.
 struct Contents {
-    tables: BTreeMap<String, Answer>,
+    /// The results of each table's queries, or the engine's message.
+    tables: BTreeMap<String, Result<Vec<TrialResult>, String>>,
     sequences: Sequences,
 }
 
@@ -52,9 +53,9 @@ pub fn compare_data(
         }
         !has_failed
     });
-    let queries: BTreeMap<String, String> = tables
+    let queries: BTreeMap<String, Vec<String>> = tables
         .iter()
-        .map(|(name, table)| (name.clone(), table.query(name)))
+        .map(|(name, table)| (name.clone(), table.queries(name)))
         .collect();
     let readers = [(&pair.baseline, baseline), (&pair.engine, engine)].map(|(side, copy)| Reader {
         root: &side.root,
@@ -81,9 +82,9 @@ pub fn compare_data(
         match (&before.tables[name], &after.tables[name]) {
             (Ok(before), Ok(after)) => {
                 findings.checked(CheckPart::Tables, 1);
-                if before.rows != after.rows {
-                    report_other_count(name, before.rows, after.rows, findings);
-                } else if checksum(before) != checksum(after) {
+                if before[0].rows != after[0].rows {
+                    report_other_count(name, before[0].rows, after[0].rows, findings);
+                } else if before.iter().map(checksum).ne(after.iter().map(checksum)) {
                     with_other_values.insert(name.as_str());
                 }
             }
@@ -112,15 +113,21 @@ pub fn compare_data(
 
 impl Reader<'_> {
     /// `queries` go by their table's name.
-    fn read(&self, queries: &BTreeMap<String, String>) -> Result<Contents> {
+    fn read(&self, queries: &BTreeMap<String, Vec<String>>) -> Result<Contents> {
         let mut progress = Progress::begin(&self.label, Some(files::size(self.path)?));
-        let texts: Vec<String> = queries.values().cloned().collect();
+        let texts: Vec<String> = queries.values().flatten().cloned().collect();
         let depth = Depth::Inspect(RowsWanted::Nothing);
         let answers = scan(self.root, self.path, &texts, depth, &mut |bytes| {
             progress.reached(bytes)
         })?;
+        let mut answers = answers.into_iter();
+        let mut tables = BTreeMap::new();
+        for (name, queries) in queries {
+            let own: Vec<Answer> = answers.by_ref().take(queries.len()).collect();
+            tables.insert(name.clone(), own.into_iter().collect());
+        }
         Ok(Contents {
-            tables: queries.keys().cloned().zip(answers).collect(),
+            tables,
             sequences: read_sequences(self.root, self.path)?,
         })
     }

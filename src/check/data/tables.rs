@@ -1,4 +1,4 @@
-//! The stored tables of a copy, and the query that reads all values of each.
+//! The stored tables of a copy, and the queries that read all values of each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -24,6 +24,9 @@ const SPLITTER: &str = "134217729e0";
 /// That product would overflow for a larger value.
 const MAX_SPLIT_VALUE: &str = "1e299";
 
+/// An engine refuses a query with some thousand expressions.
+const VALUES_PER_QUERY: usize = 500;
+
 /// One table's stored columns.
 #[derive(Default)]
 pub struct StoredTable {
@@ -34,15 +37,15 @@ pub struct StoredTable {
 }
 
 impl StoredTable {
-    pub fn query(&self, name: &str) -> String {
+    pub fn queries(&self, name: &str) -> Vec<String> {
+        let name = quoted_name(name);
         if self.values.is_empty() {
-            return format!("select 1 from {}", quoted_name(name));
+            return vec![format!("select 1 from {name}")];
         }
-        format!(
-            "select {} from {}",
-            self.values.join(", "),
-            quoted_name(name)
-        )
+        let parts = self.values.chunks(VALUES_PER_QUERY);
+        parts
+            .map(|values| format!("select {} from {name}", values.join(", ")))
+            .collect()
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::firebird::conditions::{Condition, Conditions};
-use crate::results::Grade;
 
 const TRUNCATION: &str = "string right truncation";
 
@@ -68,8 +67,9 @@ pub const ALWAYS_INACTIVE: Cause = Cause {
     remedy: "Activate it with ALTER INDEX ... ACTIVE if it is needed, or drop it.",
 };
 const UNUSABLE_PLAN: Cause = Cause {
-    words: "an explicit plan cannot be used",
-    remedy: "Remove the PLAN clause from the stored code, or name an index that fits.",
+    words: "gbak warns of an explicit plan",
+    remedy: "Nothing, unless the code is also listed as breaking. Then remove its PLAN clause, or \
+             name an index that fits.",
 };
 const OTHER_WARNING: Cause = Cause {
     words: "gbak warns in the restore",
@@ -111,19 +111,18 @@ pub fn cause_of_failure(messages: &[String], is_index: bool) -> Cause {
     }
 }
 
-/// The cause of a warning, and its grade if the baseline does not give it.
-pub fn cause_of_warning(warning: &str) -> (Cause, Grade) {
+pub fn cause_of_warning(warning: &str) -> Cause {
     let conditions = Conditions::of_lines(warning.split("; "));
     if conditions.has(Condition::MissingLibrary) {
-        return (MISSING_UDF, Grade::Note);
+        return MISSING_UDF;
     }
     if warning.contains("cannot be used in the specified plan") {
-        return (UNUSABLE_PLAN, Grade::Breaks);
+        return UNUSABLE_PLAN;
     }
     if conditions.has(Condition::NewerFeature) {
-        return (REJECTED_CODE, Grade::Breaks);
+        return REJECTED_CODE;
     }
-    (OTHER_WARNING, Grade::Changes)
+    OTHER_WARNING
 }
 
 pub fn object_of_warning(warning: &str) -> Option<&str> {
@@ -140,7 +139,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_warning_has_its_object_and_only_that_of_a_udf_is_a_note() {
+    fn a_warning_has_its_object_and_its_cause() {
         let udf = "function HALF is not defined; module name or entrypoint could not be found";
         let plan = "index BY NAME cannot be used in the specified plan";
         let other = "do not recognize index attribute 14 -- continuing";
@@ -149,7 +148,6 @@ mod tests {
             warnings.map(object_of_warning),
             [Some("HALF"), Some("BY NAME"), None]
         );
-        let grades = warnings.map(|warning| cause_of_warning(warning).1);
-        assert_eq!(grades, [Grade::Note, Grade::Breaks, Grade::Changes]);
+        assert!(warnings.map(cause_of_warning) == [MISSING_UDF, UNUSABLE_PLAN, OTHER_WARNING]);
     }
 }

@@ -14,9 +14,10 @@ use super::side::{CheckPair, ThrowawayCopy};
 use crate::dataset::{CopyContent, CopyOrder};
 use crate::results::CheckPart;
 
-/// Each side's copy. The engine has none if nothing of the database could be restored on it.
+/// Each side's copy. The engine has none if nothing of the database could be restored on it, and
+/// then the baseline may have none either.
 pub struct RestoredPair {
-    pub baseline: ThrowawayCopy,
+    pub baseline: Option<ThrowawayCopy>,
     pub engine: Option<ThrowawayCopy>,
 }
 
@@ -45,7 +46,7 @@ fn restore(
     problems::report(pair, &baseline, &engine, findings)?;
     findings.checked(CheckPart::Restores, 1);
     Ok(RestoredPair {
-        baseline: baseline.into_copy(),
+        baseline: baseline.report.has_copy.then(|| baseline.into_copy()),
         engine: engine.report.has_copy.then(|| engine.into_copy()),
     })
 }

@@ -10,9 +10,11 @@ use crate::check::findings::{Findings, FoundProblem};
 use crate::check::side::CheckPair;
 use crate::firebird::gbak_output::{self, Rejected, Rejection};
 use crate::results::{CheckPart, Grade, ProblemKind};
+use crate::support::text::capitalised;
 use crate::support::units::counted;
 
 const ON_BOTH: &str = "The same happens on the baseline.";
+const AN_UPGRADE_IS_A_RESTORE: &str = "An upgrade needs a restore all the same.";
 const ONLY_ON_BASELINE: &str = "It happens only on the baseline.";
 
 /// Both restores of one stage.
@@ -70,7 +72,7 @@ impl Comparison<'_> {
                 cause = causes::OVERLONG_FSS;
                 evidence.extend_from_slice(sentences);
             }
-            let mut grade = Grade::StopsRestore;
+
             let on_baseline = self.baseline.rejection(rejection.what, &rejection.name);
             let is_lost_udf = cause == causes::INDEX_ON_UDF && self.pair.loses_udfs();
             // More rejected rows have another cause, which the first one hides.
@@ -78,11 +80,16 @@ impl Comparison<'_> {
                 cause_of(before) == cause_of(rejection) && rejection.count <= before.count
             });
             if !is_lost_udf && is_no_worse {
-                grade = Grade::Note;
-                evidence.push(ON_BOTH.to_owned());
+                evidence.extend([ON_BOTH, AN_UPGRADE_IS_A_RESTORE].map(str::to_owned));
             }
             let kind = ProblemKind::RestoreFails;
-            self.add(grade, kind, &rejection.name, cause, evidence.join(" "));
+            self.add(
+                Grade::StopsRestore,
+                kind,
+                &rejection.name,
+                cause,
+                evidence.join(" "),
+            );
         }
         Ok(())
     }
@@ -116,9 +123,7 @@ impl Comparison<'_> {
         {
             (None, None) => return,
             (Some(failure), None) => (Grade::Note, failure, &self.pair.baseline),
-            (Some(before), Some(failure)) if before.reason == failure.reason => {
-                (Grade::Note, failure, &self.pair.engine)
-            }
+
             (_, Some(failure)) => (Grade::StopsRestore, failure, &self.pair.engine),
         };
         let message = failure.to_string();
@@ -133,7 +138,13 @@ impl Comparison<'_> {
         };
         let messages: Vec<String> = message.split("; ").map(str::to_owned).collect();
         let cause = causes::cause_of_failure(&messages, false);
-        let evidence = format!("The restore on {} stops: {message}.", side.name());
+        let mut evidence = format!("The restore on {} stops: {message}.", side.name());
+        let before = self.baseline.report.abort.as_ref();
+        if grade == Grade::StopsRestore
+            && before.is_some_and(|before| before.reason == failure.reason)
+        {
+            evidence += &format!(" {ON_BOTH} {AN_UPGRADE_IS_A_RESTORE}");
+        }
         self.add(grade, ProblemKind::RestoreFails, &object, cause, evidence);
         self.add_limit(&database, "gbak cannot go on after its error", None);
     }
@@ -157,7 +168,7 @@ impl Comparison<'_> {
             if self.engine.rejection(Rejected::Trigger, &object).is_some() {
                 continue;
             }
-            let (cause, mut grade) = causes::cause_of_warning(warning);
+            let cause = causes::cause_of_warning(warning);
             let mut evidence = format!("gbak warns on {}: {warning}.", self.pair.engine.name());
             let problems = &self.findings.record.problems;
             if problems
@@ -167,10 +178,18 @@ impl Comparison<'_> {
                 continue;
             }
             if self.baseline.report.warnings.contains(warning) {
-                grade = Grade::Note;
                 evidence = format!("{evidence} {ON_BOTH}");
+            } else {
+                self.findings.has_new_warning = true;
             }
-            self.add(grade, ProblemKind::RestoreWarning, &object, cause, evidence);
+            // What fails because of it is found later, and gets the grade.
+            self.add(
+                Grade::Note,
+                ProblemKind::RestoreWarning,
+                &object,
+                cause,
+                evidence,
+            );
         }
     }
 
@@ -200,6 +219,7 @@ impl Comparison<'_> {
     }
 
     /// An object has one problem for each cause, however many stages show it. The worse one stays.
+    /// Each warning is a problem of its own.
     fn add(
         &mut self,
         grade: Grade,
@@ -210,19 +230,10 @@ impl Comparison<'_> {
     ) {
         let problems = &mut self.findings.record.problems;
         let known = problems.iter().position(|known| {
-            known.object == object && known.kind == kind && known.cause == cause.words
+            known.object == object && known.kind == kind && known.cause == capitalised(cause.words)
         });
-        let mut evidence = evidence;
-        if let Some(index) = known {
-            let is_as_bad = problems[index].is_at_least(grade);
-            if kind == ProblemKind::RestoreWarning {
-                // Several warnings may be about one object.
-                evidence = format!("{} {evidence}", problems[index].evidence);
-                if is_as_bad {
-                    problems[index].evidence = evidence;
-                    return;
-                }
-            } else if is_as_bad {
+        if let Some(index) = known.filter(|_| kind != ProblemKind::RestoreWarning) {
+            if problems[index].is_at_least(grade) {
                 return;
             }
             problems.remove(index);

@@ -107,6 +107,8 @@ pub struct Package {
     pub name: String,
     pub header: Option<String>,
     pub body: Option<String>,
+    /// It is true too where the body's source has been removed.
+    pub has_body: bool,
 }
 
 /// A trigger of the user's own. Those behind constraints are not among them.

@@ -220,13 +220,14 @@ fn add_parameters(schema: &mut Schema, table: TextTable) {
 }
 
 fn add_packages(schema: &mut Schema, table: TextTable) {
-    schema
-        .packages
-        .extend(rows(table).map(|[name, header, body]| Package {
+    schema.packages.extend(
+        rows(table).map(|[name, header, body, is_body_valid]| Package {
+            has_body: !is_body_valid.is_empty() || !body.is_empty(),
             name,
             header: present(header),
             body: present(body),
-        }));
+        }),
+    );
 }
 
 fn add_triggers(schema: &mut Schema, table: TextTable) {

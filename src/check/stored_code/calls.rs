@@ -35,6 +35,8 @@ pub struct Call {
     pub table: Option<String>,
     /// What it does, for a report, such as "Deleting a row of T".
     pub action: String,
+    /// Whether fblab chose its arguments, or the row that it changes.
+    pub has_made_up_values: bool,
 }
 
 /// All stored code of a schema, and the calls that run it.
@@ -62,13 +64,28 @@ impl CallPlan {
         call.subjects.iter().map(|&at| &self.subjects[at].id)
     }
 
+    /// The object that the call's statement names. For a trigger that is its table.
+    pub fn object_that_is_named(&self, call: &Call) -> ObjectId {
+        let subject = call.subjects.first().map(|&at| &self.subjects[at].id);
+        match subject.filter(|id| id.kind != ObjectKind::Trigger) {
+            Some(id) => id.clone(),
+            None => ObjectKind::Table.named(call.table.as_deref().unwrap_or_default()),
+        }
+    }
+
     fn add_subject(&mut self, part: CheckPart, id: ObjectId, name: String) -> usize {
         self.subjects.push(Subject { part, id, name });
         self.subjects.len() - 1
     }
 
     /// `rest` is all of a query after its `select`.
-    fn add_query(&mut self, subject: usize, rest: &str, table: Option<&Table>) {
+    fn add_query(
+        &mut self,
+        subject: usize,
+        rest: &str,
+        table: Option<&Table>,
+        has_made_up_values: bool,
+    ) {
         self.calls.push(Call {
             sql: format!("select first {} {rest}", FIRST_ROWS + 1),
             whole: Some(format!("select {rest}")),
@@ -76,6 +93,7 @@ impl CallPlan {
             subjects: vec![subject],
             table: table.map(|table| table.name.clone()),
             action: format!("`select {rest}`"),
+            has_made_up_values,
         });
     }
 
@@ -84,13 +102,13 @@ impl CallPlan {
         if table.is_view {
             let id = ObjectKind::View.named(&table.name);
             let subject = self.add_subject(CheckPart::Views, id, table.name.clone());
-            self.add_query(subject, &format!("* from {name}"), None);
+            self.add_query(subject, &format!("* from {name}"), None, false);
         }
         for column in table.computed_columns() {
             let id = ObjectId::of_column(&table.name, &column.name);
             let subject = self.add_subject(CheckPart::ComputedColumns, id.clone(), id.name);
             let rest = format!("{} from {name}", quoted_name(&column.name));
-            self.add_query(subject, &rest, Some(table));
+            self.add_query(subject, &rest, Some(table), false);
         }
     }
 
@@ -105,7 +123,12 @@ impl CallPlan {
             };
             let sql = match routine.kind {
                 RoutineKind::SelectableProcedure => {
-                    self.add_query(subject, &format!("* from {call}"), None);
+                    self.add_query(
+                        subject,
+                        &format!("* from {call}"),
+                        None,
+                        !arguments.is_empty(),
+                    );
                     continue;
                 }
                 RoutineKind::Function => format!("select {call} from rdb$database"),
@@ -118,6 +141,7 @@ impl CallPlan {
                 whole: None,
                 subjects: vec![subject],
                 table: None,
+                has_made_up_values: !arguments.is_empty(),
             });
         }
     }
@@ -162,6 +186,7 @@ impl CallPlan {
                     subjects,
                     table: Some(table.name.clone()),
                     action: action_on(&table.name, event),
+                    has_made_up_values: true,
                 });
             }
         }

@@ -1,7 +1,6 @@
 //! What a call gave on both engines. A difference counts only once it has repeated.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -73,9 +72,13 @@ impl CallVerdict {
         }
     }
 
-    fn of(call: &Call, answers: Answers, timeout: Duration) -> Self {
+    fn of(call: &Call, answers: Answers, probers: &Probers) -> Self {
         let baseline_seconds = answers.baseline.seconds;
-        let share_of_timeout = baseline_seconds / timeout.as_secs_f64();
+        let share_of_timeout = baseline_seconds / probers.engine.timeout.as_secs_f64();
+        let runs_in_production = |failure| {
+            let older = probers.older_production;
+            older.is_some_and(|older| older.runs_in_spite_of(failure, call.has_made_up_values))
+        };
         match (&answers.baseline.ending, &answers.engine.ending) {
             (TrialEnding::Done, &TrialEnding::Stopped(limit))
                 if share_of_timeout < quick_share(limit) =>
@@ -101,7 +104,9 @@ impl CallVerdict {
                 Self::RefusesMadeUpText(new.clone())
             }
             (None, Some(new)) => Self::Fails(new.clone()),
-            (Some(old), Some(new)) if got_further(old, new) => Self::Fails(new.clone()),
+            (Some(old), Some(new)) if got_further(old, new) || runs_in_production(new) => {
+                Self::Fails(new.clone())
+            }
             (Some(old), _) => Self::FailsOnBaseline(old.clone()),
             (None, None) if call.table.is_some() && found_no_row(&answers) => Self::NoRows,
             (None, None) if digest(&answers.baseline) != digest(&answers.engine) => {
@@ -191,14 +196,14 @@ pub fn judge_calls(
         .map(|call| probe_of(&call.sql, depth, preparation))
         .collect();
     let answers = probers.ask("Running the stored code", &probes)?;
-    let timeout = probers.engine.timeout;
+
     let mut verdicts = Vec::new();
     let mut cut_short = BTreeMap::new();
     for (index, (call, answers)) in calls.iter().zip(answers).enumerate() {
         if answers.baseline.rows.max(answers.engine.rows) > FIRST_ROWS {
             cut_short.extend(call.whole.as_ref().map(|whole| (index, whole)));
         }
-        verdicts.push(CallVerdict::of(call, answers, timeout));
+        verdicts.push(CallVerdict::of(call, answers, probers));
     }
     read_on(probers, calls, &cut_short, preparation, &mut verdicts)?;
     let mut suspects = Vec::new();
@@ -223,7 +228,7 @@ pub fn judge_calls(
         let answers = repeat(probers, &suspects, &resets, repetition, &counter)?;
         for (suspect, answers) in suspects.iter_mut().zip(answers) {
             let verdict = &mut verdicts[suspect.index];
-            suspect.hear(calls[suspect.index], answers, timeout, verdict);
+            suspect.hear(calls[suspect.index], answers, probers, verdict);
         }
         suspects.retain(|suspect| verdicts[suspect.index].is_a_difference());
     }
@@ -250,11 +255,10 @@ fn read_on(
     }
     let divisor = (probes.len() as u32).div_ceil(TIMEOUTS_TO_READ_ON);
     let timeout = probers.engine.timeout / divisor.min(MAX_DIVISOR_OF_TIMEOUT);
-    let answers = probers
-        .with_timeout(timeout)
-        .ask("Reading on in long results", &probes)?;
+    let probers = &probers.with_timeout(timeout);
+    let answers = probers.ask("Reading on in long results", &probes)?;
     for (index, answers) in indices.into_iter().zip(answers) {
-        verdicts[index] = match CallVerdict::of(calls[index], answers, timeout) {
+        verdicts[index] = match CallVerdict::of(calls[index], answers, probers) {
             CallVerdict::Stopped(limit) => CallVerdict::ReadInPart(limit),
             verdict => verdict,
         };
@@ -295,14 +299,14 @@ impl Suspect {
         &mut self,
         call: &Call,
         answers: Answers,
-        timeout: Duration,
+        probers: &Probers,
         verdict: &mut CallVerdict,
     ) {
         let digests = [digest(&answers.baseline), digest(&answers.engine)];
         let last = self.last.replace(digests).unwrap_or(digests);
         let has_varied = last != digests;
         let has_other_counts = has_steady_other_count(last.map(row_count), digests.map(row_count));
-        let now = CallVerdict::of(call, answers, timeout);
+        let now = CallVerdict::of(call, answers, probers);
         *verdict = match (now, &mut *verdict) {
             (CallVerdict::Stopped(_), CallVerdict::Fails(_)) => return,
             (CallVerdict::Stopped(limit), _) if self.is_whole => CallVerdict::ReadInPart(limit),

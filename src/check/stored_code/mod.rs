@@ -12,3 +12,5 @@ mod values;
 pub use problems::BLOCKED;
 pub use rights::check_rights;
 pub use running::run_stored_code;
+
+pub use calls::CallPlan;

@@ -135,7 +135,7 @@ impl CallRunner<'_> {
     ) -> FoundProblem {
         let callers = self.examination.sources.callers(failure);
         let innermost = callers.first().unwrap_or(id);
-        let mut opening = format!("{action} works on {}, and fails.", findings.baseline);
+        let mut opening = self.examination.probers.failure_of_action(action);
         if innermost != id {
             opening += &format!(
                 " The error comes from the {} {}.",

@@ -2,12 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
+use crate::support::error::refuse;
+use crate::support::text;
+
 /// In an `include`, each of these is taken for the folder of the file that it is in.
 const FOLDER_MACROS: [&str; 3] = ["$(this)", "$(root)", "$(dir_conf)"];
 
-/// The file that a line names, if the line is an `include`.
-pub fn included_file(line: &str, folder: &Path) -> Option<PathBuf> {
-    Some(folder.join(include_target(line)?))
+/// A pattern may match nothing, but a plain name must exist.
+pub fn included_files(folder: &Path, target: &str, location: &str) -> Result<Vec<PathBuf>> {
+    text::refuse_undecoded(target, location)?;
+    let cannot_follow = || {
+        refuse(
+            format!("{location}: cannot follow `include {target}`"),
+            "Copy the included file here too and correct its path, or write its lines out.",
+        )
+    };
+    let path = folder.join(target);
+    if path.is_file() {
+        return Ok(vec![path]);
+    }
+    if !target.contains(['*', '?']) || target.contains("$(") {
+        return Err(cannot_follow());
+    }
+    let escaped_folder = glob::Pattern::escape(&folder.to_string_lossy());
+    let pattern = Path::new(&escaped_folder).join(target);
+    let matches = glob::glob(&pattern.to_string_lossy()).map_err(|_| cannot_follow())?;
+    Ok(matches.flatten().filter(|file| file.is_file()).collect())
 }
 
 /// What an `include` names, as a path that is absolute or starts at the including file's folder.

@@ -17,5 +17,5 @@ pub use keys::{
     DEFAULT_THRESHOLD, FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE, THRESHOLD, ValueKind,
     is_firebirds_key, is_impersonal, is_per_database, key, majors_with,
 };
-pub use setting::{Scope, Setting};
+pub use setting::{Scope, Setting, in_effect};
 pub use values::same_value;

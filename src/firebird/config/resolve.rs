@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::effective::Config;
 use super::keys::{CONFINING, ConfigKey, SERVER_ONLY, SERVER_PROCESS, TUNING, key};
-use super::setting::{Scope, Setting};
+use super::setting::{Scope, Setting, split_off_repeats};
 use super::values::same_value;
 use crate::firebird::version::Version;
 use crate::results::{ChangeKind, ChangeReason, ConfigChange, Note};
 use crate::support::error::{nearest, refuse};
 
 impl Config {
-    /// Later settings win. A build newer than fblab (`is_known` false) may have keys that are not
+    /// The matrix wins over the site's file. A build newer than fblab (`is_known` false) may have keys that are not
     /// listed here; the engine itself confirms those. `notes` gets what is left out.
     pub fn resolve(
         settings: &[Setting],
@@ -25,6 +25,12 @@ impl Config {
             is_known,
             notes,
         };
+        let (settings, repeats) = split_off_repeats(settings);
+        for key in repeats.iter().filter_map(|repeat| key(&repeat.key)) {
+            resolver.notes.push(Note::SiteKeyRepeated {
+                key: key.name.to_owned(),
+            });
+        }
         for setting in settings {
             resolver.add(setting)?;
         }
@@ -78,7 +84,22 @@ impl ConfigResolver<'_> {
 
     /// Adds a tuning key that some version of Firebird has.
     fn add_listed(&mut self, setting: &Setting, key: &ConfigKey) -> Result<()> {
-        if setting.is_known_to(self.version) {
+        setting.check_encoding()?;
+        let is_ignored = setting.is_ignored_for_its_case(self.version.major());
+        if is_ignored && setting.scope == Scope::Site {
+            self.notes.push(Note::SiteValueMisread {
+                key: key.name.to_owned(),
+                value: setting.value.clone(),
+                read_as: "its default before version 4.0".to_owned(),
+            });
+            self.drop_key(key.name, ChangeReason::OtherSpelling);
+        } else if is_ignored {
+            self.keep(Setting {
+                key: key.name.to_owned(),
+                value: setting.value.to_lowercase(),
+                ..setting.clone()
+            });
+        } else if setting.is_known_to(self.version) {
             if let Some(misreading) = key.misreading(&setting.value) {
                 self.notes.push(Note::SiteValueMisread {
                     key: key.name.to_owned(),
@@ -158,8 +179,6 @@ impl ConfigResolver<'_> {
 fn reason_to_drop_quietly(setting: &Setting) -> Option<ChangeReason> {
     if setting.scope != Scope::Site {
         None
-    } else if setting.value.is_empty() {
-        Some(ChangeReason::NoValue)
     } else if CONFINING.contains(&setting.key) {
         Some(ChangeReason::Confined)
     } else if SERVER_ONLY.contains(&setting.key) {

@@ -1,13 +1,18 @@
 //! One key of `firebird.conf` with its value, as somebody asked for it.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::keys::{CONFINING, key};
 use crate::firebird::version::Version;
 use crate::support::error::refuse;
+use crate::support::text;
 
 /// In `firebird.conf` these start a new line, a comment, a quotation, a block or a macro.
 const SPECIAL_CHARACTERS: [char; 6] = ['\n', '\r', '#', '"', '{', '$'];
+
+const GC_POLICY: &str = "GCPolicy";
 
 /// A key and its value, with who asked for it and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +82,41 @@ impl Setting {
         Ok(())
     }
 
+    /// Refuses a value with bytes that are not UTF-8.
+    pub fn check_encoding(&self) -> Result<()> {
+        text::refuse_undecoded(&self.value, &self.location)
+    }
+
+    /// Firebird 3.0 knows the values of `GCPolicy` only in lower case.
+    pub fn is_ignored_for_its_case(&self, major: u32) -> bool {
+        let is_gc_policy = key(&self.key)
+            .is_some_and(|key| key.name == GC_POLICY && key.misreading(&self.value).is_none());
+        is_gc_policy && major < 4 && self.value != self.value.to_lowercase()
+    }
+
+    pub fn has_key(&self, key: &str) -> bool {
+        self.key.eq_ignore_ascii_case(key)
+    }
+
     pub fn is_known_to(&self, version: Version) -> bool {
         key(&self.key).is_some_and(|key| key.majors.contains(&version.major()))
     }
+}
+
+/// Splits off the lines of a site's files that repeat a key. Firebird takes the first line.
+pub fn split_off_repeats(settings: &[Setting]) -> (Vec<&Setting>, Vec<&Setting>) {
+    let mut seen = HashSet::new();
+    settings.iter().partition(|setting| {
+        setting.scope != Scope::Site || seen.insert(setting.key.to_lowercase())
+    })
+}
+
+/// One setting for each key, in the order written. The matrix wins over the site's file.
+pub fn in_effect(settings: &[Setting]) -> Vec<&Setting> {
+    let mut kept: Vec<&Setting> = Vec::new();
+    for setting in split_off_repeats(settings).0 {
+        kept.retain(|earlier| !earlier.has_key(&setting.key));
+        kept.push(setting);
+    }
+    kept
 }

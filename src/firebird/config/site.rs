@@ -4,19 +4,25 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::line::{included_file, unquoted, without_comment};
+use super::line::{include_target, included_files, unquoted, without_comment};
 use super::setting::{Scope, Setting};
 use crate::support::error::refuse;
 use crate::support::text;
 use crate::support::units::{Bytes, MB};
 
 const MAX_FILE_BYTES: Bytes = Bytes(MB);
-const MAX_INCLUDES: usize = 8;
+const MAX_INCLUDES: usize = 64;
+const WRONG_FILE_REMEDY: &str = "Give firebird.conf here, not databases.conf.";
 
 /// The settings of a file and of the files that it includes, in the order written.
 pub fn read(path: &Path) -> Result<Vec<Setting>> {
     let mut reader = SiteReader::default();
     reader.read_file(path)?;
+    // Firebird ignores a line with no `=`, but a file with only such lines is another file.
+    if reader.settings.is_empty() && reader.ignored_lines > 1 {
+        let cause = format!("{} has no `Key = value` line", path.display());
+        return Err(refuse(cause, WRONG_FILE_REMEDY));
+    }
     Ok(reader.settings)
 }
 
@@ -24,6 +30,7 @@ pub fn read(path: &Path) -> Result<Vec<Setting>> {
 struct SiteReader {
     settings: Vec<Setting>,
     includes_followed: usize,
+    ignored_lines: usize,
 }
 
 impl SiteReader {
@@ -33,8 +40,10 @@ impl SiteReader {
         for (index, line) in text.lines().enumerate() {
             let location = format!("{}:{}", path.display(), index + 1);
             let line = without_comment(line);
-            if let Some(included) = included_file(line, folder) {
-                self.follow(&included, line, &location)?;
+            if let Some(target) = include_target(line) {
+                for included in included_files(folder, &target, &location)? {
+                    self.follow(&included, line, &location)?;
+                }
             } else if let Some((key, value)) = line.split_once('=') {
                 self.settings.push(Setting {
                     key: key.trim().to_owned(),
@@ -42,22 +51,24 @@ impl SiteReader {
                     scope: Scope::Site,
                     location,
                 });
-            } else if !line.is_empty() {
+            } else if line.starts_with('{') {
                 return Err(refuse(
                     format!("{location}: `{line}` is not a `Key = value` line"),
-                    "Give firebird.conf here, not databases.conf.",
+                    WRONG_FILE_REMEDY,
                 ));
+            } else if !line.is_empty() {
+                self.ignored_lines += 1;
             }
         }
         Ok(())
     }
 
     fn follow(&mut self, included: &Path, line: &str, location: &str) -> Result<()> {
-        if !included.is_file() || self.includes_followed == MAX_INCLUDES {
+        if self.includes_followed == MAX_INCLUDES {
             return Err(refuse(
                 format!("{location}: cannot follow `{line}`"),
                 format!(
-                    "fblab follows up to {MAX_INCLUDES} includes of plain files. \
+                    "fblab follows up to {MAX_INCLUDES} includes. \
                      Use a copy of the file with those settings written out."
                 ),
             ));

@@ -125,3 +125,46 @@ fn a_setting_that_is_not_in_effect_is_refused_unless_it_is_the_sites() {
         ["The site's `TempCacheLimit = 2K` is not in effect: the engine uses 1024."]
     );
 }
+
+/// The lines that an engine gets from a site's file, and the notes.
+fn from_site(files: &[(&str, &[u8])], version: Version) -> anyhow::Result<(String, Vec<String>)> {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        std::fs::write(folder.path().join(name), content).unwrap();
+    }
+    let settings = site::read(&folder.path().join(files[0].0))?;
+    let mut notes = Vec::new();
+    let config = Config::resolve(&settings, version, true, &mut notes)?;
+    Ok((config.lines(), sentences(&notes)))
+}
+
+#[test]
+fn the_first_line_of_a_key_counts_across_includes() {
+    let main = b"include *.inc\nTempCacheLimit = 2M\nLockHashSlots = 11\nlockhashslots = 13";
+    let files = [
+        ("firebird.conf", &main[..]),
+        ("a.inc", b"TempCacheLimit = 1M"),
+    ];
+    let (lines, notes) = from_site(&files, FIVE).unwrap();
+    assert_eq!(lines, "TempCacheLimit = 1M\nLockHashSlots = 11\n");
+    assert!(notes[0].contains("`TempCacheLimit` more than once"));
+}
+
+#[test]
+fn a_sites_faults_reach_each_engine_as_they_do_in_production() {
+    let text = b"# caf\xe9\nGCPolicy = Cooperative\nDefaultDbCachePages =\nLockHashSlots 11";
+    let files = [("firebird.conf", &text[..])];
+    let (lines, notes) = from_site(&files, THREE).unwrap();
+    assert_eq!(lines, "DefaultDbCachePages = \n");
+    assert!(notes[0].contains("`GCPolicy = Cooperative` as its default"));
+    assert!(notes[1].contains("as 0"));
+    let (lines, _) = from_site(&files, FIVE).unwrap();
+    assert_eq!(lines, "GCPolicy = Cooperative\nDefaultDbCachePages = \n");
+}
+
+#[test]
+fn a_used_value_that_is_not_utf8_is_refused_with_its_line() {
+    let files = [("firebird.conf", &b"\nDefaultTimeZone = Z\xfcrich"[..])];
+    let error = from_site(&files, FIVE).unwrap_err().to_string();
+    assert!(error.contains("firebird.conf:2: this value has bytes that are not UTF-8"));
+}

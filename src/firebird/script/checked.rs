@@ -16,10 +16,42 @@ use crate::firebird::sql::{tokens, with_question_marks};
 use crate::firebird::statement::Statement;
 use crate::support::error::refuse;
 use crate::support::files;
-use crate::support::text::{self, SavedText};
+use crate::support::text;
 use crate::support::units::{Bytes, MB};
 
 pub const MAX_SCRIPT_BYTES: Bytes = Bytes(64 * MB);
+
+/// This encoding has one character for each byte, so text in any character set gets through it
+/// unchanged. Its letters mean nothing here.
+const BYTES: &Encoding = encoding_rs::WINDOWS_1252;
+
+/// A script's text, and how it was saved.
+#[derive(Debug)]
+struct SavedText {
+    text: String,
+    encoding: &'static Encoding,
+    /// Whether it has a byte order mark.
+    is_marked_unicode: bool,
+    /// Whether some bytes are not in the encoding that this mark names.
+    has_errors: bool,
+}
+
+impl SavedText {
+    fn of(bytes: &[u8]) -> Self {
+        let unmarked = if str::from_utf8(bytes).is_ok() {
+            UTF_8
+        } else {
+            BYTES
+        };
+        let (text, encoding, has_errors) = unmarked.decode(bytes);
+        Self {
+            text: text::with_plain_line_ends(&text),
+            encoding,
+            is_marked_unicode: Encoding::for_bom(bytes).is_some(),
+            has_errors,
+        }
+    }
+}
 
 /// A script that has been checked. It keeps only its text, and its statements are split off as
 /// they are needed.
@@ -39,18 +71,22 @@ pub struct Script {
 
 impl Script {
     pub fn read(path: &Path) -> Result<Self> {
-        let saved = text::read_as_saved(path, MAX_SCRIPT_BYTES, "an SQL script")?;
+        let saved = SavedText::of(&text::read_bytes(path, MAX_SCRIPT_BYTES, "an SQL script")?);
         let mut statement_count = 0;
         let mut has_modes = false;
         let mut splitter = split(&saved.text);
         for found in &mut splitter {
-            let mode = found
+            let Statement {
+                sql, line, mode, ..
+            } = found
                 .map_err(|fault| {
                     let cause = format!("{}:{}: {}", path.display(), fault.line, fault.cause);
                     refuse(cause, fault.remedy)
                 })?
-                .statement
-                .mode;
+                .statement;
+            if saved.has_errors && tokens(&sql).any(|token| text::is_undecoded(token.text)) {
+                text::refuse_undecoded(&sql, &format!("{}:{}", path.display(), line.unwrap_or(1)))?;
+            }
             statement_count += 1;
             has_modes |= !mode.is_auto_ddl
                 || mode.keeps_transaction
@@ -107,9 +143,22 @@ impl Script {
         self.chosen_charset.as_ref().or(own)
     }
 
+    /// Whether it is not UTF-8, and nothing names its character set.
+    pub fn runs_in_none_for_want_of_a_name(&self) -> bool {
+        self.named_charset().is_none() && self.saved.encoding == BYTES
+    }
+
+    /// It is `None` where the text runs in UTF8 as it is.
+    fn charset_of_its_bytes(&self) -> Option<Charset> {
+        let none = self
+            .runs_in_none_for_want_of_a_name()
+            .then(|| Charset::named("NONE"));
+        self.named_charset().cloned().or(none)
+    }
+
     pub fn connection(&self) -> Connection {
         Connection {
-            charset: self.named_charset().cloned().unwrap_or_default(),
+            charset: self.charset_of_its_bytes().unwrap_or_default(),
             ..Connection::default()
         }
     }
@@ -164,10 +213,11 @@ impl Script {
     }
 
     pub fn with_timeouts(&self) -> impl Iterator<Item = ScriptStatement> + Send + '_ {
-        self.as_written().map(|mut found| {
+        let charset = self.charset_of_its_bytes();
+        self.as_written().map(move |mut found| {
             let statement = &mut found.statement;
             statement.sql = with_question_marks(&statement.sql);
-            if let Some(charset) = self.named_charset()
+            if let Some(charset) = &charset
                 && !statement.sql.is_ascii()
             {
                 self.encode(statement, charset);
@@ -187,9 +237,7 @@ impl Script {
             .encode(&statement.sql)
             .0
             .into_owned();
-        if charset.encoding().is_some() {
-            statement.sql = charset.decode(&bytes);
-        }
+        statement.sql = charset.decode(&bytes);
         statement.set_bytes(bytes);
     }
 
@@ -238,9 +286,9 @@ impl Script {
         }
         let names_a_charset = self.own_charset().is_some() || self.chosen_charset.is_some();
         match (names_a_charset, self.saved.is_marked_unicode) {
-            (false, _) => text.into_bytes(),
+            (false, true) => text.into_bytes(),
             (true, true) => format!("\u{feff}{text}").into_bytes(),
-            (true, false) => self.saved.encoding.encode(&text).0.into_owned(),
+            (_, false) => self.saved.encoding.encode(&text).0.into_owned(),
         }
     }
 }

@@ -172,7 +172,7 @@ fn the_bytes_of_a_file_go_to_the_character_set_that_it_names() {
     let named = saved_as(b"set names win1251; '\xd2\x98\xa0'");
     assert_eq!(named.connection().charset.name(), "WIN1251");
     assert_eq!(first_bytes_sent(&named), b"'\xd2\x98\xa0'");
-    assert_eq!(first_bytes_sent(&saved_as(b"'\xe9'")), "'é'".as_bytes());
+
     assert!(saved_as("set names win1251; 'Т'").is_utf8_in_disguise());
 }
 
@@ -187,4 +187,19 @@ fn a_unicode_file_is_converted_only_where_no_letter_is_lost() {
 
     let western = cyrillic.in_charset(Some(Charset::named("WIN1252")));
     assert_eq!(western.first_unwritable_line(), Some(2));
+}
+
+#[test]
+fn bytes_that_are_not_utf8_go_to_the_engine_in_none() {
+    // The words are in Windows-1251 and in Shift-JIS.
+    for bytes in [&b"'\xcc\xe8\xf0'"[..], b"'\x95\x5c\x8e\xa6'"] {
+        let script = saved_as(bytes);
+        assert_eq!(script.connection().charset.name(), "NONE");
+        assert_eq!(first_bytes_sent(&script), bytes);
+        assert_eq!(script.shareable_file(), bytes);
+        assert!(script.runs_in_none_for_want_of_a_name());
+        let named = script.in_charset(Some(Charset::named("WIN1251")));
+        assert!(!named.runs_in_none_for_want_of_a_name());
+    }
+    assert_eq!(saved_as("'Мир'").connection().charset.name(), "UTF8");
 }

@@ -110,7 +110,13 @@ pub fn plan_copies(
     let mut recipes = Vec::new();
     let mut blocks = Vec::new();
     for (database, source) in std::mem::take(&mut plan.databases).into_iter().zip(sources) {
-        let planned = plan_database(&database, source, &engines, &mut notes);
+        let planned = plan_database(
+            &database,
+            source,
+            &engines,
+            !plan.caches.is_empty(),
+            &mut notes,
+        );
         if let Some((recipe, own_blocks)) = casualties.take(&database.name, planned)? {
             recipes.push(recipe);
             blocks.push(own_blocks);
@@ -146,6 +152,7 @@ fn plan_database(
     database: &DatabaseSpec,
     source: Source,
     engines: &[ResolvedEngine],
+    is_timed: bool,
     notes: &mut Vec<Note>,
 ) -> Result<(Recipe, Vec<Config>)> {
     let recipe =
@@ -155,7 +162,9 @@ fn plan_database(
         let block = block_for(database, engine, notes)?;
         let in_header = copy.shape.page_buffers.unwrap_or(0);
         let page_buffers = engine.config.with(&block).page_buffers(in_header);
-        check_file_cache(engine, &block, &database.name, page_buffers)?;
+        if is_timed {
+            check_file_cache(engine, &block, &database.name, page_buffers)?;
+        }
         blocks.push(block);
     }
     notes.extend(note_on_an_older_reader(&recipe, engines));

@@ -28,6 +28,11 @@ fn notes_on(script: &Script) -> Vec<Note> {
             used: used.to_string(),
         });
     }
+    if script.runs_in_none_for_want_of_a_name() {
+        notes.push(Note::ScriptRunsInNone {
+            script: script.name.clone(),
+        });
+    }
     if script.is_utf8_in_disguise() {
         notes.push(Note::ScriptLooksLikeUtf8 {
             script: script.name.clone(),

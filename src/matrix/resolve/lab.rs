@@ -53,6 +53,7 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
         operations,
         has_default_operations,
         built_ins: built_ins.to_vec(),
+        client_major: value(matrix.client_version).map(|version| version.major),
         caches,
         rounds,
         budget,

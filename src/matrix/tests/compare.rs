@@ -1,6 +1,7 @@
 //! Tests of the matrix that `fblab compare` writes.
 
 use crate::matrix::RoundsSpec;
+use crate::matrix::SiteInputs;
 
 use super::fixtures::*;
 use crate::matrix::{CompareRequest, Origin};
@@ -10,12 +11,10 @@ fn a_repeated_engine_is_numbered_and_the_source_is_absolute() {
     let request = CompareRequest {
         command: "compare",
         sources: &["orders.fbk".into()],
-        scripts: &[],
-        trace: &[],
-        trace_database: None,
+
         shares_copies: false,
         engines: &["3.0.14", "5.0", "v5.0"].map(String::from),
-        config_file: None,
+        site: SiteInputs::default(),
         rounds: Some(RoundsSpec::Fixed(2)),
         budget: None,
     };
@@ -41,12 +40,13 @@ fn a_kit_may_be_a_folder_and_every_engine_gets_the_sites_file() {
     let request = CompareRequest {
         command: "compare",
         sources: &["orders.fbk".into()],
-        scripts: &[],
-        trace: &[],
-        trace_database: None,
+
         shares_copies: false,
         engines: &["5.0".to_owned(), kit.display().to_string()],
-        config_file: Some(&config_file),
+        site: SiteInputs {
+            config_file: Some(config_file.clone()),
+            ..SiteInputs::default()
+        },
         rounds: None,
         budget: None,
     };

@@ -7,6 +7,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::fixtures::*;
+use crate::matrix::SiteInputs;
 use crate::matrix::file::MatrixFile;
 use crate::matrix::{CompareRequest, check_limits, load, parse};
 use crate::results::JOURNAL;
@@ -272,12 +273,10 @@ fn command_line() {
     let request = CompareRequest {
         command: "compare",
         sources: &["3.0".into()],
-        scripts: &[],
-        trace: &[],
-        trace_database: None,
+
         shares_copies: false,
         engines: &["4.0", "5.0"].map(String::from),
-        config_file: None,
+        site: SiteInputs::default(),
         rounds: None,
         budget: None,
     };

@@ -66,15 +66,20 @@ impl<'a> Cause<'a> {
             engine,
             ..
         } = self.first();
-        let objects = self.problems.iter().map(|problem| problem.object.clone());
+        let mut objects: Vec<String> = self
+            .problems
+            .iter()
+            .map(|problem| problem.object.clone())
+            .collect();
+        objects.dedup();
         format!(
             "{cause}, in {database} on {engine}: {}.",
-            first_of(objects.collect(), NAMES_IN_A_LINE)
+            first_of(objects, NAMES_IN_A_LINE)
         )
     }
 
     pub fn tone(&self) -> Tone {
-        if self.first().is_at_least(Grade::FAILS) {
+        if self.first().is_at_least(Grade::OBJECTS) {
             Tone::Bad
         } else {
             Tone::Open

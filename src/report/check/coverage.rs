@@ -21,6 +21,7 @@ const BEYOND_AN_EMBEDDED_ENGINE: [&str; 4] = [
 /// The things of a part, and what was done to those that count as checked.
 fn words(part: CheckPart) -> (&'static str, &'static str) {
     match part {
+        CheckPart::Baseline => ("baseline", "that of production"),
         CheckPart::Restores => ("restores", "tried on both engines"),
         CheckPart::Tables => ("tables", "compared by their rows and values"),
         CheckPart::Sequences => ("sequences", "compared"),

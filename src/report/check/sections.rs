@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::causes::{Cause, causes, first_of};
 use super::coverage::{coverage_blocks, unchecked_blocks};
 use crate::report::formats::blocks::{Block, Point, Tone};
-use crate::results::{CheckRecord, CheckedEngine, Grade, Problem, safe_in_a_path};
+use crate::results::{CheckPart, CheckRecord, CheckedEngine, Grade, Problem, safe_in_a_path};
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{counted, grouped};
 
@@ -60,6 +60,10 @@ pub fn check_blocks(record: &CheckRecord, detail: Detail) -> Vec<Block> {
         detail.names_in_a_list(),
         detail == Detail::Whole,
     ));
+    if !record.notes.is_empty() {
+        blocks.push(Block::Heading("Notes".to_owned()));
+        blocks.push(Block::List(record.notes.clone()));
+    }
     blocks.extend(coverage_blocks(record));
     blocks
 }
@@ -85,11 +89,24 @@ fn answer(record: &CheckRecord, engine: &CheckedEngine) -> Point {
         0 => {}
         count => text += &format!(" Not checked, or only in part: {}.", counted(count, "item")),
     }
-    let has = |grade: Grade| problems.clone().any(|problem| problem.is_at_least(grade));
-    let (label, tone) = if has(Grade::FAILS) {
+    let mut unchecked = record
+        .unchecked
+        .iter()
+        .filter(|one| one.engine == engine.name);
+    if unchecked.any(|one| one.part == CheckPart::Baseline) {
+        text += " There was no true baseline: an older Firebird wrote the source.";
+    }
+    let has_compared_none = |part: CheckPart| {
+        let coverage = record.checked.get(&part.into());
+        coverage.is_some_and(|coverage| coverage.checked == 0 && coverage.of > 0)
+    };
+    let (label, tone) = if problems
+        .clone()
+        .any(|problem| problem.is_at_least(Grade::OBJECTS))
+    {
         ("Do not upgrade yet", Tone::Bad)
-    } else if has(Grade::BreaksOnAlter) {
-        ("Read before you upgrade", Tone::Open)
+    } else if has_compared_none(CheckPart::Tables) || has_compared_none(CheckPart::Statements) {
+        ("Not decided", Tone::Open)
     } else {
         ("Nothing found that breaks", Tone::Good)
     };

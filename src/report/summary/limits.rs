@@ -50,8 +50,8 @@ fn steady_load(lab: &LabRecord) -> Option<Remark> {
         return None;
     }
     let text = format!(
-        "{GIST}: {}. Both sides bore it alike, so no run is left out for it. Times may be longer \
-         than on a quiet machine.",
+        "{GIST}: {}. A load that both sides have alike does not prevent a verdict. Times may be \
+         longer than on a quiet machine.",
         listed(&loads)
     );
     Some(Remark::new(text, format!("{GIST}.")))
@@ -74,7 +74,10 @@ fn scope(lab: &LabRecord, comparisons: &[Comparison]) -> Remark {
         sentences.push("No SQL of your own was compared.");
     }
     sentences.push(match lab.check {
-        Some(_) => "Stored code was compiled and not run: `fblab check` runs it, and logs in.",
+        Some(_) => {
+            "Stored code was compiled and not run. Only `fblab check` runs it, compares all rows, \
+             and logs in."
+        }
         None => "For stored code and logins, run `fblab check`.",
     });
     if !lab.method.only.is_empty() {

@@ -19,4 +19,4 @@ pub use removal::{Inventory, OwnFolder};
 pub use retry::{rename, retry_while_locked, sync};
 pub use streaming::{copy, pump, warm};
 pub use uncached::copy_uncached;
-pub use writing::{stream_atomically, write_atomically, write_json};
+pub use writing::{Readers, create_folder, stream_atomically, write_atomically, write_json};

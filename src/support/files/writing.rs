@@ -4,11 +4,12 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::removal::{Inventory, OwnFolder};
 use super::retry::rename;
+use crate::host;
 
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
@@ -41,6 +42,29 @@ fn fill_and_close(
     fill(&mut buffered)?;
     buffered.flush()?;
     Ok(file.sync_all()?)
+}
+
+/// Who may read a folder that fblab makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Readers {
+    /// Those whom the system's defaults allow.
+    Usual,
+    /// Only this user, because it gets values from the user's data.
+    Owner,
+}
+
+/// Makes the folders above it too. Returns `false` if it is there already, and leaves its rights.
+pub fn create_folder(path: &Path, readers: Readers) -> Result<bool> {
+    fs_err::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+    let created = match readers {
+        Readers::Usual => std::fs::create_dir(path),
+        Readers::Owner => host::create_private_folder(path),
+    };
+    match created {
+        Ok(()) => Ok(true),
+        Err(_) if path.is_dir() => Ok(false),
+        Err(error) => Err(error).with_context(|| format!("cannot create {}", path.display())),
+    }
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `fblab check` on the real engines.
 
+mod answers;
 mod guards;
 mod restores;
 mod upgrade;

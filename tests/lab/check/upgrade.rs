@@ -27,7 +27,7 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
     let mut check = site.fblab(&["check", "shop.fbk", "3.0.14", "5.0.4", "--out", "check"]);
     check.args(["--sql", "app.sql", "--config", "firebird.conf"]);
     let outcome = check.args(["--user=clerk", "--timeout=1s"]).exits(1);
-    outcome.prints(&["Do not upgrade yet", "9 of 13 routines ran on both engines"]);
+    outcome.prints(&["Do not upgrade yet", "8 of 13 routines ran on both engines"]);
     assert_fits_a_terminal(&outcome.stdout);
 
     let record: Value = serde_json::from_str(&site.read("check/check.json")).unwrap();
@@ -146,8 +146,8 @@ fn look_alikes_are_no_problem_and_dialect_1_is_checked_as_it_is_written() {
     let mut check = site.fblab(&["check", "m.yaml", "--format", "json"]);
     let record = check.exits(0).json();
     assert_eq!(above_a_note(&record), ["OLD_NAME: breaks-on-alter"]);
-    for (part, coverage) in record["checked"].as_object().unwrap() {
-        assert_eq!(coverage["checked"], coverage["of"], "{part}");
+    for unchecked in record["unchecked"].as_array().unwrap() {
+        assert_holds(&unchecked.to_string(), &["varies"]);
     }
     assert_eq!(record["checked"]["routines"]["of"], 12);
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::entries::{DatabaseEntry, Databases};
 use crate::firebird::config::keys::is_firebirds_key;
-use crate::firebird::config::line::{include_target, unquoted, without_comment};
+use crate::firebird::config::line::{include_target, included_files, unquoted, without_comment};
 use crate::firebird::config::setting::{Scope, Setting};
 use crate::support::error::refuse;
 use crate::support::text;
@@ -158,6 +158,10 @@ impl DatabasesReader {
 
     fn assign(&mut self, text: &str, location: &str) -> Result<()> {
         let parts = text.split_once('=');
+        if parts.is_none() && self.open_block.is_some() {
+            // Firebird ignores such a line.
+            return Ok(());
+        }
         let Some((name, value)) = parts.filter(|(name, _)| !name.is_empty()) else {
             return Err(refuse(
                 format!("{location}: this is neither `alias = path` nor `Key = value`"),
@@ -231,27 +235,6 @@ impl DatabasesReader {
         let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         self.visited.insert(real_path)
     }
-}
-
-/// A pattern may match nothing, but a plain name must exist.
-fn included_files(folder: &Path, target: &str, location: &str) -> Result<Vec<PathBuf>> {
-    let cannot_follow = || {
-        refuse(
-            format!("{location}: cannot follow `include {target}`"),
-            "Copy the included file here too and correct its path, or write its lines out.",
-        )
-    };
-    let path = folder.join(target);
-    if path.is_file() {
-        return Ok(vec![path]);
-    }
-    if !target.contains(['*', '?']) || target.contains("$(") {
-        return Err(cannot_follow());
-    }
-    let escaped_folder = glob::Pattern::escape(&folder.to_string_lossy());
-    let pattern = Path::new(&escaped_folder).join(target);
-    let matches = glob::glob(&pattern.to_string_lossy()).map_err(|_| cannot_follow())?;
-    Ok(matches.flatten().filter(|file| file.is_file()).collect())
 }
 
 /// Cuts a line at its braces. A brace that is doubled or quoted is text.

@@ -43,7 +43,7 @@ fn prepare(result: &mut TrialResult, connected: &mut Connected, trial: &Trial) -
     connected.begin(&trial.statement)?;
     timed(&mut result.seconds, || connected.prepare(&trial.statement))?;
     if trial.depth != Depth::Time && trial.kind != TrialKind::EndOfTransaction {
-        result.description = Some(describe(connected)?);
+        result.description = Some(describe(connected, trial.depth)?);
     }
     Ok(())
 }
@@ -82,7 +82,7 @@ fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
     result
 }
 
-fn describe(connected: &mut Connected) -> Result<Description> {
+fn describe(connected: &mut Connected, depth: Depth) -> Result<Description> {
     let charset = &connected.connection.charset;
     let prepared = &mut connected.prepared;
     let plan = charset.decode(prepared.plan()?);
@@ -91,7 +91,11 @@ fn describe(connected: &mut Connected) -> Result<Description> {
         name: charset.decode(prepared.output.name_of(index)),
         sql_type: prepared.output.type_of(index).in_sql(),
     });
+    // Executing a statement gives its parameters the types of their values.
+    let parameters = (0..prepared.parameters.column_count()).filter(|_| depth == Depth::Prepare);
+    let parameters = parameters.map(|index| prepared.parameters.type_of(index).in_sql());
     Ok(Description {
+        parameters: parameters.collect(),
         kind: prepared.kind,
         columns: columns.collect(),
         plan: (!words.is_empty()).then(|| words.join(" ")),

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
-use crate::firebird::session::{Limit, SpaceLimits};
+use crate::firebird::session::trial::{Limit, SpaceLimits};
 use crate::host::Footprint;
 
 /// Time is counted in ticks, so a process that is stopped for a while loses none.
