@@ -9,6 +9,7 @@ use super::outcome::{BisectOutcome, BuildFacts, Skipped};
 use super::request::BisectRequest;
 use super::search::{Mark, Step, next_step};
 use crate::analysis::{self, GateAnswer, Trigger, decide_gate};
+use crate::kit::without_url_secrets;
 use crate::lab::{LabOptions, LabRequest, LabStop, run_lab};
 use crate::matrix::{self, Plan};
 use crate::results::{LabFolder, LabRecord, MATRIX};
@@ -98,7 +99,7 @@ pub fn bisect(request: &BisectRequest, folder: &Path) -> Result<BisectOutcome> {
 
 impl Search<'_> {
     fn plan(&self, pair: [usize; 2]) -> Result<Plan> {
-        let kits = pair.map(|kit| self.request.kits[kit].argument.clone());
+        let kits = pair.map(|kit| self.request.kits[kit].argument());
         matrix::load_with_engines(
             &self.request.matrix,
             &kits,
@@ -187,7 +188,7 @@ impl Search<'_> {
                 false,
             ));
         };
-        if fs_err::read_to_string(folder.file(MATRIX))? != plan.text {
+        if without_url_secrets(&fs_err::read_to_string(folder.file(MATRIX))?) != plan.text {
             return Err(refuse(
                 format!(
                     "{} has changed since this search began",

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::request::BisectRequest;
-use crate::kit::without_logins;
+
 use crate::report::formats::blocks::{Block, one_line};
 use crate::results::EngineRecord;
 use crate::support::error::Exit;
@@ -71,7 +71,7 @@ impl BisectOutcome {
         builds: &BTreeMap<usize, BuildFacts>,
         mut skipped: Vec<Skipped>,
     ) -> Self {
-        let name = |kit: usize| without_logins(&request.kits[kit].typed);
+        let name = |kit: usize| request.kits[kit].typed.clone();
         let [last_good, first_bad] = pair;
         skipped.sort_by_key(|one| one.position);
         let positions = skipped.iter().map(|one| one.position);

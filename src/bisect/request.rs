@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Trigger;
 use crate::dataset::Folders;
-use crate::kit::{self, KitRequest};
+use crate::kit::{self, KitRequest, KitUrl};
 use crate::matrix::RoundsSpec;
 use crate::support::error::refuse;
 use crate::support::files;
@@ -32,9 +32,32 @@ pub struct BisectRequest {
 /// One release, snapshot or local build.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kit {
+    /// As it was typed, but for the secrets of a URL.
     pub typed: String,
     /// The same, from any folder.
-    pub argument: String,
+    argument: String,
+    #[serde(skip)]
+    url: Option<KitUrl>,
+}
+
+impl Kit {
+    fn new(typed: &str, argument: String) -> Self {
+        let url = KitUrl::parse(&argument);
+        let shown = url.as_ref().map(KitUrl::to_string);
+        Self {
+            typed: shown.clone().unwrap_or_else(|| typed.to_owned()),
+            argument: shown.unwrap_or(argument),
+            url,
+        }
+    }
+
+    /// What a lab's matrix names it by.
+    pub(super) fn argument(&self) -> String {
+        self.url
+            .as_ref()
+            .map_or(&*self.argument, KitUrl::with_secrets)
+            .to_owned()
+    }
 }
 
 impl BisectRequest {
@@ -48,10 +71,7 @@ impl BisectRequest {
         let mut kits = Vec::new();
         for typed in typed_kits {
             let location = KitRequest::from_argument(typed)?.location()?;
-            kits.push(Kit {
-                typed: typed.clone(),
-                argument: location.unwrap_or_else(|| typed.clone()),
-            });
+            kits.push(Kit::new(typed, location.unwrap_or_else(|| typed.clone())));
         }
         let needs_times = triggers.iter().any(|trigger| trigger.goes_by_time());
         Ok(Self {
@@ -71,7 +91,10 @@ impl BisectRequest {
     }
 
     pub fn stored_in(folder: &Path) -> Result<Self> {
-        let stored: Option<Self> = files::read_manifest(&folder.join(REQUEST_FILE));
+        let mut stored: Option<Self> = files::read_manifest(&folder.join(REQUEST_FILE));
+        for kit in stored.iter_mut().flat_map(|request| &mut request.kits) {
+            *kit = Kit::new(&kit.typed, kit.argument.clone());
+        }
         stored
             .filter(|request| request.kits.len() > 1)
             .ok_or_else(|| {
@@ -82,11 +105,11 @@ impl BisectRequest {
             })
     }
 
-    /// The folder may hold the same search already, and no other. A login in a URL is not stored.
+    /// The folder may hold the same search already, and no other.
     pub(super) fn store_in(&self, folder: &Path) -> Result<()> {
-        let json = kit::without_logins(&serde_json::to_string_pretty(self)?);
+        let json = serde_json::to_string_pretty(self)?;
         let file = folder.join(REQUEST_FILE);
-        if file.exists() && fs_err::read_to_string(&file)? != json {
+        if file.exists() && kit::without_url_secrets(&fs_err::read_to_string(&file)?) != json {
             return Err(refuse(
                 format!("{} holds another search", folder.display()),
                 "Go on with that one by --resume, or give --out another folder.",

@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::site_args::SiteArgs;
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
+use crate::dataset::is_later_volume;
 use crate::dataset::{Folders, is_source};
 use crate::firebird::connection::Connection;
 use crate::matrix::{self, CompareRequest, Plan};
@@ -115,7 +116,11 @@ impl CheckArgs {
         if engines.len() < 2 {
             return Err(refuse("a check needs a source and two engines", EXAMPLE));
         }
-        let sources: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
+        let mut sources: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
+        // A backup's first volume brings the others with it.
+        if !sources.iter().all(|source| is_later_volume(source)) {
+            sources.retain(|source| !is_later_volume(source));
+        }
         let request = CompareRequest {
             command: "check",
             sources: &sources,

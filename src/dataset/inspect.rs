@@ -3,9 +3,10 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::original::{Original, refuse_if_open};
+use super::packing::{Packing, has_a_header, is_later_volume};
 use super::remedy::USE_A_BACKUP;
 use super::shape::Shape;
 use super::source::{DatabaseFile, Source};
@@ -47,10 +48,8 @@ pub fn is_source(path: &Path) -> bool {
     {
         return true;
     }
-    let has_a_header = |start: Vec<u8>| {
-        DatabaseHeader::parse(&start).is_some() || BackupHeader::parse(&start).is_some()
-    };
-    path.is_file() && files::first_bytes(path).is_ok_and(has_a_header)
+    let start = || Packing::of(path)?.first_bytes(path);
+    path.is_file() && (is_later_volume(path) || start().is_ok_and(|start| has_a_header(&start)))
 }
 
 fn inspect_twin(like: &Path, scale: f64, seed: u64) -> Result<Source> {
@@ -88,8 +87,13 @@ fn inspect_database_file(path: &Path) -> Result<DatabaseFile> {
 }
 
 fn inspect_file(path: &Path) -> Result<Source> {
-    let start = read_start(path)?;
-    let original = Original::at(path)?;
+    check_readable(path)?;
+    let cannot_unpack = || format!("cannot read the source {}", path.display());
+    let original = Original::at(path).with_context(cannot_unpack)?;
+    let start = original
+        .packing
+        .first_bytes(path)
+        .with_context(cannot_unpack)?;
     if let Some(header) = DatabaseHeader::parse(&start) {
         check_safe_to_copy(path, &header)?;
         check_whole_and_readable(&original, &header)?;
@@ -105,13 +109,15 @@ fn inspect_file(path: &Path) -> Result<Source> {
         Some(header) => Ok(Source::Backup(original, header)),
         None => Err(refuse(
             format!("{shown} is neither a Firebird database nor a gbak backup"),
-            format!("Unpack it first if it is compressed. {USE_A_BACKUP}"),
+            format!(
+                "Unpack it first if it is compressed other than by gzip or ZIP. {USE_A_BACKUP}"
+            ),
         )),
     }
 }
 
 /// A file may be unreadable because an engine has it open. Then that is the cause to report.
-fn read_start(path: &Path) -> Result<Vec<u8>> {
+fn check_readable(path: &Path) -> Result<()> {
     if !path.is_file() {
         let cause = match std::fs::metadata(path) {
             Ok(_) => "it is not a plain file".to_owned(),
@@ -127,7 +133,7 @@ fn read_start(path: &Path) -> Result<Vec<u8>> {
     if start.is_err() {
         refuse_if_open(path)?;
     }
-    start
+    start.map(drop)
 }
 
 /// A header may name other files, and a copy of it still names the original's.
@@ -168,11 +174,7 @@ fn check_whole_and_readable(original: &Original, header: &DatabaseHeader) -> Res
             USE_A_BACKUP,
         ));
     }
-    if !original
-        .stamp
-        .bytes
-        .is_multiple_of(u64::from(header.page_size))
-    {
+    if !original.bytes.is_multiple_of(u64::from(header.page_size)) {
         return Err(refuse(
             format!("{shown} ends in the middle of a page, so it is not a whole database"),
             "Copy it again while no engine has it open.",

@@ -5,10 +5,11 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::packing::Packing;
 use super::remedy::USE_A_BACKUP;
 use crate::firebird::header::DatabaseHeader;
 use crate::host;
@@ -26,13 +27,19 @@ const SPARSE_SAMPLE_BYTES: u64 = 64 * KB;
 pub struct Original {
     pub path: PathBuf,
     pub stamp: Stamp,
+    pub(super) packing: Packing,
+    /// The size of its content.
+    pub bytes: u64,
 }
 
 impl Original {
     pub(super) fn at(path: &Path) -> Result<Self> {
+        let packing = Packing::of(path)?;
         Ok(Self {
             path: path.to_owned(),
-            stamp: Stamp::of(path)?,
+            stamp: Stamp::with_volumes(path, &packing)?,
+            bytes: packing.unpacked_bytes(path)?,
+            packing,
         })
     }
 
@@ -55,8 +62,17 @@ impl Original {
         let is_database = DatabaseHeader::read(&self.path).is_ok();
         self.check_unchanged(is_database)?;
         let label = format!("Copying {}", files::name_of(&self.path));
-        let mut progress = Progress::begin(label, Some(self.stamp.bytes));
-        files::copy(&self.path, target, |bytes| progress.reached(bytes))?;
+        let mut progress = Progress::begin(label, Some(self.bytes));
+        let report = |bytes| progress.reached(bytes);
+        if self.packing == Packing::Plain {
+            files::copy(&self.path, target, report)?;
+        } else {
+            let unpack = |content: &mut dyn Read| {
+                files::pump(content, fs_err::File::create(target)?, report)
+            };
+            let unpacked = self.packing.read(&self.path, unpack);
+            unpacked.with_context(|| format!("cannot unpack {}", self.path.display()))?;
+        }
         self.check_unchanged(is_database)
     }
 
@@ -64,7 +80,7 @@ impl Original {
         if is_database {
             refuse_if_open(&self.path)?;
         }
-        if Stamp::of(&self.path)? == self.stamp {
+        if Stamp::with_volumes(&self.path, &self.packing)? == self.stamp {
             return Ok(());
         }
         let remedy = if is_database {
@@ -108,9 +124,22 @@ pub struct Stamp {
     /// fingerprint, which a copy of the file shares.
     #[serde(skip)]
     pub(super) change_time: Option<i128>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    later_volumes: Vec<Stamp>,
 }
 
 impl Stamp {
+    fn with_volumes(path: &Path, packing: &Packing) -> Result<Self> {
+        let mut stamp = Self::of(path)?;
+        if let Packing::Volumes(later) = packing {
+            for volume in later {
+                let volume = Self::of(volume)?;
+                stamp.change_time = stamp.change_time.max(volume.change_time);
+                stamp.later_volumes.push(volume);
+            }
+        }
+        Ok(stamp)
+    }
     fn of(path: &Path) -> Result<Self> {
         let mut file = fs_err::File::open(path)?;
         let metadata = file.metadata()?;
@@ -126,6 +155,7 @@ impl Stamp {
             bytes,
             modified: seconds_and_nanoseconds(&metadata),
             sample,
+            later_volumes: Vec::new(),
             change_time: if is_covered {
                 None
             } else {

@@ -84,7 +84,7 @@ impl Source {
     fn largest_original_bytes(&self) -> u64 {
         self.originals()
             .iter()
-            .map(|original| original.stamp.bytes)
+            .map(|original| original.bytes)
             .max()
             .unwrap_or(0)
     }

@@ -40,7 +40,7 @@ impl TwinSource {
 
     pub fn estimated_bytes(&self) -> u64 {
         let whole = self.shape.as_ref().map(Shape::estimated_bytes);
-        (whole.unwrap_or(self.original.stamp.bytes as f64) * self.scale) as u64
+        (whole.unwrap_or(self.original.bytes as f64) * self.scale) as u64
     }
 
     pub fn check_size(&self) -> Result<()> {

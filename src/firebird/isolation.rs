@@ -5,6 +5,9 @@
 //! the second fails with "Wrong file for memory mapping", and the second may be production. No
 //! setting changes those names, so they are changed in the private root's copy of the engine. No
 //! code changes, and the kit stays as it is.
+//!
+//! From 4.0.3 the same holds for the namespace `FirebirdCommon`. Before 4.0.6 and 5.0.3, a process
+//! that starts while another one ends can fail to open it (Firebird issue 8509).
 
 use std::ops::Range;
 use std::path::Path;
@@ -14,8 +17,8 @@ use regex::bytes::Regex;
 
 use crate::support::files;
 
-/// A private name keeps this start of the shared one.
-const KEPT_PREFIX: &str = "fb";
+/// A private name keeps this many letters of the shared one.
+const KEPT_LETTERS: usize = 2;
 
 /// The engine with names that only `root` has. `None` unless it has both of the known names.
 pub fn with_private_names(mut engine: Vec<u8>, root: &Path) -> Option<Vec<u8>> {
@@ -30,7 +33,7 @@ pub fn with_private_names(mut engine: Vec<u8>, root: &Path) -> Option<Vec<u8>> {
     }
     for name in names {
         let unique = files::digest(&(root.to_string_lossy(), &engine[name.clone()]));
-        let replaced = &mut engine[name.start + KEPT_PREFIX.len()..name.end];
+        let replaced = &mut engine[name.start + KEPT_LETTERS..name.end];
         replaced.copy_from_slice(&unique.as_bytes()[..replaced.len()]);
     }
     Some(engine)
@@ -39,7 +42,10 @@ pub fn with_private_names(mut engine: Vec<u8>, root: &Path) -> Option<Vec<u8>> {
 /// Where the machine-wide names lie in the engine's binary.
 fn shared_names(engine: &[u8]) -> Vec<Range<usize>> {
     static SHARED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\b(?<name>fb(?:\d\d)?_(?:trace|user_mapping))\x00").expect("constant")
+        Regex::new(
+            r"(?-u)\b(?<name>fb(?:\d\d)?_(?:trace|user_mapping)|FirebirdCommon(?:Boundary)?)\x00",
+        )
+        .expect("constant")
     });
     SHARED
         .captures_iter(engine)

@@ -9,7 +9,7 @@ use ureq::Body;
 use ureq::http::{Response, StatusCode};
 
 use super::route::{PROXY_LOGIN_REQUIRED, Route};
-use super::url;
+use super::url::KitUrl;
 use crate::host;
 use crate::support::progress::Progress;
 use crate::support::units::{GB, MB};
@@ -31,21 +31,21 @@ pub struct Validators {
 /// Writes `file`. If the server still has what `known` describes, it writes nothing and
 /// returns `None`.
 pub fn unless_unchanged(
-    url: &str,
+    url: &KitUrl,
     known: Option<&Validators>,
     file: &Path,
 ) -> Result<Option<Validators>> {
-    let route = Route::to(url);
+    let route = Route::to(url.with_secrets());
     let mut attempt = 1;
     let mut pause = FIRST_PAUSE;
     loop {
-        let error = match download_once(url, &route, known, file) {
+        let error = match download_once(url.with_secrets(), &route, known, file) {
             Ok(validators) => return Ok(validators),
             Err(error) => error,
         };
         interrupt::check()?;
         if is_permanent(&error) || attempt == MAX_ATTEMPTS {
-            return Err(route.explain(error).context(url::without_secrets(url)));
+            return Err(route.explain(error).context(url.to_string()));
         }
         ui::warn(format!("the download failed ({error:#}); trying again"));
         std::thread::sleep(pause);
@@ -109,7 +109,11 @@ fn send_request(url: &str, route: &Route, known: Option<&Validators>) -> Result<
             request = request.header("If-Modified-Since", time);
         }
     }
-    Ok(request.call()?)
+    // This error would quote the URL.
+    request.call().map_err(|error| match error {
+        ureq::Error::BadUri(_) => ureq::Error::BadUri("it is not a valid URL".to_owned()).into(),
+        other => other.into(),
+    })
 }
 
 fn header(response: &Response<Body>, name: &str) -> Option<String> {

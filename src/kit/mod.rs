@@ -33,5 +33,5 @@ pub use prefetch::{WantedKit, prefetch};
 pub use request::KitRequest;
 pub use smoke::{smoke_test, smoke_test_every_way};
 pub use store::KitStore;
-pub use url::without_logins;
+pub use url::{KitUrl, without_url_secrets};
 pub use verify::{paths_to_verify, verify};

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::catalogue;
 use super::channel::{self, Channel};
 use super::find::{EXACT_RELEASE_PARTS, release_in};
 use super::opened::{Kit, KitForm};
 use super::request::KitRequest;
 use super::store::KitStore;
-use super::{catalogue, url};
 use crate::firebird::installation::{Installation, Platform};
 use crate::firebird::version::{Build, Release, Version};
 use crate::support::error::{nearest, refuse};
@@ -61,7 +61,7 @@ fn expected_version(request: &KitRequest) -> Result<Version> {
 fn named_release(request: &KitRequest) -> Option<Release> {
     match &request.release {
         Some(release) => Some(release.clone()),
-        None => release_in(&url::file_name(request.url.as_ref()?)),
+        None => release_in(&request.url.as_ref()?.file_name()),
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::catalogue::{self, Asset};
 use super::download;
+use super::url::KitUrl;
 use crate::firebird::installation::Platform;
 use crate::firebird::version::Release;
 use crate::support::progress::Progress;
@@ -23,7 +24,8 @@ pub fn download_official(
     let asset = Asset::of(version, platform)
         .with_context(|| format!("fblab knows no official archive of it for {platform}"))?;
     let file = draft.join(&asset.name);
-    download::unless_unchanged(&asset.url(), None, &file)?;
+    let url = KitUrl::parse(&asset.url()).context("FBLAB_MIRROR is not an http or https URL")?;
+    download::unless_unchanged(&url, None, &file)?;
     let actual = files::sha256(&file)?;
     if let Some(expected) = pinned.or(asset.sha256)
         && expected != actual

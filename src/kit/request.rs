@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{pattern, url};
+use super::pattern;
+use super::url::KitUrl;
 use crate::firebird::version::Release;
 use crate::support::error::refuse;
 use crate::support::files;
@@ -15,7 +16,7 @@ pub struct KitRequest {
     pub release: Option<Release>,
     /// An archive, a folder or a pattern.
     pub path: Option<PathBuf>,
-    pub url: Option<String>,
+    pub url: Option<KitUrl>,
     /// The hash that the kit must have.
     pub sha256: Option<String>,
 }
@@ -23,9 +24,9 @@ pub struct KitRequest {
 impl KitRequest {
     /// The request for a location. If that is no URL, `resolve` makes a path of it.
     pub fn at(typed: &str, resolve: impl FnOnce(&str) -> PathBuf) -> Self {
-        if url::is_url(typed) {
+        if let Some(url) = KitUrl::parse(typed) {
             Self {
-                url: Some(typed.to_owned()),
+                url: Some(url),
                 ..Self::default()
             }
         } else {
@@ -68,21 +69,21 @@ impl KitRequest {
         if let Some(path) = &self.path {
             return Some(files::name_of(path));
         }
-        self.url.as_deref().map(url::file_name)
+        self.url.as_ref().map(KitUrl::file_name)
     }
 
-    /// The absolute path or the URL, which serves in a matrix in any folder.
+    /// The absolute path or the URL, which serves in a matrix in any folder. A URL has its secrets.
     pub fn location(&self) -> Result<Option<String>> {
         match &self.path {
             Some(path) => Ok(Some(std::path::absolute(path)?.display().to_string())),
-            None => Ok(self.url.clone()),
+            None => Ok(self.url.as_ref().map(|url| url.with_secrets().to_owned())),
         }
     }
 
     /// A hash of what was asked for, whichever build answers to it today.
     pub fn identity(&self) -> String {
         let path = self.path.as_ref().map(|path| path.to_string_lossy());
-        let url = self.url.as_deref().map(url::without_logins);
+        let url = self.url.as_ref().map(KitUrl::to_string);
         // A resumed lab pins its snapshot, and is still the same request.
         let pinned = if self.is_snapshot() {
             None

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::download::{self, Validators};
 use super::request::KitRequest;
 use super::store::{KitStore, NAME_DIGITS};
-use super::url::{self, RECORD_FILE};
+use super::url::{KitUrl, RECORD_FILE};
 use crate::results::Note;
 use crate::support::error::refuse;
 use crate::support::{files, interrupt};
@@ -45,7 +45,11 @@ impl KitStore {
             // A download with another hash cannot serve, even if the server calls it unchanged.
             last = None;
         }
-        let fetched = if may_fetch {
+        let fetched = if url.has_lost_its_query() {
+            Err(anyhow!(
+                "fblab does not store the query of its URL, so give the whole URL again"
+            ))
+        } else if may_fetch {
             let known = last.as_ref().map(|last| &last.record.validators);
             self.fetch_url(url, known, pinned)
         } else {
@@ -60,23 +64,23 @@ impl KitStore {
                 error: format!("{error:#}"),
             })),
             None => Err(refuse(
-                format!("cannot fetch the kit {}: {error:#}", url::file_name(url)),
+                format!("cannot fetch the kit {}: {error:#}", url.file_name()),
                 "Check the URL, or download the file yourself and give its path as `kit:`.",
             )),
         }
     }
 
     /// The file that was last downloaded from this URL.
-    pub(super) fn downloaded(&self, url: &str) -> Option<PathBuf> {
+    pub(super) fn downloaded(&self, url: &KitUrl) -> Option<PathBuf> {
         self.last_download(url).map(|last| last.path)
     }
 
-    fn download_folder(&self, url: &str) -> PathBuf {
-        let hash = files::digest(&url::without_logins(url));
+    fn download_folder(&self, url: &KitUrl) -> PathBuf {
+        let hash = files::digest(&url.to_string());
         self.folder.join("downloads").join(&hash[..NAME_DIGITS])
     }
 
-    fn last_download(&self, url: &str) -> Option<LastDownload> {
+    fn last_download(&self, url: &KitUrl) -> Option<LastDownload> {
         let folder = self.download_folder(url);
         let record: DownloadRecord = files::read_manifest(&folder.join(RECORD_FILE))?;
         let path = folder.join(&record.file);
@@ -84,9 +88,14 @@ impl KitStore {
     }
 
     /// The earlier download stays until the new one has proved to be a kit.
-    fn fetch_url(&self, url: &str, known: Option<&Validators>, pinned: Option<&str>) -> Result<()> {
+    fn fetch_url(
+        &self,
+        url: &KitUrl,
+        known: Option<&Validators>,
+        pinned: Option<&str>,
+    ) -> Result<()> {
         let draft = self.download_draft()?;
-        let name = url::file_name(url);
+        let name = url.file_name();
         let file = draft.path.join(&name);
         let Some(validators) = download::unless_unchanged(url, known, &file)? else {
             return Ok(());

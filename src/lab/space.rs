@@ -185,7 +185,7 @@ impl SpaceEstimate {
     fn add_backup(&mut self, source: &Source, copy: SizeRange, kept_before: SizeRange) {
         let backup = source.backup_size();
         let backed_up = match source {
-            Source::Database(original, _) => SizeRange::exactly(original.stamp.bytes),
+            Source::Database(original, _) => SizeRange::exactly(original.bytes),
             _ => copy,
         };
         self.while_backing_up = self

@@ -1,6 +1,6 @@
 //! The matrix's file: it names the line of each fault, and finds the files that the matrix names.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,6 +23,8 @@ const MAX_TOTAL_SCRIPT_BYTES: Bytes = Bytes(512 * MB);
 pub struct MatrixFile {
     pub path: PathBuf,
     pub text: String,
+    /// Whether a command that has been read so far names a path.
+    pub has_replaced_paths: Cell<bool>,
     folder: PathBuf,
     /// For a lab's copy of a matrix, the folder of the original.
     original_folder: Option<PathBuf>,
@@ -40,6 +42,7 @@ impl MatrixFile {
             text: with_plain_spaces(text),
             folder: absolute.parent().map(Path::to_owned).unwrap_or_default(),
             original_folder,
+            has_replaced_paths: Cell::default(),
             scripts: RefCell::default(),
             passwords: RefCell::default(),
         })

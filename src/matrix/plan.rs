@@ -28,8 +28,10 @@ pub const MAX_STATEMENT_TIMES: usize = 8_000_000;
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub name: String,
-    /// The matrix as it was read, less any login in a URL.
+    /// The matrix as it was read, less its passwords and the secrets of its URLs.
     pub text: String,
+    /// Whether a command in it names a path, in whose place fblab puts its own.
+    pub has_replaced_paths: bool,
     /// The folder that its relative paths start from.
     pub folder: PathBuf,
     pub engines: Vec<EngineSpec>,

@@ -66,6 +66,8 @@ words! {
         NoTransactions = "no-transactions",
         NoRecordVersion = "no-record-version",
         UnfetchedRows = "unfetched-rows",
+        /// Production runs Firebird 4.0 or later, whose batch API is not traced.
+        NoBatches = "no-batches",
     }
 }
 
@@ -125,7 +127,10 @@ impl Obstacle {
 impl TraceLimit {
     /// Whether clients ran statements that the trace does not have.
     pub fn hides_statements(self) -> bool {
-        matches!(self, Self::OnlySlowStatements | Self::EventsLost)
+        matches!(
+            self,
+            Self::OnlySlowStatements | Self::EventsLost | Self::NoBatches
+        )
     }
     pub fn sentence(self) -> &'static str {
         match self {
@@ -151,6 +156,10 @@ impl TraceLimit {
             Self::UnfetchedRows => {
                 "Some queries give far more rows than their clients fetched. A replay fetches all \
                  rows, so it does not show the time to the first ones."
+            }
+            Self::NoBatches => {
+                "Firebird does not trace the batch API of 4.0 and later. If clients use batches, \
+                 those statements are missing here."
             }
             Self::NoRecordVersion => {
                 "Some transactions use NO RECORD_VERSION, which Firebird 4 and later ignore unless \

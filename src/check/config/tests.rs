@@ -150,7 +150,7 @@ fn providers_break_only_without_the_new_engine() {
     assert!(!breaks(&check(FOUR_TO_FIVE, "Providers = Engine13")));
     assert!(!breaks(&check(
         THREE_TO_FIVE,
-        "Providers = Engine12\nProviders = Engine13"
+        "Providers = Engine13\nProviders = Engine12"
     )));
     assert!(!breaks(&review(
         THREE_TO_FIVE,
@@ -264,8 +264,8 @@ fn the_suggestion_keeps_the_workers_of_the_engine() {
 }
 
 #[test]
-fn the_suggestion_warns_of_a_value_whose_letters_it_may_have_misread() {
-    let site = settings("TempDirectories = D:\\Données");
+fn the_suggestion_has_the_first_line_of_a_key() {
+    let site = settings("TempDirectories = D:\\Données\nTempDirectories = E:");
     let text = Suggestion::carry_over(&site, THREE_TO_FIVE).text();
-    assert!(text.contains("Copy this line from your own file.\nTempDirectories = "));
+    assert!(text.ends_with("\n\nTempDirectories = D:\\Données\n"));
 }

@@ -26,8 +26,8 @@ pub struct Attachment<'a> {
 /// What a connection has read so far. The tables go by their number.
 pub struct ReadCounters {
     pub fetches: u64,
-    pub natural: BTreeMap<u16, u32>,
-    pub indexed: BTreeMap<u16, u32>,
+    pub natural: BTreeMap<u16, u64>,
+    pub indexed: BTreeMap<u16, u64>,
 }
 
 /// Lets another thread stop what a connection is doing.
@@ -112,16 +112,8 @@ impl<'a> Attachment<'a> {
         })
     }
 
-    fn count_by_table(&mut self, item: u8) -> Result<BTreeMap<u16, u32>> {
-        /// A table's number of two bytes, and a count of four.
-        const ENTRY_BYTES: usize = 6;
-        let answer = self.information(item)?;
-        let (entries, _) = answer.as_chunks::<ENTRY_BYTES>();
-        let mut counts = BTreeMap::new();
-        for &[low, high, ref count @ ..] in entries {
-            counts.insert(u16::from_le_bytes([low, high]), u32::from_le_bytes(*count));
-        }
-        Ok(counts)
+    fn count_by_table(&mut self, item: u8) -> Result<BTreeMap<u16, u64>> {
+        Ok(counts_by_table(&self.information(item)?))
     }
 
     fn information(&mut self, item: u8) -> Result<Vec<u8>> {
@@ -180,5 +172,52 @@ fn parameters_of(connection: &Connection) -> ConnectionBlock {
     match &connection.role {
         Some(role) => block.text(isc_dpb_sql_role_name, role),
         None => block,
+    }
+}
+
+/// Each entry is a table's number of two bytes and a count, and the numbers rise. A count takes four
+/// bytes, or eight from 2^31. Nothing says which, but the upper half of a long count is too small to
+/// be the next table's number.
+fn counts_by_table(mut answer: &[u8]) -> BTreeMap<u16, u64> {
+    let mut counts = BTreeMap::new();
+    while let Some((table, rest)) = answer.split_first_chunk()
+        && let Some((lower, rest)) = rest.split_first_chunk()
+    {
+        let table = u16::from_le_bytes(*table);
+        let mut count = u64::from(u32::from_le_bytes(*lower));
+        answer = rest;
+        if let Some((upper, rest)) = rest.split_first_chunk()
+            && let upper = u32::from_le_bytes(*upper)
+            && upper <= table.into()
+        {
+            count += u64::from(upper) << u32::BITS;
+            answer = rest;
+        }
+        counts.insert(table, count);
+    }
+    counts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_count_does_not_shift_the_later_tables() {
+        let counts = [
+            (0, 1),
+            (128, 1 << 31),
+            (129, 65_536),
+            (130, (5 << 32) + 7),
+            (131, 9),
+            (132, 1 << 33),
+        ];
+        let mut answer = Vec::new();
+        for (table, count) in counts {
+            let length = if count < 1 << 31 { 4 } else { 8 };
+            answer.extend(u16::to_le_bytes(table));
+            answer.extend(&u64::to_le_bytes(count)[..length]);
+        }
+        assert_eq!(counts_by_table(&answer), BTreeMap::from(counts));
     }
 }

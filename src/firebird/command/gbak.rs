@@ -58,7 +58,7 @@ pub const SWITCHES: &[Switch] = &[
     Switch::new("trusted", 3, Effect::TrustedLogin),
     Switch::new("password", 3, Effect::Password),
     Switch::new("fetch_password", 2, NAMES_A_FILE),
-    Switch::new("y", 1, NAMES_A_FILE),
+    Switch::new("y", 1, Effect::LogFile),
     Switch::new("crypt", 3, NEEDS_A_KEY),
     Switch::new("keyholder", 4, NEEDS_A_KEY),
     Switch::new("keyname", 4, NEEDS_A_KEY),

@@ -15,9 +15,11 @@ pub const SWITCHES: &[Switch] = &[
     Switch::new("validate", 1, Effect::Action(Validate)),
     Switch::new("sweep", 2, Effect::Action(Sweep)),
     Switch::new("mend", 2, Effect::Action(Mend)),
-    Switch::new("full", 1, Bits(isc_spb_rpr_full)),
+    Switch::new("full", 2, Bits(isc_spb_rpr_full)),
     Switch::new("ignore", 1, Bits(isc_spb_rpr_ignore_checksum)),
-    Switch::new("no_update", 1, Bits(isc_spb_rpr_check_db)).only_with(Validate),
+    Switch::new("no_update", 1, Bits(isc_spb_rpr_check_db)),
+    // An embedded engine closes the database anyway.
+    Switch::new("nolinger", 3, Effect::Nothing),
     Switch::new("parallel", 3, Number(isc_spb_rpr_par_workers))
         .only_with(Sweep)
         .since(5),
@@ -41,3 +43,17 @@ pub const SWITCHES: &[Switch] = &[
     Switch::new("upgrade", 2, IS_NO_JOB),
     Switch::new("write", 1, IS_NO_JOB),
 ];
+
+/// gfix takes one action, which comes first. Some switches need a validation, as `-mend` is too.
+pub fn takes_together(switches: &[&Switch]) -> bool {
+    let mut switches = switches
+        .iter()
+        .filter(|switch| switch.effect != Effect::Nothing);
+    let Some(Effect::Action(action)) = switches.next().map(|first| first.effect) else {
+        return false;
+    };
+    switches.all(|switch| match switch.name {
+        "full" | "no_update" => action != Sweep,
+        _ => !matches!(switch.effect, Effect::Action(_)),
+    })
+}

@@ -119,7 +119,7 @@ impl OwnCommand {
         }
     }
 
-    /// gfix wants its action first.
+    /// The action comes first.
     fn arguments(&self) -> Vec<String> {
         let is_action = |given: &&GivenSwitch| matches!(given.switch.effect, Effect::Action(_));
         let (actions, others): (Vec<_>, Vec<_>) = self.switches.iter().partition(is_action);

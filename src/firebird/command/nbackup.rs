@@ -11,6 +11,8 @@ pub const SWITCHES: &[Switch] = &[
     Switch::new("t", 1, Bits(isc_spb_nbk_no_triggers)),
     Switch::new("nodbtriggers", 3, Bits(isc_spb_nbk_no_triggers)),
     Switch::new("z", 1, Effect::Nothing),
+    Switch::new("clean_history", 10, Effect::Nothing).since(4),
+    Switch::new("keep", 1, Effect::Retention),
     Switch::new("user", 1, Effect::Login),
     Switch::new("role", 2, Effect::Login),
     Switch::new("password", 1, Effect::Password),

@@ -6,6 +6,7 @@ use std::vec::IntoIter;
 
 use regex::Regex;
 
+use super::gfix;
 use super::own::{GivenSwitch, OwnCommand, Program};
 use super::switch::{Action, Effect, Switch};
 
@@ -17,6 +18,8 @@ const MAX_VALUE_BYTES: usize = 4000;
 pub struct ParsedCommand {
     pub command: OwnCommand,
     pub passwords: Vec<String>,
+    /// Whether the line names a file or a server. fblab uses its own paths instead.
+    pub names_a_path: bool,
 }
 
 /// Why a line is refused.
@@ -54,19 +57,24 @@ impl ParsedCommand {
                 "Start it with gbak, gfix, gstat or nbackup.",
             );
         };
-        let mut words = words_of(arguments);
+        static REDIRECTION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"\s(?:\d?>&\d|[\d&]?>>?\s*(?:"[^"]*"|\S)+)"#).expect("constant")
+        });
+        let mut names_a_path = REDIRECTION.is_match(arguments);
+        let mut words = words_of(&REDIRECTION.replace_all(arguments, ""));
         let mut switches = Vec::new();
         let mut passwords = Vec::new();
-        let mut variables = 0;
+        let mut paths = Vec::new();
         while let Some(word) = words.next() {
-            if is_placeholder(&word) {
-                variables += 1;
+            if !word.starts_with(['-', '–', '—']) {
+                paths.push(word);
                 continue;
             }
             let switch = find_switch(program, &word)?;
             let value = value_of(switch, &word, &mut words)?;
             match switch.effect {
-                Effect::Login | Effect::TrustedLogin => {}
+                Effect::Login | Effect::TrustedLogin | Effect::Retention => {}
+                Effect::LogFile => names_a_path = true,
                 Effect::Password => passwords.extend(value),
                 _ => switches.push(GivenSwitch {
                     switch,
@@ -75,7 +83,8 @@ impl ParsedCommand {
                 }),
             }
         }
-        check_variables(program, variables)?;
+        check_paths(program, &paths)?;
+        names_a_path |= !paths.is_empty();
         let action = action_of(program, &switches)?;
         check_together(action, &switches)?;
         passwords.retain(|password| !password.is_empty());
@@ -84,7 +93,11 @@ impl ParsedCommand {
             action,
             switches,
         };
-        Ok(Self { command, passwords })
+        Ok(Self {
+            command,
+            passwords,
+            names_a_path,
+        })
     }
 }
 
@@ -115,22 +128,39 @@ fn split_off_program(line: &str) -> Option<(Program, &str)> {
     Some((program, arguments))
 }
 
-fn check_variables(program: Program, variables: usize) -> Result<(), CommandFault> {
+/// `words` are those that belong to no switch.
+fn check_paths(program: Program, words: &[String]) -> Result<(), CommandFault> {
+    static SIZE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)^\d+[kmg]?$").expect("constant"));
+    let tool = program.name();
+    if words
+        .iter()
+        .any(|word| word.starts_with(['|', '&']) || word == ";")
+    {
+        return fault(
+            format!("this line has more than the {tool} command"),
+            "Leave only that command. `steps` runs several in order.",
+        );
+    }
+    // A backup in volumes has a size and one more file for each further volume.
+    let sizes = words.iter().filter(|word| SIZE.is_match(word)).count();
     let paths = match program {
-        Program::Gbak | Program::Nbackup => 2,
+        Program::Gbak => 2 + 2 * sizes,
+        Program::Nbackup => 2,
         Program::Gfix | Program::Gstat => 1,
     };
-    if variables > paths {
-        let tool = program.name();
+    if words.len() > paths {
         return fault(
-            format!("this {tool} command has more variables than paths, so one may hold switches"),
-            "Write its switches out. A login may be left out.",
+            format!(
+                "this {tool} command has more variables or words than paths, so one may hold switches"
+            ),
+            "Write its switches out. A login and the paths may be left out.",
         );
     }
     Ok(())
 }
 
-/// A batch file's variable, such as `%DB%`, stands where fblab puts its own path.
+/// A batch file's variable, such as `%DB%`.
 fn is_placeholder(word: &str) -> bool {
     static VARIABLE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(%[%~]*\w+%?|\$\{?\w+\}?)$").expect("constant"));
@@ -141,10 +171,13 @@ fn find_switch(program: Program, word: &str) -> Result<&'static Switch, CommandF
     let tool = program.name();
     let Some(name) = word.strip_prefix('-') else {
         return fault(
-            format!("this {tool} command names a file or a server, which lies outside the lab"),
-            "Leave only the switches. fblab supplies the paths of its own copies.",
+            format!("a switch of this {tool} command starts with a long dash"),
+            "Write it with a plain `-`.",
         );
     };
+    if program == Program::Gfix && name.eq_ignore_ascii_case("f") {
+        return fault("gfix refuses `-f`: invalid switch", "Write `-full`.");
+    }
     let Some(switch) = program.switches().iter().find(|one| one.is_spelt(name)) else {
         let shown = word.split(['=', ':']).next().unwrap_or_default();
         return fault(
@@ -172,7 +205,12 @@ fn value_of(
     let is_value = |word: &String| !word.starts_with('-') && word.len() <= MAX_VALUE_BYTES;
     match switch.effect {
         Effect::Password => Ok(words.next()),
-        Effect::Login | Effect::ServiceManager => {
+        Effect::Retention => {
+            words.next_if(is_value);
+            words.next_if(is_value);
+            Ok(None)
+        }
+        Effect::Login | Effect::ServiceManager | Effect::LogFile => {
             words.next_if(is_value);
             Ok(None)
         }
@@ -210,11 +248,14 @@ fn action_of(program: Program, switches: &[GivenSwitch]) -> Result<Action, Comma
         }
     }
     actions.dedup();
+    let plain: Vec<&Switch> = switches.iter().map(|given| given.switch).collect();
     match (program, &actions[..]) {
+        (Program::Gfix, [_, ..]) if !gfix::takes_together(&plain) => fault(
+            "gfix refuses this command: incompatible switch combination",
+            "Give one of -validate, -mend and -sweep, and give it first. -full and -no_update do not go \
+             with -sweep.",
+        ),
         (_, [action]) => Ok(*action),
-        (Program::Gfix, [Action::Validate, Action::Mend] | [Action::Mend, Action::Validate]) => {
-            Ok(Action::Mend)
-        }
         (Program::Gbak, []) => Ok(Action::Backup),
         (Program::Gstat, []) => Ok(Action::Statistics),
         (Program::Gfix, []) => fault("`gfix` is ambiguous", "Write validate, sweep or mend."),

@@ -44,6 +44,10 @@ pub enum Effect {
     /// The same for a switch with no value.
     TrustedLogin,
     Password,
+    /// `-y`, which is dropped with its file.
+    LogFile,
+    /// `-KEEP 7 DAYS`, which is dropped. A fresh copy has no history to clean.
+    Retention,
     /// This says why, after the switch's name.
     Refused(&'static str),
 }

@@ -12,8 +12,9 @@ fn a_line_of_a_batch_file_keeps_only_its_switches() {
         r#""C:\Program Files\Firebird\GBAK.EXE" -b -v -zip -se db1:service_mgr -user sysdba -pas "a b" %DB% %%f"#,
         "gbak -r o -p 16384 -skip_d 'LOG|A B'",
         "gbak -v",
-        "gfix -par 4 -sweep -pa -secret",
-        "gfix -v -mend -ig",
+        "gfix -sweep -par 4 -nolinger -pa -secret",
+        "gfix -mend -full -ig",
+        "nbackup -B 0 -CLEAN_HISTORY -KEEP 7 DAYS",
         "gstat -r -u sysdba -p secret $db",
         "nbackup -B 1 -D OFF -T",
     ];
@@ -34,9 +35,12 @@ fn a_line_of_a_batch_file_keeps_only_its_switches() {
 #[test]
 fn what_reaches_outside_or_makes_no_sense_is_refused_without_its_values() {
     let lines = [
-        r"gbak -b D:\secret.fdb out.fbk",
-        "gbak -b -v -y secret.log",
-        "gbak -b -v > secret.log",
+        "gfix -v -f -i",
+        "gfix -v -mend",
+        "gfix -sweep -full",
+        "gfix -par 4 -sweep",
+        "gbak -b –g a b",
+        "gbak -b secret.fdb stdout | gzip",
         "gbak -b -fetch secret.txt",
         "gbak -b -password=secret",
         "gbak -b -c",
@@ -101,4 +105,21 @@ fn a_password_is_hidden_wherever_a_switch_gives_it() {
     );
     assert_eq!(without_password(hidden, "hidden").unwrap(), hidden);
     assert_eq!(without_password(r#""gbak -pas a\x62""#, "ab"), None);
+}
+
+#[test]
+fn the_paths_of_a_batch_file_are_dropped_and_noticed() {
+    for paths in [
+        "%1.GDB %1.GBK",
+        "$dir$db $dir$db.fbk",
+        r#""%server%:%path%" "D:\my backups\a.fbk""#,
+        r"-y D:\a.log localhost:erp a.fbk",
+        "a.fdb a.1.fbk 2G a.2.fbk",
+        r#">> "my log.txt" 2>&1"#,
+    ] {
+        let parsed = ParsedCommand::of(&format!("gbak -b -v {paths}")).unwrap();
+        assert_eq!(parsed.command, command("gbak -b -v"));
+        assert!(parsed.names_a_path);
+    }
+    assert!(!ParsedCommand::of("gbak -b -v").unwrap().names_a_path);
 }

@@ -67,15 +67,15 @@ impl Profiler {
         text.clone_into(&mut self.last_text);
     }
 
-    /// A number's length is that of its whole part, in digits. A date or a truth value has none, as
-    /// the length of `true` would show the value.
+    /// A number's length is that of its whole part, in digits, and 0 has one digit as 1 has. A date or
+    /// a truth value has no length, as that of `true` would show the value.
     pub fn add_plain(&mut self, text: &str) {
         let Ok(number) = text.parse::<f64>() else {
             self.add_length(0);
             return self.count_in_order(text.as_bytes());
         };
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        self.add_length(whole.trim_start_matches(['-', '0']).len() as u64);
+        self.add_length(whole.trim_start_matches(['-', '0']).len().max(1) as u64);
         self.count(text.as_bytes());
         self.totals.fractions += u64::from(!fraction.is_empty());
         let last = self.last_number.replace(number);

@@ -1,5 +1,7 @@
 //! A trace configuration that captures all that a replay needs.
 
+use std::collections::BTreeSet;
+
 /// Zero lifts a limit.
 const SETTINGS: [(&str, &str); 12] = [
     ("enabled", "true"),
@@ -38,10 +40,12 @@ pub enum ConfigSyntax {
     From3,
 }
 
-/// `database` is an alias, the name of a file or its path.
-pub fn trace_config(database: &str, syntax: ConfigSyntax) -> String {
+/// Each name is an alias, the name of a file or its path. A server traces a connection only if a
+/// pattern fits the name that its client used.
+pub fn trace_config(names: &[String], syntax: ConfigSyntax) -> String {
     let mut text = INSTRUCTIONS.to_owned();
-    for pattern in patterns_for(database) {
+    let patterns: BTreeSet<String> = names.iter().flat_map(|name| patterns_for(name)).collect();
+    for pattern in patterns {
         let (opening, separator, closing) = match syntax {
             ConfigSyntax::Before3 => (format!("<database {pattern}>"), " ", "</database>"),
             ConfigSyntax::From3 => (format!("database = {pattern}\n{{"), " = ", "}"),
@@ -62,10 +66,7 @@ fn patterns_for(database: &str) -> Vec<String> {
     // Any other character may mean something in a pattern, where `%` stands for any text.
     let name = file.replace(|letter| !is_plain(letter), "%");
     let mut patterns = vec![format!(r"(%[\\/])?{name}(.%)?")];
-    if database
-        .chars()
-        .all(|letter| is_plain(letter) || letter == '-')
-    {
+    if database.chars().all(is_plain) {
         patterns.push(database.to_owned());
     }
     patterns

@@ -62,7 +62,7 @@ impl<'a> Event<'a> {
         let connection = TracedConnection::of(first_line)?;
         let mut transaction = None;
         while let Some((line, after)) = split_line(rest)
-            && line.starts_with(b"\t")
+            && matches!(line.first(), Some(b'\t' | b' '))
         {
             transaction = transaction.or(TracedTransaction::of(line));
             rest = after;
@@ -100,7 +100,7 @@ impl<'a> Event<'a> {
 
 impl<'a> TracedConnection<'a> {
     fn of(line: &'a [u8]) -> Option<Self> {
-        let line = line.strip_prefix(b"\t")?.strip_suffix(b")")?;
+        let line = line.trim_ascii().strip_suffix(b")")?;
         let bracket = line.windows(6).rposition(|bytes| bytes == b" (ATT_")?;
         let (id, rest) = leading_number(&line[bracket + " (ATT_".len()..])?;
         let rest = rest.strip_prefix(b", ")?;
@@ -116,7 +116,7 @@ impl<'a> TracedConnection<'a> {
 
 impl TracedTransaction {
     fn of(line: &[u8]) -> Option<Self> {
-        let (current, rest) = leading_number(line.strip_prefix(b"\t\t(TRA_")?)?;
+        let (current, rest) = leading_number(line.trim_ascii().strip_prefix(b"(TRA_")?)?;
         let initial = rest.strip_prefix(b", INIT_").and_then(leading_number);
         let (id, rest) = initial.unwrap_or((current, rest));
         let options = rest.strip_prefix(b", ")?;

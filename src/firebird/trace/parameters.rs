@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use bigdecimal::BigDecimal;
+
 /// One parameter as it is written.
 #[derive(Debug, PartialEq)]
 pub struct Parameter<'a> {
@@ -48,8 +50,20 @@ impl<'a> Parameter<'a> {
                     .map(|&byte| if byte == b'T' { b' ' } else { byte });
                 ParameterValue::Plain(spaced.collect())
             }
+            (b"double precision", text) => {
+                ParameterValue::Plain(self.with_its_point().map_or(text.into(), Cow::Owned))
+            }
             (_, text) => ParameterValue::Plain(text.into()),
         }
+    }
+
+    /// A NUMERIC(15,2) of dialect 1 is written as `double precision(*, -2), "1234"` for 12.34.
+    fn with_its_point(&self) -> Option<Vec<u8>> {
+        let (scale, _) = leading_number(self.kind.strip_prefix(b"double precision(*, -")?)?;
+        let number: BigDecimal = str::from_utf8(self.text).ok()?.parse().ok()?;
+        let (digits, own_scale) = number.into_bigint_and_exponent();
+        let number = BigDecimal::new(digits, own_scale.checked_add(scale.try_into().ok()?)?);
+        Some(number.to_string().into_bytes())
     }
 }
 

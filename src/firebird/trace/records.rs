@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
+use super::statement::DASHES;
 use crate::support::units::{KB, MB};
 
 const BUFFER_BYTES: usize = 256 * KB as usize;
@@ -43,6 +44,8 @@ pub struct RecordReader<R> {
     line_number: usize,
     /// Whether `line` is the heading of the next record.
     is_at_a_heading: bool,
+    /// Whether an editor or a shell has put blanks at the ends of its lines.
+    is_padded: bool,
     pub bytes_read: u64,
 }
 
@@ -57,6 +60,7 @@ impl<R: Read> RecordReader<R> {
             line: Vec::new(),
             line_number: 0,
             is_at_a_heading: false,
+            is_padded: false,
             bytes_read: 0,
         }
     }
@@ -111,7 +115,20 @@ impl<R: Read> RecordReader<R> {
         while self.line.ends_with(b"\r\n") {
             self.line.remove(self.line.len() - 2);
         }
+        if self.line.ends_with(b" \n") || self.line.ends_with(b"\t\n") {
+            self.remove_padding();
+        }
         Ok(length > 0)
+    }
+
+    /// Blanks may belong to a value, but Firebird puts none after a heading or a rule.
+    fn remove_padding(&mut self) {
+        let text = self.line.trim_ascii_end();
+        self.is_padded |= is_heading(text) || text == DASHES;
+        if self.is_padded {
+            self.line.truncate(text.len());
+            self.line.push(b'\n');
+        }
     }
 }
 

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::parameters::{Parameter, leading_number, parameters_in};
 
 const RULE_BYTES: usize = 79;
-const DASHES: [u8; RULE_BYTES] = [b'-'; RULE_BYTES];
+pub(super) const DASHES: [u8; RULE_BYTES] = [b'-'; RULE_BYTES];
 const CARETS: [u8; RULE_BYTES] = [b'^'; RULE_BYTES];
 
-static FETCHED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(" records fetched\n"));
+static FETCHED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(" records fetched"));
 static FIRST_PARAMETER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n\nparam0 = "));
 static PLAN_RULE: LazyLock<Finder> = LazyLock::new(|| Finder::new(&CARETS));
 
@@ -87,14 +87,15 @@ impl<'a> TracedStatement<'a> {
 /// Parts the text at `3 records fetched`, which a line such as `12 ms, 8 mark(s)` follows.
 fn split_off_cost(text: &[u8]) -> Option<(&[u8], TracedCost)> {
     let words = FETCHED.rfind(text)?;
-    let counters = &text[words + FETCHED.needle().len()..];
+    // Some builds write more words on that line.
+    let counters = &text[words + memchr::memchr(b'\n', &text[words..])? + 1..];
     let counters = &counters[..memchr::memchr(b'\n', counters)?];
     let (milliseconds, rest) = leading_number(counters.trim_ascii_start())?;
     let line_start = memchr::memrchr(b'\n', &text[..words])?;
     let (fetched_rows, after_the_count) = leading_number(&text[line_start + 1..words])?;
     let cost = TracedCost {
         milliseconds,
-        has_changed_pages: rest.ends_with(b"mark(s)"),
+        has_changed_pages: memchr::memmem::find(rest, b"mark(s)").is_some(),
         fetched_rows,
     };
     (rest.starts_with(b" ms") && after_the_count.is_empty()).then_some((&text[..line_start], cost))

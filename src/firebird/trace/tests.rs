@@ -128,3 +128,34 @@ proptest! {
         prop_assert!(statements(&trace).len() <= whole);
     }
 }
+
+#[test]
+fn blanks_and_further_words_change_no_statement() {
+    for sample in SAMPLES {
+        let plain = statements(sample.as_bytes());
+        for saved in [
+            sample.replace('\n', "  \n"),
+            sample.replace('\t', "    "),
+            sample.replace("records fetched", "records fetched without sorting"),
+        ] {
+            assert_eq!(statements(saved.as_bytes()), plain);
+        }
+    }
+}
+
+#[test]
+fn a_numeric_of_dialect_1_gets_its_point() {
+    let value = |kind, text| Parameter { kind, text }.value();
+    let plain = |text: &'static [u8]| ParameterValue::Plain(text.into());
+    assert_eq!(value(b"double precision(*, -2)", b"1234"), plain(b"12.34"));
+    assert_eq!(value(b"double precision(*, -2)", b"-5.5"), plain(b"-0.055"));
+    assert_eq!(value(b"double precision", b"1234"), plain(b"1234"));
+}
+
+#[test]
+fn a_configuration_has_every_name_and_no_pattern_that_a_server_refuses() {
+    let names = ["orders", "my-erp"].map(String::from);
+    let text = trace_config(&names, ConfigSyntax::From3);
+    assert!(text.contains("?orders(.%)?") && text.contains("?my%erp(.%)?"));
+    assert!(!text.contains("my-erp"));
+}

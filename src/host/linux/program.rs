@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use procfs::process::Process;
 
-use crate::host::Footprint;
+use crate::host::usage::Footprint;
 
 pub const PIPES_CARRY_UNICODE: bool = true;
 

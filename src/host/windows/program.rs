@@ -8,7 +8,7 @@ use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetProcessIoCounters, IO_COUNTERS, TerminateProcess,
 };
 
-use crate::host::Footprint;
+use crate::host::usage::Footprint;
 
 /// PowerShell decodes a redirected program's output in the console's old code page, which garbles
 /// `·` and `×`.

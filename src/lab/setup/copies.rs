@@ -124,6 +124,10 @@ pub fn plan_copies(
         }
     }
     notes.extend(notes_on_scripts(&plan));
+    notes.extend(
+        plan.has_replaced_paths
+            .then_some(Note::CommandPathsReplaced),
+    );
     if volume.counters().is_none() {
         notes.push(Note::NoDiskCounters {
             remedy: Volume::NO_COUNTERS_REMEDY.to_owned(),

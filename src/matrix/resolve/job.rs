@@ -15,8 +15,13 @@ pub fn resolve(file: &MatrixFile, at: &str, typed: &str, built_ins: &[BuiltIn]) 
         let built_in = found.map_err(|message| value_fault(file, at, &message))?;
         return Ok(JobSpec::BuiltIn(built_in.name));
     }
-    let ParsedCommand { command, passwords } =
-        ParsedCommand::of(typed).map_err(|fault| file.fault(at, fault.cause, fault.remedy))?;
+    let ParsedCommand {
+        command,
+        passwords,
+        names_a_path,
+    } = ParsedCommand::of(typed).map_err(|fault| file.fault(at, fault.cause, fault.remedy))?;
+    file.has_replaced_paths
+        .update(|earlier| earlier || names_a_path);
     for password in passwords {
         file.hide_password(at, &password)?;
     }

@@ -42,9 +42,14 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
     let timeout = timeout(file, value(matrix.timeout))?;
     let rounds = rounds(file, value(matrix.rounds))?;
     let budget = budget(file, value(matrix.budget), rounds)?;
+    let mut text = file.text_without_passwords();
+    for url in engines.iter().filter_map(|engine| engine.kit.url.as_ref()) {
+        text = url.hidden_in(&text);
+    }
     Ok(Plan {
+        has_replaced_paths: file.has_replaced_paths.get(),
         name: value(matrix.name).unwrap_or_else(|| name_from_file(&file.path)),
-        text: kit::without_logins(&file.text_without_passwords()),
+        text: kit::without_url_secrets(&text),
         folder: file.base_folder().to_owned(),
         engines,
         databases,

@@ -3,7 +3,7 @@
 //! A statement takes its place at its finish, so one that waited for a lock comes after the commit
 //! that it waited for. If its connection does something else first, it takes its place then.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -57,6 +57,24 @@ struct Client {
     has_forgotten_a_start: bool,
     /// The transactions that have not ended. The one that was used last is the last.
     transactions: Vec<TracedTransaction>,
+    /// The numbers of those that have had a retaining commit or rollback.
+    retained: HashSet<u64>,
+    /// A `COMMIT` statement ends its transaction before the trace's own record of that.
+    last_ended: u64,
+}
+
+impl Client {
+    /// Firebird 2.5 gives a transaction a new number when it is retained, and does not name the old.
+    fn known_as(&self, ended: TracedTransaction) -> TracedTransaction {
+        let mut open = self.transactions.iter().copied();
+        let is_its_start = |one: &TracedTransaction| {
+            one.id < ended.id && one.mode == ended.mode && self.retained.contains(&one.id)
+        };
+        if open.clone().any(|one| one.id == ended.id) || self.last_ended == ended.id {
+            return ended;
+        }
+        open.rfind(is_its_start).unwrap_or(ended)
+    }
 }
 
 /// A recording while it grows.
@@ -103,6 +121,7 @@ impl Recorder {
             }
             (&Action::EndTransaction { commits, retains }, Some(ended)) => {
                 self.seen.has_transaction_ends = true;
+                let ended = self.client(connection).known_as(ended);
                 self.end_transaction(seat_of(connection, ended), commits, retains)?;
             }
             (Action::Start(statement), Some(transaction)) => {
@@ -154,8 +173,12 @@ impl Recorder {
 
     fn end_transaction(&mut self, seat: Seat, commits: bool, retains: bool) -> Result<()> {
         self.place_the_pending(seat.connection)?;
-        if !retains {
-            let client = self.client(seat.connection);
+        let client = self.client(seat.connection);
+        if retains {
+            client.retained.insert(seat.transaction);
+        } else {
+            client.retained.remove(&seat.transaction);
+            client.last_ended = seat.transaction;
             client.transactions.retain(|one| one.id != seat.transaction);
         }
         self.write_end(seat, commits, retains)

@@ -1,6 +1,9 @@
 //! The databases of a file, and how one is found.
 
+use anyhow::Result;
+
 use crate::firebird::config::setting::Setting;
+use crate::support::error::refuse;
 
 /// The databases of a file and of the files that it includes, in the order written.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +32,32 @@ impl Databases {
             return by_alias;
         }
         entries.filter(|one| one.has_stem(name)).collect()
+    }
+
+    /// The aliases and the files of the databases that have any of these names.
+    pub fn all_names_of(&self, names: &[String]) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        for name in names {
+            let has_the_file = |entry: &&DatabaseEntry| {
+                file_name(&entry.path).eq_ignore_ascii_case(file_name(name))
+            };
+            for entry in self
+                .entries
+                .iter()
+                .filter(has_the_file)
+                .chain(self.find(name))
+            {
+                all.push(file_name(&entry.path).to_owned());
+                all.extend_from_slice(&entry.aliases);
+            }
+        }
+        if all.is_empty() {
+            return Err(refuse(
+                format!("databases.conf has no alias or file `{}`", names.join(",")),
+                "Give one of its aliases, or leave --databases-conf out.",
+            ));
+        }
+        Ok(all)
     }
 }
 

@@ -35,11 +35,10 @@ pub fn reads_since(before: &ReadCounters, connected: &mut Connected) -> Result<P
     })
 }
 
-/// The API gives only the low 32 bits of a count.
-fn growth(before: &BTreeMap<u16, u32>, after: &BTreeMap<u16, u32>, table: u16) -> u64 {
+fn growth(before: &BTreeMap<u16, u64>, after: &BTreeMap<u16, u64>, table: u16) -> u64 {
     let before = before.get(&table).copied().unwrap_or(0);
     let after = after.get(&table).copied().unwrap_or(before);
-    after.wrapping_sub(before).into()
+    after.saturating_sub(before)
 }
 
 fn name_of(table: u16, connected: &mut Connected) -> Result<String> {
