@@ -1,5 +1,6 @@
 //! A lab's runs, grouped by case and engine, and which of them may be used.
 
+use crate::results::OperationKind;
 use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
 
 impl RunRecord {
@@ -74,6 +75,12 @@ impl<'a> CaseRuns<'a> {
             .copied()
             .filter(|run| run.is_usable())
             .collect()
+    }
+
+    /// An upgrade has one downtime, wherever a report gives it: that of its median run.
+    pub fn downtime(&self) -> Option<f64> {
+        let is_upgrade = self.runs.first()?.case.is_of_kind(OperationKind::Upgrade);
+        self.median_run().seconds.filter(|_| is_upgrade)
     }
 
     /// A real run: of an even number, the faster of the middle two. Unusable runs count only if

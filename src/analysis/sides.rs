@@ -58,6 +58,13 @@ impl<'a> Side<'a> {
     }
 
     /// The median of `value` over the runs that are compared.
+    pub(super) fn seconds(&self) -> Option<f64> {
+        let runs = CaseRuns {
+            runs: self.all.clone(),
+        };
+        runs.downtime().or(self.median(|run| run.seconds))
+    }
+
     pub(super) fn median(&self, value: impl Fn(&RunRecord) -> Option<f64>) -> Option<f64> {
         median(self.used.iter().copied().filter_map(value))
     }

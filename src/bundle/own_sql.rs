@@ -108,10 +108,11 @@ impl OwnSql {
 
     /// Gives the name that the script has in the bundle.
     fn add_file(&mut self, script: &Script) -> String {
+        let script = script.without_passwords();
         let name = own_sql_file(self.files.len() + 1);
         self.files
             .push(BundleFile::new(&name, script.shareable_file()));
-        self.scripts.push(script.clone());
+        self.scripts.push(script);
         name
     }
 }

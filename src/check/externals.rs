@@ -4,25 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::blocked::NOT_LOADED;
 use super::config::replacement;
 use super::diagnosis::message_of;
 use super::findings::{Findings, FoundProblem};
 use super::prober::{Answers, Probe, Probers};
 use super::schema::{External, ObjectId, ObjectKind, Routine, RoutineKind, Schema};
-use crate::firebird::constants::{
-    isc_eem_engine_notfound, isc_funnotdef, isc_modnotfound, isc_pman_cannot_load_plugin,
-};
+use crate::firebird::constants::{isc_funnotdef, isc_modnotfound};
 use crate::firebird::session::Depth;
 use crate::firebird::status::RequestFailure;
 use crate::results::{Grade, ProblemKind};
-
-/// With one of these, an engine says that native code is missing.
-pub const NOT_LOADED: [i64; 4] = [
-    isc_modnotfound,
-    isc_funnotdef,
-    isc_eem_engine_notfound,
-    isc_pman_cannot_load_plugin,
-];
 
 const UDF_NOT_LOADED: [i64; 2] = [isc_modnotfound, isc_funnotdef];
 

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::blocked::is_blocked;
 use super::diagnosis::ReservedWords;
 use super::externals::Externals;
 use super::findings::{Findings, FoundProblem};
 use super::prober::{Probe, Probers};
 use super::schema::{ObjectId, Schema};
 use super::source_index::SourceIndex;
-use super::source_index::is_blocked;
 use super::stored_code::CallPlan;
 use crate::firebird::session::Depth;
 use crate::results::{Grade, ProblemKind};

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::blocked::is_blocked;
 use super::diagnosis::{ReservedWords, message_of};
 use super::examination::Examination;
 use super::findings::{Findings, FoundProblem};
 use super::prober::{Probe, Prober, failure_of, limit_of};
 use super::schema::{Firing, ObjectId, ObjectKind};
-use super::source_index::is_blocked;
 use super::stored_code::BLOCKED;
 use crate::firebird::connection::Connection;
 use crate::firebird::outcome::failure_of_sql;

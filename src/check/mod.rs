@@ -4,6 +4,7 @@
 
 mod app_statement;
 mod application;
+mod blocked;
 mod config;
 mod cure;
 mod data;

@@ -1,8 +1,8 @@
 //! What a check assumes when production runs an older Firebird than the baseline, such as 2.5. A
 //! failure on the baseline then says nothing of production.
 
+use super::blocked::is_blocked;
 use super::findings::Findings;
-use super::source_index::is_blocked;
 use crate::firebird::constants::{
     isc_bad_fun_BLR, isc_bad_proc_BLR, isc_check_constraint, isc_dsql_procedure_err,
     isc_dsql_relation_err, isc_except, isc_foreign_key, isc_invalid_blr, isc_no_dup, isc_not_valid,

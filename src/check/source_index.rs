@@ -2,20 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::externals::NOT_LOADED;
 use super::schema::{ObjectId, ObjectKind};
 use super::sources::StoredSource;
-use crate::firebird::constants::{isc_conf_access_denied, isc_eds_connection};
 use crate::firebird::sql::{Token, tokens};
 use crate::firebird::status::RequestFailure;
-
-/// Whether the error is the sandbox's doing.
-pub fn is_blocked(failure: &RequestFailure) -> bool {
-    failure.status.has_any(&NOT_LOADED)
-        || failure
-            .status
-            .has_any(&[isc_conf_access_denied, isc_eds_connection])
-}
 
 /// Each object's source. For a package it is that of its body.
 pub struct SourceIndex<'a>(HashMap<&'a ObjectId, &'a str>);

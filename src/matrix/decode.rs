@@ -60,11 +60,12 @@ fn mark_if_unknown(
     built_ins: &[BuiltIn],
 ) -> Option<UnknownOperation> {
     let typed = entry.as_str()?;
+    let unknown = built_in::find(built_ins, typed).err()?;
     let message = if is_a_command(typed) {
         let CommandFault { cause, remedy } = ParsedCommand::of(typed).err()?;
         format!("{cause}. {}", remedy.trim_end_matches('.'))
     } else {
-        built_in::find(built_ins, typed).err()?
+        unknown
     };
     *entry = Value::Bool(false);
     Some(UnknownOperation { at, message })

@@ -103,6 +103,21 @@ pub fn on_one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Writes `\u001B` for an escape, and likewise for each character that could steer a terminal or
+/// turn the direction of text. Line breaks and tabs stay.
+pub fn made_visible(text: &str) -> String {
+    let mut visible = String::with_capacity(text.len());
+    for character in text.chars() {
+        let turns_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200e}' | '\u{200f}' | '\u{61c}');
+        if turns_text || (character.is_control() && !matches!(character, '\n' | '\r' | '\t')) {
+            visible += &format!("\\u{:04X}", u32::from(character));
+        } else {
+            visible.push(character);
+        }
+    }
+    visible
+}
+
 pub fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
     match characters.next() {

@@ -9,10 +9,16 @@ use super::needs::{Input, Needs, Output};
 use super::plain::PlainBench;
 use crate::firebird::catalog::Catalog;
 use crate::firebird::command::{Action, CommandFiles, OwnCommand};
+use crate::firebird::conditions::Condition;
+use crate::firebird::failure::Failure;
 use crate::firebird::job::Job;
 use crate::results::{Note, Reason, RunRecord, Via, WorkloadRecord};
 
 const TOO_MANY_WORKERS: &str = "Wrong parallel workers value";
+
+/// gbak itself reports an unexpected end of the backup.
+const DIRECT_IO_FAULT: &str = "this is a fault of Firebird: with -direct_io, its restore reads into \
+    a buffer that is not aligned. The backup is not damaged. Leave -direct_io out of the restore";
 
 /// A command with its text.
 pub struct CommandJob {
@@ -143,7 +149,13 @@ impl OneJob for CommandJob {
     fn review(&self, timed: TimedJob, site: &RunSite, run: &mut RunRecord) -> WorkOutcome {
         match self.command.action {
             Action::Restore => {
-                let outcome = Restore.review(timed, site, run);
+                let mut outcome = Restore.review(timed, site, run);
+                if let Some(failure) = &mut outcome.engine.failure
+                    && self.command.has_direct_io()
+                    && failure.conditions.has(Condition::DamagedBackup)
+                {
+                    *failure = Failure::message(DIRECT_IO_FAULT);
+                }
                 // A note says that, and it is no fault of the database.
                 run.restore_warnings
                     .retain(|warning| !warning.contains(TOO_MANY_WORKERS));

@@ -8,6 +8,7 @@ mod bundle_privacy;
 mod bundles;
 mod check;
 mod commands;
+mod confinement;
 #[cfg(all(feature = "consumers", target_os = "linux"))]
 mod consumers;
 mod copies;
@@ -19,6 +20,7 @@ mod fixtures;
 mod fleets;
 mod gates;
 mod guides;
+mod inputs;
 mod kits;
 #[cfg(target_os = "linux")]
 mod links;

@@ -24,7 +24,8 @@ fn bundles_of_formats_2_and_3_replay() {
     for name in ["bundle-2", "bundle-3"] {
         site.write("old.zip", zipped(sample(name)));
         let mut replay = site.fblab(&["replay", "old.zip", "--rounds=1", "--out", name]);
-        replay.arg("--allow-sql").exits(0);
+        // One of the sample's statements fails on the new engine.
+        replay.arg("--allow-sql").exits(3).prints(&["1 reproduced"]);
         let results = site.results(name);
         let findings = results.list("comparisons")[0]["findings"].to_string();
         assert!(findings.contains("type-changed"), "{name}: {findings}");

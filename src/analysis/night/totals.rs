@@ -86,9 +86,10 @@ impl DatabaseTime {
         if runs.runs.iter().any(|run| !run.is_ok() || run.is_failure()) {
             return None;
         }
+        let seconds = median(runs.usable().iter().filter_map(|run| run.seconds))?;
         Some(Self {
             database: runs.first().case.database.clone(),
-            seconds: median(runs.usable().iter().filter_map(|run| run.seconds))?,
+            seconds: runs.downtime().unwrap_or(seconds),
         })
     }
 }

@@ -36,11 +36,11 @@ fn disturbance_in(
         return None;
     }
     Some(Disturbance {
-        rate: own.rate,
+        rate: own.shown_rate,
         totals: totals(run, resource),
         partner: partner.map(|partner| PartnerLoad {
             run: partner.id.clone(),
-            rate: on_partner.rate,
+            rate: on_partner.shown_rate,
         }),
     })
 }

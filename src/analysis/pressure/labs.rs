@@ -25,7 +25,7 @@ fn steady_rate(runs: &[&RunRecord], resource: Resource, margin: f64) -> Option<f
         .iter()
         .filter_map(|run| Pressure::on(run, resource))
         .filter(|pressure| pressure.share > real_share(margin))
-        .map(|pressure| pressure.rate)
+        .map(|pressure| pressure.shown_rate)
         .collect();
     if rates.len() * MAX_RUNS_PER_LOADED_RUN < runs.len() {
         return None;
@@ -52,8 +52,8 @@ pub fn unlike_load(first: &[&RunRecord], second: &[&RunRecord], margin: f64) -> 
 fn heavier_in(lab: WhichLab, resource: Resource, heavier: Pressure, lighter: Pressure) -> Doubt {
     Doubt::UnlikeLoad {
         lab,
-        load: resource.describe(heavier.rate),
-        other_amount: resource.amount(lighter.rate),
+        load: resource.describe(heavier.shown_rate),
+        other_amount: resource.amount(lighter.shown_rate),
     }
 }
 
@@ -64,6 +64,7 @@ fn median_pressure(runs: &[&RunRecord], resource: Resource) -> Pressure {
         .collect();
     Pressure {
         rate: median(pressures.iter().map(|pressure| pressure.rate)).unwrap_or(0.0),
+        shown_rate: median(pressures.iter().map(|pressure| pressure.shown_rate)).unwrap_or(0.0),
         share: median(pressures.iter().map(|pressure| pressure.share)).unwrap_or(0.0),
         call_rate: median(pressures.iter().filter_map(|pressure| pressure.call_rate)),
     }

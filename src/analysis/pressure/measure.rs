@@ -32,6 +32,8 @@ const CALLS_TOLERANCE: f64 = 1.25;
 pub struct Pressure {
     /// Its unit is the resource's. It does not depend on the run's length.
     pub rate: f64,
+    /// The rate for a reader. That of the CPU leaves out the time that others waited for a core.
+    pub shown_rate: f64,
     /// The share of the run's time that it could account for.
     pub share: f64,
     /// On Windows, the bytes a second that others asked for. There `rate` may hold some of the
@@ -80,6 +82,7 @@ impl Pressure {
         };
         Some(Self {
             rate: wanted_seconds / seconds,
+            shown_rate: (others.cpu_seconds? / seconds).min(cores),
             share: (weight * sure_rate / cores).min(1.0),
             call_rate: None,
         })
@@ -95,8 +98,10 @@ impl Pressure {
         let engine_part = (engine_seconds / machine.cpu_seconds).min(1.0);
         let computing_share = (engine_seconds / seconds).min(1.0);
         let surely_stolen = (stolen - CPU_NOISE_SECONDS).max(0.0) * computing_share;
+        let rate = stolen / (stolen + machine.cpu_seconds).max(CPU_NOISE_SECONDS);
         Some(Self {
-            rate: stolen / (stolen + machine.cpu_seconds).max(CPU_NOISE_SECONDS),
+            rate,
+            shown_rate: rate,
             share: surely_stolen * engine_part / seconds,
             call_rate: None,
         })
@@ -116,6 +121,7 @@ impl Pressure {
         };
         Some(Self {
             rate: others_bytes as f64 / seconds,
+            shown_rate: others_bytes as f64 / seconds,
             share,
             call_rate: others.call_bytes.map(|bytes| bytes as f64 / seconds),
         })
@@ -130,6 +136,7 @@ impl Pressure {
         };
         Some(Self {
             rate: others_reads / seconds,
+            shown_rate: others_reads / seconds,
             share: waiting_share(run, seconds) * others_part,
             call_rate: None,
         })

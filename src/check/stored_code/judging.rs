@@ -337,7 +337,9 @@ impl Suspect {
         else {
             return;
         };
-        if let Some(shown) = row_difference(description, baseline.row.clone(), engine.row.clone()) {
+        if let Some(shown) =
+            row_difference(description, false, baseline.row.clone(), engine.row.clone())
+        {
             *difference = shown;
         }
         let rows = answers.baseline.rows.max(answers.engine.rows);

@@ -6,12 +6,12 @@ use super::calls::Subject;
 use super::judging::CallVerdict;
 use super::running::{CallRunner, Heard};
 use crate::analysis::differing_rows;
+use crate::check::blocked::is_blocked;
 use crate::check::diagnosis::{ReservedWords, message_of};
 use crate::check::examination::Examination;
 use crate::check::findings::{Findings, FoundProblem};
 use crate::check::prober::Answers;
 use crate::check::schema::{ObjectId, ObjectKind};
-use crate::check::source_index::is_blocked;
 use crate::firebird::session::Limit;
 use crate::firebird::status::RequestFailure;
 use crate::results::{Grade, ProblemKind, RowDifference};
@@ -119,7 +119,13 @@ impl CallRunner<'_> {
                 findings.add(hang(id, action, *limit, *baseline_seconds, findings));
             }
             CallVerdict::Changed(answers, difference) => {
-                findings.add(change(id, action, answers, difference, findings));
+                let is_secret = self.readers_of_passwords.contains_key(id);
+                let shown = if is_secret {
+                    &RowDifference::default()
+                } else {
+                    difference
+                };
+                findings.add(change(id, action, answers, shown, findings));
             }
             _ => {}
         }

@@ -9,7 +9,7 @@ use super::judging::{CallVerdict, judge_calls};
 use crate::check::examination::Examination;
 use crate::check::findings::Findings;
 use crate::check::schema::{ObjectId, ObjectKind};
-use crate::firebird::sql::tokens;
+use crate::firebird::sql::{mentions_a_password, tokens};
 use crate::results::{CheckPart, RowDifference};
 
 /// A trigger that fails hides those after it. So many are put out of the way in turn.
@@ -38,6 +38,7 @@ pub fn run_stored_code(examination: &Examination, findings: &mut Findings) -> Re
         by_subject: BTreeMap::new(),
         tables: BTreeMap::new(),
         readers_of_the_file_name: readers_of_the_file_name(examination),
+        readers_of_passwords: readers_of_passwords(examination),
     };
     // A routine may turn triggers off or delete rows, in a transaction of its own.
     let is_of_a_routine = |call: &&Call| {
@@ -62,6 +63,15 @@ pub struct CallRunner<'a> {
     pub tables: BTreeMap<&'a str, usize>,
     /// The two copies have different names, so the results of these may differ for that alone.
     pub readers_of_the_file_name: BTreeMap<ObjectId, ObjectId>,
+    /// Any value that these give may be made from a password.
+    pub readers_of_passwords: BTreeMap<ObjectId, ObjectId>,
+}
+
+fn readers_of_passwords(examination: &Examination) -> BTreeMap<ObjectId, ObjectId> {
+    let readers = examination
+        .sources
+        .objects_with(|token| mentions_a_password(token.text));
+    examination.schema.dependencies.reaching(&readers)
 }
 
 fn readers_of_the_file_name(examination: &Examination) -> BTreeMap<ObjectId, ObjectId> {

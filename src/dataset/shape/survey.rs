@@ -20,6 +20,10 @@ use crate::support::progress::Progress;
 
 /// A column is sorted if its values fall less often than once for this many distinct ones.
 const VALUES_PER_DESCENT: u64 = 4;
+/// An average of fewer values than this would describe single values.
+const MIN_VALUES_IN_AN_AVERAGE: u64 = 10;
+/// The length of so few texts is rounded up to a multiple of this.
+const TEXT_LENGTH_STEP: f64 = 16.0;
 
 /// The structure, with all that gstat knows. It reads no row, and so collects no garbage.
 pub fn survey_pages(root: &Root, database: &Path, progress: &mut Progress) -> Result<Shape> {
@@ -49,6 +53,7 @@ pub fn take_shape(
     for (table, profiles) in shape.tables.iter_mut().zip(profiles) {
         add_profiles(table, &profiles);
     }
+    shape.tables.iter_mut().for_each(hide_single_records);
     for (table, column, value) in words.compared_values(&shape) {
         let table = &mut shape.tables[table];
         let own = &table.columns[column];
@@ -132,6 +137,40 @@ fn add_profile(column: &mut Column, profile: &ColumnProfile, present: u64) {
         average: part(class.sum, class.rows),
     });
     column.lengths = classes.collect();
+    if (1..MIN_VALUES_IN_AN_AVERAGE).contains(&present) {
+        hide_single_values(column);
+    }
+}
+
+fn hide_single_values(column: &mut Column) {
+    let kind = column.column_type.kind;
+    let length = column.average_length();
+    let average = if kind.is_string() || kind.is_blob() {
+        let rounded = (length / TEXT_LENGTH_STEP).ceil().max(1.0) * TEXT_LENGTH_STEP;
+        column
+            .column_type
+            .length
+            .map_or(rounded, |declared| rounded.min(declared.into()))
+    } else {
+        length.min(1.0)
+    };
+    column.lengths = vec![LengthClass {
+        share: 1.0,
+        average,
+    }];
+    column.repeated_bytes = 0.0;
+    column.has_fractions = false;
+}
+
+/// A zero is stored in fewer bytes than other numbers, in a record and in a key.
+fn hide_single_records(table: &mut Table) {
+    if table.rows < MIN_VALUES_IN_AN_AVERAGE {
+        table.record_bytes = table.unpacked_bytes;
+        table
+            .indices
+            .iter_mut()
+            .for_each(|index| index.key_bytes = 0.0);
+    }
 }
 
 struct Scanner<'a> {
@@ -209,5 +248,26 @@ impl Scanner<'_> {
         });
         self.root.converse(session, &mut drop)?;
         Ok(rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::firebird::session::Profiler;
+
+    fn column_of(values: &[&str]) -> Column {
+        let mut profiler = Profiler::default();
+        values.iter().for_each(|value| profiler.add_plain(value));
+        let mut column = Column::default();
+        column.column_type.kind = super::super::column_type::Kind::Integer;
+        add_profile(&mut column, &profiler.finish(), values.len() as u64);
+        column
+    }
+
+    #[test]
+    fn neither_a_flag_nor_a_single_value_can_be_read() {
+        assert_eq!(column_of(&["0"; 100]), column_of(&["1"; 100]));
+        assert_eq!(column_of(&["0"]), column_of(&["12345.5"]));
     }
 }

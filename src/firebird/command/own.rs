@@ -72,6 +72,10 @@ impl OwnCommand {
         self.given("parallel")?.value.as_ref()?.parse().ok()
     }
 
+    pub fn has_direct_io(&self) -> bool {
+        self.given("direct_io").is_some()
+    }
+
     pub fn collects_garbage(&self) -> bool {
         match self.action {
             Action::Sweep => true,

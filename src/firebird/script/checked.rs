@@ -12,7 +12,7 @@ use super::splitter::{ScriptStatement, split};
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::{Connection, NewDatabase};
 use crate::firebird::constants::SQL_DIALECT_V6;
-use crate::firebird::sql::{tokens, with_question_marks};
+use crate::firebird::sql::{mentions_a_password, tokens, with_question_marks, without_strings};
 use crate::firebird::statement::Statement;
 use crate::support::error::refuse;
 use crate::support::files;
@@ -270,6 +270,38 @@ impl Script {
             encoding,
             changes,
         ))
+    }
+
+    /// The same script with no string in any statement that mentions a password.
+    pub fn without_passwords(&self) -> Self {
+        let mut text = String::new();
+        let mut copied = 0;
+        for found in self
+            .as_written()
+            .filter(|found| mentions_a_password(&found.statement.sql))
+        {
+            let written = &self.text()[found.range.clone()];
+            let hidden = without_strings(written);
+            let lost_lines = written.matches('\n').count() - hidden.matches('\n').count();
+            text += &[
+                &self.text()[copied..found.range.start],
+                &hidden,
+                &"\n".repeat(lost_lines),
+            ]
+            .concat();
+            copied = found.range.end;
+        }
+        text += &self.text()[copied..];
+        let mut splitter = split(&text);
+        splitter.by_ref().for_each(drop);
+        Self {
+            preamble: Box::new(splitter.preamble),
+            saved: Arc::new(SavedText {
+                text,
+                ..*self.saved
+            }),
+            ..self.clone()
+        }
     }
 
     /// A file that means the same to fblab, without the paths and logins that it passes over.

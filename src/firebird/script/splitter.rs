@@ -21,6 +21,8 @@ pub struct ScriptFault {
 /// A statement of a script, with what `SET LOCAL_TIMEOUT` gave it.
 #[derive(Debug)]
 pub struct ScriptStatement {
+    /// Where it is written in the script's text.
+    pub range: Range<usize>,
     pub statement: Statement,
     pub timeout: Option<Duration>,
 }
@@ -84,14 +86,14 @@ impl Splitter<'_> {
             self.offset += span.next;
             let command = ScriptCommand::of(&span.opening, &self.text[range.clone()]);
             let sql = self
-                .obey(command, range, line)
+                .obey(command, range.clone(), line)
                 .map_err(|remedy| ScriptFault {
                     line,
                     cause: format!("`{}` cannot be used here", first_two_words(&span.opening)),
                     remedy,
                 })?;
             if let Some(sql) = sql {
-                return Ok(Some(self.statement(sql, line)));
+                return Ok(Some(self.statement(sql, line, range)));
             }
         }
         Ok(None)
@@ -142,7 +144,7 @@ impl Splitter<'_> {
         Ok(None)
     }
 
-    fn statement(&mut self, sql: String, line: usize) -> ScriptStatement {
+    fn statement(&mut self, sql: String, line: usize, range: Range<usize>) -> ScriptStatement {
         if !self.has_sent_sql {
             self.has_sent_sql = true;
             self.preamble.dialect = self.preamble.dialect.or(self.mode.dialect);
@@ -154,6 +156,7 @@ impl Splitter<'_> {
                 ..Statement::new(sql)
             },
             timeout: self.timeout.take(),
+            range,
         }
     }
 

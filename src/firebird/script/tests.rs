@@ -203,3 +203,13 @@ fn bytes_that_are_not_utf8_go_to_the_engine_in_none() {
     }
     assert_eq!(saved_as("'Мир'").connection().charset.name(), "UTF8");
 }
+
+#[test]
+fn a_shared_script_has_no_password_and_keeps_its_lines() {
+    let script =
+        saved_as("connect 'a';\ncreate user a /* b */ password 'se\ncret';\nselect 'kept';");
+    assert_eq!(
+        script.without_passwords().shareable_file(),
+        b"CONNECT 'copy.fdb';\ncreate user a /* b */ password '***'\n;\nselect 'kept';"
+    );
+}

@@ -14,6 +14,8 @@ mod trial;
 pub use crowd::{Clients, JobWithBystanders};
 pub use driver::{Session, Transcript};
 pub use hosting::serve;
+#[cfg(test)]
+pub use profile::Profiler;
 pub use profile::{BYTES_OF_A_RUN, ColumnProfile};
 pub use protocol::{Reply, Request, Seat, read_message, write_message};
 pub use trial::{

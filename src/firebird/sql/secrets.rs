@@ -43,6 +43,10 @@ pub fn sql_without_passwords(sql: &str) -> String {
     if !mentions_a_password(sql) {
         return sql.to_owned();
     }
+    without_strings(sql)
+}
+
+pub fn without_strings(sql: &str) -> String {
     let mut shown = String::new();
     let mut copied = 0;
     for string in tokens(sql).filter(|token| token.kind == TokenKind::String) {

@@ -33,8 +33,10 @@ pub fn first_missing(own: &[u64], other: &[u64]) -> Option<u64> {
 }
 
 /// Puts the sides' rows under their columns' names. It is `None` if neither side has shown a row.
+/// Any value of code that `reads_a_password` may be made from that password.
 pub fn row_difference(
     description: &Description,
+    reads_a_password: bool,
     baseline: Option<Vec<String>>,
     engine: Option<Vec<String>>,
 ) -> Option<RowDifference> {
@@ -44,14 +46,18 @@ pub fn row_difference(
     let columns = (0..description.columns.len()).map(|index| column_name(description, index));
     Some(RowDifference {
         columns: columns.collect(),
-        baseline: baseline.map(|row| without_passwords(description, row)),
-        engine: engine.map(|row| without_passwords(description, row)),
+        baseline: baseline.map(|row| without_passwords(description, reads_a_password, row)),
+        engine: engine.map(|row| without_passwords(description, reads_a_password, row)),
     })
 }
 
-fn without_passwords(description: &Description, mut row: Vec<String>) -> Vec<String> {
+fn without_passwords(
+    description: &Description,
+    hides_all: bool,
+    mut row: Vec<String>,
+) -> Vec<String> {
     for (column, value) in description.columns.iter().zip(&mut row) {
-        if mentions_a_password(&column.name) {
+        if hides_all || mentions_a_password(&column.name) {
             HIDDEN.clone_into(value);
         }
     }

@@ -8,7 +8,10 @@ use anyhow::Result;
 use super::aspects::{check_result, has_other_plan, type_changes};
 use super::execution::{Execution, Outcome};
 use super::subject::{Subject, Variation};
+use std::collections::BTreeSet;
+
 use crate::analysis::{StatementPair, reads_far_more};
+use crate::firebird::sql::mentions_a_password;
 use crate::results::{
     InspectedStatement, Listing, MAX_PROFILED_STATEMENTS, Open, StatementSide, TableReads,
 };
@@ -30,6 +33,8 @@ pub struct ScriptPair<'a> {
     pub engine: InspectedSide<'a>,
     pub pairs: Vec<StatementPair>,
     pub statements: Vec<InspectedStatement>,
+    /// The positions of the statements whose text mentions a password.
+    pub with_passwords: BTreeSet<usize>,
 }
 
 impl<'a> InspectedSide<'a> {
@@ -62,7 +67,14 @@ impl<'a> ScriptPair<'a> {
                 ..InspectedStatement::default()
             });
         }
+        let texts = pairs
+            .iter()
+            .map(|pair| &listing.statements[pair.engine].sql);
+        let with_passwords = texts
+            .zip(0..)
+            .filter(|(sql, _)| sql.as_deref().is_some_and(mentions_a_password));
         Self {
+            with_passwords: with_passwords.map(|(_, position)| position).collect(),
             baseline,
             engine,
             pairs,

@@ -138,7 +138,12 @@ impl ScriptPair<'_> {
             let baseline = shown.baseline.shown_rows.remove(&pair.baseline);
             let engine = shown.engine.shown_rows.remove(&pair.engine);
             if let Some(description) = &self.on_engine(at).description
-                && let Some(difference) = row_difference(description, baseline, engine)
+                && let Some(difference) = row_difference(
+                    description,
+                    self.with_passwords.contains(&at),
+                    baseline,
+                    engine,
+                )
             {
                 self.statements[at].difference = Some(Box::new(difference));
             }

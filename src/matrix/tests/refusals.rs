@@ -218,7 +218,7 @@ fn operations() {
     log.ending("operations:\n  - sweep\n  - valdate");
     log.ending("operations: sql");
     log.ending("operations: gfix");
-    log.ending("operations: gbak -b a.fdb a.fbk");
+    log.ending("operations: gbak -b -fetch a.txt");
     log.ending(r#"operations: "gbak -b -pas a\x62""#);
     log.ending("operations: { steps: [validate, valdate] }");
     log.ending("operations: { steps: [upgrade] }");

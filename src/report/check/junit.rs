@@ -7,6 +7,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::coverage::coverage_sentences;
 use crate::report::formats::blocks::one_line;
 use crate::results::{CheckRecord, Grade, Problem, Unchecked};
+use crate::support::text::made_visible;
 
 pub fn render(record: &CheckRecord, fails_on: Grade) -> Result<String> {
     let mut report = Report::new("fblab check");
@@ -26,7 +27,7 @@ pub fn render(record: &CheckRecord, fails_on: Grade) -> Result<String> {
         suite.add_test_cases(unchecked.map(unchecked_test));
         report.add_test_suite(suite);
     }
-    Ok(report.to_string()?)
+    Ok(made_visible(&report.to_string()?))
 }
 
 fn problem_test(problem: &Problem, fails_on: Grade) -> TestCase {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use super::names::exported_operation;
 use crate::analysis::{self, Comparison, Figures, Rates};
 use crate::results::{CaseKey, LabRecord, RunRecord};
 
@@ -43,20 +44,21 @@ pub fn render(lab: &LabRecord) -> Result<String> {
     let mut benchmarks = Map::new();
     for figures in Figures::all(lab) {
         benchmarks.insert(
-            benchmark_name(figures.first),
+            benchmark_name(lab, figures.first),
             benchmark(&figures, &comparisons),
         );
     }
     Ok(serde_json::to_string_pretty(&benchmarks)? + "\n")
 }
 
-fn benchmark_name(run: &RunRecord) -> String {
+fn benchmark_name(lab: &LabRecord, run: &RunRecord) -> String {
     let CaseKey {
         database,
         operation,
         cache,
         ..
     } = &run.case;
+    let operation = exported_operation(lab, operation);
     format!("{database}/{operation}/{cache}/{}", run.engine)
 }
 

@@ -4,6 +4,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::names::exported_operation;
 use crate::analysis::Rates;
 use crate::results::{LabRecord, RunRecord};
 
@@ -49,7 +50,8 @@ pub fn render(lab: &LabRecord) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(STORED_COLUMNS.iter().chain(&RATE_COLUMNS))?;
     for run in &lab.runs {
-        let stored = serde_json::to_value(run)?;
+        let mut stored = serde_json::to_value(run)?;
+        stored["operation"] = exported_operation(lab, &run.case.operation).into();
         let stored_cells = STORED_COLUMNS.iter().map(|name| cell(&stored[name]));
         writer.write_record(stored_cells.chain(rate_cells(run)))?;
     }

@@ -13,7 +13,7 @@ use crate::report::runs::cautions;
 use crate::report::statements::{Listed, most_telling, outcome_words};
 use crate::report::summary::{failures, summary};
 use crate::results::{LabRecord, ResultCheck};
-use crate::support::text::{clipped, on_one_line};
+use crate::support::text::{clipped, made_visible, on_one_line};
 use crate::support::units::interval;
 
 const MAX_SQL_CHARACTERS: usize = 80;
@@ -29,7 +29,7 @@ pub fn render(lab: &LabRecord) -> Result<String> {
     for comparison in comparisons.iter().filter(|one| !one.statements.is_empty()) {
         report.add_test_suite(statement_suite(comparison, count));
     }
-    Ok(report.to_string()?)
+    Ok(made_visible(&report.to_string()?))
 }
 
 fn lab_test(lab: &LabRecord, comparisons: &[Comparison]) -> TestCase {

@@ -4,4 +4,5 @@ pub mod bmf;
 pub mod csv;
 pub mod json;
 pub mod junit;
+mod names;
 pub mod prometheus;

@@ -1,6 +1,7 @@
 //! This export writes Prometheus' text format. It has no timestamps, as the textfile collector and
 //! the Pushgateway want it.
 
+use super::names::exported_operation;
 use crate::analysis::{self, Comparison, Figures, FindingName, Trigger, Verdict};
 use crate::results::{CaseKey, LabRecord, RunRecord};
 
@@ -67,9 +68,9 @@ pub fn render(lab: &LabRecord) -> String {
     let mut metrics = lab_metrics(lab);
     metrics.push(engine_metric(lab));
     metrics.extend(run_metrics(lab));
-    metrics.extend(comparison_metrics(&comparisons));
-    metrics.push(verdict_metric(&comparisons));
-    metrics.push(finding_metric(&comparisons));
+    metrics.extend(comparison_metrics(lab, &comparisons));
+    metrics.push(verdict_metric(lab, &comparisons));
+    metrics.push(finding_metric(lab, &comparisons));
     metrics
         .iter()
         .map(|metric| metric.text(&lab.name))
@@ -122,7 +123,7 @@ fn run_metrics(lab: &LabRecord) -> Vec<Metric> {
         for figures in &all_figures {
             if let Some(median) = figures.median(gauge.value) {
                 metric.add(
-                    case_labels(&figures.first.engine, &figures.first.case),
+                    case_labels(lab, &figures.first.engine, &figures.first.case),
                     median,
                 );
             }
@@ -132,13 +133,13 @@ fn run_metrics(lab: &LabRecord) -> Vec<Metric> {
     metrics
 }
 
-fn comparison_metrics(comparisons: &[Comparison]) -> Vec<Metric> {
+fn comparison_metrics(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Metric> {
     let mut metrics = Vec::new();
     for gauge in COMPARISON_GAUGES {
         let mut metric = Metric::new(gauge.name, gauge.help);
         for comparison in comparisons {
             if let Some(value) = (gauge.value)(comparison) {
-                metric.add(comparison_labels(comparison), value);
+                metric.add(comparison_labels(lab, comparison), value);
             }
         }
         metrics.push(metric);
@@ -146,19 +147,19 @@ fn comparison_metrics(comparisons: &[Comparison]) -> Vec<Metric> {
     metrics
 }
 
-fn verdict_metric(comparisons: &[Comparison]) -> Metric {
+fn verdict_metric(lab: &LabRecord, comparisons: &[Comparison]) -> Metric {
     let help = "1 for the comparison's verdict, and 0 for the others.";
     let mut metric = Metric::new("verdict", help);
     for comparison in comparisons {
         for &verdict in Verdict::ALL {
-            let labels = comparison_labels(comparison).with("verdict", verdict.word());
+            let labels = comparison_labels(lab, comparison).with("verdict", verdict.word());
             metric.add(labels, f64::from(comparison.verdict == verdict));
         }
     }
     metric
 }
 
-fn finding_metric(comparisons: &[Comparison]) -> Metric {
+fn finding_metric(lab: &LabRecord, comparisons: &[Comparison]) -> Metric {
     let help = "1 if it holds, 0 if it is ruled out, and absent if undecided.";
     let mut metric = Metric::new("finding", help);
     for comparison in comparisons {
@@ -167,7 +168,7 @@ fn finding_metric(comparisons: &[Comparison]) -> Metric {
             if trigger.key_missing_in(&comparison.case).is_none()
                 && let Some(holds) = trigger.holds_for(comparison)
             {
-                let labels = comparison_labels(comparison).with("finding", name.word());
+                let labels = comparison_labels(lab, comparison).with("finding", name.word());
                 metric.add(labels, f64::from(holds));
             }
         }
@@ -175,16 +176,16 @@ fn finding_metric(comparisons: &[Comparison]) -> Metric {
     metric
 }
 
-fn case_labels(engine: &str, case: &CaseKey) -> Labels {
+fn case_labels(lab: &LabRecord, engine: &str, case: &CaseKey) -> Labels {
     Labels::default()
         .with("engine", engine)
         .with("database", &case.database)
-        .with("operation", &case.operation)
+        .with("operation", &exported_operation(lab, &case.operation))
         .with("cache", &case.cache.to_string())
 }
 
-fn comparison_labels(comparison: &Comparison) -> Labels {
-    case_labels(&comparison.engine, &comparison.case).with("baseline", &comparison.baseline)
+fn comparison_labels(lab: &LabRecord, comparison: &Comparison) -> Labels {
+    case_labels(lab, &comparison.engine, &comparison.case).with("baseline", &comparison.baseline)
 }
 
 /// A metric has a value for each set of labels.

@@ -1,6 +1,8 @@
 //! Blocks hold what a report says, apart from how it is drawn. All their text is plain: each format
 //! escapes it in its own way.
 
+use crate::support::text::made_visible;
+
 /// A block is one part of a report, which every format can draw.
 #[derive(Clone)]
 pub enum Block {
@@ -112,7 +114,7 @@ pub fn or_na<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
 
 /// Engines' messages and stored names may hold line breaks or terminal escapes.
 pub fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    made_visible(text).replace(char::is_control, " ")
 }
 
 /// The lines of a `Block::Quote`, without terminal escapes.

@@ -1,6 +1,7 @@
 //! This format draws blocks as one self-contained page with no script. maud escapes every piece of
 //! text that is put into it.
 
+use crate::support::text::made_visible;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::blocks::{Block, ColumnKind, Point, Table, Tone, WHAT_TO_TRY};
@@ -39,7 +40,7 @@ pub fn page(title: &str, opening: &[Block], main: Markup) -> String {
             }
         }
     };
-    page.into_string() + "\n"
+    made_visible(&page.into_string()) + "\n"
 }
 
 /// Draws blocks as a part of a page.

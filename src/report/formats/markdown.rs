@@ -1,5 +1,6 @@
 //! This format draws blocks as GitHub's Markdown.
 
+use crate::support::text::made_visible;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -16,7 +17,7 @@ static CODE_SPAN: LazyLock<Regex> =
 
 pub fn render(blocks: &[Block]) -> String {
     let parts: Vec<String> = blocks.iter().map(draw_block).collect();
-    parts.join("\n\n") + "\n"
+    made_visible(&parts.join("\n\n")) + "\n"
 }
 
 fn draw_block(block: &Block) -> String {

@@ -94,6 +94,7 @@ pub fn coverage_of(recording: &Recording, replay: &Replay) -> TraceCoverage {
             .has_guessed_nesting
             .then_some(TraceLimit::NestingUncertain),
     );
+    limits.extend(replay.may_lack_batches.then_some(TraceLimit::NoBatches));
     if replay.has_unfetched_rows {
         limits.push(TraceLimit::UnfetchedRows);
     }

@@ -50,6 +50,8 @@ pub struct Replay {
     pub has_guessed_nesting: bool,
     /// Whether some query gives far more rows than its client fetched.
     pub has_unfetched_rows: bool,
+    /// Whether the baseline has the batch API, which no trace shows.
+    pub may_lack_batches: bool,
     pub sample_seconds: Option<f64>,
 }
 
@@ -91,6 +93,7 @@ impl Replay {
             maybe_nested: Amount::default(),
             has_guessed_nesting: false,
             has_unfetched_rows: false,
+            may_lack_batches: false,
             sample_seconds: None,
         };
         replay.sort_out(recording, code);

@@ -286,3 +286,28 @@ fn a_file_with_nothing_to_replay_is_refused_with_its_cause() {
         assert!(describe(&read(&[text], None).err().unwrap()).contains(cause));
     }
 }
+
+#[test]
+fn a_transaction_that_2_5_renumbers_is_committed() {
+    let record = |event: &str, transaction: u32, rest: &str| {
+        format!(
+            "2026-01-02T03:04:05.0000 (7:0x1f) {event}\n\t/db/a.fdb (ATT_1, A:NONE, NONE, XNET:B)\n\
+             \t\t(TRA_{transaction}, CONCURRENCY | WAIT | READ_WRITE)\n\n{rest}"
+        )
+    };
+    let insert = format!("{}\ninsert into t values (1)\n\n", "-".repeat(79));
+    let trace = [
+        record("EXECUTE_STATEMENT_START", 10, &insert),
+        record("COMMIT_RETAINING", 10, ""),
+        record("COMMIT_TRANSACTION", 11, ""),
+    ];
+    let recording = read(&[&trace.concat()], None).unwrap();
+    let ends = recording
+        .spool
+        .steps(|_| true)
+        .filter_map(|(_, step)| match step {
+            Step::End { seat, retains, .. } => Some((seat.transaction, retains)),
+            _ => None,
+        });
+    assert_eq!(ends.collect::<Vec<_>>(), [(10, true), (10, false)]);
+}

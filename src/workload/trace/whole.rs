@@ -115,7 +115,9 @@ impl Rehearsal for TraceWorkload {
         }
         let recording = self.recording.as_ref().context("the trace was not read")?;
         let code = StoredCode::read(site.root, site.database)?;
+        const FIRST_MAJOR_WITH_BATCHES: u32 = 4;
         let mut replay = Replay::plan(recording, &code, site.purpose);
+        replay.may_lack_batches = site.root.version().major() >= FIRST_MAJOR_WITH_BATCHES;
         if let Purpose::Timing {
             statement_timeout, ..
         } = site.purpose

@@ -1,0 +1,49 @@
+//! A script reaches only the copy that it works on, and a changed master is not trusted.
+
+use crate::engines::copies;
+
+use crate::support::{Finish, Site, assert_holds};
+
+const MATRIX: &str = "engines: 5.0.4\ncache: warm\nrounds: 1\n\
+    databases: { generate: { sql: build.sql }, age: false }\noperations: ";
+
+#[test]
+fn a_script_cannot_open_a_master_and_one_that_has_changed_is_made_again() {
+    let site = Site::without_counters();
+    site.write(
+        "build.sql",
+        "create table t (n int); commit; insert into t values (1);",
+    );
+    let validation = format!("{MATRIX}validate");
+    site.lab(&validation, "first").exits(0);
+    #[cfg(target_os = "linux")]
+    assert_ne!(crate::fixtures::mode(&site.path("first")), 0o700);
+    let master = copies(&site).remove(0);
+
+    let deletion = format!(
+        "set term ^;\nexecute block as begin execute statement 'delete from t' \
+         with autonomous transaction on external '{}'; end^",
+        master.display()
+    );
+    site.write("q.sql", deletion);
+    site.lab(&format!("{MATRIX}{{ sql: q.sql }}"), "script")
+        .exits(3)
+        .never_says("made again");
+    assert_holds(
+        &site.read("script/results.json"),
+        &["not allowed by server configuration"],
+    );
+
+    #[cfg(target_os = "linux")]
+    assert_eq!(crate::fixtures::mode(&site.path("script")), 0o700);
+
+    let five = site.firebird("5.0.4");
+    let change = format!(
+        "connect '{}'; set count; delete from t; commit;",
+        master.display()
+    );
+    five.isql(&change).prints(&["Records affected: 1"]);
+    site.lab(&validation, "again")
+        .exits(0)
+        .says(&["made again"]);
+}
