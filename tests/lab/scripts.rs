@@ -49,7 +49,7 @@ fn write_connection_scripts(site: &Site) {
     site.write("utf-16.sql", utf_16);
     site.write(
         "western.sql",
-        b"select id from t where '\xe9' = _utf8 x'C3A9'; -- gives 3",
+        b"select id from t where '\xe9' = x'E9'; -- gives 3",
     );
     site.write(
         "disguised.sql",

@@ -8,12 +8,14 @@ use crate::results::{CheckPart, CheckRecord, Coverage, Open, Unchecked};
 use crate::support::text::capitalised;
 use crate::support::units::grouped;
 
-const BEYOND_AN_EMBEDDED_ENGINE: [&str; 4] = [
+const NOT_COVERED: [&str; 5] = [
     "Passwords, the security database and the plugins for authentication. Users must be made \
      again on the new server.",
     "The network: wire encryption, and whether the application's driver and client library can \
      connect.",
     "Several users at once: locks, conflicts and the new rules of READ COMMITTED.",
+    "What stored code writes to other tables, the order of its rows, and what it does once it has \
+     been compiled again. It ran as the restore left it, and only what it returns was compared.",
     "Paths through stored code that the tried values did not take, and SQL that was not given with \
      --sql.",
 ];
@@ -65,8 +67,8 @@ pub fn coverage_blocks(record: &CheckRecord) -> Vec<Block> {
     vec![
         Block::Heading("Coverage".to_owned()),
         Block::List(coverage_sentences(record)),
-        Block::Heading("What an embedded engine cannot check".to_owned()),
-        Block::List(BEYOND_AN_EMBEDDED_ENGINE.map(str::to_owned).to_vec()),
+        Block::Heading("What a check does not cover".to_owned()),
+        Block::List(NOT_COVERED.map(str::to_owned).to_vec()),
     ]
 }
 

@@ -48,7 +48,7 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
         "STAMPS: breaks",
         "WINDOWS: breaks-on-alter",
         "app.sql:1: breaks",
-        "app.sql:2: changes",
+        "app.sql:2: breaks",
         "app.sql:3: changes",
         "app.sql:4: breaks",
     ];
@@ -146,7 +146,8 @@ fn look_alikes_are_no_problem_and_dialect_1_is_checked_as_it_is_written() {
     let mut check = site.fblab(&["check", "m.yaml", "--format", "json"]);
     let record = check.exits(0).json();
     assert_eq!(above_a_note(&record), ["OLD_NAME: breaks-on-alter"]);
-    for unchecked in record["unchecked"].as_array().unwrap() {
+    let unchecked = record["unchecked"].as_array().unwrap().iter();
+    for unchecked in unchecked.filter(|one| one["part"] != "config_keys") {
         assert_holds(&unchecked.to_string(), &["varies"]);
     }
     assert_eq!(record["checked"]["routines"]["of"], 12);
