@@ -126,3 +126,28 @@ impl Findings {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_warnings_of_one_object_are_both_told_and_a_repeated_one_once() {
+        let mut findings = Findings::new("shop", "3.0", "5.0");
+        for evidence in ["first", "second", "first"] {
+            findings.add(FoundProblem {
+                grade: Grade::Note,
+                kind: ProblemKind::RestoreWarning,
+                object: "P".to_owned(),
+                cause: "gbak warns".to_owned(),
+                evidence: evidence.to_owned(),
+                remedy: String::new(),
+            });
+        }
+        let told = findings.into_record().problems.into_iter();
+        assert_eq!(
+            told.map(|one| one.evidence).collect::<Vec<_>>(),
+            ["first", "second"]
+        );
+    }
+}

@@ -80,10 +80,11 @@ fn report_failures(
     let reserved = ReservedWords::among(probers, errors)?;
     for (source, failure) in failed {
         let diagnosis = reserved.diagnose(failure, source.text.unwrap_or_default());
-        let opening = format!(
-            "The source of this {} no longer compiles.",
-            source.object.kind
-        );
+        let fails = match probers.older_production {
+            None => "no longer compiles",
+            Some(_) => "does not compile",
+        };
+        let opening = format!("The source of this {} {fails}.", source.object.kind);
         findings.add(FoundProblem {
             grade: Grade::BreaksOnAlter,
             kind: ProblemKind::CompileFails,

@@ -84,4 +84,11 @@ mod tests {
             assert_eq!(with_private_names(engine.into(), "a".as_ref()), None);
         }
     }
+
+    #[test]
+    fn the_common_namespace_becomes_private() {
+        let engine = format!("{ENGINE}FirebirdCommon\0FirebirdCommonBoundary\0");
+        let renamed = with_private_names(engine.into(), "a".as_ref()).unwrap();
+        assert!(!String::from_utf8(renamed).unwrap().contains("Common"));
+    }
 }

@@ -47,3 +47,26 @@ fn a_script_cannot_open_a_master_and_one_that_has_changed_is_made_again() {
         .exits(0)
         .says(&["made again"]);
 }
+
+#[test]
+fn a_script_that_begins_a_backup_leaves_productions_difference_file_alone() {
+    let site = Site::without_counters();
+    let delta = site.path("production.delta");
+    let script = format!(
+        "alter database add difference file '{}';\n\
+         set term ^;\ncreate trigger greets on connect as begin end^\ncommit^",
+        delta.display()
+    );
+    site.firebird("5.0.4").create("shop.fdb", &script);
+    site.write("production.delta", "production's pages");
+    site.write(
+        "q.sql",
+        "alter database begin backup; commit; alter database end backup;",
+    );
+    let matrix = "engines: 5.0.4\ndatabases: shop.fdb\ncache: warm\nrounds: 1\n\
+        operations: { sql: q.sql, triggers: true }";
+    site.lab(matrix, "lab")
+        .exits(0)
+        .prints(&["active only for operations with"]);
+    assert_eq!(site.read("production.delta"), "production's pages");
+}

@@ -227,10 +227,21 @@ fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
         assert!(!shared.contains(private), "{private}");
     }
 
+    let suspension = "--- Session 1 is suspended as its log is full ---\n";
+    let trace = std::fs::read(site.path("monday.log")).unwrap();
+    site.write("monday.log", [&trace, suspension.as_bytes()].concat());
     let mut check = site.fblab(&["check", "shop.fbk", "3.0.14", "5.0.4", "--format=md"]);
     let report = check.args(["--trace", "monday.log"]).exits(1).stdout;
     assert_holds(
         &report,
-        &["LOCAL is now a reserved word", "INT128", "monday.log:"],
+        &[
+            "LOCAL is now a reserved word",
+            "INT128",
+            "monday.log:",
+            "suspended the trace",
+        ],
     );
+    site.fblab(&["check", "shop.fbk", "4.0.7", "5.0.4", "--trace=monday.log"])
+        .exits(1)
+        .prints(&["batch API"]);
 }

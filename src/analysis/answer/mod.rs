@@ -56,7 +56,11 @@ pub fn answers(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<EngineAnswer>
 fn answer_to(tally: &Tally) -> Answer {
     if tally.has_objection() {
         Answer::DoNotUpgradeYet
-    } else if tally.is_finished && tally.planned > 0 && tally.cleared == tally.planned {
+    } else if tally.is_finished
+        && tally.planned > 0
+        && tally.cleared == tally.planned
+        && tally.with_ungraded_warning == 0
+    {
         Answer::NothingFound
     } else {
         Answer::NotDecided

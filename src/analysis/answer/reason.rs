@@ -86,6 +86,12 @@ pub fn gaps(tally: &Tally) -> String {
     if let Some(clause) = occurrence("the disk gets more requests", requests) {
         parts.push(clause + ", which a slower disk would show");
     }
+    if tally.with_ungraded_warning > 0 {
+        parts.push(
+            "a restore gave a new warning, and only `fblab check` shows whether it matters"
+                .to_owned(),
+        );
+    }
     sentence(parts, tally)
 }
 

@@ -20,9 +20,11 @@ pub struct Tally<'a> {
     /// The engine failed or timed out, and the baseline did the same work without a fault.
     pub failing: usize,
     pub other_rows: usize,
-    /// The number of databases whose restore gave a warning that the baseline's did not, where no
-    /// check has looked for what fails because of it.
+    /// The number of databases whose restore says that some code cannot run, as the baseline's did
+    /// not. A lab's check grades its warnings, so this and the next are then 0.
     pub newly_warned: usize,
+    /// The same for any other new warning, which may be harmless.
+    pub with_ungraded_warning: usize,
     /// The number of objects that the lab's check found to break or to change.
     pub broken: usize,
 }
@@ -42,9 +44,19 @@ impl<'a> Tally<'a> {
             .iter()
             .filter(|one| one.has(FindingName::StatementFails));
         failing.extend(with_new_failure.map(|one| &one.case));
-        let newly_warned = databases.iter().filter(|database| {
-            lab.check.is_none() && has_new_warning(lab, database, engine, baseline)
-        });
+        let with_warning = |is_of_broken_code: bool| {
+            let has_one = |database: &&&str| {
+                let warnings = new_warnings(lab, database, engine, baseline);
+                warnings
+                    .iter()
+                    .any(|warning| tells_of_broken_code(warning) == is_of_broken_code)
+            };
+            databases
+                .iter()
+                .filter(|_| lab.check.is_none())
+                .filter(has_one)
+                .count()
+        };
         Self {
             is_finished: lab.finished.is_some() && !lab.is_unfinished(),
             planned: planned_cases(lab),
@@ -55,7 +67,8 @@ impl<'a> Tally<'a> {
                 .iter()
                 .filter(|one| !one.warnings.is_empty() && !one.has(FindingName::ResultChanged))
                 .count(),
-            newly_warned: newly_warned.count(),
+            newly_warned: with_warning(true),
+            with_ungraded_warning: with_warning(false),
             broken: broken_objects(lab, engine),
             databases,
             compared,
@@ -151,8 +164,24 @@ fn broken_objects(lab: &LabRecord, engine: &str) -> usize {
     objects.len()
 }
 
-fn has_new_warning(lab: &LabRecord, database: &str, engine: &str, baseline: &str) -> bool {
-    let own = lab.restore_warnings(database, engine).unwrap_or_default();
+fn tells_of_broken_code(warning: &str) -> bool {
+    let signs = [
+        "is not defined",
+        "could not be found",
+        "invalid request BLR",
+        "is invalid",
+    ];
+    signs.iter().any(|sign| warning.contains(sign))
+}
+
+fn new_warnings<'a>(
+    lab: &'a LabRecord,
+    database: &str,
+    engine: &str,
+    baseline: &str,
+) -> Vec<&'a str> {
+    let mut own = lab.restore_warnings(database, engine).unwrap_or_default();
     let of_baseline = lab.restore_warnings(database, baseline).unwrap_or_default();
-    own.iter().any(|warning| !of_baseline.contains(warning))
+    own.retain(|warning| !of_baseline.contains(warning));
+    own
 }

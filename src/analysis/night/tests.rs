@@ -237,3 +237,18 @@ fn one_engine_alone_blocks_or_does_not() {
     assert_eq!(gate((4.0, 0.01)), GateAnswer::Passed);
     assert!(matches!(gate((0.45, 0.4)), GateAnswer::Undecided(_)));
 }
+
+#[test]
+fn an_upgrade_has_one_downtime() {
+    let mut lab = cold_lab(&[("3.0.12", &[5.0; 4]), ("5.0.4", &[6.0, 7.0, 8.0, 9.0])]);
+    for run in &mut lab.runs {
+        run.case.workload = Some(WorkloadRecord::of_kind(
+            OperationKind::Upgrade,
+            "upgrade".into(),
+        ));
+    }
+    let cases = crate::analysis::CaseRuns::all(&lab);
+    assert_eq!(cases[1].median_run().seconds, Some(7.0));
+    assert_eq!(cases[1].downtime(), Some(7.0));
+    assert_eq!(compare(&lab)[0].engine_seconds, Some(7.0));
+}

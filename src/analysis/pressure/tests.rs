@@ -102,3 +102,9 @@ fn two_labs_under_different_loads_are_told_apart() {
             .contains("3.0 cores busy in the second lab")
     );
 }
+
+#[test]
+fn waiting_for_a_core_does_not_keep_it_busy() {
+    let disturbance = disturbance(&beside(13.3, 0), None, 0.1).unwrap();
+    assert!(disturbance.to_string().contains("kept 3.0 cores busy"));
+}

@@ -129,6 +129,16 @@ fn a_restore_warning_counts_only_if_it_is_new() {
 }
 
 #[test]
+fn a_warning_that_may_be_harmless_neither_stops_nor_passes() {
+    let mut lab = finished(two(&LEVEL));
+    lab.copies.push(CopyRecord {
+        restore_warnings: Some(vec!["index I cannot be used in the specified plan".into()]),
+        ..warned_copy("5.0.4")
+    });
+    assert_eq!(last_answer(&lab).answer, Answer::NotDecided);
+}
+
+#[test]
 fn other_row_counts_speak_against_the_engine() {
     let mut lab = finished(two(&LEVEL));
     for run in &mut lab.runs {

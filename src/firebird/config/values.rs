@@ -29,5 +29,6 @@ pub fn boolean(value: &str) -> Option<bool> {
 pub fn same_value(written: &str, reported: &str) -> bool {
     let is_same_number = integer(written).is_some() && integer(written) == integer(reported);
     let is_same_truth = reported.parse::<bool>().is_ok() && boolean(written) == boolean(reported);
-    written.eq_ignore_ascii_case(reported) || is_same_number || is_same_truth
+    let is_nothing = written.is_empty() && matches!(reported, "0" | "false");
+    written.eq_ignore_ascii_case(reported) || is_nothing || is_same_number || is_same_truth
 }

@@ -144,3 +144,17 @@ fn a_budget_goes_only_with_auto_rounds() {
         assert!(typed.parse::<RoundsSpec>().is_err(), "{typed}");
     }
 }
+
+#[test]
+fn bytes_that_are_not_utf8_are_refused_only_in_a_value() {
+    let read = |ending: &[u8]| {
+        let text = crate::support::text::decode(&[MINIMAL.as_bytes(), ending].concat());
+        crate::matrix::parse(&text, "m.yaml".as_ref(), &built_ins())
+    };
+    assert!(read(b"# caf\xe9").is_ok());
+    let error = crate::support::error::describe(&read(b"name: caf\xe9").err().unwrap());
+    assert!(
+        error.contains("m.yaml:3") && error.contains("Save the file as UTF-8"),
+        "{error}"
+    );
+}

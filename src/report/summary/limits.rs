@@ -2,7 +2,7 @@
 
 use super::remark::Remark;
 use crate::analysis::{self, Comparison};
-use crate::results::{Flag, LabRecord};
+use crate::results::{CheckPart, Flag, LabRecord};
 use crate::support::text::listed;
 use crate::support::units::counted;
 
@@ -80,6 +80,13 @@ fn scope(lab: &LabRecord, comparisons: &[Comparison]) -> Remark {
         }
         None => "For stored code and logins, run `fblab check`.",
     });
+    let mut unchecked = lab.check.iter().flat_map(|check| &check.unchecked);
+    if unchecked.any(|one| one.part == CheckPart::Baseline) {
+        sentences.push(
+            "There was no true baseline: an older Firebird wrote the source, and what changed \
+             between that and the baseline is not compared.",
+        );
+    }
     if !lab.method.only.is_empty() {
         sentences.push("`--only` narrowed the matrix.");
     }

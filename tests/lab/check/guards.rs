@@ -119,6 +119,17 @@ fn a_udf_is_called_only_if_it_is_allowed_and_its_users_break_without_it() {
     let record = check(&engine, &["--allow", "half"], 0);
     assert_eq!(unchecked_routines(&record), [""; 0]);
     assert!(marker.exists());
+
+    site.firebird("3.0.14").create(
+        "shop.fdb",
+        site.read("build.sql").split("set term").next().unwrap(),
+    );
+    let mut check = site.fblab(&["check", "shop.fdb", "3.0.14", "5.0.4", "--format=json"]);
+    let record = check
+        .args(["--add-file=half.so", "--allow=half"])
+        .exits(0)
+        .json();
+    assert_eq!(record["checked"]["routines"]["checked"], 1);
 }
 
 #[cfg(target_os = "linux")]

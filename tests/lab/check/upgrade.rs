@@ -147,7 +147,8 @@ fn look_alikes_are_no_problem_and_dialect_1_is_checked_as_it_is_written() {
     let record = check.exits(0).json();
     assert_eq!(above_a_note(&record), ["OLD_NAME: breaks-on-alter"]);
     let unchecked = record["unchecked"].as_array().unwrap().iter();
-    for unchecked in unchecked.filter(|one| one["part"] != "config_keys") {
+    for unchecked in unchecked.filter(|one| one["part"] != "config_keys" && one["part"] != "rights")
+    {
         assert_holds(&unchecked.to_string(), &["varies"]);
     }
     assert_eq!(record["checked"]["routines"]["of"], 12);

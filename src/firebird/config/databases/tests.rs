@@ -122,3 +122,13 @@ fn an_endless_include_and_an_untouched_firebird_conf_are_refused() {
     let untouched = [("firebird.conf", "#ServerMode = Super")];
     assert!(describe(&read_files(&untouched).unwrap_err()).contains("not firebird.conf"));
 }
+
+#[test]
+fn a_database_has_the_name_of_its_file_and_every_alias() {
+    let text = "erp = /db/orders.fdb\n{\nno equals sign\n}\nold = /db/orders.fdb\nhr = /db/hr.fdb";
+    let databases = read(text).unwrap();
+    let names = |name: &str| databases.all_names_of(&[name.to_owned()]);
+    assert_eq!(names("orders").unwrap(), ["orders.fdb", "erp", "old"]);
+    assert_eq!(names("erp").unwrap(), ["orders.fdb", "erp", "old"]);
+    assert!(names("stock").is_err());
+}
