@@ -110,10 +110,6 @@ fn other_result(statement: &StatementComparison, sides: &Sides) -> Option<String
         let rows = differing_rows(difference, &sides.baseline.name, &sides.engine.name);
         claim += &format!(": {rows}");
     }
-    if is_other_order {
-        claim +=
-            ". Keys that are equal in their collation, such as `a` and `A`, may swap with no fault";
-    }
     is_changed.then_some(claim)
 }
 
