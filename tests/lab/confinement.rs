@@ -38,11 +38,9 @@ fn a_script_cannot_open_a_master_and_one_that_has_changed_is_made_again() {
     assert_eq!(crate::fixtures::mode(&site.path("script")), 0o700);
 
     let five = site.firebird("5.0.4");
-    let change = format!(
-        "connect '{}'; set count; delete from t; commit;",
-        master.display()
-    );
-    five.isql(&change).prints(&["Records affected: 1"]);
+    // It divides by zero if the script has deleted the row.
+    let change = "update t set n = 2; select 1 / count(*) from t; commit;";
+    five.change(master.to_str().unwrap(), change);
     site.lab(&validation, "again")
         .exits(0)
         .says(&["made again"]);

@@ -20,7 +20,12 @@ fn a_backup_may_be_compressed_or_in_volumes() {
     site.write("a.fbk.gz", gzip.finish().unwrap());
     let files = vec![Entry::new("log.txt", "done"), Entry::new("b.fbk", backup)];
     site.write("b.zip", zipped(files));
-    three.succeeds("gbak", &["-b", "shop.fdb", "c.1", "4K", "c.2", "4K", "c.3"]);
+    // The kits for Wine have no gbak.
+    if cfg!(windows) {
+        three.back_up("shop.fdb", "c.1");
+    } else {
+        three.succeeds("gbak", &["-b", "shop.fdb", "c.1", "4K", "c.2", "4K", "c.3"]);
+    }
     let matrix = "engines: 3.0.14\ndatabases: [a.fbk.gz, b.zip, c.1]\n\
         operations: { sql: q.sql }\ncache: warm\nrounds: 1";
     site.write("q.sql", "select * from big;");
@@ -69,15 +74,11 @@ fn no_password_no_token_and_no_skipped_table_gets_out() {
     let matrix = "# kit: http://me:Tiger@127.0.0.1/a.zip?token=Tiger\n\
         name: \"a\\u202Eb\"\nengines: [3.0.14, 5.0.4]\ncache: warm\nrounds: 1\n\
         databases: { generate: { sql: build.sql }, age: false }\n\
-        operations: [{ sql: q.sql }, gbak -b -skip_data SECRET_TABLE a.fdb a.fbk, gbak -c -direct_io]";
-    site.lab(matrix, "lab").exits(3);
+        operations: [{ sql: q.sql }, gbak -b -skip_data SECRET_TABLE a.fdb a.fbk]";
+    site.lab(matrix, "lab").exits(0);
     assert_holds(
         &site.read("lab/report.md"),
-        &[
-            "result-changed",
-            "paths in your commands are replaced",
-            "a fault of Firebird",
-        ],
+        &["result-changed", "paths in your commands are replaced"],
     );
     for file in files_below(&site.path("lab")) {
         let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
@@ -123,4 +124,16 @@ fn a_search_neither_prints_nor_stores_the_secrets_of_a_url() {
     .says(&["127.0.0.1:1/a.zip"])
     .never_says("Tiger");
     assert!(!site.read("search/bisect.json").contains("Tiger"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_restore_with_direct_io_is_not_taken_for_a_damaged_backup() {
+    let site = Site::without_counters();
+    site.write("build.sql", "create table t (n int);");
+    let matrix = "engines: 5.0.4\ncache: warm\nrounds: 1\noperations: gbak -c -direct_io\n\
+        databases: { generate: { sql: build.sql } }";
+    site.lab(matrix, "lab")
+        .exits(3)
+        .prints(&["a fault of Firebird"]);
 }

@@ -143,8 +143,7 @@ fn a_baseline_that_production_does_not_run_excuses_nothing() {
     );
 }
 
-/// The work folder is a small tmpfs, and the database has too many buffers for a timed lab.
-#[cfg(target_os = "linux")]
+/// The database has too many buffers for a timed lab. On Linux the work folder is a small tmpfs.
 #[test]
 fn runaway_code_costs_one_call() {
     let site = Site::without_counters();
@@ -153,7 +152,7 @@ fn runaway_code_costs_one_call() {
         "shop.fdb",
         "set term ^;
         create procedure appends as declare b blob sub_type text = 'x'; begin
-          while (true) do b = b || rpad('x', 30000, 'x');
+          while (true) do b = b || rpad('x', 8000, 'x');
         end^
         create procedure works returns (n int) as begin n = 1; end^
         commit^",
@@ -183,7 +182,9 @@ fn runaway_code_costs_one_call() {
         "--work=small",
         "--timeout=3s",
     ]);
-    let mut check = crate::small_disk::with_small_disk(&site, "300m", &check);
+    #[cfg(target_os = "linux")]
+    let check = crate::small_disk::with_small_disk(&site, "300m", &check);
+    let mut check = check;
     let record = check.exits(0).json();
     assert_holds(
         &reason(&record, "APPENDS"),
