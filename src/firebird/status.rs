@@ -11,6 +11,7 @@ use super::constants::{
     isc_convert_error, isc_dsql_alter_charset_failed, isc_dsql_revoke_failed,
     isc_dsql_token_unk_err, isc_no_meta_update, isc_stack_trace,
 };
+use super::sql::without_quoted_values;
 
 /// Each kind of DDL has one of these, such as "CREATE VIEW V failed".
 const FAILED_DDL: RangeInclusive<i64> = isc_dsql_alter_charset_failed..=isc_dsql_revoke_failed;
@@ -111,6 +112,14 @@ pub struct RequestFailure {
 }
 
 impl RequestFailure {
+    /// For code that reads a password.
+    pub fn without_values(mut self) -> Self {
+        self.message = without_quoted_values(&self.message);
+        for message in &mut self.status.0 {
+            message.text = without_quoted_values(&message.text);
+        }
+        self
+    }
     pub fn of(error: &anyhow::Error) -> Self {
         let mut status = error
             .downcast_ref::<StatusVector>()

@@ -69,13 +69,14 @@ fn no_password_no_token_and_no_skipped_table_gets_out() {
     site.write(
         "q.sql",
         "select pwd || rdb$get_context('SYSTEM', 'ENGINE_VERSION') from users;\n\
-         select 1 from users where pwd = 'Tiger';",
+         select 1 from users where pwd = 'Tiger';\n\
+         select cast(pwd as int) from users;",
     );
     let matrix = "# kit: http://me:Tiger@127.0.0.1/a.zip?token=Tiger\n\
         name: \"a\\u202Eb\"\nengines: [3.0.14, 5.0.4]\ncache: warm\nrounds: 1\n\
         databases: { generate: { sql: build.sql }, age: false }\n\
         operations: [{ sql: q.sql }, gbak -b -skip_data SECRET_TABLE a.fdb a.fbk]";
-    site.lab(matrix, "lab").exits(0);
+    site.lab(matrix, "lab").exits(3);
     assert_holds(
         &site.read("lab/report.md"),
         &["result-changed", "paths in your commands are replaced"],

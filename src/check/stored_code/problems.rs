@@ -96,8 +96,15 @@ impl CallRunner<'_> {
                 Some(failure),
             ),
         };
-        let detail = failure.map(message_of);
+        let detail = failure.map(|failure| message_of(&self.to_show(id, failure)));
         findings.unchecked(*part, name, reason, detail.as_deref());
+    }
+
+    fn to_show(&self, id: &ObjectId, failure: &RequestFailure) -> RequestFailure {
+        if self.readers_of_passwords.contains_key(id) {
+            return failure.clone().without_values();
+        }
+        failure.clone()
     }
 
     fn report_difference(
@@ -110,7 +117,8 @@ impl CallRunner<'_> {
         let action = &heard.call.action;
         match &heard.verdict {
             CallVerdict::Fails(failure) => {
-                findings.add(self.failure(id, action, failure, reserved, findings));
+                let failure = self.to_show(id, failure);
+                findings.add(self.failure(id, action, &failure, reserved, findings));
             }
             CallVerdict::Hangs {
                 limit,

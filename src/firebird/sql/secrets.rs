@@ -37,6 +37,16 @@ pub fn without_passwords(text: &str) -> String {
         .into_owned()
 }
 
+/// Hides the values that an engine quotes in an error, for code that reads a password.
+pub fn without_quoted_values(message: &str) -> String {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)(from string |key value is |, value )(?:".*"|\(.*\))"#).expect("constant")
+    });
+    QUOTED
+        .replace_all(message, format!("${{1}}{HIDDEN}"))
+        .into_owned()
+}
+
 /// Hides every string of a statement that mentions a password, as `INSERT` names it far from its
 /// value.
 pub fn sql_without_passwords(sql: &str) -> String {
@@ -90,6 +100,20 @@ mod tests {
         );
         for sql in ["select \"PASSWORD\", \"NAME\" from t", "select 'a' from t"] {
             assert_eq!(sql_without_passwords(sql), sql);
+        }
+    }
+
+    #[test]
+    fn an_error_loses_the_value_that_it_quotes() {
+        for message in [
+            r#"conversion error from string "secret""#,
+            r#"Problematic key value is ("PWD" = 'secret')"#,
+            r#"validation error for column "U"."PWD", value "secret""#,
+        ] {
+            assert!(
+                without_quoted_values(message).ends_with(" '***'"),
+                "{message}"
+            );
         }
     }
 }

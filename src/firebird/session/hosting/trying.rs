@@ -12,6 +12,7 @@ use crate::firebird::description::{Description, ResultColumn, StatementKind};
 use crate::firebird::session::trial::{
     Content, Depth, RowsWanted, Stage, Trial, TrialEnding, TrialKind, TrialResult,
 };
+use crate::firebird::sql::mentions_a_password;
 use crate::firebird::statement::Statement;
 use crate::firebird::status::RequestFailure;
 
@@ -33,10 +34,18 @@ pub fn try_statement<'a>(
         result.ending = match exceeded {
             Some(limit) => TrialEnding::Stopped(limit),
             None if trial.known_failure == Some(stage) => TrialEnding::NotRun,
-            None => TrialEnding::Failed(RequestFailure::of(&error)),
+            None => TrialEnding::Failed(failure_to_show(&error, &trial.statement.sql)),
         };
     }
     result
+}
+
+fn failure_to_show(error: &anyhow::Error, sql: &str) -> RequestFailure {
+    let failure = RequestFailure::of(error);
+    if mentions_a_password(sql) || mentions_a_password(&failure.message) {
+        return failure.without_values();
+    }
+    failure
 }
 
 fn prepare(result: &mut TrialResult, connected: &mut Connected, trial: &Trial) -> Result<()> {
