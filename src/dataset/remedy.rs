@@ -27,7 +27,7 @@ const REMEDIES: &[ConditionRemedy] = &[
     },
     ConditionRemedy {
         condition: Condition::MissingLibrary,
-        remedy: "The database needs a UDF library. Add it to each engine in a matrix: \
+        remedy: "The database needs a UDF library. Give it with --add-file, or in a matrix with \
                  `add_files: { file: PATH, to: UDF }`.",
     },
     ConditionRemedy {
