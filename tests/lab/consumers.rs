@@ -58,7 +58,7 @@ fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
     assert_holds(
         &cases,
         &[
-            r#"validate, cold: <"no" & \ cache ]]> against 5.0.4 => Failure"#,
+            r#"validate, cold: <"no" & \ cache\u0007]]> against 5.0.4 => Failure"#,
             "Skipped",
         ],
     );
