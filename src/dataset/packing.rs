@@ -1,6 +1,6 @@
 //! Reads a source that is compressed, or that gbak has split into volumes.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -21,6 +21,8 @@ const VOLUME_HEADER_BYTES: u64 = 100;
 const MAX_SECONDS_BETWEEN_HEADERS: i64 = 2;
 /// A ZIP with more files is a kit, or something else that is not one source.
 const MAX_FILES_IN_A_ZIP: usize = 8;
+
+const COPY_IT_AGAIN: &str = "Copy it again, or make a new backup.";
 
 /// How a source is stored.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,8 +55,10 @@ impl Packing {
         let mut file = File::open(path)?;
         match self {
             Self::Plain => work(&mut file),
-            Self::Gzip => work(&mut MultiGzDecoder::new(file)),
-            Self::Zip(index) => work(&mut ZipArchive::new(file)?.by_index(*index)?),
+            Self::Gzip => work(&mut MultiGzDecoder::new(file)).map_err(with_remedy_for_damage),
+            Self::Zip(index) => {
+                work(&mut ZipArchive::new(file)?.by_index(*index)?).map_err(with_remedy_for_damage)
+            }
             Self::Volumes(later) => {
                 file.seek(SeekFrom::Start(VOLUME_HEADER_BYTES))?;
                 let mut joined: Box<dyn Read> = Box::new(file);
@@ -107,6 +111,18 @@ pub fn is_later_volume(path: &Path) -> bool {
     VolumeHeader::read(path).is_some_and(|header| header.number > 1)
 }
 
+fn with_remedy_for_damage(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref().map(io::Error::kind) {
+        Some(ErrorKind::UnexpectedEof | ErrorKind::InvalidData | ErrorKind::InvalidInput) => {
+            refuse(
+                format!("it is cut short or damaged ({error})"),
+                COPY_IT_AGAIN,
+            )
+        }
+        _ => error,
+    }
+}
+
 fn start_of(content: &mut dyn Read) -> Result<Vec<u8>> {
     let mut start = Vec::new();
     content.take(START_BYTES).read_to_end(&mut start)?;
@@ -114,7 +130,13 @@ fn start_of(content: &mut dyn Read) -> Result<Vec<u8>> {
 }
 
 fn source_in_zip(path: &Path) -> Result<usize> {
-    let mut archive = ZipArchive::new(File::open(path)?)?;
+    let cannot_open = |error| {
+        refuse(
+            format!("it is cut short or damaged ({error})"),
+            COPY_IT_AGAIN,
+        )
+    };
+    let mut archive = ZipArchive::new(File::open(path)?).map_err(cannot_open)?;
     let mut sources = Vec::new();
     if archive.len() <= MAX_FILES_IN_A_ZIP {
         for index in 0..archive.len() {
@@ -235,5 +257,16 @@ mod tests {
         let error = |files| unpacked(files).unwrap_err().to_string();
         assert!(error(&all[..2]).contains("is missing"));
         assert!(error(&all[2..]).contains("is volume 2 of a backup"));
+    }
+
+    #[test]
+    fn an_archive_that_is_cut_short_is_named_as_such() {
+        for start in [&b"\x1f\x8b\x08\x00"[..], b"PK\x03\x04"] {
+            let error = unpacked(&[("a", start.to_vec())]).unwrap_err();
+            assert!(
+                error.to_string().contains("cut short or damaged"),
+                "{error}"
+            );
+        }
     }
 }
