@@ -95,3 +95,16 @@ impl OlderProduction {
         findings.partly_checked(CheckPart::Baseline, &database, &reason, None);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_a_name_until_the_version_that_reserved_it() {
+        let words = ["OFFSET", "OVER", "LOCAL", "SELECT"];
+        let names_in = |major| words.map(|word| OlderProduction { major }.takes_as_a_name(word));
+        assert_eq!(names_in(2), [true, true, true, false]);
+        assert_eq!(names_in(3), [false, false, true, false]);
+    }
+}
