@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use encoding_rs::UTF_8;
+use itertools::Itertools;
 
 use super::error::refuse;
 use super::files;
@@ -100,7 +101,7 @@ pub fn clipped(text: &str, max_characters: usize) -> String {
 
 /// Puts one space for each stretch of spaces and line breaks.
 pub fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    text.split_whitespace().join(" ")
 }
 
 /// Writes `\u001B` for an escape, and likewise for each character that could steer a terminal or
