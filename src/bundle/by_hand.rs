@@ -107,7 +107,7 @@ impl NumberedEngine<'_> {
         if let Some(workers) = self.pinned.workers {
             measuring.settings.extend(Setting::for_workers(workers, ""));
         }
-        let provider = format!("Providers = Engine{}\n", self.version.newest_ods().major);
+        let provider = format!("Providers = {}\n", self.version.series().provider);
         [
             BundleFile::new(self.measuring_config(), measuring.lines() + &provider),
             BundleFile::new(

@@ -3,6 +3,7 @@
 
 use crate::firebird::installation::Platform;
 use crate::firebird::version::{Release, Version};
+use crate::firebird::version::Feature;
 
 const GITHUB: &str = "https://github.com/FirebirdSQL/firebird/releases/download";
 /// `releases.tsv` has this where no hash is published.
@@ -102,9 +103,10 @@ fn archive_name(version: Version, platform: &Platform) -> Option<String> {
     let is_repackaged = platform.is_windows() && matches!((major, patch), (3, 7) | (4, 0));
     let package = if is_repackaged { 1 } else { 0 };
     let dash = if major == 3 && patch < 12 { '_' } else { '-' };
+    let names_platform = version.has(Feature::PlatformInArchiveName);
     let ending = match (platform.os.as_str(), platform.cpu.as_str()) {
-        ("windows", "x64" | "x86") if major >= 5 => format!("-{platform}.zip"),
-        ("linux", "x64" | "arm64") if major >= 5 => format!("-{platform}.tar.gz"),
+        ("windows", "x64" | "x86") if names_platform => format!("-{platform}.zip"),
+        ("linux", "x64" | "arm64") if names_platform => format!("-{platform}.tar.gz"),
         ("windows", "x64") => format!("{dash}x64.zip"),
         ("windows", "x86") => format!("{dash}Win32.zip"),
         ("linux", "x64") => ".amd64.tar.gz".to_owned(),

@@ -1,10 +1,7 @@
 //! The keys of `firebird.conf` and `databases.conf` that an upgrade changes.
 
-mod defaults;
-mod majors;
-mod note;
+mod rules;
 mod review;
-mod settings;
 mod suggestion;
 #[cfg(test)]
 mod tests;
@@ -19,7 +16,7 @@ use super::side::CheckPair;
 use crate::firebird::config::Setting;
 use crate::firebird::config::databases::Databases;
 use crate::matrix::Block;
-use majors::Majors;
+use rules::Majors;
 use review::ConfigReview;
 
 pub use suggestion::Suggestion;

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::defaults::review_defaults;
-use super::majors::{Majors, NEWEST_LISTED_MAJOR};
-use super::settings::{ConfigFile, SettingRules, setting_for};
+use super::rules::{review_defaults, Majors, ConfigFile, SettingRules, setting_for};
+use crate::firebird::version::NEWEST_LISTED_MAJOR;
 use crate::check::findings::Findings;
 use crate::firebird::config::databases::{DatabaseEntry, Databases};
-use crate::firebird::config::in_effect;
-use crate::firebird::config::{Scope, Setting, is_firebirds_key};
+use crate::firebird::config::{in_effect, Scope, Setting, is_firebirds_key};
 use crate::results::CheckPart;
 
 const FIREBIRD_CONF: &str = "firebird.conf";

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::majors::{Majors, has_key};
-use super::settings::{correction, removal_advice};
+use super::rules::{Majors, correction};
+use crate::firebird::version::defaults::removal_advice;
+use crate::firebird::version::keys::has_key;
 use crate::firebird::config::{Config, Scope, Setting, in_effect, is_firebirds_key};
 use crate::firebird::version::Version;
 use crate::support::text::on_one_line;

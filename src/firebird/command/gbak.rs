@@ -4,6 +4,7 @@ use super::switch::Action::{Backup, Restore};
 use super::switch::Effect::{self, Bits, Flag, Number, Text};
 use super::switch::{NAMES_A_FILE, NEEDS_A_KEY, Switch};
 use crate::firebird::constants::*;
+use crate::firebird::version::Feature;
 
 const ONLY_WRITABLE: Effect =
     Effect::Refused("sets the state of the restored file, which fblab removes after the run");
@@ -31,7 +32,7 @@ pub const SWITCHES: &[Switch] = &[
     of_backup("nodbtriggers", 3, Bits(isc_spb_bkp_no_triggers)),
     of_backup("nt", 2, Bits(isc_spb_bkp_non_transportable)),
     of_backup("transportable", 1, Effect::Nothing),
-    of_backup("zip", 3, Bits(isc_spb_bkp_zip)).since(4),
+    of_backup("zip", 3, Bits(isc_spb_bkp_zip)).needs(Feature::ZippedBackups),
     of_restore("buffers", 2, Number(isc_spb_res_buffers)),
     of_restore("fix_fss_data", 9, Text(isc_spb_res_fix_fss_data)),
     of_restore("fix_fss_metadata", 9, Text(isc_spb_res_fix_fss_metadata)),
@@ -41,11 +42,11 @@ pub const SWITCHES: &[Switch] = &[
     of_restore("one_at_a_time", 1, Bits(isc_spb_res_one_at_a_time)),
     of_restore("page_size", 1, Number(isc_spb_res_page_size)),
     of_restore("use_all_space", 4, Bits(isc_spb_res_use_all_space)),
-    Switch::new("direct_io", 1, Bits(isc_spb_bkp_direct_io)).since(5),
-    Switch::new("include_data", 7, Text(isc_spb_res_include_data)).since(4),
+    Switch::new("direct_io", 1, Bits(isc_spb_bkp_direct_io)).needs(Feature::DirectIo),
+    Switch::new("include_data", 7, Text(isc_spb_res_include_data)).needs(Feature::IncludeData),
     Switch::new("meta_data", 1, Bits(isc_spb_res_metadata_only)),
     Switch::new("metadata", 1, Bits(isc_spb_res_metadata_only)),
-    Switch::new("parallel", 3, Number(isc_spb_bkp_parallel_workers)).since(5),
+    Switch::new("parallel", 3, Number(isc_spb_bkp_parallel_workers)).needs(Feature::ParallelWorkers),
     Switch::new("skip_data", 6, Text(isc_spb_res_skip_data)),
     Switch::new("statistics", 2, Text(isc_spb_res_stat)),
     Switch::new("verbose", 1, Flag(isc_spb_verbose)),

@@ -6,6 +6,7 @@ use super::switch::{IS_NO_JOB, NAMES_A_FILE, Switch};
 use crate::firebird::constants::{
     isc_spb_rpr_check_db, isc_spb_rpr_full, isc_spb_rpr_ignore_checksum, isc_spb_rpr_par_workers,
 };
+use crate::firebird::version::Feature;
 
 /// A transaction in limbo names the other databases that took part in it.
 const REACHES_OTHER_DATABASES: Effect = Effect::Refused("may reach databases outside the lab");
@@ -22,7 +23,7 @@ pub const SWITCHES: &[Switch] = &[
     Switch::new("nolinger", 3, Effect::Nothing),
     Switch::new("parallel", 3, Number(isc_spb_rpr_par_workers))
         .only_with(Sweep)
-        .since(5),
+        .needs(Feature::ParallelWorkers),
     Switch::new("z", 1, Effect::Nothing),
     Switch::new("user", 4, Effect::Login),
     Switch::new("role", 4, Effect::Login),

@@ -3,6 +3,7 @@
 use super::switch::Effect::{self, Bits, Text};
 use super::switch::{IS_NO_JOB, NAMES_A_FILE, Switch};
 use crate::firebird::constants::{isc_spb_nbk_direct, isc_spb_nbk_no_triggers};
+use crate::firebird::version::Feature;
 
 /// The first that fits an abbreviation counts.
 pub const SWITCHES: &[Switch] = &[
@@ -11,7 +12,7 @@ pub const SWITCHES: &[Switch] = &[
     Switch::new("t", 1, Bits(isc_spb_nbk_no_triggers)),
     Switch::new("nodbtriggers", 3, Bits(isc_spb_nbk_no_triggers)),
     Switch::new("z", 1, Effect::Nothing),
-    Switch::new("clean_history", 10, Effect::Nothing).since(4),
+    Switch::new("clean_history", 10, Effect::Nothing).needs(Feature::CleanHistory),
     Switch::new("keep", 1, Effect::Retention),
     Switch::new("user", 1, Effect::Login),
     Switch::new("role", 2, Effect::Login),

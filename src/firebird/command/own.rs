@@ -63,8 +63,9 @@ impl OwnCommand {
     /// Its newest switch that this major version lacks, with the version that brought it.
     pub fn lacking_in(&self, major_version: u32) -> Option<(&'static str, u32)> {
         let switches = self.switches.iter().map(|given| given.switch);
-        let newest = switches.max_by_key(|switch| switch.since)?;
-        (newest.since > major_version).then_some((newest.name, newest.since))
+        let needs = switches.filter_map(|switch| Some((switch.name, switch.feature?)));
+        let (name, newest) = needs.max_by_key(|(_, feature)| feature.since())?;
+        (!newest.is_in(major_version)).then_some((name, newest.since()))
     }
 
     /// The value of `-parallel`.

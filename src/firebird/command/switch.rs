@@ -1,5 +1,7 @@
 //! What fblab knows of one switch of a tool.
 
+use crate::firebird::version::Feature;
+
 /// What a command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -21,8 +23,8 @@ pub struct Switch {
     pub effect: Effect,
     /// The one action that it goes with, if it does not go with all.
     pub only_with: Option<Action>,
-    /// The first major version that has it.
-    pub since: u32,
+    /// What a version needs for the switch, unless all versions have it.
+    pub feature: Option<Feature>,
 }
 
 /// What a switch does. The numbers are tags and bits of the Services API.
@@ -64,7 +66,7 @@ impl Switch {
             shortest,
             effect,
             only_with: None,
-            since: 0,
+            feature: None,
         }
     }
 
@@ -73,8 +75,7 @@ impl Switch {
         self
     }
 
-    pub const fn since(mut self, major_version: u32) -> Self {
-        self.since = major_version;
+    pub const fn needs(mut self, feature: Feature) -> Self { self.feature = Some(feature);
         self
     }
 

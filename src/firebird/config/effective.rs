@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::keys::{DEFAULT_THRESHOLD, THRESHOLD};
+use crate::firebird::version::keys::{DEFAULT_THRESHOLD, THRESHOLD, USE_FILE_CACHE, boolean, has_key, integer, same_value};
 use super::setting::{Scope, Setting};
-use super::values;
+
 use crate::firebird::version::Version;
 use crate::results::{ChangeKind, ChangeReason, ConfigChange, Note, not_in_effect};
 use crate::support::error::refuse;
 
-const USE_CACHE: &str = "UseFileSystemCache";
+
 const DEFAULT_PAGE_BUFFERS: u32 = 2048;
-const FIRST_MAJOR_WITHOUT_THRESHOLD: u32 = 6;
+
 
 /// Settings that one version understands, in the order written.
 #[derive(Clone, Debug, Default)]
@@ -63,7 +63,7 @@ impl Config {
     pub fn is_in_effect(&self, reported: &BTreeMap<String, String>) -> bool {
         self.settings.iter().all(|setting| {
             let actual = reported.get(&setting.key.to_lowercase());
-            actual.is_some_and(|actual| values::same_value(&setting.value, actual))
+            actual.is_some_and(|actual| same_value(&setting.value, actual))
         })
     }
 
@@ -139,14 +139,14 @@ impl Config {
 
     /// Whether any setting says when to use the OS file cache.
     pub fn chooses_file_cache(&self) -> bool {
-        self.get(THRESHOLD).is_some() || self.get(USE_CACHE).is_some()
+        self.get(THRESHOLD).is_some() || self.get(USE_FILE_CACHE).is_some()
     }
 
     pub fn uses_file_cache(&self, version: Version, page_buffers: u32) -> bool {
-        if let Some(value) = self.get(USE_CACHE) {
-            return values::boolean(value).unwrap_or(false);
+        if let Some(value) = self.get(USE_FILE_CACHE) {
+            return boolean(value).unwrap_or(false);
         }
-        if version.major() >= FIRST_MAJOR_WITHOUT_THRESHOLD {
+        if !has_key(version.major(), THRESHOLD) {
             return true;
         }
         let threshold = self.number(THRESHOLD).filter(|pages| *pages >= 0);
@@ -163,7 +163,7 @@ impl Config {
         for setting in &self.settings {
             let Setting { key, value, .. } = setting;
             let actual = reported.get(&key.to_lowercase()).map(String::as_str);
-            if actual.is_some_and(|actual| values::same_value(value, actual)) {
+            if actual.is_some_and(|actual| same_value(value, actual)) {
                 continue;
             }
             if setting.scope != Scope::Site {
@@ -190,6 +190,6 @@ impl Config {
 
     pub fn number(&self, name: &str) -> Option<i64> {
         self.get(name)
-            .map(|value| values::integer(value).unwrap_or(0))
+            .map(|value| integer(value).unwrap_or(0))
     }
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::effective::Config;
-use super::keys::{CONFINING, ConfigKey, SERVER_ONLY, SERVER_PROCESS, TUNING, key};
+use crate::firebird::version::keys::{CONFINING, ConfigKey, SERVER_ONLY, SERVER_PROCESS, TUNING, key, same_value};
 use super::setting::{Scope, Setting, split_off_repeats};
-use super::values::same_value;
+
 use crate::firebird::version::Version;
 use crate::results::{ChangeKind, ChangeReason, ConfigChange, Note};
 use crate::support::error::{nearest, refuse};

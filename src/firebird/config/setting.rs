@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::keys::{CONFINING, key};
-use crate::firebird::version::Version;
+use crate::firebird::version::keys::{CONFINING, has_key, key};
+use crate::firebird::version::{Feature, Version};
 use crate::support::error::refuse;
 use crate::support::text;
 
@@ -91,7 +91,7 @@ impl Setting {
     pub fn is_ignored_for_its_case(&self, major: u32) -> bool {
         let is_gc_policy = key(&self.key)
             .is_some_and(|key| key.name == GC_POLICY && key.misreading(&self.value).is_none());
-        is_gc_policy && major < 4 && self.value != self.value.to_lowercase()
+        is_gc_policy && !Feature::GcPolicyInAnyCase.is_in(major) && self.value != self.value.to_lowercase()
     }
 
     pub fn has_key(&self, key: &str) -> bool {
@@ -99,7 +99,7 @@ impl Setting {
     }
 
     pub fn is_known_to(&self, version: Version) -> bool {
-        key(&self.key).is_some_and(|key| key.majors.contains(&version.major()))
+        key(&self.key).is_some() && has_key(version.major(), &self.key)
     }
 }
 

@@ -1,16 +1,17 @@
-//! The keys of `firebird.conf`, and the values that each takes.
+//! The keys of `firebird.conf` that each version has, and how Firebird reads their values.
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::values;
+use super::features::Feature;
+use super::series::{OLDEST_MAJOR, Series};
 use crate::support::error::choices;
 
 /// With this many page buffers or more, an engine before Firebird 6 bypasses the OS file cache.
 pub const THRESHOLD: &str = "FileSystemCacheThreshold";
 pub const DEFAULT_THRESHOLD: i64 = 65536;
-pub const FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE: u32 = 4;
+pub const USE_FILE_CACHE: &str = "UseFileSystemCache";
 
 /// The type that Firebird reads a key's value as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,9 +25,9 @@ pub enum ValueKind {
 pub struct ConfigKey {
     pub name: &'static str,
     pub kind: ValueKind,
-    /// The major versions that know it.
-    pub majors: RangeInclusive<u32>,
-    /// The values that it takes, if they are few.
+    /// The major versions that know the key.
+    majors: RangeInclusive<u32>,
+    /// The values that the key takes, if they are few.
     pub choices: &'static [&'static str],
 }
 
@@ -41,12 +42,12 @@ impl ConfigKey {
     /// What Firebird would make of a value, if that is not what was meant.
     pub fn misreading(&self, value: &str) -> Option<Misreading> {
         match self.kind {
-            ValueKind::Integer if values::integer(value).is_none() => Some(Misreading {
+            ValueKind::Integer if integer(value).is_none() => Some(Misreading {
                 read_as: "0",
                 remedy: "Write whole digits with an optional K, M or G, such as 128K or 1536M."
                     .to_owned(),
             }),
-            ValueKind::Boolean if values::boolean(value).is_none() => Some(Misreading {
+            ValueKind::Boolean if boolean(value).is_none() => Some(Misreading {
                 read_as: "false",
                 remedy: "Write true or false.".to_owned(),
             }),
@@ -79,17 +80,29 @@ pub fn is_firebirds_key(name: &str) -> bool {
     key(name).is_some() || CONFINING.contains(name) || SERVER_ONLY.contains(name)
 }
 
-/// Whether a block of `databases.conf` can set a tuning key that this version has. The others hold
-/// for the whole process.
+/// Whether a block of `databases.conf` can set a tuning key that this version has. The others apply
+/// to the whole process.
 pub fn is_per_database(name: &str, major_version: u32) -> bool {
     match name {
-        "TempCacheLimit" => major_version >= FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE,
+        "TempCacheLimit" => Feature::TempCachePerDatabase.is_in(major_version),
         _ => !OF_THE_PROCESS.contains(&name),
     }
 }
 
+/// Whether a major version has a key of this name, in any letter case.
+pub fn has_key(major: u32, name: &str) -> bool {
+    majors_with(name).is_some_and(|majors| majors.contains(&major))
+}
+
+/// Whether a major version comes with a plugin of this name. The providers of all versions count.
+pub fn ships_plugin(major: u32, name: &str) -> bool {
+    PLUGINS.contains(name)
+        || Series::is_provider(name)
+        || (Feature::ChaCha.is_in(major) && CHACHA_PLUGINS.contains(name))
+}
+
 /// The major versions that have a key, if Firebird has it at all.
-pub fn majors_with(name: &str) -> Option<RangeInclusive<u32>> {
+fn majors_with(name: &str) -> Option<RangeInclusive<u32>> {
     if let Some(key) = key(name) {
         return Some(key.majors.clone());
     }
@@ -98,7 +111,7 @@ pub fn majors_with(name: &str) -> Option<RangeInclusive<u32>> {
         .find(|(key, _)| key.eq_ignore_ascii_case(name));
     match limited {
         Some((_, majors)) => Some(majors.clone()),
-        None => is_firebirds_key(name).then_some(3..=LATEST),
+        None => is_firebirds_key(name).then_some(OLDEST_MAJOR..=LATEST),
     }
 }
 
@@ -106,7 +119,40 @@ pub fn majors_with(name: &str) -> Option<RangeInclusive<u32>> {
 /// at a site.
 pub fn is_impersonal(name: &str, value: &str) -> bool {
     let is_choice = key(name).is_some_and(|key| key.has_choice(value));
-    is_choice || values::integer(value).is_some() || values::boolean(value).is_some()
+    is_choice || integer(value).is_some() || boolean(value).is_some()
+}
+
+const MULTIPLIERS: [(char, i64); 3] = [('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30)];
+
+/// Reads digits with one optional K, M or G. Firebird reads anything else as 0.
+pub fn integer(value: &str) -> Option<i64> {
+    if value.starts_with('+') {
+        return None;
+    }
+    let value = value.to_ascii_lowercase();
+    for (suffix, factor) in MULTIPLIERS {
+        if let Some(digits) = value.strip_suffix(suffix) {
+            return digits.parse::<i64>().ok()?.checked_mul(factor);
+        }
+    }
+    value.parse().ok()
+}
+
+/// Reads a truth value. Firebird reads anything else, `on` too, as false.
+pub fn boolean(value: &str) -> Option<bool> {
+    match value.to_lowercase().as_str() {
+        "true" | "yes" | "y" => Some(true),
+        "false" | "no" | "n" | "off" => Some(false),
+        number => number.parse::<i32>().ok().map(|number| number != 0),
+    }
+}
+
+/// Whether two spellings mean the same value.
+pub fn same_value(written: &str, reported: &str) -> bool {
+    let is_same_number = integer(written).is_some() && integer(written) == integer(reported);
+    let is_same_truth = reported.parse::<bool>().is_ok() && boolean(written) == boolean(reported);
+    let is_nothing = written.is_empty() && matches!(reported, "0" | "false");
+    written.eq_ignore_ascii_case(reported) || is_nothing || is_same_number || is_same_truth
 }
 
 const fn tuning(name: &'static str, kind: ValueKind, majors: RangeInclusive<u32>) -> ConfigKey {
@@ -216,17 +262,17 @@ static IN_SOME_MAJORS: [(&str, RangeInclusive<u32>); 9] = [
     ("UseLegacyKernelObjectsNames", 4..=4),
 ];
 
-/// Keys that fblab treats alike, and knows only by name.
-pub struct KeyGroup(&'static [&'static str]);
+/// Keys or plugins that fblab treats alike, and knows only by name.
+pub struct NameGroup(&'static [&'static str]);
 
-impl KeyGroup {
+impl NameGroup {
     pub fn contains(&self, name: &str) -> bool {
-        self.0.iter().any(|key| key.eq_ignore_ascii_case(name))
+        self.0.iter().any(|one| one.eq_ignore_ascii_case(name))
     }
 }
 
 /// Keys that would let an engine reach outside the work folder or change the host.
-pub const CONFINING: KeyGroup = KeyGroup(&[
+pub const CONFINING: NameGroup = NameGroup(&[
     "AuditTraceConfigFile",
     "DatabaseAccess",
     "ExternalFileAccess",
@@ -247,7 +293,7 @@ pub const CONFINING: KeyGroup = KeyGroup(&[
 ]);
 
 /// Keys of the network server and its logins, which mean nothing to an embedded engine.
-pub const SERVER_ONLY: KeyGroup = KeyGroup(&[
+pub const SERVER_ONLY: NameGroup = NameGroup(&[
     "AllowEncryptedSecurityDatabase",
     "AuthClient",
     "AuthServer",
@@ -278,4 +324,11 @@ pub const SERVER_ONLY: KeyGroup = KeyGroup(&[
 ]);
 
 /// Tuning keys that only the server's own program applies.
-pub const SERVER_PROCESS: KeyGroup = KeyGroup(&["CpuAffinityMask", "ProcessPriorityLevel"]);
+pub const SERVER_PROCESS: NameGroup = NameGroup(&["CpuAffinityMask", "ProcessPriorityLevel"]);
+
+/// Keys whose value is a list of plugins.
+pub const PLUGIN_KEYS: NameGroup = NameGroup(&["AuthClient","AuthServer","KeyHolderPlugin","Providers","TracePlugin","UserManager","WireCryptPlugin"]);
+
+/// The plugins of every version, without the providers that open databases.
+const PLUGINS: NameGroup = NameGroup(&["Arc4","fbtrace","Legacy_Auth","Legacy_UserManager","Loopback","Remote","Srp","Srp224","Srp256","Srp384","Srp512","Win_Sspi"]);
+const CHACHA_PLUGINS: NameGroup = NameGroup(&["ChaCha", "ChaCha64"]);

@@ -1,13 +1,16 @@
-//! Versions, and what each can open, read and do.
+//! Version numbers, as users type them and as builds report them.
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::bytes::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-const MIN_MAJOR: u32 = 3;
+use super::features::Feature;
+use super::series::{OLDEST_MAJOR, Ods, Series};
+
 const MAX_VERSION_PARTS: usize = 4;
 
 /// A full version: major, minor, patch, build number.
@@ -26,53 +29,33 @@ impl Version {
         Release(vec![major, minor, patch])
     }
 
-    /// The on-disk structure of the databases that it creates.
+    pub fn series(self) -> &'static Series {
+        Series::of(self.major())
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        feature.is_in(self.major())
+    }
+
+    /// The on-disk structure of the databases that this version creates.
     pub fn newest_ods(self) -> Ods {
-        match self.major() {
-            ..=3 => Ods {
-                major: 12,
-                minor: 0,
-            },
-            4 => Ods {
-                major: 13,
-                minor: 0,
-            },
-            5 => Ods {
-                major: 13,
-                minor: 1,
-            },
-            _ => Ods {
-                major: 14,
-                minor: 0,
-            },
-        }
+        self.series().ods
     }
 
     pub fn opens(self, ods: Ods) -> bool {
-        let newest = self.newest_ods();
-        // The minor of ODS 12 tells the platform's alignment apart, not the features.
-        ods.major == newest.major && (ods.major == 12 || ods <= newest)
+        self.series().opens(ods)
     }
 
-    /// The format that its gbak writes, and the newest that it reads.
     pub fn backup_format(self) -> u32 {
-        match self.major() {
-            ..=3 => 10,
-            4 | 5 => 11,
-            _ => 12,
-        }
+        self.series().backup_format
     }
 
     pub fn has_workers(self) -> bool {
-        self.major() >= 5
+        self.has(Feature::ParallelWorkers)
     }
 
     pub fn page_sizes(self) -> &'static [u32] {
-        match self.major() {
-            ..=3 => &[4096, 8192, 16384],
-            4 | 5 => &[4096, 8192, 16384, 32768],
-            _ => &[8192, 16384, 32768],
-        }
+        self.series().page_sizes
     }
 }
 
@@ -102,7 +85,7 @@ impl FromStr for Release {
             .trim_start_matches([' ', '-', 'v']);
         let parts: Result<Vec<u32>, _> = digits.split('.').map(str::parse).collect();
         match parts {
-            Ok(parts) if parts[0] < MIN_MAJOR => {
+            Ok(parts) if parts[0] < OLDEST_MAJOR => {
                 Err(format!("fblab runs Firebird 3.0 and later, not {text}"))
             }
             Ok(parts) if parts.len() <= MAX_VERSION_PARTS => Ok(Self(parts)),
@@ -116,8 +99,7 @@ impl FromStr for Release {
 
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self.0.iter().map(u32::to_string).collect();
-        f.write_str(&parts.join("."))
+        write!(f, "{}", self.0.iter().format("."))
     }
 }
 
@@ -163,33 +145,7 @@ fn number(digits: &[u8]) -> Option<u32> {
     str::from_utf8(digits).ok()?.parse().ok()
 }
 
-/// The on-disk structure of a database file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Ods {
-    pub major: u16,
-    pub minor: u16,
-}
-
-impl Ods {
-    /// Names the versions that create such files, for a message.
-    pub fn made_by(self) -> &'static str {
-        match (self.major, self.minor) {
-            (..=11, _) => "Firebird 2.5 or older",
-            (12, _) => "Firebird 3.0",
-            (13, 0) => "Firebird 4.0",
-            (13, _) => "Firebird 5.0",
-            _ => "Firebird 6.0 or newer",
-        }
-    }
-}
-
-impl fmt::Display for Ods {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
-    }
-}
-
-/// The version of a client library. It may be older than any engine that fblab runs.
+/// The version of a client library, which may be older than any engine that fblab runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClientVersion {
     pub major: u32,

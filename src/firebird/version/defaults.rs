@@ -1,24 +1,18 @@
-//! Keys whose default makes a newer engine behave differently.
+//! The keys whose default changed or that went away, and what a site does about each.
 
-use super::majors::{Majors, has_key, security_file};
-use super::note::note;
-use super::settings::{SECURITY_DATABASE, setting_for, users_remedy};
-use crate::check::findings::FoundProblem;
-use crate::firebird::config::{Setting, same_value};
-
-const CAUSE: &str = "A setting has a new default";
+use super::keys::THRESHOLD;
 
 /// A default that changed, or a new key whose default is not how older versions behaved.
-struct NewDefault {
-    key: &'static str,
-    since: u32,
-    value: &'static str,
-    /// How it differs from before.
-    effect: &'static str,
-    remedy: &'static str,
+pub struct NewDefault {
+    pub key: &'static str,
+    pub since: u32,
+    pub value: &'static str,
+    /// How the engine behaves differently from before.
+    pub effect: &'static str,
+    pub remedy: &'static str,
 }
 
-const NEW_DEFAULTS: [NewDefault; 11] = [
+pub const NEW_DEFAULTS: [NewDefault; 11] = [
     NewDefault {
         key: "AuthClient",
         since: 4,
@@ -105,57 +99,27 @@ const NEW_DEFAULTS: [NewDefault; 11] = [
     },
 ];
 
-/// The keys that were looked at, and the problems with those that the site leaves unset.
-#[derive(Default)]
-pub struct DefaultsReview {
-    pub keys: Vec<&'static str>,
-    pub problems: Vec<FoundProblem>,
+/// What to do about a removed key, where removing the line is not all.
+const REMOVAL_ADVICE: [(&str, &str); 3] = [
+    (
+        "ClearGTTAtRetaining",
+        "COMMIT RETAINING always keeps the rows of temporary tables now, so delete them in the \
+         application if it needs that.",
+    ),
+    (
+        THRESHOLD,
+        "Set `UseFileSystemCache` to true or false in its place.",
+    ),
+    (
+        "RemotePipeName",
+        "Named pipes (WNET) are gone, so change connection strings such as \\\\server\\database \
+         to TCP.",
+    ),
+];
+
+pub fn removal_advice(key: &str) -> Option<&'static str> {
+    let mut advice = REMOVAL_ADVICE.iter();
+    let (_, sentence) = advice.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+    Some(sentence)
 }
 
-pub fn review_defaults(majors: Majors, baseline: &[Setting], engine: &[Setting]) -> DefaultsReview {
-    let mut review = DefaultsReview::default();
-    for default in NEW_DEFAULTS.iter().filter(|one| majors.reaches(one.since)) {
-        review.keys.push(default.key);
-        if setting_for(engine, default.key).is_none() {
-            review.problems.extend(default.problem(majors, baseline));
-        }
-    }
-    review.keys.push(SECURITY_DATABASE);
-    if setting_for(engine, SECURITY_DATABASE).is_none() {
-        review.problems.push(new_security_file(majors));
-    }
-    review
-}
-
-impl NewDefault {
-    fn problem(&self, majors: Majors, baseline: &[Setting]) -> Option<FoundProblem> {
-        let Self {
-            key,
-            since,
-            value,
-            effect,
-            ..
-        } = self;
-        let mut evidence = format!("Since Firebird {since}, {key} defaults to `{value}`. {effect}");
-        if has_key(majors.baseline, key)
-            && let Some(old) = setting_for(baseline, key)
-        {
-            // A key that is gone is reported as that.
-            if same_value(&old.value, value) || !has_key(majors.engine, key) {
-                return None;
-            }
-            evidence += &format!(" Only the baseline sets it, at {}.", old.location);
-        }
-        Some(note(key, CAUSE, evidence, self.remedy.to_owned()))
-    }
-}
-
-fn new_security_file(majors: Majors) -> FoundProblem {
-    let evidence = format!(
-        "By default, Firebird {} keeps its users in {}, not in {}.",
-        majors.engine,
-        security_file(majors.engine),
-        security_file(majors.baseline),
-    );
-    note(SECURITY_DATABASE, CAUSE, evidence, users_remedy(majors))
-}

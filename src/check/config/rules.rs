@@ -1,67 +1,66 @@
-//! What goes wrong with a key that the site sets. Evidence names the line, and never its value.
+//! What an upgrade does to each key that a site sets or leaves at its default. Evidence names the
+//! line, and never its value.
 
-use super::majors::{Majors, has_key, provider, security_file};
-use super::note::note;
+
+use crate::firebird::config::databases::{file_name, DatabaseEntry, Databases};
+use crate::firebird::version::{Feature, Series};
+use crate::firebird::version::keys::{has_key, PLUGIN_KEYS, USE_FILE_CACHE, ships_plugin};
 use crate::check::findings::FoundProblem;
-use crate::check::side::FIRST_MAJOR_WITHOUT_UDFS;
-use crate::firebird::config::databases::{DatabaseEntry, Databases, file_name};
-use crate::firebird::config::{FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE, Setting, THRESHOLD};
-use crate::firebird::config::{Scope, in_effect};
-use crate::results::Grade;
+use crate::results::{Grade, ProblemKind};
+use crate::firebird::version::defaults::{removal_advice, NEW_DEFAULTS, NewDefault};
+use crate::firebird::config::{Scope, Setting, THRESHOLD, in_effect, same_value};
 
-pub const SECURITY_DATABASE: &str = "SecurityDatabase";
+/// The major versions of the baseline and of the engine that is compared with it.
+#[derive(Clone, Copy, Debug)]
+pub struct Majors {
+    pub baseline: u32,
+    pub engine: u32,
+}
+
+impl Majors {
+    pub fn are_equal(self) -> bool {
+        self.baseline == self.engine
+    }
+
+    /// Whether the engine has a change that came with `major`, and the baseline does not.
+    pub fn reaches(self, major: u32) -> bool {
+        self.baseline < major && major <= self.engine
+    }
+
+    pub fn gains(self, feature: Feature) -> bool {
+        self.reaches(feature.since())
+    }
+
+    /// Whether only the engine has a key.
+    pub fn gains_key(self, key: &str) -> bool {
+        has_key(self.engine, key) && !has_key(self.baseline, key)
+    }
+
+    pub fn changes_provider(self) -> bool {
+        Series::of(self.baseline).provider != Series::of(self.engine).provider
+    }
+
+    /// Whether a path ends in the file that only the baseline's installation has.
+    pub fn is_old_security_file(self, path: &str) -> bool {
+        !self.are_equal() && file_name(path).eq_ignore_ascii_case(&Series::security_file(self.baseline))
+    }
+}
+
+fn note(key: &str, cause: &str, evidence: String, remedy: String) -> FoundProblem {
+    FoundProblem {
+        grade: Grade::Note,
+        kind: ProblemKind::Configuration,
+        object: key.to_owned(),
+        cause: cause.to_owned(),
+        evidence,
+        remedy,
+    }
+}
+
+const SECURITY_DATABASE: &str = "SecurityDatabase";
 const PROVIDERS: &str = "Providers";
 const UDF_ACCESS: &str = "UdfAccess";
 const TEMP_CACHE_LIMIT: &str = "TempCacheLimit";
-const FIRST_MAJOR_WITH_FILE_CACHE_SWITCH: u32 = 4;
-const FIRST_MAJOR_WITH_CHACHA: u32 = 4;
-
-const PLUGIN_KEYS: [&str; 7] = [
-    "AuthClient",
-    "AuthServer",
-    "KeyHolderPlugin",
-    PROVIDERS,
-    "TracePlugin",
-    "UserManager",
-    "WireCryptPlugin",
-];
-/// The plugins of every version. Those that open databases are judged apart.
-const SHIPPED_PLUGINS: [&str; 15] = [
-    "Arc4",
-    "Engine12",
-    "Engine13",
-    "Engine14",
-    "fbtrace",
-    "Legacy_Auth",
-    "Legacy_UserManager",
-    "Loopback",
-    "Remote",
-    "Srp",
-    "Srp224",
-    "Srp256",
-    "Srp384",
-    "Srp512",
-    "Win_Sspi",
-];
-const CHACHA_PLUGINS: [&str; 2] = ["ChaCha", "ChaCha64"];
-
-/// What to do about a removed key, where removing the line is not all.
-const REMOVAL_ADVICE: [(&str, &str); 3] = [
-    (
-        "ClearGTTAtRetaining",
-        "COMMIT RETAINING always keeps the rows of temporary tables now, so delete them in the \
-         application if it needs that.",
-    ),
-    (
-        THRESHOLD,
-        "Set `UseFileSystemCache` to true or false in its place.",
-    ),
-    (
-        "RemotePipeName",
-        "Named pipes (WNET) are gone, so change connection strings such as \\\\server\\database \
-         to TCP.",
-    ),
-];
 
 /// The file that a setting stands in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,23 +75,17 @@ pub struct Correction {
     pub why: String,
 }
 
-/// The setting that holds for a key.
+/// The setting that is in effect for a key.
 pub fn setting_for<'a>(settings: &'a [Setting], key: &str) -> Option<&'a Setting> {
     in_effect(settings)
         .into_iter()
         .find(|setting| setting.has_key(key))
 }
 
-pub fn removal_advice(key: &str) -> Option<&'static str> {
-    let mut advice = REMOVAL_ADVICE.iter();
-    let (_, sentence) = advice.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
-    Some(sentence)
-}
-
-pub fn users_remedy(majors: Majors) -> String {
+fn users_remedy(majors: Majors) -> String {
     format!(
         "Create the users again in {}, or move them there with a backup and a restore.",
-        security_file(majors.engine)
+        Series::security_file(majors.engine)
     )
 }
 
@@ -103,13 +96,13 @@ pub fn correction(setting: &Setting, majors: Majors) -> Option<Correction> {
             value: new_providers(setting, majors),
             why: format!(
                 "Firebird {engine} opens databases with {}.",
-                provider(engine)
+                Series::of(engine).provider
             ),
         });
     }
     if setting.has_key(SECURITY_DATABASE) && majors.is_old_security_file(&setting.value) {
         let folder = setting.value.strip_suffix(file_name(&setting.value))?;
-        let file = security_file(engine);
+        let file = Series::security_file(engine);
         return Some(Correction {
             value: format!("{folder}{file}"),
             why: format!("Firebird {engine} calls this file {file}. Move the users there."),
@@ -161,8 +154,8 @@ impl SettingRules<'_> {
             return None;
         }
         let alias = &entry.aliases[0];
-        let old_file = security_file(self.majors.baseline);
-        let new_file = security_file(self.majors.engine);
+        let old_file = Series::security_file(self.majors.baseline);
+        let new_file = Series::security_file(self.majors.engine);
         Some(note(
             alias,
             "An alias names the old security database",
@@ -177,8 +170,8 @@ impl SettingRules<'_> {
         }
         let Setting { key, location, .. } = setting;
         let engine = self.majors.engine;
-        let old = provider(self.majors.baseline);
-        let new = provider(engine);
+        let old = Series::of(self.majors.baseline).provider;
+        let new = Series::of(engine).provider;
         let mut problem = note(
             key,
             "A provider is gone",
@@ -196,7 +189,7 @@ impl SettingRules<'_> {
     fn plugin_not_shipped(&self, setting: &Setting) -> Option<FoundProblem> {
         let Setting { key, location, .. } = setting;
         let engine = self.majors.engine;
-        if !is_among(key, &PLUGIN_KEYS) || plugins(setting).all(|name| ships(engine, name)) {
+        if !PLUGIN_KEYS.contains(key) || plugins(setting).all(|name| ships_plugin(engine, name)) {
             return None;
         }
         Some(note(
@@ -217,7 +210,7 @@ impl SettingRules<'_> {
         if self.majors.is_old_security_file(path) {
             return Some(self.old_security_file(setting, path));
         }
-        let is_new_file = file_name(path).eq_ignore_ascii_case(&security_file(engine));
+        let is_new_file = file_name(path).eq_ignore_ascii_case(&Series::security_file(engine));
         if is_new_file || !self.majors.changes_provider() {
             return None;
         }
@@ -233,7 +226,7 @@ impl SettingRules<'_> {
     }
 
     fn old_security_file(&self, setting: &Setting, path: &str) -> FoundProblem {
-        let old_file = security_file(self.majors.baseline);
+        let old_file = Series::security_file(self.majors.baseline);
         let mut problem = note(
             &setting.key,
             "A setting names the old security database",
@@ -257,7 +250,7 @@ impl SettingRules<'_> {
     fn udf_access(&self, setting: &Setting) -> Option<FoundProblem> {
         let allows_udfs =
             setting.has_key(UDF_ACCESS) && !setting.value.eq_ignore_ascii_case("None");
-        if !allows_udfs || !self.majors.reaches(FIRST_MAJOR_WITHOUT_UDFS) {
+        if !allows_udfs || !self.majors.gains(Feature::NoUdfs) {
             return None;
         }
         Some(note(
@@ -277,7 +270,7 @@ impl SettingRules<'_> {
         if !setting.has_key(TEMP_CACHE_LIMIT)
             || !self
                 .majors
-                .reaches(FIRST_MAJOR_WITH_TEMP_CACHE_PER_DATABASE)
+                .gains(Feature::TempCachePerDatabase)
         {
             return None;
         }
@@ -314,7 +307,7 @@ impl SettingRules<'_> {
     }
 
     fn file_cache_threshold(&self, setting: &Setting) -> Option<FoundProblem> {
-        if !setting.has_key(THRESHOLD) || !self.majors.reaches(FIRST_MAJOR_WITH_FILE_CACHE_SWITCH) {
+        if !setting.has_key(THRESHOLD) || !self.majors.gains_key(USE_FILE_CACHE) {
             return None;
         }
         Some(note(
@@ -329,15 +322,6 @@ impl SettingRules<'_> {
     }
 }
 
-fn is_among(name: &str, names: &[&str]) -> bool {
-    names.iter().any(|one| one.eq_ignore_ascii_case(name))
-}
-
-fn ships(major: u32, plugin: &str) -> bool {
-    is_among(plugin, &SHIPPED_PLUGINS)
-        || (major >= FIRST_MAJOR_WITH_CHACHA && is_among(plugin, &CHACHA_PLUGINS))
-}
-
 fn plugins(setting: &Setting) -> impl Iterator<Item = &str> {
     let names = setting.value.split([' ', '\t', ',', ';']);
     names.filter(|name| !name.is_empty())
@@ -348,18 +332,67 @@ fn lists(setting: &Setting, plugin: &str) -> bool {
 }
 
 fn names_old_provider(setting: &Setting, majors: Majors) -> bool {
-    majors.changes_provider() && lists(setting, provider(majors.baseline))
+    majors.changes_provider() && lists(setting, Series::of(majors.baseline).provider)
 }
 
 fn new_providers(setting: &Setting, majors: Majors) -> String {
-    let new = provider(majors.engine);
+    let new = Series::of(majors.engine).provider;
     let mut names = Vec::new();
     for name in plugins(setting) {
-        if !name.eq_ignore_ascii_case(provider(majors.baseline)) {
+        if !name.eq_ignore_ascii_case(Series::of(majors.baseline).provider) {
             names.push(name);
         } else if !lists(setting, new) {
             names.push(new);
         }
     }
     names.join(", ")
+}
+
+const NEW_DEFAULT: &str = "A setting has a new default";
+
+/// The keys that were looked at, and the problems with those that the site leaves unset.
+#[derive(Default)]
+pub struct DefaultsReview {
+    pub keys: Vec<&'static str>,
+    pub problems: Vec<FoundProblem>,
+}
+
+pub fn review_defaults(majors: Majors, baseline: &[Setting], engine: &[Setting]) -> DefaultsReview {
+    let mut review = DefaultsReview::default();
+    for default in NEW_DEFAULTS.iter().filter(|one| majors.reaches(one.since)) {
+        review.keys.push(default.key);
+        if setting_for(engine, default.key).is_none() {
+            review.problems.extend(new_default(default, majors, baseline));
+        }
+    }
+    review.keys.push(SECURITY_DATABASE);
+    if setting_for(engine, SECURITY_DATABASE).is_none() {
+        review.problems.push(new_security_file(majors));
+    }
+    review
+}
+
+fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Option<FoundProblem> {
+    let NewDefault { key, since, value, effect, remedy } = *default;
+        let mut evidence = format!("Since Firebird {since}, {key} defaults to `{value}`. {effect}");
+        if has_key(majors.baseline, key)
+            && let Some(old) = setting_for(baseline, key)
+        {
+            // A key that is gone is reported as that.
+            if same_value(&old.value, value) || !has_key(majors.engine, key) {
+                return None;
+            }
+            evidence += &format!(" Only the baseline sets it, at {}.", old.location);
+        }
+        Some(note(key, NEW_DEFAULT, evidence, remedy.to_owned()))
+}
+
+fn new_security_file(majors: Majors) -> FoundProblem {
+    let evidence = format!(
+        "By default, Firebird {} keeps its users in {}, not in {}.",
+        majors.engine,
+        Series::security_file(majors.engine),
+        Series::security_file(majors.baseline),
+    );
+    note(SECURITY_DATABASE, NEW_DEFAULT, evidence, users_remedy(majors))
 }
