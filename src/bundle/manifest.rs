@@ -2,12 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The newest format that this release writes and reads.
+/// The format of every bundle that is written. Formats 1 and 2 are subsets of it, and still open.
 pub const BUNDLE_FORMAT: u32 = 3;
-/// This format knows every script, and no twin or command of the user's own.
-pub const SECOND_FORMAT: u32 = 2;
-/// Every release reads this format.
-pub const FIRST_FORMAT: u32 = 1;
 pub const MANIFEST: &str = "bundle.json";
 const SQL_PREFIX: &str = "sql/own-";
 const SQL_SUFFIX: &str = ".sql";

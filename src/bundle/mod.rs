@@ -3,7 +3,7 @@
 mod anonymous;
 mod archive;
 mod by_hand;
-mod format;
+
 mod gaps;
 mod gate;
 mod issue;

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::anonymous::{Alias, Aliases, NameKind, SqlText, anonymise_evidence, anonymise_lab};
 use super::archive::BundleFile;
 use super::by_hand::by_hand_files;
-use super::format::format_of;
+
 use super::gaps::find_gaps;
 use super::issue::Issue;
-use super::manifest::{BundleManifest, MANIFEST};
+use super::manifest::{BUNDLE_FORMAT, BundleManifest, MANIFEST};
 use super::own_sql::OwnSql;
 use super::pinning::pin_matrix;
 use super::twins::{TwinOrder, Twins};
@@ -60,7 +60,7 @@ pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) 
     } else {
         OwnSql::default()
     };
-    let results = BundleFile::new(RESULTS, report::render(&lab, folder, Format::Json)?);
+    let results = report::render(&lab, folder, Format::Json)?;
     // No tool builds a twin, so these are written before the matrix has one.
     let by_hand = by_hand_files(&matrix, &lab, &own_sql);
     let mut twins = Twins::default();
@@ -75,7 +75,7 @@ pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) 
         twins = Twins::collect(&order, &lab, &mut matrix)?;
     }
     let manifest = BundleManifest {
-        format: format_of(&lab, &own_sql, results.size(), !twins.files.is_empty()),
+        format: BUNDLE_FORMAT,
         gaps: [twins.gaps, find_gaps(&lab, &matrix)].concat(),
     };
     let evidence = evidence_files(&lab, folder, &mut aliases);
@@ -91,7 +91,7 @@ pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) 
     files.extend(own_sql.files);
     files.extend(by_hand);
     files.push(BundleFile::new(MATRIX, matrix.to_yaml()?));
-    files.push(results);
+    files.push(BundleFile::new(RESULTS, results));
     files.push(BundleFile::new(
         MANIFEST,
         serde_json::to_string_pretty(&manifest)? + "\n",

@@ -2,8 +2,8 @@
 //! firebird-docker project publishes for Linux.
 
 use crate::firebird::installation::Platform;
-use crate::firebird::version::{Release, Version};
 use crate::firebird::version::Feature;
+use crate::firebird::version::{Release, Version};
 
 const GITHUB: &str = "https://github.com/FirebirdSQL/firebird/releases/download";
 /// `releases.tsv` has this where no hash is published.

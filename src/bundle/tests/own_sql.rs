@@ -1,4 +1,4 @@
-//! A script means the same in a replay, and its bundle has a format that says who can replay it.
+//! A script means the same in a replay.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::bundle::pack::{PackOptions, Packed, pack};
 use crate::bundle::supplies::Supplies;
 use crate::kit::KitStore;
 use crate::matrix::{self, OperationSpec, Plan, TimedScript};
-use crate::results::{LabFolder, LabRecord, StatementResult};
+use crate::results::{LabFolder, LabRecord};
 use crate::workload;
 
 const QUERY: &str = "select 1 from rdb$database;\n";
@@ -58,12 +58,6 @@ impl ScriptLab {
             twins_from: None,
         };
         pack(&self.lab, &LabFolder::new(stored_folder()), &options)
-    }
-
-    fn format(&self, with_sql: bool) -> u32 {
-        zip_and_open(&self.pack(with_sql).unwrap().files)
-            .manifest
-            .format
     }
 }
 
@@ -119,39 +113,12 @@ fn a_replay_gets_the_bytes_and_the_keys_of_a_script_but_not_its_login() {
 }
 
 #[test]
-fn only_what_a_reader_of_format_1_would_get_wrong_has_format_2() {
-    for (opening, keys, format) in [
-        ("", "", 1),
-        ("set names utf8; set sql dialect 3; set warnings on;", "", 1),
-        (&QUERY.repeat(999), "", 1),
-        (&QUERY.repeat(1000), "", 2),
-        ("set names win1251;", "", 2),
-        ("set sql dialect 1;", "", 2),
-        ("set autoddl off;", "", 2),
-        ("connect 'a.fdb';", "", 2),
-        ("create database 'a.fdb';", "", 2),
-        ("commit; set transaction read only;", "", 2),
-        ("set local_timeout 100;", "", 2),
-        ("insert into t values (1);\nREINSERT (2);", "", 2),
-        ("", "statement_timeout: 1s", 2),
-    ] {
-        let measured = ScriptLab::new(format!("{opening}{QUERY}"), keys);
-        assert_eq!(measured.format(true), format, "{opening}{keys}");
-        assert_eq!(measured.format(false), 1, "{opening}{keys}");
+fn a_bundle_has_the_newest_format_with_or_without_its_sql() {
+    let measured = ScriptLab::new(QUERY, "");
+    for with_sql in [true, false] {
+        let bundle = zip_and_open(&measured.pack(with_sql).unwrap().files);
+        assert_eq!(bundle.manifest.format, 3);
     }
-}
-
-#[test]
-fn a_script_that_went_on_after_an_error_has_format_2() {
-    let mut measured = ScriptLab::new(QUERY, "");
-    let run = &mut measured.lab.runs[0];
-    run.case.operation = OPERATION.to_owned();
-    run.statements = vec![StatementResult {
-        error: Some("deadlock".to_owned()),
-        ..StatementResult::default()
-    }];
-    assert_eq!(measured.format(true), 2);
-    assert_eq!(measured.format(false), 1);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The keys of `firebird.conf` and `databases.conf` that an upgrade changes.
 
-mod rules;
 mod review;
+mod rules;
 mod suggestion;
 #[cfg(test)]
 mod tests;
@@ -16,8 +16,8 @@ use super::side::CheckPair;
 use crate::firebird::config::Setting;
 use crate::firebird::config::databases::Databases;
 use crate::matrix::Block;
-use rules::Majors;
 use review::ConfigReview;
+use rules::Majors;
 
 pub use suggestion::Suggestion;
 pub use udf_replacements::replacement;

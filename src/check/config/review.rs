@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::rules::{review_defaults, Majors, ConfigFile, SettingRules, setting_for};
-use crate::firebird::version::NEWEST_LISTED_MAJOR;
+use super::rules::{ConfigFile, Majors, SettingRules, review_defaults, setting_for};
 use crate::check::findings::Findings;
 use crate::firebird::config::databases::{DatabaseEntry, Databases};
-use crate::firebird::config::{in_effect, Scope, Setting, is_firebirds_key};
+use crate::firebird::config::{Scope, Setting, in_effect, is_firebirds_key};
+use crate::firebird::version::NEWEST_LISTED_MAJOR;
 use crate::results::CheckPart;
 
 const FIREBIRD_CONF: &str = "firebird.conf";

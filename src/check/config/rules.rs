@@ -1,14 +1,13 @@
 //! What an upgrade does to each key that a site sets or leaves at its default. Evidence names the
 //! line, and never its value.
 
-
-use crate::firebird::config::databases::{file_name, DatabaseEntry, Databases};
-use crate::firebird::version::{Feature, Series};
-use crate::firebird::version::keys::{has_key, PLUGIN_KEYS, USE_FILE_CACHE, ships_plugin};
 use crate::check::findings::FoundProblem;
-use crate::results::{Grade, ProblemKind};
-use crate::firebird::version::defaults::{removal_advice, NEW_DEFAULTS, NewDefault};
+use crate::firebird::config::databases::{DatabaseEntry, Databases, file_name};
 use crate::firebird::config::{Scope, Setting, THRESHOLD, in_effect, same_value};
+use crate::firebird::version::defaults::{NEW_DEFAULTS, NewDefault, removal_advice};
+use crate::firebird::version::keys::{PLUGIN_KEYS, USE_FILE_CACHE, has_key, ships_plugin};
+use crate::firebird::version::{Feature, Series};
+use crate::results::{Grade, ProblemKind};
 
 /// The major versions of the baseline and of the engine that is compared with it.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +41,8 @@ impl Majors {
 
     /// Whether a path ends in the file that only the baseline's installation has.
     pub fn is_old_security_file(self, path: &str) -> bool {
-        !self.are_equal() && file_name(path).eq_ignore_ascii_case(&Series::security_file(self.baseline))
+        !self.are_equal()
+            && file_name(path).eq_ignore_ascii_case(&Series::security_file(self.baseline))
     }
 }
 
@@ -267,11 +267,7 @@ impl SettingRules<'_> {
     }
 
     fn temp_cache_limit(&self, setting: &Setting, file: ConfigFile) -> Option<FoundProblem> {
-        if !setting.has_key(TEMP_CACHE_LIMIT)
-            || !self
-                .majors
-                .gains(Feature::TempCachePerDatabase)
-        {
+        if !setting.has_key(TEMP_CACHE_LIMIT) || !self.majors.gains(Feature::TempCachePerDatabase) {
             return None;
         }
         let change = match file {
@@ -362,7 +358,9 @@ pub fn review_defaults(majors: Majors, baseline: &[Setting], engine: &[Setting])
     for default in NEW_DEFAULTS.iter().filter(|one| majors.reaches(one.since)) {
         review.keys.push(default.key);
         if setting_for(engine, default.key).is_none() {
-            review.problems.extend(new_default(default, majors, baseline));
+            review
+                .problems
+                .extend(new_default(default, majors, baseline));
         }
     }
     review.keys.push(SECURITY_DATABASE);
@@ -373,18 +371,24 @@ pub fn review_defaults(majors: Majors, baseline: &[Setting], engine: &[Setting])
 }
 
 fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Option<FoundProblem> {
-    let NewDefault { key, since, value, effect, remedy } = *default;
-        let mut evidence = format!("Since Firebird {since}, {key} defaults to `{value}`. {effect}");
-        if has_key(majors.baseline, key)
-            && let Some(old) = setting_for(baseline, key)
-        {
-            // A key that is gone is reported as that.
-            if same_value(&old.value, value) || !has_key(majors.engine, key) {
-                return None;
-            }
-            evidence += &format!(" Only the baseline sets it, at {}.", old.location);
+    let NewDefault {
+        key,
+        since,
+        value,
+        effect,
+        remedy,
+    } = *default;
+    let mut evidence = format!("Since Firebird {since}, {key} defaults to `{value}`. {effect}");
+    if has_key(majors.baseline, key)
+        && let Some(old) = setting_for(baseline, key)
+    {
+        // A key that is gone is reported as that.
+        if same_value(&old.value, value) || !has_key(majors.engine, key) {
+            return None;
         }
-        Some(note(key, NEW_DEFAULT, evidence, remedy.to_owned()))
+        evidence += &format!(" Only the baseline sets it, at {}.", old.location);
+    }
+    Some(note(key, NEW_DEFAULT, evidence, remedy.to_owned()))
 }
 
 fn new_security_file(majors: Majors) -> FoundProblem {
@@ -394,5 +398,10 @@ fn new_security_file(majors: Majors) -> FoundProblem {
         Series::security_file(majors.engine),
         Series::security_file(majors.baseline),
     );
-    note(SECURITY_DATABASE, NEW_DEFAULT, evidence, users_remedy(majors))
+    note(
+        SECURITY_DATABASE,
+        NEW_DEFAULT,
+        evidence,
+        users_remedy(majors),
+    )
 }

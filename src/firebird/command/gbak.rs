@@ -46,7 +46,8 @@ pub const SWITCHES: &[Switch] = &[
     Switch::new("include_data", 7, Text(isc_spb_res_include_data)).needs(Feature::IncludeData),
     Switch::new("meta_data", 1, Bits(isc_spb_res_metadata_only)),
     Switch::new("metadata", 1, Bits(isc_spb_res_metadata_only)),
-    Switch::new("parallel", 3, Number(isc_spb_bkp_parallel_workers)).needs(Feature::ParallelWorkers),
+    Switch::new("parallel", 3, Number(isc_spb_bkp_parallel_workers))
+        .needs(Feature::ParallelWorkers),
     Switch::new("skip_data", 6, Text(isc_spb_res_skip_data)),
     Switch::new("statistics", 2, Text(isc_spb_res_stat)),
     Switch::new("verbose", 1, Flag(isc_spb_verbose)),

@@ -75,7 +75,8 @@ impl Switch {
         self
     }
 
-    pub const fn needs(mut self, feature: Feature) -> Self { self.feature = Some(feature);
+    pub const fn needs(mut self, feature: Feature) -> Self {
+        self.feature = Some(feature);
         self
     }
 

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::firebird::version::keys::{DEFAULT_THRESHOLD, THRESHOLD, USE_FILE_CACHE, boolean, has_key, integer, same_value};
 use super::setting::{Scope, Setting};
+use crate::firebird::version::keys::{
+    DEFAULT_THRESHOLD, THRESHOLD, USE_FILE_CACHE, boolean, has_key, integer, same_value,
+};
 
 use crate::firebird::version::Version;
 use crate::results::{ChangeKind, ChangeReason, ConfigChange, Note, not_in_effect};
 use crate::support::error::refuse;
 
-
 const DEFAULT_PAGE_BUFFERS: u32 = 2048;
-
 
 /// Settings that one version understands, in the order written.
 #[derive(Clone, Debug, Default)]
@@ -189,7 +189,6 @@ impl Config {
     }
 
     pub fn number(&self, name: &str) -> Option<i64> {
-        self.get(name)
-            .map(|value| integer(value).unwrap_or(0))
+        self.get(name).map(|value| integer(value).unwrap_or(0))
     }
 }

@@ -3,8 +3,10 @@
 use anyhow::Result;
 
 use super::effective::Config;
-use crate::firebird::version::keys::{CONFINING, ConfigKey, SERVER_ONLY, SERVER_PROCESS, TUNING, key, same_value};
 use super::setting::{Scope, Setting, split_off_repeats};
+use crate::firebird::version::keys::{
+    CONFINING, ConfigKey, SERVER_ONLY, SERVER_PROCESS, TUNING, key, same_value,
+};
 
 use crate::firebird::version::Version;
 use crate::results::{ChangeKind, ChangeReason, ConfigChange, Note};

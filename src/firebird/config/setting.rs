@@ -91,7 +91,9 @@ impl Setting {
     pub fn is_ignored_for_its_case(&self, major: u32) -> bool {
         let is_gc_policy = key(&self.key)
             .is_some_and(|key| key.name == GC_POLICY && key.misreading(&self.value).is_none());
-        is_gc_policy && !Feature::GcPolicyInAnyCase.is_in(major) && self.value != self.value.to_lowercase()
+        is_gc_policy
+            && !Feature::GcPolicyInAnyCase.is_in(major)
+            && self.value != self.value.to_lowercase()
     }
 
     pub fn has_key(&self, key: &str) -> bool {

@@ -122,4 +122,3 @@ pub fn removal_advice(key: &str) -> Option<&'static str> {
     let (_, sentence) = advice.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
     Some(sentence)
 }
-

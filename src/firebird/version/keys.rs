@@ -327,8 +327,29 @@ pub const SERVER_ONLY: NameGroup = NameGroup(&[
 pub const SERVER_PROCESS: NameGroup = NameGroup(&["CpuAffinityMask", "ProcessPriorityLevel"]);
 
 /// Keys whose value is a list of plugins.
-pub const PLUGIN_KEYS: NameGroup = NameGroup(&["AuthClient","AuthServer","KeyHolderPlugin","Providers","TracePlugin","UserManager","WireCryptPlugin"]);
+pub const PLUGIN_KEYS: NameGroup = NameGroup(&[
+    "AuthClient",
+    "AuthServer",
+    "KeyHolderPlugin",
+    "Providers",
+    "TracePlugin",
+    "UserManager",
+    "WireCryptPlugin",
+]);
 
 /// The plugins of every version, without the providers that open databases.
-const PLUGINS: NameGroup = NameGroup(&["Arc4","fbtrace","Legacy_Auth","Legacy_UserManager","Loopback","Remote","Srp","Srp224","Srp256","Srp384","Srp512","Win_Sspi"]);
+const PLUGINS: NameGroup = NameGroup(&[
+    "Arc4",
+    "fbtrace",
+    "Legacy_Auth",
+    "Legacy_UserManager",
+    "Loopback",
+    "Remote",
+    "Srp",
+    "Srp224",
+    "Srp256",
+    "Srp384",
+    "Srp512",
+    "Win_Sspi",
+]);
 const CHACHA_PLUGINS: NameGroup = NameGroup(&["ChaCha", "ChaCha64"]);

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::entries::{DatabaseEntry, Databases};
-use crate::firebird::version::keys::is_firebirds_key;
 use crate::firebird::config::line::{include_target, included_files, unquoted, without_comment};
 use crate::firebird::config::setting::{Scope, Setting};
+use crate::firebird::version::keys::is_firebirds_key;
 use crate::support::error::refuse;
 use crate::support::text;
 use crate::support::units::{Bytes, MB};
