@@ -45,7 +45,7 @@ const CURES: [Cure; 2] = [
 
 impl Cure {
     fn is_for(&self, problem: &Problem) -> bool {
-        self.kinds.iter().any(|&kind| problem.kind == kind)
+        self.kinds.contains(&problem.kind)
     }
 
     fn add_to(&self, suggestion: &mut Suggestion) {

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::obstacles::Obstacles;
 use super::prober::Probers;
 use super::sandbox::Allowance;
-use super::schema::{ObjectId, Schema};
 use super::sequences::SequenceValues;
 use super::source_index::SourceIndex;
+use crate::firebird::schema::{ObjectId, Schema};
 
 /// Both engines in their sandboxes, with their copies of the data.
 #[derive(Clone, Copy)]

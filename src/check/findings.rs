@@ -60,13 +60,13 @@ impl Findings {
         let mut evidence = HashSet::new();
         problems.retain(|one| {
             let fault = (one.object.clone(), one.grade.to_string(), one.cause.clone());
-            let first_kind = told.entry(fault.clone()).or_insert(one.kind.clone());
+            let first_kind = told.entry(fault.clone()).or_insert(one.kind);
             // One object may have the same fault at several places, but it fails to run only once.
             let has_places = one.kind != ProblemKind::RunFails;
             let place = has_places.then(|| one.evidence.clone());
             *first_kind == one.kind && evidence.insert((fault, place))
         });
-        problems.sort_by(|a, b| a.grade.cmp(&b.grade));
+        problems.sort_by_key(|a| a.grade);
         self.record.unchecked.dedup();
     }
 
@@ -85,26 +85,27 @@ impl Findings {
         self.record.problems.push(Problem {
             database: self.database.clone(),
             engine: self.engine.clone(),
-            grade: found.grade.into(),
-            kind: found.kind.into(),
+            grade: found.grade,
+            kind: found.kind,
             object: found.object,
             cause: capitalised(&found.cause),
             evidence: without_passwords(&found.evidence),
             remedy: found.remedy,
             cured_by_config: false,
+            change: None,
         });
     }
 
     /// Counts things that were compared on both engines, whatever that showed.
     pub fn checked(&mut self, part: CheckPart, count: usize) {
-        let coverage = self.record.checked.entry(part.into()).or_default();
+        let coverage = self.record.checked.entry(part).or_default();
         coverage.checked += count;
         coverage.of += count;
     }
 
     /// Counts and lists one thing that was not. `Unchecked` explains the arguments.
     pub fn unchecked(&mut self, part: CheckPart, object: &str, reason: &str, detail: Option<&str>) {
-        self.record.checked.entry(part.into()).or_default().of += 1;
+        self.record.checked.entry(part).or_default().of += 1;
         self.partly_checked(part, object, reason, detail);
     }
 
@@ -119,7 +120,7 @@ impl Findings {
         self.record.unchecked.push(Unchecked {
             database: self.database.clone(),
             engine: self.engine.clone(),
-            part: part.into(),
+            part,
             object: object.to_owned(),
             reason: reason.to_owned(),
             detail: detail.map(without_passwords),

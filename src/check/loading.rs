@@ -10,9 +10,9 @@ use super::diagnosis::ReservedWords;
 use super::externals::Externals;
 use super::findings::{Findings, FoundProblem};
 use super::prober::{Probe, Probers};
-use super::schema::{ObjectId, Schema};
 use super::source_index::SourceIndex;
 use super::stored_code::CallPlan;
+use crate::firebird::schema::{ObjectId, Schema};
 use crate::firebird::session::Depth;
 use crate::results::{Grade, ProblemKind};
 

@@ -27,7 +27,6 @@ mod restarts;
 mod restore;
 mod sandbox;
 mod scan;
-mod schema;
 mod sequences;
 mod side;
 mod source_index;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::sandbox::Allowance;
-use super::schema::{Firing, ObjectId, ObjectKind, Schema, Table};
+use crate::firebird::schema::{Firing, ObjectId, ObjectKind, Schema, Table};
 
 const NOT_ALLOWED: &str =
     "it needs an external table, or a library that is missing or that --allow does not name";

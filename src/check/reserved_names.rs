@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::diagnosis::ReservedWords;
 use super::findings::{Findings, FoundProblem};
 use super::prober::Probers;
-use super::schema::{ObjectId, ObjectKind, Schema};
+use crate::firebird::schema::{ObjectId, ObjectKind, Schema};
 use crate::results::{Grade, ProblemKind};
 
 const REMEDY: &str = "Rename it before the upgrade, in the database and in the application. Or let \

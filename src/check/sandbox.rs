@@ -8,10 +8,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::externals::Externals;
-use super::schema::{External, ObjectId, ObjectKind, Schema};
 use super::side::CheckSide;
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
+use crate::firebird::schema::{External, ObjectId, ObjectKind, Schema};
 use crate::support::files;
 
 /// The native code of one schema that the user has allowed, and what needs any other.

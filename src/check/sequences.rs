@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::prober::{Prober, Probers};
-use super::schema::Schema;
+use crate::firebird::schema::Schema;
 use crate::firebird::sql::quoted_name;
 use crate::firebird::statement::Statement;
 

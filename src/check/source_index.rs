@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::schema::{ObjectId, ObjectKind};
 use super::sources::StoredSource;
+use crate::firebird::schema::{ObjectId, ObjectKind};
 use crate::firebird::sql::{Token, tokens};
 use crate::firebird::status::RequestFailure;
 

@@ -1,6 +1,8 @@
 //! Every stored source of a schema, with the DDL that compiles it again.
 
-use super::schema::{ObjectId, ObjectKind, Parameter, Routine, RoutineKind, Schema, Table};
+use crate::firebird::schema::{
+    ObjectId, ObjectKind, Parameter, Routine, RoutineKind, Schema, Table,
+};
 use crate::firebird::sql::tokens;
 use crate::support::text::on_one_line;
 

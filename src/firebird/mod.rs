@@ -24,6 +24,7 @@ mod lock_folder;
 pub mod outcome;
 pub mod parameters;
 pub mod root;
+pub mod schema;
 pub mod script;
 pub mod session;
 pub mod sql;

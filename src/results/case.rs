@@ -4,7 +4,6 @@ use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use super::open::Open;
 use crate::support::words::{is_same_word, words};
 
 words! {
@@ -39,7 +38,7 @@ words! {
 /// workload.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkloadRecord {
-    pub kind: Open<OperationKind>,
+    pub kind: OperationKind,
     /// The command that operators know it by, such as `gfix -v -full`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
@@ -56,7 +55,7 @@ pub struct WorkloadRecord {
 impl WorkloadRecord {
     pub fn maintenance(command: &str, noun: &str) -> Self {
         Self {
-            kind: OperationKind::Maintenance.into(),
+            kind: OperationKind::Maintenance,
             command: Some(command.to_owned()),
             noun: Some(noun.to_owned()),
             window_seconds: None,
@@ -67,7 +66,7 @@ impl WorkloadRecord {
     /// Tables call it by the operation's name.
     pub fn of_kind(kind: OperationKind, noun: String) -> Self {
         Self {
-            kind: kind.into(),
+            kind,
             noun: Some(noun),
             ..Self::script()
         }
@@ -75,7 +74,7 @@ impl WorkloadRecord {
 
     pub fn script() -> Self {
         Self {
-            kind: OperationKind::Script.into(),
+            kind: OperationKind::Script,
             command: None,
             noun: None,
             window_seconds: None,
@@ -85,7 +84,7 @@ impl WorkloadRecord {
 
     pub fn trace() -> Self {
         Self {
-            kind: OperationKind::Trace.into(),
+            kind: OperationKind::Trace,
             ..Self::script()
         }
     }
@@ -118,7 +117,7 @@ pub struct CaseKey {
     pub database: String,
     /// The operation's name in the matrix.
     pub operation: String,
-    pub cache: Open<Cache>,
+    pub cache: Cache,
     /// It describes the operation, and has no part in telling cases apart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<WorkloadRecord>,
@@ -129,7 +128,7 @@ impl CaseKey {
         Self {
             database: database.to_owned(),
             operation: operation.to_owned(),
-            cache: cache.into(),
+            cache,
             workload: None,
         }
     }

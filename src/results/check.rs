@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::open::Open;
 use crate::support::words::words;
 
 pub const CHECK_FORMAT: u32 = 1;
@@ -76,7 +75,7 @@ pub struct CheckRecord {
     /// The worst come first.
     pub problems: Vec<Problem>,
     /// The totals of all databases and engines.
-    pub checked: BTreeMap<Open<CheckPart>, Coverage>,
+    pub checked: BTreeMap<CheckPart, Coverage>,
     pub unchecked: Vec<Unchecked>,
     pub engines: Vec<CheckedEngine>,
     /// Sentences on where fblab did not follow its input as it is written. A lab has its own.
@@ -89,8 +88,8 @@ pub struct CheckRecord {
 pub struct Problem {
     pub database: String,
     pub engine: String,
-    pub grade: Open<Grade>,
-    pub kind: Open<ProblemKind>,
+    pub grade: Grade,
+    pub kind: ProblemKind,
     /// The catalogue's name of what is at fault, or a configuration key.
     pub object: String,
     /// A few words without a full stop. A report tells all objects with the same cause together.
@@ -101,6 +100,9 @@ pub struct Problem {
     /// Whether it was gone when the check was made again with the suggested configuration.
     #[serde(default)]
     pub cured_by_config: bool,
+    /// The name of the known change between versions that is its cause.
+    #[serde(default)]
+    pub change: Option<String>,
 }
 
 /// Something that could be neither cleared nor blamed.
@@ -108,7 +110,7 @@ pub struct Problem {
 pub struct Unchecked {
     pub database: String,
     pub engine: String,
-    pub part: Open<CheckPart>,
+    pub part: CheckPart,
     pub object: String,
     /// It reads as the end of a sentence, after "because", and is the same for many objects.
     pub reason: String,
@@ -156,7 +158,7 @@ impl CheckRecord {
                 || !known.any(|old| old.object == new.object && old.reason == new.reason)
         });
         self.problems.extend(part.problems);
-        self.problems.sort_by(|a, b| a.grade.cmp(&b.grade));
+        self.problems.sort_by_key(|a| a.grade);
         self.unchecked.extend(part.unchecked);
         for (name, coverage) in part.checked {
             let total = self.checked.entry(name).or_default();
@@ -173,11 +175,7 @@ impl CheckRecord {
 }
 
 impl Problem {
-    /// A grade of a later release counts as bad.
     pub fn is_at_least(&self, grade: Grade) -> bool {
-        match self.grade {
-            Open::Known(own) => own <= grade,
-            Open::Other(_) => true,
-        }
+        self.grade <= grade
     }
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::open::Open;
 use crate::support::words::words;
 
 /// One database of a lab, and where its data came from.
@@ -15,7 +14,7 @@ pub struct DatabaseRecord {
     /// Where its data comes from, in words.
     pub origin: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub copy_method: Option<Open<CopyMethod>>,
+    pub copy_method: Option<CopyMethod>,
     /// It changes when the source does.
     pub fingerprint: String,
     /// Only a source too large to be hashed whole has one. It changes with the file's content, and

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::open::Open;
 use crate::support::words::words;
 
 words! {
@@ -75,8 +74,8 @@ NoValue = "the site's file gives it no value",
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConfigChange {
     pub key: String,
-    pub change: Open<ChangeKind>,
+    pub change: ChangeKind,
     /// The value in effect. A dropped key has none.
     pub value: Option<String>,
-    pub reason: Open<ChangeReason>,
+    pub reason: ChangeReason,
 }

@@ -54,22 +54,6 @@ impl LateFlag {
 }
 
 impl JournalEntry {
-    /// The key that each variant has in a journal.
-    pub(super) const KINDS: [&str; 12] = [
-        "lab",
-        "copy",
-        "unprepared",
-        "note",
-        "typed_note",
-        "run",
-        "listing",
-        "inspection",
-        "check",
-        "flag",
-        "auto",
-        "finished",
-    ];
-
     pub(super) fn apply_to(self, lab: &mut LabRecord) {
         match self {
             Self::Lab(whole) => *lab = *whole,
@@ -124,7 +108,7 @@ fn raise_late_flag(lab: &mut LabRecord, late: LateFlag) {
     if run.has(late.flag) {
         return;
     }
-    run.flags.push(late.flag.into());
+    run.flags.push(late.flag);
     run.reasons.insert(late.flag.to_string(), late.reason);
     if let Some(reason) = late.typed_reason {
         run.typed_reasons.insert(late.flag.to_string(), reason);

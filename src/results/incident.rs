@@ -49,7 +49,7 @@ fn run(id: &str, round: u32, engine: &str, operation: &str, figures: [u64; 4]) -
         round,
         engine: engine.into(),
         case: CaseKey::new("O", operation, Cache::Cold),
-        status: RunStatus::Ok.into(),
+        status: RunStatus::Ok,
         database_bytes: DATABASE_BYTES,
         seconds: Some(seconds as f64),
         disk_reads: Some(disk_reads_per_second * seconds),

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::open::Open;
 use super::statements::one_per_line;
 use crate::support::words::words;
 
@@ -34,7 +33,7 @@ pub struct InspectedStatement {
     pub line: usize,
     pub baseline: StatementSide,
     pub engine: StatementSide,
-    pub result: Open<ResultCheck>,
+    pub result: ResultCheck,
     /// For a changed result. It is missing if the rows were too many, or only a count differs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Box<RowDifference>>,
@@ -46,6 +45,19 @@ pub struct InspectedStatement {
     pub follows: Vec<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub remedies: Vec<RemedyTry>,
+    /// The known change that explains its failure, its other result or its other type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Box<NamedChange>>,
+}
+
+/// A known change between versions, in the words that fit one statement.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NamedChange {
+    pub name: String,
+    /// A few words without a full stop. They may quote a word of the statement.
+    pub cause: String,
+    pub remedy: String,
 }
 
 /// What a statement did on one engine.
@@ -105,12 +117,6 @@ impl ResultCheck {
     }
 }
 
-impl Default for Open<ResultCheck> {
-    fn default() -> Self {
-        ResultCheck::default().into()
-    }
-}
-
 /// The first row of each side that the other lacks. Each value is a literal, and the user's data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -149,7 +155,7 @@ pub struct RemedyTry {
     pub setting: String,
     /// Whether it brought anything back.
     pub helped: bool,
-    pub brought_back: Vec<Open<Aspect>>,
+    pub brought_back: Vec<Aspect>,
     pub fetches: Option<u64>,
     /// How many other statements were as on the baseline before, and are not with it.
     pub side_effects: usize,

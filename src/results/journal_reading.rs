@@ -1,4 +1,4 @@
-//! Reads a journal back, also one that a crash tore off or that a later release wrote.
+//! Reads a journal back, also one that a crash tore off .
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Read};
@@ -48,9 +48,15 @@ pub fn read_journal(path: &Path) -> Result<Option<JournalContent>> {
             (Ok(entry), Some(lab)) => entry.apply_to(lab),
             (Ok(JournalEntry::Lab(first)), None) => lab = Some(*first),
             (Ok(_), None) => return Err(damaged(path, 1, "it does not start with the lab")),
-            (Err(_), _) if is_of_a_later_release(&line) => {}
+
             // After a power cut, the last line can hold zeros and still end with its newline.
             (Err(error), _) if is_last && !error.is_data() => break,
+            (Err(error), _) if has_an_unknown_word(&error) => {
+                return Err(from_a_newer_fblab(
+                    &format!("{}:{number}", path.display()),
+                    &error,
+                ));
+            }
             (Err(error), _) => return Err(damaged(path, number, error)),
         }
         bytes += line.len() as u64;
@@ -107,11 +113,14 @@ fn damaged(path: &Path, line: usize, cause: impl Display) -> anyhow::Error {
     )
 }
 
-fn is_of_a_later_release(line: &[u8]) -> bool {
-    let object = serde_json::from_slice::<serde_json::Map<_, _>>(line);
-    object.is_ok_and(|object| {
-        object
-            .keys()
-            .all(|kind| !JournalEntry::KINDS.contains(&kind.as_str()))
-    })
+/// Whether stored JSON has a kind of entry, a status or another word that this release lacks.
+pub fn has_an_unknown_word(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with("unknown variant")
+}
+
+pub fn from_a_newer_fblab(place: &str, error: &serde_json::Error) -> anyhow::Error {
+    refuse(
+        format!("{place}: this fblab does not know a word of the lab: {error}"),
+        "Use the fblab that wrote the lab, or a newer one.",
+    )
 }

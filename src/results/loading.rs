@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::folder::{JOURNAL, LabFolder, RESULTS};
 use super::journal_reading::{MAX_LAB_BYTES, read_journal};
+use super::journal_reading::{from_a_newer_fblab, has_an_unknown_word};
 use super::lab::{LabRecord, RESULTS_FORMAT};
 use crate::support::error::refuse;
 use crate::support::{files, text};
@@ -85,7 +86,12 @@ fn read_results(path: &Path) -> Result<LabRecord> {
         ));
     }
     let text = text::read(path, MAX_LAB_BYTES, "a lab's results")?;
-    serde_json::from_str(&text).context(not_results)
+    match serde_json::from_str(&text) {
+        Err(error) if has_an_unknown_word(&error) => {
+            Err(from_a_newer_fblab(&path.display().to_string(), &error))
+        }
+        parsed => parsed.context(not_results),
+    }
 }
 
 /// Refuses a ZIP, which is most likely a bundle that was given to the wrong command.

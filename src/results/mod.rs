@@ -23,7 +23,6 @@ mod loading;
 mod method;
 mod night;
 mod note;
-mod open;
 mod reason;
 mod run;
 mod statements;
@@ -59,7 +58,6 @@ pub use loading::refuse_a_bundle;
 pub use method::{DEFAULT_MARGIN, MethodRecord, Storage};
 pub use night::{BystanderWaits, ClientsRecord, StepRecord};
 pub use note::{Note, SourceState, not_in_effect};
-pub use open::Open;
 pub use reason::Reason;
 pub use run::{Flag, MachineLoad, OthersLoad, RunRecord, RunStatus, Sample};
 pub use statements::{

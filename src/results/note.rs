@@ -5,7 +5,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::auto_rounds::FIRST_LOOK;
-use super::open::open_enum;
 use super::twin::TwinCloseness;
 use crate::support::text::capitalised;
 use crate::support::units::{counted, duration};
@@ -13,7 +12,7 @@ use crate::support::words::words;
 
 /// One remark on a lab as a whole. It reads as one or more sentences.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(remote = "Self", tag = "kind", rename_all = "kebab-case")]
+#[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Note {
     KitNotOfficial {
         kit: String,
@@ -155,11 +154,7 @@ pub enum Note {
         database: String,
         count: usize,
     },
-    /// One that a later release wrote. Its words are stored beside it.
-    Unknown,
 }
-
-open_enum!(Note);
 
 words! {
     /// A state in a source's header that fblab clears in its copies.
@@ -361,7 +356,6 @@ impl fmt::Display for Note {
                 "The copies of {database} have {}, active only for operations with `triggers: true`.",
                 counted(*count, "database trigger")
             ),
-            Self::Unknown => f.write_str("Only a newer fblab knows this note."),
         }
     }
 }

@@ -5,12 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::disturbance::Disturbance;
-use super::open::open_enum;
 use crate::support::units::{self, Bytes};
 
 /// The cause of one flag or status. It reads as the end of a sentence, after "because".
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self", tag = "kind", rename_all = "kebab-case")]
+#[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Reason {
     // The job failed, found corruption or could not be run.
     /// The words of an engine, a tool or the system. They may quote the user's data.
@@ -86,12 +85,7 @@ pub enum Reason {
     AlreadySwept,
     TooFewRowsToAge,
     NotAged,
-
-    /// One that a later release wrote. Its words are stored beside it.
-    Unknown,
 }
-
-open_enum!(Reason);
 
 impl Reason {
     pub fn message(text: impl Into<String>) -> Self {
@@ -202,7 +196,6 @@ impl fmt::Display for Reason {
             Self::NotAged => {
                 f.write_str("a fresh restore has no old record versions, and `age` is off")
             }
-            Self::Unknown => f.write_str("of a cause that only a newer fblab knows"),
         }
     }
 }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::case::CaseKey;
 use super::night::{BystanderWaits, ClientsRecord, StepRecord};
-use super::open::Open;
 use super::reason::Reason;
 use super::statements::{StatementResult, on_one_line, one_per_line};
 use crate::support::words::words;
@@ -47,8 +46,8 @@ pub struct RunRecord {
     pub engine: String,
     #[serde(flatten)]
     pub case: CaseKey,
-    pub status: Open<RunStatus>,
-    pub flags: Vec<Open<Flag>>,
+    pub status: RunStatus,
+    pub flags: Vec<Flag>,
     /// The cause of each flag, and of a status other than `ok`, by its name.
     pub reasons: BTreeMap<String, String>,
     /// The same causes for programs.
@@ -168,7 +167,7 @@ impl Default for RunRecord {
             repeat: 0,
             engine: String::new(),
             case: CaseKey::default(),
-            status: RunStatus::Skipped.into(),
+            status: RunStatus::Skipped,
             flags: Vec::new(),
             reasons: BTreeMap::new(),
             typed_reasons: BTreeMap::new(),
@@ -206,13 +205,13 @@ impl Default for RunRecord {
 
 impl RunRecord {
     pub fn has(&self, flag: Flag) -> bool {
-        self.flags.contains(&flag.into())
+        self.flags.contains(&flag)
     }
 
     /// A flag that is already raised keeps its first reason.
     pub fn raise(&mut self, flag: Flag, reason: Reason) {
         if !self.has(flag) {
-            self.flags.push(flag.into());
+            self.flags.push(flag);
             self.explain(flag.word(), reason);
         }
     }
@@ -233,7 +232,7 @@ impl RunRecord {
     }
 
     pub fn end_as(&mut self, status: RunStatus, reason: Reason) {
-        self.status = status.into();
+        self.status = status;
         self.explain(status.word(), reason);
     }
 

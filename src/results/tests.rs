@@ -83,7 +83,7 @@ fn flag_reasons() -> Vec<Reason> {
 }
 
 fn every_reason() -> Vec<Reason> {
-    [failure_reasons(), flag_reasons(), vec![Reason::Unknown]].concat()
+    [failure_reasons(), flag_reasons()].concat()
 }
 
 fn kit_notes() -> Vec<Note> {
@@ -198,7 +198,6 @@ fn every_note() -> Vec<Note> {
         config_notes(),
         database_notes("orders"),
         host_notes(),
-        vec![Note::Unknown],
     ]
     .concat()
 }
@@ -248,26 +247,18 @@ fn reasons_and_notes_survive_json() {
 }
 
 #[test]
-fn a_kind_of_a_later_release_reads_as_unknown() {
-    let bare = json!({ "kind": "eclipse" });
-    let with_fields = json!({ "kind": "eclipse", "minutes": 7, "seen": { "from": ["R1"] } });
-    for stored in [bare, with_fields] {
-        assert_eq!(through_json::<Reason>(&stored), Reason::Unknown);
-        assert_eq!(through_json::<Note>(&stored), Note::Unknown);
+fn a_lab_with_a_word_of_a_newer_fblab_asks_for_that_fblab() {
+    let parent = TempDir::new().unwrap();
+    let folder = LabFolder::new(parent.path());
+    new_journal(&folder).close();
+    let path = folder.file(JOURNAL);
+    let whole = std::fs::read_to_string(&path).unwrap();
+    let new_status = whole.replace(r#""status":"ok""#, r#""status":"eclipsed""#);
+    for journal in [new_status, whole + "{\"eclipse\":1}\n"] {
+        std::fs::write(&path, journal).unwrap();
+        let message = format!("{:#}", folder.load().unwrap_err());
+        assert!(message.contains("does not know a word"), "{message}");
     }
-}
-
-#[test]
-fn a_known_kind_may_have_a_new_field_and_is_unknown_with_a_new_word() {
-    let new_field = json!({ "kind": "exit-code", "code": 7, "tool": "gfix" });
-    assert_eq!(
-        through_json::<Reason>(&new_field),
-        Reason::ExitCode { code: 7 }
-    );
-    let new_resource = json!({ "kind": "others-load", "rate": 1, "totals": { "resource": "gpu" } });
-    assert_eq!(through_json::<Reason>(&new_resource), Reason::Unknown);
-    let new_state = json!({ "kind": "source-state-cleared", "database": "O", "state": "locked" });
-    assert_eq!(through_json::<Note>(&new_state), Note::Unknown);
 }
 
 #[test]
@@ -313,13 +304,13 @@ fn a_journal_gives_back_its_late_flags_each_with_its_first_reason() {
 }
 
 #[test]
-fn a_journal_goes_on_after_a_line_of_a_later_release_and_a_torn_one() {
+fn a_journal_goes_on_after_a_torn_line() {
     let parent = TempDir::new().unwrap();
     let folder = LabFolder::new(parent.path());
     let run_count = new_journal(&folder).close().runs.len();
     let path = folder.file(JOURNAL);
     let whole = std::fs::read_to_string(&path).unwrap();
-    std::fs::write(&path, whole + "{\"eclipse\":1}\n{\"run\":{\"id\"").unwrap();
+    std::fs::write(&path, whole + "{\"run\":{\"id\"").unwrap();
     let mut journal = Journal::reopen(&path).unwrap();
     journal.record_note(&Note::MixedBitness).unwrap();
 

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::open::Open;
 use crate::support::words::words;
 
 /// A replay that covers less cannot clear an engine.
@@ -25,13 +24,13 @@ pub struct TraceCoverage {
     pub sample_seconds: Option<f64>,
     /// The executions that stored code made. They count in no other field.
     pub nested: u64,
-    pub limits: Vec<Open<TraceLimit>>,
+    pub limits: Vec<TraceLimit>,
 }
 
 /// The executions that are not replayed for one cause.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NotReplayed {
-    pub cause: Open<Obstacle>,
+    pub cause: Obstacle,
     pub executions: u64,
     pub seconds: f64,
 }
@@ -84,7 +83,7 @@ pub struct TracedGroup {
     pub file: Option<String>,
     /// The cause for the first of its executions that is not replayed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub not_replayed: Option<Open<Obstacle>>,
+    pub not_replayed: Option<Obstacle>,
     /// The baseline's message for the first that fails there. It may quote the user's data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay_error: Option<String>,
@@ -92,7 +91,7 @@ pub struct TracedGroup {
 
 impl TraceCoverage {
     pub fn has(&self, limit: TraceLimit) -> bool {
-        self.limits.contains(&limit.into())
+        self.limits.contains(&limit)
     }
 
     /// The shares are of what the trace holds, so they prove nothing if an unknown part is missing.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::analysis::cases::CaseRuns;
 use crate::analysis::median::median;
 use crate::analysis::projection::{Projection, project};
-use crate::results::{Cache, CaseKey, LabRecord, Open};
+use crate::results::{Cache, CaseKey, LabRecord};
 use crate::support::text::listed;
 use crate::support::units::{counted, time_span};
 
@@ -14,7 +14,7 @@ use crate::support::units::{counted, time_span};
 pub struct Total {
     pub engine: String,
     pub operation: String,
-    pub cache: Open<Cache>,
+    pub cache: Cache,
     pub seconds: f64,
     pub window_seconds: Option<f64>,
     /// The longest comes first. There is at least one.
@@ -99,7 +99,7 @@ impl Total {
         Self {
             engine: engine.to_owned(),
             operation: case.operation.clone(),
-            cache: case.cache.clone(),
+            cache: case.cache,
             seconds: 0.0,
             window_seconds: case.window_seconds(),
             databases: Vec::new(),

@@ -10,7 +10,7 @@ use crate::analysis::finding::{Finding, FindingName};
 use crate::analysis::interval::Estimate;
 use crate::analysis::verdict::Verdict;
 use crate::results::{
-    InspectedStatement, ListedStatement, Open, RemedyTry, ResultCheck, RowDifference, TableReads,
+    InspectedStatement, ListedStatement, RemedyTry, ResultCheck, RowDifference, TableReads,
     TracedGroup, TypeChange,
 };
 
@@ -35,7 +35,7 @@ pub struct StatementComparison {
     pub engine_seconds: Option<f64>,
     pub baseline_rows: u64,
     pub rows: u64,
-    pub result: Open<ResultCheck>,
+    pub result: ResultCheck,
     pub baseline_plan: Option<Arc<str>>,
     pub plan: Option<Arc<str>>,
     #[serde(rename = "plan_changed")]
@@ -85,10 +85,7 @@ impl StatementComparison {
     /// Whether an inspection could not compare all of its result. What a trace cannot replay counts
     /// in that trace's coverage instead.
     pub fn is_left_uncompared(&self) -> bool {
-        let Open::Known(result) = self.result else {
-            return true;
-        };
-        match result {
+        match self.result {
             ResultCheck::Same
             | ResultCheck::OtherValues
             | ResultCheck::OtherOrder
@@ -163,7 +160,7 @@ impl StatementComparison {
 
     fn did_the_same_work(&self) -> bool {
         use ResultCheck::{Failed, FollowsFailure, NotRun};
-        !matches!(self.result, Open::Known(Failed | FollowsFailure | NotRun))
+        !matches!(self.result, Failed | FollowsFailure | NotRun)
     }
 
     pub fn fails_only_here(&self) -> bool {

@@ -7,7 +7,7 @@ use super::aliases::{Alias, Aliases, HIDDEN, NameKind};
 use super::templates::Templates;
 use crate::bundle::releases::version_of;
 use crate::firebird::config;
-use crate::results::{ConfigChange, EngineRecord, Open};
+use crate::results::{ConfigChange, EngineRecord};
 
 /// The names of published kits stay, and any other gets an alias.
 static KIT_NAMES: LazyLock<Templates> = LazyLock::new(|| {
@@ -88,7 +88,7 @@ fn anonymise_config(settings: &BTreeMap<String, String>) -> BTreeMap<String, Str
 fn anonymise_change(original: &ConfigChange) -> ConfigChange {
     let ConfigChange {
         key,
-        reason,
+        reason: _,
         change: _,
         value: _,
     } = original;
@@ -97,13 +97,8 @@ fn anonymise_change(original: &ConfigChange) -> ConfigChange {
     } else {
         HIDDEN
     };
-    let reason = match reason {
-        Open::Known(reason) => Open::Known(*reason),
-        Open::Other(_) => Open::Other(HIDDEN.to_owned()),
-    };
     ConfigChange {
         key: key.to_owned(),
-        reason,
         ..original.clone()
     }
 }

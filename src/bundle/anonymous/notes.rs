@@ -144,8 +144,7 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             key: _,
             value: _,
             actual: _,
-        }
-        | Note::Unknown => return None,
+        } => return None,
     }
     Some(note)
 }

@@ -31,7 +31,7 @@ pub fn anonymise_reasons(run: &RunRecord, aliases: &mut Aliases) -> BTreeMap<Str
 /// `None` if the reason must be left out. No arm uses `..`, so that a new field needs a decision.
 fn public_reason(reason: &Reason) -> Option<Reason> {
     match reason {
-        Reason::Message { text: _ } | Reason::Unknown => None,
+        Reason::Message { text: _ } => None,
         Reason::Crashed { how, message } => {
             let message = if message.trim().is_empty() {
                 ""

@@ -88,7 +88,7 @@ fn anonymise_case(case: &CaseKey, aliases: &mut Aliases) -> CaseKey {
     CaseKey {
         database: aliases.of(NameKind::Database, database),
         operation: operation_alias(operation, aliases),
-        cache: cache.clone(),
+        cache: *cache,
         workload: workload.as_ref().map(|_| public_workload(case, aliases)),
     }
 }

@@ -12,8 +12,8 @@ use super::run::operation_alias;
 use crate::firebird::config;
 use crate::firebird::description::StatementKind;
 use crate::results::{
-    InspectedStatement, Inspection, ListedStatement, Listing, Open, RemedyTry, StatementSide,
-    TableReads, TraceCoverage, TracedGroup, TypeChange,
+    InspectedStatement, Inspection, ListedStatement, Listing, RemedyTry, StatementSide, TableReads,
+    TracedGroup, TypeChange,
 };
 
 /// The type of a column that only the other side has.
@@ -34,7 +34,7 @@ pub fn anonymise_listing(listing: &Listing, sql_text: SqlText, aliases: &mut Ali
         coverage,
     } = listing;
     Listing {
-        coverage: coverage.as_ref().map(anonymise_coverage),
+        coverage: coverage.clone(),
         operation: operation_alias(operation, aliases),
         engines: each(engines, aliases, |name, aliases| {
             aliases.of(NameKind::Engine, name)
@@ -68,20 +68,11 @@ fn anonymise_listed(
             Box::new(TracedGroup {
                 executions: group.executions,
                 replayed: group.replayed,
-                not_replayed: group.not_replayed.as_ref().map(known_or_hidden),
+                not_replayed: group.not_replayed,
                 ..TracedGroup::default()
             })
         }),
     }
-}
-
-fn anonymise_coverage(coverage: &TraceCoverage) -> TraceCoverage {
-    let mut public = coverage.clone();
-    for missed in &mut public.not_replayed {
-        missed.cause = known_or_hidden(&missed.cause);
-    }
-    public.limits = coverage.limits.iter().map(known_or_hidden).collect();
-    public
 }
 
 pub fn anonymise_inspection(inspection: &Inspection, aliases: &mut Aliases) -> Inspection {
@@ -116,16 +107,18 @@ fn anonymise_inspected(
         type_changes,
         follows,
         remedies,
+        change: _,
     } = statement;
     InspectedStatement {
         line: *line,
         baseline: anonymise_side(baseline, aliases),
         engine: anonymise_side(engine, aliases),
-        result: known_or_hidden(result),
+        result: *result,
         difference: None,
         type_changes: each(type_changes, aliases, anonymise_type_change),
         follows: follows.clone(),
         remedies: remedies.iter().map(anonymise_remedy).collect(),
+        change: None,
     }
 }
 
@@ -206,7 +199,7 @@ fn anonymise_remedy(remedy: &RemedyTry) -> RemedyTry {
     RemedyTry {
         setting: public_setting(setting).to_owned(),
         helped: *helped,
-        brought_back: brought_back.iter().map(known_or_hidden).collect(),
+        brought_back: brought_back.clone(),
         fetches: *fetches,
         side_effects: *side_effects,
     }
@@ -220,12 +213,5 @@ fn public_setting(setting: &str) -> &str {
         setting
     } else {
         HIDDEN
-    }
-}
-
-fn known_or_hidden<T: Copy>(word: &Open<T>) -> Open<T> {
-    match word {
-        Open::Known(known) => Open::Known(*known),
-        Open::Other(_) => Open::Other(HIDDEN.to_owned()),
     }
 }

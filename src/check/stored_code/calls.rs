@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::row_changes::{plain_changes, row_changes};
 use super::values::argument_lists;
-use crate::check::schema::{
+use crate::firebird::schema::{
     Firing, ObjectId, ObjectKind, Routine, RoutineKind, RowEvent, Schema, Table,
 };
 use crate::firebird::sql::quoted_name;

@@ -11,7 +11,7 @@ use crate::check::diagnosis::{ReservedWords, message_of};
 use crate::check::examination::Examination;
 use crate::check::findings::{Findings, FoundProblem};
 use crate::check::prober::Answers;
-use crate::check::schema::{ObjectId, ObjectKind};
+use crate::firebird::schema::{ObjectId, ObjectKind};
 use crate::firebird::session::Limit;
 use crate::firebird::status::RequestFailure;
 use crate::results::{Grade, ProblemKind, RowDifference};

@@ -4,7 +4,7 @@
 //! empty, whose real rows others refer to, or whose triggers fill in what is missing.
 
 use super::values::{constant, first_value};
-use crate::check::schema::{Column, RowEvent, Table, ValueClass};
+use crate::firebird::schema::{Column, RowEvent, Table, ValueClass};
 use crate::firebird::sql::quoted_name;
 
 /// One such statement.

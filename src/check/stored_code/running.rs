@@ -8,7 +8,7 @@ use super::calls::{Call, CallPlan};
 use super::judging::{CallVerdict, judge_calls};
 use crate::check::examination::Examination;
 use crate::check::findings::Findings;
-use crate::check::schema::{ObjectId, ObjectKind};
+use crate::firebird::schema::{ObjectId, ObjectKind};
 use crate::firebird::sql::{mentions_a_password, tokens};
 use crate::results::{CheckPart, RowDifference};
 

@@ -1,6 +1,6 @@
 //! The values that fblab gives to parameters and to the columns of new rows.
 
-use crate::check::schema::{Column, ObjectKind, Parameter, Routine, Schema, Table, ValueClass};
+use crate::firebird::schema::{Column, ObjectKind, Parameter, Routine, Schema, Table, ValueClass};
 use crate::firebird::sql::quoted_name;
 
 pub const MADE_UP_TEXT: &str = "'1'";

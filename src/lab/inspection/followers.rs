@@ -129,7 +129,7 @@ impl ScriptPair<'_> {
         let lines = named.iter().rev().map(|&at| self.statements[at].line);
         self.statements[position].follows = lines.collect();
         if self.has_other_result(position) {
-            self.statements[position].result = ResultCheck::FollowsFailure.into();
+            self.statements[position].result = ResultCheck::FollowsFailure;
         }
     }
 }

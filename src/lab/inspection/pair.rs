@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use crate::analysis::{StatementPair, reads_far_more};
 use crate::firebird::sql::mentions_a_password;
 use crate::results::{
-    InspectedStatement, Listing, MAX_PROFILED_STATEMENTS, Open, StatementSide, TableReads,
+    InspectedStatement, Listing, MAX_PROFILED_STATEMENTS, StatementSide, TableReads,
 };
 use crate::workload::stored_text;
 
@@ -62,7 +62,7 @@ impl<'a> ScriptPair<'a> {
                 line: listing.statements[pair.engine].line,
                 baseline: stored_side(old, old_plan, &mut plans),
                 engine: stored_side(new, new_plan, &mut plans),
-                result: check_result(old, new).into(),
+                result: check_result(old, new),
                 type_changes: type_changes(old, new),
                 ..InspectedStatement::default()
             });
@@ -95,7 +95,7 @@ impl<'a> ScriptPair<'a> {
     }
 
     pub fn has_other_result(&self, position: usize) -> bool {
-        matches!(self.statements[position].result, Open::Known(check) if check.is_changed())
+        self.statements[position].result.is_changed()
     }
 
     pub fn has_other_plan(&self, position: usize) -> bool {

@@ -65,7 +65,7 @@ impl ScriptPair<'_> {
                 self.statements[at].remedies.push(RemedyTry {
                     setting: candidate.remedy.words(),
                     helped: !brought_back.is_empty(),
-                    brought_back: brought_back.into_iter().map(Into::into).collect(),
+                    brought_back: brought_back.into_iter().collect(),
                     fetches: outcome.fetches,
                     side_effects: disturbed.len() - usize::from(disturbed.contains(&at)),
                 });

@@ -78,7 +78,7 @@ impl ScriptPair<'_> {
             }
             self.statements[at].difference = None;
             if !has_steady_other_count(first.map(row_count), again.map(row_count)) {
-                self.statements[at].result = ResultCheck::Varies.into();
+                self.statements[at].result = ResultCheck::Varies;
             }
         }
         Ok(Some(Both { baseline, engine }))

@@ -43,8 +43,8 @@ impl ScriptPair<'_> {
                 &engine.outcomes[pair.engine],
             );
             self.statements[*at].result = match check {
-                ResultCheck::Same | ResultCheck::PartlyRead => check.into(),
-                ResultCheck::Failed | ResultCheck::NotRun => ResultCheck::OrderUnknown.into(),
+                ResultCheck::Same | ResultCheck::PartlyRead => check,
+                ResultCheck::Failed | ResultCheck::NotRun => ResultCheck::OrderUnknown,
                 _ => continue,
             };
         }

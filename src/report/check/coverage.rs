@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::causes::first_of;
 use crate::report::formats::blocks::{Block, Point};
-use crate::results::{CheckPart, CheckRecord, Coverage, Open, Unchecked};
+use crate::results::{CheckPart, CheckRecord, Coverage, Unchecked};
 use crate::support::text::capitalised;
 use crate::support::units::grouped;
 
@@ -41,11 +41,8 @@ fn words(part: CheckPart) -> (&'static str, &'static str) {
     }
 }
 
-fn things(part: &Open<CheckPart>) -> String {
-    match part {
-        Open::Known(part) => words(*part).0.to_owned(),
-        Open::Other(word) => word.clone(),
-    }
+fn things(part: &CheckPart) -> String {
+    words(*part).0.to_owned()
 }
 
 /// Gives "412 of 430 routines ran on both engines."
@@ -53,10 +50,7 @@ pub fn coverage_sentences(record: &CheckRecord) -> Vec<String> {
     let mut sentences = Vec::new();
     for (part, Coverage { checked, of }) in record.checked.iter().filter(|(_, count)| count.of > 0)
     {
-        let done = match part {
-            Open::Known(part) => words(*part).1,
-            Open::Other(_) => "checked",
-        };
+        let done = words(*part).1;
         let [checked, of] = [checked, of].map(|&count| grouped(count as u64));
         sentences.push(format!("{checked} of {of} {} {done}.", things(part)));
     }

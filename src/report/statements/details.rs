@@ -5,7 +5,7 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 use crate::analysis::{Comparison, StatementComparison, plan_lines};
 use crate::report::formats::blocks::ColumnKind::{self, Number, Text};
 use crate::report::formats::blocks::{Block, Point, Table, Tone, or_na};
-use crate::results::{Open, RemedyTry, RowDifference, TableReads, TracedGroup};
+use crate::results::{RemedyTry, RowDifference, TableReads, TracedGroup};
 use crate::support::text::{capitalised, clipped, listed};
 use crate::support::units::{counted, grouped};
 
@@ -88,7 +88,7 @@ fn executions(group: &TracedGroup) -> Point {
         counted(group.executions as usize, "execution"),
         grouped(group.replayed)
     );
-    if let Some(Open::Known(obstacle)) = group.not_replayed {
+    if let Some(obstacle) = group.not_replayed {
         text += &format!(" Those with {} are not compared.", obstacle.phrase());
     }
     if let Some(error) = &group.replay_error {

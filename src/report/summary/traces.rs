@@ -1,7 +1,7 @@
 //! How much of each trace was replayed.
 
 use super::remark::Remark;
-use crate::results::{LabRecord, NotReplayed, Open, TraceCoverage};
+use crate::results::{LabRecord, NotReplayed, TraceCoverage};
 use crate::support::text::listed;
 use crate::support::units::{counted, grouped};
 
@@ -37,10 +37,7 @@ fn remark(name: &str, coverage: &TraceCoverage) -> Remark {
         ));
     }
     for limit in &coverage.limits {
-        sentences.push(match limit {
-            Open::Known(limit) => limit.sentence().to_owned(),
-            Open::Other(word) => format!("It has the limit {word}."),
-        });
+        sentences.push(limit.sentence().to_owned());
     }
     Remark::new(sentences.join(" "), gist)
 }
@@ -55,9 +52,6 @@ fn share(fraction: f64) -> String {
 }
 
 fn cause(missed: &NotReplayed) -> String {
-    let phrase = match &missed.cause {
-        Open::Known(obstacle) => obstacle.phrase(),
-        Open::Other(word) => word,
-    };
+    let phrase = missed.cause.phrase();
     format!("{} with {phrase}", grouped(missed.executions))
 }

@@ -49,7 +49,7 @@ fn group_of(tally: &GroupTally) -> TracedGroup {
         executions: tally.whole.executions + count(&tally.hindered),
         replayed: tally.sampled.executions - count(&tally.failed),
         file: None,
-        not_replayed: obstacles.next().map(|&obstacle| obstacle.into()),
+        not_replayed: obstacles.next().copied(),
         replay_error: tally.first_error.clone(),
     }
 }
@@ -107,7 +107,7 @@ pub fn coverage_of(recording: &Recording, replay: &Replay) -> TraceCoverage {
         sampled_out,
         sample_seconds: replay.sample_seconds,
         nested: replay.nested,
-        limits: limits.into_iter().map(Into::into).collect(),
+        limits: limits.into_iter().collect(),
     }
 }
 
@@ -132,7 +132,7 @@ fn scaled_up(failed: Amount, tally: &GroupTally) -> Amount {
 
 fn not_replayed((obstacle, amount): (Obstacle, Amount)) -> NotReplayed {
     NotReplayed {
-        cause: obstacle.into(),
+        cause: obstacle,
         executions: amount.executions,
         seconds: amount.seconds,
     }

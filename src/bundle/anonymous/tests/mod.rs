@@ -9,7 +9,7 @@ use super::lab::anonymise_lab;
 use super::statements::SqlText;
 use crate::analysis::fixtures::two;
 use crate::results::{
-    ChangeKind, ConfigChange, DatabaseRecord, LabRecord, Note, Open, OperationKind, RunRecord,
+    ChangeKind, ConfigChange, DatabaseRecord, LabRecord, Note, OperationKind, RunRecord,
     WorkloadRecord,
 };
 
@@ -46,7 +46,6 @@ fn notes() -> Value {
         warning("folder rights", "anyone may enter Zq", "anyone may enter Zq"),
         { "kind": "power-changed", "power": "custom \"Zq\" plan, best performance mode" },
         { "kind": "run-made-again", "run": "R7" },
-        { "kind": "of-a-later-release" },
     ])
 }
 
@@ -90,7 +89,6 @@ fn reasons() -> Value {
         { "no-work": { "kind": "already-swept" } },
         { "no-work": { "kind": "too-few-rows-to-age" } },
         { "no-work": { "kind": "not-aged" } },
-        { "failed": { "kind": "of-a-later-release" } },
     ])
 }
 
@@ -251,22 +249,18 @@ fn a_night_that_is_named_like_a_command_stays_a_night() {
 }
 
 #[test]
-fn words_that_this_release_does_not_know_stay_out() {
+fn a_key_that_firebird_does_not_have_stays_out() {
     let mut lab = lab_with(json!([]), json!([]));
-    lab.databases[0].copy_method = Some(Open::Other(PRIVATE.into()));
+
     lab.engines[0].config_changes.push(ConfigChange {
         key: PRIVATE.into(),
-        change: ChangeKind::Dropped.into(),
+        change: ChangeKind::Dropped,
         value: None,
-        reason: Open::Other(PRIVATE.into()),
+        reason: crate::results::ChangeReason::ALL[0],
     });
     lab.runs[0].case.operation = PRIVATE.into();
     for run in &mut lab.runs {
-        let kind = Open::Other(PRIVATE.into());
-        run.case.workload = Some(WorkloadRecord {
-            kind,
-            ..WorkloadRecord::maintenance(PRIVATE, PRIVATE)
-        });
+        run.case.workload = Some(WorkloadRecord::maintenance(PRIVATE, PRIVATE));
     }
     let json = anonymous_json(&lab, false);
     assert!(!json.contains(PRIVATE), "{json}");

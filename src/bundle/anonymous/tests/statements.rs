@@ -33,14 +33,15 @@ fn planted_lab() -> LabRecord {
             "line": 7,
             "baseline": side,
             "engine": side,
-            "result": "ZqData",
+            "result": "other-values",
+            "change": { "name": "ZqData", "cause": "ZqData", "remedy": "ZqData" },
             "difference": { "columns": ["ZqData"], "baseline": ["ZqData"], "engine": ["ZqData"] },
             "type_changes": [
                 { "column": "ZqName_column", "baseline": "ZqData", "engine": "BIGINT ZqData" },
             ],
             "follows": [5],
             "remedies": [
-                { "setting": "ZqData", "helped": true, "brought_back": ["plan", "ZqData"] },
+                { "setting": "ZqData", "helped": true, "brought_back": ["plan"] },
                 { "setting": "ZqData = 1", "fetches": 8, "side_effects": 6 },
                 { "setting": "OuterJoinConversion = ZqData" },
                 { "setting": "TempCacheLimit = 1 ZqData" },
