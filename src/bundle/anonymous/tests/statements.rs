@@ -111,10 +111,7 @@ fn names_have_the_aliases_of_the_runs_and_the_figures_stay() {
     assert_eq!(statement["engine"]["plan"], json!(run.statements[0].plan));
     assert_eq!(statement["follows"], json!([5]));
     assert_eq!(statement["type_changes"][0]["column"], "column-1");
-    assert_eq!(
-        statement["remedies"][0]["brought_back"],
-        json!(["plan", HIDDEN])
-    );
+    assert_eq!(statement["remedies"][0]["brought_back"], json!(["plan"]));
 }
 
 #[test]
