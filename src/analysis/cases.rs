@@ -1,7 +1,6 @@
 //! A lab's runs, grouped by case and engine, and which of them may be used.
 
-use crate::results::OperationKind;
-use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
+use crate::results::{CaseKey, Flag, LabRecord, OperationKind, RunRecord};
 
 impl RunRecord {
     /// Whether its time may stand for its case, or for the statements that worked if some failed.

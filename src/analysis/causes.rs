@@ -19,7 +19,7 @@ const CAUSES: [FindingName; 8] = [
 ];
 
 /// These cost time in production even where the lab's own disk hides them.
-const HIDDEN_COSTS: [FindingName; 3] = [
+pub const HIDDEN_COSTS: [FindingName; 3] = [
     FindingName::ReadAheadLost,
     FindingName::FileCacheBypassed,
     FindingName::MoreDiskRequests,
@@ -65,13 +65,6 @@ impl Comparison {
             || self.cause_in_statements().is_some()
     }
 
-    /// The weightiest finding by which its statements speak against the engine.
-    pub fn objection_of_statements(&self) -> Option<FindingName> {
-        let mut names = FindingName::OF_STATEMENTS.into_iter();
-        let fault = names.find(|&name| !name.explains_time() && self.has(name));
-        fault.or_else(|| self.cause_in_statements())
-    }
-
     /// Whether the whole script is no slower, and a statement that could matter is undecided.
     pub fn waits_for_a_statement(&self) -> bool {
         self.verdict.is_no_slower()
@@ -79,35 +72,12 @@ impl Comparison {
             && self.statements.iter().any(|one| one.is_open)
     }
 
-    /// Whether the result of some statement was not compared, or only in part.
-    pub fn lacks_a_result(&self) -> bool {
+    /// Whether the whole script is no slower, and some statement's time or result is not settled.
+    pub fn has_open_statements(&self) -> bool {
         let mut statements = self.statements.iter();
-        self.lacks_inspection || statements.any(StatementComparison::is_left_uncompared)
-    }
-
-    /// The verdict for a reader. A script's whole time does not pass for it while its statements
-    /// do not.
-    pub fn shown_verdict(&self) -> &'static str {
-        if !self.verdict.is_no_slower() {
-            return self.verdict.word();
-        }
-        match self.objection_of_statements() {
-            Some(name) => name.word(),
-            None if self.waits_for_a_statement() || self.lacks_a_result() => {
-                Verdict::Inconclusive.word()
-            }
-            None => self.verdict.word(),
-        }
-    }
-
-    /// Whether it is no slower, and nothing else speaks against it.
-    pub fn is_cleared(&self) -> bool {
-        self.verdict.is_no_slower()
-            && !self.costs_time()
-            && self.warnings.is_empty()
-            && !self.is_newly_late
-            && !self.is_newly_blocking
-            && self.shown_verdict() == self.verdict.word()
+        let lacks_a_result =
+            self.lacks_inspection || statements.any(StatementComparison::is_left_uncompared);
+        self.waits_for_a_statement() || (self.verdict.is_no_slower() && lacks_a_result)
     }
 
     /// The difference of the medians, if it is `slower`. Otherwise only its slower statements add

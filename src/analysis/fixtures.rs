@@ -6,7 +6,7 @@ use crate::results::{
     Cache, CaseKey, Flag, InspectedStatement, Inspection, LabRecord, ListedStatement, Listing,
     Reason, ResultCheck, RunRecord, RunStatus, incident,
 };
-use crate::support::units::KB;
+use crate::support::units::{KB, MB};
 
 /// An engine's build is its name up to the first comma. A run without an id gets one.
 pub fn lab(engines: &[&str], mut runs: Vec<RunRecord>) -> LabRecord {
@@ -80,6 +80,18 @@ pub fn cold_and_warm() -> LabRecord {
         &[("3.0.12", &[10.0; 3]), ("5.0.4", &[9.9, 10.0, 10.1])],
     ));
     lab(&["3.0.12", "5.0.4"], runs)
+}
+
+/// Both engines read the same 64 MB in the same time, with these numbers of disk requests.
+pub fn lab_with_requests(baseline: u64, engine: u64) -> LabRecord {
+    let mut lab = two(&[1.0, 1.01, 0.99]);
+    for run in &mut lab.runs {
+        let is_engine = run.engine == "5.0.4";
+        run.disk_reads = Some(if is_engine { engine } else { baseline });
+        run.disk_read_bytes = Some(64 * MB);
+        run.engine_reads = Some(8192);
+    }
+    lab
 }
 
 /// The incident's real runs. Those during which something else used the disk are disturbed.

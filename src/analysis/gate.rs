@@ -2,8 +2,9 @@
 
 use super::comparison::Comparison;
 use super::night::shown_alone;
+use super::objection::Assessment;
 use super::trigger::Trigger;
-use crate::results::{CaseKey, LabRecord};
+use crate::results::{CaseKey, CheckRecord, Grade, LabRecord};
 
 /// What `--fail-on` makes of some results. A string in it is the whole line to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,10 +15,36 @@ pub enum GateAnswer {
     Undecided(String),
 }
 
+/// What one comparison, or one series of a history, says to one trigger.
+pub enum Reply {
+    /// The text names what shows the trigger.
+    Matched(String),
+    RuledOut,
+    /// The text says why.
+    Undecided(String),
+}
+
 impl GateAnswer {
-    /// `by` names what shows the trigger.
-    pub fn matched(trigger: Trigger, by: &str) -> Self {
-        Self::Matched(format!("--fail-on {trigger}: matched by {by}"))
+    /// A match wins over `incomplete`, which says why no trigger can be ruled out, and that wins
+    /// over an undecided reply. The result is `None` if all replies rule their triggers out.
+    pub fn of_replies(
+        triggers: &[Trigger],
+        replies_to: impl Fn(Trigger) -> Vec<Reply>,
+        incomplete: Option<&str>,
+    ) -> Option<Self> {
+        let mut undecided = incomplete.map(Self::undecided);
+        for &trigger in triggers {
+            for reply in replies_to(trigger) {
+                match reply {
+                    Reply::Matched(by) => return Some(Self::matched(trigger, &by)),
+                    Reply::Undecided(why) if undecided.is_none() => {
+                        undecided = Some(Self::undecided_on(trigger, &why));
+                    }
+                    Reply::Undecided(_) | Reply::RuledOut => {}
+                }
+            }
+        }
+        undecided
     }
 
     /// No trigger can be decided, for the reason `why`.
@@ -25,7 +52,11 @@ impl GateAnswer {
         Self::Undecided(format!("--fail-on: {why}"))
     }
 
-    pub fn undecided_on(trigger: Trigger, why: &str) -> Self {
+    pub(super) fn matched(trigger: Trigger, by: &str) -> Self {
+        Self::Matched(format!("--fail-on {trigger}: matched by {by}"))
+    }
+
+    pub(super) fn undecided_on(trigger: Trigger, why: &str) -> Self {
         Self::Undecided(format!("--fail-on {trigger}: {why}"))
     }
 }
@@ -44,25 +75,19 @@ pub fn decide_gate(
     if triggers.is_empty() {
         return GateAnswer::Passed;
     }
-    let replies: Vec<Reply> = triggers
-        .iter()
-        .flat_map(|&trigger| replies_to(trigger, labs, comparisons))
-        .collect();
-    if let Some(reply) = replies.iter().find(|one| one.holds == Some(true)) {
-        return GateAnswer::matched(reply.trigger, &reply.by);
-    }
-    if labs.iter().any(|lab| lab.is_unfinished()) {
-        return GateAnswer::undecided("the lab is unfinished");
-    }
-    if let Some(reply) = replies.iter().find(|one| one.holds.is_none()) {
-        let why = format!("{} could not decide it", reply.by);
-        return GateAnswer::undecided_on(reply.trigger, &why);
+    let replies = |trigger| replies_to(trigger, labs, comparisons);
+    let is_unfinished = labs.iter().any(|lab| lab.is_unfinished());
+    let incomplete = is_unfinished.then_some("the lab is unfinished");
+    if let Some(answer) = GateAnswer::of_replies(triggers, replies, incomplete) {
+        return answer;
     }
     if let Some(answer) = unasked(triggers, comparisons.iter().map(|one| &one.case)) {
         return answer;
     }
-    let has_reply = |trigger: Trigger| replies.iter().any(|one| one.trigger == trigger);
-    if let Some(&trigger) = triggers.iter().find(|&&trigger| !has_reply(trigger)) {
+    if let Some(&trigger) = triggers
+        .iter()
+        .find(|&&trigger| replies(trigger).is_empty())
+    {
         let runs = labs.iter().flat_map(|lab| &lab.runs);
         return unasked(&[trigger], runs.map(|run| &run.case))
             .unwrap_or_else(|| GateAnswer::undecided_on(trigger, "nothing was compared"));
@@ -88,24 +113,25 @@ pub fn unasked<'a>(
     })
 }
 
-/// What one engine's runs of one case say to one trigger.
-struct Reply {
-    trigger: Trigger,
-    /// The case and the engine, in words.
-    by: String,
-    /// It is `None` if they cannot decide it.
-    holds: Option<bool>,
+/// Whether `check --fail-on` with this grade exits with 1.
+pub fn fails_check(check: &CheckRecord, grade: Grade) -> bool {
+    let assessments = Assessment::of_check(check);
+    let mut objections = assessments.iter().flat_map(|one| &one.objections);
+    objections.any(|objection| objection.fails_at(grade))
 }
 
 /// A lab that compares nothing can still exceed a window, or block other databases.
 fn replies_to(trigger: Trigger, labs: &[&LabRecord], comparisons: &[Comparison]) -> Vec<Reply> {
-    let reply = |case: &CaseKey, engine: &str, holds: Option<bool>| Reply {
-        trigger,
-        by: format!(
+    let reply = |case: &CaseKey, engine: &str, holds: Option<bool>| {
+        let by = format!(
             "{} {} of {} on {engine}",
             case.cache, case.operation, case.database
-        ),
-        holds,
+        );
+        match holds {
+            Some(true) => Reply::Matched(by),
+            Some(false) => Reply::RuledOut,
+            None => Reply::Undecided(format!("{by} could not decide it")),
+        }
     };
     match (labs, comparisons, trigger) {
         ([lab], [], Trigger::Finding(name)) => shown_alone(lab, name)

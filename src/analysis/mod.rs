@@ -26,6 +26,7 @@ mod likeness;
 mod matching;
 mod median;
 pub mod night;
+mod objection;
 mod pairs;
 pub mod pressure;
 mod projection;
@@ -41,7 +42,7 @@ mod trigger;
 mod verdict;
 mod whole_lab;
 
-pub use answer::{Answer, EngineAnswer, answers};
+pub use answer::{EngineAnswer, answers};
 pub use baselines::compare;
 pub use cache_states::across_cache_states;
 pub use case_fields::serialize_case;
@@ -56,13 +57,17 @@ pub use facts::{
 };
 pub use figures::Figures;
 pub use finding::FindingName;
-pub use gate::{GateAnswer, decide_gate, unasked};
+pub use gate::{GateAnswer, Reply, decide_gate, fails_check, unasked};
 pub use interval::Estimate;
 pub use lab_differences::differences;
 pub use lab_pair::LabPair;
 pub use likeness::ReadLikeness;
 pub use matching::{SideScript, StatementPair, match_statements};
 pub use median::median;
+pub use objection::{
+    Answer, Assessment, Ground, Objection, Severity, grounds_against, is_cleared,
+    objections_of_statements, shown_verdict, speaks_against,
+};
 pub use projection::{Projection, project};
 pub use rates::Rates;
 pub use sides::{Side, Sides};

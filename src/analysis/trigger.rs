@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::comparison::Comparison;
 use super::finding::FindingName;
+use super::objection::{Ground, grounds_against};
 use super::verdict::Verdict;
 use crate::results::CaseKey;
 use crate::support::error::choices;
@@ -61,8 +62,27 @@ impl Trigger {
         }
     }
 
-    /// `None` if the comparison cannot decide it.
+    /// Whether an objection on this ground matches. `slower` takes a slower statement too.
+    pub fn is_met_by(self, ground: Ground) -> bool {
+        match (self, ground) {
+            (Self::Finding(asked), Ground::Finding(name)) => asked == name,
+            (
+                Self::Verdict(asked),
+                Ground::Slower | Ground::Finding(FindingName::StatementSlower),
+            ) => asked == Verdict::Slower,
+            _ => false,
+        }
+    }
+
+    /// `None` if the comparison cannot decide it. A trigger may also ask for what is no objection,
+    /// such as `faster`, or a window that the baseline exceeds too.
     pub fn holds_for(self, comparison: &Comparison) -> Option<bool> {
+        if grounds_against(comparison)
+            .into_iter()
+            .any(|ground| self.is_met_by(ground))
+        {
+            return Some(true);
+        }
         match self {
             Self::Verdict(asked) => has_verdict(comparison, asked),
             Self::Finding(name) if comparison.undecided.contains(&name) => None,
@@ -73,9 +93,7 @@ impl Trigger {
 
 fn has_verdict(comparison: &Comparison, asked: Verdict) -> Option<bool> {
     let verdict = comparison.verdict;
-    if asked == Verdict::Slower && comparison.has(FindingName::StatementSlower) {
-        return Some(true);
-    }
+
     if asked == Verdict::Slower && comparison.waits_for_a_statement() {
         return None;
     }

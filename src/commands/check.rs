@@ -7,9 +7,9 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::site_args::SiteArgs;
+use crate::analysis::fails_check;
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
-use crate::dataset::is_later_volume;
-use crate::dataset::{Folders, is_source};
+use crate::dataset::{Folders, is_later_volume, is_source};
 use crate::firebird::connection::Connection;
 use crate::matrix::{self, CompareRequest, Plan};
 use crate::report::check::{self, CheckFormat};
@@ -97,7 +97,7 @@ pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
         "\nThe whole report and the suggested configuration are in {}",
         folder.path.display()
     ));
-    let fails = record.problems.iter().any(|one| one.is_at_least(fails_on));
+    let fails = fails_check(&record, fails_on);
     Ok(if fails { Exit::Matched } else { Exit::Finished })
 }
 

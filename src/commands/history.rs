@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::gate::GateArgs;
 use super::output::OutputArgs;
-use crate::history::{History, check_triggers};
+use crate::history::{self, History, check_triggers};
 use crate::support::error::Exit;
 use crate::support::units::parse_duration;
 
@@ -39,12 +39,12 @@ pub fn execute(args: &HistoryArgs) -> Result<Exit> {
     let mut history = History::load(&args.dir, args.recent.into())?;
     history.check_age(Timestamp::now(), args.max_age);
     args.output
-        .print_with_page(&history, History::blocks, History::page)?;
+        .print_with_page(&history, history::blocks, history::page)?;
     if let Some(file) = &args.page {
-        history.write_page(file)?;
+        history::write_page(&history, file)?;
     } else if args.output.is_table() {
-        history.write_default_page(&args.dir);
+        history::write_default_page(&history, &args.dir);
     }
-    let answer = history.decide_gate(&args.gate.fail_on, args.max_age);
+    let answer = history::decide_gate(&history, &args.gate.fail_on, args.max_age);
     Ok(args.gate.announce(answer))
 }

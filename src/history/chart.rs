@@ -1,11 +1,11 @@
-//! Draws a series as SVG: its ratio or the baseline's own time, on one axis of nights.
+//! Draws a series as SVG: its ratio or the baseline's own time, on one axis of labs.
 
 use maud::{Markup, html};
 
-use super::night::Night;
-use super::phrases::night_name;
-use super::series::Series;
-use super::shift::{Direction, Shift};
+use super::digest::SeriesEntry;
+use super::phrases::start_name;
+use super::series::{Series, SeriesStep};
+use super::timeline::Direction;
 use crate::report::formats::scale::{Scale, tick_label};
 use crate::report::phrases::changes;
 use crate::support::units::{ratio, seconds};
@@ -16,117 +16,117 @@ const RIGHT: f64 = WIDTH - 16.0;
 const TOP: f64 = 40.0;
 /// The dates stand in a strip of this height below the plot.
 const DATES_HEIGHT: f64 = 24.0;
-/// A label is centred on its night, and stays this far from an edge so that it is not cut off.
+/// A label is centred on its lab, and stays this far from an edge so that it is not cut off.
 const DATE_INSET: f64 = 52.0;
-const SHIFT_LABEL_INSET: f64 = 60.0;
+const STEP_LABEL_INSET: f64 = 60.0;
 /// The axis reaches at least this many times the highest value.
 const HEADROOM: f64 = 1.1;
 
-/// Beyond this, nights are a line and not a dot each, so that the page stays small.
+/// Beyond this, labs are a line and not a dot each, so that the page stays small.
 const MAX_DOTS: usize = 200;
-/// More dates, or more labels of shifts, would overlap.
+/// More dates, or more labels of steps, would overlap.
 const MAX_LABELS: usize = 6;
 
-/// A plot says which value of a night a chart shows, and how.
-struct TrendPlot {
+/// A plot says which value of a lab a chart shows, and how.
+struct SeriesPlot {
     title: &'static str,
     css_class: &'static str,
     unit: &'static str,
     bottom: f64,
-    value: fn(&Night) -> Option<f64>,
+    value: fn(&SeriesEntry) -> Option<f64>,
     has_intervals: bool,
     show: fn(f64) -> String,
-    /// Draws what else happened on a night, at a point of the axis of nights.
-    marks: fn(&Night, f64, f64) -> Markup,
+    /// Draws what else happened on a lab, at a point of the axis of labs.
+    marks: fn(&SeriesEntry, f64, f64) -> Markup,
 }
 
-const RATIO_PLOT: TrendPlot = TrendPlot {
+const RATIO_PLOT: SeriesPlot = SeriesPlot {
     title: "Time against the baseline",
     css_class: "e0",
     unit: "×",
     bottom: 190.0,
-    value: |night| night.ratio,
+    value: |entry| entry.ratio,
     has_intervals: true,
     show: |value| ratio(value) + "×",
     marks: engine_marks,
 };
 
-const BASELINE_PLOT: TrendPlot = TrendPlot {
+const BASELINE_PLOT: SeriesPlot = SeriesPlot {
     title: "The baseline's own time",
     css_class: "e7",
     unit: " s",
     bottom: 120.0,
-    value: |night| night.baseline_seconds,
+    value: |entry| entry.baseline_seconds,
     has_intervals: false,
     show: seconds,
     marks: update_mark,
 };
 
 pub fn ratio_chart(series: &Series) -> Markup {
-    TrendChart::new(&RATIO_PLOT, &series.nights, &series.change_points).draw()
+    SeriesChart::new(&RATIO_PLOT, &series.entries, &series.change_points).draw()
 }
 
 pub fn baseline_chart(series: &Series) -> Markup {
-    TrendChart::new(
+    SeriesChart::new(
         &BASELINE_PLOT,
-        &series.nights,
+        &series.entries,
         &series.baseline_change_points,
     )
     .draw()
 }
 
-/// A triangle marks a change of the engine, and a cross a night with no ratio.
-fn engine_marks(night: &Night, x: f64, y: f64) -> Markup {
+/// A triangle marks a change of the engine, and a cross a lab with no ratio.
+fn engine_marks(entry: &SeriesEntry, x: f64, y: f64) -> Markup {
     html! {
-        @if night.has_engine_changed() {
+        @if entry.has_engine_changed() {
             path.mark.e1 d={ "M" (x) " " (y - 9.0) "l5 9h-10z" } {
-                title { (night_name(night.started)) ": " (changes(&night.engine_changes)) }
+                title { (start_name(entry.started)) ": " (changes(&entry.engine_changes)) }
             }
         }
-        @if night.ratio.is_none() {
+        @if entry.ratio.is_none() {
             text.gap x=(x) y=(y - 12.0) text-anchor="middle" {
                 "×"
-                title { (night_name(night.started)) ": " (night.verdict) }
+                title { (start_name(entry.started)) ": " (entry.verdict) }
             }
         }
     }
 }
 
 /// A diamond marks an update of the OS or of fblab.
-fn update_mark(night: &Night, x: f64, y: f64) -> Markup {
+fn update_mark(entry: &SeriesEntry, x: f64, y: f64) -> Markup {
     html! {
-        @if !night.host_changes.is_empty() {
+        @if !entry.host_changes.is_empty() {
             path.mark.e4 d={ "M" (x) " " (y - 10.0) "l5 5l-5 5l-5 -5z" } {
-                title { (night_name(night.started)) ": " (changes(&night.host_changes)) }
+                title { (start_name(entry.started)) ": " (changes(&entry.host_changes)) }
             }
         }
     }
 }
 
 /// A chart draws one plot of one series.
-struct TrendChart<'a> {
-    plot: &'a TrendPlot,
-    nights: &'a [Night],
-    shifts: &'a [Shift],
+struct SeriesChart<'a> {
+    plot: &'a SeriesPlot,
+    entries: &'a [SeriesEntry],
+    steps: &'a [SeriesStep],
     y: Scale,
 }
 
-/// A night that has a value is drawn at these pixels.
-struct NightDot<'a> {
-    night: &'a Night,
+/// A lab that has a value is drawn at these pixels.
+struct Dot<'a> {
+    entry: &'a SeriesEntry,
     value: f64,
     x: f64,
     y: f64,
 }
 
-impl<'a> TrendChart<'a> {
-    fn new(plot: &'a TrendPlot, nights: &'a [Night], shifts: &'a [Shift]) -> Self {
-        let max = nights.iter().filter_map(plot.value).fold(0.0, f64::max);
+impl<'a> SeriesChart<'a> {
+    fn new(plot: &'a SeriesPlot, entries: &'a [SeriesEntry], steps: &'a [SeriesStep]) -> Self {
+        let max = entries.iter().filter_map(plot.value).fold(0.0, f64::max);
         let y = Scale::linear(max * HEADROOM, (plot.bottom, TOP));
         Self {
             plot,
-            nights,
-            shifts,
+            entries,
+            steps,
             y,
         }
     }
@@ -141,24 +141,24 @@ impl<'a> TrendChart<'a> {
                 (self.marks_and_dates())
                 g class=(plot.css_class) { (self.values()) }
                 (self.levels())
-                @for shift in self.shifts { (self.step(shift)) }
+                @for step in self.steps { (self.step(step)) }
             }
         }
     }
 
-    /// The pixel, to a tenth, that lies this many nights from the left edge.
-    fn x(&self, nights: f64) -> f64 {
-        let pixel = LEFT + nights / self.nights.len() as f64 * (RIGHT - LEFT);
+    /// The pixel, to a tenth, that lies this many labs from the left edge.
+    fn x(&self, entries: f64) -> f64 {
+        let pixel = LEFT + entries / self.entries.len() as f64 * (RIGHT - LEFT);
         (pixel * 10.0).round() / 10.0
     }
 
-    fn x_of_night(&self, index: usize) -> f64 {
+    fn x_of_entry(&self, index: usize) -> f64 {
         self.x(index as f64 + 0.5)
     }
 
-    /// A shift lies between the first night of its new level and the night before.
-    fn x_of_shift(&self, shift: &Shift) -> f64 {
-        self.x(shift.index as f64)
+    /// A step lies between the first lab of its new level and the lab before.
+    fn x_of_step(&self, step: &SeriesStep) -> f64 {
+        self.x(step.index as f64)
     }
 
     fn grid(&self) -> Markup {
@@ -175,14 +175,14 @@ impl<'a> TrendChart<'a> {
 
     fn marks_and_dates(&self) -> Markup {
         let bottom = self.plot.bottom;
-        let nights_per_date = self.nights.len().div_ceil(MAX_LABELS);
+        let entries_per_date = self.entries.len().div_ceil(MAX_LABELS);
         html! {
-            @for (index, night) in self.nights.iter().enumerate() {
-                @let x = self.x_of_night(index);
-                ((self.plot.marks)(night, x, bottom))
-                @if index.is_multiple_of(nights_per_date) {
+            @for (index, entry) in self.entries.iter().enumerate() {
+                @let x = self.x_of_entry(index);
+                ((self.plot.marks)(entry, x, bottom))
+                @if index.is_multiple_of(entries_per_date) {
                     text.tick x=(x.min(WIDTH - DATE_INSET)) y=(bottom + 16.0) text-anchor="middle" {
-                        (night_name(night.started))
+                        (start_name(entry.started))
                     }
                 }
             }
@@ -191,12 +191,12 @@ impl<'a> TrendChart<'a> {
 
     fn values(&self) -> Markup {
         let mut dots = Vec::new();
-        for (index, night) in self.nights.iter().enumerate() {
-            if let Some(value) = (self.plot.value)(night) {
-                dots.push(NightDot {
-                    night,
+        for (index, entry) in self.entries.iter().enumerate() {
+            if let Some(value) = (self.plot.value)(entry) {
+                dots.push(Dot {
+                    entry,
                     value,
-                    x: self.x_of_night(index),
+                    x: self.x_of_entry(index),
                     y: self.y.at(value),
                 });
             }
@@ -211,32 +211,32 @@ impl<'a> TrendChart<'a> {
         }
     }
 
-    fn dot(&self, dot: &NightDot) -> Markup {
-        let night = dot.night;
+    fn dot(&self, dot: &Dot) -> Markup {
+        let entry = dot.entry;
         let value = (self.plot.show)(dot.value);
         html! {
             @if self.plot.has_intervals {
-                @if let Some((low, high)) = night.low.zip(night.high) {
+                @if let Some((low, high)) = entry.low.zip(entry.high) {
                     line.band x1=(dot.x) x2=(dot.x) y1=(self.y.at(low)) y2=(self.y.at(high)) {}
                 }
             }
             circle cx=(dot.x) cy=(dot.y) r="3.5" {
                 title {
-                    (night_name(night.started)) ": " (value) ", " (night.build) ", " (night.lab)
+                    (start_name(entry.started)) ": " (value) ", " (entry.build) ", " (entry.lab)
                 }
             }
         }
     }
 
-    /// Draws the median of each level. A series with no shift gets none.
+    /// Draws the median of each level. A series with no step gets none.
     fn levels(&self) -> Markup {
         html! {
-            @if let Some(first) = self.shifts.first() {
-                (self.level(first.before, LEFT, self.x_of_shift(first)))
+            @if let Some(first) = self.steps.first() {
+                (self.level(first.before, LEFT, self.x_of_step(first)))
             }
-            @for (index, shift) in self.shifts.iter().enumerate() {
-                @let end = self.shifts.get(index + 1).map_or(RIGHT, |next| self.x_of_shift(next));
-                (self.level(shift.after, self.x_of_shift(shift), end))
+            @for (index, step) in self.steps.iter().enumerate() {
+                @let end = self.steps.get(index + 1).map_or(RIGHT, |next| self.x_of_step(next));
+                (self.level(step.after, self.x_of_step(step), end))
             }
         }
     }
@@ -246,16 +246,16 @@ impl<'a> TrendChart<'a> {
         html! { line.median x1=(from_x) x2=(to_x) y1=(y) y2=(y) {} }
     }
 
-    fn step(&self, shift: &Shift) -> Markup {
-        let x = self.x_of_shift(shift);
-        let label_x = x.clamp(LEFT + SHIFT_LABEL_INSET, RIGHT - SHIFT_LABEL_INSET);
-        let before = (self.plot.show)(shift.before);
-        let after = (self.plot.show)(shift.after);
+    fn step(&self, step: &SeriesStep) -> Markup {
+        let x = self.x_of_step(step);
+        let label_x = x.clamp(LEFT + STEP_LABEL_INSET, RIGHT - STEP_LABEL_INSET);
+        let before = (self.plot.show)(step.before);
+        let after = (self.plot.show)(step.after);
         html! {
-            g class=(css_class(shift.direction)) {
-                title { (night_name(shift.night)) ": " (before) " to " (after) }
+            g class=(css_class(step.direction)) {
+                title { (start_name(step.started)) ": " (before) " to " (after) }
                 line.step x1=(x) x2=(x) y1=(TOP - 6.0) y2=(self.plot.bottom) {}
-                @if self.shifts.len() <= MAX_LABELS {
+                @if self.steps.len() <= MAX_LABELS {
                     text x=(label_x) y=(TOP - 10.0) text-anchor="middle" { (before) " → " (after) }
                 }
             }

@@ -18,7 +18,7 @@ pub fn comparable_conditions(lab: &LabRecord, case: &CaseKey, baseline: &str) ->
             value,
         });
     }
-    // A history holds such a list for each comparison of each night.
+    // A history holds such a list for each comparison of each lab.
     conditions.shrink_to_fit();
     conditions
 }
@@ -49,7 +49,7 @@ pub fn followed_case(lab: &LabRecord, case: &CaseKey) -> CaseKey {
     }
 }
 
-/// In a series, the data may change from night to night.
+/// In a series, the data may change from lab to lab.
 fn data_facts(lab: &LabRecord, database: &str, engine: &str) -> Facts {
     use FactName::{Records, Source, SourceFingerprint};
     let mut facts = copy_facts(lab, database, engine);

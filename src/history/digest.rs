@@ -1,14 +1,18 @@
-//! A history keeps only a digest of each lab, so that years of labs fit in memory.
+//! The digest that a history keeps of each lab, so that years of labs fit in memory.
 
 use jiff::Timestamp;
+use serde::Serialize;
 
-use super::circumstances::{comparable_conditions, followed_case, side_facts, update_facts};
-use super::night::Night;
-use super::trend::TrendDigest;
-use crate::analysis::{Comparison, Facts, compare};
-use crate::results::{CaseKey, LabRecord};
+use super::circumstances::{
+    comparable_conditions, conditions_of_a_trend, followed_case, series_of, side_facts,
+    update_facts,
+};
+use crate::analysis::{
+    CaseRuns, Comparison, Difference, Facts, FindingName, Verdict, compare, median,
+};
+use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
 
-/// Labs of the same origin are nights of one matrix on one host.
+/// Labs of the same origin are of one matrix on one host.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LabOrigin {
     pub host: Option<String>,
@@ -16,32 +20,81 @@ pub struct LabOrigin {
     pub matrix: String,
 }
 
-/// A lab's digest holds what a history needs of it.
+/// What a history needs of one lab.
 pub struct LabDigest {
     pub origin: LabOrigin,
     pub started: Timestamp,
     /// `None` if `--only` may have left some out.
     pub engines: Option<Vec<String>>,
+    pub has_one_engine: bool,
+    pub margin: f64,
     pub is_unfinished: bool,
     /// The databases that could not be prepared.
     pub unprepared: Vec<String>,
-    pub comparisons: Vec<ComparisonDigest>,
-    pub trends: Vec<TrendDigest>,
+    pub comparisons: Vec<CaseDigest<ComparisonDigest>>,
+    pub trends: Vec<CaseDigest<TrendEntry>>,
 }
 
-/// A comparison's digest holds its night, and what decides the series that this night belongs to.
-pub struct ComparisonDigest {
+/// One engine's case in one lab: its entry, and what decides the series or trend that it is in.
+pub struct CaseDigest<E> {
     pub case: CaseKey,
-    pub baseline: String,
     pub engine: String,
-    pub margin: f64,
-    /// Nights are comparable only while all of these hold.
+    /// Entries are comparable only while all of these stay the same.
     pub conditions: Facts,
-    /// The compared engine's build and config. A change in them is marked within a series.
+    pub entry: E,
+}
+
+/// A comparison's entry, with the facts whose changes are marked within a series.
+pub struct ComparisonDigest {
+    pub baseline: String,
+    /// The compared engine's build and config.
     pub engine_facts: Facts,
-    /// The versions of the OS and of fblab. A change in them is marked too.
+    /// The versions of the OS and of fblab.
     pub update_facts: Facts,
-    pub night: Night,
+    pub entry: SeriesEntry,
+}
+
+/// The result of one comparison in one lab.
+#[derive(Clone, Serialize)]
+pub struct SeriesEntry {
+    pub started: Timestamp,
+    /// The lab's folder.
+    pub lab: String,
+    /// The build of the engine that is compared with the baseline.
+    pub build: String,
+    pub ratio: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub baseline_seconds: Option<f64>,
+    pub engine_seconds: Option<f64>,
+    /// The size of the baseline's copy.
+    #[serde(skip)]
+    pub database_bytes: Option<u64>,
+    pub verdict: Verdict,
+    pub findings: Vec<FindingName>,
+    /// The findings that this lab could neither show nor rule out.
+    pub undecided: Vec<FindingName>,
+    #[serde(skip)]
+    pub is_cold_unconfirmed: bool,
+    /// How the engine's build and config differ from the entry before.
+    pub engine_changes: Vec<Difference>,
+    /// Updates of the OS and of fblab since the entry before.
+    pub host_changes: Vec<Difference>,
+}
+
+/// The medians of one engine's usable runs of a case. Each is `None` if a run failed.
+#[derive(Clone, Serialize)]
+pub struct TrendEntry {
+    pub started: Timestamp,
+    /// The lab's folder.
+    pub lab: String,
+    pub build: String,
+    pub database_bytes: u64,
+    pub seconds: Option<f64>,
+    pub engine_reads: Option<f64>,
+    pub disk_reads: Option<f64>,
+    #[serde(skip)]
+    pub is_cold_unconfirmed: bool,
 }
 
 impl LabDigest {
@@ -59,72 +112,144 @@ impl LabDigest {
             },
             started: lab.started,
             engines: lab.method.only.is_empty().then_some(engines),
+            has_one_engine: lab.engines.len() == 1,
+            margin: lab.method.margin,
             is_unfinished: lab.is_unfinished(),
             unprepared: lab.unprepared_names(),
-            trends: TrendDigest::all(lab, folder),
+            trends: trend_digests(lab, folder),
             comparisons: comparisons
-                .map(|one| ComparisonDigest::of(lab, folder, one))
+                .map(|one| comparison_digest(lab, folder, one))
                 .collect(),
         }
     }
 
-    /// Whether it has every comparison of its matrix, so that a series which it lacks has ended.
+    /// Whether the lab has every case of its matrix, so that a series which it lacks has ended.
     pub fn is_whole(&self) -> bool {
-        self.engines.is_some()
-            && !self.is_unfinished
-            && self.unprepared.is_empty()
-            && !self.comparisons.is_empty()
+        self.engines.is_some() && !self.is_unfinished && self.unprepared.is_empty()
     }
 }
 
-impl ComparisonDigest {
-    fn of(lab: &LabRecord, folder: &str, comparison: Comparison) -> Self {
-        let night = night(lab, folder, &comparison);
-        let Comparison {
-            case,
+fn comparison_digest(
+    lab: &LabRecord,
+    folder: &str,
+    comparison: Comparison,
+) -> CaseDigest<ComparisonDigest> {
+    let entry = SeriesEntry::of(lab, folder, &comparison);
+    let Comparison {
+        case,
+        baseline,
+        engine,
+        ..
+    } = comparison;
+    CaseDigest {
+        case: followed_case(lab, &case),
+        conditions: comparable_conditions(lab, &case, &baseline),
+        entry: ComparisonDigest {
             baseline,
-            engine,
-            ..
-        } = comparison;
-        Self {
-            conditions: comparable_conditions(lab, &case, &baseline),
             engine_facts: side_facts(lab, &case.database, &engine),
             update_facts: update_facts(lab),
-            margin: lab.method.margin,
-            case: followed_case(lab, &case),
-            baseline,
-            engine,
-            night,
-        }
+            entry,
+        },
+        engine,
     }
 }
 
-/// Its changes stay empty until its series, and so the night before it, is known.
-fn night(lab: &LabRecord, folder: &str, comparison: &Comparison) -> Night {
-    let engine = lab.engine(&comparison.engine);
-    Night {
-        started: lab.started,
-        lab: folder.to_owned(),
-        build: engine
-            .map(|engine| engine.build.clone())
-            .unwrap_or_default(),
-        ratio: comparison.ratio,
-        low: comparison.low,
-        high: comparison.high,
-        baseline_seconds: comparison.baseline_seconds,
-        engine_seconds: comparison.engine_seconds,
-        database_bytes: lab
-            .copy(&comparison.case.database, &comparison.baseline)
-            .map(|copy| copy.bytes),
-        verdict: comparison.verdict,
-        findings: comparison
-            .findings
-            .iter()
-            .map(|finding| finding.name)
-            .collect(),
-        undecided: comparison.undecided.clone(),
-        is_cold_unconfirmed: comparison.is_cold_unconfirmed,
-        engine_changes: Vec::new(),
-        host_changes: Vec::new(),
+/// A history has trends for a matrix of one engine, and for each database with `series`.
+fn trend_digests(lab: &LabRecord, folder: &str) -> Vec<CaseDigest<TrendEntry>> {
+    // `--only` may have left a single engine of a matrix that compares.
+    let is_of_one_engine = lab.engines.len() == 1 && lab.method.only.is_empty();
+    if !is_of_one_engine && lab.databases.iter().all(|one| one.series.is_none()) {
+        return Vec::new();
+    }
+    let mut digests = Vec::new();
+    for runs in CaseRuns::all(lab) {
+        let RunRecord { case, engine, .. } = runs.first();
+        if is_of_one_engine || series_of(lab, &case.database).is_some() {
+            digests.push(CaseDigest {
+                case: followed_case(lab, case),
+                engine: engine.clone(),
+                conditions: conditions_of_a_trend(lab, case, engine),
+                entry: TrendEntry::of(lab, folder, &runs),
+            });
+        }
+    }
+    digests
+}
+
+fn build_of(lab: &LabRecord, engine: &str) -> String {
+    let engine = lab.engine(engine);
+    engine
+        .map(|engine| engine.build.clone())
+        .unwrap_or_default()
+}
+
+impl SeriesEntry {
+    /// The changes stay empty until the series, and so the entry before this one, is known.
+    fn of(lab: &LabRecord, folder: &str, comparison: &Comparison) -> Self {
+        Self {
+            started: lab.started,
+            lab: folder.to_owned(),
+            build: build_of(lab, &comparison.engine),
+            ratio: comparison.ratio,
+            low: comparison.low,
+            high: comparison.high,
+            baseline_seconds: comparison.baseline_seconds,
+            engine_seconds: comparison.engine_seconds,
+            database_bytes: lab
+                .copy(&comparison.case.database, &comparison.baseline)
+                .map(|copy| copy.bytes),
+            verdict: comparison.verdict,
+            findings: comparison
+                .findings
+                .iter()
+                .map(|finding| finding.name)
+                .collect(),
+            undecided: comparison.undecided.clone(),
+            is_cold_unconfirmed: comparison.is_cold_unconfirmed,
+            engine_changes: Vec::new(),
+            host_changes: Vec::new(),
+        }
+    }
+
+    /// Whether the lab has the finding. `None` if it could not tell.
+    pub fn shows(&self, name: FindingName) -> Option<bool> {
+        if self.undecided.contains(&name) {
+            return None;
+        }
+        Some(self.findings.contains(&name))
+    }
+
+    pub fn has_engine_changed(&self) -> bool {
+        !self.engine_changes.is_empty()
+    }
+}
+
+impl TrendEntry {
+    fn of(lab: &LabRecord, folder: &str, runs: &CaseRuns) -> Self {
+        let has_failed = runs.runs.iter().any(|run| run.is_failure());
+        let usable = if has_failed {
+            Vec::new()
+        } else {
+            runs.usable()
+        };
+        let count = |counter: fn(&RunRecord) -> Option<u64>| {
+            median(
+                usable
+                    .iter()
+                    .copied()
+                    .filter_map(counter)
+                    .map(|count| count as f64),
+            )
+        };
+        Self {
+            started: lab.started,
+            lab: folder.to_owned(),
+            build: build_of(lab, &runs.first().engine),
+            database_bytes: runs.first().database_bytes,
+            seconds: median(usable.iter().filter_map(|run| run.seconds)),
+            engine_reads: count(|run| run.engine_reads),
+            disk_reads: count(|run| run.disk_reads),
+            is_cold_unconfirmed: usable.iter().any(|run| run.has(Flag::ColdUnconfirmed)),
+        }
     }
 }

@@ -1,42 +1,54 @@
-//! Sorts the comparisons of many labs into series.
+//! Sorts the cases of many labs into groups. Each group becomes a series or a trend.
 
 use std::collections::{BTreeMap, HashMap};
 
-use jiff::Timestamp;
-
-use super::digest::{ComparisonDigest, LabDigest, LabOrigin};
-use super::renames::EngineRenames;
+use super::digest::{CaseDigest, LabDigest, LabOrigin};
 use crate::analysis::{Difference, Facts, differing};
 use crate::results::CaseKey;
 
-/// A draft holds the nights of one series, before its change points are searched.
-pub struct SeriesDraft {
+/// The entries of one engine's case under the same conditions.
+pub struct Group<E> {
     pub origin: LabOrigin,
+    pub case: CaseKey,
+    /// The engine's name in the last lab.
+    pub engine: String,
+    pub has_one_engine: bool,
+    pub margin: f64,
+    conditions: Facts,
     pub began_because: Vec<Difference>,
+    /// Whether the group reaches the newest whole lab of its origin, and that lab is recent.
     pub is_current: bool,
-    /// There is one for each night, and at least one.
-    pub comparisons: Vec<ComparisonDigest>,
+    /// Oldest first. There is at least one.
+    pub entries: Vec<E>,
 }
 
-/// This key names one comparison across the nights, whatever its conditions are.
+impl<E> Group<E> {
+    /// The index of the first recent entry. Only a current group has recent ones.
+    pub fn first_recent(&self, recent_count: usize) -> usize {
+        let recent = if self.is_current { recent_count } else { 0 };
+        self.entries.len().saturating_sub(recent)
+    }
+}
+
+/// Names one engine's case across the labs, whatever its conditions are.
 #[derive(PartialEq, Eq, Hash)]
-struct ComparisonKey {
+struct GroupKey {
     matrix: String,
     case: CaseKey,
-    /// The first name that the engine had.
-    engine: String,
+    /// The first name that the engine had. `None` for a lab's only engine, whatever its name.
+    engine: Option<String>,
 }
 
-/// This index finds the series of one comparison. Its numbers are positions among all the drafts.
+/// Finds the groups of one key. The numbers are positions among all the groups.
 #[derive(Default)]
-struct SeriesIndex {
+struct GroupIndex {
     by_conditions: HashMap<Facts, usize>,
     latest_by_host: HashMap<String, usize>,
     latest: Option<usize>,
 }
 
-impl SeriesIndex {
-    /// The series that a new one is held against. That is the same host's if it has one, or two
+impl GroupIndex {
+    /// The group that a new one is compared with. That is the same host's if it has one, or two
     /// hosts would list each other.
     fn predecessor(&self, origin: &LabOrigin) -> Option<usize> {
         let on_same_host = origin
@@ -54,79 +66,139 @@ impl SeriesIndex {
     }
 }
 
-/// A sorter takes comparisons night by night, and puts each in its series.
-#[derive(Default)]
-struct SeriesSorter {
-    drafts: Vec<SeriesDraft>,
-    indices: HashMap<ComparisonKey, SeriesIndex>,
-}
-
-impl SeriesSorter {
-    fn add(
-        &mut self,
-        key: ComparisonKey,
-        origin: &LabOrigin,
-        comparison: ComparisonDigest,
-        is_current: bool,
-    ) {
-        let index = self.indices.entry(key).or_default();
-        let conditions = &comparison.conditions;
-        if !index.by_conditions.contains_key(conditions) {
-            let mut began_because = Vec::new();
-            if let Some(predecessor) = index.predecessor(origin) {
-                let earlier = &self.drafts[predecessor].comparisons[0].conditions;
-                began_because = differing(earlier, conditions);
-            }
-            index
-                .by_conditions
-                .insert(conditions.clone(), self.drafts.len());
-            self.drafts.push(SeriesDraft {
-                origin: origin.clone(),
-                began_because,
-                is_current,
-                comparisons: Vec::new(),
-            });
+/// Takes the digests that `digests_of` picks out of `labs`, and gives their groups in the order in
+/// which they began. `labs` come oldest first, and those that started at the Unix time
+/// `recent_since` or later are recent.
+pub fn group<E>(
+    labs: &mut [LabDigest],
+    digests_of: fn(&mut LabDigest) -> &mut Vec<CaseDigest<E>>,
+    recent_since: i64,
+) -> Vec<Group<E>> {
+    // A lab of one engine ends no group of several engines, nor the other way round.
+    let kind_of = |lab: &LabDigest| (lab.origin.clone(), lab.has_one_engine);
+    let mut newest_whole = BTreeMap::new();
+    for lab in labs.iter_mut() {
+        if lab.is_whole() && !digests_of(lab).is_empty() {
+            newest_whole.insert(kind_of(lab), lab.started);
         }
-        let position = index.by_conditions[conditions];
-        index.set_latest(origin, position);
-        let draft = &mut self.drafts[position];
-        draft.is_current = is_current;
-        draft.comparisons.push(comparison);
     }
-}
-
-/// The series in the order in which they began. `labs` come oldest first, and those that started
-/// at the Unix time `recent_since` or later are recent.
-pub fn group_into_series(labs: Vec<LabDigest>, recent_since: i64) -> Vec<SeriesDraft> {
-    let newest_whole_labs = newest_whole_labs(&labs);
     let mut renames_by_origin: BTreeMap<LabOrigin, EngineRenames> = BTreeMap::new();
-    let mut sorter = SeriesSorter::default();
+    let mut indices: HashMap<GroupKey, GroupIndex> = HashMap::new();
+    let mut groups = Vec::new();
     for lab in labs {
-        let is_superseded = newest_whole_labs
-            .get(&lab.origin)
-            .is_some_and(|&whole| lab.started < whole);
-        let is_current = !is_superseded && lab.started.as_second() >= recent_since;
+        let is_superseded = newest_whole.get(&kind_of(lab)) > Some(&lab.started);
         let renames = renames_by_origin.entry(lab.origin.clone()).or_default();
         if let Some(engines) = &lab.engines {
             renames.follow(engines);
         }
-        for comparison in lab.comparisons {
-            let key = ComparisonKey {
+        for digest in std::mem::take(digests_of(lab)) {
+            let key = GroupKey {
                 matrix: lab.origin.matrix.clone(),
-                case: comparison.case.clone(),
-                engine: renames.first_name(&comparison.engine).to_owned(),
+                case: digest.case.clone(),
+                engine: (!lab.has_one_engine)
+                    .then(|| renames.first_name(&digest.engine).to_owned()),
             };
-            sorter.add(key, &lab.origin, comparison, is_current);
+            let index = indices.entry(key).or_default();
+            let group = group_for(&mut groups, index, lab, &digest);
+            group.case = digest.case;
+            group.engine = digest.engine;
+            group.margin = lab.margin;
+            group.is_current = !is_superseded && lab.started.as_second() >= recent_since;
+            group.entries.push(digest.entry);
         }
     }
-    sorter.drafts
+    groups
 }
 
-/// When the newest whole lab of each origin started.
-fn newest_whole_labs(labs: &[LabDigest]) -> BTreeMap<LabOrigin, Timestamp> {
-    let mut newest = BTreeMap::new();
-    for lab in labs.iter().filter(|lab| lab.is_whole()) {
-        newest.insert(lab.origin.clone(), lab.started);
+/// Starts a group if none has the digest's conditions.
+fn group_for<'a, E>(
+    groups: &'a mut Vec<Group<E>>,
+    index: &mut GroupIndex,
+    lab: &LabDigest,
+    digest: &CaseDigest<E>,
+) -> &'a mut Group<E> {
+    let conditions = &digest.conditions;
+    if !index.by_conditions.contains_key(conditions) {
+        let predecessor = index.predecessor(&lab.origin);
+        let changes = predecessor.map(|earlier| differing(&groups[earlier].conditions, conditions));
+        index.by_conditions.insert(conditions.clone(), groups.len());
+        groups.push(Group {
+            origin: lab.origin.clone(),
+            case: digest.case.clone(),
+            engine: digest.engine.clone(),
+            has_one_engine: lab.has_one_engine,
+            margin: lab.margin,
+            conditions: conditions.clone(),
+            began_because: changes.unwrap_or_default(),
+            is_current: false,
+            entries: Vec::new(),
+        });
     }
-    newest
+    let position = index.by_conditions[conditions];
+    index.set_latest(&lab.origin, position);
+    &mut groups[position]
+}
+
+/// Follows the engines of one matrix on one host, although their names change.
+///
+/// An engine with no `name:` is named after its version or kit, so a new build renames it. It keeps
+/// its position in the matrix, and the old name is gone.
+#[derive(Default)]
+struct EngineRenames {
+    /// The engines of the latest lab, in the order of its matrix.
+    latest: Vec<String>,
+    /// The first name of each renamed engine, by its latest name.
+    first_names: BTreeMap<String, String>,
+}
+
+impl EngineRenames {
+    /// Takes in the engines of the next lab.
+    fn follow(&mut self, engines: &[String]) {
+        if self.latest.len() == engines.len() {
+            for (old, new) in self.latest.iter().zip(engines) {
+                let is_renamed = !engines.contains(old) && !self.latest.contains(new);
+                if is_renamed {
+                    let first = self.first_names.remove(old).unwrap_or_else(|| old.clone());
+                    self.first_names.insert(new.clone(), first);
+                }
+            }
+        }
+        // An old name that comes back beside the new one is an engine of its own.
+        self.first_names
+            .retain(|name, first| name == first || !engines.contains(first));
+        self.latest = engines.to_vec();
+    }
+
+    fn first_name<'a>(&'a self, engine: &'a str) -> &'a str {
+        self.first_names.get(engine).map_or(engine, String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(labs: &[&[&str]]) -> EngineRenames {
+        let mut renames = EngineRenames::default();
+        for engines in labs {
+            let engines: Vec<String> = engines.iter().map(ToString::to_string).collect();
+            renames.follow(&engines);
+        }
+        renames
+    }
+
+    #[test]
+    fn an_engine_keeps_its_first_name_through_several_builds() {
+        let renames = after(&[&["3", "5.1"], &["3", "5.2"], &["3", "5.3"]]);
+        assert_eq!(renames.first_name("5.3"), "5.1");
+        assert_eq!(renames.first_name("3"), "3");
+    }
+
+    #[test]
+    fn swapped_added_and_returning_engines_are_not_renamed() {
+        assert_eq!(after(&[&["3", "5"], &["5", "3"]]).first_name("3"), "3");
+        assert_eq!(after(&[&["3", "4"], &["3", "5", "6"]]).first_name("5"), "5");
+        let returning = after(&[&["3", "5.1"], &["3", "5.2"], &["3", "5.1", "5.2"]]);
+        assert_eq!(returning.first_name("5.2"), "5.2");
+    }
 }

@@ -1,5 +1,5 @@
-//! This feature looks at several labs at once: across nights (`fblab history`), two side by side
-//! (`fblab diff`) and across hosts (`fblab merge`).
+//! Several labs at once: over time (`fblab history`), two side by side (`fblab diff`) and across
+//! hosts (`fblab merge`).
 
 mod change_points;
 mod chart;
@@ -11,22 +11,19 @@ mod fixtures;
 mod gate;
 mod grouping;
 mod merge;
-mod night;
-mod opening;
 mod overview;
 mod page;
 mod phrases;
-mod renames;
 mod report;
 mod series;
-mod shift;
-mod sparkline;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod trend;
-mod trend_report;
 
 pub use diff::Diff;
-pub use gate::check_triggers;
+pub use gate::{check_triggers, decide_gate};
 pub use merge::Fleet;
 pub use overview::History;
+pub use page::{page, write_default_page, write_page};
+pub use report::blocks;

@@ -10,21 +10,22 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::digest::LabDigest;
-use super::grouping::group_into_series;
+use super::grouping::group;
 use super::series::Series;
-use super::trend::{Trend, trends};
+use super::trend::Trend;
 use crate::results::{Collection, collect_labs};
 use crate::support::parallel;
 use crate::support::text::listed;
 
 const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
 
-/// A history holds each comparison of many labs across the nights, and where it steps.
+/// A history holds each comparison of many labs across the labs, and where it steps.
 #[derive(Serialize)]
 pub struct History {
     pub(super) labs: usize,
     /// When the newest lab began.
-    pub(super) last_night: Option<Timestamp>,
+    #[serde(rename = "last_night")]
+    pub(super) last_started: Option<Timestamp>,
     /// How long ago that was, if it is longer than `--max-age`.
     pub(super) stale_seconds: Option<i64>,
     /// What the newest lab of each matrix lacks, if it is recent: "the last lab of x is unfinished".
@@ -35,14 +36,14 @@ pub struct History {
     pub(super) trends: Vec<Trend>,
     /// A sentence for each path that gave no lab.
     pub(super) notes: Vec<String>,
-    /// Whether a lab that cannot be read is newer than the last night.
+    /// Whether a lab that cannot be read is newer than the last lab.
     #[serde(skip)]
     pub(super) is_last_lab_unread: bool,
 }
 
 impl History {
-    /// Reads every lab below `folder`. The last `recent_nights` of a current series are recent.
-    pub fn load(folder: &Path, recent_nights: usize) -> Result<Self> {
+    /// Reads every lab below `folder`. The last `recent_count` of a current series are recent.
+    pub fn load(folder: &Path, recent_count: usize) -> Result<Self> {
         let found = collect_labs(&[folder.to_owned()], |lab, lab_folder| {
             let relative = lab_folder
                 .path
@@ -50,54 +51,90 @@ impl History {
                 .unwrap_or(&lab_folder.path);
             LabDigest::of(&lab, &relative.display().to_string())
         })?;
-        Ok(Self::of(found, recent_nights))
+        Ok(Self::of(found, recent_count))
     }
 
-    pub(super) fn of(mut found: Collection<LabDigest>, recent_nights: usize) -> Self {
+    pub(super) fn of(mut found: Collection<LabDigest>, recent_count: usize) -> Self {
         let lab_count = found.labs.len();
-        let last_night = found.labs.last().map(|lab| lab.started);
-        let last_second = last_night.map_or(0, Timestamp::as_second);
-        let recent_since = last_second - recent_nights as i64 * SECONDS_PER_DAY;
+        let last_started = found.labs.last().map(|lab| lab.started);
+        let last_second = last_started.map_or(0, Timestamp::as_second);
+        let recent_since = last_second - recent_count as i64 * SECONDS_PER_DAY;
         let unfinished = unfinished_matrices(&found.labs, recent_since);
-        let digests = found.labs.iter_mut().flat_map(|lab| lab.trends.drain(..));
-        let trends = trends(digests, recent_since);
-        let drafts = group_into_series(found.labs, recent_since);
-        let series = parallel::map(&drafts, parallel::cores(), |draft| {
-            Series::of(draft, recent_nights)
+        let groups = group(&mut found.labs, |lab| &mut lab.trends, recent_since).into_iter();
+        let trends = groups.map(|group| Trend::of(group, recent_count)).collect();
+        let groups = group(&mut found.labs, |lab| &mut lab.comparisons, recent_since);
+        let series = parallel::map(&groups, parallel::cores(), |group| {
+            Series::of(group, recent_count)
         });
         Self {
             labs: lab_count,
-            last_night,
+            last_started,
             stale_seconds: None,
             unfinished,
             series,
             trends,
             notes: found.unread,
-            is_last_lab_unread: found.last_unread > last_night,
+            is_last_lab_unread: found.last_unread > last_started,
         }
     }
 
-    /// Marks it as stale if its last night lies more than `max_age` before `now`.
+    /// Marks it as stale if its last lab lies more than `max_age` before `now`.
     pub fn check_age(&mut self, now: Timestamp, max_age: Duration) {
         // A lab that compared nothing does not keep a history alive.
-        let last_compared = self
-            .series
-            .iter()
-            .map(|series| series.last_night().started)
-            .max();
-        let last_night = if self.is_of_one_engine() {
-            self.last_night
+        let last_compared = self.series.iter().map(|series| series.last().started).max();
+        let last_started = if self.is_of_one_engine() {
+            self.last_started
         } else {
             last_compared
         };
-        let age = last_night.map(|night| now.as_second() - night.as_second());
+        let age = last_started.map(|started| now.as_second() - started.as_second());
         self.stale_seconds = age.filter(|&age| age as f64 > max_age.as_secs_f64());
+    }
+
+    /// The series that `--fail-on` asks. A lab that ran once among repeated ones has no say.
+    pub(super) fn gated_series(&self) -> Vec<&Series> {
+        if self.is_of_one_engine() {
+            return Vec::new();
+        }
+        let mut current: Vec<&Series> =
+            self.series.iter().filter(|series| series.current).collect();
+        if current.iter().any(|series| self.is_repeated(&series.name)) {
+            current.retain(|series| self.is_repeated(&series.name));
+        }
+        current
+    }
+
+    /// The trends that `--fail-on` asks.
+    pub(super) fn gated_trends(&self) -> Vec<&Trend> {
+        let is_of_one_engine = self.is_of_one_engine();
+        let all = self.trends.iter();
+        all.filter(|trend| trend.alone && trend.current && is_of_one_engine)
+            .collect()
+    }
+
+    /// Where engines are compared again and again, a lab of one engine has no say. A single
+    /// comparison does not outweigh the labs of one engine.
+    fn is_of_one_engine(&self) -> bool {
+        let mut alone = self.trends.iter().filter(|trend| trend.alone);
+        let has_own_labs = alone.any(|trend| trend.entries.len() > 1);
+        let compares_repeatedly = || self.series.iter().any(|one| self.is_repeated(&one.name));
+        self.series.is_empty() || (has_own_labs && !compares_repeatedly())
+    }
+
+    /// Whether the matrix ran more than once.
+    fn is_repeated(&self, matrix: &str) -> bool {
+        let of_matrix = self.series.iter().filter(|series| series.name == matrix);
+        let mut entries = of_matrix.flat_map(|series| &series.entries);
+        let Some(first) = entries.next() else {
+            return false;
+        };
+        entries.any(|other| other.started != first.started)
     }
 
     /// The series in the order of a report: the current ones, and then those that ended last.
     pub(super) fn newest_first(&self) -> Vec<&Series> {
         let mut all: Vec<&Series> = self.series.iter().collect();
-        all.sort_by_key(|series| Reverse((series.current, series.last_night().started)));
+        all.sort_by_key(|series| Reverse((series.current, series.last().started)));
         all
     }
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::chart::{baseline_chart, ratio_chart};
-use super::opening::opening;
 use super::overview::History;
-use super::phrases::{night_name, series_title, shift_remarks};
+use super::phrases::{series_title, start_name, step_remarks};
+use super::report::{opening, trend_blocks};
 use super::series::Series;
 use crate::report::formats::blocks::Block;
-use crate::report::formats::html::{GENERATOR, blocks, page};
+use crate::report::formats::html::{self, GENERATOR, blocks};
 use crate::report::phrases::changes;
 use crate::support::error::{describe, refuse};
 use crate::support::{files, ui};
@@ -23,48 +23,46 @@ const LEGEND: &str = "A dot is a night, with its 95% interval, which may go on b
     the engine's build or config changed, a diamond an update of the OS or fblab, and a cross a \
     night with no ratio.";
 
-impl History {
-    /// The page as HTML.
-    pub fn page(&self) -> String {
-        let main = html! {
-            @if !self.series.is_empty() {
-                p.note { (LEGEND) }
+/// The page as HTML.
+pub fn page(history: &History) -> String {
+    let main = html! {
+        @if !history.series.is_empty() {
+            p.note { (LEGEND) }
+        }
+        @for series in history.newest_first() {
+            section.job {
+                h2 { (series_title(history, series)) }
+                (remarks(series))
+                (ratio_chart(series))
+                (baseline_chart(series))
             }
-            @for series in self.newest_first() {
-                section.job {
-                    h2 { (series_title(self, series)) }
-                    (remarks(series))
-                    (ratio_chart(series))
-                    (baseline_chart(series))
-                }
-            }
-            (blocks(&self.trend_blocks()))
-        };
-        page("History", &opening(self), main)
-    }
+        }
+        (blocks(&trend_blocks(history)))
+    };
+    html::page("History", &opening(history), main)
+}
 
-    /// Writes the page to `file`, and says so. It replaces only a page that fblab wrote.
-    pub fn write_page(&self, file: &Path) -> Result<()> {
-        if file.exists() && !is_written_by_fblab(file)? {
-            return Err(refuse(
-                format!("{} exists, and fblab did not write it", file.display()),
-                "Name another file with --page.",
-            ));
-        }
-        files::write_atomically(file, self.page())?;
-        ui::say(format!("\nThe charts are in {}", file.display()));
-        Ok(())
+/// Writes the page to `file`, and says so. It replaces only a page that fblab wrote.
+pub fn write_page(history: &History, file: &Path) -> Result<()> {
+    if file.exists() && !is_written_by_fblab(file)? {
+        return Err(refuse(
+            format!("{} exists, and fblab did not write it", file.display()),
+            "Name another file with --page.",
+        ));
     }
+    files::write_atomically(file, page(history))?;
+    ui::say(format!("\nThe charts are in {}", file.display()));
+    Ok(())
+}
 
-    /// Writes the page that nobody named, if `labs` is a folder. A failure is only a warning, as
-    /// that folder may be someone else's, and read-only.
-    pub fn write_default_page(&self, labs: &Path) {
-        if !labs.is_dir() {
-            return;
-        }
-        if let Err(error) = self.write_page(&labs.join(DEFAULT_PAGE)) {
-            ui::warn(describe(&error));
-        }
+/// Writes the page that nobody named, if `labs` is a folder. A failure is only a warning, as
+/// that folder may be someone else's, and read-only.
+pub fn write_default_page(history: &History, labs: &Path) {
+    if !labs.is_dir() {
+        return;
+    }
+    if let Err(error) = write_page(history, &labs.join(DEFAULT_PAGE)) {
+        ui::warn(describe(&error));
     }
 }
 
@@ -77,11 +75,11 @@ fn is_written_by_fblab(file: &Path) -> Result<bool> {
 fn remarks(series: &Series) -> Markup {
     let mut remarks = Vec::new();
     if !series.began_because.is_empty() {
-        let first_night = night_name(series.first_night().started);
+        let first_start = start_name(series.entries[0].started);
         let reasons = changes(&series.began_because);
-        remarks.push(format!("A new series from {first_night}: {reasons}."));
+        remarks.push(format!("A new series from {first_start}: {reasons}."));
     }
-    remarks.extend(shift_remarks(series));
+    remarks.extend(step_remarks(series));
     if remarks.is_empty() {
         return Markup::default();
     }
@@ -98,12 +96,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("charts.html");
         let longer = history(3, level, |_, _| ());
-        history(2, level, |_, _| ()).write_page(&file).unwrap();
-        longer.write_page(&file).unwrap();
-        assert_eq!(std::fs::read_to_string(&file).unwrap(), longer.page());
+        write_page(&history(2, level, |_, _| ()), &file).unwrap();
+        write_page(&longer, &file).unwrap();
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), page(&longer));
 
         std::fs::write(&file, "my own").unwrap();
-        let error = longer.write_page(&file).unwrap_err();
+        let error = write_page(&longer, &file).unwrap_err();
         assert!(
             error
                 .to_string()
@@ -117,11 +115,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join(DEFAULT_PAGE);
         let history = history(2, level, |_, _| ());
-        history.write_default_page(folder.path());
+        write_default_page(&history, folder.path());
         assert!(is_written_by_fblab(&file).unwrap());
 
         std::fs::write(&file, "my own").unwrap();
-        history.write_default_page(folder.path());
+        write_default_page(&history, folder.path());
         assert_eq!(std::fs::read_to_string(&file).unwrap(), "my own");
     }
 }

@@ -6,6 +6,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use crate::analysis::fixtures::script_lab;
 use crate::analysis::{
     Answer, Comparison, FindingName, GateAnswer, Trigger, Verdict, answers, compare, decide_gate,
+    is_cleared, shown_verdict,
 };
 use crate::report::summary;
 use crate::results::{
@@ -57,7 +58,7 @@ fn a_slower_statement_does_not_hide_behind_a_faster_one() {
     let lab = steady_lab(3, &[0.005, 1.0], &[1.0, 0.005]);
     assert_eq!(first(&lab).verdict, Verdict::NoRegression);
     assert_eq!(verdicts(&lab), [Verdict::Slower, Verdict::Faster]);
-    assert_eq!(first(&lab).shown_verdict(), "statement-slower");
+    assert_eq!(shown_verdict(&first(&lab)), "statement-slower");
     assert!(matches!(gate(&lab, SLOWER), GateAnswer::Matched(_)));
     assert_eq!(answer(&lab), Answer::DoNotUpgradeYet);
     let summary = summary_of(&lab);
@@ -128,7 +129,7 @@ fn a_changed_result_or_type_is_never_cleared() {
     inspected[2].result = ResultCheck::Varies.into();
     inspected[2].engine.rows = 7;
     let comparison = first(&lab);
-    assert!(!comparison.is_cleared() && comparison.warnings.is_empty());
+    assert!(!is_cleared(&comparison) && comparison.warnings.is_empty());
     let advice = &comparison.finding(FindingName::TypeChanged).unwrap().advice;
     insta::assert_snapshot!(summary_of(&lab) + "\n" + advice);
 }

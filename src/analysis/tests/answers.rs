@@ -1,7 +1,6 @@
 //! Tests of the answer for each engine.
 
-use super::disk_requests::lab_with_requests;
-use crate::analysis::fixtures::{cold_lab, raise, two};
+use crate::analysis::fixtures::{cold_lab, lab_with_requests, raise, two};
 use crate::analysis::{Answer, EngineAnswer, answers, compare};
 use crate::results::{
     CopyRecord, DatabaseRecord, Flag, LabRecord, Reason, RunStatus, StatementResult,

@@ -1,23 +1,11 @@
 //! Tests of `more-disk-requests`, and of whether two sides read alike.
 
-use crate::analysis::fixtures::{cold_and_warm, raise, two};
+use crate::analysis::fixtures::{cold_and_warm, lab_with_requests, raise, two};
 use crate::analysis::{FindingName, ReadLikeness, Trigger, compare};
 use crate::results::{Cache, Flag, LabRecord, OthersLoad};
 use crate::support::units::MB;
 
 const MORE_REQUESTS: Trigger = Trigger::Finding(FindingName::MoreDiskRequests);
-
-/// Both engines read the same 64 MB in the same time.
-pub fn lab_with_requests(baseline: u64, engine: u64) -> LabRecord {
-    let mut lab = two(&[1.0, 1.01, 0.99]);
-    for run in &mut lab.runs {
-        let is_engine = run.engine == "5.0.4";
-        run.disk_reads = Some(if is_engine { engine } else { baseline });
-        run.disk_read_bytes = Some(64 * MB);
-        run.engine_reads = Some(8192);
-    }
-    lab
-}
 
 fn holds(lab: &LabRecord) -> Option<bool> {
     MORE_REQUESTS.holds_for(&compare(lab)[0])

@@ -1,8 +1,8 @@
-//! Lists the ways to split some nights, and tests the best one against their noise.
+//! Lists the ways to split some values, and tests the best one against their noise.
 
 use std::ops::Range;
 
-/// A level has at least this many nights.
+/// A level has at least this many values.
 pub const MIN_LEVEL: usize = 2;
 const MIN_WINDOW: usize = 12;
 const SPELL_LENGTHS: Range<usize> = 3..MIN_WINDOW;
@@ -13,10 +13,10 @@ const MAX_MATCHES_OF_A_STEP: usize = 5;
 const MAX_MATCHES_OF_A_SPELL: usize = 0;
 /// Two scores that differ by less are equal, as sums in another order round differently.
 const SCORE_TOLERANCE: f64 = 1e-9;
-/// It is fixed, so that the same nights always give the same change points.
+/// It is fixed, so that the same values always give the same change points.
 const SEED: u64 = 1;
 
-/// A split holds some nights against the rest of a window.
+/// A split holds some values against the rest of a window.
 #[derive(Clone)]
 struct CandidateSplit {
     window: Range<usize>,
@@ -42,7 +42,7 @@ impl CandidateSplit {
         (sums.over(&self.inner) - self.share * sums.over(&self.window)).abs() * self.weight
     }
 
-    /// The ends of the inner nights that are not ends of the window too.
+    /// The ends of the inner values that are not ends of the window too.
     fn change_points(&self) -> Vec<usize> {
         let mut ends = vec![self.inner.start, self.inner.end];
         ends.retain(|&end| end != self.window.start && end != self.window.end);
@@ -92,7 +92,7 @@ fn steps(count: usize) -> Vec<CandidateSplit> {
     candidates
 }
 
-/// All the nights, then their halves, their quarters and so on. Windows of one length overlap.
+/// All the values, then their halves, their quarters and so on. Windows of one length overlap.
 fn windows(count: usize) -> Vec<Range<usize>> {
     let mut windows = Vec::new();
     let mut length = count;

@@ -10,5 +10,5 @@ mod spikes;
 #[cfg(test)]
 mod tests;
 
-pub use search::{MIN_NIGHTS, find};
+pub use search::{MIN_VALUES, find};
 pub use spikes::usual_move;

@@ -8,12 +8,12 @@ use super::spikes::without_spikes;
 use crate::analysis::median;
 
 /// In a shorter series, no step is unlikely enough to pass the test reliably.
-pub const MIN_NIGHTS: usize = 14;
-/// Fewer nights have too few orders to make any step unlikely, so they are held against the noise
+pub const MIN_VALUES: usize = 14;
+/// Fewer values have too few orders to make any step unlikely, so they are held against the noise
 /// of the whole series.
-const MIN_NIGHTS_FOR_OWN_NOISE: usize = 2 * MIN_NIGHTS;
+const MIN_VALUES_FOR_OWN_NOISE: usize = 2 * MIN_VALUES;
 
-/// A stretch is some nights in a row that are still to be searched. A longer one is greater.
+/// A stretch is some values in a row that are still to be searched. A longer one is greater.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct UnsearchedStretch {
     length: usize,
@@ -22,7 +22,7 @@ struct UnsearchedStretch {
 
 /// The index of the first value of each new level, in order.
 pub fn find(values: &[f64]) -> Vec<usize> {
-    if values.len() < MIN_NIGHTS {
+    if values.len() < MIN_VALUES {
         return Vec::new();
     }
     let values = without_spikes(values);
@@ -46,7 +46,7 @@ fn level_bounds(values: &[f64]) -> Vec<usize> {
     }]);
     while let Some(UnsearchedStretch { length, start }) = stretches.pop() {
         let stretch = &values[start..start + length];
-        let noise = if length < MIN_NIGHTS_FOR_OWN_NOISE {
+        let noise = if length < MIN_VALUES_FOR_OWN_NOISE {
             residuals(values, &bounds)
         } else {
             stretch.to_vec()
@@ -80,7 +80,7 @@ fn residuals(values: &[f64], bounds: &[usize]) -> Vec<f64> {
     residuals
 }
 
-/// A window may have cut a level short, so the step is located again on all the nights of its two
+/// A window may have cut a level short, so the step is located again on all the values of its two
 /// levels.
 fn best_fitting_step(values: &[f64], both_levels: Range<usize>, step: usize) -> usize {
     let before = median(values[both_levels.start..step].iter().copied()).unwrap_or_default();
@@ -89,7 +89,7 @@ fn best_fitting_step(values: &[f64], both_levels: Range<usize>, step: usize) -> 
 
     let mut best_step = step;
     let mut best_fit: Option<f64> = None;
-    // It says how much nearer the nights so far lie to the old level than to the new one.
+    // It says how much nearer the values so far lie to the old level than to the new one.
     let mut fit = 0.0_f64;
     for index in both_levels {
         fit += (values[index] - after).abs() - (values[index] - before).abs();

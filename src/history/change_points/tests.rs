@@ -2,7 +2,7 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::search::{MIN_NIGHTS, find};
+use super::search::{MIN_VALUES, find};
 
 /// Logarithms of ratios with 5% noise.
 fn nights(random: &mut fastrand::Rng, count: usize, ratio: impl Fn(usize) -> f64) -> Vec<f64> {
@@ -24,7 +24,7 @@ fn share(trials: usize, mut holds: impl FnMut(&mut fastrand::Rng) -> bool) -> f6
     share
 }
 
-/// Ratios that go from 1 to `after` on the night `step`.
+/// Ratios that go from 1 to `after` on the value `step`.
 fn stepping(step: usize, after: f64) -> impl Fn(usize) -> f64 {
     move |night| if night < step { 1.0 } else { after }
 }
@@ -96,7 +96,7 @@ fn a_second_step_soon_after_the_first_is_found() {
 
 #[test]
 fn a_clear_step_is_found_in_the_shortest_series_and_after_three_nights() {
-    for (count, step) in [(MIN_NIGHTS, MIN_NIGHTS / 2), (16, 8), (30, 27)] {
+    for (count, step) in [(MIN_VALUES, MIN_VALUES / 2), (16, 8), (30, 27)] {
         let found = share(100, |random| {
             find(&nights(random, count, stepping(step, 2.0))).contains(&step)
         });

@@ -1,7 +1,7 @@
 //! The report of a fleet has a section for each operation, cache state and pair of engines.
 
 use super::fleet::{Fleet, Server};
-use crate::analysis::{Comparison, FindingName, Verdict};
+use crate::analysis::{Comparison, FindingName, Verdict, shown_verdict};
 use crate::report::formats::blocks::ColumnKind::{Number, Text, Word};
 use crate::report::formats::blocks::{Block, Table, or_na};
 use crate::report::phrases::{grouped_by, times};
@@ -69,7 +69,7 @@ impl<'a> FleetSection<'a> {
         let mut counts = Vec::new();
         let verdicts = Verdict::ALL.iter().map(|verdict| verdict.word());
         for verdict in verdicts.chain(FindingName::OF_STATEMENTS.map(FindingName::word)) {
-            let shown = self.rows.iter().map(|row| row.comparison.shown_verdict());
+            let shown = self.rows.iter().map(|row| shown_verdict(row.comparison));
             let count = shown.filter(|&shown| shown == verdict).count();
             if count > 0 {
                 counts.push(format!("{count} {verdict}"));
@@ -170,7 +170,7 @@ impl ServerRow<'_> {
             or_na(comparison.engine_seconds, seconds),
             times(comparison.ratio),
             or_na(comparison.low.zip(comparison.high), interval),
-            comparison.shown_verdict().to_owned(),
+            shown_verdict(comparison).to_owned(),
         ]
     }
 

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use crate::analysis::{FindingName, GateAnswer, Trigger, Verdict};
 use crate::history::fixtures::*;
-use crate::history::{History, check_triggers};
+use crate::history::{History, check_triggers, decide_gate};
 use crate::results::Unprepared;
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 fn why_undecided(history: &History) -> String {
-    match history.decide_gate(&[SLOWER], WEEK) {
+    match decide_gate(history, &[SLOWER], WEEK) {
         GateAnswer::Undecided(line) => line,
         other => panic!("{other:?}"),
     }
@@ -30,16 +30,16 @@ fn a_recent_step_matches_only_its_own_direction() {
     let line = "--fail-on slower: matched by a recent change. Cold validation of O, 5.0.4 against \
                 3.0.12";
     assert_eq!(
-        history.decide_gate(&[FASTER, SLOWER], WEEK),
+        decide_gate(&history, &[FASTER, SLOWER], WEEK),
         GateAnswer::Matched(line.into())
     );
-    assert_eq!(history.decide_gate(&[FASTER], WEEK), GateAnswer::Passed);
+    assert_eq!(decide_gate(&history, &[FASTER], WEEK), GateAnswer::Passed);
 }
 
 #[test]
 fn a_stale_history_cannot_decide_even_a_step() {
     let mut history = history(30, slower_from(24, 1.5), |_, _| ());
-    let last_night = history.last_night.unwrap();
+    let last_night = history.last_started.unwrap();
     history.check_age(last_night + WEEK, WEEK);
     assert_eq!(history.stale_seconds, None);
 
@@ -48,7 +48,7 @@ fn a_stale_history_cannot_decide_even_a_step() {
         why_undecided(&history),
         "--fail-on: the history is stale, as its last night was 3 weeks ago and --max-age is 7days"
     );
-    assert_eq!(history.decide_gate(&[], WEEK), GateAnswer::Passed);
+    assert_eq!(decide_gate(&history, &[], WEEK), GateAnswer::Passed);
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn an_unfinished_or_unread_last_lab_is_no_pass_and_hides_no_match() {
     let mut slower = history(30, slower_from(24, 1.5), |_, lab| leave_unfinished(lab));
     slower.is_last_lab_unread = true;
     assert!(matches!(
-        slower.decide_gate(&[SLOWER], WEEK),
+        decide_gate(&slower, &[SLOWER], WEEK),
         GateAnswer::Matched(_)
     ));
 }

@@ -3,3 +3,4 @@
 mod gate;
 mod reports;
 mod series;
+mod trends;

@@ -2,9 +2,9 @@
 
 use insta::assert_snapshot;
 
-use crate::history::History;
 use crate::history::chart::ratio_chart;
 use crate::history::fixtures::*;
+use crate::history::{History, blocks};
 use crate::report::formats::terminal;
 use crate::results::WorkloadRecord;
 
@@ -27,7 +27,7 @@ fn eventful() -> History {
 
 #[test]
 fn a_slower_build_and_a_new_source() {
-    assert_snapshot!(terminal::render(&eventful().blocks()));
+    assert_snapshot!(terminal::render(&blocks(&eventful())));
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn a_slower_host_after_an_update() {
     let history = history(20, slower_host, |night, lab| {
         lab.host.kernel = Some(if night < 10 { "6.1" } else { "6.12" }.into());
     });
-    assert_snapshot!(terminal::render(&history.blocks()));
+    assert_snapshot!(terminal::render(&blocks(&history)));
 }
 
 #[test]

@@ -2,14 +2,14 @@
 
 use crate::analysis::{FindingName, Trigger};
 use crate::history::fixtures::*;
-use crate::history::gate::SeriesDoubt;
+use crate::history::gate::{SeriesDoubt, series_shows};
 use crate::history::series::Series;
 use crate::results::LabRecord;
 
 type LabEdit = fn(&mut LabRecord);
 
 fn lengths(series: &[Series]) -> Vec<usize> {
-    series.iter().map(|series| series.nights.len()).collect()
+    series.iter().map(|series| series.entries.len()).collect()
 }
 
 fn new_build(night: usize, lab: &mut LabRecord) {
@@ -41,13 +41,13 @@ fn a_step_names_its_night_and_the_builds_on_either_side_and_is_recent_for_a_week
     assert_eq!(shift.build_before, "WI-T6.0.0.23");
     assert_eq!(shift.build_after, "WI-T6.0.0.24");
     assert!(series.baseline_change_points.is_empty());
-    assert_eq!(series.shows(SLOWER), Ok(true));
-    assert_eq!(series.shows(FASTER), Ok(false));
+    assert_eq!(series_shows(series, SLOWER), Ok(true));
+    assert_eq!(series_shows(series, FASTER), Ok(false));
 
     let later = &history(32, slower_from(24, 1.5), new_build).series[0];
-    assert_eq!(later.shows(SLOWER), Ok(false));
+    assert_eq!(series_shows(later, SLOWER), Ok(false));
     let short = &history(13, slower_from(6, 1.5), new_build).series[0];
-    assert_eq!(short.shows(SLOWER), Err(SeriesDoubt::TooFewNights));
+    assert_eq!(series_shows(short, SLOWER), Err(SeriesDoubt::TooFewLabs));
 }
 
 #[test]
@@ -56,12 +56,15 @@ fn a_slower_host_is_not_blamed_on_the_engine() {
     let series = &history(30, alike, |_, _| ()).series[0];
     assert!(series.change_points.is_empty());
     assert_eq!(series.baseline_change_points[0].index, 24);
-    assert_eq!(series.shows(SLOWER), Ok(false));
+    assert_eq!(series_shows(series, SLOWER), Ok(false));
 
     // More latency costs an engine with no read-ahead more than it costs the baseline.
     let unlike = stepping(24, times(1.0, 2.0), times(1.5, 6.0));
     let series = &history(30, unlike, |_, _| ()).series[0];
-    assert_eq!(series.shows(SLOWER), Err(SeriesDoubt::BaselineChanged));
+    assert_eq!(
+        series_shows(series, SLOWER),
+        Err(SeriesDoubt::BaselineChanged)
+    );
 }
 
 #[test]
@@ -108,7 +111,7 @@ fn the_engines_config_and_name_and_the_kernel_change_within_a_series() {
 
     let updated = edited_from_night_24(|lab| lab.host.kernel = Some("7".into()));
     assert_eq!(
-        updated[0].nights[24].host_changes[0].what.to_string(),
+        updated[0].entries[24].host_changes[0].what.to_string(),
         "kernel"
     );
 
@@ -138,16 +141,19 @@ fn a_failed_night_is_a_gap_and_the_last_one_leaves_the_gate_undecided() {
         }
     });
     let series = &history.series[0];
-    assert_eq!(series.usable_nights(), 27);
+    assert_eq!(series.ratio.usable, 27);
     assert_eq!(series.change_points[0].index, 16);
-    assert_eq!(series.shows(SLOWER), Err(SeriesDoubt::NoLastRatio));
+    assert_eq!(series_shows(series, SLOWER), Err(SeriesDoubt::NoLastRatio));
 }
 
 #[test]
 fn one_wild_last_night_is_no_pass() {
     let series = &history(30, slower_from(29, 3.0), |_, _| ()).series[0];
     assert!(series.change_points.is_empty());
-    assert_eq!(series.shows(SLOWER), Err(SeriesDoubt::LastNightStandsOut));
+    assert_eq!(
+        series_shows(series, SLOWER),
+        Err(SeriesDoubt::LastStandsOut)
+    );
 }
 
 #[test]
@@ -161,7 +167,7 @@ fn other_labs_in_the_folder_neither_join_a_series_nor_silence_its_gate() {
     let [gated] = history.gated_series()[..] else {
         panic!("not one gated series")
     };
-    assert_eq!(gated.shows(SLOWER), Ok(true));
+    assert_eq!(series_shows(gated, SLOWER), Ok(true));
 }
 
 #[test]
@@ -171,12 +177,22 @@ fn a_finding_is_new_while_the_time_is_level_and_unknown_without_counters() {
         let history = history(30, level, |night, lab| {
             add_counters(lab, night < first_lost)
         });
-        assert_eq!(history.series[0].shows(lost), Ok(is_new), "{first_lost}");
+        assert_eq!(
+            series_shows(&history.series[0], lost),
+            Ok(is_new),
+            "{first_lost}"
+        );
     }
     let uncounted = &history(30, level, |_, _| ()).series[0];
-    assert_eq!(uncounted.shows(lost), Err(SeriesDoubt::FindingUndecided));
+    assert_eq!(
+        series_shows(uncounted, lost),
+        Err(SeriesDoubt::FindingUndecided)
+    );
     let always = &history(3, level, |_, lab| add_counters(lab, false)).series[0];
-    assert_eq!(always.shows(lost), Err(SeriesDoubt::NoNightBeforeFinding));
+    assert_eq!(
+        series_shows(always, lost),
+        Err(SeriesDoubt::NoLabBeforeFinding)
+    );
 }
 
 #[test]
@@ -189,5 +205,5 @@ fn a_lab_of_one_chosen_operation_does_not_end_the_other_series() {
             }
         }
     });
-    assert_eq!(history.gated_series()[0].shows(SLOWER), Ok(true));
+    assert_eq!(series_shows(history.gated_series()[0], SLOWER), Ok(true));
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::analysis::{Ground, Severity};
 use crate::report::formats::blocks::{Tone, one_line};
 use crate::results::{CheckRecord, Grade, Problem};
 use crate::support::text::listed;
@@ -79,7 +80,7 @@ impl<'a> Cause<'a> {
     }
 
     pub fn tone(&self) -> Tone {
-        if self.first().is_at_least(Grade::OBJECTS) {
+        if Ground::Problem(self.first()).severity() == Severity::Stop {
             Tone::Bad
         } else {
             Tone::Open

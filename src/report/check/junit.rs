@@ -5,33 +5,40 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::coverage::coverage_sentences;
+use crate::analysis::Assessment;
 use crate::report::formats::blocks::one_line;
 use crate::results::{CheckRecord, Grade, Problem, Unchecked};
 use crate::support::text::made_visible;
 
 pub fn render(record: &CheckRecord, fails_on: Grade) -> Result<String> {
     let mut report = Report::new("fblab check");
-    for engine in &record.engines {
-        let name = one_line(&format!("{} against {}", engine.name, engine.baseline));
+    for assessment in Assessment::of_check(record) {
+        let Assessment {
+            engine, baseline, ..
+        } = assessment;
+        let name = one_line(&format!("{engine} against {baseline}"));
         let mut suite = TestSuite::new(&name);
         let mut finished = TestCase::new("the check finished", TestCaseStatus::success());
         finished.set_classname(&name);
         finished.set_system_out(coverage_sentences(record).join("\n"));
         suite.add_test_case(finished);
-        let problems = record.problems_of(&engine.name);
-        suite.add_test_cases(problems.map(|problem| problem_test(problem, fails_on)));
-        let unchecked = record
-            .unchecked
-            .iter()
-            .filter(|one| one.engine == engine.name);
+        for objection in &assessment.objections {
+            let fails = objection.fails_at(fails_on);
+            suite.add_test_cases(
+                objection
+                    .problem()
+                    .map(|problem| problem_test(problem, fails)),
+            );
+        }
+        let unchecked = record.unchecked.iter().filter(|one| one.engine == engine);
         suite.add_test_cases(unchecked.map(unchecked_test));
         report.add_test_suite(suite);
     }
     Ok(made_visible(&report.to_string()?))
 }
 
-fn problem_test(problem: &Problem, fails_on: Grade) -> TestCase {
-    let mut status = if problem.is_at_least(fails_on) {
+pub fn problem_test(problem: &Problem, fails: bool) -> TestCase {
+    let mut status = if fails {
         TestCaseStatus::non_success(NonSuccessKind::Failure)
     } else {
         TestCaseStatus::skipped()

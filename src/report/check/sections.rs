@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::causes::{Cause, causes, first_of};
 use super::coverage::{coverage_blocks, unchecked_blocks};
+use crate::analysis::{Answer, Assessment, Objection};
 use crate::report::formats::blocks::{Block, Point, Tone};
 use crate::results::{CheckPart, CheckRecord, CheckedEngine, Grade, Problem, safe_in_a_path};
 use crate::support::text::{capitalised, listed};
@@ -41,7 +42,8 @@ pub fn config_file_name(engine: &str) -> String {
 }
 
 pub fn check_blocks(record: &CheckRecord, detail: Detail) -> Vec<Block> {
-    let answers = record.engines.iter().map(|engine| answer(record, engine));
+    let answers = Assessment::of_check(record);
+    let answers = answers.iter().map(|assessment| answer(record, assessment));
     let mut blocks = vec![
         Block::Title("What an upgrade breaks".to_owned()),
         Block::Answers(answers.collect()),
@@ -68,47 +70,33 @@ pub fn check_blocks(record: &CheckRecord, detail: Detail) -> Vec<Block> {
     blocks
 }
 
-fn answer(record: &CheckRecord, engine: &CheckedEngine) -> Point {
-    let problems = record.problems_of(&engine.name);
+fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
+    let problems = assessment.objections.iter().filter_map(Objection::problem);
     let mut clauses = Vec::new();
     for &grade in Grade::ALL {
         let own = problems.clone().filter(|problem| problem.grade == grade);
         let objects: HashSet<_> = own.map(|one| (&one.database, &one.object)).collect();
         clauses.extend(clause(grade, objects.len()));
     }
-    let mut text = format!("{} against {}.", engine.name, engine.baseline);
+    let mut text = format!("{} against {}.", assessment.engine, assessment.baseline);
     if !clauses.is_empty() {
         text += &format!(" {}.", capitalised(&listed(&clauses)));
-    }
-    match record
-        .unchecked
-        .iter()
-        .filter(|one| one.engine == engine.name)
-        .count()
-    {
-        0 => {}
-        count => text += &format!(" Not checked, or only in part: {}.", counted(count, "item")),
     }
     let mut unchecked = record
         .unchecked
         .iter()
-        .filter(|one| one.engine == engine.name);
+        .filter(|one| one.engine == assessment.engine);
+    match unchecked.clone().count() {
+        0 => {}
+        count => text += &format!(" Not checked, or only in part: {}.", counted(count, "item")),
+    }
     if unchecked.any(|one| one.part == CheckPart::Baseline) {
         text += " There was no true baseline: an older Firebird wrote the source.";
     }
-    let has_compared_none = |part: CheckPart| {
-        let coverage = record.checked.get(&part.into());
-        coverage.is_some_and(|coverage| coverage.checked == 0 && coverage.of > 0)
-    };
-    let (label, tone) = if problems
-        .clone()
-        .any(|problem| problem.is_at_least(Grade::OBJECTS))
-    {
-        ("Do not upgrade yet", Tone::Bad)
-    } else if has_compared_none(CheckPart::Tables) || has_compared_none(CheckPart::Statements) {
-        ("Not decided", Tone::Open)
-    } else {
-        ("Nothing found that breaks", Tone::Good)
+    let (label, tone) = match assessment.answer() {
+        Answer::DoNotUpgradeYet => ("Do not upgrade yet", Tone::Bad),
+        Answer::NotDecided => ("Not decided", Tone::Open),
+        Answer::NothingFound => ("Nothing found that breaks", Tone::Good),
     };
     Point {
         label: Some(label.to_owned()),

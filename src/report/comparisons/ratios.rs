@@ -1,6 +1,6 @@
 //! This section has a table of ratios and verdicts for each database.
 
-use crate::analysis::Comparison;
+use crate::analysis::{Comparison, shown_verdict};
 use crate::report::formats::blocks::ColumnKind::{self, Number, Text, Word};
 use crate::report::formats::blocks::{Block, Table, or_na};
 use crate::report::phrases::{grouped_by, times};
@@ -53,7 +53,7 @@ fn row(comparison: &Comparison, wording: Wording, has_stopped: bool) -> Vec<Stri
         times(comparison.ratio),
         or_na(comparison.low.zip(comparison.high), interval),
         rounds_cell(comparison, wording),
-        comparison.shown_verdict().to_owned(),
+        shown_verdict(comparison).to_owned(),
     ];
     if has_stopped {
         cells.push(

@@ -1,12 +1,16 @@
-//! This export writes JUnit XML, with one test per comparison and one for the lab as a whole. Each
-//! script adds a suite of its statements. What is undecided is skipped, never passed.
+//! JUnit XML, with one test for each comparison and one for the lab as a whole. Each script adds a
+//! suite of its statements. A test fails for an objection, and what is undecided is skipped.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::analysis::{self, Comparison, FindingName, StatementComparison, Verdict};
+use crate::analysis::{
+    self, Assessment, Comparison, Ground, Objection, Severity, StatementComparison, is_cleared,
+    shown_verdict, speaks_against,
+};
+use crate::report::check::problem_test;
 use crate::report::formats::blocks::one_line;
 use crate::report::phrases::times;
 use crate::report::runs::cautions;
@@ -22,7 +26,19 @@ pub fn render(lab: &LabRecord) -> Result<String> {
     let comparisons = analysis::compare(lab);
     let mut suite = TestSuite::new(one_line(&lab.name));
     suite.add_test_case(lab_test(lab, &comparisons));
-    suite.add_test_cases(comparisons.iter().map(comparison_test));
+    let assessments = Assessment::of_lab(lab, &comparisons);
+    for comparison in &comparisons {
+        let own = assessments
+            .iter()
+            .filter(|one| one.engine == comparison.engine);
+        let objections = own.flat_map(|one| &one.objections);
+        let of_case = objections.filter(|one| one.case == Some(&comparison.case));
+        suite.add_test_case(comparison_test(comparison, of_case));
+    }
+    for assessment in &assessments {
+        let objections = assessment.objections.iter();
+        suite.add_test_cases(objections.filter_map(|one| database_test(assessment, one)));
+    }
     let mut report = Report::new("fblab");
     report.add_test_suite(suite);
     let count = Listed::Many.count(&comparisons);
@@ -53,12 +69,43 @@ fn lab_status(lab: &LabRecord) -> TestCaseStatus {
     status
 }
 
-fn status_of(verdict: Verdict) -> TestCaseStatus {
-    match verdict {
-        Verdict::Slower => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Verdict::Faster | Verdict::NoRegression => TestCaseStatus::success(),
-        Verdict::Inconclusive | Verdict::NotComparable => TestCaseStatus::skipped(),
+fn status_of(fails: bool, passes: bool) -> TestCaseStatus {
+    if fails {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else if passes {
+        TestCaseStatus::success()
+    } else {
+        TestCaseStatus::skipped()
     }
+}
+
+/// The test for an objection that belongs to no case, if the answer depends on it.
+fn database_test(assessment: &Assessment, objection: &Objection) -> Option<TestCase> {
+    let fails = match objection.severity() {
+        Severity::Stop => true,
+        Severity::Open => false,
+        Severity::Mild => return None,
+    };
+    let (mut test, subject) = match objection.ground {
+        Ground::Problem(problem) => {
+            let test = problem_test(problem, fails);
+            let subject = test.name.to_string();
+            (test, subject)
+        }
+        Ground::RestoreWarning(warning) => {
+            let mut status = status_of(fails, false);
+            status.set_type(objection.ground.word());
+            status.set_message(one_line(warning));
+            (TestCase::new("", status), warning.to_owned())
+        }
+        _ => return None,
+    };
+    let Assessment {
+        engine, baseline, ..
+    } = assessment;
+    test.name = one_line(&format!("{subject}: {engine} against {baseline}")).into();
+    test.set_classname(one_line(objection.database));
+    Some(test)
 }
 
 fn name_of(comparison: &Comparison) -> String {
@@ -75,18 +122,23 @@ fn name_of(comparison: &Comparison) -> String {
     one_line(&name)
 }
 
-fn comparison_test(comparison: &Comparison) -> TestCase {
+fn comparison_test<'a>(
+    comparison: &Comparison,
+    objections: impl Iterator<Item = &'a Objection<'a>>,
+) -> TestCase {
     let case = &comparison.case;
-    let breaks_the_night = comparison.is_newly_late || comparison.is_newly_blocking;
-    let mut status = if comparison.objection_of_statements().is_some() || breaks_the_night {
-        TestCaseStatus::non_success(NonSuccessKind::Failure)
-    } else if comparison.shown_verdict() != comparison.verdict.word() {
-        TestCaseStatus::skipped()
+    let stops = objections.filter(|one| one.severity() == Severity::Stop);
+    let grounds: Vec<&str> = stops.map(|one| one.ground.word()).collect();
+    let mut status = status_of(!grounds.is_empty(), is_cleared(comparison));
+    let verdict = shown_verdict(comparison);
+    if grounds.is_empty() || grounds.contains(&verdict) {
+        status.set_type(verdict);
+        status.set_message(message(comparison));
     } else {
-        status_of(comparison.verdict)
-    };
-    status.set_message(message(comparison));
-    status.set_type(comparison.shown_verdict());
+        // The verdict does not say why the test fails.
+        status.set_type(grounds[0]);
+        status.set_message(format!("{}; {}", grounds.join(", "), message(comparison)));
+    }
     status.set_description(message_and_findings(comparison));
 
     let mut test = TestCase::new(name_of(comparison), status);
@@ -100,11 +152,7 @@ fn comparison_test(comparison: &Comparison) -> TestCase {
 
 /// Gives "slower: 3.3× (2.9–3.8×)", and the reason if the verdict has one.
 fn message(comparison: &Comparison) -> String {
-    let mut message = format!(
-        "{}: {}",
-        comparison.shown_verdict(),
-        times(comparison.ratio)
-    );
+    let mut message = format!("{}: {}", shown_verdict(comparison), times(comparison.ratio));
     if let Some(bounds) = comparison.low.zip(comparison.high) {
         message += &format!(" ({})", interval(bounds));
     }
@@ -138,16 +186,8 @@ fn statement_suite(comparison: &Comparison, count: usize) -> TestSuite {
 }
 
 fn statement_test(statement: &StatementComparison) -> TestCase {
-    let mut findings = statement.findings.iter();
-    let is_faulty = findings.any(|finding| finding.name != FindingName::PlanChanged);
-    let is_compared = statement.result == ResultCheck::Same;
-    let mut status = if is_faulty || statement.has_costly_plan() {
-        TestCaseStatus::non_success(NonSuccessKind::Failure)
-    } else if is_compared {
-        status_of(statement.verdict)
-    } else {
-        TestCaseStatus::skipped()
-    };
+    let passes = statement.result == ResultCheck::Same && statement.verdict.is_no_slower();
+    let mut status = status_of(speaks_against(statement), passes);
     let mut words = outcome_words(statement);
     if words.is_empty() {
         words.push(statement.verdict.word());
@@ -171,4 +211,113 @@ fn statement_test(statement: &StatementComparison) -> TestCase {
         test.time = Duration::try_from_secs_f64(seconds).ok();
     }
     test
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::analysis::Answer;
+    use crate::analysis::fixtures::{lab_with_requests, two};
+    use crate::results::{CopyRecord, Reason, RunStatus, StatementResult};
+
+    fn level() -> LabRecord {
+        two(&[1.0, 1.01, 0.99])
+    }
+
+    /// `counts` are those of the failed and of the skipped tests.
+    #[track_caller]
+    fn assert_outcome(mut lab: LabRecord, answer: Answer, counts: [usize; 2]) {
+        lab.finished = Some(lab.started);
+        let answers = analysis::answers(&lab, &analysis::compare(&lab));
+        assert_eq!(answers[0].answer, answer);
+        let text = render(&lab).unwrap();
+        assert_eq!(
+            ["<failure", "<skipped"].map(|tag| text.matches(tag).count()),
+            counts,
+            "{text}"
+        );
+    }
+
+    #[test]
+    fn a_lab_with_no_objection_passes() {
+        assert_outcome(level(), Answer::NothingFound, [0, 0]);
+    }
+
+    #[test]
+    fn lost_read_ahead_fails_although_the_time_is_level() {
+        assert_outcome(
+            lab_with_requests(512, 8192),
+            Answer::DoNotUpgradeYet,
+            [1, 0],
+        );
+    }
+
+    #[test]
+    fn more_disk_requests_are_no_pass() {
+        assert_outcome(lab_with_requests(512, 2048), Answer::NotDecided, [0, 1]);
+    }
+
+    #[test]
+    fn a_failed_run_fails_its_comparison_only_on_the_engines_side() {
+        for (run, answer, counts) in [
+            (1, Answer::DoNotUpgradeYet, [1, 0]),
+            (0, Answer::NotDecided, [0, 1]),
+        ] {
+            let mut lab = level();
+            lab.runs[run].end_as(RunStatus::Timeout, Reason::TimedOut);
+            assert_outcome(lab, answer, counts);
+        }
+    }
+
+    #[test]
+    fn other_row_counts_fail() {
+        let mut lab = level();
+        for run in &mut lab.runs {
+            run.statements.push(StatementResult {
+                seconds: 1.0,
+                rows: u64::from(run.engine == "5.0.4"),
+                ..StatementResult::default()
+            });
+        }
+        // The statement's own test is skipped, as its values were not compared.
+        assert_outcome(lab, Answer::DoNotUpgradeYet, [1, 1]);
+    }
+
+    #[test]
+    fn a_new_restore_warning_has_a_test() {
+        let cases = [
+            ("function F is not defined", Answer::DoNotUpgradeYet, [1, 0]),
+            ("index I cannot be used", Answer::NotDecided, [0, 1]),
+        ];
+        for (warning, answer, counts) in cases {
+            let mut lab = level();
+            lab.copies.push(CopyRecord {
+                database: "O".into(),
+                engine: "5.0.4".into(),
+                file_cache: true,
+                restore_warnings: Some(vec![warning.into()]),
+                ..CopyRecord::default()
+            });
+            assert_outcome(lab, answer, counts);
+        }
+    }
+
+    #[test]
+    fn a_problem_of_the_labs_check_fails_if_it_stops_the_upgrade() {
+        let cases = [
+            ("changes", Answer::DoNotUpgradeYet, [1, 0]),
+            ("breaks-on-alter", Answer::NothingFound, [0, 0]),
+        ];
+        for (grade, answer, counts) in cases {
+            let problem = json!({
+                "database": "O", "engine": "5.0.4", "grade": grade, "kind": "udf",
+                "object": "F", "cause": "", "evidence": "", "remedy": "",
+            });
+            let mut lab = level();
+            lab.check = serde_json::from_value(json!({ "problems": [problem] })).unwrap();
+            assert_outcome(lab, answer, counts);
+        }
+    }
 }

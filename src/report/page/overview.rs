@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 
 use maud::{Markup, html};
 
-use crate::analysis::{Comparison, Verdict};
+use crate::analysis::{
+    Comparison, Verdict, grounds_against, objections_of_statements, shown_verdict,
+};
 use crate::report::phrases::{case_name, rounded_up, times};
 use crate::results::{CaseKey, LabRecord};
 use crate::support::units::interval;
@@ -124,22 +126,22 @@ fn cell(grid: &Grid, case: &CaseKey) -> Markup {
         return html! { td.not-run { "not run" } };
     };
     let verdict = comparison.verdict;
-    let mut title = format!("{}: {}", case_name(case), comparison.shown_verdict());
+    let mut title = format!("{}: {}", case_name(case), shown_verdict(comparison));
     if let Some(bounds) = comparison.low.zip(comparison.high) {
         title += &format!(", {}", interval(bounds));
     }
     for finding in comparison.distinct_findings() {
         title += &format!(", {}", finding.name);
     }
-    if let Some(name) = comparison.objection_of_statements()
+    if let Some(name) = objections_of_statements(comparison).next()
         && verdict != Verdict::Slower
     {
         return html! { td.slower title=(title) { (PROBLEM_SIGN) " " (name) } };
     }
-    if comparison.shown_verdict() != verdict.word() {
+    if shown_verdict(comparison) != verdict.word() {
         return html! { td.inconclusive title=(title) { (sign(Verdict::Inconclusive)) } };
     }
-    let has_problem = comparison.costs_time() || !comparison.warnings.is_empty();
+    let has_problem = !grounds_against(comparison).is_empty();
     let is_flagged = has_problem && verdict != Verdict::Slower;
     html! {
         td class={ (verdict) @if is_flagged { " flagged" } } title=(title) {

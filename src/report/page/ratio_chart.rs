@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::chart::{
     MAX_LABEL_CHARACTERS, PAGE_WIDTH, ROW_HEIGHT, TEXT_DROP, middle_of_row, vertical_grid, view_box,
 };
-use crate::analysis::Comparison;
+use crate::analysis::{Comparison, shown_verdict};
 use crate::report::formats::scale::Scale;
 use crate::results::LabRecord;
 use crate::support::text::clipped;
@@ -62,7 +62,7 @@ fn row(comparison: &Comparison, names_database: bool, scale: &Scale, y: f64) -> 
         baseline,
         ..
     } = comparison;
-    let verdict = comparison.shown_verdict();
+    let verdict = shown_verdict(comparison);
     let label = if names_database {
         format!("{}: {}", case.database, case.phrase())
     } else {

@@ -3,7 +3,7 @@
 use console::measure_text_width;
 
 use super::names::{ShortNames, distinctly_cut};
-use crate::analysis::{CaseRuns, Comparison};
+use crate::analysis::{CaseRuns, Comparison, is_cleared};
 use crate::report::formats::blocks::{Block, Table, one_line};
 use crate::report::formats::terminal;
 use crate::report::phrases::{grouped_by, id_ranges};
@@ -52,7 +52,7 @@ impl Concern {
         for comparison in comparisons.iter().filter(|one| one.case == *case) {
             concern.added_seconds = concern.added_seconds.max(comparison.added_seconds());
             concern.costs_time |= comparison.costs_time();
-            concern.is_not_cleared |= !comparison.is_cleared();
+            concern.is_not_cleared |= !is_cleared(comparison);
         }
         concern
     }

@@ -2,13 +2,13 @@
 
 use super::remark::Remark;
 use super::wording::{Wording, cases_of, range_of_ratios};
-use crate::analysis::{Comparison, FindingName, Verdict};
+use crate::analysis::{Comparison, FindingName, Verdict, is_cleared};
 use crate::report::phrases::grouped_by;
 use crate::support::text::listed;
 use crate::support::units::{counted, percent};
 
 pub fn cleared(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec<Remark> {
-    let cleared: Vec<&Comparison> = comparisons.iter().filter(|one| one.is_cleared()).collect();
+    let cleared: Vec<&Comparison> = comparisons.iter().filter(|one| is_cleared(one)).collect();
     let (faster, mut level): (Vec<&Comparison>, Vec<&Comparison>) = cleared
         .iter()
         .partition(|one| one.verdict == Verdict::Faster);

@@ -4,7 +4,7 @@ use super::nights::{blocked_databases, exceeded_windows, unprepared};
 use super::remark::Remark;
 use super::statements::{baseline_failures, statement_faults};
 use super::wording::Wording;
-use crate::analysis::{Comparison, FindingName};
+use crate::analysis::{Comparison, FindingName, Ground, grounds_against};
 use crate::report::check::{Cause, causes};
 use crate::report::formats::blocks::{Tone, one_line};
 use crate::report::phrases::{case_name, cases_in_words, grouped_by};
@@ -154,7 +154,7 @@ pub fn other_rows(comparisons: &[Comparison]) -> Option<Remark> {
     let mut sentences = Vec::new();
     for comparison in comparisons {
         if let Some(first) = comparison.warnings.first()
-            && !comparison.has(FindingName::ResultChanged)
+            && grounds_against(comparison).contains(&Ground::OtherRows)
         {
             let case = capitalised(&case_name(&comparison.case));
             sentences.push(format!("{case}: {first}"));
@@ -167,7 +167,7 @@ pub fn other_rows(comparisons: &[Comparison]) -> Option<Remark> {
     );
     Some(
         remark
-            .labelled("other rows", Tone::Bad)
+            .labelled(Ground::OtherRows.word(), Tone::Bad)
             .advising(ROWS_ADVICE),
     )
 }

@@ -2,7 +2,7 @@
 
 use super::remark::Remark;
 use super::wording::Wording;
-use crate::analysis::{Comparison, FindingName, StatementComparison, Verdict};
+use crate::analysis::{Comparison, FindingName, StatementComparison, Verdict, is_cleared};
 use crate::report::formats::blocks::Tone;
 use crate::report::phrases::grouped_by;
 use crate::results::{LabRecord, ResultCheck};
@@ -62,7 +62,7 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
     let mut waiting = comparisons.to_vec();
     waiting.retain(Comparison::waits_for_a_statement);
     let mut uncleared = comparisons.to_vec();
-    uncleared.retain(|one| !one.is_cleared() && one.cause() != Some(FindingName::PlanChanged));
+    uncleared.retain(|one| !is_cleared(one) && one.cause() != Some(FindingName::PlanChanged));
     let remarks = [
         gap(&uncleared, "Another plan, with no proven cost", |one| {
             one.is_plan_changed && one.verdict != Verdict::Slower && !one.has_costly_plan()

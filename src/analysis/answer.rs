@@ -1,0 +1,257 @@
+//! A lab's answer for each engine, with the sentence that gives its reason.
+
+use itertools::Itertools;
+
+use serde::Serialize;
+
+use super::comparison::Comparison;
+use super::finding::FindingName;
+use super::objection::{
+    Answer, Assessment, Ground, Objection, Severity, is_finished, planned_cases,
+};
+use super::verdict::Verdict;
+use crate::results::LabRecord;
+use crate::support::text::{capitalised, listed};
+use crate::support::units::{counted, grouped, percent};
+
+/// More operations than this are counted, and not named.
+const MAX_NAMES: usize = 4;
+
+/// The answer for one engine, with its reason.
+#[derive(Clone, Debug, Serialize)]
+pub struct EngineAnswer {
+    pub engine: String,
+    pub baseline: String,
+    pub answer: Answer,
+    /// A whole sentence.
+    pub reason: String,
+}
+
+/// One answer for each engine that has a baseline, in the order of the matrix.
+pub fn answers(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<EngineAnswer> {
+    let mut answers = Vec::new();
+    for assessment in &Assessment::of_lab(lab, comparisons) {
+        let compared = comparisons
+            .iter()
+            .filter(|one| one.engine == assessment.engine);
+        let reasons = Reasons {
+            lab,
+            assessment,
+            compared: compared.collect(),
+        };
+        let answer = assessment.answer();
+        answers.push(EngineAnswer {
+            engine: assessment.engine.to_owned(),
+            baseline: assessment.baseline.to_owned(),
+            answer,
+            reason: match answer {
+                Answer::DoNotUpgradeYet => reasons.objections(),
+                Answer::NotDecided => reasons.gaps(),
+                Answer::NothingFound => reasons.coverage(),
+            },
+        });
+    }
+    answers
+}
+
+/// Puts one engine's assessment into words.
+struct Reasons<'a> {
+    lab: &'a LabRecord,
+    assessment: &'a Assessment<'a>,
+    compared: Vec<&'a Comparison>,
+}
+
+impl Reasons<'_> {
+    /// Says what speaks against the engine.
+    fn objections(&self) -> String {
+        use FindingName::{
+            BlocksOtherDatabases, FileCacheBypassed, ReadAheadLost, StatementFails, WindowExceeded,
+        };
+        let failing = self.cases_with(&[Ground::RunFails, Ground::Finding(StatementFails)]);
+        let clauses = [
+            share(failing, "fails", "fail"),
+            share(
+                self.cases_with(&[Ground::Slower]),
+                "is slower",
+                "are slower",
+            ),
+            occurrence(
+                "corruption is found",
+                self.cases_with(&[Ground::Corruption]),
+            ),
+            occurrence("row counts differ", self.cases_with(&[Ground::OtherRows])),
+            occurrence("read-ahead is lost", self.with_finding(ReadAheadLost)),
+            occurrence(
+                "the file cache is bypassed",
+                self.with_finding(FileCacheBypassed),
+            ),
+            occurrence(
+                "other databases are newly blocked",
+                self.with_finding(BlocksOtherDatabases),
+            ),
+        ];
+        let mut parts = Vec::from_iter(self.of_cases(clauses));
+        parts.extend(self.of_statements());
+        if self.with_finding(WindowExceeded) > 0 {
+            parts.push("a window is no longer kept".to_owned());
+        }
+        let problems = self
+            .with_severity(Severity::Stop)
+            .filter_map(Objection::problem);
+        let objects = problems
+            .unique_by(|one| (&one.database, &one.object))
+            .count();
+        if objects > 0 {
+            let objects = counted(objects, "object");
+            parts.push(format!(
+                "the check of the metadata finds fault with {objects}"
+            ));
+        }
+        let warned = self.warned_databases(Severity::Stop);
+        if warned > 0 {
+            let databases = match self.lab.all_databases()[..] {
+                [only] => only.to_owned(),
+                _ => counted(warned, "database"),
+            };
+            parts.push(format!("the restore of {databases} gives a new warning"));
+        }
+        self.sentence(parts)
+    }
+
+    /// A statement that fails is among the cases that fail.
+    fn of_statements(&self) -> Option<String> {
+        let clauses = [
+            (FindingName::ResultChanged, "a result changes"),
+            (FindingName::TypeChanged, "a type changes"),
+            (FindingName::StatementSlower, "a statement is slower"),
+            (FindingName::PlanChanged, "a new plan reads far more"),
+        ];
+        let found = clauses
+            .iter()
+            .filter(|(name, _)| self.with_finding(*name) > 0);
+        let said: Vec<String> = found.map(|(_, clause)| (*clause).to_owned()).collect();
+        (!said.is_empty()).then(|| format!("in your SQL, {}", listed(&said)))
+    }
+
+    /// Says what keeps the engine from being cleared.
+    fn gaps(&self) -> String {
+        let count = |is_counted: fn(&Comparison) -> bool| {
+            self.compared.iter().filter(|one| is_counted(one)).count()
+        };
+        let open = count(|one| one.verdict == Verdict::Inconclusive || one.has_open_statements());
+        let unlike = count(|one| one.verdict == Verdict::NotComparable);
+        let missing = planned_cases(self.lab).saturating_sub(self.compared.len());
+        let no_slower = self.compared.len() - open - unlike;
+        let cases = self.of_cases([
+            share(no_slower, "is no slower", "are no slower"),
+            share(open, "is inconclusive", "are inconclusive"),
+            share(unlike, "is not comparable", "are not comparable"),
+            share(missing, "was not compared", "were not compared"),
+        ]);
+        let mut parts = vec![cases.unwrap_or_else(|| "nothing was compared".to_owned())];
+        let requests = self.with_finding(FindingName::MoreDiskRequests);
+        if let Some(clause) = occurrence("the disk gets more requests", requests) {
+            parts.push(clause + ", which a slower disk would show");
+        }
+        if self.warned_databases(Severity::Open) > 0 {
+            parts.push(
+                "a restore gave a new warning, and only `fblab check` shows whether it matters"
+                    .to_owned(),
+            );
+        }
+        self.sentence(parts)
+    }
+
+    /// Says what the pass covers.
+    fn coverage(&self) -> String {
+        let cases = self.compared.iter().map(|comparison| &comparison.case);
+        let operations = cases
+            .clone()
+            .map(|case| case.operation.clone())
+            .unique()
+            .collect_vec();
+        let caches = cases
+            .map(|case| case.cache.to_string())
+            .unique()
+            .collect_vec();
+        let mut reason = format!(
+            "No case is slower beyond the margin of {}, in {} of {} with a {} cache",
+            percent(self.lab.method.margin),
+            named_or_counted(&operations, "operation"),
+            self.databases(),
+            listed(&caches)
+        );
+        let baseline = self.assessment.baseline;
+        if let Some(earlier) = self.lab.baseline_of(baseline) {
+            reason +=
+                &format!("; that holds against {baseline}, and says nothing against {earlier}");
+        }
+        reason + "."
+    }
+
+    /// The number of cases that have an objection on one of these grounds.
+    fn cases_with(&self, grounds: &[Ground]) -> usize {
+        let all = self.assessment.objections.iter();
+        let found = all.filter(|one| grounds.contains(&one.ground));
+        found.map(|one| one.case).unique().count()
+    }
+
+    fn with_finding(&self, name: FindingName) -> usize {
+        self.cases_with(&[Ground::Finding(name)])
+    }
+
+    fn with_severity(&self, severity: Severity) -> impl Iterator<Item = &Objection<'_>> {
+        let all = self.assessment.objections.iter();
+        all.filter(move |one| one.severity() == severity)
+    }
+
+    fn warned_databases(&self, severity: Severity) -> usize {
+        let all = self.with_severity(severity);
+        let warnings = all.filter(|one| matches!(one.ground, Ground::RestoreWarning(_)));
+        warnings.map(|one| one.database).unique().count()
+    }
+
+    /// Gives "of 4 cases of orders, 1 fails and 2 are slower".
+    fn of_cases(&self, clauses: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+        let said: Vec<String> = clauses.into_iter().flatten().collect();
+        let cases = counted(planned_cases(self.lab), "case");
+        (!said.is_empty()).then(|| format!("of {cases} of {}, {}", self.databases(), listed(&said)))
+    }
+
+    fn sentence(&self, mut parts: Vec<String>) -> String {
+        if !is_finished(self.lab) {
+            parts.push("the lab is unfinished".to_owned());
+        }
+        capitalised(&parts.join("; ")) + "."
+    }
+
+    fn databases(&self) -> String {
+        match self.lab.all_databases()[..] {
+            [only] => only.to_owned(),
+            [first, second] => format!("{first} and {second}"),
+            ref all => counted(all.len(), "database"),
+        }
+    }
+}
+
+/// Gives "2 are slower", with the verb for one case or for several. No case gives no clause.
+fn share(count: usize, one: &str, several: &str) -> Option<String> {
+    match count {
+        0 => None,
+        1 => Some(format!("1 {one}")),
+        _ => Some(format!("{} {several}", grouped(count as u64))),
+    }
+}
+
+/// Gives "read-ahead is lost in 2 cases". Those cases may be in a share as well.
+fn occurrence(what: &str, count: usize) -> Option<String> {
+    (count > 0).then(|| format!("{what} in {}", counted(count, "case")))
+}
+
+fn named_or_counted(names: &[String], noun: &str) -> String {
+    if names.len() > MAX_NAMES {
+        counted(names.len(), noun)
+    } else {
+        listed(names)
+    }
+}
