@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::older_production::OlderProduction;
-use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine};
+use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine, ScratchCopy};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::lab::PreparedLab;
@@ -46,6 +46,8 @@ pub struct ThrowawayCopy {
     pub path: PathBuf,
     /// The names of those that are active in the source, quoted for SQL.
     pub database_triggers: Vec<String>,
+    /// Keeps the file, if it is a copy of a master.
+    pub(super) _scratch_copy: Option<ScratchCopy>,
 }
 
 impl<'a> CheckSide<'a> {
@@ -107,14 +109,8 @@ impl SidePlace<'_> {
     }
 
     fn create_root(&self, purpose: &str, config: &Config) -> Result<Root> {
-        let work_dir = &self.lab.work_dir;
-        let root = Root::create(
-            &self.engine.kit.installation,
-            &self.engine.spec.added_files,
-            &work_dir.own,
-            &work_dir.root(&format!("check-{}{purpose}", self.role)),
-            config,
-        )?;
+        let name = format!("check-{}{purpose}", self.role);
+        let root = self.engine.create_root(&self.lab.work_dir, &name, config)?;
         root.set_block(self.block);
         Ok(root)
     }

@@ -1,35 +1,65 @@
-//! The builder sets the engines up for untimed work, and makes a copy safe for them to open.
+//! Follows a recipe: finds its backup and each engine's copy in the cache, or makes them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use super::backup::{self, CLOSENESS_FILE, DATABASE_FILE, WARNINGS_FILE};
 use super::engine::ResolvedEngine;
-use super::master::MasterCopy;
-use super::recipe::Recipe;
-use super::remedy::USE_A_BACKUP;
-use super::work_dir::WorkDir;
+use super::lineage::Lineage;
+use super::master::{CopyFacts, MasterCopy, ScratchCopy};
+use super::preparer::Preparer;
+use super::recipe::{BackupRecipe, Recipe};
+use super::remedy::with_remedy;
+use super::restore::{FailedRestore, Restore, RestoreReport, ends_all_work};
+use super::shape::{OwnWords, Shape, take_shape};
+use super::source::Source;
+use super::work_dir::{BACKUP_FILE, COPY_FILE, MANIFEST, WorkDir, is_usable, record_stamp};
 use crate::firebird::catalog::Catalog;
-use crate::firebird::conditions::Condition;
 use crate::firebird::config::Config;
 use crate::firebird::failure::Failure;
-use crate::firebird::header::DatabaseHeader;
-use crate::firebird::job::{Job, Property};
+use crate::firebird::gbak_output::{self, Warning};
+use crate::firebird::job::RestoreOptions;
 use crate::firebird::root::Root;
 use crate::kit;
-use crate::results::Via;
+use crate::matrix::{DatabaseSpec, Origin};
+use crate::results::{TwinCloseness, Via};
 use crate::support::error::refuse;
 use crate::support::progress::Progress;
+use crate::support::units::grouped;
+use crate::support::{files, interrupt, parallel, ui};
 
-/// The builder follows recipes, and so makes backups and copies. Its methods take an engine's
-/// index in `engines`.
+/// Makes backups and copies. The methods take an engine's index in `engines`.
 pub struct CopyBuilder<'a> {
-    pub work_dir: &'a WorkDir,
-    pub engines: &'a [ResolvedEngine],
-    /// These go by `ResolvedEngine::binaries`. The matrix's config has no part in them, so it
-    /// cannot shape a copy.
+    work_dir: &'a WorkDir,
+    engines: &'a [ResolvedEngine],
+    /// One root for each `ResolvedEngine::binaries`. The matrix's config has no part in these roots,
+    /// so it cannot shape a copy.
     roots: BTreeMap<String, Root>,
+}
+
+/// How much of a database a copy for a check must hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CopyContent {
+    Metadata,
+    Data,
+}
+
+/// A request for one engine's copy for a check.
+pub struct CopyOrder {
+    pub engine: usize,
+    pub path: PathBuf,
+    pub content: CopyContent,
+}
+
+/// The threads that make copies share this, so that none starts a copy after one has failed.
+#[derive(Default)]
+struct CopyThreads {
+    has_failed: AtomicBool,
+    busy_threads: AtomicUsize,
 }
 
 impl<'a> CopyBuilder<'a> {
@@ -40,22 +70,14 @@ impl<'a> CopyBuilder<'a> {
             if roots.contains_key(&engine.binaries()) {
                 continue;
             }
-            let installation = &engine.kit.installation;
-            let folder = work_dir.root(&format!("p{}", roots.len() + 1));
-            let config = Config::for_preparing();
-            let root = Root::create(
-                installation,
-                &engine.spec.added_files,
-                &work_dir.own,
-                &folder,
-                &config,
-            )?;
+            let name = format!("p{}", roots.len() + 1);
+            let root = engine.create_root(work_dir, &name, &Config::for_preparing())?;
             let via = if engine.is_measured {
                 via
             } else {
                 root.untimed_via()
             };
-            kit::smoke_test(installation, &root, via, &work_dir.scratch())?;
+            kit::smoke_test(&engine.kit.installation, &root, via, &work_dir.scratch())?;
             roots.insert(engine.binaries(), root);
         }
         Ok(Self {
@@ -65,73 +87,391 @@ impl<'a> CopyBuilder<'a> {
         })
     }
 
-    pub(super) fn root(&self, engine: usize) -> &Root {
+    fn root(&self, engine: usize) -> &Root {
         &self.roots[&self.engines[engine].binaries()]
     }
 
-    pub(super) fn engine_name(&self, engine: usize) -> &str {
-        &self.engines[engine].spec.name
-    }
-
-    /// Shows a step such as "Restoring orders on 5.0.4".
-    pub(super) fn begin_step(
-        &self,
-        verb: &str,
-        recipe: &Recipe,
+    fn preparer<'p>(
+        &'p self,
+        recipe: &'p Recipe,
         engine: usize,
-        expected_bytes: Option<u64>,
-    ) -> Progress {
-        let release = self.engines[engine].version().release();
-        let label = format!("{verb} {} on {release}", recipe.database.name);
-        Progress::begin(label, expected_bytes)
+        database: &'p Path,
+    ) -> Preparer<'p> {
+        Preparer {
+            recipe,
+            engine: &self.engines[engine],
+            root: self.root(engine),
+            database,
+        }
     }
 
-    pub(super) fn set(&self, engine: usize, database: &Path, property: Property) -> Result<()> {
-        self.root(engine)
-            .perform(&Job::set(database, property), &mut |_| ())?;
+    /// The backup that the copies are restored from. It is made if it is not cached.
+    pub fn backup(&self, recipe: &Recipe) -> Result<PathBuf> {
+        let backup_recipe = recipe.backup.as_ref().context("`files:` have no backup")?;
+        let folder = self.work_dir.backup(&backup_recipe.key);
+        let backup = folder.join(BACKUP_FILE);
+        let lacks_warnings = recipe.is_restored_twice() && backup_warnings(&backup).is_none();
+        if is_usable(&backup) && !lacks_warnings {
+            return Ok(backup);
+        }
+        let description = format!("backup of {}", recipe.database.name);
+        self.work_dir.begin_entry(&backup, &description)?;
+        Lineage::of_backup(recipe, self.engines).record(&folder)?;
+        if let Err(error) = self.make_backup(recipe, backup_recipe, &backup) {
+            self.work_dir.discard_unfinished(&folder);
+            return Err(error);
+        }
+        files::sync(&backup)?;
+        record_stamp(&backup)?;
+        files::write_json(&folder.join(MANIFEST), &files::size(&backup)?)?;
+        Ok(backup)
+    }
+
+    /// Threads share the backup, so it must be there before they start.
+    fn make_shared_backup(&self, recipe: &Recipe) -> Result<()> {
+        if recipe.backup.is_some() {
+            self.backup(recipe)
+                .with_context(|| recipe.failure_context())?;
+        }
         Ok(())
     }
 
-    /// Gives a fresh copy of `master` its database triggers back.
+    fn make_backup(&self, recipe: &Recipe, how: &BackupRecipe, backup: &Path) -> Result<()> {
+        let Some(maker) = how.maker else {
+            return recipe.source.originals()[0].copy_to(backup);
+        };
+        let database = backup.with_file_name(DATABASE_FILE);
+        let preparer = self.preparer(recipe, maker, &database);
+        backup::make_database(preparer, |path| self.shape_of_source(recipe, path, maker))?;
+        let older = how.older_gbak.map(|older| &self.engines[older]);
+        backup::back_up(preparer, older, backup)
+    }
+
+    /// The engine's master copy. It is made if it is not cached, or has changed since.
+    pub fn master(&self, recipe: &Recipe, engine: usize) -> Result<MasterCopy> {
+        if let Some(master) = self.cached_master(recipe, engine) {
+            return Ok(master);
+        }
+        let folder = self.work_dir.copy(&recipe.copies[engine].key);
+        let path = folder.join(COPY_FILE);
+        let name = &self.engines[engine].spec.name;
+        let description = format!("copy of {} on {name}", recipe.database.name);
+        self.work_dir.begin_entry(&path, &description)?;
+        Lineage::of_copy(recipe, self.engines, engine).record(&folder)?;
+        match self.make_master(recipe, engine, &path) {
+            Ok(facts) => MasterCopy::store(path, facts, &self.work_dir.own),
+            Err(error) => {
+                self.work_dir.discard_unfinished(&folder);
+                Err(cannot_prepare(recipe, error))
+            }
+        }
+    }
+
+    fn cached_master(&self, recipe: &Recipe, engine: usize) -> Option<MasterCopy> {
+        MasterCopy::cached(self.work_dir, &recipe.copies[engine].key)
+    }
+
+    fn make_master(&self, recipe: &Recipe, engine: usize, path: &Path) -> Result<CopyFacts> {
+        let preparer = self.preparer(recipe, engine, path);
+        let mut warnings = Vec::new();
+        if recipe.backup.is_some() {
+            let backup = &self.backup(recipe)?;
+            let options = recipe.restore_options(engine);
+            warnings = backup_warnings(backup).unwrap_or_default();
+            warnings.extend(
+                Restore {
+                    preparer,
+                    backup,
+                    options,
+                }
+                .whole()?,
+            );
+        } else {
+            recipe.original_for(engine).copy_to(path)?;
+        }
+        preparer.finish_master(recipe.copies[engine].shape, warnings)
+    }
+
+    /// Every measured engine's copy. Those that are not cached are made, `jobs` at a time.
+    pub fn masters(&self, recipe: &Recipe, jobs: usize) -> Result<Vec<MasterCopy>> {
+        self.make_missing(recipe, jobs)?;
+        let mut masters = Vec::new();
+        for engine in 0..recipe.copies.len() {
+            masters.push(self.master(recipe, engine)?);
+        }
+        let mut counts = Vec::new();
+        for (engine, master) in self.engines.iter().zip(&masters) {
+            if let Some(records) = &master.facts.records {
+                counts.push(RowCounts {
+                    engine: &engine.spec.name,
+                    records,
+                });
+            }
+        }
+        check_same_rows(&recipe.database.name, &counts)?;
+        Ok(masters)
+    }
+
+    /// Returns only once the work on every thread has ended.
+    fn make_missing(&self, recipe: &Recipe, jobs: usize) -> Result<()> {
+        let groups = self.engines_without_a_copy(recipe);
+        if !groups.is_empty() {
+            self.make_shared_backup(recipe)?;
+        }
+        // `files:` are bound by the disk, where several streams can be slower than one.
+        let threads = if recipe.backup.is_some() { jobs } else { 1 };
+        let shared = CopyThreads::default();
+        let results = parallel::map(&groups, threads, |group| {
+            self.make_group(recipe, group, &shared)
+        });
+        results.into_iter().collect()
+    }
+
+    /// Engines with the same binaries share a root and its log, so they form a group and take
+    /// turns.
+    fn engines_without_a_copy(&self, recipe: &Recipe) -> Vec<Vec<usize>> {
+        let mut by_binaries: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+        for engine in 0..recipe.copies.len() {
+            if self.cached_master(recipe, engine).is_none() {
+                let binaries = self.engines[engine].binaries();
+                by_binaries.entry(binaries).or_default().push(engine);
+            }
+        }
+        let mut groups: Vec<Vec<usize>> = by_binaries.into_values().collect();
+        groups.sort();
+        groups
+    }
+
+    /// The first failure is announced at once if its error has to wait for other threads.
+    fn make_group(&self, recipe: &Recipe, group: &[usize], shared: &CopyThreads) -> Result<()> {
+        shared.busy_threads.fetch_add(1, SeqCst);
+        let result = self.make_in_turn(recipe, group, &shared.has_failed);
+        let busy_threads = shared.busy_threads.fetch_sub(1, SeqCst);
+        if result.is_err() {
+            let had_failed = shared.has_failed.swap(true, SeqCst);
+            if !had_failed && busy_threads > 1 && !interrupt::requested() {
+                ui::warn(
+                    "one copy has failed; the error follows once those that are under way have \
+                     ended",
+                );
+            }
+        }
+        result
+    }
+
+    fn make_in_turn(
+        &self,
+        recipe: &Recipe,
+        group: &[usize],
+        has_failed: &AtomicBool,
+    ) -> Result<()> {
+        for &engine in group {
+            if has_failed.load(SeqCst) {
+                break;
+            }
+            self.master(recipe, engine)?;
+        }
+        Ok(())
+    }
+
+    /// Gives a scratch copy of `master` its database triggers back.
     pub fn enable_triggers(&self, engine: usize, master: &MasterCopy, copy: &Path) -> Result<()> {
         Catalog::of(self.root(engine), copy).enable_triggers(&master.facts.trigger_names)
     }
 
-    /// Brings a copy online, stops its automatic sweep, drops its difference file, and refuses it if
-    /// it has a shadow. The first attach is confined like every other, so a shadow makes it fail
-    /// instead of being written.
-    pub(super) fn make_safe(&self, engine: usize, database: &Path) -> Result<()> {
-        let header = DatabaseHeader::read(database)?;
-        let shadow = match self.bring_online(engine, database, &header) {
-            Ok(other_files) if other_files.is_empty() => return Ok(()),
-            Ok(other_files) => other_files.join(", "),
-            Err(error) if Failure::shows(&error, Condition::AccessDenied) => format!("{error:#}"),
-            Err(error) => return Err(error),
-        };
-        let cause =
-            format!("the database has a shadow, which work on a copy could overwrite ({shadow})");
-        Err(refuse(cause, USE_A_BACKUP))
+    /// Makes a baseline's copy and another engine's for a check, each as whole as its engine allows.
+    /// It is an error if only the baseline gets none.
+    pub fn throwaway_copies(
+        &self,
+        recipe: &Recipe,
+        orders: &[CopyOrder; 2],
+    ) -> Result<[RestoreReport; 2]> {
+        self.make_shared_backup(recipe)?;
+        let [first, second] = orders.each_ref().map(|order| &self.engines[order.engine]);
+        let shares_a_root = first.binaries() == second.binaries();
+        let threads = if shares_a_root { 1 } else { orders.len() };
+        let mut results = parallel::map(orders, threads, |order| self.throwaway(recipe, order));
+        for report in results.iter_mut().flatten() {
+            report.warnings = gbak_output::texts_of(&report.gbak_warnings);
+        }
+        let baseline = results.remove(0)?;
+        if let Some(error) = baseline.unfinished {
+            return Err(cannot_prepare(recipe, error));
+        }
+        let engine = results.remove(0)?;
+        if !baseline.has_copy
+            && engine.has_copy
+            && let Some(failure) = baseline.abort
+        {
+            let error = FailedRestore::error(&first.spec.name, failure);
+            return Err(error.context(recipe.failure_context()));
+        }
+        Ok([baseline, engine])
     }
 
-    /// Returns the other files that the database names.
-    fn bring_online(
-        &self,
-        engine: usize,
-        database: &Path,
-        header: &DatabaseHeader,
-    ) -> Result<Vec<String>> {
-        if header.shut_down {
-            self.set(engine, database, Property::Online)?;
+    fn throwaway(&self, recipe: &Recipe, order: &CopyOrder) -> Result<RestoreReport> {
+        let is_only_restored = recipe.backup.is_some() && recipe.database.prepare.is_none();
+        let metadata_only = order.content == CopyContent::Metadata && is_only_restored;
+        let mut failure = None;
+        if !metadata_only {
+            let error = match self.master(recipe, order.engine) {
+                Ok(master) => return self.throwaway_from_master(recipe, order, master),
+                Err(error) => error,
+            };
+            interrupt::check()?;
+            failure = error
+                .downcast_ref::<FailedRestore>()
+                .map(|failed| failed.failure.clone());
+            if failure.as_ref().is_some_and(ends_all_work) {
+                return Err(error);
+            }
         }
-        if header.read_only {
-            self.set(engine, database, Property::ReadWrite)?;
-        }
-        if header.replica {
-            self.set(engine, database, Property::NotReplica)?;
-        }
-        if header.sweep_interval != Some(0) {
-            self.set(engine, database, Property::NoAutomaticSweep)?;
-        }
-        Catalog::of(self.root(engine), database).other_files_after_dropping_the_delta()
+        self.throwaway_from_source(recipe, order, metadata_only, failure)
+            .map_err(|error| cannot_prepare(recipe, error))
     }
+
+    fn throwaway_from_master(
+        &self,
+        recipe: &Recipe,
+        order: &CopyOrder,
+        master: MasterCopy,
+    ) -> Result<RestoreReport> {
+        let preparer = self.preparer(recipe, order.engine, &order.path);
+        let mut progress = preparer.begin_step("Copying", Some(files::size(&master.path)?));
+        let copy = ScratchCopy::at(order.path.clone(), &master, &mut progress)?;
+        preparer.stop_forced_writes()?;
+        Ok(RestoreReport {
+            has_copy: true,
+            scratch_copy: Some(copy),
+            database_triggers: master.facts.trigger_names,
+            gbak_warnings: master.facts.restore_warnings,
+            ..RestoreReport::default()
+        })
+    }
+
+    fn throwaway_from_source(
+        &self,
+        recipe: &Recipe,
+        order: &CopyOrder,
+        metadata_only: bool,
+        known_failure: Option<Failure>,
+    ) -> Result<RestoreReport> {
+        let preparer = self.preparer(recipe, order.engine, &order.path);
+        let mut report = RestoreReport::default();
+        if recipe.backup.is_some() {
+            let backup = &self.backup(recipe)?;
+            let options = RestoreOptions {
+                metadata_only,
+                ..recipe.restore_options(order.engine)
+            };
+            report.gbak_warnings = backup_warnings(backup).unwrap_or_default();
+            Restore {
+                preparer,
+                backup,
+                options,
+            }
+            .salvage(known_failure, &mut report)?;
+        } else {
+            self.work_dir.own.remove(&order.path)?;
+            recipe.original_for(order.engine).copy_to(&order.path)?;
+            report.has_copy = true;
+        }
+        if !report.has_copy {
+            return Ok(report);
+        }
+        let finished = preparer.finish_throwaway();
+        interrupt::check()?;
+        let has_gaps = !report.rejections.is_empty() || report.abort.is_some();
+        match finished {
+            Ok(triggers) => report.database_triggers = triggers,
+            // What stopped the restore must still be reported.
+            Err(error) if has_gaps && error.is::<Failure>() => {
+                report.has_copy = false;
+                report.unfinished = Some(error);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(report)
+    }
+
+    /// The shape of a master that this engine opens. The master keeps its garbage.
+    pub fn shape_of(&self, engine: usize, master: &MasterCopy, words: &OwnWords) -> Result<Shape> {
+        backup::check_handles_shapes(&self.engines[engine])?;
+        let path = self.work_dir.fresh_output(None)?.join("shaped.fdb");
+        let bytes = files::size(&master.path)?;
+        let mut progress = Progress::begin("Copying the data for its shape", Some(bytes));
+        let copy = ScratchCopy::at(path, master, &mut progress)?;
+        drop(progress);
+        let mut progress = Progress::begin("Taking the shape", Some(bytes));
+        let shape = take_shape(self.root(engine), &copy, words, &mut progress)?;
+        shape.check()?;
+        Ok(shape)
+    }
+
+    /// The shape of the copy that a lab of this source would measure, before any ageing.
+    fn shape_of_source(&self, twin: &Recipe, path: &Path, engine: usize) -> Result<Shape> {
+        let original = DatabaseSpec {
+            origin: Origin::Source(path.to_owned()),
+            age: false,
+            prepare: None,
+            ..twin.database.clone()
+        };
+        let source = Source::inspect(&original.origin)?;
+        let master = self.master(&Recipe::new(original, source, self.engines)?, engine)?;
+        self.shape_of(engine, &master, &OwnWords::default())
+    }
+
+    /// `None` unless the recipe is a twin's, and its backup is still cached.
+    pub fn twin_closeness(&self, recipe: &Recipe) -> Option<TwinCloseness> {
+        let folder = self.work_dir.backup(&recipe.backup.as_ref()?.key);
+        files::read_manifest(&folder.join(CLOSENESS_FILE))
+    }
+}
+
+/// The warnings of the restore that a cached backup was made from, if there was one.
+fn backup_warnings(backup: &Path) -> Option<Vec<Warning>> {
+    files::read_manifest(&backup.with_file_name(WARNINGS_FILE))
+}
+
+fn cannot_prepare(recipe: &Recipe, error: anyhow::Error) -> anyhow::Error {
+    with_remedy(error, None).context(recipe.failure_context())
+}
+
+/// The rows of each table in one engine's copy.
+pub(super) struct RowCounts<'a> {
+    pub engine: &'a str,
+    pub records: &'a BTreeMap<String, u64>,
+}
+
+impl RowCounts<'_> {
+    fn describe(&self, table: &str) -> String {
+        let engine = self.engine;
+        match self.records.get(table) {
+            Some(&rows) => format!("{} rows on `{engine}`", grouped(rows)),
+            None => format!("no such table on `{engine}`"),
+        }
+    }
+}
+
+pub(super) fn check_same_rows(database: &str, counts: &[RowCounts]) -> Result<()> {
+    let Some((first, others)) = counts.split_first() else {
+        return Ok(());
+    };
+    for other in others {
+        let mut tables = first.records.keys().chain(other.records.keys());
+        if let Some(table) =
+            tables.find(|&table| first.records.get(table) != other.records.get(table))
+        {
+            return Err(refuse(
+                format!(
+                    "the copies of `{database}` differ in {table}: {}, {}",
+                    first.describe(table),
+                    other.describe(table)
+                ),
+                "Engines can be compared only on the same data. Check that `prepare` does the \
+                 same on every version.",
+            ));
+        }
+    }
+    Ok(())
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::work_dir::WorkDir;
 use crate::firebird::config::Config;
 use crate::firebird::installation::AddedFile;
+use crate::firebird::root::Root;
 use crate::firebird::version::Version;
 use crate::kit::Kit;
 use crate::matrix::EngineSpec;
@@ -36,6 +38,18 @@ impl ResolvedEngine {
             added_files,
             is_measured: true,
         })
+    }
+
+    /// Gives the engine a private root in the work folder, whose inventory must allow `name`.
+    pub fn create_root(&self, work_dir: &WorkDir, name: &str, config: &Config) -> Result<Root> {
+        let folder = work_dir.root(name);
+        Root::create(
+            &self.kit.installation,
+            &self.spec.added_files,
+            &work_dir.own,
+            &folder,
+            config,
+        )
     }
 
     pub fn version(&self) -> Version {

@@ -1,12 +1,16 @@
 //! Each entry of the cache records which source and which kits it was made from.
+//!
+//! A newer source or snapshot kit replaces cached copies. If they were left alone, they would fill
+//! a nightly lab's disk.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::engine::ResolvedEngine;
 use super::recipe::Recipe;
+use super::work_dir::WorkDir;
 use crate::support::files;
 
 const LINEAGE_FILE: &str = "lineage.json";
@@ -128,4 +132,153 @@ impl UsedKit {
         }
         asking.first().copied()
     }
+}
+
+/// This lists what a lab's sources and kits have made useless in the cache.
+#[derive(Default)]
+pub struct Superseded {
+    /// The folders to remove.
+    entries: Vec<PathBuf>,
+    inherited: Vec<InheritedEntry>,
+    /// The hashes of the kits that were replaced, and that no engine of this lab has.
+    pub kits: Vec<String>,
+    /// These sentences tell the user what has changed.
+    pub changes: Vec<String>,
+}
+
+/// This entry stays, but under another lineage than it has on record.
+struct InheritedEntry {
+    folder: PathBuf,
+    lineage: Lineage,
+}
+
+impl Superseded {
+    pub fn find(
+        work_dir: &WorkDir,
+        recipes: &[Recipe],
+        engines: &[ResolvedEngine],
+    ) -> Result<Self> {
+        let mut found = Self::default();
+        for folder in work_dir.cached()? {
+            let recorded = Lineage::read(&folder);
+            let is_outdated = match &recorded {
+                Some(recorded) => found.add_changes(recorded, recipes, engines),
+                None => false,
+            };
+            let in_use = recipes
+                .iter()
+                .find_map(|recipe| lineage_if_used(&folder, recipe, work_dir, engines));
+            if let Some(lineage) = in_use {
+                if recorded.as_ref() != Some(&lineage) {
+                    found.inherited.push(InheritedEntry { folder, lineage });
+                }
+            } else if is_outdated {
+                found.entries.push(folder);
+            } else if let Some(recorded) = recorded
+                && let Some(lineage) = recorded.without_replaced(engines)
+            {
+                found.inherited.push(InheritedEntry { folder, lineage });
+            }
+        }
+        found.changes.sort();
+        found.changes.dedup();
+        Ok(found)
+    }
+
+    /// The space that `remove` frees.
+    pub fn bytes(&self) -> u64 {
+        self.entries
+            .iter()
+            .map(|entry| files::total_size(entry))
+            .sum()
+    }
+
+    /// Removes the outdated entries, and brings the lineage of the others up to date.
+    pub fn remove(&self, work_dir: &WorkDir) -> Result<()> {
+        for entry in &self.entries {
+            work_dir.own.remove(entry)?;
+        }
+        for entry in &self.inherited {
+            entry.lineage.record(&entry.folder)?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether the entry is outdated. One from a source that this lab does not name is
+    /// left alone.
+    fn add_changes(
+        &mut self,
+        recorded: &Lineage,
+        recipes: &[Recipe],
+        engines: &[ResolvedEngine],
+    ) -> bool {
+        let Some(recipe) = recipes
+            .iter()
+            .find(|recipe| recipe.source.identity() == recorded.source)
+        else {
+            return false;
+        };
+        let mut is_outdated = false;
+        if let Some(change) = source_change(recorded, recipe) {
+            self.changes.push(change);
+            is_outdated = true;
+        }
+        for kit in &recorded.kits {
+            let Some(successor) = kit.successor(engines) else {
+                continue;
+            };
+            self.changes.push(kit_change(successor));
+            if recorded.is_still_used(kit, engines) {
+                continue;
+            }
+            is_outdated = true;
+            if engines.iter().all(|engine| engine.kit.sha256 != kit.sha256) {
+                self.kits.push(kit.sha256.clone());
+            }
+        }
+        is_outdated
+    }
+}
+
+fn source_change(recorded: &Lineage, recipe: &Recipe) -> Option<String> {
+    let name = &recipe.database.name;
+    if recipe.source.fingerprint() != recorded.fingerprint {
+        Some(format!(
+            "The source of `{name}` has changed since its copies were made."
+        ))
+    } else if recipe.source.change_stamp() != recorded.change_stamp {
+        Some(format!(
+            "The source of `{name}` has changed, in its content or its attributes, since its \
+             copies were made."
+        ))
+    } else {
+        None
+    }
+}
+
+fn kit_change(engine: &ResolvedEngine) -> String {
+    let name = &engine.spec.name;
+    let build = &engine.kit.installation.build.name;
+    format!("The kit of `{name}` has changed since its copies were made. It is now {build}.")
+}
+
+/// The lineage that the recipe gives the entry. `None` if the recipe has no use for it.
+fn lineage_if_used(
+    entry: &Path,
+    recipe: &Recipe,
+    work_dir: &WorkDir,
+    engines: &[ResolvedEngine],
+) -> Option<Lineage> {
+    if let Some(engine) = recipe
+        .copies
+        .iter()
+        .position(|copy| work_dir.copy(&copy.key) == entry)
+    {
+        return Some(Lineage::of_copy(recipe, engines, engine));
+    }
+    let backup = recipe.backup.as_ref()?;
+    if work_dir.backup(&backup.key) != entry {
+        return None;
+    }
+    Some(Lineage::of_backup(recipe, engines))
 }

@@ -1,19 +1,21 @@
-//! A master copy is an engine's cached copy of a database. Every run starts from it.
+//! An engine's cached master copy of a database, and the scratch copies of it that work may change.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::cache_stamp;
 use super::recipe::Recipe;
 use super::source::Source;
-use super::work_dir::{MANIFEST, is_usable};
+use super::work_dir::{COPY_FILE, MANIFEST, WorkDir, is_unchanged, is_usable, record_stamp};
 use crate::firebird::garbage::Garbage;
+use crate::firebird::gbak_output::Warning;
 use crate::firebird::header::DatabaseHeader;
-use crate::results::Reason;
+use crate::results::{Cache, Reason};
 use crate::support::files::{self, OwnFolder};
+use crate::support::progress::Progress;
 
 /// A file counts as swept if at least this many of every 100 pages are marked so.
 const MIN_SWEPT_PERCENT: u64 = 90;
@@ -36,7 +38,7 @@ pub struct CopyFacts {
     pub garbage: Option<Garbage>,
     /// The database triggers that were made inactive, quoted for SQL.
     pub trigger_names: Vec<String>,
-    pub restore_warnings: Vec<String>,
+    pub restore_warnings: Vec<Warning>,
 }
 
 impl MasterCopy {
@@ -50,35 +52,34 @@ impl MasterCopy {
             facts,
             own: own.clone(),
         };
-        cache_stamp::record(&master.path)?;
+        record_stamp(&master.path)?;
         master.trust()?;
         Ok(master)
     }
 
-    /// The copy at `path`, if it is trusted, whole and unchanged.
-    pub(super) fn cached(path: &Path, own: &OwnFolder) -> Option<Self> {
-        if !is_usable(path) {
+    /// The copy with this key in the cache, if it is trusted, whole and unchanged.
+    pub fn cached(work_dir: &WorkDir, key: &str) -> Option<Self> {
+        let path = work_dir.copy(key).join(COPY_FILE);
+        if !is_usable(&path) {
             return None;
         }
-        let facts: CopyFacts = files::read_manifest(&path.with_file_name(MANIFEST))?;
-        let header = DatabaseHeader::read(path).ok()?;
         Some(Self {
-            path: path.to_owned(),
-            header,
-            facts,
-            own: own.clone(),
+            facts: files::read_manifest(&path.with_file_name(MANIFEST))?,
+            header: DatabaseHeader::read(&path).ok()?,
+            path,
+            own: work_dir.own.clone(),
         })
     }
 
     /// Lets an engine open the copy for a job of fblab's own. Even a job that only reads changes the
     /// header, and this change alone is accepted.
     pub fn with_own_job<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
-        let was_unchanged = cache_stamp::is_unchanged(&self.path);
+        let was_unchanged = is_unchanged(&self.path);
         let result = job();
         if !was_unchanged {
             return result;
         }
-        let recorded = cache_stamp::record(&self.path);
+        let recorded = record_stamp(&self.path);
         result.and_then(|value| recorded.map(|()| value))
     }
 
@@ -105,5 +106,84 @@ impl MasterCopy {
             _ if recipe.database.age => Some(Reason::TooFewRowsToAge),
             _ => Some(Reason::NotAged),
         }
+    }
+}
+
+/// A copy that starts equal to its master, byte for byte, and that its holder may change. The file
+/// goes when the copy is dropped, so no later work finds those changes.
+pub struct ScratchCopy {
+    path: PathBuf,
+    own: OwnFolder,
+    /// Where the file waits to be written over by the next copy. Without this, it is removed.
+    spent: Option<PathBuf>,
+}
+
+impl ScratchCopy {
+    /// A copy at `path`, for untimed work.
+    pub(super) fn at(path: PathBuf, master: &MasterCopy, progress: &mut Progress) -> Result<Self> {
+        let copy = Self {
+            path,
+            own: master.own.clone(),
+            spent: None,
+        };
+        copy.filled_from(master, Cache::Warm, progress)
+    }
+
+    /// The copy for one run, which will be read in the state `cache`. It takes the place on the disk
+    /// that the last run's copy had, as that is faster than taking a new one.
+    pub fn for_a_run(
+        work_dir: &WorkDir,
+        master: &MasterCopy,
+        cache: Cache,
+        progress: &mut Progress,
+    ) -> Result<Self> {
+        let path = work_dir.output_folder()?.join(COPY_FILE);
+        let spent = work_dir.spent_copy();
+        if spent.exists() {
+            files::rename(&spent, &path)?;
+        }
+        let copy = Self {
+            path,
+            own: master.own.clone(),
+            spent: Some(spent),
+        };
+        copy.filled_from(master, cache, progress)
+    }
+
+    /// Writes every byte anew.
+    fn filled_from(
+        self,
+        master: &MasterCopy,
+        cache: Cache,
+        progress: &mut Progress,
+    ) -> Result<Self> {
+        let show = |bytes| progress.reached(bytes);
+        match cache {
+            Cache::Cold => files::copy_uncached(&master.path, &self.path, show)?,
+            Cache::Warm => files::copy(&master.path, &self.path, show)?,
+        };
+        Ok(self)
+    }
+
+    pub fn release(&self) -> Result<()> {
+        match &self.spent {
+            Some(spent) if self.path.is_file() => files::rename(&self.path, spent),
+            _ => self.own.remove(&self.path),
+        }
+    }
+}
+
+impl Deref for ScratchCopy {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for ScratchCopy {
+    fn drop(&mut self) {
+        // A file that stays is removed with its folder, which reports the error.
+        let _ = self.release();
     }
 }

@@ -1,14 +1,30 @@
 //! A source is where a database's data comes from: the user's files, or a generator.
+//!
+//! A database that is generated like another one.
+//!
+//! This module recognises the user's files by their headers, and refuses those that could not be
+//! copied safely or truly.
+//!
+//! This module estimates the disk space that a source's copies and its backup take.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
 
 use super::generator;
-use super::original::Original;
-use super::twin_source::TwinSource;
+use super::original::{Original, Packing, has_a_header, is_later_volume, refuse_if_open};
+use super::remedy::USE_A_BACKUP;
+use super::shape::Shape;
+use super::twin;
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::script::Script;
+use crate::matrix::Origin;
 use crate::results::{CopyMethod, DatabaseRecord, Generated};
+use crate::support::error::refuse;
 use crate::support::files;
-use crate::support::units::Bytes;
+use crate::support::units::{Bytes, GB, percent};
 
 /// How a database's `origin` starts. Released labs say in no other way that fblab or a script
 /// generated it, so these words must stay.
@@ -188,5 +204,308 @@ pub fn generated(database: &DatabaseRecord) -> Option<Generated> {
         source.generated()
     } else {
         None
+    }
+}
+
+const MAX_TWIN_BYTES: Bytes = Bytes(4096 * GB);
+
+/// All that decides a twin's rows.
+pub struct TwinSource {
+    /// A shape's file, a backup or a database file.
+    pub original: Original,
+    /// It is `None` if the shape has yet to be taken.
+    pub shape: Option<Shape>,
+    /// The original's, if that tells.
+    pub page_size: Option<u32>,
+    pub scale: f64,
+    pub seed: u64,
+}
+
+impl TwinSource {
+    pub fn path(&self) -> &Path {
+        &self.original.path
+    }
+
+    /// The same shape gives the same, wherever its file lies.
+    pub fn fingerprint(&self) -> String {
+        let like = match &self.shape {
+            Some(shape) => files::digest(shape),
+            None => files::digest(&self.original.stamp),
+        };
+        files::digest(&(twin::REVISION, like, self.scale, self.seed))
+    }
+
+    pub fn estimated_bytes(&self) -> u64 {
+        let whole = self.shape.as_ref().map(Shape::estimated_bytes);
+        (whole.unwrap_or(self.original.bytes as f64) * self.scale) as u64
+    }
+
+    pub fn check_size(&self) -> Result<()> {
+        let size = Bytes(self.estimated_bytes());
+        ensure!(
+            size.0 <= MAX_TWIN_BYTES.0,
+            "its twin would take {size}, and the limit is {MAX_TWIN_BYTES}. Lower `scale`"
+        );
+        Ok(())
+    }
+
+    pub fn describe(&self) -> String {
+        let like = files::name_of(self.path());
+        format!(
+            "generated like {like}, at {} with seed {}",
+            percent(self.scale),
+            self.seed
+        )
+    }
+}
+
+impl Source {
+    pub fn inspect(origin: &Origin) -> Result<Self> {
+        match origin {
+            Origin::Generated { size, seed } => Ok(Self::Generated {
+                size: *size,
+                seed: *seed,
+            }),
+            Origin::Scripted(script) => Ok(Self::Scripted(script.clone())),
+            Origin::Twin { like, scale, seed } => inspect_twin(like, *scale, *seed),
+            Origin::Source(path) => inspect_file(path),
+            Origin::Files(paths) => {
+                let mut files = Vec::new();
+                for path in paths {
+                    files.push(inspect_database_file(path)?);
+                }
+                Ok(Self::Files(files))
+            }
+        }
+    }
+}
+
+/// Whether the file begins as a database or a backup does, or is named like one.
+pub fn is_source(path: &Path) -> bool {
+    const EXTENSIONS: [&str; 4] = ["fbk", "fdb", "gbk", "gdb"];
+    let extension = path.extension().unwrap_or_default();
+    if EXTENSIONS
+        .iter()
+        .any(|usual| extension.eq_ignore_ascii_case(usual))
+    {
+        return true;
+    }
+    let start = || Packing::of(path)?.first_bytes(path);
+    path.is_file() && (is_later_volume(path) || start().is_ok_and(|start| has_a_header(&start)))
+}
+
+fn inspect_twin(like: &Path, scale: f64, seed: u64) -> Result<Source> {
+    let mut shape = None;
+    let page_size = if is_source(like) || !like.is_file() {
+        match inspect_file(like)? {
+            Source::Backup(_, header) => header.page_size,
+            source => source.headers().first().map(|header| header.page_size),
+        }
+    } else {
+        Some(shape.insert(Shape::read(like)?).page_size)
+    };
+    let twin = TwinSource {
+        original: Original::at(like)?,
+        shape,
+        page_size,
+        scale,
+        seed,
+    };
+    twin.check_size()?;
+    Ok(Source::Twin(Box::new(twin)))
+}
+
+fn inspect_database_file(path: &Path) -> Result<DatabaseFile> {
+    match inspect_file(path)? {
+        Source::Database(original, header) => Ok(DatabaseFile { original, header }),
+        _ => Err(refuse(
+            format!(
+                "{} is a backup, and `files:` takes database files",
+                path.display()
+            ),
+            "Give it as `source:`.",
+        )),
+    }
+}
+
+fn inspect_file(path: &Path) -> Result<Source> {
+    check_readable(path)?;
+    let cannot_unpack = || format!("cannot read the source {}", path.display());
+    let original = Original::at(path).with_context(cannot_unpack)?;
+    let start = original
+        .packing
+        .first_bytes(path)
+        .with_context(cannot_unpack)?;
+    if let Some(header) = DatabaseHeader::parse(&start) {
+        check_safe_to_copy(path, &header)?;
+        check_whole_and_readable(&original, &header)?;
+        refuse_if_open(path)?;
+        return Ok(Source::Database(original, header));
+    }
+    let shown = path.display();
+    match BackupHeader::parse(&start) {
+        Some(header) if header.encrypted => Err(refuse(
+            format!("{shown} is an encrypted backup"),
+            "fblab holds no keys. Make an unencrypted backup, or use `generate:`.",
+        )),
+        Some(header) => Ok(Source::Backup(original, header)),
+        None => Err(refuse(
+            format!("{shown} is neither a Firebird database nor a gbak backup"),
+            format!(
+                "Unpack it first if it is compressed other than by gzip or ZIP. {USE_A_BACKUP}"
+            ),
+        )),
+    }
+}
+
+/// A file may be unreadable because an engine has it open. Then that is the cause to report.
+fn check_readable(path: &Path) -> Result<()> {
+    if !path.is_file() {
+        let cause = match std::fs::metadata(path) {
+            Ok(_) => "it is not a plain file".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        refuse_if_open(path)?;
+        return Err(refuse(
+            format!("cannot read the source {}: {cause}", path.display()),
+            "Check the path. In a matrix it is relative to the matrix file.",
+        ));
+    }
+    let start = files::first_bytes(path);
+    if start.is_err() {
+        refuse_if_open(path)?;
+    }
+    start.map(drop)
+}
+
+/// A header may name other files, and a copy of it still names the original's.
+fn check_safe_to_copy(path: &Path, header: &DatabaseHeader) -> Result<()> {
+    let shown = path.display();
+    if header.nbackup_locked {
+        return Err(refuse(
+            format!(
+                "{shown} is locked by nbackup, so work on a copy would write to the original's \
+                 delta file"
+            ),
+            format!(
+                "{USE_A_BACKUP} For a copy of a locked file, `nbackup -F` on that copy also serves."
+            ),
+        ));
+    }
+    if let Some(secondary) = &header.secondary_file {
+        let cause = format!(
+            "{shown} is a multi-file database, so work on a copy would write to the original's \
+             {secondary}"
+        );
+        return Err(refuse(cause, USE_A_BACKUP));
+    }
+    Ok(())
+}
+
+fn check_whole_and_readable(original: &Original, header: &DatabaseHeader) -> Result<()> {
+    let shown = original.path.display();
+    if header.encrypted {
+        return Err(refuse(
+            format!("{shown} is encrypted, and fblab holds no keys"),
+            "Make an unencrypted backup with gbak and give that as `source:`, or use `generate:`.",
+        ));
+    }
+    if header.is_shadow {
+        return Err(refuse(
+            format!("{shown} is a shadow file, not a database"),
+            USE_A_BACKUP,
+        ));
+    }
+    if !original.bytes.is_multiple_of(u64::from(header.page_size)) {
+        return Err(refuse(
+            format!("{shown} ends in the middle of a page, so it is not a whole database"),
+            "Copy it again while no engine has it open.",
+        ));
+    }
+    Ok(())
+}
+
+/// A size is known only as a range of bytes, as a backup does not say how large its database is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SizeRange {
+    pub min: u64,
+    pub max: u64,
+}
+
+impl SizeRange {
+    /// The range from `min` times `bytes` to `max` times `bytes`.
+    pub fn scaled(bytes: u64, min: f64, max: f64) -> Self {
+        Self {
+            min: (bytes as f64 * min) as u64,
+            max: (bytes as f64 * max) as u64,
+        }
+    }
+
+    pub fn exactly(bytes: u64) -> Self {
+        Self {
+            min: bytes,
+            max: bytes,
+        }
+    }
+
+    /// The space for both at the same time.
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            min: self.min + other.min,
+            max: self.max + other.max,
+        }
+    }
+
+    /// The space for either, one after the other.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            min: self.min.max(other.min),
+            max: self.max.max(other.max),
+        }
+    }
+}
+
+impl fmt::Display for SizeRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} to {}", Bytes(self.min), Bytes(self.max))
+    }
+}
+
+impl Source {
+    /// The size of one engine's copy. Nothing is known of what a script makes, so that counts as 0.
+    pub fn copy_size(&self) -> SizeRange {
+        let largest = self.largest_original_bytes();
+        match self {
+            // Only a compressed backup hides its page size.
+            Self::Backup(_, header) if header.page_size.is_none() => {
+                SizeRange::scaled(largest, 1.0, 12.0)
+            }
+            Self::Backup(..) => SizeRange::scaled(largest, 0.5, 2.5),
+            Self::Database(..) => SizeRange::scaled(largest, 0.4, 1.2),
+            Self::Files(_) => SizeRange::exactly(largest),
+            Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.9, 1.1),
+            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.3, 2.5),
+            Self::Scripted(_) => SizeRange::default(),
+        }
+    }
+
+    /// The size of one backup.
+    pub fn backup_size(&self) -> SizeRange {
+        let largest = self.largest_original_bytes();
+        match self {
+            Self::Backup(..) => SizeRange::exactly(largest),
+            Self::Database(..) | Self::Files(_) => SizeRange::scaled(largest, 0.2, 1.2),
+            Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.6, 0.9),
+            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.2, 2.0),
+            Self::Scripted(_) => SizeRange::default(),
+        }
+    }
+
+    fn largest_original_bytes(&self) -> u64 {
+        self.originals()
+            .iter()
+            .map(|original| original.bytes)
+            .max()
+            .unwrap_or(0)
     }
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tempfile::TempDir;
 
+use super::builder::{RowCounts, check_same_rows};
 use super::lineage::Lineage;
-use super::masters::{RowCounts, check_same_rows};
 use super::remedy::with_remedy;
 use super::*;
 use crate::firebird::conditions::Condition;

@@ -1,17 +1,21 @@
 //! fblab has a folder of its own inside the work folder. Everything that it deletes, or lets an
 //! engine open, is in there.
+//!
+//! The user chooses where fblab keeps its kits and does its work.
+//!
+//! Notices that a cached copy or backup has changed, without reading the whole file.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::cache_stamp;
 use crate::host;
 use crate::support::error::refuse;
-use crate::support::files::{self, Inventory, Lock, OwnFolder};
-use crate::support::ui;
+use crate::support::files::{Inventory, Lock, OwnFolder};
+use crate::support::{files, ui};
 
 /// Every key of the cache includes this. Raise it when the same inputs come to give another copy.
 pub const CACHE_REVISION: u32 = 1;
@@ -200,7 +204,7 @@ impl WorkDir {
 
     /// Empties the entry of this cached file, and tells the user if that is for a change of the file.
     pub(super) fn begin_entry(&self, file: &Path, description: &str) -> Result<()> {
-        if file.with_file_name(MANIFEST).exists() && !cache_stamp::is_unchanged(file) {
+        if file.with_file_name(MANIFEST).exists() && !is_unchanged(file) {
             ui::warn(format!(
                 "the cached {description} is not as fblab's last job left it, so it is made again"
             ));
@@ -216,6 +220,11 @@ impl WorkDir {
 
     pub fn scratch(&self) -> PathBuf {
         self.folder().join("scratch")
+    }
+
+    /// The scratch copy of the last run that had one.
+    pub fn spent_copy(&self) -> PathBuf {
+        self.scratch().join("spent.fdb")
     }
 
     /// Makes an empty private folder for one run's output, under `backup_to` if there is one.
@@ -288,10 +297,44 @@ impl WorkDir {
 
 /// Whether a cached file is whole and unchanged.
 pub fn is_usable(file: &Path) -> bool {
-    file.with_file_name(MANIFEST).exists() && cache_stamp::is_unchanged(file)
+    file.with_file_name(MANIFEST).exists() && is_unchanged(file)
 }
 
 fn create_private(folder: &Path) -> Result<()> {
     host::create_private_folder(folder)
         .with_context(|| format!("cannot create {}", folder.display()))
+}
+
+/// These are the folders that `--kits` and `--work` name.
+#[derive(Clone)]
+pub struct Folders {
+    pub kits: PathBuf,
+    pub work: PathBuf,
+}
+
+/// It lies beside the file that it describes.
+const STAMP_FILE: &str = "stamp.json";
+
+/// Accepts the file as it is now. Only fblab's own jobs may have worked on it.
+pub fn record_stamp(file: &Path) -> Result<()> {
+    files::write_json(&file.with_file_name(STAMP_FILE), &stamp_of(file)?)
+}
+
+/// Whether the file is as it was last recorded.
+pub fn is_unchanged(file: &Path) -> bool {
+    let recorded: Option<String> = files::read_manifest(&file.with_file_name(STAMP_FILE));
+    recorded.is_some() && recorded == stamp_of(file).ok()
+}
+
+/// Every transaction changes a database's header page, and no program can set the change time back.
+fn stamp_of(path: &Path) -> Result<String> {
+    let file = fs_err::File::open(path)?;
+    let metadata = file.metadata()?;
+    let modified = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH);
+    Ok(files::digest(&(
+        metadata.len(),
+        modified.ok(),
+        host::change_time(file.file()),
+        hex::encode(files::first_bytes(path)?),
+    )))
 }

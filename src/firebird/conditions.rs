@@ -5,13 +5,14 @@
 //! only as a whole line in the engine's own form, and only up to the first message that quotes
 //! data, as that may go on for many lines.
 
-use std::io;
 use std::sync::LazyLock;
+use std::{fmt, io};
 
-use regex::{Regex, RegexSet};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::constants;
-use super::status::{StatusCode, StatusVector};
+use super::status::{StatusCode, StatusMessage, StatusVector};
 use crate::host::{self, LoadFault};
 
 /// Something in an error that changes what fblab does or advises.
@@ -30,44 +31,65 @@ pub enum Condition {
     DamagedBackup,
     UnknownToken,
     NotLoaded(LoadFault),
+    /// A text is longer than its column or variable.
+    Truncation,
+    /// The engine cannot compile stored BLR. The next messages say why.
+    InvalidBlr,
+    /// The engine cannot parse the BLR of a procedure or function, which is the message's object.
+    InvalidRoutine,
+    InvalidTrigger,
+    /// A `PLAN` clause names an index that does not fit.
+    UnusablePlan,
+    /// gbak did not restore an index, because some of its columns are missing.
+    OmittedIndex,
 }
 
 /// A message of Firebird's that shows a condition.
 struct KnownMessage {
     condition: Condition,
-    code: i64,
-    /// Its whole text, as a regular expression.
+    code: Option<i64>,
+    /// The whole text, as a regular expression. Each group is an argument, and the group `object`
+    /// names the routine, trigger or index at fault.
     pattern: &'static str,
 }
 
 const fn known(condition: Condition, code: i64, pattern: &'static str) -> KnownMessage {
     KnownMessage {
         condition,
-        code,
+        code: Some(code),
         pattern,
     }
 }
 
-const MESSAGES: [KnownMessage; 28] = [
+/// A message that reaches fblab only as a warning of gbak, which has no status code.
+const fn printed(condition: Condition, pattern: &'static str) -> KnownMessage {
+    KnownMessage {
+        condition,
+        code: None,
+        pattern,
+    }
+}
+
+const MESSAGES: [KnownMessage; 35] = [
     known(
         Condition::UnknownToken,
         constants::isc_dsql_token_unk_err,
-        r"Token unknown - line \d+, column \d+",
+        r"Token unknown - line (\d+), column (\d+)",
     ),
     known(
         Condition::Corruption,
         constants::isc_bug_check,
-        r"internal Firebird consistency check \(.*\)",
+        r"internal Firebird consistency check \((.*)\)",
     ),
     known(
         Condition::Corruption,
         constants::isc_db_corrupt,
-        r"database file appears corrupt \(.*\)",
+        r"database file appears corrupt \((.*)\)",
     ),
     known(
         Condition::Corruption,
         constants::isc_badpagtyp,
-        r"page \d+ is of wrong type \(expected .*, found .*\)",
+        r"page (\d+) is of wrong type \(expected (.*), found (.*)\)",
     ),
     known(
         Condition::Corruption,
@@ -77,7 +99,7 @@ const MESSAGES: [KnownMessage; 28] = [
     known(
         Condition::Corruption,
         constants::isc_badpage,
-        r"checksum error on database page \d+",
+        r"checksum error on database page (\d+)",
     ),
     known(
         Condition::DiskFull,
@@ -92,7 +114,7 @@ const MESSAGES: [KnownMessage; 28] = [
     known(
         Condition::AccessDenied,
         constants::isc_conf_access_denied,
-        "Use of .* is not allowed by server configuration",
+        "Use of (.*) is not allowed by server configuration",
     ),
     known(
         Condition::MissingLibrary,
@@ -102,17 +124,17 @@ const MESSAGES: [KnownMessage; 28] = [
     known(
         Condition::MissingCollation,
         constants::isc_charset_not_installed,
-        "CHARACTER SET .* is not installed",
+        "CHARACTER SET (.*) is not installed",
     ),
     known(
         Condition::MissingCollation,
         constants::isc_collation_not_installed,
-        "COLLATION .* is not installed",
+        "COLLATION (.*) is not installed",
     ),
     known(
         Condition::MissingCollation,
         constants::isc_icu_entrypoint,
-        "Missing entrypoint .* in ICU library",
+        "Missing entrypoint (.*) in ICU library",
     ),
     known(
         Condition::MissingCollation,
@@ -132,7 +154,7 @@ const MESSAGES: [KnownMessage; 28] = [
     known(
         Condition::BrokenConstraint,
         constants::isc_not_valid,
-        "validation error for column .*",
+        "validation error for column (.*)",
     ),
     known(
         Condition::BrokenConstraint,
@@ -142,27 +164,27 @@ const MESSAGES: [KnownMessage; 28] = [
     known(
         Condition::BrokenConstraint,
         constants::isc_foreign_key,
-        "violation of FOREIGN KEY constraint .*",
+        "violation of FOREIGN KEY constraint (.*)",
     ),
     known(
         Condition::BrokenConstraint,
         constants::isc_unique_key_violation,
-        "violation of PRIMARY or UNIQUE KEY constraint .*",
+        "violation of PRIMARY or UNIQUE KEY constraint (.*)",
     ),
     known(
         Condition::NewerFeature,
         constants::isc_syntaxerr,
-        "BLR syntax error: expected .*",
+        "BLR syntax error: expected (.*)",
     ),
     known(
         Condition::NewerFeature,
         constants::isc_funnotdef,
-        "function .* is not defined",
+        "function (?<object>.*) is not defined",
     ),
     known(
         Condition::NewerFeature,
         constants::isc_gbak_inv_bkup_ver2,
-        r"Expected backup version [\d.]+ +Found \d+",
+        r"Expected backup version ([\d.]+) +Found (\d+)",
     ),
     known(
         Condition::DamagedBackup,
@@ -182,18 +204,50 @@ const MESSAGES: [KnownMessage; 28] = [
     known(
         Condition::DamagedBackup,
         constants::isc_gbak_unk_rec_type,
-        r"do not recognize record type \d+",
+        r"do not recognize record type (\d+)",
     ),
     known(
         Condition::DamagedBackup,
         constants::isc_gbak_unexp_eof,
         "unexpected end of file on backup file",
     ),
+    known(
+        Condition::Truncation,
+        constants::isc_string_truncation,
+        "string right truncation",
+    ),
+    known(
+        Condition::InvalidBlr,
+        constants::isc_invalid_blr,
+        r"invalid request BLR at offset (\d+)",
+    ),
+    known(
+        Condition::InvalidRoutine,
+        constants::isc_bad_proc_BLR,
+        "Error while parsing procedure (?<object>.+)'s BLR",
+    ),
+    known(
+        Condition::InvalidRoutine,
+        constants::isc_bad_fun_BLR,
+        "Error while parsing function (?<object>.+)'s BLR",
+    ),
+    printed(
+        Condition::InvalidTrigger,
+        "trigger (?<object>.+) is invalid",
+    ),
+    printed(
+        Condition::UnusablePlan,
+        "index (?<object>.+) cannot be used in the specified plan",
+    ),
+    printed(
+        Condition::OmittedIndex,
+        r"index (?<object>.+) omitted because (\d+) of the expected (\d+) keys were found",
+    ),
 ];
 
-static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
-    let whole_lines = MESSAGES.map(|message| format!("^{}$", message.pattern));
-    RegexSet::new(whole_lines).expect("the patterns are constant")
+/// The pattern of each of `MESSAGES`, for a whole line.
+static PATTERNS: LazyLock<[Regex; MESSAGES.len()]> = LazyLock::new(|| {
+    MESSAGES.map(|message| Regex::new(&format!("^{}$", message.pattern)).expect("constant"))
 });
 
 static QUOTES_DATA: LazyLock<Regex> = LazyLock::new(|| {
@@ -212,7 +266,153 @@ static LOG_ENTRY_START: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is constant")
 });
 
-/// The conditions that one error shows, each with its message.
+/// One message of an error or a warning, parsed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Message {
+    pub text: String,
+    /// The `isc_` number. A printed message has one only if fblab knows the message.
+    pub code: Option<i64>,
+    pub condition: Option<Condition>,
+    /// The values in the text of a message that fblab knows, in their order.
+    pub arguments: Vec<String>,
+    /// The routine, trigger or index that the message blames.
+    pub object: Option<String>,
+}
+
+impl Message {
+    fn unknown(text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    /// `index` is the message's place in `MESSAGES`.
+    fn known(index: usize, text: &str) -> Self {
+        let mut message = Self {
+            code: MESSAGES[index].code,
+            condition: Some(MESSAGES[index].condition),
+            ..Self::unknown(text)
+        };
+        if let Some(found) = PATTERNS[index].captures(text) {
+            let groups = found.iter().skip(1).flatten();
+            message.arguments = groups.map(|group| group.as_str().to_owned()).collect();
+            message.object = found
+                .name("object")
+                .map(|name| without_default_schema(name.as_str()));
+        }
+        message
+    }
+
+    fn of_line(line: &str) -> Self {
+        match PATTERNS.iter().position(|pattern| pattern.is_match(line)) {
+            Some(index) => Self::known(index, line),
+            None => Self {
+                condition: is_the_systems_disk_full(line).then_some(Condition::DiskFull),
+                ..Self::unknown(line)
+            },
+        }
+    }
+
+    fn of_status(status: &StatusMessage) -> Self {
+        let unknown = Self::unknown(&status.text);
+        match status.code {
+            StatusCode::Firebird(code) => {
+                let code = Some(code);
+                match MESSAGES.iter().position(|known| known.code == code) {
+                    Some(index) => Self::known(index, &status.text),
+                    None => Self { code, ..unknown },
+                }
+            }
+            StatusCode::System(code) => Self {
+                condition: condition_of_system_error(code),
+                ..unknown
+            },
+            StatusCode::None => unknown,
+        }
+    }
+}
+
+/// The messages of one error or warning, the most general first. They are stored as their texts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Vec<String>", into = "Vec<String>")]
+pub struct Messages(pub Vec<Message>);
+
+impl Messages {
+    pub fn of_status(status: &StatusVector) -> Self {
+        Self(status.0.iter().map(Message::of_status).collect())
+    }
+
+    /// `lines` are messages, without what a tool puts in front of them.
+    pub fn of_lines<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut lines = lines.into_iter();
+        let mut messages = Vec::new();
+        for line in lines.by_ref() {
+            messages.push(Message::of_line(line));
+            if QUOTES_DATA.is_match(line) {
+                break;
+            }
+        }
+        messages.extend(lines.map(Message::unknown));
+        Self(messages)
+    }
+
+    /// The first message that shows `condition`.
+    pub fn find(&self, condition: Condition) -> Option<&Message> {
+        self.0
+            .iter()
+            .find(|message| message.condition == Some(condition))
+    }
+
+    pub fn has(&self, condition: Condition) -> bool {
+        self.find(condition).is_some()
+    }
+
+    /// The procedure or function that the engine could not parse.
+    pub fn blamed_routine(&self) -> Option<&str> {
+        self.find(Condition::InvalidRoutine)?.object.as_deref()
+    }
+
+    /// The blamed routine, or else the first object that a message names.
+    pub fn object(&self) -> Option<&str> {
+        let mut named = self
+            .0
+            .iter()
+            .filter_map(|message| message.object.as_deref());
+        self.blamed_routine().or(named.next())
+    }
+
+    pub fn conditions(&self) -> Conditions {
+        let mut found = Conditions::default();
+        for message in &self.0 {
+            if let Some(condition) = message.condition {
+                found.add(condition, &message.text);
+            }
+        }
+        found
+    }
+}
+
+impl fmt::Display for Messages {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let texts: Vec<&str> = self.0.iter().map(|message| message.text.as_str()).collect();
+        f.write_str(&texts.join("; "))
+    }
+}
+
+impl From<Vec<String>> for Messages {
+    fn from(texts: Vec<String>) -> Self {
+        Self::of_lines(texts.iter().map(String::as_str))
+    }
+}
+
+impl From<Messages> for Vec<String> {
+    fn from(messages: Messages) -> Self {
+        messages.0.into_iter().map(|message| message.text).collect()
+    }
+}
+
+/// The conditions that a failure shows or implies, each with its message.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Conditions(Vec<ShownCondition>);
 
@@ -224,29 +424,11 @@ struct ShownCondition {
 
 impl Conditions {
     pub fn of_status(status: &StatusVector) -> Self {
-        let mut found = Self::default();
-        for message in &status.0 {
-            if let Some(condition) = condition_of(message.code) {
-                found.add(condition, &message.text);
-            }
-        }
-        found
+        Messages::of_status(status).conditions()
     }
 
-    /// `lines` are messages, without what a tool puts in front of them.
     pub fn of_lines<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut found = Self::default();
-        for line in lines {
-            if let Some(index) = PATTERNS.matches(line).iter().next() {
-                found.add(MESSAGES[index].condition, line);
-            } else if is_the_systems_disk_full(line) {
-                found.add(Condition::DiskFull, line);
-            }
-            if QUOTES_DATA.is_match(line) {
-                break;
-            }
-        }
-        found
+        Messages::of_lines(lines).conditions()
     }
 
     pub fn of_log(log: &str) -> Self {
@@ -279,17 +461,22 @@ impl Conditions {
     }
 }
 
-fn condition_of(code: StatusCode) -> Option<Condition> {
-    match code {
-        StatusCode::Firebird(code) => {
-            let message = MESSAGES.iter().find(|message| message.code == code)?;
-            Some(message.condition)
-        }
-        StatusCode::System(code) if host::DISK_FULL_ERRORS.contains(&code) => {
-            Some(Condition::DiskFull)
-        }
-        StatusCode::System(code) => host::load_fault(code).map(Condition::NotLoaded),
-        StatusCode::None => None,
+fn condition_of_system_error(code: i32) -> Option<Condition> {
+    if host::DISK_FULL_ERRORS.contains(&code) {
+        return Some(Condition::DiskFull);
+    }
+    host::load_fault(code).map(Condition::NotLoaded)
+}
+
+/// From Firebird 6, a message has `"PUBLIC"."NAME"`. Before, it has the name as it is, quotes and
+/// all.
+pub(super) fn without_default_schema(name: &str) -> String {
+    let quoted = name
+        .strip_prefix("\"PUBLIC\".\"")
+        .and_then(|rest| rest.strip_suffix('"'));
+    match quoted {
+        Some(quoted) => quoted.replace("\"\"", "\""),
+        None => name.to_owned(),
     }
 }
 
@@ -303,7 +490,6 @@ fn is_the_systems_disk_full(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::firebird::status::StatusMessage;
 
     const CORRUPT: &str = "database file appears corrupt (/db/a.fdb)";
 
@@ -373,5 +559,21 @@ mod tests {
             Conditions::of_log(&(raised + &entry(&format!("\t{CORRUPT}"))))
                 .has(Condition::Corruption)
         );
+    }
+
+    #[test]
+    fn a_printed_message_gets_its_code_its_arguments_and_its_object() {
+        let messages = Messages::of_lines([
+            "invalid request BLR at offset 12",
+            "function HALF is not defined",
+            "Error while parsing procedure \"PUBLIC\".\"A; B\"'s BLR",
+        ]);
+        let invalid = messages.find(Condition::InvalidBlr).unwrap();
+        assert_eq!(invalid.code, Some(constants::isc_invalid_blr));
+        assert_eq!(invalid.arguments, ["12"]);
+        assert_eq!(messages.0[1].object.as_deref(), Some("HALF"));
+        assert_eq!(messages.object(), Some("A; B"));
+        let stored = serde_json::to_string(&messages).unwrap();
+        assert_eq!(serde_json::from_str::<Messages>(&stored).unwrap(), messages);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::conditions::{Condition, Conditions};
+use super::conditions::{Condition, Conditions, Messages};
 use super::status::{RequestFailure, StatusVector};
 use crate::results::Reason;
 use crate::support::error::{DISK_FULL_REMEDY, refuse};
@@ -11,6 +11,9 @@ use crate::support::error::{DISK_FULL_REMEDY, refuse};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
     pub reason: Reason,
+    /// The messages of gbak or of the client library that `reason` quotes.
+    pub messages: Messages,
+    /// What all of the engine's messages show, and what fblab infers.
     pub conditions: Conditions,
     /// How many rows of fblab's own queries it had answered by then.
     pub answered: usize,
@@ -20,6 +23,7 @@ impl Failure {
     pub fn new(reason: Reason) -> Self {
         Self {
             reason,
+            messages: Messages::default(),
             conditions: Conditions::default(),
             answered: 0,
         }
@@ -36,6 +40,15 @@ impl Failure {
             conditions,
             ..Self::message(&request.message)
         })
+    }
+
+    /// The whole reason as messages. A reason in fblab's own words is one message.
+    pub fn as_messages(&self) -> Messages {
+        let reason = self.to_string();
+        if reason == self.messages.to_string() {
+            return self.messages.clone();
+        }
+        Messages::of_lines([reason.as_str()])
     }
 
     pub fn is_a_crash(&self) -> bool {

@@ -1,9 +1,13 @@
 //! What gbak prints: its errors, its warnings and, with `-statistics`, the time of each step.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::conditions::{Messages, without_default_schema};
 
 const ERROR: &str = "gbak: ERROR:";
 const WARNING: &str = "gbak: WARNING:";
@@ -55,7 +59,9 @@ pub enum Rejected {
 pub struct Rejection {
     pub what: Rejected,
     pub name: String,
-    /// The messages of its first error.
+    /// The object's first error.
+    pub error: Messages,
+    /// The texts of `error`.
     pub messages: Vec<String>,
     /// How many errors it had. For rows, that is their number.
     pub count: usize,
@@ -63,18 +69,69 @@ pub struct Rejection {
 
 impl Rejection {
     pub fn new(what: Rejected, name: &str, message: &str) -> Self {
+        Self::of(what, name, Messages::of_lines(message.split("; ")))
+    }
+
+    pub fn of(what: Rejected, name: &str, error: Messages) -> Self {
         Self {
             what,
             name: name.to_owned(),
-            messages: message.split("; ").map(str::to_owned).collect(),
+            messages: error.clone().into(),
+            error,
             count: 1,
+        }
+    }
+}
+
+/// One warning of a restore.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Warning {
+    pub messages: Messages,
+    /// The release that warned, if a backup that is too new for some engine was first restored there.
+    pub earlier_release: Option<String>,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(release) = &self.earlier_release {
+            write!(f, "on the way down, in the restore on {release}: ")?;
+        }
+        self.messages.fmt(f)
+    }
+}
+
+/// All that one restore printed, parsed.
+pub struct RestoreOutput {
+    pub warnings: Vec<Warning>,
+    pub rejections: Vec<Rejection>,
+    /// The table whose rows a verbose restore was storing when its output ended.
+    pub table_in_progress: Option<String>,
+    /// Whether the restore got to its end, and then left the database offline.
+    pub ended_offline: bool,
+    pub wanted_another_volume: bool,
+    /// Whether gbak printed more than fblab keeps.
+    pub is_cut: bool,
+}
+
+impl RestoreOutput {
+    /// `failure` has the messages that a service gave as its status instead of printing them.
+    pub fn parse(output: &str, failure: Option<&Messages>) -> Self {
+        let mut in_status = failure.iter().flat_map(|messages| &messages.0);
+        Self {
+            warnings: warnings(output),
+            rejections: rejections(output),
+            table_in_progress: table_in_progress(output),
+            ended_offline: output.contains(ENDED_OFFLINE)
+                || in_status.any(|message| message.text.starts_with(ENDED_OFFLINE)),
+            wanted_another_volume: wanted_another_volume(output),
+            is_cut: output.lines().any(|line| line == CUT),
         }
     }
 }
 
 /// Each object that gbak went on after. It does so for indices, and with `-one_at_a_time` for the
 /// others.
-pub fn rejections(output: &str) -> Vec<Rejection> {
+fn rejections(output: &str) -> Vec<Rejection> {
     let mut found: BTreeMap<(Rejected, String), Rejection> = BTreeMap::new();
     let mut lines = output.lines();
     while let Some(line) = lines.next() {
@@ -84,10 +141,8 @@ pub fn rejections(output: &str) -> Vec<Rejection> {
         let rejection = found
             .entry((what, name.clone()))
             .or_insert_with(|| Rejection {
-                what,
-                name,
-                messages: first_error(lines.clone()),
                 count: 0,
+                ..Rejection::of(what, &name, first_error(lines.clone()))
             });
         rejection.count += 1;
     }
@@ -105,27 +160,24 @@ fn rejected_object(notice: &str) -> Option<(Rejected, String)> {
 }
 
 /// The messages of the error that `lines` start with.
-fn first_error<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+fn first_error<'a>(lines: impl Iterator<Item = &'a str>) -> Messages {
     let mut messages = Vec::new();
     for message in lines.map_while(|line| line.strip_prefix(ERROR)) {
         if !messages.is_empty() && !message.starts_with(INDENT) {
             break;
         }
-        messages.push(message.trim().to_owned());
+        messages.push(message.trim());
     }
-    messages
+    Messages::of_lines(messages)
 }
 
 /// The procedure or function that a message blames.
 pub fn blamed_routine(message: &str) -> Option<String> {
-    static BLAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("Error while parsing (?:procedure|function) (.+?)'s BLR").expect("constant")
-    });
-    Some(without_default_schema(&BLAME.captures(message)?[1]))
+    let messages = Messages::of_lines(message.split("; "));
+    messages.blamed_routine().map(str::to_owned)
 }
 
-/// The table whose rows a verbose restore was storing when its output ended.
-pub fn table_in_progress(output: &str) -> Option<String> {
+fn table_in_progress(output: &str) -> Option<String> {
     let notices = output.lines().rev().filter_map(notice);
     let mut steps = notices.filter(|notice| {
         ["restoring ", "committing ", "creating "]
@@ -136,25 +188,16 @@ pub fn table_in_progress(output: &str) -> Option<String> {
     Some(without_default_schema(table))
 }
 
-/// Whether a restore got to its end, and then left the database offline.
-pub fn ended_offline(output: &str) -> bool {
-    output.contains(ENDED_OFFLINE)
-}
-
-pub fn is_cut(output: &str) -> bool {
-    output.lines().any(|line| line == CUT)
-}
-
 pub fn has_errors(output: &str) -> bool {
     output.lines().any(|line| line.starts_with(ERROR))
 }
 
 /// The messages of gbak's errors. An index that it could not build comes first, without that label.
-pub fn errors(output: &str) -> impl Iterator<Item = &str> {
-    output.lines().filter_map(|line| {
+pub fn errors(output: &str) -> Messages {
+    Messages::of_lines(output.lines().filter_map(|line| {
         let unbuilt_index = notice(line).filter(|notice| notice.starts_with(UNBUILT_INDEX));
         unbuilt_index.or(line.strip_prefix(ERROR)).map(str::trim)
-    })
+    }))
 }
 
 /// The text of a line of gbak's own, without the times that `-statistics` puts before it.
@@ -165,40 +208,43 @@ fn notice(line: &str) -> Option<&str> {
 }
 
 /// Each different warning once, with the messages that belong to it.
-pub fn warnings(output: &str) -> Vec<String> {
+pub fn warnings(output: &str) -> Vec<Warning> {
     let mut seen = BTreeSet::new();
-    let mut different = Vec::new();
-    for warning in all_warnings(output) {
-        if seen.insert(warning.clone()) {
-            different.push(warning);
-        }
-    }
+    let mut different = all_warnings(output);
+    different.retain(|lines| seen.insert(lines.clone()));
+    let rest = format!("and {} more", different.len().saturating_sub(MAX_WARNINGS));
     if different.len() > MAX_WARNINGS {
-        let more = different.len() - MAX_WARNINGS;
         different.truncate(MAX_WARNINGS);
-        different.push(format!("and {more} more"));
+        different.push(vec![&rest]);
     }
-    different
+    let parsed = different.into_iter().map(|lines| Warning {
+        messages: Messages::of_lines(lines),
+        earlier_release: None,
+    });
+    parsed.collect()
 }
 
-fn all_warnings(output: &str) -> Vec<String> {
-    let mut warnings: Vec<String> = Vec::new();
+/// The lines of each warning.
+fn all_warnings(output: &str) -> Vec<Vec<&str>> {
+    let mut warnings: Vec<Vec<&str>> = Vec::new();
     for line in output.lines() {
         if let Some(message) = line.strip_prefix(WARNING) {
             match warnings.last_mut() {
-                Some(last) if message.starts_with(INDENT) => {
-                    last.push_str("; ");
-                    last.push_str(message.trim());
-                }
-                _ => warnings.push(message.trim().to_owned()),
+                Some(last) if message.starts_with(INDENT) => last.push(message.trim()),
+                _ => warnings.push(vec![message.trim()]),
             }
         } else if let Some(notice) = notice(line)
             && is_omission(notice)
         {
-            warnings.push(notice.to_owned());
+            warnings.push(vec![notice]);
         }
     }
     warnings
+}
+
+/// The warnings as a lab stores and shows them.
+pub fn texts_of(warnings: &[Warning]) -> Vec<String> {
+    warnings.iter().map(Warning::to_string).collect()
 }
 
 fn is_omission(notice: &str) -> bool {
@@ -251,18 +297,6 @@ fn to_whole_milliseconds(seconds: f64) -> f64 {
     (seconds * 1000.0).round() / 1000.0
 }
 
-/// From Firebird 6, gbak prints `"PUBLIC"."NAME"`. Before, it prints the name as it is, quotes and
-/// all.
-fn without_default_schema(name: &str) -> String {
-    let quoted = name
-        .strip_prefix("\"PUBLIC\".\"")
-        .and_then(|rest| rest.strip_suffix('"'));
-    match quoted {
-        Some(quoted) => quoted.replace("\"\"", "\""),
-        None => name.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -298,7 +332,7 @@ mod tests {
         };
         let index = Rejection::new(Rejected::Index, "I", "function HALF is not defined");
         assert_eq!(rejections(&output), [rows, index]);
-        assert!(ended_offline(&output));
+        assert!(RestoreOutput::parse(&output, None).ended_offline);
     }
 
     #[test]
@@ -312,7 +346,7 @@ mod tests {
     #[test]
     fn the_mark_of_a_cut_is_the_one_that_a_long_output_gets() {
         let kept = crate::support::files::read_both_ends(&[b'x'; 1000][..], 160);
-        assert!(is_cut(&String::from_utf8_lossy(&kept)));
+        assert!(RestoreOutput::parse(&String::from_utf8_lossy(&kept), None).is_cut);
     }
 
     #[test]
@@ -328,8 +362,8 @@ mod tests {
             "function HALF is not defined; module name or entrypoint could not be found",
             "do not recognize index attribute 14 -- continuing",
         ];
-        assert_eq!(warnings(&output), expected);
+        assert_eq!(texts_of(&warnings(&output)), expected);
         assert!(!has_errors(&output));
-        assert_eq!(errors(&output).next(), None);
+        assert_eq!(errors(&output), Messages::default());
     }
 }

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use crate::dataset::{MasterCopy, ResolvedEngine};
 use crate::firebird::catalog::Catalog;
 use crate::firebird::config::Config;
+use crate::firebird::gbak_output;
 use crate::firebird::root::Root;
 use crate::matrix::CopyShape;
 use crate::results::{CopyRecord, Note, Via};
@@ -134,7 +135,7 @@ pub fn confirm_copy(
             .records
             .as_ref()
             .map(|tables| tables.values().sum()),
-        restore_warnings: Some(master.facts.restore_warnings.clone()),
+        restore_warnings: Some(gbak_output::texts_of(&master.facts.restore_warnings)),
         old_versions: master.facts.garbage.map(|garbage| garbage.old_versions),
     })
 }

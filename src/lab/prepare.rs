@@ -136,18 +136,12 @@ pub fn remove_superseded(lab: &PreparedLab) -> Result<()> {
 }
 
 fn create_roots(lab: &PreparedLab) -> Result<Vec<Root>> {
-    let mut roots = Vec::new();
-    for (number, engine) in (1..).zip(lab.measured_engines()) {
-        let folder = lab.work_dir.root(&format!("e{number}"));
-        roots.push(Root::create(
-            &engine.kit.installation,
-            &engine.spec.added_files,
-            &lab.work_dir.own,
-            &folder,
-            &engine.config,
-        )?);
-    }
-    Ok(roots)
+    let numbered = (1..).zip(lab.measured_engines());
+    numbered
+        .map(|(number, engine)| {
+            engine.create_root(&lab.work_dir, &format!("e{number}"), &engine.config)
+        })
+        .collect()
 }
 
 fn confirm_engines(

@@ -56,7 +56,6 @@ pub fn rehearse_workloads(
                 statement_timeout: lab.statement_timeout(),
             },
         })?;
-        runner.keep_as_spent(&copy)?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
 use super::space::check_space_for_two_copies;
 use crate::dataset::shape::{OwnWords, Shape};
-use crate::dataset::{CopyBuilder, Folders, Source, own_release};
+use crate::dataset::{CopyBuilder, Folders, MasterCopy, Source, WorkDir, own_release};
 use crate::matrix::{self, CompareRequest, Origin, Plan};
 use crate::results::{LabFolder, LabRecord, MATRIX};
 use crate::workload;
@@ -31,7 +31,7 @@ pub fn shape_of_source(path: &Path, engine: Option<&str>, folders: &Folders) -> 
     }
     with_builder(prepare(plan, folders)?, |lab, builder| {
         let master = builder.master(&lab.recipes[FIRST], FIRST)?;
-        builder.shape_of(FIRST, &master.path, &OwnWords::default())
+        builder.shape_of(FIRST, &master, &OwnWords::default())
     })
 }
 
@@ -46,8 +46,7 @@ pub fn shape_in_lab(
 ) -> Result<Shape> {
     let engine = &record.engines.first().context("it has no engine")?.name;
     let copy = record.copy(database, engine);
-    let cached =
-        copy.and_then(|copy| CopyBuilder::cached_file(&folders.work, copy.cache_key.as_ref()?));
+    let cached = copy.and_then(|copy| cached_master(&folders.work, copy.cache_key.as_ref()?));
     let matrix = folder.file(MATRIX);
     if let Some(master) = cached {
         let mut plan = matrix::load_only_engines(&matrix, &workload::built_ins())?;
@@ -68,7 +67,7 @@ pub fn shape_in_lab(
             measured == Some(&recipe.source.fingerprint()),
             "its source has changed"
         );
-        builder.shape_of(FIRST, &builder.master(recipe, FIRST)?.path, words)
+        builder.shape_of(FIRST, &builder.master(recipe, FIRST)?, words)
     })
 }
 
@@ -90,4 +89,9 @@ fn with_builder(
         .and_then(|builder| work(&lab, &builder));
     let tidied = lab.work_dir.tidy();
     shape.and_then(|shape| tidied.map(|()| shape))
+}
+
+fn cached_master(work: &Path, key: &str) -> Option<MasterCopy> {
+    let work_dir = WorkDir::at(work).ok().filter(|_| WorkDir::is_a_key(key))?;
+    MasterCopy::cached(&work_dir, key)
 }

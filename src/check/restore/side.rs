@@ -35,19 +35,13 @@ impl RestoredSide {
             }
         }
         for rejection in unnamed {
-            if restored
-                .rejection(Rejected::Index, &rejection.name)
-                .is_none()
-            {
-                restored.report.rejections.push(rejection);
-            }
+            restored.report.reject(rejection);
         }
         Ok(restored)
     }
 
     pub fn rejection(&self, what: Rejected, name: &str) -> Option<&Rejection> {
-        let mut all = self.report.rejections.iter();
-        all.find(|rejection| rejection.what == what && rejection.name == name)
+        self.report.rejection(what, name)
     }
 
     /// Whether this index is a foreign key to a table that lacks some of its rows.
@@ -67,6 +61,7 @@ impl RestoredSide {
         ThrowawayCopy {
             path: self.path,
             database_triggers: self.report.database_triggers,
+            _scratch_copy: self.report.scratch_copy,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A process's own word that it failed: its ending, its status codes and its last messages.
 
 use crate::firebird::call::CallResult;
-use crate::firebird::conditions::{Condition, Conditions};
+use crate::firebird::conditions::{Condition, Conditions, Messages};
 use crate::firebird::failure::Failure;
 use crate::firebird::status::RequestFailure;
 use crate::firebird::{gbak_output, isql};
@@ -24,6 +24,7 @@ pub(super) enum Speaker {
 /// What a process said about an error.
 pub(super) struct Complaint {
     pub message: String,
+    pub messages: Messages,
     pub conditions: Conditions,
 }
 
@@ -36,6 +37,7 @@ pub(super) fn failure_of(speaker: Speaker, result: &CallResult) -> Option<Failur
     let output = &result.finished.output;
     let Complaint {
         message,
+        messages,
         conditions,
     } = complaint_in(speaker, result);
     let has_gbak_errors = speaker == Speaker::Gbak && gbak_output::has_errors(output);
@@ -64,6 +66,7 @@ pub(super) fn failure_of(speaker: Speaker, result: &CallResult) -> Option<Failur
     };
     Some(Failure {
         reason,
+        messages,
         conditions,
         answered: result.transcript.rows().len(),
     })
@@ -90,9 +93,11 @@ fn complaint_in(speaker: Speaker, result: &CallResult) -> Complaint {
 
 impl Complaint {
     fn of_request(failure: &RequestFailure) -> Self {
+        let messages = Messages::of_status(&failure.status);
         Self {
             message: failure.message.clone(),
-            conditions: Conditions::of_status(&failure.status),
+            conditions: messages.conditions(),
+            messages,
         }
     }
 
@@ -102,14 +107,16 @@ impl Complaint {
 
     /// gbak's first errors name the cause.
     fn of_gbaks_errors(output: &str) -> Option<Self> {
-        let errors: Vec<&str> = gbak_output::errors(output).collect();
-        if errors.is_empty() {
+        let mut messages = gbak_output::errors(output);
+        if messages.0.is_empty() {
             return None;
         }
-        let message = errors[..errors.len().min(MAX_MESSAGES)].join("; ");
+        let conditions = messages.conditions();
+        messages.0.truncate(MAX_MESSAGES);
         Some(Self {
-            message,
-            conditions: Conditions::of_lines(errors),
+            message: messages.to_string(),
+            messages,
+            conditions,
         })
     }
 
@@ -124,12 +131,14 @@ impl Complaint {
             .map(|line| line.strip_prefix('-').unwrap_or(line).trim_end());
         Self {
             message: last_lines(&lines.join("\n"), MAX_MESSAGES),
+            messages: Messages::default(),
             conditions: Conditions::of_lines(messages),
         }
     }
 
     fn followed_by(mut self, later: Self) -> Self {
         self.message += &format!("; {}", later.message);
+        self.messages.0.extend(later.messages.0);
         self.conditions.extend(later.conditions);
         self
     }

@@ -152,11 +152,13 @@ impl JobOutcome {
             Ok(_) => {
                 let Complaint {
                     message,
+                    messages,
                     conditions,
                 } = Complaint::of_gbak(output);
                 let failure =
                     Failure::message(format!("the restore left the database offline. {message}"));
                 self.lacks_proof(Failure {
+                    messages,
                     conditions,
                     ..failure
                 });

@@ -8,13 +8,13 @@ use anyhow::{Result, ensure};
 use super::engine_bench::EngineBench;
 use super::observation::{self, Yardsticks};
 use super::runner::{Measured, RunOrder, Runner};
-use crate::dataset::{CopyBuilder, MasterCopy, Recipe};
+use crate::dataset::{CopyBuilder, MasterCopy, Recipe, ScratchCopy};
 use crate::firebird::conditions::Condition;
 use crate::firebird::failure::Failure;
 use crate::firebird::outcome::JobOutcome;
 use crate::firebird::root::Root;
 use crate::host;
-use crate::lab::setup::{FRESH_COPY, PreparedLab, RESTORED_COPY};
+use crate::lab::setup::{PreparedLab, RESTORED_COPY};
 use crate::results::{Cache, Flag, Reason, Via};
 use crate::support::error::{DISK_FULL_REMEDY, refuse};
 use crate::support::files;
@@ -61,7 +61,7 @@ impl Runner for EngineRunner<'_> {
         };
 
         let output_folder = self.fresh_output_folder(needs.output)?;
-        let input = self.provide(needs.input, &master, order)?;
+        let (input, scratch_copy) = self.provide(needs.input, &master, order)?;
         if order.case.workload.fires_triggers() {
             self.builder
                 .enable_triggers(order.engine, &master, &input)?;
@@ -81,7 +81,10 @@ impl Runner for EngineRunner<'_> {
         if let Some(failure) = &outcome.engine.failure {
             refuse_if_full(&output_folder, failure)?;
         }
-        self.take_back(needs.input, &input, &master, recipe, &outcome.engine)?;
+        drop(scratch_copy);
+        if needs.input == Input::MasterCopyThatItMayRepair {
+            review_trust(&master, recipe, &outcome.engine)?;
+        }
         self.lab.work_dir.clear_output()?;
 
         let mut measured = Measured::new(run, &outcome.engine);
@@ -120,15 +123,17 @@ impl EngineRunner<'_> {
         self.lab.work_dir.fresh_output(outside)
     }
 
-    /// The fresh copy of the last run that had one.
-    fn spent_copy(&self) -> PathBuf {
-        self.lab.work_dir.scratch().join("spent.fdb")
-    }
-
-    fn provide(&self, input: Input, master: &MasterCopy, order: &RunOrder) -> Result<PathBuf> {
+    /// The file that the run reads, and the scratch copy if it is one.
+    fn provide(
+        &self,
+        input: Input,
+        master: &MasterCopy,
+        order: &RunOrder,
+    ) -> Result<(PathBuf, Option<ScratchCopy>)> {
         let recipe = self.recipe(order);
+        let work_dir = &self.lab.work_dir;
         if input != Input::FreshCopy {
-            self.lab.work_dir.own.remove(&self.spent_copy())?;
+            work_dir.own.remove(&work_dir.spent_copy())?;
         }
         // A file that was copied as found may have faults, and the lab may be killed after their
         // repair.
@@ -137,61 +142,29 @@ impl EngineRunner<'_> {
         }
         match input {
             Input::MasterCopy | Input::MasterCopyThatItMayRepair | Input::OldEnginesCopy => {
-                Ok(master.path.clone())
+                Ok((master.path.clone(), None))
             }
             Input::FreshCopy => {
                 let label = format!("{}: fresh copy", order.label);
                 let mut progress = Progress::within(order.series, label, None);
-                self.fresh_copy(master, order.case.cache, &mut progress)
+                let copy = self.fresh_copy(master, order.case.cache, &mut progress)?;
+                Ok((copy.to_path_buf(), Some(copy)))
             }
-            Input::Backup => self.builder.backup(recipe),
+            Input::Backup => Ok((self.builder.backup(recipe)?, None)),
         }
     }
 
-    /// It takes the spent copy's place on the disk, if there is one. Every byte is written anew.
-    /// `cache` is the state in which it will be read.
     pub fn fresh_copy(
         &self,
         master: &MasterCopy,
         cache: Cache,
         progress: &mut Progress,
-    ) -> Result<PathBuf> {
-        let copy = self.lab.work_dir.output_folder()?.join(FRESH_COPY);
-        if self.spent_copy().exists() {
-            files::rename(&self.spent_copy(), &copy)?;
-        }
-        let show = |bytes| progress.reached(bytes);
-        match cache {
-            Cache::Cold => files::copy_uncached(&master.path, &copy, show)?,
-            Cache::Warm => files::copy(&master.path, &copy, show)?,
-        };
-        Ok(copy)
+    ) -> Result<ScratchCopy> {
+        ScratchCopy::for_a_run(&self.lab.work_dir, master, cache, progress)
     }
 
-    /// Leaves a fresh copy's place on the disk to the next one.
-    pub fn keep_as_spent(&self, copy: &Path) -> Result<()> {
-        if !copy.is_file() {
-            return Ok(());
-        }
-        files::rename(copy, &self.spent_copy())
-    }
-
-    fn take_back(
-        &self,
-        input: Input,
-        file: &Path,
-        master: &MasterCopy,
-        recipe: &Recipe,
-        outcome: &JobOutcome,
-    ) -> Result<()> {
-        let has_changed = outcome.repaired || outcome.corruption.is_some();
-        let has_proved_whole = recipe.backup.is_none() && outcome.failure.is_none();
-        match input {
-            Input::FreshCopy => self.keep_as_spent(file),
-            Input::MasterCopyThatItMayRepair if has_changed => master.distrust(),
-            Input::MasterCopyThatItMayRepair if has_proved_whole => master.trust(),
-            _ => Ok(()),
-        }
+    pub fn keep_as_spent(&self, copy: &ScratchCopy) -> Result<()> {
+        copy.release()
     }
 
     fn site(
@@ -213,7 +186,7 @@ impl EngineRunner<'_> {
             workers: engine.spec.workers,
             parallel_switch: self.parallel_switch(order.engine),
             old_parallel_switch: self.parallel_switch(self.lab.old_engine(order.engine)),
-            restore_options: self.builder.restore_options(recipe, order.engine),
+            restore_options: recipe.restore_options(order.engine),
             no_garbage: master.nothing_to_sweep(recipe),
             statement_timeout: self.lab.statement_timeout(),
             is_measured: true,
@@ -227,6 +200,17 @@ impl EngineRunner<'_> {
             self.lab.via == Via::Services || tools.is_none_or(|tools| tools.version.has_workers());
         engine.spec.workers.filter(|_| has_switch)
     }
+}
+
+/// A validation may have repaired the master, or have shown that a file copied as found is whole.
+fn review_trust(master: &MasterCopy, recipe: &Recipe, outcome: &JobOutcome) -> Result<()> {
+    if outcome.repaired || outcome.corruption.is_some() {
+        return master.distrust();
+    }
+    if recipe.backup.is_none() && outcome.failure.is_none() {
+        return master.trust();
+    }
+    Ok(())
 }
 
 /// A full disk would fail every later run too, and says nothing about the engine.

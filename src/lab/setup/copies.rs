@@ -22,7 +22,6 @@ use crate::support::units::MB;
 use crate::workload::{DEFAULT_STATEMENT_TIMEOUT, EngineOffer, Workload};
 
 /// The files of a run in the work folder's `output`.
-pub const FRESH_COPY: &str = "copy.fdb";
 pub const RESTORED_COPY: &str = "restored.fdb";
 
 const MAX_JOBS: usize = 4;

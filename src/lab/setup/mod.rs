@@ -19,6 +19,6 @@ mod stages;
 mod via;
 
 pub use casualties::{Casualties, OnBadDatabase};
-pub use copies::{FRESH_COPY, PreparedLab, RESTORED_COPY};
+pub use copies::{PreparedLab, RESTORED_COPY};
 pub use engines::Fetch;
 pub use stages::set_up;

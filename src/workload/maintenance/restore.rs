@@ -45,7 +45,7 @@ impl Maintenance for Restore {
     }
 
     fn review(&self, timed: TimedJob, _site: &RunSite, run: &mut RunRecord) -> WorkOutcome {
-        run.restore_warnings = gbak_output::warnings(&timed.output);
+        run.restore_warnings = gbak_output::texts_of(&gbak_output::warnings(&timed.output));
         if timed.outcome.failure.is_none() {
             run.indices = gbak_output::index_times(&timed.output);
         }

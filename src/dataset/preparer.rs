@@ -1,0 +1,191 @@
+//! Makes a restored or copied file ready for use: safe to open, prepared, aged and counted.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::engine::ResolvedEngine;
+use super::master::CopyFacts;
+use super::recipe::Recipe;
+use super::remedy::USE_A_BACKUP;
+use crate::firebird::catalog::Catalog;
+use crate::firebird::conditions::Condition;
+use crate::firebird::connection::Opening;
+use crate::firebird::failure::Failure;
+use crate::firebird::garbage::Garbage;
+use crate::firebird::gbak_output::Warning;
+use crate::firebird::header::DatabaseHeader;
+use crate::firebird::job::{Job, Property};
+use crate::firebird::root::Root;
+use crate::matrix::CopyShape;
+use crate::support::error::refuse;
+use crate::support::progress::Progress;
+use crate::support::{files, interrupt};
+
+/// One engine's untimed work on one file, for one recipe.
+#[derive(Clone, Copy)]
+pub struct Preparer<'a> {
+    pub recipe: &'a Recipe,
+    pub engine: &'a ResolvedEngine,
+    pub root: &'a Root,
+    pub database: &'a Path,
+}
+
+impl Preparer<'_> {
+    pub fn engine_name(&self) -> &str {
+        &self.engine.spec.name
+    }
+
+    /// Shows a step such as "Restoring orders on 5.0.4".
+    pub fn begin_step(&self, verb: &str, expected_bytes: Option<u64>) -> Progress {
+        let release = self.engine.version().release();
+        let label = format!("{verb} {} on {release}", self.recipe.database.name);
+        Progress::begin(label, expected_bytes)
+    }
+
+    /// Does a step that reads the whole file. `work` reports the bytes that it has read.
+    fn step<T>(&self, verb: &str, work: impl FnOnce(&mut dyn FnMut(u64)) -> T) -> T {
+        let mut progress = self.begin_step(verb, files::size(self.database).ok());
+        work(&mut |bytes| progress.reached(bytes))
+    }
+
+    pub fn catalog(&self) -> Catalog<'_> {
+        Catalog::of(self.root, self.database)
+    }
+
+    /// Turns the file into a master copy with the header that `shape` asks for.
+    pub fn finish_master(&self, shape: CopyShape, warnings: Vec<Warning>) -> Result<CopyFacts> {
+        let facts = self.gather_facts(shape, warnings);
+        facts.with_context(|| self.failure_context())
+    }
+
+    /// Makes a copy that has no master ready for a check. Returns the database triggers that it made
+    /// inactive.
+    pub fn finish_throwaway(&self) -> Result<Vec<String>> {
+        let triggers = self
+            .prepare()
+            .and_then(|_| self.catalog().disable_loadable_triggers());
+        triggers.with_context(|| self.failure_context())
+    }
+
+    fn failure_context(&self) -> String {
+        format!("on `{}`", self.engine_name())
+    }
+
+    /// Makes the file safe, and runs the `prepare` script. Returns the header from before the script.
+    fn prepare(&self) -> Result<DatabaseHeader> {
+        self.make_safe()?;
+        let found = self.stop_forced_writes()?;
+        if let Some(script) = &self.recipe.database.prepare {
+            self.step("Preparing", |progress| {
+                self.root
+                    .run_script(self.database, Opening::Existing, script, progress)
+            })?;
+        }
+        Ok(found)
+    }
+
+    fn gather_facts(&self, shape: CopyShape, restore_warnings: Vec<Warning>) -> Result<CopyFacts> {
+        let found = self.prepare()?;
+        let trigger_names = self.catalog().disable_triggers()?;
+        let records = self.count_records()?;
+        if self.recipe.database.age {
+            // From 5.0.3 a restore marks pages as swept. A sweep gives older engines that start.
+            let sweep = Job::sweep(self.database, None);
+            self.step("Sweeping", |progress| self.root.perform(&sweep, progress))?;
+            self.step("Ageing", |progress| self.catalog().age(progress))?;
+        }
+        let garbage = self.survey()?;
+        self.apply_shape(shape, &found)?;
+        Ok(CopyFacts {
+            records,
+            garbage,
+            trigger_names,
+            restore_warnings,
+        })
+    }
+
+    /// Untimed work is faster without forced writes. Returns the header as it was.
+    pub fn stop_forced_writes(&self) -> Result<DatabaseHeader> {
+        let found = DatabaseHeader::read(self.database)?;
+        if found.forced_writes {
+            self.set(Property::ForcedWrites(false))?;
+        }
+        Ok(found)
+    }
+
+    fn count_records(&self) -> Result<Option<BTreeMap<String, u64>>> {
+        if self.recipe.backup.is_none() {
+            return Ok(None);
+        }
+        let records = self.step("Counting", |progress| {
+            self.catalog().count_records(progress)
+        })?;
+        Ok(Some(records))
+    }
+
+    fn survey(&self) -> Result<Option<Garbage>> {
+        let surveyed = self.step("Surveying", |progress| {
+            self.root.survey(self.database, progress)
+        });
+        interrupt::check()?;
+        match surveyed {
+            Ok(garbage) => Ok(Some(garbage)),
+            Err(error) if self.recipe.backup.is_some() => Err(error),
+            // A damaged file must still reach the validation that reports it.
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn apply_shape(&self, shape: CopyShape, found: &DatabaseHeader) -> Result<()> {
+        if let Some(pages) = shape.page_buffers
+            && pages != found.page_buffers
+        {
+            self.set(Property::PageBuffers(pages))?;
+        }
+        if shape.forced_writes.unwrap_or(found.forced_writes) {
+            self.set(Property::ForcedWrites(true))?;
+        }
+        Ok(())
+    }
+
+    /// Brings the file online, stops its automatic sweep, drops its difference file, and refuses it if
+    /// it has a shadow. The first attach is confined like every other, so a shadow makes it fail
+    /// instead of being written.
+    pub fn make_safe(&self) -> Result<()> {
+        let header = DatabaseHeader::read(self.database)?;
+        let shadow = match self.bring_online(&header) {
+            Ok(other_files) if other_files.is_empty() => return Ok(()),
+            Ok(other_files) => other_files.join(", "),
+            Err(error) if Failure::shows(&error, Condition::AccessDenied) => format!("{error:#}"),
+            Err(error) => return Err(error),
+        };
+        let cause =
+            format!("the database has a shadow, which work on a copy could overwrite ({shadow})");
+        Err(refuse(cause, USE_A_BACKUP))
+    }
+
+    /// Returns the other files that the database names.
+    fn bring_online(&self, header: &DatabaseHeader) -> Result<Vec<String>> {
+        if header.shut_down {
+            self.set(Property::Online)?;
+        }
+        if header.read_only {
+            self.set(Property::ReadWrite)?;
+        }
+        if header.replica {
+            self.set(Property::NotReplica)?;
+        }
+        if header.sweep_interval != Some(0) {
+            self.set(Property::NoAutomaticSweep)?;
+        }
+        self.catalog().other_files_after_dropping_the_delta()
+    }
+
+    fn set(&self, property: Property) -> Result<()> {
+        self.root
+            .perform(&Job::set(self.database, property), &mut |_| ())?;
+        Ok(())
+    }
+}
