@@ -1,34 +1,72 @@
-//! The ZIP. One that is read comes from a stranger: only known entries are taken, each up to a
-//! limit, and none by its own path.
+//! The ZIP, its manifest and the names of its files. A ZIP that is read comes from a stranger: only
+//! known entries are taken, each up to a limit, and none by its own path.
 
 use std::io::{BufReader, Cursor, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::manifest::{BUNDLE_FORMAT, BundleManifest, MANIFEST, is_own_sql_file, is_shape_file};
-use super::pinned::PinnedMatrix;
 use crate::dataset::shape::MAX_SHAPE_BYTES;
 use crate::firebird::script::MAX_SCRIPT_BYTES;
-use crate::matrix;
-use crate::results::{LabRecord, MATRIX, RESULTS, RESULTS_FORMAT};
+use crate::results::{MATRIX, RESULTS};
 use crate::support::error::refuse;
 use crate::support::units::{Bytes, KB, MB};
 use crate::support::{files, text};
 
+/// The format of every bundle that is written. Formats 1 and 2 are subsets of it, and still open.
+pub const BUNDLE_FORMAT: u32 = 3;
+pub const MANIFEST: &str = "bundle.json";
+const SQL_PREFIX: &str = "sql/own-";
+const SQL_SUFFIX: &str = ".sql";
+const SHAPE_PREFIX: &str = "shapes/shape-";
+const SHAPE_SUFFIX: &str = ".json";
+
+/// What a bundle says of itself.
+#[derive(Serialize, Deserialize)]
+pub struct BundleManifest {
+    pub format: u32,
+    /// Where its matrix is not the lab that was measured, in sentences.
+    #[serde(default)]
+    pub gaps: Vec<String>,
+}
+
+pub fn own_sql_file(number: usize) -> String {
+    format!("{SQL_PREFIX}{number}{SQL_SUFFIX}")
+}
+
+/// Whether a name is that of one of the files that a user is told to read before allowing a
+/// bundle's SQL.
+pub fn is_own_sql_file(name: &str) -> bool {
+    has_a_number_between(name, SQL_PREFIX, SQL_SUFFIX)
+}
+
+pub fn shape_file(number: usize) -> String {
+    format!("{SHAPE_PREFIX}{number}{SHAPE_SUFFIX}")
+}
+
+pub fn is_shape_file(name: &str) -> bool {
+    has_a_number_between(name, SHAPE_PREFIX, SHAPE_SUFFIX)
+}
+
+fn has_a_number_between(name: &str, prefix: &str, suffix: &str) -> bool {
+    let number = name
+        .strip_prefix(prefix)
+        .and_then(|rest| rest.strip_suffix(suffix));
+    number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
 const MAX_BUNDLE_SIZE: Bytes = Bytes(256 * MB);
-const MAX_MANIFEST_SIZE: Bytes = Bytes(MB);
-const MAX_RESULTS_SIZE: Bytes = Bytes(256 * MB);
-const MAX_MATRIX_SIZE: Bytes = Bytes(256 * KB);
-/// A lab may repeat rounds, so it can have more runs than a matrix may plan.
-const MAX_STORED_RUNS: usize = 2 * matrix::MAX_RUNS;
+pub const MAX_MANIFEST_SIZE: Bytes = Bytes(MB);
+pub const MAX_RESULTS_SIZE: Bytes = Bytes(256 * MB);
+pub const MAX_MATRIX_SIZE: Bytes = Bytes(256 * KB);
 const ZIP_SIGNATURE: &[u8] = b"PK";
 
 /// One file that goes into a bundle.
 pub struct BundleFile {
-    /// Its path inside the ZIP.
+    /// The file's path inside the ZIP.
     pub name: String,
     pub bytes: Vec<u8>,
 }
@@ -91,44 +129,6 @@ fn check_is_replayable(name: &str, size: Bytes, limit: Bytes) -> Result<()> {
     Ok(())
 }
 
-/// A bundle that has been opened to be replayed.
-pub struct Bundle {
-    pub manifest: BundleManifest,
-    /// The lab as its sender measured it.
-    pub lab: LabRecord,
-    pub(super) matrix: PinnedMatrix,
-    pub(super) entries: ZipEntries,
-}
-
-impl Bundle {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = fs_err::File::open(path)?;
-        Self::read(path, file).map_err(|error| {
-            // A stranger's text must not steer the terminal.
-            let cause = format!("{error:#}").replace(char::is_control, " ");
-            refuse(
-                format!("cannot replay {}: {cause}", path.display()),
-                "Give a ZIP that `fblab bundle` wrote. It may name only known releases and \
-                 generated data; give your own with --kit and --database.",
-            )
-        })
-    }
-
-    fn read(path: &Path, file: fs_err::File) -> Result<Self> {
-        check_is_zip(path)?;
-        let mut entries = ZipEntries::new(file)?;
-        let manifest = read_manifest(&mut entries)?;
-        let lab = read_lab(&mut entries)?;
-        let matrix = read_matrix(&mut entries)?;
-        Ok(Self {
-            manifest,
-            lab,
-            matrix,
-            entries,
-        })
-    }
-}
-
 /// A ZIP's index is at its end, and a search for it would read all of a wrong file.
 fn check_is_zip(path: &Path) -> Result<()> {
     ensure!(
@@ -142,55 +142,24 @@ fn check_is_zip(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn read_manifest(entries: &mut ZipEntries) -> Result<BundleManifest> {
-    let json = entries.text(MANIFEST, MAX_MANIFEST_SIZE)?;
-    let manifest: BundleManifest = serde_json::from_str(&json).context(MANIFEST)?;
-    ensure!(
-        manifest.format <= BUNDLE_FORMAT,
-        "it has format {}, which needs a newer fblab",
-        manifest.format
-    );
-    Ok(manifest)
-}
-
-fn read_lab(entries: &mut ZipEntries) -> Result<LabRecord> {
-    let json = entries.text(RESULTS, MAX_RESULTS_SIZE)?;
-    let lab: LabRecord = serde_json::from_str(&json).context(RESULTS)?;
-    ensure!(
-        lab.format <= RESULTS_FORMAT,
-        "its lab has format {}, which needs a newer fblab",
-        lab.format
-    );
-    ensure!(
-        lab.runs.len() <= MAX_STORED_RUNS,
-        "its lab has more runs than fblab ever makes"
-    );
-    Ok(lab)
-}
-
-fn read_matrix(entries: &mut ZipEntries) -> Result<PinnedMatrix> {
-    let yaml = entries.text(MATRIX, MAX_MATRIX_SIZE)?;
-    matrix::check_limits(&yaml).context(MATRIX)?;
-    serde_yaml::from_str(&yaml).context(MATRIX)
-}
-
 type Zip = ZipArchive<BufReader<fs_err::File>>;
 
 /// The files of an open bundle, each of which is read by its name.
-pub(super) struct ZipEntries {
+pub struct ZipEntries {
     zip: Zip,
     /// Zipping an unpacked bundle again usually puts it into a folder. This ends in its separator.
     folder: String,
 }
 
 impl ZipEntries {
-    fn new(file: fs_err::File) -> Result<Self> {
+    pub fn new(path: &Path, file: fs_err::File) -> Result<Self> {
+        check_is_zip(path)?;
         let mut zip = ZipArchive::new(BufReader::new(file))?;
         let folder = folder_of_manifest(&mut zip).unwrap_or_default();
         Ok(Self { zip, folder })
     }
 
-    fn text(&mut self, name: &str, limit: Bytes) -> Result<String> {
+    pub fn text(&mut self, name: &str, limit: Bytes) -> Result<String> {
         Ok(text::decode(&self.bytes(name, limit)?))
     }
 

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use super::archive::BundleFile;
 use super::own_sql::{OwnSql, names_a_database};
-use super::pinned::{PinnedDatabase, PinnedEngine, PinnedMatrix, config_of};
-use super::releases::{is_known_release, official_archive, version_of};
+use super::pinned::{
+    PinnedDatabase, PinnedEngine, PinnedMatrix, config_of, is_known_release, official_archive,
+    version_of,
+};
 use crate::dataset::generator;
 use crate::firebird::catalog::ageing_script;
 use crate::firebird::config::{Config, Setting};

@@ -4,28 +4,16 @@ mod anonymous;
 mod archive;
 mod by_hand;
 
-mod gaps;
-mod gate;
-mod issue;
-mod manifest;
 mod own_sql;
 mod pack;
 mod pinned;
-mod pinning;
-mod releases;
 mod replay;
-mod report;
 mod reproduction;
-mod supplies;
 #[cfg(test)]
 mod tests;
 mod twins;
-mod verify;
 
-pub use archive::{Bundle, write};
-pub use gate::{ReplayGate, ReplayScope};
+pub use archive::write;
 pub use pack::{PackOptions, pack};
-pub use report::replay_blocks;
-pub use reproduction::Reproduction;
-pub use supplies::Supplies;
-pub use verify::verify;
+pub use replay::{Bundle, Supplies, verify};
+pub use reproduction::{ReplayGate, ReplayScope, Reproduction, replay_blocks};

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::anonymous::{Aliases, NameKind, operation_alias};
-use super::archive::BundleFile;
-use super::manifest::own_sql_file;
+use super::archive::{BundleFile, own_sql_file};
 use super::pinned::{PinnedDatabase, PinnedGenerate, PinnedMatrix, PinnedOperation, PinnedScript};
 use crate::firebird::script::{PassedOver, Script};
 use crate::matrix::{self, DatabaseSpec, OperationSpec, Origin, Plan, SqlOptions, TimedScript};
@@ -117,7 +116,7 @@ impl OwnSql {
     }
 }
 
-/// Whether it has `CONNECT` or `CREATE DATABASE`.
+/// Whether a script has `CONNECT` or `CREATE DATABASE`.
 pub fn names_a_database(script: &Script) -> bool {
     let mut remarks = script.remarks().iter();
     remarks.any(|remark| {

@@ -1,18 +1,19 @@
-//! Decides what goes into a bundle.
+//! Decides what goes into a bundle, and writes its text for Firebird's issue tracker.
 
 use anyhow::Result;
 
 use super::anonymous::{Alias, Aliases, NameKind, SqlText, anonymise_evidence, anonymise_lab};
-use super::archive::BundleFile;
+use super::archive::{BUNDLE_FORMAT, BundleFile, BundleManifest, MANIFEST};
 use super::by_hand::by_hand_files;
-
-use super::gaps::find_gaps;
-use super::issue::Issue;
-use super::manifest::{BUNDLE_FORMAT, BundleManifest, MANIFEST};
 use super::own_sql::OwnSql;
-use super::pinning::pin_matrix;
-use super::twins::{TwinOrder, Twins};
+use super::pinned::{find_gaps, is_known_release, pin_matrix};
+use super::twins::{TwinSources, Twins};
 use crate::dataset::Folders;
+use crate::report::formats::blocks::{Block, one_line};
+use crate::report::formats::markdown;
+use crate::report::sections::Sections;
+use crate::report::statements::Listed;
+use crate::report::summary::headline;
 use crate::report::{self, Format};
 use crate::results::{LOG, LabFolder, LabRecord, MATRIX, OUTPUT, RESULTS};
 use crate::support::error::refuse;
@@ -65,14 +66,14 @@ pub fn pack(private_lab: &LabRecord, folder: &LabFolder, options: &PackOptions) 
     let by_hand = by_hand_files(&matrix, &lab, &own_sql);
     let mut twins = Twins::default();
     if let Some(folders) = &options.twins_from {
-        let order = TwinOrder {
+        let sources = TwinSources {
             lab: private_lab,
             folder,
             folders,
             own_sql: &own_sql,
             keeps_names: options.keeps_names,
         };
-        twins = Twins::collect(&order, &lab, &mut matrix)?;
+        twins = Twins::collect(&sources, &lab, &mut matrix)?;
     }
     let manifest = BundleManifest {
         format: BUNDLE_FORMAT,
@@ -131,4 +132,72 @@ fn renamed(aliases: &Aliases) -> Vec<Alias> {
         .flat_map(|kind| aliases.renamed(kind))
         .cloned()
         .collect()
+}
+
+const METHOD: &str = "Each job ran embedded and alone, with the engines taking turns. Every copy \
+    of a database was restored from one backup, unless it says \"copied as found\" above. With \
+    fblab and the attached ZIP:";
+
+/// What `issue.md` tells of a bundle.
+struct Issue<'a> {
+    /// The anonymous lab.
+    pub lab: &'a LabRecord,
+    /// Where the bundle's matrix is not the lab that was measured.
+    pub gaps: &'a [String],
+    pub has_sql: bool,
+    pub has_logs: bool,
+}
+
+impl Issue<'_> {
+    pub fn render(&self) -> String {
+        let mut blocks = self.findings();
+        blocks.extend(self.steps());
+        if !self.gaps.is_empty() {
+            blocks.push(Block::Subheading(
+                "Where those steps differ from what was measured".into(),
+            ));
+            blocks.push(Block::List(self.gaps.to_vec()));
+        }
+        markdown::render(&blocks)
+    }
+
+    /// The lab's report without its tables of every run, under a title that says what it found.
+    fn findings(&self) -> Vec<Block> {
+        let mut sections = Sections::of(self.lab, Listed::Few);
+        if let Some(headline) = headline(&sections.comparisons) {
+            sections.opening[0] = Block::Title(headline);
+        }
+        sections.without_every_run()
+    }
+
+    fn steps(&self) -> [Block; 4] {
+        let logs = if self.has_logs {
+            ", and their output and log entries are in runs/"
+        } else {
+            ""
+        };
+        [
+            Block::Heading("Steps to reproduce".into()),
+            Block::Paragraph(METHOD.into()),
+            Block::Code(self.replay_command()),
+            Block::Paragraph(format!(
+                "Without fblab, follow commands.txt in the ZIP: it has the plain gfix, gbak and \
+                 isql commands. The figures of all runs are in results.json{logs}."
+            )),
+        ]
+    }
+
+    fn replay_command(&self) -> String {
+        let mut command = "fblab replay bundle.zip".to_owned();
+        for engine in &self.lab.engines {
+            if !is_known_release(engine) {
+                command += &format!(" --kit \"{}=KIT\"", engine.name);
+            }
+        }
+        if self.has_sql {
+            command += " --allow-sql";
+        }
+        // An engine's name must not end the block of code.
+        one_line(&command).replace('`', "'")
+    }
 }

@@ -1,17 +1,20 @@
-//! A bundle's matrix: what was measured, with exact builds.
+//! A bundle's matrix: what a lab measured, with exact builds, and the gaps where it differs from
+//! that lab.
 //!
-//! It is read from strangers, so it has no key that could name a file on this machine.
+//! The matrix is read from strangers, so it has no key that could name a file on this machine.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::firebird::config::Config;
+use crate::firebird::config::{self, Config};
 use crate::firebird::version::Version;
 use crate::kit::Channel;
-use crate::matrix::RoundsSpec;
-use crate::support::units::{Bytes, MB};
+use crate::kit::catalogue::{self, Asset};
+use crate::matrix::{MIN_GENERATED, RoundsSpec};
+use crate::results::{CopyRecord, DatabaseRecord, EngineRecord, LabRecord};
+use crate::support::units::{Bytes, MB, percent};
 use crate::workload;
 
 /// The `matrix.yaml` of a bundle, which is also a matrix that `fblab run` takes.
@@ -39,7 +42,7 @@ pub struct PinnedEngine {
     pub name: String,
     pub version: Option<String>,
     pub sha256: Option<String>,
-    /// It comes only from the command line, never from the bundle.
+    /// A kit's location comes only from the command line, never from the bundle.
     #[serde(skip_deserializing)]
     pub kit: Option<String>,
     pub baseline: Option<String>,
@@ -57,7 +60,7 @@ pub struct PinnedEngine {
 pub struct PinnedDatabase {
     pub name: String,
     pub generate: Option<PinnedGenerate>,
-    /// It comes only from the command line, never from the bundle.
+    /// A source comes only from the command line, never from the bundle.
     #[serde(skip_deserializing)]
     pub source: Option<String>,
     pub prepare: Option<String>,
@@ -76,7 +79,7 @@ pub struct PinnedGenerate {
     pub seed: Option<u64>,
     /// The bundle's file with a shape.
     pub like: Option<String>,
-    /// It comes only from the command line, never from the bundle.
+    /// A scale comes only from the command line, never from the bundle.
     #[serde(skip_deserializing)]
     pub scale: Option<String>,
     pub sql: Option<String>,
@@ -198,6 +201,285 @@ pub fn config_of(settings: &BTreeMap<String, String>) -> Config {
 }
 
 /// Whether an engine's `workers` sets this key of `firebird.conf`.
-pub fn is_set_by_workers(key: &str) -> bool {
+fn is_set_by_workers(key: &str) -> bool {
     key.ends_with("ParallelWorkers")
+}
+
+/// The seed of the generated data that replaces a private database.
+const SUBSTITUTE_SEED: u64 = 1;
+
+/// The matrix has no script, and has generated data in place of private data.
+pub fn pin_matrix(lab: &LabRecord) -> PinnedMatrix {
+    let method = &lab.method;
+    let databases: Vec<PinnedDatabase> = lab
+        .databases
+        .iter()
+        .filter_map(|database| pin_database(database, lab))
+        .collect();
+    let engines = lab
+        .engines
+        .iter()
+        .map(|engine| pin_engine(engine, lab, &databases))
+        .collect();
+    let operations = method
+        .operations
+        .iter()
+        .filter_map(|name| PinnedOperation::built_in(name));
+    let budget_seconds = method.auto.as_ref().and_then(|auto| auto.budget_seconds);
+    PinnedMatrix {
+        name: "replay".to_owned(),
+        engines,
+        databases,
+        operations: operations.collect(),
+        cache: method.caches.clone(),
+        rounds: match method.auto {
+            Some(_) => RoundsSpec::Auto,
+            None => RoundsSpec::Fixed(method.rounds),
+        },
+        budget: budget_seconds.map(|seconds| format!("{seconds}s")),
+        via: lab.engines.first().map(|engine| engine.via.clone()),
+        fetch: channels(lab),
+        margin: percent(method.margin),
+        timeout: method.timeout_seconds.map(|seconds| format!("{seconds}s")),
+    }
+}
+
+/// Wheels come first if the lab had one, and otherwise last.
+fn channels(lab: &LabRecord) -> Vec<Channel> {
+    let mut channels = Channel::ALL.to_vec();
+    channels.retain(|&channel| channel != Channel::Wheel);
+    if lab
+        .engines
+        .iter()
+        .any(|engine| engine.kit.ends_with(".whl"))
+    {
+        channels.insert(0, Channel::Wheel);
+    } else {
+        channels.push(Channel::Wheel);
+    }
+    channels
+}
+
+/// `None` if the lab stopped before it had a copy of it.
+fn pin_database(database: &DatabaseRecord, lab: &LabRecord) -> Option<PinnedDatabase> {
+    let copy = lab
+        .copies
+        .iter()
+        .find(|copy| copy.database == database.name)?;
+    let generate = match database.generated {
+        Some(generated) => from_generator(generated.bytes, generated.seed),
+        None => {
+            let whole_megabytes = copy.bytes.max(MIN_GENERATED.0).div_ceil(MB);
+            from_generator(whole_megabytes * MB, SUBSTITUTE_SEED)
+        }
+    };
+    Some(PinnedDatabase {
+        name: database.name.clone(),
+        generate: Some(generate),
+        source: None,
+        prepare: None,
+        // A file that was copied as found had garbage of its own.
+        age: database.aged || copy.old_versions.is_some_and(|versions| versions > 0),
+        page_size: Some(copy.page_size),
+        page_buffers: Some(header_buffers(copy, lab)),
+        forced_writes: Some(copy.forced_writes),
+    })
+}
+
+fn from_generator(bytes: u64, seed: u64) -> PinnedGenerate {
+    PinnedGenerate {
+        size: Some(exact_size(Bytes(bytes))),
+        seed: Some(seed),
+        ..PinnedGenerate::default()
+    }
+}
+
+/// The page buffers in the copy's header, as far as those in effect tell. 0 leaves them to the
+/// engine's configuration.
+fn header_buffers(copy: &CopyRecord, lab: &LabRecord) -> u32 {
+    let engine = lab.engine(&copy.engine);
+    let by_default = engine.map(|engine| config_of(&engine.config).page_buffers(0));
+    if by_default == Some(copy.page_buffers) {
+        0
+    } else {
+        copy.page_buffers
+    }
+}
+
+fn pin_engine(
+    engine: &EngineRecord,
+    lab: &LabRecord,
+    databases: &[PinnedDatabase],
+) -> PinnedEngine {
+    let mut pinned = PinnedEngine {
+        name: engine.name.clone(),
+        version: version_of(engine).map(|version| version.to_string()),
+        sha256: Some(engine.kit_sha256.clone()),
+        kit: None,
+        baseline: engine.baseline.clone(),
+        workers: engine.workers,
+        page_size: None,
+        page_buffers: None,
+        forced_writes: None,
+        config: settings_for_a_matrix(engine),
+    };
+    for database in databases {
+        let Some(copy) = lab.copy(&database.name, &engine.name) else {
+            continue;
+        };
+        pin_if_different(&mut pinned.page_size, database.page_size, copy.page_size);
+        pin_if_different(
+            &mut pinned.page_buffers,
+            database.page_buffers,
+            header_buffers(copy, lab),
+        );
+        pin_if_different(
+            &mut pinned.forced_writes,
+            database.forced_writes,
+            copy.forced_writes,
+        );
+        // A matrix must say that it bypasses the file cache, where a site's file need not.
+        if !copy.file_cache && !config_of(&pinned.config).chooses_file_cache() {
+            let threshold = config::DEFAULT_THRESHOLD.to_string();
+            pinned
+                .config
+                .insert(config::THRESHOLD.to_owned(), threshold);
+        }
+    }
+    pinned
+}
+
+/// An engine gets its own value from the first of its copies that differs from its database.
+fn pin_if_different<T: PartialEq>(of_engine: &mut Option<T>, of_database: Option<T>, of_copy: T) {
+    if of_engine.is_none() && of_database.as_ref() != Some(&of_copy) {
+        *of_engine = Some(of_copy);
+    }
+}
+
+/// A site's file may hold what a matrix would refuse, and `workers` sets its own keys.
+fn settings_for_a_matrix(engine: &EngineRecord) -> BTreeMap<String, String> {
+    let mut settings = engine.config.clone();
+    for setting in config_of(&engine.config).settings {
+        let is_of_workers = engine.workers.is_some() && is_set_by_workers(&setting.key);
+        let is_impersonal = config::is_impersonal(&setting.key, &setting.value);
+        if is_of_workers || !is_impersonal || setting.check().is_err() {
+            settings.remove(&setting.key);
+        }
+    }
+    settings
+}
+
+pub fn version_of(engine: &EngineRecord) -> Option<Version> {
+    Some(Version(engine.version()?.try_into().ok()?))
+}
+
+pub fn is_known_release(engine: &EngineRecord) -> bool {
+    version_of(engine).is_some_and(catalogue::contains)
+}
+
+/// The archive that Firebird would publish for the engine's version and platform.
+pub fn official_archive(engine: &EngineRecord) -> Option<Asset> {
+    Asset::of(version_of(engine)?, &engine.platform.parse().ok()?)
+}
+
+/// Whether the kit is official, by the published hash where there is one, and otherwise by its
+/// name.
+fn has_published_kit(engine: &EngineRecord) -> bool {
+    const WHEEL_PREFIX: &str = "firebird_embedded-";
+    if engine.kit.starts_with(WHEEL_PREFIX) {
+        return true;
+    }
+    official_archive(engine).is_some_and(|archive| match archive.sha256 {
+        Some(published) => published == engine.kit_sha256,
+        None => archive.name == engine.kit,
+    })
+}
+
+pub fn find_gaps(lab: &LabRecord, matrix: &PinnedMatrix) -> Vec<String> {
+    let mut gaps = Vec::new();
+    for pinned in &matrix.databases {
+        if let Some(measured) = lab.database(&pinned.name) {
+            gaps.extend(database_gaps(measured, pinned));
+        }
+        let mut copies = lab.copies.iter();
+        if copies.any(|copy| copy.database == pinned.name && !copy.config.is_empty()) {
+            gaps.push(format!(
+                "{} had a block in databases.conf. The matrix has only the page buffers from it.",
+                pinned.name
+            ));
+        }
+    }
+    for name in &lab.method.operations {
+        if !matrix.operations.iter().any(|pinned| pinned.name() == name) {
+            gaps.push(operation_gap(lab, name));
+        }
+    }
+    for (measured, pinned) in lab.engines.iter().zip(&matrix.engines) {
+        gaps.extend(engine_gaps(measured, pinned));
+    }
+    gaps
+}
+
+fn operation_gap(lab: &LabRecord, name: &str) -> String {
+    let mut cases = lab.runs.iter().map(|run| &run.case);
+    if cases.any(|case| case.operation == name && !case.is_script()) {
+        return format!(
+            "{name} is not in the matrix. A bundle replays single jobs, and scripts on one \
+             connection."
+        );
+    }
+    format!("The SQL of {name} is not included.")
+}
+
+fn database_gaps(measured: &DatabaseRecord, pinned: &PinnedDatabase) -> Vec<String> {
+    let name = &pinned.name;
+    let mut gaps = Vec::new();
+    if measured.generated.is_none()
+        && let Some(size) = pinned.generated_size()
+    {
+        gaps.push(format!(
+            "{name} is private. The matrix has a generated database of {size} with the same \
+             page size in its place, which was not measured."
+        ));
+    }
+    let is_twin = pinned
+        .generate
+        .as_ref()
+        .is_some_and(|generate| generate.like.is_some());
+    if measured.prepared.is_some() && pinned.prepare.is_none() && !is_twin {
+        gaps.push(format!("A script prepared {name}, and it is not included."));
+    }
+    if measured.restore_switches.is_some() {
+        gaps.push(format!(
+            "{name} was restored with further gbak switches, which are not included."
+        ));
+    }
+    gaps
+}
+
+fn engine_gaps(measured: &EngineRecord, pinned: &PinnedEngine) -> Vec<String> {
+    let name = &measured.name;
+    let mut gaps = Vec::new();
+    if !is_known_release(measured) {
+        gaps.push(format!(
+            "{name} is {}, which is no release that fblab knows. A replay needs its kit.",
+            measured.build
+        ));
+    } else if !has_published_kit(measured) {
+        gaps.push(format!(
+            "The kit of {name} is not known to be the official one. A replay, and commands.txt, \
+             take the release of the same number."
+        ));
+    }
+    if !measured.added_files.is_empty() {
+        gaps.push(format!(
+            "Files were added to the kit of {name}, and they are not included."
+        ));
+    }
+    for key in measured.config.keys() {
+        if !pinned.config.contains_key(key) && !is_set_by_workers(key) {
+            gaps.push(format!("The value of {key} on {name} is not included."));
+        }
+    }
+    gaps
 }

@@ -1,28 +1,70 @@
-//! From a stranger's bundle to a plan that touches nothing but known releases, generated data and
-//! what the user supplies.
+//! Opens a stranger's bundle, and makes a plan of it that touches nothing but known releases,
+//! generated data and what the user supplies.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::archive::Bundle;
-use super::manifest::{is_own_sql_file, is_shape_file};
-use super::pinned::{PinnedEngine, PinnedMatrix};
-use super::supplies::Supplies;
+use super::archive::{
+    BUNDLE_FORMAT, BundleManifest, MANIFEST, MAX_MANIFEST_SIZE, MAX_MATRIX_SIZE, MAX_RESULTS_SIZE,
+    ZipEntries, is_own_sql_file, is_shape_file,
+};
+use super::pinned::{PinnedEngine, PinnedMatrix, exact_size};
+use super::reproduction::Reproduction;
+use crate::dataset::Folders;
 use crate::dataset::shape::{MAX_SHAPE_BYTES, Shape};
 use crate::firebird::config;
 use crate::firebird::installation::Platform;
 use crate::firebird::script::MAX_SCRIPT_BYTES;
 use crate::firebird::version::Release;
 use crate::kit::{KitRequest, KitStore, catalogue};
-use crate::matrix::{self, Plan};
-use crate::results::Via;
-use crate::support::error::refuse;
-use crate::support::files;
+use crate::lab::{LabOptions, LabRequest, LabStop, run_lab};
+use crate::matrix::{self, Plan, same_name};
+use crate::results::{LabFolder, LabRecord, MATRIX, RESULTS, RESULTS_FORMAT, Via};
+use crate::support::error::{choices, refuse};
 use crate::support::units::Bytes;
+use crate::support::{files, interrupt};
 use crate::workload;
 
+/// A lab may repeat rounds, so it can have more runs than a matrix may plan.
+const MAX_STORED_RUNS: usize = 2 * matrix::MAX_RUNS;
+
+/// A bundle that has been opened to be replayed.
+pub struct Bundle {
+    pub manifest: BundleManifest,
+    /// The lab as its sender measured it.
+    pub lab: LabRecord,
+    pub(super) matrix: PinnedMatrix,
+    entries: ZipEntries,
+}
+
 impl Bundle {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = fs_err::File::open(path)?;
+        Self::read(path, file).map_err(|error| {
+            // A stranger's text must not steer the terminal.
+            let cause = format!("{error:#}").replace(char::is_control, " ");
+            refuse(
+                format!("cannot replay {}: {cause}", path.display()),
+                "Give a ZIP that `fblab bundle` wrote. It may name only known releases and \
+                 generated data; give your own with --kit and --database.",
+            )
+        })
+    }
+
+    fn read(path: &Path, file: fs_err::File) -> Result<Self> {
+        let mut entries = ZipEntries::new(path, file)?;
+        let manifest = read_manifest(&mut entries)?;
+        let lab = read_lab(&mut entries)?;
+        let matrix = read_matrix(&mut entries)?;
+        Ok(Self {
+            manifest,
+            lab,
+            matrix,
+            entries,
+        })
+    }
+
     /// The bundle's SQL, if it may run, is written into `folder`.
     pub fn plan(&mut self, supplies: &Supplies, store: &KitStore, folder: &Path) -> Result<Plan> {
         supplies.apply_to(&mut self.matrix)?;
@@ -72,7 +114,7 @@ impl Bundle {
         Ok(scripts)
     }
 
-    /// The same for each shape. With `size`, its twin is scaled to that.
+    /// Writes every shape into `folder`, and points the matrix at it. `size` scales its twin.
     fn unpack_shapes(&mut self, folder: &Path, size: Option<Bytes>) -> Result<()> {
         let generated = self
             .matrix
@@ -116,15 +158,47 @@ impl Bundle {
     }
 }
 
+fn read_manifest(entries: &mut ZipEntries) -> Result<BundleManifest> {
+    let json = entries.text(MANIFEST, MAX_MANIFEST_SIZE)?;
+    let manifest: BundleManifest = serde_json::from_str(&json).context(MANIFEST)?;
+    ensure!(
+        manifest.format <= BUNDLE_FORMAT,
+        "it has format {}, which needs a newer fblab",
+        manifest.format
+    );
+    Ok(manifest)
+}
+
+fn read_lab(entries: &mut ZipEntries) -> Result<LabRecord> {
+    let json = entries.text(RESULTS, MAX_RESULTS_SIZE)?;
+    let lab: LabRecord = serde_json::from_str(&json).context(RESULTS)?;
+    ensure!(
+        lab.format <= RESULTS_FORMAT,
+        "its lab has format {}, which needs a newer fblab",
+        lab.format
+    );
+    ensure!(
+        lab.runs.len() <= MAX_STORED_RUNS,
+        "its lab has more runs than fblab ever makes"
+    );
+    Ok(lab)
+}
+
+fn read_matrix(entries: &mut ZipEntries) -> Result<PinnedMatrix> {
+    let yaml = entries.text(MATRIX, MAX_MATRIX_SIZE)?;
+    matrix::check_limits(&yaml).context(MATRIX)?;
+    serde_yaml::from_str(&yaml).context(MATRIX)
+}
+
 /// One of the sender's scripts or shapes, with the file from which a replay reads it.
 struct UnpackedFile {
     path: PathBuf,
-    /// They are never decoded, because `SET NAMES` says what they mean.
+    /// The bytes are never decoded, because `SET NAMES` says what they mean.
     bytes: Vec<u8>,
 }
 
 impl UnpackedFile {
-    /// It never replaces a file that holds something else.
+    /// Writes the file, but never over one with other content.
     fn write(&self) -> Result<()> {
         ensure!(
             !self.path.exists() || self.is_written(),
@@ -176,8 +250,8 @@ fn known_release(engine: &PinnedEngine) -> Result<Release> {
     ))
 }
 
-/// The hash only chooses among the kits that are here. A download is held to the published hash,
-/// and not to a stranger's.
+/// The hash only chooses among the kits that are here. A download is checked against the published
+/// hash, and not against a stranger's.
 fn drop_hash_unless_kit_is_here(engine: &mut PinnedEngine, release: Release, store: &KitStore) {
     let request = KitRequest {
         release: Some(release),
@@ -205,4 +279,177 @@ fn check_operations(matrix: &mut PinnedMatrix, allows_sql: bool) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// What the user adds to a bundle.
+pub struct Supplies<'a> {
+    /// Arguments of the form `NAME=KIT`.
+    pub kits: &'a [String],
+    /// Arguments of the form `NAME=FILE`, or only the file.
+    pub databases: &'a [String],
+    pub size: Option<Bytes>,
+    pub allows_sql: bool,
+}
+
+impl Supplies<'_> {
+    pub(super) fn apply_to(&self, matrix: &mut PinnedMatrix) -> Result<()> {
+        for typed in self.kits {
+            supply_kit(matrix, typed)?;
+        }
+        for typed in self.databases {
+            supply_database(matrix, typed)?;
+        }
+        if let Some(size) = self.size {
+            resize_generated_data(matrix, size);
+        }
+        Ok(())
+    }
+}
+
+fn supply_kit(matrix: &mut PinnedMatrix, typed: &str) -> Result<()> {
+    let names: Vec<&str> = matrix
+        .engines
+        .iter()
+        .map(|engine| engine.name.as_str())
+        .collect();
+    let supplied = NamedValue::parse(typed, &names, "--kit")?;
+    let request = KitRequest::from_argument(supplied.value)?;
+    for engine in &mut matrix.engines {
+        if engine.name == supplied.name {
+            engine.version = request.release.as_ref().map(ToString::to_string);
+            engine.sha256 = None;
+            engine.kit = request.location()?;
+        }
+    }
+    Ok(())
+}
+
+fn supply_database(matrix: &mut PinnedMatrix, typed: &str) -> Result<()> {
+    let names: Vec<&str> = matrix
+        .databases
+        .iter()
+        .map(|database| database.name.as_str())
+        .collect();
+    let supplied = NamedValue::parse(typed, &names, "--database")?;
+    let source = std::path::absolute(supplied.value)?;
+    for database in &mut matrix.databases {
+        if database.name == supplied.name {
+            database.generate = None;
+            database.source = Some(source.display().to_string());
+        }
+    }
+    Ok(())
+}
+
+fn resize_generated_data(matrix: &mut PinnedMatrix, size: Bytes) {
+    for database in &mut matrix.databases {
+        if let Some(generate) = &mut database.generate
+            && generate.size.is_some()
+        {
+            generate.size = Some(exact_size(size));
+        }
+    }
+}
+
+/// An argument of the form `NAME=VALUE`.
+struct NamedValue<'a> {
+    /// The name as the bundle spells it.
+    name: String,
+    value: &'a str,
+}
+
+impl<'a> NamedValue<'a> {
+    /// A name may hold `=` too. Where the bundle has only one name, it may be left out.
+    fn parse(typed: &'a str, names: &[&str], option: &str) -> Result<Self> {
+        for (index, _) in typed.match_indices('=') {
+            if let Some(&name) = names.iter().find(|name| same_name(name, &typed[..index])) {
+                return Ok(Self {
+                    name: name.to_owned(),
+                    value: &typed[index + 1..],
+                });
+            }
+        }
+        match *names {
+            [only] => Ok(Self {
+                name: only.to_owned(),
+                value: typed,
+            }),
+            _ => Err(unknown_name(typed, names, option)),
+        }
+    }
+}
+
+fn unknown_name(typed: &str, names: &[&str], option: &str) -> anyhow::Error {
+    // A stranger's text must not steer the terminal.
+    let printable: Vec<String> = names
+        .iter()
+        .map(|name| name.replace(char::is_control, " "))
+        .collect();
+    let printable: Vec<&str> = printable.iter().map(String::as_str).collect();
+    let typed_name = typed.split('=').next().unwrap_or_default();
+    refuse(
+        format!("{option} `{typed}` does not start with one of the bundle's names and `=`"),
+        choices(typed_name, &printable),
+    )
+}
+
+/// `lab` is the one that the bundle was made from. The replay is a new lab in `reports`.
+pub fn verify(
+    path: &Path,
+    lab: &LabRecord,
+    folder: &LabFolder,
+    folders: Folders,
+) -> Result<Reproduction> {
+    let mut bundle = Bundle::open(path)?;
+    let supplies = Supplies {
+        kits: &own_kits(&bundle, lab, folder),
+        databases: &[],
+        size: None,
+        allows_sql: true,
+    };
+    let replay = LabFolder::in_reports("replay");
+    let plan = bundle.plan(&supplies, &KitStore::at(&folders.kits)?, &replay.path)?;
+    let ended = run_lab(&LabRequest::new(
+        plan,
+        None,
+        Some(replay),
+        LabOptions::default(),
+        folders,
+    )?)?;
+    if let Some(LabStop::Failed(error)) = ended.stop {
+        return Err(error);
+    }
+    interrupt::check()?;
+    Ok(Reproduction::of(
+        &bundle.lab,
+        &ended.record,
+        bundle.manifest.gaps,
+    ))
+}
+
+/// Gives `NAME=KIT` for each engine that the lab's matrix gave by its path.
+fn own_kits(bundle: &Bundle, lab: &LabRecord, folder: &LabFolder) -> Vec<String> {
+    let Ok(plan) = matrix::load(&folder.file(MATRIX), &workload::built_ins()) else {
+        return Vec::new();
+    };
+    let engines = lab.engines.iter().zip(&bundle.lab.engines);
+    let kits = engines.filter_map(|(private, public)| {
+        let spec = plan.engines.iter().find(|spec| spec.name == private.name)?;
+        Some(format!("{}={}", public.name, spec.kit.location().ok()??))
+    });
+    kits.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_hold_an_equals_sign_and_a_lone_name_may_be_left_out() {
+        let both = NamedValue::parse("cache=0=a=b.zip", &["old", "cache=0"], "--kit").unwrap();
+        assert_eq!([both.name.as_str(), both.value], ["cache=0", "a=b.zip"]);
+        let lone = NamedValue::parse("a=b.fbk", &["orders"], "--database").unwrap();
+        assert_eq!([lone.name.as_str(), lone.value], ["orders", "a=b.fbk"]);
+        assert!(NamedValue::parse("b.zip", &["old", "new"], "--kit").is_err());
+    }
 }

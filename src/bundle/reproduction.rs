@@ -1,10 +1,15 @@
-//! Whether a replay shows what the bundle's lab showed. Verdicts and findings are compared, and
-//! never times.
+//! Whether a replay shows what the bundle's lab showed, and the report of that. Verdicts and
+//! findings are compared, and never times.
 
 use serde::Serialize;
 
 use crate::analysis::{Comparison, Difference, FactName, Trigger, Verdict, compare, differences};
+use crate::report::differences::differences_table;
+use crate::report::formats::blocks::{Block, ColumnKind, Table, or_na};
+use crate::report::phrases::times;
 use crate::results::LabRecord;
+use crate::support::text::{capitalised, listed};
+use crate::support::units::counted;
 use crate::support::words::words;
 
 words! {
@@ -19,7 +24,7 @@ words! {
     }
 }
 
-/// A replay held against its bundle. `fblab replay --format json` prints this.
+/// A replay compared with its bundle. `fblab replay --format json` prints this.
 #[derive(Serialize)]
 pub struct Reproduction {
     pub comparisons: Vec<ReplayedComparison>,
@@ -174,6 +179,151 @@ fn is_confirmed(claim: Trigger, original: &Comparison, replay: &Comparison) -> O
     }
 }
 
+pub fn replay_blocks(reproduction: &Reproduction) -> Vec<Block> {
+    let mut blocks = vec![
+        Block::Title(title(reproduction)),
+        table(&reproduction.comparisons),
+    ];
+    let details: Vec<String> = reproduction
+        .comparisons
+        .iter()
+        .filter_map(details)
+        .collect();
+    if !details.is_empty() {
+        blocks.push(Block::List(details));
+    }
+    blocks.push(Block::Heading("What differed".into()));
+    blocks.push(differences_table(
+        &reproduction.differences,
+        ["bundle", "here"],
+    ));
+    if !reproduction.gaps.is_empty() {
+        blocks.push(Block::Heading("What the bundle says it lacks".into()));
+        blocks.push(Block::List(reproduction.gaps.clone()));
+    }
+    blocks
+}
+
+fn title(reproduction: &Reproduction) -> String {
+    if reproduction.comparisons.is_empty() {
+        return "The bundle compares nothing".to_owned();
+    }
+    let mut counts = Vec::new();
+    for &outcome in ReplayOutcome::ALL {
+        let count = reproduction.count(outcome);
+        if count > 0 {
+            counts.push(format!("{count} {outcome}"));
+        }
+    }
+    format!("Replay: {}", listed(&counts))
+}
+
+fn table(comparisons: &[ReplayedComparison]) -> Block {
+    let columns = [
+        ("operation", ColumnKind::Text),
+        ("engine / baseline", ColumnKind::Text),
+        ("bundle", ColumnKind::Text),
+        ("here", ColumnKind::Text),
+        ("outcome", ColumnKind::Word),
+    ];
+    Table::block(&columns, comparisons.iter().map(row))
+}
+
+fn row(replayed: &ReplayedComparison) -> Vec<String> {
+    let original = &replayed.original;
+    vec![
+        format!(
+            "{}: {}",
+            original.case.database,
+            original.case.command_and_cache()
+        ),
+        format!("{} / {}", original.engine, original.baseline),
+        ratio_and_verdict(original),
+        or_na(replayed.replay.as_ref(), ratio_and_verdict),
+        replayed.outcome.to_string(),
+    ]
+}
+
+fn ratio_and_verdict(comparison: &Comparison) -> String {
+    format!("{} {}", times(comparison.ratio), comparison.verdict)
+}
+
+/// What became of each claim, and the replay's own evidence. `None` if there is neither.
+fn details(replayed: &ReplayedComparison) -> Option<String> {
+    let original = &replayed.original;
+    let replay = replayed.replay.as_ref()?;
+    let mut sentences = claim_sentences(&replayed.claims);
+    for finding in replay.distinct_findings() {
+        if !original.has(finding.name) {
+            sentences.push(format!("Only here, {}:", finding.name));
+        }
+        sentences.push(finding.evidence.clone());
+    }
+    if sentences.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "{} of {} on {}. {}",
+        capitalised(&original.case.phrase()),
+        original.case.database,
+        original.engine,
+        sentences.join(" ")
+    ))
+}
+
+fn claim_sentences(claims: &Claims) -> Vec<String> {
+    let groups = [
+        ("Confirmed", &claims.confirmed),
+        ("Contradicted", &claims.contradicted),
+        ("Undecided here", &claims.undecided),
+    ];
+    let mut sentences = Vec::new();
+    for (label, words) in groups {
+        if !words.is_empty() {
+            sentences.push(format!("{label}: {}.", words.join(", ")));
+        }
+    }
+    sentences
+}
+
+/// The origin of the lab that is compared with a bundle.
+#[derive(Clone, Copy)]
+pub struct ReplayScope {
+    /// Whether this command measured it, and so has put it through the gate already.
+    pub is_just_measured: bool,
+    /// Whether the user chose a part of the bundle with `--only`, and does not expect the rest.
+    pub is_narrowed: bool,
+}
+
+/// Whether a replay's lab must go through the gate.
+#[derive(Debug, PartialEq, Eq)]
+pub enum ReplayGate {
+    /// The lab has been through it, and the bundle adds nothing to decide.
+    AlreadyDecided,
+    /// `uncompared` says what the bundle compares and the lab does not.
+    ToDecide { uncompared: Option<String> },
+}
+
+impl ReplayGate {
+    pub fn of(reproduction: &Reproduction, scope: ReplayScope) -> Self {
+        let not_run = reproduction.count(ReplayOutcome::NotRun);
+        if not_run > 0 && !scope.is_narrowed {
+            let uncompared = format!(
+                "{} of the bundle did not run",
+                counted(not_run, "comparison")
+            );
+            return Self::ToDecide {
+                uncompared: Some(uncompared),
+            };
+        }
+        if scope.is_just_measured {
+            Self::AlreadyDecided
+        } else {
+            Self::ToDecide { uncompared: None }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -226,5 +376,40 @@ mod tests {
                 .differences
                 .is_empty()
         );
+    }
+
+    const SECONDS: [f64; 3] = [3.0, 3.1, 3.2];
+    const MEASURED: ReplayScope = ReplayScope {
+        is_just_measured: true,
+        is_narrowed: false,
+    };
+
+    fn gate(replayed_seconds: &[f64], scope: ReplayScope) -> ReplayGate {
+        let reproduction = Reproduction::of(&two(&SECONDS), &two(replayed_seconds), Vec::new());
+        ReplayGate::of(&reproduction, scope)
+    }
+
+    #[test]
+    fn a_lab_goes_through_the_gate_once() {
+        let stored = ReplayScope {
+            is_just_measured: false,
+            ..MEASURED
+        };
+        assert_eq!(gate(&SECONDS, MEASURED), ReplayGate::AlreadyDecided);
+        assert_eq!(
+            gate(&SECONDS, stored),
+            ReplayGate::ToDecide { uncompared: None }
+        );
+    }
+
+    #[test]
+    fn a_comparison_that_did_not_run_counts_unless_the_user_left_it_out() {
+        let uncompared = Some("1 comparison of the bundle did not run".to_owned());
+        let narrowed = ReplayScope {
+            is_narrowed: true,
+            ..MEASURED
+        };
+        assert_eq!(gate(&[], MEASURED), ReplayGate::ToDecide { uncompared });
+        assert_eq!(gate(&[], narrowed), ReplayGate::AlreadyDecided);
     }
 }

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::archive::BundleFile;
-use super::manifest::shape_file;
+use super::archive::{BundleFile, shape_file};
 use super::own_sql::OwnSql;
 use super::pinned::{PinnedDatabase, PinnedGenerate, PinnedMatrix, PinnedOperation};
 use crate::dataset::shape::{OwnWords, Shape};
@@ -16,8 +15,8 @@ use crate::support::units::counted;
 use crate::support::{interrupt, ui};
 
 /// Where the shapes come from.
-pub struct TwinOrder<'a> {
-    /// It still has its private names.
+pub struct TwinSources<'a> {
+    /// The lab, still with its private names.
     pub lab: &'a LabRecord,
     pub folder: &'a LabFolder,
     pub folders: &'a Folders,
@@ -34,14 +33,14 @@ pub struct Twins {
 
 impl Twins {
     /// Puts a twin in place of the generic data of each private database. `public_lab` has the
-    /// databases of `order.lab`, in the same order.
+    /// databases of `sources.lab`, in the same order.
     pub fn collect(
-        order: &TwinOrder,
+        sources: &TwinSources,
         public_lab: &LabRecord,
         matrix: &mut PinnedMatrix,
     ) -> Result<Self> {
         let mut words = OwnWords::default();
-        let scripts = order
+        let scripts = sources
             .own_sql
             .timed_scripts()
             .flat_map(|timed| timed.scripts());
@@ -49,7 +48,7 @@ impl Twins {
             words.add(&statement.sql);
         }
         let mut twins = Self::default();
-        for (private, public) in order.lab.databases.iter().zip(&public_lab.databases) {
+        for (private, public) in sources.lab.databases.iter().zip(&public_lab.databases) {
             let pinned = matrix
                 .databases
                 .iter_mut()
@@ -62,13 +61,13 @@ impl Twins {
                 continue;
             }
             match shape_in_lab(
-                order.lab,
-                order.folder,
+                sources.lab,
+                sources.folder,
                 &private.name,
                 &words,
-                order.folders,
+                sources.folders,
             ) {
-                Ok(shape) => twins.add(shape, &words, order.keeps_names, pinned)?,
+                Ok(shape) => twins.add(shape, &words, sources.keeps_names, pinned)?,
                 Err(error) => {
                     interrupt::check()?;
                     ui::warn(format!(

@@ -4,22 +4,16 @@
 //! record is taken apart field by field, so that the compiler asks for a decision on a new one.
 
 mod aliases;
-mod engine;
-mod evidence;
 mod lab;
 mod notes;
-mod plans;
-mod power;
-mod reasons;
 mod run;
 mod statements;
-mod templates;
 #[cfg(test)]
 mod tests;
-mod untyped;
+mod text;
 
 pub use aliases::{Alias, Aliases, NameKind};
-pub use evidence::anonymise_evidence;
 pub use lab::anonymise_lab;
 pub use run::operation_alias;
 pub use statements::SqlText;
+pub use text::anonymise_evidence;

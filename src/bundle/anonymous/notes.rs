@@ -1,12 +1,19 @@
-//! What a bundle says of each `Note`.
+//! What a bundle says of each `Note` and each `Reason`, also of those that a stored lab has only as
+//! words.
 
-use super::aliases::{Aliases, NameKind};
-use super::power::anonymise_power;
-use super::reasons::is_run_id;
-use super::untyped::anonymise_untyped_note;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::aliases::{Aliases, HIDDEN, NameKind, Templates};
+use super::text::{POWER_SETTING, anonymise_power};
 use crate::firebird::charset::Charset;
+use crate::firebird::command::is_a_switch;
 use crate::firebird::config;
-use crate::results::{LabRecord, Note};
+use crate::results::{
+    Disturbance, Flag, LabRecord, Note, PartnerLoad, Reason, RunRecord, RunStatus,
+};
 use crate::support::units::counted;
 
 /// The doctor's checks whose warnings may be shared. That of any other check is left out.
@@ -189,4 +196,179 @@ fn is_dotted_number(text: &str) -> bool {
 /// For fblab's own sentences, which hold neither a name in quotes nor a Windows path.
 fn quotes_nothing(text: &str) -> bool {
     !text.contains(['"', '\\'])
+}
+
+/// Like every reason, it follows "because".
+const LEFT_OUT: &str = "of a message that is left out here, as it may quote data";
+/// The jobs whose end fblab looks for in `firebird.log`.
+const LOGGED_JOBS: [&str; 2] = ["validation", "sweep"];
+
+/// The run's reasons in words, by the flag or the status that each explains.
+pub fn anonymise_reasons(run: &RunRecord, aliases: &mut Aliases) -> BTreeMap<String, String> {
+    let mut reasons = BTreeMap::new();
+    for (mark, words) in &run.reasons {
+        let public = match run.typed_reasons.get(mark) {
+            Some(reason) => public_reason(reason).map(|reason| reason.to_string()),
+            None => anonymise_untyped_reason(mark, words, aliases),
+        };
+        reasons.insert(mark.clone(), public.unwrap_or_else(|| LEFT_OUT.to_owned()));
+    }
+    reasons
+}
+
+/// `None` if the reason must be left out. No arm uses `..`, so that a new field needs a decision.
+fn public_reason(reason: &Reason) -> Option<Reason> {
+    match reason {
+        Reason::Message { text: _ } => None,
+        Reason::Crashed { how, message } => {
+            let message = if message.trim().is_empty() {
+                ""
+            } else {
+                HIDDEN
+            };
+            is_signal_or_exception(how).then(|| Reason::Crashed {
+                how: how.clone(),
+                message: message.to_owned(),
+            })
+        }
+        Reason::StatementsFailed {
+            count,
+            line,
+            message: _,
+        } => Some(Reason::StatementsFailed {
+            count: *count,
+            line: *line,
+            message: HIDDEN.to_owned(),
+        }),
+        // A negative code is left out of an untyped lab, and so it is here.
+        Reason::ExitCode { code } => (*code >= 0).then(|| reason.clone()),
+        Reason::NotInLog { job } => LOGGED_JOBS.contains(&job.as_str()).then(|| reason.clone()),
+        Reason::LacksSwitch {
+            switch,
+            since: _,
+            is_of_the_tools: _,
+        } => is_a_switch(switch).then(|| reason.clone()),
+        Reason::OthersLoad(Disturbance {
+            rate: _,
+            totals: _,
+            partner,
+        }) => match partner {
+            Some(PartnerLoad { run, rate: _ }) => is_run_id(run).then(|| reason.clone()),
+            None => Some(reason.clone()),
+        },
+        Reason::TimedOut
+        | Reason::StatementsTimedOut { count: _, line: _ }
+        | Reason::ValidationErrors {
+            errors: _,
+            warnings: _,
+            fixed: _,
+        }
+        | Reason::WrongWorkers { had: _, wanted: _ }
+        | Reason::NoBackupToRestore
+        | Reason::StayedCached { share: _ }
+        | Reason::TooLittleFromDisk {
+            delivered_bytes: _,
+            needed_bytes: _,
+        }
+        | Reason::NoDiskCounters
+        | Reason::EngineReadsUnknown
+        | Reason::PagesMayRepeat
+        | Reason::ReadFromDisk { bytes: _ }
+        | Reason::PausedInRun { seconds: _ }
+        | Reason::PausedInRound { seconds: _ }
+        | Reason::RoundInterrupted
+        | Reason::AlreadySwept
+        | Reason::TooFewRowsToAge
+        | Reason::NotAged => Some(reason.clone()),
+    }
+}
+
+/// Whether this is how the standard library describes a crash, on Linux or on Windows.
+fn is_signal_or_exception(how: &str) -> bool {
+    static CRASH: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(signal: \d+ \(\w+\)( \(core dumped\))?|exit code: 0x[\da-f]+)$")
+            .expect("constant")
+    });
+    CRASH.is_match(how)
+}
+
+fn is_run_id(text: &str) -> bool {
+    text.strip_prefix('R')
+        .is_some_and(|number| number.parse::<usize>().is_ok())
+}
+
+/// fblab's own notes, and the warnings of the doctor's quick checks.
+static NOTES: LazyLock<Templates> = LazyLock::new(|| {
+    Templates::new(&[
+        r"In the copies of (?<database>.*), \d+ database triggers? (was|were) made inactive\.",
+        r"The files of (?<database>.*) were copied as found\. fblab did not check [a-z ,]*\.",
+        concat!(
+            r"The kit (?<file>.*) is not the official archive of [\d.]+: ",
+            r"its SHA-256 differs from the published one\.",
+        ),
+        r"The config of (?<engine>.*) was checked, but a Firebird 3 [a-z ]*\.",
+        r"On (?<database>.*), the settings make every engine bypass the OS file cache[a-z ,.-]*",
+        concat!(
+            r"The source of (?<database>.*) has pages of \d+ bytes\. ",
+            r"They were rounded up to \d+, as gbak does\.",
+        ),
+        concat!(
+            r"The source of (?<database>.*) is (shut down|read-only|a replica), ",
+            r"and its copies are not\.",
+        ),
+        concat!(
+            r"No engine of this lab opens the source of (?<database>.*), ",
+            r"so Firebird [\d.]+ backs it up\.",
+        ),
+        r"`workers: \d+` overrides (Max)?ParallelWorkers = \d+\.",
+        r"R\d+ was made again, because the engine crashed [a-z ]*\.",
+        r"Size against RAM: (?<database>.*) takes [\d.,]+ [KMGT]?B to .*",
+        concat!(
+            r"[A-Za-z]+ is left out",
+            r"(: it has no effect on an embedded engine| for [\d.]+, which has no such key)\.",
+        ),
+        &format!(r"The power setting changed to {POWER_SETTING} during the lab, [a-z ]*\."),
+        r"(32-bit and 64-bit kits are mixed|This volume gives no disk counters)[^\\]*",
+        concat!(
+            r"(Power|Battery|Virtual machine|Disk load|CPU load|Other Firebird|Virus scanner",
+            r#"|File system|Read-ahead): [^"\\]*"#,
+        ),
+    ])
+});
+
+static FAILURES: LazyLock<Templates> = LazyLock::new(|| {
+    Templates::new(&[
+        r"it exceeded the timeout",
+        r"the engine ended with exit code \d+",
+        r"the sweep had \d+ workers instead of \d+",
+        r"firebird\.log does not say that the (validation|sweep) finished",
+        r"Validation finished: \d+ errors, \d+ warnings, \d+ fixed",
+        concat!(
+            r"the engine crashed ",
+            r"\((signal: \d+ \(\w+\)( \(core dumped\))?|exit code: 0x[\da-f]+)\)\.",
+            r"( (?<hidden>.*))?",
+        ),
+    ])
+});
+
+/// For a note that a stored lab has only as words. Those words cannot change, so a new `Note` needs
+/// no template. `None` if the note must be left out.
+fn anonymise_untyped_note(note: &str, aliases: &mut Aliases) -> Option<String> {
+    NOTES.anonymise(note, aliases)
+}
+
+/// `mark` is the flag or the status that the reason explains. `None` if it must be left out.
+fn anonymise_untyped_reason(mark: &str, reason: &str, aliases: &mut Aliases) -> Option<String> {
+    if is_explained_by_fblab(mark) {
+        return Some(reason.to_owned());
+    }
+    FAILURES.anonymise(reason, aliases)
+}
+
+/// Whether the reasons for this mark hold only fblab's words and counters, and never an engine's.
+fn is_explained_by_fblab(mark: &str) -> bool {
+    match mark.parse::<Flag>() {
+        Ok(flag) => flag != Flag::Corruption,
+        Err(_) => mark == RunStatus::Skipped.word(),
+    }
 }

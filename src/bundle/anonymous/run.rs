@@ -1,13 +1,11 @@
 //! A run's record without the names of the user's scripts, tables and indices.
 
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
-use super::aliases::{Aliases, HIDDEN, NameKind, each};
-use super::plans::anonymise_plan;
-use super::reasons::anonymise_reasons;
-use super::templates::Templates;
+use super::aliases::{Aliases, HIDDEN, NameKind, Templates, each};
+use super::notes::anonymise_reasons;
+use super::text::anonymise_plan;
 use crate::results::{
     CaseKey, OperationKind, RunRecord, StatementResult, StepRecord, WorkloadRecord,
 };

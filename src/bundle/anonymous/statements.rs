@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::aliases::{Aliases, HIDDEN, NameKind, each};
-use super::plans::{anonymise_plan, table_alias};
 use super::run::operation_alias;
+use super::text::{anonymise_plan, table_alias};
 use crate::firebird::config;
 use crate::firebird::description::StatementKind;
 use crate::results::{

@@ -13,7 +13,7 @@ use crate::results::{
     WorkloadRecord,
 };
 
-/// It is in every private name of these tests, and in no word of fblab's.
+/// A text that is in every private name of these tests, and in no word of fblab's.
 const PRIVATE: &str = "Zq";
 
 /// Every `Note` that a lab may also have as words alone, as fblab writes it.

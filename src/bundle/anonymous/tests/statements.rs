@@ -6,8 +6,8 @@ use crate::analysis::fixtures::two;
 use crate::analysis::is_same_plan;
 use crate::bundle::anonymous::aliases::{Aliases, HIDDEN};
 use crate::bundle::anonymous::lab::anonymise_lab;
-use crate::bundle::anonymous::plans::anonymise_plan;
 use crate::bundle::anonymous::statements::{SqlText, anonymise_inspection, anonymise_listing};
+use crate::bundle::anonymous::text::anonymise_plan;
 use crate::firebird::description::WireType;
 use crate::results::{
     DatabaseRecord, InspectedStatement, Inspection, LabRecord, ListedStatement, Listing, RemedyTry,

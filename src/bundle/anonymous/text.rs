@@ -1,9 +1,10 @@
-//! The lines of an engine's log and output that hold no data of the user's.
+//! What a bundle keeps of an engine's log and output, of query plans and of a host's power setting.
 
 use std::sync::LazyLock;
 
-use super::aliases::Aliases;
-use super::templates::Templates;
+use regex::{Captures, Regex};
+
+use super::aliases::{Aliases, NameKind, Templates};
 use crate::support::units::counted;
 
 /// Apart from the named groups, these lines hold only numbers and Firebird's own words.
@@ -52,6 +53,50 @@ pub fn anonymise_evidence(text: &str, aliases: &mut Aliases) -> String {
             unknown => format!("[{} left out]\n", counted(unknown.len(), "line")),
         })
         .collect()
+}
+
+const PLAN_KEYWORDS: [&str; 9] = [
+    "Local_Table",
+    "PLAN",
+    "JOIN",
+    "NATURAL",
+    "INDEX",
+    "ORDER",
+    "SORT",
+    "HASH",
+    "MERGE",
+];
+
+/// Equal plans stay equal, and different ones different.
+///
+/// Only some versions put names in quotes, so each word of a name gets an alias of its own.
+pub fn anonymise_plan(plan: &str, aliases: &mut Aliases) -> String {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let harmless = r#"-- line \d+, column \d+|"?PUBLIC"?\."#;
+        let word = r#"(?<word>[^\s(),."]+)"#;
+        Regex::new(&format!("{harmless}|{word}")).expect("constant")
+    });
+    let anonymous = TOKEN.replace_all(plan, |token: &Captures| {
+        match token.name("word").map(|word| word.as_str()) {
+            Some(word) if !PLAN_KEYWORDS.contains(&word) => aliases.of(NameKind::InQueryPlan, word),
+            _ => token[0].to_owned(),
+        }
+    });
+    anonymous.into_owned()
+}
+
+/// The alias that the table has in a plan.
+pub fn table_alias(table: &str, aliases: &mut Aliases) -> String {
+    anonymise_plan(table, aliases)
+}
+
+/// The pattern of a power plan or a CPU governor, as the host describes it.
+pub const POWER_SETTING: &str = r#"(custom "(?<plan>.*)")?[\w ,-]*"#;
+
+/// `None` if the setting has a form that is not known.
+pub fn anonymise_power(setting: &str, aliases: &mut Aliases) -> Option<String> {
+    static KNOWN: LazyLock<Templates> = LazyLock::new(|| Templates::new(&[POWER_SETTING]));
+    KNOWN.anonymise(setting, aliases)
 }
 
 #[cfg(test)]
