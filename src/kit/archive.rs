@@ -1,5 +1,5 @@
-//! This module extracts ZIP and tar.gz archives, which it recognises by their content. It writes
-//! nothing outside the target, and makes no links.
+//! Extracts ZIP and tar.gz archives, which are recognised by their content. Nothing is written
+//! outside the target, and no links are made.
 
 use std::io::{BufReader, Read};
 use std::path::{Component, Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::support::units::{Bytes, GB};
 
 /// An official kit with debug symbols unpacks to about a third of this.
 pub const MAX_KIT_BYTES: Bytes = Bytes(2 * GB);
-/// This also bounds the entries that are passed over.
+/// The limit for a whole tar stream, with the entries that are passed over.
 const MAX_TAR_BYTES: u64 = 2 * MAX_KIT_BYTES.0;
 const MAX_ENTRIES: usize = 20_000;
 const MAX_LINK_BYTES: u64 = 4096;
@@ -49,7 +49,7 @@ struct Extraction<'a> {
     links: Vec<ArchivedLink>,
 }
 
-/// Both of a link's paths are relative to the top of the archive.
+/// A link in an archive. Both paths are relative to the top of the archive.
 struct ArchivedLink {
     path: PathBuf,
     points_to: PathBuf,

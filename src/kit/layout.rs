@@ -1,21 +1,22 @@
-//! This module recognises Firebird in a tree of files, and says where each file goes in fblab's
-//! own layout.
+//! Recognises Firebird in a tree of files and in the headers of its binaries, and says where each
+//! file goes in fblab's own layout.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use goblin::elf::Elf;
+use goblin::elf::{Elf, header as elf};
+use goblin::pe::header as pe;
 
-use super::binary;
-use crate::firebird::installation::{Installation, MAX_BINARY, TOOLS};
+use crate::firebird::installation::{Installation, MAX_BINARY, Platform, TOOLS};
 use crate::firebird::version::Build;
 use crate::support::error::refuse;
 use crate::support::files;
 
 /// A kit "has tools" if it has all of these.
 pub const MAINTENANCE_TOOLS: [&str; 3] = ["gfix", "gbak", "fbsvcmgr"];
-/// These folders are taken whole. Databases, logs and the site's configuration are never in them.
+/// The folders that are taken whole. Databases, logs and the site's configuration are never in
+/// them.
 const WHOLE_FOLDERS: [&str; 4] = ["plugins", "intl", "tzdata", "udf"];
 const TOP_FILES: [&str; 2] = ["firebird.msg", "plugins.conf"];
 const UNWANTED_EXTENSIONS: [&str; 4] = ["pdb", "debug", "fdb", "log"];
@@ -29,7 +30,7 @@ pub struct Layout {
     pub files: BTreeMap<PathBuf, PathBuf>,
 }
 
-/// These sort by their provider, so the greatest is the newest engine.
+/// An engine's plugin. Engines sort by their provider, so the greatest is the newest.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct EngineFile {
     provider: String,
@@ -55,7 +56,7 @@ pub fn recognise(tree: &Path, max_depth: usize) -> Result<Layout> {
         .with_context(|| format!("{} does not name its build", files::name_of(&engine.path)))?;
     let mut installation = Installation {
         folder: PathBuf::new(),
-        platform: binary::platform_of(&bytes),
+        platform: platform_of(&bytes),
         build,
         provider: engine.provider,
         has_tools: false,
@@ -175,4 +176,58 @@ fn soname_of(file: &Path) -> Result<Option<String>> {
         }
         _ => files::name_of(file),
     }))
+}
+
+const UNKNOWN: &str = "unknown";
+const MACH_O_64_MAGIC: &[u8] = &[0xcf, 0xfa, 0xed, 0xfe];
+const MACH_O_CPU_X86: u8 = 7;
+const MACH_O_CPU_ARM: u8 = 12;
+
+fn platform_of(binary: &[u8]) -> Platform {
+    if let Ok(header) = Elf::parse_header(binary) {
+        return Platform::new("linux", elf_cpu(header.e_machine));
+    }
+    if let Ok(header) = pe::Header::parse(binary) {
+        return Platform::new("windows", pe_cpu(header.coff_header.machine));
+    }
+    if let Some([cpu_type, ..]) = binary.strip_prefix(MACH_O_64_MAGIC) {
+        return Platform::new("macos", mach_o_cpu(*cpu_type));
+    }
+    Platform::new(UNKNOWN, UNKNOWN)
+}
+
+fn elf_cpu(machine: u16) -> &'static str {
+    match machine {
+        elf::EM_X86_64 => "x64",
+        elf::EM_386 => "x86",
+        elf::EM_AARCH64 => "arm64",
+        elf::EM_ARM => "arm",
+        _ => UNKNOWN,
+    }
+}
+
+fn pe_cpu(machine: u16) -> &'static str {
+    match machine {
+        pe::COFF_MACHINE_X86_64 => "x64",
+        pe::COFF_MACHINE_X86 => "x86",
+        pe::COFF_MACHINE_ARM64 => "arm64",
+        _ => UNKNOWN,
+    }
+}
+
+fn mach_o_cpu(cpu_type: u8) -> &'static str {
+    match cpu_type {
+        MACH_O_CPU_X86 => "x64",
+        MACH_O_CPU_ARM => "arm64",
+        _ => UNKNOWN,
+    }
+}
+
+/// The sonames that a Linux binary asks the loader for. Any other file needs none.
+pub fn needed_libraries(binary: &Path) -> Vec<String> {
+    let bytes = files::read(binary, MAX_BINARY).unwrap_or_default();
+    match Elf::parse(&bytes) {
+        Ok(elf) => elf.libraries.iter().map(|&name| name.to_owned()).collect(),
+        Err(_) => Vec::new(),
+    }
 }

@@ -1,37 +1,23 @@
 //! A kit is a build of Firebird. This module finds, fetches, unpacks and verifies kits.
 
 mod archive;
-mod binary;
+mod cache;
 pub mod catalogue;
-mod channel;
 mod download;
-mod find;
 mod layout;
 mod libraries;
-mod listing;
-mod obtain;
-mod opened;
-mod pattern;
-mod predict;
-mod prefetch;
-mod release;
 mod request;
-mod route;
 mod smoke;
-mod snapshot;
 mod store;
+mod subcommands;
 #[cfg(test)]
 mod tests;
-mod unpack;
 mod url;
-mod verify;
 
-pub use channel::Channel;
-pub use listing::listing;
-pub use opened::{Kit, KitForm};
-pub use prefetch::{WantedKit, prefetch};
+pub use cache::{Kit, KitForm};
+pub use catalogue::Channel;
 pub use request::KitRequest;
 pub use smoke::{smoke_test, smoke_test_every_way};
 pub use store::KitStore;
+pub use subcommands::{WantedKit, listing, paths_to_verify, prefetch, verify};
 pub use url::{KitUrl, without_url_secrets};
-pub use verify::{paths_to_verify, verify};

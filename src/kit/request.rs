@@ -1,11 +1,14 @@
-//! A request says which kit an engine asks for.
+//! Which kit an engine asks for: a release, a URL, a path, or a pattern that stands for its newest
+//! match.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::pattern;
+use super::archive;
 use super::url::KitUrl;
+use crate::firebird::installation::Platform;
 use crate::firebird::version::Release;
 use crate::support::error::refuse;
 use crate::support::files;
@@ -58,7 +61,7 @@ impl KitRequest {
 
     /// Whether the request may stand for another build tomorrow.
     pub fn is_snapshot(&self) -> bool {
-        self.url.is_some() || self.path.as_deref().is_some_and(pattern::is_pattern)
+        self.url.is_some() || self.path.as_deref().is_some_and(is_pattern)
     }
 
     /// The name stays the same from night to night, so that it can name an engine in a history.
@@ -92,4 +95,60 @@ impl KitRequest {
         };
         files::digest(&(self.name(), path, url, pinned))
     }
+}
+
+fn is_pattern(path: &Path) -> bool {
+    !path.exists() && path.components().any(has_wildcard)
+}
+
+fn has_wildcard(part: Component) -> bool {
+    matches!(part, Component::Normal(name) if name.to_string_lossy().contains(['*', '?']))
+}
+
+/// The match that was modified last, unless another has the hash that is `pinned`.
+pub fn newest_match(pattern: &Path, pinned: Option<&str>) -> Result<PathBuf> {
+    let matches = matches_newest_first(pattern)?;
+    if let Some(pinned) = pinned
+        && let Some(found) = matches.iter().find(|path| has_hash(path, pinned))
+    {
+        return Ok(found.clone());
+    }
+    matches.into_iter().next().ok_or_else(|| {
+        refuse(
+            format!("no archive or folder matches {}", pattern.display()),
+            "Check the pattern. It is relative to the matrix, and knows `*` and `?`.",
+        )
+    })
+}
+
+fn has_hash(path: &Path, sha256: &str) -> bool {
+    files::sha256(path).is_ok_and(|hash| hash == sha256)
+}
+
+/// A file or folder that fits a pattern. Matches sort by their time, and then by their path.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PatternMatch {
+    modified: SystemTime,
+    path: PathBuf,
+}
+
+fn matches_newest_first(pattern: &Path) -> Result<Vec<PathBuf>> {
+    // Only `*` and `?` are special: brackets are common in the names of folders.
+    let escaped = pattern.to_string_lossy().replace('[', "[[]");
+    let options = glob::MatchOptions {
+        case_sensitive: !Platform::of_host().is_windows(),
+        ..glob::MatchOptions::new()
+    };
+    let paths = glob::glob_with(&escaped, options)
+        .with_context(|| format!("{} is not a pattern", pattern.display()))?;
+    let mut matches = Vec::new();
+    for path in paths.filter_map(Result::ok) {
+        // A pattern such as `Firebird-6*` also takes in checksums and notes.
+        let is_kit = path.is_dir() || archive::is_archive(&path);
+        if is_kit && let Ok(modified) = path.metadata().and_then(|about| about.modified()) {
+            matches.push(PatternMatch { modified, path });
+        }
+    }
+    matches.sort();
+    Ok(matches.into_iter().rev().map(|found| found.path).collect())
 }

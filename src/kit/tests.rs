@@ -1,5 +1,5 @@
-//! These tests use archives that only look like kits, for a platform that no test host has. So
-//! they run no engine and fetch nothing.
+//! Tests with archives that only look like kits, for a platform that no test host has. So they run
+//! no engine and fetch nothing.
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -9,16 +9,17 @@ use crate::support::files;
 
 /// The record that lies beside a downloaded kit. No kit may take its name.
 pub const RECORD_FILE: &str = "download.json";
-/// This word and a hash take the place of a query, which may hold a token.
+/// The word that, with a hash, takes the place of a query, which may hold a token.
 const HIDDEN_QUERY: &str = "hidden-";
 const HASH_DIGITS: usize = 12;
 
-/// It prints without its login, and with a hash for its query. That form is the one to store.
+/// A URL that prints without its login, and with a hash for its query. That form is the one to
+/// store.
 #[derive(Clone, PartialEq, Eq)]
 pub struct KitUrl(String);
 
 impl KitUrl {
-    /// It is `None` if `typed` is no URL.
+    /// Reads an HTTP or HTTPS URL, and gives `None` for any other text.
     pub fn parse(typed: &str) -> Option<Self> {
         let (scheme, _) = typed.split_once("://")?;
         matches!(scheme.to_lowercase().as_str(), "http" | "https").then(|| Self(typed.to_owned()))
@@ -29,7 +30,7 @@ impl KitUrl {
         &self.0
     }
 
-    /// Whether it was read from a stored form, so that it cannot be fetched.
+    /// Whether the URL was read from a stored form, so that it cannot be fetched.
     pub fn has_lost_its_query(&self) -> bool {
         let query = self.0.split_once('?');
         query.is_some_and(|(_, query)| is_hidden(query))

@@ -1,46 +1,158 @@
-//! Opening a kit copies its files into fblab's own layout. The store caches that form by its hash.
+//! Opens a kit by copying its files into fblab's own layout, and caches that form by its hash. One
+//! process at a time changes the cache.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::archive;
 use super::catalogue::Asset;
 use super::layout::{self, Layout};
-use super::opened::{Kit, KitForm};
-use super::store::KitStore;
 use crate::firebird::installation::Installation;
 use crate::host;
 use crate::support::error::refuse;
-use crate::support::{files, interrupt, ui};
+use crate::support::files::{self, Inventory, Lock, OwnFolder};
+use crate::support::{interrupt, ui};
 
-const MANIFEST_FILE: &str = "kit.json";
-const FILES_FOLDER: &str = "files";
-/// An installation is looked for this many folders down.
-const MAX_DEPTH_IN_FOLDER: usize = 3;
-const MAX_DEPTH_IN_ARCHIVE: usize = 5;
-
-/// The manifest describes one entry of the cache.
-#[derive(Serialize, Deserialize)]
-struct KitManifest {
-    installation: Installation,
-    form: KitForm,
-    /// The SHA-256 of each file, by its relative path.
-    files: BTreeMap<PathBuf, String>,
-    /// The same files' CRC-32, which is quicker to check. An entry of an older fblab has none.
-    #[serde(default)]
-    checksums: BTreeMap<PathBuf, u32>,
+/// A kit is one build of Firebird, unpacked into fblab's own layout.
+#[derive(Clone, Debug)]
+pub struct Kit {
+    pub installation: Installation,
+    /// The hash of the archive, or of a folder's files.
+    pub sha256: String,
+    pub form: KitForm,
+    /// The name of the archive or the folder that it came from.
+    pub name: String,
+    /// The path of that archive or folder.
+    pub path: PathBuf,
+    /// Whether the kit is the official archive. `None` if no hash of that is published.
+    pub is_published: Option<bool>,
 }
 
-/// These are the files that a new entry of the cache is copied from.
-struct KitContents {
-    layout: Layout,
-    form: KitForm,
+/// A kit comes in one of these forms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum KitForm {
+    Archive,
+    Wheel,
+    Folder,
 }
 
-impl KitStore {
+/// The file that marks `.unpacked` as ours, and is locked while a process changes it.
+const LOCK: &str = "lock";
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// A folder that is named after a hash has this many of its digits.
+pub const NAME_DIGITS: usize = 16;
+const SHA256_BYTES: usize = 32;
+
+static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
+    let trees = [
+        "[0-9a-f]{16}",
+        "draft",
+        "download[[:alnum:]]{6}",
+        "libraries",
+    ];
+    Inventory::new(&[LOCK], &[""], &trees)
+});
+
+/// The folder `.unpacked`, with the unpacked form of every kit.
+pub struct KitCache {
+    pub folder: PathBuf,
+}
+
+/// A folder in the cache to work in, which is removed when it is dropped.
+pub(super) struct DraftFolder {
+    pub path: PathBuf,
+    own: OwnFolder,
+}
+
+impl Drop for DraftFolder {
+    fn drop(&mut self) {
+        // If this fails, `fblab clean --unpacked-kits` clears it.
+        let _ = self.own.remove(&self.path);
+    }
+}
+
+/// The right to change the cache, with an empty folder to work in.
+pub(super) struct WriteAccess {
+    /// Fields are dropped in order, so the draft is gone before the next process gets the lock.
+    pub draft: DraftFolder,
+    _lock: Lock,
+}
+
+impl KitCache {
+    /// Removes every kit's unpacked form.
+    pub fn clear(&self) -> Result<()> {
+        let lock = self.lock()?;
+        self.own().remove_all(LOCK)?;
+        drop(lock);
+        self.own().remove_if_empty()
+    }
+
+    /// Removes one kit's unpacked form.
+    pub fn forget(&self, sha256: &str) -> Result<()> {
+        let is_hash = hex::decode(sha256).is_ok_and(|hash| hash.len() == SHA256_BYTES);
+        ensure!(is_hash, "`{sha256}` is not the hash of a kit");
+        let access = self.write_access()?;
+        // It goes in one step, so that another lab finds it whole or not at all.
+        files::rename(&self.entry(sha256), &access.draft.path.join("forgotten"))
+    }
+
+    /// The folder that holds the unpacked form of the kit with this hash.
+    pub(super) fn entry(&self, sha256: &str) -> PathBuf {
+        self.folder.join(&sha256[..NAME_DIGITS])
+    }
+
+    /// The folder that keeps the libraries which were taken from the distribution's packages.
+    pub(super) fn library_cache(&self) -> PathBuf {
+        self.folder.join("libraries")
+    }
+
+    pub(super) fn own(&self) -> OwnFolder {
+        OwnFolder::new(self.folder.clone(), &INVENTORY)
+    }
+
+    pub(super) fn write_access(&self) -> Result<WriteAccess> {
+        let lock = self.lock()?;
+        let draft = DraftFolder {
+            path: self.folder.join("draft"),
+            own: self.own(),
+        };
+        draft.own.recreate(&draft.path)?;
+        Ok(WriteAccess { draft, _lock: lock })
+    }
+
+    /// A download takes long, so it has a folder of its own and does not hold the lock.
+    pub(super) fn download_draft(&self) -> Result<DraftFolder> {
+        let _lock = self.lock()?;
+        // The name must match `INVENTORY`.
+        let folder = tempfile::Builder::new()
+            .prefix("download")
+            .rand_bytes(6)
+            .tempdir_in(&self.folder)?;
+        Ok(DraftFolder {
+            path: folder.keep(),
+            own: self.own(),
+        })
+    }
+
+    /// Waits for any other fblab that is changing this cache.
+    fn lock(&self) -> Result<Lock> {
+        self.own().check(LOCK, "--kits")?;
+        loop {
+            fs_err::create_dir_all(&self.folder)?;
+            if let Some(lock) = Lock::try_take(&self.folder.join(LOCK))? {
+                return Ok(lock);
+            }
+            interrupt::check()?;
+            std::thread::sleep(LOCK_POLL_INTERVAL);
+        }
+    }
+
     /// Opens an archive, a wheel or an installed folder, which is only read.
     pub fn open(&self, path: &Path) -> Result<Kit> {
         self.open_any_form(path)
@@ -123,6 +235,30 @@ impl KitStore {
         files::rename(&new_entry, &entry)?;
         Ok(manifest)
     }
+}
+
+const MANIFEST_FILE: &str = "kit.json";
+const FILES_FOLDER: &str = "files";
+/// An installation is looked for this many folders down.
+const MAX_DEPTH_IN_FOLDER: usize = 3;
+const MAX_DEPTH_IN_ARCHIVE: usize = 5;
+
+/// The manifest describes one entry of the cache.
+#[derive(Serialize, Deserialize)]
+struct KitManifest {
+    installation: Installation,
+    form: KitForm,
+    /// The SHA-256 of each file, by its relative path.
+    files: BTreeMap<PathBuf, String>,
+    /// The CRC-32 of each file, which is quicker to check. An entry of an older fblab has none.
+    #[serde(default)]
+    checksums: BTreeMap<PathBuf, u32>,
+}
+
+/// The files that a new entry of the cache is copied from.
+struct KitContents {
+    layout: Layout,
+    form: KitForm,
 }
 
 fn published_sha256(manifest: &KitManifest) -> Option<&'static str> {
