@@ -6,14 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::built_in::BuiltIn;
-use super::load::parse;
+use super::load::{engine_entries, parse};
+use super::names::BuiltIn;
 use super::plan::Plan;
-use super::rounds::RoundsSpec;
-use super::typed_engines::engine_entries;
+use super::values::RoundsSpec;
 use crate::firebird::charset::Charset;
-use crate::firebird::version::ClientVersion;
-use crate::firebird::version::Release;
+use crate::firebird::version::{ClientVersion, Release};
 use crate::host::MB;
 use crate::support::error::refuse;
 use crate::support::files;
@@ -26,7 +24,7 @@ const MAX_LIBRARY_BYTES: Bytes = Bytes(512 * MB);
 pub struct SiteInputs {
     /// The site's firebird.conf.
     pub config_file: Option<PathBuf>,
-    /// These and the trace take the place of the default operations.
+    /// The scripts and the trace take the place of the default operations.
     pub scripts: Vec<PathBuf>,
     pub charset: Option<Charset>,
     /// The files of one trace.
@@ -39,7 +37,7 @@ pub struct SiteInputs {
 
 /// Sources on several engines, with the default operations.
 pub struct CompareRequest<'a> {
-    /// It is also the lab's name.
+    /// The command's name, which is also the lab's.
     pub command: &'static str,
     pub sources: &'a [PathBuf],
     /// Versions, or paths or URLs of kits, as they were typed.

@@ -1,15 +1,87 @@
-//! Fits the YAML tree into the types of `schema`, and puts serde's errors into a user's words.
+//! From a matrix's text to the types of `schema`, with YAML's and serde's errors in a user's words.
 
-use anyhow::Result;
+use std::sync::LazyLock;
+
+use anyhow::{Result, anyhow};
+use regex::Regex;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::built_in::{self, BuiltIn};
 use super::file::MatrixFile;
+use super::names::{self, BuiltIn};
 use super::schema::RawMatrix;
+use super::yaml::{self, YamlFault, YamlFaultKind};
 use crate::firebird::command::{CommandFault, ParsedCommand, is_a_command};
 use crate::firebird::config;
-use crate::support::error::choices;
+use crate::support::error::{choices, refuse};
+
+/// The matrix as a map, whose scalars are all text.
+pub fn tree(file: &MatrixFile) -> Result<Value> {
+    refuse_escaped_paths(file)?;
+    let tree = yaml::parse(&file.text).map_err(|fault| explain(file, &fault))?;
+    if !tree.is_object() {
+        return Err(file.fault(
+            "",
+            "this is not a matrix",
+            "A matrix has at least `engines:` and `databases:`. `fblab init` writes one.",
+        ));
+    }
+    Ok(tree)
+}
+
+/// Refuses YAML that is too deep or too large once its aliases are expanded.
+pub fn check_limits(text: &str) -> Result<()> {
+    yaml::parse(text).map_err(|fault| anyhow!(fault.cause))?;
+    Ok(())
+}
+
+/// In double quotes `\n`, `\t` and `\b` silently become other characters, and most other letters
+/// are an error.
+fn refuse_escaped_paths(file: &MatrixFile) -> Result<()> {
+    static ESCAPED_PATH: LazyLock<Regex> = LazyLock::new(|| {
+        let harmless_start = r#"^[^#'"]*(?:'[^']*'[^#'"]*|"[^"\\]*"[^#'"]*)*?"#;
+        let value_with_escape = r#"[:\-\[,]\s*"(?<path>(?:[^"\\]|\\\\)*\\[^\\"ux][^"]*)""#;
+        Regex::new(&format!("{harmless_start}{value_with_escape}")).expect("constant")
+    });
+    for (index, line) in file.text.lines().enumerate() {
+        if let Some(found) = ESCAPED_PATH.captures(line) {
+            let location = file.location_of_line(Some(index + 1));
+            let path = &found["path"];
+            return Err(refuse(
+                format!(
+                    "{location}: in double quotes, YAML takes the backslashes of \"{path}\" \
+                     for escapes such as \\n and \\t"
+                ),
+                format!("Write the path in single quotes or none: '{path}'"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn explain(file: &MatrixFile, fault: &YamlFault) -> anyhow::Error {
+    let remedy = match fault.kind {
+        YamlFaultKind::OverLimit => "Split the matrix, or write it without aliases.",
+        YamlFaultKind::RepeatedKey => "Remove one.",
+        YamlFaultKind::Syntax => {
+            let line = fault.line.and_then(|line| file.text.lines().nth(line - 1));
+            remedy_for_line(line.unwrap_or_default())
+        }
+    };
+    let location = file.location_of_line(fault.line);
+    refuse(format!("{location}: {}", fault.cause), remedy)
+}
+
+fn remedy_for_line(line: &str) -> &'static str {
+    if line.trim_start_matches(' ').starts_with('\t') {
+        "YAML is indented with spaces, not tabs."
+    } else if line.contains('"') && line.contains('\\') {
+        "In double quotes, YAML takes backslashes for escapes. \
+         Write a Windows path in single quotes or none."
+    } else {
+        "Check the indentation, and put values with `: `, `#` or brackets in single quotes."
+    }
+}
 
 /// serde's terms, each with the words that take its place.
 const PLAIN_WORDS: [(&str, &str); 5] = [
@@ -60,7 +132,7 @@ fn mark_if_unknown(
     built_ins: &[BuiltIn],
 ) -> Option<UnknownOperation> {
     let typed = entry.as_str()?;
-    let unknown = built_in::find(built_ins, typed).err()?;
+    let unknown = names::find(built_ins, typed).err()?;
     let message = if is_a_command(typed) {
         let CommandFault { cause, remedy } = ParsedCommand::of(typed).err()?;
         format!("{cause}. {}", remedy.trim_end_matches('.'))

@@ -1,4 +1,4 @@
-//! The matrix's file: it names the line of each fault, and finds the files that the matrix names.
+//! The matrix's file: the line of each fault, and the files that its paths and patterns name.
 
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use glob::{MatchOptions, Pattern};
 use regex::{Captures, Regex};
 
-use super::{wildcards, yaml};
+use super::yaml;
 use crate::firebird::command::{without_password, without_passwords_in_comments};
 use crate::firebird::script::Script;
 use crate::host;
@@ -30,7 +31,7 @@ pub struct MatrixFile {
     original_folder: Option<PathBuf>,
     /// The scripts that have been read so far.
     scripts: RefCell<BTreeMap<PathBuf, Script>>,
-    /// Those of the commands that have been read so far.
+    /// The passwords of the commands that have been read so far.
     passwords: RefCell<Vec<String>>,
 }
 
@@ -121,7 +122,7 @@ impl MatrixFile {
         if path.is_file() {
             return vec![path];
         }
-        wildcards::files_matching(&path)
+        files_matching(&path)
     }
 
     /// Reads a script. A file that is named several times is read once.
@@ -159,4 +160,52 @@ fn with_plain_spaces(text: &str) -> String {
     SEPARATING_SPACES
         .replace_all(text, |spaces: &Captures| spaces[0].replace('\u{a0}', " "))
         .into_owned()
+}
+
+const IN_ANY_CASE: MatchOptions = MatchOptions {
+    case_sensitive: false,
+    require_literal_separator: false,
+    require_literal_leading_dot: false,
+};
+
+/// The files that a pattern matches, in the order of their names, with no hidden ones. A link whose
+/// target is gone is among them, and so is a name that is not Unicode, so that neither is passed
+/// over unseen.
+pub fn files_matching(path: &Path) -> Vec<PathBuf> {
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+        return Vec::new();
+    };
+    let Ok(wanted) = Pattern::new(&pattern_of(name.as_ref())) else {
+        return Vec::new();
+    };
+    let without_hidden = MatchOptions {
+        require_literal_leading_dot: true,
+        ..IN_ANY_CASE
+    };
+    let mut found = Vec::new();
+    for folder in folders_matching(folder) {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if wanted.matches_with(&name.to_string_lossy(), without_hidden) {
+                found.push(entry.path());
+            }
+        }
+    }
+    found.retain(|path| !path.is_dir());
+    found.sort();
+    found
+}
+
+fn folders_matching(folder: &Path) -> Vec<PathBuf> {
+    if folder.is_dir() {
+        return vec![folder.to_owned()];
+    }
+    let found = glob::glob_with(&pattern_of(folder), IN_ANY_CASE);
+    found.into_iter().flatten().flatten().collect()
+}
+
+/// Only `*` and `?` keep their meaning.
+fn pattern_of(path: &Path) -> String {
+    let escaped = Pattern::escape(&path.to_string_lossy());
+    escaped.replace("[*]", "*").replace("[?]", "?")
 }

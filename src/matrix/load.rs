@@ -1,17 +1,17 @@
-//! Makes a plan of a matrix's file or of its text.
+//! Makes a plan of a matrix's file or of its text, also with the engines that a command line names.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::built_in::BuiltIn;
 use super::file::MatrixFile;
+use super::names::BuiltIn;
 use super::plan::Plan;
-use super::resolve::MIN_GENERATED;
-use super::rounds::RoundsSpec;
-use super::typed_engines::engine_entries;
-use super::{decode, resolve, syntax, yaml};
+use super::resolve::{self, MIN_GENERATED};
+use super::values::RoundsSpec;
+use super::{decode, yaml};
+use crate::kit::KitRequest;
 use crate::results::{JOURNAL, LabFolder, MATRIX, refuse_a_bundle};
 use crate::support::error::refuse;
 use crate::support::text;
@@ -23,7 +23,7 @@ pub fn load(path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
     plan_of(&open(path)?, built_ins)
 }
 
-/// The same matrix with these versions or kits as its engines, and these rounds.
+/// Loads a matrix with these versions or kits as its engines, and these rounds.
 pub fn load_with_engines(
     path: &Path,
     engines: &[String],
@@ -31,7 +31,7 @@ pub fn load_with_engines(
     built_ins: &[BuiltIn],
 ) -> Result<Plan> {
     let file = open(path)?;
-    let mut tree = syntax::tree(&file)?;
+    let mut tree = decode::tree(&file)?;
     tree["engines"] = engine_entries(engines)?.into();
     tree["rounds"] = match rounds {
         RoundsSpec::Auto => json!(rounds),
@@ -52,10 +52,10 @@ pub fn load_with_engines(
     plan_of(&changed, built_ins).map_err(|error| in_own_text().unwrap_or(error))
 }
 
-/// The same matrix with a small generated database and no operations of its own, so that none of
-/// the files that those name need exist.
+/// Loads a matrix with a small generated database and no operations of its own, so that none of the
+/// files that those name need exist.
 pub fn load_only_engines(path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
-    let mut tree = syntax::tree(&open(path)?)?;
+    let mut tree = decode::tree(&open(path)?)?;
     tree["databases"] = json!({ "generate": MIN_GENERATED.to_string() });
     if let Some(keys) = tree.as_object_mut() {
         keys.remove("operations");
@@ -80,7 +80,7 @@ pub fn parse(text: &str, path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
 }
 
 fn plan_of(file: &MatrixFile, built_ins: &[BuiltIn]) -> Result<Plan> {
-    let tree = syntax::tree(file)?;
+    let tree = decode::tree(file)?;
     let matrix = decode::raw_matrix(file, tree, built_ins)?;
     resolve::plan(file, matrix, built_ins)
 }
@@ -110,4 +110,29 @@ fn original_folder(path: &Path) -> Option<PathBuf> {
     method
         .matrix_folder
         .or(method.matrix.parent().map(Path::to_owned))
+}
+
+/// The entries of `engines` for versions and kits as they were typed.
+pub(super) fn engine_entries(typed_engines: &[String]) -> Result<Vec<Value>> {
+    let mut entries = Vec::new();
+    let mut kit_names = Vec::new();
+    for typed in typed_engines {
+        let kit = KitRequest::from_argument(typed)?;
+        let kit_name = kit.name().unwrap_or_default();
+        let name = numbered(&kit_name, &kit_names);
+        entries.push(match kit.location()? {
+            Some(location) => json!({ "name": name, "kit": location }),
+            None => json!({ "name": name, "version": kit_name }),
+        });
+        kit_names.push(kit_name);
+    }
+    Ok(entries)
+}
+
+/// A kit may be given more than once: an engine against itself shows the noise of the host.
+fn numbered(name: &str, earlier: &[String]) -> String {
+    match earlier.iter().filter(|earlier| *earlier == name).count() {
+        0 => name.to_owned(),
+        repeats => format!("{name} ({})", repeats + 1),
+    }
 }

@@ -79,6 +79,13 @@ impl Series {
         all.any(|series| series.provider.eq_ignore_ascii_case(name))
     }
 
+    /// Whether some version has pages of this size.
+    pub fn is_page_size(size: u32) -> bool {
+        SERIES
+            .iter()
+            .any(|series| series.page_sizes.contains(&size))
+    }
+
     /// Names a major version in a message.
     pub fn name_of(major: u32) -> String {
         if major < OLDEST_MAJOR {

@@ -1,18 +1,19 @@
-//! The entries of `databases`.
+//! The entries of `databases`, also a whole server's with their blocks in `databases.conf`.
+
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::checks::{NamedList, check_names, refuse_keys};
-use super::server;
-use super::shape::{self, RawShape};
+use super::common::{self, NamedList, RawHeader, check_names, refuse_keys};
 use crate::firebird::command::parse_restore_switches;
 use crate::firebird::config::databases::Databases;
 use crate::firebird::job::RestoreSwitch;
 use crate::matrix::file::MatrixFile;
-use crate::matrix::forms::{ShortOrLong, value, values};
 use crate::matrix::names::name_from_file;
 use crate::matrix::plan::{Block, DatabaseSpec, Origin};
 use crate::matrix::schema::{RawDatabase, RawDatabaseEntry, RawGenerate, RawGenerateEntry};
+use crate::matrix::values::{ShortOrLong, value, values};
 use crate::support::units::{Bytes, GB, MB};
 
 pub const MIN_GENERATED: Bytes = Bytes(16 * MB);
@@ -40,12 +41,8 @@ pub fn resolve_all(
     }
     let names = databases.iter().map(|database| database.name.as_str());
     check_names(file, NamedList::Databases, names)?;
-    let mut series: Vec<&String> = databases
-        .iter()
-        .filter_map(|one| one.series.as_ref())
-        .collect();
-    series.sort();
-    if let Some([name, _]) = series.array_windows().find(|[one, next]| one == next) {
+    let series = databases.iter().filter_map(|one| one.series.as_ref());
+    if let Some(name) = series.duplicates().min() {
         let cause = format!("two databases have the series `{name}`");
         return Err(file.fault("databases", cause, "Give each a series of its own."));
     }
@@ -63,7 +60,7 @@ fn resolve_entry(
     let source = raw.source.as_ref().map(|typed| typed.value.clone());
     let has_name = raw.name.is_some();
     let whole = resolve(file, at, raw, needs_garbage)?;
-    let expanded = source.map(|typed| server::expand(file, at, &typed, &whole));
+    let expanded = source.map(|typed| expand(file, at, &typed, &whole));
     let mut databases = expanded
         .transpose()?
         .flatten()
@@ -77,7 +74,7 @@ fn resolve_entry(
         if has_name {
             database.name.clone_from(&whole.name);
         }
-        database.block = server::block_of(file, at, &database.name, alias.as_deref(), listed)?;
+        database.block = block_of(file, at, &database.name, alias.as_deref(), listed)?;
     }
     Ok(databases)
 }
@@ -100,12 +97,12 @@ fn resolve(
             "Remove `age` and `restore_switches`, or use `source:`.",
         ));
     }
-    let shape = RawShape {
+    let header = RawHeader {
         page_size: value(database.page_size),
         page_buffers: value(database.page_buffers),
         forced_writes: value(database.forced_writes),
     };
-    let shape = shape::resolve(file, at, &shape)?;
+    let shape = common::resolve_header(file, at, &header)?;
     let prepare = match value(database.prepare) {
         Some(typed) => Some(file.script(&format!("{at}.prepare"), &typed)?),
         None => None,
@@ -215,5 +212,112 @@ fn default_name(origin: &Origin) -> String {
         Origin::Twin { .. } => "twin".to_owned(),
         Origin::Files(paths) => name_from_file(&paths[0]),
         Origin::Generated { .. } | Origin::Scripted(_) => "generated".to_owned(),
+    }
+}
+
+/// The endings of files that lie beside backups, and are no databases. Any other file counts, so
+/// that none is passed over unseen.
+const NOT_DATABASES: [&str; 15] = [
+    "bat", "cmd", "conf", "ini", "json", "log", "md", "md5", "ps1", "sh", "sha256", "sql", "txt",
+    "yaml", "yml",
+];
+
+/// `database` is the entry as a whole. It stands for one database for each file, if its source is a
+/// folder or a pattern. `typed` is that source.
+pub fn expand(
+    file: &MatrixFile,
+    at: &str,
+    typed: &str,
+    database: &DatabaseSpec,
+) -> Result<Option<Vec<DatabaseSpec>>> {
+    let path = file.absolute(typed);
+    let mut found = if path.is_dir() {
+        let mut all = file.files_matching(&format!("{typed}/*"));
+        all.retain(|path| !is_something_else(path));
+        all
+    } else if !path.exists() && typed.contains(['*', '?']) && !typed.starts_with(r"\\?\") {
+        file.files_matching(typed)
+    } else {
+        return Ok(None);
+    };
+    found.sort();
+    if found.is_empty() {
+        let cause = format!("there is no database or backup in {}", path.display());
+        return Err(file.fault(at, cause, "Check its path. Subfolders are not searched."));
+    }
+    check_stems(file, at, &found)?;
+    // A pattern may stand for one file whose name has the date in it.
+    let is_alone = found.len() == 1 && !path.is_dir();
+    let one_for = |path: PathBuf| {
+        let name = name_from_file(&path);
+        let series = database.series.as_ref();
+        DatabaseSpec {
+            series: series.map(|series| {
+                if is_alone {
+                    series.clone()
+                } else {
+                    format!("{series}/{name}")
+                }
+            }),
+            name,
+            origin: Origin::Source(path),
+            ..database.clone()
+        }
+    };
+    Ok(Some(found.into_iter().map(one_for).collect()))
+}
+
+fn is_something_else(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    NOT_DATABASES
+        .iter()
+        .any(|other| extension.eq_ignore_ascii_case(other))
+}
+
+fn check_stems(file: &MatrixFile, at: &str, paths: &[PathBuf]) -> Result<()> {
+    let stems = paths.iter().map(|path| name_from_file(path).to_lowercase());
+    match stems.duplicates().min() {
+        Some(stem) => Err(file.fault(
+            at,
+            format!("two of these files would be the database `{stem}`"),
+            "Choose one of each with a pattern, such as backups/*.fbk.",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A database is found by its `alias`, or else by its name.
+pub fn block_of(
+    file: &MatrixFile,
+    at: &str,
+    name: &str,
+    alias: Option<&str>,
+    listed: Option<&Databases>,
+) -> Result<Block> {
+    let Some(listed) = listed else {
+        if alias.is_some() {
+            let cause =
+                "`alias` picks a block of databases.conf, and the matrix names no such file";
+            return Err(file.fault(at, cause, "Add `databases_conf:`, or remove `alias`."));
+        }
+        return Ok(Block::NoFile);
+    };
+    let wanted = alias.unwrap_or(name);
+    match listed.find(wanted)[..] {
+        [entry] => Ok(Block::Listed {
+            found_by: wanted.to_owned(),
+            settings: entry.settings().to_vec(),
+        }),
+        [] if alias.is_none() => Ok(Block::NotListed),
+        [] => Err(file.fault(
+            at,
+            format!("databases.conf has no alias `{wanted}`"),
+            "Give one of the aliases in that file.",
+        )),
+        _ => Err(file.fault(
+            at,
+            format!("several databases of databases.conf have a file named `{wanted}`"),
+            "Pick one with `alias:`.",
+        )),
     }
 }

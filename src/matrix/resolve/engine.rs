@@ -4,18 +4,16 @@ use std::path::{Component, PathBuf};
 
 use anyhow::Result;
 
-use super::checks::{NamedList, check_names, within};
-use super::settings::{self, SharedSettings};
-use super::shape::{self, RawShape};
+use super::common::{self, NamedList, RawHeader, SharedSettings, check_names, within};
 use crate::firebird::config::Scope;
 use crate::firebird::installation::AddedFile;
 use crate::host;
 use crate::kit::KitRequest;
 use crate::matrix::file::MatrixFile;
-use crate::matrix::forms::{ShortOrLong, entries, value};
 use crate::matrix::names::same_name;
 use crate::matrix::plan::EngineSpec;
 use crate::matrix::schema::{RawAddedFile, RawEngine, RawEngineEntry};
+use crate::matrix::values::{ShortOrLong, entries, value};
 use crate::support::error::choices;
 use crate::support::files;
 
@@ -63,9 +61,9 @@ fn resolve(
             "Add `version: 5.0.4`, or `kit:` with the path of an archive.",
         ));
     };
-    let own_site = settings::of_site(file, &format!("{at}.config_file"), engine.config_file)?;
+    let own_site = common::of_site(file, &format!("{at}.config_file"), engine.config_file)?;
     let site = own_site.as_deref().or(shared.site.as_deref());
-    let own = settings::of_config(file, &format!("{at}.config"), engine.config, Scope::Own)?;
+    let own = common::of_config(file, &format!("{at}.config"), engine.config, Scope::Own)?;
     let added_files = added_files(file, at, &entries(engine.add_files))?;
     let workers = within(
         file,
@@ -73,7 +71,7 @@ fn resolve(
         value(engine.workers),
         1..=MAX_WORKERS,
     )?;
-    let shape = RawShape {
+    let header = RawHeader {
         page_size: value(engine.page_size),
         page_buffers: value(engine.page_buffers),
         forced_writes: value(engine.forced_writes),
@@ -84,7 +82,7 @@ fn resolve(
         added_files,
         baseline: value(engine.baseline),
         workers,
-        shape: shape::resolve(file, at, &shape)?,
+        shape: common::resolve_header(file, at, &header)?,
         has_config_file: site.is_some(),
         settings: [site.unwrap_or_default(), &shared.config, &own].concat(),
         location: file.location(at),

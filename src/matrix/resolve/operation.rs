@@ -1,20 +1,26 @@
-//! The entries of `operations`.
+//! The entries of `operations`: jobs, scripts, nights and traces.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::checks::{NamedList, check_names, check_shared_script, refuse_keys, within};
-use super::{job, night, trace};
+use super::common::{NamedList, check_names, check_shared_script, refuse_keys, within};
+use crate::firebird::command::{
+    ParsedCommand, is_a_command, without_any_password, without_plain_passwords,
+};
 use crate::firebird::script::Script;
 use crate::firebird::version::Release;
-use crate::matrix::built_in::BuiltIn;
+use crate::matrix::decode::value_fault;
 use crate::matrix::file::MatrixFile;
-use crate::matrix::forms::{ShortOrLong, value};
-use crate::matrix::names::name_from_file;
-use crate::matrix::plan::{JobSpec, OperationSpec, SqlOptions, TimedScript};
-use crate::matrix::schema::{RawOperation, RawOperationEntry, RawPath};
+use crate::matrix::names::{self, BuiltIn, name_from_file};
+use crate::matrix::plan::{
+    BystandersSpec, JobSpec, NightSpec, OperationSpec, SqlOptions, TimedScript, TraceSpec,
+};
+use crate::matrix::schema::{
+    RawBystanders, RawBystandersEntry, RawOperation, RawOperationEntry, RawPath,
+};
+use crate::matrix::values::{ShortOrLong, value, values};
 use crate::support::units::grouped;
 
 const MAX_TIMED_STATEMENTS: usize = 200_000;
@@ -65,12 +71,12 @@ fn resolve(
 ) -> Result<OperationSpec> {
     let raw = match entry {
         ShortOrLong::Short(line) => {
-            return Ok(job::resolve(file, at, &line.typed, built_ins)?.into());
+            return Ok(resolve_job(file, at, &line.typed, built_ins)?.into());
         }
         ShortOrLong::Long(raw) => *raw,
     };
     let (operation, noun) = if raw.run.is_some() || raw.steps.is_some() {
-        let night = night::resolve(file, at, raw, built_ins)?;
+        let night = resolve_night(file, at, raw, built_ins)?;
         (OperationSpec::Night(night), "operation")
     } else {
         (own_sql(file, at, raw)?, "script")
@@ -108,7 +114,7 @@ fn own_sql(file: &MatrixFile, at: &str, mut raw: RawOperation) -> Result<Operati
         ));
     }
     if raw.trace.is_some() {
-        return trace::resolve(file, at, raw).map(OperationSpec::Trace);
+        return resolve_trace(file, at, raw).map(OperationSpec::Trace);
     }
     if raw.database.is_some() {
         return Err(file.fault(
@@ -210,4 +216,177 @@ fn script(file: &MatrixFile, at: &str, typed: &str, options: &SqlOptions) -> Res
         ));
     }
     Ok(script)
+}
+
+/// A command that is a spelling of a built-in operation stays that operation.
+fn resolve_job(file: &MatrixFile, at: &str, typed: &str, built_ins: &[BuiltIn]) -> Result<JobSpec> {
+    let found = names::find(built_ins, typed);
+    if found.is_ok() || !is_a_command(typed) {
+        let built_in = found.map_err(|message| value_fault(file, at, &message))?;
+        return Ok(JobSpec::BuiltIn(built_in.name));
+    }
+    let ParsedCommand {
+        command,
+        passwords,
+        names_a_path,
+    } = ParsedCommand::of(typed).map_err(|fault| file.fault(at, fault.cause, fault.remedy))?;
+    file.has_replaced_paths
+        .update(|earlier| earlier || names_a_path);
+    for password in passwords {
+        file.hide_password(at, &password)?;
+    }
+    Ok(match names::find(built_ins, &command.to_string()) {
+        Ok(built_in) => JobSpec::BuiltIn(built_in.name),
+        Err(_) => JobSpec::Command(command),
+    })
+}
+
+const MAX_STEPS: usize = 20;
+const DEFAULT_RATE: f64 = 20.0;
+const DEFAULT_NAME: &str = "night";
+
+fn resolve_night(
+    file: &MatrixFile,
+    at: &str,
+    raw: RawOperation,
+    built_ins: &[BuiltIn],
+) -> Result<NightSpec> {
+    let keys_of_sql = [
+        ("sql", raw.sql.is_some()),
+        ("variants", raw.variants.is_some()),
+        ("trace", raw.trace.is_some()),
+        ("database", raw.database.is_some()),
+        ("charset", raw.charset.is_some()),
+        ("user", raw.user.is_some()),
+        ("role", raw.role.is_some()),
+        ("triggers", raw.triggers.is_some()),
+        ("statement_timeout", raw.statement_timeout.is_some()),
+        ("clients", raw.clients.is_some()),
+    ];
+    let remedy = "Give the SQL an operation of its own, or put it under `bystanders`.";
+    refuse_keys(file, at, &keys_of_sql, "`run` or `steps`", remedy)?;
+    let lines = match (raw.run, raw.steps) {
+        (Some(line), None) => vec![(format!("{at}.run"), line)],
+        (None, Some(steps)) if (1..=MAX_STEPS).contains(&steps.items.len()) => {
+            let places = (0..).map(|index| format!("{at}.steps.{index}"));
+            places.zip(steps.items).collect()
+        }
+        _ => {
+            let remedy = format!("Give either `run`, or from 1 to {MAX_STEPS} `steps`.");
+            return Err(file.fault(at, "this operation's jobs are not clear", remedy));
+        }
+    };
+    let mut steps = Vec::new();
+    for (at, line) in lines {
+        steps.push(step(file, &at, &line.typed, built_ins)?);
+    }
+    let window = value(raw.window);
+    if window.is_some_and(|window| window.is_zero()) {
+        let remedy = "Give the time that the jobs may take, such as 45m.";
+        return Err(file.fault(&format!("{at}.window"), "no job fits a window of 0", remedy));
+    }
+    Ok(NightSpec {
+        name: name_of(file, at, value(raw.name))?,
+        steps,
+        window,
+        bystanders: bystanders(file, &format!("{at}.bystanders"), raw.bystanders)?,
+    })
+}
+
+/// A name that is a pasted command loses its password too.
+fn name_of(file: &MatrixFile, at: &str, typed: Option<String>) -> Result<String> {
+    let name = typed.unwrap_or_else(|| DEFAULT_NAME.to_owned());
+    let pasted = match ParsedCommand::of(&name) {
+        Ok(pasted) if !pasted.passwords.is_empty() => pasted,
+        Err(_) if seems_to_hold_a_password(&name) => {
+            let cause = "this operation's name seems to hold a password";
+            return Err(file.fault(at, cause, "Give it a short name."));
+        }
+        _ => return Ok(name),
+    };
+    for password in &pasted.passwords {
+        file.hide_password(at, password)?;
+    }
+    Ok(pasted.command.to_string())
+}
+
+fn seems_to_hold_a_password(name: &str) -> bool {
+    if is_a_command(name) {
+        without_any_password(name) != name
+    } else {
+        without_plain_passwords(name) != name
+    }
+}
+
+fn step(file: &MatrixFile, at: &str, typed: &str, built_ins: &[BuiltIn]) -> Result<JobSpec> {
+    let step = resolve_job(file, at, typed, built_ins)?;
+    let name = step.name();
+    if built_ins
+        .iter()
+        .any(|one| one.name == name && !one.is_one_job)
+    {
+        return Err(file.fault(
+            at,
+            format!("`{name}` works with two engines, and cannot be a step"),
+            "List it as an operation of its own.",
+        ));
+    }
+    Ok(step)
+}
+
+fn bystanders(
+    file: &MatrixFile,
+    at: &str,
+    entry: Option<RawBystandersEntry>,
+) -> Result<Option<BystandersSpec>> {
+    let raw = match entry {
+        Some(ShortOrLong::Long(raw)) => raw,
+        Some(ShortOrLong::Short(wanted)) if wanted.value => RawBystanders::default(),
+        _ => return Ok(None),
+    };
+    let at = format!("{at}.sql");
+    let script = value(raw.sql).map(|typed| file.script(&at, &typed));
+    let script = script.transpose()?;
+    if let Some(script) = &script {
+        check_shared_script(file, &at, script)?;
+    }
+    Ok(Some(BystandersSpec {
+        script,
+        rate: value(raw.rate).map_or(DEFAULT_RATE, |rate| rate.per_second),
+    }))
+}
+
+fn resolve_trace(file: &MatrixFile, at: &str, raw: RawOperation) -> Result<TraceSpec> {
+    let keys_of_a_script = [
+        ("sql", raw.sql.is_some()),
+        ("variants", raw.variants.is_some()),
+        ("charset", raw.charset.is_some()),
+        ("user", raw.user.is_some()),
+        ("role", raw.role.is_some()),
+        ("clients", raw.clients.is_some()),
+    ];
+    let remedy = "Remove it. A trace brings its own SQL, users, roles and character sets.";
+    refuse_keys(file, at, &keys_of_a_script, "`trace`", remedy)?;
+    let at = format!("{at}.trace");
+    let mut files = Vec::new();
+    for typed in values(raw.trace).unwrap_or_default() {
+        let found = file.files_matching(&typed);
+        if found.is_empty() {
+            let cause = format!("there is no trace {}", file.absolute(&typed).display());
+            return Err(file.fault(&at, cause, "Check its path."));
+        }
+        files.extend(found);
+    }
+    files.sort();
+    files.dedup();
+    let Some(first) = files.first() else {
+        return Err(file.fault(&at, "`trace` names no file", "Give its path."));
+    };
+    Ok(TraceSpec {
+        name: value(raw.name).unwrap_or_else(|| name_from_file(first)),
+        files,
+        database: value(raw.database),
+        fires_triggers: value(raw.triggers).unwrap_or(false),
+        statement_timeout: value(raw.statement_timeout),
+    })
 }

@@ -1,10 +1,9 @@
-//! Tests of the plans that good matrices give.
+//! The plans that good matrices give, also with `--only` and from `fblab compare`.
 
-use crate::matrix::RoundsSpec;
 use std::time::Duration;
 
-use super::fixtures::*;
-use crate::matrix::{Origin, Plan, json_schema};
+use super::*;
+use crate::matrix::{CompareRequest, Origin, Plan, RoundsSpec, SiteInputs, json_schema};
 use crate::results::Cache;
 
 #[test]
@@ -157,4 +156,95 @@ fn bytes_that_are_not_utf8_are_refused_only_in_a_value() {
         error.contains("m.yaml:3") && error.contains("Save the file as UTF-8"),
         "{error}"
     );
+}
+
+#[test]
+fn only_keeps_baselines_and_names_with_commas() {
+    let text = "engines: [3.0, 5.0, { name: '5.0, fast', version: 5.0, baseline: 5.0 }]\n\
+                databases: [a.fbk, b.fbk]";
+    let filters = ["5.0, fast,gbak".into(), "B".into()];
+    let narrowed = plan(text)
+        .narrow(Some(RoundsSpec::Fixed(2)), &filters)
+        .unwrap();
+    assert_eq!(engine_names(&narrowed), ["5.0", "5.0, fast"]);
+    assert_eq!(baselines(&narrowed), [None, Some("5.0")]);
+    assert_eq!(narrowed.databases[0].name, "b");
+    assert_eq!(operation_names(&narrowed), ["backup"]);
+    assert_eq!(narrowed.run_count(), 4);
+    assert!(plan(text).narrow(None, &["swep".into()]).is_err());
+}
+
+#[test]
+fn only_keeps_the_engine_that_an_upgrade_starts_from() {
+    let text = "engines: [3.0, 5.0, { name: fast, version: 5.0, baseline: 5.0 }]\n\
+                databases: a.fbk\noperations: [upgrade, sweep]";
+    let only = |filter: &str| plan(text).narrow(None, &[filter.into()]).unwrap();
+    assert_eq!(engine_names(&only("fast")), ["3.0", "5.0", "fast"]);
+    assert_eq!(engine_names(&only("fast,sweep")), ["5.0", "fast"]);
+}
+
+#[test]
+fn only_chooses_any_built_in_operation_where_the_matrix_names_none() {
+    for (filter, expected) in [
+        ("restore", "restore"),
+        ("GBAK -b,sweep", "sweep,gbak -b"),
+        ("5.0.4", "validate,online-validate,backup,sweep"),
+    ] {
+        let narrowed = plan(MINIMAL).narrow(None, &[filter.into()]).unwrap();
+        assert_eq!(operation_names(&narrowed).join(","), expected);
+    }
+    let sweep_alone = plan(&format!("{MINIMAL}operations: sweep"));
+    assert!(sweep_alone.narrow(None, &["restore".into()]).is_err());
+}
+
+#[test]
+fn a_repeated_engine_is_numbered_and_the_source_is_absolute() {
+    let request = CompareRequest {
+        command: "compare",
+        sources: &["orders.fbk".into()],
+
+        shares_copies: false,
+        engines: &["3.0.14", "5.0", "v5.0"].map(String::from),
+        site: SiteInputs::default(),
+        rounds: Some(RoundsSpec::Fixed(2)),
+        budget: None,
+    };
+    let plan = request.plan(&built_ins()).unwrap();
+    assert_eq!(plan.name, "compare");
+    assert_eq!(engine_names(&plan), ["3.0.14", "5.0", "5.0 (2)"]);
+    assert_eq!(plan.engines[1].kit, plan.engines[2].kit);
+    assert_eq!(plan.rounds, RoundsSpec::Fixed(2));
+
+    let source = std::path::absolute("orders.fbk").unwrap();
+    assert!(matches!(&plan.databases[0].origin, Origin::Source(path) if *path == source));
+    assert!(plan.text.contains(source.to_str().unwrap()));
+}
+
+#[test]
+fn a_kit_may_be_a_folder_and_every_engine_gets_the_sites_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let kit = folder.path().join("nightly");
+    std::fs::create_dir(&kit).unwrap();
+    let config_file = folder.path().join("firebird.conf");
+    std::fs::write(&config_file, "TempCacheLimit = 1G").unwrap();
+
+    let request = CompareRequest {
+        command: "compare",
+        sources: &["orders.fbk".into()],
+
+        shares_copies: false,
+        engines: &["5.0".to_owned(), kit.display().to_string()],
+        site: SiteInputs {
+            config_file: Some(config_file.clone()),
+            ..SiteInputs::default()
+        },
+        rounds: None,
+        budget: None,
+    };
+    let plan = request.plan(&built_ins()).unwrap();
+    assert_eq!(engine_names(&plan), ["5.0", "nightly"]);
+    assert_eq!(plan.engines[1].kit.path, Some(kit));
+    for engine in &plan.engines {
+        assert_eq!(engine.settings[0].key, "TempCacheLimit");
+    }
 }

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::fixtures::*;
-use crate::matrix::SiteInputs;
+use super::*;
 use crate::matrix::file::MatrixFile;
-use crate::matrix::{CompareRequest, check_limits, load, parse};
+use crate::matrix::{CompareRequest, SiteInputs, check_limits, load, parse};
 use crate::results::JOURNAL;
 use crate::support::error::describe;
 use crate::support::units::{Bytes, GB};

@@ -1,15 +1,184 @@
-//! How each kind of value is read from the text that was typed for it.
+//! How each kind of value is read from its text, and the forms that it may take: one or many, short
+//! or long.
 
+use std::any::type_name;
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 use std::time::Duration;
 
-use schemars::{Schema, SchemaGenerator, json_schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
 
 use crate::firebird::charset::Charset;
 use crate::firebird::version::{ClientVersion, Release};
 use crate::kit::Channel;
 use crate::results::{Cache, Via};
+use crate::support::text;
 use crate::support::units::{self, Bytes};
+
+/// A value that is read from the text that was typed for it.
+pub struct Typed<T> {
+    pub value: T,
+}
+
+/// A list, or its only item.
+pub struct OneOrMany<T> {
+    pub items: Vec<T>,
+}
+
+/// A word, or a map that says more.
+pub enum ShortOrLong<S, L> {
+    Short(S),
+    Long(L),
+}
+
+/// The value of a key that may be left out.
+pub fn value<T>(typed: Option<Typed<T>>) -> Option<T> {
+    typed.map(|typed| typed.value)
+}
+
+/// The values of a list that may be left out.
+pub fn values<T>(list: Option<OneOrMany<Typed<T>>>) -> Option<Vec<T>> {
+    Some(list?.items.into_iter().map(|typed| typed.value).collect())
+}
+
+/// The entries of a list. One that is left out has none.
+pub fn entries<T>(list: Option<OneOrMany<T>>) -> Vec<T> {
+    list.map(|list| list.items).unwrap_or_default()
+}
+
+/// The serde visitor of the form `T`.
+struct FormVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Scalar> Deserialize<'de> for Typed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FormVisitor::<Self>(PhantomData))
+    }
+}
+
+impl<T: Scalar> Visitor<'_> for FormVisitor<Typed<T>> {
+    type Value = Typed<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("one plain value")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        if text::is_undecoded(text) {
+            return Err(E::custom(format!(
+                "{}. {}",
+                text::NOT_UTF8,
+                text::SAVE_AS_UTF8
+            )));
+        }
+        let value = T::parse(text.trim()).map_err(E::custom)?;
+        Ok(Typed { value })
+    }
+}
+
+impl<T: Scalar> JsonSchema for Typed<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        T::schema(generator)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FormVisitor::<Self>(PhantomData))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for FormVisitor<OneOrMany<T>> {
+    type Value = OneOrMany<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        let item = T::deserialize(text.into_deserializer())?;
+        Ok(OneOrMany { items: vec![item] })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        let item = T::deserialize(MapAccessDeserializer::new(map))?;
+        Ok(OneOrMany { items: vec![item] })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+        let items = Vec::deserialize(SeqAccessDeserializer::new(list))?;
+        Ok(OneOrMany { items })
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for OneOrMany<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let many = generator.subschema_for::<Vec<T>>();
+        let one = generator.subschema_for::<T>();
+        json_schema!({ "anyOf": [many, one] })
+    }
+}
+
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for ShortOrLong<S, L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FormVisitor::<Self>(PhantomData))
+    }
+}
+
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de>
+    for FormVisitor<ShortOrLong<S, L>>
+{
+    type Value = ShortOrLong<S, L>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a plain value or a map")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        S::deserialize(text.into_deserializer()).map(ShortOrLong::Short)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        L::deserialize(MapAccessDeserializer::new(map)).map(ShortOrLong::Long)
+    }
+}
+
+impl<S: JsonSchema, L: JsonSchema> JsonSchema for ShortOrLong<S, L> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let short = generator.subschema_for::<S>();
+        let long = generator.subschema_for::<L>();
+        json_schema!({ "anyOf": [short, long] })
+    }
+}
 
 const MAX_PERCENT: f64 = 1000.0;
 const SHA256_BYTES: usize = 32;
@@ -257,5 +426,51 @@ impl Scalar for ConfigValue {
 
     fn schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({ "type": ["string", "number", "boolean"] })
+    }
+}
+
+pub const MAX_ROUNDS: u64 = 1000;
+pub(super) const DEFAULT_ROUNDS: RoundsSpec = RoundsSpec::Fixed(6);
+pub(super) const BUDGET_NEEDS_AUTO: &str = "a budget needs `rounds: auto`";
+const AUTO: &str = "auto";
+
+/// The value of `rounds` and of `--rounds`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RoundsSpec {
+    Auto,
+    #[serde(untagged)]
+    Fixed(u32),
+}
+
+/// `rounds` as it is typed, before its range is checked.
+pub enum RawRounds {
+    Auto,
+    Number(u64),
+}
+
+impl Scalar for RawRounds {
+    fn parse(text: &str) -> Result<Self, String> {
+        if text.trim().eq_ignore_ascii_case(AUTO) {
+            return Ok(Self::Auto);
+        }
+        match u64::parse(text) {
+            Ok(number) => Ok(Self::Number(number)),
+            Err(_) => Err(format!(
+                "`{text}` is not a whole number. Write one such as 6, or {AUTO}"
+            )),
+        }
+    }
+}
+
+impl FromStr for RoundsSpec {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match RawRounds::parse(text) {
+            Ok(RawRounds::Auto) => Ok(Self::Auto),
+            Ok(RawRounds::Number(number @ 1..=MAX_ROUNDS)) => Ok(Self::Fixed(number as u32)),
+            _ => Err(format!("give a number from 1 to {MAX_ROUNDS}, or {AUTO}")),
+        }
     }
 }

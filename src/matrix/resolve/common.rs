@@ -1,12 +1,17 @@
-//! The checks that several keys share: a number's range, and the names in a list.
+//! The keys and checks that several parts of a matrix share: ranges, names, `config` and a copy's
+//! header.
 
 use std::ops::RangeInclusive;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use crate::firebird::config::{Scope, Setting, site};
 use crate::firebird::script::Script;
+use crate::firebird::version::Series;
 use crate::matrix::file::MatrixFile;
-use crate::support::units::{counted, grouped};
+use crate::matrix::plan::CopyShape;
+use crate::matrix::schema::{RawConfig, RawPath};
+use crate::support::units::{Bytes, counted, grouped};
 
 const MAX_SHARED_STATEMENTS: usize = 10_000;
 const MAX_ENTRIES: usize = 100;
@@ -117,4 +122,86 @@ pub fn check_shared_script(file: &MatrixFile, at: &str, script: &Script) -> Resu
         format!("{} has {}", script.name, counted(count, "statement")),
         format!("A script for clients or bystanders needs from 1 to {limit}."),
     ))
+}
+
+/// The settings that the top of the matrix gives to every engine.
+pub struct SharedSettings {
+    /// `None` if the matrix has no `config_file`.
+    pub site: Option<Vec<Setting>>,
+    pub config: Vec<Setting>,
+}
+
+/// Reads the site's file that `config_file` names, if it names one.
+pub fn of_site(
+    file: &MatrixFile,
+    at: &str,
+    config_file: Option<RawPath>,
+) -> Result<Option<Vec<Setting>>> {
+    let Some(typed) = config_file else {
+        return Ok(None);
+    };
+    let settings = site::read(&file.absolute(&typed.value)).with_context(|| file.location(at))?;
+    Ok(Some(settings))
+}
+
+/// Checks the entries of a `config`.
+pub fn of_config(
+    file: &MatrixFile,
+    at: &str,
+    config: Option<RawConfig>,
+    scope: Scope,
+) -> Result<Vec<Setting>> {
+    let mut settings = Vec::new();
+    for (key, typed) in config.unwrap_or_default() {
+        let setting = Setting {
+            key: file.as_typed(&key),
+            value: typed.value.text,
+            scope,
+            location: file.location(&format!("{at}.{key}")),
+        };
+        setting.check()?;
+        settings.push(setting);
+    }
+    Ok(settings)
+}
+
+const MIN_PAGE_BUFFERS: u64 = 50;
+const MAX_PAGE_BUFFERS: u64 = i32::MAX as u64 - 1;
+
+/// A copy's header as an entry asks for it, before any check.
+pub struct RawHeader {
+    pub page_size: Option<Bytes>,
+    pub page_buffers: Option<u64>,
+    pub forced_writes: Option<bool>,
+}
+
+/// `at` leads to the engine or the database.
+pub fn resolve_header(file: &MatrixFile, at: &str, header: &RawHeader) -> Result<CopyShape> {
+    Ok(CopyShape {
+        page_size: page_size(file, &format!("{at}.page_size"), header.page_size)?,
+        page_buffers: page_buffers(file, &format!("{at}.page_buffers"), header.page_buffers)?,
+        forced_writes: header.forced_writes,
+    })
+}
+
+fn page_size(file: &MatrixFile, at: &str, size: Option<Bytes>) -> Result<Option<u32>> {
+    let Some(Bytes(size)) = size else {
+        return Ok(None);
+    };
+    match u32::try_from(size) {
+        Ok(size) if Series::is_page_size(size) => Ok(Some(size)),
+        _ => Err(file.fault(
+            at,
+            format!("{size} is not a page size"),
+            "Choose 4096, 8192, 16384 or, from Firebird 4, 32768.",
+        )),
+    }
+}
+
+fn page_buffers(file: &MatrixFile, at: &str, pages: Option<u64>) -> Result<Option<u32>> {
+    // 0 hands the choice to DefaultDbCachePages.
+    if pages == Some(0) {
+        return Ok(Some(0));
+    }
+    within(file, at, pages, MIN_PAGE_BUFFERS..=MAX_PAGE_BUFFERS)
 }
