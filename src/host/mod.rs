@@ -1,11 +1,7 @@
 //! All knowledge of the operating system. Each OS exports the same names, so callers hold no `cfg`.
 
-mod activity;
 mod counters;
-mod description;
-mod facts;
-mod folders;
-mod loading;
+mod machine;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod os;
@@ -13,9 +9,7 @@ mod os;
 #[path = "windows/mod.rs"]
 mod os;
 mod proxy;
-mod reading;
-mod sizes;
-mod usage;
+mod terms;
 
 // Windows' logic above the system calls, which is tested on every OS.
 #[cfg(any(windows, test))]
@@ -23,12 +17,8 @@ mod power_plan;
 #[cfg(any(windows, test))]
 mod sources;
 
-pub use activity::Activity;
-pub use counters::{DiskCounters, Meter};
-pub use description::{Disk, Host};
-pub use facts::{describe, is_virtual};
-pub use folders::{FolderRights, Medium};
-pub use loading::LoadFault;
+pub use counters::{DiskCounters, Footprint, MachineUsage, Meter, Transfer, Usage};
+pub use machine::{Activity, describe, is_virtual};
 pub use os::{
     CAN_REMOVE_LOADED_FILES, Child, DISK_FULL_ERRORS, MachineWatch, PIPES_CARRY_UNICODE, Reader,
     Volume, can_hold_locks, can_refuse_throttling, change_time, check_engine_path,
@@ -39,6 +29,6 @@ pub use os::{
     uncached,
 };
 pub use proxy::SystemProxy;
-pub use reading::{ALIGNMENT, Access, AlignedBuffer};
-pub use sizes::{GB, KB, MB};
-pub use usage::{Footprint, MachineUsage, Transfer, Usage};
+pub use terms::{
+    ALIGNMENT, Access, AlignedBuffer, Disk, FolderRights, GB, Host, KB, LoadFault, MB, Medium,
+};

@@ -19,9 +19,9 @@ pub struct ProxySettings {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SystemProxy {
     None,
-    /// Its address, with a scheme.
+    /// The proxy's address, with a scheme.
     At(String),
-    /// One that fblab cannot use, in words.
+    /// A setting that fblab cannot use, in words.
     Unusable(&'static str),
 }
 

@@ -46,7 +46,7 @@ mod tests {
 
     use super::*;
 
-    /// It turns the bytes that were really read into the bytes that a source reports.
+    /// Turns the bytes that were really read into the bytes that a source reports.
     type Reporting = fn(u64) -> Option<u64>;
 
     fn source(name: &'static str, reporting: Reporting, bytes: Rc<Cell<u64>>) -> CounterSource {

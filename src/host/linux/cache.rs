@@ -1,14 +1,47 @@
-//! One file's presence in the page cache.
+//! Reads a file through the OS cache or past it, and evicts the file from that cache.
 
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use rustix::fs::{Advice, fadvise};
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
-use crate::host::sizes::GB;
+use crate::host::terms::{Access, GB};
+
+/// A file that is open for reading with one kind of access.
+pub struct Reader {
+    file: File,
+}
+
+impl Reader {
+    /// What this OS calls `Buffered`, `NoReadAhead` and `Direct`.
+    pub const NAMES: [&str; 3] = ["buffered", "no-read-ahead", "direct"];
+
+    /// Opens a file. The advice on how it is read applies to this handle alone.
+    pub fn open(path: &Path, access: Access) -> io::Result<Self> {
+        let flags = if access == Access::Direct {
+            libc::O_DIRECT
+        } else {
+            0
+        };
+        let file = OpenOptions::new()
+            .read(true)
+            .custom_flags(flags)
+            .open(path)?;
+        match access {
+            Access::Sequential => fadvise(&file, 0, None, Advice::Sequential)?,
+            Access::NoReadAhead => fadvise(&file, 0, None, Advice::Random)?,
+            Access::Buffered | Access::Direct => {}
+        }
+        Ok(Self { file })
+    }
+
+    pub fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.file.read_exact_at(buffer, offset)
+    }
+}
 
 /// A file is mapped in parts of this size.
 const MAX_MAPPED_BYTES: u64 = GB;

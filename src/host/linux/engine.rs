@@ -1,9 +1,11 @@
-//! The environment, paths and text that an engine's process can work with.
+//! What an engine's process needs: its environment, paths, text and library.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+
+use crate::host::terms::LoadFault;
 
 /// gbak keeps a file's path in 255 bytes, of which fblab's own names below the folder take 36.
 const MAX_FOLDER_BYTES: usize = 219;
@@ -53,4 +55,18 @@ pub fn engine_text(bytes: &[u8]) -> String {
 /// A folder as `DatabaseAccess` needs it.
 pub fn restricted_path(folder: &str) -> String {
     folder.to_owned()
+}
+
+/// Loads a kit's client library. Call it while no other thread is at work.
+pub fn load_library(path: &Path) -> Result<libloading::Library> {
+    // SAFETY: no other thread reads the locale yet. Firebird converts paths through it, and Rust
+    // leaves it at "C".
+    unsafe { libc::setlocale(libc::LC_CTYPE, c"C.UTF-8".as_ptr()) };
+    // SAFETY: running the kit's code is the purpose of this process.
+    Ok(unsafe { libloading::Library::new(path) }?)
+}
+
+/// No code needs explaining, because the loader's own message names what is missing.
+pub fn load_fault(_code: i32) -> Option<LoadFault> {
+    None
 }

@@ -1,36 +1,40 @@
-//! What the whole machine uses during a run, and who uses it.
+//! The whole machine: what it uses during a run, its power settings and its settings for downloads.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use procfs::process::{Process, StatFlags};
 use procfs::{CurrentSI, KernelStats};
 use rustix::thread::sched_getaffinity;
 use rustix::time::{ClockId, clock_gettime};
+use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::host::usage::{CpuTicks, MachineUsage, Transfer};
+use super::volume;
+use crate::host::counters::{CpuTicks, MachineUsage, Transfer};
+use crate::host::proxy::ProxySettings;
 
 const NANOSECONDS_PER_SECOND: f64 = 1e9;
 
-/// It measures what the machine uses. Start it before the engine's process, and finish it once that
-/// is gone.
+/// Measures what the machine uses. Start it before the engine's process, and finish it once that is
+/// gone.
 pub struct MachineWatch {
-    census: Census,
+    snapshot: ThreadSnapshot,
     cpu: CpuTotals,
 }
 
 impl MachineWatch {
     pub fn start() -> Option<Self> {
-        // The census takes a while, so it stays outside the two readings of the CPU.
-        let census = Census::take();
+        // The snapshot takes a while, so it stays outside the two readings of the CPU.
+        let snapshot = ThreadSnapshot::take();
         let cpu = CpuTotals::read()?;
-        Some(Self { census, cpu })
+        Some(Self { snapshot, cpu })
     }
 
     pub fn finish(self) -> Option<MachineUsage> {
         let cpu = CpuTotals::read()?;
-        let census = Census::take();
-        let kernel = time_since(&census.kernel_threads, &self.census.kernel_threads);
-        let others = time_since(&census.other_threads, &self.census.other_threads);
+        let snapshot = ThreadSnapshot::take();
+        let kernel = time_since(&snapshot.kernel_threads, &self.snapshot.kernel_threads);
+        let others = time_since(&snapshot.other_threads, &self.snapshot.other_threads);
         let interrupts = cpu.interrupt_seconds - self.cpu.interrupt_seconds;
         let driver = cpu.driver_seconds - self.cpu.driver_seconds;
         Some(MachineUsage {
@@ -40,7 +44,7 @@ impl MachineWatch {
             overhead_seconds: driver + interrupts + kernel.running,
             others_running_seconds: Some(others.running),
             others_waiting_seconds: Some(others.waiting),
-            others_transfer: Some(census.transfer.less(self.census.transfer)),
+            others_transfer: Some(snapshot.transfer.less(self.snapshot.transfer)),
             file_calls: None,
         })
     }
@@ -110,8 +114,9 @@ struct ThreadTime {
 
 /// The accounts of every process but fblab's own, as far as this user may read them.
 #[derive(Default)]
-struct Census {
-    /// They mostly work for whoever uses the disk, so their time is not taken for a neighbour's.
+struct ThreadSnapshot {
+    /// Kernel threads mostly work for whoever uses the disk, so their time is not counted as
+    /// another program's.
     kernel_threads: HashMap<i32, ThreadTime>,
     other_threads: HashMap<i32, ThreadTime>,
     /// A process that ends passes its account on to its parent, so the sum covers short-lived ones
@@ -119,19 +124,19 @@ struct Census {
     transfer: Transfer,
 }
 
-impl Census {
+impl ThreadSnapshot {
     fn take() -> Self {
-        let mut census = Self::default();
+        let mut snapshot = Self::default();
         for process in procfs::process::all_processes()
             .into_iter()
             .flatten()
             .flatten()
         {
             if process.pid as u32 != std::process::id() {
-                census.count(&process);
+                snapshot.count(&process);
             }
         }
-        census
+        snapshot
     }
 
     /// A process may end at any moment. What can no longer be read is left out.
@@ -166,4 +171,41 @@ fn time_since(now: &HashMap<i32, ThreadTime>, earlier: &HashMap<i32, ThreadTime>
         total.waiting += (time.waiting - before.waiting).max(0.0);
     }
     total
+}
+
+/// The CPU governor, where the kernel has one.
+pub fn power() -> Option<String> {
+    let governor = volume::attribute(
+        Path::new("/sys/devices/system/cpu/cpu0/cpufreq"),
+        "scaling_governor",
+    )?;
+    Some(format!("{governor} governor"))
+}
+
+pub fn is_on_battery() -> Option<bool> {
+    let supplies = volume::entries(Path::new("/sys/class/power_supply"))?;
+    Some(
+        supplies
+            .iter()
+            .any(|supply| is_draining_system_battery(supply)),
+    )
+}
+
+/// A mouse's battery is listed too, but not as the system's.
+fn is_draining_system_battery(supply: &Path) -> bool {
+    let status = volume::attribute(supply, "status");
+    let scope = volume::attribute(supply, "scope");
+    status.as_deref() == Some("Discharging") && scope.as_deref() != Some("Device")
+}
+
+/// The settings are empty, because only the environment names a proxy.
+pub fn system_proxy() -> ProxySettings {
+    ProxySettings::default()
+}
+
+/// TLS that trusts the system's certificates.
+pub fn tls() -> TlsConfig {
+    TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .build()
 }

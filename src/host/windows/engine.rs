@@ -1,13 +1,24 @@
-//! The environment, paths and text that an engine's process can work with. It uses the system's
-//! ANSI code page for paths.
+//! What an engine's process needs: its environment, paths, text and library. Paths are in the
+//! system's ANSI code page. The loader's error codes are the same in every language.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
 
 use anyhow::Result;
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DISABLED_BY_POLICY, ERROR_BAD_EXE_FORMAT, ERROR_INVALID_IMAGE_HASH,
+    ERROR_MOD_NOT_FOUND, ERROR_PROC_NOT_FOUND, ERROR_SYSTEM_INTEGRITY_POLICY_VIOLATION,
+    STATUS_ACCESS_DISABLED_BY_POLICY_DEFAULT, STATUS_ACCESS_DISABLED_BY_POLICY_OTHER,
+    STATUS_DLL_NOT_FOUND, STATUS_ENTRYPOINT_NOT_FOUND, STATUS_INVALID_IMAGE_FORMAT,
+    STATUS_INVALID_IMAGE_HASH, STATUS_SYSTEM_INTEGRITY_POLICY_VIOLATION,
+};
 use windows_sys::Win32::Globalization::GetACP;
+use windows_sys::Win32::System::LibraryLoader::{LOAD_WITH_ALTERED_SEARCH_PATH, LoadLibraryExW};
 
-use super::text::{from_ansi, is_in_code_page, to_ansi};
+use super::win32::{from_ansi, is_in_code_page, to_ansi, wide};
+use crate::host::terms::LoadFault;
 
 /// An engine's paths end at 259 characters, and its lock files need up to 100 of them.
 const MAX_FOLDER_BYTES: usize = 159;
@@ -86,5 +97,50 @@ fn upper_case_in_code_page(character: char) -> char {
     match upper[..] {
         [upper] if is_in_code_page(upper) => upper,
         _ => character,
+    }
+}
+
+/// Loads a kit's library, which finds the libraries beside it first. An error is an `io::Error`
+/// with the loader's code.
+pub fn load_library(path: &Path) -> Result<libloading::Library> {
+    let path = wide(path);
+    // SAFETY: the path ends with a zero, and running the kit's code is the purpose of this process.
+    let module =
+        unsafe { LoadLibraryExW(path.as_ptr(), null_mut(), LOAD_WITH_ALTERED_SEARCH_PATH) };
+    if module.is_null() {
+        return Err(io::Error::last_os_error().into());
+    }
+    // SAFETY: the module has just been loaded, and nothing else frees it.
+    Ok(unsafe { libloading::os::windows::Library::from_raw(module as _) }.into())
+}
+
+/// `code` is an error of a call, or the status with which a program ended before it ran.
+pub fn load_fault(code: i32) -> Option<LoadFault> {
+    fault_of_status(code).or(fault_of_error(code as u32))
+}
+
+fn fault_of_status(status: i32) -> Option<LoadFault> {
+    match status {
+        STATUS_SYSTEM_INTEGRITY_POLICY_VIOLATION
+        | STATUS_INVALID_IMAGE_HASH
+        | STATUS_ACCESS_DISABLED_BY_POLICY_DEFAULT..=STATUS_ACCESS_DISABLED_BY_POLICY_OTHER => {
+            Some(LoadFault::Blocked)
+        }
+        STATUS_DLL_NOT_FOUND | STATUS_ENTRYPOINT_NOT_FOUND | STATUS_INVALID_IMAGE_FORMAT => {
+            Some(LoadFault::MissingLibrary)
+        }
+        _ => None,
+    }
+}
+
+fn fault_of_error(error: u32) -> Option<LoadFault> {
+    match error {
+        ERROR_SYSTEM_INTEGRITY_POLICY_VIOLATION
+        | ERROR_INVALID_IMAGE_HASH
+        | ERROR_ACCESS_DISABLED_BY_POLICY => Some(LoadFault::Blocked),
+        ERROR_MOD_NOT_FOUND | ERROR_PROC_NOT_FOUND | ERROR_BAD_EXE_FORMAT => {
+            Some(LoadFault::MissingLibrary)
+        }
+        _ => None,
     }
 }

@@ -1,27 +1,36 @@
-//! What the whole machine uses during a run.
+//! The whole machine: what it uses during a run, its power settings and its settings for downloads.
 //!
 //! The totals come from `NtQuerySystemInformation`, which needs no rights. Microsoft leaves the
-//! fields unnamed, so `fblab doctor` holds them against a read of known size.
+//! fields unnamed, so `fblab doctor` compares them with a read of known size.
 
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
+use libloading::os::windows::{LOAD_LIBRARY_SEARCH_SYSTEM32, Library};
 use ntapi::ntexapi::{
     NtQuerySystemInformation, SYSTEM_PERFORMANCE_INFORMATION, SYSTEM_PROCESS_INFORMATION,
     SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION, SystemPerformanceInformation,
     SystemProcessInformation, SystemProcessorPerformanceInformation,
 };
-use windows_sys::Win32::Foundation::{FILETIME, STATUS_INFO_LENGTH_MISMATCH};
+use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
+use windows_sys::Win32::Foundation::{FILETIME, LocalFree, STATUS_INFO_LENGTH_MISMATCH};
+use windows_sys::Win32::System::Power::{
+    GetSystemPowerStatus, PowerGetActiveScheme, PowerReadFriendlyName, SYSTEM_POWER_STATUS,
+};
 use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetProcessIoCounters, GetProcessTimes, IO_COUNTERS,
 };
+use windows_sys::core::GUID;
+use winreg::RegKey;
+use winreg::enums::HKEY_CURRENT_USER;
 
-use super::errors::checked;
-use super::ticks::{TICKS_PER_SECOND, cpu_ticks, ticks_of};
-use crate::host::sizes::MB;
-use crate::host::usage::{MachineUsage, Transfer};
+use super::win32::{TICKS_PER_SECOND, checked, checked_code, cpu_ticks, from_wide, ticks_of};
+use crate::host::counters::{MachineUsage, Transfer};
+use crate::host::power_plan;
+use crate::host::proxy::ProxySettings;
+use crate::host::terms::MB;
 
-/// It measures what the machine uses. Start it before the engine's process, and finish it once that
-/// is gone.
+/// Measures what the machine uses. Start it before the engine's process, and finish it once that is
+/// gone.
 pub struct MachineWatch {
     kernel_ticks: u64,
     totals: Totals,
@@ -200,4 +209,121 @@ fn driver_file_calls() -> Option<Transfer> {
         read_bytes: counters.ReadTransferCount,
         write_bytes: counters.WriteTransferCount,
     })
+}
+
+/// The power plan and mode, in words.
+pub fn power() -> Option<String> {
+    let plan = active_plan()?;
+    Some(power_plan::describe(
+        number(plan),
+        friendly_name(&plan),
+        mode().map(number),
+    ))
+}
+
+fn active_plan() -> Option<GUID> {
+    let mut allocated = null_mut();
+    // SAFETY: the key must be null. On success the function allocates a GUID, which is read and
+    // then freed as it asks.
+    unsafe {
+        checked_code(PowerGetActiveScheme(null_mut(), &mut allocated)).ok()?;
+        if allocated.is_null() {
+            return None;
+        }
+        let plan = allocated.read();
+        LocalFree(allocated.cast());
+        Some(plan)
+    }
+}
+
+fn number(guid: GUID) -> u128 {
+    u128::from(guid.data1) << 96
+        | u128::from(guid.data2) << 80
+        | u128::from(guid.data3) << 64
+        | u128::from(u64::from_be_bytes(guid.data4))
+}
+
+fn friendly_name(plan: &GUID) -> Option<String> {
+    const MAX_NAME_UNITS: usize = 256;
+    let mut name = [0_u16; MAX_NAME_UNITS];
+    let mut bytes = size_of_val(&name) as u32;
+    // SAFETY: with no subgroup and no setting this names the plan. The buffer is passed with its
+    // size in bytes.
+    let status = unsafe {
+        PowerReadFriendlyName(
+            null_mut(),
+            plan,
+            null(),
+            null(),
+            name.as_mut_ptr().cast(),
+            &mut bytes,
+        )
+    };
+    checked_code(status).ok()?;
+    Some(from_wide(&name))
+}
+
+/// Older systems lack the function, so it is looked up by name.
+fn mode() -> Option<GUID> {
+    type GetMode = unsafe extern "system" fn(*mut GUID) -> u32;
+    let mut mode = GUID::default();
+    // SAFETY: the library is the system's own and outlives the call, and the function writes one
+    // GUID.
+    let status = unsafe {
+        let library =
+            Library::load_with_flags("powrprof.dll", LOAD_LIBRARY_SEARCH_SYSTEM32).ok()?;
+        let get_mode = library
+            .get::<GetMode>(b"PowerGetEffectiveOverlayScheme")
+            .ok()?;
+        get_mode(&mut mode)
+    };
+    checked_code(status).ok()?;
+    Some(mode)
+}
+
+pub fn is_on_battery() -> Option<bool> {
+    const AC_LINE_OFFLINE: u8 = 0;
+    const AC_LINE_ONLINE: u8 = 1;
+    let mut status = SYSTEM_POWER_STATUS::default();
+    // SAFETY: it fills one structure.
+    checked(unsafe { GetSystemPowerStatus(&mut status) }).ok()?;
+    match status.ACLineStatus {
+        AC_LINE_OFFLINE => Some(true),
+        AC_LINE_ONLINE => Some(false),
+        // 255 is "unknown".
+        _ => None,
+    }
+}
+
+const INTERNET_OPTIONS: &str = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings";
+
+/// The settings in the user's Internet Options.
+pub fn system_proxy() -> ProxySettings {
+    let Ok(key) = RegKey::predef(HKEY_CURRENT_USER).open_subkey(INTERNET_OPTIONS) else {
+        return ProxySettings::default();
+    };
+    let is_enabled = key
+        .get_value::<u32, _>("ProxyEnable")
+        .is_ok_and(|enabled| enabled != 0);
+    ProxySettings {
+        servers: if is_enabled {
+            text_value(&key, "ProxyServer")
+        } else {
+            String::new()
+        },
+        exceptions: text_value(&key, "ProxyOverride"),
+        has_script: !text_value(&key, "AutoConfigURL").is_empty(),
+    }
+}
+
+fn text_value(key: &RegKey, name: &str) -> String {
+    key.get_value(name).unwrap_or_default()
+}
+
+/// Windows' own TLS, with its certificate store.
+pub fn tls() -> TlsConfig {
+    TlsConfig::builder()
+        .provider(TlsProvider::NativeTls)
+        .root_certs(RootCerts::PlatformVerifier)
+        .build()
 }

@@ -18,10 +18,9 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::Storage::FileSystem::CreateDirectoryW;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
-use super::child::owned;
-use super::errors::{checked, checked_code};
-use super::text::wide;
-use crate::host::folders::FolderRights;
+use super::process::owned;
+use super::win32::{checked, checked_code, wide};
+use crate::host::terms::FolderRights;
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let user = current_user()?;

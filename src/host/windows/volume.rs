@@ -1,27 +1,31 @@
 //! The volume behind a folder, which may be mounted in another folder, and its counters.
 
+use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::os::windows::fs::MetadataExt;
+use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
+use std::os::windows::io::AsRawHandle;
 use std::path::{Component, Path, Prefix};
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Foundation::MAX_PATH;
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_ATTRIBUTE_COMPRESSED, GetDiskFreeSpaceExW, GetDriveTypeW, GetVolumeInformationW,
     GetVolumeNameForVolumeMountPointW, GetVolumePathNameW, QueryDosDeviceW,
 };
+use windows_sys::Win32::System::IO::DeviceIoControl;
+use windows_sys::Win32::System::Ioctl::{DISK_PERFORMANCE, IOCTL_DISK_PERFORMANCE};
+use windows_sys::Win32::System::Performance::{
+    PDH_CSTATUS_NEW_DATA, PDH_CSTATUS_VALID_DATA, PDH_HCOUNTER, PDH_HQUERY, PDH_RAW_COUNTER,
+    PdhAddEnglishCounterW, PdhCloseQuery, PdhCollectQueryData, PdhGetRawCounterValue,
+    PdhOpenQueryW,
+};
 use windows_sys::Win32::System::WindowsProgramming::{DRIVE_RAMDISK, DRIVE_REMOTE};
 
-use super::errors::checked;
-use super::reader::Reader;
-use super::text::{from_wide, wide};
-use super::{ioctl, pdh};
+use super::cache::Reader;
+use super::win32::{checked, checked_code, from_wide, wide};
 use crate::host::counters::DiskCounters;
-use crate::host::description::Disk;
-use crate::host::folders::Medium;
-use crate::host::reading::{Access, AlignedBuffer};
-use crate::host::sizes::KB;
 use crate::host::sources::{CounterSource, first_live};
+use crate::host::terms::{Access, AlignedBuffer, Disk, KB, Medium};
 
 /// The longest classic path, with its zero.
 const MAX_PATH_UNITS: usize = MAX_PATH as usize + 1;
@@ -102,11 +106,11 @@ fn live_source(mount: &str, folder: &Path) -> Option<CounterSource> {
     let by_ioctl = [name.as_deref(), drive]
         .into_iter()
         .flatten()
-        .filter_map(ioctl::source);
+        .filter_map(ioctl_source);
     let by_pdh = [Some(location), device.as_deref()]
         .into_iter()
         .flatten()
-        .filter_map(pdh::source);
+        .filter_map(pdh_source);
     first_live(by_ioctl.chain(by_pdh), || read_from_disk(folder).is_ok())
 }
 
@@ -130,7 +134,7 @@ fn file_system(mount: &str) -> Option<String> {
     Some(from_wide(&name))
 }
 
-/// Whether it is a UNC path. A mapped drive becomes one when it is resolved.
+/// Whether a path is a UNC path. A mapped drive becomes one when it is resolved.
 pub fn is_network_path(path: &Path) -> bool {
     let Some(Component::Prefix(prefix)) = path.components().next() else {
         return false;
@@ -219,4 +223,132 @@ pub fn free_space(folder: &Path) -> io::Result<u64> {
     // SAFETY: the path ends with a zero, and the two totals are optional.
     checked(unsafe { GetDiskFreeSpaceExW(path.as_ptr(), &mut free, null_mut(), null_mut()) })?;
     Ok(free)
+}
+
+/// The counters of `IOCTL_DISK_PERFORMANCE`.
+///
+/// `volume` is `C:` or `Volume{…}`. A path without a trailing backslash opens the volume itself.
+fn ioctl_source(volume: &str) -> Option<CounterSource> {
+    const QUERIES_ONLY: u32 = 0;
+    let device = OpenOptions::new()
+        .access_mode(QUERIES_ONLY)
+        .open(format!(r"\\.\{volume}"))
+        .ok()?;
+    Some(CounterSource::new("IOCTL_DISK_PERFORMANCE", move || {
+        performance(&device)
+    }))
+}
+
+fn performance(device: &File) -> Option<DiskCounters> {
+    let mut answer = DISK_PERFORMANCE::default();
+    let mut length = 0;
+    let handle = device.as_raw_handle();
+    let size = size_of::<DISK_PERFORMANCE>() as u32;
+    // SAFETY: the device is open and not overlapped, this code takes no input, and the answer is
+    // passed with its size.
+    checked(unsafe {
+        DeviceIoControl(
+            handle,
+            IOCTL_DISK_PERFORMANCE,
+            null(),
+            0,
+            (&raw mut answer).cast(),
+            size,
+            &mut length,
+            null_mut(),
+        )
+    })
+    .ok()?;
+    Some(DiskCounters {
+        reads: answer.ReadCount.into(),
+        read_bytes: answer.BytesRead.try_into().ok()?,
+        writes: answer.WriteCount.into(),
+        write_bytes: answer.BytesWritten.try_into().ok()?,
+    })
+}
+
+/// The raw `LogicalDisk` performance counters, for where the volume's own IOCTL is switched off.
+/// An instance that does not exist also gives a source. Only a reading tells.
+fn pdh_source(instance: &str) -> Option<CounterSource> {
+    let disk = LogicalDisk::open(instance)?;
+    Some(CounterSource::new("PDH", move || disk.read()))
+}
+
+/// An open query, with its counters of one volume.
+struct LogicalDisk {
+    query: PdhQuery,
+    reads: PDH_HCOUNTER,
+    read_bytes: PDH_HCOUNTER,
+    writes: PDH_HCOUNTER,
+    write_bytes: PDH_HCOUNTER,
+}
+
+impl LogicalDisk {
+    fn open(instance: &str) -> Option<Self> {
+        let query = PdhQuery::open()?;
+        let reads = query.add_counter(instance, "Disk Reads/sec")?;
+        let read_bytes = query.add_counter(instance, "Disk Read Bytes/sec")?;
+        let writes = query.add_counter(instance, "Disk Writes/sec")?;
+        let write_bytes = query.add_counter(instance, "Disk Write Bytes/sec")?;
+        Some(Self {
+            query,
+            reads,
+            read_bytes,
+            writes,
+            write_bytes,
+        })
+    }
+
+    fn read(&self) -> Option<DiskCounters> {
+        // SAFETY: the query is open.
+        checked_code(unsafe { PdhCollectQueryData(self.query.handle) }).ok()?;
+        // The two counts of requests are 32 bits wide, whatever the rest of the value holds.
+        Some(DiskCounters {
+            reads: u64::from(self.total(self.reads)? as u32),
+            read_bytes: self.total(self.read_bytes)?,
+            writes: u64::from(self.total(self.writes)? as u32),
+            write_bytes: self.total(self.write_bytes)?,
+        })
+    }
+
+    /// The raw value of a rate is the running total.
+    fn total(&self, counter: PDH_HCOUNTER) -> Option<u64> {
+        let mut raw = PDH_RAW_COUNTER::default();
+        // SAFETY: the counter is one of this disk's and lives as long as its query, and its type is
+        // optional.
+        checked_code(unsafe { PdhGetRawCounterValue(counter, null_mut(), &mut raw) }).ok()?;
+        let is_valid = [PDH_CSTATUS_VALID_DATA, PDH_CSTATUS_NEW_DATA].contains(&raw.CStatus);
+        is_valid.then_some(raw.FirstValue as u64)
+    }
+}
+
+struct PdhQuery {
+    handle: PDH_HQUERY,
+}
+
+impl PdhQuery {
+    fn open() -> Option<Self> {
+        let mut handle = null_mut();
+        // SAFETY: no data source means live data, and the handle is written to a local.
+        checked_code(unsafe { PdhOpenQueryW(null(), 0, &mut handle) }).ok()?;
+        Some(Self { handle })
+    }
+
+    /// `name` is in English. The plain call would need it in the system's language.
+    fn add_counter(&self, instance: &str, name: &str) -> Option<PDH_HCOUNTER> {
+        let path = wide(format!(r"\LogicalDisk({instance})\{name}"));
+        let mut counter = null_mut();
+        // SAFETY: the query is open, the path ends with a zero, and the handle is written to a
+        // local.
+        checked_code(unsafe { PdhAddEnglishCounterW(self.handle, path.as_ptr(), 0, &mut counter) })
+            .ok()?;
+        Some(counter)
+    }
+}
+
+impl Drop for PdhQuery {
+    fn drop(&mut self) {
+        // SAFETY: the query is open, and neither it nor its counters are used again.
+        unsafe { PdhCloseQuery(self.handle) };
+    }
 }

@@ -1,22 +1,24 @@
-//! A child in a session and process group of its own, with the kernel's account of it.
+//! A child in a session and process group of its own, with the kernel's account of it, and fblab's
+//! own process.
 
 use std::fs::File;
 use std::io::{self, PipeWriter};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Instant;
 
+use procfs::process::Process;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{
     Pid, Signal, getpid, getppid, kill_process_group, set_parent_process_death_signal, setsid,
 };
 
-use crate::host::counters::DiskCounters;
-use crate::host::sizes::KB;
-use crate::host::usage::Usage;
+use crate::host::counters::{DiskCounters, Footprint, Usage};
+use crate::host::terms::KB;
 
 /// Tells a child the descriptor of the pipe that it was given.
 const PIPE_VARIABLE: &str = "FBLAB_PIPE";
@@ -156,4 +158,42 @@ pub fn inherited_pipe() -> Option<PipeWriter> {
     let descriptor: RawFd = std::env::var(PIPE_VARIABLE).ok()?.parse().ok()?;
     // SAFETY: the parent left this descriptor open for this purpose, and nothing else here uses it.
     Some(unsafe { PipeWriter::from_raw_fd(descriptor) })
+}
+
+pub const PIPES_CARRY_UNICODE: bool = true;
+
+/// The path of fblab's own program, to start as a child.
+pub fn own_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    if path.exists() {
+        return Ok(path);
+    }
+    // If the binary was replaced during a long lab, only this link still leads to the same code.
+    Ok(PathBuf::from("/proc/self/exe"))
+}
+
+/// Runs no library's clean-up, and flushes nothing.
+pub fn exit_at_once(code: u8) -> ! {
+    // SAFETY: it takes no pointer and does not return.
+    unsafe { libc::_exit(code.into()) }
+}
+
+pub fn own_footprint() -> Option<Footprint> {
+    let process = Process::myself().ok()?;
+    let pages = process.statm().ok()?;
+    Some(Footprint {
+        written_bytes: process.io().map_or(0, |calls| calls.wchar),
+        resident_bytes: pages.resident * procfs::page_size(),
+        reserved_bytes: pages.size * procfs::page_size(),
+    })
+}
+
+/// Linux has no such request for a process. Servers do not sleep, and a sleep flags its run.
+pub fn stay_awake() -> io::Result<()> {
+    Ok(())
+}
+
+/// Linux does not throttle a process for having no window.
+pub fn can_refuse_throttling() -> bool {
+    false
 }

@@ -1,10 +1,34 @@
-//! Converts text to and from UTF-16 and the system's ANSI code page.
+//! The conventions of Win32: its errors, its text and its ticks of CPU time.
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::ptr::{null, null_mut};
 
+use windows_sys::Win32::Foundation::{ERROR_SUCCESS, FILETIME};
 use windows_sys::Win32::Globalization::{CP_ACP, MultiByteToWideChar, WideCharToMultiByte};
+use windows_sys::Win32::System::Threading::GetSystemTimes;
+
+use crate::host::counters::CpuTicks;
+
+/// Turns a `BOOL` into a result. Call it straight after the function, before the last error
+/// changes.
+pub fn checked(succeeded: i32) -> io::Result<()> {
+    if succeeded == 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
+}
+
+/// For a function that returns its error code instead of setting the last error.
+pub fn checked_code(code: u32) -> io::Result<()> {
+    if code == ERROR_SUCCESS {
+        Ok(())
+    } else {
+        Err(io::Error::from_raw_os_error(code as i32))
+    }
+}
 
 /// The text as Win32 takes it, with a zero at the end.
 pub fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
@@ -59,4 +83,24 @@ pub fn from_ansi(bytes: &[u8]) -> String {
 pub fn is_in_code_page(character: char) -> bool {
     let text = character.to_string();
     from_ansi(&to_ansi(&text)) == text
+}
+
+pub const TICKS_PER_SECOND: f64 = 1e7;
+
+/// sysinfo would ask PDH for these, which may need a group membership.
+pub fn cpu_ticks() -> Option<CpuTicks> {
+    let mut idle = FILETIME::default();
+    let mut kernel = FILETIME::default();
+    let mut user = FILETIME::default();
+    // SAFETY: it fills three structures.
+    checked(unsafe { GetSystemTimes(&mut idle, &mut kernel, &mut user) }).ok()?;
+    // The kernel's time includes the idle time.
+    Some(CpuTicks {
+        idle: ticks_of(idle),
+        all: ticks_of(kernel) + ticks_of(user),
+    })
+}
+
+pub fn ticks_of(time: FILETIME) -> u64 {
+    u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)
 }

@@ -1,8 +1,10 @@
-//! A child in a job object, which accounts for its whole tree and ends it when fblab ends.
+//! A child in a job object, which accounts for its whole tree and ends it when fblab ends, and
+//! fblab's own process.
 
 use std::io::{self, PipeWriter};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -25,19 +27,23 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject,
     TerminateJobObject,
 };
+use windows_sys::Win32::System::Power::{
+    ES_CONTINUOUS, ES_SYSTEM_REQUIRED, PowerCreateRequest, PowerRequestExecutionRequired,
+    PowerSetRequest, SetThreadExecutionState,
+};
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, GetCurrentProcess, INFINITE, OpenProcess,
-    OpenThread, PROCESS_QUERY_INFORMATION, PROCESS_SET_INFORMATION, PROCESS_SET_QUOTA,
-    PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, ResumeThread, THREAD_SUSPEND_RESUME,
-    WaitForSingleObject,
+    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, GetCurrentProcess, GetProcessIoCounters, INFINITE,
+    IO_COUNTERS, OpenProcess, OpenThread, POWER_REQUEST_CONTEXT_SIMPLE_STRING,
+    PROCESS_POWER_THROTTLING_CURRENT_VERSION, PROCESS_POWER_THROTTLING_EXECUTION_SPEED,
+    PROCESS_POWER_THROTTLING_STATE, PROCESS_QUERY_INFORMATION, PROCESS_SET_INFORMATION,
+    PROCESS_SET_QUOTA, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ,
+    ProcessPowerThrottling, REASON_CONTEXT, REASON_CONTEXT_0, ResumeThread, SetProcessInformation,
+    THREAD_SUSPEND_RESUME, TerminateProcess, WaitForSingleObject,
 };
 
-use super::awake::refuse_throttling;
-use super::errors::checked;
-use super::ticks::TICKS_PER_SECOND;
-use crate::host::counters::DiskCounters;
-use crate::host::usage::Usage;
+use super::win32::{TICKS_PER_SECOND, checked, wide};
+use crate::host::counters::{DiskCounters, Footprint, Usage};
 
 /// Tells a child the handle of the pipe that it was given.
 const PIPE_VARIABLE: &str = "FBLAB_PIPE";
@@ -75,7 +81,7 @@ impl Child {
         bind_future_children();
         let job = new_job()?;
         let handle = start_suspended(&expression, pipe)?;
-        match enrol_and_resume(handle.pids()[0], &job) {
+        match assign_and_resume(handle.pids()[0], &job) {
             Ok((process, started)) => Ok(Self {
                 handle,
                 process,
@@ -234,7 +240,7 @@ fn new_job() -> io::Result<OwnedHandle> {
 
 /// `pid` cannot be reused meanwhile, because duct holds the process open. Returns when the child
 /// began to run.
-fn enrol_and_resume(pid: u32, job: &OwnedHandle) -> io::Result<(OwnedHandle, Instant)> {
+fn assign_and_resume(pid: u32, job: &OwnedHandle) -> io::Result<(OwnedHandle, Instant)> {
     let rights = PROCESS_SET_INFORMATION
         | PROCESS_SET_QUOTA
         | PROCESS_TERMINATE
@@ -286,4 +292,100 @@ fn threads_of(pid: u32) -> io::Result<Vec<OwnedHandle>> {
         next = Thread32Next;
     }
     Ok(threads)
+}
+
+/// PowerShell decodes a redirected program's output in the console's old code page, which garbles
+/// `·` and `×`.
+pub const PIPES_CARRY_UNICODE: bool = false;
+
+/// The path of fblab's own program, to start as a child.
+pub fn own_program() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+/// Runs no library's clean-up, and flushes nothing.
+pub fn exit_at_once(code: u8) -> ! {
+    // SAFETY: the handle stands for this process and is always valid.
+    unsafe { TerminateProcess(GetCurrentProcess(), code.into()) };
+    std::process::exit(code.into())
+}
+
+pub fn own_footprint() -> Option<Footprint> {
+    let mut memory = PROCESS_MEMORY_COUNTERS::default();
+    let mut calls = IO_COUNTERS::default();
+    // SAFETY: the handle stands for this process, and both structures outlive the calls.
+    let has_memory = unsafe {
+        let process = GetCurrentProcess();
+        GetProcessIoCounters(process, &mut calls);
+        K32GetProcessMemoryInfo(process, &mut memory, size_of_val(&memory) as u32) != 0
+    };
+    has_memory.then_some(Footprint {
+        written_bytes: calls.WriteTransferCount,
+        resident_bytes: memory.WorkingSetSize as u64,
+        reserved_bytes: memory.PagefileUsage as u64,
+    })
+}
+
+/// Asks Windows neither to sleep nor to slow fblab down. The requests need no rights, change no
+/// setting, and end with the process. Make them from the thread that lasts as long as the work.
+pub fn stay_awake() -> io::Result<()> {
+    // SAFETY: it takes no pointer. It returns the previous state, or 0 if it fails.
+    let previous = unsafe { SetThreadExecutionState(ES_CONTINUOUS | ES_SYSTEM_REQUIRED) };
+    if previous == 0 {
+        return Err(io::Error::last_os_error());
+    }
+    keep_running()
+}
+
+/// A machine with modern standby suspends desktop programs once its screen is off, unless they ask
+/// for this.
+fn keep_running() -> io::Result<()> {
+    const POWER_REQUEST_CONTEXT_VERSION: u32 = 0;
+    let mut reason = wide("fblab is measuring");
+    let context = REASON_CONTEXT {
+        Version: POWER_REQUEST_CONTEXT_VERSION,
+        Flags: POWER_REQUEST_CONTEXT_SIMPLE_STRING,
+        Reason: REASON_CONTEXT_0 {
+            SimpleReasonString: reason.as_mut_ptr(),
+        },
+    };
+    // SAFETY: the context says that its reason is a plain text, which ends with a zero and outlives
+    // the call.
+    let request = unsafe { PowerCreateRequest(&context) };
+    if request == INVALID_HANDLE_VALUE {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the request is open. It is never closed, so it holds until the process ends.
+    checked(unsafe { PowerSetRequest(request, PowerRequestExecutionRequired) })
+}
+
+/// Whether this Windows lets a process opt out of power throttling. Those that do not, do not
+/// throttle either.
+pub fn can_refuse_throttling() -> bool {
+    // SAFETY: the handle stands for this process, with every right.
+    unsafe { refuse_throttling(GetCurrentProcess()) }.is_ok()
+}
+
+/// Asks for full speed, as Windows gives a process with no window in front a slower clock, or
+/// slower cores.
+///
+/// # Safety
+/// `process` is open with the right `PROCESS_SET_INFORMATION`.
+unsafe fn refuse_throttling(process: HANDLE) -> io::Result<()> {
+    let never = PROCESS_POWER_THROTTLING_STATE {
+        Version: PROCESS_POWER_THROTTLING_CURRENT_VERSION,
+        ControlMask: PROCESS_POWER_THROTTLING_EXECUTION_SPEED,
+        StateMask: 0,
+    };
+    let size = size_of_val(&never) as u32;
+    // SAFETY: the caller vouches for the handle, and the structure is the one for this class and is
+    // passed with its size.
+    checked(unsafe {
+        SetProcessInformation(
+            process,
+            ProcessPowerThrottling,
+            (&raw const never).cast(),
+            size,
+        )
+    })
 }
