@@ -1,6 +1,6 @@
 //! The tests of the doctor and the probes share these made-up values, the same on every OS.
 
-use super::probe::Trial;
+use super::probe::TimedRead;
 use crate::host::{Disk, DiskCounters, Host};
 use crate::support::units::GB;
 
@@ -34,8 +34,8 @@ pub fn disk_reads(reads: u64, read_bytes: u64) -> DiskCounters {
 }
 
 /// A trial that asks for 1,000 bytes in 10 requests, of which the disk delivers `delivered`.
-pub fn small_trial(seconds: f64, delivered: Option<u64>) -> Trial {
-    Trial::new(
+pub fn small_trial(seconds: f64, delivered: Option<u64>) -> TimedRead {
+    TimedRead::new(
         seconds,
         10,
         1000,

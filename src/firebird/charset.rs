@@ -76,13 +76,13 @@ impl Charset {
         &self.0
     }
 
-    /// It is `None` for NONE, and for most of the DOS sets.
+    /// The decoder of the character set. NONE and most of the DOS sets have none.
     pub fn encoding(&self) -> Option<&'static Encoding> {
         let (_, label) = KNOWN.iter().find(|(names, _)| own_name(names) == self.0)?;
         Encoding::for_label((*label)?.as_bytes())
     }
 
-    /// Whether it is NONE, which takes any bytes as they are.
+    /// Whether the character set is NONE, which takes any bytes as they are.
     pub fn is_none(&self) -> bool {
         self.0 == "NONE"
     }

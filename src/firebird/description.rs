@@ -19,7 +19,7 @@ use crate::support::words::words;
 pub struct Description {
     pub kind: StatementKind,
     pub columns: Vec<ResultColumn>,
-    /// Their types, for a statement that is only to be prepared.
+    /// The types of the parameters, for a statement that is only to be prepared.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<String>,
     pub plan: Option<String>,
@@ -29,7 +29,8 @@ pub struct Description {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ResultColumn {
     pub name: String,
-    /// Such as `NUMERIC(18,2)`. The precision is the most that the type's storage holds.
+    /// The type in SQL, such as `NUMERIC(18,2)`. The precision is the most that the type's storage
+    /// holds.
     pub sql_type: String,
 }
 

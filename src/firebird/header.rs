@@ -40,7 +40,7 @@ const HDR_sweep_interval: u8 = 4;
 
 /// The `pag_type` of a header page.
 const pag_header: u8 = 1;
-/// This bit of `hdr_ods_version` tells Firebird's files from InterBase's.
+/// The bit of `hdr_ods_version` that tells Firebird's files from InterBase's.
 const ODS_FIREBIRD_FLAG: u16 = 0x8000;
 const ODS_VERSION14: u16 = 14;
 

@@ -19,9 +19,9 @@ const PLATFORMS: [&str; 4] = ["windows-x64", "windows-x86", "linux-x64", "linux-
 /// A file of the user's that an engine gets besides its kit, such as a UDF library.
 #[derive(Clone, Debug)]
 pub struct AddedFile {
-    /// Where it goes, from the top of the kit.
+    /// The file's destination, from the top of the kit.
     pub path_in_kit: PathBuf,
-    /// Where it is now.
+    /// The file's present path.
     pub file: PathBuf,
 }
 
@@ -96,7 +96,7 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// The same build in another folder.
+    /// A copy of the installation's description, for another folder.
     pub fn at(&self, folder: &Path) -> Self {
         Self {
             folder: folder.to_owned(),

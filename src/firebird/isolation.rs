@@ -6,7 +6,7 @@
 //! setting changes those names, so they are changed in the private root's copy of the engine. No
 //! code changes, and the kit stays as it is.
 //!
-//! From 4.0.3 the same holds for the namespace `FirebirdCommon`. Before 4.0.6 and 5.0.3, a process
+//! From 4.0.3 the same is true of the namespace `FirebirdCommon`. Before 4.0.6 and 5.0.3, a process
 //! that starts while another one ends can fail to open it (Firebird issue 8509).
 
 use std::ops::Range;

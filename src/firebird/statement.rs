@@ -12,9 +12,9 @@ pub const TEXT_COLUMN: &str = "FBLAB";
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Statement {
-    /// Its text, for a reader.
+    /// The statement's text, for a reader.
     pub sql: String,
-    /// Its text in the connection's character set, where that is not the UTF-8 of `sql`.
+    /// The text in the connection's character set, where that is not the UTF-8 of `sql`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoded: Option<Vec<u8>>,
     /// The value of each `?`, as text in the connection's character set. `None` in the list is
@@ -31,7 +31,7 @@ pub struct Statement {
     #[serde(skip_serializing_if = "SqlMode::is_usual")]
     pub mode: SqlMode,
     pub wanted: Wanted,
-    /// Where it starts in the user's script.
+    /// The line of the user's script on which the statement starts.
     pub line: Option<usize>,
 }
 

@@ -1,9 +1,11 @@
 //! An error as the client library gives it: messages, each with the code that it was made from.
 
+use std::fmt;
+use std::io;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
-use std::{fmt, io};
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +46,7 @@ impl StatusMessage {
         self.code == StatusCode::Firebird(code)
     }
 
-    /// Whether it only says that DDL failed, and leaves the cause to the next message.
+    /// Whether the message only says that DDL failed, and leaves the cause to the next message.
     pub fn announces_failed_ddl(&self) -> bool {
         self.is(isc_no_meta_update)
             || matches!(self.code, StatusCode::Firebird(code) if FAILED_DDL.contains(&code))
@@ -96,8 +98,8 @@ impl StatusVector {
 
 impl fmt::Display for StatusVector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let texts: Vec<&str> = self.0.iter().map(|message| message.text.as_str()).collect();
-        f.write_str(&texts.join("; "))
+        let texts = self.0.iter().map(|message| &message.text);
+        write!(f, "{}", texts.format("; "))
     }
 }
 
@@ -139,7 +141,7 @@ impl RequestFailure {
         }
     }
 
-    /// The same failure without the messages that name the DDL, if another one gives the cause.
+    /// The failure without the messages that name the DDL, if another one gives the cause.
     pub fn cause_of_failed_ddl(&self) -> Self {
         let mut status = self.status.clone();
         status.0.retain(|message| !message.announces_failed_ddl());

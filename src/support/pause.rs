@@ -19,7 +19,7 @@ pub struct Pauses {
     pub all: Duration,
     /// The part that came in long pauses.
     pub long: Duration,
-    /// The part that `Instant` counted. On Linux it stands still while the host sleeps.
+    /// The part that `Instant` counted. On Linux it does not advance while the host sleeps.
     pub counted: Duration,
 }
 

@@ -40,9 +40,9 @@ pub struct Supervision<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Success,
-    /// It chose to end with this code.
+    /// The child chose to end with this code.
     Failure(i32),
-    /// It crashed with this signal or exception, in words.
+    /// The child crashed with this signal or exception, in words.
     Crash(String),
     /// The OS ended it before it ran, with this status.
     NotLoaded(LoadFault, i32),
@@ -54,13 +54,13 @@ pub struct Finished {
     pub ending: Ending,
     pub elapsed: Duration,
     pub usage: Usage,
-    /// What it printed.
+    /// What the child printed.
     pub output: String,
 }
 
 /// A child that is ready to start.
 struct Launch {
-    /// It holds the child's ends of the standard streams, so the start consumes it.
+    /// The command owns the child's ends of the standard streams, so the start consumes it.
     expression: duct::Expression,
     /// The child's end of a further pipe.
     pipe: Option<PipeWriter>,

@@ -19,7 +19,7 @@ const MAX_SHARE: f64 = 0.99;
 /// Less of a step than this says nothing about how long the whole takes.
 const MIN_SHARE_TO_ESTIMATE: f64 = 0.001;
 
-/// Where a step stands in a series, so that the bar and the time left cover the whole of it.
+/// A step's position in a series, so that the bar and the time left cover the whole of it.
 #[derive(Clone, Copy)]
 pub struct SeriesPosition {
     pub done: usize,
@@ -29,7 +29,7 @@ pub struct SeriesPosition {
 }
 
 impl SeriesPosition {
-    /// That of a step which is in no series.
+    /// The position of a step that is in no series.
     pub const ALONE: Self = Self {
         done: 0,
         total: 1,

@@ -4,6 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 pub use crate::host::{GB, KB, MB};
 
 const TB: u64 = 1024 * GB;
@@ -138,10 +140,9 @@ pub fn duration(seconds: f64) -> String {
         [(whole / HOUR, "h"), (whole % HOUR / MINUTE, "min")]
     };
     let parts = parts.into_iter().filter(|&(amount, _)| amount > 0);
-    let parts: Vec<String> = parts
+    parts
         .map(|(amount, unit)| format!("{amount} {unit}"))
-        .collect();
-    parts.join(" ")
+        .join(" ")
 }
 
 /// A measured time that may be short or long: "0.250 s" or "1 h 26 min".

@@ -62,7 +62,7 @@ const PROVIDERS: &str = "Providers";
 const UDF_ACCESS: &str = "UdfAccess";
 const TEMP_CACHE_LIMIT: &str = "TempCacheLimit";
 
-/// The file that a setting stands in.
+/// The file that has a setting.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ConfigFile {
     Firebird,

@@ -211,7 +211,7 @@ fn each_key_counts_once_and_an_unknown_one_is_unchecked() {
         FOUR_TO_FIVE,
         "OuterJoinConversion = 0\nServerMode = Super\nTypo = 1",
     );
-    let coverage = record.checked[&CheckPart::ConfigKeys.into()];
+    let coverage = record.checked[&CheckPart::ConfigKeys];
     assert_eq!(coverage.checked, 4);
     assert_eq!(coverage.of, 5);
 }

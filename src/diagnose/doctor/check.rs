@@ -11,7 +11,7 @@ pub(super) const REPORT_IT: &str =
     "Please send the output of `fblab doctor --format json` in a bug report.";
 
 words! {
-    /// A check's status says how much its finding stands in the way of measuring.
+    /// How much a check's finding hinders measuring.
     pub enum Health {
         Ok = "ok",
         Warning = "warning",
@@ -28,12 +28,12 @@ pub struct Check {
     pub found: String,
     /// Every status but `ok` has one.
     pub(super) remedy: Option<String>,
-    /// This is set only where the words above may hold a path or a name of the site's.
+    /// Other words to share, where those above may contain a path or a name of the site's.
     #[serde(skip)]
     shareable: Option<ShareableWords>,
 }
 
-/// These words stand in for a check's own, for readers who must not learn the site's names.
+/// A check's words for readers who must not learn the site's names.
 #[derive(Clone, Debug)]
 struct ShareableWords {
     found: String,

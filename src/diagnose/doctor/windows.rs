@@ -1,5 +1,5 @@
-//! These checks make sure of what only a real Windows can prove: a job's counters, the folder's
-//! rights, the power requests and each kit's start.
+//! Checks of what only a real Windows can prove: a job's counters, the folder's rights, the power
+//! requests and each kit's start.
 
 use std::io;
 
@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::check::Health::{Problem, Unknown, Warning};
 use super::check::{Check, REPORT_IT};
-use super::kit_start::check_kits;
+use super::self_test::check_kits;
 use crate::dataset::WorkDir;
 use crate::host::{self, FolderRights, MachineUsage, MachineWatch, Usage};
 use crate::kit::KitStore;

@@ -1,4 +1,4 @@
-//! This module understands the entries of a `firebird.log`, one line at a time.
+//! Reads the entries of a `firebird.log` of any size, with only one line in memory.
 //!
 //! An entry has a head with the server and the time, and then indented messages:
 //!
@@ -9,11 +9,16 @@
 //! ```
 
 use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read};
 
+use anyhow::Result;
 use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::civil::{Date, DateTime};
 
 use super::passes::{LoggedJob, PassKind};
+use crate::support::interrupt;
+use crate::support::units::{KB, MB};
 
 /// The first messages of an entry are all that tell its kind.
 const MAX_MESSAGES: usize = 2;
@@ -26,7 +31,7 @@ const MONTHS: [&str; 12] = [
 pub struct LogEvent {
     pub(super) job: LoggedJob,
     pub(super) mark: PassMark,
-    /// This is the server's local time.
+    /// The server's local time.
     pub(super) at: DateTime,
 }
 
@@ -38,16 +43,16 @@ pub(super) enum PassMark {
     Abort,
 }
 
-/// These counts tell whether a file is a log at all.
+/// The counts that tell whether a file is a log at all.
 #[derive(Clone, Copy, Default)]
 pub struct LineCounts {
     pub(super) entries: u64,
-    /// These lines are neither the head of an entry nor a message.
+    /// The lines that are neither the head of an entry nor a message.
     pub(super) stray_lines: u64,
 }
 
 /// The parser collects lines until an entry is whole.
-pub(super) struct EntryParser {
+struct EntryParser {
     /// A line that is not UTF-8 is taken to be in this encoding.
     code_page: &'static Encoding,
     head: Option<EntryHead>,
@@ -79,7 +84,7 @@ impl EntryParser {
 
     /// Any line that is not indented, even an empty one, ends the entry before it. If that entry is
     /// an event, it is returned.
-    pub(super) fn push_line(&mut self, line: &[u8]) -> Option<LogEvent> {
+    fn push_line(&mut self, line: &[u8]) -> Option<LogEvent> {
         let is_message = line.starts_with(b"\t") || line.starts_with(b" ");
         if is_message {
             if self.head.is_some() && self.messages.len() < MAX_MESSAGES {
@@ -192,4 +197,67 @@ fn parse_sweep<'a>(first: &'a str, second: &'a str) -> Option<PassMessage<'a>> {
         mark,
         database,
     })
+}
+
+const BUFFER_BYTES: usize = 64 * KB as usize;
+/// Longer lines are cut, so that a file without line ends cannot fill the memory.
+const MAX_LINE_BYTES: u64 = 4 * KB;
+/// Reading stops at once if this much of the start shows a database, a backup or an archive.
+const TELLING_BYTES: u64 = 512;
+const PROGRESS_EVERY_BYTES: u64 = 4 * MB;
+
+/// Text that is not UTF-8 or UTF-16 is taken to be in `code_page`. `on_progress` is told the bytes
+/// read so far.
+pub fn read_events(
+    file: impl Read,
+    code_page: &'static Encoding,
+    mut on_event: impl FnMut(LogEvent),
+    mut on_progress: impl FnMut(u64),
+) -> Result<LineCounts> {
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file);
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, decoded);
+    let mut parser = EntryParser::new(code_page);
+    let mut line = Vec::new();
+    let mut offset = 0;
+    loop {
+        line.clear();
+        input
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)?;
+        if parser.counts.entries == 0 && offset < TELLING_BYTES && is_binary(&line) {
+            parser.counts.stray_lines += 1;
+            return Ok(parser.counts);
+        }
+        let mut next_offset = offset + line.len() as u64;
+        if is_cut(&line) {
+            next_offset += input.skip_until(b'\n')? as u64;
+        }
+        if next_offset / PROGRESS_EVERY_BYTES != offset / PROGRESS_EVERY_BYTES {
+            interrupt::check()?;
+            on_progress(offset);
+        }
+        offset = next_offset;
+
+        // The end of the file gives an empty line, which the parser needs to end the last entry.
+        if let Some(event) = parser.push_line(&line) {
+            on_event(event);
+        }
+        if line.is_empty() {
+            return Ok(parser.counts);
+        }
+    }
+}
+
+fn is_cut(line: &[u8]) -> bool {
+    line.len() as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n")
+}
+
+/// Looks for the control characters below the tab. Zeros alone do not count: a log that was
+/// truncated while the server had it open starts with them.
+fn is_binary(line: &[u8]) -> bool {
+    line.iter().any(|byte| (1..b'\t').contains(byte))
 }

@@ -4,16 +4,12 @@
 //! is paired with its end, and the report shows the times of those passes.
 
 mod entry;
-mod files;
 mod pairing;
 mod passes;
-mod reader;
-mod report;
 #[cfg(test)]
 mod tests;
 
-pub use files::read_logs;
-pub use pairing::Pairing;
 #[cfg(test)]
-pub use reader::read_events;
-pub use report::report_parts;
+pub use entry::read_events;
+pub use pairing::{Pairing, read_logs};
+pub use passes::report_parts;

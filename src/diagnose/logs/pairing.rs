@@ -1,29 +1,36 @@
-//! This module pairs the starts in a log with their ends. It keeps totals for each night and never
-//! the passes, so its size is bounded.
+//! Pairs the starts in the user's logs with their ends. Only the totals of each night are kept, so
+//! the memory is bounded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
+use encoding_rs::Encoding;
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
-use super::entry::{LineCounts, LogEvent, PassMark};
+use super::entry::{LineCounts, LogEvent, PassMark, read_events};
 use super::passes::{Durations, LoggedJob, LoggedNight, Passes, SkippedPasses, SplitTimes};
+use crate::support::error::refuse;
+use crate::support::files;
+use crate::support::progress::Progress;
 
 /// A night lasts from noon to noon.
 const MIDNIGHT_TO_NOON: SignedDuration = SignedDuration::from_hours(12);
 
 /// A pairing takes the events of any number of logs, and adds up the passes of each job.
 pub struct Pairing {
-    calendar: PassCalendar,
+    timing: PassTiming,
     jobs: BTreeMap<LoggedJob, JobTally>,
-    /// This maps a server's name in lower case to the spelling that came first.
+    /// The spelling that came first, by a server's name in lower case.
     server_spellings: BTreeMap<String, String>,
     skipped: SkippedPasses,
 }
 
-/// The calendar says how long a pass took, and under which period it counts.
-struct PassCalendar {
+/// The rules for how long a pass took, and under which period it counts.
+struct PassTiming {
     /// With a split, passes count as before or after it. Without one, they count by night.
     split: Option<DateTime>,
     /// The servers' zone corrects a pass over a change to or from summer time.
@@ -33,9 +40,9 @@ struct PassCalendar {
 /// A tally holds the totals of one job, and its passes that are not counted yet.
 #[derive(Default)]
 struct JobTally {
-    /// This start has no end yet.
+    /// The start that has no end yet.
     open_start: Option<DateTime>,
-    /// This many earlier starts were still open when a later one came.
+    /// The number of earlier starts that were still open when a later one came.
     displaced_starts: u64,
     /// The last pass counts only once the next start shows that no other end belongs with it.
     last_pass: Option<EndedPass>,
@@ -52,7 +59,7 @@ struct EndedPass {
 impl Pairing {
     pub fn new(split: Option<DateTime>, zone: TimeZone) -> Self {
         Self {
-            calendar: PassCalendar { split, zone },
+            timing: PassTiming { split, zone },
             jobs: BTreeMap::new(),
             server_spellings: BTreeMap::new(),
             skipped: SkippedPasses::default(),
@@ -65,7 +72,7 @@ impl Pairing {
         let open_start = tally.open_start.take();
         match (event.mark, open_start) {
             (PassMark::Start, _) => {
-                tally.count_last_pass(&self.calendar, &mut self.skipped);
+                tally.count_last_pass(&self.timing, &mut self.skipped);
                 if open_start.is_some() {
                     tally.displaced_starts += 1;
                 }
@@ -98,7 +105,7 @@ impl Pairing {
     pub fn end_file(&mut self, counts: LineCounts) {
         self.skipped.stray_lines += counts.stray_lines;
         for tally in self.jobs.values_mut() {
-            tally.count_last_pass(&self.calendar, &mut self.skipped);
+            tally.count_last_pass(&self.timing, &mut self.skipped);
             tally.skip_displaced_starts(&mut self.skipped);
             if tally.open_start.is_some() {
                 self.skipped.unfinished += 1;
@@ -121,7 +128,7 @@ impl Pairing {
             }
         }
         Passes {
-            split: self.calendar.split,
+            split: self.timing.split,
             changes,
             nights,
             skipped: &self.skipped,
@@ -129,7 +136,7 @@ impl Pairing {
     }
 }
 
-impl PassCalendar {
+impl PassTiming {
     /// Gives `None` if the pass ended before it started, or at a time that the zone cannot have.
     fn seconds_of(&self, pass: &EndedPass) -> Option<i64> {
         let start = self.zone.to_timestamp(pass.start).ok()?;
@@ -140,16 +147,16 @@ impl PassCalendar {
 }
 
 impl JobTally {
-    fn count_last_pass(&mut self, calendar: &PassCalendar, skipped: &mut SkippedPasses) {
+    fn count_last_pass(&mut self, timing: &PassTiming, skipped: &mut SkippedPasses) {
         let Some(pass) = self.last_pass.take() else {
             return;
         };
         self.skip_displaced_starts(skipped);
-        let Some(seconds) = calendar.seconds_of(&pass) else {
+        let Some(seconds) = timing.seconds_of(&pass) else {
             skipped.clock_set_back += 1;
             return;
         };
-        match calendar.split {
+        match timing.split {
             Some(split) if pass.start < split => add_to_side(&mut self.before_split, seconds),
             Some(_) => add_to_side(&mut self.after_split, seconds),
             None => self.add_to_night(pass.start, seconds),
@@ -206,4 +213,49 @@ fn add_to_side(side: &mut Option<Durations>, seconds: i64) {
         Some(durations) => durations.add(seconds),
         None => *side = Some(Durations::of_one(seconds)),
     }
+}
+
+/// Adds the events of each file to `pairing`. A file that is named twice counts once.
+pub fn read_logs(
+    paths: &[PathBuf],
+    code_page: &'static Encoding,
+    pairing: &mut Pairing,
+) -> Result<()> {
+    let mut real_paths = BTreeSet::new();
+    for path in paths {
+        let file = fs_err::File::open(path)?;
+        let real_path = files::real_path(path).unwrap_or_else(|_| path.clone());
+        let is_new = real_paths.insert(real_path);
+        if is_new {
+            read_log(file, path, code_page, pairing)?;
+        }
+    }
+    Ok(())
+}
+
+fn read_log(
+    file: impl Read,
+    path: &Path,
+    code_page: &'static Encoding,
+    pairing: &mut Pairing,
+) -> Result<()> {
+    let name = path.display();
+    let mut progress = Progress::begin(format!("Reading {name}"), files::size(path).ok());
+    let counts = read_events(
+        file,
+        code_page,
+        |event| pairing.add(event),
+        |bytes| progress.reached(bytes),
+    )
+    .with_context(|| format!("cannot read {name}"))?;
+    if counts.entries == 0 && counts.stray_lines > 0 {
+        return Err(refuse(
+            format!(
+                "{name} is not a firebird.log: it has no entry that starts with a host and a date"
+            ),
+            "Unpack it first if it is compressed.",
+        ));
+    }
+    pairing.end_file(counts);
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! These tests follow made-up logs from their text to the report.
+//! Tests that follow made-up logs from their text to the report.
 
 use encoding_rs::WINDOWS_1252;
 use jiff::civil::{DateTime, date};

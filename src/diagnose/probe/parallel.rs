@@ -2,12 +2,9 @@
 
 use anyhow::Result;
 
-use super::conclusions::{compare_threading, workers_outlook};
-use super::files::ProbeFiles;
-use super::records::{ParallelMode, ParallelProbe};
-use super::request::{ProbeRequest, RegionsNeeded};
-use super::timing::{ReadPattern, Threading, time_reads};
-use super::trial::Trial;
+use super::files::{ProbeFiles, ProbeRequest, RegionsNeeded};
+use super::records::{ParallelMode, ParallelProbe, compare_threading, workers_outlook};
+use super::timing::{ReadPattern, Threading, TimedRead, time_reads};
 use crate::host::{self, Access};
 use crate::support::error::refuse;
 use crate::support::progress::{Progress, SeriesPosition};
@@ -32,8 +29,8 @@ struct ModeInProgress {
     name: &'static str,
     access: Access,
     block_bytes: u64,
-    serial: Vec<Trial>,
-    parallel: Vec<Trial>,
+    serial: Vec<TimedRead>,
+    parallel: Vec<TimedRead>,
 }
 
 /// Unless `threads` says otherwise, there is one thread for each file.

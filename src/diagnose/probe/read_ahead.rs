@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 
-use super::conclusions::storage_profile;
-use super::files::ProbeFiles;
-use super::records::{ReadAheadMode, ReadAheadProbe, ReadAheadTrial};
-use super::request::{ProbeRequest, RegionsNeeded};
+use super::files::{ProbeFiles, ProbeRequest, RegionsNeeded};
+use super::records::{ReadAheadMode, ReadAheadProbe, ReadAheadTrial, storage_profile};
 use super::timing::{ReadPattern, Threading, time_reads};
 use crate::host::{self, Access, Reader};
 use crate::support::progress::{Progress, SeriesPosition};

@@ -1,7 +1,9 @@
 //! The probes' reports show the trials, the cautions about them, and a conclusion.
 
-use super::records::{ParallelMode, ParallelProbe, ReadAheadProbe, ReadAheadTrial, WorkersOutlook};
-use super::trial::Trial;
+use super::records::{
+    ParallelMode, ParallelProbe, ReadAheadProbe, ReadAheadTrial, WorkersEstimate,
+};
+use super::timing::TimedRead;
 use crate::analysis::median;
 use crate::report::environment::host_facts;
 use crate::report::formats::blocks::ColumnKind::{Number, Word};
@@ -27,7 +29,7 @@ pub fn read_ahead_report(probe: &ReadAheadProbe) -> Vec<Block> {
         ("coalesce", Number),
         ("cold", Word),
     ];
-    let trials: Vec<&Trial> = probe.trials.iter().map(|one| &one.trial).collect();
+    let trials: Vec<&TimedRead> = probe.trials.iter().map(|one| &one.trial).collect();
     let mut notes = cautions(&trials, probe.unread_from);
     notes.extend(host_facts(&probe.host));
     let mut blocks = vec![
@@ -103,7 +105,7 @@ pub fn parallel_report(probe: &ParallelProbe) -> Vec<Block> {
         .modes
         .iter()
         .map(|mode| parallel_row(mode, probe.region_bytes));
-    let trials: Vec<&Trial> = probe.modes.iter().flat_map(ParallelMode::trials).collect();
+    let trials: Vec<&TimedRead> = probe.modes.iter().flat_map(ParallelMode::trials).collect();
     let mut notes = cautions(&trials, probe.unread_from);
     notes.extend(host_facts(&probe.host));
     vec![
@@ -135,19 +137,19 @@ fn parallel_row(mode: &ParallelMode, region_bytes: u64) -> Vec<String> {
     ]
 }
 
-fn median_time(trials: &[Trial]) -> String {
+fn median_time(trials: &[TimedRead]) -> String {
     let usable = trials.iter().filter(|trial| !trial.was_cached());
     or_na(median(usable.map(|trial| trial.seconds)), seconds)
 }
 
-fn conclusion(outlook: WorkersOutlook) -> String {
+fn conclusion(outlook: WorkersEstimate) -> String {
     let answer = match outlook {
-        WorkersOutlook::Help => "Parallel workers are likely to help on this disk",
-        WorkersOutlook::Hurt => "Parallel workers are likely to make reading slower on this disk",
-        WorkersOutlook::NoGain => {
+        WorkersEstimate::Help => "Parallel workers are likely to help on this disk",
+        WorkersEstimate::Hurt => "Parallel workers are likely to make reading slower on this disk",
+        WorkersEstimate::NoGain => {
             "Parallel workers are not likely to make reading faster on this disk"
         }
-        WorkersOutlook::Unknown => {
+        WorkersEstimate::Unknown => {
             "These trials do not show whether parallel workers help on this disk; more --trials or \
              a larger --size may"
         }
@@ -158,7 +160,7 @@ fn conclusion(outlook: WorkersOutlook) -> String {
     )
 }
 
-fn cautions(trials: &[&Trial], unread_from: Option<u64>) -> Vec<String> {
+fn cautions(trials: &[&TimedRead], unread_from: Option<u64>) -> Vec<String> {
     const SOME_CACHED: &str = "Some trials were not cold: the disk delivered under 80% of their \
                                bytes. No conclusion uses them.";
     const NO_COUNTERS: &str =
@@ -186,10 +188,9 @@ fn cautions(trials: &[&Trial], unread_from: Option<u64>) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::diagnose::fixtures::{self, disk_reads};
-    use crate::diagnose::probe::conclusions::{
-        compare_threading, storage_profile, workers_outlook,
+    use crate::diagnose::probe::records::{
+        ReadAheadMode, compare_threading, storage_profile, workers_outlook,
     };
-    use crate::diagnose::probe::records::ReadAheadMode;
     use crate::host::DiskCounters;
     use crate::report::formats::terminal;
     use crate::support::units::KB;
@@ -197,11 +198,11 @@ mod tests {
     const REGION_BYTES: u64 = 128 * MB;
     const BLOCK_BYTES: u64 = 8 * KB;
 
-    fn trial(seconds: f64, disk: Option<DiskCounters>) -> Trial {
-        Trial::new(seconds, REGION_BYTES / BLOCK_BYTES, REGION_BYTES, disk)
+    fn trial(seconds: f64, disk: Option<DiskCounters>) -> TimedRead {
+        TimedRead::new(seconds, REGION_BYTES / BLOCK_BYTES, REGION_BYTES, disk)
     }
 
-    fn cold_trials(seconds: [f64; 3]) -> Vec<Trial> {
+    fn cold_trials(seconds: [f64; 3]) -> Vec<TimedRead> {
         let disk = Some(disk_reads(1024, REGION_BYTES));
         seconds.map(|seconds| trial(seconds, disk)).to_vec()
     }

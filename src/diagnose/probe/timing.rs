@@ -1,13 +1,62 @@
-//! This module times the reading of some regions, between two readings of the volume's counters.
+//! Times the reading of some regions, between two readings of the volume's counters.
 
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use serde::Serialize;
 
 use super::files::{ProbeFiles, Region};
-use super::trial::Trial;
-use crate::host::{Access, AlignedBuffer, Meter, Reader};
+use crate::host::{Access, AlignedBuffer, DiskCounters, Meter, Reader};
+use crate::support::units::{KB, MB};
 use crate::support::{interrupt, parallel};
+
+/// A trial is cold if the disk delivered at least this share of its bytes.
+const MIN_COLD_SHARE: f64 = 0.8;
+
+/// One timed reading: what was asked for, how long that took, and what the disk did meanwhile. The
+/// field names are those of the JSON output.
+#[derive(Clone, Debug, Serialize)]
+pub struct TimedRead {
+    pub seconds: f64,
+    pub requests: u64,
+    pub bytes: u64,
+    pub mb_per_second: f64,
+    pub disk_reads: Option<u64>,
+    pub disk_read_bytes: Option<u64>,
+    pub kb_per_read: Option<f64>,
+    /// The number of requests that one disk read served.
+    pub coalesce: Option<f64>,
+    /// Whether the reads came from the disk. `None` if the volume has no counters.
+    pub cold: Option<bool>,
+}
+
+impl TimedRead {
+    /// `disk` is how far the volume's counters moved.
+    pub fn new(seconds: f64, requests: u64, bytes: u64, disk: Option<DiskCounters>) -> Self {
+        let busy_disk = disk.filter(|disk| disk.reads > 0);
+        Self {
+            seconds,
+            requests,
+            bytes,
+            mb_per_second: bytes as f64 / MB as f64 / seconds,
+            disk_reads: disk.map(|disk| disk.reads),
+            disk_read_bytes: disk.map(|disk| disk.read_bytes),
+            kb_per_read: busy_disk
+                .map(|disk| disk.read_bytes as f64 / KB as f64 / disk.reads as f64),
+            coalesce: busy_disk.map(|disk| requests as f64 / disk.reads as f64),
+            cold: disk.map(|disk| disk.read_bytes as f64 >= MIN_COLD_SHARE * bytes as f64),
+        }
+    }
+
+    /// Whether the counters show that the trial was not cold.
+    pub(super) fn was_cached(&self) -> bool {
+        self.cold == Some(false)
+    }
+
+    pub(super) fn has_counters(&self) -> bool {
+        self.cold.is_some()
+    }
+}
 
 /// A pattern says how a trial reads its regions.
 #[derive(Clone, Copy)]
@@ -46,7 +95,11 @@ impl OpenRegion {
 }
 
 /// Opening the files and setting memory aside are not timed.
-pub fn time_reads(files: &ProbeFiles, regions: &[Region], pattern: ReadPattern) -> Result<Trial> {
+pub fn time_reads(
+    files: &ProbeFiles,
+    regions: &[Region],
+    pattern: ReadPattern,
+) -> Result<TimedRead> {
     let block_bytes = pattern.block_bytes.min(files.region_bytes);
     let requests_per_region = files.region_bytes / block_bytes;
     let mut open_regions = Vec::new();
@@ -72,7 +125,12 @@ pub fn time_reads(files: &ProbeFiles, regions: &[Region], pattern: ReadPattern) 
     let disk = meter.total_at(files.volume.counters());
 
     let requests = requests_per_region * regions.len() as u64;
-    Ok(Trial::new(seconds, requests, requests * block_bytes, disk))
+    Ok(TimedRead::new(
+        seconds,
+        requests,
+        requests * block_bytes,
+        disk,
+    ))
 }
 
 fn read_in_turn(regions: &mut [OpenRegion]) -> Result<()> {

@@ -4,8 +4,6 @@
 pub mod databases;
 mod effective;
 
-mod line;
-mod resolve;
 mod setting;
 pub mod site;
 #[cfg(test)]

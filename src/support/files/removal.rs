@@ -10,12 +10,12 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use regex::RegexSet;
 
-use super::paths::{name_of, within};
-use super::retry::retry_while_locked;
+use super::locks::retry_while_locked;
+use super::reading::{name_of, within};
 use crate::support::error::refuse;
 
 /// What file managers leave in any folder that they show, in lower case.
-const LITTER: [&str; 4] = [".ds_store", "thumbs.db", "desktop.ini", ".directory"];
+const DESKTOP_FILES: [&str; 4] = [".ds_store", "thumbs.db", "desktop.ini", ".directory"];
 
 /// What fblab makes in one kind of folder. Each pattern is a whole path from the folder's top, with
 /// `/` between names.
@@ -180,12 +180,14 @@ impl OwnFolder {
         Ok(())
     }
 
-    /// Whether the folder is missing, or holds nothing but litter.
+    /// Whether the folder is missing, or has only files that a desktop leaves in any folder.
     fn is_vacant(&self) -> Result<bool> {
         if self.top.is_file() {
             return Ok(false);
         }
-        Ok(within(&self.top)?.iter().all(|entry| is_litter(entry)))
+        Ok(within(&self.top)?
+            .iter()
+            .all(|entry| is_desktop_file(entry)))
     }
 
     /// A link at or below `path` that has a name from the inventory.
@@ -232,10 +234,10 @@ impl OwnFolder {
     }
 }
 
-fn is_litter(path: &Path) -> bool {
+fn is_desktop_file(path: &Path) -> bool {
     let name = name_of(path).to_lowercase();
     // macOS keeps a file's attributes in `._NAME` on other systems' disks.
-    LITTER.contains(&name.as_str()) || name.starts_with("._")
+    DESKTOP_FILES.contains(&name.as_str()) || name.starts_with("._")
 }
 
 fn unless_missing(removed: io::Result<()>) -> io::Result<()> {

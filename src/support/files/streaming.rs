@@ -1,12 +1,16 @@
-//! Copying and reading whole files, in pieces, so that Ctrl-C is noticed.
+//! Copies, reads and hashes whole files, in pieces, so that Ctrl-C is noticed.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use anyhow::Result;
+use fs_err::{File, OpenOptions};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
 
-use super::retry::sync;
+use super::locks::sync;
+use crate::host::{self, AlignedBuffer};
 use crate::support::units::MB;
 use crate::support::{interrupt, parallel};
 
@@ -76,6 +80,137 @@ pub fn warm(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// A writer that hashes what is written to it.
+#[derive(Default)]
+struct HashWriter {
+    hash: Sha256,
+}
+
+impl HashWriter {
+    fn into_hex(self) -> String {
+        hex::encode(self.hash.finalize())
+    }
+}
+
+impl Write for HashWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.hash.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn sha256(path: &Path) -> Result<String> {
+    let mut writer = HashWriter::default();
+    pump(fs_err::File::open(path)?, &mut writer, |_| ())?;
+    Ok(writer.into_hex())
+}
+
+/// A checksum that shows damage, and is many times faster than SHA-256 on a CPU with no
+/// instructions for that.
+pub fn crc32(path: &Path) -> Result<u32> {
+    let mut writer = flate2::CrcWriter::new(io::sink());
+    pump(fs_err::File::open(path)?, &mut writer, |_| ())?;
+    Ok(writer.crc().sum())
+}
+
+/// The SHA-256 of a value's JSON form, which is never in memory whole.
+pub fn digest(value: &impl Serialize) -> String {
+    let mut writer = HashWriter::default();
+    // The buffer empties itself into the hash as it is dropped.
+    serde_json::to_writer(BufWriter::new(&mut writer), value).expect("keys are plain data");
+    writer.into_hex()
+}
+
+const PIECE_BYTES: u64 = 4 * MB;
+/// One is read while the other is written.
+const BUFFERS: usize = 2;
+
+/// The start of a buffer, as it has been read.
+struct Piece {
+    buffer: AlignedBuffer,
+    length: usize,
+}
+
+/// As `copy`, for a file of fblab's own that will be read cold. It is faster, and leaves nothing
+/// to flush or evict. Some file systems refuse that, and then it is `copy`.
+pub fn copy_uncached(from: &Path, to: &Path, mut progress: impl FnMut(u64)) -> Result<u64> {
+    match copy_in_pieces(from, to, &mut progress) {
+        Err(error) if is_refused(&error) => copy(from, to, progress),
+        copied => copied,
+    }
+}
+
+fn is_refused(error: &anyhow::Error) -> bool {
+    let kind = error.downcast_ref().map(io::Error::kind);
+    matches!(kind, Some(ErrorKind::InvalidInput | ErrorKind::Unsupported))
+}
+
+fn copy_in_pieces(from: &Path, to: &Path, progress: &mut dyn FnMut(u64)) -> Result<u64> {
+    // Through the cache, because the OS then reads ahead while the disk writes.
+    let origin = File::open(from)?;
+    let target = OpenOptions::from_options(host::uncached())
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(to)?;
+    let bytes = origin.metadata()?.len();
+    target.set_len(bytes)?;
+    let (give_empty, empty) = mpsc::channel();
+    let (give_full, full) = mpsc::channel();
+    for _ in 0..BUFFERS {
+        give_empty.send(AlignedBuffer::new(PIECE_BYTES as usize))?;
+    }
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(|| read_pieces(origin, bytes, empty, give_full));
+        write_pieces(target, full, give_empty, progress)?;
+        parallel::join(reading)?;
+        Ok(bytes)
+    })
+}
+
+/// Reads a file for the writer. The reading ends early if the writer has ended, which then has the
+/// error.
+fn read_pieces(
+    mut origin: File,
+    mut left: u64,
+    empty: Receiver<AlignedBuffer>,
+    full: Sender<Piece>,
+) -> Result<()> {
+    while left > 0
+        && let Ok(mut buffer) = empty.recv()
+    {
+        let length = left.min(PIECE_BYTES) as usize;
+        origin.read_exact(&mut buffer.bytes()[..length])?;
+        left -= length as u64;
+        if full.send(Piece { buffer, length }).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn write_pieces(
+    mut target: File,
+    full: Receiver<Piece>,
+    empty: Sender<AlignedBuffer>,
+    progress: &mut dyn FnMut(u64),
+) -> Result<()> {
+    let mut written = 0;
+    for Piece { mut buffer, length } in full {
+        interrupt::check()?;
+        target.write_all(&buffer.bytes()[..length])?;
+        written += length as u64;
+        progress(written);
+        // The reader ends before the last pieces come back.
+        empty.send(buffer).ok();
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -89,6 +224,23 @@ mod tests {
             std::fs::write(&from, &content).unwrap();
             copy(&from, &to, |_| ()).unwrap();
             assert!(std::fs::read(&to).unwrap() == content);
+        }
+    }
+
+    #[test]
+    fn a_copy_is_whole_over_any_earlier_file_and_at_any_length() {
+        let folder = tempfile::tempdir().unwrap();
+        let from = folder.path().join("from");
+        let to = folder.path().join("to");
+        let piece = PIECE_BYTES as usize;
+        for length in [3 * piece + 8192, 4096, 0, 2 * piece, piece + 1] {
+            let mut content = vec![0; length];
+            fastrand::fill(&mut content);
+            std::fs::write(&from, &content).unwrap();
+            let mut reached = 0;
+            copy_uncached(&from, &to, |bytes| reached = bytes).unwrap();
+            assert!(std::fs::read(&to).unwrap() == content, "{length}");
+            assert_eq!(reached, length as u64);
         }
     }
 }

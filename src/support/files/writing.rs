@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::locks::rename;
 use super::removal::{Inventory, OwnFolder};
-use super::retry::rename;
 use crate::host;
 
 /// Readers see the old content or the new, never a part.
@@ -16,7 +16,7 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     stream_atomically(path, |file| Ok(file.write_all(content.as_ref())?))
 }
 
-/// The same, for content that `fill` writes piece by piece.
+/// Writes a file atomically, with content that `fill` writes piece by piece.
 pub fn stream_atomically(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> Result<()>,
@@ -47,7 +47,7 @@ fn fill_and_close(
 /// Who may read a folder that fblab makes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Readers {
-    /// Those whom the system's defaults allow.
+    /// The users whom the system's defaults allow.
     Usual,
     /// Only this user, because it gets values from the user's data.
     Owner,

@@ -1,17 +1,103 @@
-//! The syntax of `databases.conf`. A refusal never quotes a value, which might be a secret.
+//! A site's `databases.conf`: the aliases of its databases, and the settings of each. A refusal
+//! never quotes a value, which might be a secret.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::entries::{DatabaseEntry, Databases};
-use crate::firebird::config::line::{include_target, included_files, unquoted, without_comment};
-use crate::firebird::config::setting::{Scope, Setting};
+use super::setting::{Scope, Setting};
+use super::site::{include_target, included_files, unquoted, without_comment};
 use crate::firebird::version::keys::is_firebirds_key;
 use crate::support::error::refuse;
 use crate::support::text;
 use crate::support::units::{Bytes, MB};
+
+/// The databases of a file and of the files that it includes, in the order written.
+#[derive(Clone, Debug, Default)]
+pub struct Databases {
+    pub entries: Vec<DatabaseEntry>,
+}
+
+/// One database file. Its block applies to all of its aliases.
+#[derive(Clone, Debug)]
+pub struct DatabaseEntry {
+    /// There is at least one.
+    pub aliases: Vec<String>,
+    /// A path on the site's server, so its macros and separators stay as written.
+    pub path: String,
+    /// The file and the line of the first alias.
+    pub location: String,
+    pub block: Option<Vec<Setting>>,
+}
+
+impl Databases {
+    /// The databases with this alias, or else those whose file has this stem, in any letter case.
+    pub fn find(&self, name: &str) -> Vec<&DatabaseEntry> {
+        let entries = self.entries.iter();
+        let by_alias: Vec<_> = entries.clone().filter(|one| one.has_alias(name)).collect();
+        if !by_alias.is_empty() {
+            return by_alias;
+        }
+        entries.filter(|one| one.has_stem(name)).collect()
+    }
+
+    /// The aliases and the files of the databases that have any of these names.
+    pub fn all_names_of(&self, names: &[String]) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        for name in names {
+            let has_the_file = |entry: &&DatabaseEntry| {
+                file_name(&entry.path).eq_ignore_ascii_case(file_name(name))
+            };
+            for entry in self
+                .entries
+                .iter()
+                .filter(has_the_file)
+                .chain(self.find(name))
+            {
+                all.push(file_name(&entry.path).to_owned());
+                all.extend_from_slice(&entry.aliases);
+            }
+        }
+        if all.is_empty() {
+            return Err(refuse(
+                format!("databases.conf has no alias or file `{}`", names.join(",")),
+                "Give one of its aliases, or leave --databases-conf out.",
+            ));
+        }
+        Ok(all)
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        read(path).map(|entries| Self { entries })
+    }
+}
+
+impl DatabaseEntry {
+    pub fn settings(&self) -> &[Setting] {
+        self.block.as_deref().unwrap_or_default()
+    }
+
+    pub fn has_alias(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        self.aliases.iter().any(|one| one.to_lowercase() == name)
+    }
+
+    fn has_stem(&self, name: &str) -> bool {
+        let file = file_name(&self.path);
+        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+        stem.to_lowercase() == name.to_lowercase()
+    }
+}
+
+/// The last part of a path of any system, which may start with a macro or a server's name.
+pub fn file_name(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\', ':']).next().unwrap_or(path);
+    match name.split_once(')') {
+        Some((_, after_macro)) if name.starts_with("$(") => after_macro,
+        _ => name,
+    }
+}
 
 const MAX_FILE_BYTES: Bytes = Bytes(4 * MB);
 const MAX_INCLUDE_DEPTH: usize = 16;
@@ -31,12 +117,6 @@ const MACROS: [&str; 11] = [
 ];
 const WRONG_FILE_REMEDY: &str = "Give databases.conf here, not firebird.conf. In databases.conf, \
     a setting stands between `{` and `}` after its alias.";
-
-impl Databases {
-    pub fn read(path: &Path) -> Result<Self> {
-        read(path).map(|entries| Self { entries })
-    }
-}
 
 fn read(path: &Path) -> Result<Vec<DatabaseEntry>> {
     let mut reader = DatabasesReader::default();
@@ -310,4 +390,139 @@ fn is_same_file(one: &str, other: &str) -> bool {
     let one = one.replace('\\', "/");
     let other = other.replace('\\', "/");
     one.eq_ignore_ascii_case(&other)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::support::error::describe;
+
+    /// Reads the first of these files.
+    fn read_files(files: &[(&str, &str)]) -> Result<Databases> {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        Databases::read(&folder.path().join(files[0].0))
+    }
+
+    fn read(text: &str) -> Result<Databases> {
+        read_files(&[("d.conf", text)])
+    }
+
+    fn block_of(databases: &Databases, name: &str) -> Vec<String> {
+        let settings = databases.find(name)[0].settings().iter();
+        settings
+            .map(|one| format!("{}={}", one.key, one.value))
+            .collect()
+    }
+
+    #[test]
+    fn braces_may_stand_alone_or_share_a_line() {
+        for text in [
+            "shop = /d/a.fdb\n# why\n{\n\tLockMemSize = 1M # why\n}\n",
+            "shop = /d/a.fdb { # why\r\nLockMemSize=\"1M\" }\r\n",
+            "\u{feff}shop = /d/a.fdb { LockMemSize = 1M }",
+        ] {
+            assert_eq!(block_of(&read(text).unwrap(), "shop"), ["LockMemSize=1M"]);
+        }
+    }
+
+    #[test]
+    fn quotes_and_doubled_braces_keep_special_characters() {
+        let databases = read("a = \"/d/#1 {x}.fdb\" # why\nb = /d/{{y}}.fdb").unwrap();
+        assert_eq!(databases.entries[0].path, "/d/#1 {x}.fdb");
+        assert_eq!(databases.entries[1].path, "/d/{y}.fdb");
+    }
+
+    #[test]
+    fn all_aliases_and_the_stem_of_a_file_find_its_block() {
+        let databases = read("a = C:\\Data\\Shop.FDB\nb = c:/data/shop.fdb\n{\nX = 1\n}").unwrap();
+        assert_eq!(databases.entries.len(), 1);
+        for name in ["a", "B", "shop"] {
+            assert_eq!(block_of(&databases, name), ["X=1"]);
+        }
+        assert!(databases.find("data").is_empty());
+    }
+
+    #[test]
+    fn an_alias_wins_over_a_stem() {
+        let databases = read("old = /d/shop.fdb\nshop = $(dir_sampleDb)/new.fdb").unwrap();
+        let found = databases.find("shop");
+        assert_eq!(found.len(), 1);
+        assert_eq!(found[0].aliases, ["shop"]);
+    }
+
+    #[test]
+    fn an_alias_with_a_relative_path_is_skipped_with_its_block() {
+        let databases = read("a = /d/a.fdb\nb = b.fdb\n{\nX = 1\n}").unwrap();
+        assert_eq!(databases.entries.len(), 1);
+        assert!(databases.entries[0].block.is_none());
+    }
+
+    #[test]
+    fn includes_take_patterns_and_macros_and_may_be_in_blocks() {
+        let databases = read_files(&[
+            ("d.conf", "include $(dir_Conf)/*.conf\ninclude none/*.conf"),
+            ("a.conf", "a = /d/a.fdb\n{\ninclude shared\n}"),
+            ("b.conf", "b = /d/b.fdb\n{\ninclude $(this)\\shared\n}"),
+            ("shared", "X = 1"),
+        ])
+        .unwrap();
+        assert_eq!(block_of(&databases, "a"), ["X=1"]);
+        assert!(
+            databases.find("b")[0].settings()[0]
+                .location
+                .ends_with("shared:1")
+        );
+    }
+
+    #[test]
+    fn a_fault_is_refused_with_its_line_and_without_its_value() {
+        for (text, expected) in [
+            ("a = /a\n{\nX = 1", "d.conf:2: this block is not closed"),
+            (
+                "a = /a {\nb = /b {\n}",
+                "d.conf:1: this block is not closed",
+            ),
+            ("a = /a\n}", "d.conf:2: `}` closes no block"),
+            ("{\n}", "d.conf:1: this block belongs to no alias"),
+            ("a = /a\na = /b", "d.conf:2: the alias `a` is there twice"),
+            ("a = /a {\n}\nb = /a {\n}", "d.conf:3: the file of `a` has"),
+            ("a = \"/secret", "d.conf:1: a quotation is not closed"),
+            ("a = $(secret)/a", "d.conf:1: Firebird does not know"),
+            ("secret", "d.conf:1: this is neither"),
+            ("= /secret", "d.conf:1: this is neither"),
+            ("include gone.conf", "d.conf:1: cannot follow"),
+            (
+                "\nServerMode = secret",
+                "d.conf:2: `ServerMode` is a setting",
+            ),
+        ] {
+            let refusal = describe(&read(text).unwrap_err());
+            assert!(refusal.contains(expected), "{refusal}");
+            assert!(!refusal.contains("secret"), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn an_endless_include_and_an_untouched_firebird_conf_are_refused() {
+        let endless = [("d.conf", "a = /a {\ninclude b\n}"), ("b", "include b")];
+        assert!(describe(&read_files(&endless).unwrap_err()).contains("too many includes"));
+        let untouched = [("firebird.conf", "#ServerMode = Super")];
+        assert!(describe(&read_files(&untouched).unwrap_err()).contains("not firebird.conf"));
+    }
+
+    #[test]
+    fn a_database_has_the_name_of_its_file_and_every_alias() {
+        let text =
+            "erp = /db/orders.fdb\n{\nno equals sign\n}\nold = /db/orders.fdb\nhr = /db/hr.fdb";
+        let databases = read(text).unwrap();
+        let names = |name: &str| databases.all_names_of(&[name.to_owned()]);
+        assert_eq!(names("orders").unwrap(), ["orders.fdb", "erp", "old"]);
+        assert_eq!(names("erp").unwrap(), ["orders.fdb", "erp", "old"]);
+        assert!(names("stock").is_err());
+    }
 }
