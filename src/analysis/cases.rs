@@ -1,6 +1,13 @@
-//! A lab's runs, grouped by case and engine, and which of them may be used.
+//! A lab's runs, grouped by case and engine: which may be used, their pairs, and their figures.
 
+use std::collections::BTreeMap;
+
+use serde::Serializer;
+use serde::ser::SerializeMap;
+
+use super::statistics::median;
 use crate::results::{CaseKey, Flag, LabRecord, OperationKind, RunRecord};
+use crate::support::units::{KB, MB};
 
 impl RunRecord {
     /// Whether its time may stand for its case, or for the statements that worked if some failed.
@@ -26,7 +33,7 @@ fn is_within_share(part: Option<u64>, whole: Option<u64>, max_share: f64) -> boo
     part.unwrap_or(0) as f64 <= max_share * whole.unwrap_or(0) as f64
 }
 
-/// This holds one engine's runs of one case. It has at least one run.
+/// One engine's runs of one case, with at least one run.
 pub struct CaseRuns<'a> {
     pub runs: Vec<&'a RunRecord>,
 }
@@ -104,4 +111,120 @@ impl<'a> CaseRuns<'a> {
         });
         runs[(runs.len() - 1) / 2]
     }
+}
+
+/// The two runs of one round.
+pub struct RunPair<'a> {
+    pub baseline: &'a RunRecord,
+    pub engine: &'a RunRecord,
+}
+
+impl<'a> RunPair<'a> {
+    /// One pair for each round: of its attempts, the last in which both runs are usable.
+    pub fn by_round(baseline_runs: &CaseRuns<'a>, engine_runs: &CaseRuns<'a>) -> Vec<Self> {
+        let partners = baseline_runs.usable();
+        let mut by_round = BTreeMap::new();
+        for engine in engine_runs.usable() {
+            if let Some(&baseline) = partners.iter().find(|run| run.is_same_attempt(engine)) {
+                by_round.insert(engine.round, RunPair { baseline, engine });
+            }
+        }
+        by_round.into_values().collect()
+    }
+}
+
+/// One engine's usable runs of a case whose figures can be shown without a caution.
+pub struct Figures<'a> {
+    /// The run that names the case and the engine.
+    pub first: &'a RunRecord,
+    runs: Vec<&'a RunRecord>,
+}
+
+impl<'a> Figures<'a> {
+    /// A case is left out if it failed, had no work or has no usable run.
+    pub fn all(lab: &'a LabRecord) -> Vec<Self> {
+        CaseRuns::all(lab).iter().filter_map(Self::of).collect()
+    }
+
+    fn of(case: &CaseRuns<'a>) -> Option<Self> {
+        let is_spoilt = case
+            .runs
+            .iter()
+            .any(|run| run.is_failure() || run.has(Flag::NoWork));
+        let runs = case.usable();
+        if is_spoilt || runs.is_empty() {
+            return None;
+        }
+        Some(Self {
+            first: case.first(),
+            runs,
+        })
+    }
+
+    pub fn median(&self, value: fn(&RunRecord) -> Option<f64>) -> Option<f64> {
+        median(self.values(value))
+    }
+
+    /// The lowest and the highest value.
+    pub fn range(&self, value: fn(&RunRecord) -> Option<f64>) -> Option<(f64, f64)> {
+        let min = self.values(value).reduce(f64::min)?;
+        let max = self.values(value).reduce(f64::max)?;
+        Some((min, max))
+    }
+
+    fn values(&self, value: fn(&RunRecord) -> Option<f64>) -> impl Iterator<Item = f64> {
+        self.runs.iter().copied().filter_map(value)
+    }
+}
+
+/// One run's rates. A rate is `None` where a counter behind it was unavailable, or its
+/// divisor is 0.
+pub struct Rates {
+    pub disk_reads_per_second: Option<f64>,
+    pub kb_per_read: Option<f64>,
+    pub mb_per_second: Option<f64>,
+    pub engine_reads_per_second: Option<f64>,
+    pub engine_reads_per_disk_read: Option<f64>,
+}
+
+impl Rates {
+    pub fn of(run: &RunRecord) -> Self {
+        let disk_reads = run.disk_reads.map(|reads| reads as f64);
+        let engine_reads = run.engine_reads.map(|reads| reads as f64);
+        let kb = run.disk_read_bytes.map(|bytes| bytes as f64 / KB as f64);
+        let mb = run.disk_read_bytes.map(|bytes| bytes as f64 / MB as f64);
+        Self {
+            disk_reads_per_second: per(disk_reads, run.seconds),
+            kb_per_read: per(kb, disk_reads),
+            mb_per_second: per(mb, run.seconds),
+            engine_reads_per_second: per(engine_reads, run.seconds),
+            engine_reads_per_disk_read: per(engine_reads, disk_reads),
+        }
+    }
+}
+
+fn per(amount: Option<f64>, divisor: Option<f64>) -> Option<f64> {
+    let divisor = divisor.filter(|&divisor| divisor > 0.0)?;
+    Some(amount? / divisor)
+}
+
+/// Writes `database`, `operation` and `cache`, for a field with
+/// `#[serde(flatten, serialize_with = "serialize_case")]`.
+pub fn serialize_case<S: Serializer>(case: &CaseKey, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = serializer.serialize_map(None)?;
+    fields.serialize_entry("database", &case.database)?;
+    fields.serialize_entry("operation", &case.operation)?;
+    fields.serialize_entry("cache", &case.cache)?;
+    fields.end()
+}
+
+/// Leaves out `cache`, for a result that is always of cold runs.
+pub fn serialize_cold_case<S: Serializer>(
+    case: &CaseKey,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let mut fields = serializer.serialize_map(None)?;
+    fields.serialize_entry("database", &case.database)?;
+    fields.serialize_entry("operation", &case.operation)?;
+    fields.end()
 }

@@ -1,14 +1,12 @@
 //! Looks for each finding in two sides. Counters repeat from run to run, so most findings hold
 //! from one round.
 
-use super::disk_requests::more_disk_requests;
+use super::disk_reads::{file_cache_bypassed, more_disk_requests, read_ahead_lost};
 use super::finding::{Detection, Finding, FindingName};
-use super::median::median;
 use super::night::blocks_other_databases;
-use super::request_size::{file_cache_bypassed, read_ahead_lost};
-use super::sides::{Side, Sides};
+use super::sides::{Sides, median_count};
 use super::statements::ScriptComparison;
-use super::verdict::Verdict;
+use super::statistics::Verdict;
 use crate::results::RunRecord;
 use crate::support::units::{Bytes, MB, grouped, interval, ratio, seconds};
 
@@ -23,7 +21,7 @@ const MIN_MORE_BYTES: f64 = 4.0 * MB as f64;
 const MORE_CPU_IN_A_SCRIPT: &str =
     "Faster storage will not remove this part. Look for the statements that add the most time.";
 
-/// This lists the findings that hold for two sides, and those that cannot be decided.
+/// The findings that are present for two sides, and those that cannot be decided.
 #[derive(Default)]
 pub struct DetectedFindings {
     pub findings: Vec<Finding>,
@@ -83,7 +81,7 @@ fn detect(name: FindingName, sides: &Sides, script: &ScriptComparison) -> Detect
     }
 }
 
-/// This holds one count or size from each side.
+/// One count or size from each side.
 #[derive(Clone, Copy)]
 struct Amounts {
     engine: f64,
@@ -112,14 +110,6 @@ impl Amounts {
         let baseline = Bytes(self.baseline as u64);
         format!("{engine} instead of {baseline}")
     }
-}
-
-pub fn median_count(side: &Side, counter: fn(&RunRecord) -> Option<u64>) -> Option<f64> {
-    median(
-        side.finished()
-            .filter_map(counter)
-            .map(|count| count as f64),
-    )
 }
 
 fn clearly_exceeds(more: f64, less: f64, min_difference: f64) -> bool {
@@ -193,7 +183,7 @@ fn more_cpu(sides: &Sides) -> Detection {
     Detection::Undecided
 }
 
-/// It holds whether or not the baseline had the same warning.
+/// The finding is present whether or not the baseline had the same warning.
 fn restore_warning(sides: &Sides) -> Detection {
     let Some(warnings) = &sides.engine.restore_warnings else {
         return Detection::Undecided;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::interval::{MAX_ROUNDS_ADVISED, MIN_ROUNDS};
+use super::statistics::{MAX_ROUNDS_ADVISED, MIN_ROUNDS};
 use crate::results::MIN_TRACE_COVERAGE;
 use crate::support::units::{counted, grouped, percent};
 
@@ -61,7 +61,7 @@ pub enum Doubt {
     LabStoppedEarly,
 }
 
-/// This names one of two labs that are held against each other.
+/// One of two labs that are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WhichLab {
     First,

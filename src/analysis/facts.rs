@@ -1,4 +1,4 @@
-//! What is recorded of a lab's circumstances, as named values to hold against another lab's.
+//! What is recorded of a lab's circumstances, as named values to compare with another lab's.
 
 use std::fmt;
 
@@ -7,10 +7,10 @@ use serde::{Serialize, Serializer};
 use crate::results::LabRecord;
 use crate::support::units::Bytes;
 
-/// This many characters of a hash are shown.
+/// The number of a hash's characters that are shown.
 const SHORT_HASH_LENGTH: usize = 12;
 
-/// This names a circumstance in which two labs can differ. Reports and JSON show its words.
+/// A circumstance in which two labs can differ. Reports and JSON show its words.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FactName {
     PowerPlan,
@@ -143,7 +143,7 @@ pub struct Fact {
     pub value: Option<String>,
 }
 
-/// This lists facts in the order in which their differences are shown.
+/// Facts, in the order in which their differences are shown.
 pub type Facts = Vec<Fact>;
 
 impl Fact {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::support::words::words;
 
 words! {
-    /// This names a difference between two sides that fblab looks for.
+    /// A difference between two sides that fblab looks for.
     pub enum FindingName {
         ReadAheadLost = "read-ahead-lost",
         FileCacheBypassed = "file-cache-bypassed",
@@ -39,7 +39,7 @@ pub struct Finding {
 
 /// A detection is what the runs say of one finding.
 pub enum Detection {
-    /// It holds, and this sentence is the evidence.
+    /// The finding is present, and the sentence is the evidence.
     Present(String),
     Absent,
     /// The runs can neither show it nor rule it out.
@@ -66,7 +66,7 @@ impl FindingName {
         Self::PlanChanged,
     ];
 
-    /// Whether it can be the cause of a change in time.
+    /// Whether the finding can be the cause of a change in time.
     pub fn explains_time(self) -> bool {
         !matches!(
             self,

@@ -43,7 +43,7 @@ pub fn rounds(cache: Cache, times: &[(&str, &[f64])]) -> Vec<RunRecord> {
                 round: index as u32 + 1,
                 engine: engine.into(),
                 case: CaseKey::new("O", "validate", cache),
-                status: RunStatus::Ok.into(),
+                status: RunStatus::Ok,
                 seconds: Some(seconds[index]),
                 ..RunRecord::default()
             });
@@ -131,7 +131,7 @@ pub fn script_lab(round_count: usize, mut times: impl FnMut(usize, bool) -> Vec<
     });
     let inspected = lines.map(|line| InspectedStatement {
         line,
-        result: ResultCheck::Same.into(),
+        result: ResultCheck::Same,
         ..InspectedStatement::default()
     });
     lab.inspections.push(Inspection {

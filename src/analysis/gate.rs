@@ -1,10 +1,142 @@
-//! `--fail-on`: whether comparisons show what was asked, rule it out, or cannot tell.
+//! `--fail-on`: whether results show what was asked, rule it out, or cannot tell.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
 
 use super::comparison::Comparison;
+use super::finding::FindingName;
 use super::night::shown_alone;
-use super::objection::Assessment;
-use super::trigger::Trigger;
+use super::objection::{Assessment, Ground, grounds_against};
+use super::statistics::Verdict;
 use crate::results::{CaseKey, CheckRecord, Grade, LabRecord};
+use crate::support::error::choices;
+
+/// A criterion is something that a comparison may show, such as one word of `--fail-on`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Criterion {
+    Verdict(Verdict),
+    Finding(FindingName),
+}
+
+impl Criterion {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Verdict(verdict) => verdict.word(),
+            Self::Finding(name) => name.word(),
+        }
+    }
+
+    /// Whether the criterion takes several rounds to decide. Counters and results repeat, and times
+    /// do not.
+    pub fn goes_by_time(self) -> bool {
+        use FindingName::{
+            BlocksOtherDatabases, ColdOnly, MoreCpu, StatementSlower, WindowExceeded,
+        };
+        match self {
+            Self::Verdict(_) => true,
+            Self::Finding(name) => {
+                matches!(
+                    name,
+                    ColdOnly | MoreCpu | StatementSlower | WindowExceeded | BlocksOtherDatabases
+                )
+            }
+        }
+    }
+
+    /// A window or a blocked database shows on one engine alone. All else is a difference.
+    pub fn needs_a_baseline(self) -> bool {
+        use FindingName::{BlocksOtherDatabases, WindowExceeded};
+        !matches!(self, Self::Finding(WindowExceeded | BlocksOtherDatabases))
+    }
+
+    /// The key of a matrix without which nobody looks for it, if the case lacks that.
+    pub fn key_missing_in(self, case: &CaseKey) -> Option<&'static str> {
+        match self {
+            Self::Finding(FindingName::WindowExceeded) => {
+                case.window_seconds().is_none().then_some("window")
+            }
+            Self::Finding(FindingName::BlocksOtherDatabases) => {
+                (!case.has_bystanders()).then_some("bystanders")
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether an objection on this ground matches. `slower` takes a slower statement too.
+    pub fn is_met_by(self, ground: Ground) -> bool {
+        match (self, ground) {
+            (Self::Finding(asked), Ground::Finding(name)) => asked == name,
+            (
+                Self::Verdict(asked),
+                Ground::Slower | Ground::Finding(FindingName::StatementSlower),
+            ) => asked == Verdict::Slower,
+            _ => false,
+        }
+    }
+
+    /// `None` if the comparison cannot decide it. A criterion may also ask for what is no
+    /// objection,
+    /// such as `faster`, or a window that the baseline exceeds too.
+    pub fn holds_for(self, comparison: &Comparison) -> Option<bool> {
+        if grounds_against(comparison)
+            .into_iter()
+            .any(|ground| self.is_met_by(ground))
+        {
+            return Some(true);
+        }
+        match self {
+            Self::Verdict(asked) => has_verdict(comparison, asked),
+            Self::Finding(name) if comparison.undecided.contains(&name) => None,
+            Self::Finding(name) => Some(comparison.has(name)),
+        }
+    }
+}
+
+fn has_verdict(comparison: &Comparison, asked: Verdict) -> Option<bool> {
+    let verdict = comparison.verdict;
+
+    if asked == Verdict::Slower && comparison.waits_for_a_statement() {
+        return None;
+    }
+    if asked.is_decided() && !verdict.is_decided() {
+        return None;
+    }
+    if asked == Verdict::Faster && verdict == Verdict::NoRegression && comparison.may_be_faster {
+        return None;
+    }
+    Some(verdict == asked)
+}
+
+impl FromStr for Criterion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if let Ok(verdict) = text.parse() {
+            return Ok(Self::Verdict(verdict));
+        }
+        if let Ok(name) = text.parse() {
+            return Ok(Self::Finding(name));
+        }
+        let verdicts = Verdict::ALL.iter().map(|verdict| verdict.word());
+        let findings = FindingName::ALL.iter().map(|name| name.word());
+        let known: Vec<&str> = verdicts.chain(findings).collect();
+        Err(choices(text, &known))
+    }
+}
+
+impl fmt::Display for Criterion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.word())
+    }
+}
+
+impl Serialize for Criterion {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.word())
+    }
+}
 
 /// What `--fail-on` makes of some results. A string in it is the whole line to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,9 +147,9 @@ pub enum GateAnswer {
     Undecided(String),
 }
 
-/// What one comparison, or one series of a history, says to one trigger.
+/// What one comparison, or one series of a history, says to one criterion.
 pub enum Reply {
-    /// The text names what shows the trigger.
+    /// The text names what shows the criterion.
     Matched(String),
     RuledOut,
     /// The text says why.
@@ -25,20 +157,20 @@ pub enum Reply {
 }
 
 impl GateAnswer {
-    /// A match wins over `incomplete`, which says why no trigger can be ruled out, and that wins
-    /// over an undecided reply. The result is `None` if all replies rule their triggers out.
+    /// A match wins over `incomplete`, which says why no criterion can be ruled out, and that wins
+    /// over an undecided reply. The result is `None` if all replies rule their criteria out.
     pub fn of_replies(
-        triggers: &[Trigger],
-        replies_to: impl Fn(Trigger) -> Vec<Reply>,
+        criteria: &[Criterion],
+        replies_to: impl Fn(Criterion) -> Vec<Reply>,
         incomplete: Option<&str>,
     ) -> Option<Self> {
         let mut undecided = incomplete.map(Self::undecided);
-        for &trigger in triggers {
-            for reply in replies_to(trigger) {
+        for &criterion in criteria {
+            for reply in replies_to(criterion) {
                 match reply {
-                    Reply::Matched(by) => return Some(Self::matched(trigger, &by)),
+                    Reply::Matched(by) => return Some(Self::matched(criterion, &by)),
                     Reply::Undecided(why) if undecided.is_none() => {
-                        undecided = Some(Self::undecided_on(trigger, &why));
+                        undecided = Some(Self::undecided_on(criterion, &why));
                     }
                     Reply::Undecided(_) | Reply::RuledOut => {}
                 }
@@ -47,24 +179,24 @@ impl GateAnswer {
         undecided
     }
 
-    /// No trigger can be decided, for the reason `why`.
+    /// No criterion can be decided, for the reason `why`.
     pub fn undecided(why: &str) -> Self {
         Self::Undecided(format!("--fail-on: {why}"))
     }
 
-    pub(super) fn matched(trigger: Trigger, by: &str) -> Self {
-        Self::Matched(format!("--fail-on {trigger}: matched by {by}"))
+    pub(super) fn matched(criterion: Criterion, by: &str) -> Self {
+        Self::Matched(format!("--fail-on {criterion}: matched by {by}"))
     }
 
-    pub(super) fn undecided_on(trigger: Trigger, why: &str) -> Self {
-        Self::Undecided(format!("--fail-on {trigger}: {why}"))
+    pub(super) fn undecided_on(criterion: Criterion, why: &str) -> Self {
+        Self::Undecided(format!("--fail-on {criterion}: {why}"))
     }
 }
 
 /// `labs` are those that the comparisons come from. A failed run in them wins over whatever the
-/// triggers ask. `uncompared` says what the comparisons leave out, if they leave out anything.
+/// criteria ask. `uncompared` says what the comparisons leave out, if they leave out anything.
 pub fn decide_gate(
-    triggers: &[Trigger],
+    criteria: &[Criterion],
     labs: &[&LabRecord],
     comparisons: &[Comparison],
     uncompared: Option<String>,
@@ -72,25 +204,25 @@ pub fn decide_gate(
     if labs.iter().any(|lab| lab.has_failures()) {
         return GateAnswer::RunFailed;
     }
-    if triggers.is_empty() {
+    if criteria.is_empty() {
         return GateAnswer::Passed;
     }
-    let replies = |trigger| replies_to(trigger, labs, comparisons);
+    let replies = |criterion| replies_to(criterion, labs, comparisons);
     let is_unfinished = labs.iter().any(|lab| lab.is_unfinished());
     let incomplete = is_unfinished.then_some("the lab is unfinished");
-    if let Some(answer) = GateAnswer::of_replies(triggers, replies, incomplete) {
+    if let Some(answer) = GateAnswer::of_replies(criteria, replies, incomplete) {
         return answer;
     }
-    if let Some(answer) = unasked(triggers, comparisons.iter().map(|one| &one.case)) {
+    if let Some(answer) = unasked(criteria, comparisons.iter().map(|one| &one.case)) {
         return answer;
     }
-    if let Some(&trigger) = triggers
+    if let Some(&criterion) = criteria
         .iter()
-        .find(|&&trigger| replies(trigger).is_empty())
+        .find(|&&criterion| replies(criterion).is_empty())
     {
         let runs = labs.iter().flat_map(|lab| &lab.runs);
-        return unasked(&[trigger], runs.map(|run| &run.case))
-            .unwrap_or_else(|| GateAnswer::undecided_on(trigger, "nothing was compared"));
+        return unasked(&[criterion], runs.map(|run| &run.case))
+            .unwrap_or_else(|| GateAnswer::undecided_on(criterion, "nothing was compared"));
     }
     match uncompared {
         Some(uncompared) => GateAnswer::undecided(&uncompared),
@@ -98,18 +230,18 @@ pub fn decide_gate(
     }
 }
 
-/// The answer for a trigger that none of the cases looks for.
+/// The answer for a criterion that none of the cases looks for.
 pub fn unasked<'a>(
-    triggers: &[Trigger],
+    criteria: &[Criterion],
     cases: impl Iterator<Item = &'a CaseKey> + Clone,
 ) -> Option<GateAnswer> {
-    triggers.iter().find_map(|&trigger| {
+    criteria.iter().find_map(|&criterion| {
         let keys: Option<Vec<&str>> = cases
             .clone()
-            .map(|case| trigger.key_missing_in(case))
+            .map(|case| criterion.key_missing_in(case))
             .collect();
         let why = format!("no compared operation has `{}`", keys?.first()?);
-        Some(GateAnswer::undecided_on(trigger, &why))
+        Some(GateAnswer::undecided_on(criterion, &why))
     })
 }
 
@@ -121,7 +253,7 @@ pub fn fails_check(check: &CheckRecord, grade: Grade) -> bool {
 }
 
 /// A lab that compares nothing can still exceed a window, or block other databases.
-fn replies_to(trigger: Trigger, labs: &[&LabRecord], comparisons: &[Comparison]) -> Vec<Reply> {
+fn replies_to(criterion: Criterion, labs: &[&LabRecord], comparisons: &[Comparison]) -> Vec<Reply> {
     let reply = |case: &CaseKey, engine: &str, holds: Option<bool>| {
         let by = format!(
             "{} {} of {} on {engine}",
@@ -133,14 +265,163 @@ fn replies_to(trigger: Trigger, labs: &[&LabRecord], comparisons: &[Comparison])
             None => Reply::Undecided(format!("{by} could not decide it")),
         }
     };
-    match (labs, comparisons, trigger) {
-        ([lab], [], Trigger::Finding(name)) => shown_alone(lab, name)
+    match (labs, comparisons, criterion) {
+        ([lab], [], Criterion::Finding(name)) => shown_alone(lab, name)
             .into_iter()
             .map(|one| reply(one.case, one.engine, one.holds))
             .collect(),
         _ => comparisons
             .iter()
-            .map(|one| reply(&one.case, &one.engine, trigger.holds_for(one)))
+            .map(|one| reply(&one.case, &one.engine, criterion.holds_for(one)))
             .collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Answer;
+    use crate::analysis::compare;
+    use crate::analysis::fixtures::{incident, two};
+    use crate::results::{DatabaseRecord, Reason, RunStatus};
+
+    fn gate(asked: &str, lab: &LabRecord, uncompared: Option<&str>) -> GateAnswer {
+        let criteria: Vec<Criterion> = asked
+            .split_terminator(',')
+            .map(|word| word.parse().unwrap())
+            .collect();
+        decide_gate(
+            &criteria,
+            &[lab],
+            &compare(lab),
+            uncompared.map(str::to_owned),
+        )
+    }
+
+    fn level() -> LabRecord {
+        two(&[1.0; 3])
+    }
+
+    fn slower() -> LabRecord {
+        two(&[2.0; 3])
+    }
+
+    fn too_short() -> LabRecord {
+        two(&[2.0; 2])
+    }
+
+    fn failed(mut lab: LabRecord) -> LabRecord {
+        lab.runs[0].end_as(RunStatus::Timeout, Reason::TimedOut);
+        lab
+    }
+
+    fn unfinished(mut lab: LabRecord) -> LabRecord {
+        lab.databases = vec![DatabaseRecord::default()];
+        lab.method.operations = vec!["validate".into()];
+        lab.method.caches = vec!["cold".into()];
+        lab.method.rounds = 6;
+        lab
+    }
+
+    fn matched(word: &str) -> GateAnswer {
+        GateAnswer::Matched(format!(
+            "--fail-on {word}: matched by cold validate of O on 5.0.4"
+        ))
+    }
+
+    fn not_decided(word: &str) -> GateAnswer {
+        undecided(&format!(
+            "--fail-on {word}: cold validate of O on 5.0.4 could not decide it"
+        ))
+    }
+
+    fn undecided(line: &str) -> GateAnswer {
+        GateAnswer::Undecided(line.to_owned())
+    }
+
+    #[test]
+    fn the_gate_never_takes_undecided_for_a_pass() {
+        let cases = [
+            ("slower", level(), GateAnswer::Passed),
+            ("slower", slower(), matched("slower")),
+            ("slower", too_short(), not_decided("slower")),
+            (
+                "slower,read-ahead-lost",
+                incident(),
+                matched("read-ahead-lost"),
+            ),
+            ("more-pages-read", incident(), GateAnswer::Passed),
+            ("inconclusive", incident(), matched("inconclusive")),
+            // These runs have no counters.
+            (
+                "slower,read-ahead-lost",
+                level(),
+                not_decided("read-ahead-lost"),
+            ),
+            (
+                "slower,faster",
+                two(&[]),
+                undecided("--fail-on slower: nothing was compared"),
+            ),
+        ];
+        for (asked, lab, expected) in cases {
+            assert_eq!(gate(asked, &lab, None), expected, "{asked}");
+        }
+    }
+
+    #[test]
+    fn a_failed_run_wins_over_a_match_and_a_match_over_what_is_missing() {
+        let is_unfinished = undecided("--fail-on: the lab is unfinished");
+        let left_out = Some("one did not run");
+        let cases = [
+            ("", failed(level()), None, GateAnswer::RunFailed),
+            (
+                "not-comparable",
+                failed(level()),
+                None,
+                GateAnswer::RunFailed,
+            ),
+            ("", unfinished(slower()), left_out, GateAnswer::Passed),
+            ("slower", unfinished(slower()), left_out, matched("slower")),
+            (
+                "slower",
+                unfinished(level()),
+                left_out,
+                is_unfinished.clone(),
+            ),
+            ("slower", unfinished(too_short()), None, is_unfinished),
+            ("slower", too_short(), left_out, not_decided("slower")),
+            (
+                "slower",
+                level(),
+                left_out,
+                undecided("--fail-on: one did not run"),
+            ),
+        ];
+        for (index, (asked, lab, uncompared, expected)) in cases.into_iter().enumerate() {
+            assert_eq!(gate(asked, &lab, uncompared), expected, "case {index}");
+        }
+    }
+
+    #[test]
+    fn a_check_stops_the_upgrade_from_changes_on_and_fails_from_the_asked_grade() {
+        let cases = [
+            ("breaks", Answer::DoNotUpgradeYet, true),
+            ("changes", Answer::DoNotUpgradeYet, false),
+            ("breaks-on-alter", Answer::NothingFound, false),
+        ];
+        for (grade, answer, fails) in cases {
+            let stored = serde_json::json!({
+                "engines": [{ "name": "5.0.4", "baseline": "3.0.14" }],
+                "problems": [{
+                    "database": "O", "engine": "5.0.4", "grade": grade, "kind": "udf",
+                    "object": "F", "cause": "", "evidence": "", "remedy": "",
+                }],
+            });
+            let check: CheckRecord = serde_json::from_value(stored).unwrap();
+            assert_eq!(Assessment::of_check(&check)[0].answer(), answer, "{grade}");
+            assert_eq!(fails_check(&check, Grade::FAILS), fails, "{grade}");
+            assert!(fails_check(&check, Grade::Note));
+        }
     }
 }

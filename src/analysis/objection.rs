@@ -4,11 +4,10 @@
 
 use std::collections::HashSet;
 
-use super::causes::HIDDEN_COSTS;
-use super::comparison::Comparison;
+use super::comparison::{Comparison, HIDDEN_COSTS};
 use super::finding::FindingName;
 use super::statements::StatementComparison;
-use super::verdict::Verdict;
+use super::statistics::Verdict;
 use crate::results::{CaseKey, CheckPart, CheckRecord, Flag, Grade, LabRecord, Problem, RunRecord};
 use crate::support::words::words;
 

@@ -3,8 +3,7 @@
 
 use serde::Serialize;
 
-use super::case_fields::serialize_cold_case;
-use super::cases::CaseRuns;
+use super::cases::{CaseRuns, serialize_cold_case};
 use crate::results::{CaseKey, Flag, LabRecord, RunRecord, Storage};
 use crate::support::words::words;
 
@@ -31,7 +30,7 @@ pub struct Projection {
     pub run: String,
     pub seconds: f64,
     pub limited_by: Bottleneck,
-    /// Its time over the baseline's estimate on the same disk.
+    /// The projected time over the baseline's estimate on the same disk.
     pub ratio: Option<f64>,
 }
 
@@ -117,4 +116,32 @@ fn can_be_projected(run: &RunRecord) -> bool {
         && !run.is_failure()
         && !run.has(Flag::NoWork)
         && !run.has(Flag::ColdUnconfirmed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::incident;
+    use crate::support::units::MB;
+
+    #[test]
+    fn the_incident_projects_to_about_seven_times_on_productions_disk() {
+        let mut lab = incident();
+        lab.runs
+            .retain(|run| ["R1", "R9"].contains(&run.id.as_str()));
+        lab.method.storage = vec![Storage {
+            name: "APP45".into(),
+            latency_seconds: 0.00015,
+            bytes_per_second: 386 * MB,
+        }];
+        let engine = project(&lab).remove(1);
+        assert_eq!(engine.seconds.round(), 1247.0);
+        assert_eq!(engine.limited_by, Bottleneck::Latency);
+        assert!((6.9..7.1).contains(&engine.ratio.unwrap()));
+
+        lab.runs[0].cpu_seconds = Some(500.0);
+        let baseline = project(&lab).remove(0);
+        assert_eq!(baseline.seconds, 500.0);
+        assert_eq!(baseline.limited_by, Bottleneck::Cpu);
+    }
 }

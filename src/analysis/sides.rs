@@ -1,17 +1,20 @@
-//! The runs that go into one comparison: the baseline's and the engine's.
+//! What goes into one comparison: the runs and the script of the baseline and of the engine.
+
+use std::collections::BTreeSet;
 
 use super::cases::CaseRuns;
 use super::doubt::Doubt;
-use super::interval::Estimate;
-use super::matching::SideScript;
-use super::median::median;
-use crate::results::{CaseKey, CopyRecord, Flag, Inspection, LabRecord, RunRecord, Stopped};
+use super::statistics::{Estimate, median};
+use crate::results::{
+    CaseKey, CopyRecord, Flag, Inspection, LabRecord, ListedStatement, Listing, RunRecord,
+    StatementResult, Stopped, TraceCoverage,
+};
 
 /// A side is one engine's half of a comparison.
 pub struct Side<'a> {
     /// What the comparison calls the engine.
     pub name: String,
-    /// There is at least one.
+    /// Never empty.
     pub(super) all: Vec<&'a RunRecord>,
     /// The runs whose times are compared.
     pub(super) used: Vec<&'a RunRecord>,
@@ -19,7 +22,7 @@ pub struct Side<'a> {
     /// `None` if the lab did not record them.
     pub(super) restore_warnings: Option<Vec<&'a str>>,
     pub script: SideScript<'a>,
-    /// It holds the engine against the baseline that the matrix gives it.
+    /// The inspection of the engine against the baseline that the matrix gives it.
     inspection: Option<&'a Inspection>,
     has_lost_a_run: bool,
 }
@@ -100,7 +103,7 @@ impl<'a> Side<'a> {
 
 /// What the stopping rule adds to a comparison.
 pub struct Sequence {
-    /// That of the last look. It is `None` before the first.
+    /// The multiplier of the last look. `None` before the first.
     pub(super) multiplier: Option<f64>,
     /// The number of looks that the lab planned.
     pub(super) looks: usize,
@@ -111,13 +114,13 @@ pub struct Sequence {
     pub(super) doubt_if_open: Doubt,
 }
 
-/// This holds all that a comparison is worked out from. `Comparison::of` does that work.
+/// All that a comparison is worked out from. `Comparison::of` does that work.
 pub struct Sides<'a> {
     pub baseline: Side<'a>,
     pub engine: Side<'a>,
     /// Whether both sides use the same rounds, in the same order.
     pub is_paired: bool,
-    /// It is there only with `rounds: auto`.
+    /// Present only with `rounds: auto`.
     pub sequence: Option<Sequence>,
     pub margin: f64,
     /// Why the two did not do the same work, if so.
@@ -138,7 +141,7 @@ impl<'a> Sides<'a> {
         (self.is_paired && inspection.baseline == self.baseline.name).then_some(inspection)
     }
 
-    /// The number of looks that share the error rate. It is `None` before the first of them.
+    /// The number of looks that share the error rate. `None` before the first of them.
     pub(super) fn looks(&self) -> Option<usize> {
         match &self.sequence {
             Some(sequence) => sequence.multiplier.map(|_| sequence.looks),
@@ -206,5 +209,117 @@ impl<'a> Sides<'a> {
             .map_or(u32::MAX, |sequence| sequence.last_round);
         let unused = self.baseline.unused().chain(self.engine.unused());
         unused.filter(move |run| run.round <= last_round)
+    }
+}
+
+/// A baseline that was warm beside a cold engine would fake a slowdown.
+pub fn is_only_the_baseline_unconfirmed(sides: &Sides) -> bool {
+    let mut baseline = sides.baseline.used.iter().copied();
+    let mut engine = sides.engine.used.iter().copied();
+    if sides.is_paired {
+        baseline
+            .zip(engine)
+            .any(|(baseline, engine)| is_unconfirmed(baseline) && !is_unconfirmed(engine))
+    } else {
+        baseline.any(is_unconfirmed) && !engine.all(is_unconfirmed)
+    }
+}
+
+fn is_unconfirmed(run: &RunRecord) -> bool {
+    run.has(Flag::ColdUnconfirmed)
+}
+
+pub fn median_count(side: &Side, counter: fn(&RunRecord) -> Option<u64>) -> Option<f64> {
+    median(
+        side.finished()
+            .filter_map(counter)
+            .map(|count| count as f64),
+    )
+}
+
+/// The indices of one statement in the baseline's script and in the engine's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StatementPair {
+    pub baseline: usize,
+    pub engine: usize,
+}
+
+/// Statements are matched by their digests, and those with the same digest in their order. The
+/// pairs are in the order of the engine's script.
+pub fn match_statements(baseline: &[&str], engine: &[&str]) -> Vec<StatementPair> {
+    if baseline == engine {
+        let pairs = (0..engine.len()).map(|index| StatementPair {
+            baseline: index,
+            engine: index,
+        });
+        return pairs.collect();
+    }
+    let mut unmatched: BTreeSet<(&str, usize)> = baseline.iter().copied().zip(0..).collect();
+    let mut pairs = Vec::new();
+    for (&digest, engine) in engine.iter().zip(0..) {
+        let same_text = (digest, 0)..(digest, usize::MAX);
+        if let Some(&(_, baseline)) = unmatched.range(same_text).next() {
+            unmatched.remove(&(digest, baseline));
+            pairs.push(StatementPair { baseline, engine });
+        }
+    }
+    pairs
+}
+
+/// The statements that one engine ran in one case. It is empty for work that is not SQL.
+#[derive(Clone, Copy)]
+pub struct SideScript<'a> {
+    /// Labs of format 1 may lack it.
+    listing: Option<&'a Listing>,
+    /// What a run stored of each statement. A long script has none.
+    pub(super) profile: &'a [StatementResult],
+}
+
+impl<'a> SideScript<'a> {
+    pub fn of(lab: &'a LabRecord, runs: &CaseRuns<'a>) -> Self {
+        let first = runs.runs.first();
+        let listing = first.and_then(|run| lab.listing(&run.case.operation, &run.engine));
+        let profiles = runs.runs.iter().rev().map(|run| &run.statements[..]);
+        Self {
+            listing,
+            profile: profiles.max_by_key(|all| all.len()).unwrap_or_default(),
+        }
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.listing.is_some()
+    }
+
+    pub fn digests(&self) -> Vec<&'a str> {
+        match self.listing {
+            Some(listing) => listing.digests(),
+            None => self.profile.iter().map(|one| one.digest.as_str()).collect(),
+        }
+    }
+
+    /// The statements that `engine` has too.
+    pub fn shared_with(&self, engine: &Self) -> Vec<StatementPair> {
+        match_statements(&self.digests(), &engine.digests())
+    }
+
+    pub(super) fn line(&self, index: usize) -> usize {
+        match self.listing {
+            Some(listing) => listing.statements[index].line,
+            None => self.profile[index].line,
+        }
+    }
+
+    pub(super) fn listed(&self, index: usize) -> Option<&'a ListedStatement> {
+        Some(&self.listing?.statements[index])
+    }
+
+    pub(super) fn coverage(&self) -> Option<&'a TraceCoverage> {
+        self.listing?.coverage.as_ref()
+    }
+
+    /// Whether the script is a trace of which too little is replayed to clear an engine.
+    pub(super) fn covers_too_little(&self) -> bool {
+        self.coverage()
+            .is_some_and(|coverage| !coverage.is_enough())
     }
 }

@@ -1,13 +1,15 @@
 //! When a comparison with `rounds: auto` may stop.
 //!
 //! Looking at a 95% interval after every round would sooner or later show any verdict. So the looks
-//! are few and fixed beforehand, and each has a wider interval.
+//! are few and fixed beforehand, and each has a wider interval. The state of a comparison depends
+//! only on the journal, so the schedule, a resumed lab and every later report agree on it.
 
-use super::interval::{Estimate, multiplier_for};
-use super::matching::StatementPair;
-use super::statements::TimeJudge;
-use super::verdict::Verdict;
-use crate::results::{ALL_LOOKS, RunRecord};
+use super::cases::{CaseRuns, RunPair};
+use super::doubt::Doubt;
+use super::sides::{Sequence, SideScript, StatementPair};
+use super::statements::StatementTimes;
+use super::statistics::{Estimate, Verdict, multiplier_for};
+use crate::results::{ALL_LOOKS, FIRST_LOOK, Flag, LabRecord, RunRecord, Stopped};
 
 /// Before this round, a ratio that looks like a gain gets the chance to prove one.
 const MIN_ROUNDS_FOR_A_GAIN: usize = 10;
@@ -16,9 +18,12 @@ const MIN_ROUNDS_TO_GIVE_UP: usize = 10;
 /// A comparison is given up if the last look has less than this chance to decide it.
 const MIN_CHANCE_TO_GO_ON: f64 = 0.02;
 
+/// A comparison is given up once it has had this many rounds for each one that its next look needs.
+const MAX_ROUNDS_PER_USABLE: f64 = 2.5;
+
 /// The looks of one lab, with its margin.
 pub struct StoppingRule {
-    /// There is at least one.
+    /// Never empty.
     looks: Vec<Look>,
     margin: f64,
 }
@@ -34,8 +39,8 @@ pub struct Look {
 
 /// Why a comparison needs no further round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Closure {
-    /// Its times have a verdict.
+pub enum StopReason {
+    /// The times have a verdict.
     Verdict,
     TooCloseToMargin,
     LastLook,
@@ -74,7 +79,7 @@ impl StoppingRule {
 
     /// The lists hold the times of the look's rounds. The answer is `None` if the comparison goes
     /// on.
-    pub fn judge(&self, look: Look, baseline: &[f64], engine: &[f64]) -> Option<Closure> {
+    pub fn judge(&self, look: Look, baseline: &[f64], engine: &[f64]) -> Option<StopReason> {
         let estimate = Estimate::paired(baseline, engine)?.at_look(Some(look.multiplier));
         let verdict = Verdict::of(Some(estimate), self.margin);
         let is_last = look.rounds >= self.last_look().rounds;
@@ -82,13 +87,13 @@ impl StoppingRule {
             let may_prove_a_gain = verdict == Verdict::NoRegression
                 && look.rounds < MIN_ROUNDS_FOR_A_GAIN
                 && estimate.ratio() < 1.0 / (1.0 + self.margin);
-            return (is_last || !may_prove_a_gain).then_some(Closure::Verdict);
+            return (is_last || !may_prove_a_gain).then_some(StopReason::Verdict);
         }
         if is_last {
-            return Some(Closure::LastLook);
+            return Some(StopReason::LastLook);
         }
         self.is_hopeless(estimate)
-            .then_some(Closure::TooCloseToMargin)
+            .then_some(StopReason::TooCloseToMargin)
     }
 
     /// Whether a script needs further rounds for its statements. The lists hold the runs of the
@@ -99,7 +104,7 @@ impl StoppingRule {
         engine: &[&RunRecord],
         statements: &[StatementPair],
     ) -> bool {
-        let judge = TimeJudge {
+        let judge = StatementTimes {
             baseline,
             engine,
             is_paired: true,
@@ -118,5 +123,261 @@ impl StoppingRule {
     }
 }
 
+/// Where one comparison stands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SequentialTest {
+    /// The usable rounds, up to the one that stop it.
+    pub usable: usize,
+    /// The last look that it has had.
+    look: Option<Look>,
+    /// `None` while the comparison wants more rounds.
+    pub closed: Option<Stop>,
+}
+
+/// The end of a sequential test.
+#[derive(Clone, Copy, Debug)]
+pub struct Stop {
+    /// The last round that it needs.
+    pub round: u32,
+    cause: StopReason,
+}
+
+impl SequentialTest {
+    pub fn of(
+        lab: &LabRecord,
+        rule: &StoppingRule,
+        baseline: &CaseRuns,
+        engine: &CaseRuns,
+    ) -> Self {
+        let pairs = RunPair::by_round(baseline, engine);
+        let statements = SideScript::of(lab, baseline).shared_with(&SideScript::of(lab, engine));
+        let both = baseline.runs.iter().chain(&engine.runs);
+        let first_fault = both
+            .filter(|run| spoils_its_case(run))
+            .map(|run| run.round)
+            .min();
+        let mut test = Self::default();
+        for round in 1..=baseline.last_round().min(engine.last_round()) {
+            let cause = if first_fault == Some(round) {
+                Some(StopReason::Fault)
+            } else {
+                test.take_round(rule, &pairs, &statements, round)
+            };
+            if let Some(cause) = cause {
+                test.closed = Some(Stop { round, cause });
+                break;
+            }
+        }
+        test
+    }
+
+    fn take_round(
+        &mut self,
+        rule: &StoppingRule,
+        pairs: &[RunPair],
+        statements: &[StatementPair],
+        round: u32,
+    ) -> Option<StopReason> {
+        let next = rule.look_after(self.usable);
+        let is_usable = pairs
+            .get(self.usable)
+            .is_some_and(|pair| pair.engine.round == round);
+        if !is_usable {
+            let has_had_enough = f64::from(round) >= MAX_ROUNDS_PER_USABLE * next.rounds as f64;
+            return has_had_enough.then_some(StopReason::TooFewUsable);
+        }
+        self.usable += 1;
+        if self.usable < next.rounds {
+            return None;
+        }
+        self.look = Some(next);
+        judge_at(next, rule, &pairs[..self.usable], statements)
+    }
+
+    pub fn has_had_a_look(&self) -> bool {
+        self.look.is_some()
+    }
+
+    /// The usable rounds that its ratio rests on. Those after its last look do not count.
+    pub(super) fn judged_rounds(&self) -> usize {
+        self.look.map_or(self.usable, |look| look.rounds)
+    }
+
+    /// `last_round` is the round of the last pair that is judged.
+    pub(super) fn sequence(
+        &self,
+        lab: &LabRecord,
+        rule: &StoppingRule,
+        last_round: u32,
+    ) -> Sequence {
+        let stopped = self.stopped(lab);
+        Sequence {
+            looks: rule.look_count(),
+            multiplier: self.look.map(|look| look.multiplier),
+            last_round: if self.has_had_a_look() {
+                last_round
+            } else {
+                u32::MAX
+            },
+            stopped,
+            doubt_if_open: self.doubt_if_open(stopped),
+        }
+    }
+
+    fn stopped(&self, lab: &LabRecord) -> Option<Stopped> {
+        let Some(stop) = self.closed else {
+            // Nothing else ends a lab that has an open comparison.
+            return (!lab.is_unfinished()).then_some(Stopped::Budget);
+        };
+        let is_cut_by_budget = lab
+            .method
+            .auto
+            .as_ref()
+            .is_some_and(|auto| auto.cut_by_budget);
+        Some(match stop.cause {
+            StopReason::Verdict => Stopped::Decided,
+            StopReason::TooCloseToMargin | StopReason::Fault | StopReason::TooFewUsable => {
+                Stopped::Futile
+            }
+            StopReason::LastLook if is_cut_by_budget => Stopped::Budget,
+            StopReason::LastLook => Stopped::Limit,
+        })
+    }
+
+    fn doubt_if_open(&self, stopped: Option<Stopped>) -> Doubt {
+        let cause = self.closed.map(|stop| stop.cause);
+        match stopped {
+            _ if cause == Some(StopReason::TooFewUsable) => Doubt::MostRoundsLeftOut,
+            _ if !self.has_had_a_look() => Doubt::BeforeFirstLook {
+                usable: self.usable,
+                needed: FIRST_LOOK,
+            },
+            None => Doubt::LabStoppedEarly,
+            Some(Stopped::Budget) => Doubt::BudgetSpent,
+            Some(Stopped::Limit) => Doubt::LastLookPassed,
+            Some(Stopped::Futile | Stopped::Decided) => Doubt::GivenUp,
+        }
+    }
+}
+
+/// The whole time must be settled, and so must every statement that could matter.
+fn judge_at(
+    look: Look,
+    rule: &StoppingRule,
+    pairs: &[RunPair],
+    statements: &[StatementPair],
+) -> Option<StopReason> {
+    let baseline: Vec<&RunRecord> = pairs.iter().map(|pair| pair.baseline).collect();
+    let engine: Vec<&RunRecord> = pairs.iter().map(|pair| pair.engine).collect();
+    let reason = if baseline.iter().chain(&engine).all(|run| run.is_ok()) {
+        rule.judge(look, &times(&baseline), &times(&engine))?
+    } else {
+        StopReason::Fault
+    };
+    if !rule.has_open_statement(&baseline, &engine, statements) {
+        return Some(reason);
+    }
+    (look.rounds >= rule.last_look().rounds).then_some(StopReason::LastLook)
+}
+
+fn times(runs: &[&RunRecord]) -> Vec<f64> {
+    runs.iter().filter_map(|run| run.seconds).collect()
+}
+
+/// A statement that fails does not, because the others are still judged.
+fn spoils_its_case(run: &RunRecord) -> bool {
+    !run.got_to_its_end() || run.has(Flag::Corruption) || run.has(Flag::NoWork)
+}
+
 #[cfg(test)]
-mod tests;
+mod tests {
+    use super::*;
+
+    const LABS: usize = 20_000;
+    const MARGIN: f64 = 0.1;
+
+    #[derive(Debug, Default)]
+    struct Shares {
+        slower: f64,
+        faster: f64,
+        no_regression: f64,
+        given_up: f64,
+        mean_rounds: f64,
+    }
+
+    /// The logarithm of each run's time is normal, with the spread `noise`.
+    fn noisy(random: &mut fastrand::Rng, seconds: f64, noise: f64) -> f64 {
+        let radius = (-2.0 * (1.0 - random.f64()).ln()).sqrt();
+        let normal = radius * (std::f64::consts::TAU * random.f64()).cos();
+        seconds * (noise * normal).exp()
+    }
+
+    fn simulate(true_ratio: f64, noise: f64) -> Shares {
+        let rule = StoppingRule::new(&ALL_LOOKS, MARGIN);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut shares = Shares::default();
+        let one_lab = 1.0 / LABS as f64;
+        for _ in 0..LABS {
+            let mut baseline = Vec::new();
+            let mut engine = Vec::new();
+            let (look, reason) = loop {
+                let look = rule.look_after(baseline.len());
+                baseline.resize_with(look.rounds, || noisy(&mut random, 1.0, noise));
+                engine.resize_with(look.rounds, || noisy(&mut random, true_ratio, noise));
+                if let Some(reason) = rule.judge(look, &baseline, &engine) {
+                    break (look, reason);
+                }
+            };
+            let estimate = Estimate::paired(&baseline, &engine).unwrap();
+            match Verdict::of(Some(estimate.at_look(Some(look.multiplier))), MARGIN) {
+                Verdict::Slower => shares.slower += one_lab,
+                Verdict::Faster => shares.faster += one_lab,
+                Verdict::NoRegression => shares.no_regression += one_lab,
+                _ if reason == StopReason::TooCloseToMargin => shares.given_up += one_lab,
+                _ => {}
+            }
+            shares.mean_rounds += look.rounds as f64 * one_lab;
+        }
+        println!("{true_ratio}× at {noise} noise: {shares:.4?}");
+        shares
+    }
+
+    #[test]
+    fn the_multipliers_of_eight_looks() {
+        let rule = StoppingRule::new(&ALL_LOOKS, MARGIN);
+        let shown: Vec<String> = rule
+            .looks
+            .iter()
+            .map(|look| format!("{:.2}", look.multiplier))
+            .collect();
+        assert_eq!(shown.join(" "), "6.90 4.53 3.55 3.18 3.01 2.89 2.83 2.79");
+    }
+
+    #[test]
+    fn equal_engines_are_cleared_and_almost_never_called_slower() {
+        let shares = simulate(1.0, 0.15);
+        assert!(shares.no_regression + shares.faster >= 0.95, "{shares:?}");
+        assert!(shares.slower < 0.005, "{shares:?}");
+    }
+
+    #[test]
+    fn a_real_slowdown_is_found_and_a_large_one_at_once() {
+        assert!(simulate(1.44, 0.15).slower > 0.99);
+        assert!(simulate(3.0, 0.15).mean_rounds < 4.5);
+    }
+
+    #[test]
+    fn a_ratio_on_the_margin_rarely_gets_a_verdict_and_is_often_given_up() {
+        let shares = simulate(1.0 + MARGIN, 0.15);
+        assert!(
+            shares.slower < 0.025 && shares.no_regression + shares.faster < 0.025,
+            "{shares:?}"
+        );
+        assert!(shares.given_up > 0.3, "{shares:?}");
+    }
+
+    #[test]
+    fn a_real_gain_is_named() {
+        assert!(simulate(0.7, 0.08).faster > 0.95);
+    }
+}

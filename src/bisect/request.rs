@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::Trigger;
+use crate::analysis::Criterion;
 use crate::dataset::Folders;
 use crate::kit::{self, KitRequest, KitUrl};
 use crate::matrix::RoundsSpec;
@@ -15,7 +15,7 @@ use crate::support::files;
 
 const REQUEST_FILE: &str = "bisect.json";
 
-/// Its paths are absolute.
+/// A search as it was asked for. All paths are absolute.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct BisectRequest {
     pub matrix: PathBuf,
@@ -34,7 +34,7 @@ pub struct BisectRequest {
 pub struct Kit {
     /// As it was typed, but for the secrets of a URL.
     pub typed: String,
-    /// The same, from any folder.
+    /// The kit's name or path, valid from any folder.
     argument: String,
     #[serde(skip)]
     url: Option<KitUrl>,
@@ -65,7 +65,7 @@ impl BisectRequest {
     pub fn new(
         matrix: &Path,
         typed_kits: &[String],
-        triggers: &[Trigger],
+        criteria: &[Criterion],
         folders: &Folders,
     ) -> Result<Self> {
         let mut kits = Vec::new();
@@ -73,11 +73,11 @@ impl BisectRequest {
             let location = KitRequest::from_argument(typed)?.location()?;
             kits.push(Kit::new(typed, location.unwrap_or_else(|| typed.clone())));
         }
-        let needs_times = triggers.iter().any(|trigger| trigger.goes_by_time());
+        let needs_times = criteria.iter().any(|criterion| criterion.goes_by_time());
         Ok(Self {
             matrix: std::path::absolute(matrix)?,
             kits,
-            fail_on: triggers.iter().map(ToString::to_string).collect(),
+            fail_on: criteria.iter().map(ToString::to_string).collect(),
             only: Vec::new(),
             rounds: if needs_times {
                 RoundsSpec::Auto
@@ -119,7 +119,7 @@ impl BisectRequest {
         files::write_atomically(&file, json)
     }
 
-    pub(super) fn triggers(&self) -> Result<Vec<Trigger>> {
+    pub(super) fn criteria(&self) -> Result<Vec<Criterion>> {
         let parsed = self
             .fail_on
             .iter()

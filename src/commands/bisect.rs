@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::lab_args::parse_budget;
-use super::output::OutputArgs;
-use crate::analysis::Trigger;
+use super::options::OutputArgs;
+use crate::analysis::Criterion;
 use crate::bisect::{BisectOutcome, BisectRequest, bisect};
 use crate::dataset::Folders;
 use crate::matrix::RoundsSpec;
@@ -30,7 +30,7 @@ pub struct BisectArgs {
         value_delimiter = ',',
         default_value = "slower"
     )]
-    fail_on: Vec<Trigger>,
+    fail_on: Vec<Criterion>,
     /// Measure only these databases, operations or cache states
     #[arg(long, value_name = "FILTER")]
     only: Vec<String>,

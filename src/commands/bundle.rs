@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::folders::FolderArgs;
+use super::options::FolderArgs;
 use crate::bundle::{self, PackOptions};
-use crate::dataset::Folders;
+
 use crate::report::formats::terminal;
 use crate::results::LabFolder;
 use crate::support::error::Exit;
@@ -39,10 +39,7 @@ pub struct BundleArgs {
 pub fn execute(args: &BundleArgs, folders: &FolderArgs) -> Result<Exit> {
     let folder = LabFolder::at(&args.lab);
     let lab = folder.load()?;
-    let folders = folders.or(Folders {
-        kits: lab.method.kits.clone(),
-        work: lab.method.work.clone(),
-    });
+    let folders = folders.or_those_of(&lab);
     let options = PackOptions {
         keeps_names: args.keep_names,
         with_sql: args.with_sql,

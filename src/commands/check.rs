@@ -6,20 +6,18 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::site_args::SiteArgs;
+use super::check_arguments::plan_of_arguments;
+use super::options::SiteArgs;
 use crate::analysis::fails_check;
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
-use crate::dataset::{Folders, is_later_volume, is_source};
+use crate::dataset::Folders;
 use crate::firebird::connection::Connection;
-use crate::matrix::{self, CompareRequest, Plan};
+use crate::matrix::Plan;
 use crate::report::check::{self, CheckFormat};
 use crate::results::Grade;
-use crate::support::error::{Exit, refuse};
+use crate::support::error::Exit;
 use crate::support::ui;
 use crate::support::units::parse_duration;
-use crate::workload;
-
-const EXAMPLE: &str = "Write it like `fblab check orders.fbk 3.0.14 5.0.4`, or give one matrix.";
 
 #[derive(clap::Args)]
 pub struct CheckArgs {
@@ -72,7 +70,7 @@ fn parse_timeout(text: &str) -> Result<Duration, String> {
 }
 
 pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
-    let mut plan = args.plan()?;
+    let mut plan = plan_of_arguments(&args.arguments, args.site.with_scripts(&args.sql))?;
     if let Some(path) = &args.databases_conf {
         plan = plan.with_databases_conf(path)?;
     }
@@ -102,59 +100,6 @@ pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
 }
 
 impl CheckArgs {
-    fn plan(&self) -> Result<Plan> {
-        if let [only] = &self.arguments[..]
-            && !is_source(only.as_ref())
-        {
-            return self.plan_of_matrix(only);
-        }
-        // The first is a source even if it cannot be read, so that the error says why.
-        let further = self.arguments[1..]
-            .iter()
-            .take_while(|one| is_source(one.as_ref()));
-        let (sources, engines) = self.arguments.split_at(1 + further.count());
-        if engines.len() < 2 {
-            return Err(refuse("a check needs a source and two engines", EXAMPLE));
-        }
-        let mut sources: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
-        // A backup's first volume brings the others with it.
-        if !sources.iter().all(|source| is_later_volume(source)) {
-            sources.retain(|source| !is_later_volume(source));
-        }
-        let request = CompareRequest {
-            command: "check",
-            sources: &sources,
-            engines,
-            site: self.site.with_scripts(&self.sql),
-            shares_copies: true,
-            rounds: None,
-            budget: None,
-        };
-        request.plan(&workload::built_ins())
-    }
-
-    fn plan_of_matrix(&self, path: &str) -> Result<Plan> {
-        let site = self.site.with_scripts(&self.sql);
-        let mut files = site
-            .config_file
-            .iter()
-            .chain(&site.scripts)
-            .chain(&site.trace)
-            .chain(&site.libraries);
-        if files.next().is_some() {
-            return Err(refuse(
-                "--config, --sql, --trace and --add-file go with a source, and not with a matrix",
-                "Write them into the matrix: as `config_file:`, as operations with `sql:` or \
-                 `trace:`, and as an engine's `add_files:`.",
-            ));
-        }
-        let mut plan = matrix::load(path.as_ref(), &workload::built_ins())?;
-        if let Some(version) = site.client_version {
-            plan.client_major = Some(version.major);
-        }
-        Ok(plan)
-    }
-
     fn options(&self, plan: &Plan) -> Result<CheckOptions> {
         let mut options = CheckOptions {
             allowed: self.allow.clone(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::folders::FolderArgs;
+use super::options::FolderArgs;
 use super::{
     bisect, bundle, check, clean, compare, completions, diff, doctor, embedded, history, init,
     kits, logs, merge, probe, replay, report, run, schema, shape, trace_config,

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::folders::FolderArgs;
 use super::lab_args::{self, LabArgs};
-use super::output::LabPrinting;
-use super::site_args::SiteArgs;
+use super::options::{FolderArgs, LabPrinting, SiteArgs};
 use crate::check::check_without_running;
 use crate::lab::{LabOptions, LabRequest};
 use crate::matrix::CompareRequest;

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::gate::GateArgs;
-use super::output::OutputArgs;
+use super::options::{GateArgs, OutputArgs};
 use crate::history::Diff;
 use crate::results::LabFolder;
 use crate::support::error::Exit;

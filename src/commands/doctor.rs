@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::output::OutputArgs;
+use super::options::OutputArgs;
 use crate::dataset::Folders;
 use crate::diagnose::doctor;
 use crate::support::error::Exit;

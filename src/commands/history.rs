@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::gate::GateArgs;
-use super::output::OutputArgs;
-use crate::history::{self, History, check_triggers};
+use super::options::{GateArgs, OutputArgs};
+use crate::history::{self, History, check_criteria};
 use crate::support::error::Exit;
 use crate::support::units::parse_duration;
 
@@ -35,7 +34,7 @@ pub struct HistoryArgs {
 }
 
 pub fn execute(args: &HistoryArgs) -> Result<Exit> {
-    check_triggers(&args.gate.fail_on)?;
+    check_criteria(&args.gate.fail_on)?;
     let mut history = History::load(&args.dir, args.recent.into())?;
     history.check_age(Timestamp::now(), args.max_age);
     args.output

@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::folders::FolderArgs;
-use super::gate::GateArgs;
-use super::output::LabPrinting;
-use crate::analysis;
+use super::options::{FolderArgs, GateArgs, LabPrinting};
+
 use crate::lab::{self, EndedLab, Fetch, LabOptions, LabRequest, LabStop, OnBadDatabase};
 use crate::matrix::{Plan, RoundsSpec};
 use crate::report::formats::terminal;
@@ -106,9 +104,7 @@ pub fn carry_out(
     print_report(&ended, format)?;
     Ok(match &ended.stop {
         Some(stop) => announce_stop(stop, &ended.folder, &args.gate),
-        None => args
-            .gate
-            .exit(&[&ended.record], &analysis::compare(&ended.record), None),
+        None => args.gate.exit(&ended.record, None),
     })
 }
 

@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::output::OutputArgs;
+use super::options::OutputArgs;
 use crate::diagnose::logs::{self, Pairing};
 use crate::support::error::Exit;
 

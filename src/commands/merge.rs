@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::gate::GateArgs;
-use super::output::OutputArgs;
+use super::options::{GateArgs, OutputArgs};
 use crate::history::Fleet;
 use crate::support::error::Exit;
 

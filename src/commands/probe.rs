@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::output::OutputArgs;
+use super::options::OutputArgs;
 use crate::dataset::Folders;
 use crate::diagnose::probe::{self, ProbeRequest};
 use crate::host::ALIGNMENT;
@@ -17,7 +17,7 @@ const MAX_THREADS: i64 = 64;
 const MIN_REGION_SIZE: Bytes = Bytes(MB);
 const MAX_REGION_SIZE: Bytes = Bytes(64 * GB);
 const MAX_BLOCK_SIZE: Bytes = Bytes(MB);
-/// This leaves room to add the regions without an overflow.
+/// The limit leaves room to add the regions without an overflow.
 const MAX_START: Bytes = Bytes(u64::MAX / 2);
 
 #[derive(clap::Subcommand)]

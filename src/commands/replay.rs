@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::folders::FolderArgs;
 use super::lab_args::{self, LabArgs};
-use super::output::OutputArgs;
-use crate::analysis;
+use super::options::{FolderArgs, OutputArgs};
+
 use crate::bundle::{Bundle, ReplayGate, ReplayScope, Reproduction, Supplies, replay_blocks};
 use crate::kit::KitStore;
 use crate::results::{LabFolder, LabRecord};
@@ -114,8 +113,6 @@ fn compare_with_bundle(
     };
     Ok(match ReplayGate::of(&reproduction, scope) {
         ReplayGate::AlreadyDecided => exit,
-        ReplayGate::ToDecide { uncompared } => {
-            gate.exit(&[lab], &analysis::compare(lab), uncompared)
-        }
+        ReplayGate::ToDecide { uncompared } => gate.exit(lab, uncompared),
     })
 }

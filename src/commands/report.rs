@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::gate::GateArgs;
-use super::output::LabPrinting;
-use crate::analysis;
+use super::options::{GateArgs, LabPrinting};
+
 use crate::results::LabFolder;
 use crate::support::error::Exit;
 
@@ -27,6 +26,5 @@ pub fn execute(args: &ReportArgs) -> Result<Exit> {
     if !args.gate.is_asked() {
         return Ok(Exit::Finished);
     }
-    let comparisons = analysis::compare(&lab);
-    Ok(args.gate.exit(&[&lab], &comparisons, None))
+    Ok(args.gate.exit(&lab, None))
 }

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::folders::FolderArgs;
 use super::lab_args::{self, LabArgs};
-use super::output::LabPrinting;
-use crate::dataset::Folders;
+use super::options::{FolderArgs, LabPrinting};
+
 use crate::lab::LabRequest;
 use crate::results::{LabFolder, MATRIX};
 use crate::support::error::{Exit, refuse};
@@ -62,10 +61,7 @@ fn resume(folder: LabFolder, args: &RunArgs, folders: &FolderArgs) -> Result<Exi
         ));
         return start(Some(folder), args, folders);
     };
-    let folders = folders.or(Folders {
-        kits: stored.method.kits.clone(),
-        work: stored.method.work.clone(),
-    });
+    let folders = folders.or_those_of(&stored);
     let request = LabRequest::resuming(
         folder,
         stored,

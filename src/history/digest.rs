@@ -3,14 +3,12 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::circumstances::{
-    comparable_conditions, conditions_of_a_trend, followed_case, series_of, side_facts,
-    update_facts,
-};
 use crate::analysis::{
-    CaseRuns, Comparison, Difference, Facts, FindingName, Verdict, compare, median,
+    CaseRuns, Comparison, Difference, Fact, FactName, Facts, FindingName, Verdict, compare,
+    copy_facts, engine_facts, host_facts, median, source_facts,
 };
 use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
+use crate::support::units::GB;
 
 /// Labs of the same origin are of one matrix on one host.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -252,4 +250,101 @@ impl TrendEntry {
             is_cold_unconfirmed: usable.iter().any(|run| run.has(Flag::ColdUnconfirmed)),
         }
     }
+}
+
+/// A change in any of these starts a new series.
+fn comparable_conditions(lab: &LabRecord, case: &CaseKey, baseline: &str) -> Facts {
+    let mut conditions = lasting_host_facts(lab);
+    conditions.push(Fact::known(FactName::Baseline, baseline));
+    let script = lab.method.scripts.get(&case.operation);
+    conditions.push(Fact::new(FactName::Script, script));
+    conditions.extend(data_facts(lab, &case.database, baseline));
+    for Fact { name, value } in side_facts(lab, &case.database, baseline) {
+        conditions.push(Fact {
+            name: name.of_baseline(),
+            value,
+        });
+    }
+    // A history holds such a list for each comparison of each lab.
+    conditions.shrink_to_fit();
+    conditions
+}
+
+/// A change in any of these starts a new trend. The engine's build may change within one.
+fn conditions_of_a_trend(lab: &LabRecord, case: &CaseKey, engine: &str) -> Facts {
+    let mut conditions = lasting_host_facts(lab);
+    conditions.push(Fact::new(
+        FactName::Script,
+        lab.method.scripts.get(&case.operation),
+    ));
+    conditions.extend(data_facts(lab, &case.database, engine));
+    conditions
+}
+
+/// The name under which a history follows the database, if the matrix gave it one.
+fn series_of<'a>(lab: &'a LabRecord, database: &str) -> Option<&'a String> {
+    lab.database(database)?.series.as_ref()
+}
+
+/// The case as a history names it.
+fn followed_case(lab: &LabRecord, case: &CaseKey) -> CaseKey {
+    CaseKey {
+        database: series_of(lab, &case.database)
+            .unwrap_or(&case.database)
+            .clone(),
+        ..case.clone()
+    }
+}
+
+/// In a series, the data may change from lab to lab.
+fn data_facts(lab: &LabRecord, database: &str, engine: &str) -> Facts {
+    use FactName::{Records, Source, SourceFingerprint};
+    let mut facts = copy_facts(lab, database, engine);
+    facts.retain(|fact| fact.name == Records);
+    facts.extend(source_facts(lab, database));
+    if series_of(lab, database).is_some() {
+        facts.retain(|fact| !matches!(fact.name, Records | Source | SourceFingerprint));
+    }
+    facts
+}
+
+/// An engine's build and config, and the settings of its copy of the database.
+fn side_facts(lab: &LabRecord, database: &str, engine: &str) -> Facts {
+    let mut facts = engine_facts(lab, engine);
+    facts.extend(copy_facts(lab, database, engine));
+    facts.retain(|fact| !is_derived(fact));
+    facts.shrink_to_fit();
+    facts
+}
+
+/// The versions of the OS and of fblab.
+fn update_facts(lab: &LabRecord) -> Facts {
+    let mut facts = host_facts(lab);
+    facts.retain(changes_with_updates);
+    facts.shrink_to_fit();
+    facts
+}
+
+/// What is known of the host, as far as an update of its system leaves that alone.
+fn lasting_host_facts(lab: &LabRecord) -> Facts {
+    let mut facts = host_facts(lab);
+    facts.retain(|fact| !changes_with_updates(fact));
+    if let Some(ram) = facts.iter_mut().find(|fact| fact.name == FactName::Ram) {
+        // It is rounded, as each kernel sets a little more or less aside.
+        ram.value = lab
+            .host
+            .ram_bytes
+            .map(|bytes| format!("{} GB", (bytes + GB / 2) / GB));
+    }
+    facts.push(Fact::known(FactName::System, &lab.host.os));
+    facts
+}
+
+fn changes_with_updates(fact: &Fact) -> bool {
+    matches!(fact.name, FactName::Os | FactName::Kernel | FactName::Fblab)
+}
+
+/// Whether the fact is the engine's own view of the data, which changes with the build or the source.
+fn is_derived(fact: &Fact) -> bool {
+    matches!(fact.name, FactName::Ods | FactName::Records)
 }

@@ -1,18 +1,18 @@
-//! These helpers make up nightly labs for the unit tests of this folder.
+//! Made-up nightly labs for the unit tests of this folder.
 
 use jiff::SignedDuration;
 
 use super::digest::LabDigest;
 use super::overview::History;
 use crate::analysis::fixtures::cold_lab;
-use crate::analysis::{Trigger, Verdict};
+use crate::analysis::{Criterion, Verdict};
 use crate::results::{Collection, DatabaseRecord, LabRecord, Reason, RunStatus};
 
-pub const SLOWER: Trigger = Trigger::Verdict(Verdict::Slower);
-pub const FASTER: Trigger = Trigger::Verdict(Verdict::Faster);
+pub const SLOWER: Criterion = Criterion::Verdict(Verdict::Slower);
+pub const FASTER: Criterion = Criterion::Verdict(Verdict::Faster);
 const RECENT_NIGHTS: usize = 7;
 
-/// This holds the seconds that the two engines take on one night, before noise.
+/// The seconds that the two engines take on one night, before noise.
 #[derive(Clone, Copy)]
 pub struct NightTimes {
     baseline: f64,

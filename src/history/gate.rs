@@ -9,7 +9,7 @@ use super::phrases::{series_title, staleness, trend_title};
 use super::series::Series;
 use super::timeline::{Direction, Timeline};
 use super::trend::Trend;
-use crate::analysis::{FindingName, GateAnswer, Ground, Reply, Trigger, Verdict, unasked};
+use crate::analysis::{Criterion, FindingName, GateAnswer, Ground, Reply, Verdict, unasked};
 use crate::support::error::refuse;
 
 const LAST_LAB_UNREAD: &str =
@@ -48,13 +48,13 @@ impl SeriesDoubt {
 }
 
 /// Refuses a verdict that no change point can have.
-pub fn check_triggers(triggers: &[Trigger]) -> Result<()> {
-    for trigger in triggers {
-        if let Trigger::Verdict(verdict) = trigger
+pub fn check_criteria(criteria: &[Criterion]) -> Result<()> {
+    for criterion in criteria {
+        if let Criterion::Verdict(verdict) = criterion
             && !matches!(verdict, Verdict::Slower | Verdict::Faster)
         {
             return Err(refuse(
-                format!("a change point is never `{trigger}`"),
+                format!("a change point is never `{criterion}`"),
                 "Give --fail-on slower, faster or a finding.",
             ));
         }
@@ -63,8 +63,8 @@ pub fn check_triggers(triggers: &[Trigger]) -> Result<()> {
 }
 
 /// Answers `--fail-on`. `max_age` is the one that `History::check_age` was given.
-pub fn decide_gate(history: &History, triggers: &[Trigger], max_age: Duration) -> GateAnswer {
-    if triggers.is_empty() {
+pub fn decide_gate(history: &History, criteria: &[Criterion], max_age: Duration) -> GateAnswer {
+    if criteria.is_empty() {
         return GateAnswer::Passed;
     }
     if let Some(age) = staleness(history) {
@@ -75,17 +75,17 @@ pub fn decide_gate(history: &History, triggers: &[Trigger], max_age: Duration) -
     }
     let series = history.gated_series();
     let trends = history.gated_trends();
-    let replies_to = |trigger| {
+    let replies_to = |criterion| {
         let of_series = series.iter().map(|one| {
             reply(
-                series_shows(one, trigger),
+                series_shows(one, criterion),
                 "a recent change",
                 &series_title(history, one),
             )
         });
         let of_trends = trends.iter().map(|one| {
             reply(
-                trend_shows(one, trigger),
+                trend_shows(one, criterion),
                 "a recent change, which may be the host's",
                 &trend_title(one),
             )
@@ -94,13 +94,13 @@ pub fn decide_gate(history: &History, triggers: &[Trigger], max_age: Duration) -
     };
     let unfinished = history.unfinished.first().map(String::as_str);
     let incomplete = unfinished.or(history.is_last_lab_unread.then_some(LAST_LAB_UNREAD));
-    if let Some(answer) = GateAnswer::of_replies(triggers, replies_to, incomplete) {
+    if let Some(answer) = GateAnswer::of_replies(criteria, replies_to, incomplete) {
         return answer;
     }
     if series.is_empty() && trends.is_empty() {
         return GateAnswer::undecided("no recent lab compared anything");
     }
-    unasked(triggers, series.iter().map(|one| &one.case)).unwrap_or(GateAnswer::Passed)
+    unasked(criteria, series.iter().map(|one| &one.case)).unwrap_or(GateAnswer::Passed)
 }
 
 fn reply(shows: Result<bool, SeriesDoubt>, change: &str, title: &str) -> Reply {
@@ -114,13 +114,13 @@ fn reply(shows: Result<bool, SeriesDoubt>, change: &str, title: &str) -> Reply {
 }
 
 /// Whether what is asked is new in the recent labs, or why that cannot be told.
-pub fn series_shows(series: &Series, trigger: Trigger) -> Result<bool, SeriesDoubt> {
-    let verdict = match trigger {
-        Trigger::Finding(name) => return has_new_finding(series, name),
-        Trigger::Verdict(verdict) => verdict,
+pub fn series_shows(series: &Series, criterion: Criterion) -> Result<bool, SeriesDoubt> {
+    let verdict = match criterion {
+        Criterion::Finding(name) => return has_new_finding(series, name),
+        Criterion::Verdict(verdict) => verdict,
     };
     let names = FindingName::ALL.iter();
-    let mut matching = names.filter(|&&name| trigger.is_met_by(Ground::Finding(name)));
+    let mut matching = names.filter(|&&name| criterion.is_met_by(Ground::Finding(name)));
     if matching.any(|&name| has_new_finding(series, name) == Ok(true)) {
         return Ok(true);
     }
@@ -132,8 +132,8 @@ pub fn series_shows(series: &Series, trigger: Trigger) -> Result<bool, SeriesDou
     )
 }
 
-fn trend_shows(trend: &Trend, trigger: Trigger) -> Result<bool, SeriesDoubt> {
-    let Trigger::Verdict(verdict) = trigger else {
+fn trend_shows(trend: &Trend, criterion: Criterion) -> Result<bool, SeriesDoubt> {
+    let Criterion::Verdict(verdict) = criterion else {
         return Err(SeriesDoubt::NeedsTwoEngines);
     };
     has_moved(
@@ -196,5 +196,118 @@ fn has_moved(
         Err(SeriesDoubt::LastStandsOut)
     } else {
         Ok(false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::fixtures::*;
+    use crate::results::Unprepared;
+
+    const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+    fn why_undecided(history: &History) -> String {
+        match decide_gate(history, &[SLOWER], WEEK) {
+            GateAnswer::Undecided(line) => line,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn only_a_change_or_a_finding_can_be_asked() {
+        let lost = Criterion::Finding(FindingName::ReadAheadLost);
+        assert!(check_criteria(&[SLOWER, FASTER, lost]).is_ok());
+        let error =
+            check_criteria(&[SLOWER, Criterion::Verdict(Verdict::NoRegression)]).unwrap_err();
+        assert_eq!(error.to_string(), "a change point is never `no-regression`");
+    }
+
+    #[test]
+    fn a_recent_step_matches_only_its_own_direction() {
+        let history = history(30, slower_from(24, 1.5), |_, _| ());
+        let line = "--fail-on slower: matched by a recent change. Cold validation of O, 5.0.4 against \
+                3.0.12";
+        assert_eq!(
+            decide_gate(&history, &[FASTER, SLOWER], WEEK),
+            GateAnswer::Matched(line.into())
+        );
+        assert_eq!(decide_gate(&history, &[FASTER], WEEK), GateAnswer::Passed);
+    }
+
+    #[test]
+    fn a_stale_history_cannot_decide_even_a_step() {
+        let mut history = history(30, slower_from(24, 1.5), |_, _| ());
+        let last_night = history.last_started.unwrap();
+        history.check_age(last_night + WEEK, WEEK);
+        assert_eq!(history.stale_seconds, None);
+
+        history.check_age(last_night + 3 * WEEK, WEEK);
+        assert_eq!(
+            why_undecided(&history),
+            "--fail-on: the history is stale, as its last night was 3 weeks ago and --max-age is 7days"
+        );
+        assert_eq!(decide_gate(&history, &[], WEEK), GateAnswer::Passed);
+    }
+
+    #[test]
+    fn an_unfinished_or_unread_last_lab_is_no_pass_and_hides_no_match() {
+        let unfinished = history(30, level, |_, lab| leave_unfinished(lab));
+        assert_eq!(
+            why_undecided(&unfinished),
+            "--fail-on: the last lab of test is unfinished"
+        );
+
+        let mut unread = history(30, level, |_, _| ());
+        unread.is_last_lab_unread = true;
+        assert_eq!(
+            why_undecided(&unread),
+            "--fail-on: a lab that cannot be read is newer than the last night. Mend it, or move it \
+         away"
+        );
+
+        let mut slower = history(30, slower_from(24, 1.5), |_, lab| leave_unfinished(lab));
+        slower.is_last_lab_unread = true;
+        assert!(matches!(
+            decide_gate(&slower, &[SLOWER], WEEK),
+            GateAnswer::Matched(_)
+        ));
+    }
+
+    #[test]
+    fn a_series_in_doubt_is_named_with_its_reason() {
+        let failed = history(30, level, |night, lab| {
+            if night == 29 {
+                fail_a_run(lab);
+            }
+        });
+        assert_eq!(
+            why_undecided(&failed),
+            "--fail-on slower: Cold validation of O, 5.0.4 against 3.0.12 cannot decide it: its last \
+         night has no ratio"
+        );
+    }
+
+    #[test]
+    fn labs_that_compare_nothing_are_no_pass() {
+        let idle = history(3, level, |_, lab| lab.runs.clear());
+        assert_eq!(
+            why_undecided(&idle),
+            "--fail-on: no recent lab compared anything"
+        );
+    }
+
+    #[test]
+    fn a_last_lab_that_lacks_a_database_is_no_pass_and_names_it() {
+        let lacking = history(30, level, |_, lab| {
+            lab.unprepared.push(Unprepared {
+                database: "stock".to_owned(),
+                ..Unprepared::default()
+            });
+        });
+        assert_eq!(
+            why_undecided(&lacking),
+            "--fail-on: the last lab of test could not prepare stock"
+        );
     }
 }

@@ -18,7 +18,7 @@ pub struct Group<E> {
     pub began_because: Vec<Difference>,
     /// Whether the group reaches the newest whole lab of its origin, and that lab is recent.
     pub is_current: bool,
-    /// Oldest first. There is at least one.
+    /// Oldest first. Never empty.
     pub entries: Vec<E>,
 }
 

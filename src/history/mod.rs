@@ -3,7 +3,6 @@
 
 mod change_points;
 mod chart;
-mod circumstances;
 mod diff;
 mod digest;
 #[cfg(test)]
@@ -22,7 +21,7 @@ mod timeline;
 mod trend;
 
 pub use diff::Diff;
-pub use gate::{check_triggers, decide_gate};
+pub use gate::{check_criteria, decide_gate};
 pub use merge::Fleet;
 pub use overview::History;
 pub use page::{page, write_default_page, write_page};

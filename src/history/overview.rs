@@ -30,7 +30,7 @@ pub struct History {
     pub(super) stale_seconds: Option<i64>,
     /// What the newest lab of each matrix lacks, if it is recent: "the last lab of x is unfinished".
     pub(super) unfinished: Vec<String>,
-    /// They come in the order in which they began.
+    /// In the order in which they began.
     pub(super) series: Vec<Series>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) trends: Vec<Trend>,

@@ -1,4 +1,4 @@
-//! These phrases name labs, series and steps alike in the terminal, on the page and at the gate.
+//! The words for labs, series and steps, which the terminal, the page and the gate share.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::report::phrases::changes;
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{percent, ratio, seconds};
 
-/// These change with every new build, so a remark that names both builds leaves them out.
+/// The facts that change with every new build. A remark that names both builds leaves them out.
 const BUILD_FACTS: [FactName; 3] = [FactName::Build, FactName::KitSha256, FactName::Tools];
 
 pub fn start_name(started: Timestamp) -> String {

@@ -1,10 +1,4 @@
-//! This report shows a history as text, with a row of sparklines for each series.
-//!
-//! A trend in words and as a table, for the terminal and the page.
-//!
-//! A history opens with the same few sentences in the terminal and on its page.
-//!
-//! The last labs as a row of bars.
+//! A history as text: the opening sentences, and a row of sparklines for each series and trend.
 
 use std::cmp::Reverse;
 
@@ -24,6 +18,22 @@ use crate::report::phrases::{changes, grouped_by, times};
 use crate::results::CaseKey;
 use crate::support::text::capitalised;
 use crate::support::units::{Bytes, counted, grouped, ratio, seconds};
+
+const HOST_DRIFT: &str = "With one engine, nothing tells a slower engine from a slower host: the \
+    times drift with the machine's disk, load and updates. Page reads do not. Add a second engine as \
+    a baseline to take the host out.";
+const TREND_COLUMNS: &[(&str, ColumnKind)] = &[
+    ("operation", Text),
+    ("nights", Number),
+    ("time,\noldest first", Word),
+    ("last\ntime", Number),
+    ("page\nreads", Number),
+    ("disk\nrequests", Number),
+];
+/// The opening tells only the newest steps, as each series lists all of its own.
+const MAX_STEPS_TOLD: usize = 5;
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const MAX_ENTRIES_DRAWN: usize = 20;
 
 /// The report. Series with the same heading share a table.
 pub fn blocks(history: &History) -> Vec<Block> {
@@ -116,19 +126,6 @@ fn last_engine_change(group: &[&Series]) -> Option<String> {
         changes(&entry.engine_changes)
     ))
 }
-
-const HOST_DRIFT: &str = "With one engine, nothing tells a slower engine from a slower host: the \
-    times drift with the machine's disk, load and updates. Page reads do not. Add a second engine as \
-    a baseline to take the host out.";
-
-const TREND_COLUMNS: &[(&str, ColumnKind)] = &[
-    ("operation", Text),
-    ("nights", Number),
-    ("time,\noldest first", Word),
-    ("last\ntime", Number),
-    ("page\nreads", Number),
-    ("disk\nrequests", Number),
-];
 
 /// What the opening says of the trends.
 pub fn trend_sentences(history: &History) -> Vec<String> {
@@ -231,9 +228,6 @@ fn trend_step(step: &TrendStep) -> String {
     text
 }
 
-/// The opening tells only the newest steps, as each series lists all of its own.
-const MAX_STEPS_TOLD: usize = 5;
-
 pub fn opening(history: &History) -> Vec<Block> {
     let mut sentences = Vec::new();
     if let Some(age) = staleness(history) {
@@ -335,11 +329,8 @@ fn short_series(history: &History) -> Option<String> {
     ))
 }
 
-const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-const MAX_ENTRIES_DRAWN: usize = 20;
-
 /// The bars start from zero, so that noise looks as small as it is.
-pub fn sparkline<N>(entries: &[N], value_of: fn(&N) -> Option<f64>) -> String {
+fn sparkline<N>(entries: &[N], value_of: fn(&N) -> Option<f64>) -> String {
     let drawn = &entries[entries.len().saturating_sub(MAX_ENTRIES_DRAWN)..];
     let max = drawn
         .iter()

@@ -25,7 +25,7 @@ pub struct Series {
     pub current: bool,
     /// How the series differs from the comparison's series before it.
     pub began_because: Vec<Difference>,
-    /// Oldest first. There is at least one.
+    /// Oldest first. Never empty.
     #[serde(rename = "nights")]
     pub entries: Vec<SeriesEntry>,
     #[serde(rename = "last_night_stands_out")]
@@ -62,7 +62,7 @@ pub struct SeriesStep {
     pub recent: bool,
     /// The compared engine's build in the last lab of the old level.
     pub build_before: String,
-    /// That build in the first lab of the new level.
+    /// The compared engine's build in the first lab of the new level.
     pub build_after: String,
     /// What changed in that engine between those two labs.
     pub engine_changes: Vec<Difference>,

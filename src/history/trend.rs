@@ -37,7 +37,7 @@ pub struct Trend {
     pub margin: f64,
     /// Whether the trend reaches the newest whole lab of its host and name, and that is recent.
     pub current: bool,
-    /// Oldest first. There is at least one.
+    /// Oldest first. Never empty.
     #[serde(rename = "nights")]
     pub entries: Vec<TrendEntry>,
     pub change_points: Vec<TrendStep>,

@@ -1,4 +1,4 @@
-//! This table sets side by side what two labs recorded differently of their circumstances.
+//! The table of what two labs recorded differently of their circumstances.
 
 use super::formats::blocks::ColumnKind::Text;
 use super::formats::blocks::{Block, Table};

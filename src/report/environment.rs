@@ -1,4 +1,4 @@
-//! This section says exactly what was measured, and on what.
+//! The section on what was measured, and on what.
 
 use super::formats::blocks::ColumnKind::{self, Number, Text, Word};
 use super::formats::blocks::{Block, Table, or_na};

@@ -1,7 +1,7 @@
-//! These phrases name cases, runs and changes alike in every report.
+//! The words for cases, runs and changes, which all reports share.
 
 use super::formats::blocks::or_na;
-use crate::analysis::{Difference, ReleaseStep, Trigger, Verdict};
+use crate::analysis::{Criterion, Difference, ReleaseStep, Verdict};
 use crate::results::CaseKey;
 use crate::support::text::listed;
 use crate::support::units::{counted, ratio};
@@ -51,7 +51,7 @@ pub(super) fn step_sentences(steps: &[&ReleaseStep]) -> Vec<String> {
     let mut sentences = Vec::new();
     for ((what, appears_in, after), cases) in grouped_by(cases) {
         let what = match what {
-            Trigger::Verdict(Verdict::Slower) => "the slowdown",
+            Criterion::Verdict(Verdict::Slower) => "the slowdown",
             other => other.word(),
         };
         sentences.push(format!(

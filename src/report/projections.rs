@@ -1,4 +1,4 @@
-//! This section estimates what the cold runs would take on each disk that the matrix describes.
+//! The section on what the cold runs would take on each disk that the matrix describes.
 
 use super::formats::blocks::ColumnKind::{self, Number, Text, Word};
 use super::formats::blocks::{Block, Table};

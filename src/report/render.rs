@@ -1,4 +1,4 @@
-//! This module picks the code that writes a lab's report in each format.
+//! The formats of a lab's report, and the code that writes each.
 
 use std::io::Write;
 
@@ -53,7 +53,7 @@ pub fn write(
     Ok(output.write_all(text.as_bytes())?)
 }
 
-/// The same, as one text.
+/// The whole report, as one text.
 pub fn render(lab: &LabRecord, folder: &LabFolder, format: Format) -> Result<String> {
     let mut bytes = Vec::new();
     write(lab, folder, format, &mut bytes)?;

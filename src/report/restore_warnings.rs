@@ -1,5 +1,4 @@
-//! This section tells what gbak warned of when it restored the copies. Such a database opens, and a
-//! part of it may not work.
+//! The section on gbak's warnings. A database that was restored with one opens, but may not work.
 
 use super::formats::blocks::Block;
 use crate::analysis::FindingName;
@@ -10,7 +9,7 @@ use crate::support::text::listed;
 struct WarningGroup<'a> {
     database: &'a str,
     engines: Vec<String>,
-    /// There is at least one.
+    /// Never empty.
     warnings: Vec<&'a str>,
 }
 

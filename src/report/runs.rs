@@ -1,4 +1,4 @@
-//! These sections show single runs, in tables with the shape of the incident's hand-built lab.
+//! The sections that show single runs, in tables with the shape of the incident's hand-built lab.
 
 use super::formats::blocks::ColumnKind::{self, Number, Text, Word};
 use super::formats::blocks::{Block, NOT_AVAILABLE, Table, or_na};

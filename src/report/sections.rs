@@ -1,4 +1,4 @@
-//! This module puts the sections of a lab's report in order.
+//! The sections of a lab's report, in their order.
 
 use std::time::Duration;
 

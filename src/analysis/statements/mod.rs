@@ -1,17 +1,15 @@
 //! A script's statements, compared one by one: their times, errors, types, values and plans.
 
-mod advice;
-mod evidence;
-mod judged;
+mod findings;
 mod plan;
 mod script;
+mod statement;
 #[cfg(test)]
 mod tests;
 mod times;
 
-pub use advice::effects_on_clients;
-pub use evidence::{differing_rows, other_types};
-pub use judged::{StatementComparison, reads_far_more};
+pub use findings::{differing_rows, effects_on_clients, other_types};
 pub use plan::{is_same_plan, plan_lines};
 pub use script::ScriptComparison;
-pub use times::TimeJudge;
+pub use statement::{StatementComparison, reads_far_more};
+pub use times::StatementTimes;

@@ -1,20 +1,17 @@
 //! All statements of one comparison, and what they say of the script as a whole.
 
-use super::advice::advice_for;
-use super::evidence::{evidence_of_script, evidence_of_statement};
-use super::judged::StatementComparison;
-use super::times::TimeJudge;
-use crate::analysis::decision::is_only_the_baseline_unconfirmed;
+use super::findings::{advice_for, evidence_of_script, evidence_of_statement};
+use super::statement::StatementComparison;
+use super::times::StatementTimes;
 use crate::analysis::finding::{Detection, Finding, FindingName};
-use crate::analysis::matching::StatementPair;
-use crate::analysis::sides::{Side, Sides};
-use crate::analysis::verdict::Verdict;
+use crate::analysis::sides::{Side, Sides, StatementPair, is_only_the_baseline_unconfirmed};
+use crate::analysis::statistics::Verdict;
 use crate::results::{Flag, InspectedStatement, ResultCheck, StatementSide};
 
 /// The statements that both sides have.
 pub struct ScriptComparison<'a> {
     sides: &'a Sides<'a>,
-    /// They are in the order of the engine's script.
+    /// In the order of the engine's script.
     pub statements: Vec<StatementComparison>,
     /// Whether their values and types were compared.
     pub is_inspected: bool,
@@ -29,7 +26,7 @@ impl<'a> ScriptComparison<'a> {
             .inspection()
             .map(|inspection| &inspection.statements)
             .filter(|all| all.len() == pairs.len() && !all.is_empty());
-        let judge = TimeJudge {
+        let judge = StatementTimes {
             baseline: &sides.baseline.used,
             engine: &sides.engine.used,
             is_paired: sides.is_paired,
@@ -159,7 +156,7 @@ fn with_the_runs(
         }
     }
     if seen.baseline.error.is_some() || seen.engine.error.is_some() {
-        seen.result = ResultCheck::Failed.into();
+        seen.result = ResultCheck::Failed;
     }
     seen
 }
@@ -172,7 +169,7 @@ fn from_the_profiles(pair: StatementPair, sides: &Sides) -> InspectedStatement {
     };
     let mut seen = InspectedStatement {
         line: sides.engine.script.line(pair.engine),
-        result: result.into(),
+        result,
         ..InspectedStatement::default()
     };
     // One side's rows must not be held against the 0 of a side that recorded none.

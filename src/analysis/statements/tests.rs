@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::analysis::fixtures::script_lab;
 use crate::analysis::{
-    Answer, Comparison, FindingName, GateAnswer, Trigger, Verdict, answers, compare, decide_gate,
+    Answer, Comparison, Criterion, FindingName, GateAnswer, Verdict, answers, compare, decide_gate,
     is_cleared, shown_verdict,
 };
 use crate::report::summary;
@@ -14,7 +14,7 @@ use crate::results::{
     TypeChange,
 };
 
-const SLOWER: Trigger = Trigger::Verdict(Verdict::Slower);
+const SLOWER: Criterion = Criterion::Verdict(Verdict::Slower);
 
 fn first(lab: &LabRecord) -> Comparison {
     compare(lab).remove(0)
@@ -28,8 +28,8 @@ fn verdicts(lab: &LabRecord) -> Vec<Verdict> {
         .collect()
 }
 
-fn gate(lab: &LabRecord, trigger: Trigger) -> GateAnswer {
-    decide_gate(&[trigger], &[lab], &compare(lab), None)
+fn gate(lab: &LabRecord, criterion: Criterion) -> GateAnswer {
+    decide_gate(&[criterion], &[lab], &compare(lab), None)
 }
 
 fn answer(lab: &LabRecord) -> Answer {
@@ -113,7 +113,7 @@ fn the_others_are_judged_when_one_statement_fails() {
 fn a_changed_result_or_type_is_never_cleared() {
     let mut lab = steady_lab(3, &[1.0; 3], &[1.0; 3]);
     let inspected = &mut lab.inspections[0].statements;
-    inspected[0].result = ResultCheck::OtherOrder.into();
+    inspected[0].result = ResultCheck::OtherOrder;
     inspected[1].type_changes.push(TypeChange {
         column: Some("SUM".into()),
         baseline: "BIGINT".into(),
@@ -122,11 +122,11 @@ fn a_changed_result_or_type_is_never_cleared() {
     inspected[1].remedies.push(RemedyTry {
         setting: "DataTypeCompatibility = 3.0".into(),
         helped: true,
-        brought_back: vec![Aspect::Type.into()],
+        brought_back: vec![Aspect::Type],
         fetches: None,
         side_effects: 2,
     });
-    inspected[2].result = ResultCheck::Varies.into();
+    inspected[2].result = ResultCheck::Varies;
     inspected[2].engine.rows = 7;
     let comparison = first(&lab);
     assert!(!is_cleared(&comparison) && comparison.warnings.is_empty());
@@ -140,7 +140,7 @@ fn values_that_were_not_compared_are_no_pass() {
     assert_eq!(answer(&lab), Answer::NothingFound);
     lab.inspections.clear();
     assert_eq!(answer(&lab), Answer::NotDecided);
-    let changed = Trigger::Finding(FindingName::ResultChanged);
+    let changed = Criterion::Finding(FindingName::ResultChanged);
     assert!(matches!(gate(&lab, changed), GateAnswer::Undecided(_)));
     assert!(summary_of(&lab).contains("Values were not compared: line 1"));
 }

@@ -7,24 +7,22 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::interval::{Estimate, multiplier_for};
-use crate::analysis::matching::StatementPair;
-use crate::analysis::median::median;
-use crate::analysis::verdict::Verdict;
+use crate::analysis::sides::StatementPair;
+use crate::analysis::statistics::{Estimate, Verdict, median, multiplier_for};
 use crate::results::RunRecord;
 
 /// A statement must add more seconds than this to be slower. One preemption, or the loading of a
 /// table's metadata, can take as long.
-pub const TIMER_NOISE: f64 = 0.005;
+const TIMER_NOISE: f64 = 0.005;
 /// An open statement matters if it could use up this part of the whole run's margin.
 const MIN_PART_OF_MARGIN: f64 = 0.5;
 
 /// The runs that a script's statements are judged by.
-pub struct TimeJudge<'a> {
+pub struct StatementTimes<'a> {
     pub baseline: &'a [&'a RunRecord],
     pub engine: &'a [&'a RunRecord],
     pub is_paired: bool,
-    /// The number of looks that share the error rate. It is `None` before the first of them.
+    /// The number of looks that share the error rate. `None` before the first of them.
     pub looks: Option<usize>,
     pub margin: f64,
 }
@@ -36,7 +34,7 @@ pub struct StatementTime {
     pub estimate: Option<Estimate>,
     pub bounds: Option<(f64, f64)>,
     pub verdict: Verdict,
-    /// Whether it is undecided, and its added time could matter.
+    /// Whether the statement is undecided, and its added time could matter.
     pub is_open: bool,
 }
 
@@ -50,7 +48,7 @@ struct ScriptScale {
     multipliers: HashMap<u64, [f64; 2]>,
 }
 
-impl TimeJudge<'_> {
+impl StatementTimes<'_> {
     /// One for each pair.
     pub(super) fn all(&self, pairs: &[StatementPair]) -> impl Iterator<Item = StatementTime> {
         let mut scale = self.scale(pairs);
@@ -154,7 +152,7 @@ impl StatementTime {
     }
 }
 
-/// It is `None` if the statement did not get to its end in one of the runs.
+/// `None` if the statement did not get to its end in one of the runs.
 fn times_of(runs: &[&RunRecord], index: usize) -> Option<Vec<f64>> {
     let times = runs.iter().map(|run| run.seconds_of_statement(index));
     times.collect()

@@ -1,6 +1,5 @@
-//! These tests build histories from made-up labs.
+//! Tests of histories of made-up labs.
 
-mod gate;
 mod reports;
 mod series;
 mod trends;

@@ -1,4 +1,4 @@
-//! These tests hold the report, the charts and the JSON of a history to their known form.
+//! Snapshots of the report, the charts and the JSON of a history.
 
 use insta::assert_snapshot;
 

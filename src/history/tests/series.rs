@@ -1,6 +1,6 @@
-//! These tests check which nights make a series, and what it shows.
+//! Tests of which labs make a series, and of what the series shows.
 
-use crate::analysis::{FindingName, Trigger};
+use crate::analysis::{Criterion, FindingName};
 use crate::history::fixtures::*;
 use crate::history::gate::{SeriesDoubt, series_shows};
 use crate::history::series::Series;
@@ -172,7 +172,7 @@ fn other_labs_in_the_folder_neither_join_a_series_nor_silence_its_gate() {
 
 #[test]
 fn a_finding_is_new_while_the_time_is_level_and_unknown_without_counters() {
-    let lost = Trigger::Finding(FindingName::ReadAheadLost);
+    let lost = Criterion::Finding(FindingName::ReadAheadLost);
     for (first_lost, is_new) in [(29, true), (23, true), (22, false), (30, false)] {
         let history = history(30, level, |night, lab| {
             add_counters(lab, night < first_lost)

@@ -1,4 +1,4 @@
-//! This export writes Bencher Metric Format, with one benchmark for each engine and case.
+//! Writes Bencher Metric Format, with one benchmark for each engine and case.
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
@@ -9,12 +9,6 @@ use crate::results::{CaseKey, LabRecord, RunRecord};
 
 /// Bencher counts latency in nanoseconds.
 const NANOSECONDS_PER_SECOND: f64 = 1e9;
-
-/// A measure is Bencher's word for one figure of a benchmark.
-struct BencherMeasure {
-    name: &'static str,
-    value: fn(&RunRecord) -> Option<f64>,
-}
 
 const MEASURES: [BencherMeasure; 5] = [
     BencherMeasure {
@@ -38,6 +32,12 @@ const MEASURES: [BencherMeasure; 5] = [
         value: |run| Some(run.engine_reads? as f64),
     },
 ];
+
+/// A measure is Bencher's word for one figure of a benchmark.
+struct BencherMeasure {
+    name: &'static str,
+    value: fn(&RunRecord) -> Option<f64>,
+}
 
 pub fn render(lab: &LabRecord) -> Result<String> {
     let comparisons = analysis::compare(lab);

@@ -1,4 +1,4 @@
-//! This export writes one row per run, with the stored totals and the table's rates. A figure that
+//! Writes one row per run, with the stored totals and the table's rates. A figure that
 //! is unavailable is an empty cell.
 
 use anyhow::Result;

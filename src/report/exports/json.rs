@@ -1,4 +1,4 @@
-//! This export writes `results.json`, which holds the stored lab and its analysis.
+//! Writes `results.json`, which holds the stored lab and its analysis.
 
 use std::io::{self, Write};
 
@@ -23,7 +23,7 @@ struct ResultsFile<'a> {
     totals: Vec<Total>,
 }
 
-/// It is written as it is made, because a long script makes it large.
+/// The JSON is written as it is made, because a long script makes it large.
 pub fn write(lab: &LabRecord, output: &mut dyn Write) -> Result<()> {
     let comparisons = analysis::compare(lab);
     let results = ResultsFile {

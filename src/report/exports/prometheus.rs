@@ -1,16 +1,9 @@
-//! This export writes Prometheus' text format. It has no timestamps, as the textfile collector and
+//! Writes Prometheus' text format. It has no timestamps, as the textfile collector and
 //! the Pushgateway want it.
 
 use super::names::exported_operation;
-use crate::analysis::{self, Comparison, Figures, FindingName, Trigger, Verdict};
+use crate::analysis::{self, Comparison, Criterion, Figures, FindingName, Verdict};
 use crate::results::{CaseKey, LabRecord, RunRecord};
-
-/// A gauge takes one figure from each run, or from each comparison.
-struct Gauge<T> {
-    name: &'static str,
-    help: &'static str,
-    value: fn(&T) -> Option<f64>,
-}
 
 const RUN_GAUGES: [Gauge<RunRecord>; 5] = [
     Gauge {
@@ -39,7 +32,6 @@ const RUN_GAUGES: [Gauge<RunRecord>; 5] = [
         value: |run| Some(run.engine_reads? as f64),
     },
 ];
-
 const COMPARISON_GAUGES: [Gauge<Comparison>; 4] = [
     Gauge {
         name: "time_ratio",
@@ -62,6 +54,13 @@ const COMPARISON_GAUGES: [Gauge<Comparison>; 4] = [
         value: |comparison| Some(comparison.rounds as f64),
     },
 ];
+
+/// A gauge takes one figure from each run, or from each comparison.
+struct Gauge<T> {
+    name: &'static str,
+    help: &'static str,
+    value: fn(&T) -> Option<f64>,
+}
 
 pub fn render(lab: &LabRecord) -> String {
     let comparisons = analysis::compare(lab);
@@ -164,9 +163,9 @@ fn finding_metric(lab: &LabRecord, comparisons: &[Comparison]) -> Metric {
     let mut metric = Metric::new("finding", help);
     for comparison in comparisons {
         for &name in FindingName::ALL {
-            let trigger = Trigger::Finding(name);
-            if trigger.key_missing_in(&comparison.case).is_none()
-                && let Some(holds) = trigger.holds_for(comparison)
+            let criterion = Criterion::Finding(name);
+            if criterion.key_missing_in(&comparison.case).is_none()
+                && let Some(holds) = criterion.holds_for(comparison)
             {
                 let labels = comparison_labels(lab, comparison).with("finding", name.word());
                 metric.add(labels, f64::from(holds));
@@ -234,7 +233,7 @@ impl Metric {
     }
 }
 
-/// These labels follow the lab's name, which every value has first.
+/// The labels that follow the lab's name, which every value has first.
 #[derive(Default)]
 struct Labels {
     text: String,

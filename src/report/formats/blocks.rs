@@ -3,6 +3,10 @@
 
 use crate::support::text::made_visible;
 
+/// The words that lead a point's advice.
+pub const WHAT_TO_TRY: &str = "What to try:";
+pub const NOT_AVAILABLE: &str = "n/a";
+
 /// A block is one part of a report, which every format can draw.
 #[derive(Clone)]
 pub enum Block {
@@ -13,7 +17,7 @@ pub enum Block {
     List(Vec<String>),
     /// A list whose items may have a label and advice.
     Points(Vec<Point>),
-    /// The same, where the labels are what the reader came for.
+    /// Points whose labels are what the reader came for.
     Answers(Vec<Point>),
     Table(Table),
     /// One line of fblab's own, which the reader copies as it is.
@@ -49,9 +53,6 @@ pub enum Tone {
     Open,
     Good,
 }
-
-/// These words lead a point's advice.
-pub const WHAT_TO_TRY: &str = "What to try:";
 
 impl Point {
     pub fn plain(text: String) -> Self {
@@ -104,8 +105,6 @@ impl Table {
         })
     }
 }
-
-pub const NOT_AVAILABLE: &str = "n/a";
 
 /// Shows a value, or "n/a" if there is none.
 pub fn or_na<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {

@@ -1,4 +1,4 @@
-//! This format draws blocks as one self-contained page with no script. maud escapes every piece of
+//! Draws blocks as one self-contained page with no script. maud escapes every piece of
 //! text that is put into it.
 
 use crate::support::text::made_visible;
@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::blocks::{Block, ColumnKind, Point, Table, Tone, WHAT_TO_TRY};
 
-/// This tag tells a page of fblab's from a user's file of the same name.
+/// The tag that tells a page of fblab's from a user's file of the same name.
 pub const GENERATOR: &str = r#"<meta name="generator" content="fblab">"#;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";

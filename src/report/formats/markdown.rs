@@ -1,4 +1,4 @@
-//! This format draws blocks as GitHub's Markdown.
+//! Draws blocks as GitHub's Markdown.
 
 use crate::support::text::made_visible;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::blocks::{Block, ColumnKind, Point, Table, WHAT_TO_TRY, one_line, quoted_lines};
 
-/// It is invisible, and keeps GitHub from notifying a user, or linking an issue or an address.
+/// An invisible character that keeps GitHub from notifying a user, or linking an issue or an address.
 const WORD_JOINER: char = '\u{2060}';
 
 /// A span of code that stands apart from the words around it. It has no bar, because in a table a

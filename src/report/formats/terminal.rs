@@ -1,4 +1,4 @@
-//! This format draws blocks as plain text that fits 100 columns.
+//! Draws blocks as plain text that fits 100 columns.
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use textwrap::WordSplitter;

@@ -12,7 +12,7 @@ use crate::report::phrases::{case_name, rounded_up, times};
 use crate::results::{CaseKey, LabRecord};
 use crate::support::units::interval;
 
-/// It follows the figure of a case that is not `slower`, but is among the problems.
+/// The sign after the figure of a case that is not `slower`, but is among the problems.
 const PROBLEM_SIGN: &str = "!";
 
 /// One grid holds what is known of one engine.
@@ -180,5 +180,25 @@ fn legend() -> Markup {
             br;
             "A figure is the time against the baseline's, or after ≤ the most that it can be."
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::compare;
+    use crate::analysis::fixtures::two;
+
+    #[test]
+    fn a_level_case_is_flagged_for_any_objection() {
+        let lab = two(&[1.0; 3]);
+        let mut comparisons = compare(&lab);
+        let flags = |comparisons: &[Comparison]| {
+            let page = overview(&lab, comparisons, &|_| None).into_string();
+            page.matches("no-regression flagged").count()
+        };
+        let without = flags(&comparisons);
+        comparisons[0].is_newly_late = true;
+        assert_eq!(flags(&comparisons), without + 1);
     }
 }

@@ -1,9 +1,8 @@
 //! The problems that no time can weigh: corruption, failures, other results and warnings.
 
 use super::nights::{blocked_databases, exceeded_windows, unprepared};
-use super::remark::Remark;
 use super::statements::{baseline_failures, statement_faults};
-use super::wording::Wording;
+use super::wording::{Remark, Wording};
 use crate::analysis::{Comparison, FindingName, Ground, grounds_against};
 use crate::report::check::{Cause, causes};
 use crate::report::formats::blocks::{Tone, one_line};
@@ -15,7 +14,7 @@ use crate::support::units::counted;
 
 /// A remark quotes this many warnings of one kind. The sections after it hold the rest.
 const MAX_WARNINGS: usize = 2;
-/// The same for what the check found.
+/// The most causes of the check's problems that a summary tells.
 const MAX_CAUSES: usize = 4;
 /// The notes have the whole of a longer message.
 const MAX_MESSAGE_CHARACTERS: usize = 200;

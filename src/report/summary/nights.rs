@@ -1,6 +1,6 @@
 //! What the summary says of windows, of blocked databases, and of databases that were left out.
 
-use super::remark::Remark;
+use super::wording::Remark;
 use crate::analysis::night::{Blocking, blocking_advice, totals};
 use crate::analysis::{CaseRuns, FindingName};
 use crate::report::formats::blocks::{Tone, one_line};

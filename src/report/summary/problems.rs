@@ -1,8 +1,7 @@
 //! The problems that cost time. All cases with one cause are one problem, which is told once.
 
-use super::remark::Remark;
-use super::wording::{Wording, cases_of, range_of_ratios};
-use crate::analysis::{Comparison, FindingName, ReleaseStep, Trigger, Verdict};
+use super::wording::{Remark, Wording, cases_of, range_of_ratios};
+use crate::analysis::{Comparison, Criterion, FindingName, ReleaseStep, Verdict};
 use crate::report::formats::blocks::Tone;
 use crate::report::phrases::{grouped_by, step_sentences};
 use crate::support::text::capitalised;
@@ -20,11 +19,11 @@ struct Problem<'a> {
     cause: Option<FindingName>,
     /// Whether the cause lies in single statements. Such a problem is of one script.
     is_of_statements: bool,
-    /// There is at least one. The one that adds the most time leads.
+    /// Never empty. The one that adds the most time leads.
     cases: Vec<&'a Comparison>,
 }
 
-/// This is what the telling of a problem draws on, beyond its own cases.
+/// What the text of a problem needs, beyond its own cases.
 pub struct Context<'a> {
     pub wording: Wording,
     pub comparisons: &'a [Comparison],
@@ -85,7 +84,7 @@ fn adds_time(comparison: &Comparison) -> bool {
     is_slower(comparison) || comparison.has(FindingName::StatementSlower)
 }
 
-/// This sums what a problem's slower cases add on one engine.
+/// The sum of what a problem's slower cases add on one engine.
 #[derive(Default)]
 struct AddedTime<'a> {
     engine: &'a str,
@@ -206,15 +205,15 @@ impl Problem<'_> {
     fn steps(&self, all: &[ReleaseStep]) -> Vec<String> {
         let mut steps = Vec::new();
         if let Some(cause) = self.cause {
-            steps = self.steps_of(all, Trigger::Finding(cause));
+            steps = self.steps_of(all, Criterion::Finding(cause));
         }
         if steps.is_empty() {
-            steps = self.steps_of(all, Trigger::Verdict(Verdict::Slower));
+            steps = self.steps_of(all, Criterion::Verdict(Verdict::Slower));
         }
         step_sentences(&steps)
     }
 
-    fn steps_of<'s>(&self, all: &'s [ReleaseStep], what: Trigger) -> Vec<&'s ReleaseStep> {
+    fn steps_of<'s>(&self, all: &'s [ReleaseStep], what: Criterion) -> Vec<&'s ReleaseStep> {
         let is_own = |step: &ReleaseStep| {
             let mut cases = self.cases.iter();
             cases.any(|one| one.case == step.case && one.engine == step.appears_in)

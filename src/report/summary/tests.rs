@@ -1,6 +1,6 @@
 //! The sentences of a summary.
 
-use super::lab::summary;
+use super::summary;
 use crate::analysis::compare;
 use crate::analysis::fixtures::{cold_and_warm, cold_lab, lab, raise, rounds, two};
 use crate::report::formats::terminal;

@@ -1,9 +1,53 @@
-//! How a summary names comparisons and says their ratios. A ratio is always "3.0× as long".
+//! A summary's remarks, and how they name comparisons. A ratio is always "3.0× as long".
 
 use crate::analysis::Comparison;
+use crate::report::formats::blocks::{Point, Tone};
 use crate::report::phrases::{case_name, cases_in_words, grouped_by, times};
 use crate::support::text::capitalised;
 use crate::support::units::{counted, interval, seconds};
+
+const NOT_WARM: &str = " (which had to read from disk)";
+
+/// A remark is one item of a summary. Its text stands alone, without its label and its advice.
+pub struct Remark {
+    pub point: Point,
+    /// What a report with little room says instead of the text and the advice.
+    pub gist: String,
+}
+
+impl Remark {
+    pub fn new(text: String, gist: String) -> Self {
+        Self {
+            point: Point::plain(text),
+            gist,
+        }
+    }
+
+    /// Makes a remark that is short enough as it is.
+    pub fn short(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self::new(text.clone(), text)
+    }
+
+    pub fn labelled(mut self, label: &str, tone: Tone) -> Self {
+        self.point.label = Some(label.to_owned());
+        self.point.tone = Some(tone);
+        self
+    }
+
+    pub fn advising(mut self, advice: &str) -> Self {
+        self.point.advice = Some(advice.to_owned());
+        self
+    }
+
+    pub fn shortened(&self) -> Point {
+        Point {
+            text: self.gist.clone(),
+            advice: None,
+            ..self.point.clone()
+        }
+    }
+}
 
 /// The sides of a comparison are either two engines of one lab, or two labs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +87,7 @@ impl Wording {
         format!("{case} takes {} as long {sides}", times(comparison.ratio))
     }
 
-    /// The same as a whole sentence, with the interval and the medians.
+    /// The change as a whole sentence, with the interval and the medians.
     pub(super) fn measured_change(self, comparison: &Comparison) -> String {
         let mut figures = Vec::from_iter(comparison.low.zip(comparison.high).map(interval));
         if let Some(engine) = comparison.engine_seconds
@@ -76,8 +120,6 @@ impl Wording {
         grouped_by(comparisons.iter().map(|&one| (self.sides(one), one)))
     }
 }
-
-const NOT_WARM: &str = " (which had to read from disk)";
 
 /// Names the cases of comparisons that share their engines.
 pub(super) fn cases_of(comparisons: &[&Comparison]) -> String {

@@ -7,11 +7,11 @@ use crate::results::{
 };
 use crate::support::units::MB;
 
-pub const ENGINES: [&str; 4] = ["3.0.14", "4.0.7", "5.0.4", "5.0.4, 16 KB pages"];
-pub const OPERATIONS: [&str; 4] = ["validate", "backup", "sweep", "reports"];
+const ENGINES: [&str; 4] = ["3.0.14", "4.0.7", "5.0.4", "5.0.4, 16 KB pages"];
+const OPERATIONS: [&str; 4] = ["validate", "backup", "sweep", "reports"];
 const ROUNDS: u32 = 3;
 
-/// This gives the names and the size of a made-up lab.
+/// The names and the size of a made-up lab.
 pub struct Shape {
     pub engines: Vec<String>,
     pub databases: Vec<String>,
@@ -121,7 +121,7 @@ fn plain_run(case: &CaseKey, engine: &str, round: u32) -> RunRecord {
         round,
         engine: engine.into(),
         case: case.clone(),
-        status: RunStatus::Ok.into(),
+        status: RunStatus::Ok,
         seconds: Some(100.0),
         cpu_seconds: Some(10.0),
         database_bytes: 1000 * MB,

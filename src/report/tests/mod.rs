@@ -1,4 +1,4 @@
-//! These tests hold whole reports against snapshots.
+//! Snapshots of whole reports.
 
 mod labs;
 mod large_labs;

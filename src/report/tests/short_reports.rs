@@ -1,4 +1,4 @@
-//! These tests hold the short report to its size, and to what it must never leave out.
+//! Tests of the short report's size, and of what it must never leave out.
 
 use console::measure_text_width;
 use insta::assert_snapshot;

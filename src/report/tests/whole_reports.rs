@@ -1,4 +1,4 @@
-//! These tests render each lab in every format.
+//! Snapshots of each lab in every format.
 
 use insta::assert_snapshot;
 use regex::{Captures, Regex};

@@ -1,0 +1,65 @@
+//! The plan of a check, from its sources and engines or from a matrix.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::dataset::{is_later_volume, is_source};
+use crate::matrix::{self, CompareRequest, Plan, SiteInputs};
+use crate::support::error::refuse;
+use crate::workload;
+
+const EXAMPLE: &str = "Write it like `fblab check orders.fbk 3.0.14 5.0.4`, or give one matrix.";
+
+/// `arguments` are sources and then engines, or one matrix. There is at least one.
+pub fn plan_of_arguments(arguments: &[String], site: SiteInputs) -> Result<Plan> {
+    if let [only] = arguments
+        && !is_source(only.as_ref())
+    {
+        return plan_of_matrix(only, &site);
+    }
+    // The first is a source even if it cannot be read, so that the error says why.
+    let further = arguments[1..]
+        .iter()
+        .take_while(|one| is_source(one.as_ref()));
+    let (sources, engines) = arguments.split_at(1 + further.count());
+    if engines.len() < 2 {
+        return Err(refuse("a check needs a source and two engines", EXAMPLE));
+    }
+    let mut sources: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
+    // A backup's first volume brings the others with it.
+    if !sources.iter().all(|source| is_later_volume(source)) {
+        sources.retain(|source| !is_later_volume(source));
+    }
+    let request = CompareRequest {
+        command: "check",
+        sources: &sources,
+        engines,
+        site,
+        shares_copies: true,
+        rounds: None,
+        budget: None,
+    };
+    request.plan(&workload::built_ins())
+}
+
+fn plan_of_matrix(path: &str, site: &SiteInputs) -> Result<Plan> {
+    let mut files = site
+        .config_file
+        .iter()
+        .chain(&site.scripts)
+        .chain(&site.trace)
+        .chain(&site.libraries);
+    if files.next().is_some() {
+        return Err(refuse(
+            "--config, --sql, --trace and --add-file go with a source, and not with a matrix",
+            "Write them into the matrix: as `config_file:`, as operations with `sql:` or \
+                 `trace:`, and as an engine's `add_files:`.",
+        ));
+    }
+    let mut plan = matrix::load(path.as_ref(), &workload::built_ins())?;
+    if let Some(version) = site.client_version {
+        plan.client_major = Some(version.major);
+    }
+    Ok(plan)
+}

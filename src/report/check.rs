@@ -1,0 +1,523 @@
+//! The report of `fblab check`: the answers, the problems by their causes, and the coverage.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::formats::blocks::{Block, Point, Tone, one_line};
+use super::formats::{html, markdown, terminal};
+use crate::analysis::{Answer, Assessment, Ground, Objection, Severity};
+use crate::results::{
+    CheckPart, CheckRecord, CheckedEngine, Coverage, Grade, Problem, Unchecked, safe_in_a_path,
+};
+use crate::support::text::{capitalised, listed, made_visible};
+use crate::support::units::{counted, grouped};
+
+const CURED: &str = "The suggested configuration cures this.";
+/// A line names this many objects, and counts the rest.
+const NAMES_IN_A_LINE: usize = 4;
+/// While the work goes on, this many causes are told.
+const MAX_FIRST_ANSWERS: usize = 10;
+const NOT_COVERED: [&str; 5] = [
+    "Passwords, the security database and the plugins for authentication. Users must be made \
+     again on the new server.",
+    "The network: wire encryption, and whether the application's driver and client library can \
+     connect.",
+    "Several users at once: locks, conflicts and the new rules of READ COMMITTED.",
+    "What stored code writes to other tables, the order of its rows, and what it does once it has \
+     been compiled again. It ran as the restore left it, and only what it returns was compared.",
+    "Paths through stored code that the tried values did not take, and SQL that was not given with \
+     --sql.",
+];
+
+/// A check's report can be written in each of these formats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum CheckFormat {
+    Table,
+    #[value(alias = "markdown")]
+    Md,
+    Html,
+    Json,
+    Junit,
+}
+
+/// In JUnit, a problem is a failure if it is at least as bad as `fails_on`.
+pub fn render(record: &CheckRecord, format: CheckFormat, fails_on: Grade) -> Result<String> {
+    Ok(match format {
+        CheckFormat::Table => terminal::render(&check_blocks(record, Detail::Brief)),
+        CheckFormat::Md => markdown::render(&check_blocks(record, Detail::Whole)),
+        CheckFormat::Html => html::plain(&check_blocks(record, Detail::Whole)),
+        CheckFormat::Json => serde_json::to_string_pretty(record)? + "\n",
+        CheckFormat::Junit => junit(record, fails_on)?,
+    })
+}
+
+/// How much of a long list is shown. JSON has all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// For a terminal.
+    Brief,
+    Whole,
+}
+
+impl Detail {
+    /// The number of one cause's objects that come with their evidence.
+    fn objects_with_evidence(self) -> usize {
+        match self {
+            Self::Brief => 3,
+            Self::Whole => 1000,
+        }
+    }
+
+    fn names_in_a_list(self) -> usize {
+        match self {
+            Self::Brief => 10,
+            Self::Whole => 1000,
+        }
+    }
+}
+
+pub fn config_file_name(engine: &str) -> String {
+    format!("firebird-{}.conf", safe_in_a_path(engine))
+}
+
+fn check_blocks(record: &CheckRecord, detail: Detail) -> Vec<Block> {
+    let answers = Assessment::of_check(record);
+    let answers = answers.iter().map(|assessment| answer(record, assessment));
+    let mut blocks = vec![
+        Block::Title("What an upgrade breaks".to_owned()),
+        Block::Answers(answers.collect()),
+    ];
+    blocks.extend(problem_blocks(record, detail));
+    let suggestions = record
+        .engines
+        .iter()
+        .filter_map(|engine| suggestion(record, engine));
+    blocks.extend(Block::section(
+        "Suggested configuration",
+        suggestions.collect(),
+    ));
+    blocks.extend(unchecked_blocks(
+        record,
+        detail.names_in_a_list(),
+        detail == Detail::Whole,
+    ));
+    if !record.notes.is_empty() {
+        blocks.push(Block::Heading("Notes".to_owned()));
+        blocks.push(Block::List(record.notes.clone()));
+    }
+    blocks.extend(coverage_blocks(record));
+    blocks
+}
+
+fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
+    let problems = assessment.objections.iter().filter_map(Objection::problem);
+    let mut clauses = Vec::new();
+    for &grade in Grade::ALL {
+        let own = problems.clone().filter(|problem| problem.grade == grade);
+        let objects: HashSet<_> = own.map(|one| (&one.database, &one.object)).collect();
+        clauses.extend(clause(grade, objects.len()));
+    }
+    let mut text = format!("{} against {}.", assessment.engine, assessment.baseline);
+    if !clauses.is_empty() {
+        text += &format!(" {}.", capitalised(&listed(&clauses)));
+    }
+    let mut unchecked = record
+        .unchecked
+        .iter()
+        .filter(|one| one.engine == assessment.engine);
+    match unchecked.clone().count() {
+        0 => {}
+        count => text += &format!(" Not checked, or only in part: {}.", counted(count, "item")),
+    }
+    if unchecked.any(|one| one.part == CheckPart::Baseline) {
+        text += " There was no true baseline: an older Firebird wrote the source.";
+    }
+    let (label, tone) = match assessment.answer() {
+        Answer::DoNotUpgradeYet => ("Do not upgrade yet", Tone::Bad),
+        Answer::NotDecided => ("Not decided", Tone::Open),
+        Answer::NothingFound => ("Nothing found that breaks", Tone::Good),
+    };
+    Point {
+        label: Some(label.to_owned()),
+        tone: Some(tone),
+        ..Point::plain(text)
+    }
+}
+
+fn clause(grade: Grade, objects: usize) -> Option<String> {
+    let (one, several) = match grade {
+        Grade::StopsRestore => ("object stops the restore", "objects stop the restore"),
+        Grade::Breaks => ("object breaks", "objects break"),
+        Grade::Changes => ("object changes", "objects change"),
+        Grade::BreaksOnAlter => ("object no longer compiles", "objects no longer compile"),
+        Grade::Note => ("item has a note", "items have a note"),
+    };
+    let words = if objects == 1 { one } else { several };
+    (objects > 0).then(|| format!("{} {words}", grouped(objects as u64)))
+}
+
+pub fn problem_blocks(record: &CheckRecord, detail: Detail) -> Vec<Block> {
+    let causes = causes(record);
+    let (serious, notes): (Vec<_>, Vec<_>) = causes
+        .iter()
+        .partition(|cause| cause.first().is_at_least(Grade::BreaksOnAlter));
+    let mut blocks = Vec::new();
+    if !serious.is_empty() {
+        blocks.push(Block::Heading("What breaks or changes".to_owned()));
+        blocks.extend(serious.iter().flat_map(|cause| cause_blocks(cause, detail)));
+    }
+    if notes.is_empty() {
+        return blocks;
+    }
+    blocks.push(Block::Heading("Worth knowing".to_owned()));
+    match detail {
+        Detail::Brief => blocks.push(Block::List(
+            notes.iter().map(|cause| cause.sentence()).collect(),
+        )),
+        Detail::Whole => blocks.extend(notes.iter().flat_map(|cause| cause_blocks(cause, detail))),
+    }
+    blocks
+}
+
+fn cause_blocks(cause: &Cause, detail: Detail) -> Vec<Block> {
+    let Problem {
+        grade,
+        database,
+        engine,
+        ..
+    } = cause.first();
+    let heading = format!("{grade}: {} ({database} on {engine})", cause.first().cause);
+    let count = detail.objects_with_evidence().min(cause.problems.len());
+    let (shown, rest) = cause.problems.split_at(count);
+    let mut points = Vec::new();
+    for alike in shown.chunk_by(|a, b| a.remedy == b.remedy) {
+        points.extend(alike.iter().map(|problem| object_point(problem)));
+        if let Some(last) = points.last_mut() {
+            last.advice = Some(alike[0].remedy.clone());
+        }
+    }
+    if !rest.is_empty() {
+        let names = rest.iter().map(|problem| problem.object.clone()).collect();
+        points.push(Point::plain(format!(
+            "The same cause: {}.",
+            first_of(names, detail.names_in_a_list())
+        )));
+    }
+    vec![Block::Subheading(heading), Block::Points(points)]
+}
+
+fn object_point(problem: &Problem) -> Point {
+    let mut text = problem.evidence.clone();
+    if problem.cured_by_config {
+        text += &format!(" {CURED}");
+    }
+    Point {
+        label: Some(problem.object.clone()),
+        ..Point::plain(text)
+    }
+}
+
+fn suggestion(record: &CheckRecord, engine: &CheckedEngine) -> Option<Point> {
+    const MOST_NAMES: usize = 10;
+    engine.suggested_config.as_ref()?;
+    let cured = record
+        .problems_of(&engine.name)
+        .filter(|problem| problem.cured_by_config);
+    let mut objects: Vec<String> = cured.map(|problem| problem.object.clone()).collect();
+    let count = counted(objects.len(), "problem");
+    objects.sort();
+    objects.dedup();
+    let effect = if objects.is_empty() {
+        "No setting cures any of the problems.".to_owned()
+    } else {
+        format!(
+            "Checked again with it, {count} went away, in {}.",
+            first_of(objects, MOST_NAMES)
+        )
+    };
+    let file = config_file_name(&engine.name);
+    Some(Point::plain(format!(
+        "`{file}` is for {}. {effect}",
+        engine.name
+    )))
+}
+
+/// The problems of one database on one engine that share their grade and cause.
+pub struct Cause<'a> {
+    /// Never empty.
+    pub problems: Vec<&'a Problem>,
+}
+
+/// The worst come first, as in the record.
+pub fn causes(record: &CheckRecord) -> Vec<Cause<'_>> {
+    let mut causes: Vec<Cause> = Vec::new();
+    let mut places = HashMap::new();
+    for one in &record.problems {
+        let key = (
+            &one.database,
+            &one.engine,
+            one.grade.to_string(),
+            &one.cause,
+        );
+        let place = *places.entry(key).or_insert(causes.len());
+        match causes.get_mut(place) {
+            Some(cause) => cause.problems.push(one),
+            None => causes.push(Cause {
+                problems: vec![one],
+            }),
+        }
+    }
+    causes
+}
+
+/// Lines for the time before the report.
+pub fn first_answers(record: &CheckRecord) -> Vec<String> {
+    let causes = causes(record);
+    let serious = causes
+        .iter()
+        .filter(|cause| cause.first().is_at_least(Grade::BreaksOnAlter));
+    let lines = serious.map(|cause| format!("{}: {}", cause.first().grade, cause.sentence()));
+    lines
+        .map(|line| one_line(&line))
+        .take(MAX_FIRST_ANSWERS)
+        .collect()
+}
+
+impl<'a> Cause<'a> {
+    pub fn first(&self) -> &'a Problem {
+        self.problems[0]
+    }
+
+    /// Gives "LOCAL is now a reserved word, in orders on 5.0.4: A and B."
+    pub fn sentence(&self) -> String {
+        let Problem {
+            cause,
+            database,
+            engine,
+            ..
+        } = self.first();
+        let mut objects: Vec<String> = self
+            .problems
+            .iter()
+            .map(|problem| problem.object.clone())
+            .collect();
+        objects.dedup();
+        format!(
+            "{cause}, in {database} on {engine}: {}.",
+            first_of(objects, NAMES_IN_A_LINE)
+        )
+    }
+
+    pub fn tone(&self) -> Tone {
+        if Ground::Problem(self.first()).severity() == Severity::Stop {
+            Tone::Bad
+        } else {
+            Tone::Open
+        }
+    }
+}
+
+/// Gives "A, B and 7 more".
+fn first_of(mut names: Vec<String>, most: usize) -> String {
+    if names.len() > most + 1 {
+        let more = names.split_off(most).len();
+        names.push(format!("{} more", grouped(more as u64)));
+    }
+    listed(&names)
+}
+
+/// The things of a part, and what was done to those that count as checked.
+fn words(part: CheckPart) -> (&'static str, &'static str) {
+    match part {
+        CheckPart::Baseline => ("baseline", "that of production"),
+        CheckPart::Restores => ("restores", "tried on both engines"),
+        CheckPart::Tables => ("tables", "compared by their rows and values"),
+        CheckPart::Sequences => ("sequences", "compared"),
+        CheckPart::Sources => ("stored sources", "recompiled on both engines"),
+        CheckPart::DynamicStatements => ("texts of EXECUTE STATEMENT", "prepared on both engines"),
+        CheckPart::Views => ("views", "read on both engines"),
+        CheckPart::ComputedColumns => ("computed columns", "read on both engines"),
+        CheckPart::Routines => ("routines", "ran on both engines"),
+        CheckPart::Triggers => ("triggers", "fired on both engines"),
+        CheckPart::Defaults => ("tables with defaults", "given a new row on both engines"),
+        CheckPart::Rights => ("rights to stored code", "tried as the application's user"),
+        CheckPart::Logins => ("logins", "tried on both engines"),
+        CheckPart::Statements => ("statements of the application", "prepared on both engines"),
+        CheckPart::ConfigKeys => ("configuration keys", "reviewed"),
+    }
+}
+
+fn things(part: &CheckPart) -> String {
+    words(*part).0.to_owned()
+}
+
+/// Gives "412 of 430 routines ran on both engines."
+fn coverage_sentences(record: &CheckRecord) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for (part, Coverage { checked, of }) in record.checked.iter().filter(|(_, count)| count.of > 0)
+    {
+        let done = words(*part).1;
+        let [checked, of] = [checked, of].map(|&count| grouped(count as u64));
+        sentences.push(format!("{checked} of {of} {} {done}.", things(part)));
+    }
+    sentences
+}
+
+fn coverage_blocks(record: &CheckRecord) -> Vec<Block> {
+    vec![
+        Block::Heading("Coverage".to_owned()),
+        Block::List(coverage_sentences(record)),
+        Block::Heading("What a check does not cover".to_owned()),
+        Block::List(NOT_COVERED.map(str::to_owned).to_vec()),
+    ]
+}
+
+/// One point for each reason, with up to `most` of its objects.
+fn unchecked_blocks(record: &CheckRecord, most: usize, has_details: bool) -> Vec<Block> {
+    let mut groups: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for one in &record.unchecked {
+        let key = (&one.database, &one.engine, &one.part, &one.reason);
+        groups
+            .entry(key)
+            .or_default()
+            .push(name_of(one, has_details));
+    }
+    let points = groups
+        .into_iter()
+        .map(|((database, engine, part, reason), names)| Point {
+            label: Some(capitalised(&things(part))),
+            ..Point::plain(format!(
+                "{}, in {database} on {engine}: {}.",
+                capitalised(reason),
+                first_of(names, most)
+            ))
+        });
+    Block::section("Not checked", points.collect())
+}
+
+fn name_of(unchecked: &Unchecked, has_details: bool) -> String {
+    match &unchecked.detail {
+        Some(detail) if has_details => format!("{} ({detail})", unchecked.object),
+        _ => unchecked.object.clone(),
+    }
+}
+
+pub fn junit(record: &CheckRecord, fails_on: Grade) -> Result<String> {
+    let mut report = Report::new("fblab check");
+    for assessment in Assessment::of_check(record) {
+        let Assessment {
+            engine, baseline, ..
+        } = assessment;
+        let name = one_line(&format!("{engine} against {baseline}"));
+        let mut suite = TestSuite::new(&name);
+        let mut finished = TestCase::new("the check finished", TestCaseStatus::success());
+        finished.set_classname(&name);
+        finished.set_system_out(coverage_sentences(record).join("\n"));
+        suite.add_test_case(finished);
+        for objection in &assessment.objections {
+            let fails = objection.fails_at(fails_on);
+            suite.add_test_cases(
+                objection
+                    .problem()
+                    .map(|problem| problem_test(problem, fails)),
+            );
+        }
+        let unchecked = record.unchecked.iter().filter(|one| one.engine == engine);
+        suite.add_test_cases(unchecked.map(unchecked_test));
+        report.add_test_suite(suite);
+    }
+    Ok(made_visible(&report.to_string()?))
+}
+
+pub fn problem_test(problem: &Problem, fails: bool) -> TestCase {
+    let mut status = if fails {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else {
+        TestCaseStatus::skipped()
+    };
+    status.set_type(problem.grade.to_string());
+    status.set_message(one_line(&format!("{}: {}", problem.grade, problem.cause)));
+    status.set_description(format!("{}\n{}", problem.evidence, problem.remedy));
+    let mut test = TestCase::new(
+        one_line(&format!("{}: {}", problem.object, problem.kind)),
+        status,
+    );
+    test.set_classname(one_line(&problem.database));
+    test
+}
+
+fn unchecked_test(unchecked: &Unchecked) -> TestCase {
+    let mut status = TestCaseStatus::skipped();
+    status.set_message(format!("not checked: {}", unchecked.reason));
+    if let Some(detail) = &unchecked.detail {
+        status.set_description(detail);
+    }
+    let name = format!("{}: {}", unchecked.object, unchecked.part);
+    let mut test = TestCase::new(one_line(&name), status);
+    test.set_classname(one_line(&unchecked.database));
+    test
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const HOSTILE: &str = "<b>|\u{1b}[31m&";
+
+    fn problem(grade: &str, object: &str, cause: &str) -> Value {
+        json!({
+            "database": "orders", "engine": "5.0.4", "grade": grade, "kind": "run-fails",
+            "object": object, "cause": cause, "evidence": "It fails.", "remedy": "Mend it.",
+            "cured_by_config": grade == "changes",
+        })
+    }
+
+    fn record() -> CheckRecord {
+        let mut problems: Vec<Value> = ["A", "B", "C", "D", "E"]
+            .map(|name| problem("breaks", name, "LOCAL is now a reserved word"))
+            .to_vec();
+        problems.push(problem(
+            "changes",
+            HOSTILE,
+            "A result column has another type",
+        ));
+        problems.push(problem("note", "app.sql:3", "A statement has another plan"));
+        let record = json!({
+            "format": 1,
+            "problems": problems,
+            "checked": { "routines": { "checked": 412, "of": 430 } },
+            "unchecked": [{
+                "database": "orders", "engine": "5.0.4", "part": "routines", "object": "SLOW",
+                "reason": "it exceeded the timeout",
+            }],
+            "engines": [{ "name": "5.0.4", "baseline": "3.0.14", "suggested_config": "" }],
+        });
+        serde_json::from_value(record).unwrap()
+    }
+
+    #[test]
+    fn a_cause_is_told_once_with_all_its_objects() {
+        insta::assert_snapshot!(render(&record(), CheckFormat::Table, Grade::FAILS).unwrap());
+    }
+
+    #[test]
+    fn a_name_stays_text() {
+        for format in [CheckFormat::Md, CheckFormat::Html, CheckFormat::Junit] {
+            let text = render(&record(), format, Grade::FAILS).unwrap();
+            assert!(!text.contains("<b>|"), "{format:?}");
+        }
+    }
+
+    #[test]
+    fn junit_fails_from_the_chosen_grade_and_passes_no_problem() {
+        for (grade, failures, skipped) in [(Grade::Breaks, 5, 3), (Grade::Changes, 6, 2)] {
+            let text = render(&record(), CheckFormat::Junit, grade).unwrap();
+            let counts = ["<failure", "<skipped"].map(|tag| text.matches(tag).count());
+            assert_eq!(counts, [failures, skipped]);
+        }
+    }
+}
