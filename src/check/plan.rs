@@ -8,18 +8,14 @@ use super::side::{CheckPair, CheckSide, scratch_folder};
 use super::stages::{PairCheck, Reach};
 use crate::dataset::{CopyBuilder, Folders};
 use crate::firebird::config::{Setting, in_effect, is_firebirds_key};
-use crate::lab::{self, Fetch, PreparedLab};
+use crate::lab::{self, PreparedLab};
 use crate::matrix::Plan;
 use crate::results::Note;
 use crate::results::{CHECK_FORMAT, CheckRecord, CheckedEngine};
 use crate::support::error::refuse;
 use crate::support::ui;
 
-pub fn check_plan(
-    mut plan: Plan,
-    folders: &Folders,
-    options: &CheckOptions,
-) -> Result<CheckRecord> {
+pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Result<CheckRecord> {
     if plan.engines.iter().all(|engine| engine.baseline.is_none()) {
         return Err(refuse(
             "a check holds an engine against its baseline, and no engine here has one",
@@ -34,27 +30,14 @@ pub fn check_plan(
     settings
         .filter(|setting| is_firebirds_key(&setting.key))
         .try_for_each(Setting::check_encoding)?;
-    // Nothing is timed, so the rules for the OS cache do not apply.
-    plan.caches.clear();
-    let mut lab = lab::set_up(plan, folders, Fetch::Missing, lab::OnBadDatabase::Refuse)?;
+    let lab = lab::set_up_untimed(plan, folders)?;
     refuse_kits_without_a_client(&lab)?;
-    lab.work_dir.claim("a check")?;
-    let record = check_on_copies(&lab, options);
-    let tidied = lab.work_dir.tidy();
-    record.and_then(|record| tidied.map(|()| record))
-}
-
-fn check_on_copies(lab: &PreparedLab, options: &CheckOptions) -> Result<CheckRecord> {
-    lab::check_space_for_two_copies(lab)?;
-    let builder = CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via)?;
-    lab::remove_superseded(lab)?;
-    let mut record = check_all(lab, &builder, options, Reach::Everything)?;
-    let notes = lab
-        .notes
-        .iter()
-        .filter(|note| !matches!(note, Note::NoDiskCounters { .. }));
-    record.notes = notes.map(Note::to_string).collect();
-    Ok(record)
+    lab::with_builder(lab, "a check", |lab, builder| {
+        lab.remove_superseded()?;
+        let mut record = check_all(lab, builder, options, Reach::Everything)?;
+        record.notes = lab.notes.iter().map(Note::to_string).collect();
+        Ok(record)
+    })
 }
 
 /// The part of a check that needs no data and runs no stored code.

@@ -1,14 +1,18 @@
-//! Asks each engine, on its own copy and with its own configuration, what is really in effect.
+//! Makes sure that a lab measures what was asked: refuses a set-up whose times would mean nothing,
+//! and asks each engine, on its own copy, which settings are really in effect.
 
 use anyhow::{Result, ensure};
 
-use crate::dataset::{MasterCopy, ResolvedEngine};
+use super::engines::Fetch;
+use super::setup::{LOCAL_DISK, LocatedLab, OnBadDatabase, PreparedLab};
+use crate::dataset::{Folders, MasterCopy, ResolvedEngine};
 use crate::firebird::catalog::Catalog;
 use crate::firebird::config::Config;
 use crate::firebird::gbak_output;
 use crate::firebird::root::Root;
-use crate::matrix::CopyShape;
-use crate::results::{CopyRecord, Note, Via};
+use crate::host::{Medium, Volume};
+use crate::matrix::{CopyShape, Plan};
+use crate::results::{Cache, CopyRecord, Note, Via};
 use crate::support::error::refuse;
 use crate::support::files;
 use crate::support::units::grouped;
@@ -17,8 +21,32 @@ use crate::support::units::grouped;
 const MIN_PAGE_BUFFERS: u32 = 50;
 const DEFAULT_SWEEP_INTERVAL: u32 = 20_000;
 
+/// The set-up for work that is timed. It writes nothing but the kits that it fetches.
+pub fn set_up_timed(
+    plan: Plan,
+    folders: &Folders,
+    fetch: Fetch,
+    policy: OnBadDatabase,
+) -> Result<PreparedLab> {
+    let has_cold_runs = plan.caches.contains(&Cache::Cold);
+    let located = LocatedLab::new(plan, folders)?;
+    if has_cold_runs && matches!(located.volume.medium(), Medium::Memory) {
+        let shown = located.work_dir.folder().display();
+        return Err(refuse(
+            format!("the work folder {shown} is in memory (tmpfs), where nothing can be cold"),
+            format!("{LOCAL_DISK} Or measure only `cache: warm`."),
+        ));
+    }
+    let mut lab = located.set_up(fetch, policy, Some(check_file_cache))?;
+    if lab.volume.counters().is_none() {
+        let remedy = Volume::NO_COUNTERS_REMEDY.to_owned();
+        lab.notes.push(Note::NoDiskCounters { remedy });
+    }
+    Ok(lab)
+}
+
 /// With many buffers, every engine bypasses the OS cache by default, and they all look alike.
-pub fn check_file_cache(
+fn check_file_cache(
     engine: &ResolvedEngine,
     block: &Config,
     database: &str,

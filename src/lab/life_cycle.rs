@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::batches::{Batch, check_space, plan_batches};
+use super::engines::Fetch;
 use super::inspection::{inspect_pending, pending_inspections, record_listings};
 use super::measure::EngineRunner;
 use super::needs::memory_checks;
@@ -14,7 +15,7 @@ use super::rehearsal::rehearse_workloads;
 use super::request::{Destination, LabRequest};
 use super::rounds::Rounds;
 use super::schedule::Schedule;
-use super::setup::{Fetch, OnBadDatabase, PreparedLab};
+use super::setup::{OnBadDatabase, PreparedLab};
 use crate::diagnose::doctor::{Health, quick_checks};
 use crate::report::{self, Format};
 use crate::results::{

@@ -3,7 +3,9 @@
 use anyhow::Result;
 
 use super::batches::folder_spaces;
-use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
+use super::confirm::set_up_timed;
+use super::engines::Fetch;
+use super::setup::{OnBadDatabase, PreparedLab};
 use super::space::FolderSpace;
 use crate::dataset::{Folders, SizeRange};
 use crate::diagnose::doctor::{Check, FREE_SPACE, Health, SIZE_AGAINST_RAM};
@@ -14,7 +16,7 @@ use crate::support::units::Bytes;
 
 /// It fetches nothing.
 pub fn check_needs(plan: Plan, folders: &Folders) -> Result<Vec<Check>> {
-    let lab = set_up(plan, folders, Fetch::Nothing, OnBadDatabase::Refuse)?;
+    let lab = set_up_timed(plan, folders, Fetch::Nothing, OnBadDatabase::Refuse)?;
     let mut checks: Vec<Check> = folder_spaces(&lab)?.iter().map(space_check).collect();
     checks.extend(memory_checks(&lab));
     Ok(checks)

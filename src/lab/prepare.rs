@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::confirm::{confirm_copy, confirm_engine};
 use super::measure::{EngineRunner, measure_write_cost};
 use super::record::announce_note;
-use super::setup::{Casualties, OnBadDatabase, PreparedLab};
+use super::setup::{OnBadDatabase, PreparedLab, SkippedDatabases};
 use crate::dataset::{CopyBuilder, MasterCopy, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
@@ -22,7 +22,7 @@ pub fn prepare_runner<'a>(
 ) -> Result<EngineRunner<'a>> {
     let builder = CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via)?;
     // This comes after the smoke tests, so that a snapshot that fails its test costs no copy.
-    remove_superseded(lab)?;
+    lab.remove_superseded()?;
     if let Some(check) = first_check {
         record_check(check(lab, &builder), journal)?;
     }
@@ -52,7 +52,7 @@ pub fn prepare_copies(
     for &database in databases {
         let recipe = &lab.recipes[database];
         let made = runner.builder.masters(recipe, lab.jobs);
-        let Some(masters) = unless_set_aside(recipe, made, journal)? else {
+        let Some(masters) = unless_skipped(recipe, made, journal)? else {
             continue;
         };
         if !has_confirmed_engines {
@@ -60,7 +60,7 @@ pub fn prepare_copies(
             has_confirmed_engines = true;
         }
         let confirmed = confirm_copies(runner, database, &masters);
-        let Some(copies) = unless_set_aside(recipe, confirmed, journal)? else {
+        let Some(copies) = unless_skipped(recipe, confirmed, journal)? else {
             continue;
         };
         for copy in copies {
@@ -90,21 +90,17 @@ pub fn prepare_copies(
     lab.work_dir.own.remove(&probe)
 }
 
-/// A database that has runs already is never set aside, as those would then stand alone.
-fn unless_set_aside<T>(
-    recipe: &Recipe,
-    step: Result<T>,
-    journal: &mut Journal,
-) -> Result<Option<T>> {
+/// A database that has runs already is never skipped, as those would then stand alone.
+fn unless_skipped<T>(recipe: &Recipe, step: Result<T>, journal: &mut Journal) -> Result<Option<T>> {
     let name = &recipe.database.name;
     let policy = if journal.lab.measured_databases().contains(&name.as_str()) {
         OnBadDatabase::Refuse
     } else {
         OnBadDatabase::GoOn
     };
-    let mut casualties = Casualties::among(journal.lab.databases.len(), policy);
-    let value = casualties.take(name, step)?;
-    for unprepared in casualties.unprepared {
+    let mut skipped = SkippedDatabases::among(journal.lab.databases.len(), policy);
+    let value = skipped.take(name, step)?;
+    for unprepared in skipped.unprepared {
         journal.record(JournalEntry::Unprepared(unprepared))?;
     }
     Ok(value)
@@ -120,19 +116,6 @@ fn record_check(result: Result<CheckRecord>, journal: &mut Journal) -> Result<()
             Ok(())
         }
     }
-}
-
-pub fn remove_superseded(lab: &PreparedLab) -> Result<()> {
-    let superseded = lab.superseded()?;
-    for change in &superseded.changes {
-        ui::say(change);
-    }
-    superseded.remove(&lab.work_dir)?;
-    for kit in &superseded.kits {
-        // It may be gone already, or in use by a lab on another disk.
-        let _ = lab.store.forget(kit);
-    }
-    Ok(())
 }
 
 fn create_roots(lab: &PreparedLab) -> Result<Vec<Root>> {

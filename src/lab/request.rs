@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::confirm::set_up_timed;
+use super::engines::Fetch;
 use super::prepare::FirstCheck;
 use super::record::Invocation;
-use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
+use super::setup::{OnBadDatabase, PreparedLab};
 use crate::dataset::Folders;
 use crate::matrix::{self, Plan, RoundsSpec};
 use crate::results::{LabFolder, LabRecord};
@@ -129,7 +131,7 @@ impl LabRequest {
 
     /// Makes every check that needs no copy, and warns of what it finds.
     pub fn set_up(&self, fetch: Fetch, policy: OnBadDatabase) -> Result<PreparedLab> {
-        let mut lab = set_up(self.plan.clone(), &self.folders, fetch, policy)?;
+        let mut lab = set_up_timed(self.plan.clone(), &self.folders, fetch, policy)?;
         if let Some(jobs) = self.options.jobs {
             lab.jobs = jobs;
         }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::bench::{Bench, RunSite, TimedJob};
 use super::contract::{AddedSwitches, EngineOffer, WorkOutcome};
-use super::maintenance::{Maintenance, OneJob, Restore};
+use super::maintenance::{OneJob, RESTORE};
 use super::needs::{Input, Needs, Output};
 use super::plain::PlainBench;
 use crate::firebird::catalog::Catalog;
@@ -149,7 +149,7 @@ impl OneJob for CommandJob {
     fn review(&self, timed: TimedJob, site: &RunSite, run: &mut RunRecord) -> WorkOutcome {
         match self.command.action {
             Action::Restore => {
-                let mut outcome = Restore.review(timed, site, run);
+                let mut outcome = RESTORE.review(timed, site, run);
                 if let Some(failure) = &mut outcome.engine.failure
                     && self.command.has_direct_io()
                     && failure.conditions.has(Condition::DamagedBackup)

@@ -2,7 +2,6 @@
 //! about it.
 
 mod bench;
-mod bystanders;
 mod clients;
 mod command;
 mod contract;
@@ -15,7 +14,6 @@ mod script;
 mod sql_work;
 mod statement_times;
 mod trace;
-mod upgrade;
 
 pub use bench::{Bench, RunSite, TimedJob};
 #[cfg(test)]

@@ -3,11 +3,10 @@
 use super::clients::ClientsWorkload;
 use super::command::CommandJob;
 use super::contract::Workload;
-use super::maintenance::{self, BuiltInJob, MaintenanceWorkload, OneJob};
-use super::night::Night;
+use super::maintenance::{self, OneJob};
+use super::night::{Night, Upgrade};
 use super::script::ScriptWorkload;
 use super::trace::TraceWorkload;
-use super::upgrade::Upgrade;
 use crate::firebird::command::ParsedCommand;
 use crate::matrix::{BuiltIn, JobSpec, OperationSpec};
 use crate::support::words::is_same_word;
@@ -15,12 +14,13 @@ use crate::support::words::is_same_word;
 pub fn of(operation: &OperationSpec) -> Box<dyn Workload> {
     match operation {
         OperationSpec::Maintenance(Upgrade::NAME) => Box::new(Upgrade),
-        OperationSpec::Maintenance(_) | OperationSpec::Command { .. } => {
-            Box::new(MaintenanceWorkload(job_of(&operation.jobs()[0])))
-        }
+        OperationSpec::Maintenance(_) | OperationSpec::Command { .. } => Box::new(Night {
+            spec: None,
+            steps: vec![job_of(&operation.jobs()[0])],
+        }),
         OperationSpec::Night(spec) => Box::new(Night {
             steps: spec.steps.iter().map(job_of).collect(),
-            spec: spec.clone(),
+            spec: Some(spec.clone()),
         }),
         OperationSpec::Clients { timed, count } => Box::new(ClientsWorkload {
             script: ScriptWorkload(timed.clone()),
@@ -34,12 +34,8 @@ pub fn of(operation: &OperationSpec) -> Box<dyn Workload> {
 fn job_of(spec: &JobSpec) -> Box<dyn OneJob> {
     match spec {
         JobSpec::BuiltIn(name) => {
-            let found = maintenance::ALL
-                .iter()
-                .find(|job| job.about().name == *name);
-            Box::new(BuiltInJob(
-                *found.expect("a plan has only the names of `built_ins`"),
-            ))
+            let found = maintenance::ALL.iter().find(|job| job.name == *name);
+            Box::new(*found.expect("a plan has only the names of `built_ins`"))
         }
         JobSpec::Command(command) => Box::new(CommandJob::new(command.clone())),
     }
@@ -49,12 +45,11 @@ fn job_of(spec: &JobSpec) -> Box<dyn OneJob> {
 pub fn built_ins() -> Vec<BuiltIn> {
     let mut all = Vec::new();
     for job in maintenance::ALL {
-        let about = job.about();
         all.push(BuiltIn {
-            name: about.name,
-            about: about.schema_description,
-            spellings: about.spellings,
-            is_default: about.is_default,
+            name: job.name,
+            about: job.schema_description,
+            spellings: job.spellings,
+            is_default: job.is_default,
             needs_garbage: job.needs().garbage,
             is_one_job: true,
         });
@@ -73,7 +68,7 @@ pub fn built_ins() -> Vec<BuiltIn> {
 /// The job of this name, if the name says all of it and nothing of the site. That is a built-in job
 /// in any letter case, or a command as fblab writes it.
 pub fn public_job(name: &str) -> Option<OperationSpec> {
-    let mut names = maintenance::ALL.iter().map(|job| job.about().name);
+    let mut names = maintenance::ALL.iter().map(|job| job.name);
     if let Some(own) = names.find(|own| is_same_word(own, name)) {
         return Some(OperationSpec::Maintenance(own));
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::engine_bench::EngineBench;
-use super::observation::{self, Yardsticks};
+use super::observation::{self, RunThresholds};
 use super::runner::{Measured, RunOrder, Runner};
 use crate::dataset::{CopyBuilder, MasterCopy, Recipe, ScratchCopy};
 use crate::firebird::conditions::Condition;
@@ -14,7 +14,7 @@ use crate::firebird::failure::Failure;
 use crate::firebird::outcome::JobOutcome;
 use crate::firebird::root::Root;
 use crate::host;
-use crate::lab::setup::{PreparedLab, RESTORED_COPY};
+use crate::lab::setup::PreparedLab;
 use crate::results::{Cache, Flag, Reason, Via};
 use crate::support::error::{DISK_FULL_REMEDY, refuse};
 use crate::support::files;
@@ -89,12 +89,12 @@ impl Runner for EngineRunner<'_> {
 
         let mut measured = Measured::new(run, &outcome.engine);
         let run = &mut measured.run;
-        let yardsticks = Yardsticks {
+        let thresholds = RunThresholds {
             page_size: master.header.page_size,
             write_cost: self.write_cost,
             margin: self.lab.plan.margin,
         };
-        observation::record(&bench.observations, run, yardsticks);
+        observation::record(&bench.observations, run, thresholds);
         if let Some(reason) = outcome.no_work.filter(|_| run.got_to_its_end()) {
             run.raise(Flag::NoWork, reason);
         }
@@ -180,7 +180,7 @@ impl EngineRunner<'_> {
         Ok(RunSite {
             input,
             new_backup: output_folder.join("backup.fbk"),
-            new_database: in_work_folder.join(RESTORED_COPY),
+            new_database: in_work_folder.join("restored.fdb"),
             side_database: in_work_folder.join("second.fdb"),
             major_version: engine.version().major(),
             workers: engine.spec.workers,

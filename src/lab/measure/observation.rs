@@ -17,7 +17,7 @@ pub struct Observation {
 
 /// What it takes to judge the counters.
 #[derive(Clone, Copy)]
-pub struct Yardsticks {
+pub struct RunThresholds {
     pub page_size: u32,
     /// From `measure_write_cost`.
     pub write_cost: u64,
@@ -26,15 +26,15 @@ pub struct Yardsticks {
 
 /// Gives `run` the sums of all calls, and the flags that it shows by itself. Only the first call
 /// met the cache in a known state.
-pub fn record(observations: &[Observation], run: &mut RunRecord, yardsticks: Yardsticks) {
+pub fn record(observations: &[Observation], run: &mut RunRecord, thresholds: RunThresholds) {
     let Some((first, later)) = observations.split_first() else {
         return;
     };
-    first.record_counters(run, yardsticks);
+    first.record_counters(run, thresholds);
     let wrong_cache = cache_flag(run, first.cache);
     for observation in later {
         let mut part = RunRecord::default();
-        observation.record_counters(&mut part, yardsticks);
+        observation.record_counters(&mut part, thresholds);
         add_part(run, &part);
     }
     if !run.got_to_its_end() {
@@ -44,14 +44,14 @@ pub fn record(observations: &[Observation], run: &mut RunRecord, yardsticks: Yar
         run.raise(found.flag, found.reason);
     }
     for observation in observations {
-        if let Some(reason) = pause_during(run, observation.readings.pauses, yardsticks.margin) {
+        if let Some(reason) = pause_during(run, observation.readings.pauses, thresholds.margin) {
             run.raise(Flag::Disturbed, reason);
         }
     }
 }
 
 impl Observation {
-    fn record_counters(&self, run: &mut RunRecord, yardsticks: Yardsticks) {
+    fn record_counters(&self, run: &mut RunRecord, thresholds: RunThresholds) {
         let Readings {
             elapsed,
             watched,
@@ -91,8 +91,8 @@ impl Observation {
             machine: *machine,
             fetched_bytes: usage.fetched_bytes,
             input_bytes: self.cache.input_bytes,
-            page_size: yardsticks.page_size,
-            write_cost: yardsticks.write_cost,
+            page_size: thresholds.page_size,
+            write_cost: thresholds.write_cost,
         };
         run.others = others_load(run, circumstances);
     }

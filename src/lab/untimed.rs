@@ -1,18 +1,33 @@
-//! Takes the shape of a source, or of a database that a lab has measured.
+//! Work on copies that times nothing: lending the engines to a check, and taking a shape.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::setup::{Fetch, OnBadDatabase, PreparedLab, set_up};
+use super::setup::{PreparedLab, set_up_untimed};
 use super::space::check_space_for_two_copies;
 use crate::dataset::shape::{OwnWords, Shape};
 use crate::dataset::{CopyBuilder, Folders, MasterCopy, Source, WorkDir, own_release};
-use crate::matrix::{self, CompareRequest, Origin, Plan};
+use crate::matrix;
+use crate::matrix::{CompareRequest, Origin, Plan};
 use crate::results::{LabFolder, LabRecord, MATRIX};
 use crate::workload;
 
 const FIRST: usize = 0;
+
+/// Holds the work folder for `purpose`, starts each kit once, and tidies the folder after `work`.
+pub fn with_builder<T>(
+    mut lab: PreparedLab,
+    purpose: &str,
+    work: impl FnOnce(&PreparedLab, &CopyBuilder) -> Result<T>,
+) -> Result<T> {
+    lab.work_dir.claim(purpose)?;
+    let result = check_space_for_two_copies(&lab)
+        .and_then(|()| CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via))
+        .and_then(|builder| work(&lab, &builder));
+    let tidied = lab.work_dir.tidy();
+    result.and_then(|value| tidied.map(|()| value))
+}
 
 /// `engine` is a version or a kit. The default is the version that the source comes from.
 pub fn shape_of_source(path: &Path, engine: Option<&str>, folders: &Folders) -> Result<Shape> {
@@ -29,7 +44,7 @@ pub fn shape_of_source(path: &Path, engine: Option<&str>, folders: &Folders) -> 
     if engine.is_none() && matches!(source, Source::Database(..)) {
         database.origin = Origin::Files(vec![std::path::absolute(path)?]);
     }
-    with_builder(prepare(plan, folders)?, |lab, builder| {
+    with_shape_builder(plan, folders, |lab, builder| {
         let master = builder.master(&lab.recipes[FIRST], FIRST)?;
         builder.shape_of(FIRST, &master, &OwnWords::default())
     })
@@ -52,7 +67,7 @@ pub fn shape_in_lab(
         let mut plan = matrix::load_only_engines(&matrix, &workload::built_ins())?;
         plan.engines.retain(|spec| spec.name == *engine);
         ensure!(!plan.engines.is_empty(), "its matrix lacks `{engine}`");
-        return with_builder(prepare(plan, folders)?, |_, builder| {
+        return with_shape_builder(plan, folders, |_, builder| {
             builder.shape_of(FIRST, &master, words)
         });
     }
@@ -60,7 +75,7 @@ pub fn shape_in_lab(
     let mut plan = plan.narrow(None, &record.method.only)?;
     plan.databases.retain(|spec| spec.name == database);
     ensure!(!plan.databases.is_empty(), "its source is gone");
-    with_builder(prepare(plan, folders)?, |lab, builder| {
+    with_shape_builder(plan, folders, |lab, builder| {
         let recipe = &lab.recipes[FIRST];
         let measured = record.database(database).map(|one| &one.fingerprint);
         ensure!(
@@ -71,24 +86,14 @@ pub fn shape_in_lab(
     })
 }
 
-/// Nothing is measured, so no operation, cache state or setting may stand in the way.
-fn prepare(mut plan: Plan, folders: &Folders) -> Result<PreparedLab> {
-    plan.operations.clear();
-    plan.caches.clear();
-
-    set_up(plan, folders, Fetch::Missing, OnBadDatabase::Refuse)
-}
-
-fn with_builder(
-    mut lab: PreparedLab,
+/// Nothing is measured, so no operation may stand in the way.
+fn with_shape_builder(
+    mut plan: Plan,
+    folders: &Folders,
     work: impl FnOnce(&PreparedLab, &CopyBuilder) -> Result<Shape>,
 ) -> Result<Shape> {
-    lab.work_dir.claim("a shape")?;
-    let shape = check_space_for_two_copies(&lab)
-        .and_then(|()| CopyBuilder::open(&lab.work_dir, &lab.engines, lab.via))
-        .and_then(|builder| work(&lab, &builder));
-    let tidied = lab.work_dir.tidy();
-    shape.and_then(|shape| tidied.map(|()| shape))
+    plan.operations.clear();
+    with_builder(set_up_untimed(plan, folders)?, "a shape", work)
 }
 
 fn cached_master(work: &Path, key: &str) -> Option<MasterCopy> {
