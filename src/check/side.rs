@@ -13,14 +13,14 @@ use crate::lab::PreparedLab;
 /// Firebird 4.0 turned UDFs off, and no longer ships their libraries.
 pub const FIRST_MAJOR_WITHOUT_UDFS: u32 = 4;
 
-/// The baseline, or the engine that is held against it.
+/// The baseline, or the engine that is compared with it.
 pub struct CheckSide<'a> {
     pub lab: &'a PreparedLab,
     pub builder: &'a CopyBuilder<'a>,
     pub recipe: &'a Recipe,
     /// The engine's index in the plan.
     pub index: usize,
-    /// It has the engine's own configuration and libraries, so no stored code may run in it.
+    /// The root with the engine's own configuration and libraries. No stored code may run in it.
     pub root: Root,
     place: SidePlace<'a>,
 }
@@ -31,7 +31,7 @@ struct SidePlace<'a> {
     engine: &'a ResolvedEngine,
     /// The database's block in `databases.conf`.
     block: &'a Config,
-    /// It tells this side's files from the other's.
+    /// The word that tells this side's files from the other's.
     role: &'static str,
 }
 
@@ -93,7 +93,7 @@ impl<'a> CheckSide<'a> {
         self.place.create_root(purpose, config)
     }
 
-    /// Its folder is emptied after each check.
+    /// A path in a folder that is emptied after each check.
     pub fn path_of_copy(&self, content: CopyContent) -> PathBuf {
         self.place.path_of_copy(content)
     }

@@ -1,4 +1,4 @@
-//! An engine of the matrix is ready for work once it has its kit and its configuration.
+//! An engine of the matrix with its kit and its configuration, which can be given a root.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::kit::Kit;
 use crate::matrix::EngineSpec;
 use crate::support::files;
 
-/// This is an engine of the matrix, together with its kit and its configuration.
+/// An engine of the matrix, together with its kit and its configuration.
 pub struct ResolvedEngine {
     pub spec: EngineSpec,
     pub kit: Kit,
@@ -56,7 +56,7 @@ impl ResolvedEngine {
         self.kit.installation.build.version
     }
 
-    /// This hash stays the same from night to night, while a snapshot's binaries change.
+    /// A hash that stays the same while a snapshot's binaries change.
     pub(super) fn identity(&self) -> String {
         let added: Vec<_> = self
             .spec
@@ -72,7 +72,7 @@ impl ResolvedEngine {
         files::digest(&(self.spec.kit.identity(), added))
     }
 
-    /// This hash is the same for engines that run the same binaries.
+    /// A hash that is the same for engines that run the same binaries.
     pub(super) fn binaries(&self) -> String {
         files::digest(&(&self.kit.sha256, self.version(), &self.added_files))
     }

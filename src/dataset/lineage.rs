@@ -1,7 +1,5 @@
-//! Each entry of the cache records which source and which kits it was made from.
-//!
-//! A newer source or snapshot kit replaces cached copies. If they were left alone, they would fill
-//! a nightly lab's disk.
+//! Records which source and kits each entry of the cache was made from, and removes the entries that
+//! a newer source or snapshot has replaced. Left alone, those would fill a nightly lab's disk.
 
 use std::path::{Path, PathBuf};
 
@@ -24,11 +22,11 @@ pub struct Lineage {
     /// See `Source::change_stamp`.
     #[serde(default)]
     pub change_stamp: Option<String>,
-    /// There is one for every engine that runs binaries which had a part in the entry.
+    /// The kit of every engine that runs binaries which had a part in the entry.
     pub kits: Vec<UsedKit>,
 }
 
-/// This is the kit that one engine had when the entry was made.
+/// The kit that one engine had when the entry was made.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct UsedKit {
     /// See `ResolvedEngine::identity`.
@@ -76,13 +74,13 @@ impl Lineage {
     }
 
     /// Whether some engine may still run these binaries. It may only be left out of this lab.
-    pub fn is_still_used(&self, kit: &UsedKit, engines: &[ResolvedEngine]) -> bool {
+    fn is_still_used(&self, kit: &UsedKit, engines: &[ResolvedEngine]) -> bool {
         self.unreplaced_binaries(engines).contains(&kit.binaries)
     }
 
     /// The lineage without those engines that have moved on, and have left their binaries to
     /// other engines. `None` if there are no such engines.
-    pub fn without_replaced(mut self, engines: &[ResolvedEngine]) -> Option<Self> {
+    fn without_replaced(mut self, engines: &[ResolvedEngine]) -> Option<Self> {
         let count_before = self.kits.len();
         let still_used = self.unreplaced_binaries(engines);
         self.kits
@@ -134,7 +132,7 @@ impl UsedKit {
     }
 }
 
-/// This lists what a lab's sources and kits have made useless in the cache.
+/// What a lab's sources and kits have made useless in the cache.
 #[derive(Default)]
 pub struct Superseded {
     /// The folders to remove.
@@ -142,11 +140,11 @@ pub struct Superseded {
     inherited: Vec<InheritedEntry>,
     /// The hashes of the kits that were replaced, and that no engine of this lab has.
     pub kits: Vec<String>,
-    /// These sentences tell the user what has changed.
+    /// Sentences that tell the user what has changed.
     pub changes: Vec<String>,
 }
 
-/// This entry stays, but under another lineage than it has on record.
+/// An entry that stays, but under another lineage than it has on record.
 struct InheritedEntry {
     folder: PathBuf,
     lineage: Lineage,

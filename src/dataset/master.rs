@@ -20,7 +20,7 @@ use crate::support::progress::Progress;
 /// A file counts as swept if at least this many of every 100 pages are marked so.
 const MIN_SWEPT_PERCENT: u64 = 90;
 
-/// This is one engine's copy of one database, ready to be measured.
+/// One engine's copy of one database, ready to be measured.
 pub struct MasterCopy {
     pub path: PathBuf,
     pub header: DatabaseHeader,
@@ -28,7 +28,7 @@ pub struct MasterCopy {
     own: OwnFolder,
 }
 
-/// These facts are gathered when a copy is made, and stored as its manifest.
+/// Facts that are gathered when a copy is made, and stored as its manifest.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CopyFacts {
     /// The rows of each table. `files:` are not counted, because reading their rows would collect

@@ -1,4 +1,4 @@
-//! This module turns a source or a generator into one copy for each engine, in that engine's own
+//! Turns a source or a generator into one copy for each engine, in that engine's own
 //! on-disk structure (ODS), and caches those copies in the work folder.
 //!
 //! A `Source` is inspected first. A `Recipe` then says how each copy is made, and the

@@ -1,10 +1,7 @@
-//! An original is one of the user's own files. It is opened for reading only, and no engine is
-//! ever told its path.
-//!
-//! Reads a source that is compressed, or that gbak has split into volumes.
+//! Reads one of the user's own files, which may be compressed or in volumes. The file is opened for
+//! reading only, and no engine is ever told its path.
 
-use std::io;
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -50,7 +47,7 @@ impl Original {
         })
     }
 
-    /// This text changes whenever the content may have.
+    /// A text that changes whenever the content may have.
     pub(super) fn version(&self) -> String {
         let change_time = self.stamp.change_time.map(|time| time.to_string());
         files::digest(&self.stamp) + &change_time.unwrap_or_default()
@@ -127,7 +124,7 @@ pub struct Stamp {
     modified: Option<(u64, u32)>,
     /// A hash of the file's start, its end and evenly spaced samples between them.
     sample: String,
-    /// This is known only where the samples do not cover the file. It is no part of the
+    /// The change time, known only where the samples do not cover the file. It is no part of the
     /// fingerprint, which a copy of the file shares.
     #[serde(skip)]
     pub(super) change_time: Option<i128>,
@@ -336,7 +333,7 @@ fn source_in_zip(path: &Path) -> Result<usize> {
     }
 }
 
-/// Such as `InterBase/gbak,   Fri Jan  1 10:00:00 2027      , file No.    1 of    3, a.fbk`.
+/// A header such as `InterBase/gbak,   Fri Jan  1 10:00:00 2027      , file No.    1 of    3, a.fbk`.
 #[derive(Clone, Copy)]
 struct VolumeHeader {
     written: DateTime,
@@ -367,7 +364,7 @@ impl VolumeHeader {
     }
 }
 
-/// They are found by their headers, in the folder of the first.
+/// Finds the volumes by their headers, in the folder of the first.
 fn later_volumes(path: &Path, first: VolumeHeader) -> Result<Vec<PathBuf>> {
     let shown = path.display();
     if first.number != 1 {

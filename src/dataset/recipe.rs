@@ -1,9 +1,5 @@
-//! A recipe decides, before any long work, how each engine gets its copy of a database.
-//!
-//! Every engine's copy is restored from one backup. This module chooses the engines that make it,
-//! so that even the oldest engine of the lab can read it.
-//!
-//! This module settles one engine's copy: which file it comes from, and what its header says.
+//! Decides, before any long work, how each engine gets its copy of a database. All copies are restored
+//! from one backup, which even the oldest engine of the lab must be able to read.
 
 use std::cmp::Reverse;
 
@@ -29,9 +25,9 @@ pub struct Recipe {
     pub source: Source,
     /// `None` for `files:`.
     pub backup: Option<BackupRecipe>,
-    /// There is one for each measured engine, at that engine's index.
+    /// The copy of each measured engine, at that engine's index.
     pub copies: Vec<CopyRecipe>,
-    /// These say where the copies differ from the source, although the matrix did not ask for it.
+    /// Where the copies differ from the source, although the matrix did not ask for it.
     pub notes: Vec<Note>,
 }
 
@@ -110,7 +106,7 @@ fn cleared_states(header: &DatabaseHeader) -> Vec<SourceState> {
     states
 }
 
-/// This says how a database's one backup is made. It gives engines by their index.
+/// How a database's one backup is made. Engines go by their index.
 pub struct BackupRecipe {
     /// The backup's key in the cache.
     pub key: String,
@@ -291,14 +287,14 @@ pub fn own_release(source: &Source) -> Option<Release> {
 
 /// Firebird gives a new database pages of this size.
 pub const DEFAULT_PAGE_SIZE: u32 = 8192;
-/// These are Firebird's own defaults.
+/// Firebird's own defaults.
 const NEW_DATABASE: CopyShape = CopyShape {
     page_size: Some(DEFAULT_PAGE_SIZE),
     page_buffers: Some(0),
     forced_writes: Some(true),
 };
 
-/// This says how one engine's copy of a database is made.
+/// How one engine's copy of a database is made.
 pub struct CopyRecipe {
     /// The copy's key in the cache. Engines that can share a copy have the same key.
     pub key: String,

@@ -1,11 +1,5 @@
-//! A source is where a database's data comes from: the user's files, or a generator.
-//!
-//! A database that is generated like another one.
-//!
-//! This module recognises the user's files by their headers, and refuses those that could not be
-//! copied safely or truly.
-//!
-//! This module estimates the disk space that a source's copies and its backup take.
+//! Where a database's data comes from: the user's files or a generator. A file is recognised by its
+//! header, and refused if it could not be copied safely or truly.
 
 use std::fmt;
 use std::path::Path;
@@ -47,7 +41,7 @@ pub enum Source {
     Twin(Box<TwinSource>),
 }
 
-/// This is one of the matrix's `files:`.
+/// One of the matrix's `files:`.
 pub struct DatabaseFile {
     pub original: Original,
     pub header: DatabaseHeader,
@@ -94,7 +88,7 @@ impl Source {
         }
     }
 
-    /// This hash changes with the source. A copy of the source that keeps its time has the same.
+    /// A hash that changes with the source. A copy of the source that keeps its time has the same.
     pub fn fingerprint(&self) -> String {
         match self {
             Self::Generated { size, seed } => files::digest(&(generator::REVISION, size.0, seed)),
@@ -123,12 +117,12 @@ impl Source {
         }
     }
 
-    /// This text changes whenever the content may have.
+    /// A text that changes whenever the content may have.
     pub(super) fn version(&self) -> String {
         self.fingerprint() + &self.change_stamp().unwrap_or_default()
     }
 
-    /// This hash stays the same from night to night, while a file's content changes.
+    /// A hash that stays the same while a file's content changes.
     pub(super) fn identity(&self) -> String {
         let paths: Vec<_> = self
             .originals()
@@ -181,6 +175,62 @@ impl Source {
             Self::Twin(twin) => twin.describe(),
         }
     }
+
+    pub fn inspect(origin: &Origin) -> Result<Self> {
+        match origin {
+            Origin::Generated { size, seed } => Ok(Self::Generated {
+                size: *size,
+                seed: *seed,
+            }),
+            Origin::Scripted(script) => Ok(Self::Scripted(script.clone())),
+            Origin::Twin { like, scale, seed } => inspect_twin(like, *scale, *seed),
+            Origin::Source(path) => inspect_file(path),
+            Origin::Files(paths) => {
+                let mut files = Vec::new();
+                for path in paths {
+                    files.push(inspect_database_file(path)?);
+                }
+                Ok(Self::Files(files))
+            }
+        }
+    }
+
+    /// The size of one engine's copy. Nothing is known of what a script makes, so that counts as 0.
+    pub fn copy_size(&self) -> SizeRange {
+        let largest = self.largest_original_bytes();
+        match self {
+            // Only a compressed backup hides its page size.
+            Self::Backup(_, header) if header.page_size.is_none() => {
+                SizeRange::scaled(largest, 1.0, 12.0)
+            }
+            Self::Backup(..) => SizeRange::scaled(largest, 0.5, 2.5),
+            Self::Database(..) => SizeRange::scaled(largest, 0.4, 1.2),
+            Self::Files(_) => SizeRange::exactly(largest),
+            Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.9, 1.1),
+            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.3, 2.5),
+            Self::Scripted(_) => SizeRange::default(),
+        }
+    }
+
+    /// The size of one backup.
+    pub fn backup_size(&self) -> SizeRange {
+        let largest = self.largest_original_bytes();
+        match self {
+            Self::Backup(..) => SizeRange::exactly(largest),
+            Self::Database(..) | Self::Files(_) => SizeRange::scaled(largest, 0.2, 1.2),
+            Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.6, 0.9),
+            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.2, 2.0),
+            Self::Scripted(_) => SizeRange::default(),
+        }
+    }
+
+    fn largest_original_bytes(&self) -> u64 {
+        self.originals()
+            .iter()
+            .map(|original| original.bytes)
+            .max()
+            .unwrap_or(0)
+    }
 }
 
 /// Whether fblab's generator or a script filled a stored lab's database.
@@ -213,7 +263,7 @@ const MAX_TWIN_BYTES: Bytes = Bytes(4096 * GB);
 pub struct TwinSource {
     /// A shape's file, a backup or a database file.
     pub original: Original,
-    /// It is `None` if the shape has yet to be taken.
+    /// `None` if the shape has yet to be taken.
     pub shape: Option<Shape>,
     /// The original's, if that tells.
     pub page_size: Option<u32>,
@@ -226,7 +276,7 @@ impl TwinSource {
         &self.original.path
     }
 
-    /// The same shape gives the same, wherever its file lies.
+    /// A hash that is equal for equal shapes, wherever their files lie.
     pub fn fingerprint(&self) -> String {
         let like = match &self.shape {
             Some(shape) => files::digest(shape),
@@ -256,27 +306,6 @@ impl TwinSource {
             percent(self.scale),
             self.seed
         )
-    }
-}
-
-impl Source {
-    pub fn inspect(origin: &Origin) -> Result<Self> {
-        match origin {
-            Origin::Generated { size, seed } => Ok(Self::Generated {
-                size: *size,
-                seed: *seed,
-            }),
-            Origin::Scripted(script) => Ok(Self::Scripted(script.clone())),
-            Origin::Twin { like, scale, seed } => inspect_twin(like, *scale, *seed),
-            Origin::Source(path) => inspect_file(path),
-            Origin::Files(paths) => {
-                let mut files = Vec::new();
-                for path in paths {
-                    files.push(inspect_database_file(path)?);
-                }
-                Ok(Self::Files(files))
-            }
-        }
     }
 }
 
@@ -468,44 +497,5 @@ impl SizeRange {
 impl fmt::Display for SizeRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} to {}", Bytes(self.min), Bytes(self.max))
-    }
-}
-
-impl Source {
-    /// The size of one engine's copy. Nothing is known of what a script makes, so that counts as 0.
-    pub fn copy_size(&self) -> SizeRange {
-        let largest = self.largest_original_bytes();
-        match self {
-            // Only a compressed backup hides its page size.
-            Self::Backup(_, header) if header.page_size.is_none() => {
-                SizeRange::scaled(largest, 1.0, 12.0)
-            }
-            Self::Backup(..) => SizeRange::scaled(largest, 0.5, 2.5),
-            Self::Database(..) => SizeRange::scaled(largest, 0.4, 1.2),
-            Self::Files(_) => SizeRange::exactly(largest),
-            Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.9, 1.1),
-            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.3, 2.5),
-            Self::Scripted(_) => SizeRange::default(),
-        }
-    }
-
-    /// The size of one backup.
-    pub fn backup_size(&self) -> SizeRange {
-        let largest = self.largest_original_bytes();
-        match self {
-            Self::Backup(..) => SizeRange::exactly(largest),
-            Self::Database(..) | Self::Files(_) => SizeRange::scaled(largest, 0.2, 1.2),
-            Self::Generated { size, .. } => SizeRange::scaled(size.0, 0.6, 0.9),
-            Self::Twin(twin) => SizeRange::scaled(twin.estimated_bytes(), 0.2, 2.0),
-            Self::Scripted(_) => SizeRange::default(),
-        }
-    }
-
-    fn largest_original_bytes(&self) -> u64 {
-        self.originals()
-            .iter()
-            .map(|original| original.bytes)
-            .max()
-            .unwrap_or(0)
     }
 }

@@ -1,4 +1,4 @@
-//! These tests use files that hold only a header, and kits that are only predicted. So they run
+//! Tests with files that hold only a header, and kits that are only predicted, so that they run
 //! no engine.
 
 use std::collections::BTreeMap;

@@ -1,9 +1,5 @@
-//! fblab has a folder of its own inside the work folder. Everything that it deletes, or lets an
-//! engine open, is in there.
-//!
-//! The user chooses where fblab keeps its kits and does its work.
-//!
-//! Notices that a cached copy or backup has changed, without reading the whole file.
+//! fblab's own folder inside the work folder, with its cache. Everything that fblab deletes, or lets
+//! an engine open, is in there.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -19,7 +15,7 @@ use crate::support::{files, ui};
 
 /// Every key of the cache includes this. Raise it when the same inputs come to give another copy.
 pub const CACHE_REVISION: u32 = 1;
-/// This file is written last, so an entry of the cache that has one is whole.
+/// The file that is written last, so an entry of the cache that has one is whole.
 pub const MANIFEST: &str = "manifest.json";
 pub const COPY_FILE: &str = "copy.fdb";
 pub const BACKUP_FILE: &str = "source.fbk";
@@ -27,11 +23,11 @@ pub const BACKUP_FILE: &str = "source.fbk";
 const KEY_DIGITS: usize = 16;
 
 const FOLDER_NAME: &str = "fblab-data";
-/// This file marks the folder as ours, and is locked while a process uses it.
+/// The file that marks the folder as ours, and is locked while a process uses it.
 const LOCK: &str = "fblab.lock";
-/// This file says who holds the lock.
+/// The file that says who holds the lock.
 const HOLDER: &str = "holder.txt";
-/// This file names the folder that we made under `backup_to`, so that it is cleared after a kill.
+/// The file that names our folder under `backup_to`, so that the folder is cleared after a kill.
 const OUTSIDE: &str = "outside.json";
 
 /// fblab deletes only what matches these patterns. Some ignore case, because an engine on Windows
@@ -56,14 +52,14 @@ static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     Inventory::new(&files, &folders, &trees)
 });
 
-/// These patterns match what fblab makes in `backup_to`.
+/// What fblab makes in `backup_to`.
 static OUTSIDE_INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     let files = [r"fblab-[0-9a-f]{16}/(?i:backup\.[fn]bk)"];
     let folders = ["fblab-[0-9a-f]{16}"];
     Inventory::new(&files, &folders, &[])
 });
 
-/// This folder holds the cached copies and backups, the engines' roots, and a run's scratch files.
+/// The folder of the cached copies and backups, the engines' roots, and a run's scratch files.
 pub struct WorkDir {
     pub own: OwnFolder,
     lock: Option<Lock>,
@@ -305,14 +301,14 @@ fn create_private(folder: &Path) -> Result<()> {
         .with_context(|| format!("cannot create {}", folder.display()))
 }
 
-/// These are the folders that `--kits` and `--work` name.
+/// The folders that `--kits` and `--work` name.
 #[derive(Clone)]
 pub struct Folders {
     pub kits: PathBuf,
     pub work: PathBuf,
 }
 
-/// It lies beside the file that it describes.
+/// A stamp lies beside the cached file that it describes, and shows a change without a full read.
 const STAMP_FILE: &str = "stamp.json";
 
 /// Accepts the file as it is now. Only fblab's own jobs may have worked on it.

@@ -30,7 +30,7 @@ const PLAUSIBLE_FORMATS: Range<u32> = 1..100;
 pub struct BackupHeader {
     pub format: u32,
     pub encrypted: bool,
-    /// This and `page_buffers` are `None` where the backup is compressed or encrypted.
+    /// The page size and the page buffers are `None` where the backup is compressed or encrypted.
     pub page_size: Option<u32>,
     pub page_buffers: Option<u32>,
 }

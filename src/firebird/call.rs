@@ -22,7 +22,7 @@ pub(super) enum CallInput<'a> {
 /// How a call ended, and what it answered.
 pub struct CallResult {
     pub finished: Finished,
-    /// It is empty for a tool.
+    /// The answers of isql or a session. A tool gives none.
     pub transcript: Transcript,
 }
 
@@ -63,7 +63,7 @@ impl EngineCall<'_> {
         }
     }
 
-    /// Runs it with no timeout. `progress` hears the bytes that the engine has read.
+    /// Runs it with no timeout. `progress` is told the bytes that the engine has read.
     pub fn run_untimed(self, progress: &mut dyn FnMut(u64)) -> Result<CallResult> {
         self.run(Supervision {
             timeout: None,

@@ -33,7 +33,7 @@ impl Failure {
         Self::new(Reason::message(text))
     }
 
-    /// It is `None` if the request failed for another cause. A full disk says nothing of the engine.
+    /// `None` if the request failed for another cause. A full disk says nothing of the engine.
     pub fn of_a_full_disk(request: &RequestFailure) -> Option<Self> {
         let conditions = Conditions::of_status(&request.status);
         conditions.has(Condition::DiskFull).then(|| Self {

@@ -28,7 +28,7 @@ const OMISSIONS: [&str; 8] = [
 ];
 const DATA_STEP: &str = "restoring data for table ";
 const ENDED_OFFLINE: &str = "Database is not online due to failure to activate";
-/// This line stands where the middle of a long output was dropped.
+/// The line that stands where the middle of a long output was dropped.
 const CUT: &str = "[output cut here]";
 /// What gbak says before an error that it goes on after. The group is the object's name.
 const REJECTIONS: [(Rejected, &str); 6] = [

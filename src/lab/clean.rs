@@ -47,7 +47,7 @@ pub enum CleanEvent {
     },
     LabIsRunning(PathBuf),
     NothingToRemove,
-    /// This work folder of an earlier lab still holds copies of someone's data.
+    /// An earlier lab's work folder that still holds copies of someone's data.
     CopiesElsewhere(PathBuf),
 }
 

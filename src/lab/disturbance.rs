@@ -5,9 +5,9 @@ use crate::analysis::pressure::{disturbance, real_share};
 use crate::results::{Flag, LabRecord, LateFlag, Reason, RunRecord};
 use crate::support::pause::Pauses;
 
-/// Holds a new run against those that it is compared with. It flags the new run itself, and returns
+/// Compares a new run with its partners in the round. Flags the new run itself, and returns
 /// the flags for the earlier ones.
-pub fn hold_against_partners(run: &mut RunRecord, lab: &LabRecord) -> Vec<LateFlag> {
+pub fn compare_with_partners(run: &mut RunRecord, lab: &LabRecord) -> Vec<LateFlag> {
     if !run.got_to_its_end() {
         return Vec::new();
     }
@@ -77,7 +77,7 @@ mod tests {
             });
         }
         let mut second = lab.runs.pop().unwrap();
-        let late_flags = hold_against_partners(&mut second, &lab);
+        let late_flags = compare_with_partners(&mut second, &lab);
         [
             late_flags.iter().any(|late| late.run == "R1"),
             second.has(Flag::Disturbed),

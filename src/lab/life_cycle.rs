@@ -1,29 +1,180 @@
-//! A lab from its request to its stored reports. However it ends, what it measured is kept.
+//! A new or resumed lab, from its request to its stored reports. However it ends, what it measured is
+//! kept.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::batches::{Batch, check_space, plan_batches};
+use super::confirm::set_up_timed;
 use super::engines::Fetch;
 use super::inspection::{inspect_pending, pending_inspections, record_listings};
 use super::measure::EngineRunner;
-use super::needs::memory_checks;
-use super::prepare::{prepare_copies, prepare_runner};
-use super::record::{check_resumable, first_record, record_the_end};
-use super::rehearsal::rehearse_workloads;
-use super::request::{Destination, LabRequest};
+use super::prepare::{FirstCheck, calibrate_workloads, prepare_copies, prepare_runner};
+use super::preview::memory_checks;
+use super::record::{Invocation, check_resumable, first_record, record_the_end};
 use super::rounds::Rounds;
-use super::schedule::Schedule;
+use super::schedule::{Schedule, remaining_runs};
 use super::setup::{OnBadDatabase, PreparedLab};
+use super::space::{Batch, check_space, plan_batches};
+use crate::dataset::Folders;
 use crate::diagnose::doctor::{Health, quick_checks};
+use crate::matrix::{self, Plan, RoundsSpec};
 use crate::report::{self, Format};
 use crate::results::{
     HTML, HeldLab, JOURNAL, Journal, LabFolder, LabRecord, MARKDOWN, MATRIX, RESULTS,
 };
+use crate::support::error::refuse;
 use crate::support::text::listed;
 use crate::support::units::counted;
 use crate::support::{files, interrupt, ui};
+use crate::workload;
+
+/// What the command line may say on top of the matrix.
+#[derive(Clone, Debug, Default)]
+pub struct LabOptions {
+    pub rounds: Option<RoundsSpec>,
+    pub budget: Option<Duration>,
+    pub only: Vec<String>,
+    /// How many copies are made at once.
+    pub jobs: Option<usize>,
+    pub host_name: Option<String>,
+    pub first_check: Option<FirstCheck>,
+}
+
+/// Where a lab's runs go.
+pub(super) enum Destination {
+    /// A new folder in `reports`.
+    Reports,
+    Chosen(LabFolder),
+    Resumed {
+        folder: LabFolder,
+        stored: Box<LabRecord>,
+    },
+}
+
+/// All that is needed to set a lab up and run it.
+pub struct LabRequest {
+    plan: Plan,
+    /// `None` if the plan has no file but the one saved with the lab.
+    matrix: Option<PathBuf>,
+    pub(super) options: LabOptions,
+    folders: Folders,
+    pub(super) destination: Destination,
+}
+
+impl LabRequest {
+    pub fn new(
+        plan: Plan,
+        matrix: Option<&Path>,
+        folder: Option<LabFolder>,
+        options: LabOptions,
+        folders: Folders,
+    ) -> Result<Self> {
+        let plan = plan.narrow(options.rounds, &options.only)?;
+        let plan = plan.with_budget(options.budget)?;
+        if let Some(folder) = &folder {
+            folder.check_not_running()?;
+            folder.check_free()?;
+        }
+        let destination = folder.map_or(Destination::Reports, Destination::Chosen);
+        Ok(Self {
+            plan,
+            matrix: matrix.map(Path::to_owned),
+            options,
+            folders,
+            destination,
+        })
+    }
+
+    /// What `matrix` and `options` leave out is taken from the stored lab.
+    pub fn resuming(
+        folder: LabFolder,
+        stored: LabRecord,
+        matrix: Option<&Path>,
+        mut options: LabOptions,
+        folders: Folders,
+    ) -> Result<Self> {
+        folder.check_not_running()?;
+        let method = &stored.method;
+        let matrix = matrix.unwrap_or(&method.matrix).to_owned();
+        let stored_rounds = match method.auto {
+            Some(_) => RoundsSpec::Auto,
+            None => RoundsSpec::Fixed(method.rounds),
+        };
+        options.rounds = options.rounds.or(Some(stored_rounds));
+        options.host_name = options.host_name.or(method.host_name.clone());
+        if options.only.is_empty() {
+            options.only.clone_from(&method.only);
+        }
+        let plan = matrix::load(&matrix, &workload::built_ins())?;
+        let plan = plan.narrow(options.rounds, &options.only)?;
+        // The journal has the budget. Only one from this command line is compared with it.
+        let mut plan = plan.with_budget(options.budget)?;
+        plan.budget = options.budget;
+        pin_snapshots(&mut plan, &stored);
+        let destination = Destination::Resumed {
+            folder,
+            stored: Box::new(stored),
+        };
+        Ok(Self {
+            plan,
+            matrix: Some(matrix),
+            options,
+            folders,
+            destination,
+        })
+    }
+
+    /// Refuses a lab in which `--fail-on` could find nothing.
+    pub fn check_has_comparison(&self) -> Result<()> {
+        if self
+            .plan
+            .engines
+            .iter()
+            .any(|engine| engine.baseline.is_some())
+        {
+            return Ok(());
+        }
+        Err(refuse(
+            "--fail-on needs a comparison, and this lab has one engine or none with a baseline",
+            "Add an engine, or use `fblab diff` on two labs.",
+        ))
+    }
+
+    /// Makes every check that needs no copy, and warns of what it finds.
+    pub fn set_up(&self, fetch: Fetch, policy: OnBadDatabase) -> Result<PreparedLab> {
+        let mut lab = set_up_timed(self.plan.clone(), &self.folders, fetch, policy)?;
+        if let Some(jobs) = self.options.jobs {
+            lab.jobs = jobs;
+        }
+        for note in &lab.notes {
+            ui::warn(note.to_string());
+        }
+        Ok(lab)
+    }
+
+    /// `saved_matrix` is the lab's own copy of the matrix.
+    pub(super) fn invocation<'a>(&'a self, saved_matrix: &'a Path) -> Invocation<'a> {
+        Invocation {
+            matrix: self.matrix.as_deref().unwrap_or(saved_matrix),
+            only: &self.options.only,
+            host_name: self.options.host_name.as_deref(),
+            folders: &self.folders,
+        }
+    }
+}
+
+/// A newer snapshot may have come since, and the lab goes on with the one that it began with.
+fn pin_snapshots(plan: &mut Plan, stored: &LabRecord) {
+    for engine in &mut plan.engines {
+        if engine.kit.is_snapshot() && engine.kit.sha256.is_none() {
+            engine.kit.sha256 = stored
+                .engine(&engine.name)
+                .map(|engine| engine.kit_sha256.clone());
+        }
+    }
+}
 
 /// How long the machine's load is watched before the lab.
 const LOAD_WINDOW: Duration = Duration::from_millis(250);
@@ -34,7 +185,7 @@ pub struct EndedLab {
     pub folder: LabFolder,
     /// Whether the folder has its reports.
     pub has_reports: bool,
-    /// It is `None` if the lab got to its end.
+    /// `None` if the lab got to its end.
     pub stop: Option<LabStop>,
 }
 
@@ -160,7 +311,7 @@ fn measure_what_is_missing(
     record_the_end(journal)
 }
 
-/// It leaves out the databases that are on record as not prepared.
+/// The batch's schedule, without the databases that are on record as not prepared.
 fn schedule_of<'a>(batch: &Batch, lab: &'a PreparedLab, record: &LabRecord) -> Schedule<'a> {
     let mut schedule = Schedule::of(&lab.plan, &lab.workloads);
     schedule.cases.retain(|case| {
@@ -173,7 +324,7 @@ fn schedule_of<'a>(batch: &Batch, lab: &'a PreparedLab, record: &LabRecord) -> S
 fn lacks_work(schedule: &Schedule, record: &LabRecord) -> bool {
     let lacks_inspections =
         record.finished.is_none() && !pending_inspections(schedule, record).is_empty();
-    lacks_inspections || !schedule.remaining(record).is_empty()
+    lacks_inspections || !remaining_runs(schedule, record).is_empty()
 }
 
 fn measure_batch(
@@ -189,7 +340,7 @@ fn measure_batch(
     let Some(&first) = schedule.databases().first() else {
         return Ok(());
     };
-    rehearse_workloads(runner, first, &journal.lab)?;
+    calibrate_workloads(runner, first, &journal.lab)?;
     record_listings(lab, journal)?;
     Rounds::new(&schedule, runner, journal, folder).measure_all()?;
     inspect_pending(&schedule, runner, journal)
@@ -206,4 +357,53 @@ fn store_reports(lab: &LabRecord, folder: &LabFolder) -> Result<()> {
         })?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::two;
+
+    const MATRIX: &str = "engines: [3.0, { name: night, kit: 'builds/*.zip' }]\ndatabases: a.fbk";
+
+    fn folders() -> Folders {
+        Folders {
+            kits: "kits".into(),
+            work: "work".into(),
+        }
+    }
+
+    fn only(filter: &str) -> LabRequest {
+        let plan = matrix::parse(MATRIX, "m.yaml".as_ref(), &workload::built_ins()).unwrap();
+        let options = LabOptions {
+            only: vec![filter.to_owned()],
+            ..LabOptions::default()
+        };
+        LabRequest::new(plan, None, None, options, folders()).unwrap()
+    }
+
+    #[test]
+    fn a_gate_needs_an_engine_with_a_baseline() {
+        assert!(only("night").check_has_comparison().is_ok());
+        assert!(only("3.0").check_has_comparison().is_err());
+    }
+
+    #[test]
+    fn a_resumed_lab_keeps_its_options_and_its_snapshot() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut stored = two(&[1.0]);
+        stored.method.matrix = folder.path().join("m.yaml");
+        stored.method.rounds = 9;
+        stored.method.only = vec!["sweep".into()];
+        stored.engines[1].name = "night".into();
+        stored.engines[1].kit_sha256 = "abc".into();
+        std::fs::write(&stored.method.matrix, MATRIX).unwrap();
+
+        let folder = LabFolder::new(folder.path());
+        let request = LabRequest::resuming(folder, stored, None, LabOptions::default(), folders());
+        let plan = request.unwrap().plan;
+        assert_eq!(plan.run_count(), 18);
+        assert_eq!(plan.engines[0].kit.sha256, None);
+        assert_eq!(plan.engines[1].kit.sha256.as_deref(), Some("abc"));
+    }
 }

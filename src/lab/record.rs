@@ -155,7 +155,7 @@ fn database_record(recipe: &Recipe) -> DatabaseRecord {
     DatabaseRecord {
         name: database.name.clone(),
         origin: source.describe(),
-        copy_method: Some(source.copy_method().into()),
+        copy_method: Some(source.copy_method()),
         fingerprint: source.fingerprint(),
         change_stamp: source.change_stamp(),
         aged: database.age,

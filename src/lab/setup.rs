@@ -30,15 +30,15 @@ const RESTORE_BASE_BYTES: u64 = 400 * MB;
 /// A lab that has passed every check which needs no copy.
 pub struct PreparedLab {
     pub plan: Plan,
-    /// One for each operation of the plan.
+    /// The workload of each operation of the plan.
     pub workloads: Vec<Box<dyn Workload>>,
-    /// Those of the matrix, and then any that only read an old source.
+    /// The engines of the matrix, and then any that only read an old source.
     pub engines: Vec<ResolvedEngine>,
-    /// One for each database of the plan.
+    /// The recipe of each database of the plan.
     pub recipes: Vec<Recipe>,
     /// Each database's block in `databases.conf`, for each measured engine.
     pub blocks: Vec<Vec<Config>>,
-    /// That of the plan before it lost any database.
+    /// The digest of the plan before it lost any database.
     pub matrix_digest: String,
     /// The databases of the matrix that the plan has lost.
     pub unprepared: Vec<Unprepared>,
@@ -74,7 +74,7 @@ impl PreparedLab {
         engine
     }
 
-    /// It holds for a statement that has no timeout of its own.
+    /// The timeout of a statement that has none of its own.
     pub fn statement_timeout(&self) -> Duration {
         self.plan.timeout.unwrap_or(DEFAULT_STATEMENT_TIMEOUT)
     }
@@ -101,7 +101,7 @@ impl PreparedLab {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnBadDatabase {
     Refuse,
-    /// It is still refused if no database is left.
+    /// The lab is still refused if no database is left.
     GoOn,
 }
 

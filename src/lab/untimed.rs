@@ -8,14 +8,13 @@ use super::setup::{PreparedLab, set_up_untimed};
 use super::space::check_space_for_two_copies;
 use crate::dataset::shape::{OwnWords, Shape};
 use crate::dataset::{CopyBuilder, Folders, MasterCopy, Source, WorkDir, own_release};
-use crate::matrix;
-use crate::matrix::{CompareRequest, Origin, Plan};
+use crate::matrix::{self, CompareRequest, Origin, Plan};
 use crate::results::{LabFolder, LabRecord, MATRIX};
 use crate::workload;
 
 const FIRST: usize = 0;
 
-/// Holds the work folder for `purpose`, starts each kit once, and tidies the folder after `work`.
+/// Claims the work folder for `purpose`, starts each kit once, and tidies the folder after `work`.
 pub fn with_builder<T>(
     mut lab: PreparedLab,
     purpose: &str,
@@ -50,7 +49,7 @@ pub fn shape_of_source(path: &Path, engine: Option<&str>, folders: &Folders) -> 
     })
 }
 
-/// It is the shape of the first engine's copy. That is made again if it is gone and its source is
+/// The shape of the first engine's copy. The copy is made again if it is gone and its source is
 /// unchanged.
 pub fn shape_in_lab(
     record: &LabRecord,

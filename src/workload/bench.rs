@@ -22,13 +22,13 @@ pub trait Bench {
     /// Does the job between two readings of the counters.
     fn time_job(&mut self, job: &Job) -> Result<TimedJob>;
 
-    /// The same on the engine that an upgrade starts from.
+    /// Times a job on the engine that an upgrade starts from.
     fn time_job_on_old_engine(&mut self, job: &Job) -> Result<TimedJob>;
 
-    /// The same for a session that does the job, and more besides.
+    /// Times a session that does the job, and more besides.
     fn time_job_in(&mut self, session: Session, job: &Job) -> Result<TimedJob>;
 
-    /// The same for a session. `source` names the file that its statements come from.
+    /// Times a session. `source` names the file that its statements come from.
     fn time_session(&mut self, session: Session, source: &str) -> Result<TimedJob>;
 
     /// Removes the file that a job of this run wrote, if there is one.
@@ -54,15 +54,15 @@ pub struct RunSite {
     pub workers: Option<u32>,
     /// The value for a job's `-parallel`. It is `None` where the kit's tools lack that switch.
     pub parallel_switch: Option<u32>,
-    /// The same for the engine that an upgrade starts from.
+    /// The `-parallel` of the engine that an upgrade starts from.
     pub old_parallel_switch: Option<u32>,
     /// How this engine's copy was restored.
     pub restore_options: RestoreOptions,
     /// Why the copy has no garbage, if it has none.
     pub no_garbage: Option<Reason>,
-    /// It holds for a statement that has no timeout of its own.
+    /// The timeout of a statement that has none of its own.
     pub statement_timeout: Duration,
-    /// It is false for the plain commands of a bundle.
+    /// False for the plain commands of a bundle.
     pub is_measured: bool,
 }
 

@@ -18,7 +18,7 @@ use crate::support::error::refuse;
 /// One operation of a matrix, as work that can be measured. The rest of fblab asks it, and never
 /// looks at its kind.
 pub trait Workload {
-    /// Its name in the matrix and in the results.
+    /// The name in the matrix and in the results.
     fn name(&self) -> &str;
 
     /// What reports need to know of it.
@@ -70,7 +70,7 @@ pub trait Workload {
     /// An engine's failure is an outcome. An error is the lab's own, and stops the lab.
     fn run(&self, bench: &mut dyn Bench, run: &mut RunRecord) -> Result<WorkOutcome>;
 
-    /// The same work as lines for someone without fblab.
+    /// The work as lines for someone without fblab.
     fn plain_commands(&self, bench: &PlainBench) -> String;
 }
 
@@ -102,7 +102,7 @@ pub enum Purpose {
 /// Switches that the report must list, because the user did not ask for them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AddedSwitches {
-    /// Such as `gbak -b`.
+    /// A command such as `gbak -b`.
     pub command: String,
     pub switches: String,
 }
@@ -113,7 +113,7 @@ pub struct EngineOffer<'a> {
     pub kit: &'a Installation,
     pub via: Via,
     pub workers: Option<u32>,
-    /// Its `MaxParallelWorkers`.
+    /// The engine's `MaxParallelWorkers`.
     pub max_workers: u32,
 }
 

@@ -43,7 +43,7 @@ pub trait OneJob {
         Ok(())
     }
 
-    /// The same work as lines for someone without fblab.
+    /// The work as lines for someone without fblab.
     fn plain_preparation(&self, _bench: &PlainBench) -> String {
         String::new()
     }

@@ -1,8 +1,6 @@
-//! The kinds of work that a lab can measure. Each is one file, which says all there is to know
-//! about it.
+//! The kinds of work that a lab can measure.
 
 mod bench;
-mod clients;
 mod command;
 mod contract;
 mod maintenance;

@@ -30,7 +30,7 @@ pub enum Input {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
     Nothing,
-    /// It goes to `backup_to`, if the matrix has that.
+    /// A backup, which goes to `backup_to` if the matrix has that.
     Backup,
     Database,
     /// A backup, and the database that is restored from it.

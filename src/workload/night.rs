@@ -1,8 +1,5 @@
-//! Jobs that run in order on one copy. Only the first finds the cache as the matrix asks.
-//!
-//! Times a job while others try to work in the same engine.
-//!
-//! The migration itself: a backup on the old engine, and its restore on the one that is measured.
+//! Jobs that run in order on one copy: a single job, a night with its bystanders, or an upgrade.
+//! Only the first job finds the cache as the matrix asks.
 
 use anyhow::Result;
 
@@ -94,7 +91,7 @@ impl Workload for Night {
         }
     }
 
-    /// It covers the bystanders, so runs with them are never compared with runs without.
+    /// The digest covers the bystanders, so runs with them are never compared with runs without.
     fn script_digest(&self) -> Option<String> {
         self.spec.as_ref().map(short_digest)
     }
@@ -243,7 +240,7 @@ fn record_output(job: &Job, timed: &TimedJob, run: &mut RunRecord) {
 
 const PAGE_SIZE: u32 = 8192;
 
-/// It is empty, and stays in the cache, so that a wait for it is the engine's doing.
+/// The database is empty and stays in the cache, so a wait for it is the engine's doing.
 fn make_second_database(bench: &dyn Bench) -> Result<()> {
     let database = &bench.site().side_database;
     bench
@@ -352,7 +349,7 @@ impl Workload for Upgrade {
         Ok(whole.into())
     }
 
-    /// A bundle does not carry it.
+    /// A bundle carries no upgrade.
     fn plain_commands(&self, _: &PlainBench) -> String {
         String::new()
     }

@@ -1,11 +1,10 @@
 //! From an operation of a matrix to its workload.
 
-use super::clients::ClientsWorkload;
 use super::command::CommandJob;
 use super::contract::Workload;
 use super::maintenance::{self, OneJob};
 use super::night::{Night, Upgrade};
-use super::script::ScriptWorkload;
+use super::script::{ClientsWorkload, ScriptWorkload};
 use super::trace::TraceWorkload;
 use crate::firebird::command::ParsedCommand;
 use crate::matrix::{BuiltIn, JobSpec, OperationSpec};

@@ -52,8 +52,8 @@ struct StatementTimes {
     failed: Vec<usize>,
     timed_out: Vec<usize>,
     conditions: Conditions,
-    /// Whether each statement has answered.
-    is_heard: Vec<bool>,
+    /// Whether each statement has a result.
+    has_result: Vec<bool>,
 }
 
 impl StatementTimes {
@@ -70,14 +70,14 @@ impl StatementTimes {
             failed: Vec::new(),
             timed_out: Vec::new(),
             conditions: Conditions::default(),
-            is_heard: vec![false; work.entry_count()],
+            has_result: vec![false; work.entry_count()],
         }
     }
 
     /// The executions of one entry add up, and its first error stays.
     fn add(&mut self, result: TrialResult) {
         let count = self.statements.len();
-        self.is_heard[result.entry] = true;
+        self.has_result[result.entry] = true;
         let statement = &mut self.statements[result.entry];
         if let Some(description) = result.description {
             statement.plan = description.plan;
@@ -104,11 +104,11 @@ impl StatementTimes {
     }
 
     fn output(&self) -> String {
-        let all = self.statements.iter().zip(&self.is_heard);
-        let heard = all.filter_map(|(statement, &is_heard)| is_heard.then_some(statement));
-        let later = heard.clone().skip(MAX_OUTPUT_LINES);
+        let all = self.statements.iter().zip(&self.has_result);
+        let answered = all.filter_map(|(statement, &has_result)| has_result.then_some(statement));
+        let later = answered.clone().skip(MAX_OUTPUT_LINES);
         let errors = later.filter(|one| one.error.is_some());
-        let told = heard
+        let told = answered
             .take(MAX_OUTPUT_LINES)
             .chain(errors.take(MAX_OUTPUT_LINES));
         told.map(|one| serde_json::to_string(one).expect("it is plain data") + "\n")

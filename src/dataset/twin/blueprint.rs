@@ -1,9 +1,16 @@
-//! Settles how each value of a twin is drawn.
+//! Settles how each value of a twin is drawn, and gives the session that builds the twin.
 
-use super::draw::{Draw, Parent, mix, scaled};
-use super::keys::TableDraws;
+use std::path::Path;
+
+use super::draw::{Draw, Parent, TableDraws, mix, scaled};
 use super::values::{ValueMaker, can_hold, capacity};
+use crate::dataset::generator::SplitMix64;
 use crate::dataset::shape::{Column, Index, Role, Shape, Table};
+use crate::firebird::connection::{Connection, NewDatabase, Opening};
+use crate::firebird::session::{Request, Session};
+use crate::firebird::sql::quoted_name;
+use crate::firebird::statement::Statement;
+use crate::support::units::grouped;
 
 /// A column with fewer distinct values than this share of its rows holds categories, which do not
 /// multiply with the data.
@@ -266,19 +273,135 @@ impl<'a> Blueprint<'a> {
             keys.any(|(key, role)| role.is_key() && key.columns == reference.columns)
         })
     }
+
+    /// `None` is NULL.
+    pub fn value(&self, mut table: usize, mut column: usize, mut row: u64) -> Option<String> {
+        loop {
+            let (position, maker) = &self.makers[table][column];
+            let draw = &self.tables[table].draws[*position];
+            let ordinal = self.tables[table].ordinal(*position, row)?;
+            let literal = draw.literals.get(ordinal as usize);
+            let Some((parent, key)) = self.parent_of(table, column) else {
+                let column = &self.shape.tables[table].columns[column];
+                return Some(
+                    literal
+                        .cloned()
+                        .unwrap_or_else(|| made_up(maker, column, draw, ordinal)),
+                );
+            };
+            let parent_row = draw.parent_row(ordinal, self.tables[parent].rows);
+            (table, column, row) = (parent, key, parent_row);
+        }
+    }
+
+    /// Each is a sentence.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut gaps = Vec::new();
+        for ((table, draws), roles) in self.shape.tables.iter().zip(&self.tables).zip(&self.roles) {
+            if draws.rows < at_scale(table.rows, self.scale) {
+                let rows = grouped(draws.rows);
+                gaps.push(format!(
+                    "The keys of {} have values for only {rows} rows.",
+                    table.name
+                ));
+            }
+            for (index, role) in table.indices.iter().zip(roles) {
+                if index.role != *role {
+                    gaps.push(format!("{} is a plain index, and no key.", index.name));
+                }
+            }
+            for (position, column) in table.columns.iter().enumerate() {
+                let draw = &draws.draws[draws.position_of(position)];
+                let nulls = column.null_share * draws.rows as f64;
+                if nulls >= 1.0 && draw.present == draws.rows {
+                    gaps.push(format!(
+                        "{}.{} is part of a key, so it has no NULLs.",
+                        table.name, column.name
+                    ));
+                }
+                if draw.present > 0 && !has_its_literals(draw, column) {
+                    gaps.push(format!(
+                        "{}.{} is part of a key, so a literal of the SQL matches another share of \
+                         its rows.",
+                        table.name, column.name
+                    ));
+                }
+            }
+        }
+        gaps
+    }
+
+    /// The rows are made as they are sent.
+    pub fn session(&self, database: &Path, page_size: u32) -> Session<'_> {
+        let attach = Request::Attach {
+            database: database.to_owned(),
+            opening: Opening::Create(NewDatabase::with_pages_of(page_size)),
+            connection: Connection::default(),
+        };
+        let tables = self
+            .shape
+            .tables
+            .iter()
+            .map(create_table)
+            .flat_map(committed);
+        let rows = (0..self.tables.len()).flat_map(|table| self.inserts(table));
+        // A foreign key needs its parent's key.
+        let indices = [true, false]
+            .into_iter()
+            .flat_map(|keys| self.indices(keys));
+        let all = tables.chain(rows).chain(indices.flat_map(committed));
+        Session::new(attach, all.chain([Request::Detach]))
+    }
+
+    fn inserts(&self, position: usize) -> impl Iterator<Item = Request> + Send {
+        let table = &self.shape.tables[position];
+        let rows = self.tables[position].rows;
+        let row_bytes: f64 = table
+            .columns
+            .iter()
+            .map(|one| BYTES_PER_VALUE + one.average_length())
+            .sum();
+        let at_once = MAX_ROWS_PER_REQUEST.min((BYTES_PER_REQUEST / row_bytes).ceil() as u64);
+        let insert = insert_into(table);
+        (0..rows).step_by(at_once as usize).flat_map(move |first| {
+            let row = |row| {
+                (0..table.columns.len())
+                    .map(|column| self.value(position, column, row))
+                    .collect()
+            };
+            let request = Request::Insert {
+                insert: insert.clone(),
+                rows: (first..rows.min(first + at_once)).map(row).collect(),
+            };
+            [request, Request::Commit]
+        })
+    }
+
+    fn indices(&self, are_keys: bool) -> Vec<String> {
+        let mut statements = Vec::new();
+        for (table, roles) in self.shape.tables.iter().zip(&self.roles) {
+            let own = table
+                .indices
+                .iter()
+                .zip(roles)
+                .filter(|(_, role)| role.is_key() == are_keys);
+            statements.extend(own.map(|(index, &role)| create_index(table, index, role)));
+        }
+        statements
+    }
 }
 
 /// What is not 0 stays so.
-pub(super) fn at_scale(count: u64, scale: f64) -> u64 {
+fn at_scale(count: u64, scale: f64) -> u64 {
     ((count as f64 * scale).round() as u64).max(count.min(1))
 }
 
 /// A made-up value that happens to be a literal gives way to one of these. A truth value has none.
-pub fn spare_values(column: &Column) -> u64 {
+fn spare_values(column: &Column) -> u64 {
     (column.literals.len() as u64).min(capacity(column).saturating_sub(2))
 }
 
-/// It needs `present` and `capacity`, and a first guess at `count`.
+/// The draw must have `present` and `capacity`, and a first guess at `count`.
 fn add_statistics(draw: &mut Draw, column: &Column) {
     if draw.capacity == 0 {
         draw.present = 0;
@@ -307,4 +430,117 @@ fn add_statistics(draw: &mut Draw, column: &Column) {
     if is_frequent && !is_a_literal && top_rows > 0 {
         draw.reserved.push(top_rows);
     }
+}
+
+fn made_up(maker: &ValueMaker, column: &Column, draw: &Draw, ordinal: u64) -> String {
+    let is_literal = |value: &str| {
+        let mut literals = column.literals.iter();
+        literals.position(|one| column.is_same_value(&one.value, value))
+    };
+    let own = maker.value(ordinal - draw.literals.len() as u64);
+    let Some(clash) = is_literal(&own) else {
+        return own;
+    };
+    let first_spare = draw.count.saturating_sub(draw.literals.len() as u64);
+    let spares = (first_spare..draw.count + spare_values(column)).map(|spare| maker.value(spare));
+    spares
+        .filter(|spare| is_literal(spare).is_none())
+        .nth(clash)
+        .unwrap_or(own)
+}
+
+/// A literal counts as planted if it has this share of the rows that it should have.
+const MIN_SHARE_OF_ITS_ROWS: f64 = 0.9;
+
+/// A unique column can have a literal only once.
+fn has_its_literals(draw: &Draw, column: &Column) -> bool {
+    let matching = column.literals.iter().filter(|literal| literal.share > 0.0);
+    matching.enumerate().all(|(number, literal)| {
+        let wanted = literal.share * draw.present as f64;
+        let planted = draw.reserved.get(number).copied().unwrap_or(0);
+        (draw.is_unique && planted > 0)
+            || planted as f64 >= (MIN_SHARE_OF_ITS_ROWS * wanted).floor().max(1.0)
+    })
+}
+
+/// One request takes about this many bytes of values, and is committed.
+const BYTES_PER_REQUEST: f64 = 1_000_000.0;
+/// A foreign key takes its parent's values, which may be far longer than its shape says.
+const MAX_ROWS_PER_REQUEST: u64 = 2000;
+const BYTES_PER_VALUE: f64 = 8.0;
+/// Firebird compresses no blob, so each repeats one text of this length.
+const FILLING_LENGTH: usize = 8000;
+
+fn committed(sql: String) -> [Request; 2] {
+    [Request::Execute(Statement::new(sql)), Request::Commit]
+}
+
+fn list_of(names: &[String]) -> String {
+    names
+        .iter()
+        .map(|name| quoted_name(name))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn create_table(table: &Table) -> String {
+    let definition = |column: &Column| {
+        let constraint = if column.not_null { " not null" } else { "" };
+        format!(
+            "{} {}",
+            quoted_name(&column.name),
+            column.column_type.sql(constraint)
+        )
+    };
+    let columns: Vec<String> = table.columns.iter().map(definition).collect();
+    format!(
+        "create table {} ({})",
+        quoted_name(&table.name),
+        columns.join(", ")
+    )
+}
+
+fn insert_into(table: &Table) -> Statement {
+    let filling = SplitMix64::new(0).text(FILLING_LENGTH);
+    let blob = format!(
+        "rpad(cast('' as blob sub_type text character set ascii), cast(? as integer), _ascii '{filling}')"
+    );
+    let value = |column: &Column| {
+        if column.column_type.kind.is_blob() {
+            blob.as_str()
+        } else {
+            "?"
+        }
+    };
+    let values: Vec<&str> = table.columns.iter().map(value).collect();
+    Statement::new(format!(
+        "insert into {} values ({})",
+        quoted_name(&table.name),
+        values.join(", ")
+    ))
+}
+
+fn create_index(table: &Table, index: &Index, role: Role) -> String {
+    let table = quoted_name(&table.name);
+    let columns = list_of(&index.columns);
+    let direction = if index.descending {
+        "descending"
+    } else {
+        "ascending"
+    };
+    let named = format!("{direction} index {}", quoted_name(&index.name));
+    let constraint = match (role, &index.references) {
+        (Role::PrimaryKey, _) => format!("primary key ({columns})"),
+        (Role::UniqueKey, _) => format!("unique ({columns})"),
+        (Role::ForeignKey, Some(parent)) => {
+            format!(
+                "foreign key ({columns}) references {} ({})",
+                quoted_name(&parent.table),
+                list_of(&parent.columns)
+            )
+        }
+        (Role::UniqueIndex, _) => return format!("create unique {named} on {table} ({columns})"),
+        _ => return format!("create {named} on {table} ({columns})"),
+    };
+    format!("alter table {table} add {constraint} using {named}")
 }

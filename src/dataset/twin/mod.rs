@@ -6,10 +6,6 @@
 mod blueprint;
 mod closeness;
 mod draw;
-mod gaps;
-mod keys;
-mod requests;
-mod rows;
 #[cfg(test)]
 mod tests;
 mod values;

@@ -10,7 +10,7 @@ use super::draw::mix;
 use crate::dataset::shape::{Column, Kind, Table};
 use crate::firebird::session::BYTES_OF_A_RUN;
 
-/// They differ in every collation, and stand in the order of their codes.
+/// Characters that differ in every collation, in the order of their codes.
 const LETTERS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const RADIX: u64 = LETTERS.len() as u64;
 /// A short code with many values gets these characters instead.
@@ -97,7 +97,7 @@ impl<'a> ValueMaker<'a> {
         }
     }
 
-    /// It is text that Firebird converts. For a blob, it is the length.
+    /// The value as text that Firebird converts. For a blob, the length.
     pub fn value(&self, ordinal: u64) -> String {
         let spread =
             |span: u64| SignedDuration::from_secs((ordinal * (span / self.count).max(1)) as i64);

@@ -1,12 +1,17 @@
-//! Parts what the machine and the volume did during a run into the engine's and other people's.
+//! Divides what the machine and the volume did during a run between the engine and other programs.
 //!
 //! The volume does more for an engine than the engine asks: it reads ahead, and the file system
-//! writes its own records. So the rest is other people's only where their own accounts show it, or
-//! where it is more than the engine can have caused.
+//! writes its own records. So the rest counts as other programs' only where their own counters show
+//! it, or where it is more than the engine can have caused.
 
-use crate::host::{MachineUsage, Transfer};
+use std::io::{Seek, SeekFrom, Write};
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::host::{MachineUsage, Meter, Transfer, Volume};
 use crate::results::{OthersLoad, RunRecord};
-use crate::support::units::MB;
+use crate::support::units::{KB, MB};
 
 /// The file system's own reads and writes, as a share of the engine's.
 const METADATA_SHARE: f64 = 0.125;
@@ -21,7 +26,7 @@ const WRITE_COST_ALLOWANCE: u64 = 3;
 
 /// What is known of a run besides its stored counters.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Circumstances {
+pub struct RunContext {
     pub machine: Option<MachineUsage>,
     /// The bytes that the engine's own process made the disk deliver, where the OS tells.
     pub fetched_bytes: Option<u64>,
@@ -32,7 +37,7 @@ pub struct Circumstances {
     pub write_cost: u64,
 }
 
-pub fn others_load(run: &RunRecord, known: Circumstances) -> Option<OthersLoad> {
+pub fn others_load(run: &RunRecord, known: RunContext) -> Option<OthersLoad> {
     let cpu_seconds = others_cpu_seconds(run, known);
     let read_bytes = others_read_bytes(run, known);
     let write_bytes = others_write_bytes(run, known);
@@ -53,7 +58,7 @@ pub fn others_load(run: &RunRecord, known: Circumstances) -> Option<OthersLoad> 
     (load != OthersLoad::default()).then_some(load)
 }
 
-fn others_cpu_seconds(run: &RunRecord, known: Circumstances) -> Option<f64> {
+fn others_cpu_seconds(run: &RunRecord, known: RunContext) -> Option<f64> {
     let machine = known.machine?;
     let rest = machine.cpu_seconds - machine.overhead_seconds - run.cpu_seconds?;
     Some(in_milliseconds(rest.max(0.0)))
@@ -71,7 +76,7 @@ pub fn in_milliseconds(seconds: f64) -> f64 {
 }
 
 /// The system's totals less the engine's.
-fn others_calls(run: &RunRecord, known: Circumstances) -> Option<Transfer> {
+fn others_calls(run: &RunRecord, known: RunContext) -> Option<Transfer> {
     let engines = Transfer {
         read_bytes: run.engine_read_bytes?,
         write_bytes: run.engine_write_bytes?,
@@ -80,7 +85,7 @@ fn others_calls(run: &RunRecord, known: Circumstances) -> Option<Transfer> {
 }
 
 /// The most that other processes' accounts allow them to have done on the volume.
-fn others_accounts(run: &RunRecord, known: Circumstances) -> Transfer {
+fn others_accounts(run: &RunRecord, known: RunContext) -> Transfer {
     known
         .machine
         .and_then(|machine| machine.others_transfer)
@@ -88,18 +93,18 @@ fn others_accounts(run: &RunRecord, known: Circumstances) -> Transfer {
         .unwrap_or_default()
 }
 
-fn pages_asked(run: &RunRecord, known: Circumstances) -> Option<u64> {
+fn pages_asked(run: &RunRecord, known: RunContext) -> Option<u64> {
     let by_bytes = run.engine_read_bytes? / u64::from(known.page_size.max(1));
     Some(run.engine_reads?.max(by_bytes))
 }
 
 /// Read-ahead merges requests. It never makes more of them than there are pages.
-fn others_reads(run: &RunRecord, known: Circumstances) -> Option<u64> {
+fn others_reads(run: &RunRecord, known: RunContext) -> Option<u64> {
     let own_at_most = with_share(pages_asked(run, known)?, METADATA_SHARE) + START_UP_REQUESTS;
     Some(run.disk_reads?.saturating_sub(own_at_most))
 }
 
-fn others_read_bytes(run: &RunRecord, known: Circumstances) -> Option<u64> {
+fn others_read_bytes(run: &RunRecord, known: RunContext) -> Option<u64> {
     let delivered = run.disk_read_bytes?;
     let asked = run.engine_read_bytes?;
     let seen = others_accounts(run, known).read_bytes;
@@ -130,7 +135,7 @@ fn others_read_bytes(run: &RunRecord, known: Circumstances) -> Option<u64> {
     Some(others_part(delivered, fetched, own_at_most, seen))
 }
 
-fn others_write_bytes(run: &RunRecord, known: Circumstances) -> Option<u64> {
+fn others_write_bytes(run: &RunRecord, known: RunContext) -> Option<u64> {
     let written = run.engine_write_bytes?;
     let overhead = run.engine_writes? * known.write_cost * WRITE_COST_ALLOWANCE;
     let own_at_most = with_share(written, METADATA_SHARE) + overhead + START_UP_BYTES;
@@ -155,23 +160,53 @@ fn with_share(amount: u64, share: f64) -> u64 {
     (amount as f64 * (1.0 + share)) as u64
 }
 
+/// The bytes that the file system adds to one forced write of a page: none on ext4 and XFS, and
+/// many pages on Btrfs. It writes the file `probe`, which the caller removes.
+pub fn measure_write_cost(volume: &Volume, probe: &Path) -> Result<u64> {
+    const PAGE: u64 = 8 * KB;
+    const BATCHES: u64 = 4;
+    const WRITES: u64 = 8;
+    if volume.counters().is_none() {
+        return Ok(0);
+    }
+    let mut page = vec![0; PAGE as usize];
+    fastrand::fill(&mut page);
+    let mut file = fs_err::File::create(probe)?;
+    file.write_all(&page.repeat((2 * BATCHES * WRITES) as usize))?;
+    file.sync_all()?;
+    // Others may write meanwhile, so the cheapest batch is the truest.
+    let mut costs = Vec::new();
+    for batch in 0..BATCHES {
+        let mut meter = Meter::start(volume.counters());
+        for write in 0..WRITES {
+            file.seek(SeekFrom::Start(2 * (write * BATCHES + batch) * PAGE))?;
+            file.write_all(&page)?;
+            file.sync_data()?;
+        }
+        if let Some(disk) = meter.total_at(volume.counters()) {
+            costs.push((disk.write_bytes / WRITES).saturating_sub(PAGE));
+        }
+    }
+    Ok(costs.into_iter().min().unwrap_or(0))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis;
+    use crate::analysis::fixtures;
     use crate::analysis::pressure::disturbance;
-    use crate::analysis::{self, fixtures};
     use crate::results::{MachineLoad, incident};
-    use crate::support::units::KB;
 
-    fn attributed(run: &RunRecord, known: Circumstances) -> RunRecord {
+    fn attributed(run: &RunRecord, known: RunContext) -> RunRecord {
         RunRecord {
             others: others_load(run, known),
             ..run.clone()
         }
     }
 
-    fn known_of(run: &RunRecord) -> Circumstances {
-        Circumstances {
+    fn known_of(run: &RunRecord) -> RunContext {
+        RunContext {
             input_bytes: run.database_bytes,
             page_size: 8192,
             ..Default::default()
@@ -244,7 +279,7 @@ mod tests {
         });
         attributed(
             &run,
-            Circumstances {
+            RunContext {
                 machine: Some(machine),
                 ..known_of(&run)
             },
@@ -360,7 +395,7 @@ mod tests {
             others_transfer: Some(seen),
             ..MachineUsage::default()
         };
-        let known = Circumstances {
+        let known = RunContext {
             machine: Some(machine),
             write_cost: write_cost_kb * KB,
             ..Default::default()
@@ -405,7 +440,7 @@ mod tests {
         };
         let others = others_load(
             &run,
-            Circumstances {
+            RunContext {
                 machine: Some(machine),
                 ..Default::default()
             },

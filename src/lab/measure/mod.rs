@@ -2,13 +2,8 @@
 
 mod attribution;
 mod cache;
-mod engine_bench;
-mod engine_runner;
 mod observation;
 mod runner;
-mod watch;
-mod write_cost;
 
-pub use engine_runner::{EngineRunner, refuse_if_full};
-pub use runner::{Measured, RunOrder, Runner};
-pub use write_cost::measure_write_cost;
+pub use attribution::measure_write_cost;
+pub use runner::{EngineRunner, Measured, RunOrder, Runner, refuse_if_full};

@@ -1,11 +1,10 @@
-//! The order of runs with `rounds: auto`. A disturbed round is not repeated, as the next one takes
-//! its place.
+//! The order of runs with `rounds: auto`: which cases are still open, and how they share the budget.
+//! A disturbed round is not repeated, as the next one takes its place.
 
-use super::budget::{self, Claim};
-use super::case_state::CaseState;
 use super::cases::{RunsBySlot, Schedule, Slot, attempt};
+use crate::analysis::{CaseRuns, Course, StoppingRule};
 use crate::matrix::{MAX_RUNS, MAX_STATEMENT_TIMES};
-use crate::results::{ALL_LOOKS, AutoRounds, FIRST_LOOK, Flag, LabRecord, Note};
+use crate::results::{ALL_LOOKS, AutoRounds, FIRST_LOOK, Flag, LabRecord, Note, RunRecord};
 
 /// With no budget given, a lab gets this many seconds, or this many rounds if those take longer.
 const MIN_DEFAULT_SECONDS: f64 = 3600.0;
@@ -30,7 +29,7 @@ pub fn remaining(schedule: &Schedule, lab: &LabRecord) -> Vec<Slot> {
         .enumerate()
         .filter_map(|(case, state)| claim_of(case, state));
     let budget = budget_of(schedule, lab).unwrap_or(f64::INFINITY);
-    match budget::choose(claims.collect(), budget, spent(&states)) {
+    match choose_within_budget(claims.collect(), budget, spent(&states)) {
         Some(Claim {
             case, next_round, ..
         }) => attempt(next_round, 0, case, &states[case].engines_in(next_round)),
@@ -70,7 +69,7 @@ fn budget_of(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
     Some(lab.method.auto.as_ref()?.budget_seconds? * schedule.share)
 }
 
-/// It includes what is kept back for the inspections.
+/// The seconds spent, with those that are kept back for the inspections.
 fn spent(states: &[CaseState]) -> f64 {
     let seconds = states
         .iter()
@@ -84,7 +83,7 @@ pub struct SettledRounds {
     pub warning: Option<Note>,
 }
 
-/// It is `None` unless the lab has had its first round and has no looks yet.
+/// `None` unless the lab has had its first round and has no looks yet.
 pub fn settle_rounds(schedule: &Schedule, lab: &LabRecord) -> Option<SettledRounds> {
     let asked = lab.method.auto.as_ref()?;
     if !asked.looks.is_empty() || remaining(schedule, lab).iter().any(|slot| slot.round == 1) {
@@ -164,4 +163,216 @@ pub fn longest_rest(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
         to_the_last_look += rounds as f64 * state.cost_of_round(state.last_round + 1);
     }
     Some(left.min(to_the_last_look))
+}
+
+/// An engine that is compared with none has nothing to decide. It gets this many rounds.
+const UNCOMPARED_ROUNDS: u32 = 6;
+/// As an engine's last round, it says that one of its comparisons is open.
+const OPEN: u32 = u32::MAX;
+
+/// One case of the schedule.
+pub struct CaseState {
+    /// The last round that has begun.
+    pub last_round: u32,
+    /// For each engine, the last round that needs it.
+    needed_until: Vec<u32>,
+    /// For each engine, the mean seconds that its runs took of the budget.
+    run_costs: Vec<f64>,
+    pub spent_seconds: f64,
+    /// What a script's inspection should take of the budget, after the rounds.
+    pub kept_back_seconds: f64,
+    /// What each open comparison still needs.
+    pub goals: Vec<Goal>,
+}
+
+/// The way of an open comparison to its next look and to its last one.
+pub struct Goal {
+    pub is_first_look: bool,
+    pub rounds_to_next: usize,
+    pub rounds_to_last: usize,
+    /// The seconds of one round of only its own engines.
+    pub round_cost: f64,
+}
+
+impl CaseState {
+    pub fn all(schedule: &Schedule, lab: &LabRecord) -> Vec<Self> {
+        let looks = lab.method.auto.as_ref().map_or(&[][..], |auto| &auto.looks);
+        let rule = StoppingRule::new(looks, lab.method.margin);
+        let mut runs = vec![vec![Vec::new(); schedule.engines.len()]; schedule.cases.len()];
+        for (slot, run) in schedule.by_slot(&lab.runs) {
+            runs[slot.case][slot.engine].push(run);
+        }
+        runs.into_iter()
+            .map(|of_case| Self::new(of_case, schedule, lab, &rule))
+            .collect()
+    }
+
+    /// `runs` holds each engine's runs of the case.
+    fn new(
+        runs: Vec<Vec<&RunRecord>>,
+        schedule: &Schedule,
+        lab: &LabRecord,
+        rule: &StoppingRule,
+    ) -> Self {
+        let engines: Vec<CaseRuns> = runs.into_iter().map(in_their_order).collect();
+        let mut state = Self {
+            last_round: engines.iter().map(CaseRuns::last_round).max().unwrap_or(0),
+            needed_until: vec![0; engines.len()],
+            run_costs: engines
+                .iter()
+                .map(|engine| wall_seconds(engine) / engine.runs.len().max(1) as f64)
+                .collect(),
+            spent_seconds: engines.iter().map(wall_seconds).sum(),
+            kept_back_seconds: 0.0,
+            goals: Vec::new(),
+        };
+        let mut runs = engines.iter().flat_map(|engine| &engine.runs);
+        if runs.any(|run| {
+            run.case.is_script() && lab.listing(&run.case.operation, &run.engine).is_some()
+        }) {
+            state.kept_back_seconds = state.run_costs.iter().sum();
+        }
+        for (engine, name) in schedule.engines.iter().enumerate() {
+            let baseline = lab.baseline_of(name);
+            if let Some(baseline) = schedule
+                .engines
+                .iter()
+                .position(|other| Some(*other) == baseline)
+            {
+                let course = Course::of(lab, rule, &engines[baseline], &engines[engine]);
+                state.add_comparison([baseline, engine], course, rule);
+            }
+        }
+        for (engine, runs) in engines.iter().enumerate() {
+            if state.needed_until[engine] == 0 {
+                state.add_uncompared(engine, runs);
+            }
+        }
+        state
+    }
+
+    fn add_comparison(&mut self, sides: [usize; 2], course: Course, rule: &StoppingRule) {
+        let last_needed = course.closed.map_or(OPEN, |closed| closed.round);
+        for engine in sides {
+            self.needed_until[engine] = self.needed_until[engine].max(last_needed);
+        }
+        if course.closed.is_none() {
+            self.goals.push(Goal {
+                is_first_look: !course.has_had_a_look(),
+                rounds_to_next: rule
+                    .look_after(course.usable)
+                    .rounds
+                    .saturating_sub(course.usable),
+                rounds_to_last: rule.last_look().rounds.saturating_sub(course.usable),
+                round_cost: self.cost_of(&sides),
+            });
+        }
+    }
+
+    fn add_uncompared(&mut self, engine: usize, runs: &CaseRuns) {
+        self.needed_until[engine] = UNCOMPARED_ROUNDS;
+        let rounds = UNCOMPARED_ROUNDS.saturating_sub(runs.last_round()) as usize;
+        if rounds > 0 {
+            self.goals.push(Goal {
+                is_first_look: true,
+                rounds_to_next: rounds,
+                rounds_to_last: rounds,
+                round_cost: self.run_costs[engine],
+            });
+        }
+    }
+
+    /// A baseline runs as long as one of its comparisons is open.
+    fn engines_in(&self, round: u32) -> Vec<usize> {
+        (0..self.needed_until.len())
+            .filter(|&engine| round <= self.needed_until[engine])
+            .collect()
+    }
+
+    /// The seconds that a round would take.
+    fn cost_of_round(&self, round: u32) -> f64 {
+        self.cost_of(&self.engines_in(round))
+    }
+
+    fn cost_of(&self, engines: &[usize]) -> f64 {
+        engines.iter().map(|&engine| self.run_costs[engine]).sum()
+    }
+}
+
+fn in_their_order(mut runs: Vec<&RunRecord>) -> CaseRuns<'_> {
+    runs.sort_by_key(|run| (run.round, run.repeat));
+    CaseRuns { runs }
+}
+
+fn wall_seconds(engine: &CaseRuns) -> f64 {
+    engine.runs.iter().filter_map(|run| run.wall_seconds).sum()
+}
+
+/// A case whose first look takes more than this share of the budget waits for the others. Four of
+/// the six rounds that the default budget allows take less.
+const MAX_SHARE_FOR_A_FIRST_LOOK: f64 = 0.7;
+/// A look may pass the budget by this part of one round, as the costs are only estimates.
+const MAX_OVERRUN: f64 = 0.5;
+
+/// What an open case asks of the budget. All times are seconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Claim {
+    pub case: usize,
+    pub next_round: u32,
+    pub is_first_look: bool,
+    pub spent: f64,
+    pub round_cost: f64,
+    /// The cost of all its rounds up to its next look.
+    pub look_cost: f64,
+}
+
+impl Claim {
+    fn spent_by_its_look(&self) -> f64 {
+        self.spent + self.look_cost
+    }
+}
+
+/// The case that gets the next round. Among those that the budget can carry, it is the one with the
+/// fewest rounds, so that the cases stay interleaved.
+fn choose_within_budget(mut claims: Vec<Claim>, budget: f64, spent: f64) -> Option<Claim> {
+    claims.sort_by(|a, b| a.spent_by_its_look().total_cmp(&b.spent_by_its_look()));
+    let left = budget - spent;
+    let spent_on_open: f64 = claims.iter().map(|claim| claim.spent).sum();
+    let equal_share = (left + spent_on_open) / claims.len() as f64;
+
+    let first_looks = claims.iter().filter(|claim| {
+        claim.is_first_look && claim.spent_by_its_look() <= MAX_SHARE_FOR_A_FIRST_LOOK * budget
+    });
+    let within_their_share = claims
+        .iter()
+        .filter(|claim| claim.spent_by_its_look() <= equal_share);
+    // With no look in reach, a further round still makes a ratio a little truer.
+    let single_rounds = claims
+        .iter()
+        .filter(|claim| claim.is_first_look && claim.round_cost <= left);
+
+    earliest(affordable_together(first_looks, left))
+        .or_else(|| earliest(affordable_together(within_their_share, left)))
+        .or_else(|| affordable_together(&claims, left).first().copied())
+        .or_else(|| earliest(single_rounds.copied()))
+}
+
+fn affordable_together<'a>(
+    claims: impl IntoIterator<Item = &'a Claim>,
+    mut left: f64,
+) -> Vec<Claim> {
+    let mut affordable = Vec::new();
+    for claim in claims {
+        if claim.look_cost <= left + MAX_OVERRUN * claim.round_cost {
+            left -= claim.look_cost;
+            affordable.push(*claim);
+        }
+    }
+    affordable
+}
+
+fn earliest(claims: impl IntoIterator<Item = Claim>) -> Option<Claim> {
+    claims
+        .into_iter()
+        .min_by_key(|claim| (claim.next_round, claim.case))
 }

@@ -1,9 +1,9 @@
-//! The cases and engines of a lab, and the slots that they make.
+//! The cases and engines of a lab, their slots, and the order of runs with a fixed number of rounds.
 
 use std::collections::HashMap;
 
 use crate::matrix::{Plan, RoundsSpec};
-use crate::results::{Cache, CaseKey, RunRecord};
+use crate::results::{Cache, CaseKey, Flag, RunRecord};
 use crate::workload::Workload;
 
 /// The runs that are on record.
@@ -15,7 +15,7 @@ pub struct Schedule<'a> {
     pub cases: Vec<ScheduledCase<'a>>,
     pub(super) engines: Vec<&'a str>,
     pub(super) rounds: RoundsSpec,
-    /// Its part of the lab's budget. It is below 1 where the lab has other cases too.
+    /// The schedule's part of the lab's budget, which is below 1 where the lab has other cases too.
     pub share: f64,
     pub has_several_databases: bool,
 }
@@ -23,7 +23,7 @@ pub struct Schedule<'a> {
 /// A case, with what a runner needs to measure it.
 pub struct ScheduledCase<'a> {
     pub key: CaseKey,
-    /// Its index in the plan.
+    /// The database's index in the plan.
     pub database: usize,
     pub workload: &'a dyn Workload,
     pub cache: Cache,
@@ -119,4 +119,61 @@ pub(super) fn attempt(round: u32, repeat: u32, case: usize, engines: &[usize]) -
             engine,
         })
         .collect()
+}
+
+/// How often one round of one case is made again because of a disturbed run.
+const MAX_REPEATS: usize = 2;
+
+/// If one run of a round was disturbed, all engines run again. On a machine that is never steady,
+/// repeats stop once they have made the lab half as long again. An attempt that the lab's
+/// interruption cut in two is always made again.
+pub(super) fn remaining_of_fixed_rounds(
+    schedule: &Schedule,
+    rounds: u32,
+    done: &[RunRecord],
+) -> Vec<Slot> {
+    let attempts = schedule.cases.len() * rounds as usize;
+    let mut missing = MissingRuns {
+        done: schedule.by_slot(done),
+        engines: (0..schedule.engines.len()).collect(),
+        repeats_left: (attempts / 2).max(MAX_REPEATS),
+        slots: Vec::new(),
+    };
+    for round in 1..=rounds {
+        for case in 0..schedule.cases.len() {
+            missing.add_round(round, case);
+        }
+    }
+    missing.slots
+}
+
+struct MissingRuns<'a> {
+    done: RunsBySlot<'a>,
+    engines: Vec<usize>,
+    repeats_left: usize,
+    slots: Vec<Slot>,
+}
+
+impl MissingRuns<'_> {
+    fn add_round(&mut self, round: u32, case: usize) {
+        let mut repeats = 0;
+        for repeat in 0.. {
+            let attempt = attempt(round, repeat, case, &self.engines);
+            let runs: Vec<_> = attempt
+                .iter()
+                .filter_map(|slot| self.done.get(slot))
+                .collect();
+            if runs.iter().any(|run| run.has(Flag::Interrupted)) {
+                continue;
+            }
+            self.slots
+                .extend(attempt.iter().filter(|slot| !self.done.contains_key(slot)));
+            let is_disturbed = runs.iter().any(|run| run.has(Flag::Disturbed));
+            if !is_disturbed || repeats == MAX_REPEATS || self.repeats_left == 0 {
+                break;
+            }
+            repeats += 1;
+            self.repeats_left -= 1;
+        }
+    }
 }

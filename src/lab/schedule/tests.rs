@@ -1,13 +1,13 @@
 //! Whole labs with `rounds: auto`, played through on a made-up clock.
 
-use super::{Schedule, longest_rest, settle_rounds};
+use super::{Schedule, longest_rest, remaining_runs, settle_rounds};
 use crate::analysis::{self, Comparison, Verdict, fixtures};
 use crate::results::{AutoRounds, Flag, LabRecord, Note, Reason, RunRecord, RunStatus, Stopped};
 use crate::{matrix, workload};
 
 const TWO_ENGINES: &str = "engines: [3.0, 5.0]";
 
-/// It is given a blank run, and says how many seconds that takes.
+/// The seconds that a blank run takes.
 type Timing = fn(&RunRecord) -> f64;
 
 struct PlayedLab {
@@ -40,12 +40,12 @@ fn play_with(matrix: &str, timing: Timing, afterwards: fn(&mut RunRecord)) -> Pl
             record.method.auto = Some(settled.auto);
             warnings.extend(settled.warning);
         }
-        let Some(&slot) = schedule.remaining(&record).first() else {
+        let Some(&slot) = remaining_runs(&schedule, &record).first() else {
             break;
         };
         let mut run = schedule.blank_run(slot);
         run.id = format!("R{}", record.next_run_number());
-        run.status = RunStatus::Ok.into();
+        run.status = RunStatus::Ok;
         run.seconds = Some(timing(&run));
         run.wall_seconds = run.seconds;
         afterwards(&mut run);

@@ -1,20 +1,22 @@
-//! Holds a finished job against its proof.
+//! What an engine really did. Exit codes mislead both ways, so the log, the output and the files
+//! decide.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::complaint::{Complaint, Speaker, failure_of};
-use crate::firebird::backup::BackupHeader;
-use crate::firebird::call::CallResult;
-use crate::firebird::conditions::{Condition, Conditions};
-use crate::firebird::failure::Failure;
-use crate::firebird::gbak_output;
-use crate::firebird::header::DatabaseHeader;
-use crate::firebird::job::{Job, Proof, Tool};
+use super::backup::BackupHeader;
+use super::call::CallResult;
+use super::conditions::{Condition, Conditions, Messages};
+use super::failure::Failure;
+use super::gbak_output;
+use super::header::DatabaseHeader;
+use super::isql;
+use super::job::{Job, Proof, Tool};
+use super::status::RequestFailure;
 use crate::results::Reason;
-use crate::support::process::Ending;
+use crate::support::process::{Ending, last_lines};
 
 /// Now and then fbsvcmgr crashes as it exits, because it unloads the engine under the job's thread.
 pub const REPEATS_AFTER_A_CRASH: usize = 2;
@@ -60,11 +62,11 @@ impl JobOutcome {
     }
 
     pub fn of_job(job: &Job, result: &CallResult, log: &str) -> Self {
-        let speaker = match job.tool.program {
-            Tool::Gbak => Speaker::Gbak,
-            Tool::Gfix | Tool::Fbsvcmgr => Speaker::Other,
+        let source = match job.tool.program {
+            Tool::Gbak => OutputSource::Gbak,
+            Tool::Gfix | Tool::Fbsvcmgr => OutputSource::Other,
         };
-        let mut outcome = Self::new(failure_of(speaker, result), log);
+        let mut outcome = Self::new(failure_of(source, result), log);
         let finished = &result.finished;
         match &job.proof {
             Proof::ExitCode => {}
@@ -85,7 +87,7 @@ impl JobOutcome {
         self.repaired |= next.repaired;
     }
 
-    /// The process's own word comes first, as it names the cause.
+    /// The process's own error comes first, as it names the cause.
     fn lacks_proof(&mut self, failure: Failure) {
         self.failure.get_or_insert(failure);
     }
@@ -150,11 +152,11 @@ impl JobOutcome {
         match DatabaseHeader::read(database) {
             Ok(header) if !header.shut_down => {}
             Ok(_) => {
-                let Complaint {
+                let ReportedError {
                     message,
                     messages,
                     conditions,
-                } = Complaint::of_gbak(output);
+                } = ReportedError::of_gbak(output);
                 let failure =
                     Failure::message(format!("the restore left the database offline. {message}"));
                 self.lacks_proof(Failure {
@@ -172,6 +174,142 @@ fn not_in_log(job: &str) -> Failure {
     Failure::new(Reason::NotInLog {
         job: job.to_owned(),
     })
+}
+
+/// A failure quotes at most this many messages.
+const MAX_MESSAGES: usize = 8;
+/// A call that stopped early is quoted with this many lines.
+const LINES_BEFORE_A_STOP: usize = 4;
+
+/// Only gbak labels its errors. In another's output, such a line is a table's name or an
+/// exception's text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OutputSource {
+    Gbak,
+    Other,
+}
+
+/// What a process said about an error.
+struct ReportedError {
+    pub message: String,
+    pub messages: Messages,
+    pub conditions: Conditions,
+}
+
+/// Why a call that ran SQL or asked questions did not get to its end.
+pub fn failure_of_sql(result: &CallResult) -> Option<Failure> {
+    failure_of(OutputSource::Other, result)
+}
+
+fn failure_of(source: OutputSource, result: &CallResult) -> Option<Failure> {
+    let output = &result.finished.output;
+    let ReportedError {
+        message,
+        messages,
+        conditions,
+    } = error_in(source, result);
+    let has_gbak_errors = source == OutputSource::Gbak && gbak_output::has_errors(output);
+    let reason = match &result.finished.ending {
+        Ending::TimedOut => return Some(Failure::new(Reason::TimedOut)),
+        Ending::NotLoaded(fault, code) => {
+            let mut failure =
+                Failure::message(format!("the program did not start (status {code:#X})"));
+            failure
+                .conditions
+                .add(Condition::NotLoaded(*fault), &fault.to_string());
+            return Some(failure);
+        }
+        Ending::Crash(how) => Reason::Crashed {
+            how: how.clone(),
+            message,
+        },
+        Ending::Failure(code) if message.is_empty() => Reason::ExitCode { code: *code },
+        Ending::Failure(_) => Reason::message(message),
+        Ending::Success if has_gbak_errors => Reason::message(message),
+        Ending::Success if result.transcript.is_complete => return None,
+        Ending::Success => {
+            let last_output = last_lines(output, LINES_BEFORE_A_STOP);
+            Reason::message(format!("the engine stopped early: {last_output}"))
+        }
+    };
+    Some(Failure {
+        reason,
+        messages,
+        conditions,
+        answered: result.transcript.rows().len(),
+    })
+}
+
+fn error_in(source: OutputSource, result: &CallResult) -> ReportedError {
+    let output = &result.finished.output;
+    match (result.transcript.failure(), source) {
+        (None, OutputSource::Other) => ReportedError::of_last_lines(output),
+        (None, OutputSource::Gbak) => ReportedError::of_gbak(output),
+        (Some(failure), OutputSource::Other) => ReportedError::of_request(failure),
+        (Some(failure), OutputSource::Gbak) => {
+            // A service's gbak prints the errors that it goes on after, and gives only the last as
+            // a status.
+            let printed_before = output.split(&failure.message).next().unwrap_or_default();
+            let last = ReportedError::of_request(failure);
+            match ReportedError::of_gbaks_errors(printed_before) {
+                Some(earlier) => earlier.followed_by(last),
+                None => last,
+            }
+        }
+    }
+}
+
+impl ReportedError {
+    fn of_request(failure: &RequestFailure) -> Self {
+        let messages = Messages::of_status(&failure.status);
+        Self {
+            message: failure.message.clone(),
+            conditions: messages.conditions(),
+            messages,
+        }
+    }
+
+    fn of_gbak(output: &str) -> Self {
+        Self::of_gbaks_errors(output).unwrap_or_else(|| Self::of_last_lines(output))
+    }
+
+    /// gbak's first errors name the cause.
+    fn of_gbaks_errors(output: &str) -> Option<Self> {
+        let mut messages = gbak_output::errors(output);
+        if messages.0.is_empty() {
+            return None;
+        }
+        let conditions = messages.conditions();
+        messages.0.truncate(MAX_MESSAGES);
+        Some(Self {
+            message: messages.to_string(),
+            messages,
+            conditions,
+        })
+    }
+
+    fn of_last_lines(output: &str) -> Self {
+        let lines: Vec<&str> = output
+            .lines()
+            .filter(|line| isql::row_in(line).is_none())
+            .collect();
+        // gfix and isql put a dash before each message but the first.
+        let messages = lines
+            .iter()
+            .map(|line| line.strip_prefix('-').unwrap_or(line).trim_end());
+        Self {
+            message: last_lines(&lines.join("\n"), MAX_MESSAGES),
+            messages: Messages::default(),
+            conditions: Conditions::of_lines(messages),
+        }
+    }
+
+    fn followed_by(mut self, later: Self) -> Self {
+        self.message += &format!("; {}", later.message);
+        self.messages.0.extend(later.messages.0);
+        self.conditions.extend(later.conditions);
+        self
+    }
 }
 
 #[cfg(test)]

@@ -1,20 +1,23 @@
-//! What `--dry-run` prints.
+//! Says what a lab will do and need before it starts, for `--dry-run` and for the doctor.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::batches::{folder_spaces, plan_batches};
-use super::setup::PreparedLab;
-use super::space::FolderSpace;
-use crate::dataset::{Recipe, ResolvedEngine, Source};
+use super::confirm::set_up_timed;
+use super::engines::Fetch;
+use super::setup::{OnBadDatabase, PreparedLab};
+use super::space::{FolderSpace, folder_spaces, plan_batches};
+use crate::dataset::{Folders, Recipe, ResolvedEngine, SizeRange, Source};
+use crate::diagnose::doctor::{Check, FREE_SPACE, Health, SIZE_AGAINST_RAM};
+use crate::host;
 use crate::kit::KitForm;
-use crate::matrix::RoundsSpec;
+use crate::matrix::{Plan, RoundsSpec};
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
 use crate::report::formats::blocks::{Block, Table};
-use crate::results::{FIRST_LOOK, LAST_LOOK};
+use crate::results::{Cache, FIRST_LOOK, LAST_LOOK};
 use crate::support::text::listed;
-use crate::support::units::{counted, duration};
+use crate::support::units::{Bytes, counted, duration};
 
 pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
     let columns = [
@@ -150,4 +153,71 @@ fn describe_space(space: &FolderSpace) -> String {
         free,
     } = space;
     format!("{needed} in {}, where {free} is free.", folder.display())
+}
+
+/// The doctor's checks of the space and the memory that a lab needs. Nothing is fetched.
+pub fn check_needs(plan: Plan, folders: &Folders) -> Result<Vec<Check>> {
+    let lab = set_up_timed(plan, folders, Fetch::Nothing, OnBadDatabase::Refuse)?;
+    let mut checks: Vec<Check> = folder_spaces(&lab)?.iter().map(space_check).collect();
+    checks.extend(memory_checks(&lab));
+    Ok(checks)
+}
+
+fn space_check(space: &FolderSpace) -> Check {
+    const REMEDY: &str = "Free some space, or move --work.";
+    let FolderSpace { needed, free, .. } = space;
+    let check = if free.0 >= needed.max {
+        Check::ok(FREE_SPACE, space.describe())
+    } else if free.0 >= needed.min {
+        Check::new(FREE_SPACE, Health::Warning, space.describe(), REMEDY)
+    } else {
+        Check::new(FREE_SPACE, Health::Problem, space.describe(), REMEDY)
+    };
+    check.shared_as(format!(
+        "the lab needs {needed} in a folder where {free} is free"
+    ))
+}
+
+/// Compares each database's size with the RAM.
+pub fn memory_checks(lab: &PreparedLab) -> Vec<Check> {
+    let ram = host::describe(&lab.volume).ram_bytes;
+    let has_warm_runs = lab.plan.caches.contains(&Cache::Warm);
+    let mut checks = Vec::new();
+    for recipe in &lab.recipes {
+        let size = recipe.source.copy_size();
+        let named = size_against_ram(&recipe.database.name, size, ram, has_warm_runs);
+        let unnamed = size_against_ram("a database", size, ram, has_warm_runs);
+        checks.push(named.shared_as(unnamed.found));
+    }
+    checks
+}
+
+fn size_against_ram(
+    database: &str,
+    size: SizeRange,
+    ram: Option<u64>,
+    has_warm_runs: bool,
+) -> Check {
+    let ram = ram.unwrap_or(0);
+    if ram == 0 || size.max == 0 {
+        let found = format!("the size of {database} or of the RAM is not known beforehand");
+        return Check::new(
+            SIZE_AGAINST_RAM,
+            Health::Unknown,
+            found,
+            "Warm runs that do not fit are flagged.",
+        );
+    }
+    let found = format!("{database} takes {size}, and the RAM is {}", Bytes(ram));
+    let room_for_the_cache = ram / 5 * 4;
+    if has_warm_runs && size.max > room_for_the_cache {
+        let found = format!("{found}, so warm runs may not be warm");
+        return Check::new(
+            SIZE_AGAINST_RAM,
+            Health::Warning,
+            found,
+            "Measure only `cache: cold`, or use a smaller database.",
+        );
+    }
+    Check::ok(SIZE_AGAINST_RAM, found)
 }
