@@ -1,4 +1,4 @@
-//! The sender's own SQL, which a bundle holds only if it was made with `--with-sql`.
+//! The sender's own SQL, which a bundle contains only if it was made with `--with-sql`.
 
 use std::collections::BTreeMap;
 

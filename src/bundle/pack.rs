@@ -22,7 +22,7 @@ use crate::support::text;
 /// The limit for each run's output, and for its log.
 const MAX_EVIDENCE_BYTES: usize = 32_000;
 
-/// What the user allows a bundle to hold, beyond an anonymous lab.
+/// What the user allows a bundle to contain, beyond an anonymous lab.
 pub struct PackOptions {
     pub keeps_names: bool,
     pub with_sql: bool,

@@ -27,7 +27,6 @@ pub struct PinnedMatrix {
     pub operations: Vec<PinnedOperation>,
     pub cache: Vec<String>,
     pub rounds: RoundsSpec,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget: Option<String>,
     pub via: Option<String>,
     pub fetch: Vec<Channel>,
@@ -356,7 +355,7 @@ fn pin_if_different<T: PartialEq>(of_engine: &mut Option<T>, of_database: Option
     }
 }
 
-/// A site's file may hold what a matrix would refuse, and `workers` sets its own keys.
+/// A site's file may contain what a matrix would refuse, and `workers` sets its own keys.
 fn settings_for_a_matrix(engine: &EngineRecord) -> BTreeMap<String, String> {
     let mut settings = engine.config.clone();
     for setting in config_of(&engine.config).settings {

@@ -359,7 +359,7 @@ struct NamedValue<'a> {
 }
 
 impl<'a> NamedValue<'a> {
-    /// A name may hold `=` too. Where the bundle has only one name, it may be left out.
+    /// A name may contain `=` too. Where the bundle has only one name, it may be left out.
     fn parse(typed: &'a str, names: &[&str], option: &str) -> Result<Self> {
         for (index, _) in typed.match_indices('=') {
             if let Some(&name) = names.iter().find(|name| same_name(name, &typed[..index])) {

@@ -196,7 +196,7 @@ pub const fb_cancel_disable: u16 = 1;
 pub const fb_cancel_enable: u16 = 2;
 pub const fb_cancel_raise: u16 = 3;
 
-// What an item of a status vector holds.
+// What an item of a status vector contains.
 pub const isc_arg_gds: isize = 1;
 pub const isc_arg_unix: isize = 7;
 pub const isc_arg_win32: isize = 17;

@@ -30,7 +30,7 @@ pub struct Description {
 pub struct ResultColumn {
     pub name: String,
     /// The type in SQL, such as `NUMERIC(18,2)`. The precision is the most that the type's storage
-    /// holds.
+    /// contains.
     pub sql_type: String,
 }
 

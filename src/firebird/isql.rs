@@ -8,7 +8,7 @@ use super::job::{USER, text_of};
 use super::session::{Reply, Transcript};
 use super::statement::{SqlMode, Statement, TEXT_COLUMN};
 
-/// No statement holds it, so none needs `SET TERM`.
+/// No statement contains it, so none needs `SET TERM`.
 const TERMINATOR: &str = "^fblab^";
 /// The last row of a script that got to its end.
 const LAST_ROW: &str = "done.";

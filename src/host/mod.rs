@@ -1,4 +1,4 @@
-//! All knowledge of the operating system. Each OS exports the same names, so callers hold no `cfg`.
+//! All knowledge of the operating system. Each OS exports the same names, so callers have no `cfg`.
 
 mod counters;
 mod machine;

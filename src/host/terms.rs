@@ -26,7 +26,7 @@ pub struct Host {
     pub disk: Disk,
 }
 
-/// The volume that holds the copies.
+/// The volume that contains the copies.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Disk {

@@ -102,7 +102,7 @@ impl KitCache {
         files::rename(&self.entry(sha256), &access.draft.path.join("forgotten"))
     }
 
-    /// The folder that holds the unpacked form of the kit with this hash.
+    /// The folder that contains the unpacked form of the kit with this hash.
     pub(super) fn entry(&self, sha256: &str) -> PathBuf {
         self.folder.join(&sha256[..NAME_DIGITS])
     }

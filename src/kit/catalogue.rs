@@ -167,7 +167,7 @@ fn parse_list(list: &str) -> Result<Vec<Channel>> {
 }
 
 /// The channels that are worth trying. Wheels have no tools.
-pub fn useful(channels: &[Channel], needs_tools: bool) -> Vec<Channel> {
+pub fn useful_channels(channels: &[Channel], needs_tools: bool) -> Vec<Channel> {
     if needs_tools && channels.contains(&Channel::Official) {
         vec![Channel::Official]
     } else {
@@ -260,8 +260,11 @@ mod tests {
 
     #[test]
     fn a_lab_that_needs_tools_tries_a_wheel_only_if_there_is_nothing_else() {
-        assert_eq!(useful(&[Wheel, Official], false), [Wheel, Official]);
-        assert_eq!(useful(&[Wheel, Official], true), [Official]);
-        assert_eq!(useful(&[Wheel], true), [Wheel]);
+        assert_eq!(
+            useful_channels(&[Wheel, Official], false),
+            [Wheel, Official]
+        );
+        assert_eq!(useful_channels(&[Wheel, Official], true), [Official]);
+        assert_eq!(useful_channels(&[Wheel], true), [Wheel]);
     }
 }

@@ -31,7 +31,7 @@ pub fn download_official(
         .with_context(|| format!("fblab knows no official archive of it for {platform}"))?;
     let file = draft.join(&asset.name);
     let url = KitUrl::parse(&asset.url()).context("FBLAB_MIRROR is not an http or https URL")?;
-    unless_unchanged(&url, None, &file)?;
+    download_if_changed(&url, None, &file)?;
     let actual = files::sha256(&file)?;
     if let Some(expected) = pinned.or(asset.sha256)
         && expected != actual
@@ -132,7 +132,7 @@ pub struct Validators {
 
 /// Writes `file`. If the server still has what `known` describes, it writes nothing and
 /// returns `None`.
-pub fn unless_unchanged(
+pub fn download_if_changed(
     url: &KitUrl,
     known: Option<&Validators>,
     file: &Path,

@@ -174,7 +174,7 @@ fn in_loader_cache() -> Vec<PathBuf> {
         .collect()
 }
 
-/// The libraries of the package that holds `soname`, under each of their names. They are kept in
+/// The libraries of the package that contains `soname`, under each of their names. They are kept in
 /// `cache`, which lies inside `own`.
 fn libraries_for(soname: &str, own: &OwnFolder, cache: &Path) -> Result<Vec<PathBuf>> {
     let folder = cache.join(soname);
@@ -271,7 +271,7 @@ impl<'a> Apt<'a> {
     }
 }
 
-/// Unpacks the package in `draft`, and returns a folder that holds only its libraries.
+/// Unpacks the package in `draft`, and returns a folder that contains only its libraries.
 fn extract_libraries(draft: &Path) -> Result<PathBuf> {
     let package = files::within(draft)?
         .into_iter()

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::archive;
 use super::cache::{Kit, KitCache, KitForm, NAME_DIGITS};
 use super::catalogue::{self, Channel};
-use super::download::{self, Validators, download_official, download_wheel};
+use super::download::{Validators, download_if_changed, download_official, download_wheel};
 use super::libraries::supply_libraries;
 use super::request::{self, KitRequest};
 use super::url::{KitUrl, RECORD_FILE};
@@ -189,7 +189,7 @@ impl KitStore {
             .as_ref()
             .context("a kit needs a version or a path")?;
         let mut failures = String::new();
-        for channel in catalogue::useful(channels, needs_tools) {
+        for channel in catalogue::useful_channels(channels, needs_tools) {
             match self.fetch_release(request, release, platform, channel) {
                 Ok(kit) => return Ok(kit),
                 Err(error) => failures += &format!("\n  {channel}: {error:#}"),
@@ -245,7 +245,9 @@ impl KitStore {
             return Ok(kit);
         }
         let version = expected_version(request)?;
-        let first_channel = catalogue::useful(channels, needs_tools).first().copied();
+        let first_channel = catalogue::useful_channels(channels, needs_tools)
+            .first()
+            .copied();
         let form = if request.url.is_some() || first_channel == Some(Channel::Official) {
             KitForm::Archive
         } else {
@@ -323,7 +325,7 @@ impl KitStore {
         let draft = self.cache.download_draft()?;
         let name = url.file_name();
         let file = draft.path.join(&name);
-        let Some(validators) = download::unless_unchanged(url, known, &file)? else {
+        let Some(validators) = download_if_changed(url, known, &file)? else {
             return Ok(());
         };
         // The outer causes would name the draft, which means nothing to the user.

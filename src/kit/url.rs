@@ -9,7 +9,7 @@ use crate::support::files;
 
 /// The record that lies beside a downloaded kit. No kit may take its name.
 pub const RECORD_FILE: &str = "download.json";
-/// The word that, with a hash, takes the place of a query, which may hold a token.
+/// The word that, with a hash, takes the place of a query, which may contain a token.
 const HIDDEN_QUERY: &str = "hidden-";
 const HASH_DIGITS: usize = 12;
 

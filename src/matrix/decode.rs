@@ -132,7 +132,7 @@ fn mark_if_unknown(
     built_ins: &[BuiltIn],
 ) -> Option<UnknownOperation> {
     let typed = entry.as_str()?;
-    let unknown = names::find(built_ins, typed).err()?;
+    let unknown = names::find_built_in(built_ins, typed).err()?;
     let message = if is_a_command(typed) {
         let CommandFault { cause, remedy } = ParsedCommand::of(typed).err()?;
         format!("{cause}. {}", remedy.trim_end_matches('.'))

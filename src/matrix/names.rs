@@ -39,7 +39,7 @@ impl BuiltIn {
 }
 
 /// Finds an operation by its name or by another spelling. The error says what to write instead.
-pub fn find<'a>(built_ins: &'a [BuiltIn], typed: &str) -> Result<&'a BuiltIn, String> {
+pub fn find_built_in<'a>(built_ins: &'a [BuiltIn], typed: &str) -> Result<&'a BuiltIn, String> {
     if let Some(found) = built_ins.iter().find(|built_in| built_in.is_spelt(typed)) {
         return Ok(found);
     }

@@ -289,7 +289,7 @@ impl Plan {
         names
     }
 
-    /// A name may itself hold commas, so the longest one that fits is taken first.
+    /// A name may itself contain commas, so the longest one that fits is taken first.
     fn names_in(&self, filter: &str) -> Result<Vec<String>> {
         let parts: Vec<&str> = filter.split(',').collect();
         let mut names = Vec::new();
@@ -314,7 +314,7 @@ impl Plan {
     }
 
     fn find_name(&self, typed: &str) -> Option<&str> {
-        let operation = names::find(&self.built_ins, typed)
+        let operation = names::find_built_in(&self.built_ins, typed)
             .ok()
             .map(|built_in| built_in.name);
         self.known_names()

@@ -234,7 +234,7 @@ pub fn read_output(output: impl Read) -> String {
     host::engine_text(&bytes).replace("\r\n", "\n")
 }
 
-/// Runs a program of the system, such as pip, in the user's environment. The error holds the end
+/// Runs a program of the system, such as pip, in the user's environment. The error contains the end
 /// of its output.
 pub fn system(program: &str, arguments: &[&str], folder: &Path) -> Result<String> {
     let command = ChildCommand {

@@ -22,7 +22,8 @@ use crate::support::units::Bytes;
 /// Stands for a hash from which something could be guessed.
 const PRIVATE: &str = "private";
 
-/// The result has its notes and reasons only as words, because the typed forms hold private names.
+/// The result has its notes and reasons only as words, because the typed forms contain private
+/// names.
 ///
 /// Aliases are numbered as they come up, so the order of the fields below shows in a bundle.
 pub fn anonymise_lab(lab: &LabRecord, sql_text: SqlText, aliases: &mut Aliases) -> LabRecord {

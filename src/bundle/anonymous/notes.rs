@@ -193,7 +193,7 @@ fn is_dotted_number(text: &str) -> bool {
     text.split('.').all(is_number)
 }
 
-/// For fblab's own sentences, which hold neither a name in quotes nor a Windows path.
+/// For fblab's own sentences, which contain neither a name in quotes nor a Windows path.
 fn quotes_nothing(text: &str) -> bool {
     !text.contains(['"', '\\'])
 }
@@ -365,7 +365,8 @@ fn anonymise_untyped_reason(mark: &str, reason: &str, aliases: &mut Aliases) -> 
     FAILURES.anonymise(reason, aliases)
 }
 
-/// Whether the reasons for this mark hold only fblab's words and counters, and never an engine's.
+/// Whether the reasons for this mark contain only fblab's words and counters, and never an
+/// engine's.
 fn is_explained_by_fblab(mark: &str) -> bool {
     match mark.parse::<Flag>() {
         Ok(flag) => flag != Flag::Corruption,

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::aliases::{Aliases, NameKind, Templates};
 use crate::support::units::counted;
 
-/// Apart from the named groups, these lines hold only numbers and Firebird's own words.
+/// Apart from the named groups, these lines contain only numbers and Firebird's own words.
 static HARMLESS_LINES: LazyLock<Templates> = LazyLock::new(|| {
     Templates::new(&[
         "",

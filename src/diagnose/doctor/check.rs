@@ -20,7 +20,7 @@ words! {
     }
 }
 
-/// A check holds one finding about the host. Its field names are those of the JSON output.
+/// One finding about the host. The field names are those of the JSON output.
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
     pub name: &'static str,

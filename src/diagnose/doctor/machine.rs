@@ -230,7 +230,7 @@ impl PowerKind {
 }
 
 /// Checks the power plan or the CPU governor.
-pub(super) fn setting(setting: Option<&str>) -> Check {
+pub(super) fn power_setting(setting: Option<&str>) -> Check {
     let shared_setting = setting.map(without_quoted_name);
     let shared = check_setting(shared_setting.as_deref());
     check_setting(setting).shared_as(shared.found)
@@ -319,7 +319,7 @@ mod tests {
 
     #[test]
     fn the_balanced_plan_gets_its_reason_and_its_command() {
-        let balanced = setting(Some("Balanced plan"));
+        let balanced = power_setting(Some("Balanced plan"));
         assert_eq!(balanced.status, Warning);
         assert!(balanced.found.contains("lowers the clock"));
         assert!(
@@ -335,13 +335,13 @@ mod tests {
             ("powersave governor", Warning),
             ("custom \"Rack\" plan", Unknown),
         ] {
-            assert_eq!(setting(Some(other)).status, status, "{other}");
+            assert_eq!(power_setting(Some(other)).status, status, "{other}");
         }
     }
 
     #[test]
     fn the_name_of_a_custom_plan_is_private() {
-        let mut check = setting(Some("custom \"Rack \"7\"\" plan"));
+        let mut check = power_setting(Some("custom \"Rack \"7\"\" plan"));
         check.remove_private_names();
         assert_eq!(check.found, "custom plan");
     }

@@ -77,7 +77,7 @@ pub fn quick_checks(volume: &Volume, folder: &Path, window: Duration) -> Vec<Che
     let activity = Activity::sample(volume, window);
     let compresses = volume.compresses(files::nearest_existing(folder));
     vec![
-        machine::setting(facts.power.as_deref()),
+        machine::power_setting(facts.power.as_deref()),
         machine::battery(host::is_on_battery()),
         machine::virtual_machine(host::is_virtual()),
         machine::disk_load(activity.disk_bytes_per_second),
@@ -121,7 +121,7 @@ fn or_problem(name: &'static str, checks: Result<Vec<Check>>) -> Vec<Check> {
     }
 }
 
-/// A diagnosis holds the host and every check of it. Its field names are those of the JSON output.
+/// The host and every check of it. The field names are those of the JSON output.
 #[derive(Serialize)]
 pub struct Diagnosis {
     /// The version of fblab.
@@ -231,7 +231,7 @@ mod tests {
         let host = fixtures::host();
         let programs = ["MsMpEng.exe".to_owned()];
         let checks = vec![
-            machine::setting(host.power.as_deref()),
+            machine::power_setting(host.power.as_deref()),
             machine::battery(Some(false)),
             machine::virtual_machine(Some(true)),
             machine::disk_load(Some(8e6)),

@@ -21,7 +21,7 @@ const TEST_FILE_SIZE: Bytes = Bytes(64 * MB);
 const REQUEST_BYTES: u64 = 256 * KB;
 /// The counters must move by at least this share of the bytes that were read.
 const MIN_COUNTED_SHARE: f64 = 0.9;
-/// From this share on, the counters hold someone else's reads too.
+/// From this share on, the counters contain someone else's reads too.
 const MAX_COUNTED_SHARE: f64 = 1.1;
 
 pub(super) fn self_test(scratch: &Path) -> Result<Vec<Check>> {

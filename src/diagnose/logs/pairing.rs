@@ -37,7 +37,7 @@ struct PassTiming {
     zone: TimeZone,
 }
 
-/// A tally holds the totals of one job, and its passes that are not counted yet.
+/// The totals of one job, and its passes that are not counted yet.
 #[derive(Default)]
 struct JobTally {
     /// The start that has no end yet.

@@ -9,7 +9,7 @@ use crate::report::phrases::times;
 use crate::support::units::grouped;
 use crate::support::words::words;
 
-/// The result of `fblab logs` holds the times by night, or on each side of a split.
+/// The result of `fblab logs`: the times by night, or on each side of a split.
 #[derive(Serialize)]
 pub struct Passes<'a> {
     pub split: Option<DateTime>,

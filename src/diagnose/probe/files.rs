@@ -14,7 +14,7 @@ use crate::support::progress::Progress;
 use crate::support::units::{Bytes, KB, MB};
 use crate::support::{files, interrupt};
 
-/// A request holds the choices that both probes offer.
+/// The choices that both probes offer.
 pub struct ProbeRequest<'a> {
     /// With no files, the probe writes scratch data into `work_folder`.
     pub files: &'a [PathBuf],
@@ -38,7 +38,7 @@ pub(super) struct RegionsNeeded {
 }
 
 impl ProbeRequest<'_> {
-    /// Calls `probe` with files that hold the regions. Scratch data is removed afterwards.
+    /// Calls `probe` with files that contain the regions. Scratch data is removed afterwards.
     pub(super) fn with_files<T>(
         &self,
         needed: &RegionsNeeded,
@@ -139,7 +139,7 @@ impl ProbeFiles {
         })
     }
 
-    /// Takes files that the user named. Each must hold `regions_per_file` regions after `start`.
+    /// Takes files that the user named. Each must contain `regions_per_file` regions after `start`.
     pub(super) fn named(
         paths: &[PathBuf],
         regions_per_file: u64,

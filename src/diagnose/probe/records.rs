@@ -8,7 +8,7 @@ use crate::host::Host;
 use crate::results::{DEFAULT_MARGIN, Storage};
 use crate::support::words::words;
 
-/// The read-ahead probe's result holds its trials, and the disk's profile that follows from them.
+/// The read-ahead probe's result: its trials, and the disk's profile that follows from them.
 #[derive(Serialize)]
 pub struct ReadAheadProbe {
     pub host: Host,
@@ -58,7 +58,7 @@ pub struct ReadAheadTrial {
     pub trial: TimedRead,
 }
 
-/// The parallel probe's result holds each mode's trials, and what they promise for workers.
+/// The parallel probe's result: each mode's trials, and what they predict for workers.
 #[derive(Serialize)]
 pub struct ParallelProbe {
     pub host: Host,

@@ -252,7 +252,7 @@ fn action_of(program: Program, switches: &[GivenSwitch]) -> Result<Action, Comma
     actions.dedup();
     let plain: Vec<&Switch> = switches.iter().map(|given| given.switch).collect();
     match (program, &actions[..]) {
-        (Program::Gfix, [_, ..]) if !switches::takes_together(&plain) => fault(
+        (Program::Gfix, [_, ..]) if !switches::gfix_takes_together(&plain) => fault(
             "gfix refuses this command: incompatible switch combination",
             "Give one of -validate, -mend and -sweep, and give it first. -full and -no_update do not go \
              with -sweep.",

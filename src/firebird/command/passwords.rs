@@ -8,7 +8,7 @@ const HIDDEN: &str = "hidden";
 /// The pattern of one argument, with or without quotes.
 const VALUE: &str = r#""[^"]*"|'[^']*'|\S+"#;
 
-/// Hides one password of a command in the text that holds the command. It is `None` if the text
+/// Hides one password of a command in the text that contains the command. It is `None` if the text
 /// spells it in another way.
 pub fn without_password(text: &str, password: &str) -> Option<String> {
     let pattern = format!(r#"(-[pP]\w*\s+\\?["']*){}"#, regex::escape(password));

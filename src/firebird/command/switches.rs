@@ -198,7 +198,7 @@ pub const GFIX: &[Switch] = &[
 ];
 
 /// gfix takes one action, which comes first. Some switches need a validation, as `-mend` is too.
-pub fn takes_together(switches: &[&Switch]) -> bool {
+pub fn gfix_takes_together(switches: &[&Switch]) -> bool {
     let mut switches = switches
         .iter()
         .filter(|switch| switch.effect != Effect::Nothing);

@@ -121,7 +121,7 @@ impl Config {
         ])
     }
 
-    /// The buffers that a database gets when its header holds `in_header`.
+    /// The buffers that a database gets when its header contains `in_header`.
     pub fn page_buffers(&self, in_header: u32) -> u32 {
         if in_header > 0 {
             return in_header;

@@ -24,7 +24,7 @@ pub struct Setting {
     pub location: String,
 }
 
-/// Who asked for a setting, which decides how strictly it is held.
+/// Who asked for a setting, which decides how strictly it is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     /// The site's file. It is passed on as production would read it, faults and all.

@@ -51,7 +51,7 @@ impl MachineWatch {
 }
 
 pub fn cpu_ticks() -> Option<CpuTicks> {
-    /// The two fields after these hold the time of guests, which is also in the first two.
+    /// The two fields after these contain the time of guests, which is also in the first two.
     const DISTINCT_FIELDS: usize = 8;
     let text = std::fs::read_to_string("/proc/stat").ok()?;
     let fields = text.split_whitespace().skip(1).take(DISTINCT_FIELDS);
@@ -175,7 +175,7 @@ fn time_since(now: &HashMap<i32, ThreadTime>, earlier: &HashMap<i32, ThreadTime>
 
 /// The CPU governor, where the kernel has one.
 pub fn power() -> Option<String> {
-    let governor = volume::attribute(
+    let governor = volume::sysfs_attribute(
         Path::new("/sys/devices/system/cpu/cpu0/cpufreq"),
         "scaling_governor",
     )?;
@@ -183,7 +183,7 @@ pub fn power() -> Option<String> {
 }
 
 pub fn is_on_battery() -> Option<bool> {
-    let supplies = volume::entries(Path::new("/sys/class/power_supply"))?;
+    let supplies = volume::sysfs_entries(Path::new("/sys/class/power_supply"))?;
     Some(
         supplies
             .iter()
@@ -193,8 +193,8 @@ pub fn is_on_battery() -> Option<bool> {
 
 /// A mouse's battery is listed too, but not as the system's.
 fn is_draining_system_battery(supply: &Path) -> bool {
-    let status = volume::attribute(supply, "status");
-    let scope = volume::attribute(supply, "scope");
+    let status = volume::sysfs_attribute(supply, "status");
+    let scope = volume::sysfs_attribute(supply, "scope");
     status.as_deref() == Some("Discharging") && scope.as_deref() != Some("Device")
 }
 

@@ -15,7 +15,7 @@ use crate::host::terms::{Disk, Medium};
 /// sysfs counts in this unit, whatever the sectors of the disk are.
 const SECTOR_BYTES: u64 = 512;
 
-/// The file system that holds a folder, with the disk behind it.
+/// The file system that contains a folder, with the disk behind it.
 pub struct Volume {
     mount: Option<Mount>,
     /// The device's folder in sysfs.
@@ -53,7 +53,7 @@ impl Volume {
     }
 
     pub fn counters(&self) -> Option<DiskCounters> {
-        let text = attribute(self.device.as_ref()?, "stat")?;
+        let text = sysfs_attribute(self.device.as_ref()?, "stat")?;
         let fields: Vec<u64> = text
             .split_whitespace()
             .map_while(|field| field.parse().ok())
@@ -86,7 +86,7 @@ impl Volume {
     /// A partition keeps the attributes of its disk in its parent's folder.
     fn disk_attribute(&self, name: &str) -> Option<String> {
         let device = self.device.as_deref()?;
-        attribute(device, name).or_else(|| attribute(device.parent()?, name))
+        sysfs_attribute(device, name).or_else(|| sysfs_attribute(device.parent()?, name))
     }
 }
 
@@ -149,7 +149,7 @@ impl Mount {
         })
     }
 
-    /// The sysfs folder of the one device that holds the mount's data.
+    /// The sysfs folder of the one device that contains the mount's data.
     pub fn device(&self) -> Option<PathBuf> {
         if let Some(upper) = &self.upper_folder {
             return block_device(fs::metadata(upper).ok()?.dev());
@@ -172,9 +172,9 @@ fn unescape_spaces(text: &str) -> String {
 }
 
 fn shares_a_btrfs_pool(device: &Path) -> bool {
-    let pools = entries(Path::new("/sys/fs/btrfs")).unwrap_or_default();
+    let pools = sysfs_entries(Path::new("/sys/fs/btrfs")).unwrap_or_default();
     pools.iter().any(|pool| {
-        let members = entries(&pool.join("devices")).unwrap_or_default();
+        let members = sysfs_entries(&pool.join("devices")).unwrap_or_default();
         members.len() > 1
             && members
                 .iter()
@@ -182,14 +182,14 @@ fn shares_a_btrfs_pool(device: &Path) -> bool {
     })
 }
 
-pub fn entries(folder: &Path) -> Option<Vec<PathBuf>> {
+pub fn sysfs_entries(folder: &Path) -> Option<Vec<PathBuf>> {
     fs::read_dir(folder)
         .ok()?
         .map(|entry| Some(entry.ok()?.path()))
         .collect()
 }
 
-pub fn attribute(folder: &Path, name: &str) -> Option<String> {
+pub fn sysfs_attribute(folder: &Path, name: &str) -> Option<String> {
     let text = fs::read_to_string(folder.join(name)).ok()?;
     Some(text.trim().to_owned())
 }

@@ -107,7 +107,7 @@ fn query(class: u32, bytes: usize) -> Option<Vec<u64>> {
 /// The structure at `offset` in an answer.
 ///
 /// # Safety
-/// `T` holds only numbers and raw pointers.
+/// `T` contains only numbers and raw pointers.
 unsafe fn structure_at<T>(answer: &[u64], offset: usize) -> Option<T> {
     if offset + size_of::<T>() > size_of_val(answer) {
         return None;
@@ -128,7 +128,7 @@ fn system_file_calls() -> Option<Transfer> {
         SystemPerformanceInformation,
         size_of::<SYSTEM_PERFORMANCE_INFORMATION>(),
     )?;
-    // SAFETY: the structure holds only numbers, and each of these two is one number of 64 bits.
+    // SAFETY: the structure contains only numbers, and each of these two is one number of 64 bits.
     let calls = unsafe {
         let totals = structure_at::<SYSTEM_PERFORMANCE_INFORMATION>(&answer, 0)?;
         Transfer {
@@ -167,7 +167,7 @@ fn system_process_ticks() -> Option<u64> {
     let answer = query(SystemProcessInformation, USUAL_BYTES)?;
     let mut offset = 0;
     loop {
-        // SAFETY: the structure holds only numbers and raw pointers.
+        // SAFETY: the structure contains only numbers and raw pointers.
         let process = unsafe { structure_at::<SYSTEM_PROCESS_INFORMATION>(&answer, offset) }?;
         if process.UniqueProcessId.addr() == SYSTEM_PROCESS_ID {
             // SAFETY: it is one number of 64 bits.

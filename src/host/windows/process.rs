@@ -355,7 +355,7 @@ fn keep_running() -> io::Result<()> {
     if request == INVALID_HANDLE_VALUE {
         return Err(io::Error::last_os_error());
     }
-    // SAFETY: the request is open. It is never closed, so it holds until the process ends.
+    // SAFETY: the request is open. It is never closed, so it lasts until the process ends.
     checked(unsafe { PowerSetRequest(request, PowerRequestExecutionRequired) })
 }
 

@@ -30,7 +30,7 @@ use crate::host::terms::{Access, AlignedBuffer, Disk, KB, Medium};
 /// The longest classic path, with its zero.
 const MAX_PATH_UNITS: usize = MAX_PATH as usize + 1;
 
-/// The file system that holds a folder, with the disk behind it.
+/// The file system that contains a folder, with the disk behind it.
 pub struct Volume {
     /// `C:\` or `C:\mounted\data\`.
     mount: String,
@@ -302,7 +302,7 @@ impl LogicalDisk {
     fn read(&self) -> Option<DiskCounters> {
         // SAFETY: the query is open.
         checked_code(unsafe { PdhCollectQueryData(self.query.handle) }).ok()?;
-        // The two counts of requests are 32 bits wide, whatever the rest of the value holds.
+        // The two counts of requests are 32 bits wide, whatever the rest of the value contains.
         Some(DiskCounters {
             reads: u64::from(self.total(self.reads)? as u32),
             read_bytes: self.total(self.read_bytes)?,

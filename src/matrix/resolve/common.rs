@@ -132,7 +132,7 @@ pub struct SharedSettings {
 }
 
 /// Reads the site's file that `config_file` names, if it names one.
-pub fn of_site(
+pub fn site_settings(
     file: &MatrixFile,
     at: &str,
     config_file: Option<RawPath>,
@@ -145,7 +145,7 @@ pub fn of_site(
 }
 
 /// Checks the entries of a `config`.
-pub fn of_config(
+pub fn config_settings(
     file: &MatrixFile,
     at: &str,
     config: Option<RawConfig>,

@@ -60,7 +60,7 @@ fn resolve_entry(
     let source = raw.source.as_ref().map(|typed| typed.value.clone());
     let has_name = raw.name.is_some();
     let whole = resolve(file, at, raw, needs_garbage)?;
-    let expanded = source.map(|typed| expand(file, at, &typed, &whole));
+    let expanded = source.map(|typed| server_files(file, at, &typed, &whole));
     let mut databases = expanded
         .transpose()?
         .flatten()
@@ -224,7 +224,7 @@ const NOT_DATABASES: [&str; 15] = [
 
 /// `database` is the entry as a whole. It stands for one database for each file, if its source is a
 /// folder or a pattern. `typed` is that source.
-pub fn expand(
+fn server_files(
     file: &MatrixFile,
     at: &str,
     typed: &str,
@@ -287,7 +287,7 @@ fn check_stems(file: &MatrixFile, at: &str, paths: &[PathBuf]) -> Result<()> {
 }
 
 /// A database is found by its `alias`, or else by its name.
-pub fn block_of(
+fn block_of(
     file: &MatrixFile,
     at: &str,
     name: &str,

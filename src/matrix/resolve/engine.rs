@@ -61,9 +61,9 @@ fn resolve(
             "Add `version: 5.0.4`, or `kit:` with the path of an archive.",
         ));
     };
-    let own_site = common::of_site(file, &format!("{at}.config_file"), engine.config_file)?;
+    let own_site = common::site_settings(file, &format!("{at}.config_file"), engine.config_file)?;
     let site = own_site.as_deref().or(shared.site.as_deref());
-    let own = common::of_config(file, &format!("{at}.config"), engine.config, Scope::Own)?;
+    let own = common::config_settings(file, &format!("{at}.config"), engine.config, Scope::Own)?;
     let added_files = added_files(file, at, &entries(engine.add_files))?;
     let workers = within(
         file,

@@ -32,8 +32,8 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
     };
     let caches = caches(file, values(matrix.cache))?;
     let shared = SharedSettings {
-        site: common::of_site(file, "config_file", matrix.config_file)?,
-        config: common::of_config(file, "config", matrix.config, Scope::Shared)?,
+        site: common::site_settings(file, "config_file", matrix.config_file)?,
+        config: common::config_settings(file, "config", matrix.config, Scope::Shared)?,
     };
     let engines = engine::resolve_all(file, matrix.engines.items, &shared)?;
     let needs_garbage = operation::any_needs_garbage(&operations, built_ins);

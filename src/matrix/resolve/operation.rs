@@ -220,7 +220,7 @@ fn script(file: &MatrixFile, at: &str, typed: &str, options: &SqlOptions) -> Res
 
 /// A command that is a spelling of a built-in operation stays that operation.
 fn resolve_job(file: &MatrixFile, at: &str, typed: &str, built_ins: &[BuiltIn]) -> Result<JobSpec> {
-    let found = names::find(built_ins, typed);
+    let found = names::find_built_in(built_ins, typed);
     if found.is_ok() || !is_a_command(typed) {
         let built_in = found.map_err(|message| value_fault(file, at, &message))?;
         return Ok(JobSpec::BuiltIn(built_in.name));
@@ -235,10 +235,12 @@ fn resolve_job(file: &MatrixFile, at: &str, typed: &str, built_ins: &[BuiltIn]) 
     for password in passwords {
         file.hide_password(at, &password)?;
     }
-    Ok(match names::find(built_ins, &command.to_string()) {
-        Ok(built_in) => JobSpec::BuiltIn(built_in.name),
-        Err(_) => JobSpec::Command(command),
-    })
+    Ok(
+        match names::find_built_in(built_ins, &command.to_string()) {
+            Ok(built_in) => JobSpec::BuiltIn(built_in.name),
+            Err(_) => JobSpec::Command(command),
+        },
+    )
 }
 
 const MAX_STEPS: usize = 20;

@@ -78,7 +78,7 @@ impl OwnFolder {
     }
 
     /// Removes what fblab made at `path` and below it. Everything else stays, and so do the folders
-    /// that hold it.
+    /// that contain it.
     pub fn remove(&self, path: &Path) -> Result<()> {
         let removed = match self.ownership(path) {
             Ownership::Nothing => Ok(()),
@@ -89,8 +89,8 @@ impl OwnFolder {
                 for entry in within(path)? {
                     self.remove(&entry)?;
                 }
-                // It fails if the folder still holds something, is a mount point, or is open in a
-                // program.
+                // It fails if the folder still contains something, is a mount point, or is open in
+                // a program.
                 let _ = std::fs::remove_dir(path);
                 Ok(())
             }
@@ -98,7 +98,7 @@ impl OwnFolder {
         unless_missing(removed).with_context(|| format!("cannot remove {}", path.display()))
     }
 
-    /// Leaves a folder at `path` that holds nothing of fblab's.
+    /// Leaves a folder at `path` that contains nothing of fblab's.
     pub fn recreate(&self, path: &Path) -> Result<()> {
         self.remove(path)?;
         Ok(fs_err::create_dir_all(path)?)

@@ -195,7 +195,7 @@ fn a_private_name_in_every_text_field_of_every_note_and_reason_stays_out() {
     assert_planted_name_stays_out(r"D:\Zq", None);
 }
 
-/// `remedy` is a constant of fblab's, and `power` holds a user's name only in quotes.
+/// `remedy` is a constant of fblab's, and `power` contains a user's name only in quotes.
 #[test]
 fn a_private_name_that_looks_like_any_word_stays_out_too() {
     let keys = "kit release downloaded error key value read_as actual workers engine database \
