@@ -162,18 +162,6 @@ impl<'a> Objection<'a> {
 }
 
 impl Ground<'_> {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::RunFails => "failed",
-            Self::Corruption => Flag::Corruption.word(),
-            Self::OtherRows => "other rows",
-            Self::Slower => Verdict::Slower.word(),
-            Self::Finding(name) => name.word(),
-            Self::RestoreWarning(_) => FindingName::RestoreWarning.word(),
-            Self::Problem(_) => "problem",
-        }
-    }
-
     pub fn severity(self) -> Severity {
         match self {
             Self::Problem(problem) if !problem.is_at_least(Grade::OBJECTS) => Severity::Mild,

@@ -7,8 +7,8 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::analysis::{
-    self, Assessment, Comparison, Ground, Objection, Severity, StatementComparison, is_cleared,
-    shown_verdict, speaks_against,
+    self, Assessment, Comparison, FindingName, Ground, Objection, Severity, StatementComparison,
+    is_cleared, shown_verdict, speaks_against,
 };
 use crate::report::check::problem_test;
 use crate::report::formats::blocks::one_line;
@@ -94,7 +94,7 @@ fn database_test(assessment: &Assessment, objection: &Objection) -> Option<TestC
         }
         Ground::RestoreWarning(warning) => {
             let mut status = status_of(fails, false);
-            status.set_type(objection.ground.word());
+            status.set_type(FindingName::RestoreWarning.word());
             status.set_message(one_line(warning));
             (TestCase::new("", status), warning.to_owned())
         }
@@ -128,18 +128,15 @@ fn comparison_test<'a>(
 ) -> TestCase {
     let case = &comparison.case;
     let stops = objections.filter(|one| one.severity() == Severity::Stop);
-    let grounds: Vec<&str> = stops.map(|one| one.ground.word()).collect();
+    let grounds: Vec<Ground> = stops.map(|one| one.ground).collect();
     let mut status = status_of(!grounds.is_empty(), is_cleared(comparison));
-    let verdict = shown_verdict(comparison);
-    if grounds.is_empty() || grounds.contains(&verdict) {
-        status.set_type(verdict);
-        status.set_message(message(comparison));
-    } else {
-        // The verdict does not say why the test fails.
-        status.set_type(grounds[0]);
-        status.set_message(format!("{}; {}", grounds.join(", "), message(comparison)));
+    let mut description = vec![message_and_findings(comparison)];
+    if grounds.contains(&Ground::OtherRows) {
+        description.extend_from_slice(&comparison.warnings);
     }
-    status.set_description(message_and_findings(comparison));
+    status.set_message(message(comparison));
+    status.set_type(shown_verdict(comparison));
+    status.set_description(description.join("\n"));
 
     let mut test = TestCase::new(name_of(comparison), status);
     test.set_classname(one_line(&case.database));

@@ -166,7 +166,7 @@ pub fn other_rows(comparisons: &[Comparison]) -> Option<Remark> {
     );
     Some(
         remark
-            .labelled(Ground::OtherRows.word(), Tone::Bad)
+            .labelled("other rows", Tone::Bad)
             .advising(ROWS_ADVICE),
     )
 }
