@@ -349,7 +349,7 @@ pub struct CopyShape {
 }
 
 impl CopyShape {
-    /// Takes from `base` what this shape leaves open.
+    /// Takes from `base` what these settings leave open.
     pub fn over(self, base: Self) -> Self {
         Self {
             page_size: self.page_size.or(base.page_size),

@@ -94,6 +94,11 @@ pub fn has_key(major: u32, name: &str) -> bool {
     majors_with(name).is_some_and(|majors| majors.contains(&major))
 }
 
+/// The major version that brought a key, if Firebird has it at all.
+pub fn first_major_with(name: &str) -> Option<u32> {
+    majors_with(name).map(|majors| *majors.start())
+}
+
 /// Whether a major version comes with a plugin of this name. The providers of all versions count.
 pub fn ships_plugin(major: u32, name: &str) -> bool {
     PLUGINS.contains(name)
@@ -353,3 +358,18 @@ const PLUGINS: NameGroup = NameGroup(&[
     "Win_Sspi",
 ]);
 const CHACHA_PLUGINS: NameGroup = NameGroup(&["ChaCha", "ChaCha64"]);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_lasts_from_the_version_that_brought_it_to_the_one_that_dropped_it() {
+        assert_eq!(first_major_with("outerjoinconversion"), Some(5));
+        assert_eq!(first_major_with("AuthServer"), Some(3));
+        assert_eq!(first_major_with("Typo"), None);
+        let versions_with = |name| [3, 4, 5, 6].map(|major| has_key(major, name));
+        assert_eq!(versions_with(THRESHOLD), [true, true, true, false]);
+        assert_eq!(versions_with(USE_FILE_CACHE), [false, true, true, true]);
+    }
+}

@@ -9,4 +9,4 @@ mod series;
 
 pub use features::{Feature, is_reserved_after};
 pub use number::{Build, ClientVersion, Release, Version};
-pub use series::{NEWEST_LISTED_MAJOR, Ods, Series};
+pub use series::{NEWEST_LISTED_MAJOR, OLDEST_MAJOR, Ods, Series};
