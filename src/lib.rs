@@ -7,6 +7,7 @@
 mod analysis;
 mod bisect;
 mod bundle;
+pub mod changes;
 mod check;
 pub mod commands;
 mod dataset;
@@ -22,4 +23,5 @@ mod results;
 pub mod support;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod workload;

@@ -1,28 +1,25 @@
-//! Prepares the application's SQL on both engines.
+//! Prepares the application's SQL on both engines, and compares its errors, types and plans.
 
 use anyhow::Result;
 
-use super::app_statement::AppStatement;
-use super::diagnosis::ReservedWords;
-use super::externals::call_of_a_lost_udf;
-use super::findings::{Findings, FoundProblem};
-use super::prober::{Answers, Prober, Probers, ending_of_the_last};
-use super::restarts::find_restart_in;
-use super::side::CheckPair;
-use crate::analysis::match_statements;
+use super::engines::{Engines, ReservedWords};
+use super::problem::{Action, Fault, Findings, Object};
+use crate::analysis::{is_same_plan, match_statements};
+use crate::changes::{Upgrade, extended_types};
 use crate::firebird::connection::Connection;
-use crate::firebird::outcome::failure_of_sql;
+use crate::firebird::description::Description;
+use crate::firebird::failure::Failure;
 use crate::firebird::session::{Depth, Request, TrialResult};
-use crate::results::{CheckPart, Grade, ListedStatement, ProblemKind};
-use crate::results::{Obstacle, TraceLimit};
+use crate::results::{CheckPart, ListedStatement, Obstacle, TraceLimit, TypeChange};
 use crate::support::progress::Counter;
 use crate::support::ui;
 use crate::support::units::counted;
-use crate::workload::{Purpose, RehearsalSite, SqlWork};
+use crate::trial::{Pair, Tester, TrialResults, TrialRunner, changes_of_type};
+use crate::workload::{Purpose, RehearsalSite, SqlWork, Workload};
 
 const PART: CheckPart = CheckPart::Statements;
-/// After this many statements that crash the engine, a script is given up.
-const MAX_CRASHES: usize = 10;
+/// After this many statements that end the engine, a script is given up.
+const MAX_FATAL_STATEMENTS: usize = 100;
 const OBSTACLES_TO_PREPARING: [Obstacle; 4] = [
     Obstacle::CutText,
     Obstacle::CharacterSet,
@@ -30,123 +27,248 @@ const OBSTACLES_TO_PREPARING: [Obstacle; 4] = [
     Obstacle::MaybeNested,
 ];
 
-/// Nothing of it is executed. `login` is for the SQL that names no user of its own.
-pub fn prepare_application_sql(
-    pair: &CheckPair,
-    probers: &Probers,
-    login: Option<&Connection>,
-    findings: &mut Findings,
-) -> Result<()> {
-    for workload in &pair.engine.lab.workloads {
-        if let Some(rehearsal) = workload.rehearsal() {
-            rehearsal.rehearse(&RehearsalSite {
-                root: probers.baseline.root,
-                database: probers.baseline.database,
-                purpose: Purpose::Preparing,
-            })?;
-        }
-        let variants = [&pair.baseline, &pair.engine].map(|side| workload.sql_work(side.major()));
-        if let [Some(baseline), Some(engine)] = variants {
-            prepare_script(
-                pair,
-                probers,
-                [baseline.as_ref(), engine.as_ref()],
-                login,
-                findings,
-            )?;
-        }
-    }
-    Ok(())
+/// The application's scripts and traces, and its clients.
+#[derive(Clone, Copy)]
+pub struct Application<'a> {
+    pub workloads: &'a [Box<dyn Workload>],
+    /// The login for the SQL that names no user of its own.
+    pub login: Option<&'a Connection>,
+    /// The major version that the clients were built for.
+    pub client_major: u32,
 }
 
-/// Each side may have its own variant of the SQL.
-fn prepare_script(
-    pair: &CheckPair,
-    probers: &Probers,
-    [baseline, engine]: [&dyn SqlWork; 2],
-    login: Option<&Connection>,
-    findings: &mut Findings,
-) -> Result<()> {
-    list_gaps_of_a_trace(engine, findings);
-    let total = baseline.entry_count() + engine.entry_count();
-    let counter = Counter::begin(&format!("Preparing {}", engine.name()), total);
-    let old = prepare_all(&probers.baseline, baseline, login, &counter)?;
-    let new = prepare_all(&probers.engine, engine, login, &counter)?;
-    let (mut old, mut new) = match (old, new) {
-        (Ok(old), Ok(new)) => (old, new),
-        (Ok(_), Err(message)) => {
-            let reason = "its connection failed";
-            findings.unchecked(PART, engine.name(), reason, Some(&message));
-            findings.add(FoundProblem {
-                grade: Grade::Breaks,
-                kind: ProblemKind::StatementFails,
-                object: engine.name().to_owned(),
-                cause: "The application's connection fails".to_owned(),
-                evidence: format!("It works on {}, and {message}.", findings.baseline),
-                remedy: "Check its user, its role and its character set on the new engine."
-                    .to_owned(),
-            });
-            return Ok(());
-        }
-        (Err(message), _) => {
-            let reason = "its connection failed";
-            findings.unchecked(PART, engine.name(), reason, Some(&message));
-            ui::warn(format!("{} was not checked: {message}", engine.name()));
-            return Ok(());
-        }
-    };
-    let [old_listing, listing] = [baseline, engine].map(SqlWork::listing);
-    let [old_digests, digests] =
-        [&old_listing, &listing].map(|all| all.iter().map(|one| &*one.digest).collect::<Vec<_>>());
-    let mut prepared = Vec::new();
-    for shared in match_statements(&old_digests, &digests) {
-        if let (Some(baseline), Some(engine)) =
-            (old[shared.baseline].take(), new[shared.engine].take())
-        {
-            prepared.push((&listing[shared.engine], Answers { baseline, engine }));
-        }
+/// The result for each entry of a listing.
+struct PreparedEntries(Vec<Option<TrialResult>>);
+
+impl TrialResults for PreparedEntries {
+    fn add(&mut self, result: TrialResult) {
+        let entry = result.entry;
+        self.0[entry] = Some(result);
     }
-    for (listed, _) in listing.iter().zip(&new).filter(|(_, left)| left.is_some()) {
-        let object = object_name(engine, listed);
-        findings.unchecked(PART, &object, "only a variant of the script has it", None);
+}
+
+impl Application<'_> {
+    /// Prepares every statement, and executes none.
+    pub fn prepare(&self, engines: &Engines) -> Result<Findings> {
+        let mut findings = Findings::default();
+        for workload in self.workloads {
+            if let Some(rehearsal) = workload.rehearsal() {
+                rehearsal.rehearse(&RehearsalSite {
+                    root: engines.testers.baseline.root,
+                    database: engines.testers.baseline.database,
+                    purpose: Purpose::Preparing,
+                })?;
+            }
+            let majors = engines.testers.map(|side| side.root.version().major());
+            if let Some(variants) = majors.map(|major| workload.sql_work(major)).transpose() {
+                let variants = variants.as_ref().map(|work| work.as_ref());
+                findings.extend(self.prepare_script(engines, variants)?);
+            }
+        }
+        Ok(findings)
     }
-    let errors = prepared
-        .iter()
-        .filter_map(|(listed, answers)| Some((answers.failures().1?, text_of(listed))));
-    let reserved = ReservedWords::among(probers, errors)?;
-    for (listed, answers) in &prepared {
-        let statement = AppStatement {
-            object: object_name(engine, listed),
-            sql: text_of(listed),
-            client_major: pair.client_major(),
+
+    /// Finds the changes that the text of a script alone shows, with no engine. The statements of
+    /// a trace are not known before it has been planned on a copy with data.
+    pub fn search_scripts(&self, upgrade: Upgrade) -> Findings {
+        let mut findings = Findings::default();
+        let scripts = self
+            .workloads
+            .iter()
+            .filter(|one| one.rehearsal().is_none());
+        for work in scripts.filter_map(|script| script.sql_work(upgrade.to)) {
+            for listed in work.listing() {
+                findings.search_source(upgrade, object_of(&*work, &listed), text_of(&listed));
+            }
+        }
+        findings
+    }
+
+    /// Each side may have its own variant of the SQL.
+    fn prepare_script(&self, engines: &Engines, variants: Pair<&dyn SqlWork>) -> Result<Findings> {
+        let work = variants.engine;
+        let mut findings = gaps_of_a_trace(work);
+        let total = variants.baseline.entry_count() + work.entry_count();
+        let counter = Counter::begin(&format!("Preparing {}", work.name()), total);
+        let sides = engines.testers.zip(variants);
+        let login = self.login;
+        let prepared =
+            sides.in_parallel(|(tester, work)| prepare_all(tester, *work, login, &counter))?;
+
+        let file = Object::File(work.name().to_owned());
+        let names = engines.testers.map(|side| side.name);
+        let reason = "its connection failed";
+        let (mut old, mut new) = match prepared.both() {
+            [Ok(old), Ok(new)] => (old.0, new.0),
+            [Ok(_), Err(failure)] => {
+                let detail = format!("on {}, {failure}", names.engine);
+                findings.unchecked(PART, file.clone(), reason, Some(detail));
+                findings.add(file, Fault::ConnectionFails(failure));
+                return Ok(findings);
+            }
+            [Err(failure), _] => {
+                let detail = format!("on {}, {failure}", names.baseline);
+                ui::warn(format!("{file} was not checked: {detail}"));
+                findings.unchecked(PART, file, reason, Some(detail));
+                return Ok(findings);
+            }
         };
-        let opening = format!("{} fails.", statement.quoted());
-        let lost_udf = call_of_a_lost_udf(answers, &statement.object, &opening, &findings.engine);
-        find_restart_in(pair, &statement.object, statement.sql, findings);
-        if pair.loses_udfs()
-            && let Some(problem) = lost_udf
+
+        let listings = variants.map(SqlWork::listing);
+        let digests: Pair<Vec<&str>> = listings
+            .as_ref()
+            .map(|all| all.iter().map(|one| &*one.digest).collect());
+        let mut shared = Vec::new();
+        for indices in match_statements(&digests.baseline, &digests.engine) {
+            let results = Pair::new(old[indices.baseline].take(), new[indices.engine].take());
+            let listed = &listings.engine[indices.engine];
+            shared.extend(results.transpose().map(|results| (listed, results)));
+        }
+        for (listed, _) in listings
+            .engine
+            .iter()
+            .zip(&new)
+            .filter(|(_, left)| left.is_some())
         {
+            let reason = "only a variant of the script has it";
+            findings.unchecked(PART, object_of(work, listed), reason, None);
+        }
+        let errors = shared
+            .iter()
+            .filter_map(|(listed, results)| Some((results.engine.failure()?, text_of(listed))));
+        let reserved = engines.reserved_behind(errors)?;
+        for (listed, results) in &shared {
+            let (object, sql) = (object_of(work, listed), text_of(listed));
+            findings.search_source(engines.upgrade, object.clone(), sql);
+            findings.extend(self.judge(engines, object, sql, results, &reserved));
+        }
+        Ok(findings)
+    }
+
+    fn judge(
+        &self,
+        engines: &Engines,
+        object: Object,
+        sql: &str,
+        results: &Pair<TrialResult>,
+        reserved: &ReservedWords,
+    ) -> Findings {
+        let mut findings = Findings::default();
+        let action = Action::Statement(sql.to_owned());
+        if let Some(fault) = engines.call_of_a_lost_udf(results, &action) {
             findings.checked(PART, 1);
-            findings.add(problem);
+            findings.add(object, fault);
+        } else if let Some(limit) = results.exceeded_limit() {
+            findings.unchecked(
+                PART,
+                object,
+                &format!("preparing it exceeded {limit}"),
+                None,
+            );
+        } else if let Some(failure) = engines.failure_to_prepare(results) {
+            findings.checked(PART, 1);
+            findings.add(object, engines.fault_of(action, failure, sql, reserved));
+        } else if let Some(failure) = results.baseline.failure().cloned() {
+            findings.unchecked(PART, object.clone(), "the baseline cannot prepare it", None);
+            findings.add(object, Fault::FailsOnBaseline { action, failure });
         } else {
-            statement.judge(probers, answers, &reserved, findings);
+            findings.checked(PART, 1);
+            let descriptions = results.as_ref().map(|side| side.description.as_ref());
+            if let Some(descriptions) = descriptions.transpose() {
+                let for_clients = Upgrade::between(self.client_major, engines.upgrade.to);
+                let types = other_types(sql, descriptions, for_clients);
+                for fault in types.into_iter().chain(other_plan(sql, descriptions)) {
+                    findings.add(object.clone(), fault);
+                }
+            }
+        }
+        findings
+    }
+}
+
+/// Prepares each entry once. The inner error says why the engine's session ended early.
+fn prepare_all(
+    tester: &Tester,
+    work: &dyn SqlWork,
+    login: Option<&Connection>,
+    counter: &Counter,
+) -> Result<Result<PreparedEntries, Failure>> {
+    let requests = |prepared: &mut PreparedEntries| {
+        let mut is_asked: Vec<bool> = prepared.0.iter().map(Option::is_some).collect();
+        let requests = work.requests(tester.database, tester.timeout);
+        let requests = requests.filter(move |request| {
+            let entry = request.entry();
+            entry.is_none_or(|entry| !std::mem::replace(&mut is_asked[entry], true))
+        });
+        Ok(requests.map(move |request| only_preparing(request, login)))
+    };
+    let runner = TrialRunner {
+        max_restarts: MAX_FATAL_STATEMENTS,
+        ..tester.runner(Some(counter))
+    };
+    let mut prepared = PreparedEntries(vec![None; work.entry_count()]);
+    let end = runner.run(&mut prepared, requests, &mut drop)?;
+    Ok(end.map_or(Ok(prepared), |end| Err(end.failure)))
+}
+
+/// The roots have the site's libraries, so no statement and no trigger may run.
+fn only_preparing(mut request: Request, login: Option<&Connection>) -> Request {
+    match &mut request {
+        Request::Attach { connection, .. } => {
+            connection.fires_triggers = false;
+            if let Some(login) = login.filter(|_| connection.user.is_none()) {
+                connection.user.clone_from(&login.user);
+                connection.role.clone_from(&login.role);
+            }
+        }
+        Request::Try(trial) => trial.depth = Depth::Prepare,
+        _ => {}
+    }
+    request
+}
+
+/// An old client also fails on a parameter of a type that it does not know.
+fn other_types(sql: &str, descriptions: Pair<&Description>, for_clients: Upgrade) -> Option<Fault> {
+    let of_columns = changes_of_type(descriptions);
+    let mut all = of_columns.clone();
+    let parameters = descriptions.map(|side| side.parameters.clone());
+    for (types, number) in parameters.into_pairs().into_iter().zip(1..) {
+        if types.baseline != types.engine {
+            all.push(TypeChange {
+                column: Some(format!("parameter {number}")),
+                baseline: types.baseline,
+                engine: types.engine,
+            });
         }
     }
-    Ok(())
+    let sql = sql.to_owned();
+    if for_clients.brings(&extended_types::CHANGE) && all.iter().any(TypeChange::is_to_a_new_type) {
+        return Some(Fault::UnreadableTypes { sql, types: all });
+    }
+    (!of_columns.is_empty()).then(|| Fault::OtherTypes {
+        sql,
+        diagnosis: for_clients.explain_types(&of_columns),
+        types: of_columns,
+    })
+}
+
+fn other_plan(sql: &str, descriptions: Pair<&Description>) -> Option<Fault> {
+    let plans = descriptions.map(|side| side.plan.clone()).transpose()?;
+    let sql = sql.to_owned();
+    (!is_same_plan(&plans.baseline, &plans.engine)).then_some(Fault::OtherPlan { sql, plans })
 }
 
 /// Lists the statements that a trace lacks, or whose text it does not have whole.
-fn list_gaps_of_a_trace(work: &dyn SqlWork, findings: &mut Findings) {
+fn gaps_of_a_trace(work: &dyn SqlWork) -> Findings {
+    let mut findings = Findings::default();
     let Some(coverage) = work.coverage() else {
-        return;
+        return findings;
     };
-    for limit in TraceLimit::ALL
-        .iter()
-        .filter(|limit| limit.hides_statements())
-    {
-        if coverage.has(*limit) {
+    let file = Object::File(work.name().to_owned());
+    for &limit in TraceLimit::ALL {
+        if limit.hides_statements() && coverage.has(limit) {
             let reason = limit.sentence().trim_end_matches('.');
-            findings.partly_checked(PART, work.name(), reason, None);
+            findings.partly_checked(PART, file.clone(), reason, None);
         }
     }
     for obstacle in OBSTACLES_TO_PREPARING {
@@ -154,85 +276,21 @@ fn list_gaps_of_a_trace(work: &dyn SqlWork, findings: &mut Findings) {
         if let Some(missed) = missed.find(|missed| missed.cause == obstacle) {
             let reason = format!("the trace has statements with {}", obstacle.phrase());
             let count = counted(missed.executions as usize, "execution");
-            findings.unchecked(PART, work.name(), &reason, Some(&count));
+            findings.unchecked(PART, file.clone(), &reason, Some(count));
         }
     }
+    findings
 }
 
-/// A result for each entry of the listing, or why the engine's session ended early.
-type Prepared = Result<Vec<Option<TrialResult>>, String>;
-
-/// A statement that ends the engine costs only itself.
-fn prepare_all(
-    prober: &Prober,
-    work: &dyn SqlWork,
-    login: Option<&Connection>,
-    counter: &Counter,
-) -> Result<Prepared> {
-    let mut results = vec![None; work.entry_count()];
-    let mut crashes = 0;
-    loop {
-        let requests = open_requests(prober, work, login, &results);
-        let call = prober.converse(requests, None, |result| {
-            counter.step();
-            let entry = result.entry;
-            results[entry] = Some(result);
-        })?;
-        let Some(failure) = failure_of_sql(&call) else {
-            return Ok(Ok(results));
-        };
-        let mut open = open_requests(prober, work, login, &results);
-        let unanswered = open.find_map(|request| match request {
-            Request::Try(trial) => Some(trial.entry),
-            _ => None,
-        });
-        match unanswered.zip(ending_of_the_last(&failure, &call)) {
-            Some((entry, ending)) if crashes < MAX_CRASHES => {
-                results[entry] = Some(TrialResult::bare(entry, ending));
-                crashes += usize::from(failure.is_a_crash());
-            }
-            _ => return Ok(Err(format!("on {}, {failure}", prober.name))),
-        }
-    }
-}
-
-/// They prepare, once, each statement that has no result yet.
-fn open_requests<'a>(
-    prober: &Prober,
-    work: &'a dyn SqlWork,
-    login: Option<&'a Connection>,
-    results: &[Option<TrialResult>],
-) -> impl Iterator<Item = Request> + Send + use<'a> {
-    let mut is_asked: Vec<bool> = results.iter().map(Option::is_some).collect();
-    let requests = work.requests(prober.database, prober.timeout);
-    requests.filter_map(move |mut request| {
-        // This root has the site's libraries, so no trigger may run in it.
-        if let Request::Attach { connection, .. } = &mut request {
-            connection.fires_triggers = false;
-            if let Some(login) = login
-                && connection.user.is_none()
-            {
-                connection.user.clone_from(&login.user);
-                connection.role.clone_from(&login.role);
-            }
-        }
-        if let Request::Try(trial) = &mut request {
-            trial.depth = Depth::Prepare;
-            if std::mem::replace(&mut is_asked[trial.entry], true) {
-                return None;
-            }
-        }
-        Some(request)
-    })
-}
-
-/// Gives "app.sql:12".
-fn object_name(work: &dyn SqlWork, listed: &ListedStatement) -> String {
+fn object_of(work: &dyn SqlWork, listed: &ListedStatement) -> Object {
     let file = listed
         .group
         .as_ref()
         .and_then(|group| group.file.as_deref());
-    format!("{}:{}", file.unwrap_or(work.name()), listed.line)
+    Object::Statement {
+        file: file.unwrap_or(work.name()).to_owned(),
+        line: listed.line,
+    }
 }
 
 fn text_of(listed: &ListedStatement) -> &str {

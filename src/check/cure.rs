@@ -1,150 +1,143 @@
-//! Adds to the suggested configuration the lines that may cure a problem, and checks again with it.
-//! A line that cured nothing is left out.
+//! Tries the suggested configuration, and adds to it each workaround that cures a problem.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::application::prepare_application_sql;
-use super::config::{Suggestion, check_config};
-use super::examination::Examination;
-use super::findings::Findings;
-use super::options::CheckOptions;
-use super::prober::Probers;
-use super::side::CheckPair;
-use super::stored_code::run_stored_code;
-use crate::results::{CheckRecord, Problem, ProblemKind};
+use super::application::Application;
+use super::code::{Sandbox, run_stored_code};
+use super::config::{DatabasesConf, Suggestion, check_config};
+use super::engines::Engines;
+use super::problem::{Findings, Object, Problem};
+use super::side::{CheckPair, CheckSide};
+use crate::changes::{self, Symptom};
+use crate::firebird::config::Config;
+use crate::firebird::root::Root;
+use crate::results::ProblemKind;
+use crate::trial::{Pair, SettingTrials};
 
-/// A line of `firebird.conf` that brings back an older behaviour.
-struct Cure {
-    key: &'static str,
-    value: &'static str,
-    why: &'static str,
-    /// The major version that brought the key, and the change.
-    since: u32,
-    /// No two cures share a kind, so it is clear which one helped.
-    kinds: &'static [ProblemKind],
+/// What is needed to prepare the application's SQL and to run stored code again.
+pub struct Retrial<'a> {
+    pub engine: &'a CheckSide<'a>,
+    pub application: Application<'a>,
+    /// The engines that the application's SQL was prepared on.
+    pub with_libraries: Engines<'a>,
+    pub sandbox: &'a Sandbox<'a>,
 }
 
-const CURES: [Cure; 2] = [
-    Cure {
-        key: "DataTypeCompatibility",
-        value: "3.0",
-        why: "Clients get the types of Firebird 3.0 in place of the new ones.",
-        since: 4,
-        kinds: &[ProblemKind::TypeChanged, ProblemKind::ResultChanged],
-    },
-    Cure {
-        key: "OuterJoinConversion",
-        value: "false",
-        why: "It brings back old plans. Time your SQL in a lab to see whether they are better.",
-        since: 5,
-        kinds: &[ProblemKind::PlanChanged],
-    },
-];
-
-impl Cure {
-    fn is_for(&self, problem: &Problem) -> bool {
-        self.kinds.contains(&problem.kind)
+impl Retrial<'_> {
+    /// Tries each workaround on top of the suggestion so far, and marks the problems that it cures.
+    pub fn try_workarounds(
+        &self,
+        suggestion: &mut Suggestion,
+        problems: &mut [Problem],
+    ) -> Result<()> {
+        if problems.iter().all(|problem| symptom_of(problem).is_none()) {
+            return Ok(());
+        }
+        let tester = self.with_libraries.testers.engine;
+        let read_settings = |root: &Root| root.settings(tester.database, &[]);
+        let trials = SettingTrials::new(tester.name, tester.root, read_settings)?;
+        for (change, workaround) in changes::workarounds() {
+            let is_brought = self.with_libraries.upgrade.brings(change);
+            let Some(comment) = workaround.comment.filter(|_| is_brought) else {
+                continue;
+            };
+            let mut curable = problems.iter_mut().collect_vec();
+            curable.retain(|problem| {
+                let symptom = symptom_of(problem).filter(|_| !problem.is_cured);
+                symptom.is_some_and(|symptom| workaround.symptoms.contains(&symptom))
+            });
+            if curable.is_empty() {
+                continue;
+            }
+            let mut extended = suggestion.clone();
+            extended.set(workaround.key, workaround.value, comment);
+            let config = extended.config(self.engine.resolved().version())?;
+            let objects = curable.iter().map(|problem| &problem.object).collect_vec();
+            let create_root = |_: &Config| self.engine.further_root("suggested", &config);
+            let examine = |root: &Root| self.examine(&objects, root, &config);
+            let Some(again) = trials.run(workaround, create_root, examine)? else {
+                continue;
+            };
+            for problem in curable
+                .into_iter()
+                .filter(|problem| is_gone(problem, &again))
+            {
+                problem.is_cured = true;
+                problem.cured_change = Some(change);
+                suggestion.clone_from(&extended);
+            }
+        }
+        Ok(())
     }
 
-    fn add_to(&self, suggestion: &mut Suggestion) {
-        suggestion.set(self.key, self.value, self.why);
+    /// Examines `objects` again. `root` has `config` and the site's libraries.
+    fn examine(&self, objects: &[&Object], root: &Root, config: &Config) -> Result<Findings> {
+        let mut findings = Findings::default();
+        if objects
+            .iter()
+            .any(|one| matches!(one, Object::Statement { .. }))
+        {
+            let roots = Pair::new(self.with_libraries.testers.baseline.root, root);
+            findings.extend(
+                self.application
+                    .prepare(&self.with_libraries.in_roots(roots))?,
+            );
+        }
+        let stored = objects.iter().filter_map(|object| match object {
+            Object::Stored(id) => Some(id),
+            _ => None,
+        });
+        let stored: HashSet<_> = stored.collect();
+        if !stored.is_empty() {
+            let Sandbox {
+                engines, allowance, ..
+            } = self.sandbox;
+            let root = allowance.root(self.engine, "suggestedsandbox", config)?;
+            let sandbox = Sandbox {
+                engines: engines.in_roots(Pair::new(engines.testers.baseline.root, &root)),
+                ..*self.sandbox
+            };
+            findings.extend(run_stored_code(&sandbox, |id| stored.contains(id))?);
+        }
+        Ok(findings)
     }
 }
 
-/// `preparers` are those that the application's SQL was prepared with.
-pub fn try_suggestion(
+/// Marks the problems of the configuration that the suggested one does not have.
+pub fn mark_cured_keys(
     pair: &CheckPair,
-    options: &CheckOptions,
-    examination: &Examination,
-    preparers: &Probers,
-    suggestion: &mut Suggestion,
+    suggestion: &Suggestion,
+    databases_conf: &DatabasesConf,
     findings: &mut Findings,
-) -> Result<()> {
-    let problems = &findings.record.problems;
-    let cures: Vec<&Cure> = CURES
-        .iter()
-        .filter(|cure| pair.crosses(cure.since))
-        .filter(|cure| problems.iter().any(|problem| cure.is_for(problem)))
-        .collect();
-    let is_curable = |problem: &Problem| cures.iter().any(|cure| cure.is_for(problem));
-    let mut again = findings.fresh();
-    if !cures.is_empty() {
-        let mut trial = suggestion.clone();
-        cures.iter().for_each(|cure| cure.add_to(&mut trial));
-        let curable = problems.iter().filter(|problem| is_curable(problem));
-        let objects: HashSet<String> = curable.map(|problem| problem.object.clone()).collect();
-        let examination = Examination {
-            only: Some(&objects),
-            ..*examination
-        };
-        examine_again(pair, options, &trial, examination, *preparers, &mut again)?;
-    }
-    mark_the_cured(&mut findings.record, &again.record, is_curable);
-    for cure in &cures {
-        let mut problems = findings.record.problems.iter();
-        if problems.any(|problem| problem.cured_by_config && cure.is_for(problem)) {
-            cure.add_to(suggestion);
+) {
+    let again = check_config(pair, &suggestion.settings(), databases_conf);
+    for problem in &mut findings.problems {
+        if problem.fault.kind() == ProblemKind::Configuration {
+            problem.is_cured = is_gone(problem, &again);
         }
     }
-
-    let mut again = findings.fresh();
-    check_config(
-        pair,
-        &suggestion.settings(),
-        &options.databases_conf,
-        &mut again,
-    );
-    let is_about_a_key = |problem: &Problem| problem.kind == ProblemKind::Configuration;
-    mark_the_cured(&mut findings.record, &again.record, is_about_a_key);
-    Ok(())
 }
 
-fn examine_again(
-    pair: &CheckPair,
-    options: &CheckOptions,
-    suggestion: &Suggestion,
-    examination: Examination,
-    preparers: Probers,
-    again: &mut Findings,
-) -> Result<()> {
-    let config = suggestion.config(pair.engine.resolved().version())?;
-    let root = pair.engine.further_root("suggested", &config)?;
-    let preparers = preparers.with_engine_in(&root);
-    prepare_application_sql(pair, &preparers, options.login.as_ref(), again)?;
-    let sandbox = examination
-        .allowance
-        .root(&pair.engine, "suggestedsandbox", &config)?;
-    let examination = Examination {
-        probers: examination.probers.with_engine_in(&sandbox),
-        ..examination
-    };
-    run_stored_code(&examination, again)
-}
-
-/// A problem that gave way to a worse one, or to no answer, is not cured.
-fn mark_the_cured(
-    first: &mut CheckRecord,
-    again: &CheckRecord,
-    was_tried: impl Fn(&Problem) -> bool,
-) {
-    for problem in first
-        .problems
-        .iter_mut()
-        .filter(|problem| was_tried(problem))
-    {
-        let mut own = again
-            .problems
-            .iter()
-            .filter(|other| other.object == problem.object);
-        let stays = own.any(|other| other.kind == problem.kind || other.grade < problem.grade);
-        let in_package = format!("{}.", problem.object);
-        let mut unchecked = again.unchecked.iter().map(|one| &one.object);
-        let script = problem.object.rsplit_once(':').map(|(script, _)| script);
-        let is_open = unchecked.any(|name| {
-            *name == problem.object || name.starts_with(&in_package) || script == Some(name)
-        });
-        problem.cured_by_config = !stays && !is_open;
+fn symptom_of(problem: &Problem) -> Option<Symptom> {
+    match problem.fault.kind() {
+        ProblemKind::PlanChanged => Some(Symptom::Work),
+        ProblemKind::TypeChanged => Some(Symptom::Type),
+        ProblemKind::ResultChanged => Some(Symptom::Result),
+        _ => None,
     }
+}
+
+/// A problem that gave way to a worse one, or to no answer, is not gone.
+fn is_gone(problem: &Problem, again: &Findings) -> bool {
+    let Problem { object, fault, .. } = problem;
+    let mut own = again
+        .problems
+        .iter()
+        .filter(|other| other.object == *object);
+    let stays =
+        own.any(|other| other.fault.kind() == fault.kind() || other.fault.grade() < fault.grade());
+    !stays && !again.gaps.iter().any(|gap| object.overlaps(&gap.object))
 }

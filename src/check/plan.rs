@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::findings::Findings;
-use super::options::CheckOptions;
-use super::side::{CheckPair, CheckSide, scratch_folder};
-use super::stages::{PairCheck, Reach};
+use super::config::suggest_config;
+use super::side::{CheckPair, scratch_folder};
+use super::stages::{CheckOptions, PairCheck, Reach};
 use crate::dataset::{CopyBuilder, Folders};
 use crate::firebird::config::{Setting, in_effect, is_firebirds_key};
 use crate::lab::{self, PreparedLab};
@@ -14,6 +13,7 @@ use crate::results::Note;
 use crate::results::{CHECK_FORMAT, CheckRecord, CheckedEngine};
 use crate::support::error::refuse;
 use crate::support::ui;
+use crate::trial::Pair;
 
 pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Result<CheckRecord> {
     if plan.engines.iter().all(|engine| engine.baseline.is_none()) {
@@ -81,20 +81,18 @@ fn check_all(
         };
         let mut suggestion = None;
         for (index, recipe) in lab.recipes.iter().enumerate() {
-            let pair = pair_of(lab, builder, index, [baseline, engine])?;
-            let database = &recipe.database.name;
-            let mut findings = Findings::new(database, pair.baseline.name(), &spec.name);
+            let pair = CheckPair::open(lab, builder, index, Pair::new(baseline, engine))?;
             let check = PairCheck {
                 pair: &pair,
                 options,
                 unknown_names: &mut unknown_names,
-                suggestion: suggestion.take(),
+                suggestion: suggestion.get_or_insert_with(|| suggest_config(&pair)),
             };
-            let suggested = check
-                .run(reach, &mut findings)
+            let database = &recipe.database.name;
+            let part = check
+                .run(reach)
                 .with_context(|| format!("cannot check `{database}` on `{}`", spec.name))?;
-            suggestion = Some(suggested);
-            record.absorb(findings.into_record());
+            record.absorb(part);
         }
         let suggestion = suggestion.filter(|_| reach == Reach::Everything);
         record.engines.push(CheckedEngine {
@@ -109,18 +107,4 @@ fn check_all(
         ));
     }
     Ok(record)
-}
-
-/// `engines` holds the indices of the baseline and of the engine.
-fn pair_of<'a>(
-    lab: &'a PreparedLab,
-    builder: &'a CopyBuilder<'a>,
-    database: usize,
-    engines: [usize; 2],
-) -> Result<CheckPair<'a>> {
-    lab.work_dir.own.recreate(&scratch_folder(lab))?;
-    Ok(CheckPair {
-        baseline: CheckSide::new(lab, builder, database, engines[0], "baseline")?,
-        engine: CheckSide::new(lab, builder, database, engines[1], "engine")?,
-    })
 }

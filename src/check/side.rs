@@ -1,17 +1,20 @@
 //! One engine with one database, as a check works with them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::older_production::OlderProduction;
-use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine, ScratchCopy};
+use super::engines::Engines;
+use crate::changes::Upgrade;
+use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::lab::PreparedLab;
+use crate::trial::{Pair, Tester};
 
-/// Firebird 4.0 turned UDFs off, and no longer ships their libraries.
-pub const FIRST_MAJOR_WITHOUT_UDFS: u32 = 4;
+/// The timeout for compiling, which calls nothing and may have to read much metadata first.
+pub const TIME_TO_COMPILE: Duration = Duration::from_secs(60);
 
 /// The baseline, or the engine that is compared with it.
 pub struct CheckSide<'a> {
@@ -20,62 +23,17 @@ pub struct CheckSide<'a> {
     pub recipe: &'a Recipe,
     /// The engine's index in the plan.
     pub index: usize,
-    /// The root with the engine's own configuration and libraries. No stored code may run in it.
+    /// The engine's own configuration and libraries, so no stored code may run in this root.
     pub root: Root,
-    place: SidePlace<'a>,
-}
-
-/// Where one side keeps its roots and its copies.
-struct SidePlace<'a> {
-    lab: &'a PreparedLab,
-    engine: &'a ResolvedEngine,
     /// The database's block in `databases.conf`.
     block: &'a Config,
     /// The word that tells this side's files from the other's.
     role: &'static str,
 }
 
-/// Both sides of one check.
-pub struct CheckPair<'a> {
-    pub baseline: CheckSide<'a>,
-    pub engine: CheckSide<'a>,
-}
-
-/// A database that a check may change as it likes. Its database triggers are inactive.
-pub struct ThrowawayCopy {
-    pub path: PathBuf,
-    /// The names of those that are active in the source, quoted for SQL.
-    pub database_triggers: Vec<String>,
-    /// Keeps the file, if it is a copy of a master.
-    pub(super) _scratch_copy: Option<ScratchCopy>,
-}
+pub type CheckPair<'a> = Pair<CheckSide<'a>>;
 
 impl<'a> CheckSide<'a> {
-    /// `database` and `index` are indices in the plan.
-    pub fn new(
-        lab: &'a PreparedLab,
-        builder: &'a CopyBuilder<'a>,
-        database: usize,
-        index: usize,
-        role: &'static str,
-    ) -> Result<Self> {
-        let engine = &lab.engines[index];
-        let place = SidePlace {
-            lab,
-            engine,
-            block: &lab.blocks[database][index],
-            role,
-        };
-        Ok(Self {
-            root: place.create_root("", &engine.config)?,
-            lab,
-            builder,
-            recipe: &lab.recipes[database],
-            index,
-            place,
-        })
-    }
-
     pub fn resolved(&self) -> &'a ResolvedEngine {
         &self.lab.engines[self.index]
     }
@@ -88,63 +46,87 @@ impl<'a> CheckSide<'a> {
         self.resolved().version().major()
     }
 
-    /// `purpose` is one word, which tells it from this side's other roots.
+    /// `purpose` is one word, which tells the root from this side's others.
     pub fn further_root(&self, purpose: &str, config: &Config) -> Result<Root> {
-        self.place.create_root(purpose, config)
+        let name = format!("check-{}{purpose}", self.role);
+        let root = self
+            .resolved()
+            .create_root(&self.lab.work_dir, &name, config)?;
+        root.set_block(self.block);
+        Ok(root)
     }
 
-    /// A path in a folder that is emptied after each check.
     pub fn path_of_copy(&self, content: CopyContent) -> PathBuf {
-        self.place.path_of_copy(content)
-    }
-}
-
-impl SidePlace<'_> {
-    fn path_of_copy(&self, content: CopyContent) -> PathBuf {
         let name = match content {
             CopyContent::Metadata => "metadata",
             CopyContent::Data => "data",
         };
         scratch_folder(self.lab).join(format!("{}-{name}.fdb", self.role))
     }
-
-    fn create_root(&self, purpose: &str, config: &Config) -> Result<Root> {
-        let name = format!("check-{}{purpose}", self.role);
-        let root = self.engine.create_root(&self.lab.work_dir, &name, config)?;
-        root.set_block(self.block);
-        Ok(root)
-    }
 }
 
-impl CheckPair<'_> {
+impl<'a> CheckPair<'a> {
+    /// Empties the folder of the copies. `database` and `engines` are indices in the plan.
+    pub fn open(
+        lab: &'a PreparedLab,
+        builder: &'a CopyBuilder<'a>,
+        database: usize,
+        engines: Pair<usize>,
+    ) -> Result<Self> {
+        lab.work_dir.own.recreate(&scratch_folder(lab))?;
+        engines
+            .zip(Pair::new("baseline", "engine"))
+            .try_map(|(index, role)| {
+                let engine = &lab.engines[index];
+                let block = &lab.blocks[database][index];
+                let root =
+                    engine.create_root(&lab.work_dir, &format!("check-{role}"), &engine.config)?;
+                root.set_block(block);
+                Ok(CheckSide {
+                    lab,
+                    builder,
+                    recipe: &lab.recipes[database],
+                    index,
+                    root,
+                    block,
+                    role,
+                })
+            })
+    }
+
     pub fn database(&self) -> &str {
         &self.engine.recipe.database.name
     }
 
-    /// Whether a UDF that works in production stops working, whatever libraries the lab has.
-    pub fn loses_udfs(&self) -> bool {
-        self.crosses(FIRST_MAJOR_WITHOUT_UDFS)
-    }
-
-    /// Whether the engine has what came with this major version, and production lacks it.
-    pub fn crosses(&self, major: u32) -> bool {
-        self.production_major() < major && major <= self.engine.major()
-    }
-
-    pub fn older_production(&self) -> Option<OlderProduction> {
+    /// The major version that wrote the source, where that is older than the baseline's.
+    pub fn older_production(&self) -> Option<u32> {
         let major = self.engine.recipe.source.major_of_writer()?;
-        (major < self.baseline.major()).then_some(OlderProduction { major })
+        (major < self.baseline.major()).then_some(major)
     }
 
-    /// The major version that the application's clients were built for.
-    pub fn client_major(&self) -> u32 {
-        let named = self.engine.lab.plan.client_major;
-        named.unwrap_or(self.production_major())
+    /// The move from production's major version to the engine's.
+    pub fn upgrade(&self) -> Upgrade {
+        let production = self.older_production().unwrap_or(self.baseline.major());
+        Upgrade::between(production, self.engine.major())
     }
 
-    fn production_major(&self) -> u32 {
-        self.older_production()
-            .map_or(self.baseline.major(), |older| older.major)
+    /// Each side in its own root, with the timeout for compiling.
+    pub fn testers<'t>(&'t self, copies: Pair<&'t Path>) -> Pair<Tester<'t>> {
+        self.as_ref().zip(copies).map(|(side, database)| Tester {
+            name: side.name(),
+            root: &side.root,
+            database,
+            timeout: TIME_TO_COMPILE,
+            login: None,
+        })
+    }
+
+    pub fn engines<'t>(&self, testers: Pair<Tester<'t>>, timeout: Duration) -> Engines<'t> {
+        Engines {
+            testers: testers.map(|side| Tester { timeout, ..side }),
+            upgrade: self.upgrade(),
+            is_production_older: self.older_production().is_some(),
+        }
     }
 }
 

@@ -1,42 +1,52 @@
 //! The order of a check's stages, for one database on one engine.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::application::prepare_application_sql;
-use super::config::{Suggestion, check_config, suggest_config};
-use super::cure::try_suggestion;
-use super::data::compare_data;
-use super::dynamic_sql::prepare_dynamic_sql;
-use super::examination::Examination;
-use super::externals::Externals;
-use super::findings::Findings;
-use super::loading::load_stored_code;
-use super::login::log_in;
-use super::obstacles::Obstacles;
-use super::options::CheckOptions;
-use super::prober::{Prober, Probers};
-use super::recompile::recompile;
-use super::reserved_names::find_reserved_names;
-use super::restarts::find_restarts;
-use super::restore::{restore_data, restore_metadata};
-use super::sandbox::{Allowance, is_allowable};
-use super::sequences::SequenceValues;
-use super::side::{CheckPair, CheckSide, ThrowawayCopy};
-use super::source_index::SourceIndex;
-use super::sources::stored_sources;
-use super::stored_code::{check_rights, run_stored_code};
-use crate::firebird::root::Root;
-use crate::firebird::schema::{Schema, Table};
+use super::application::Application;
+use super::code::{
+    Allowance, Externals, Sandbox, SkipList, check_rights, find_reserved_names, is_allowable,
+    load_stored_code, log_in, prepare_dynamic_sql, recompile, run_stored_code,
+};
+use super::config::{DatabasesConf, Suggestion, check_config};
+use super::cure::{Retrial, mark_cured_keys};
+use super::data::{compare_data, read_sequences};
+use super::problem::{Findings, Object};
+use super::restore::Restores;
+use super::side::{CheckPair, TIME_TO_COMPILE};
+use super::wording::Wording;
+use crate::dataset::CopyContent;
+use crate::firebird::connection::Connection;
+use crate::firebird::schema::{Name, Schema, Sources, Table};
+use crate::firebird::version::Series;
 use crate::report::check::first_answers;
-use crate::results::CheckPart;
+use crate::results::{CheckPart, CheckRecord};
 use crate::support::ui;
 
-/// Compiling calls nothing, and may have to read much metadata first.
-const TIME_TO_COMPILE: Duration = Duration::from_secs(60);
 const NOT_RESTORED: &str = "nothing of the database could be restored";
+
+/// What the command line adds to a plan.
+pub struct CheckOptions {
+    pub databases_conf: DatabasesConf,
+    /// The UDFs, external routines and libraries that stored code may call.
+    pub allowed: Vec<String>,
+    /// The application's own login.
+    pub login: Option<Connection>,
+    /// The timeout of each call of stored code.
+    pub timeout: Duration,
+}
+
+impl Default for CheckOptions {
+    fn default() -> Self {
+        Self {
+            databases_conf: DatabasesConf::default(),
+            allowed: Vec::new(),
+            login: None,
+            timeout: Duration::from_secs(5),
+        }
+    }
+}
 
 /// How far a check goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,174 +59,165 @@ pub enum Reach {
 pub struct PairCheck<'a> {
     pub pair: &'a CheckPair<'a>,
     pub options: &'a CheckOptions,
-    /// Those of `--allow` that no database has had so far.
+    /// The names of `--allow` that no database has had so far.
     pub unknown_names: &'a mut Vec<String>,
-    /// What the engine's earlier databases have asked for.
-    pub suggestion: Option<Suggestion>,
+    /// The configuration for the engine, which each of its databases may add to.
+    pub suggestion: &'a mut Suggestion,
 }
 
-impl PairCheck<'_> {
-    /// Returns the configuration that it suggests for the engine.
-    pub fn run(mut self, reach: Reach, findings: &mut Findings) -> Result<Suggestion> {
+impl<'a> PairCheck<'a> {
+    pub fn run(mut self, reach: Reach) -> Result<CheckRecord> {
         let pair = self.pair;
-        let earlier = self.suggestion.take();
-        let mut suggestion = earlier.unwrap_or_else(|| suggest_config(pair));
+        let wording = Wording {
+            database: pair.database(),
+            baseline: pair.baseline.name(),
+            engine: pair.engine.name(),
+            older_production: pair.older_production(),
+        };
         let settings = &pair.engine.resolved().spec.settings;
-        check_config(pair, settings, &self.options.databases_conf, findings);
-        if let Some(older) = pair.older_production() {
-            older.list_what_is_unchecked(findings);
-        }
-        let (schema, externals) = self.examine_metadata(&mut suggestion, findings)?;
-        findings.tidy();
-        for line in first_answers(&findings.record) {
-            ui::say(line);
+        let mut findings = check_config(pair, settings, &self.options.databases_conf);
+        findings.extend(self.gaps_of_the_baseline());
+
+        let metadata = Restores::make(pair, CopyContent::Metadata)?;
+        findings.extend(metadata.compare(pair)?);
+        let mut externals = Externals::default();
+        if metadata.has_both_copies() {
+            let found;
+            (externals, found) = self.examine_metadata(&metadata)?;
+            findings.extend(found);
+        } else {
+            findings.partly_checked(CheckPart::Sources, self.database(), NOT_RESTORED, None);
         }
         if reach == Reach::Metadata {
-            return Ok(suggestion);
+            findings.extend(self.application().search_scripts(pair.upgrade()));
         }
+        let first_record = wording.record(&findings);
+        first_answers(&first_record).into_iter().for_each(ui::say);
+        if reach == Reach::Metadata {
+            return Ok(first_record);
+        }
+
+        let schema = &metadata.0.baseline.schema;
         self.unknown_names
-            .retain(|name| !is_allowable(&schema, name));
-
-        let copies = restore_data(pair, findings)?;
-        match copies.baseline.as_ref().zip(copies.engine.as_ref()) {
-            Some((baseline, engine)) => {
-                compare_data(pair, baseline, engine, findings)?;
-                self.run_the_code(
-                    &schema,
-                    &Allowance::new(&schema, &externals, &self.options.allowed),
-                    [baseline, engine],
-                    &mut suggestion,
-                    findings,
-                )?;
-            }
-            None => {
-                findings.partly_checked(CheckPart::Routines, pair.database(), NOT_RESTORED, None)
-            }
-        }
-        Ok(suggestion)
-    }
-
-    fn examine_metadata(
-        &self,
-        suggestion: &mut Suggestion,
-        findings: &mut Findings,
-    ) -> Result<(Schema, Externals)> {
-        let pair = self.pair;
-        let copies = restore_metadata(pair, findings)?;
-        let schema = match &copies.baseline {
-            Some(baseline) => Schema::read(&pair.baseline.root, &baseline.path)?,
-            None => Schema::default(),
-        };
-        let (Some(baseline), Some(engine)) = (&copies.baseline, &copies.engine) else {
-            findings.partly_checked(CheckPart::Sources, pair.database(), NOT_RESTORED, None);
-            return Ok((schema, Externals::default()));
-        };
-        let timeout = self.options.timeout.max(TIME_TO_COMPILE);
-        let probers = Probers {
-            baseline: prober(&pair.baseline, &pair.baseline.root, &baseline.path, timeout),
-            engine: prober(&pair.engine, &pair.engine.root, &engine.path, timeout),
-            older_production: pair.older_production(),
-        };
-        let externals = Externals::examine(&probers, &schema, pair.loses_udfs(), findings)?;
-        if externals.has_working_udf && pair.loses_udfs() && !suggestion.has("UdfAccess") {
-            suggestion.set(
-                "UdfAccess",
-                "Restrict UDF",
-                "UDFs are off by default, and yours load.",
+            .retain(|name| !is_allowable(schema, name));
+        let data = Restores::make(pair, CopyContent::Data)?;
+        findings.extend(data.compare(pair)?);
+        if data.has_both_copies() {
+            let is_incomplete =
+                |table: &Table| metadata.lacks_rows_of(table) || data.lacks_rows_of(table);
+            let schemas = data.0.as_ref().map(|copy| &copy.schema);
+            findings.extend(compare_data(
+                pair.database(),
+                data.testers(pair),
+                schemas,
+                is_incomplete,
+            )?);
+            let incomplete = schema.tables.values().filter(|table| is_incomplete(table));
+            let incomplete: Vec<&Name> = incomplete.map(|table| &table.name).collect();
+            findings.extend(self.run_the_code(schema, &externals, &data, &incomplete)?);
+            mark_cured_keys(
+                pair,
+                self.suggestion,
+                &self.options.databases_conf,
+                &mut findings,
             );
+        } else {
+            findings.partly_checked(CheckPart::Routines, self.database(), NOT_RESTORED, None);
         }
-        find_reserved_names(&probers, &schema, findings)?;
-        let sources = stored_sources(&schema);
-        recompile(&probers, &sources, &externals, findings)?;
-        prepare_dynamic_sql(&probers, &sources, pair.loses_udfs(), findings)?;
-        find_restarts(pair, &sources, findings);
-        if findings.has_new_warning || probers.older_production.is_some() {
-            load_stored_code(
-                &probers,
-                &schema,
-                &SourceIndex::of(&sources),
-                &externals,
-                findings,
-            )?;
-        }
-        Ok((schema, externals))
+        Ok(wording.record(&findings))
     }
 
+    fn database(&self) -> Object {
+        Object::Database(self.pair.database().to_owned())
+    }
+
+    fn application(&self) -> Application<'a> {
+        let lab = self.pair.engine.lab;
+        Application {
+            workloads: &lab.workloads,
+            login: self.options.login.as_ref(),
+            client_major: lab.plan.client_major.unwrap_or(self.pair.upgrade().from),
+        }
+    }
+
+    fn gaps_of_the_baseline(&self) -> Findings {
+        let mut findings = Findings::default();
+        if let Some(major) = self.pair.older_production() {
+            let reason = format!(
+                "there was no true baseline: {} wrote the source, and fblab ran {} in its place. \
+                 Values, types, plans and the order of rows that changed between those two are not \
+                 checked, nor are calls that fail on both engines with made-up values",
+                Series::name_of(major),
+                self.pair.baseline.name()
+            );
+            findings.partly_checked(CheckPart::Baseline, self.database(), &reason, None);
+        }
+        findings
+    }
+
+    fn examine_metadata(&mut self, metadata: &Restores) -> Result<(Externals, Findings)> {
+        let timeout = self.options.timeout.max(TIME_TO_COMPILE);
+        let engines = &self.pair.engines(metadata.testers(self.pair), timeout);
+        let schema = &metadata.0.baseline.schema;
+        let sources = &Sources::of(schema);
+
+        let (externals, mut findings) = Externals::examine(engines, schema)?;
+        if externals.has_working_udf && engines.loses_udfs() && !self.suggestion.has("UdfAccess") {
+            let comment = "UDFs are off by default, and yours load.";
+            self.suggestion.set("UdfAccess", "Restrict UDF", comment);
+        }
+        findings.extend(find_reserved_names(engines, schema)?);
+        findings.extend(recompile(engines, sources, &externals)?);
+        findings.extend(prepare_dynamic_sql(engines, sources)?);
+        for source in &sources.all {
+            let text = source.text.unwrap_or_default();
+            findings.search_source(engines.upgrade, &source.object, text);
+        }
+        if metadata.has_new_warning() || engines.is_production_older {
+            findings.extend(load_stored_code(engines, schema, sources, &externals)?);
+        }
+        Ok((externals, findings))
+    }
+
+    /// `incomplete` are the tables whose restore failed.
     fn run_the_code(
-        &self,
+        &mut self,
         schema: &Schema,
-        allowance: &Allowance,
-        [old_copy, copy]: [&ThrowawayCopy; 2],
-        suggestion: &mut Suggestion,
-        findings: &mut Findings,
-    ) -> Result<()> {
+        externals: &Externals,
+        data: &Restores,
+        incomplete: &[&Name],
+    ) -> Result<Findings> {
         let Self { pair, options, .. } = *self;
-        let sandbox = |side: &CheckSide| allowance.root(side, "sandbox", &side.resolved().config);
-        let old_root = sandbox(&pair.baseline)?;
-        let root = sandbox(&pair.engine)?;
-        let probers = Probers {
-            baseline: prober(&pair.baseline, &old_root, &old_copy.path, options.timeout),
-            engine: prober(&pair.engine, &root, &copy.path, options.timeout),
-            older_production: pair.older_production(),
-        };
-        let sources = stored_sources(schema);
-        let tables = schema.tables.values();
-        let incomplete: Vec<&Table> = tables
-            .filter(|table| findings.has_failed_restore(&table.name))
-            .collect();
-        let examination = Examination {
-            probers,
-            schema,
-            sources: &SourceIndex::of(&sources),
-            allowance,
-            obstacles: &Obstacles::new(schema, allowance, &incomplete),
-            sequences: &SequenceValues::read(&probers.baseline, schema)?,
-            only: None,
-        };
+        let login = options.login.as_ref();
         // Preparing calls nothing, so it may see the libraries, as production does.
-        let preparers = Probers {
-            baseline: Prober {
-                root: &pair.baseline.root,
-                ..probers.baseline
-            },
-            engine: Prober {
-                root: &pair.engine.root,
-                ..probers.engine
-            },
-            ..probers
+        let with_libraries = pair.engines(data.testers(pair), options.timeout);
+        let allowance = &Allowance::new(schema, externals, &options.allowed);
+        let sides = pair.as_ref();
+        let roots =
+            sides.try_map(|side| allowance.root(side, "sandbox", &side.resolved().config))?;
+        let sandbox = &Sandbox {
+            engines: with_libraries.in_roots(roots.as_ref()),
+            schema,
+            sources: &Sources::of(schema),
+            allowance,
+            skipped: &SkipList::new(schema, allowance, incomplete),
+            first_sequences: &read_sequences(&with_libraries.testers.baseline, schema)?,
         };
-        prepare_application_sql(pair, &preparers, options.login.as_ref(), findings)?;
-        run_stored_code(&examination, findings)?;
-        check_rights(&examination, options.login.as_ref(), findings)?;
-        try_suggestion(
-            pair,
-            options,
-            &examination,
-            &preparers,
-            suggestion,
-            findings,
-        )?;
-        // This comes last, because what its triggers commit stays in the copies.
-        log_in(
-            &examination,
-            &old_copy.database_triggers,
-            options.login.as_slice(),
-            findings,
-        )
-    }
-}
 
-fn prober<'a>(
-    side: &CheckSide<'a>,
-    root: &'a Root,
-    database: &'a Path,
-    timeout: Duration,
-) -> Prober<'a> {
-    Prober {
-        name: side.name(),
-        root,
-        database,
-        timeout,
-        login: None,
+        let application = self.application();
+        let mut findings = application.prepare(&with_libraries)?;
+        findings.extend(run_stored_code(sandbox, |_| true)?);
+        findings.extend(check_rights(sandbox, pair.database(), login)?);
+        let retrial = Retrial {
+            engine: &pair.engine,
+            application,
+            with_libraries,
+            sandbox,
+        };
+        retrial.try_workarounds(self.suggestion, &mut findings.problems)?;
+        // This comes last, because what its triggers commit stays in the copies.
+        let triggers = &data.0.baseline.report.database_triggers;
+        findings.extend(log_in(sandbox, triggers, login)?);
+        Ok(findings)
     }
 }

@@ -13,15 +13,15 @@ use super::lineage::Lineage;
 use super::master::{CopyFacts, MasterCopy, ScratchCopy};
 use super::preparer::Preparer;
 use super::recipe::{BackupRecipe, Recipe};
-use super::remedy::with_remedy;
 use super::restore::{FailedRestore, Restore, RestoreReport, ends_all_work};
 use super::shape::{OwnWords, Shape, take_shape};
 use super::source::Source;
 use super::work_dir::{BACKUP_FILE, COPY_FILE, MANIFEST, WorkDir, is_usable, record_stamp};
+use crate::changes::restore_failures::with_remedy;
 use crate::firebird::catalog::Catalog;
 use crate::firebird::config::Config;
 use crate::firebird::failure::Failure;
-use crate::firebird::gbak_output::{self, Warning};
+use crate::firebird::gbak_output::Warning;
 use crate::firebird::job::RestoreOptions;
 use crate::firebird::root::Root;
 use crate::kit;
@@ -291,9 +291,7 @@ impl<'a> CopyBuilder<'a> {
         let shares_a_root = first.binaries() == second.binaries();
         let threads = if shares_a_root { 1 } else { orders.len() };
         let mut results = parallel::map(orders, threads, |order| self.throwaway(recipe, order));
-        for report in results.iter_mut().flatten() {
-            report.warnings = gbak_output::texts_of(&report.gbak_warnings);
-        }
+
         let baseline = results.remove(0)?;
         if let Some(error) = baseline.unfinished {
             return Err(cannot_prepare(recipe, error));
@@ -342,9 +340,9 @@ impl<'a> CopyBuilder<'a> {
         preparer.stop_forced_writes()?;
         Ok(RestoreReport {
             has_copy: true,
-            scratch_copy: Some(copy),
+            _scratch_copy: Some(copy),
             database_triggers: master.facts.trigger_names,
-            gbak_warnings: master.facts.restore_warnings,
+            warnings: master.facts.restore_warnings,
             ..RestoreReport::default()
         })
     }
@@ -364,7 +362,7 @@ impl<'a> CopyBuilder<'a> {
                 metadata_only,
                 ..recipe.restore_options(order.engine)
             };
-            report.gbak_warnings = backup_warnings(backup).unwrap_or_default();
+            report.warnings = backup_warnings(backup).unwrap_or_default();
             Restore {
                 preparer,
                 backup,

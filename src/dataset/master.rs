@@ -21,6 +21,7 @@ use crate::support::progress::Progress;
 const MIN_SWEPT_PERCENT: u64 = 90;
 
 /// One engine's copy of one database, ready to be measured.
+#[derive(Clone)]
 pub struct MasterCopy {
     pub path: PathBuf,
     pub header: DatabaseHeader,
@@ -165,7 +166,7 @@ impl ScratchCopy {
         Ok(self)
     }
 
-    pub fn release(&self) -> Result<()> {
+    fn release(&self) -> Result<()> {
         match &self.spent {
             Some(spent) if self.path.is_file() => files::rename(&self.path, spent),
             _ => self.own.remove(&self.path),

@@ -13,7 +13,6 @@ mod master;
 mod original;
 mod preparer;
 mod recipe;
-mod remedy;
 mod restore;
 pub mod shape;
 mod source;

@@ -13,7 +13,6 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
-use super::remedy::USE_A_BACKUP;
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::header::DatabaseHeader;
 use crate::host;
@@ -21,6 +20,8 @@ use crate::support::error::refuse;
 use crate::support::progress::Progress;
 use crate::support::units::{Bytes, KB, MB};
 use crate::support::{files, ui};
+
+pub const USE_A_BACKUP: &str = "Make a backup with `gbak -b -g` and give that as `source:`.";
 
 const SAMPLES: u64 = 64;
 /// Samples of this size cover the whole of a file of up to 64 MB.

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 
 use super::engine::ResolvedEngine;
 use super::master::CopyFacts;
+use super::original::USE_A_BACKUP;
 use super::recipe::Recipe;
-use super::remedy::USE_A_BACKUP;
 use crate::firebird::catalog::Catalog;
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Opening;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::master::ScratchCopy;
 use super::preparer::Preparer;
-use super::remedy::with_remedy;
+use crate::changes::restore_failures::with_remedy;
 use crate::firebird::conditions::Condition;
 use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::{Rejected, Rejection, RestoreOutput, Warning};
@@ -40,12 +40,11 @@ pub struct RestoreReport {
     /// Whether there is a copy, whole or not.
     pub has_copy: bool,
     /// The copy, if it was taken from a master. The file goes when this is dropped.
-    pub scratch_copy: Option<ScratchCopy>,
+    pub _scratch_copy: Option<ScratchCopy>,
     /// The database triggers that were made inactive, quoted for SQL.
     pub database_triggers: Vec<String>,
-    pub gbak_warnings: Vec<Warning>,
-    /// The texts of `gbak_warnings`.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
+
     pub rejections: Vec<Rejection>,
     /// A failure that gbak could not go on after, or gave no object for.
     pub abort: Option<Failure>,
@@ -71,8 +70,8 @@ impl RestoreReport {
     fn add_output(&mut self, output: &RestoreOutput) {
         self.is_cut = output.is_cut;
         for warning in &output.warnings {
-            if !self.gbak_warnings.contains(warning) {
-                self.gbak_warnings.push(warning.clone());
+            if !self.warnings.contains(warning) {
+                self.warnings.push(warning.clone());
             }
         }
         for rejection in &output.rejections {

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::generator;
+use super::original::USE_A_BACKUP;
 use super::original::{Original, Packing, has_a_header, is_later_volume, refuse_if_open};
-use super::remedy::USE_A_BACKUP;
 use super::shape::Shape;
 use super::twin;
 use crate::firebird::backup::BackupHeader;

@@ -9,8 +9,8 @@ use tempfile::TempDir;
 
 use super::builder::{RowCounts, check_same_rows};
 use super::lineage::Lineage;
-use super::remedy::with_remedy;
 use super::*;
+use crate::changes::restore_failures::with_remedy;
 use crate::firebird::conditions::Condition;
 use crate::firebird::config::Config;
 use crate::firebird::failure::Failure;

@@ -61,22 +61,17 @@ pub struct Rejection {
     pub name: String,
     /// The object's first error.
     pub error: Messages,
-    /// The texts of `error`.
-    pub messages: Vec<String>,
+
     /// How many errors it had. For rows, that is their number.
     pub count: usize,
 }
 
 impl Rejection {
-    pub fn new(what: Rejected, name: &str, message: &str) -> Self {
-        Self::of(what, name, Messages::of_lines(message.split("; ")))
-    }
-
     pub fn of(what: Rejected, name: &str, error: Messages) -> Self {
         Self {
             what,
             name: name.to_owned(),
-            messages: error.clone().into(),
+
             error,
             count: 1,
         }
@@ -169,12 +164,6 @@ fn first_error<'a>(lines: impl Iterator<Item = &'a str>) -> Messages {
         messages.push(message.trim());
     }
     Messages::of_lines(messages)
-}
-
-/// The procedure or function that a message blames.
-pub fn blamed_routine(message: &str) -> Option<String> {
-    let messages = Messages::of_lines(message.split("; "));
-    messages.blamed_routine().map(str::to_owned)
 }
 
 fn table_in_progress(output: &str) -> Option<String> {
@@ -324,13 +313,17 @@ mod tests {
         let output = [row, row, index].concat();
         let rows = Rejection {
             count: 2,
-            ..Rejection::new(
+            ..Rejection::of(
                 Rejected::Rows,
                 "1 b",
-                "arithmetic exception; string right truncation",
+                Messages::of_lines(["arithmetic exception", "string right truncation"]),
             )
         };
-        let index = Rejection::new(Rejected::Index, "I", "function HALF is not defined");
+        let index = Rejection::of(
+            Rejected::Index,
+            "I",
+            Messages::of_lines(["function HALF is not defined"]),
+        );
         assert_eq!(rejections(&output), [rows, index]);
         assert!(RestoreOutput::parse(&output, None).ended_offline);
     }

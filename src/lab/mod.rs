@@ -18,7 +18,6 @@ mod untimed;
 
 pub use clean::{CleanEvent, CleanOptions, Removable, clean};
 pub use engines::Fetch;
-pub use inspection::{changes_of_type, first_missing, has_steady_other_count, row_difference};
 pub use life_cycle::{EndedLab, LabOptions, LabRequest, LabStop, run_lab};
 pub use preview::{check_needs, dry_run_blocks};
 pub use setup::{OnBadDatabase, PreparedLab, set_up_untimed};

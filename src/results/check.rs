@@ -106,7 +106,7 @@ pub struct Problem {
 }
 
 /// Something that could be neither cleared nor blamed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unchecked {
     pub database: String,
     pub engine: String,

@@ -54,7 +54,8 @@ pub struct InspectedStatement {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NamedChange {
-    pub name: String,
+    /// `None` if several changes fit.
+    pub name: Option<String>,
     /// A few words without a full stop. They may quote a word of the statement.
     pub cause: String,
     pub remedy: String,

@@ -49,8 +49,8 @@ pub use folder::{
 };
 pub use held::HeldLab;
 pub use inspection::{
-    Aspect, InspectedStatement, Inspection, RemedyTry, ResultCheck, RowDifference, StatementSide,
-    TableReads, TypeChange,
+    Aspect, InspectedStatement, Inspection, NamedChange, RemedyTry, ResultCheck, RowDifference,
+    StatementSide, TableReads, TypeChange,
 };
 pub use journal::Journal;
 pub use lab::{LabRecord, RESULTS_FORMAT};

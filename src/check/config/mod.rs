@@ -5,13 +5,12 @@ mod rules;
 mod suggestion;
 #[cfg(test)]
 mod tests;
-mod udf_replacements;
 
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::findings::Findings;
+use super::problem::Findings;
 use super::side::CheckPair;
 use crate::firebird::config::Setting;
 use crate::firebird::config::databases::Databases;
@@ -20,7 +19,6 @@ use review::ConfigReview;
 use rules::Majors;
 
 pub use suggestion::Suggestion;
-pub use udf_replacements::replacement;
 
 /// The site's `databases.conf`, if the user gave one.
 #[derive(Default)]
@@ -37,8 +35,7 @@ pub fn check_config(
     pair: &CheckPair,
     engine_settings: &[Setting],
     databases: &DatabasesConf,
-    findings: &mut Findings,
-) {
+) -> Findings {
     let review = ConfigReview {
         majors: majors_of(pair),
         baseline_settings: &pair.baseline.resolved().spec.settings,
@@ -46,7 +43,7 @@ pub fn check_config(
         databases: databases.0.as_ref(),
         database_name: name_in_databases_conf(pair),
     };
-    review.report(findings);
+    review.report()
 }
 
 pub fn suggest_config(pair: &CheckPair) -> Suggestion {

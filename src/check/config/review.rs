@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::rules::{ConfigFile, Majors, SettingRules, review_defaults, setting_for};
-use crate::check::findings::Findings;
+use crate::check::problem::{Findings, Object};
 use crate::firebird::config::databases::{DatabaseEntry, Databases};
 use crate::firebird::config::{Scope, Setting, in_effect, is_firebirds_key};
 use crate::firebird::version::NEWEST_LISTED_MAJOR;
@@ -22,16 +22,18 @@ pub struct ConfigReview<'a> {
 }
 
 impl ConfigReview<'_> {
-    pub fn report(&self, findings: &mut Findings) {
+    pub fn report(&self) -> Findings {
+        let mut findings = Findings::default();
         if self.majors.are_equal() {
-            return;
+            return findings;
         }
         let mut keys = CheckedKeys::default();
-        self.report_firebird_conf(&mut keys, findings);
-        self.report_databases_conf(&mut keys, findings);
-        self.report_defaults(&mut keys, findings);
+        self.report_firebird_conf(&mut keys, &mut findings);
+        self.report_databases_conf(&mut keys, &mut findings);
+        self.report_defaults(&mut keys, &mut findings);
         findings.checked(CheckPart::ConfigKeys, keys.0.len());
-        self.report_limits(findings);
+        self.report_limits(&mut findings);
+        findings
     }
 
     fn rules(&self) -> SettingRules<'_> {
@@ -49,7 +51,7 @@ impl ConfigReview<'_> {
                 && let Some(problem) = self.rules().removed_key(setting)
             {
                 keys.add(&setting.key);
-                findings.add(problem);
+                findings.add_key_problem(problem);
             }
         }
     }
@@ -73,7 +75,7 @@ impl ConfigReview<'_> {
         }
         for entry in &databases.entries {
             if let Some(problem) = self.rules().old_security_alias(entry) {
-                findings.add(problem);
+                findings.add_key_problem(problem);
             }
         }
     }
@@ -89,12 +91,17 @@ impl ConfigReview<'_> {
             if !is_firebirds_key(&setting.key) {
                 let reason = "fblab does not know this key";
                 let location = Some(setting.location.as_str());
-                findings.unchecked(CheckPart::ConfigKeys, &setting.key, reason, location);
+                findings.unchecked(
+                    CheckPart::ConfigKeys,
+                    Object::Key(setting.key.clone()),
+                    reason,
+                    location.map(str::to_owned),
+                );
                 continue;
             }
             keys.add(&setting.key);
             for problem in self.rules().problems(setting, file) {
-                findings.add(problem);
+                findings.add_key_problem(problem);
             }
         }
     }
@@ -107,7 +114,7 @@ impl ConfigReview<'_> {
             keys.add(key);
         }
         for problem in review.problems {
-            findings.add(problem);
+            findings.add_key_problem(problem);
         }
     }
 
@@ -154,5 +161,10 @@ impl CheckedKeys {
 }
 
 fn partly_checked(findings: &mut Findings, file: &str, reason: &str) {
-    findings.partly_checked(CheckPart::ConfigKeys, file, reason, None);
+    findings.partly_checked(
+        CheckPart::ConfigKeys,
+        Object::File(file.to_owned()),
+        reason,
+        None,
+    );
 }

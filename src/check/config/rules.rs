@@ -1,13 +1,13 @@
 //! What an upgrade does to each key that a site sets or leaves at its default. Evidence names the
 //! line, and never its value.
 
-use crate::check::findings::FoundProblem;
+use crate::check::problem::KeyProblem;
 use crate::firebird::config::databases::{DatabaseEntry, Databases, file_name};
 use crate::firebird::config::{Scope, Setting, THRESHOLD, in_effect, same_value};
 use crate::firebird::version::defaults::{NEW_DEFAULTS, NewDefault, removal_advice};
 use crate::firebird::version::keys::{PLUGIN_KEYS, USE_FILE_CACHE, has_key, ships_plugin};
 use crate::firebird::version::{Feature, Series};
-use crate::results::{Grade, ProblemKind};
+use crate::results::Grade;
 
 /// The major versions of the baseline and of the engine that is compared with it.
 #[derive(Clone, Copy, Debug)]
@@ -46,11 +46,10 @@ impl Majors {
     }
 }
 
-fn note(key: &str, cause: &str, evidence: String, remedy: String) -> FoundProblem {
-    FoundProblem {
+fn note(key: &str, cause: &str, evidence: String, remedy: String) -> KeyProblem {
+    KeyProblem {
+        key: key.to_owned(),
         grade: Grade::Note,
-        kind: ProblemKind::Configuration,
-        object: key.to_owned(),
         cause: cause.to_owned(),
         evidence,
         remedy,
@@ -119,7 +118,7 @@ pub struct SettingRules<'a> {
 }
 
 impl SettingRules<'_> {
-    pub fn problems(&self, setting: &Setting, file: ConfigFile) -> Vec<FoundProblem> {
+    pub fn problems(&self, setting: &Setting, file: ConfigFile) -> Vec<KeyProblem> {
         if !has_key(self.majors.engine, &setting.key) {
             return self.removed_key(setting).into_iter().collect();
         }
@@ -135,7 +134,7 @@ impl SettingRules<'_> {
         problems.into_iter().flatten().collect()
     }
 
-    pub fn removed_key(&self, setting: &Setting) -> Option<FoundProblem> {
+    pub fn removed_key(&self, setting: &Setting) -> Option<KeyProblem> {
         let Setting { key, location, .. } = setting;
         let Majors { baseline, engine } = self.majors;
         if !has_key(baseline, key) || has_key(engine, key) {
@@ -149,7 +148,7 @@ impl SettingRules<'_> {
         Some(note(key, "A setting is gone", evidence, remedy))
     }
 
-    pub fn old_security_alias(&self, entry: &DatabaseEntry) -> Option<FoundProblem> {
+    pub fn old_security_alias(&self, entry: &DatabaseEntry) -> Option<KeyProblem> {
         if !self.majors.is_old_security_file(&entry.path) {
             return None;
         }
@@ -164,7 +163,7 @@ impl SettingRules<'_> {
         ))
     }
 
-    fn old_provider(&self, setting: &Setting) -> Option<FoundProblem> {
+    fn old_provider(&self, setting: &Setting) -> Option<KeyProblem> {
         if !setting.has_key(PROVIDERS) || !names_old_provider(setting, self.majors) {
             return None;
         }
@@ -186,7 +185,7 @@ impl SettingRules<'_> {
         Some(problem)
     }
 
-    fn plugin_not_shipped(&self, setting: &Setting) -> Option<FoundProblem> {
+    fn plugin_not_shipped(&self, setting: &Setting) -> Option<KeyProblem> {
         let Setting { key, location, .. } = setting;
         let engine = self.majors.engine;
         if !PLUGIN_KEYS.contains(key) || plugins(setting).all(|name| ships_plugin(engine, name)) {
@@ -200,7 +199,7 @@ impl SettingRules<'_> {
         ))
     }
 
-    fn security_database(&self, setting: &Setting) -> Option<FoundProblem> {
+    fn security_database(&self, setting: &Setting) -> Option<KeyProblem> {
         if !setting.has_key(SECURITY_DATABASE) || setting.value.is_empty() {
             return None;
         }
@@ -225,7 +224,7 @@ impl SettingRules<'_> {
         ))
     }
 
-    fn old_security_file(&self, setting: &Setting, path: &str) -> FoundProblem {
+    fn old_security_file(&self, setting: &Setting, path: &str) -> KeyProblem {
         let old_file = Series::security_file(self.majors.baseline);
         let mut problem = note(
             &setting.key,
@@ -247,7 +246,7 @@ impl SettingRules<'_> {
         entry.map_or(path_or_alias, |entry| &entry.path)
     }
 
-    fn udf_access(&self, setting: &Setting) -> Option<FoundProblem> {
+    fn udf_access(&self, setting: &Setting) -> Option<KeyProblem> {
         let allows_udfs =
             setting.has_key(UDF_ACCESS) && !setting.value.eq_ignore_ascii_case("None");
         if !allows_udfs || !self.majors.gains(Feature::NoUdfs) {
@@ -266,7 +265,7 @@ impl SettingRules<'_> {
         ))
     }
 
-    fn temp_cache_limit(&self, setting: &Setting, file: ConfigFile) -> Option<FoundProblem> {
+    fn temp_cache_limit(&self, setting: &Setting, file: ConfigFile) -> Option<KeyProblem> {
         if !setting.has_key(TEMP_CACHE_LIMIT) || !self.majors.gains(Feature::TempCachePerDatabase) {
             return None;
         }
@@ -283,7 +282,7 @@ impl SettingRules<'_> {
         ))
     }
 
-    fn newly_obeyed(&self, setting: &Setting) -> Option<FoundProblem> {
+    fn newly_obeyed(&self, setting: &Setting) -> Option<KeyProblem> {
         let Majors { baseline, engine } = self.majors;
         let Setting { key, location, .. } = setting;
         if setting.scope != Scope::Site
@@ -302,7 +301,7 @@ impl SettingRules<'_> {
         ))
     }
 
-    fn file_cache_threshold(&self, setting: &Setting) -> Option<FoundProblem> {
+    fn file_cache_threshold(&self, setting: &Setting) -> Option<KeyProblem> {
         if !setting.has_key(THRESHOLD) || !self.majors.gains_key(USE_FILE_CACHE) {
             return None;
         }
@@ -350,7 +349,7 @@ const NEW_DEFAULT: &str = "A setting has a new default";
 #[derive(Default)]
 pub struct DefaultsReview {
     pub keys: Vec<&'static str>,
-    pub problems: Vec<FoundProblem>,
+    pub problems: Vec<KeyProblem>,
 }
 
 pub fn review_defaults(majors: Majors, baseline: &[Setting], engine: &[Setting]) -> DefaultsReview {
@@ -370,7 +369,7 @@ pub fn review_defaults(majors: Majors, baseline: &[Setting], engine: &[Setting])
     review
 }
 
-fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Option<FoundProblem> {
+fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Option<KeyProblem> {
     let NewDefault {
         key,
         since,
@@ -391,7 +390,7 @@ fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Op
     Some(note(key, NEW_DEFAULT, evidence, remedy.to_owned()))
 }
 
-fn new_security_file(majors: Majors) -> FoundProblem {
+fn new_security_file(majors: Majors) -> KeyProblem {
     let evidence = format!(
         "By default, Firebird {} keeps its users in {}, not in {}.",
         majors.engine,

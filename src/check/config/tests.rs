@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::*;
+use crate::check::wording::Wording;
 use crate::firebird::config::{Scope, Setting, site};
 use crate::firebird::version::Version;
 use crate::results::Grade;
@@ -41,9 +42,13 @@ fn review(majors: Majors, baseline: &str, engine: &str, databases: Option<&str>)
         databases: databases.as_ref(),
         database_name: "shop",
     };
-    let mut findings = Findings::new("shop", "old", "new");
-    review.report(&mut findings);
-    findings.record
+    let wording = Wording {
+        database: "shop",
+        baseline: "old",
+        engine: "new",
+        older_production: None,
+    };
+    wording.record(&review.report())
 }
 
 fn check(majors: Majors, text: &str) -> CheckRecord {

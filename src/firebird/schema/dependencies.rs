@@ -2,47 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::support::words::words;
+use super::names::ObjectId;
 
-words! {
-    /// Objects of different kinds may have the same name.
-    pub enum ObjectKind {
-        Table = "table",
-        View = "view",
-        Column = "column",
-        Trigger = "trigger",
-        Procedure = "procedure",
-        Function = "function",
-        Package = "package",
-        Domain = "domain",
-        Constraint = "check constraint",
-        Index = "index",
-    }
-}
-
-/// One object. A column is named `TABLE.COLUMN`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ObjectId {
-    pub kind: ObjectKind,
-    pub name: String,
-}
-
-impl ObjectKind {
-    pub fn named(self, name: &str) -> ObjectId {
-        ObjectId {
-            kind: self,
-            name: name.to_owned(),
-        }
-    }
-}
-
-impl ObjectId {
-    pub fn of_column(table: &str, column: &str) -> Self {
-        ObjectKind::Column.named(&format!("{table}.{column}"))
-    }
-}
-
-/// The catalogue's `RDB$DEPENDENCIES`, in both directions.
+/// `RDB$DEPENDENCIES`, in both directions.
 #[derive(Default)]
 pub struct Dependencies {
     uses: BTreeMap<ObjectId, Vec<ObjectId>>,
@@ -60,6 +22,12 @@ impl Dependencies {
 
     pub fn used_by(&self, user: &ObjectId) -> &[ObjectId] {
         self.uses.get(user).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each object with one that it uses.
+    pub fn all(&self) -> impl Iterator<Item = (&ObjectId, &ObjectId)> {
+        let uses = self.uses.iter();
+        uses.flat_map(|(user, all)| all.iter().map(move |used| (user, used)))
     }
 
     pub fn is_used(&self, object: &ObjectId) -> bool {
@@ -85,15 +53,20 @@ impl Dependencies {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::firebird::schema::{Name, ObjectKind};
 
     #[test]
     fn users_are_found_through_others_and_around_a_circle() {
-        let [udf, first, second] = ["F", "A", "B"].map(|name| ObjectKind::Function.named(name));
+        let [udf, first, second] =
+            ["F", "A", "B"].map(|name| ObjectKind::Function.named(&Name::plain(name)));
         let mut dependencies = Dependencies::default();
         dependencies.add(first.clone(), udf.clone());
         dependencies.add(second.clone(), first.clone());
         dependencies.add(first, second.clone());
-        dependencies.add(ObjectKind::View.named("V"), ObjectKind::Table.named("F"));
+        dependencies.add(
+            ObjectKind::View.named(&Name::plain("V")),
+            ObjectKind::Table.named(&Name::plain("F")),
+        );
         let found = dependencies.reaching(std::slice::from_ref(&udf));
         assert_eq!((found.len(), &found[&second]), (3, &udf));
     }

@@ -1,10 +1,16 @@
-//! A database's tables and stored code, as the baseline's catalogue has them.
+//! A database's tables and stored code. No other folder reads the system tables.
 
 mod dependencies;
+mod names;
 mod objects;
 mod reading;
+mod sources;
 
-pub use dependencies::{ObjectId, ObjectKind};
+pub use names::{Name, ObjectId, ObjectKind};
+#[cfg(test)]
+pub use objects::Trigger;
 pub use objects::{
-    Column, External, Firing, Parameter, Routine, RoutineKind, RowEvent, Schema, Table, ValueClass,
+    Column, Constraint, External, Index, IndexState, Parameter, Routine, RoutineKind, RowEvent,
+    Schema, Table, TableKind, TriggerEvent, ValueClass,
 };
+pub use sources::{Sources, StoredSource};

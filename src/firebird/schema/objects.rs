@@ -2,56 +2,83 @@
 
 use std::collections::BTreeMap;
 
-use super::dependencies::{Dependencies, ObjectId, ObjectKind};
+use super::dependencies::Dependencies;
+use super::names::{Name, ObjectId, ObjectKind};
 use crate::firebird::sql::{name_in_dialect, quoted_name};
 
 /// Everything of the user's in one database.
 #[derive(Default)]
 pub struct Schema {
     pub dialect: u16,
-    /// Views are among them.
-    pub tables: BTreeMap<String, Table>,
+    /// The tables and the views.
+    pub tables: BTreeMap<Name, Table>,
+    pub indices: BTreeMap<Name, Index>,
     pub routines: Vec<Routine>,
     pub packages: Vec<Package>,
     pub triggers: Vec<Trigger>,
     pub domains: Vec<Domain>,
-    pub checks: Vec<TableExpression>,
-    pub expression_indices: Vec<TableExpression>,
-    pub sequences: Vec<String>,
+    pub checks: Vec<CheckConstraint>,
+    pub sequences: Vec<Sequence>,
+    pub collations: Vec<Name>,
+    pub exceptions: Vec<Name>,
     pub dependencies: Dependencies,
 }
 
 /// A table or a view.
-#[derive(Default)]
 pub struct Table {
-    pub name: String,
-    pub is_view: bool,
+    pub name: Name,
+    /// `RDB$RELATION_ID`.
+    pub number: u32,
+    pub kind: TableKind,
     pub view_source: Option<String>,
-    pub is_external: bool,
     pub columns: Vec<Column>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TableKind {
+    /// A table that keeps its rows in the database's file.
+    Stored,
+    Temporary,
+    External,
+    View,
+}
+
 /// A column of a table or a view.
-#[derive(Default)]
 pub struct Column {
     pub name: String,
-    /// Every column has one, if only one that Firebird made for it.
-    pub domain: String,
-    pub class: ValueClass,
+    /// Every column has a domain, if only one that Firebird made for it.
+    pub domain: Name,
+    pub field: Field,
     pub is_computed: bool,
     pub computed_source: Option<String>,
     pub default_source: Option<String>,
-    /// Its domain may give it one.
+    /// Whether the column or its domain has a default.
     pub has_default: bool,
     pub is_required: bool,
     pub is_identity: bool,
+    /// Whether the column is in a unique index, alone or with others.
     pub is_unique: bool,
-    /// The table and the column of its foreign key.
-    pub references: Option<(String, String)>,
+    /// The table and the column that its foreign key refers to.
+    pub references: Option<(Name, String)>,
+}
+
+/// The type of a column.
+pub struct Field {
+    /// `RDB$FIELD_TYPE`, which is one of the `blr_` constants.
+    pub code: u32,
+    pub is_text_blob: bool,
+    /// The length of a text, in characters.
+    pub length: u32,
+    /// The digits after the point.
+    pub scale: u32,
+    pub charset: Option<String>,
+    /// A collation of Firebird's own. The default one and those of the site are `None`.
+    pub collation: Option<String>,
+    pub is_array: bool,
 }
 
 /// The types that take the same made-up value.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ValueClass {
     Number,
     Text,
@@ -60,20 +87,53 @@ pub enum ValueClass {
     Timestamp,
     Boolean,
     Blob,
-    #[default]
     Other,
+}
+
+pub struct Index {
+    pub name: Name,
+    pub table: Name,
+    /// `RDB$INDEX_ID`.
+    pub number: u32,
+    pub columns: Vec<String>,
+    pub is_unique: bool,
+    pub is_descending: bool,
+    pub constraint: Option<Constraint>,
+    /// The index that a foreign key refers to.
+    pub referenced_index: Option<Name>,
+    pub state: IndexState,
+    pub has_expression: bool,
+    pub expression_source: Option<String>,
+    /// Whether the index has a WHERE clause.
+    pub is_partial: bool,
+}
+
+/// The constraint that an index belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Constraint {
+    PrimaryKey,
+    Unique,
+    ForeignKey,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IndexState {
+    Active,
+    Inactive,
+    /// A restore wanted to build the index, and could not.
+    Unbuilt,
 }
 
 /// A procedure or a function, which may be in a package.
 pub struct Routine {
     pub kind: RoutineKind,
-    pub package: Option<String>,
-    pub name: String,
+    pub package: Option<Name>,
+    pub name: Name,
     pub source: Option<String>,
     pub is_private: bool,
     pub external: Option<External>,
     pub inputs: Vec<Parameter>,
-    /// A function has one, with no name.
+    /// A function has one output, with no name.
     pub outputs: Vec<Parameter>,
 }
 
@@ -89,7 +149,7 @@ pub enum RoutineKind {
 #[derive(Clone)]
 pub struct External {
     pub is_udf: bool,
-    /// Its library.
+    /// The library.
     pub module: String,
     pub entry_point: String,
 }
@@ -97,24 +157,24 @@ pub struct External {
 /// A parameter of a routine.
 pub struct Parameter {
     pub name: String,
-    pub domain: String,
+    pub domain: Name,
     pub class: ValueClass,
     pub default_source: Option<String>,
 }
 
 /// A package, whose routines are among the schema's.
 pub struct Package {
-    pub name: String,
+    pub name: Name,
     pub header: Option<String>,
     pub body: Option<String>,
-    /// It is true too where the body's source has been removed.
+    /// Whether there is a body, also one whose source has been removed.
     pub has_body: bool,
 }
 
-/// A trigger of the user's own. Those behind constraints are not among them.
+/// A trigger of the user's own, and not one that enforces a constraint.
 pub struct Trigger {
-    pub name: String,
-    pub firing: Firing,
+    pub name: Name,
+    pub event: TriggerEvent,
     pub is_active: bool,
     pub source: Option<String>,
     pub external: Option<External>,
@@ -122,16 +182,16 @@ pub struct Trigger {
 
 /// When a trigger fires.
 #[derive(PartialEq, Eq)]
-pub enum Firing {
-    OnRow {
-        table: String,
+pub enum TriggerEvent {
+    Row {
+        table: Name,
         events: Vec<RowEvent>,
     },
-    /// At a connection, or at the start or the commit of a transaction.
-    OnLogin,
-    /// At a rollback or a disconnection, where the engine ignores its errors.
-    Unheard,
-    OnDdl,
+    /// A connection, or the start or the commit of a transaction.
+    Login,
+    /// A disconnection or a rollback, where the engine ignores a trigger's errors.
+    Disconnect,
+    Ddl,
 }
 
 /// What happens to a row.
@@ -144,65 +204,157 @@ pub enum RowEvent {
 
 /// A domain that the user made.
 pub struct Domain {
-    pub name: String,
+    pub name: Name,
     pub default_source: Option<String>,
     pub has_check: bool,
     pub check_source: Option<String>,
 }
 
-/// A check constraint, or an index on an expression.
-pub struct TableExpression {
-    pub name: String,
-    pub table: String,
+pub struct CheckConstraint {
+    pub name: Name,
+    pub table: Name,
     pub source: Option<String>,
 }
 
+pub struct Sequence {
+    pub name: Name,
+    /// Whether Firebird made the sequence for an identity column.
+    pub is_of_an_identity: bool,
+}
+
 impl Schema {
-    /// Dialect 1 has none.
+    /// Dialect 1 has no quoted names.
     pub fn has_quoted_names(&self) -> bool {
         self.dialect != 1
     }
 
     /// DDL must be in the database's own dialect.
-    pub fn name_in_ddl(&self, name: &str) -> String {
+    pub fn name_in_ddl(&self, name: &Name) -> String {
+        name.in_dialect(self.dialect)
+    }
+
+    /// The same for the name of a column or a parameter.
+    pub fn member_in_ddl(&self, name: &str) -> String {
         name_in_dialect(name, self.dialect)
+    }
+
+    pub fn tables_of_kind(&self, kind: TableKind) -> impl Iterator<Item = &Table> {
+        self.tables.values().filter(move |table| table.kind == kind)
+    }
+
+    /// The index that a foreign key refers to.
+    pub fn referenced_by(&self, index: &Index) -> Option<&Index> {
+        self.indices.get(index.referenced_index.as_ref()?)
+    }
+
+    /// The routines that a statement can call. A private one runs only through its package.
+    pub fn public_routines(&self) -> impl Iterator<Item = &Routine> {
+        self.routines.iter().filter(|routine| !routine.is_private)
     }
 }
 
 impl Table {
+    pub fn is_view(&self) -> bool {
+        self.kind == TableKind::View
+    }
+
+    pub fn id(&self) -> ObjectId {
+        match self.kind {
+            TableKind::View => ObjectKind::View.named(&self.name),
+            _ => ObjectKind::Table.named(&self.name),
+        }
+    }
+
+    pub fn id_of(&self, column: &Column) -> ObjectId {
+        ObjectKind::Column.member_of(&self.name, &column.name)
+    }
+
     pub fn stored_columns(&self) -> impl Iterator<Item = &Column> + Clone {
         self.columns.iter().filter(|column| !column.is_computed)
     }
 
     pub fn computed_columns(&self) -> impl Iterator<Item = &Column> {
         let columns = self.columns.iter();
-        columns.filter(|column| column.is_computed && !self.is_view)
+        columns.filter(|column| column.is_computed && !self.is_view())
+    }
+}
+
+impl Field {
+    pub fn class(&self) -> ValueClass {
+        if self.is_array {
+            return ValueClass::Other;
+        }
+        ValueClass::of(self.code)
+    }
+
+    pub fn is_double(&self) -> bool {
+        self.code == 27
+    }
+}
+
+impl ValueClass {
+    /// `code` is `RDB$FIELD_TYPE`.
+    pub(super) fn of(code: u32) -> Self {
+        match code {
+            7 | 8 | 10 | 16 | 24..=27 => Self::Number,
+            14 | 37 | 40 => Self::Text,
+            12 => Self::Date,
+            13 | 28 => Self::Time,
+            29 | 35 => Self::Timestamp,
+            23 => Self::Boolean,
+            261 => Self::Blob,
+            _ => Self::Other,
+        }
     }
 }
 
 impl Routine {
-    /// Gives "PACKAGE.NAME", or only the name.
-    pub fn full_name(&self) -> String {
-        match &self.package {
-            Some(package) => format!("{package}.{}", self.name),
-            None => self.name.clone(),
-        }
-    }
-
-    /// Its name in a statement.
+    /// The routine's name in a statement.
     pub fn quoted_name(&self) -> String {
         match &self.package {
-            Some(package) => format!("{}.{}", quoted_name(package), quoted_name(&self.name)),
-            None => quoted_name(&self.name),
+            Some(package) => format!("{}.{}", package.quoted(), quoted_name(&self.name.own)),
+            None => self.name.quoted(),
         }
     }
 
-    /// The catalogue records dependencies for a package as a whole.
-    pub fn id(&self) -> ObjectId {
-        match (&self.package, self.kind) {
-            (Some(package), _) => ObjectKind::Package.named(package),
-            (None, RoutineKind::Function) => ObjectKind::Function.named(&self.name),
-            (None, _) => ObjectKind::Procedure.named(&self.name),
+    /// The routine itself, also if it is in a package.
+    pub fn own_id(&self) -> ObjectId {
+        let kind = match self.kind {
+            RoutineKind::Function => ObjectKind::Function,
+            _ => ObjectKind::Procedure,
+        };
+        match &self.package {
+            Some(package) => kind.member_of(package, &self.name.own),
+            None => kind.named(&self.name),
         }
+    }
+
+    /// The routine or its package. Sources and dependencies are those of a package as a whole.
+    pub fn id(&self) -> ObjectId {
+        match &self.package {
+            Some(package) => ObjectKind::Package.named(package),
+            None => self.own_id(),
+        }
+    }
+
+    /// A statement whose preparing loads the routine.
+    pub fn call_with_nulls(&self) -> String {
+        let name = self.quoted_name();
+        // A UDF may return its result in one of its parameters, which a call leaves out.
+        let returns_in_a_parameter = self.kind == RoutineKind::Function && self.outputs.is_empty();
+        let count = self.inputs.len();
+        let count = count.saturating_sub(returns_in_a_parameter.into());
+        let nulls = vec!["null"; count].join(", ");
+        match self.kind {
+            RoutineKind::Function => format!("select {name}({nulls}) from rdb$database"),
+            _ if count == 0 => format!("execute procedure {name}"),
+            _ => format!("execute procedure {name}({nulls})"),
+        }
+    }
+}
+
+impl Trigger {
+    pub fn id(&self) -> ObjectId {
+        ObjectKind::Trigger.named(&self.name)
     }
 }

@@ -1,149 +1,233 @@
-//! Reads a schema from the catalogue, with one query for each kind of object.
+//! Reads a schema from the system tables, with one query for each kind of object.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, ensure};
 
-use super::dependencies::{ObjectId, ObjectKind};
+use super::names::{Name, ObjectId, ObjectKind};
 use super::objects::{
-    Column, Domain, External, Firing, Package, Parameter, Routine, RoutineKind, RowEvent, Schema,
-    Table, TableExpression, Trigger, ValueClass,
+    CheckConstraint, Column, Constraint, Domain, External, Field, Index, IndexState, Package,
+    Parameter, Routine, RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger,
+    TriggerEvent, ValueClass,
 };
 use crate::firebird::header::DatabaseHeader;
-use crate::firebird::root::{Root, TextTable};
+use crate::firebird::root::Root;
+use crate::firebird::version::Feature;
 
-/// Each adds its rows to the schema. A later one may need what an earlier one added.
-type Reader = fn(&mut Schema, TextTable);
+/// Adds one row of a query to the schema. A later query may need what an earlier one added.
+type Reader = fn(&mut Schema, Row);
 
-const READERS: [(&str, Reader); 12] = [
-    (include_str!("queries/tables.sql"), add_tables),
-    (include_str!("queries/columns.sql"), add_columns),
-    (include_str!("queries/keys.sql"), add_keys),
-    (include_str!("queries/routines.sql"), add_routines),
-    (include_str!("queries/parameters.sql"), add_parameters),
-    (include_str!("queries/packages.sql"), add_packages),
-    (include_str!("queries/triggers.sql"), add_triggers),
-    (include_str!("queries/domains.sql"), add_domains),
-    (include_str!("queries/checks.sql"), add_checks),
-    (include_str!("queries/indices.sql"), add_indices),
-    (include_str!("queries/sequences.sql"), add_sequences),
-    (include_str!("queries/dependencies.sql"), add_dependencies),
+const READERS: [(&str, Reader); 11] = [
+    (include_str!("queries/tables.sql"), add_table),
+    (include_str!("queries/columns.sql"), add_column),
+    (include_str!("queries/indices.sql"), add_index),
+    (include_str!("queries/segments.sql"), add_segment),
+    (include_str!("queries/routines.sql"), add_routine),
+    (include_str!("queries/packages.sql"), add_package),
+    (include_str!("queries/triggers.sql"), add_trigger),
+    (include_str!("queries/domains.sql"), add_domain),
+    (include_str!("queries/checks.sql"), add_check),
+    (include_str!("queries/sequences.sql"), add_sequence),
+    (include_str!("queries/others.sql"), add_other),
 ];
+
+/// The rows of these queries need a map of the objects that they belong to.
+const PARAMETERS: &str = include_str!("queries/parameters.sql");
+const DEPENDENCIES: &str = include_str!("queries/dependencies.sql");
 
 impl Schema {
     pub fn read(root: &Root, database: &Path) -> Result<Self> {
-        let queries = READERS.map(|(query, _)| query.to_owned());
+        let condition = if root.version().has(Feature::PartialIndices) {
+            "i.rdb$condition_blr"
+        } else {
+            "cast(null as integer)"
+        };
+        let queries = READERS.map(|(query, _)| query).into_iter();
+        let queries = queries.chain([PARAMETERS, DEPENDENCIES]);
+        let queries = queries.map(|query| query.replace("{condition}", condition));
+        let queries: Vec<String> = queries.collect();
         let tables = root
             .read_tables(database, &queries)
-            .context("cannot read the catalogue")?;
-        let tables: [TextTable; READERS.len()] = tables
-            .try_into()
-            .map_err(|_| anyhow!("the engine left out a part of the catalogue"))?;
+            .context("cannot read the system tables")?;
+        ensure!(
+            tables.len() == queries.len(),
+            "the engine left out some of the system tables"
+        );
+        let mut tables = tables.into_iter();
+        let mut next_rows = || tables.next().into_iter().flatten().map(Row::new);
+
         let mut schema = Self {
             dialect: DatabaseHeader::read(database)?.dialect,
             ..Self::default()
         };
-        for ((_, add), rows) in READERS.into_iter().zip(tables) {
-            add(&mut schema, rows);
+        for (_, add) in READERS {
+            next_rows().for_each(|row| add(&mut schema, row));
         }
+        add_parameters(&mut schema, next_rows());
+        add_dependencies(&mut schema, next_rows());
+        mark_keys(&mut schema);
         Ok(schema)
     }
 }
 
-/// NULL is the empty text.
-fn rows<const N: usize>(table: TextTable) -> impl Iterator<Item = [String; N]> {
-    table.into_iter().map(|row| {
-        let mut values = row.into_iter();
-        std::array::from_fn(|_| values.next().flatten().unwrap_or_default())
-    })
-}
+/// One row of a query. Each method takes the next value.
+struct Row(std::vec::IntoIter<Option<String>>);
 
-fn present(text: String) -> Option<String> {
-    (!text.trim().is_empty()).then_some(text)
-}
+impl Row {
+    fn new(values: Vec<Option<String>>) -> Self {
+        Self(values.into_iter())
+    }
 
-fn is_set(flag: &str) -> bool {
-    !matches!(flag, "" | "0")
-}
+    /// NULL and a blank text are `None`.
+    fn optional(&mut self) -> Option<String> {
+        self.0.next()?.filter(|text| !text.trim().is_empty())
+    }
 
-/// `number` is `RDB$FIELD_TYPE`, which is one of the `blr_` constants.
-fn class_of(number: &str) -> ValueClass {
-    match number.parse().unwrap_or(0) {
-        7 | 8 | 10 | 16 | 24..=27 => ValueClass::Number,
-        14 | 37 | 40 => ValueClass::Text,
-        12 => ValueClass::Date,
-        13 | 28 => ValueClass::Time,
-        29 | 35 => ValueClass::Timestamp,
-        23 => ValueClass::Boolean,
-        261 => ValueClass::Blob,
-        _ => ValueClass::Other,
+    fn text(&mut self) -> String {
+        self.optional().unwrap_or_default()
+    }
+
+    fn name(&mut self) -> Name {
+        Name::plain(self.text())
+    }
+
+    fn optional_name(&mut self) -> Option<Name> {
+        self.optional().map(Name::plain)
+    }
+
+    /// NULL and a negative number are 0.
+    fn number(&mut self) -> u32 {
+        self.text().parse().unwrap_or(0)
+    }
+
+    fn flag(&mut self) -> bool {
+        self.number() != 0
     }
 }
 
-fn add_tables(schema: &mut Schema, table: TextTable) {
-    for [name, is_view, source, file] in rows(table) {
-        let table = Table {
-            name: name.clone(),
-            is_view: is_set(&is_view),
-            view_source: present(source),
-            is_external: !file.is_empty(),
-            columns: Vec::new(),
-        };
-        schema.tables.insert(name, table);
+fn add_table(schema: &mut Schema, mut row: Row) {
+    let name = row.name();
+    let number = row.number();
+    let is_view = row.flag();
+    let view_source = row.optional();
+    let kind = match (is_view, row.optional(), row.number()) {
+        (true, ..) => TableKind::View,
+        (_, Some(_file), _) => TableKind::External,
+        (_, _, 0) => TableKind::Stored,
+        _ => TableKind::Temporary,
+    };
+    let table = Table {
+        name: name.clone(),
+        number,
+        kind,
+        view_source,
+        columns: Vec::new(),
+    };
+    schema.tables.insert(name, table);
+}
+
+fn add_column(schema: &mut Schema, mut row: Row) {
+    let Some(table) = schema.tables.get_mut(&row.name()) else {
+        return;
+    };
+    table.columns.push(Column {
+        name: row.text(),
+        domain: row.name(),
+        is_computed: row.flag(),
+        computed_source: row.optional(),
+        default_source: row.optional(),
+        has_default: row.flag(),
+        is_required: row.flag(),
+        is_identity: row.flag(),
+        field: field(row),
+        is_unique: false,
+        references: None,
+    });
+}
+
+fn field(mut row: Row) -> Field {
+    let code = row.number();
+    let sub_type = row.number();
+    let characters = row.number();
+    let bytes = row.number();
+    let bytes_per_character = row.number().max(1);
+    Field {
+        code,
+        is_text_blob: ValueClass::of(code) == ValueClass::Blob && sub_type == 1,
+        // Old databases have no length in characters.
+        length: match characters {
+            0 => bytes / bytes_per_character,
+            _ => characters,
+        },
+        scale: row.number(),
+        charset: row.optional(),
+        collation: row.optional(),
+        is_array: row.flag(),
     }
 }
 
-fn add_columns(schema: &mut Schema, table: TextTable) {
-    for row in rows::<10>(table) {
-        let [
-            table,
-            name,
-            domain,
-            field_type,
-            is_computed,
-            computed,
-            default,
-            flags @ ..,
-        ] = row;
-        let [has_default, is_required, is_identity]: [String; 3] = flags;
-        let Some(table) = schema.tables.get_mut(&table) else {
+fn add_index(schema: &mut Schema, mut row: Row) {
+    let index = Index {
+        name: row.name(),
+        table: row.name(),
+        number: row.number(),
+        is_unique: row.flag(),
+        is_descending: row.flag(),
+        constraint: match row.text().as_str() {
+            "PRIMARY KEY" => Some(Constraint::PrimaryKey),
+            "UNIQUE" => Some(Constraint::Unique),
+            "FOREIGN KEY" => Some(Constraint::ForeignKey),
+            _ => None,
+        },
+        referenced_index: row.optional_name(),
+        state: match row.number() {
+            0 => IndexState::Active,
+            3 => IndexState::Unbuilt,
+            _ => IndexState::Inactive,
+        },
+        has_expression: row.flag(),
+        expression_source: row.optional(),
+        is_partial: row.flag(),
+        columns: Vec::new(),
+    };
+    schema.indices.insert(index.name.clone(), index);
+}
+
+fn add_segment(schema: &mut Schema, mut row: Row) {
+    if let Some(index) = schema.indices.get_mut(&row.name()) {
+        index.columns.push(row.text());
+    }
+}
+
+/// Tells each column of its unique indices and its foreign key.
+fn mark_keys(schema: &mut Schema) {
+    for index in schema.indices.values() {
+        let Some(table) = schema.tables.get_mut(&index.table) else {
             continue;
         };
-        table.columns.push(Column {
-            name,
-            domain,
-            class: class_of(&field_type),
-            is_computed: is_set(&is_computed),
-            computed_source: present(computed),
-            default_source: present(default),
-            has_default: is_set(&has_default),
-            is_required: is_set(&is_required),
-            is_identity: is_set(&is_identity),
-            ..Column::default()
-        });
-    }
-}
-
-fn add_keys(schema: &mut Schema, table: TextTable) {
-    for [table, name, is_unique, parent, parent_column] in rows(table) {
-        let table = schema.tables.get_mut(&table).into_iter();
-        let mut columns = table.flat_map(|table| &mut table.columns);
-        let Some(column) = columns.find(|column| column.name == name) else {
-            continue;
-        };
-        column.is_unique |= is_set(&is_unique);
-        if !parent.is_empty() {
-            column.references = Some((parent, parent_column));
+        let parent = index.referenced_index.as_ref();
+        let parent = parent.and_then(|name| schema.indices.get(name));
+        for column in &mut table.columns {
+            let Some(position) = index.columns.iter().position(|name| *name == column.name) else {
+                continue;
+            };
+            column.is_unique |= index.is_unique;
+            if let Some(parent) = parent
+                && let Some(key) = parent.columns.get(position)
+            {
+                column.references = Some((parent.table.clone(), key.clone()));
+            }
         }
     }
 }
 
-/// UDR names a routine as `module!routine`.
-fn external(udf_module: String, engine: &str, entry_point: String) -> Option<External> {
-    let is_udf = engine.is_empty();
+/// Takes the engine's name and the entry point from `row`. UDR names a routine as `module!routine`.
+fn external(udf_module: Option<String>, mut row: Row) -> Option<External> {
+    let is_udf = row.optional().is_none();
+    let entry_point = row.text();
     let module = if is_udf {
-        present(udf_module)?
+        udf_module?
     } else {
         entry_point.split('!').next()?.to_owned()
     };
@@ -154,216 +238,178 @@ fn external(udf_module: String, engine: &str, entry_point: String) -> Option<Ext
     })
 }
 
-fn add_routines(schema: &mut Schema, table: TextTable) {
-    for [
-        kind,
-        package,
-        name,
-        source,
-        is_private,
-        module,
-        engine,
-        entry_point,
-    ] in rows(table)
-    {
-        schema.routines.push(Routine {
-            kind: match kind.as_str() {
-                "F" => RoutineKind::Function,
-                "S" => RoutineKind::SelectableProcedure,
-                _ => RoutineKind::ExecutableProcedure,
-            },
-            package: present(package),
-            name,
-            source: present(source),
-            is_private: is_set(&is_private),
-            external: external(module, &engine, entry_point),
-            inputs: Vec::new(),
-            outputs: Vec::new(),
-        });
-    }
+fn add_routine(schema: &mut Schema, mut row: Row) {
+    schema.routines.push(Routine {
+        kind: match row.text().as_str() {
+            "F" => RoutineKind::Function,
+            "S" => RoutineKind::SelectableProcedure,
+            _ => RoutineKind::ExecutableProcedure,
+        },
+        package: row.optional_name(),
+        name: row.name(),
+        source: row.optional(),
+        is_private: row.flag(),
+        external: external(row.optional(), row),
+        inputs: Vec::new(),
+        outputs: Vec::new(),
+    });
 }
 
-fn add_parameters(schema: &mut Schema, table: TextTable) {
+fn add_parameters(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
     let mut routines = HashMap::new();
     for routine in &mut schema.routines {
         let is_function = routine.kind == RoutineKind::Function;
         let key = (is_function, routine.package.clone(), routine.name.clone());
         routines.insert(key, routine);
     }
-    for row in rows(table) {
-        let [
-            is_function,
-            package,
-            routine,
-            is_output,
-            name,
-            domain,
-            field_type,
-            default,
-        ] = row;
-        let key = (is_set(&is_function), present(package), routine);
+    for mut row in rows {
+        let key = (row.flag(), row.optional_name(), row.name());
         let Some(routine) = routines.get_mut(&key) else {
             continue;
         };
-        let parameter = Parameter {
-            name,
-            domain,
-            class: class_of(&field_type),
-            default_source: present(default),
-        };
-        if is_set(&is_output) {
-            routine.outputs.push(parameter);
+        let parameters = if row.flag() {
+            &mut routine.outputs
         } else {
-            routine.inputs.push(parameter);
-        }
-    }
-}
-
-fn add_packages(schema: &mut Schema, table: TextTable) {
-    schema.packages.extend(
-        rows(table).map(|[name, header, body, is_body_valid]| Package {
-            has_body: !is_body_valid.is_empty() || !body.is_empty(),
-            name,
-            header: present(header),
-            body: present(body),
-        }),
-    );
-}
-
-fn add_triggers(schema: &mut Schema, table: TextTable) {
-    for [
-        name,
-        table,
-        number,
-        is_inactive,
-        source,
-        engine,
-        entry_point,
-    ] in rows(table)
-    {
-        schema.triggers.push(Trigger {
-            name,
-            firing: firing(table, number.parse().unwrap_or(0)),
-            is_active: !is_set(&is_inactive),
-            source: present(source),
-            external: external(String::new(), &engine, entry_point),
+            &mut routine.inputs
+        };
+        parameters.push(Parameter {
+            name: row.text(),
+            domain: row.name(),
+            class: ValueClass::of(row.number()),
+            default_source: row.optional(),
         });
     }
 }
 
+fn add_package(schema: &mut Schema, mut row: Row) {
+    let name = row.name();
+    let header = row.optional();
+    let body = row.optional();
+    let has_body = row.optional().is_some() || body.is_some();
+    schema.packages.push(Package {
+        name,
+        header,
+        body,
+        has_body,
+    });
+}
+
+fn add_trigger(schema: &mut Schema, mut row: Row) {
+    schema.triggers.push(Trigger {
+        name: row.name(),
+        event: event(row.optional_name(), row.text().parse().unwrap_or(0)),
+        is_active: !row.flag(),
+        source: row.optional(),
+        external: external(None, row),
+    });
+}
+
 /// `number` is `RDB$TRIGGER_TYPE`. For a table it packs up to three events of two bits each.
-fn firing(table: String, number: i64) -> Firing {
+fn event(table: Option<Name>, number: i64) -> TriggerEvent {
     const CONNECT: i64 = 8192;
     const DISCONNECT: i64 = 8193;
     const START: i64 = 8194;
     const COMMIT: i64 = 8195;
     const ROLLBACK: i64 = 8196;
     const EVENTS: [RowEvent; 3] = [RowEvent::Insert, RowEvent::Update, RowEvent::Delete];
-    match number {
-        CONNECT | START | COMMIT => Firing::OnLogin,
-        DISCONNECT | ROLLBACK => Firing::Unheard,
-        _ if table.is_empty() => Firing::OnDdl,
-        _ => {
+    match (number, table) {
+        (CONNECT | START | COMMIT, _) => TriggerEvent::Login,
+        (DISCONNECT | ROLLBACK, _) => TriggerEvent::Disconnect,
+        (_, None) => TriggerEvent::Ddl,
+        (_, Some(table)) => {
             let codes = [1, 3, 5].map(|shift| ((number + 1) >> shift & 0b11) as usize);
             let events = codes
                 .iter()
                 .filter_map(|code| EVENTS.get(code.checked_sub(1)?));
-            Firing::OnRow {
-                table,
-                events: events.copied().collect(),
-            }
+            let events = events.copied().collect();
+            TriggerEvent::Row { table, events }
         }
     }
 }
 
-fn add_domains(schema: &mut Schema, table: TextTable) {
-    for [name, default, has_check, check] in rows(table) {
-        schema.domains.push(Domain {
+fn add_domain(schema: &mut Schema, mut row: Row) {
+    schema.domains.push(Domain {
+        name: row.name(),
+        default_source: row.optional(),
+        has_check: row.flag(),
+        check_source: row.optional(),
+    });
+}
+
+/// Each constraint has two triggers with the same source, and so two rows.
+fn add_check(schema: &mut Schema, mut row: Row) {
+    let name = row.name();
+    if schema.checks.last().is_none_or(|last| last.name != name) {
+        schema.checks.push(CheckConstraint {
             name,
-            default_source: present(default),
-            has_check: is_set(&has_check),
-            check_source: present(check),
+            table: row.name(),
+            source: row.optional(),
         });
     }
 }
 
-fn expressions(table: TextTable) -> Vec<TableExpression> {
-    let all = rows(table).map(|[name, table, source]| TableExpression {
-        name,
-        table,
-        source: present(source),
+fn add_sequence(schema: &mut Schema, mut row: Row) {
+    schema.sequences.push(Sequence {
+        name: row.name(),
+        is_of_an_identity: row.flag(),
     });
-    all.collect()
 }
 
-/// Each constraint has two triggers, with the same source.
-fn add_checks(schema: &mut Schema, table: TextTable) {
-    schema.checks = expressions(table);
-    schema.checks.dedup_by(|a, b| a.name == b.name);
+fn add_other(schema: &mut Schema, mut row: Row) {
+    let names = if row.flag() {
+        &mut schema.exceptions
+    } else {
+        &mut schema.collations
+    };
+    names.push(row.name());
 }
 
-fn add_indices(schema: &mut Schema, table: TextTable) {
-    schema.expression_indices = expressions(table);
-}
-
-fn add_sequences(schema: &mut Schema, table: TextTable) {
-    schema.sequences = rows(table).map(|[name]| name).collect();
-}
-
-fn add_dependencies(schema: &mut Schema, table: TextTable) {
+fn add_dependencies(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
     let computed = computed_by_domain(schema);
-    for [
-        user,
-        user_type,
-        constraint,
-        used,
-        used_type,
-        column,
-        package,
-    ] in rows(table)
-    {
-        let user = match (present(constraint), computed.get(&user)) {
+    for mut row in rows {
+        let (user, user_type) = (row.name(), row.number());
+        let user = match (row.optional_name(), computed.get(&user)) {
             (Some(constraint), _) => Some(ObjectKind::Constraint.named(&constraint)),
             (None, Some(computed)) => Some(computed.clone()),
-            (None, None) => object(schema, &user_type, &user),
+            (None, None) => object(schema, user_type, &user),
         };
-        let used = match present(package) {
+        let (used, used_type) = (row.name(), row.number());
+        let column = row.optional();
+        let used = match row.optional_name() {
             Some(package) => Some(ObjectKind::Package.named(&package)),
-            None => object(schema, &used_type, &used),
+            None => object(schema, used_type, &used),
         };
         let (Some(user), Some(used)) = (user, used) else {
             continue;
         };
-        if used.kind == ObjectKind::Table && !column.is_empty() {
-            let column = ObjectId::of_column(&used.name, &column);
+        if let Some(column) = column.filter(|_| used.kind == ObjectKind::Table) {
+            let column = ObjectKind::Column.member_of(&used.name, &column);
             schema.dependencies.add(user.clone(), column);
         }
         schema.dependencies.add(user, used);
     }
 }
 
-/// The catalogue knows a computed column, also one of a view, by the domain that was made for it.
-fn computed_by_domain(schema: &Schema) -> HashMap<String, ObjectId> {
+/// `RDB$DEPENDENCIES` names a computed column, also one of a view, by the domain made for it.
+fn computed_by_domain(schema: &Schema) -> HashMap<Name, ObjectId> {
     let mut by_domain = HashMap::new();
-    for table in schema.tables.values().filter(|table| table.is_view) {
-        for column in table.columns.iter().filter(|column| column.is_computed) {
-            by_domain.insert(column.domain.clone(), ObjectKind::View.named(&table.name));
+    for view in schema.tables_of_kind(TableKind::View) {
+        for column in view.columns.iter().filter(|column| column.is_computed) {
+            by_domain.insert(column.domain.clone(), view.id());
         }
     }
     for table in schema.tables.values() {
         for column in table.computed_columns() {
-            let id = ObjectId::of_column(&table.name, &column.name);
-            by_domain.insert(column.domain.clone(), id);
+            by_domain.insert(column.domain.clone(), table.id_of(column));
         }
     }
     by_domain
 }
 
 /// `number` is one of the `obj_` constants.
-fn object(schema: &Schema, number: &str, name: &str) -> Option<ObjectId> {
-    let kind = match number.parse().ok()? {
-        0 | 1 if schema.tables.get(name)?.is_view => ObjectKind::View,
-        0 | 1 => ObjectKind::Table,
+fn object(schema: &Schema, number: u32, name: &Name) -> Option<ObjectId> {
+    let kind = match number {
+        0 | 1 => return schema.tables.get(name).map(Table::id),
         2 => ObjectKind::Trigger,
         4 | 9 => ObjectKind::Domain,
         5 => ObjectKind::Procedure,
@@ -388,8 +434,8 @@ mod tests {
             (27, vec![Update, Delete]),
             (114, vec![Insert, Update, Delete]),
         ] {
-            let table = "T".to_owned();
-            assert!(firing(table.clone(), number) == Firing::OnRow { table, events });
+            let table = Name::plain("T");
+            assert!(event(Some(table.clone()), number) == TriggerEvent::Row { table, events });
         }
     }
 }

@@ -71,6 +71,14 @@ pub enum Request {
 }
 
 impl Request {
+    /// The entry of a trial. Other requests have none.
+    pub fn entry(&self) -> Option<usize> {
+        match self {
+            Self::Try(trial) => Some(trial.entry),
+            _ => None,
+        }
+    }
+
     /// The databases that it opens. The one that it works on comes first.
     pub(super) fn databases(&self) -> Vec<PathBuf> {
         match self {

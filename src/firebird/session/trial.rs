@@ -73,18 +73,15 @@ pub enum Depth {
 }
 
 /// What is wanted of single rows, to show how two results differ.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RowsWanted {
+    #[default]
     Nothing,
     /// The hash of each row, if it is a multiple of this number.
-    Hashes {
-        one_in: u64,
-    },
+    Hashes { one_in: u64 },
     /// The values of the first row that has this hash.
-    Row {
-        hash: u64,
-    },
+    Row { hash: u64 },
 }
 
 /// What a trial gave.
@@ -189,6 +186,21 @@ pub struct TableCounts {
 }
 
 impl TrialResult {
+    pub fn failure(&self) -> Option<&RequestFailure> {
+        match &self.ending {
+            TrialEnding::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// The limit at which the trial was stopped.
+    pub fn limit(&self) -> Option<Limit> {
+        match self.ending {
+            TrialEnding::Stopped(limit) => Some(limit),
+            _ => None,
+        }
+    }
+
     /// The result of a trial that gave nothing but its ending.
     pub fn bare(entry: usize, ending: TrialEnding) -> Self {
         Self {

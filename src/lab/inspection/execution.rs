@@ -1,28 +1,39 @@
-//! What one untimed execution of a script gave. It holds hashes and counts, and no rows.
+//! What one untimed execution of a script gave, and how two outcomes of a statement differ.
+//!
+//! An execution has hashes and counts, and no rows.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
+use crate::analysis::{is_same_plan, reads_far_more};
 use crate::firebird::description::{Description, StatementKind};
-use crate::firebird::session::{Content, TableCounts, TrialEnding, TrialResult};
-use crate::firebird::status::StatusCode;
+use crate::firebird::session::{PageReads, TableCounts, TrialEnding, TrialResult};
+use crate::firebird::status::{StatusCode, StatusVector};
+use crate::results::{Aspect, ResultCheck, TypeChange};
+use crate::trial::{
+    Observation, Pair, ResultDigest, TrialResults, changes_of_type, compare_digests,
+};
 use crate::workload::{error_of, stored_text};
 
+/// Rows, reads by table, causes and remedies are kept for this many statements of one script. No
+/// report shows more.
+pub const MAX_DETAILED_STATEMENTS: usize = 1000;
 /// An SQL error starts with two general messages. Later ones differ between versions.
-const TELLING_CODES: usize = 3;
+const COMPARED_CODES: usize = 3;
 
 /// One execution of a whole script.
 #[derive(Default)]
 pub struct Execution {
     /// One for each statement, by its index.
     pub outcomes: Vec<Outcome>,
-    /// These two hold what `RowsWanted` asked for, by the statement's index.
-    pub row_hashes: BTreeMap<usize, Vec<u64>>,
-    pub shown_rows: BTreeMap<usize, Vec<String>>,
-    /// It includes the making of its copy.
+    /// The errors of the first statements that failed, by their index.
+    pub errors: BTreeMap<usize, StatusVector>,
+    /// The statements that were cancelled at their timeout.
+    pub timed_out: Vec<usize>,
+    /// The statements that ended the engine's process in an earlier start.
+    pub fatal: BTreeMap<usize, TrialEnding>,
+    /// The time of the execution, with that of making its copy.
     pub elapsed: Duration,
     /// Most statements of a long script share their description with others.
     descriptions: HashSet<Arc<Description>>,
@@ -35,8 +46,7 @@ pub struct Outcome {
     /// The first codes of its error, which say what kind of error it is.
     pub error_codes: Vec<StatusCode>,
     pub description: Option<Arc<Description>>,
-    /// It is there if the statement ran to its end.
-    pub result: Option<ResultDigest>,
+    pub observation: Observation,
     pub fetches: Option<u64>,
     pub tables: Vec<TableCounts>,
 }
@@ -45,51 +55,68 @@ pub struct Outcome {
 #[derive(Clone, Default, PartialEq)]
 pub enum OutcomeEnding {
     Done,
-    /// It has parameters.
+    /// The statement has parameters.
     NotRun,
     Failed(String),
-    /// Nothing is known of it. Reading its values may have taken too long.
+    /// Nothing is known. Reading the values may have taken too long.
     #[default]
     Unknown,
 }
 
-/// Two results are the same if their digests are.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct ResultDigest {
-    pub rows: u64,
-    pub values: u64,
-    pub order: u64,
-    pub has_unread_values: bool,
-}
-
-impl Execution {
-    pub fn new(statement_count: usize) -> Self {
-        Self {
-            outcomes: vec![Outcome::default(); statement_count],
-            ..Self::default()
+impl TrialResults for Execution {
+    /// The executions of one entry add up. Its first description and its first error stay.
+    fn add(&mut self, mut trial: TrialResult) {
+        let entry = trial.entry;
+        if self.outcomes[entry].description.is_none() {
+            let description = trial.description.take();
+            self.outcomes[entry].description = description.map(|found| self.shared(found));
+        }
+        self.end(entry, &trial.ending);
+        if trial.limit().is_some() {
+            self.timed_out.push(entry);
+        }
+        let outcome = &mut self.outcomes[entry];
+        outcome.observation.add(&trial);
+        if let Some(content) = trial.content {
+            outcome.add_reads(content.reads);
         }
     }
 
-    /// The executions of one entry add up. Its first description and its first error stay.
-    pub fn add(&mut self, trial: TrialResult) {
-        let entry = trial.entry;
-        let count = self.outcomes.len();
-        if self.outcomes[entry].description.is_none() {
-            self.outcomes[entry].description = trial.description.map(|found| self.shared(found));
-        }
-        let outcome = &mut self.outcomes[entry];
-        outcome.end_with(&trial.ending, count);
-        let Some(mut content) = trial.content else {
-            return;
+    fn add_fatal(&mut self, trial: TrialResult) {
+        self.fatal.insert(trial.entry, trial.ending);
+    }
+}
+
+impl Execution {
+    /// Drops all that is known but `fatal`, as the script begins again.
+    pub fn restart(&mut self, statement_count: usize) {
+        *self = Self {
+            outcomes: vec![Outcome::default(); statement_count],
+            fatal: std::mem::take(&mut self.fatal),
+            ..Self::default()
         };
-        if !content.row_hashes.is_empty() {
-            let hashes = self.row_hashes.entry(entry).or_default();
-            hashes.append(&mut content.row_hashes);
+    }
+
+    /// Records how an execution of an entry ended, unless an earlier one has failed.
+    pub fn end(&mut self, entry: usize, ending: &TrialEnding) {
+        let count = self.outcomes.len();
+        let outcome = &mut self.outcomes[entry];
+        if outcome.error().is_some() {
+            return;
         }
-        if let Some(row) = content.row.take() {
-            self.shown_rows.entry(entry).or_insert(row);
+        if let TrialEnding::Failed(failure) = ending {
+            let first = failure.status.0.iter().take(COMPARED_CODES);
+            outcome.error_codes = first.map(|message| message.code).collect();
+            if self.errors.len() < MAX_DETAILED_STATEMENTS {
+                self.errors.insert(entry, failure.status.clone());
+            }
         }
-        outcome.add_content(trial.rows, content);
+        let has_run = *ending == TrialEnding::Done || outcome.ending == OutcomeEnding::Done;
+        outcome.ending = match error_of(ending) {
+            Some(error) => OutcomeEnding::Failed(stored_text(error, count)),
+            None if has_run => OutcomeEnding::Done,
+            None => OutcomeEnding::NotRun,
+        };
     }
 
     fn shared(&mut self, description: Description) -> Arc<Description> {
@@ -102,38 +129,10 @@ impl Execution {
     }
 }
 
-/// The order of a group's executions counts.
-fn followed_by(earlier: u64, next: u64) -> u64 {
-    xxh3_64_with_seed(&next.to_le_bytes(), earlier)
-}
-
 impl Outcome {
-    /// `count` is the number of entries, which share the room for messages.
-    fn end_with(&mut self, ending: &TrialEnding, count: usize) {
-        if self.error().is_some() {
-            return;
-        }
-        if let TrialEnding::Failed(failure) = ending {
-            let telling = failure.status.0.iter().take(TELLING_CODES);
-            self.error_codes = telling.map(|message| message.code).collect();
-        }
-        self.ending = match error_of(ending) {
-            Some(error) => OutcomeEnding::Failed(stored_text(error, count)),
-            None if *ending == TrialEnding::Done || self.ending == OutcomeEnding::Done => {
-                OutcomeEnding::Done
-            }
-            None => OutcomeEnding::NotRun,
-        };
-    }
-
-    fn add_content(&mut self, rows: u64, content: Content) {
-        let result = self.result.get_or_insert_default();
-        result.rows += rows;
-        result.values = followed_by(result.values, content.values);
-        result.order = followed_by(result.order, content.order);
-        result.has_unread_values |= content.has_unread_values;
-        *self.fetches.get_or_insert(0) += content.reads.fetches;
-        for counts in content.reads.tables {
+    fn add_reads(&mut self, reads: PageReads) {
+        *self.fetches.get_or_insert(0) += reads.fetches;
+        for counts in reads.tables {
             match self.tables.iter_mut().find(|own| own.table == counts.table) {
                 Some(own) => {
                     own.natural += counts.natural;
@@ -143,6 +142,10 @@ impl Outcome {
             }
         }
         self.tables.shrink_to_fit();
+    }
+
+    pub fn digest(&self) -> Option<ResultDigest> {
+        self.observation.digest
     }
 
     pub fn error(&self) -> Option<&str> {
@@ -159,5 +162,49 @@ impl Outcome {
     pub fn is_query(&self) -> bool {
         let kind = self.description.as_ref().map(|found| found.kind);
         kind == Some(StatementKind::Select)
+    }
+}
+
+impl Pair<&Outcome> {
+    pub fn differing_aspects(self) -> Vec<Aspect> {
+        let mut aspects = Aspect::ALL.to_vec();
+        aspects.retain(|aspect| match aspect {
+            Aspect::Plan => self.has_other_plan(),
+            Aspect::Fetches => self.reads_far_more(),
+            Aspect::Type => !self.type_changes().is_empty(),
+            Aspect::Result => self.check_result().is_changed(),
+        });
+        aspects
+    }
+
+    pub fn fails_only_on_the_engine(self) -> bool {
+        self.engine.error().is_some() && self.baseline.error().is_none()
+    }
+
+    pub fn has_other_plan(self) -> bool {
+        let plans = self.map(Outcome::plan).transpose();
+        plans.is_some_and(|plans| !is_same_plan(plans.baseline, plans.engine))
+    }
+
+    /// Stored code may have another plan, which the statement's own does not show.
+    pub fn reads_far_more(self) -> bool {
+        reads_far_more(self.engine.fetches, self.baseline.fetches)
+    }
+
+    /// Compares one execution of each side, which cannot show that a result varies.
+    pub fn check_result(self) -> ResultCheck {
+        use OutcomeEnding::{Done, Failed, NotRun};
+        match (&self.baseline.ending, &self.engine.ending) {
+            (Failed(_), _) | (_, Failed(_)) => ResultCheck::Failed,
+            (_, NotRun) => ResultCheck::NotRun,
+            // A replayed statement fails on the baseline, and works here.
+            (NotRun, Done) => ResultCheck::OtherValues,
+            _ => compare_digests(self.map(Outcome::digest)),
+        }
+    }
+
+    pub fn type_changes(self) -> Vec<TypeChange> {
+        let descriptions = self.map(|side| side.description.as_deref()).transpose();
+        descriptions.map_or(Vec::new(), changes_of_type)
     }
 }

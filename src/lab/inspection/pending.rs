@@ -4,15 +4,17 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 
-use super::pair::{InspectedSide, ScriptPair};
-use super::subject::Subject;
-use crate::analysis::{self, Comparison, StatementPair, Verdict, match_statements};
+use super::causes::{name_changes, try_remedies};
+use super::comparison::{InspectedSide, ScriptComparison};
+use super::executor::ScriptExecutor;
+use crate::analysis::{self, Comparison, Verdict, match_statements};
 use crate::firebird::failure::Failure;
 use crate::lab::measure::EngineRunner;
 use crate::lab::schedule::{Schedule, ScheduledCase};
 use crate::lab::setup::PreparedLab;
 use crate::results::{InspectedStatement, Inspection, Journal, JournalEntry, LabRecord, Listing};
 use crate::support::{interrupt, ui};
+use crate::trial::Pair;
 use crate::workload::stored_text;
 
 /// One script on one database, on an engine and its baseline. Both go by their index in the plan.
@@ -151,19 +153,21 @@ impl PendingInspection<'_> {
         slower: &HashSet<usize>,
     ) -> Result<Vec<InspectedStatement>> {
         let listing = self.listing(self.engine, lab)?;
-        let pairs = shared_statements(self.listing(self.baseline, lab)?, listing);
-        if pairs.is_empty() {
+        let old_listing = self.listing(self.baseline, lab)?;
+        let shared = match_statements(&old_listing.digests(), &listing.digests());
+        if shared.is_empty() {
             return Ok(Vec::new());
         }
-        let baseline = self.side(self.baseline, runner, lab)?;
-        let engine = self.side(self.engine, runner, lab)?;
-        let mut script = ScriptPair::new(baseline, engine, pairs, listing);
-        script.find_followers()?;
+        let engines = Pair::new(self.baseline, self.engine);
+        let sides = engines.try_map(|engine| self.side(engine, runner, lab))?;
+        let mut script = ScriptComparison::new(sides, &shared, listing);
+        script.discount_failures_of_the_engine()?;
         script.discount_failures_of_the_baseline()?;
         script.discount_ties()?;
         script.confirm_changed_results()?;
         script.keep_tables(slower);
-        script.try_remedies(slower)?;
+        name_changes(&mut script)?;
+        try_remedies(&mut script, slower)?;
         Ok(script.statements)
     }
 
@@ -178,11 +182,7 @@ impl PendingInspection<'_> {
         runner: &'s EngineRunner,
         lab: &'s LabRecord,
     ) -> Result<InspectedSide<'s>> {
-        let subject = Subject::new(runner, self.case, engine, &lab.runs)?;
-        InspectedSide::execute(subject).with_context(|| format!("on {}", lab.engines[engine].name))
+        let executor = ScriptExecutor::new(runner, self.case, engine, &lab.runs)?;
+        InspectedSide::execute(executor).with_context(|| format!("on {}", lab.engines[engine].name))
     }
-}
-
-fn shared_statements(baseline: &Listing, engine: &Listing) -> Vec<StatementPair> {
-    match_statements(&baseline.digests(), &engine.digests())
 }

@@ -227,10 +227,6 @@ impl EngineRunner<'_> {
         ScratchCopy::for_a_run(&self.lab.work_dir, master, cache, progress)
     }
 
-    pub fn keep_as_spent(&self, copy: &ScratchCopy) -> Result<()> {
-        copy.release()
-    }
-
     fn site(
         &self,
         order: &RunOrder,

@@ -5,34 +5,15 @@
 //! only if the stored code that the cursor reaches has an `EXECUTE STATEMENT` that could give it.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
-
-use anyhow::{Context, Result};
 
 use super::groups::Group;
 use super::ordering::Recording;
 use super::step::Execution;
-use crate::firebird::root::{Root, TextTable};
+use crate::firebird::schema::{Name, ObjectKind, Schema, TriggerEvent};
 use crate::firebird::sql::{dynamic_statements, fingerprint, tokens, with_question_marks};
 
-/// Each routine and trigger, with its source and with its table.
-const SOURCES: &str = "\
-    select rdb$procedure_name, rdb$procedure_source, '' from rdb$procedures \
-    where rdb$package_name is null and coalesce(rdb$system_flag, 0) = 0 \
-    union all select rdb$function_name, rdb$function_source, '' from rdb$functions \
-    where rdb$package_name is null and rdb$module_name is null and coalesce(rdb$system_flag, 0) = 0 \
-    union all select rdb$package_name, rdb$package_body_source, '' from rdb$packages \
-    where coalesce(rdb$system_flag, 0) = 0 \
-    union all select rdb$trigger_name, rdb$trigger_source, \
-    coalesce(rdb$relation_name, '(database)') from rdb$triggers \
-    where coalesce(rdb$system_flag, 0) = 0";
-/// In `SOURCES`, this stands for the table of a database trigger.
+/// Stands for the table of a database trigger.
 const THE_DATABASE: &str = "(database)";
-/// What uses what. A computed column stands for its table.
-const USES: &str = "\
-    select distinct coalesce(c.rdb$relation_name, d.rdb$dependent_name), \
-    coalesce(d.rdb$package_name, d.rdb$depended_on_name) from rdb$dependencies d \
-    left join rdb$relation_fields c on c.rdb$field_source = d.rdb$dependent_name";
 
 /// How sure it is that a statement is nested.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,37 +43,53 @@ pub struct StoredCode {
 }
 
 impl StoredCode {
-    pub fn read(root: &Root, database: &Path) -> Result<Self> {
-        let queries = [SOURCES, USES].map(str::to_owned);
-        let mut tables = root.read_tables(database, &queries)?.into_iter();
-        let mut next = || tables.next().context("cannot read the catalogue");
-        Ok(Self::of(next()?, next()?))
-    }
-
-    /// The tables are those of `SOURCES` and `USES`.
-    pub fn of(sources: TextTable, uses: TextTable) -> Self {
+    pub fn of(schema: &Schema) -> Self {
         let mut code = Self::default();
-        for row in sources {
-            let [Some(name), source, table] = &row[..] else {
-                continue;
-            };
-            let patterns = code.patterns.entry(name.clone()).or_default();
-            match source {
-                Some(source) => patterns.extend(patterns_in(source)),
-                None => patterns.push(Pattern::anything()),
+        for routine in &schema.routines {
+            let is_udf = routine.external.as_ref().is_some_and(|one| one.is_udf);
+            if routine.package.is_none() && !is_udf {
+                code.add_source(&routine.name, routine.source.as_deref());
             }
-            let table = table.clone().unwrap_or_default();
-            code.triggers.entry(table).or_default().push(name.clone());
         }
-        for row in uses {
-            if let [Some(user), Some(used)] = &row[..] {
-                code.uses
-                    .entry(user.clone())
-                    .or_default()
-                    .push(used.clone());
+        for package in &schema.packages {
+            code.add_source(&package.name, package.body.as_deref());
+        }
+        for trigger in &schema.triggers {
+            code.add_source(&trigger.name, trigger.source.as_deref());
+            let table = match &trigger.event {
+                TriggerEvent::Row { table, .. } => &table.own,
+                _ => THE_DATABASE,
+            };
+            let triggers = code.triggers.entry(table.to_owned()).or_default();
+            triggers.push(trigger.name.own.clone());
+        }
+        // A computed column goes by its table's name, so the table uses what that column does.
+        for (user, used) in schema.dependencies.all() {
+            code.add_use(&user.name, &used.name);
+        }
+        for table in schema.tables.values() {
+            for column in &table.columns {
+                let domain = ObjectKind::Domain.named(&column.domain);
+                for used in schema.dependencies.used_by(&domain) {
+                    code.add_use(&table.name, &used.name);
+                }
             }
         }
         code
+    }
+
+    /// Code with no source may run anything.
+    fn add_source(&mut self, name: &Name, source: Option<&str>) {
+        let patterns = self.patterns.entry(name.own.clone()).or_default();
+        match source {
+            Some(source) => patterns.extend(patterns_in(source)),
+            None => patterns.push(Pattern::anything()),
+        }
+    }
+
+    fn add_use(&mut self, user: &Name, used: &Name) {
+        let uses = self.uses.entry(user.own.clone()).or_default();
+        uses.push(used.own.clone());
     }
 
     /// The routines and triggers that a statement may run.

@@ -9,6 +9,7 @@ use super::reading::read_trace;
 use super::replay::Replay;
 use super::requests::replay_requests;
 use super::step::Step;
+use crate::firebird::schema::{Name, Routine, RoutineKind, Schema, Trigger, TriggerEvent};
 use crate::firebird::session::Request;
 use crate::matrix::TraceSpec;
 use crate::results::{Obstacle, TraceCoverage, TraceLimit};
@@ -37,16 +38,28 @@ fn read(files: &[&str], database: Option<&str>) -> anyhow::Result<Recording> {
 }
 
 fn plan(recording: &Recording, seconds_per_run: Option<f64>) -> Replay {
-    let procedure = vec![Some("P".to_owned()), Some(SOURCE_OF_P.to_owned()), None];
     let purpose = Purpose::Timing {
         seconds_per_run,
         statement_timeout: Duration::MAX,
     };
-    Replay::plan(
-        recording,
-        &StoredCode::of(vec![procedure], Vec::new()),
-        purpose,
-    )
+    Replay::plan(recording, &procedure_p(Some(SOURCE_OF_P)), purpose)
+}
+
+fn procedure_p(source: Option<&str>) -> StoredCode {
+    let procedure = Routine {
+        kind: RoutineKind::SelectableProcedure,
+        package: None,
+        name: Name::plain("P"),
+        source: source.map(str::to_owned),
+        is_private: false,
+        external: None,
+        inputs: Vec::new(),
+        outputs: Vec::new(),
+    };
+    StoredCode::of(&Schema {
+        routines: vec![procedure],
+        ..Schema::default()
+    })
 }
 
 /// The SQL that a replay sends after the sample's DDL, and its coverage.
@@ -103,7 +116,7 @@ fn the_clients_statements_stay_inside_a_cursor_and_those_of_stored_code_go() {
 #[test]
 fn what_a_cursor_with_no_source_may_have_run_counts_against_the_coverage() {
     let recording = read(&[SAMPLE], None).unwrap();
-    let code = StoredCode::of(vec![vec![Some("P".to_owned()), None, None]], Vec::new());
+    let code = procedure_p(None);
     let replay = Replay::plan(&recording, &code, Purpose::Preparing);
     let coverage = coverage_of(&recording, &replay);
     let mut causes = coverage.not_replayed.iter();
@@ -222,15 +235,18 @@ fn a_name_that_the_trace_lacks_is_refused_and_a_like_name_is_another_database() 
 
 #[test]
 fn what_a_database_trigger_runs_is_left_out_only_if_the_replay_fires_it() {
-    let trigger = [
-        "GREETS",
-        "execute statement 'update t set s=''b'' where id=2';",
-        "(database)",
-    ];
-    let code = StoredCode::of(
-        vec![trigger.map(|text| Some(text.to_owned())).into()],
-        Vec::new(),
-    );
+    let source = "execute statement 'update t set s=''b'' where id=2';";
+    let trigger = Trigger {
+        name: Name::plain("GREETS"),
+        event: TriggerEvent::Login,
+        is_active: true,
+        source: Some(source.to_owned()),
+        external: None,
+    };
+    let code = StoredCode::of(&Schema {
+        triggers: vec![trigger],
+        ..Schema::default()
+    });
     let mut recording = read(&[SAMPLE], None).unwrap();
     let nested = |recording: &Recording| Replay::plan(recording, &code, Purpose::Preparing).nested;
     let without_triggers = nested(&recording);

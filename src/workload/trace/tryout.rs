@@ -7,12 +7,11 @@ use anyhow::{Context, Result};
 use super::ordering::Recording;
 use super::replay::{Replay, cost_of, executions, seconds_of};
 use super::requests::Fate;
-use crate::firebird::failure::Failure;
-use crate::firebird::outcome::failure_of_sql;
 use crate::firebird::root::Root;
-use crate::firebird::session::{Depth, Request, Session, Stage, TrialEnding, TrialResult};
+use crate::firebird::session::{Depth, Request, Stage, TrialEnding, TrialResult};
 use crate::results::Obstacle;
 use crate::support::progress::Counter;
+use crate::trial::{TrialResults, TrialRunner};
 use crate::workload::sql_work::{Requests, stored_text};
 
 /// The copy's data is not quite production's, so only this many times as many rows count.
@@ -21,41 +20,36 @@ const MIN_UNFETCHED_ROWS: u64 = 1000;
 
 impl Replay {
     /// Each trial's entry is its step.
-    pub fn try_out(
+    pub fn try_out<'a>(
         &mut self,
         recording: &Recording,
-        requests: Requests,
+        requests: impl Fn() -> Requests<'a>,
         root: &Root,
         name: &str,
     ) -> Result<()> {
         let sent = self.fates.iter().filter(|&&fate| fate != Fate::LeftOut);
         let counter = Counter::begin(&format!("Trying out {name} on the baseline"), sent.count());
-        let mut hearing = Hearing::default();
-        let requests = requests.map(|mut request| {
-            if let Request::Try(trial) = &mut request {
-                trial.depth = Depth::Profile;
-            }
-            request
-        });
-        let session = Session::of_trials(requests, |result| {
-            counter.step();
-            hearing.add(result, &mut self.fates);
-        });
-        root.reset()?;
-        let result = root.session_call(session)?.run_untimed(&mut |_| ())?;
-        root.take_log()?;
-        if let Some(failure) = hearing.full_disk.take().or(failure_of_sql(&result)) {
-            return Err(failure.into_error())
+        let runner = TrialRunner {
+            counter: Some(&counter),
+            ..TrialRunner::new(root)
+        };
+        let mut results = BaselineResults::default();
+        let requests = |_: &mut BaselineResults| Ok(requests().map(profiled));
+        if let Some(end) = runner.run(&mut results, requests, &mut drop)? {
+            return Err(end.failure.into_error())
                 .with_context(|| format!("the baseline cannot replay the trace `{name}`"));
         }
-        self.count_failures(recording, &hearing);
-        self.has_unfetched_rows = hearing.has_unfetched_rows(recording);
+        for (&step, &fate) in &results.fates {
+            self.fates[step] = fate;
+        }
+        self.count_failures(recording, &results);
+        self.has_unfetched_rows = results.has_unfetched_rows(recording);
         Ok(())
     }
 
-    fn count_failures(&mut self, recording: &Recording, hearing: &Hearing) {
+    fn count_failures(&mut self, recording: &Recording, results: &BaselineResults) {
         let group_count = self.tallies.len();
-        for (step, execution) in executions(recording, |step| hearing.obstacles.contains_key(&step))
+        for (step, execution) in executions(recording, |step| results.obstacles.contains_key(&step))
         {
             if execution.obstacle.is_some() {
                 continue;
@@ -64,28 +58,34 @@ impl Replay {
             let seconds = seconds_of(recording, step, &execution);
             tally
                 .failed
-                .entry(hearing.obstacles[&step])
+                .entry(results.obstacles[&step])
                 .or_default()
                 .add(seconds);
             if tally.first_error.is_none() {
-                let message = hearing.messages.get(&step);
+                let message = results.messages.get(&step);
                 tally.first_error = message.map(|message| stored_text(message, group_count));
             }
         }
     }
 }
 
+fn profiled(mut request: Request) -> Request {
+    if let Request::Try(trial) = &mut request {
+        trial.depth = Depth::Profile;
+    }
+    request
+}
+
 /// The steps that did not get to their end on the baseline, and those that gave many rows.
 #[derive(Default)]
-struct Hearing {
+struct BaselineResults {
     obstacles: BTreeMap<usize, Obstacle>,
     messages: BTreeMap<usize, String>,
     row_counts: BTreeMap<usize, u64>,
-    full_disk: Option<Failure>,
+    fates: BTreeMap<usize, Fate>,
 }
 
-impl Hearing {
-    /// Only so many messages are kept.
+impl BaselineResults {
     const MAX_MESSAGES: usize = 10_000;
 
     fn has_unfetched_rows(&self, recording: &Recording) -> bool {
@@ -97,8 +97,10 @@ impl Hearing {
                 && cost.is_some_and(|cost| rows / MIN_FACTOR_OF_UNFETCHED_ROWS > cost.fetched_rows)
         })
     }
+}
 
-    fn add(&mut self, result: TrialResult, fates: &mut [Fate]) {
+impl TrialResults for BaselineResults {
+    fn add(&mut self, result: TrialResult) {
         let step = result.entry;
         let is_described = result.description.is_some();
         if result.rows >= MIN_UNFETCHED_ROWS {
@@ -110,7 +112,7 @@ impl Hearing {
             TrialEnding::NotRun if !is_described => return,
             TrialEnding::NotRun => Obstacle::BinaryParameter,
             TrialEnding::Stopped(_) => {
-                fates[step] = Fate::OnlyPrepared;
+                self.fates.insert(step, Fate::OnlyPrepared);
                 Obstacle::Timeout
             }
             TrialEnding::Failed(failure) => {
@@ -119,10 +121,7 @@ impl Hearing {
                 } else {
                     Stage::Preparing
                 };
-                fates[step] = Fate::Fails(stage);
-                if self.full_disk.is_none() {
-                    self.full_disk = Failure::of_a_full_disk(&failure);
-                }
+                self.fates.insert(step, Fate::Fails(stage));
                 if self.messages.len() < Self::MAX_MESSAGES {
                     self.messages.insert(step, failure.message);
                 }

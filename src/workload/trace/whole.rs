@@ -12,6 +12,8 @@ use super::ordering::Recording;
 use super::reading::read_trace;
 use super::replay::Replay;
 use super::requests::replay_requests;
+use crate::firebird::schema::Schema;
+use crate::firebird::version::Feature;
 use crate::matrix::TraceSpec;
 use crate::results::{ListedStatement, RunRecord, TraceCoverage, WorkloadRecord};
 use crate::workload::bench::Bench;
@@ -114,10 +116,10 @@ impl Rehearsal for TraceWorkload {
             return Ok(());
         }
         let recording = self.recording.as_ref().context("the trace was not read")?;
-        let code = StoredCode::read(site.root, site.database)?;
-        const FIRST_MAJOR_WITH_BATCHES: u32 = 4;
+        let code = StoredCode::of(&Schema::read(site.root, site.database)?);
+
         let mut replay = Replay::plan(recording, &code, site.purpose);
-        replay.may_lack_batches = site.root.version().major() >= FIRST_MAJOR_WITH_BATCHES;
+        replay.may_lack_batches = site.root.version().has(Feature::Batches);
         if let Purpose::Timing {
             statement_timeout, ..
         } = site.purpose
@@ -125,7 +127,7 @@ impl Rehearsal for TraceWorkload {
             let timeout = self.spec.statement_timeout.unwrap_or(statement_timeout);
             let fates = replay.fates.clone();
             let requests =
-                replay_requests(recording, &fates, site.database, timeout, |step, _| step);
+                || replay_requests(recording, &fates, site.database, timeout, |step, _| step);
             replay.try_out(recording, requests, site.root, &self.spec.name)?;
         }
         self.replay.get_or_init(|| replay);

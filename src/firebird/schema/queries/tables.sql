@@ -1,3 +1,4 @@
-select rdb$relation_name, iif(rdb$view_blr is null, 0, 1), rdb$view_source, rdb$external_file
+select rdb$relation_name, rdb$relation_id, iif(rdb$view_blr is null, 0, 1), rdb$view_source,
+  rdb$external_file, rdb$relation_type
 from rdb$relations
 where coalesce(rdb$system_flag, 0) = 0

@@ -1,0 +1,115 @@
+//! What fblab knows of one change between versions.
+
+use std::collections::BTreeSet;
+
+use crate::firebird::sql::Token;
+use crate::firebird::status::StatusVector;
+use crate::results::{ProblemKind, TypeChange};
+
+/// One change in Firebird that an application may notice.
+#[derive(Debug)]
+pub struct Change {
+    /// The name of its file, with `-` for `_`. Reports and JSON have this name.
+    pub name: &'static str,
+    /// The major version that brought it. `None` is for what every version brings more of.
+    pub since: Option<u32>,
+    /// What has changed, as a clause with no capital and no full stop. Here and in `remedy`,
+    /// `{word}` stands for the word that the sign found.
+    pub cause: &'static str,
+    /// What to do about it, in whole sentences.
+    pub remedy: &'static str,
+    pub signs: &'static [Sign],
+    pub workarounds: &'static [Workaround],
+    pub example: Example,
+}
+
+/// Finds the word that a change is about, in a statement or in the source of stored code.
+pub type Find = fn(&str) -> Option<Token<'_>>;
+
+/// One way in which a change shows.
+#[derive(Debug)]
+pub enum Sign {
+    /// SQL fails only on the new engine, with one of these status codes, and `find` finds a word in
+    /// it.
+    Error { codes: &'static [i64], find: Find },
+    /// The same for a rule that needs more than the codes. The function gives the word.
+    Failure(for<'a> fn(&FailedSql<'a>) -> Option<&'a str>),
+    /// SQL gives another result on the new engine, and `find` finds a word in it.
+    Result { find: Find },
+    /// A result column has another type, and the function takes that for this change.
+    Type(fn(&TypeChange) -> bool),
+    /// `find` alone decides, because trying the SQL cannot show the change. In `evidence`,
+    /// `{baseline}` and `{engine}` stand for the names of the engines.
+    Source {
+        find: Find,
+        kind: ProblemKind,
+        evidence: &'static str,
+    },
+}
+
+/// SQL that fails on the new engine.
+pub struct FailedSql<'a> {
+    /// The statement, or the source of the stored code in which it failed. It may be empty.
+    pub sql: &'a str,
+    pub status: &'a StatusVector,
+    /// Words in capitals that production takes as a name, and the engine does not.
+    pub reserved_words: &'a BTreeSet<String>,
+}
+
+/// A line of `firebird.conf` that brings the old behaviour back. If it does so when it is tried,
+/// the change is named as the cause.
+#[derive(Debug)]
+pub struct Workaround {
+    pub key: &'static str,
+    pub value: &'static str,
+    /// What it may bring back.
+    pub symptoms: &'static [Symptom],
+    /// Its comment in a suggested `firebird.conf`. With none, only a lab tries it, because it may
+    /// cost time that a check does not measure.
+    pub comment: Option<&'static str>,
+}
+
+/// What differs in a statement that still runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    /// The statement is slower, or has another plan.
+    Work,
+    Type,
+    Result,
+}
+
+/// SQL that shows a change between Firebird 3.0 and 5.0. `tests/lab/changes.rs` puts all examples
+/// in one database, so their objects need names of their own.
+#[derive(Debug)]
+pub struct Example {
+    /// An isql script that makes the objects on 3.0. A check runs stored code and only prepares
+    /// `statement`, so an error at run time or another result needs a procedure or a view here.
+    pub objects: &'static str,
+    /// A statement of the application that meets the change, with no `;`. It is empty for a change
+    /// that only a check can name.
+    pub statement: &'static str,
+    /// Whether an ordinary user runs the statement, and not SYSDBA.
+    pub is_of_a_user: bool,
+}
+
+impl Example {
+    pub const fn new(objects: &'static str, statement: &'static str) -> Self {
+        Self {
+            objects,
+            statement,
+            is_of_a_user: false,
+        }
+    }
+}
+
+impl Workaround {
+    pub fn line(&self) -> String {
+        format!("{} = {}", self.key, self.value)
+    }
+}
+
+impl PartialEq for Change {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}

@@ -1,0 +1,18 @@
+//! Each statement of a READ COMMITTED transaction has a snapshot of its own.
+
+use super::change::{Change, Example, Symptom, Workaround};
+
+pub static CHANGE: Change = Change {
+    name: "read-consistency",
+    since: Some(4),
+    cause: "READ COMMITTED now gives each statement a snapshot of its own",
+    remedy: "Put `ReadConsistency = false` in firebird.conf.",
+    signs: &[],
+    workarounds: &[Workaround {
+        key: "ReadConsistency",
+        value: "false",
+        symptoms: &[Symptom::Result],
+        comment: None,
+    }],
+    example: Example::new("", ""),
+};

@@ -1,0 +1,21 @@
+//! SUSPEND is refused in code that has no output parameters.
+
+use super::change::{Change, Example, FailedSql, Sign};
+use crate::firebird::constants::isc_suspend_without_returns;
+
+pub static CHANGE: Change = Change {
+    name: "suspend-without-returns",
+    since: Some(4),
+    cause: "SUSPEND now needs a RETURNS clause",
+    remedy: "Write EXIT in its place. Code with no results can only be executed, and that ends at \
+             the first SUSPEND.",
+    signs: &[Sign::Failure(suspend)],
+    workarounds: &[],
+    example: Example::new("", "execute block as begin suspend; end"),
+};
+
+/// The status code is enough, also where the source has been removed.
+fn suspend<'a>(failed: &FailedSql<'a>) -> Option<&'a str> {
+    let is_refused = failed.status.has_any(&[isc_suspend_without_returns]);
+    is_refused.then_some("SUSPEND")
+}

@@ -1,0 +1,43 @@
+//! The declared length of a column in UNICODE_FSS is enforced. Before, it held three times as many
+//! ASCII characters.
+//!
+//! A restore rejects a longer VARCHAR, and cuts a longer CHAR without a message. So where a restore
+//! loses rows or changes values, a check asks the baseline's copy for such values.
+
+use super::change::{Change, Example};
+use crate::firebird::schema::{Column, Table, ValueClass};
+use crate::firebird::sql::quoted_name;
+
+pub static CHANGE: Change = Change {
+    name: "unicode-fss-length",
+    since: Some(4),
+    cause: "UNICODE_FSS values are longer than their column",
+    remedy: "Firebird 4.0 and later enforce this length. Before the backup, widen the column with \
+             ALTER TABLE ... ALTER COLUMN ... TYPE, or shorten the values.",
+    signs: &[],
+    workarounds: &[],
+    example: Example::new(
+        "create table overlong (code char(3) character set unicode_fss);
+         commit;
+         insert into overlong values ('abcdef');",
+        "",
+    ),
+};
+
+/// The cause and the remedy where the restore cuts the values, and does not fail.
+pub const CUT_CAUSE: &str = "the restore cuts UNICODE_FSS values to their column's length";
+pub const CUT_REMEDY: &str = "Before the backup, widen the column with ALTER TABLE.";
+
+/// The query that gives a row for each value that is too long. Other columns have none.
+pub fn query_of_long_values(table: &Table, column: &Column) -> Option<String> {
+    let field = &column.field;
+    let is_fss = field.charset.as_deref() == Some("UNICODE_FSS");
+    (is_fss && field.class() == ValueClass::Text && !column.is_computed).then(|| {
+        format!(
+            "select 1 from {} where char_length(trim(trailing from {})) > {}",
+            table.name.quoted(),
+            quoted_name(&column.name),
+            field.length
+        )
+    })
+}

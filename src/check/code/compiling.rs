@@ -1,0 +1,225 @@
+//! The tests of stored code that run none of it: its names, its sources, the texts that it gives
+//! to `EXECUTE STATEMENT`, and loading it.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::calls::CallPlan;
+use super::externals::Externals;
+use crate::changes::reserved_word::stops_the_parser;
+use crate::check::engines::{Engines, ReservedWords, is_blocked};
+use crate::check::problem::{Action, Fault, Findings};
+use crate::check::wording::message_of;
+use crate::firebird::schema::{ObjectId, ObjectKind, Schema, Sources, StoredSource};
+use crate::firebird::session::Depth;
+use crate::firebird::sql::{DynamicStatement, dynamic_statements, with_question_marks};
+use crate::results::CheckPart;
+use crate::trial::TestStatement;
+
+const BUILT_AT_RUN_TIME: &str = "its text is put together at run time";
+
+/// Finds the objects that SQL can no longer name: dialect 1 cannot quote a reserved word.
+pub fn find_reserved_names(engines: &Engines, schema: &Schema) -> Result<Findings> {
+    let mut findings = Findings::default();
+    if schema.has_quoted_names() {
+        return Ok(findings);
+    }
+    let objects = named_objects(schema);
+    let word_of = |id: &ObjectId| id.member.as_ref().unwrap_or(&id.name.own).clone();
+    let reserved = engines.reserved_among(objects.iter().map(word_of).collect())?;
+    for object in objects {
+        let word = word_of(&object);
+        if reserved.contains(&word) {
+            findings.add(object, Fault::ReservedName(word));
+        }
+    }
+    Ok(findings)
+}
+
+/// All that an application's SQL may name.
+fn named_objects(schema: &Schema) -> Vec<ObjectId> {
+    let mut all = Vec::new();
+    for table in schema.tables.values() {
+        all.push(table.id());
+        all.extend(table.columns.iter().map(|column| table.id_of(column)));
+    }
+    let packages = schema.packages.iter();
+    all.extend(packages.map(|package| ObjectKind::Package.named(&package.name)));
+    all.extend(schema.public_routines().map(|routine| routine.own_id()));
+    let sequences = schema.sequences.iter();
+    all.extend(sequences.map(|sequence| ObjectKind::Sequence.named(&sequence.name)));
+    all
+}
+
+/// Compiles every stored source again on both engines, and rolls that back.
+pub fn recompile(engines: &Engines, sources: &Sources, externals: &Externals) -> Result<Findings> {
+    const PART: CheckPart = CheckPart::Sources;
+    let mut findings = Findings::default();
+    let mut tried = Vec::new();
+    let mut statements = Vec::new();
+    for source in &sources.all {
+        let reason = match source.ddl() {
+            None => "its source has been removed from the database",
+            Some(_) if externals.lacks_a_library(&source.object) => {
+                "it needs a library that one of the engines cannot load"
+            }
+            Some(ddl) => {
+                tried.push(source);
+                statements.push(TestStatement::of_ddl(ddl));
+                continue;
+            }
+        };
+        findings.unchecked(PART, &source.object, reason, None);
+    }
+    let results = engines
+        .testers
+        .ask("Recompiling the stored sources", &statements)?;
+
+    let mut failed = Vec::new();
+    for (source, results) in tried.into_iter().zip(&results) {
+        let object = &source.object;
+        // The DDL is fblab's own, so its name would mean nothing to the reader.
+        let failures = results
+            .as_ref()
+            .map(|side| Some(side.failure()?.cause_of_failed_ddl()));
+        if let Some(limit) = results.exceeded_limit() {
+            findings.unchecked(
+                PART,
+                object,
+                &format!("compiling it exceeded {limit}"),
+                None,
+            );
+        } else if let Some(failure) = failures.baseline.filter(|_| !engines.is_production_older) {
+            let reason = "its source does not compile on the baseline";
+            findings.unchecked(PART, object, reason, None);
+            let action = Action::Compile;
+            findings.add(object, Fault::FailsOnBaseline { action, failure });
+        } else {
+            findings.checked(PART, 1);
+            let text = source.text.unwrap_or_default();
+            failed.extend(failures.engine.map(|failure| (object, failure, text)));
+        }
+    }
+    let reserved = engines.reserved_behind(failed.iter().map(|(_, error, text)| (error, *text)))?;
+    for (object, failure, text) in failed {
+        findings.add(
+            object,
+            engines.fault_of(Action::Compile, &failure, text, &reserved),
+        );
+    }
+    Ok(findings)
+}
+
+/// Prepares the texts that stored code gives to `EXECUTE STATEMENT`. No recompiling looks at them.
+pub fn prepare_dynamic_sql(engines: &Engines, sources: &Sources) -> Result<Findings> {
+    const PART: CheckPart = CheckPart::DynamicStatements;
+    let mut findings = Findings::default();
+    let mut tried: Vec<(&StoredSource, DynamicStatement)> = Vec::new();
+    for source in &sources.all {
+        for statement in dynamic_statements(source.text.unwrap_or_default()) {
+            let line = Some(format!("line {}", statement.line));
+            if statement.is_external {
+                findings.unchecked(PART, &source.object, "it runs on another database", line);
+            } else if statement.text.is_empty() {
+                findings.unchecked(PART, &source.object, BUILT_AT_RUN_TIME, line);
+            } else {
+                tried.push((source, statement));
+            }
+        }
+    }
+    let texts = tried.iter().map(|(_, one)| with_question_marks(&one.text));
+    let statements: Vec<_> = texts
+        .map(|sql| TestStatement::new(sql, Depth::Prepare))
+        .collect();
+    let label = "Preparing the texts of EXECUTE STATEMENT";
+    let results = engines.testers.ask(label, &statements)?;
+    let tried = tried.iter().zip(&results);
+    let errors = tried
+        .clone()
+        .filter_map(|((_, one), results)| Some((results.engine.failure()?, &*one.text)));
+    let reserved = engines.reserved_behind(errors)?;
+
+    for ((source, statement), results) in tried {
+        let (object, line) = (&source.object, statement.line);
+        let action = Action::DynamicStatement { line };
+        let (old, new) = results.failures();
+        let fails = engines.failure_to_prepare(results);
+        let fails = fails.filter(|_| statement.is_whole || old.is_none());
+        // The start of a text fails on both engines, and on the new one perhaps earlier.
+        let fails_earlier = new.filter(|new| {
+            let old_token = old.and_then(|old| old.status.unknown_token());
+            !statement.is_whole
+                && stops_the_parser(&new.status, &reserved)
+                && (engines.is_production_older || old_token != new.status.unknown_token())
+        });
+        let fault = engines.call_of_a_lost_udf(results, &action).or_else(|| {
+            let failure = fails.or(fails_earlier)?;
+            Some(engines.fault_of(action, failure, &statement.text, &reserved))
+        });
+        let place = format!("line {line}");
+        if let Some(limit) = results.exceeded_limit() {
+            let reason = format!("preparing it exceeded {limit}");
+            findings.unchecked(PART, object, &reason, Some(place));
+        } else if let Some(fault) = fault {
+            findings.checked(PART, 1);
+            findings.add(object, fault);
+        } else if !statement.is_whole {
+            findings.unchecked(PART, object, BUILT_AT_RUN_TIME, Some(place));
+        } else if let Some(old) = old {
+            let detail = format!("{place}: {}", message_of(old));
+            findings.unchecked(
+                PART,
+                object,
+                "the baseline cannot prepare it either",
+                Some(detail),
+            );
+        } else {
+            findings.checked(PART, 1);
+        }
+    }
+    Ok(findings)
+}
+
+/// Prepares a call of each piece of stored code, which makes the engine load that code. This shows
+/// what a warning of the restore means.
+pub fn load_stored_code(
+    engines: &Engines,
+    schema: &Schema,
+    sources: &Sources,
+    externals: &Externals,
+) -> Result<Findings> {
+    let plan = CallPlan::of(schema);
+    let mut objects: BTreeMap<&String, ObjectId> = BTreeMap::new();
+    for call in &plan.calls {
+        if !plan
+            .objects_of(call)
+            .any(|object| externals.lacks_a_library(object))
+        {
+            let object = plan.object_that_is_named(call);
+            objects.extend(call.plain.iter().map(|sql| (sql, object.clone())));
+        }
+    }
+    let statements = objects
+        .keys()
+        .map(|&sql| TestStatement::own(sql, Depth::Prepare));
+    let statements: Vec<TestStatement> = statements.collect();
+    let results = engines
+        .testers
+        .ask("Loading the stored code", &statements)?;
+
+    let mut failures = BTreeMap::new();
+    for ((sql, object), results) in objects.into_iter().zip(&results) {
+        let failure = engines.failure_to_prepare(results);
+        if let Some(failure) = failure.filter(|failure| !is_blocked(failure)) {
+            failures.entry(object).or_insert((sql, failure));
+        }
+    }
+    let mut findings = Findings::default();
+    for (object, (sql, failure)) in failures {
+        let (action, source) = (Action::Call(sql.clone()), sources.text_of(&object));
+        let fault = engines.fault_of(action, failure, source, &ReservedWords::new());
+        findings.add(object, fault);
+    }
+    Ok(findings)
+}

@@ -1,0 +1,109 @@
+//! UDFs and external routines: which ones each engine can load, and what depends on them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::check::engines::{Engines, NOT_LOADED};
+use crate::check::problem::{Fault, Findings, Sides};
+use crate::firebird::schema::{External, ObjectId, ObjectKind, Routine, Schema};
+use crate::firebird::session::{Depth, TrialResult};
+use crate::firebird::status::RequestFailure;
+use crate::trial::{Pair, TestStatement};
+
+/// What the engines make of a schema's native code.
+#[derive(Default)]
+pub struct Externals {
+    /// Each object that needs something which one of the engines cannot load.
+    unloadable: BTreeMap<ObjectId, ObjectId>,
+    /// Whether the engine loads a UDF, which its own configuration must allow.
+    pub has_working_udf: bool,
+}
+
+/// A routine that does not load everywhere.
+struct Unloaded<'a> {
+    routine: &'a Routine,
+    external: &'a External,
+    errors: Pair<Option<&'a RequestFailure>>,
+}
+
+impl Externals {
+    /// Prepares a call of each routine, which loads its library and calls nothing.
+    pub fn examine(engines: &Engines, schema: &Schema) -> Result<(Self, Findings)> {
+        let routines = schema.public_routines();
+        let routines = routines.filter_map(|routine| Some((routine, routine.external.as_ref()?)));
+        let routines: Vec<(&Routine, &External)> = routines.collect();
+        let calls = routines
+            .iter()
+            .map(|(routine, _)| routine.call_with_nulls());
+        let calls: Vec<_> = calls
+            .map(|sql| TestStatement::own(sql, Depth::Prepare))
+            .collect();
+        let results = engines.testers.ask("Loading the UDFs", &calls)?;
+
+        let mut has_working_udf = false;
+        let mut unloaded = BTreeMap::new();
+        for ((routine, external), results) in routines.into_iter().zip(&results) {
+            let errors = results.as_ref().map(|side| failure_to_load(side, external));
+            has_working_udf |= external.is_udf && errors.engine.is_none();
+            if errors != Pair::default() {
+                let found = Unloaded {
+                    routine,
+                    external,
+                    errors,
+                };
+                unloaded.insert(routine.id(), found);
+            }
+        }
+        let findings = report(schema, &unloaded, engines.loses_udfs());
+        let roots: Vec<ObjectId> = unloaded.into_keys().collect();
+        let externals = Self {
+            unloadable: schema.dependencies.reaching(&roots),
+            has_working_udf,
+        };
+        Ok((externals, findings))
+    }
+
+    pub fn lacks_a_library(&self, object: &ObjectId) -> bool {
+        self.unloadable.contains_key(object)
+    }
+}
+
+/// A UDF may also object to the arguments, once it is loaded. An external engine has its own words.
+fn failure_to_load<'a>(result: &'a TrialResult, external: &External) -> Option<&'a RequestFailure> {
+    let failure = result.failure();
+    failure.filter(|failure| !external.is_udf || failure.status.has_any(&NOT_LOADED))
+}
+
+fn report(schema: &Schema, unloaded: &BTreeMap<ObjectId, Unloaded>, loses_udfs: bool) -> Findings {
+    // The lab seldom has production's libraries, so their lack on the baseline excuses nothing.
+    let works_in_production =
+        |one: &Unloaded| one.errors.baseline.is_none() || (loses_udfs && one.external.is_udf);
+    let failing = unloaded
+        .keys()
+        .filter(|id| unloaded[id].errors.engine.is_some());
+    let (lost, never_loaded): (Vec<ObjectId>, _) = failing
+        .cloned()
+        .partition(|id| works_in_production(&unloaded[id]));
+
+    let mut findings = Findings::default();
+    for roots in [lost, never_loaded] {
+        for (object, root) in schema.dependencies.reaching(&roots) {
+            // An index on the routine stops the restore, which says so itself.
+            if object.kind == ObjectKind::Index {
+                continue;
+            }
+            let cause = &unloaded[&root];
+            let is_unused = object == root && !schema.dependencies.is_used(&root);
+            let fault = Fault::NotLoaded {
+                routine: cause.routine.own_id(),
+                external: cause.external.clone(),
+                error: cause.errors.engine.filter(|_| object == root).cloned(),
+                sides: Sides::of_the_engine(cause.errors.baseline.is_some()),
+                is_lost: works_in_production(cause) && !is_unused,
+            };
+            findings.add(object, fault);
+        }
+    }
+    findings
+}

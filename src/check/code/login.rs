@@ -1,0 +1,223 @@
+//! Logs in and commits with the database triggers on, as the application would.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::sandbox::Sandbox;
+use crate::check::engines::{BLOCKED, is_blocked};
+use crate::check::problem::{Action, Fault, Findings, Object};
+use crate::check::wording::message_of;
+use crate::firebird::connection::Connection;
+use crate::firebird::schema::{ObjectId, ObjectKind, TriggerEvent};
+use crate::firebird::session::TrialEnding::{Failed, Stopped};
+use crate::firebird::status::RequestFailure;
+use crate::results::CheckPart;
+
+const PART: CheckPart = CheckPart::Logins;
+/// A trigger may treat an administrator in another way than everybody else.
+const ORDINARY_USER: &str = "FBLAB_USER";
+const STATEMENTS: [&str; 2] = ["select 1 from rdb$database", "commit"];
+const FAILS_ON_THE_BASELINE: &str = "it fails on the baseline";
+
+/// Triggers go by their names as DDL writes them.
+struct LoginTest<'a> {
+    sandbox: &'a Sandbox<'a>,
+    /// The triggers that are on.
+    active: Vec<String>,
+    /// The triggers that were turned off because they fail. Each has the reason for leaving it
+    /// unchecked, if its failure is not the engine's doing.
+    disabled: BTreeMap<ObjectId, Option<&'static str>>,
+    /// The triggers that were on during a login that worked on both engines.
+    passed: BTreeSet<String>,
+    findings: Findings,
+}
+
+/// `triggers` are the database triggers that are active in the source. With no `login`, SYSDBA and
+/// an ordinary user log in.
+pub fn log_in(
+    sandbox: &Sandbox,
+    triggers: &[String],
+    login: Option<&Connection>,
+) -> Result<Findings> {
+    let ordinary = Connection {
+        user: Some(ORDINARY_USER.to_owned()),
+        ..Connection::default()
+    };
+    let logins = login.map_or(vec![Connection::default(), ordinary], |one| {
+        vec![one.clone()]
+    });
+    let schema = sandbox.schema;
+    let mut active = triggers.to_vec();
+    for skipped in schema
+        .triggers
+        .iter()
+        .filter(|one| !sandbox.may_run(&one.id()))
+    {
+        active.retain(|name| *name != schema.name_in_ddl(&skipped.name));
+    }
+    let mut test = LoginTest {
+        sandbox,
+        active,
+        disabled: BTreeMap::new(),
+        passed: BTreeSet::new(),
+        findings: Findings::default(),
+    };
+    for login in &logins {
+        test.enable_triggers()?;
+        test.try_login(login)?;
+    }
+    sandbox.engines.testers.set_triggers(&test.active, false)?;
+    test.count_triggers(triggers);
+    Ok(test.findings)
+}
+
+impl LoginTest<'_> {
+    /// A trigger that turned the last user away on the baseline may let the next one in.
+    fn enable_triggers(&mut self) -> Result<()> {
+        for (id, reason) in &self.disabled {
+            let name = self.sandbox.schema.name_in_ddl(&id.name);
+            if *reason == Some(FAILS_ON_THE_BASELINE) && !self.active.contains(&name) {
+                self.active.push(name);
+            }
+        }
+        self.sandbox
+            .engines
+            .testers
+            .set_triggers(&self.active, true)
+    }
+
+    /// A trigger that fails hides the others, so each is turned off in turn.
+    fn try_login(&mut self, login: &Connection) -> Result<()> {
+        let engines = &self.sandbox.engines;
+        let user = login.user();
+        let object = Object::Login(user.to_owned());
+        let is_made_up = user == ORDINARY_USER;
+        let with_triggers = Connection {
+            fires_triggers: true,
+            ..login.clone()
+        };
+        let mut was_stopped = false;
+        loop {
+            let endings = engines
+                .testers
+                .try_map(|side| side.log_in(&with_triggers, &STATEMENTS))?;
+            let (failure, reason) = match (endings.baseline, endings.engine) {
+                (Stopped(limit), _) | (Failed(_), Stopped(limit)) => {
+                    self.findings
+                        .unchecked(PART, object, &format!("it exceeded {limit}"), None);
+                    return Ok(());
+                }
+                // A busy host may have cost the engine its first attempt.
+                (_, Stopped(_)) if !was_stopped => {
+                    was_stopped = true;
+                    continue;
+                }
+                (_, Stopped(limit)) => {
+                    self.findings.checked(PART, 1);
+                    self.findings.add(object, Fault::EndlessLogin(limit));
+                    return Ok(());
+                }
+                // An engine cannot even turn off a trigger whose library it lacks.
+                (Failed(failure), _) | (_, Failed(failure)) if is_blocked(&failure) => {
+                    (failure, Some(BLOCKED))
+                }
+                (Failed(_), Failed(failure))
+                    if engines.production_runs_in_spite_of(&failure, is_made_up) =>
+                {
+                    (failure, None)
+                }
+                (Failed(failure), _) => (failure, Some(FAILS_ON_THE_BASELINE)),
+                (_, Failed(failure)) => (failure, None),
+                _ => {
+                    self.passed.extend(self.active.iter().cloned());
+                    self.findings.checked(PART, 1);
+                    return Ok(());
+                }
+            };
+            let trigger = self.failing_trigger(&failure);
+            let at_fault = trigger.as_ref().map_or(object.clone(), Object::from);
+            let action = Action::Login(user.to_owned());
+            if reason.is_none() {
+                let fault = self.fault_of(action, &failure)?;
+                self.findings.add(at_fault, fault);
+            } else if reason == Some(FAILS_ON_THE_BASELINE) && !is_made_up {
+                let failure = failure.clone();
+                self.findings
+                    .add(at_fault, Fault::FailsOnBaseline { action, failure });
+            }
+            let Some(trigger) = trigger else {
+                let message = Some(message_of(&failure));
+                match reason {
+                    None => self.findings.checked(PART, 1),
+                    Some(reason) => self.findings.unchecked(PART, object, reason, message),
+                }
+                return Ok(());
+            };
+            self.disable_failing_trigger(trigger, reason)?;
+        }
+    }
+
+    /// The database trigger that the error went through.
+    fn failing_trigger(&self, failure: &RequestFailure) -> Option<ObjectId> {
+        let Sandbox {
+            schema, sources, ..
+        } = self.sandbox;
+        let mut callers = sources.callers(&failure.status).into_iter();
+        callers.rfind(|id| {
+            id.kind == ObjectKind::Trigger && self.active.contains(&schema.name_in_ddl(&id.name))
+        })
+    }
+
+    fn disable_failing_trigger(
+        &mut self,
+        id: ObjectId,
+        reason: Option<&'static str>,
+    ) -> Result<()> {
+        let name = self.sandbox.schema.name_in_ddl(&id.name);
+        self.active.retain(|active| *active != name);
+        self.disabled.insert(id, reason);
+        self.sandbox.engines.testers.set_triggers(&[name], false)
+    }
+
+    fn fault_of(&self, action: Action, failure: &RequestFailure) -> Result<Fault> {
+        let Sandbox {
+            engines, sources, ..
+        } = self.sandbox;
+        let callers = sources.callers(&failure.status);
+        let source = callers
+            .first()
+            .map_or("", |innermost| sources.text_of(innermost));
+        let reserved = engines.reserved_behind([(failure, "")])?;
+        Ok(engines.fault_of(action, failure, source, &reserved))
+    }
+
+    /// `enabled` are the triggers that are active in the source.
+    fn count_triggers(&mut self, enabled: &[String]) {
+        let Sandbox {
+            schema, skipped, ..
+        } = self.sandbox;
+        for trigger in &schema.triggers {
+            let id = trigger.id();
+            let name = schema.name_in_ddl(&trigger.name);
+            let skip = skipped.reason_for(&id);
+            let reason = match (&trigger.event, self.disabled.get(&id)) {
+                (TriggerEvent::Row { .. }, _) => continue,
+                _ if !trigger.is_active && !enabled.contains(&name) => continue,
+                _ if skip.is_some() => skip.as_ref().map(|skip| skip.reason),
+                (TriggerEvent::Ddl, _) => Some("only DDL fires it"),
+                (TriggerEvent::Disconnect, _) => Some("the engine ignores its errors"),
+                (TriggerEvent::Login, _) if self.passed.contains(&name) => None,
+                (TriggerEvent::Login, Some(reason)) => *reason,
+                (TriggerEvent::Login, None) => Some("no login got to its end"),
+            };
+            let needed = skip.map(|skip| skip.needed);
+            match reason {
+                None => self.findings.checked(CheckPart::Triggers, 1),
+                Some(reason) => self
+                    .findings
+                    .unchecked(CheckPart::Triggers, id, reason, needed),
+            }
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Where stored code runs, and which of it must not.
+//!
+//! Stored code may do anything, so it runs in a root that has no library for it to call. Like every
+//! root, that one reaches no server, no external file and no database but its copy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::externals::Externals;
+use crate::changes::no_udfs::library_name;
+use crate::check::data::{SequenceValues, read_sequences};
+use crate::check::engines::Engines;
+use crate::check::side::CheckSide;
+use crate::firebird::config::Config;
+use crate::firebird::root::Root;
+use crate::firebird::schema::{
+    External, Name, ObjectId, ObjectKind, Schema, Sources, Table, TableKind, TriggerEvent,
+};
+use crate::support::files;
+
+const NOT_ALLOWED: &str =
+    "it needs an external table, or a library that is missing or that --allow does not name";
+const LACKS_ROWS: &str = "it needs a table whose restore failed, or one that depends on that";
+/// This many keep a block well within the limit for a statement's length.
+const SEQUENCES_PER_BLOCK: usize = 200;
+
+/// Both engines in roots with only the allowed libraries, with their copies of the data.
+#[derive(Clone, Copy)]
+pub struct Sandbox<'a> {
+    pub engines: Engines<'a>,
+    pub schema: &'a Schema,
+    pub sources: &'a Sources<'a>,
+    pub allowance: &'a Allowance,
+    pub skipped: &'a SkipList<'a>,
+    /// The sequences on the baseline, before any stored code ran.
+    pub first_sequences: &'a SequenceValues,
+}
+
+impl Sandbox<'_> {
+    pub fn may_run(&self, object: &ObjectId) -> bool {
+        self.skipped.reason_for(object).is_none()
+    }
+
+    /// The statements that take back the sequences which have moved on either side.
+    ///
+    /// A rollback does not do that. So once a call has failed on one side only, later calls draw
+    /// other numbers there.
+    pub fn resets_of_sequences(&self) -> Result<Vec<String>> {
+        let testers = self.engines.testers;
+        let now = testers.in_parallel(|side| read_sequences(side, self.schema))?;
+        let mut lines = Vec::new();
+        for (name, first) in self.first_sequences {
+            if now
+                .as_ref()
+                .both()
+                .iter()
+                .any(|side| side.get(name) != Some(first))
+            {
+                let name = name.quoted();
+                lines.push(format!("n = gen_id({name}, {first} - gen_id({name}, 0));"));
+            }
+        }
+        let blocks = lines.chunks(SEQUENCES_PER_BLOCK).map(|lines| {
+            let body = lines.join(" ");
+            format!("execute block as declare n double precision; begin {body} end")
+        });
+        Ok(blocks.collect())
+    }
+}
+
+/// The native code of one schema that the user has allowed, and what needs any other.
+pub struct Allowance {
+    /// The allowed libraries, by `library_name`.
+    libraries: Vec<String>,
+    needs_udr_engine: bool,
+    /// Each object that must not run, with the external one that it needs.
+    blocked: BTreeMap<ObjectId, ObjectId>,
+}
+
+/// A routine or a trigger that is native code.
+struct NativeObject<'a> {
+    id: ObjectId,
+    /// The name that `--allow` gives it.
+    name: String,
+    external: &'a External,
+}
+
+impl Allowance {
+    /// Each of `names` is that of a routine, a trigger or a library.
+    pub fn new(schema: &Schema, externals: &Externals, names: &[String]) -> Self {
+        let (allowed, others): (Vec<_>, Vec<_>) = native_objects(schema).partition(|one| {
+            names.iter().any(|typed| one.is_named(typed)) && !externals.lacks_a_library(&one.id)
+        });
+        let external_tables = schema.tables_of_kind(TableKind::External).map(Table::id);
+        let others = others.into_iter().map(|one| one.id).chain(external_tables);
+        let modules = allowed.iter().map(|one| &one.external.module);
+        Self {
+            libraries: modules.map(|module| library_name(module)).collect(),
+            needs_udr_engine: allowed.iter().any(|one| !one.external.is_udf),
+            blocked: schema.dependencies.reaching(&Vec::from_iter(others)),
+        }
+    }
+
+    /// The dependencies do not show what dynamic SQL calls, so the libraries themselves must go.
+    pub fn root(&self, side: &CheckSide, purpose: &str, config: &Config) -> Result<Root> {
+        let root = side.further_root(purpose, config)?;
+        for file in files::below(root.folder())? {
+            let path = file.strip_prefix(root.folder())?;
+            if self.must_go(path, side) {
+                root.remove(&file)?;
+            }
+        }
+        Ok(root)
+    }
+
+    fn must_go(&self, path: &Path, side: &CheckSide) -> bool {
+        let name = library_name(&files::name_of(path));
+        let is_in = |folder: &str| path.iter().any(|part| part.eq_ignore_ascii_case(folder));
+        if is_in("udf") || is_in("udr") {
+            return !self.libraries.contains(&name);
+        }
+        let mut added = side.resolved().spec.added_files.iter();
+        let is_added_plugin = is_in("plugins") && added.any(|one| one.path_in_kit == path);
+        // `plugins.conf` includes files of settings, and an engine does not start without them.
+        let is_settings = path.extension().is_some_and(|ending| ending == "conf");
+        (is_added_plugin || name == "udr_engine") && !self.needs_udr_engine && !is_settings
+    }
+}
+
+/// Whether `--allow` may give this name for this schema.
+pub fn is_allowable(schema: &Schema, typed: &str) -> bool {
+    native_objects(schema).any(|object| object.is_named(typed))
+}
+
+fn native_objects(schema: &Schema) -> impl Iterator<Item = NativeObject<'_>> {
+    let routines = schema.routines.iter();
+    let routines = routines.map(|one| (one.id(), one.own_id(), &one.external));
+    let triggers = schema.triggers.iter();
+    let triggers = triggers.map(|one| (one.id(), one.id(), &one.external));
+    routines
+        .chain(triggers)
+        .filter_map(|(id, own_id, external)| {
+            Some(NativeObject {
+                id,
+                name: own_id.to_string(),
+                external: external.as_ref()?,
+            })
+        })
+}
+
+impl NativeObject<'_> {
+    fn is_named(&self, typed: &str) -> bool {
+        self.name.eq_ignore_ascii_case(typed)
+            || library_name(&self.external.module) == library_name(typed)
+    }
+}
+
+/// The objects that must not be run, or whose results would say nothing about the engine, and why.
+pub struct SkipList<'a> {
+    allowance: &'a Allowance,
+    /// The tables that lack rows on the engine, and those that refer to them. Each has the table
+    /// that lacks rows.
+    unchangeable: BTreeMap<&'a Name, &'a Name>,
+    /// All that reads a table that lacks rows, each with that table.
+    readers: BTreeMap<ObjectId, ObjectId>,
+    /// All that uses a table whose changes would meet the missing rows, each with that table.
+    writers: BTreeMap<ObjectId, ObjectId>,
+    /// The table of each trigger that fires on rows.
+    tables_of_triggers: BTreeMap<&'a Name, &'a Name>,
+}
+
+/// Why one object is not run.
+pub struct Skip {
+    pub reason: &'static str,
+    /// The name of the object that it needs.
+    pub needed: String,
+}
+
+impl<'a> SkipList<'a> {
+    /// `incomplete` are the tables whose restore failed on the engine.
+    pub fn new(schema: &'a Schema, allowance: &'a Allowance, incomplete: &[&'a Name]) -> Self {
+        let mut unchangeable: BTreeMap<_, _> = incomplete.iter().map(|&one| (one, one)).collect();
+        for table in schema.tables.values() {
+            let references = table
+                .columns
+                .iter()
+                .filter_map(|one| one.references.as_ref());
+            for (parent, _) in references.filter(|(parent, _)| incomplete.contains(&parent)) {
+                unchangeable.entry(&table.name).or_insert(parent);
+            }
+        }
+        let mut tables_of_triggers = BTreeMap::new();
+        for trigger in &schema.triggers {
+            if let TriggerEvent::Row { table, .. } = &trigger.event {
+                tables_of_triggers.insert(&trigger.name, table);
+            }
+        }
+        let changed = unchangeable.keys().copied().collect();
+        Self {
+            allowance,
+            readers: users_of(schema, incomplete),
+            writers: writers_of(schema, changed, &tables_of_triggers),
+            unchangeable,
+            tables_of_triggers,
+        }
+    }
+
+    /// A table stands for its defaults.
+    pub fn reason_for(&self, object: &ObjectId) -> Option<Skip> {
+        if let Some(needed) = self.allowance.blocked.get(object) {
+            return Some(Skip {
+                reason: NOT_ALLOWED,
+                needed: needed.to_string(),
+            });
+        }
+        let users = match object.kind {
+            ObjectKind::Table | ObjectKind::View | ObjectKind::Column => &self.readers,
+            _ => &self.writers,
+        };
+        let own_table = match object.kind {
+            ObjectKind::Table | ObjectKind::Column => Some(&object.name),
+            ObjectKind::Trigger => self.tables_of_triggers.get(&object.name).copied(),
+            _ => None,
+        };
+        let used = users.get(object).map(|table| &table.name);
+        let needed = used.or_else(|| self.unchangeable.get(own_table?).copied())?;
+        Some(Skip {
+            reason: LACKS_ROWS,
+            needed: needed.to_string(),
+        })
+    }
+}
+
+fn users_of(schema: &Schema, tables: &[&Name]) -> BTreeMap<ObjectId, ObjectId> {
+    let roots = tables.iter().map(|name| ObjectKind::Table.named(name));
+    schema.dependencies.reaching(&Vec::from_iter(roots))
+}
+
+/// A change of a table fires its triggers, so their table counts as one of `tables` too.
+fn writers_of<'a>(
+    schema: &Schema,
+    mut tables: BTreeSet<&'a Name>,
+    tables_of_triggers: &BTreeMap<&Name, &'a Name>,
+) -> BTreeMap<ObjectId, ObjectId> {
+    loop {
+        let users = users_of(schema, &Vec::from_iter(tables.iter().copied()));
+        let triggers = users.keys().filter(|one| one.kind == ObjectKind::Trigger);
+        let count_before = tables.len();
+        tables.extend(triggers.filter_map(|trigger| tables_of_triggers.get(&trigger.name)));
+        if tables.len() == count_before {
+            return users;
+        }
+    }
+}

@@ -1,0 +1,411 @@
+//! What a stage of a check returns: typed problems, and what it did and did not cover.
+//!
+//! `wording.rs` turns these into the sentences that a check stores.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::changes::restore_failures::RestoreCause;
+use crate::changes::{Change, Diagnosis, Upgrade};
+use crate::firebird::failure::Failure;
+use crate::firebird::gbak_output::{Rejection, Warning};
+use crate::firebird::schema::{External, Name, ObjectId, RowEvent};
+use crate::firebird::session::Limit;
+use crate::firebird::status::RequestFailure;
+use crate::results::{CheckPart, Coverage, Grade, ProblemKind, RowDifference, TypeChange};
+use crate::trial::Pair;
+
+/// What one or more stages found for one database on one engine.
+#[derive(Default)]
+pub struct Findings {
+    pub problems: Vec<Problem>,
+    pub coverage: BTreeMap<CheckPart, Coverage>,
+    pub gaps: Vec<Gap>,
+}
+
+pub struct Problem {
+    pub object: Object,
+    pub fault: Fault,
+    /// Whether the problem was gone when the suggested configuration was tried.
+    pub is_cured: bool,
+    /// The change whose workaround cured the problem.
+    pub cured_change: Option<&'static Change>,
+}
+
+/// Something that could be neither cleared nor blamed. `results::Unchecked` explains the fields.
+pub struct Gap {
+    pub part: CheckPart,
+    pub object: Object,
+    pub reason: String,
+    pub detail: Option<String>,
+}
+
+/// What a problem or a gap is about.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Object {
+    Database(String),
+    Stored(ObjectId),
+    /// A routine, a trigger or an index in a message of gbak, which does not say which.
+    NamedByGbak(String),
+    /// A script, a trace or a configuration file as a whole.
+    File(String),
+    Statement {
+        file: String,
+        line: usize,
+    },
+    Login(String),
+    /// A key of the configuration.
+    Key(String),
+}
+
+/// What is wrong with an object, with all that shows it.
+pub enum Fault {
+    Rejected {
+        rejection: Rejection,
+        cause: RestoreCause,
+        sides: Sides,
+        long_values: Vec<LongValues>,
+    },
+    RestoreStops {
+        failure: Failure,
+        sides: Sides,
+    },
+    RestoreWarning {
+        warning: Warning,
+        sides: Sides,
+    },
+    InactiveIndex {
+        table: Name,
+        is_active_on_the_baseline: bool,
+        is_missing: bool,
+    },
+    MissingTable,
+    /// The engine's message.
+    UnreadableTable(String),
+    OtherRowCount(Pair<u64>),
+    OtherStoredValues(Vec<LongValues>),
+    OtherSequenceValue {
+        baseline: String,
+        /// `None` if the sequence is missing.
+        engine: Option<String>,
+    },
+    /// The object is native code that the engine cannot load, or needs such code.
+    NotLoaded {
+        routine: ObjectId,
+        external: External,
+        /// The engine's error, if the object is that routine itself.
+        error: Option<RequestFailure>,
+        sides: Sides,
+        /// Whether the routine is used, and works in production.
+        is_lost: bool,
+    },
+    /// Dialect 1 cannot name the object any more.
+    ReservedName(String),
+    Fails {
+        action: Action,
+        failure: RequestFailure,
+        diagnosis: Option<Diagnosis>,
+        /// The other object that the error comes from.
+        origin: Option<ObjectId>,
+    },
+    /// A statement calls a UDF that the upgrade loses. The lab's baseline may lack it too.
+    CallsLostUdf {
+        action: Action,
+        failure: RequestFailure,
+    },
+    FailsOnBaseline {
+        action: Action,
+        failure: RequestFailure,
+    },
+    /// Only the engine exceeds a limit, and the baseline is far within it.
+    Hangs {
+        action: Action,
+        limit: Limit,
+        baseline_seconds: f64,
+    },
+    EndlessLogin(Limit),
+    /// The connection of a script or a trace fails.
+    ConnectionFails(Failure),
+    OtherResult {
+        action: Action,
+        rows: Pair<u64>,
+        difference: Option<RowDifference>,
+        diagnosis: Option<Diagnosis>,
+    },
+    OtherTypes {
+        sql: String,
+        types: Vec<TypeChange>,
+        diagnosis: Option<Diagnosis>,
+    },
+    /// The application's client fails on a type that it does not know.
+    UnreadableTypes {
+        sql: String,
+        types: Vec<TypeChange>,
+    },
+    OtherPlan {
+        sql: String,
+        plans: Pair<String>,
+    },
+    /// The text alone shows a change. The fields are those of its `Sign::Source`.
+    InSource {
+        diagnosis: Diagnosis,
+        kind: ProblemKind,
+        evidence: &'static str,
+    },
+    Configuration(KeyProblem),
+}
+
+/// A problem of one key of the configuration. Each rule in `config/rules.rs` has its own words.
+pub struct KeyProblem {
+    pub key: String,
+    pub grade: Grade,
+    pub cause: String,
+    pub evidence: String,
+    pub remedy: String,
+}
+
+/// Where something went wrong.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sides {
+    Engine,
+    Both,
+    Baseline,
+}
+
+/// What fblab tried.
+#[derive(Clone)]
+pub enum Action {
+    /// Compiling the object's source again.
+    Compile,
+    /// Preparing the text of the EXECUTE STATEMENT at this line of the object.
+    DynamicStatement {
+        line: usize,
+    },
+    /// Preparing a statement of the application.
+    Statement(String),
+    /// A statement of fblab's own that loads or runs stored code.
+    Call(String),
+    RowChange {
+        event: RowEvent,
+        table: Name,
+    },
+    /// Preparing a call of the object as this user.
+    CallAs(String),
+    /// Logging in as this user, and committing.
+    Login(String),
+}
+
+/// The values of a column in UNICODE_FSS that are longer than the column.
+#[derive(Clone)]
+pub struct LongValues {
+    pub column: String,
+    pub length: u32,
+    pub count: u64,
+}
+
+impl Findings {
+    pub fn add(&mut self, object: impl Into<Object>, fault: Fault) {
+        self.problems.push(Problem {
+            object: object.into(),
+            fault,
+            is_cured: false,
+            cured_change: None,
+        });
+    }
+
+    pub fn add_key_problem(&mut self, problem: KeyProblem) {
+        self.add(
+            Object::Key(problem.key.clone()),
+            Fault::Configuration(problem),
+        );
+    }
+
+    /// Adds a problem for each known change that the object's text alone shows.
+    pub fn search_source(&mut self, upgrade: Upgrade, object: impl Into<Object>, text: &str) {
+        let object = object.into();
+        for (diagnosis, kind, evidence) in upgrade.find_in_source(text) {
+            self.add(
+                object.clone(),
+                Fault::InSource {
+                    diagnosis,
+                    kind,
+                    evidence,
+                },
+            );
+        }
+    }
+
+    /// Counts things that were compared on both engines, whatever that showed.
+    pub fn checked(&mut self, part: CheckPart, count: usize) {
+        let coverage = self.coverage.entry(part).or_default();
+        coverage.checked += count;
+        coverage.of += count;
+    }
+
+    /// Counts and lists one thing that was not compared.
+    pub fn unchecked(
+        &mut self,
+        part: CheckPart,
+        object: impl Into<Object>,
+        reason: &str,
+        detail: Option<String>,
+    ) {
+        self.coverage.entry(part).or_default().of += 1;
+        self.partly_checked(part, object, reason, detail);
+    }
+
+    /// Lists a limit of something that is counted elsewhere.
+    pub fn partly_checked(
+        &mut self,
+        part: CheckPart,
+        object: impl Into<Object>,
+        reason: &str,
+        detail: Option<String>,
+    ) {
+        self.gaps.push(Gap {
+            part,
+            object: object.into(),
+            reason: reason.to_owned(),
+            detail,
+        });
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.problems.extend(more.problems);
+        self.gaps.extend(more.gaps);
+        for (part, coverage) in more.coverage {
+            let total = self.coverage.entry(part).or_default();
+            total.checked += coverage.checked;
+            total.of += coverage.of;
+        }
+    }
+}
+
+impl Sides {
+    /// For something that went wrong on the engine.
+    pub fn of_the_engine(is_on_the_baseline_too: bool) -> Self {
+        if is_on_the_baseline_too {
+            Self::Both
+        } else {
+            Self::Engine
+        }
+    }
+}
+
+impl Fault {
+    pub fn grade(&self) -> Grade {
+        match self {
+            Self::Rejected { sides, .. } | Self::RestoreStops { sides, .. }
+                if *sides != Sides::Baseline =>
+            {
+                Grade::StopsRestore
+            }
+            Self::Fails {
+                action: Action::Compile,
+                ..
+            } => Grade::BreaksOnAlter,
+            Self::OtherRowCount(rows) if rows.engine < rows.baseline => Grade::Breaks,
+            Self::MissingTable
+            | Self::UnreadableTable(_)
+            | Self::OtherSequenceValue { engine: None, .. }
+            | Self::NotLoaded { is_lost: true, .. }
+            | Self::ReservedName(_)
+            | Self::Fails { .. }
+            | Self::CallsLostUdf { .. }
+            | Self::Hangs { .. }
+            | Self::EndlessLogin(_)
+            | Self::ConnectionFails(_)
+            | Self::UnreadableTypes { .. } => Grade::Breaks,
+            Self::InactiveIndex {
+                is_active_on_the_baseline: true,
+                ..
+            }
+            | Self::OtherRowCount(_)
+            | Self::OtherStoredValues(_)
+            | Self::OtherSequenceValue { .. }
+            | Self::OtherResult { .. }
+            | Self::OtherTypes { .. }
+            | Self::InSource { .. } => Grade::Changes,
+            // What fails because of a warning has a problem of its own.
+            Self::RestoreWarning { .. }
+            | Self::Rejected { .. }
+            | Self::RestoreStops { .. }
+            | Self::InactiveIndex { .. }
+            | Self::NotLoaded { .. }
+            | Self::FailsOnBaseline { .. }
+            | Self::OtherPlan { .. } => Grade::Note,
+            Self::Configuration(problem) => problem.grade,
+        }
+    }
+
+    pub fn kind(&self) -> ProblemKind {
+        match self {
+            Self::Rejected { .. } | Self::RestoreStops { .. } => ProblemKind::RestoreFails,
+            Self::RestoreWarning { .. } => ProblemKind::RestoreWarning,
+            Self::InactiveIndex { .. } => ProblemKind::InactiveIndex,
+            Self::MissingTable
+            | Self::UnreadableTable(_)
+            | Self::OtherRowCount(_)
+            | Self::OtherStoredValues(_) => ProblemKind::DataDiffers,
+            Self::OtherSequenceValue { .. } => ProblemKind::SequenceDiffers,
+            Self::NotLoaded { .. } | Self::CallsLostUdf { .. } => ProblemKind::Udf,
+            Self::ReservedName(_) => ProblemKind::ReservedName,
+            Self::Fails { action, .. } | Self::FailsOnBaseline { action, .. } => match action {
+                Action::Compile => ProblemKind::CompileFails,
+                Action::DynamicStatement { .. } => ProblemKind::DynamicSqlFails,
+                Action::Statement(_) => ProblemKind::StatementFails,
+                Action::Login(_) => ProblemKind::LoginFails,
+                Action::Call(_) | Action::RowChange { .. } | Action::CallAs(_) => {
+                    ProblemKind::RunFails
+                }
+            },
+            Self::Hangs { .. } => ProblemKind::RunFails,
+            Self::EndlessLogin(_) => ProblemKind::LoginFails,
+            Self::ConnectionFails(_) => ProblemKind::StatementFails,
+            Self::OtherResult { .. } => ProblemKind::ResultChanged,
+            Self::OtherTypes { .. } | Self::UnreadableTypes { .. } => ProblemKind::TypeChanged,
+            Self::OtherPlan { .. } => ProblemKind::PlanChanged,
+            Self::InSource { kind, .. } => *kind,
+            Self::Configuration(_) => ProblemKind::Configuration,
+        }
+    }
+}
+
+impl Object {
+    /// Whether `other` is this object, a member of it, or the script that it stands in.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Stored(own), Self::Stored(other)) => {
+                own.name == other.name && (own.member.is_none() || own.member == other.member)
+            }
+            (Self::Statement { file, .. }, Self::File(other)) => file == other,
+            _ => self == other,
+        }
+    }
+}
+
+impl From<ObjectId> for Object {
+    fn from(id: ObjectId) -> Self {
+        Self::Stored(id)
+    }
+}
+
+impl From<&ObjectId> for Object {
+    fn from(id: &ObjectId) -> Self {
+        Self::Stored(id.clone())
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stored(id) => id.fmt(f),
+            Self::Statement { file, line } => write!(f, "{file}:{line}"),
+            Self::Database(name)
+            | Self::NamedByGbak(name)
+            | Self::File(name)
+            | Self::Login(name)
+            | Self::Key(name) => f.write_str(name),
+        }
+    }
+}

@@ -1,0 +1,645 @@
+//! Turns typed problems into the sentences that a check stores and its reports show.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+
+use super::problem::{Action, Fault, Findings, LongValues, Object, Problem, Sides};
+use crate::analysis::{differing_rows, effects_on_clients, other_types};
+use crate::changes::restore_failures::{self, INDEX_ON_UDF, RestoreCause};
+use crate::changes::{
+    Change, Diagnosis, extended_types, no_udfs, reserved_word, unicode_fss_length,
+};
+use crate::firebird::constants::{isc_dsql_error, isc_sqlerr};
+use crate::firebird::gbak_output::{Rejected, Rejection};
+use crate::firebird::schema::{External, ObjectId, ObjectKind, RowEvent};
+use crate::firebird::sql::without_passwords;
+use crate::firebird::status::{RequestFailure, StatusMessage};
+use crate::firebird::version::Series;
+use crate::results::{self, CheckRecord, ProblemKind, TypeChange, Unchecked};
+use crate::support::text::{capitalised, clipped, on_one_line};
+use crate::support::units::{counted, grouped, seconds};
+
+const MAX_SQL_CHARACTERS: usize = 100;
+const MAX_QUOTED_LINE_CHARACTERS: usize = 120;
+const MAX_MESSAGE_CHARACTERS: usize = 400;
+
+const ON_BOTH: &str = " The same happens on the baseline.";
+const AN_UPGRADE_IS_A_RESTORE: &str = " An upgrade needs a restore all the same.";
+const COMPARE_THE_ROWS: &str = "Export the table on both engines and compare the rows. Look at the \
+    warnings of the restore, at `restore_switches` and at `prepare`.";
+
+/// The names that the sentences of one database on one engine use.
+pub struct Wording<'a> {
+    pub database: &'a str,
+    pub baseline: &'a str,
+    pub engine: &'a str,
+    /// Production's major version, if that is older than the baseline's.
+    pub older_production: Option<u32>,
+}
+
+/// The words for one problem. `results::Problem` explains them.
+struct Text {
+    cause: String,
+    evidence: String,
+    remedy: String,
+    change: Option<&'static Change>,
+}
+
+impl Text {
+    fn new(cause: &str, evidence: String, remedy: &str) -> Self {
+        Self {
+            cause: cause.to_owned(),
+            evidence,
+            remedy: remedy.to_owned(),
+            change: None,
+        }
+    }
+
+    fn of_restore(cause: RestoreCause, evidence: String) -> Self {
+        Self::new(cause.words, evidence, cause.remedy)
+    }
+
+    fn of_change(change: &'static Change, evidence: String) -> Self {
+        Self::new(change.cause, evidence, change.remedy).naming(Some(change))
+    }
+
+    fn naming(self, change: Option<&'static Change>) -> Self {
+        Self { change, ..self }
+    }
+
+    /// The same evidence, with the cause and the remedy of the known change if there is one.
+    fn explained_by(self, diagnosis: Option<&Diagnosis>) -> Self {
+        let Some(diagnosis) = diagnosis else {
+            return self;
+        };
+        Self::new(&diagnosis.cause(), self.evidence, &diagnosis.remedy()).naming(diagnosis.change())
+    }
+}
+
+impl Wording<'_> {
+    /// The worst problems come first.
+    pub fn record(&self, findings: &Findings) -> CheckRecord {
+        let problems = findings.problems.iter().map(|one| self.problem(one));
+        let gaps = findings.gaps.iter().map(|gap| Unchecked {
+            database: self.database.to_owned(),
+            engine: self.engine.to_owned(),
+            part: gap.part,
+            object: gap.object.to_string(),
+            reason: gap.reason.clone(),
+            detail: gap.detail.as_deref().map(without_passwords),
+        });
+        CheckRecord {
+            problems: told_once(problems.sorted_by_key(|one| one.grade).collect()),
+            checked: findings.coverage.clone(),
+            unchecked: gaps.unique().collect(),
+            ..CheckRecord::default()
+        }
+    }
+
+    fn problem(&self, problem: &Problem) -> results::Problem {
+        let text = self.text(&problem.object, &problem.fault);
+        let change = text.change.or(problem.cured_change);
+        results::Problem {
+            database: self.database.to_owned(),
+            engine: self.engine.to_owned(),
+            grade: problem.fault.grade(),
+            kind: problem.fault.kind(),
+            object: problem.object.to_string(),
+            cause: capitalised(&text.cause),
+            evidence: without_passwords(&text.evidence),
+            remedy: text.remedy,
+            cured_by_config: problem.is_cured,
+            change: change.map(|change| change.name.to_owned()),
+        }
+    }
+
+    fn text(&self, object: &Object, fault: &Fault) -> Text {
+        let Self {
+            baseline, engine, ..
+        } = self;
+        match fault {
+            Fault::Rejected {
+                rejection,
+                cause,
+                sides,
+                long_values,
+            } => self.rejection(rejection, *cause, *sides, long_values),
+            Fault::RestoreStops { failure, sides } => {
+                let mut evidence =
+                    format!("The restore on {} stops: {failure}.", self.name(*sides));
+                if *sides == Sides::Both {
+                    evidence = evidence + ON_BOTH + AN_UPGRADE_IS_A_RESTORE;
+                }
+                let cause = restore_failures::cause_of_failure(&failure.messages, false);
+                Text::of_restore(cause, evidence)
+            }
+            Fault::RestoreWarning { warning, sides } => {
+                let also = if *sides == Sides::Both { ON_BOTH } else { "" };
+                let cause = restore_failures::cause_of_warning(&warning.messages);
+                Text::of_restore(cause, format!("gbak warns on {engine}: {warning}.{also}"))
+            }
+            Fault::InactiveIndex {
+                table,
+                is_active_on_the_baseline,
+                is_missing,
+            } => {
+                let state = if *is_missing { "missing" } else { "inactive" };
+                let evidence = format!("This index of {table} is {state} on {engine}.");
+                inactive_index(*is_active_on_the_baseline, evidence)
+            }
+            Fault::MissingTable => Text::new(
+                "a table is missing",
+                format!("There is no such table on {engine}."),
+                COMPARE_THE_ROWS,
+            ),
+            Fault::UnreadableTable(message) => Text::new(
+                "a table can no longer be read",
+                format!("{engine} says: {message}."),
+                COMPARE_THE_ROWS,
+            ),
+            Fault::OtherRowCount(rows) => {
+                let cause = if rows.engine < rows.baseline {
+                    "rows were lost"
+                } else {
+                    "a table has more rows"
+                };
+                let [old, new] = rows.map(|count| counted(count as usize, "row")).both();
+                let evidence = format!("It has {old} on {baseline}, and {new} on {engine}.");
+                Text::new(cause, evidence, COMPARE_THE_ROWS)
+            }
+            Fault::OtherStoredValues(long_values) => other_stored_values(long_values),
+            Fault::OtherSequenceValue {
+                baseline: old,
+                engine: new,
+            } => self.other_sequence_value(old, new.as_deref()),
+            Fault::NotLoaded {
+                routine,
+                external,
+                error,
+                sides,
+                is_lost,
+            } => {
+                let text = self.not_loaded(object, routine, external, error.as_ref(), *sides);
+                text.naming((*is_lost && external.is_udf).then_some(&no_udfs::CHANGE))
+            }
+            Fault::ReservedName(word) => self.reserved_name(object, word),
+            Fault::Fails {
+                action,
+                failure,
+                diagnosis,
+                origin,
+            } => self.failure(object, action, failure, diagnosis.as_ref(), origin.as_ref()),
+            Fault::CallsLostUdf { action, failure } => {
+                let (subject, message) = (subject(object, action), message_of(failure));
+                let evidence = format!("{subject} fails. {engine} says: {message}.");
+                Text::of_change(&no_udfs::CHANGE, evidence)
+            }
+            Fault::FailsOnBaseline { action, failure } => self.old_failure(object, action, failure),
+            Fault::Hangs {
+                action,
+                limit,
+                baseline_seconds,
+            } => Text::new(
+                "Stored code no longer ends in time",
+                format!(
+                    "{} takes {} on {baseline}, and exceeds {limit} on {engine}.",
+                    subject(object, action),
+                    seconds(*baseline_seconds)
+                ),
+                "Time the call in a lab, which tries the known remedies, or give a longer \
+                 --timeout.",
+            ),
+            Fault::EndlessLogin(limit) => Text::new(
+                "A login no longer ends in time",
+                format!(
+                    "{object} can log in and commit on {baseline}, and twice exceeded {limit} on \
+                     {engine}."
+                ),
+                "Time the code of the database triggers in a lab, or give a longer --timeout.",
+            ),
+            Fault::ConnectionFails(failure) => Text::new(
+                "The application's connection fails",
+                format!("It works on {baseline}, and on {engine}, {failure}."),
+                "Check its user, its role and its character set on the new engine.",
+            ),
+            Fault::OtherResult {
+                action,
+                rows,
+                difference,
+                diagnosis,
+            } => {
+                let mut evidence = subject(object, action);
+                if rows.baseline == rows.engine {
+                    evidence += &format!(" gives other values than on {baseline}");
+                } else {
+                    let new = counted(rows.engine as usize, "row");
+                    evidence += &format!(" gives {new} instead of {}", grouped(rows.baseline));
+                }
+                if let Some(difference) = difference {
+                    evidence += &format!(": {}", differing_rows(difference, baseline, engine));
+                }
+                evidence += &format!(".{}", place_of(diagnosis.as_ref()));
+                let remedy = "Find out which result the application needs, and whether the release \
+                              notes name the change.";
+                Text::new("Stored code gives another result", evidence, remedy)
+                    .explained_by(diagnosis.as_ref())
+            }
+            Fault::OtherTypes {
+                sql,
+                types,
+                diagnosis,
+            } => other_result_types(sql, types).explained_by(diagnosis.as_ref()),
+            Fault::UnreadableTypes { sql, types } => {
+                let evidence = format!(
+                    "{} Clients that were built for Firebird 3.0 or earlier fail with \"Data type \
+                     unknown\".",
+                    other_result_types(sql, types).evidence
+                );
+                Text::of_change(&extended_types::CHANGE, evidence)
+            }
+            Fault::OtherPlan { sql, plans } => Text::new(
+                "A statement has another plan",
+                format!(
+                    "{} has {} instead of {}.",
+                    quoted(sql),
+                    plans.engine,
+                    plans.baseline
+                ),
+                "Time the script in a lab, which shows what each new plan costs.",
+            ),
+            Fault::InSource {
+                diagnosis,
+                evidence,
+                ..
+            } => {
+                let evidence = evidence.replace("{baseline}", baseline);
+                let evidence = evidence.replace("{engine}", engine);
+                Text::new("", evidence, "").explained_by(Some(diagnosis))
+            }
+            Fault::Configuration(key) => Text::new(&key.cause, key.evidence.clone(), &key.remedy),
+        }
+    }
+
+    /// The side whose message is quoted.
+    fn name(&self, sides: Sides) -> &str {
+        match sides {
+            Sides::Baseline => self.baseline,
+            Sides::Engine | Sides::Both => self.engine,
+        }
+    }
+
+    fn rejection(
+        &self,
+        rejection: &Rejection,
+        cause: RestoreCause,
+        sides: Sides,
+        long_values: &[LongValues],
+    ) -> Text {
+        let what = match rejection.what {
+            Rejected::Rows => {
+                let rows = counted(rejection.count, "row");
+                format!("restore at least {rows} of this table")
+            }
+            Rejected::Table => "restore this table".to_owned(),
+            Rejected::Index => "build this index on a table with rows".to_owned(),
+            Rejected::Trigger => "restore this trigger".to_owned(),
+        };
+        let (side, error) = (self.name(sides), &rejection.error);
+        let mut evidence = format!("On {side}, gbak cannot {what}: {error}.");
+        evidence += &long_columns(long_values);
+        match sides {
+            Sides::Engine => {}
+            Sides::Both => evidence = evidence + ON_BOTH + AN_UPGRADE_IS_A_RESTORE,
+            Sides::Baseline => evidence += " It happens only on the baseline.",
+        }
+        if !long_values.is_empty() {
+            return Text::of_change(&unicode_fss_length::CHANGE, evidence);
+        }
+        let is_lost_udf = cause == INDEX_ON_UDF && sides == Sides::Engine;
+        Text::of_restore(cause, evidence).naming(is_lost_udf.then_some(&no_udfs::CHANGE))
+    }
+
+    fn other_sequence_value(&self, old: &str, new: Option<&str>) -> Text {
+        let cause = match new {
+            Some(_) => "a sequence has another value",
+            None => "a sequence is missing",
+        };
+        let new = new.unwrap_or("missing");
+        Text::new(
+            cause,
+            format!(
+                "It is {old} on {}, and {new} on {}.",
+                self.baseline, self.engine
+            ),
+            "After the restore, give it the baseline's value with SET GENERATOR ... TO. From \
+             Firebird 4.0, RESTART WITH sets the next value instead of the last.",
+        )
+    }
+
+    fn not_loaded(
+        &self,
+        object: &Object,
+        routine: &ObjectId,
+        external: &External,
+        error: Option<&RequestFailure>,
+        sides: Sides,
+    ) -> Text {
+        let External {
+            is_udf,
+            module,
+            entry_point,
+        } = external;
+        let mut evidence = match error.map(message_of) {
+            Some(message) => format!(
+                "It is {entry_point} in the library {module}. {} says: {message}.",
+                self.engine
+            ),
+            None => format!(
+                "This {} needs {routine}, from the library {module}.",
+                kind_of(object)
+            ),
+        };
+        if error.is_some() && sides == Sides::Both {
+            evidence += &format!(" In this lab, {} lacks it too.", self.baseline);
+        }
+        let (what, fallback) = if *is_udf {
+            ("UDF", no_udfs::OWN_LIBRARY)
+        } else {
+            let remedy = "Install its library and its plugin on the new server.";
+            ("external routine", remedy)
+        };
+        let replacement = no_udfs::replacement(module, entry_point);
+        let cause = format!("The {what} {routine} cannot be loaded");
+        Text::new(&cause, evidence, replacement.as_deref().unwrap_or(fallback))
+    }
+
+    fn reserved_name(&self, object: &Object, word: &str) -> Text {
+        let production = self.older_production.map(Series::name_of);
+        let production = production.as_deref().unwrap_or(self.baseline);
+        let kind = match kind_of(object) {
+            "procedure" | "function" => "routine",
+            other => other,
+        };
+        let text = Text::new(
+            &format!("{word} is now a reserved word, and dialect 1 cannot quote it"),
+            format!(
+                "SQL in dialect 1 can name this {kind} on {production}, and not on {}.",
+                self.engine
+            ),
+            "Rename it before the upgrade, in the database and in the application. Or let the \
+             application connect in dialect 3, and write the name in double quotes.",
+        );
+        text.naming(Some(&reserved_word::CHANGE))
+    }
+
+    fn failure(
+        &self,
+        object: &Object,
+        action: &Action,
+        failure: &RequestFailure,
+        diagnosis: Option<&Diagnosis>,
+        origin: Option<&ObjectId>,
+    ) -> Text {
+        let Self {
+            baseline, engine, ..
+        } = self;
+        let subject = subject(object, action);
+        let mut evidence = match (action, self.older_production) {
+            (Action::Compile, None) => format!("{subject} no longer compiles."),
+            (Action::Compile, Some(_)) => format!("{subject} does not compile."),
+            (Action::CallAs(_), _) => format!("{subject} on {baseline}, and may not on {engine}."),
+            (Action::DynamicStatement { .. }, _) | (_, Some(_)) => format!("{subject} fails."),
+            (_, None) => format!("{subject} works on {baseline}, and fails."),
+        };
+        if let Some(origin) = origin {
+            evidence += &format!(" The error comes from the {} {origin}.", origin.kind);
+        }
+        evidence += &place_of(diagnosis);
+        evidence += &format!(" {engine} says: {}.", message_of(failure));
+        let remedy = "Look the message up in the release notes, and change the code so that both \
+                      engines take it.";
+        Text::new(&unknown_cause(failure), evidence, remedy).explained_by(diagnosis)
+    }
+
+    fn old_failure(&self, object: &Object, action: &Action, failure: &RequestFailure) -> Text {
+        let (baseline, message) = (self.baseline, message_of(failure));
+        match action {
+            Action::Compile => Text::new(
+                "The source already fails to compile on the baseline",
+                format!("{baseline} says: {message}."),
+                "Nothing, for the upgrade. Mend it before you next alter it.",
+            ),
+            Action::Login(user) => Text::new(
+                "A login already fails on the baseline",
+                format!("For {user}, {baseline} says: {message}."),
+                "Give the application's own login with --user and --role.",
+            ),
+            _ => Text::new(
+                "The baseline cannot prepare the statement either",
+                format!(
+                    "{} fails on {baseline}: {message}.",
+                    subject(object, action)
+                ),
+                "If it needs what an earlier statement makes, time the script in a lab, which \
+                 executes it.",
+            ),
+        }
+    }
+}
+
+/// Several stages may come upon the same fault. A report tells it once, where it was found first.
+fn told_once(mut problems: Vec<results::Problem>) -> Vec<results::Problem> {
+    let with_udf = problems.iter().filter(|one| one.kind == ProblemKind::Udf);
+    let with_udf: HashSet<String> = with_udf.map(|one| one.object.clone()).collect();
+    problems
+        .retain(|one| one.kind != ProblemKind::RestoreWarning || !with_udf.contains(&one.object));
+    let mut first_kinds = HashMap::new();
+    let mut told = HashSet::new();
+    problems.retain(|one| {
+        let fault = (one.object.clone(), one.cause.clone());
+        let first_kind = *first_kinds
+            .entry((fault.clone(), one.grade))
+            .or_insert(one.kind);
+        let (grade, place) = match one.kind {
+            // Of the two restores, the worse one stays.
+            ProblemKind::RestoreFails | ProblemKind::InactiveIndex => (None, ""),
+            ProblemKind::RestoreWarning => (None, one.evidence.trim_end_matches(ON_BOTH)),
+            // One object may have the same fault at several places, but it fails to run only once.
+            ProblemKind::RunFails => (Some(one.grade), ""),
+            _ => (Some(one.grade), one.evidence.as_str()),
+        };
+        first_kind == one.kind && told.insert((fault, one.kind, grade, place.to_owned()))
+    });
+    problems
+}
+
+/// An engine's message, as a report quotes it.
+pub fn message_of(failure: &RequestFailure) -> String {
+    let message = on_one_line(failure.message.trim_end_matches('.'));
+    clipped(&message, MAX_MESSAGE_CHARACTERS)
+}
+
+/// The start of a sentence about an action.
+fn subject(object: &Object, action: &Action) -> String {
+    let kind = kind_of(object);
+    match action {
+        Action::Compile => format!("The source of this {kind}"),
+        Action::DynamicStatement { line } => {
+            format!("The EXECUTE STATEMENT at line {line} of this {kind}")
+        }
+        Action::Statement(sql) => quoted(sql),
+        Action::Call(sql) => format!("`{sql}`"),
+        Action::RowChange { event, table } => match event {
+            RowEvent::Insert => format!("Inserting a row into {table}"),
+            RowEvent::Update => format!("Updating a row of {table}"),
+            RowEvent::Delete => format!("Deleting a row of {table}"),
+        },
+        Action::CallAs(user) => format!("{user} may run this {kind}"),
+        Action::Login(user) => format!("Logging in as {user} and committing"),
+    }
+}
+
+fn kind_of(object: &Object) -> &'static str {
+    match object {
+        Object::Stored(id) => ObjectKind::word(id.kind),
+        _ => "object",
+    }
+}
+
+fn quoted(sql: &str) -> String {
+    format!("`{}`", clipped(&on_one_line(sql), MAX_SQL_CHARACTERS))
+}
+
+/// Gives " Its line 2 has LOCAL: `declare local date;`.", or nothing.
+fn place_of(diagnosis: Option<&Diagnosis>) -> String {
+    let Some(place) = diagnosis.and_then(|diagnosis| diagnosis.place.as_ref()) else {
+        return String::new();
+    };
+    let text = clipped(&on_one_line(&place.text), MAX_QUOTED_LINE_CHARACTERS);
+    format!(" Its line {} has {}: `{text}`.", place.line, place.word)
+}
+
+/// With no known change, the first message that says something stands for the cause.
+fn unknown_cause(failure: &RequestFailure) -> String {
+    let is_general = |message: &&StatusMessage| {
+        message.is(isc_dsql_error) || message.is(isc_sqlerr) || message.announces_failed_ddl()
+    };
+    let first = failure.status.0.iter().find(|message| !is_general(message));
+    let words = match (failure.status.unknown_token(), first) {
+        (Some(token), _) => format!("a syntax error at {token}"),
+        (None, Some(message)) => message.text.clone(),
+        (None, None) => failure.message.clone(),
+    };
+    let words = clipped(&on_one_line(&words), MAX_QUOTED_LINE_CHARACTERS);
+    format!("The engine reports {words}")
+}
+
+fn inactive_index(is_active_on_the_baseline: bool, evidence: String) -> Text {
+    if is_active_on_the_baseline {
+        let remedy = "Run ALTER INDEX ... ACTIVE, or create it again, and mend what the engine \
+                      refuses.";
+        return Text::new("an index is not active after the restore", evidence, remedy);
+    }
+    let remedy = "Activate it with ALTER INDEX ... ACTIVE if it is needed, or drop it.";
+    Text::new("an index is inactive on both engines", evidence, remedy)
+}
+
+fn other_stored_values(long_values: &[LongValues]) -> Text {
+    let evidence = "It has as many rows on both engines, with different checksums.".to_owned()
+        + &long_columns(long_values);
+    if long_values.is_empty() {
+        return Text::new("stored values differ", evidence, COMPARE_THE_ROWS);
+    }
+    let (cause, remedy) = (
+        unicode_fss_length::CUT_CAUSE,
+        unicode_fss_length::CUT_REMEDY,
+    );
+    Text::new(cause, evidence, remedy).naming(Some(&unicode_fss_length::CHANGE))
+}
+
+/// A sentence for each column, with a space before it.
+fn long_columns(long_values: &[LongValues]) -> String {
+    let mut sentences = long_values.iter().map(
+        |LongValues {
+             column,
+             length,
+             count,
+         }| {
+            let values = counted(*count as usize, "longer value");
+            format!(" The column {column} has a length of {length}, and holds {values}.")
+        },
+    );
+    sentences.join("")
+}
+
+fn other_result_types(sql: &str, types: &[TypeChange]) -> Text {
+    let (cause, remedy) = if types.iter().any(|change| change.column.is_some()) {
+        (
+            "A result column has another type",
+            "A CAST gives a column its old type.",
+        )
+    } else {
+        (
+            "A statement has another type",
+            "Test the application's own driver with it.",
+        )
+    };
+    let claim = other_types(types).unwrap_or_default();
+    let remedy = format!("{} {remedy}", effects_on_clients(types).join(" "));
+    Text::new(cause, format!("{} {claim}.", quoted(sql)), &remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::firebird::conditions::Messages;
+    use crate::firebird::schema::Name;
+    use crate::results::Grade;
+
+    const WORDING: Wording = Wording {
+        database: "shop",
+        baseline: "3.0",
+        engine: "5.0",
+        older_production: None,
+    };
+
+    #[test]
+    fn two_warnings_of_one_object_are_both_told_and_a_repeated_one_once() {
+        let mut findings = Findings::default();
+        for text in ["first", "second", "first"] {
+            let warning = crate::firebird::gbak_output::Warning {
+                messages: Messages::of_lines([text]),
+                earlier_release: None,
+            };
+            let sides = Sides::Engine;
+            let object = Object::NamedByGbak("P".to_owned());
+            findings.add(object, Fault::RestoreWarning { warning, sides });
+        }
+        let told = WORDING.record(&findings).problems.into_iter();
+        assert_eq!(
+            told.map(|one| one.evidence).collect_vec(),
+            ["gbak warns on 5.0: first.", "gbak warns on 5.0: second."]
+        );
+    }
+
+    #[test]
+    fn a_table_that_both_restores_reject_has_the_worse_problem_only() {
+        let mut findings = Findings::default();
+        for sides in [Sides::Baseline, Sides::Engine] {
+            let error = Messages::of_lines(["Malformed string"]);
+            let fault = Fault::Rejected {
+                cause: restore_failures::cause_of_failure(&error, false),
+                rejection: Rejection::of(Rejected::Table, "T", error),
+                sides,
+                long_values: Vec::new(),
+            };
+            findings.add(ObjectKind::Table.named(&Name::plain("T")), fault);
+        }
+        let told = WORDING.record(&findings).problems.into_iter();
+        assert_eq!(
+            told.map(|one| one.grade).collect_vec(),
+            [Grade::StopsRestore]
+        );
+    }
+}

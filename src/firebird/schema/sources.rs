@@ -1,0 +1,267 @@
+//! Every stored source of a schema, with the DDL that compiles it again.
+
+use std::collections::HashMap;
+
+use super::names::{Name, ObjectId, ObjectKind};
+use super::objects::{Parameter, Routine, RoutineKind, Schema, Table};
+use crate::firebird::sql::{Token, tokens};
+use crate::firebird::status::StatusVector;
+use crate::support::text::on_one_line;
+
+/// The name of what is made only to be rolled back.
+const NEW_NAME: &str = "FBLAB_RECOMPILED";
+
+/// One piece of stored source. An object may have several.
+pub struct StoredSource<'a> {
+    pub object: ObjectId,
+    /// `None` if the source has been removed from the database.
+    pub text: Option<&'a str>,
+    /// What stands before the text in DDL. The head is one line, so the engine counts the text's lines.
+    head: String,
+}
+
+impl StoredSource<'_> {
+    pub fn ddl(&self) -> Option<String> {
+        Some(format!("{} {}", self.head, self.text?))
+    }
+}
+
+/// All stored sources of a schema.
+pub struct Sources<'a> {
+    pub all: Vec<StoredSource<'a>>,
+    /// Each object's last source, which for a package is that of its body.
+    by_object: HashMap<ObjectId, &'a str>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn of(schema: &'a Schema) -> Self {
+        let mut list = SourceList {
+            schema,
+            sources: Vec::new(),
+        };
+        list.add_routines();
+        list.add_packages_and_triggers();
+        for table in schema.tables.values() {
+            list.add_table(table);
+        }
+        list.add_expressions();
+        let texts = list
+            .sources
+            .iter()
+            .map(|one| (one.object.clone(), one.text.unwrap_or_default()));
+        Self {
+            by_object: texts.collect(),
+            all: list.sources,
+        }
+    }
+
+    pub fn text_of(&self, object: &ObjectId) -> &'a str {
+        self.by_object.get(object).copied().unwrap_or_default()
+    }
+
+    /// Whether any source is missing or has this word in capitals, also inside a string.
+    pub fn may_have(&self, word: &str) -> bool {
+        let mut texts = self.by_object.values();
+        texts.any(|text| text.is_empty() || text.to_ascii_uppercase().contains(word))
+    }
+
+    /// The objects whose source has such a token.
+    pub fn objects_with(&self, is_wanted: impl Fn(&Token) -> bool) -> Vec<ObjectId> {
+        let sources = self.by_object.iter();
+        let found = sources.filter(|(_, text)| tokens(text).any(|token| is_wanted(&token)));
+        found.map(|(object, _)| object.clone()).collect()
+    }
+
+    /// The sources of the objects that a statement names.
+    pub fn named_in(&self, sql: &str) -> impl Iterator<Item = &'a str> {
+        let names: Vec<String> = tokens(sql).filter_map(|token| token.name()).collect();
+        let named = self
+            .all
+            .iter()
+            .filter(move |one| names.contains(&one.object.name.own));
+        named.filter_map(|one| one.text)
+    }
+
+    /// The objects that were running when the error came. The innermost is the first.
+    pub fn callers(&self, error: &StatusVector) -> Vec<ObjectId> {
+        let mut objects = Vec::new();
+        for (kind, name) in error.call_stack() {
+            let alone = kind
+                .parse()
+                .ok()
+                .map(|kind: ObjectKind| kind.named(&Name::plain(name)));
+            let package = name
+                .split_once('.')
+                .map(|(package, _)| ObjectKind::Package.named(&Name::plain(package)));
+            let mut candidates = alone.into_iter().chain(package);
+            objects.extend(candidates.find(|object| self.by_object.contains_key(object)));
+        }
+        objects
+    }
+}
+
+struct SourceList<'a> {
+    schema: &'a Schema,
+    sources: Vec<StoredSource<'a>>,
+}
+
+impl<'a> SourceList<'a> {
+    fn add(&mut self, object: ObjectId, head: String, text: &'a Option<String>) {
+        self.sources.push(StoredSource {
+            object,
+            text: text.as_deref(),
+            head,
+        });
+    }
+
+    fn name(&self, name: &Name) -> String {
+        self.schema.name_in_ddl(name)
+    }
+
+    fn add_routines(&mut self) {
+        for routine in &self.schema.routines {
+            if routine.package.is_none() && routine.external.is_none() {
+                self.add(routine.id(), self.routine_head(routine), &routine.source);
+            }
+        }
+    }
+
+    /// The head makes a second routine. `ALTER` would first drop the domains that the parameters name.
+    fn routine_head(&self, routine: &Routine) -> String {
+        let inputs = self.parameter_list(&routine.inputs);
+        match (routine.kind, routine.outputs.first()) {
+            (RoutineKind::Function, Some(result)) => {
+                let result = self.name(&result.domain);
+                format!("create function {NEW_NAME} {inputs} returns type of {result} as")
+            }
+            (_, None) => format!("create procedure {NEW_NAME} {inputs} as"),
+            (_, Some(_)) => {
+                let outputs = self.parameter_list(&routine.outputs);
+                format!("create procedure {NEW_NAME} {inputs} returns {outputs} as")
+            }
+        }
+    }
+
+    /// A parameter's domain gives its type, so no type has to be spelt out.
+    fn parameter_list(&self, parameters: &[Parameter]) -> String {
+        let mut declarations = Vec::new();
+        for parameter in parameters {
+            let name = self.schema.member_in_ddl(&parameter.name);
+            let domain = self.name(&parameter.domain);
+            let default = without_comments(parameter.default_source.as_deref().unwrap_or_default());
+            declarations.push(format!("{name} type of {domain} {default}"));
+        }
+        if declarations.is_empty() {
+            return String::new();
+        }
+        format!("({})", declarations.join(", "))
+    }
+
+    fn add_packages_and_triggers(&mut self) {
+        let schema = self.schema;
+        for package in &schema.packages {
+            let id = ObjectKind::Package.named(&package.name);
+            let name = self.name(&package.name);
+            self.add(
+                id.clone(),
+                format!("alter package {name} as"),
+                &package.header,
+            );
+            if package.has_body {
+                self.add(
+                    id,
+                    format!("recreate package body {name} as"),
+                    &package.body,
+                );
+            }
+        }
+        for trigger in schema.triggers.iter().filter(|one| one.external.is_none()) {
+            let head = format!("alter trigger {}", self.name(&trigger.name));
+            self.add(
+                ObjectKind::Trigger.named(&trigger.name),
+                head,
+                &trigger.source,
+            );
+        }
+    }
+
+    fn add_table(&mut self, table: &'a Table) {
+        if table.is_view() {
+            let names = table
+                .columns
+                .iter()
+                .map(|column| self.schema.member_in_ddl(&column.name));
+            let columns = names.collect::<Vec<_>>().join(", ");
+            let head = format!("create view {NEW_NAME} ({columns}) as");
+            self.add(
+                ObjectKind::View.named(&table.name),
+                head,
+                &table.view_source,
+            );
+            return;
+        }
+        let name = self.name(&table.name);
+        for column in &table.columns {
+            let id = table.id_of(column);
+            if column.is_computed {
+                let head = format!("alter table {name} add {NEW_NAME} computed by");
+                self.add(id, head, &column.computed_source);
+            } else if column.default_source.is_some() {
+                let head = format!(
+                    "alter table {name} alter {} set",
+                    self.schema.member_in_ddl(&column.name)
+                );
+                self.add(id, head, &column.default_source);
+            }
+        }
+    }
+
+    fn add_expressions(&mut self) {
+        let schema = self.schema;
+        for domain in &schema.domains {
+            let id = ObjectKind::Domain.named(&domain.name);
+            let head = format!("alter domain {}", self.name(&domain.name));
+            if domain.default_source.is_some() {
+                self.add(id.clone(), format!("{head} set"), &domain.default_source);
+            }
+            if domain.has_check {
+                self.add(
+                    id,
+                    format!("{head} drop constraint add"),
+                    &domain.check_source,
+                );
+            }
+        }
+        for check in &schema.checks {
+            let head = format!("alter table {} add", self.name(&check.table));
+            self.add(
+                ObjectKind::Constraint.named(&check.name),
+                head,
+                &check.source,
+            );
+        }
+        for index in schema.indices.values().filter(|index| index.has_expression) {
+            let table = self.name(&index.table);
+            let head = format!("create index {NEW_NAME} on {table} computed by");
+            self.add(
+                ObjectKind::Index.named(&index.name),
+                head,
+                &index.expression_source,
+            );
+        }
+    }
+}
+
+/// A default's source may end in a comment, which would take the rest of the line.
+fn without_comments(source: &str) -> String {
+    let mut text = String::new();
+    let mut end = 0;
+    for token in tokens(source) {
+        if token.start > end {
+            text.push(' ');
+        }
+        text += &on_one_line(token.text);
+        end = token.end();
+    }
+    text
+}

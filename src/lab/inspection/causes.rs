@@ -1,0 +1,282 @@
+//! Names the known change behind each statement that differs, and tries the remedies.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::comparison::ScriptComparison;
+use super::execution::{Execution, MAX_DETAILED_STATEMENTS, Outcome};
+use super::executor::Variation;
+use crate::changes::{
+    self, Change, Diagnosis, FailedSql, Symptom, Upgrade, Workaround, reserved_word,
+};
+use crate::firebird::config::Config;
+use crate::firebird::root::Root;
+use crate::firebird::schema::{Schema, Sources};
+use crate::firebird::status::StatusVector;
+use crate::firebird::version::is_reserved_after;
+use crate::results::{Aspect, RemedyTry, ResultCheck};
+use crate::trial::{Pair, SettingTrials};
+
+const ROOT_NAME: &str = "remedy";
+
+/// One thing to change on the engine.
+#[derive(Clone, Copy)]
+enum Remedy {
+    Setting(&'static Change, &'static Workaround),
+    FreshStatistics,
+}
+
+/// A statement that differs, with the symptoms that no remedy has removed yet.
+struct RegressedStatement {
+    position: usize,
+    symptoms: Vec<Symptom>,
+}
+
+fn upgrade_of(script: &ScriptComparison) -> Upgrade {
+    let sides = script.sides.as_ref();
+    let majors = sides.map(|side| side.executor.resolved().version().major());
+    Upgrade::between(majors.baseline, majors.engine)
+}
+
+/// Looks for the signs of each known change in the statement, and in the stored code that it runs.
+pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
+    let differing = script.positions().filter(|&at| {
+        let statement = &script.statements[at];
+        let differs = script.outcomes(at).fails_only_on_the_engine()
+            || statement.result.is_changed()
+            || !statement.type_changes.is_empty();
+        differs && statement.follows.is_empty()
+    });
+    let differing: Vec<usize> = differing.take(MAX_DETAILED_STATEMENTS).collect();
+    if differing.is_empty() {
+        return Ok(());
+    }
+    let executor = &script.sides.engine.executor;
+    let master = &executor.master;
+    let schema = master.with_own_job(|| Schema::read(executor.own_root(), &master.path))?;
+    let sources = Sources::of(&schema);
+    let upgrade = upgrade_of(script);
+    let client = executor.runner.lab.plan.client_major;
+    let for_clients = Upgrade::between(client.unwrap_or(upgrade.from), upgrade.to);
+    for at in differing {
+        let sql = script.sql(at);
+        let error = script
+            .sides
+            .engine
+            .first
+            .errors
+            .get(&script.indices[at].engine);
+        let mut diagnosis = error.and_then(|error| explain_failure(upgrade, error, sql, &sources));
+        if script.has_other_result(at) {
+            let mut texts = [sql].into_iter().chain(sources.named_in(sql));
+            diagnosis = texts.find_map(|text| upgrade.explain_result(text));
+        }
+        let statement = &mut script.statements[at];
+        if error.is_none() {
+            diagnosis = diagnosis.or_else(|| for_clients.explain_types(&statement.type_changes));
+        }
+        statement.change = diagnosis.map(|found| Box::new(found.named()));
+    }
+    Ok(())
+}
+
+fn explain_failure(
+    upgrade: Upgrade,
+    status: &StatusVector,
+    statement: &str,
+    sources: &Sources,
+) -> Option<Diagnosis> {
+    let innermost = sources.callers(status).into_iter().next();
+    let sql = innermost.map_or(statement, |object| sources.text_of(&object));
+    let suspects = reserved_word::suspects(status, sql).into_iter();
+    let reserved = suspects.filter(|word| {
+        is_reserved_after(upgrade.from, word) && !is_reserved_after(upgrade.to, word)
+    });
+    upgrade.explain_failure(&FailedSql {
+        sql,
+        status,
+        reserved_words: &reserved.collect(),
+    })
+}
+
+/// `slower` has the positions of the statements that the rounds showed to be slower.
+pub fn try_remedies(script: &mut ScriptComparison, slower: &HashSet<usize>) -> Result<()> {
+    let mut regressed = regressed_statements(script, slower);
+    if regressed.is_empty() {
+        return Ok(());
+    }
+    let executor = &script.sides.engine.executor;
+    let (engine, block, own_root) = (executor.resolved(), executor.block, executor.own_root());
+    let work_dir = &executor.runner.lab.work_dir;
+    let master = executor.master.clone();
+    let read_settings = |root: &Root| master.with_own_job(|| root.settings(&master.path, &[]));
+    let trials = SettingTrials::new(&engine.spec.name, own_root, read_settings)?;
+
+    for remedy in Remedy::all() {
+        let mut concerned = regressed.iter_mut().collect_vec();
+        concerned.retain(|one| remedy.symptoms().iter().any(|it| one.symptoms.contains(it)));
+        if concerned.is_empty() {
+            continue;
+        }
+        let mut execute = |root: &Root| {
+            script.sides.engine.executor.execute(&Variation {
+                root: Some(root),
+                refreshes_statistics: matches!(remedy, Remedy::FreshStatistics),
+                ..Variation::default()
+            })
+        };
+        let tried = match remedy {
+            Remedy::FreshStatistics => trials.attempt(&remedy.words(), || execute(own_root))?,
+            Remedy::Setting(_, workaround) => {
+                let create_root = |change: &Config| {
+                    let root =
+                        engine.create_root(work_dir, ROOT_NAME, &engine.config.with(change))?;
+                    let mut block = block.clone();
+                    block
+                        .settings
+                        .retain(|setting| setting.key != workaround.key);
+                    root.set_block(&block);
+                    Ok(root)
+                };
+                trials.run(workaround, create_root, execute)?
+            }
+        };
+        if let Some(tried) = tried {
+            record_remedy(script, remedy, &tried, concerned);
+        }
+    }
+    Ok(())
+}
+
+impl Remedy {
+    /// The likeliest come first: the settings that a check suggests too, and then the statistics.
+    fn all() -> impl Iterator<Item = Self> {
+        let settings = changes::workarounds().map(|(change, one)| Self::Setting(change, one));
+        let (first, last): (Vec<Self>, Vec<Self>) = settings
+            .partition(|remedy| matches!(remedy, Self::Setting(_, one) if one.comment.is_some()));
+        first.into_iter().chain([Self::FreshStatistics]).chain(last)
+    }
+
+    fn symptoms(self) -> &'static [Symptom] {
+        match self {
+            Self::Setting(_, workaround) => workaround.symptoms,
+            Self::FreshStatistics => &[Symptom::Work],
+        }
+    }
+
+    /// The remedy's name in a report.
+    fn words(self) -> String {
+        match self {
+            Self::Setting(_, workaround) => workaround.line(),
+            Self::FreshStatistics => RemedyTry::FRESH_STATISTICS.to_owned(),
+        }
+    }
+}
+
+fn regressed_statements(
+    script: &ScriptComparison,
+    slower: &HashSet<usize>,
+) -> Vec<RegressedStatement> {
+    let mut regressed = Vec::new();
+    for position in script.positions() {
+        let mut symptoms = Vec::new();
+        if slower.contains(&position) || may_do_more_work(script, position) {
+            symptoms.push(Symptom::Work);
+        }
+        if !script.statements[position].type_changes.is_empty() {
+            symptoms.push(Symptom::Type);
+        }
+        if script.has_other_result(position) {
+            symptoms.push(Symptom::Result);
+        }
+        if !symptoms.is_empty() {
+            regressed.push(RegressedStatement { position, symptoms });
+        }
+    }
+    regressed.sort_by_key(|one| !slower.contains(&one.position));
+    regressed.truncate(MAX_DETAILED_STATEMENTS);
+    regressed
+}
+
+/// A new plan that makes no more fetches than the old one needs no remedy.
+fn may_do_more_work(script: &ScriptComparison, position: usize) -> bool {
+    let outcomes = script.outcomes(position);
+    let fetches = outcomes.map(|side| side.fetches).transpose();
+    let may_cost = fetches.is_none_or(|fetches| fetches.engine > fetches.baseline);
+    let is_same_result = script.statements[position].result == ResultCheck::Same;
+    (outcomes.has_other_plan() && may_cost) || (is_same_result && outcomes.reads_far_more())
+}
+
+fn record_remedy(
+    script: &mut ScriptComparison,
+    remedy: Remedy,
+    tried: &Execution,
+    concerned: Vec<&mut RegressedStatement>,
+) {
+    let upgrade = upgrade_of(script);
+    let disturbed = script.positions().filter(|&at| {
+        let after = &tried.outcomes[script.indices[at].engine];
+        is_disturbed(script.outcomes(at), after)
+    });
+    let disturbed: HashSet<usize> = disturbed.collect();
+    for regressed in concerned {
+        let at = regressed.position;
+        let after = &tried.outcomes[script.indices[at].engine];
+        let brought_back = brought_back(script, at, after);
+        // Fewer fetches under another plan are a help, and a later remedy may do better.
+        let is_old_plan = !Pair::new(script.outcomes(at).baseline, after).has_other_plan();
+        let removed = brought_back.iter().filter_map(|aspect| match aspect {
+            Aspect::Plan | Aspect::Fetches => is_old_plan.then_some(Symptom::Work),
+            Aspect::Type => Some(Symptom::Type),
+            Aspect::Result => Some(Symptom::Result),
+        });
+        let removed: Vec<Symptom> = removed.collect();
+        let statement = &mut script.statements[at];
+        if let Remedy::Setting(change, _) = remedy
+            && upgrade.brings(change)
+            && !removed.is_empty()
+        {
+            let named = || Box::new(Diagnosis::of(change).named());
+            statement.change.get_or_insert_with(named);
+        }
+        if disturbed.is_empty() {
+            regressed.symptoms.retain(|one| !removed.contains(one));
+        }
+        statement.remedies.push(RemedyTry {
+            setting: remedy.words(),
+            helped: !brought_back.is_empty(),
+            brought_back,
+            fetches: after.fetches,
+            side_effects: disturbed.len() - usize::from(disturbed.contains(&at)),
+        });
+    }
+}
+
+/// The aspects in which the statement differed, and is seen to be as on the baseline again.
+fn brought_back(script: &ScriptComparison, position: usize, after: &Outcome) -> Vec<Aspect> {
+    let before = script.outcomes(position);
+    let still = Pair::new(before.baseline, after).differing_aspects();
+    let mut aspects = before.differing_aspects();
+    aspects.retain(|aspect| {
+        let is_seen = match aspect {
+            Aspect::Plan => after.plan().is_some(),
+            Aspect::Type => after.description.is_some(),
+            Aspect::Fetches => after.fetches.is_some(),
+            Aspect::Result => after.digest().is_some() && script.has_other_result(position),
+        };
+        is_seen && !still.contains(aspect)
+    });
+    aspects
+}
+
+/// Whether the statement fails with the remedy, or differs from the baseline in a new way.
+fn is_disturbed(before: Pair<&Outcome>, after: &Outcome) -> bool {
+    if after.error().is_some() && before.engine.error().is_none() {
+        return true;
+    }
+    let known = before.differing_aspects();
+    let now = Pair::new(before.baseline, after).differing_aspects();
+    now.iter().any(|aspect| !known.contains(aspect))
+}

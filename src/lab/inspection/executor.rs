@@ -1,0 +1,293 @@
+//! Executes one engine's script on a fresh copy, as often as an inspection needs.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
+
+use super::execution::{Execution, OutcomeEnding};
+use crate::dataset::{MasterCopy, ResolvedEngine, ScratchCopy};
+use crate::firebird::catalog::Catalog;
+use crate::firebird::config::Config;
+use crate::firebird::connection::{Connection, Opening};
+use crate::firebird::description::Description;
+use crate::firebird::root::Root;
+use crate::firebird::session::{Depth, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind};
+use crate::firebird::sql::with_its_sort_keys;
+use crate::firebird::statement::Statement;
+use crate::lab::measure::{EngineRunner, refuse_if_full};
+use crate::lab::schedule::ScheduledCase;
+use crate::results::{Cache, RunRecord};
+use crate::support::progress::{Progress, SeriesPosition};
+use crate::trial::TrialRunner;
+use crate::workload::{SqlWork, error_of};
+
+/// Hashing every value takes time, so timeouts are this many times as long as in a run.
+const TIMEOUT_FACTOR: u32 = 5;
+/// After this many statements that end the engine, the script is given up.
+const MAX_FATAL_STATEMENTS: usize = 3;
+
+/// One side of an inspection.
+pub struct ScriptExecutor<'a> {
+    pub runner: &'a EngineRunner<'a>,
+    /// Its index in the plan.
+    pub engine: usize,
+    pub master: MasterCopy,
+    /// The database's block in `databases.conf`.
+    pub block: &'a Config,
+    work: Box<dyn SqlWork + 'a>,
+    fires_triggers: bool,
+    /// One of its timed runs that got to its end.
+    timed_run: Option<&'a RunRecord>,
+    label: String,
+    /// These statements exceed their timeout, so they are only prepared.
+    endless: BTreeSet<usize>,
+    /// These statements end the engine, so they are left out.
+    fatal: BTreeMap<usize, TrialEnding>,
+    has_been_executed: bool,
+}
+
+/// What is different in one execution.
+#[derive(Default)]
+pub struct Variation<'a> {
+    /// Another root than the engine's own.
+    pub root: Option<&'a Root>,
+    pub refreshes_statistics: bool,
+    /// The statements whose changes are taken back at once.
+    pub undone: BTreeSet<usize>,
+    pub rows: BTreeMap<usize, RowsWanted>,
+    /// These queries also return their sort keys. Each has its description without them.
+    pub with_sort_keys: BTreeMap<usize, Arc<Description>>,
+}
+
+impl<'a> ScriptExecutor<'a> {
+    pub fn new(
+        runner: &'a EngineRunner<'a>,
+        case: &ScheduledCase<'a>,
+        engine: usize,
+        runs: &'a [RunRecord],
+    ) -> Result<Self> {
+        let resolved = &runner.lab.engines[engine];
+        let work = case.workload.sql_work(resolved.version().major());
+        let timed_run = runs.iter().find(|run| {
+            run.case == case.key && run.engine == resolved.spec.name && run.got_to_its_end()
+        });
+        let timeout = error_of(&TrialEnding::Stopped(Limit::Time));
+        let timed = timed_run.iter().flat_map(|run| &run.statements).zip(0..);
+        let endless = timed.filter(|(statement, _)| statement.error.as_deref() == timeout);
+        let recipe = &runner.lab.recipes[case.database];
+        let master = runner.builder.master(recipe, engine)?;
+        runner.set_block(case.database, engine);
+        Ok(Self {
+            runner,
+            engine,
+            master,
+            block: &runner.lab.blocks[case.database][engine],
+            work: work.context("no script for this version")?,
+            fires_triggers: case.workload.fires_triggers(),
+            timed_run,
+            label: format!("Executing {} on {}", case.key.operation, resolved.spec.name),
+            endless: endless.map(|(_, index)| index).collect(),
+            fatal: BTreeMap::new(),
+            has_been_executed: false,
+        })
+    }
+
+    pub fn resolved(&self) -> &'a ResolvedEngine {
+        &self.runner.lab.engines[self.engine]
+    }
+
+    pub fn own_root(&self) -> &'a Root {
+        &self.runner.roots[self.engine]
+    }
+
+    /// Executes the script on a fresh copy. The error is a `Failure` if the engine cannot.
+    pub fn execute(&mut self, variation: &Variation) -> Result<Execution> {
+        let started = Instant::now();
+        let lab = self.runner.lab;
+        let root = variation.root.unwrap_or(self.own_root());
+        let mut runner = TrialRunner {
+            process_timeout: lab.plan.timeout.map(|timeout| timeout * TIMEOUT_FACTOR),
+            ..TrialRunner::new(root)
+        };
+        // A remedy with which a statement ends the engine is no remedy.
+        if variation.root.is_none() {
+            runner.max_restarts = MAX_FATAL_STATEMENTS - self.fatal.len();
+        }
+        let progress = Progress::within(SeriesPosition::ALONE, &self.label, None);
+        let progress = RefCell::new(progress);
+        let mut copy = None;
+        // Each statement may depend on all before it, so a new process starts with a fresh copy.
+        let requests = |execution: &mut Execution| {
+            copy = None;
+            let fresh = self.fresh_copy(root, variation, &mut progress.borrow_mut())?;
+            execution.restart(self.work.entry_count());
+            let left_out = execution.fatal.keys().copied().collect();
+            Ok(self.requests(copy.insert(fresh), variation, left_out))
+        };
+        let mut execution = Execution::default();
+        execution.fatal.clone_from(&self.fatal);
+        let mut on_read = |bytes| progress.borrow_mut().reached(bytes);
+        if let Some(end) = runner.run(&mut execution, requests, &mut on_read)? {
+            refuse_if_full(lab.work_dir.folder(), &end.failure)?;
+            if end.next_entry.is_some() {
+                return Err(end.failure.into_error());
+            }
+        }
+        self.has_been_executed = true;
+        self.fatal.clone_from(&execution.fatal);
+        self.add_what_did_not_end(&mut execution, variation);
+        execution.elapsed = started.elapsed();
+        Ok(execution)
+    }
+
+    /// Whether an entry may be executed many times, between the others.
+    pub fn has_groups(&self) -> bool {
+        self.work.coverage().is_some()
+    }
+
+    fn fresh_copy(
+        &self,
+        root: &Root,
+        variation: &Variation,
+        progress: &mut Progress,
+    ) -> Result<ScratchCopy> {
+        self.runner.lab.work_dir.fresh_output(None)?;
+        let copy = self
+            .runner
+            .fresh_copy(&self.master, Cache::Warm, progress)?;
+        if variation.refreshes_statistics {
+            Catalog::of(root, &copy).refresh_statistics()?;
+        }
+        if self.fires_triggers {
+            let builder = &self.runner.builder;
+            builder.enable_triggers(self.engine, &self.master, &copy)?;
+        }
+        Ok(copy)
+    }
+
+    fn requests<'s>(
+        &'s self,
+        copy: &Path,
+        variation: &'s Variation,
+        left_out: BTreeSet<usize>,
+    ) -> impl Iterator<Item = Request> + Send + use<'s> {
+        let spare = spare_connection(copy).into_iter();
+        let spare = spare.filter(|_| self.has_been_executed);
+        let Self {
+            work,
+            endless,
+            timed_run,
+            ..
+        } = self;
+        let Variation { undone, rows, .. } = variation;
+        let own = work.requests(copy, self.runner.lab.statement_timeout());
+        let own = own.filter_map(move |mut request| {
+            let Request::Try(trial) = &mut request else {
+                return Some(request);
+            };
+            if trial.kind == TrialKind::EndOfTransaction {
+                return Some(request);
+            }
+            let wanted = rows.get(&trial.entry).copied();
+            trial.depth = Depth::Inspect(wanted.unwrap_or(RowsWanted::Nothing));
+            if endless.contains(&trial.entry) {
+                trial.depth = Depth::Prepare;
+            }
+            trial.is_undone = undone.contains(&trial.entry);
+            if let Some(description) = variation.with_sort_keys.get(&trial.entry) {
+                let columns: Vec<&str> = description.columns.iter().map(|one| &*one.name).collect();
+                add_sort_keys(&mut trial.statement, &columns);
+            }
+            allow_for_hashing(trial, *timed_run);
+            (!left_out.contains(&trial.entry)).then_some(request)
+        });
+        spare.collect::<Vec<_>>().into_iter().chain(own)
+    }
+
+    /// Gives each statement that was cancelled, only prepared or left out its ending.
+    fn add_what_did_not_end(&mut self, execution: &mut Execution, variation: &Variation) {
+        let mut too_slow_to_hash = Vec::new();
+        for &index in &execution.timed_out {
+            if has_finished(self.timed_run, index) {
+                too_slow_to_hash.push(index);
+            } else if variation.root.is_none() {
+                self.endless.insert(index);
+            }
+        }
+        for (&index, ending) in &self.fatal {
+            let is_timeout = matches!(ending, TrialEnding::Stopped(_));
+            if is_timeout && has_finished(self.timed_run, index) {
+                too_slow_to_hash.push(index);
+            }
+            execution.end(index, ending);
+        }
+        for &index in &self.endless {
+            execution.end(index, &TrialEnding::Stopped(Limit::Time));
+        }
+        for index in too_slow_to_hash {
+            execution.outcomes[index].ending = OutcomeEnding::Unknown;
+        }
+    }
+}
+
+fn has_finished(timed_run: Option<&RunRecord>, index: usize) -> bool {
+    timed_run.is_some_and(|run| run.seconds_of_statement(index).is_some())
+}
+
+fn allow_for_hashing(trial: &mut Trial, timed_run: Option<&RunRecord>) {
+    if has_finished(timed_run, trial.entry) {
+        trial.timeout = trial.timeout.saturating_mul(TIMEOUT_FACTOR);
+    }
+}
+
+/// Text in another character set is edited as Latin-1, which has a letter for every byte.
+fn add_sort_keys(statement: &mut Statement, columns: &[&str]) {
+    let Some(longer) = with_its_sort_keys(&statement.sql, columns) else {
+        return;
+    };
+    if let Some(encoded) = &mut statement.encoded {
+        let Some(letters) = with_its_sort_keys(&decode_latin1(encoded), columns) else {
+            return;
+        };
+        *encoded = encode_latin1_lossy(&letters).into_owned();
+    }
+    statement.sql = longer;
+}
+
+/// A connection that uses up a number of each kind, so that a result with `CURRENT_TRANSACTION` or
+/// `CURRENT_CONNECTION` in it shows that it varies.
+fn spare_connection(copy: &Path) -> [Request; 4] {
+    [
+        Request::Attach {
+            database: copy.to_owned(),
+            opening: Opening::Existing,
+            connection: Connection::default(),
+        },
+        Request::Execute(Statement::new(
+            "select current_connection from rdb$database",
+        )),
+        Request::Commit,
+        Request::Detach,
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_in_a_windows_code_page_gets_its_sort_keys_and_keeps_its_bytes() {
+        let mut query = Statement::new("select a from t where b = '€' order by c");
+        query.set_bytes(b"select a from t where b = '\x80' order by c".to_vec());
+        add_sort_keys(&mut query, &["A"]);
+        assert_eq!(
+            query.bytes(),
+            b"select a , c\nfrom t where b = '\x80' order by c"
+        );
+    }
+}

@@ -1,0 +1,238 @@
+//! Tries statements that do not depend on each other, and rolls each one back.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::pair::Pair;
+use super::runner::TrialRunner;
+use crate::firebird::charset::Charset;
+use crate::firebird::connection::{Connection, Opening};
+use crate::firebird::root::Root;
+use crate::firebird::session::{Depth, Limit, Request, Trial, TrialEnding, TrialResult};
+use crate::firebird::statement::Statement;
+use crate::firebird::status::RequestFailure;
+use crate::support::progress::Counter;
+
+/// Each trial asks for the counters of every table that its connection has read. With one
+/// connection for all, the time would grow with the square of their number.
+const TRIALS_PER_CONNECTION: usize = 200;
+/// A table may be of any size, so a scan has as good as no timeout.
+const TIMEOUT_OF_A_SCAN: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// The time that a login gets to start the engine, on top of the timeout.
+const TIME_TO_START: Duration = Duration::from_secs(5);
+
+/// One statement to try.
+#[derive(Clone)]
+pub struct TestStatement {
+    statement: Statement,
+    depth: Depth,
+    /// DDL would be committed at once, so the host takes it back.
+    is_ddl: bool,
+    /// Statements of fblab's own that run first, in the same transaction.
+    pub preparation: Vec<String>,
+}
+
+impl TestStatement {
+    /// A statement in the database's dialect, as the user's own SQL is.
+    pub fn new(sql: impl Into<String>, depth: Depth) -> Self {
+        Self {
+            statement: Statement::new(sql.into()),
+            depth,
+            is_ddl: false,
+            preparation: Vec::new(),
+        }
+    }
+
+    /// A statement that fblab wrote, with the names in quotes.
+    pub fn own(sql: impl Into<String>, depth: Depth) -> Self {
+        let mut test = Self::new(sql, depth);
+        test.statement = test.statement.in_dialect_3();
+        test
+    }
+
+    pub fn of_ddl(sql: String) -> Self {
+        Self {
+            is_ddl: true,
+            ..Self::new(sql, Depth::Time)
+        }
+    }
+}
+
+/// One engine, and the copy that statements are tried on.
+#[derive(Clone, Copy)]
+pub struct Tester<'a> {
+    pub name: &'a str,
+    pub root: &'a Root,
+    pub database: &'a Path,
+    pub timeout: Duration,
+    /// With no login, the tester connects as SYSDBA.
+    pub login: Option<&'a Connection>,
+}
+
+impl<'a> Tester<'a> {
+    /// The runner for code that a user wrote. A trial that ends the engine costs only itself.
+    pub fn runner(&self, counter: Option<&'a Counter>) -> TrialRunner<'a> {
+        TrialRunner {
+            limits_space_in: Some(self.database),
+            max_restarts: usize::MAX,
+            counter,
+            ..TrialRunner::new(self.root)
+        }
+    }
+
+    /// Gives one result for each statement.
+    pub fn run(&self, statements: &[TestStatement], counter: &Counter) -> Result<Vec<TrialResult>> {
+        let mut results = Vec::with_capacity(statements.len());
+        if statements.is_empty() {
+            return Ok(results);
+        }
+        let requests = |results: &mut Vec<_>| Ok(self.requests(statements, results.len()));
+        let runner = self.runner(Some(counter));
+        match runner.run(&mut results, requests, &mut drop)? {
+            Some(end) if end.next_entry.is_some() => Err(end.failure.into_error()),
+            _ => Ok(results),
+        }
+    }
+
+    /// Runs queries of fblab's own with no limits, and gives one result for each. Text comes as it
+    /// is stored. `on_read` gets the bytes that the engine has read.
+    pub fn scan(
+        &self,
+        queries: &[String],
+        depth: Depth,
+        on_read: &mut dyn FnMut(u64),
+    ) -> Result<Vec<TrialResult>> {
+        let mut results = Vec::with_capacity(queries.len());
+        if queries.is_empty() {
+            return Ok(results);
+        }
+        let connection = Connection {
+            charset: Charset::named("NONE"),
+            ..Connection::default()
+        };
+        let scanner = Tester {
+            timeout: TIMEOUT_OF_A_SCAN,
+            login: Some(&connection),
+            ..*self
+        };
+        let runner = TrialRunner {
+            limits_space_in: None,
+            ..self.runner(None)
+        };
+        let statements = queries.iter().map(|sql| TestStatement::own(sql, depth));
+        let statements: Vec<TestStatement> = statements.collect();
+        let requests = |results: &mut Vec<_>| Ok(scanner.requests(&statements, results.len()));
+        if let Some(end) = runner.run(&mut results, requests, on_read)? {
+            let ending = TrialEnding::Failed(end.failure.of_its_last_request());
+            let rest = results.len()..queries.len();
+            results.extend(rest.map(|entry| TrialResult::bare(entry, ending.clone())));
+        }
+        Ok(results)
+    }
+
+    /// Connects, runs `statements` in their order, and gives the first ending that is not `Done`.
+    pub fn log_in(&self, connection: &Connection, statements: &[&str]) -> Result<TrialEnding> {
+        let mut requests = vec![self.attach(connection.clone())];
+        for (entry, &sql) in statements.iter().enumerate() {
+            requests.push(self.trial(entry, &TestStatement::new(sql, Depth::Time)));
+        }
+        requests.push(Request::Detach);
+        let runner = TrialRunner {
+            process_timeout: Some(TIME_TO_START + self.timeout),
+            max_restarts: 0,
+            ..self.runner(None)
+        };
+        let mut results: Vec<TrialResult> = Vec::new();
+        let end = runner.run(&mut results, |_| Ok(requests.iter().cloned()), &mut drop)?;
+        let endings = results.into_iter().map(|result| result.ending);
+        let mut endings = endings.chain(end.map(|end| end.ending));
+        let first_trouble = endings.find(|ending| *ending != TrialEnding::Done);
+        Ok(first_trouble.unwrap_or(TrialEnding::Done))
+    }
+
+    /// Runs statements of fblab's own, commits, and returns the rows that they want.
+    pub fn commit(&self, statements: Vec<Statement>) -> Result<Vec<String>> {
+        if statements.is_empty() {
+            return Ok(Vec::new());
+        }
+        let statements = statements.into_iter();
+        self.root
+            .run_sql(self.database, Opening::Existing, statements, &mut drop)
+    }
+
+    /// The requests for the statements from the index `first` on.
+    fn requests(
+        &self,
+        statements: &[TestStatement],
+        first: usize,
+    ) -> impl Iterator<Item = Request> + Send {
+        let connect = || self.attach(self.login.cloned().unwrap_or_default());
+        let rest = statements.iter().enumerate().skip(first);
+        let trials = rest.flat_map(move |(entry, statement)| {
+            let mut requests = Vec::new();
+            if (entry + 1).is_multiple_of(TRIALS_PER_CONNECTION) {
+                requests.extend([Request::Detach, connect()]);
+            }
+            for sql in &statement.preparation {
+                requests.push(Request::Execute(Statement::new(sql).in_dialect_3()));
+            }
+            requests.extend([self.trial(entry, statement), Request::Rollback]);
+            requests
+        });
+        [connect()]
+            .into_iter()
+            .chain(trials)
+            .chain([Request::Detach])
+    }
+
+    fn attach(&self, connection: Connection) -> Request {
+        Request::Attach {
+            database: self.database.to_owned(),
+            opening: Opening::Existing,
+            connection,
+        }
+    }
+
+    fn trial(&self, entry: usize, test: &TestStatement) -> Request {
+        Request::Try(Trial {
+            is_undone: test.is_ddl,
+            ..Trial::new(entry, test.statement.clone(), test.depth, self.timeout)
+        })
+    }
+}
+
+impl Pair<Tester<'_>> {
+    /// Tries each statement on both sides at the same time, and shows the progress under `label`.
+    pub fn ask(&self, label: &str, statements: &[TestStatement]) -> Result<Vec<Pair<TrialResult>>> {
+        let counter = Counter::begin(label, 2 * statements.len());
+        let results = self.in_parallel(|side| side.run(statements, &counter))?;
+        Ok(results.into_pairs())
+    }
+
+    /// `names` are written as in DDL.
+    pub fn set_triggers(&self, names: &[String], are_active: bool) -> Result<()> {
+        let state = if are_active { "active" } else { "inactive" };
+        let changes = names
+            .iter()
+            .map(|name| Statement::new(format!("alter trigger {name} {state}")));
+        let changes: Vec<Statement> = changes.collect();
+        // The engine is the likelier to refuse, and then neither side has changed.
+        self.engine.commit(changes.clone())?;
+        self.baseline.commit(changes)?;
+        Ok(())
+    }
+}
+
+impl Pair<TrialResult> {
+    /// The limit that stopped either side.
+    pub fn exceeded_limit(&self) -> Option<Limit> {
+        self.baseline.limit().or(self.engine.limit())
+    }
+
+    /// The baseline's failure and the engine's.
+    pub fn failures(&self) -> (Option<&RequestFailure>, Option<&RequestFailure>) {
+        (self.baseline.failure(), self.engine.failure())
+    }
+}
