@@ -52,5 +52,4 @@ pub use statistics::{Estimate, Verdict, median};
 pub use stopping_rule::StoppingRule;
 pub use whole_lab::{across_cache_states, compare};
 
-pub use gate::Criterion as Trigger;
-pub use stopping_rule::SequentialTest as Course;
+pub use stopping_rule::SequentialTest;

@@ -14,7 +14,7 @@ use crate::firebird::catalog::ageing_script;
 use crate::firebird::config::{Config, Setting};
 use crate::firebird::connection::Connection;
 use crate::firebird::job::{BackupOptions, Job, Property, RestoreOptions, USER};
-use crate::firebird::version::Version;
+use crate::firebird::versions::Version;
 use crate::matrix::{OperationSpec, TimedScript};
 use crate::results::{EngineRecord, LabRecord};
 use crate::workload::{self, PlainBench};

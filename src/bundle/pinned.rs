@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::firebird::config::{self, Config};
-use crate::firebird::version::Version;
+use crate::firebird::versions::Version;
 use crate::kit::Channel;
 use crate::kit::catalogue::{self, Asset};
 use crate::matrix::{MIN_GENERATED, RoundsSpec};

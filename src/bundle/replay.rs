@@ -16,7 +16,7 @@ use crate::dataset::shape::{MAX_SHAPE_BYTES, Shape};
 use crate::firebird::config;
 use crate::firebird::installation::Platform;
 use crate::firebird::script::MAX_SCRIPT_BYTES;
-use crate::firebird::version::Release;
+use crate::firebird::versions::Release;
 use crate::kit::{KitRequest, KitStore, catalogue};
 use crate::lab::{LabOptions, LabRequest, LabStop, run_lab};
 use crate::matrix::{self, Plan, same_name};

@@ -3,8 +3,8 @@
 
 use serde::Serialize;
 
-use crate::analysis::{Comparison, Difference, FactName, Trigger, Verdict, compare, differences};
-use crate::report::differences::differences_table;
+use crate::analysis::{Comparison, Criterion, Difference, FactName, Verdict, compare, differences};
+use crate::report::environment::differences_table;
 use crate::report::formats::blocks::{Block, ColumnKind, Table, or_na};
 use crate::report::phrases::times;
 use crate::results::LabRecord;
@@ -152,25 +152,25 @@ impl Claims {
     }
 }
 
-fn claims_of(original: &Comparison) -> Vec<Trigger> {
+fn claims_of(original: &Comparison) -> Vec<Criterion> {
     let mut claims = Vec::new();
     if original.verdict.is_decided() {
-        claims.push(Trigger::Verdict(original.verdict));
+        claims.push(Criterion::Verdict(original.verdict));
     }
     claims.extend(
         original
             .distinct_findings()
-            .map(|finding| Trigger::Finding(finding.name)),
+            .map(|finding| Criterion::Finding(finding.name)),
     );
     claims
 }
 
 /// `None` if the replay cannot tell.
-fn is_confirmed(claim: Trigger, original: &Comparison, replay: &Comparison) -> Option<bool> {
+fn is_confirmed(claim: Criterion, original: &Comparison, replay: &Comparison) -> Option<bool> {
     match (claim, replay.verdict) {
         // `faster` is no regression either, and `no-regression` does not rule out `faster`.
-        (Trigger::Verdict(Verdict::NoRegression), Verdict::Faster) => Some(true),
-        (Trigger::Verdict(Verdict::Faster), Verdict::NoRegression)
+        (Criterion::Verdict(Verdict::NoRegression), Verdict::Faster) => Some(true),
+        (Criterion::Verdict(Verdict::Faster), Verdict::NoRegression)
             if replay.low < original.high =>
         {
             None

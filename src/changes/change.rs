@@ -83,20 +83,19 @@ pub enum Symptom {
 #[derive(Debug)]
 pub struct Example {
     /// An isql script that makes the objects on 3.0. A check runs stored code and only prepares
-    /// `statement`, so an error at run time or another result needs a procedure or a view here.
+    /// `script`, so an error at run time or another result needs a procedure or a view here.
     pub objects: &'static str,
-    /// A statement of the application that meets the change, with no `;`. It is empty for a change
-    /// that only a check can name.
-    pub statement: &'static str,
-    /// Whether an ordinary user runs the statement, and not SYSDBA.
+    /// An isql script of the application that meets the change. It may be empty.
+    pub script: &'static str,
+    /// Whether an ordinary user runs the script, and not SYSDBA.
     pub is_of_a_user: bool,
 }
 
 impl Example {
-    pub const fn new(objects: &'static str, statement: &'static str) -> Self {
+    pub const fn new(objects: &'static str, script: &'static str) -> Self {
         Self {
             objects,
-            statement,
+            script,
             is_of_a_user: false,
         }
     }

@@ -1,7 +1,7 @@
 //! Sums, products and the clock have INT128, DECFLOAT or a time zone, which old clients cannot read.
 
 use super::change::{Change, Example, Sign, Symptom, Workaround};
-use crate::firebird::version::Feature;
+use crate::firebird::versions::Feature;
 use crate::results::TypeChange;
 
 pub static CHANGE: Change = Change {
@@ -18,5 +18,5 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Type, Symptom::Result],
         comment: Some("Clients get the types of Firebird 3.0 in place of the new ones."),
     }],
-    example: Example::new("", "select sum(cast(1 as bigint)) from rdb$database"),
+    example: Example::new("", "select sum(cast(1 as bigint)) from rdb$database;"),
 };

@@ -1,11 +1,12 @@
-//! The optimizer chooses between an index walk and a sort by their cost for all rows.
+//! The optimizer chooses a sort or a hash join where that is cheaper for all rows, even if the
+//! first rows then come later.
 
 use super::change::{Change, Example, Symptom, Workaround};
 
 pub static CHANGE: Change = Change {
     name: "first-rows",
     since: Some(5),
-    cause: "the optimizer now weighs a sort against reading in the order of an index",
+    cause: "the optimizer now plans for reading all rows, and not for the first ones",
     remedy: "End the query with OPTIMIZE FOR FIRST ROWS, or set `OptimizeForFirstRows`.",
     signs: &[],
     workarounds: &[
@@ -22,5 +23,24 @@ pub static CHANGE: Change = Change {
             comment: None,
         },
     ],
-    example: Example::new("", ""),
+    example: Example::new(
+        "create table queue (id int primary key, state int);
+         create index queue_state on queue (state);
+         commit;
+         set term ^;
+         execute block as declare n int = 0; begin
+           while (n < 20000) do begin
+             insert into queue values (:n, mod(:n, 4));
+             n = n + 1;
+           end
+         end^
+         set term ;^",
+        "set term ^;
+         execute block as declare id int; begin
+           for select a.id from queue a join queue b on b.id = a.state
+             where b.state = 1 order by a.id into id
+           do leave;
+         end^
+         set term ;^",
+    ),
 };

@@ -14,5 +14,19 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Work],
         comment: None,
     }],
-    example: Example::new("", ""),
+    example: Example::new(
+        "create table letter (id int, body varchar(4000));
+         create table reader (id int);
+         commit;
+         set term ^;
+         execute block as declare n int = 0; begin
+           while (n < 200) do begin
+             insert into letter values (:n, 'text');
+             if (n < 30) then insert into reader values (:n);
+             n = n + 1;
+           end
+         end^
+         set term ;^",
+        "select l.body from letter l join reader r on r.id * 0 = l.id * 0 order by l.id, r.id;",
+    ),
 };

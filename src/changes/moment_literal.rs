@@ -17,7 +17,7 @@ pub static CHANGE: Change = Change {
         find: moment,
     }],
     workarounds: &[],
-    example: Example::new("", "select 1 from rdb$database where date 'today' is null"),
+    example: Example::new("", "select 1 from rdb$database where date 'today' is null;"),
 };
 
 fn moment(sql: &str) -> Option<Token<'_>> {

@@ -4,7 +4,7 @@ use super::change::{Change, Example, FailedSql, Sign};
 use crate::firebird::config::databases::file_name;
 use crate::firebird::constants::{isc_funnotdef, isc_modnotfound};
 use crate::firebird::status::StatusVector;
-use crate::firebird::version::Feature;
+use crate::firebird::versions::Feature;
 
 pub static CHANGE: Change = Change {
     name: "no-udfs",

@@ -14,5 +14,12 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Result],
         comment: None,
     }],
-    example: Example::new("", ""),
+    example: Example::new(
+        "",
+        "commit;
+         set transaction read committed record_version;
+         select mon$isolation_mode from mon$transactions
+         where mon$transaction_id = current_transaction;
+         commit;",
+    ),
 };

@@ -13,7 +13,7 @@ pub static CHANGE: Change = Change {
     remedy: "Write it as \"{word}\" in double quotes, or rename it. Dialect 1 has no quoted names.",
     signs: &[Sign::Failure(reserved_word)],
     workarounds: &[],
-    example: Example::new("", "select 1 as local from rdb$database"),
+    example: Example::new("", "select 1 as local from rdb$database;"),
 };
 
 /// The words, in capitals, that may have caused this error of `sql` by being reserved.

@@ -20,7 +20,7 @@ pub static CHANGE: Change = Change {
     workarounds: &[],
     example: Example::new(
         "create sequence restarted;",
-        "alter sequence restarted restart with 100",
+        "alter sequence restarted restart with 100;",
     ),
 };
 

@@ -17,7 +17,7 @@ pub static CHANGE: Change = Change {
     example: Example {
         objects: "create table write_only (id integer);
                   grant insert on write_only to public;",
-        statement: "insert into write_only values (1) returning id",
+        script: "insert into write_only values (1) returning id;",
         is_of_a_user: true,
     },
 };

@@ -14,5 +14,20 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Work],
         comment: None,
     }],
-    example: Example::new("", ""),
+    example: Example::new(
+        "create table wanted (id int);
+         create table offered (id int);
+         commit;
+         set term ^;
+         execute block as declare n int = 0; begin
+           while (n < 20000) do begin
+             insert into offered values (:n);
+             n = n + 1;
+           end
+         end^
+         set term ;^
+         insert into wanted values (0);
+         insert into wanted values (1);",
+        "select id from wanted w where exists (select 1 from offered o where o.id = w.id);",
+    ),
 };

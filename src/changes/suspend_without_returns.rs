@@ -11,7 +11,12 @@ pub static CHANGE: Change = Change {
              the first SUSPEND.",
     signs: &[Sign::Failure(suspend)],
     workarounds: &[],
-    example: Example::new("", "execute block as begin suspend; end"),
+    example: Example::new(
+        "",
+        "set term ^;
+         execute block as begin suspend; end^
+         set term ;^",
+    ),
 };
 
 /// The status code is enough, also where the source has been removed.

@@ -25,7 +25,7 @@ pub static CHANGE: Change = Change {
            suspend;
          end^
          set term ;^",
-        "select label from name_in_brackets",
+        "select label from name_in_brackets;",
     ),
 };
 

@@ -23,7 +23,7 @@ pub static CHANGE: Change = Change {
            suspend;
          end^
          set term ;^",
-        "select char_length(stamp) from time_as_text",
+        "select char_length(stamp) from time_as_text;",
     ),
 };
 

@@ -7,15 +7,15 @@ use super::problem::{Action, Fault, Findings, Object};
 use crate::analysis::{is_same_plan, match_statements};
 use crate::changes::{Upgrade, extended_types};
 use crate::firebird::connection::Connection;
-use crate::firebird::description::Description;
 use crate::firebird::failure::Failure;
 use crate::firebird::session::{Depth, Request, TrialResult};
+use crate::firebird::statement::Description;
 use crate::results::{CheckPart, ListedStatement, Obstacle, TraceLimit, TypeChange};
 use crate::support::progress::Counter;
 use crate::support::ui;
 use crate::support::units::counted;
 use crate::trial::{Pair, Tester, TrialResults, TrialRunner, changes_of_type};
-use crate::workload::{Purpose, RehearsalSite, SqlWork, Workload};
+use crate::workload::{CalibrationSite, Purpose, SqlWork, Workload};
 
 const PART: CheckPart = CheckPart::Statements;
 /// After this many statements that end the engine, a script is given up.
@@ -52,8 +52,8 @@ impl Application<'_> {
     pub fn prepare(&self, engines: &Engines) -> Result<Findings> {
         let mut findings = Findings::default();
         for workload in self.workloads {
-            if let Some(rehearsal) = workload.rehearsal() {
-                rehearsal.rehearse(&RehearsalSite {
+            if let Some(calibration) = workload.calibration() {
+                calibration.calibrate(&CalibrationSite {
                     root: engines.testers.baseline.root,
                     database: engines.testers.baseline.database,
                     purpose: Purpose::Preparing,
@@ -75,7 +75,7 @@ impl Application<'_> {
         let scripts = self
             .workloads
             .iter()
-            .filter(|one| one.rehearsal().is_none());
+            .filter(|one| one.calibration().is_none());
         for work in scripts.filter_map(|script| script.sql_work(upgrade.to)) {
             for listed in work.listing() {
                 findings.search_source(upgrade, object_of(&*work, &listed), text_of(&listed));

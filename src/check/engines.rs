@@ -19,7 +19,7 @@ use crate::firebird::constants::{
 use crate::firebird::root::Root;
 use crate::firebird::session::{Depth, TrialResult};
 use crate::firebird::status::RequestFailure;
-use crate::firebird::version::is_reserved_after;
+use crate::firebird::versions::is_reserved_after;
 use crate::trial::{Pair, TestStatement, Tester};
 
 /// With one of these codes, an engine says that native code is missing.

@@ -3,6 +3,7 @@
 //! `stages.rs` has the order of the work.
 
 mod application;
+pub mod arguments;
 mod code;
 mod config;
 mod cure;
@@ -16,6 +17,7 @@ mod side;
 mod stages;
 mod wording;
 
+pub use arguments::plan_of_arguments;
 pub use config::DatabasesConf;
 pub use folder::CheckFolder;
 pub use plan::{check_plan, check_without_running};

@@ -98,6 +98,7 @@ pub enum Fault {
         sides: Sides,
         /// Whether the routine is used, and works in production.
         is_lost: bool,
+        change: Option<&'static Change>,
     },
     /// Dialect 1 cannot name the object any more.
     ReservedName(String),

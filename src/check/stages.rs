@@ -19,7 +19,7 @@ use super::wording::Wording;
 use crate::dataset::CopyContent;
 use crate::firebird::connection::Connection;
 use crate::firebird::schema::{Name, Schema, Sources, Table};
-use crate::firebird::version::Series;
+use crate::firebird::versions::Series;
 use crate::report::check::first_answers;
 use crate::results::{CheckPart, CheckRecord};
 use crate::support::ui;

@@ -15,7 +15,7 @@ use crate::firebird::gbak_output::{Rejected, Rejection};
 use crate::firebird::schema::{External, ObjectId, ObjectKind, RowEvent};
 use crate::firebird::sql::without_passwords;
 use crate::firebird::status::{RequestFailure, StatusMessage};
-use crate::firebird::version::Series;
+use crate::firebird::versions::Series;
 use crate::results::{self, CheckRecord, ProblemKind, TypeChange, Unchecked};
 use crate::support::text::{capitalised, clipped, on_one_line};
 use crate::support::units::{counted, grouped, seconds};
@@ -178,10 +178,11 @@ impl Wording<'_> {
                 external,
                 error,
                 sides,
-                is_lost,
+                change,
+                ..
             } => {
                 let text = self.not_loaded(object, routine, external, error.as_ref(), *sides);
-                text.naming((*is_lost && external.is_udf).then_some(&no_udfs::CHANGE))
+                text.naming(*change)
             }
             Fault::ReservedName(word) => self.reserved_name(object, word),
             Fault::Fails {

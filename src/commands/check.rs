@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::check_arguments::plan_of_arguments;
 use super::options::SiteArgs;
 use crate::analysis::fails_check;
+use crate::check::plan_of_arguments;
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
 use crate::dataset::Folders;
 use crate::firebird::connection::Connection;

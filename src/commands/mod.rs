@@ -3,7 +3,6 @@
 mod bisect;
 mod bundle;
 mod check;
-pub mod check_arguments;
 mod clean;
 mod cli;
 mod compare;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::analysis::{Criterion, GateAnswer, compare, decide_gate};
 use crate::dataset::Folders;
 use crate::firebird::charset::Charset;
-use crate::firebird::version::ClientVersion;
+use crate::firebird::versions::ClientVersion;
 use crate::matrix::SiteInputs;
 use crate::report;
 use crate::report::Format;

@@ -46,7 +46,11 @@ pub fn make_database(maker: Preparer, shape_of: impl FnOnce(&Path) -> Result<Sha
             Ok(())
         }
         Source::Scripted(script) => {
-            let page_size = recipe.database.shape.page_size.or(script.page_size());
+            let page_size = recipe
+                .database
+                .header_settings
+                .page_size
+                .or(script.page_size());
             let new = script.new_database(page_size.unwrap_or(DEFAULT_PAGE_SIZE));
             let mut progress = maker.begin_step("Generating", None);
             let mut show_growth = |_| progress.reached(size_so_far());

@@ -189,7 +189,7 @@ impl<'a> CopyBuilder<'a> {
         } else {
             recipe.original_for(engine).copy_to(path)?;
         }
-        preparer.finish_master(recipe.copies[engine].shape, warnings)
+        preparer.finish_master(recipe.copies[engine].header_settings, warnings)
     }
 
     /// Every measured engine's copy. Those that are not cached are made, `jobs` at a time.

@@ -8,7 +8,7 @@ use super::work_dir::WorkDir;
 use crate::firebird::config::Config;
 use crate::firebird::installation::AddedFile;
 use crate::firebird::root::Root;
-use crate::firebird::version::Version;
+use crate::firebird::versions::Version;
 use crate::kit::Kit;
 use crate::matrix::EngineSpec;
 use crate::support::files;

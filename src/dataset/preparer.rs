@@ -13,12 +13,12 @@ use crate::firebird::catalog::Catalog;
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Opening;
 use crate::firebird::failure::Failure;
-use crate::firebird::garbage::Garbage;
 use crate::firebird::gbak_output::Warning;
+use crate::firebird::gstat_output::Garbage;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::{Job, Property};
 use crate::firebird::root::Root;
-use crate::matrix::CopyShape;
+use crate::matrix::HeaderSettings;
 use crate::support::error::refuse;
 use crate::support::progress::Progress;
 use crate::support::{files, interrupt};
@@ -55,8 +55,12 @@ impl Preparer<'_> {
     }
 
     /// Turns the file into a master copy with the header that `shape` asks for.
-    pub fn finish_master(&self, shape: CopyShape, warnings: Vec<Warning>) -> Result<CopyFacts> {
-        let facts = self.gather_facts(shape, warnings);
+    pub fn finish_master(
+        &self,
+        header_settings: HeaderSettings,
+        warnings: Vec<Warning>,
+    ) -> Result<CopyFacts> {
+        let facts = self.gather_facts(header_settings, warnings);
         facts.with_context(|| self.failure_context())
     }
 
@@ -86,7 +90,11 @@ impl Preparer<'_> {
         Ok(found)
     }
 
-    fn gather_facts(&self, shape: CopyShape, restore_warnings: Vec<Warning>) -> Result<CopyFacts> {
+    fn gather_facts(
+        &self,
+        header_settings: HeaderSettings,
+        restore_warnings: Vec<Warning>,
+    ) -> Result<CopyFacts> {
         let found = self.prepare()?;
         let trigger_names = self.catalog().disable_triggers()?;
         let records = self.count_records()?;
@@ -97,7 +105,7 @@ impl Preparer<'_> {
             self.step("Ageing", |progress| self.catalog().age(progress))?;
         }
         let garbage = self.survey()?;
-        self.apply_shape(shape, &found)?;
+        self.apply_header_settings(header_settings, &found)?;
         Ok(CopyFacts {
             records,
             garbage,
@@ -138,13 +146,17 @@ impl Preparer<'_> {
         }
     }
 
-    fn apply_shape(&self, shape: CopyShape, found: &DatabaseHeader) -> Result<()> {
-        if let Some(pages) = shape.page_buffers
+    fn apply_header_settings(
+        &self,
+        header_settings: HeaderSettings,
+        found: &DatabaseHeader,
+    ) -> Result<()> {
+        if let Some(pages) = header_settings.page_buffers
             && pages != found.page_buffers
         {
             self.set(Property::PageBuffers(pages))?;
         }
-        if shape.forced_writes.unwrap_or(found.forced_writes) {
+        if header_settings.forced_writes.unwrap_or(found.forced_writes) {
             self.set(Property::ForcedWrites(true))?;
         }
         Ok(())

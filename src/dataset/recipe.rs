@@ -12,9 +12,9 @@ use super::work_dir::CACHE_REVISION;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::RestoreOptions;
 use crate::firebird::script::Script;
-use crate::firebird::version::{Ods, Release, Version};
+use crate::firebird::versions::{Ods, Release, Version};
 use crate::kit::catalogue;
-use crate::matrix::{CopyShape, DatabaseSpec};
+use crate::matrix::{DatabaseSpec, HeaderSettings};
 use crate::results::{Note, SourceState};
 use crate::support::error::refuse;
 use crate::support::files;
@@ -67,14 +67,14 @@ impl Recipe {
 
     /// How the engine's copy is restored. Switches that convert text must be applied only once.
     pub fn restore_options(&self, engine: usize) -> RestoreOptions {
-        let shape = self.copies[engine].shape;
+        let header_settings = self.copies[engine].header_settings;
         let mut switches = self.database.restore_switches.clone();
         if self.is_restored_twice() {
             switches.retain(|switch| !switch.converts_text());
         }
         RestoreOptions {
-            page_size: shape.page_size,
-            page_buffers: shape.page_buffers.filter(|&pages| pages > 0),
+            page_size: header_settings.page_size,
+            page_buffers: header_settings.page_buffers.filter(|&pages| pages > 0),
             switches,
             ..RestoreOptions::default()
         }
@@ -142,12 +142,13 @@ impl BackupRecipe {
         };
         let settings = match source {
             Source::Scripted(script) => {
-                files::digest(&(database.shape.page_size, script.whole_digest()))
+                files::digest(&(database.header_settings.page_size, script.whole_digest()))
             }
             Source::Backup(..) if maker.is_some() => files::digest(&database.restore_switches),
-            Source::Twin(_) => {
-                files::digest(&(database.shape.page_size, &database.restore_switches))
-            }
+            Source::Twin(_) => files::digest(&(
+                database.header_settings.page_size,
+                &database.restore_switches,
+            )),
             _ => String::new(),
         };
         let key = files::digest(&(
@@ -288,7 +289,7 @@ pub fn own_release(source: &Source) -> Option<Release> {
 /// Firebird gives a new database pages of this size.
 pub const DEFAULT_PAGE_SIZE: u32 = 8192;
 /// Firebird's own defaults.
-const NEW_DATABASE: CopyShape = CopyShape {
+const NEW_DATABASE: HeaderSettings = HeaderSettings {
     page_size: Some(DEFAULT_PAGE_SIZE),
     page_buffers: Some(0),
     forced_writes: Some(true),
@@ -299,7 +300,7 @@ pub struct CopyRecipe {
     /// The copy's key in the cache. Engines that can share a copy have the same key.
     pub key: String,
     /// What the matrix asks for, and else the source's own values as far as they are known.
-    pub shape: CopyShape,
+    pub header_settings: HeaderSettings,
     /// The index of the original that it is made from. Only `files:` have more than one.
     pub(super) file: usize,
 }
@@ -317,30 +318,30 @@ impl CopyRecipe {
             Source::Files(files) => choose_file(files, engine)?,
             _ => 0,
         };
-        let asked = engine.spec.shape.over(database.shape);
-        let found = source_shape(source, file);
-        let mut shape = asked.over(found);
+        let asked = engine.spec.header_settings.over(database.header_settings);
+        let found = settings_of_source(source, file);
+        let mut header_settings = asked.over(found);
         let min_page_size = engine.version().page_sizes()[0];
         if asked.page_size.is_none()
             && backup.is_some()
             && let Some(page_size) = found.page_size
             && page_size < min_page_size
         {
-            shape.page_size = Some(min_page_size);
+            header_settings.page_size = Some(min_page_size);
             notes.push(Note::PagesRoundedUp {
                 database: database.name.clone(),
                 from: page_size,
                 to: min_page_size,
             });
         }
-        check_page_size(source, engine, shape, found)?;
+        check_page_size(source, engine, header_settings, found)?;
         let input = match backup {
             Some(backup) => backup.key.clone(),
             None => source.originals()[file].version(),
         };
         Ok(Self {
-            key: cache_key(&input, engine, shape, database),
-            shape,
+            key: cache_key(&input, engine, header_settings, database),
+            header_settings,
             file,
         })
     }
@@ -350,14 +351,14 @@ impl CopyRecipe {
 fn cache_key(
     input: &str,
     engine: &ResolvedEngine,
-    shape: CopyShape,
+    header_settings: HeaderSettings,
     database: &DatabaseSpec,
 ) -> String {
     files::digest(&(
         CACHE_REVISION,
         input,
         engine.binaries(),
-        shape,
+        header_settings,
         database.age,
         database.prepare.as_ref().map(Script::whole_digest),
         &database.restore_switches,
@@ -397,29 +398,29 @@ fn opens_no_file(engine: &ResolvedEngine, all: &[Ods]) -> anyhow::Error {
     )
 }
 
-fn source_shape(source: &Source, file: usize) -> CopyShape {
+fn settings_of_source(source: &Source, file: usize) -> HeaderSettings {
     match source {
-        Source::Backup(_, header) => CopyShape {
+        Source::Backup(_, header) => HeaderSettings {
             page_size: header.page_size,
             page_buffers: header.page_buffers,
             forced_writes: None,
         },
-        Source::Database(_, header) => header_shape(header),
-        Source::Files(files) => header_shape(&files[file].header),
+        Source::Database(_, header) => settings_of_header(header),
+        Source::Files(files) => settings_of_header(&files[file].header),
         Source::Generated { .. } => NEW_DATABASE,
-        Source::Twin(twin) => CopyShape {
+        Source::Twin(twin) => HeaderSettings {
             page_size: twin.page_size.or(NEW_DATABASE.page_size),
             ..NEW_DATABASE
         },
-        Source::Scripted(script) => CopyShape {
+        Source::Scripted(script) => HeaderSettings {
             page_size: script.page_size().or(NEW_DATABASE.page_size),
             ..NEW_DATABASE
         },
     }
 }
 
-fn header_shape(header: &DatabaseHeader) -> CopyShape {
-    CopyShape {
+fn settings_of_header(header: &DatabaseHeader) -> HeaderSettings {
+    HeaderSettings {
         page_size: Some(header.page_size),
         page_buffers: Some(header.page_buffers),
         forced_writes: Some(header.forced_writes),
@@ -430,14 +431,14 @@ fn header_shape(header: &DatabaseHeader) -> CopyShape {
 fn check_page_size(
     source: &Source,
     engine: &ResolvedEngine,
-    shape: CopyShape,
-    found: CopyShape,
+    header_settings: HeaderSettings,
+    found: HeaderSettings,
 ) -> Result<()> {
-    let Some(size) = shape.page_size else {
+    let Some(size) = header_settings.page_size else {
         return Ok(());
     };
     let name = &engine.spec.name;
-    if matches!(source, Source::Files(_)) && shape.page_size != found.page_size {
+    if matches!(source, Source::Files(_)) && header_settings.page_size != found.page_size {
         return Err(refuse(
             format!(
                 "`page_size: {size}` cannot apply to `{name}`: `files:` are copied as they are, \

@@ -7,13 +7,15 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::generator;
-use super::original::USE_A_BACKUP;
-use super::original::{Original, Packing, has_a_header, is_later_volume, refuse_if_open};
+use super::original::{
+    Original, Packing, USE_A_BACKUP, has_a_header, is_later_volume, refuse_if_open,
+};
 use super::shape::Shape;
 use super::twin;
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::script::Script;
+use crate::firebird::versions::Series;
 use crate::matrix::Origin;
 use crate::results::{CopyMethod, DatabaseRecord, Generated};
 use crate::support::error::refuse;
@@ -71,19 +73,8 @@ impl Source {
     /// The major version of Firebird that wrote it. It is the later one where two write alike.
     pub fn major_of_writer(&self) -> Option<u32> {
         match self {
-            Self::Backup(_, header) => Some(match header.format {
-                ..=9 => 2,
-                10 => 3,
-                11 => 5,
-                _ => 6,
-            }),
-            Self::Database(_, header) => Some(match (header.ods.major, header.ods.minor) {
-                (..=11, _) => 2,
-                (12, _) => 3,
-                (13, 0) => 4,
-                (13, _) => 5,
-                _ => 6,
-            }),
+            Self::Backup(_, header) => Some(Series::major_of_backup_format(header.format)),
+            Self::Database(_, header) => Some(header.ods.major_of_writer()),
             Self::Files(_) | Self::Generated { .. } | Self::Scripted(_) | Self::Twin(_) => None,
         }
     }

@@ -16,7 +16,7 @@ use crate::firebird::config::Config;
 use crate::firebird::failure::Failure;
 use crate::firebird::installation::Platform;
 use crate::kit::{Channel, KitRequest, KitStore};
-use crate::matrix::{CopyShape, DatabaseSpec, EngineSpec, Origin};
+use crate::matrix::{DatabaseSpec, EngineSpec, HeaderSettings, Origin};
 use crate::results::{Note, SourceState};
 use crate::support::error::describe;
 use crate::support::files;
@@ -123,7 +123,7 @@ fn database_spec(origin: Origin) -> DatabaseSpec {
     DatabaseSpec {
         name: "orders".to_owned(),
         origin,
-        shape: CopyShape::default(),
+        header_settings: HeaderSettings::default(),
         age: false,
         prepare: None,
         restore_switches: Vec::new(),
@@ -134,7 +134,7 @@ fn database_spec(origin: Origin) -> DatabaseSpec {
 
 fn with_page_size(origin: Origin, page_size: u32) -> DatabaseSpec {
     let mut database = database_spec(origin);
-    database.shape.page_size = Some(page_size);
+    database.header_settings.page_size = Some(page_size);
     database
 }
 

@@ -14,6 +14,7 @@ use super::header::DatabaseHeader;
 use super::root::Root;
 use super::sql::{name_in_dialect, quoted_name};
 use super::statement::Statement;
+use super::versions::Feature;
 use crate::support::error::refuse;
 
 /// The user's tables that keep rows in the file.
@@ -90,7 +91,7 @@ impl<'a> Catalog<'a> {
 
     /// The objects in `from`. From Firebird 6 their names include a schema.
     fn names(&self, column: &str, from: &str, dialect: u16) -> Result<Vec<ObjectName>> {
-        let has_schemas = self.root.version().major() >= 6;
+        let has_schemas = self.root.version().has(Feature::Schemas);
         let schema = if has_schemas {
             as_json_string("rdb$schema_name")
         } else {
@@ -240,7 +241,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn in_effect(&self) -> Result<InEffect> {
-        let workers = if self.root.version().has_workers() {
+        let workers = if self.root.version().has(Feature::ParallelWorkers) {
             "rdb$get_context('SYSTEM', 'PARALLEL_WORKERS')"
         } else {
             "1"

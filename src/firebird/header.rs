@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::version::Ods;
+use super::versions::Ods;
 use crate::host;
 use crate::support::files::first_bytes;
 

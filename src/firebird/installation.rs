@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::version::Build;
+use super::versions::Build;
 use crate::support::error::choices;
 use crate::support::units::{Bytes, MB};
 

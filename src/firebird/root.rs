@@ -12,7 +12,7 @@ use super::call::{CallInput, CallResult, EngineCall};
 use super::charset::Charset;
 use super::config::{self, Config, ValueKind};
 use super::connection::{Connection, NewDatabase, Opening};
-use super::garbage::Garbage;
+use super::gstat_output::Garbage;
 use super::installation::{AddedFile, Installation, MAX_BINARY};
 use super::isolation;
 use super::isql::IsqlScript;
@@ -23,7 +23,7 @@ use super::outcome::{JobOutcome, REPEATS_AFTER_A_CRASH, failure_of_sql};
 use super::script::Script;
 use super::session::{Reply, Request, Session};
 use super::statement::{Statement, Wanted};
-use super::version::{Build, Version};
+use super::versions::{Build, Feature, Version};
 use crate::host;
 use crate::results::Via;
 use crate::support::error::refuse;
@@ -502,7 +502,7 @@ impl Root {
         database: &Path,
         keys: &[&str],
     ) -> Result<Option<BTreeMap<String, String>>> {
-        if self.version().major() >= 4 {
+        if self.version().has(Feature::ConfigTable) {
             return self.settings_in_sql(database).map(Some);
         }
         if self.installation.is_loadable() {

@@ -11,7 +11,7 @@ use crate::analysis::{
     Sides, across_cache_states, decide_gate, differences,
 };
 use crate::report::comparisons::{cautions, findings, indices, ratios};
-use crate::report::differences::differences_table;
+use crate::report::environment::differences_table;
 use crate::report::formats::blocks::ColumnKind::{Number, Text};
 use crate::report::formats::blocks::{Block, Table, or_na};
 use crate::report::statements::{Listed, statement_sections};

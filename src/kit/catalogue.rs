@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use crate::firebird::installation::Platform;
-use crate::firebird::version::{Feature, Release, Version};
+use crate::firebird::versions::{Feature, Release, Version};
 use crate::support::error::refuse;
 use crate::support::words::words;
 

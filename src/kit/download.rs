@@ -12,7 +12,7 @@ use ureq::{Body, Proxy};
 use super::catalogue::{self, Asset};
 use super::url::KitUrl;
 use crate::firebird::installation::Platform;
-use crate::firebird::version::Release;
+use crate::firebird::versions::Release;
 use crate::host::{self, SystemProxy};
 use crate::support::progress::Progress;
 use crate::support::units::{GB, MB};

@@ -9,7 +9,7 @@ use goblin::elf::{Elf, header as elf};
 use goblin::pe::header as pe;
 
 use crate::firebird::installation::{Installation, MAX_BINARY, Platform, TOOLS};
-use crate::firebird::version::Build;
+use crate::firebird::versions::Build;
 use crate::support::error::refuse;
 use crate::support::files;
 

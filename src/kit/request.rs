@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::archive;
 use super::url::KitUrl;
 use crate::firebird::installation::Platform;
-use crate::firebird::version::Release;
+use crate::firebird::versions::Release;
 use crate::support::error::refuse;
 use crate::support::files;
 

@@ -16,7 +16,7 @@ use super::libraries::supply_libraries;
 use super::request::{self, KitRequest};
 use super::url::{KitUrl, RECORD_FILE};
 use crate::firebird::installation::{Installation, Platform};
-use crate::firebird::version::{Build, Release, Version};
+use crate::firebird::versions::{Build, Release, Version};
 use crate::results::Note;
 use crate::support::error::{nearest, refuse};
 use crate::support::{files, interrupt};

@@ -11,7 +11,7 @@ use super::catalogue::{self, Asset, Channel};
 use super::request::KitRequest;
 use super::store::KitStore;
 use crate::firebird::installation::{Installation, Platform};
-use crate::firebird::version::Version;
+use crate::firebird::versions::Version;
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
 use crate::report::formats::blocks::{Block, Table};
 use crate::support::error::{self, Exit, refuse};

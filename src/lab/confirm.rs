@@ -11,7 +11,7 @@ use crate::firebird::config::Config;
 use crate::firebird::gbak_output;
 use crate::firebird::root::Root;
 use crate::host::{Medium, Volume};
-use crate::matrix::{CopyShape, Plan};
+use crate::matrix::{HeaderSettings, Plan};
 use crate::results::{Cache, CopyRecord, Note, Via};
 use crate::support::error::refuse;
 use crate::support::files;
@@ -115,19 +115,19 @@ pub fn confirm_copy(
     root: &Root,
     block: &Config,
     database: &str,
-    shape: CopyShape,
+    header_settings: HeaderSettings,
     master: &MasterCopy,
 ) -> Result<CopyRecord> {
     let header = &master.header;
     let actual = Catalog::of(root, &master.path).in_effect()?;
     // 0 leaves the number to the configuration.
-    let page_buffers = shape.page_buffers.filter(|&pages| pages > 0);
+    let page_buffers = header_settings.page_buffers.filter(|&pages| pages > 0);
     let sweep_interval = header.sweep_interval.unwrap_or(DEFAULT_SWEEP_INTERVAL);
-    check_value("page_size", shape.page_size, actual.page_size)?;
+    check_value("page_size", header_settings.page_size, actual.page_size)?;
     check_value("page_buffers", page_buffers, actual.page_buffers)?;
     check_value(
         "forced_writes",
-        shape.forced_writes.map(u32::from),
+        header_settings.forced_writes.map(u32::from),
         actual.forced_writes.into(),
     )?;
     check_value("workers", engine.spec.workers, actual.workers)?;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::dataset::{ResolvedEngine, Source, release_for_old_source};
 use crate::firebird::config::{Config, Setting, is_per_database};
 use crate::firebird::installation::Platform;
-use crate::firebird::version::{Release, Version};
+use crate::firebird::versions::{Feature, Release, Version};
 use crate::kit::{Kit, KitRequest, KitStore, catalogue};
 use crate::matrix::{Block, DatabaseSpec, EngineSpec, Plan};
 use crate::results::{Note, Via};
@@ -162,7 +162,7 @@ impl KitFinder<'_> {
 fn with_workers_settled(mut spec: EngineSpec, version: Version) -> Result<EngineSpec> {
     match spec.workers {
         None => {}
-        Some(workers) if version.has_workers() => spec
+        Some(workers) if version.has(Feature::ParallelWorkers) => spec
             .settings
             .extend(Setting::for_workers(workers, &spec.location)),
         Some(..=1) => spec.workers = None,

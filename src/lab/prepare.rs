@@ -16,7 +16,7 @@ use crate::matrix::{Plan, RoundsSpec};
 use crate::results::{Cache, CheckRecord, CopyRecord, Journal, JournalEntry, LabRecord, Note};
 use crate::support::progress::{Progress, SeriesPosition};
 use crate::support::{interrupt, ui};
-use crate::workload::{Purpose, RehearsalSite};
+use crate::workload::{CalibrationSite, Purpose};
 
 /// Looks for what breaks, before any copy is made.
 pub type FirstCheck = fn(&PreparedLab, &CopyBuilder) -> Result<CheckRecord>;
@@ -166,7 +166,7 @@ fn confirm_copies(
                 &runner.roots[index],
                 &lab.blocks[database][index],
                 &recipe.database.name,
-                recipe.copies[index].shape,
+                recipe.copies[index].header_settings,
                 master,
             )
         });
@@ -249,7 +249,7 @@ pub fn calibrate_workloads(
 ) -> Result<()> {
     let lab = runner.lab;
     for workload in &lab.workloads {
-        let Some(calibration) = workload.rehearsal() else {
+        let Some(calibration) = workload.calibration() else {
             continue;
         };
         let master = runner.builder.master(&lab.recipes[database], FIRST)?;
@@ -270,7 +270,7 @@ pub fn calibrate_workloads(
             (None, Some(auto)) => seconds_per_run(&lab.plan, auto.budget_seconds),
             (None, None) => None,
         };
-        calibration.rehearse(&RehearsalSite {
+        calibration.calibrate(&CalibrationSite {
             root: &runner.roots[FIRST],
             database: &copy,
             purpose: Purpose::Timing {

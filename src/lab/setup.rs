@@ -15,7 +15,7 @@ use crate::firebird::root::check_engine_folder;
 use crate::firebird::script::{PassedOver, Script, ScriptRemark};
 use crate::host::{self, Medium, Volume};
 use crate::kit::KitStore;
-use crate::matrix::{CopyShape, DatabaseSpec, Plan};
+use crate::matrix::{DatabaseSpec, HeaderSettings, Plan};
 use crate::results::{Note, Unprepared, Via};
 use crate::support::error::{describe, refuse};
 use crate::support::units::MB;
@@ -327,7 +327,7 @@ fn plan_database(
     let mut blocks = Vec::new();
     for (engine, copy) in engines.iter().zip(&recipe.copies) {
         let block = block_for(database, engine, notes)?;
-        let in_header = copy.shape.page_buffers.unwrap_or(0);
+        let in_header = copy.header_settings.page_buffers.unwrap_or(0);
         let page_buffers = engine.config.with(&block).page_buffers(in_header);
         if let Some(check) = check_copy {
             check(engine, &block, &database.name, page_buffers)?;
@@ -355,7 +355,7 @@ fn note_on_an_older_reader(recipe: &Recipe, engines: &[ResolvedEngine]) -> Optio
 fn usual_jobs(recipes: &[Recipe], ram_bytes: Option<u64>) -> usize {
     let copies = recipes.iter().flat_map(|recipe| &recipe.copies);
     let largest_buffers = copies
-        .map(|copy| buffer_bytes(copy.shape))
+        .map(|copy| buffer_bytes(copy.header_settings))
         .max()
         .unwrap_or(0);
     let fitting = ram_bytes.unwrap_or(0) / 2 / (RESTORE_BASE_BYTES + largest_buffers);
@@ -364,9 +364,9 @@ fn usual_jobs(recipes: &[Recipe], ram_bytes: Option<u64>) -> usize {
         .clamp(1, MAX_JOBS)
 }
 
-fn buffer_bytes(shape: CopyShape) -> u64 {
-    let pages = shape.page_buffers.unwrap_or(0);
-    u64::from(pages) * u64::from(shape.page_size.unwrap_or(DEFAULT_PAGE_SIZE))
+fn buffer_bytes(header_settings: HeaderSettings) -> u64 {
+    let pages = header_settings.page_buffers.unwrap_or(0);
+    u64::from(pages) * u64::from(header_settings.page_size.unwrap_or(DEFAULT_PAGE_SIZE))
 }
 
 /// Says where a script is not followed as it is written.

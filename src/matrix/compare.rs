@@ -11,7 +11,7 @@ use super::names::BuiltIn;
 use super::plan::Plan;
 use super::values::RoundsSpec;
 use crate::firebird::charset::Charset;
-use crate::firebird::version::{ClientVersion, Release};
+use crate::firebird::versions::{ClientVersion, Release};
 use crate::host::MB;
 use crate::support::error::refuse;
 use crate::support::files;

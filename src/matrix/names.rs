@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use crate::firebird::command::without_any_password;
-use crate::firebird::version::Release;
+use crate::firebird::versions::Release;
 use crate::support::words::{find_word, is_same_word};
 
 /// An operation that a matrix asks for by name alone. The callers of this module supply the list.

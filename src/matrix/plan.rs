@@ -332,7 +332,7 @@ pub struct EngineSpec {
     /// The name of the engine to compare with. By default the first engine has none.
     pub baseline: Option<String>,
     pub workers: Option<u32>,
-    pub shape: CopyShape,
+    pub header_settings: HeaderSettings,
     pub has_config_file: bool,
     /// Later ones win.
     pub settings: Vec<Setting>,
@@ -342,13 +342,13 @@ pub struct EngineSpec {
 
 /// What a copy's header says. `None` keeps the source's value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct CopyShape {
+pub struct HeaderSettings {
     pub page_size: Option<u32>,
     pub page_buffers: Option<u32>,
     pub forced_writes: Option<bool>,
 }
 
-impl CopyShape {
+impl HeaderSettings {
     /// Takes from `base` what these settings leave open.
     pub fn over(self, base: Self) -> Self {
         Self {
@@ -364,7 +364,7 @@ impl CopyShape {
 pub struct DatabaseSpec {
     pub name: String,
     pub origin: Origin,
-    pub shape: CopyShape,
+    pub header_settings: HeaderSettings,
     /// Whether its copies are given garbage.
     pub age: bool,
     pub prepare: Option<Script>,

@@ -17,7 +17,7 @@ use super::values::{
     ShortOrLong, Typed,
 };
 use crate::firebird::charset::Charset;
-use crate::firebird::version::{ClientVersion, Release};
+use crate::firebird::versions::{ClientVersion, Release};
 use crate::kit::Channel;
 use crate::results::{Cache, Via};
 use crate::support::units::Bytes;

@@ -15,7 +15,7 @@ use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visi
 use serde::{Deserialize, Serialize};
 
 use crate::firebird::charset::Charset;
-use crate::firebird::version::{ClientVersion, Release};
+use crate::firebird::versions::{ClientVersion, Release};
 use crate::kit::Channel;
 use crate::results::{Cache, Via};
 use crate::support::text;

@@ -1,8 +1,9 @@
-//! The section on what was measured, and on what.
+//! What was measured and on what, for one lab and as the differences between two.
 
-use super::formats::blocks::ColumnKind::{self, Number, Text, Word};
-use super::formats::blocks::{Block, Table, or_na};
-use super::phrases::grouped_by;
+use super::formats::blocks::ColumnKind::{Number, Text, Word};
+use super::formats::blocks::{Block, ColumnKind, Table, or_na};
+use super::phrases::{grouped_by, or_unset};
+use crate::analysis::Difference;
 use crate::results::{
     ConfigChange, CopyRecord, DatabaseRecord, Disk, EngineRecord, Host, LabRecord,
 };
@@ -243,4 +244,27 @@ fn limits(host: &Host) -> String {
          cold run starts with the file evicted from the OS cache; caches below the OS, in a \
          hypervisor, SAN or disk, are not evicted."
     )
+}
+
+const NO_DIFFERENCE: &str = "Nothing that is recorded of the host, the kits, the configuration, \
+                             the scripts or the data.";
+
+/// The titles name the two labs. Where nothing differs, the block is a sentence that says so.
+pub fn differences_table(
+    differences: &[Difference],
+    [first_title, second_title]: [&'static str; 2],
+) -> Block {
+    if differences.is_empty() {
+        return Block::Paragraph(NO_DIFFERENCE.into());
+    }
+    let columns = [("what", Text), (first_title, Text), (second_title, Text)];
+    Table::block(&columns, differences.iter().map(row))
+}
+
+fn row(difference: &Difference) -> Vec<String> {
+    vec![
+        difference.what.to_string(),
+        or_unset(&difference.first),
+        or_unset(&difference.second),
+    ]
 }

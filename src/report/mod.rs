@@ -5,7 +5,6 @@
 
 pub mod check;
 pub mod comparisons;
-pub mod differences;
 pub mod environment;
 mod exports;
 pub mod formats;

@@ -265,8 +265,16 @@ fn points(statement: &StatementComparison, comparison: &Comparison) -> Vec<Point
             advice: (!is_said).then(|| finding.advice.clone()),
         });
     }
-    points.extend(statement.group.as_deref().map(executions));
     let trouble = statement.trouble();
+    if let Some(change) = trouble.change.as_ref().map(|change| change.sentence()) {
+        let mut advice = points.iter().filter_map(|point| point.advice.as_ref());
+        if !advice.any(|advice| advice.contains(&change)) {
+            points.push(Point::plain(format!(
+                "The cause is a known change. {change}"
+            )));
+        }
+    }
+    points.extend(statement.group.as_deref().map(executions));
     if trouble.baseline_error.is_some() {
         let errors = [
             (&comparison.baseline, &trouble.baseline_error),

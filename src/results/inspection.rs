@@ -61,6 +61,16 @@ pub struct NamedChange {
     pub remedy: String,
 }
 
+impl NamedChange {
+    /// Gives "LOCAL is now a reserved word (`reserved-word`)."
+    pub fn sentence(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{} (`{name}`).", self.cause),
+            None => format!("{}.", self.cause),
+        }
+    }
+}
+
 /// What a statement did on one engine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

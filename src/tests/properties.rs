@@ -15,7 +15,7 @@ use crate::firebird::backup::BackupHeader;
 use crate::firebird::command::parse_restore_switches;
 use crate::firebird::config::site;
 use crate::firebird::header::DatabaseHeader;
-use crate::firebird::version::{Build, Release};
+use crate::firebird::versions::{Build, Release};
 use crate::firebird::{config, gbak_output, script};
 use crate::results::{JOURNAL, Journal, JournalEntry, LabFolder};
 use crate::support::text;

@@ -10,9 +10,9 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::pair::Pair;
-use crate::firebird::description::Description;
 use crate::firebird::session::{RowsWanted, TrialResult};
 use crate::firebird::sql::{HIDDEN, mentions_a_password};
+use crate::firebird::statement::Description;
 use crate::results::{ResultCheck, RowDifference, TypeChange};
 
 /// How often a result that differs is repeated. A result with few possible values may repeat by
@@ -262,7 +262,7 @@ fn column_name(description: &Description, index: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::firebird::description::{ResultColumn, StatementKind};
+    use crate::firebird::statement::{ResultColumn, StatementKind};
 
     /// Stands in for an engine that returns these rows of one column. A value is its own hash.
     fn execute(rows: &[u64], wanted: RowsWanted) -> Observation {

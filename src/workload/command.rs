@@ -2,11 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::bench::{Bench, RunSite, TimedJob};
+use super::bench::{Bench, Input, Needs, Output, PlainBench, RunSite, TimedJob};
 use super::contract::{AddedSwitches, EngineOffer, WorkOutcome};
 use super::maintenance::{OneJob, RESTORE};
-use super::needs::{Input, Needs, Output};
-use super::plain::PlainBench;
 use crate::firebird::catalog::Catalog;
 use crate::firebird::command::{Action, CommandFiles, OwnCommand};
 use crate::firebird::conditions::Condition;

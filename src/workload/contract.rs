@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::bench::Bench;
-use super::needs::Needs;
-use super::plain::PlainBench;
+use super::bench::{Bench, Needs, PlainBench};
 use super::sql_work::SqlWork;
 use crate::firebird::installation::Installation;
 use crate::firebird::outcome::JobOutcome;
@@ -37,8 +35,8 @@ pub trait Workload {
         Ok(())
     }
 
-    /// Work that must see the data first has no `sql_work` until it has been rehearsed.
-    fn rehearsal(&self) -> Option<&dyn Rehearsal> {
+    /// Work that must see the data first has no `sql_work` until it has been calibrated.
+    fn calibration(&self) -> Option<&dyn Calibration> {
         None
     }
 
@@ -75,19 +73,19 @@ pub trait Workload {
 }
 
 /// The part of a workload that settles what it will do, by a look at the baseline.
-pub trait Rehearsal {
+pub trait Calibration {
     /// Only its first call has an effect.
-    fn rehearse(&self, stage: &RehearsalSite) -> Result<()>;
+    fn calibrate(&self, stage: &CalibrationSite) -> Result<()>;
 }
 
 /// The baseline, with a copy that may be changed.
-pub struct RehearsalSite<'a> {
+pub struct CalibrationSite<'a> {
     pub root: &'a Root,
     pub database: &'a Path,
     pub purpose: Purpose,
 }
 
-/// What a workload is rehearsed for.
+/// What a workload is calibrated for.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     /// Each statement will only be prepared, so nothing may be executed.

@@ -4,15 +4,14 @@
 
 use anyhow::Result;
 
-use super::bench::{Bench, RunSite, TimedJob};
+use super::bench::{Bench, Input, Needs, Output, PlainBench, RunSite, TimedJob};
 use super::contract::{AddedSwitches, EngineOffer, WorkOutcome};
-use super::needs::{Input, Needs, Output};
-use super::plain::PlainBench;
 use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output;
 use crate::firebird::job::{
     BACKUP_GUARDS, BackupOptions, Job, RESTORE_GUARDS, RESTORE_TIMING, RestoreOptions, Tool,
 };
+use crate::firebird::versions::Feature;
 use crate::results::{Note, Reason, RunRecord, Via, WorkloadRecord};
 use crate::support::error::refuse;
 
@@ -296,7 +295,7 @@ impl OneJob for BuiltInJob {
         let is_gbak = (self.job)(&RunSite::default()).tool.program == Tool::Gbak;
         let is_parallel = engine.workers.is_some_and(|workers| workers > 1);
         let tools = engine.kit.tools_build.as_ref();
-        let lacks_switch = tools.is_some_and(|tools| !tools.version.has_workers());
+        let lacks_switch = tools.is_some_and(|tools| !tools.version.has(Feature::ParallelWorkers));
         if is_gbak && is_parallel && lacks_switch && engine.via == Via::Tools {
             return Err(refuse(
                 format!(

@@ -3,11 +3,9 @@
 
 use anyhow::Result;
 
-use super::bench::{Bench, RunSite, TimedJob};
+use super::bench::{Bench, Input, Needs, Output, PlainBench, RunSite, TimedJob};
 use super::contract::{AddedSwitches, EngineOffer, WorkOutcome, Workload};
 use super::maintenance::{BACKUP, OneJob, RESTORE};
-use super::needs::{Input, Needs, Output};
-use super::plain::PlainBench;
 use super::script::short_digest;
 use crate::firebird::job::{Job, Proof};
 use crate::firebird::script::Script;

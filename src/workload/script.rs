@@ -6,10 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::bench::Bench;
+use super::bench::{Bench, FRESH_COPY, Input, Needs, Output, PlainBench};
 use super::contract::{AddedSwitches, EngineOffer, WorkOutcome, Workload};
-use super::needs::{Input, Needs, Output};
-use super::plain::{FRESH_COPY, PlainBench};
 use super::sql_work::{Requests, SqlWork, stored_text};
 use super::statement_times::time_statements;
 use crate::firebird::connection::{Connection, Opening};

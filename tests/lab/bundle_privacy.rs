@@ -148,7 +148,7 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     site.bare(&["bundle", "zq_out", "--no-twin", "--out", "generic.zip"])
         .exits(0);
     let generic = entries(&site, "generic.zip");
-    assert_holds(&generic["bundle.json"], &[r#""format": 1"#]);
+    assert_holds(&generic["bundle.json"], &[r#""format": 3"#]);
     assert_holds(&generic["matrix.yaml"], &["generate: size: 16MB"]);
 
     site.bare(&["bundle", "zq_out", "--keep-names", "--out", "named.zip"])

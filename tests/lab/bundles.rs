@@ -244,7 +244,7 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
     .args(["--kit", &own, "--size", "20MB"])
     .exits(0)
     .prints(&["generated at 20.0 MB"]);
-    replay_altered(&site, &files, "bundle.json", "1", "4")
+    replay_altered(&site, &files, "bundle.json", "3", "4")
         .exits(2)
         .says(&["needs a newer fblab"]);
     site.bare(&["replay", "lab/journal.jsonl"])

@@ -6,6 +6,7 @@ mod bisections;
 mod browser;
 mod bundle_privacy;
 mod bundles;
+mod changes;
 mod check;
 mod commands;
 mod confinement;

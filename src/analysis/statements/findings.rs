@@ -294,15 +294,22 @@ pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &s
             FindingName::PlanChanged.advice(),
         ],
     };
+    let of_the_change = trouble
+        .change
+        .as_ref()
+        .map(|change| format!("{} {}", change.sentence(), change.remedy));
     match name {
         FindingName::StatementFails if !trouble.follows.is_empty() => MEND_THE_EARLIER.to_owned(),
         // A new plan may be why it exceeds its timeout.
         FindingName::StatementFails if statement.is_plan_changed => {
             remedy_or(give_a_plan, statement, &work, engine)
         }
-        FindingName::StatementFails => rewrite.to_owned(),
+        FindingName::StatementFails => of_the_change.unwrap_or(rewrite.to_owned()),
         FindingName::ResultChanged => {
-            remedy_or(name.advice(), statement, &[Aspect::Result], engine)
+            // With another type too, the change may explain only that.
+            let of_the_change = of_the_change.filter(|_| trouble.type_changes.is_empty());
+            let otherwise = of_the_change.as_deref().unwrap_or(name.advice());
+            remedy_or(otherwise, statement, &[Aspect::Result], engine)
         }
         FindingName::TypeChanged => {
             let changes = &trouble.type_changes;

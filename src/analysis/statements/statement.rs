@@ -9,8 +9,8 @@ use super::times::StatementTime;
 use crate::analysis::finding::{Finding, FindingName};
 use crate::analysis::statistics::{Estimate, Verdict};
 use crate::results::{
-    InspectedStatement, ListedStatement, RemedyTry, ResultCheck, RowDifference, TableReads,
-    TracedGroup, TypeChange,
+    InspectedStatement, ListedStatement, NamedChange, RemedyTry, ResultCheck, RowDifference,
+    TableReads, TracedGroup, TypeChange,
 };
 
 /// Versions count their fetches a little differently, and a few hundred take no time to speak of.
@@ -61,6 +61,8 @@ pub struct StatementTrouble {
     pub type_changes: Vec<TypeChange>,
     pub baseline_tables: Vec<TableReads>,
     pub tables: Vec<TableReads>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Box<NamedChange>>,
 }
 
 static NO_TROUBLE: StatementTrouble = StatementTrouble {
@@ -71,6 +73,7 @@ static NO_TROUBLE: StatementTrouble = StatementTrouble {
     type_changes: Vec::new(),
     baseline_tables: Vec::new(),
     tables: Vec::new(),
+    change: None,
 };
 
 pub fn reads_far_more(fetches: Option<u64>, baseline_fetches: Option<u64>) -> bool {
@@ -114,6 +117,7 @@ impl StatementComparison {
             type_changes: seen.type_changes,
             baseline_tables: baseline.tables,
             tables: engine.tables,
+            change: seen.change,
         };
         let (low, high) = time.bounds.unzip();
         let mut statement = Self {

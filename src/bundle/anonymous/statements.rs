@@ -10,7 +10,7 @@ use super::aliases::{Aliases, HIDDEN, NameKind, each};
 use super::run::operation_alias;
 use super::text::{anonymise_plan, table_alias};
 use crate::firebird::config;
-use crate::firebird::description::StatementKind;
+use crate::firebird::statement::StatementKind;
 use crate::results::{
     InspectedStatement, Inspection, ListedStatement, Listing, RemedyTry, StatementSide, TableReads,
     TracedGroup, TypeChange,

@@ -76,6 +76,7 @@ pub fn recompile(engines: &Engines, sources: &Sources, externals: &Externals) ->
         .testers
         .ask("Recompiling the stored sources", &statements)?;
 
+    let mut compiled = 0;
     let mut failed = Vec::new();
     for (source, results) in tried.into_iter().zip(&results) {
         let object = &source.object;
@@ -96,11 +97,12 @@ pub fn recompile(engines: &Engines, sources: &Sources, externals: &Externals) ->
             let action = Action::Compile;
             findings.add(object, Fault::FailsOnBaseline { action, failure });
         } else {
-            findings.checked(PART, 1);
+            compiled += 1;
             let text = source.text.unwrap_or_default();
             failed.extend(failures.engine.map(|failure| (object, failure, text)));
         }
     }
+    findings.checked(PART, compiled);
     let reserved = engines.reserved_behind(failed.iter().map(|(_, error, text)| (error, *text)))?;
     for (object, failure, text) in failed {
         findings.add(

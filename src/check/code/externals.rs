@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use crate::changes::no_udfs;
 use crate::check::engines::{Engines, NOT_LOADED};
 use crate::check::problem::{Fault, Findings, Sides};
 use crate::firebird::schema::{External, ObjectId, ObjectKind, Routine, Schema};
@@ -101,6 +102,7 @@ fn report(schema: &Schema, unloaded: &BTreeMap<ObjectId, Unloaded>, loses_udfs: 
                 error: cause.errors.engine.filter(|_| object == root).cloned(),
                 sides: Sides::of_the_engine(cause.errors.baseline.is_some()),
                 is_lost: works_in_production(cause) && !is_unused,
+                change: (loses_udfs && cause.external.is_udf).then_some(&no_udfs::CHANGE),
             };
             findings.add(object, fault);
         }

@@ -6,7 +6,7 @@ use super::rules::{ConfigFile, Majors, SettingRules, review_defaults, setting_fo
 use crate::check::problem::{Findings, Object};
 use crate::firebird::config::databases::{DatabaseEntry, Databases};
 use crate::firebird::config::{Scope, Setting, in_effect, is_firebirds_key};
-use crate::firebird::version::NEWEST_LISTED_MAJOR;
+use crate::firebird::versions::NEWEST_LISTED_MAJOR;
 use crate::results::CheckPart;
 
 const FIREBIRD_CONF: &str = "firebird.conf";

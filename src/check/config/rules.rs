@@ -4,9 +4,9 @@
 use crate::check::problem::KeyProblem;
 use crate::firebird::config::databases::{DatabaseEntry, Databases, file_name};
 use crate::firebird::config::{Scope, Setting, THRESHOLD, in_effect, same_value};
-use crate::firebird::version::defaults::{NEW_DEFAULTS, NewDefault, removal_advice};
-use crate::firebird::version::keys::{PLUGIN_KEYS, USE_FILE_CACHE, has_key, ships_plugin};
-use crate::firebird::version::{Feature, Series};
+use crate::firebird::versions::defaults::{NEW_DEFAULTS, NewDefault, removal_advice};
+use crate::firebird::versions::keys::{PLUGIN_KEYS, USE_FILE_CACHE, has_key, ships_plugin};
+use crate::firebird::versions::{Feature, Series};
 use crate::results::Grade;
 
 /// The major versions of the baseline and of the engine that is compared with it.

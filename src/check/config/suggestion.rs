@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::rules::{Majors, correction};
 use crate::firebird::config::{Config, Scope, Setting, in_effect, is_firebirds_key};
-use crate::firebird::version::Version;
-use crate::firebird::version::defaults::removal_advice;
-use crate::firebird::version::keys::has_key;
+use crate::firebird::versions::Version;
+use crate::firebird::versions::defaults::removal_advice;
+use crate::firebird::versions::keys::has_key;
 use crate::support::text::on_one_line;
 
 const HEADING: &str = "# A firebird.conf that fblab suggests. Read it before you use it.\n\

@@ -5,9 +5,8 @@ use std::fs;
 use super::*;
 use crate::check::wording::Wording;
 use crate::firebird::config::{Scope, Setting, site};
-use crate::firebird::version::Version;
-use crate::results::Grade;
-use crate::results::{CheckPart, CheckRecord, Problem};
+use crate::firebird::versions::Version;
+use crate::results::{CheckPart, CheckRecord, Grade, Problem};
 
 const THREE_TO_FOUR: Majors = majors(3, 4);
 const THREE_TO_FIVE: Majors = majors(3, 5);

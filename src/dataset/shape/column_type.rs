@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::firebird::versions::{Feature, OLDEST_MAJOR};
+
 /// How a value is stored. A NUMERIC is a whole number with a `scale`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -82,8 +84,10 @@ impl Kind {
     pub fn since(self) -> u32 {
         use Kind::{Decfloat16, Decfloat34, Int128, TimeWithZone, TimestampWithZone};
         match self {
-            Int128 | Decfloat16 | Decfloat34 | TimeWithZone | TimestampWithZone => 4,
-            _ => 3,
+            Int128 | Decfloat16 | Decfloat34 | TimeWithZone | TimestampWithZone => {
+                Feature::ExtendedTypes.since()
+            }
+            _ => OLDEST_MAJOR,
         }
     }
 

@@ -10,12 +10,13 @@ use super::model::{Column, LengthClass, Literal, Shape, Table};
 use super::structure::read_structure;
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::{Connection, Opening};
+use crate::firebird::gstat_output;
+use crate::firebird::gstat_output::TableStatistics;
 use crate::firebird::job::Job;
 use crate::firebird::root::Root;
 use crate::firebird::session::{ColumnProfile, Depth, Reply, Request, Session, Trial, TrialEnding};
 use crate::firebird::sql::quoted_name;
 use crate::firebird::statement::Statement;
-use crate::firebird::statistics::{self, TableStatistics};
 use crate::support::progress::Progress;
 
 /// A column is sorted if its values fall less often than once for this many distinct ones.
@@ -28,7 +29,7 @@ const TEXT_LENGTH_STEP: f64 = 16.0;
 /// The structure, with all that gstat knows. It reads no row, and so collects no garbage.
 pub fn survey_pages(root: &Root, database: &Path, progress: &mut Progress) -> Result<Shape> {
     let job = Job::whole_statistics(database);
-    let counted = statistics::parse(&root.perform(&job, &mut |bytes| progress.reached(bytes))?);
+    let counted = gstat_output::parse(&root.perform(&job, &mut |bytes| progress.reached(bytes))?);
     let mut shape = read_structure(root, database)?;
     for table in &mut shape.tables {
         let own = counted.get(&table.id);

@@ -14,7 +14,7 @@ use crate::firebird::constants::{
     isc_info_req_insert_count, isc_info_req_update_count, isc_info_sql_get_plan,
     isc_info_sql_records, isc_info_sql_stmt_type,
 };
-use crate::firebird::description::StatementKind;
+use crate::firebird::statement::StatementKind;
 
 /// A place for one prepared statement at a time. It ends with its connection.
 pub struct Prepared<'a> {

@@ -10,7 +10,7 @@ use crate::firebird::constants::{
     CS_BINARY, CS_NONE, CS_UTF8, CS_dynamic, SQL_DEC16, SQL_DEC34, SQL_NULL, SQL_TEXT, SQL_TIME_TZ,
     SQL_TIMESTAMP_TZ, SQL_VARYING, SQLDA_VERSION1,
 };
-use crate::firebird::description::WireType;
+use crate::firebird::statement::WireType;
 
 const MAX_COLUMNS: usize = 2048;
 /// This bit of a column's type says that it has a null indicator.

@@ -9,7 +9,7 @@ use crate::firebird::constants::{
     SQL_INT128, SQL_LONG, SQL_SHORT, SQL_TEXT, SQL_TIME_TZ, SQL_TIMESTAMP, SQL_TIMESTAMP_TZ,
     SQL_TYPE_DATE, SQL_TYPE_TIME, SQL_VARYING, isc_blob_text,
 };
-use crate::firebird::description::WireType;
+use crate::firebird::statement::WireType;
 
 /// A VARCHAR starts with its length.
 pub(super) const LENGTH_BYTES: usize = 2;

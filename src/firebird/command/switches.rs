@@ -10,7 +10,7 @@ use crate::firebird::constants::{
     isc_spb_sts_encryption, isc_spb_sts_hdr_pages, isc_spb_sts_idx_pages,
     isc_spb_sts_record_versions, isc_spb_sts_sys_relations,
 };
-use crate::firebird::version::Feature;
+use crate::firebird::versions::Feature;
 
 /// What a command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

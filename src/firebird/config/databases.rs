@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::setting::{Scope, Setting};
 use super::site::{include_target, included_files, unquoted, without_comment};
-use crate::firebird::version::keys::is_firebirds_key;
+use crate::firebird::versions::keys::is_firebirds_key;
 use crate::support::error::refuse;
 use crate::support::text;
 use crate::support::units::{Bytes, MB};

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::setting::{Scope, Setting, split_off_repeats};
-use crate::firebird::version::Version;
-use crate::firebird::version::keys::{
+use crate::firebird::versions::Version;
+use crate::firebird::versions::keys::{
     CONFINING, ConfigKey, DEFAULT_THRESHOLD, SERVER_ONLY, SERVER_PROCESS, THRESHOLD, TUNING,
     USE_FILE_CACHE, boolean, has_key, integer, key, same_value,
 };

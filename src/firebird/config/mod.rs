@@ -7,7 +7,7 @@ mod effective;
 mod setting;
 pub mod site;
 
-pub use super::version::keys::{
+pub use super::versions::keys::{
     DEFAULT_THRESHOLD, THRESHOLD, ValueKind, is_firebirds_key, is_impersonal, is_per_database, key,
     same_value,
 };
@@ -19,7 +19,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::firebird::version::Version;
+    use crate::firebird::versions::Version;
     use crate::results::Note;
 
     const THREE: Version = Version([3, 0, 14, 0]);

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::firebird::version::keys::{CONFINING, has_key, key};
-use crate::firebird::version::{Feature, Version};
+use crate::firebird::versions::keys::{CONFINING, has_key, key};
+use crate::firebird::versions::{Feature, Version};
 use crate::support::error::refuse;
 use crate::support::text;
 

@@ -13,7 +13,7 @@ use super::objects::{
 };
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::root::Root;
-use crate::firebird::version::Feature;
+use crate::firebird::versions::Feature;
 
 /// Adds one row of a query to the schema. A later query may need what an earlier one added.
 type Reader = fn(&mut Schema, Row);

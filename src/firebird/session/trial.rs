@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::firebird::description::Description;
-use crate::firebird::statement::Statement;
+use crate::firebird::statement::{Description, Statement};
 use crate::firebird::status::RequestFailure;
 use crate::support::process::Ending;
 

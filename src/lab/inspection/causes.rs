@@ -15,7 +15,7 @@ use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::firebird::schema::{Schema, Sources};
 use crate::firebird::status::StatusVector;
-use crate::firebird::version::is_reserved_after;
+use crate::firebird::versions::is_reserved_after;
 use crate::results::{Aspect, RemedyTry, ResultCheck};
 use crate::trial::{Pair, SettingTrials};
 

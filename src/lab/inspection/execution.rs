@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::analysis::{is_same_plan, reads_far_more};
-use crate::firebird::description::{Description, StatementKind};
 use crate::firebird::session::{PageReads, TableCounts, TrialEnding, TrialResult};
+use crate::firebird::statement::{Description, StatementKind};
 use crate::firebird::status::{StatusCode, StatusVector};
 use crate::results::{Aspect, ResultCheck, TypeChange};
 use crate::trial::{

@@ -15,6 +15,7 @@ use crate::firebird::job::Job;
 use crate::firebird::outcome::{JobOutcome, failure_of_sql};
 use crate::firebird::root::Root;
 use crate::firebird::session::{Reply, Session};
+use crate::firebird::versions::Feature;
 use crate::host;
 use crate::lab::record::now;
 use crate::lab::schedule::ScheduledCase;
@@ -256,8 +257,8 @@ impl EngineRunner<'_> {
     fn parallel_switch(&self, engine: usize) -> Option<u32> {
         let engine = &self.lab.engines[engine];
         let tools = engine.kit.installation.tools_build.as_ref();
-        let has_switch =
-            self.lab.via == Via::Services || tools.is_none_or(|tools| tools.version.has_workers());
+        let has_switch = self.lab.via == Via::Services
+            || tools.is_none_or(|tools| tools.version.has(Feature::ParallelWorkers));
         engine.spec.workers.filter(|_| has_switch)
     }
 }

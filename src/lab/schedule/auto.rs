@@ -2,7 +2,7 @@
 //! A disturbed round is not repeated, as the next one takes its place.
 
 use super::cases::{RunsBySlot, Schedule, Slot, attempt};
-use crate::analysis::{CaseRuns, Course, StoppingRule};
+use crate::analysis::{CaseRuns, SequentialTest, StoppingRule};
 use crate::matrix::{MAX_RUNS, MAX_STATEMENT_TIMES};
 use crate::results::{ALL_LOOKS, AutoRounds, FIRST_LOOK, Flag, LabRecord, Note, RunRecord};
 
@@ -239,8 +239,8 @@ impl CaseState {
                 .iter()
                 .position(|other| Some(*other) == baseline)
             {
-                let course = Course::of(lab, rule, &engines[baseline], &engines[engine]);
-                state.add_comparison([baseline, engine], course, rule);
+                let test = SequentialTest::of(lab, rule, &engines[baseline], &engines[engine]);
+                state.add_comparison([baseline, engine], test, rule);
             }
         }
         for (engine, runs) in engines.iter().enumerate() {
@@ -251,19 +251,19 @@ impl CaseState {
         state
     }
 
-    fn add_comparison(&mut self, sides: [usize; 2], course: Course, rule: &StoppingRule) {
-        let last_needed = course.closed.map_or(OPEN, |closed| closed.round);
+    fn add_comparison(&mut self, sides: [usize; 2], test: SequentialTest, rule: &StoppingRule) {
+        let last_needed = test.closed.map_or(OPEN, |closed| closed.round);
         for engine in sides {
             self.needed_until[engine] = self.needed_until[engine].max(last_needed);
         }
-        if course.closed.is_none() {
+        if test.closed.is_none() {
             self.goals.push(Goal {
-                is_first_look: !course.has_had_a_look(),
+                is_first_look: !test.has_had_a_look(),
                 rounds_to_next: rule
-                    .look_after(course.usable)
+                    .look_after(test.usable)
                     .rounds
-                    .saturating_sub(course.usable),
-                rounds_to_last: rule.last_look().rounds.saturating_sub(course.usable),
+                    .saturating_sub(test.usable),
+                rounds_to_last: rule.last_look().rounds.saturating_sub(test.usable),
                 round_cost: self.cost_of(&sides),
             });
         }

@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 
 use crate::firebird::config::{Scope, Setting, site};
 use crate::firebird::script::Script;
-use crate::firebird::version::Series;
+use crate::firebird::versions::Series;
 use crate::matrix::file::MatrixFile;
-use crate::matrix::plan::CopyShape;
+use crate::matrix::plan::HeaderSettings;
 use crate::matrix::schema::{RawConfig, RawPath};
 use crate::support::units::{Bytes, counted, grouped};
 
@@ -176,8 +176,8 @@ pub struct RawHeader {
 }
 
 /// `at` leads to the engine or the database.
-pub fn resolve_header(file: &MatrixFile, at: &str, header: &RawHeader) -> Result<CopyShape> {
-    Ok(CopyShape {
+pub fn resolve_header(file: &MatrixFile, at: &str, header: &RawHeader) -> Result<HeaderSettings> {
+    Ok(HeaderSettings {
         page_size: page_size(file, &format!("{at}.page_size"), header.page_size)?,
         page_buffers: page_buffers(file, &format!("{at}.page_buffers"), header.page_buffers)?,
         forced_writes: header.forced_writes,

@@ -102,7 +102,7 @@ fn resolve(
         page_buffers: value(database.page_buffers),
         forced_writes: value(database.forced_writes),
     };
-    let shape = common::resolve_header(file, at, &header)?;
+    let header_settings = common::resolve_header(file, at, &header)?;
     let prepare = match value(database.prepare) {
         Some(typed) => Some(file.script(&format!("{at}.prepare"), &typed)?),
         None => None,
@@ -110,7 +110,7 @@ fn resolve(
     Ok(DatabaseSpec {
         name: value(database.name).unwrap_or_else(|| default_name(&origin)),
         origin,
-        shape,
+        header_settings,
         age: age.unwrap_or(needs_garbage && is_restored),
         prepare,
         restore_switches,

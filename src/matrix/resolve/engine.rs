@@ -82,7 +82,7 @@ fn resolve(
         added_files,
         baseline: value(engine.baseline),
         workers,
-        shape: common::resolve_header(file, at, &header)?,
+        header_settings: common::resolve_header(file, at, &header)?,
         has_config_file: site.is_some(),
         settings: [site.unwrap_or_default(), &shared.config, &own].concat(),
         location: file.location(at),

@@ -10,7 +10,7 @@ use crate::firebird::command::{
     ParsedCommand, is_a_command, without_any_password, without_plain_passwords,
 };
 use crate::firebird::script::Script;
-use crate::firebird::version::Release;
+use crate::firebird::versions::Release;
 use crate::matrix::decode::value_fault;
 use crate::matrix::file::MatrixFile;
 use crate::matrix::names::{self, BuiltIn, name_from_file};

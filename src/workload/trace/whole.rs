@@ -13,20 +13,18 @@ use super::reading::read_trace;
 use super::replay::Replay;
 use super::requests::replay_requests;
 use crate::firebird::schema::Schema;
-use crate::firebird::version::Feature;
+use crate::firebird::versions::Feature;
 use crate::matrix::TraceSpec;
 use crate::results::{ListedStatement, RunRecord, TraceCoverage, WorkloadRecord};
-use crate::workload::bench::Bench;
+use crate::workload::bench::{Bench, Input, Needs, Output, PlainBench};
 use crate::workload::contract::{
-    AddedSwitches, EngineOffer, Purpose, Rehearsal, RehearsalSite, WorkOutcome, Workload,
+    AddedSwitches, Calibration, CalibrationSite, EngineOffer, Purpose, WorkOutcome, Workload,
 };
-use crate::workload::needs::{Input, Needs, Output};
-use crate::workload::plain::PlainBench;
 use crate::workload::script::short_digest;
 use crate::workload::sql_work::{Requests, SqlWork};
 use crate::workload::statement_times::time_statements;
 
-/// It gets its recording when it is loaded, and its replay when it is rehearsed.
+/// It gets its recording when it is loaded, and its replay when it is calibrated.
 pub struct TraceWorkload {
     spec: TraceSpec,
     recording: Option<Recording>,
@@ -74,7 +72,7 @@ impl Workload for TraceWorkload {
         Ok(())
     }
 
-    fn rehearsal(&self) -> Option<&dyn Rehearsal> {
+    fn calibration(&self) -> Option<&dyn Calibration> {
         Some(self)
     }
 
@@ -100,7 +98,7 @@ impl Workload for TraceWorkload {
 
     fn run(&self, bench: &mut dyn Bench, run: &mut RunRecord) -> Result<WorkOutcome> {
         let work = self.sql_work(bench.site().major_version);
-        let work = work.context("the trace was not rehearsed")?;
+        let work = work.context("the trace was not calibrated")?;
         Ok(time_statements(work.as_ref(), bench, run)?.into())
     }
 
@@ -110,8 +108,8 @@ impl Workload for TraceWorkload {
     }
 }
 
-impl Rehearsal for TraceWorkload {
-    fn rehearse(&self, site: &RehearsalSite) -> Result<()> {
+impl Calibration for TraceWorkload {
+    fn calibrate(&self, site: &CalibrationSite) -> Result<()> {
         if self.replay.get().is_some() {
             return Ok(());
         }

@@ -8,7 +8,7 @@ use crate::bundle::anonymous::aliases::{Aliases, HIDDEN};
 use crate::bundle::anonymous::lab::anonymise_lab;
 use crate::bundle::anonymous::statements::{SqlText, anonymise_inspection, anonymise_listing};
 use crate::bundle::anonymous::text::anonymise_plan;
-use crate::firebird::description::WireType;
+use crate::firebird::statement::WireType;
 use crate::results::{
     DatabaseRecord, InspectedStatement, Inspection, LabRecord, ListedStatement, Listing, RemedyTry,
     StatementResult, TypeChange,

@@ -11,9 +11,8 @@ use anyhow::{Result, bail, ensure};
 use crate::firebird::client::{Attachment, Client, Isolation, Prepared, Transaction, Value};
 use crate::firebird::connection::{Connection, Opening, TransactionMode};
 use crate::firebird::constants::{isc_deadlock, isc_lock_conflict, isc_obj_in_use};
-use crate::firebird::description::StatementKind;
 use crate::firebird::header::DatabaseHeader;
-use crate::firebird::statement::Statement;
+use crate::firebird::statement::{Statement, StatementKind};
 use crate::firebird::status::StatusVector;
 
 /// With one of these, DDL says that the script's own open transaction is in its way.
@@ -263,7 +262,7 @@ impl<'a> Connected<'a> {
     }
 
     /// Executes the prepared DDL, and rolls it back.
-    pub fn rehearse_ddl(&mut self) -> Result<()> {
+    pub fn try_ddl_and_undo(&mut self) -> Result<()> {
         let mut own = Transaction::not_started(&self.attachment);
         own.start(&mut self.attachment, Isolation::ReadCommittedNoWait)?;
         self.prepared.execute(&mut own)

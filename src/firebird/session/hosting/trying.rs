@@ -8,12 +8,11 @@ use super::connected::Connected;
 use super::content::ContentReader;
 use super::tables::reads_since;
 use super::watchdog::Watchdog;
-use crate::firebird::description::{Description, ResultColumn, StatementKind};
 use crate::firebird::session::trial::{
     Content, Depth, RowsWanted, Stage, Trial, TrialEnding, TrialKind, TrialResult,
 };
 use crate::firebird::sql::mentions_a_password;
-use crate::firebird::statement::Statement;
+use crate::firebird::statement::{Description, ResultColumn, Statement, StatementKind};
 use crate::firebird::status::RequestFailure;
 
 pub fn try_statement<'a>(
@@ -72,7 +71,7 @@ fn execute(result: &mut TrialResult, connected: &mut Connected, trial: &Trial) -
         return Ok(());
     }
     if trial.is_undone {
-        return rehearse(connected, statement);
+        return try_and_undo(connected, statement);
     }
     let fetched = match trial.depth {
         Depth::Inspect(wanted) => inspect(result, connected, statement, wanted)?,
@@ -137,14 +136,14 @@ fn inspect(
 }
 
 /// Finds out whether the statement works, and leaves none of its changes.
-fn rehearse(connected: &mut Connected, statement: &Statement) -> Result<()> {
+fn try_and_undo(connected: &mut Connected, statement: &Statement) -> Result<()> {
     match connected.prepared.kind {
         kind if kind.controls_a_transaction() => Ok(()),
-        StatementKind::Ddl => connected.rehearse_ddl(),
+        StatementKind::Ddl => connected.try_ddl_and_undo(),
         _ => {
-            connected.ask("savepoint fblab_rehearsal")?;
+            connected.ask("savepoint fblab_trial")?;
             connected.execute(statement, &mut |_| Ok(()))?;
-            connected.ask("rollback to fblab_rehearsal").map(drop)
+            connected.ask("rollback to fblab_trial").map(drop)
         }
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::dataset::{is_later_volume, is_source};
-use crate::matrix::{self, CompareRequest, Plan, SiteInputs};
+use crate::matrix;
+use crate::matrix::{CompareRequest, Plan, SiteInputs};
 use crate::support::error::refuse;
 use crate::workload;
 

@@ -50,10 +50,6 @@ impl Version {
         self.series().backup_format
     }
 
-    pub fn has_workers(self) -> bool {
-        self.has(Feature::ParallelWorkers)
-    }
-
     pub fn page_sizes(self) -> &'static [u32] {
         self.series().page_sizes
     }
