@@ -10,10 +10,10 @@ use super::pinned::{
     version_of,
 };
 use crate::dataset::generator;
-use crate::firebird::catalog::ageing_script;
 use crate::firebird::config::{Config, Setting};
 use crate::firebird::connection::Connection;
 use crate::firebird::job::{BackupOptions, Job, Property, RestoreOptions, USER};
+use crate::firebird::schema::ageing_script;
 use crate::firebird::versions::Version;
 use crate::matrix::{OperationSpec, TimedScript};
 use crate::results::{EngineRecord, LabRecord};

@@ -64,8 +64,8 @@ pub struct Workaround {
     pub value: &'static str,
     /// What it may bring back.
     pub symptoms: &'static [Symptom],
-    /// Its comment in a suggested `firebird.conf`. With none, only a lab tries it, because it may
-    /// cost time that a check does not measure.
+    /// The line's comment in a suggested `firebird.conf`. With none, only a lab tries it, because
+    /// it may cost time that a check does not measure.
     pub comment: Option<&'static str>,
 }
 

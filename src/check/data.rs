@@ -20,7 +20,7 @@ const PART: CheckPart = CheckPart::Tables;
 const VALUES_PER_QUERY: usize = 500;
 /// 2^27 + 1. Multiplying by it and subtracting splits a double into two halves, with no rounding.
 const SPLITTER: &str = "134217729e0";
-/// That product would overflow for a larger value.
+/// The product would overflow for a larger value.
 const MAX_SPLIT_VALUE: &str = "1e299";
 
 /// The value of each sequence.

@@ -2,7 +2,6 @@
 
 pub mod backup;
 pub mod call;
-pub mod catalog;
 pub mod charset;
 mod client;
 pub mod command;

@@ -193,7 +193,7 @@ pub struct RawDatabase {
         of it. A folder or a pattern gives one database for each file."
     )]
     pub source: Option<RawPath>,
-    /// Its alias in databases_conf, if that is not its name.
+    /// The database's alias in databases_conf, if that is not its name.
     pub alias: Option<Typed<String>>,
     /// A history follows it under this name, although its source changes every night.
     pub series: Option<Typed<String>>,

@@ -42,7 +42,7 @@ pub struct WorkloadRecord {
     /// The command that operators know it by, such as `gfix -v -full`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
-    /// Its name in a sentence, such as `validation`.
+    /// The operation's name in a sentence, such as `validation`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub noun: Option<String>,
     /// The time that it may take on all databases together.
@@ -118,7 +118,7 @@ pub struct CaseKey {
     /// The operation's name in the matrix.
     pub operation: String,
     pub cache: Cache,
-    /// It describes the operation, and has no part in telling cases apart.
+    /// The workload describes the operation, and has no part in telling cases apart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<WorkloadRecord>,
 }

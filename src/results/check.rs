@@ -13,11 +13,11 @@ words! {
     pub enum Grade {
         /// The database does not get onto that engine
         StopsRestore = "stops-restore",
-        /// It works on the baseline and fails there
+        /// The object works on the baseline and fails there
         Breaks = "breaks",
         /// Other values, types or rows
         Changes = "changes",
-        /// It runs, but its source no longer compiles
+        /// The object runs, but its source no longer compiles
         BreaksOnAlter = "breaks-on-alter",
         /// Worth knowing
         Note = "note",
@@ -90,7 +90,7 @@ pub struct Problem {
     pub engine: String,
     pub grade: Grade,
     pub kind: ProblemKind,
-    /// The catalogue's name of what is at fault, or a configuration key.
+    /// The name of what is at fault, or a configuration key.
     pub object: String,
     /// A few words without a full stop. A report tells all objects with the same cause together.
     pub cause: String,
@@ -112,7 +112,8 @@ pub struct Unchecked {
     pub engine: String,
     pub part: CheckPart,
     pub object: String,
-    /// It reads as the end of a sentence, after "because", and is the same for many objects.
+    /// The reason reads as the end of a sentence, after "because", and is the same for many
+    /// objects.
     pub reason: String,
     /// What holds for this object alone, such as an engine's message.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,21 +1,29 @@
-//! A lab's folder. It may also hold the user's files, so fblab touches only the names listed here.
+//! A lab's folder: its files, the evidence of its runs, and reading the lab from it.
+//!
+//! The folder may also have the user's files, so fblab touches only those that it names here.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 
-use crate::support::files::{self, Inventory, OwnFolder};
+use super::journal::{MAX_LAB_BYTES, from_a_newer_fblab, has_an_unknown_word, read_journal};
+use super::lab::{LabRecord, RESULTS_FORMAT};
+use crate::support::error::refuse;
+use crate::support::files::{Inventory, OwnFolder};
+use crate::support::units::MB;
+use crate::support::{files, text};
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const MATRIX: &str = "matrix.yaml";
 pub const RESULTS: &str = "results.json";
 pub const MARKDOWN: &str = "report.md";
 pub const HTML: &str = "report.html";
-/// It holds a folder for each run.
+/// The folder with a folder for each run.
 pub(super) const RUNS: &str = "runs";
-/// It is there, and locked, while a process writes or removes the lab.
+/// This file is there, and locked, while a process writes or removes the lab.
 pub(super) const LOCK: &str = "fblab-running.lock";
 /// The names that a finished lab has in its folder.
 pub(super) const OWN_NAMES: [&str; 6] = [RUNS, RESULTS, MARKDOWN, HTML, MATRIX, JOURNAL];
@@ -111,4 +119,165 @@ pub fn safe_in_a_path(name: &str) -> String {
         .collect();
     let short: String = words.join("-").chars().take(MAX_NAME_CHARACTERS).collect();
     short.trim_end_matches('.').to_owned()
+}
+
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
+
+impl LabFolder {
+    /// The lab in the journal, if there is one.
+    pub fn stored(&self) -> Result<Option<LabRecord>> {
+        let path = self.file(JOURNAL);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let Some(content) = read_journal(&path)? else {
+            return Ok(None);
+        };
+        self.check_format(&content.lab)?;
+        Ok(Some(content.lab))
+    }
+
+    /// Reads the journal or, in a folder that was passed on without one, `results.json`.
+    pub fn load(&self) -> Result<LabRecord> {
+        if let Some(lab) = self.stored()? {
+            return Ok(lab);
+        }
+        let results = if self.path.is_file() {
+            self.path.clone()
+        } else {
+            self.file(RESULTS)
+        };
+        if !results.is_file() {
+            let example = self.example_of_a_lab()?;
+            return Err(refuse(
+                format!("there is no lab in {}", self.path.display()),
+                format!("Name a folder that `fblab run` wrote, such as {example}."),
+            ));
+        }
+        let lab = read_results(&results)?;
+        self.check_format(&lab)?;
+        Ok(lab)
+    }
+
+    /// The last lab inside this folder, or else the form of a lab's path.
+    fn example_of_a_lab(&self) -> Result<String> {
+        let entries = files::within(&self.path)?;
+        Ok(
+            match entries.iter().rfind(|inner| inner.join(JOURNAL).is_file()) {
+                Some(inner) => inner.display().to_string(),
+                None => "reports/<time>-<name>".to_owned(),
+            },
+        )
+    }
+
+    fn check_format(&self, lab: &LabRecord) -> Result<()> {
+        if lab.format <= RESULTS_FORMAT {
+            return Ok(());
+        }
+        Err(refuse(
+            format!(
+                "the lab in {} has format {}, and this fblab reads up to {RESULTS_FORMAT}",
+                self.path.display(),
+                lab.format
+            ),
+            "Use a newer fblab.",
+        ))
+    }
+}
+
+fn read_results(path: &Path) -> Result<LabRecord> {
+    refuse_a_bundle(path)?;
+    let not_results = format!("{} does not hold a lab's results", path.display());
+    if !text::start_of(path)?.trim_start().starts_with('{') {
+        return Err(refuse(
+            not_results,
+            "Name the folder that `fblab run` wrote, such as reports/<time>-<name>, or its \
+             results.json.",
+        ));
+    }
+    let text = text::read(path, MAX_LAB_BYTES, "a lab's results")?;
+    match serde_json::from_str(&text) {
+        Err(error) if has_an_unknown_word(&error) => {
+            Err(from_a_newer_fblab(&path.display().to_string(), &error))
+        }
+        parsed => parsed.context(not_results),
+    }
+}
+
+/// Refuses a ZIP, which is most likely a bundle that was given to the wrong command.
+pub fn refuse_a_bundle(path: &Path) -> Result<()> {
+    if files::first_bytes(path)?.starts_with(ZIP_SIGNATURE) {
+        return Err(refuse(
+            format!("{} is a ZIP", path.display()),
+            "If it is a bundle, use `fblab replay`, or unpack it first.",
+        ));
+    }
+    Ok(())
+}
+
+const COMMAND: &str = "command.txt";
+const CONFIG: &str = "firebird.conf";
+pub const OUTPUT: &str = "output.txt";
+pub const LOG: &str = "firebird.log";
+/// Maximum bytes of each file that are read back.
+const MAX_EVIDENCE_BYTES: usize = 32 * MB as usize;
+
+/// The files that show what one run did.
+#[derive(Default)]
+pub struct Evidence {
+    pub command: String,
+    pub config: String,
+    pub output: String,
+    /// The entries that `firebird.log` got during the run.
+    pub log: String,
+}
+
+impl Evidence {
+    /// Each file's name, with its text.
+    pub fn files(&self) -> [(&'static str, &str); 4] {
+        [
+            (COMMAND, &self.command),
+            (CONFIG, &self.config),
+            (OUTPUT, &self.output),
+            (LOG, &self.log),
+        ]
+    }
+}
+
+impl LabFolder {
+    pub fn store_evidence(&self, run: &str, evidence: &Evidence) -> Result<()> {
+        let folder = self.file(RUNS).join(run);
+        fs_err::create_dir_all(&folder)?;
+        for (name, text) in evidence.files() {
+            fs_err::write(folder.join(name), text)?;
+        }
+        Ok(())
+    }
+
+    /// Returns `None` in a folder that was passed on without its runs.
+    pub fn evidence(&self, run: &str) -> Option<Evidence> {
+        // The id comes from a stored file, and must not lead out of the folder.
+        let is_plain = run.chars().all(|c| c.is_ascii_alphanumeric());
+        let folder = self.file(RUNS).join(run);
+        if !is_plain || !folder.is_dir() {
+            return None;
+        }
+        Some(Evidence {
+            command: read_or_empty(&folder.join(COMMAND)),
+            config: read_or_empty(&folder.join(CONFIG)),
+            output: read_or_empty(&folder.join(OUTPUT)),
+            log: read_or_empty(&folder.join(LOG)),
+        })
+    }
+}
+
+fn read_or_empty(path: &Path) -> String {
+    if !path.is_file() {
+        return String::new();
+    }
+    let Ok(file) = std::fs::File::open(path) else {
+        return String::new();
+    };
+    let bytes = files::read_both_ends(file, MAX_EVIDENCE_BYTES);
+    String::from_utf8_lossy(&bytes).into_owned()
 }

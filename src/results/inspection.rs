@@ -84,7 +84,7 @@ pub struct StatementSide {
     /// The engine's message. It may quote the user's data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// They are kept only for a statement that is slower or has another plan.
+    /// The reads by table are kept only for a statement that is slower or has another plan.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<TableReads>,
 }
@@ -107,15 +107,15 @@ words! {
         OtherOrder = "other-order",
         /// The rows are the same. Their order is not, and they may only tie.
         OrderUnknown = "order-unknown",
-        /// It differs between two executions on one engine, so it is not compared.
+        /// The result differs between two executions on one engine, so it is not compared.
         Varies = "varies",
-        /// It differs only because an earlier statement failed, so it is not compared.
+        /// The result differs only because an earlier statement failed, so it is not compared.
         FollowsFailure = "follows-failure",
         /// All that could be read is the same, and it also has arrays.
         PartlyRead = "partly-read",
-        /// It has parameters, so it was only prepared.
+        /// The statement has parameters, so it was only prepared.
         NotRun = "not-run",
-        /// It failed on one side or on both.
+        /// The statement failed on one side or on both.
         Failed = "failed",
         #[default]
         NotInspected = "not-inspected",
@@ -133,7 +133,7 @@ impl ResultCheck {
 #[serde(default)]
 pub struct RowDifference {
     pub columns: Vec<String>,
-    /// It is `None` if the other side has all of this side's rows.
+    /// The baseline's row, or `None` if the other side has all of this side's rows.
     pub baseline: Option<Vec<String>>,
     pub engine: Option<Vec<String>>,
 }
@@ -142,7 +142,7 @@ pub struct RowDifference {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TypeChange {
-    /// It is `None` for the type of the statement, such as `SELECT`.
+    /// The column, or `None` for the type of the statement, such as `SELECT`.
     pub column: Option<String>,
     /// Such as `BIGINT`, or `ABSENT` for a column that only one side has.
     pub baseline: String,

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::auto_rounds::FIRST_LOOK;
-use super::twin::TwinCloseness;
+use super::method::FIRST_LOOK;
+use super::setup::TwinCloseness;
 use crate::support::text::capitalised;
 use crate::support::units::{counted, duration};
 use crate::support::words::words;
@@ -149,7 +149,7 @@ pub enum Note {
     SiteKeyRepeated {
         key: String,
     },
-    /// It stands for `TriggersDisabled` where some operation has `triggers: true`.
+    /// This note stands for `TriggersDisabled` where some operation has `triggers: true`.
     TriggersOnlyWhereAsked {
         database: String,
         count: usize,

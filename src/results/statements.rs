@@ -1,10 +1,11 @@
-//! The statements of a script: what they are, and what each did in one run.
+//! The statements of a script or a trace: what they are, what each did in one run, and how much of
+//! a trace the replay covers.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::trace::{TraceCoverage, TracedGroup};
+use crate::support::words::words;
 
 /// Up to this many statements, a run stores each one's rows and plan. Beyond it, only their times.
 pub const MAX_PROFILED_STATEMENTS: usize = 1000;
@@ -37,7 +38,7 @@ pub struct ListedStatement {
     pub line: usize,
     /// A hash of its text. It tells the same statement in another variant of the script.
     pub digest: String,
-    /// It has no passwords, and is cut short if it is very long. A bundle may leave it out.
+    /// The text has no passwords, and is cut short if it is very long. A bundle may leave it out.
     pub sql: Option<Arc<str>>,
     /// In a trace, an entry stands for all statements that differ only in their values.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,7 +58,7 @@ pub struct StatementResult {
     /// The engine's message. It may quote the user's data.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// It has parameters, so it was only prepared.
+    /// The statement has parameters, so it was only prepared.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub not_run: bool,
 }
@@ -84,5 +85,169 @@ struct OnOneLine<'a, T>(&'a T);
 impl<T: Serialize> Serialize for OnOneLine<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         on_one_line(self.0, serializer)
+    }
+}
+
+/// A replay that covers less cannot clear an engine.
+pub const MIN_TRACE_COVERAGE: f64 = 0.9;
+
+/// How much of the clients' statements in a trace is replayed. It holds no name and no value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TraceCoverage {
+    /// The share of the executions that are replayed, or that a sample stands for.
+    pub executions: f64,
+    /// The same share of their recorded time. It is `None` if the trace has no times.
+    pub time: Option<f64>,
+    pub recorded_executions: u64,
+    pub recorded_seconds: f64,
+    pub not_replayed: Vec<NotReplayed>,
+    /// The reads that a sample of their group stands for.
+    pub sampled_out: u64,
+    /// The time that one replay was to take, if there was a budget.
+    pub sample_seconds: Option<f64>,
+    /// The executions that stored code made. They count in no other field.
+    pub nested: u64,
+    pub limits: Vec<TraceLimit>,
+}
+
+/// The executions that are not replayed for one cause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NotReplayed {
+    pub cause: Obstacle,
+    pub executions: u64,
+    pub seconds: f64,
+}
+
+words! {
+    /// Why an execution is not replayed.
+    pub enum Obstacle {
+        CutText = "cut-text",
+        CutParameter = "cut-parameter",
+        SkippedParameters = "skipped-parameters",
+        BlobParameter = "blob-parameter",
+        TimeZoneParameter = "time-zone-parameter",
+        BinaryParameter = "binary-parameter",
+        CharacterSet = "character-set",
+        EndsOtherConnections = "ends-other-connections",
+        LostEvents = "lost-events",
+        MaybeNested = "maybe-nested",
+        Timeout = "timeout",
+        ErrorsOnBothSides = "errors-on-both-sides",
+    }
+}
+
+words! {
+    /// Something that a trace cannot show.
+    pub enum TraceLimit {
+        /// The trace lacks the starts or the finishes of statements.
+        NestingUnknown = "nesting-unknown",
+        /// A client's statement may have been taken for one of the stored code behind its cursor.
+        NestingUncertain = "nesting-uncertain",
+        OnlySlowStatements = "only-slow-statements",
+        EventsLost = "events-lost",
+        NoTransactions = "no-transactions",
+        NoRecordVersion = "no-record-version",
+        UnfetchedRows = "unfetched-rows",
+        /// Production runs Firebird 4.0 or later, whose batch API is not traced.
+        NoBatches = "no-batches",
+    }
+}
+
+/// What a trace adds to the listing of one group of statements.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TracedGroup {
+    /// How often production ran it.
+    pub executions: u64,
+    /// How often one replay executes it without an error.
+    pub replayed: u64,
+    /// The file that `line` is in, if the trace has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The cause for the first of its executions that is not replayed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_replayed: Option<Obstacle>,
+    /// The baseline's message for the first that fails there. It may quote the user's data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay_error: Option<String>,
+}
+
+impl TraceCoverage {
+    pub fn has(&self, limit: TraceLimit) -> bool {
+        self.limits.contains(&limit)
+    }
+
+    /// The shares are of what the trace holds, so they prove nothing if an unknown part is missing.
+    pub fn is_enough(&self) -> bool {
+        self.executions >= MIN_TRACE_COVERAGE
+            && self.time.is_none_or(|share| share >= MIN_TRACE_COVERAGE)
+            && !self.has(TraceLimit::OnlySlowStatements)
+            && !self.has(TraceLimit::EventsLost)
+    }
+}
+
+impl Obstacle {
+    /// The phrase follows "with" in a sentence, and names the setting that avoids it.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::CutText => "cut text (trace with max_sql_length = 0)",
+            Self::CutParameter => "a cut parameter (trace with max_arg_length = 0)",
+            Self::SkippedParameters => "skipped parameters (trace with max_arg_count = 0)",
+            Self::BlobParameter => "a blob or an array as a parameter",
+            Self::TimeZoneParameter => "a parameter that has a time zone",
+            Self::BinaryParameter => "a binary parameter that the trace does not show whole",
+            Self::CharacterSet => "letters that the trace has lost, or that fblab cannot write",
+            Self::EndsOtherConnections => "a DELETE from a monitoring table",
+            Self::LostEvents => "a record that is not whole",
+            Self::MaybeNested => "an open cursor whose stored code may have run them",
+            Self::Timeout => "a timeout on the baseline",
+            Self::ErrorsOnBothSides => "errors on both sides",
+        }
+    }
+}
+
+impl TraceLimit {
+    /// Whether clients ran statements that the trace does not have.
+    pub fn hides_statements(self) -> bool {
+        matches!(
+            self,
+            Self::OnlySlowStatements | Self::EventsLost | Self::NoBatches
+        )
+    }
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::NestingUnknown => {
+                "The trace cannot show nesting, so a statement of stored code may run twice. Set \
+                 log_statement_start and log_statement_finish, and time_threshold = 0."
+            }
+            Self::NestingUncertain => {
+                "The trace cannot show nesting inside an open cursor or a database trigger. \
+                 Statements that their stored code may have built were left out."
+            }
+            Self::OnlySlowStatements => {
+                "The trace seems to hold only slow statements. Set time_threshold = 0."
+            }
+            Self::EventsLost => {
+                "The server suspended the trace, and an unknown number of events is lost. Write \
+                 the trace to a faster disk, or use an audit trace."
+            }
+            Self::NoTransactions => {
+                "The trace has no commits or rollbacks, so every transaction is committed. Set \
+                 log_transactions."
+            }
+            Self::UnfetchedRows => {
+                "Some queries give far more rows than their clients fetched. A replay fetches all \
+                 rows, so it does not show the time to the first ones."
+            }
+            Self::NoBatches => {
+                "Firebird does not trace the batch API of 4.0 and later. If clients use batches, \
+                 those statements are missing here."
+            }
+            Self::NoRecordVersion => {
+                "Some transactions use NO RECORD_VERSION, which Firebird 4 and later ignore unless \
+                 ReadConsistency is false. A serial replay does not show what that changes."
+            }
+        }
     }
 }

@@ -86,7 +86,7 @@ fn module_of(file: &Path) -> ModulePath {
     names.filter(|name| name != "mod").collect()
 }
 
-/// It is `None` for a path into another crate.
+/// Gives `None` for a path into another crate.
 fn from_the_top(path: &[String], module: &[String]) -> Option<ModulePath> {
     match path.first()?.as_str() {
         "crate" => Some(path[1..].to_vec()),

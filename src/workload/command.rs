@@ -5,11 +5,11 @@ use anyhow::{Context, Result};
 use super::bench::{Bench, Input, Needs, Output, PlainBench, RunSite, TimedJob};
 use super::contract::{AddedSwitches, EngineOffer, WorkOutcome};
 use super::maintenance::{OneJob, RESTORE};
-use crate::firebird::catalog::Catalog;
 use crate::firebird::command::{Action, CommandFiles, OwnCommand};
 use crate::firebird::conditions::Condition;
 use crate::firebird::failure::Failure;
 use crate::firebird::job::Job;
+use crate::firebird::schema::Catalog;
 use crate::results::{Note, Reason, RunRecord, Via, WorkloadRecord};
 
 const TOO_MANY_WORKERS: &str = "Wrong parallel workers value";

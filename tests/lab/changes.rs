@@ -33,7 +33,9 @@ fn names<'a>(values: impl Iterator<Item = &'a Value>) -> BTreeSet<&'a str> {
     values.filter_map(Value::as_str).collect()
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> + Clone { value.as_array().unwrap().iter() }
+fn list(value: &Value) -> impl Iterator<Item = &Value> + Clone {
+    value.as_array().unwrap().iter()
+}
 
 fn name_of_its_change(statement: &Value) -> &Value {
     &statement["change"]["name"]
@@ -71,7 +73,7 @@ fn a_lab_names_each_change_that_a_script_meets() {
     assert_eq!(named, expected);
     let report = site.read("lab/report.md");
     let with_findings = statements.filter(|statement| list(&statement["findings"]).count() > 0);
-for name in names(with_findings.map(name_of_its_change)) {
+    for name in names(with_findings.map(name_of_its_change)) {
         assert!(report.contains(name), "the report does not name {name}");
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fblab::firebird::charset::Charset;
 use fblab::firebird::connection::{Connection, IsolationLevel, Opening, TransactionMode};
-use fblab::firebird::session::{Depth, Request, Seat, Session, Trial};
+use fblab::firebird::session::{Depth, Request, Session, TransactionHandle, Trial};
 use fblab::firebird::statement::Statement;
 use serde_json::Value;
 
@@ -24,11 +24,11 @@ struct Application(Vec<Request>);
 
 impl Application {
     fn as_client(&mut self, connection: u64) -> &mut Self {
-        let seat = Seat {
+        let handle = TransactionHandle {
             connection,
             transaction: 0,
         };
-        self.0.push(Request::Switch(seat));
+        self.0.push(Request::Switch(handle));
         self
     }
 

@@ -277,7 +277,7 @@ impl RowChanger<'_> {
         columns.filter(|column| column.field.class() != ValueClass::Other && !column.is_identity)
     }
 
-    /// It shows what the triggers made of the row.
+    /// This clause shows what the triggers made of the row.
     fn returning(&self) -> String {
         format!(" returning {}", quoted_list(self.writable()))
     }

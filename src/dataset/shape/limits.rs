@@ -5,8 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::column_type::{ColumnType, Kind};
-use super::model::{Column, Index, Role, Shape, Table};
+use super::model::{Column, ColumnType, Index, Kind, Role, Shape, Table};
 
 pub const MAX_LITERALS: usize = 256;
 pub const MAX_LITERAL_BYTES: usize = 1000;

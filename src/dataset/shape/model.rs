@@ -1,9 +1,15 @@
-//! What a shape holds. Its JSON is for people to read before they send it.
+//! What a shape has, and its file. The JSON is for people to read before they send it.
 
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use bigdecimal::BigDecimal;
 use serde::{Deserialize, Serialize};
 
-use super::column_type::ColumnType;
+use crate::firebird::versions::{Feature, OLDEST_MAJOR};
+use crate::support::error::refuse;
+use crate::support::text;
+use crate::support::units::{Bytes, MB};
 
 pub const SHAPE_FORMAT: u32 = 1;
 
@@ -46,7 +52,7 @@ pub struct Table {
     pub old_versions: u64,
     pub columns: Vec<Column>,
     pub indices: Vec<Index>,
-    /// Its `RDB$RELATION_ID`.
+    /// The table's `RDB$RELATION_ID`.
     #[serde(skip)]
     pub id: u32,
 }
@@ -108,7 +114,7 @@ pub struct Index {
     pub key_bytes: f64,
     /// How often a walk through the index goes to another data page.
     pub clustering_factor: u64,
-    /// Its `RDB$INDEX_ID`.
+    /// The index's `RDB$INDEX_ID`.
     #[serde(skip)]
     pub id: u32,
 }
@@ -177,12 +183,12 @@ impl Shape {
             .fold(0, u64::saturating_add)
     }
 
-    /// The scale at which a twin's file has about this size. The catalogue does not grow with it.
+    /// The scale at which a twin's file has about this size. The metadata does not grow with it.
     pub fn scale_for(&self, bytes: u64) -> f64 {
         const MIN_SHARE_OF_DATA: f64 = 0.1;
         let data = self.pages().max(1) as f64 * f64::from(self.page_size);
-        let catalogue = (self.bytes as f64 - data).max(0.0);
-        (bytes as f64 - catalogue).max(MIN_SHARE_OF_DATA * bytes as f64) / data
+        let metadata = (self.bytes as f64 - data).max(0.0);
+        (bytes as f64 - metadata).max(MIN_SHARE_OF_DATA * bytes as f64) / data
     }
 
     /// What a twin takes at full scale. It goes by the rows, as a stranger's `bytes` may be anything.
@@ -259,5 +265,168 @@ impl Column {
             .iter()
             .map(|class| class.share * class.average)
             .sum()
+    }
+}
+
+/// How a value is stored. A NUMERIC is a whole number with a `scale`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Smallint,
+    #[default]
+    Integer,
+    Bigint,
+    Int128,
+    Float,
+    Double,
+    Decfloat16,
+    Decfloat34,
+    Date,
+    Time,
+    Timestamp,
+    TimeWithZone,
+    TimestampWithZone,
+    Boolean,
+    Char,
+    Varchar,
+    TextBlob,
+    BinaryBlob,
+}
+
+/// Each kind with its `RDB$FIELD_TYPE` and its name in SQL.
+const KINDS: [(Kind, u32, &str); 18] = [
+    (Kind::Smallint, 7, "smallint"),
+    (Kind::Integer, 8, "integer"),
+    (Kind::Bigint, 16, "bigint"),
+    (Kind::Int128, 26, "int128"),
+    (Kind::Float, 10, "float"),
+    (Kind::Double, 27, "double precision"),
+    (Kind::Decfloat16, 24, "decfloat(16)"),
+    (Kind::Decfloat34, 25, "decfloat(34)"),
+    (Kind::Date, 12, "date"),
+    (Kind::Time, 13, "time"),
+    (Kind::Timestamp, 35, "timestamp"),
+    (Kind::TimeWithZone, 28, "time with time zone"),
+    (Kind::TimestampWithZone, 29, "timestamp with time zone"),
+    (Kind::Boolean, 23, "boolean"),
+    (Kind::Char, 14, "char"),
+    (Kind::Varchar, 37, "varchar"),
+    (Kind::BinaryBlob, 261, "blob sub_type binary"),
+    (Kind::TextBlob, 261, "blob sub_type text"),
+];
+
+/// A column's type.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ColumnType {
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    /// In characters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub length: Option<u32>,
+    /// The digits after the point.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale: Option<u32>,
+    /// These two are Firebird's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub charset: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collation: Option<String>,
+}
+
+impl Kind {
+    pub fn of_field(field_type: u32, is_text: bool) -> Option<Self> {
+        let (kind, ..) = KINDS.into_iter().find(|(_, code, _)| *code == field_type)?;
+        Some(if kind.is_blob() && is_text {
+            Self::TextBlob
+        } else {
+            kind
+        })
+    }
+
+    /// The first major version that has it.
+    pub fn since(self) -> u32 {
+        use Kind::{Decfloat16, Decfloat34, Int128, TimeWithZone, TimestampWithZone};
+        match self {
+            Int128 | Decfloat16 | Decfloat34 | TimeWithZone | TimestampWithZone => {
+                Feature::ExtendedTypes.since()
+            }
+            _ => OLDEST_MAJOR,
+        }
+    }
+
+    pub fn is_blob(self) -> bool {
+        matches!(self, Self::TextBlob | Self::BinaryBlob)
+    }
+
+    pub fn is_string(self) -> bool {
+        matches!(self, Self::Char | Self::Varchar)
+    }
+
+    /// The precision of the widest NUMERIC that is stored as this kind.
+    pub fn precision(self) -> Option<u32> {
+        match self {
+            Self::Smallint => Some(4),
+            Self::Integer => Some(9),
+            Self::Bigint => Some(18),
+            Self::Int128 => Some(38),
+            _ => None,
+        }
+    }
+}
+
+impl ColumnType {
+    /// The collation comes last in a column's definition, so `constraint` goes before it.
+    pub fn sql(&self, constraint: &str) -> String {
+        let found = KINDS.into_iter().find(|(kind, ..)| *kind == self.kind);
+        let name = found.map_or("", |(.., name)| name);
+        let mut sql = match (self.kind.precision(), self.scale, self.length) {
+            (Some(precision), Some(scale), _) => format!("numeric({precision}, {scale})"),
+            (.., Some(length)) if self.kind.is_string() => format!("{name}({length})"),
+            _ => name.to_owned(),
+        };
+        if let Some(charset) = &self.charset {
+            sql += &format!(" character set {charset}");
+        }
+        sql += constraint;
+        if let Some(collation) = &self.collation {
+            sql += &format!(" collate {collation}");
+        }
+        sql
+    }
+}
+
+pub const MAX_SHAPE_BYTES: Bytes = Bytes(64 * MB);
+
+impl Shape {
+    pub fn read(path: &Path) -> Result<Self> {
+        let json = text::read(path, MAX_SHAPE_BYTES, "a shape")?;
+        Self::parse(&json).map_err(|error| {
+            // A stranger's text must not steer the terminal.
+            let cause = format!("{error:#}").replace(char::is_control, " ");
+            refuse(
+                format!(
+                    "{} is no shape that fblab can build: {cause}",
+                    path.display()
+                ),
+                "Give a file that `fblab shape` wrote, a backup, or a closed database file.",
+            )
+        })
+    }
+
+    pub(super) fn parse(json: &str) -> Result<Self> {
+        let shape: Self = serde_json::from_str(json)?;
+        ensure!(shape.format > 0, "it has no `format`");
+        let format = shape.format;
+        ensure!(
+            format <= SHAPE_FORMAT,
+            "it has format {format}, which needs a newer fblab"
+        );
+        shape.check()?;
+        Ok(shape)
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
     }
 }

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::column_type::{ColumnType, Kind};
-use super::model::{Column, Index, LeftOut, Reference, Role, SHAPE_FORMAT, Shape, Table};
+use super::model::{
+    Column, ColumnType, Index, Kind, LeftOut, Reference, Role, SHAPE_FORMAT, Shape, Table,
+};
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::root::Root;
 use crate::firebird::schema::{self, Constraint, IndexState, Name, RoutineKind, Schema, TableKind};

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::literals::OwnWords;
 use super::model::{Column, LengthClass, Literal, Shape, Table};
+use super::privacy::OwnWords;
 use super::structure::read_structure;
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::{Connection, Opening};
@@ -230,7 +230,7 @@ impl Scanner<'_> {
         }
     }
 
-    /// It is `None` if the value does not suit the column, which then only has the same name as
+    /// Gives `None` if the value does not suit the column, which then only has the same name as
     /// another.
     fn rows_with(&self, table: &Table, column: usize, value: &str) -> Result<Option<u64>> {
         let column = quoted_name(&table.columns[column].name);
@@ -261,7 +261,7 @@ mod tests {
         let mut profiler = Profiler::default();
         values.iter().for_each(|value| profiler.add_plain(value));
         let mut column = Column::default();
-        column.column_type.kind = super::super::column_type::Kind::Integer;
+        column.column_type.kind = super::super::model::Kind::Integer;
         add_profile(&mut column, &profiler.finish(), values.len() as u64);
         column
     }

@@ -1,18 +1,21 @@
-//! A connection to one database, and its counters.
+//! A connection to one database, with its transactions, its blobs and its counters.
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::path::Path;
+use std::ptr::null;
 
 use anyhow::Result;
 
 use super::library::{Client, ENDS_WITH_ZERO, Handle, first_item};
-use crate::firebird::connection::{Connection, NewDatabase};
+use crate::firebird::connection::{Connection, IsolationLevel, NewDatabase, TransactionMode};
 use crate::firebird::constants::{
     fb_cancel_disable, fb_cancel_enable, fb_cancel_raise, isc_dpb_force_write, isc_dpb_lc_ctype,
     isc_dpb_no_db_triggers, isc_dpb_page_size, isc_dpb_set_db_charset, isc_dpb_sql_dialect,
     isc_dpb_sql_role_name, isc_dpb_user_name, isc_dpb_utf8_filename, isc_info_fetches,
-    isc_info_read_idx_count, isc_info_read_seq_count,
+    isc_info_read_idx_count, isc_info_read_seq_count, isc_segment, isc_segstr_eof,
+    isc_tpb_concurrency, isc_tpb_consistency, isc_tpb_no_rec_version, isc_tpb_nowait, isc_tpb_read,
+    isc_tpb_read_committed, isc_tpb_rec_version, isc_tpb_version3, isc_tpb_wait, isc_tpb_write,
 };
 use crate::firebird::job::text_of;
 use crate::firebird::parameters::ConnectionBlock;
@@ -155,7 +158,7 @@ impl Canceller<'_> {
         self.send(fb_cancel_enable);
     }
 
-    /// It fails only if there is nothing to cancel.
+    /// Cancelling fails only if there is nothing to cancel.
     fn send(mut self, option: u16) {
         // SAFETY: this function is made for other threads, and the library checks the handle.
         let _ = self.client.call(|status| unsafe {
@@ -196,6 +199,169 @@ fn counts_by_table(mut answer: &[u8]) -> BTreeMap<u16, u64> {
         counts.insert(table, count);
     }
     counts
+}
+
+/// `ISC_TEB`.
+#[repr(C)]
+struct TransactionBlock {
+    database: *mut Handle,
+    length: i32,
+    parameters: *const u8,
+}
+
+/// The kinds of transaction that fblab starts. Its own may all write.
+#[derive(Clone, Copy)]
+pub enum Isolation {
+    /// isql's default, which waits for locks.
+    Snapshot,
+    ReadCommitted,
+    ReadCommittedNoWait,
+    Replayed(TransactionMode),
+}
+
+/// A place for one transaction at a time. One that is dropped is rolled back.
+pub struct Transaction<'a> {
+    client: &'a Client,
+    /// The handle is zero while there is none. A statement such as `COMMIT` changes it.
+    pub(super) handle: Handle,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn not_started(attachment: &Attachment<'a>) -> Self {
+        Self {
+            client: attachment.client,
+            handle: 0,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.handle != 0
+    }
+
+    /// Does nothing if the transaction is open.
+    pub fn start(&mut self, attachment: &mut Attachment, isolation: Isolation) -> Result<()> {
+        if self.is_open() {
+            return Ok(());
+        }
+        let parameters = isolation.parameters();
+        let block = TransactionBlock {
+            database: &mut attachment.handle,
+            length: parameters.len() as i32,
+            parameters: parameters.as_ptr(),
+        };
+        // SAFETY: one block is passed as one, and it points to a live handle.
+        self.client.call(|status| unsafe {
+            (self.client.isc_start_multiple)(status, &mut self.handle, 1, (&raw const block).cast())
+        })?;
+        Ok(())
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        if self.is_open() {
+            // SAFETY: the transaction is live.
+            self.client.call(|status| unsafe {
+                (self.client.isc_commit_transaction)(status, &mut self.handle)
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn roll_back(&mut self) -> Result<()> {
+        if self.is_open() {
+            // SAFETY: the transaction is live.
+            self.client.call_despite_cancel(|status| unsafe {
+                (self.client.isc_rollback_transaction)(status, &mut self.handle)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        let _ = self.roll_back();
+    }
+}
+
+impl Isolation {
+    fn parameters(self) -> Vec<u8> {
+        let read_committed = [
+            isc_tpb_version3,
+            isc_tpb_write,
+            isc_tpb_read_committed,
+            isc_tpb_rec_version,
+        ];
+        match self {
+            Self::Snapshot => vec![isc_tpb_version3],
+            Self::ReadCommitted => [&read_committed[..], &[isc_tpb_wait]].concat(),
+            Self::ReadCommittedNoWait => [&read_committed[..], &[isc_tpb_nowait]].concat(),
+            Self::Replayed(mode) => transaction_parameters(mode),
+        }
+    }
+}
+
+fn transaction_parameters(mode: TransactionMode) -> Vec<u8> {
+    let access = if mode.is_read_only {
+        isc_tpb_read
+    } else {
+        isc_tpb_write
+    };
+    let isolation: &[u8] = match mode.isolation {
+        IsolationLevel::Snapshot => &[isc_tpb_concurrency],
+        IsolationLevel::TableStability => &[isc_tpb_consistency],
+        IsolationLevel::ReadCommitted => &[isc_tpb_read_committed, isc_tpb_rec_version],
+        IsolationLevel::ReadCommittedNoRecordVersion => {
+            &[isc_tpb_read_committed, isc_tpb_no_rec_version]
+        }
+    };
+    [&[isc_tpb_version3, isc_tpb_nowait, access], isolation].concat()
+}
+
+const PIECE_BYTES: u16 = 32_000;
+
+impl Attachment<'_> {
+    pub fn read_blob(
+        &mut self,
+        transaction: &mut Transaction,
+        id: u64,
+        on_piece: &mut dyn FnMut(&[u8]),
+    ) -> Result<()> {
+        let client = self.client;
+        let mut blob: Handle = 0;
+        // SAFETY: the handles are live, the id has its eight bytes, and there are no parameters.
+        client.call(|status| unsafe {
+            (client.isc_open_blob2)(
+                status,
+                &mut self.handle,
+                &mut transaction.handle,
+                &mut blob,
+                &id,
+                0,
+                null(),
+            )
+        })?;
+        let read = self.read_pieces(blob, on_piece);
+        // SAFETY: the blob is open, and is not used again.
+        let closed = client.call(|status| unsafe { (client.isc_close_blob)(status, &mut blob) });
+        read.and(closed.map(drop))
+    }
+
+    fn read_pieces(&self, mut blob: Handle, on_piece: &mut dyn FnMut(&[u8])) -> Result<()> {
+        let client = self.client;
+        let mut piece = vec![0; PIECE_BYTES.into()];
+        loop {
+            let mut length = 0;
+            // SAFETY: the blob is open, and the buffer is passed with its size.
+            let code = client.call_expecting(&[isc_segment, isc_segstr_eof], |status| unsafe {
+                let buffer = piece.as_mut_ptr();
+                (client.isc_get_segment)(status, &mut blob, &mut length, PIECE_BYTES, buffer)
+            })?;
+            if code as i64 == isc_segstr_eof {
+                return Ok(());
+            }
+            on_piece(&piece[..length.into()]);
+        }
+    }
 }
 
 #[cfg(test)]

@@ -5,10 +5,9 @@ use std::ptr::null;
 
 use anyhow::{Context, Result};
 
-use super::attachment::Attachment;
+use super::attachment::{Attachment, Transaction};
 use super::library::{Client, ENDS_WITH_ZERO, Handle, first_item};
 use super::row::Row;
-use super::transaction::Transaction;
 use crate::firebird::constants::{
     DSQL_close, DSQL_unprepare, SQLDA_VERSION1, isc_info_req_delete_count,
     isc_info_req_insert_count, isc_info_req_update_count, isc_info_sql_get_plan,
@@ -21,7 +20,7 @@ pub struct Prepared<'a> {
     client: &'a Client,
     handle: Handle,
     pub kind: StatementKind,
-    /// It holds the row that was fetched last.
+    /// The buffer with the row that was fetched last.
     pub output: Row,
     pub parameters: Row,
     has_cursor: bool,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Serialize, Serializer};
 
-use super::preamble::{Preamble, ScriptRemark};
+use super::commands::{Preamble, ScriptRemark};
 use super::splitter::{ScriptStatement, split};
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::{Connection, NewDatabase};
@@ -15,9 +15,8 @@ use crate::firebird::constants::SQL_DIALECT_V6;
 use crate::firebird::sql::{mentions_a_password, tokens, with_question_marks, without_strings};
 use crate::firebird::statement::Statement;
 use crate::support::error::refuse;
-use crate::support::files;
-use crate::support::text;
 use crate::support::units::{Bytes, MB};
+use crate::support::{files, text};
 
 pub const MAX_SCRIPT_BYTES: Bytes = Bytes(64 * MB);
 
@@ -148,7 +147,7 @@ impl Script {
         self.named_charset().is_none() && self.saved.encoding == BYTES
     }
 
-    /// It is `None` where the text runs in UTF8 as it is.
+    /// Gives `None` where the text runs in UTF8 as it is.
     fn charset_of_its_bytes(&self) -> Option<Charset> {
         let none = self
             .runs_in_none_for_want_of_a_name()

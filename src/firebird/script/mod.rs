@@ -2,12 +2,10 @@
 
 mod checked;
 mod commands;
-mod preamble;
-mod scanner;
 mod splitter;
 #[cfg(test)]
 mod tests;
 
 pub use checked::{MAX_SCRIPT_BYTES, Script};
-pub use preamble::{PassedOver, ScriptRemark};
+pub use commands::{PassedOver, ScriptRemark};
 pub use splitter::{ScriptStatement, split};

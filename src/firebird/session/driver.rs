@@ -14,11 +14,11 @@ use crate::support::parallel;
 /// The requests for one engine's host. They are made as they are sent, so a long script is never in
 /// memory whole.
 pub struct Session<'a> {
-    /// It goes on the host's command line, where it shows what the process is for.
+    /// The first request goes on the host's command line, where it shows what the process is for.
     first: Request,
     rest: Box<dyn Iterator<Item = Request> + Send + 'a>,
     on_trial: TrialListener<'a>,
-    /// Those of its first request that names any. The engine can open no others.
+    /// The databases of the first request that names any. The engine can open no others.
     pub databases: Vec<PathBuf>,
 }
 
@@ -55,7 +55,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// `on_trial` hears each result as it comes, so that they need not all be in memory.
+    /// `on_trial` gets each result as it comes, so that they need not all be in memory.
     pub fn of_trials(
         mut requests: impl Iterator<Item = Request> + Send + 'a,
         on_trial: impl FnMut(TrialResult) + Send + 'a,

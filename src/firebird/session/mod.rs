@@ -4,20 +4,20 @@
 //! as an argument, and the others on standard input. The replies come on a pipe of their own, so
 //! nothing that an engine or a UDF prints can pass for one.
 
-mod crowd;
 mod driver;
 mod hosting;
 mod profile;
 mod protocol;
 mod trial;
 
-pub use crowd::{Clients, JobWithBystanders};
 pub use driver::{Session, Transcript};
 pub use hosting::serve;
 #[cfg(test)]
 pub use profile::Profiler;
 pub use profile::{BYTES_OF_A_RUN, ColumnProfile};
-pub use protocol::{Reply, Request, Seat, read_message, write_message};
+pub use protocol::{
+    Clients, JobWithBystanders, Reply, Request, TransactionHandle, read_message, write_message,
+};
 pub use trial::{
     Content, Depth, Limit, PageReads, RowsWanted, SpaceLimits, Stage, TableCounts, Trial,
     TrialEnding, TrialKind, TrialResult,

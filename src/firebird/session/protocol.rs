@@ -1,16 +1,15 @@
 //! The messages of a session. Each is one line of JSON, and each request gets one reply.
 
-use std::io::{self, BufRead, Write};
+use std::io;
+use std::io::{BufRead, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::crowd::{Clients, JobWithBystanders};
 use super::profile::ColumnProfile;
-use super::trial::SpaceLimits;
-use super::trial::{Trial, TrialResult};
+use super::trial::{SpaceLimits, Trial, TrialResult};
 use crate::firebird::config::ValueKind;
 use crate::firebird::connection::{Connection, Opening, TransactionMode};
 use crate::firebird::job::ServiceRequest;
@@ -31,7 +30,7 @@ pub enum Request {
         connection: Connection,
     },
     /// Sets the present connection and transaction aside, and goes on with these.
-    Switch(Seat),
+    Switch(TransactionHandle),
     /// Starts a transaction, if none is open.
     Begin(TransactionMode),
     /// Fails unless the connection got the role that it asked for. Firebird itself says nothing.
@@ -97,7 +96,7 @@ impl Request {
 /// One of a session's connections, and one of its transactions. The driver chooses their numbers,
 /// and a session starts with 0 for both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Seat {
+pub struct TransactionHandle {
     pub connection: u64,
     pub transaction: u64,
 }
@@ -117,7 +116,7 @@ pub enum Reply {
         waits: BystanderWaits,
         job_time: Duration,
     },
-    /// Their time runs from when all are connected until the last has done its work.
+    /// The clients' time runs from when all are connected until the last has done its work.
     Clients {
         record: ClientsRecord,
         work_time: Duration,
@@ -145,7 +144,7 @@ impl Reply {
     }
 }
 
-/// It takes one call to write, because an engine's calls are counted.
+/// A message takes one call to write, because an engine's calls are counted.
 pub fn write_message(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
@@ -159,4 +158,30 @@ pub fn read_message<T: DeserializeOwned>(pipe: &mut impl BufRead) -> io::Result<
         return Ok(None);
     }
     Ok(Some(serde_json::from_slice(&line)?))
+}
+
+/// A job, and those who try to work while it runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobWithBystanders {
+    pub job: ServiceRequest,
+    /// The database, or `None` for a restore, which nobody can connect to.
+    pub database: Option<PathBuf>,
+    pub second_database: PathBuf,
+    /// The engine's log, if they must wait until that shows that a validation has begun.
+    pub validation_log: Option<PathBuf>,
+    pub connection: Connection,
+    /// Each query of the job's database is one of these. There is at least one.
+    pub statements: Vec<Statement>,
+    /// The requests of each kind that are due in a second.
+    pub rate: f64,
+}
+
+/// Each client runs every transaction once, in an order of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Clients {
+    pub database: PathBuf,
+    pub connection: Connection,
+    pub count: u32,
+    pub transactions: Vec<Vec<Statement>>,
+    pub statement_timeout: Duration,
 }

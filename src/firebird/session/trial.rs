@@ -61,9 +61,9 @@ impl Trial {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Depth {
-    /// Its description. It is not executed.
+    /// The statement's description. It is not executed.
     Prepare,
-    /// Its time and its rows.
+    /// The statement's time and its rows.
     Time,
     /// Those, and its description.
     Profile,
@@ -104,7 +104,7 @@ pub struct TrialResult {
 #[serde(rename_all = "kebab-case")]
 pub enum TrialEnding {
     Done,
-    /// It was prepared, and lacks values for its parameters, or was not to be executed.
+    /// The statement was prepared, and lacks values for its parameters, or was not to be executed.
     NotRun,
     Failed(RequestFailure),
     Stopped(Limit),
@@ -159,7 +159,7 @@ pub struct Content {
     pub order: u64,
     /// Whether some value could not be read, such as an array.
     pub has_unread_values: bool,
-    /// It is true too if there are no rows.
+    /// True too if there are no rows.
     pub has_only_nulls: bool,
     pub reads: PageReads,
     /// For `RowsWanted::Hashes`.

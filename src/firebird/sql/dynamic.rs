@@ -1,4 +1,5 @@
-//! The texts that stored code gives to `EXECUTE STATEMENT`, as far as its source shows them.
+//! The texts that stored code gives to `EXECUTE STATEMENT`, as far as its source shows them, and
+//! their named parameters, which Delphi's components and IBExpert write too.
 
 use super::tokens::{Token, tokens};
 
@@ -112,6 +113,38 @@ fn assigned<'a, 'b>(
     is_target.then_some(expression)
 }
 
+const TAKES_PARAMETERS: [&str; 7] = [
+    "SELECT", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE", "EXECUTE",
+];
+
+/// Writes `?` for each `:name`. In the body of an `EXECUTE BLOCK`, such a name is a variable.
+pub fn with_question_marks(sql: &str) -> String {
+    if !sql.contains(':') {
+        return sql.to_owned();
+    }
+    let all: Vec<Token> = tokens(sql).collect();
+    let outside = match &all[..] {
+        [execute, block, ..] if execute.is("EXECUTE") && block.is("BLOCK") => {
+            let body = all
+                .iter()
+                .position(|token| token.depth == 0 && token.is("AS"));
+            &all[..body.unwrap_or(0)]
+        }
+        [first, ..] if TAKES_PARAMETERS.iter().any(|word| first.is(word)) => &all,
+        _ => &[][..],
+    };
+    let mut result = String::new();
+    let mut copied = 0;
+    for [colon, name] in outside.array_windows() {
+        if colon.is(":") && colon.end() == name.start && name.name().is_some() {
+            result += &sql[copied..colon.start];
+            result += "?";
+            copied = name.end();
+        }
+    }
+    result + &sql[copied..]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -154,5 +187,26 @@ mod tests {
     fn a_statement_for_another_database_is_marked() {
         let found = dynamic_statements("a = 1;\nexecute statement 'a' on external 'b:c';");
         assert!(found[0].is_external && found[0].line == 2);
+    }
+
+    #[test]
+    fn variables_and_strings_keep_their_colons() {
+        for (sql, expected) in [
+            ("update block set a = :a", "update block set a = ?"),
+            (
+                "select ':a' from t where a = :a",
+                "select ':a' from t where a = ?",
+            ),
+            (
+                "execute block (a int = :a) as begin b = :a; end",
+                "execute block (a int = ?) as begin b = :a; end",
+            ),
+            (
+                "create procedure p as begin b = :a; end",
+                "create procedure p as begin b = :a; end",
+            ),
+        ] {
+            assert_eq!(with_question_marks(sql), expected);
+        }
     }
 }

@@ -10,7 +10,8 @@ const BEFORE_A_SIGNED_NUMBER: [&str; 12] = [
     "(", ",", "=", "<", ">", "*", "/", "AND", "BETWEEN", "THEN", "ELSE", "SELECT",
 ];
 
-/// Its words are in upper case. Each value is a `?`, and so is a whole list of values after `IN`.
+/// A fingerprint's words are in upper case. Each value is a `?`, and so is a whole list of values
+/// after `IN`.
 pub fn fingerprint(sql: &str) -> String {
     let mut text = String::with_capacity(sql.len() + sql.len() / 2);
     let mut previous: Option<Token> = None;

@@ -108,7 +108,7 @@ fn select_list<'a, 'b>(all: &'a [Token<'b>]) -> Vec<&'a [Token<'b>]> {
     items(list.unwrap_or_default(), &[]).collect()
 }
 
-/// That of `IS DISTINCT FROM` ends no select list.
+/// The FROM of `IS DISTINCT FROM` ends no select list.
 fn position_of_from(all: &[Token]) -> usize {
     let mut pairs = all.array_windows();
     let found =

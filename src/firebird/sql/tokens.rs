@@ -1,11 +1,11 @@
-//! Parts SQL into words, names, literals and symbols. It takes any text, also one that is cut off.
+//! Parts SQL into words, names, literals and symbols, and quotes a name. Any text gives tokens.
 
 /// One piece of a statement. Spaces and comments are none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token<'a> {
     pub kind: TokenKind,
     pub text: &'a str,
-    /// Its offset in the statement, in bytes.
+    /// The token's offset in the statement, in bytes.
     pub start: usize,
     /// The number of brackets around it. A bracket does not count for itself.
     pub depth: usize,
@@ -33,7 +33,7 @@ impl Token<'_> {
         self.start + self.text.len()
     }
 
-    /// The name that it stands for in the catalogue, if it can be a name.
+    /// The name that it stands for in the system tables, if it can be a name.
     pub fn name(&self) -> Option<String> {
         match self.kind {
             TokenKind::Word => Some(self.text.to_uppercase()),
@@ -155,7 +155,7 @@ fn quoted_length(text: &str, quote: char) -> usize {
     length
 }
 
-/// It takes in a fraction, an exponent and hexadecimal digits.
+/// A number takes in a fraction, an exponent and hexadecimal digits.
 fn number_length(text: &str) -> usize {
     let mut previous = 0_u8;
     let digits = text.bytes().take_while(|&byte| {
@@ -184,6 +184,19 @@ pub fn q_string_length(text: &str) -> Option<usize> {
 pub fn enclosed_length(text: &str, open: &str, close: &str) -> Option<usize> {
     let inside = text[open.len()..].find(close)?;
     Some(open.len() + inside + close.len())
+}
+
+/// For dialect 3.
+pub fn quoted_name(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Dialect 1 has no quoted names.
+pub fn name_in_dialect(name: &str, dialect: u16) -> String {
+    if dialect == 1 {
+        return name.to_owned();
+    }
+    quoted_name(name)
 }
 
 #[cfg(test)]

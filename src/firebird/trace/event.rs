@@ -1,9 +1,10 @@
-//! What a record says: who did what, in which transaction.
+//! What a record of a trace says: who did what, in which transaction.
 
-use super::parameters::leading_number;
 use super::records::{Record, RecordEnd};
-use super::statement::TracedStatement;
-use crate::firebird::connection::{IsolationLevel, TransactionMode};
+use super::statement::{TracedStatement, leading_number};
+use crate::firebird::charset::Charset;
+use crate::firebird::connection::{Connection, IsolationLevel, TransactionMode};
+use crate::firebird::sql::quoted_name;
 
 /// No name of a user or a role is longer.
 const MAX_NAME_BYTES: usize = 252;
@@ -53,7 +54,7 @@ pub struct TracedTransaction {
 }
 
 impl<'a> Event<'a> {
-    /// It is `None` for a record that a replay does not need, or that names no connection.
+    /// Gives `None` for a record that a replay does not need, or that names no connection.
     pub fn of(record: &'a Record) -> Option<Self> {
         let name = record.event_name();
         let failed = name.strip_prefix(b"FAILED ");
@@ -140,4 +141,24 @@ impl TracedTransaction {
 fn split_line(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let end = memchr::memchr(b'\n', text)?;
     Some((&text[..end], &text[end + 1..]))
+}
+
+/// `login` is like `USER:ROLE, WIN1252`.
+pub fn connection_of(login: &str) -> Connection {
+    let (names, charset) = login.rsplit_once(", ").unwrap_or((login, "NONE"));
+    let (user, role) = names.split_once(':').unwrap_or((names, "NONE"));
+    Connection {
+        charset: Charset::named(charset),
+        user: Some(in_exact_case(user)),
+        role: (role != "NONE").then(|| in_exact_case(role)),
+        fires_triggers: false,
+    }
+}
+
+/// An engine puts a name without quotes into upper case.
+fn in_exact_case(name: &str) -> String {
+    if name == name.to_uppercase() {
+        return name.to_owned();
+    }
+    quoted_name(name)
 }

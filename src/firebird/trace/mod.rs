@@ -2,16 +2,12 @@
 
 mod config;
 mod event;
-mod login;
-mod parameters;
 mod records;
 mod statement;
 #[cfg(test)]
 mod tests;
 
 pub use config::{ConfigSyntax, trace_config};
-pub use event::{Action, Event, TracedConnection, TracedTransaction};
-pub use login::connection_of;
-pub use parameters::{Parameter, ParameterValue};
+pub use event::{Action, Event, TracedConnection, TracedTransaction, connection_of};
 pub use records::{Record, RecordEnd, RecordReader};
-pub use statement::{TracedCost, TracedStatement};
+pub use statement::{Parameter, ParameterValue, TracedCost, TracedStatement};

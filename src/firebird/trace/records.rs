@@ -17,9 +17,9 @@ const MINUTE_BYTES: usize = "0000-00-00T00:00".len();
 /// One event as it is written. Its lines end in LF.
 #[derive(Default)]
 pub struct Record {
-    /// That of its heading, counted from 1.
+    /// The line of the record's heading, counted from 1.
     pub line: usize,
-    /// Its time, its process and the name of its event.
+    /// The record's time, its process and the name of its event.
     pub heading: Vec<u8>,
     pub body: Vec<u8>,
     pub end: RecordEnd,
@@ -33,7 +33,7 @@ pub enum RecordEnd {
     /// The server says that it has dropped events.
     Gap,
     EndOfFile,
-    /// It is longer than any that Firebird writes, and has lost its body.
+    /// The record is longer than any that Firebird writes, and has lost its body.
     TooLong,
 }
 

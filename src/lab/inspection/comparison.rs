@@ -47,8 +47,8 @@ impl<'a> InspectedSide<'a> {
         Ok(Self { executor, first })
     }
 
-    /// Those of these statements that give another result in one more execution. They go by their
-    /// index in this side's script.
+    /// Finds the statements that give another result in one more execution. They go by their index
+    /// in this side's script.
     fn varying_among(&mut self, mut indices: BTreeSet<usize>) -> Result<BTreeSet<usize>> {
         if !indices.is_empty() {
             let again = self.executor.execute(&Variation::default())?;

@@ -11,10 +11,10 @@ use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
 
 use super::execution::{Execution, OutcomeEnding};
 use crate::dataset::{MasterCopy, ResolvedEngine, ScratchCopy};
-use crate::firebird::catalog::Catalog;
 use crate::firebird::config::Config;
 use crate::firebird::connection::{Connection, Opening};
 use crate::firebird::root::Root;
+use crate::firebird::schema::Catalog;
 use crate::firebird::session::{Depth, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind};
 use crate::firebird::sql::with_its_sort_keys;
 use crate::firebird::statement::{Description, Statement};
@@ -33,7 +33,7 @@ const MAX_FATAL_STATEMENTS: usize = 3;
 /// One side of an inspection.
 pub struct ScriptExecutor<'a> {
     pub runner: &'a EngineRunner<'a>,
-    /// Its index in the plan.
+    /// The engine's index in the plan.
     pub engine: usize,
     pub master: MasterCopy,
     /// The database's block in `databases.conf`.

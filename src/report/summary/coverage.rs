@@ -50,7 +50,7 @@ fn gains(wording: Wording, faster: &[&Comparison]) -> Option<Remark> {
     Some(Remark::new(text, gist))
 }
 
-/// A changed plan or a larger file cost no time here, and a reader should still hear of it.
+/// A changed plan or a larger file cost no time here, and a reader should still learn of it.
 fn differences(wording: Wording, cleared: &[&Comparison]) -> Option<Remark> {
     let mut found = Vec::new();
     for &comparison in cleared {

@@ -1,26 +1,20 @@
 //! Production's own SQL, replayed from a trace.
 //!
 //! 1. `reading` goes through the files once, before any copy is made. `ordering` puts the events of
-//!    all connections into one order, and `spool` keeps those steps in a temporary file.
-//! 2. `replay` then decides the fate of each step. `nesting` needs the baseline's catalogue for
-//!    that, `sampling` needs the budget, and `tryout` shows what fails on the baseline.
+//!    all connections into one order, and `step` keeps those in a temporary file.
+//! 2. `replay` then plans each step. That needs the baseline's schema for `nesting`, the budget for
+//!    sampling, and a replay on the baseline to show what fails there.
 //! 3. `requests` turns the steps into the requests of each run.
 
-mod choice;
 mod coverage;
-mod groups;
 mod nesting;
 mod ordering;
 mod reading;
 mod replay;
 mod requests;
-mod sampling;
-mod seen;
-mod spool;
 mod step;
 #[cfg(test)]
 mod tests;
-mod tryout;
 mod whole;
 
 pub use whole::TraceWorkload;

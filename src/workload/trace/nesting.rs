@@ -6,8 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::groups::Group;
-use super::ordering::Recording;
+use super::ordering::{Group, Recording};
 use super::step::Execution;
 use crate::firebird::schema::{Name, ObjectKind, Schema, TriggerEvent};
 use crate::firebird::sql::{dynamic_statements, fingerprint, tokens, with_question_marks};
@@ -20,7 +19,7 @@ const THE_DATABASE: &str = "(database)";
 pub enum Certainty {
     /// The stored code could give any statement of its kind.
     Possible,
-    /// It starts as one that the stored code puts together.
+    /// The statement starts as one that the stored code puts together.
     Likely,
     Certain,
 }
@@ -28,7 +27,7 @@ pub enum Certainty {
 /// The statements that one `EXECUTE STATEMENT` can give.
 #[derive(Clone)]
 struct Pattern {
-    /// Their fingerprint, or its start.
+    /// The statements' fingerprint, or its start.
     start: String,
     is_whole: bool,
 }
@@ -165,18 +164,19 @@ fn patterns_in(source: &str) -> impl Iterator<Item = Pattern> + use<> {
 /// A statement that has not finished.
 struct Outer {
     end: usize,
-    /// It is `None` unless the statement may be a cursor.
+    /// The patterns, or `None` unless the statement may be a cursor.
     patterns: Option<Vec<Pattern>>,
 }
 
-/// Hears every execution of a recording, in their order.
+/// Takes every execution of a recording, in their order.
 pub struct Nesting<'a> {
     recording: &'a Recording,
     code: &'a StoredCode,
     /// By their connection.
     outers: HashMap<u64, Vec<Outer>>,
     patterns_by_group: HashMap<usize, Vec<Pattern>>,
-    /// Those of the database triggers, if the replay fires them. They run outside any statement.
+    /// The patterns of the database triggers, if the replay fires them. They run outside any
+    /// statement.
     of_the_database: Vec<Pattern>,
 }
 
@@ -197,7 +197,7 @@ impl<'a> Nesting<'a> {
         }
     }
 
-    /// It is `None` for a client's statement.
+    /// Gives `None` for a client's statement.
     pub fn certainty(&mut self, step: usize, execution: &Execution) -> Option<Certainty> {
         let within = self.within_the_outers(step, execution);
         let certainty = within.or_else(|| self.of_a_database_trigger(execution));
@@ -206,7 +206,7 @@ impl<'a> Nesting<'a> {
                 end: span.end,
                 patterns: self.patterns_of(execution),
             };
-            let connection = execution.seat.connection;
+            let connection = execution.handle.connection;
             self.outers.entry(connection).or_default().push(outer);
         }
         certainty
@@ -221,7 +221,7 @@ impl<'a> Nesting<'a> {
     }
 
     fn within_the_outers(&mut self, step: usize, execution: &Execution) -> Option<Certainty> {
-        let connection = execution.seat.connection;
+        let connection = execution.handle.connection;
         let outers = self.outers.get_mut(&connection)?;
         outers.retain(|outer| step < outer.end);
         if outers.is_empty() {

@@ -6,18 +6,18 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-use super::groups::{Control, Groups};
-use super::seen::Seen;
-use super::spool::{Spool, SpoolWriter};
-use super::step::{Execution, Step};
+use super::step::{Execution, Spool, SpoolWriter, Step};
 use crate::firebird::connection::{Connection, IsolationLevel};
-use crate::firebird::session::Seat;
+use crate::firebird::session::TransactionHandle;
+use crate::firebird::sql::fingerprint;
 use crate::firebird::trace::{
     Action, Event, TracedCost, TracedStatement, TracedTransaction, connection_of,
 };
-use crate::results::Obstacle;
+use crate::results::{Obstacle, TraceLimit};
+use crate::support::error::refuse;
+use crate::support::units::{Bytes, MB, grouped};
 
 /// A trace may lack finishes and disconnections, so only this many of each are waited for.
 const MAX_OPEN_STATEMENTS: usize = 4096;
@@ -171,22 +171,29 @@ impl Recorder {
         self.spool.add(&Step::Detach { connection }).map(drop)
     }
 
-    fn end_transaction(&mut self, seat: Seat, commits: bool, retains: bool) -> Result<()> {
-        self.place_the_pending(seat.connection)?;
-        let client = self.client(seat.connection);
+    fn end_transaction(
+        &mut self,
+        handle: TransactionHandle,
+        commits: bool,
+        retains: bool,
+    ) -> Result<()> {
+        self.place_the_pending(handle.connection)?;
+        let client = self.client(handle.connection);
         if retains {
-            client.retained.insert(seat.transaction);
+            client.retained.insert(handle.transaction);
         } else {
-            client.retained.remove(&seat.transaction);
-            client.last_ended = seat.transaction;
-            client.transactions.retain(|one| one.id != seat.transaction);
+            client.retained.remove(&handle.transaction);
+            client.last_ended = handle.transaction;
+            client
+                .transactions
+                .retain(|one| one.id != handle.transaction);
         }
-        self.write_end(seat, commits, retains)
+        self.write_end(handle, commits, retains)
     }
 
-    fn write_end(&mut self, seat: Seat, commits: bool, retains: bool) -> Result<()> {
+    fn write_end(&mut self, handle: TransactionHandle, commits: bool, retains: bool) -> Result<()> {
         let end = Step::End {
-            seat,
+            handle,
             commits,
             retains,
         };
@@ -216,11 +223,11 @@ impl Recorder {
         statement: &TracedStatement,
         line: usize,
     ) -> Result<()> {
-        let seat = seat_of(event.connection.id, transaction);
-        self.place_the_pending(seat.connection)?;
+        let handle = seat_of(event.connection.id, transaction);
+        self.place_the_pending(handle.connection)?;
         let login = self.login_index(event.connection.login);
         let mut execution = Execution {
-            seat,
+            handle,
             mode: transaction.mode,
             login,
             file: self.file_names.len() - 1,
@@ -240,13 +247,13 @@ impl Recorder {
             Some(Control::Begin) => return Ok(()),
             Some(Control::End { commits, retains }) => {
                 self.seen.controls += 1;
-                return self.end_transaction(seat, commits, retains);
+                return self.end_transaction(handle, commits, retains);
             }
-            None => self.enter_transaction(seat.connection, transaction)?,
+            None => self.enter_transaction(handle.connection, transaction)?,
         }
         self.seen.has_no_record_version |=
             transaction.mode.isolation == IsolationLevel::ReadCommittedNoRecordVersion;
-        self.client(seat.connection).pending = Some((key_of(statement), execution));
+        self.client(handle.connection).pending = Some((key_of(statement), execution));
         Ok(())
     }
 
@@ -331,8 +338,8 @@ impl Recorder {
     }
 }
 
-fn seat_of(connection: u64, transaction: TracedTransaction) -> Seat {
-    Seat {
+fn seat_of(connection: u64, transaction: TracedTransaction) -> TransactionHandle {
+    TransactionHandle {
         connection,
         transaction: transaction.id,
     }
@@ -340,4 +347,160 @@ fn seat_of(connection: u64, transaction: TracedTransaction) -> Seat {
 
 fn key_of(statement: &TracedStatement) -> StatementKey {
     (statement.id, xxh3_64(statement.sql))
+}
+
+/// The default of `time_threshold`.
+const DEFAULT_THRESHOLD_MILLISECONDS: u64 = 100;
+/// Among this many statements of any application, one takes less than that.
+const TELLING_FINISHES: usize = 20;
+const QUICK_MILLISECONDS: u64 = 5;
+
+/// What the events of the chosen database add up to.
+#[derive(Default)]
+pub struct Seen {
+    pub starts: usize,
+    finishes: usize,
+    /// The statements that end a transaction. Firebird 3.0 gives them no finish.
+    pub controls: usize,
+    pub executions: usize,
+    pub obstacles: BTreeMap<Obstacle, usize>,
+    pub torn_records: u64,
+    pub has_gaps: bool,
+    pub has_transaction_ends: bool,
+    pub has_no_record_version: bool,
+    pub longest_parameter: usize,
+    quickest_milliseconds: Option<u64>,
+}
+
+impl Seen {
+    pub fn add_finish(&mut self, milliseconds: u64) {
+        self.finishes += 1;
+        let quickest = self.quickest_milliseconds.get_or_insert(milliseconds);
+        *quickest = milliseconds.min(*quickest);
+    }
+
+    pub fn add_execution(&mut self, obstacle: Option<Obstacle>) {
+        self.executions += 1;
+        if let Some(obstacle) = obstacle {
+            *self.obstacles.entry(obstacle).or_default() += 1;
+        }
+    }
+
+    pub fn limits(&self) -> Vec<TraceLimit> {
+        let lacks_most_finishes = 2 * (self.finishes + self.controls) < self.starts;
+        let limits = [
+            (
+                TraceLimit::NestingUnknown,
+                self.starts == 0 || self.finishes == 0 || lacks_most_finishes,
+            ),
+            (TraceLimit::OnlySlowStatements, self.has_a_threshold()),
+            (TraceLimit::EventsLost, self.has_gaps),
+            (TraceLimit::NoTransactions, !self.has_transaction_ends),
+            (TraceLimit::NoRecordVersion, self.has_no_record_version),
+        ];
+        let holding = limits.into_iter().filter(|(_, holds)| *holds);
+        holding.map(|(limit, _)| limit).collect()
+    }
+
+    /// A threshold holds back only finishes.
+    fn has_a_threshold(&self) -> bool {
+        let quickest = self.quickest_milliseconds.unwrap_or(0);
+        let are_all_slow = quickest >= DEFAULT_THRESHOLD_MILLISECONDS
+            || (quickest >= QUICK_MILLISECONDS && self.finishes >= TELLING_FINISHES);
+        self.starts == 0 && are_all_slow
+    }
+}
+
+pub const MAX_GROUPS: usize = 20_000;
+const MAX_TEXT_BYTES: Bytes = Bytes(32 * MB);
+
+/// The statements with one fingerprint.
+pub struct Group {
+    pub fingerprint: String,
+    /// Whether a finish has shown that it changes no page. It is `None` before the first finish.
+    pub only_reads: Option<bool>,
+}
+
+/// All groups of a trace, in the order in which they came up.
+#[derive(Default)]
+pub struct Groups {
+    pub all: Vec<Group>,
+    by_hash: HashMap<u128, usize>,
+    text_bytes: u64,
+}
+
+/// What a statement does to its transaction, if it is one of those that only control it.
+pub enum Control {
+    Begin,
+    End { commits: bool, retains: bool },
+}
+
+impl Groups {
+    /// Returns the index of the statement's group.
+    pub fn find_or_add(&mut self, sql: &str) -> Result<usize> {
+        let fingerprint = fingerprint(sql);
+        let hash = xxh3_128(fingerprint.as_bytes());
+        if let Some(&index) = self.by_hash.get(&hash) {
+            return Ok(index);
+        }
+        self.text_bytes += fingerprint.len() as u64;
+        if self.all.len() == MAX_GROUPS || Bytes(self.text_bytes) > MAX_TEXT_BYTES {
+            return Err(refuse(
+                format!(
+                    "it has over {} distinct statements, or over {MAX_TEXT_BYTES} of them, which \
+                     is the limit",
+                    grouped(MAX_GROUPS as u64)
+                ),
+                "Trace a shorter time, or leave generated statements out with `exclude_filter`.",
+            ));
+        }
+        self.by_hash.insert(hash, self.all.len());
+        self.all.push(Group {
+            fingerprint,
+            only_reads: None,
+        });
+        Ok(self.all.len() - 1)
+    }
+}
+
+impl Group {
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.fingerprint.split(' ')
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.words().any(|own| own == word)
+    }
+
+    pub fn control(&self) -> Option<Control> {
+        let mut words = self.words();
+        let commits = match (words.next()?, words.next()) {
+            ("SET", Some("TRANSACTION")) => return Some(Control::Begin),
+            ("COMMIT", _) => true,
+            ("ROLLBACK", _) if !self.has("TO") => false,
+            _ => return None,
+        };
+        let retains = self.has("RETAIN");
+        Some(Control::End { commits, retains })
+    }
+
+    pub fn is_query(&self) -> bool {
+        matches!(self.words().next(), Some("SELECT" | "WITH"))
+    }
+
+    /// Whether the client can do other things between its start and its finish.
+    pub fn may_be_a_cursor(&self) -> bool {
+        let is_block = self.fingerprint.starts_with("EXECUTE BLOCK ");
+        self.is_query() || self.has(if is_block { "SUSPEND" } else { "RETURNING" })
+    }
+
+    /// Whether its own text shows nothing that later statements could depend on.
+    pub fn is_plain_query(&self) -> bool {
+        const EFFECTS: [&str; 5] = ["GEN_ID", "NEXT", "LOCK", "UPDATE", "RDB$SET_CONTEXT"];
+        self.is_query() && !self.words().any(|word| EFFECTS.contains(&word))
+    }
+
+    pub fn ends_other_connections(&self) -> bool {
+        self.fingerprint.starts_with("DELETE FROM MON$")
+    }
 }

@@ -1,16 +1,19 @@
-//! Goes through the files of a trace once, and refuses one that cannot be replayed.
+//! Goes through the files of a trace once, picks one of its databases, and refuses a trace that
+//! cannot be replayed.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use memchr::memmem;
 
-use super::choice::DatabaseChoice;
 use super::ordering::{Recorder, Recording};
 use crate::firebird::trace::{Action, Event, Record, RecordEnd, RecordReader};
 use crate::matrix::TraceSpec;
 use crate::results::Obstacle;
 use crate::support::error::refuse;
 use crate::support::progress::Progress;
+use crate::support::text::listed;
 use crate::support::units::counted;
 use crate::support::{files, interrupt, ui};
 
@@ -111,7 +114,7 @@ fn read_file(
     Ok(())
 }
 
-/// The user hears of them before the long work, in time to trace again.
+/// The user learns of them before the long work, in time to trace again.
 fn warn_of_limits(recording: &Recording, path: &Path) {
     let name = files::name_of(path);
     for obstacle in AVOIDABLE {
@@ -126,4 +129,155 @@ fn warn_of_limits(recording: &Recording, path: &Path) {
     for limit in recording.seen.limits() {
         ui::warn(format!("{name}: {}", limit.sentence()));
     }
+}
+
+/// An engine reads these tables for a login.
+const LOGIN_TABLES: [&str; 4] = [
+    "PLG$SRP",
+    "PLG$USERS",
+    "RDB$AUTH_MAPPING",
+    "RDB$DB_CREATORS",
+];
+const NAME_ONE: &str = "Name one with `database:` beside `trace:`, or with --trace-database. If \
+    clients know it by several names, give them all, with commas between them.";
+const MAX_NAMES: usize = 50;
+/// An engine runs its own queries in it, as when it commits DDL.
+const SYSTEM_TRANSACTION: u64 = 0;
+
+/// Which database is replayed.
+pub struct DatabaseChoice<'a> {
+    /// What the user wrote: a path, a file's name with or without its ending, or an alias. Commas
+    /// part several names of one database.
+    asked: Option<&'a str>,
+    /// The databases in which a client ran a statement.
+    names: BTreeSet<String>,
+    /// The last event's database, and whether it may be the one.
+    last: (Vec<u8>, bool),
+}
+
+impl<'a> DatabaseChoice<'a> {
+    pub fn new(asked: Option<&'a str>) -> Self {
+        Self {
+            asked,
+            names: BTreeSet::new(),
+            last: (Vec::new(), false),
+        }
+    }
+
+    /// With no name given, the first statement settles it. `finish` refuses any second database.
+    pub fn admits(&mut self, event: &Event) -> bool {
+        let database = event.connection.database;
+        let statement = match &event.action {
+            Action::Start(statement) | Action::Finish(statement) => Some(statement.sql),
+            _ => None,
+        };
+        if event.connection.is_internal && statement.is_some_and(is_for_a_login) {
+            return false;
+        }
+        if event
+            .transaction
+            .is_some_and(|own| own.id == SYSTEM_TRANSACTION)
+        {
+            return false;
+        }
+        if self.last.0 == database {
+            return self.last.1;
+        }
+        let name = String::from_utf8_lossy(database).into_owned();
+        if self.asked.is_none() && is_security_database(&name) {
+            return false;
+        }
+        let is_admitted = match self.asked {
+            Some(asked) => is_asked_for(&name, asked),
+            None => self.names.iter().all(|known| is_same(known, &name)),
+        };
+        if statement.is_some() {
+            if self.names.len() < MAX_NAMES || is_admitted {
+                self.names.insert(name);
+            }
+            self.last = (database.to_vec(), is_admitted);
+        }
+        is_admitted
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let all: Vec<String> = self.names.into_iter().collect();
+        let Some(asked) = self.asked else {
+            return refuse_several(&all);
+        };
+        let is_one_name = all.iter().any(|name| is_named(name, asked));
+        let mut parts: Vec<&str> = asked.split(',').map(str::trim).collect();
+        if is_one_name {
+            parts = vec![asked];
+        }
+        for part in parts {
+            let mut chosen = all.clone();
+            chosen.retain(|name| is_named(name, part));
+            refuse_several(&chosen)?;
+            if chosen.is_empty() && !all.is_empty() {
+                let cause = format!("it has no database `{part}`, but {}", listed(&all));
+                return Err(refuse(cause, NAME_ONE));
+            }
+        }
+        let (replayed, others): (Vec<String>, Vec<String>) =
+            all.into_iter().partition(|name| is_asked_for(name, asked));
+        if !others.is_empty() {
+            ui::say(format!(
+                "The replay has the statements on {}, and not those on {}.",
+                listed(&replayed),
+                listed(&others)
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// A path also stands for an alias of its file's name. It may itself have a comma, so the whole text
+/// counts too.
+fn is_asked_for(name: &str, asked: &str) -> bool {
+    let mut parts = asked.split(',').map(str::trim).chain([asked]);
+    parts.any(|part| is_named(name, part) || (file_of(part) != part && is_named(part, name)))
+}
+
+fn refuse_several(names: &[String]) -> Result<()> {
+    let has_another = |name: &String| names.iter().any(|other| !is_same(name, other));
+    if names.iter().any(has_another) {
+        let cause = format!("it has several databases: {}", listed(names));
+        return Err(refuse(cause, NAME_ONE));
+    }
+    Ok(())
+}
+
+fn is_for_a_login(sql: &[u8]) -> bool {
+    memchr::memchr(b'$', sql).is_some()
+        && LOGIN_TABLES
+            .iter()
+            .any(|table| memmem::find(sql, table.as_bytes()).is_some())
+}
+
+fn file_of(name: &str) -> &str {
+    name.rsplit(['/', '\\']).next().unwrap_or(name)
+}
+
+fn stem_of(name: &str) -> &str {
+    let file = file_of(name);
+    file.rsplit_once('.').map_or(file, |(stem, _)| stem)
+}
+
+/// Windows prints a path in upper case.
+fn is_named(name: &str, asked: &str) -> bool {
+    let plain = |text: &str| text.to_uppercase().replace('\\', "/");
+    [name, file_of(name), stem_of(name)]
+        .map(plain)
+        .contains(&plain(asked))
+}
+
+/// Some clients may use a file's path, and others an alias of the same name.
+fn is_same(first: &str, second: &str) -> bool {
+    is_named(first, second) || is_named(second, first)
+}
+
+fn is_security_database(name: &str) -> bool {
+    let stem = stem_of(name).to_lowercase();
+    stem.trim_end_matches(|last: char| last.is_ascii_digit()) == "security"
 }

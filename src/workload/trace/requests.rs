@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::ordering::Recording;
 use super::step::{Execution, Step};
 use crate::firebird::connection::{Connection, Opening};
-use crate::firebird::session::{Depth, Request, Seat, Stage, Trial, TrialKind};
+use crate::firebird::session::{Depth, Request, Stage, TransactionHandle, Trial, TrialKind};
 use crate::firebird::statement::Statement;
 use crate::workload::sql_work::Requests;
 
@@ -17,10 +17,11 @@ const MAX_CONNECTIONS: usize = 500;
 
 /// What a replay does with one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum StepPlan {
     Run,
     OnlyPrepared,
-    /// It fails on the baseline. It is run all the same, because it may use up a sequence's number.
+    /// The step fails on the baseline. It is run all the same, because it may use up a sequence's
+    /// number.
     Fails(Stage),
     LeftOut,
 }
@@ -28,7 +29,7 @@ pub enum Fate {
 /// `entry_of` gives a trial's entry from the index of its step and that of its group.
 pub fn replay_requests<'a>(
     recording: &'a Recording,
-    fates: &'a [Fate],
+    plans: &'a [StepPlan],
     database: &Path,
     timeout: Duration,
     entry_of: impl Fn(usize, usize) -> usize + Send + 'a,
@@ -37,15 +38,17 @@ pub fn replay_requests<'a>(
         recording,
         database: database.to_owned(),
         timeout,
-        present: Seat::default(),
+        present: TransactionHandle::default(),
         connections: HashMap::new(),
         requests: Vec::new(),
     };
     // This connection keeps the database open and its pages cached, as a server's others do.
     let holder = replayer.attach(Connection::default());
-    let steps = recording.spool.steps(|step| fates[step] != Fate::LeftOut);
+    let steps = recording
+        .spool
+        .steps(|step| plans[step] != StepPlan::LeftOut);
     let requests = steps.flat_map(move |(index, step)| {
-        replayer.take(index, step, fates[index], &|group| entry_of(index, group));
+        replayer.take(index, step, plans[index], &|group| entry_of(index, group));
         std::mem::take(&mut replayer.requests)
     });
     Box::new(std::iter::once(holder).chain(requests))
@@ -63,30 +66,36 @@ struct Replayer<'a> {
     recording: &'a Recording,
     database: PathBuf,
     timeout: Duration,
-    present: Seat,
+    present: TransactionHandle,
     connections: HashMap<u64, OpenConnection>,
-    /// Those of the present step.
+    /// The requests of the present step.
     requests: Vec<Request>,
 }
 
 impl Replayer<'_> {
-    fn take(&mut self, index: usize, step: Step, fate: Fate, entry_of: &dyn Fn(usize) -> usize) {
+    fn take(
+        &mut self,
+        index: usize,
+        step: Step,
+        plan: StepPlan,
+        entry_of: &dyn Fn(usize) -> usize,
+    ) {
         match step {
             Step::Execute(execution) => {
                 self.enter(index, &execution);
-                let trial = self.trial_of(entry_of(execution.group), execution, fate);
+                let trial = self.trial_of(entry_of(execution.group), execution, plan);
                 self.requests.push(Request::Try(trial));
             }
             Step::End {
-                seat,
+                handle,
                 commits,
                 retains,
             } => {
-                let Some(group) = self.leave(seat, retains) else {
+                let Some(group) = self.leave(handle, retains) else {
                     return;
                 };
-                self.switch_to(seat);
-                let trial = self.end_of_transaction(entry_of(group), commits, retains, fate);
+                self.switch_to(handle);
+                let trial = self.end_of_transaction(entry_of(group), commits, retains, plan);
                 self.requests.push(Request::Try(trial));
                 if !retains {
                     // A commit that failed must not keep its locks.
@@ -105,20 +114,20 @@ impl Replayer<'_> {
         }
     }
 
-    fn switch_to(&mut self, traced: Seat) {
+    fn switch_to(&mut self, traced: TransactionHandle) {
         // The holder has the number 0.
-        let seat = Seat {
+        let handle = TransactionHandle {
             connection: traced.connection.saturating_add(1),
             ..traced
         };
-        if std::mem::replace(&mut self.present, seat) != seat {
-            self.requests.push(Request::Switch(seat));
+        if std::mem::replace(&mut self.present, handle) != handle {
+            self.requests.push(Request::Switch(handle));
         }
     }
 
     fn detach(&mut self, connection: u64) {
         if self.connections.remove(&connection).is_some() {
-            self.switch_to(Seat {
+            self.switch_to(TransactionHandle {
                 connection,
                 transaction: 0,
             });
@@ -127,22 +136,22 @@ impl Replayer<'_> {
     }
 
     fn enter(&mut self, step: usize, execution: &Execution) {
-        let seat = execution.seat;
-        let is_new = !self.connections.contains_key(&seat.connection);
+        let handle = execution.handle;
+        let is_new = !self.connections.contains_key(&handle.connection);
         if is_new && self.connections.len() == MAX_CONNECTIONS {
             let idle = self.connections.iter().min_by_key(|(_, one)| one.last_step);
             self.detach(idle.map_or(0, |(&number, _)| number));
         }
-        self.switch_to(seat);
+        self.switch_to(handle);
         if is_new {
             let login = self.recording.logins[execution.login].clone();
             self.requests.push(self.attach(login));
         }
-        let connection = self.connections.entry(seat.connection).or_default();
+        let connection = self.connections.entry(handle.connection).or_default();
         connection.last_step = step;
         if connection
             .transactions
-            .insert(seat.transaction, execution.group)
+            .insert(handle.transaction, execution.group)
             .is_none()
         {
             self.requests.push(Request::Begin(execution.mode));
@@ -150,15 +159,15 @@ impl Replayer<'_> {
     }
 
     /// Gives the group of the transaction's last statement, if the replay has begun it.
-    fn leave(&mut self, seat: Seat, retains: bool) -> Option<usize> {
-        let transactions = &mut self.connections.get_mut(&seat.connection)?.transactions;
+    fn leave(&mut self, handle: TransactionHandle, retains: bool) -> Option<usize> {
+        let transactions = &mut self.connections.get_mut(&handle.connection)?.transactions;
         if retains {
-            return transactions.get(&seat.transaction).copied();
+            return transactions.get(&handle.transaction).copied();
         }
-        transactions.remove(&seat.transaction)
+        transactions.remove(&handle.transaction)
     }
 
-    fn trial_of(&self, entry: usize, execution: Execution, fate: Fate) -> Trial {
+    fn trial_of(&self, entry: usize, execution: Execution, plan: StepPlan) -> Trial {
         let charset = &self.recording.logins[execution.login].charset;
         let mut statement = Statement::new(charset.decode(&execution.sql));
         statement.set_bytes(execution.sql);
@@ -167,21 +176,27 @@ impl Replayer<'_> {
         statement.may_have_utf8_values = charset.is_none();
         statement.mode.is_auto_ddl = false;
         let mut trial = Trial::new(entry, statement, Depth::Time, self.timeout);
-        match fate {
-            Fate::OnlyPrepared => trial.kind = TrialKind::OnlyPrepared,
-            Fate::Fails(stage) => trial.known_failure = Some(stage),
-            Fate::Run | Fate::LeftOut => {}
+        match plan {
+            StepPlan::OnlyPrepared => trial.kind = TrialKind::OnlyPrepared,
+            StepPlan::Fails(stage) => trial.known_failure = Some(stage),
+            StepPlan::Run | StepPlan::LeftOut => {}
         }
         trial
     }
 
-    fn end_of_transaction(&self, entry: usize, commits: bool, retains: bool, fate: Fate) -> Trial {
+    fn end_of_transaction(
+        &self,
+        entry: usize,
+        commits: bool,
+        retains: bool,
+        plan: StepPlan,
+    ) -> Trial {
         let verb = if commits { "commit" } else { "rollback" };
         let option = if retains { " retain" } else { "" };
         let statement = Statement::new(format!("{verb}{option}"));
         Trial {
             kind: TrialKind::EndOfTransaction,
-            known_failure: matches!(fate, Fate::Fails(_)).then_some(Stage::Executing),
+            known_failure: matches!(plan, StepPlan::Fails(_)).then_some(Stage::Executing),
             ..Trial::new(entry, statement, Depth::Time, self.timeout)
         }
     }

@@ -68,7 +68,7 @@ fn replayed(files: &[&str]) -> (Vec<String>, TraceCoverage) {
     let replay = plan(&recording, None);
     let requests = replay_requests(
         &recording,
-        &replay.fates,
+        &replay.plans,
         "a".as_ref(),
         Duration::MAX,
         |_, _| 0,
@@ -186,7 +186,7 @@ fn a_sample_keeps_the_frequencies_and_every_write() {
     assert_eq!(counts("select * from t"), (50, 3));
     assert_eq!(counts("update"), (50, 50));
     assert_eq!(counts("select * from p"), (50, 50));
-    assert_eq!(replay.fates, plan(&recording, Some(0.0)).fates);
+    assert_eq!(replay.plans, plan(&recording, Some(0.0)).plans);
 }
 
 #[test]
@@ -275,7 +275,7 @@ fn a_commit_that_the_trace_lacks_ends_the_transaction_of_the_same_mode() {
         .spool
         .steps(|_| true)
         .filter_map(|(_, step)| match step {
-            Step::End { seat, .. } => Some(seat.transaction),
+            Step::End { handle, .. } => Some(handle.transaction),
             _ => None,
         });
     assert_eq!(ends.collect::<Vec<_>>(), [7]);
@@ -322,7 +322,9 @@ fn a_transaction_that_2_5_renumbers_is_committed() {
         .spool
         .steps(|_| true)
         .filter_map(|(_, step)| match step {
-            Step::End { seat, retains, .. } => Some((seat.transaction, retains)),
+            Step::End {
+                handle, retains, ..
+            } => Some((handle.transaction, retains)),
             _ => None,
         });
     assert_eq!(ends.collect::<Vec<_>>(), [(10, true), (10, false)]);

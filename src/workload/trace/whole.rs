@@ -24,7 +24,8 @@ use crate::workload::script::short_digest;
 use crate::workload::sql_work::{Requests, SqlWork};
 use crate::workload::statement_times::time_statements;
 
-/// It gets its recording when it is loaded, and its replay when it is calibrated.
+/// A trace as an operation. The workload gets its recording when it is loaded, and its replay when
+/// it is calibrated.
 pub struct TraceWorkload {
     spec: TraceSpec,
     recording: Option<Recording>,
@@ -123,9 +124,9 @@ impl Calibration for TraceWorkload {
         } = site.purpose
         {
             let timeout = self.spec.statement_timeout.unwrap_or(statement_timeout);
-            let fates = replay.fates.clone();
+            let plans = replay.plans.clone();
             let requests =
-                || replay_requests(recording, &fates, site.database, timeout, |step, _| step);
+                || replay_requests(recording, &plans, site.database, timeout, |step, _| step);
             replay.try_out(recording, requests, site.root, &self.spec.name)?;
         }
         self.replay.get_or_init(|| replay);
@@ -161,7 +162,7 @@ impl SqlWork for TraceWork<'_> {
         let replay = self.replay;
         replay_requests(
             self.recording,
-            &replay.fates,
+            &replay.plans,
             database,
             timeout,
             |_, group| replay.entry_of(group),

@@ -18,16 +18,16 @@ use crate::firebird::status::StatusVector;
 /// With one of these, DDL says that the script's own open transaction is in its way.
 const BLOCKED: [i64; 3] = [isc_obj_in_use, isc_lock_conflict, isc_deadlock];
 
-/// Hears each row of a statement. The row is in `Connected::prepared`.
+/// Gets each row of a statement. The row is in `Connected::prepared`.
 pub type RowListener<'a, 'b> = &'b mut dyn FnMut(&mut Connected<'a>) -> Result<()>;
 
 /// One connection, with the statement that it prepared last.
 pub struct Connected<'a> {
     pub prepared: Prepared<'a>,
-    /// It is for fblab's own statements, which must leave `prepared` as it is.
+    /// A second handle for fblab's own statements, which must leave `prepared` as it is.
     aside: Prepared<'a>,
     pub work: Transaction<'a>,
-    /// It is open once DDL was committed that the work's snapshot cannot see.
+    /// This transaction is open once DDL was committed that the work's snapshot cannot see.
     metadata: Transaction<'a>,
     /// The last `SET TRANSACTION`, with `SET KEEP_TRAN_PARAMS`.
     kept_start: Option<Vec<u8>>,
@@ -36,7 +36,7 @@ pub struct Connected<'a> {
     pub table_names: BTreeMap<u16, String>,
     /// The database's own.
     dialect: u16,
-    /// It stands last, so that the transactions end first.
+    /// The attachment stands last, so that the transactions end first.
     pub attachment: Attachment<'a>,
 }
 

@@ -1,20 +1,23 @@
-//! Reads each request, has it carried out, and writes its reply.
+//! Reads each request, carries it out on the connection that it is for, and writes its reply.
 
-use std::io::{self, Write};
+use std::collections::HashMap;
+use std::io;
+use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::bulk;
 use super::bystanders::run_with_bystanders;
 use super::clients::run_clients;
 use super::connected::Connected;
-use super::seats::Seats;
 use super::trying::try_statement;
 use super::watchdog::Watchdog;
-use crate::firebird::client::{Client, Service};
-use crate::firebird::session::protocol::{Reply, Request, read_message, write_message};
+use crate::firebird::client::{Client, Service, Transaction, Value};
+use crate::firebird::session::profile::{ColumnProfile, Profiler};
+use crate::firebird::session::protocol::{
+    Reply, Request, TransactionHandle, read_message, write_message,
+};
 use crate::firebird::statement::{Statement, Wanted};
 use crate::firebird::status::RequestFailure;
 use crate::host;
@@ -55,7 +58,7 @@ fn serve_requests<'a>(
 ) -> Result<()> {
     let mut engine = HostedEngine {
         client,
-        seats: Seats::default(),
+        connections: OpenConnections::default(),
     };
     let mut requests = io::stdin().lock();
     let mut next = Some(first);
@@ -69,7 +72,7 @@ fn serve_requests<'a>(
 
 struct HostedEngine<'a> {
     client: &'a Client,
-    seats: Seats<'a>,
+    connections: OpenConnections<'a>,
 }
 
 impl<'a> HostedEngine<'a> {
@@ -86,40 +89,40 @@ impl<'a> HostedEngine<'a> {
                 }
                 let connected = Connected::new(self.client, &database, &opening, connection);
                 watchdog.stop();
-                self.seats.attach(connected?);
+                self.connections.attach(connected?);
             }
-            Request::Switch(seat) => self.seats.switch_to(seat),
-            Request::Begin(mode) => self.seats.connected()?.begin_as(mode)?,
-            Request::ConfirmRole => self.seats.connected()?.confirm_role()?,
+            Request::Switch(handle) => self.connections.switch_to(handle),
+            Request::Begin(mode) => self.connections.connected()?.begin_as(mode)?,
+            Request::ConfirmRole => self.connections.connected()?.confirm_role()?,
             Request::Execute(statement) => return self.execute(&statement),
             Request::Try(trial) => {
-                let result = try_statement(self.seats.connected()?, &trial, watchdog);
+                let result = try_statement(self.connections.connected()?, &trial, watchdog);
                 return Ok(Reply::Tried(Box::new(result)));
             }
             Request::Profile {
                 query,
                 lengths_only,
             } => {
-                let profiles = bulk::profile(self.seats.connected()?, &query, &lengths_only)?;
+                let profiles = profile(self.connections.connected()?, &query, &lengths_only)?;
                 return Ok(Reply::Profiles(profiles));
             }
             Request::Insert { insert, rows } => {
-                bulk::insert(self.seats.connected()?, &insert, &rows)?
+                insert_rows(self.connections.connected()?, &insert, &rows)?
             }
             Request::Commit => {
-                let connected = self.seats.connected()?;
+                let connected = self.connections.connected()?;
                 connected.commit().context("the closing commit failed")?;
             }
-            Request::Rollback => self.seats.connected()?.work.roll_back()?,
+            Request::Rollback => self.connections.connected()?.work.roll_back()?,
             Request::Detach => {
                 if self
-                    .seats
+                    .connections
                     .connected()
                     .is_ok_and(|one| one.connection.fires_triggers)
                 {
                     watchdog.start(None, Duration::MAX);
                 }
-                self.seats.detach();
+                self.connections.detach();
                 watchdog.stop();
             }
             Request::RunService(job) => self.run_service(&job.block())?,
@@ -144,7 +147,7 @@ impl<'a> HostedEngine<'a> {
     }
 
     fn execute(&mut self, statement: &Statement) -> Result<Reply> {
-        let connected = self.seats.connected()?;
+        let connected = self.connections.connected()?;
         let reply = match statement.wanted {
             Wanted::Nothing => connected.run(statement).map(|()| Reply::Done),
             Wanted::Text => connected.select_text(statement).map(Reply::Rows),
@@ -171,5 +174,92 @@ fn load_for_good(path: &Path) -> Result<()> {
     let library =
         host::load_library(path).with_context(|| format!("cannot load {}", path.display()))?;
     std::mem::forget(library);
+    Ok(())
+}
+
+/// The fields stand in the order in which they must end.
+#[derive(Default)]
+pub struct OpenConnections<'a> {
+    waiting_transactions: HashMap<TransactionHandle, Transaction<'a>>,
+    connections: HashMap<u64, Connected<'a>>,
+    present: TransactionHandle,
+}
+
+impl<'a> OpenConnections<'a> {
+    pub fn connected(&mut self) -> Result<&mut Connected<'a>> {
+        let connected = self.connections.get_mut(&self.present.connection);
+        connected.context("no database is attached")
+    }
+
+    pub fn attach(&mut self, connected: Connected<'a>) {
+        self.detach();
+        self.connections.insert(self.present.connection, connected);
+    }
+
+    pub fn detach(&mut self) {
+        let connection = self.present.connection;
+        self.waiting_transactions
+            .retain(|handle, _| handle.connection != connection);
+        self.connections.remove(&connection);
+    }
+
+    pub fn switch_to(&mut self, handle: TransactionHandle) {
+        if let Some(left) = self.connections.get_mut(&self.present.connection) {
+            // Its tables would stay in use, and keep another connection from DDL. It fails only if
+            // nothing is prepared.
+            let _ = left.prepared.release();
+            let idle = Transaction::not_started(&left.attachment);
+            let work = std::mem::replace(&mut left.work, idle);
+            if work.is_open() {
+                self.waiting_transactions.insert(self.present, work);
+            }
+        }
+        self.present = handle;
+        if let Some(taken) = self.connections.get_mut(&handle.connection)
+            && let Some(work) = self.waiting_transactions.remove(&handle)
+        {
+            taken.work = work;
+        }
+    }
+}
+
+/// `lengths_only` says of each column whether its values are the lengths of blobs.
+fn profile(
+    connected: &mut Connected,
+    query: &Statement,
+    lengths_only: &[bool],
+) -> Result<Vec<ColumnProfile>> {
+    let mut profilers: Vec<Profiler> = lengths_only.iter().map(|_| Profiler::default()).collect();
+    connected.prepare(query)?;
+    connected.prepared.output.make_readable();
+    connected.execute(query, &mut |this| {
+        for (column, profiler) in profilers.iter_mut().enumerate() {
+            match this.prepared.output.value(column) {
+                Value::Plain(length) if lengths_only[column] => {
+                    profiler.add_length(length.parse()?)
+                }
+                Value::Plain(text) => profiler.add_plain(&text),
+                Value::Text(bytes) | Value::Binary(bytes) => profiler.add_text(bytes),
+                Value::Null | Value::Unread | Value::Blob { .. } => profiler.add_null(),
+            }
+        }
+        Ok(())
+    })?;
+    Ok(profilers.into_iter().map(Profiler::finish).collect())
+}
+
+fn insert_rows(
+    connected: &mut Connected,
+    insert: &Statement,
+    rows: &[Vec<Option<String>>],
+) -> Result<()> {
+    connected.prepare(insert)?;
+    for row in rows {
+        for (index, value) in row.iter().enumerate() {
+            let text = value.as_deref().map(str::as_bytes);
+            connected.prepared.parameters.set(index, text)?;
+        }
+        connected.prepared.execute(&mut connected.work)?;
+    }
     Ok(())
 }

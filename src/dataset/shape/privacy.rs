@@ -1,6 +1,6 @@
-//! The names and the values that a user's SQL shows anyway.
+//! The site's names and values in a shape: only those that a user's SQL shows anyway stay.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::limits::{MAX_LITERAL_BYTES, MAX_LITERALS};
 use super::model::Shape;
@@ -12,7 +12,7 @@ const MAX_COUNTED_VALUES: usize = 200;
 /// What some SQL says.
 #[derive(Default)]
 pub struct OwnWords {
-    /// Its keywords are among them.
+    /// The SQL's keywords are among them.
     pub names: BTreeSet<String>,
     /// A column's name, and a value that is held against it with `=`, `<>` or `IN`.
     comparisons: BTreeSet<(String, String)>,
@@ -138,6 +138,71 @@ fn literal_at(tokens: &[Token]) -> Option<(String, usize)> {
         _ => (tokens.first()?.string()?, 1),
     };
     (value.len() <= MAX_LITERAL_BYTES).then_some((value, length))
+}
+
+/// Gives each name of one kind a number, in the order in which they come up.
+struct Renamer<'a> {
+    prefix: &'static str,
+    kept: &'a BTreeSet<String>,
+    public: HashMap<String, String>,
+    last_number: usize,
+}
+
+impl<'a> Renamer<'a> {
+    fn new(prefix: &'static str, kept: &'a BTreeSet<String>) -> Self {
+        Self {
+            prefix,
+            kept,
+            public: HashMap::new(),
+            last_number: 0,
+        }
+    }
+
+    fn rename(&mut self, name: &mut String) {
+        if self.kept.contains(name) {
+            return;
+        }
+        while !self.public.contains_key(name) {
+            self.last_number += 1;
+            let candidate = format!("{}_{}", self.prefix, self.last_number);
+            if !self.kept.contains(&candidate) {
+                self.public.insert(name.clone(), candidate);
+            }
+        }
+        *name = self.public[name].clone();
+    }
+}
+
+impl Shape {
+    /// Only the names in `kept` stay.
+    pub fn replace_names(&mut self, kept: &BTreeSet<String>) {
+        let mut tables = Renamer::new("TABLE", kept);
+        let mut columns = Renamer::new("COLUMN", kept);
+        let mut indices = Renamer::new("INDEX", kept);
+        for table in &mut self.tables {
+            tables.rename(&mut table.name);
+            for column in &mut table.columns {
+                columns.rename(&mut column.name);
+            }
+        }
+        for index in self.tables.iter_mut().flat_map(|table| &mut table.indices) {
+            indices.rename(&mut index.name);
+            index
+                .columns
+                .iter_mut()
+                .for_each(|name| columns.rename(name));
+            if let Some(reference) = &mut index.references {
+                tables.rename(&mut reference.table);
+                reference
+                    .columns
+                    .iter_mut()
+                    .for_each(|name| columns.rename(name));
+            }
+        }
+        for left_out in &mut self.left_out {
+            left_out.names.retain(|name| kept.contains(name));
+        }
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The queries that fblab itself asks of a database.
+//! What fblab does to a copy by the names in its system tables: counting rows, ageing, and turning
+//! triggers off. Each query gives one column, so that it also works through a 32-bit kit's isql.
 
 use std::collections::BTreeMap;
 use std::iter::once;
@@ -6,15 +7,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::conditions::Condition;
-use super::connection::Opening;
-use super::constants::SQL_DIALECT_V6;
-use super::failure::Failure;
-use super::header::DatabaseHeader;
-use super::root::Root;
-use super::sql::{name_in_dialect, quoted_name};
-use super::statement::Statement;
-use super::versions::Feature;
+use super::names::Name;
+use crate::firebird::conditions::Condition;
+use crate::firebird::connection::Opening;
+use crate::firebird::failure::Failure;
+use crate::firebird::header::DatabaseHeader;
+use crate::firebird::root::Root;
+use crate::firebird::sql::quoted_name;
+use crate::firebird::statement::Statement;
+use crate::firebird::versions::Feature;
 use crate::support::error::refuse;
 
 /// The user's tables that keep rows in the file.
@@ -41,13 +42,6 @@ pub struct InEffect {
     pub page_buffers: u32,
     pub forced_writes: bool,
     pub workers: u32,
-}
-
-/// The name of a table, a trigger or an index.
-struct ObjectName {
-    /// As a statement writes it.
-    sql: String,
-    shown: String,
 }
 
 impl<'a> Catalog<'a> {
@@ -81,16 +75,18 @@ impl<'a> Catalog<'a> {
         self.run([Statement::select(value, from)], &mut |_| ())
     }
 
-    fn tables(&self) -> Result<Vec<ObjectName>> {
-        self.names("rdb$relation_name", TABLES, SQL_DIALECT_V6)
+    fn tables(&self) -> Result<Vec<Name>> {
+        self.names("rdb$relation_name", TABLES)
     }
 
-    fn names_for_ddl(&self, column: &str, from: &str) -> Result<Vec<ObjectName>> {
-        self.names(column, from, DatabaseHeader::read(self.path)?.dialect)
+    /// The names of the objects in `from`, as DDL writes them.
+    fn names_for_ddl(&self, column: &str, from: &str) -> Result<Vec<String>> {
+        let dialect = DatabaseHeader::read(self.path)?.dialect;
+        let names = self.names(column, from)?;
+        Ok(names.iter().map(|name| name.in_dialect(dialect)).collect())
     }
 
-    /// The objects in `from`. From Firebird 6 their names include a schema.
-    fn names(&self, column: &str, from: &str, dialect: u16) -> Result<Vec<ObjectName>> {
+    fn names(&self, column: &str, from: &str) -> Result<Vec<Name>> {
         let has_schemas = self.root.version().has(Feature::Schemas);
         let schema = if has_schemas {
             as_json_string("rdb$schema_name")
@@ -99,27 +95,15 @@ impl<'a> Catalog<'a> {
         };
         let name = as_json_string(column);
         let rows = self.select(&format!("'[' || {schema} || ',' || {name} || ']'"), from)?;
-        rows.iter().map(|row| Self::name_in(row, dialect)).collect()
+        rows.iter().map(|row| Self::name_in(row)).collect()
     }
 
     /// `row` is `[SCHEMA,NAME]` in JSON, but for its control characters.
-    fn name_in(row: &str, dialect: u16) -> Result<ObjectName> {
+    fn name_in(row: &str) -> Result<Name> {
         let json: String = row.chars().map(escaped_if_control).collect();
-        let (schema, name): (Option<String>, String) =
+        let (schema, own) =
             serde_json::from_str(&json).with_context(|| format!("`{row}` is not a name"))?;
-        let parts: Vec<String> = schema
-            .iter()
-            .chain([&name])
-            .map(|part| name_in_dialect(part, dialect))
-            .collect();
-        let shown = match schema {
-            Some(schema) if schema != "PUBLIC" => format!("{schema}.{name}"),
-            _ => name,
-        };
-        Ok(ObjectName {
-            sql: parts.join("."),
-            shown,
-        })
+        Ok(Name { schema, own })
     }
 
     /// The number of rows in each table, by the table's name.
@@ -127,7 +111,7 @@ impl<'a> Catalog<'a> {
         let tables = self.tables()?;
         let queries = tables
             .iter()
-            .map(|table| Statement::select("count(*)", &table.sql));
+            .map(|table| Statement::select("count(*)", &table.quoted()));
         let counts = self
             .run(queries, progress)
             .map_err(|error| name_the_unread_table(error, &tables))?;
@@ -142,7 +126,7 @@ impl<'a> Catalog<'a> {
             let count: u64 = text
                 .parse()
                 .with_context(|| format!("`{text}` is not a count"))?;
-            records.insert(table.shown, count);
+            records.insert(table.to_string(), count);
         }
         Ok(records)
     }
@@ -152,7 +136,7 @@ impl<'a> Catalog<'a> {
         let tables = self.tables()?;
         let blocks = tables
             .iter()
-            .map(|table| Statement::new(ageing_block(&table.sql)));
+            .map(|table| Statement::new(ageing_block(&table.quoted())));
         self.run(blocks, progress)?;
         Ok(())
     }
@@ -160,8 +144,7 @@ impl<'a> Catalog<'a> {
     /// Online validation has no switch against database triggers, so they are made inactive.
     /// Returns their names, as DDL writes them.
     pub fn disable_triggers(&self) -> Result<Vec<String>> {
-        let triggers = self.names_for_ddl("rdb$trigger_name", DATABASE_TRIGGERS)?;
-        let names: Vec<String> = triggers.into_iter().map(|name| name.sql).collect();
+        let names = self.names_for_ddl("rdb$trigger_name", DATABASE_TRIGGERS)?;
         self.alter_triggers(&names, "inactive")?;
         Ok(names)
     }
@@ -175,8 +158,8 @@ impl<'a> Catalog<'a> {
         }
         let mut disabled = Vec::new();
         for trigger in self.names_for_ddl("rdb$trigger_name", DATABASE_TRIGGERS)? {
-            match self.alter_triggers(std::slice::from_ref(&trigger.sql), "inactive") {
-                Ok(()) => disabled.push(trigger.sql),
+            match self.alter_triggers(std::slice::from_ref(&trigger), "inactive") {
+                Ok(()) => disabled.push(trigger),
                 Err(error) if Failure::shows(&error, Condition::MissingLibrary) => {}
                 Err(error) => return Err(error),
             }
@@ -210,7 +193,7 @@ impl<'a> Catalog<'a> {
         let indices = self.names_for_ddl("rdb$index_name", INDICES)?;
         let changes = indices
             .iter()
-            .map(|name| format!("set statistics index {}", name.sql));
+            .map(|name| format!("set statistics index {name}"));
         self.run_ddl(changes)
     }
 
@@ -271,10 +254,10 @@ impl<'a> Catalog<'a> {
 }
 
 /// Each table gives one row, so the rows before a failure tell which table it was.
-fn name_the_unread_table(error: anyhow::Error, tables: &[ObjectName]) -> anyhow::Error {
+fn name_the_unread_table(error: anyhow::Error, tables: &[Name]) -> anyhow::Error {
     let failure = error.downcast_ref::<Failure>();
     match failure.and_then(|failure| tables.get(failure.answered)) {
-        Some(table) => error.context(format!("cannot read the table {}", table.shown)),
+        Some(table) => error.context(format!("cannot read the table {table}")),
         None => error.context("cannot count its rows"),
     }
 }
