@@ -72,7 +72,7 @@ jobs:
           path: reports/ci
       - name: The doctor, on the kits that the quickstart fetched
         run: cargo run --locked --release -- doctor --format md >> "$GITHUB_STEP_SUMMARY"
-      - run: cargo test --locked
+      - run: cargo test --locked --features long-tests
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')

@@ -4,11 +4,12 @@
 
 use super::change::{Change, Example, Sign};
 use crate::firebird::sql::{Token, TokenKind, dynamic_statements, tokens};
+use crate::firebird::versions::Feature;
 use crate::results::ProblemKind;
 
 pub static CHANGE: Change = Change {
     name: "restart-with",
-    since: Some(4),
+    since: Some(Feature::ExactRestarts.since()),
     cause: "RESTART WITH now sets the next number, and not the last one",
     remedy: "Write SET GENERATOR name TO 100, which means the same on both.",
     signs: &[Sign::Source {

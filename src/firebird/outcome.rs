@@ -33,7 +33,7 @@ static SWEEP_WORKERS: LazyLock<Regex> =
 pub struct JobOutcome {
     /// Why it did not do its work.
     pub failure: Option<Failure>,
-    /// Whether the failure is only a crash after an online validation had finished.
+    /// Whether the failure is a crash of fbsvcmgr, and the job has left its proof all the same.
     pub crashed_at_exit: bool,
     /// What shows that the engine met a damaged database.
     pub corruption: Option<Reason>,
@@ -68,9 +68,13 @@ impl JobOutcome {
         };
         let mut outcome = Self::new(failure_of(source, result), log);
         let finished = &result.finished;
+        // A proof that is missing takes this back.
+        outcome.crashed_at_exit = job.tool.program == Tool::Fbsvcmgr
+            && matches!(finished.ending, Ending::Crash(_))
+            && !matches!(job.proof, Proof::ExitCode);
         match &job.proof {
             Proof::ExitCode => {}
-            Proof::ValidationInLog => outcome.check_validation(job, &finished.ending, log),
+            Proof::ValidationInLog => outcome.check_validation(&finished.ending, log),
             Proof::SweepInLog => outcome.check_sweep(log),
             Proof::BackupFile(backup) => outcome.check_backup(backup, &finished.output),
             Proof::PhysicalBackupFile(backup) => outcome.check_physical_backup(backup),
@@ -89,10 +93,11 @@ impl JobOutcome {
 
     /// The process's own error comes first, as it names the cause.
     fn lacks_proof(&mut self, failure: Failure) {
+        self.crashed_at_exit = false;
         self.failure.get_or_insert(failure);
     }
 
-    fn check_validation(&mut self, job: &Job, ending: &Ending, log: &str) {
+    fn check_validation(&mut self, ending: &Ending, log: &str) {
         // The summary is the last line. One before it could be a table's name.
         let Some(summary) = VALIDATION_SUMMARY.captures_iter(log).last() else {
             return self.lacks_proof(not_in_log("validation"));
@@ -100,8 +105,7 @@ impl JobOutcome {
         let (_, counts) = summary.extract();
         let [errors, warnings, fixed] = counts.map(|count| count.parse().unwrap_or(u64::MAX));
         self.repaired = fixed > 0;
-        self.crashed_at_exit =
-            job.tool.program == Tool::Fbsvcmgr && matches!(ending, Ending::Crash(_));
+
         if errors > 0 {
             self.corruption = Some(Reason::ValidationErrors {
                 errors,

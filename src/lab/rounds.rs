@@ -212,7 +212,7 @@ impl<'a> Rounds<'a> {
             }
             announce_note(
                 self.journal,
-                &Note::RunMadeAgain {
+                &Note::JobMadeAgain {
                     run: order.blank.id.clone(),
                 },
             )?;
@@ -602,7 +602,7 @@ mod tests {
     fn a_run_that_crashes_on_its_way_out_is_made_again_but_not_for_ever() {
         let once = FakeLab::new().run(|_, call| when(call == 0, RunEvent::EngineCrashesAtExit));
         assert!(once.runs[0].is_ok());
-        assert!(once.has_note(&Note::RunMadeAgain { run: "R1".into() }));
+        assert!(once.has_note(&Note::JobMadeAgain { run: "R1".into() }));
         let always = FakeLab::new().run(|_, call| when(call < 3, RunEvent::EngineCrashesAtExit));
         assert_eq!(always.runs[0].status, RunStatus::Failed);
         assert!(always.runs[1].is_ok());

@@ -120,6 +120,10 @@ pub enum Note {
     RunMadeAgain {
         run: String,
     },
+    /// The same for any job. Only stored labs have `RunMadeAgain`.
+    JobMadeAgain {
+        run: String,
+    },
 
     ConnectPassedOver {
         script: String,
@@ -314,6 +318,10 @@ impl fmt::Display for Note {
                 f,
                 "{run} was made again, because the engine crashed on its way out after the \
                  validation had finished."
+            ),
+            Self::JobMadeAgain { run } => write!(
+                f,
+                "{run} was made again, because fbsvcmgr crashed. It sometimes does so on its way out."
             ),
             Self::ConnectPassedOver { script, line } => write!(
                 f,

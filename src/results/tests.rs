@@ -189,6 +189,7 @@ fn host_notes() -> Vec<Note> {
             power: "Balanced plan".into(),
         },
         Note::RunMadeAgain { run: "R7".into() },
+        Note::JobMadeAgain { run: "R7".into() },
     ]
 }
 

@@ -72,6 +72,7 @@ fn report_of(site: &Site, lab: &str) -> Value {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn a_decided_comparison_stops_and_every_command_takes_the_uneven_lab() {
     let site = site();
     kill_in_the_second_round(&site);

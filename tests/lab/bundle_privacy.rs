@@ -6,7 +6,7 @@ use std::fs;
 use crate::bundles::entries;
 use crate::engines::ROWS;
 use crate::support::files::{kit_in, zero_page_with};
-use crate::support::{Finish, Site, assert_holds};
+use crate::support::{Finish, Outcome, Site, assert_holds};
 
 /// The second statement's rows depend on a setting in which the engines differ.
 const PLANTED_QUERIES: &str = "\
@@ -37,9 +37,12 @@ fn assert_bundle_lacks(site: &Site, bundle: &str, planted: &[&str]) {
     }
 }
 
-#[test]
-fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
-    let site = Site::new();
+/// Has a lab in `zq_out`, with "zq" in each of the user's names, paths and values.
+fn site() -> Site {
+    Site::shared("planted", run_the_planted_lab)
+}
+
+fn run_the_planted_lab(site: &Site) {
     let rows = ROWS
         .replace("table t (", "table zq_table (")
         .replace("into t ", "into zq_table ")
@@ -86,6 +89,11 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     site.lab(matrix, "zq_out")
         .args(["--work", "zq_work", "--host-name", "zq_host"])
         .exits(3);
+}
+
+#[test]
+fn the_labs_own_report_has_the_planted_names_and_its_exports_have_no_data() {
+    let site = site();
     assert_holds(
         &site.read("zq_out/report.html").to_lowercase(),
         &["zq_row", "zq_index", "zq_alias", "zq_work", "zqkey"],
@@ -104,7 +112,11 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
         assert_lacks(format, &export, &PLANTED_DATA);
         assert_lacks(format, &export, &["zq_literal"]);
     }
+}
 
+#[test]
+fn no_planted_name_path_or_row_is_in_a_bundle() {
+    let site = site();
     site.bare(&["bundle", "zq_out"]).exits(0).says(&[
         "database-1 is private",
         "database-1 was restored with further gbak switches",
@@ -144,13 +156,21 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     site.fblab(&["replay", "bundle.zip", "--dry-run"])
         .exits(0)
         .prints(&["database-1: generated like"]);
+}
 
+#[test]
+fn a_bundle_with_no_twin_has_a_generic_database() {
+    let site = site();
     site.bare(&["bundle", "zq_out", "--no-twin", "--out", "generic.zip"])
         .exits(0);
     let generic = entries(&site, "generic.zip");
     assert_holds(&generic["bundle.json"], &[r#""format": 3"#]);
     assert_holds(&generic["matrix.yaml"], &["generate: size: 16MB"]);
+}
 
+#[test]
+fn a_bundle_that_keeps_names_has_no_data_and_no_paths() {
+    let site = site();
     site.bare(&["bundle", "zq_out", "--keep-names", "--out", "named.zip"])
         .exits(0);
     let all = entries(&site, "named.zip")
@@ -159,7 +179,11 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
     assert!(all.contains("ZQ_TABLE"));
     assert_bundle_lacks(&site, "named.zip", &PLANTED_DATA);
     assert_bundle_lacks(&site, "named.zip", &["zq_literal", "zq_work", "zq_folder"]);
+}
 
+#[test]
+fn a_bundle_has_sql_only_on_request_and_only_as_it_was_measured() {
+    let site = site();
     site.bare(&["bundle", "zq_out", "--with-sql", "--out", "sql.zip"])
         .exits(0);
     let files = entries(&site, "sql.zip");
@@ -182,7 +206,8 @@ fn no_planted_name_path_or_row_is_in_a_bundle_and_sql_only_on_request() {
         .says(&["cold script-1 on 5.0.4 (2)"])
         .never_says("failed");
     site.write("zq_query.sql", "select 1 from zq_table;");
-    site.bare(&["bundle", "zq_out", "--with-sql", "--out", "changed.zip"])
-        .exits(2)
-        .says(&["has changed"]);
+    let mut bundle = site.bare(&["bundle", "zq_out", "--with-sql", "--out", "changed.zip"]);
+    let outcome = Outcome::from(bundle.output().unwrap());
+    site.write("zq_query.sql", PLANTED_QUERIES);
+    assert_eq!(outcome.says(&["has changed"]).code, Some(2));
 }

@@ -168,7 +168,7 @@ fn replay_altered(
 
 #[test]
 fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("lab/journal.jsonl", crate::fleets::SAMPLE);
     // The sample is from before labs stored their generator's recipe.
     site.bare(&["bundle", "lab"]).exits(0).never_says("private");
@@ -256,7 +256,7 @@ fn a_strangers_bundle_names_only_known_releases_and_generated_data() {
 
 #[test]
 fn a_bundle_of_format_1_still_opens() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/bundle-1");
     let stored = files_below(&stored);
     let files = stored

@@ -12,7 +12,10 @@ const ENGINES: &str = "engines: [3.0.14, { version: 5.0.4, config: { SubQueryCon
 
 /// Writes `m.yaml`, with all examples in one database and two scripts.
 fn site_with_the_examples() -> Site {
-    let site = Site::without_counters();
+    Site::shared("examples", write_the_examples)
+}
+
+fn write_the_examples(site: &Site) {
     let joined = |is_wanted: fn(&Change) -> bool, part: fn(&Change) -> &str| {
         let wanted = CHANGES.iter().filter(|change| is_wanted(change));
         let parts = wanted.map(|change| format!("{}\ncommit;\n", part(change)));
@@ -26,7 +29,6 @@ fn site_with_the_examples() -> Site {
     let operations = "operations: [{ sql: own.sql }, { sql: user.sql, user: ANNA }]";
     let database = "databases: { source: examples.fdb, age: false }\ncache: warm";
     site.write("m.yaml", format!("{ENGINES}\n{database}\n{operations}"));
-    site
 }
 
 fn names<'a>(values: impl Iterator<Item = &'a Value>) -> BTreeSet<&'a str> {

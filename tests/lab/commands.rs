@@ -134,7 +134,7 @@ fn the_csv_has_a_row_for_each_run_and_its_rates_agree() {
 
 #[test]
 fn a_labs_copy_of_its_matrix_runs_with_relative_paths_and_compare_chooses_any_operation() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.firebird("3.0.14").create("a.fdb", ROWS);
     site.write("plans/site.conf", "DefaultDbCachePages = 4000");
     site.write(
@@ -166,7 +166,7 @@ fn a_labs_copy_of_its_matrix_runs_with_relative_paths_and_compare_chooses_any_op
 
 #[test]
 fn the_sample_lab_opens_and_its_reports_are_current() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/sample");
     // The last digit of a logarithm differs between systems.
     let long_fraction = regex::Regex::new(r"(\.\d{10})\d+").unwrap();
@@ -181,7 +181,7 @@ fn the_sample_lab_opens_and_its_reports_are_current() {
 
 #[test]
 fn results_of_format_1_give_the_report_of_their_journal() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write(
         "lab/results.json",
         include_str!("../stored/results-1/results.json"),
@@ -193,19 +193,26 @@ fn results_of_format_1_give_the_report_of_their_journal() {
 }
 
 #[test]
-fn fields_values_and_entries_from_a_later_release_are_accepted() {
-    let site = Site::new();
-    let journal =
-        crate::fleets::SAMPLE.replacen("\"flags\":[]", "\"flags\":[\"throttled\"],\"joules\":7", 1);
-    site.write("lab/journal.jsonl", journal + "{\"weather\":1}\n");
-    site.bare(&["report", "lab", "--full"])
-        .exits(0)
-        .prints(&["(throttled)", "3.0"]);
+fn a_field_of_a_newer_fblab_is_passed_over_and_a_word_of_one_is_refused() {
+    let site = Site::without_counters();
+    let with_flags = |flags| crate::fleets::SAMPLE.replacen("\"flags\":[]", flags, 1);
+    site.write(
+        "field/journal.jsonl",
+        with_flags("\"flags\":[],\"joules\":7"),
+    );
+    site.bare(&["report", "field"]).exits(0).prints(&["3.0"]);
+    site.write(
+        "word/journal.jsonl",
+        with_flags("\"flags\":[\"throttled\"]"),
+    );
+    site.bare(&["report", "word"])
+        .exits(2)
+        .says(&["throttled", "or a newer one"]);
 }
 
 #[test]
 fn init_writes_a_matrix_for_official_kits_and_never_overwrites() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.bare(&["init"]).exits(0);
     site.bare(&["run", "matrix.yaml", "--dry-run"])
         .env_remove("FBLAB_FETCH")
@@ -218,7 +225,7 @@ fn init_writes_a_matrix_for_official_kits_and_never_overwrites() {
 
 #[test]
 fn a_dry_run_of_every_shipped_matrix_prints_the_plan_and_writes_nothing() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let three = site.firebird("3.0.14");
     let shipped = files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join("matrices"));
     for file in &shipped {
@@ -256,7 +263,7 @@ fn a_dry_run_of_every_shipped_matrix_prints_the_plan_and_writes_nothing() {
 
 #[test]
 fn clean_frees_copies_and_old_labs_and_nothing_else() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     site.write(
         "m.yaml",
@@ -300,7 +307,7 @@ fn clean_frees_copies_and_old_labs_and_nothing_else() {
 
 #[test]
 fn a_file_or_folder_in_the_wrong_place_gets_the_right_hint() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("reports/one/journal.jsonl", crate::fleets::SAMPLE);
     site.bare(&["bundle", "reports/one"]).exits(0);
     for (arguments, hint) in [

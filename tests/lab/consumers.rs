@@ -34,7 +34,7 @@ fn program(site: &Site, name: &str, arguments: &[&str]) -> Command {
 
 #[test]
 fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write(
         "lab/journal.jsonl",
         SAMPLE.replace("5.0.4 (no cache)", r#"<\"no\" & \\ cache\u0007]]>"#),
@@ -65,6 +65,7 @@ fn promtool_and_junitparser_read_a_lab_with_awkward_names() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
     let site = Site::new();
     for file in files_below(&Path::new(EXAMPLES).join("nightly")) {
@@ -111,8 +112,9 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write_wheel("kits/five.whl", "5.0.4");
     site.write("sql/rows.sql", crate::engines::ROWS);
     site.write(

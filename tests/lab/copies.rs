@@ -184,6 +184,7 @@ fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn the_generator_lands_within_a_tenth_of_the_size_with_data_that_does_not_compress_away() {
     let site = Site::without_counters();
     let others = "\

@@ -26,7 +26,7 @@ fn late_thread(site: &Site) -> PathBuf {
 
 #[test]
 fn fblabs_own_host_survives_a_late_thread_and_closes_a_lingering_database() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let late = late_thread(&site);
     for version in VERSIONS {
         let firebird = site.firebird(version);
@@ -88,7 +88,7 @@ fn a_run_whose_tool_crashes_on_its_way_out_is_made_again_but_not_for_ever() {
     fs::set_permissions(&tool, fs::Permissions::from_mode(0o755)).unwrap();
     site.write("rows.sql", ROWS);
 
-    const NOTE: &str = "R1 was made again, because the engine crashed on its way out";
+    const NOTE: &str = "R1 was made again, because fbsvcmgr crashed";
     lab_that_crashes(&site, 1, "once").exits(0).prints(&[NOTE]);
     assert_eq!(site.results("once").runs()[0]["status"], "ok");
     site.bare(&["bundle", "once"]).exits(0);

@@ -91,7 +91,7 @@ fn a_crash_or_a_timeout_fails_that_run_alone_and_a_second_lab_is_told_who_holds_
 
 #[test]
 fn a_crash_during_untimed_work_repeats_that_work() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let mut lab = site.lab(
         "engines: 5.0.4\ndatabases: { generate: 16MB }\noperations: validate",
         "lab",

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use fblab::firebird::connection::{Connection, NewDatabase, Opening};
@@ -15,7 +16,7 @@ use fblab::firebird::session::Session;
 use fblab::firebird::{isolation, script};
 
 use crate::support::files::{file_name, files_below, kit_in, sha256};
-use crate::support::{Finish, Outcome, Site, UNDER_WINE};
+use crate::support::{Finish, Outcome, Site, UNDER_WINE, cache, exclusive_turn, lock, shared_turn};
 
 const PAGE_SIZE: u32 = 8192;
 const CLIENT_LIBRARY: &str = if cfg!(windows) {
@@ -46,6 +47,29 @@ pub struct Firebird {
 }
 
 impl Site {
+    /// For a test that asserts nothing about times, disk counters or flags. Several run at once.
+    pub fn without_counters() -> Self {
+        Self::with_turn(shared_turn())
+    }
+
+    /// A site that several tests use in turn, with its databases, its master copies and its labs.
+    /// `build` fills it for the first of them, and has the machine to itself. A test must leave
+    /// what `build` made as it is, and asserts nothing about counters of its own.
+    pub fn shared(name: &'static str, build: fn(&Self)) -> Self {
+        static BUILT: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+        let visit = lock(&format!("site-{name}"));
+        let folder = cache().join(format!("site-{name}"));
+        if !BUILT.lock().unwrap().contains(&name) {
+            if folder.exists() {
+                fs::remove_dir_all(&folder).unwrap();
+            }
+            fs::create_dir(&folder).unwrap();
+            build(&Self::in_folder(folder.clone(), vec![exclusive_turn()]));
+            BUILT.lock().unwrap().push(name);
+        }
+        Self::in_folder(folder, vec![shared_turn(), visit])
+    }
+
     /// An installation of `version`, with no confinement.
     pub fn firebird(&self, version: &str) -> Firebird {
         let root = self.path(&format!("firebird-{version}"));

@@ -24,7 +24,7 @@ fn on_host(site: &Site, host: &str, factor: f64) {
 
 #[test]
 fn each_server_keeps_its_own_times_and_a_missing_one_is_named() {
-    let site = Site::new();
+    let site = Site::without_counters();
     on_host(&site, "APP45", 100.0);
     on_host(&site, "APP41", 1.0);
     site.bare(&["merge", "fleet", "fleet/APP41", "--format", "md"])
@@ -52,7 +52,7 @@ fn each_server_keeps_its_own_times_and_a_missing_one_is_named() {
 
 #[test]
 fn dashboards_get_the_reports_figures_and_nothing_of_a_failed_case() {
-    let site = Site::new();
+    let site = Site::without_counters();
     // The first run is a validation on 3.0.14.
     site.write(
         "lab/journal.jsonl",

@@ -144,12 +144,22 @@ fn store(site: &Site, folder: &str, lab: &Entries, days_ago: i64) {
     site.write(&format!("{folder}/journal.jsonl"), journal);
 }
 
+/// Has the level lab in `level`, and its bundle.
+fn site_with_the_level_lab() -> (Site, Entries) {
+    let site = Site::shared("gates", |site| {
+        let level = level_lab(site);
+        store(site, "level", &level, 1);
+        site.write("level.json", json!(level).to_string());
+        site.bare(&["bundle", "level", "--keep-names"]).exits(0);
+    });
+    let level = serde_json::from_str(&site.read("level.json")).unwrap();
+    (site, level)
+}
+
 #[test]
 fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
-    let site = Site::new();
-    let level = level_lab(&site);
-    store(&site, "level", &level, 1);
-    site.bare(&["bundle", "level", "--keep-names"]).exits(0);
+    let (site, level) = site_with_the_level_lab();
+
     for Case {
         name,
         fail_on,
@@ -195,14 +205,26 @@ fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
             gate(&["report", name, "--allow-undecided"], 0);
         }
     }
+}
 
+#[test]
+fn a_lab_that_lost_a_line_passes_no_gate_until_it_is_resumed() {
+    let site = Site::new();
+    let mut lab = level_lab(&site);
+    let case = CASES.iter().find(|case| case.name == "a line removed");
+    (case.unwrap().change)(&mut lab);
+    store(&site, "a line removed", &lab, 0);
     let lost = site.bare(&["report", "a line removed", "--full"]).exits(0);
     lost.prints(&["unfinished: it has 7 of 8 runs", "is gone from the journal"]);
     assert!(!lost.stdout.contains("No regression"));
     site.fblab(&["run", "--resume", "a line removed"]).exits(0);
     site.bare(&["report", "a line removed", "--fail-on", "larger-file"])
         .exits(0);
+}
 
+#[test]
+fn a_stale_history_passes_no_gate_unless_its_age_is_allowed() {
+    let (site, level) = site_with_the_level_lab();
     for days_ago in 0..NIGHTS {
         store(&site, &format!("old/{days_ago}"), &level, 1100 + days_ago);
     }
@@ -221,11 +243,16 @@ fn every_gate_gives_1_for_present_0_for_ruled_out_and_4_for_unknown() {
         "4years",
     ])
     .exits(0);
-    site.write(
-        "nights of ruled out/torn/journal.jsonl",
-        "{\"run\":{}}\n{}\n",
-    );
-    site.bare(&["history", "nights of ruled out", "--fail-on", "slower"])
+}
+
+#[test]
+fn a_history_with_a_lab_that_cannot_be_read_passes_no_gate() {
+    let (site, level) = site_with_the_level_lab();
+    for days_ago in 0..NIGHTS {
+        store(&site, &format!("with a gap/{days_ago}"), &level, days_ago);
+    }
+    site.write("with a gap/torn/journal.jsonl", "{\"run\":{}}\n{}\n");
+    site.bare(&["history", "with a gap", "--fail-on", "slower"])
         .exits(4)
         .says(&["cannot be read"]);
 }

@@ -44,6 +44,7 @@ fn with_a_backup_and_a_snapshot() -> Site {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn the_three_guides_work_from_top_to_bottom() {
     let site = with_a_backup_and_a_snapshot();
     let upgrade = follow(&site, include_str!("../../docs/upgrade.md"));
@@ -60,7 +61,7 @@ fn the_three_guides_work_from_top_to_bottom() {
 
 #[test]
 fn every_shell_completes_the_commands_and_not_the_hidden_one() {
-    let site = Site::new();
+    let site = Site::without_counters();
     for shell in ["bash", "zsh", "fish", "PowerShell"] {
         let script = site.bare(&["completions", shell]).exits(0);
         script.prints(&["replay", "fail-on", "work"]);

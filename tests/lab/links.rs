@@ -10,7 +10,7 @@ use crate::support::{Finish, Site};
 
 #[test]
 fn a_link_among_the_caches_is_refused_and_nothing_behind_it_is_removed() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     site.lab(SMALL_LAB, "first").exits(0);
     // These have the very names that fblab gives its own.
@@ -49,7 +49,7 @@ fn a_link_among_the_caches_is_refused_and_nothing_behind_it_is_removed() {
 
 #[test]
 fn clean_leaves_the_users_files_in_the_caches_the_kit_store_and_a_lab() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     site.write_wheel("kits/5.0.4.whl", "5.0.4");
     site.write("m.yaml", SMALL_LAB);

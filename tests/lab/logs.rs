@@ -20,6 +20,7 @@ fn utf_16_with_bom(text: &str) -> Vec<u8> {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn durations_from_the_three_engines_own_logs_match_the_clock() {
     let site = Site::new();
     // Small pages past the cache, with forced writes, make the passes last some seconds.
@@ -84,7 +85,7 @@ const DONE: &str = "finished: 0 errors, 0 warnings, 0 fixed";
 
 #[test]
 fn the_production_table_from_untidy_logs() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let m = "D:\\DB\\М.FDB";
     let other = "other";
     let windows = [

@@ -120,6 +120,7 @@ fn a_wrong_or_huge_file_is_refused_without_being_read() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn a_script_of_a_million_statements_is_never_in_memory_as_statements() {
     let site = Site::without_counters();
     site.write("many.sql", "commit;".repeat(1_000_000));

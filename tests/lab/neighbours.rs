@@ -79,6 +79,7 @@ fn assert_every_run_is_disturbed(results: &Results, engine: &str) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn a_cpu_load_beside_either_side_is_flagged_and_beside_both_is_named() {
     let site = Site::new();
     let matrix = format!("{TWINS}operations: backup");
@@ -124,6 +125,7 @@ fn a_cpu_load_beside_either_side_is_flagged_and_beside_both_is_named() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn a_neighbours_writes_or_reads_beside_one_side_are_flagged_with_their_amount() {
     let site = Site::new();
     let matrix = format!("{TWINS}operations: sweep");
@@ -153,6 +155,7 @@ fn a_neighbours_writes_or_reads_beside_one_side_are_flagged_with_their_amount() 
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn a_pause_of_fblab_is_flagged_and_repeated_and_is_no_timeout() {
     let site = Site::new();
     site.write("rows.sql", ROWS);

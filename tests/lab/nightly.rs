@@ -8,7 +8,10 @@ use crate::fixtures::open_to_write;
 use crate::support::{Finish, Outcome, Site, assert_fits_a_terminal, assert_holds};
 
 #[test]
-#[cfg_attr(all(windows, feature = "wine"), ignore = "needs counters")]
+#[cfg_attr(
+    any(all(windows, feature = "wine"), not(feature = "long-tests")),
+    ignore = "long, and needs counters"
+)]
 fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     let site = Site::new();
     // Warm, because the step is then several times the noise of any machine.
@@ -103,7 +106,7 @@ fn deliver_snapshot(site: &Site, version: &str, name: &str, hours_ago: u64) {
 
 #[test]
 fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
-    let site = Site::new();
+    let site = Site::without_counters();
     let three = site.firebird("3.0.14");
     three.create("a.fdb", ROWS);
     three.back_up("a.fdb", "a.fbk");
@@ -158,8 +161,9 @@ fn a_new_snapshot_or_source_is_noticed_and_replaces_its_old_copies() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn a_snapshot_that_equals_another_engine_or_becomes_the_oldest_is_noticed_once() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write_wheel("kits/4.0.7.whl", "4.0.7");
     // With 3.0.14 it makes the backup, so 4.0.7 has a second copy for as long as that lasts.
     for (other, version, is_noticed, kept) in [
@@ -196,7 +200,7 @@ fn thin_old_labs(site: &Site) -> Outcome {
 
 #[test]
 fn retention_can_leave_what_the_history_needs() {
-    let site = Site::new();
+    let site = Site::without_counters();
     for day in ["20200101", "20200102"] {
         let journal = crate::fleets::SAMPLE.replacen(
             "\"started\":\"2026-12-25",

@@ -164,33 +164,46 @@ fn a_server_has_its_totals_although_some_databases_cannot_be_prepared() {
 
 #[test]
 fn validation_blocks_other_databases_on_every_engine_and_online_validation_does_not() {
+    // A wait of under half a second is no finding, so a fast disk needs a larger database.
+    let mut labs = ["32MB", "128MB", "512MB"]
+        .into_iter()
+        .map(validate_with_bystanders);
+    let results = labs.find(|results| {
+        let full = results.run("5.0.4", "full", "cold");
+        number(&full["bystanders"], "other_attach_seconds") > 0.5
+    });
+    let results = results.expect("no validation took long enough");
+    assert!(!finding(&results, "full", "blocks-other-databases").is_empty());
+    assert!(finding(&results, "online", "blocks-other-databases").is_empty());
+}
+
+/// Asserts that a full validation keeps another database waiting, and an online one nobody.
+fn validate_with_bystanders(size: &str) -> Results {
     let site = Site::new();
     // Small pages past the cache make a validation last.
     let matrix = "engines: [3.0.14, 4.0.7, 5.0.4]\n\
         config: { FileSystemCacheThreshold: 0 }\n\
-        databases: { generate: 32MB, page_size: 4096, page_buffers: 100 }\n\
+        databases: { generate: SIZE, page_size: 4096, page_buffers: 100 }\n\
         operations:\n\
         - { name: full, run: validate, bystanders: true }\n\
         - { name: online, run: online-validate, bystanders: { rate: 50/s } }";
-    site.lab(matrix, "lab")
+    site.lab(&matrix.replace("SIZE", size), "lab")
         .exits(0)
         .prints(&["went through the Services API"]);
     let results = site.results("lab");
-    let mut is_long_enough = false;
+
     for engine in ["3.0.14", "4.0.7", "5.0.4"] {
         let full = results.run(engine, "full", "cold");
         let wait = number(&full["bystanders"], "other_attach_seconds");
         assert!(wait > number(full, "seconds") / 4.0, "{full}");
-        is_long_enough |= wait > 0.5;
+
         let online = &results.run(engine, "online", "cold")["bystanders"];
         assert!(
             number(online, "requests") > 0.0 && online["failed"] == 0,
             "{online}"
         );
     }
-    let blocks = finding(&results, "full", "blocks-other-databases");
-    assert_eq!(!blocks.is_empty(), is_long_enough);
-    assert!(finding(&results, "online", "blocks-other-databases").is_empty());
+    results
 }
 
 #[cfg(target_os = "linux")]

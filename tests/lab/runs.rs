@@ -233,7 +233,7 @@ fn an_engine_that_bypasses_the_file_cache_reads_page_by_page_and_is_never_warm()
 
 #[test]
 fn the_work_folder_may_have_spaces_accents_and_a_hash_sign() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     for via in WAYS {
         let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: rows.sql } }";
@@ -251,7 +251,7 @@ fn the_work_folder_may_have_spaces_accents_and_a_hash_sign() {
 #[test]
 fn the_longest_work_folder_works_and_a_longer_one_is_refused_as_that() {
     const MAX_WORK_BYTES: usize = 208;
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     let work_of = |bytes: usize| "w".repeat(bytes - site.path("").as_os_str().len());
     let matrix = "\

@@ -5,7 +5,7 @@ use crate::support::{Finish, Site, assert_fits_a_terminal};
 const MAX_LINES: usize = 70;
 
 fn stored_lab() -> Site {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write(
         "lab/results.json",
         include_str!("../stored/results-1/results.json"),

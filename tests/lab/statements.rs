@@ -38,9 +38,12 @@ fn helpful_remedies(statement: &Value) -> Vec<&str> {
     helpful.map(|one| text(&one["setting"])).collect()
 }
 
-#[test]
-fn every_statement_is_judged() {
-    let site = Site::new();
+/// Has the lab of `results.sql` and `failures.sql` in `lab`, and that of `hidden.sql` in `slower`.
+fn site() -> Site {
+    Site::shared("statements", run_the_labs)
+}
+
+fn run_the_labs(site: &Site) {
     site.write("shop.sql", include_str!("statements/shop.sql"));
     site.write("results.sql", include_str!("statements/results.sql"));
     site.write("failures.sql", include_str!("statements/failures.sql"));
@@ -49,11 +52,16 @@ fn every_statement_is_judged() {
     let operations = "operations: [{ sql: results.sql }, { sql: failures.sql }]\nrounds: 1";
     site.write("m.yaml", format!("{LAB}{operations}"));
     site.fblab(&["run", "m.yaml", "--out", "lab"]).exits(3);
-    let results = site.results("lab");
-    check_results(statements(&results, "results"));
-    check_failures(statements(&results, "failures"));
+
+    let operations = "operations: { sql: hidden.sql }\nrounds: auto";
+    site.write("m.yaml", format!("{LAB}{operations}"));
+    site.fblab(&["run", "m.yaml", "--out", "slower"]).exits(0);
+}
+
+#[test]
+fn the_report_names_failures_gaps_and_new_types() {
     assert_holds(
-        &site.read("lab/report.md"),
+        &site().read("lab/report.md"),
         &[
             "works on 3.0.14, fails on 5.0.4: Dynamic SQL Error",
             "Fails on both engines: line 7 of script failures",
@@ -62,18 +70,23 @@ fn every_statement_is_judged() {
             "Old clients",
         ],
     );
+}
 
-    let operations = "operations: { sql: hidden.sql }\nrounds: auto";
-    site.write("m.yaml", format!("{LAB}{operations}"));
+#[test]
+fn a_slower_statement_fails_the_gate_and_gets_its_remedy() {
+    let site = site();
     let outcome = site
-        .fblab(&["run", "m.yaml", "--out", "slower", "--fail-on", "slower"])
+        .bare(&["report", "slower", "--fail-on", "slower"])
         .exits(1);
     outcome.prints(&["What to try: Put `OuterJoinConversion = false` in firebird.conf."]);
     assert!(!outcome.stdout.contains("No regression") && !outcome.stdout.contains("workers"));
     check_the_slowdown(&statements(&site.results("slower"), "hidden")[0]);
 }
 
-fn check_results(statements: &[Value]) {
+#[test]
+fn each_result_type_and_plan_is_judged() {
+    let results = site().results("lab");
+    let statements = statements(&results, "results");
     let expected = [
         "1 same",
         "2 other-values result-changed",
@@ -119,7 +132,10 @@ fn check_results(statements: &[Value]) {
     );
 }
 
-fn check_failures(statements: &[Value]) {
+#[test]
+fn each_failure_is_told_from_those_that_follow_from_it() {
+    let results = site().results("lab");
+    let statements = statements(&results, "failures");
     let expected = [
         "1 failed statement-fails",
         "2 failed statement-fails",

@@ -213,8 +213,9 @@ fn the_doctor_proves_eviction_and_counters_and_gives_every_other_line_a_remedy()
 }
 
 #[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
 fn the_doctors_json_has_no_private_name() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.firebird("5.0.4").create("zq_source.fdb", "");
     site.write_wheel("kits/zq_kit.zip", "5.0.4");
     site.write("kits/zq_broken.zip", "PK");

@@ -156,20 +156,25 @@ fn findings(comparison: &Value) -> Vec<String> {
     found
 }
 
-#[test]
-fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
-    let site = Site::new();
-    record_the_shop(&site);
-    let mut compare = site.fblab(&["compare", "shop.fbk", "3.0.14", "5.0.4", "--out", "lab"]);
-    let outcome = compare
-        .args(["--trace", "monday.log", "--rounds=1"])
-        .exits(3);
-    outcome.prints(&[
-        "select id as local",
-        "INT128",
-        "OuterJoinConversion = false",
-    ]);
+/// Has the shop's backup, its trace `monday.log`, and their lab in `lab`.
+fn site_with_a_replay() -> Site {
+    Site::shared("trace", |site| {
+        record_the_shop(site);
+        let mut compare = site.fblab(&["compare", "shop.fbk", "3.0.14", "5.0.4", "--out", "lab"]);
+        let outcome = compare
+            .args(["--trace", "monday.log", "--rounds=1"])
+            .exits(3);
+        outcome.prints(&[
+            "select id as local",
+            "INT128",
+            "OuterJoinConversion = false",
+        ]);
+    })
+}
 
+#[test]
+fn a_trace_gives_its_three_regressions_and_nothing_false() {
+    let site = site_with_a_replay();
     let results = site.results("lab");
     let comparison = &results.list("comparisons")[0];
     let expected = [
@@ -194,8 +199,12 @@ fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
         (1..=30).sum::<u64>()
     );
     assert_eq!(group(comparison, "select who from visit")["rows"], 29);
+}
 
-    let coverage = &comparison["coverage"];
+#[test]
+fn a_replay_counts_what_it_leaves_out() {
+    let results = site_with_a_replay().results("lab");
+    let coverage = &results.list("comparisons")[0]["coverage"];
     assert_eq!(coverage["nested"], 60);
     assert_holds(&coverage["limits"].to_string(), &["unfetched-rows"]);
     let causes = coverage["not_replayed"].as_array().unwrap().iter();
@@ -209,6 +218,11 @@ fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
         r#"2 "errors-on-both-sides""#,
     ];
     assert_eq!(causes, expected);
+}
+
+#[test]
+fn a_traces_values_stay_out_of_reports_and_bundles() {
+    let site = site_with_a_replay();
     assert!(!site.read("lab/report.html").contains("hunter2"));
     assert!(!site.read("lab/journal.jsonl").contains("hunter2"));
 
@@ -226,12 +240,16 @@ fn a_trace_gives_its_three_regressions_and_nothing_false_and_stays_private() {
     for private in ["Zoë", "hunter2", "'Anna'", "'done'", "monday.log"] {
         assert!(!shared.contains(private), "{private}");
     }
+}
 
+#[test]
+fn a_check_prepares_a_trace_and_names_its_gaps() {
+    let site = site_with_a_replay();
     let suspension = "--- Session 1 is suspended as its log is full ---\n";
     let trace = std::fs::read(site.path("monday.log")).unwrap();
-    site.write("monday.log", [&trace, suspension.as_bytes()].concat());
+    site.write("cut/monday.log", [&trace, suspension.as_bytes()].concat());
     let mut check = site.fblab(&["check", "shop.fbk", "3.0.14", "5.0.4", "--format=md"]);
-    let report = check.args(["--trace", "monday.log"]).exits(1).stdout;
+    let report = check.args(["--trace", "cut/monday.log"]).exits(1).stdout;
     assert_holds(
         &report,
         &[

@@ -360,7 +360,7 @@ fn diff_lists_what_differed_and_finds_its_effect() {
 
 #[test]
 fn diff_does_not_compare_a_script_that_was_edited() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     for (lab, script) in [
         ("first", "select * from t;"),
@@ -421,7 +421,7 @@ fn gbak_b_collects_garbage_on_a_fresh_copy_and_backup_does_not() {
 
 #[test]
 fn only_compares_what_the_matrix_compares() {
-    let site = Site::new();
+    let site = Site::without_counters();
     site.write("rows.sql", ROWS);
     let matrix = "\
         engines: [3.0.14, { name: tuned, version: 5.0.4, baseline: 5.0.4 }, 5.0.4]\n\

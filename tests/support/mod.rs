@@ -25,8 +25,26 @@ pub const UNDER_WINE: bool = cfg!(all(windows, feature = "wine"));
 
 /// Disk counters cover the whole volume, so a test that needs them has the machine to itself.
 pub struct Site {
-    folder: tempfile::TempDir,
-    _turn: File,
+    folder: PathBuf,
+    /// Removes the folder, unless other tests share it.
+    _own_folder: Option<tempfile::TempDir>,
+    _locks: Vec<File>,
+}
+
+/// The machine to itself. Under Wine there are no counters to protect.
+pub fn exclusive_turn() -> File {
+    if UNDER_WINE {
+        return shared_turn();
+    }
+    let _queue = lock("queue");
+    lock("turn")
+}
+
+pub fn shared_turn() -> File {
+    let _queue = lock("queue");
+    let turn = lock_file("turn");
+    turn.lock_shared().unwrap();
+    turn
 }
 
 fn lock_file(name: &str) -> File {
@@ -42,31 +60,29 @@ pub fn lock(name: &str) -> File {
 
 impl Site {
     pub fn new() -> Self {
-        if UNDER_WINE {
-            return Self::without_counters();
-        }
-        let _queue = lock("queue");
-        Self::with_turn(lock("turn"))
+        Self::with_turn(exclusive_turn())
     }
 
-    /// For a test that asserts nothing about times, disk counters or flags. Several run at once.
-    pub fn without_counters() -> Self {
-        let _queue = lock("queue");
-        let turn = lock_file("turn");
-        turn.lock_shared().unwrap();
-        Self::with_turn(turn)
-    }
-
-    fn with_turn(turn: File) -> Self {
+    /// A site in a folder of its own, which keeps `turn` until it is dropped.
+    pub fn with_turn(turn: File) -> Self {
+        let own_folder = tempfile::tempdir_in(cache()).unwrap();
+        let site = Self::in_folder(own_folder.path().to_owned(), vec![turn]);
         Self {
-            folder: tempfile::tempdir_in(cache()).unwrap(),
-            _turn: turn,
+            _own_folder: Some(own_folder),
+            ..site
+        }
+    }
+
+    pub fn in_folder(folder: PathBuf, locks: Vec<File>) -> Self {
+        Self {
+            folder,
+            _own_folder: None,
+            _locks: locks,
         }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder
-            .path()
             .join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 

@@ -121,7 +121,7 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             budget_seconds: _,
             needed_seconds: _,
         } => {}
-        Note::RunMadeAgain { run } => require(is_run_id(run))?,
+        Note::RunMadeAgain { run } | Note::JobMadeAgain { run } => require(is_run_id(run))?,
         Note::ConnectPassedOver { script, line: _ }
         | Note::CreateDatabasePassedOver { script, line: _ }
         | Note::LateNamesPassedOver { script, line: _ } => {

@@ -16,9 +16,14 @@ fn above_a_note(record: &Value) -> Vec<String> {
     lines(serious, ["object", "grade"])
 }
 
-#[test]
-fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
-    let site = Site::without_counters();
+/// Has the backup of `changes.sql`, and its check in `check`.
+fn checked_shop() -> (Site, Value) {
+    let site = Site::shared("changes", check_the_shop);
+    let record = serde_json::from_str(&site.read("check/check.json")).unwrap();
+    (site, record)
+}
+
+fn check_the_shop(site: &Site) {
     let three = site.firebird("3.0.14");
     three.create("shop.fdb", include_str!("changes.sql"));
     three.back_up("shop.fdb", "shop.fbk");
@@ -29,8 +34,11 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
     let outcome = check.args(["--user=clerk", "--timeout=1s"]).exits(1);
     outcome.prints(&["Do not upgrade yet", "8 of 13 routines ran on both engines"]);
     assert_fits_a_terminal(&outcome.stdout);
+}
 
-    let record: Value = serde_json::from_str(&site.read("check/check.json")).unwrap();
+#[test]
+fn each_change_is_found_with_its_grade() {
+    let (_, record) = checked_shop();
     let expected = [
         "DEFAULTED: breaks",
         "DYNAMIC: breaks",
@@ -53,6 +61,11 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
         "app.sql:4: breaks",
     ];
     assert_eq!(above_a_note(&record), expected);
+}
+
+#[test]
+fn each_problem_has_its_evidence_and_its_remedy() {
+    let (_, record) = checked_shop();
     for (object, words) in [
         ("SALES", "line 2 has LATERAL"),
         ("PAUSES", "SUSPEND now needs a RETURNS clause"),
@@ -68,6 +81,11 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
     }
     let of_its_call = entries(&record, "problems", "object", "RESTARTS")[1];
     assert_holds(&of_its_call.to_string(), &["100 instead of 101"]);
+}
+
+#[test]
+fn each_line_of_the_suggestion_is_tried() {
+    let (site, record) = checked_shop();
     let cured = ["app.sql:2", "app.sql:3", "app.sql:5", "LOGIN"]
         .map(|object| problem(&record, object)["cured_by_config"] == true);
     assert_eq!(cured, [true, false, true, false]);
@@ -75,6 +93,11 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
         &site.read("check/firebird-5.0.4.conf"),
         &["DataTypeCompatibility = 3.0", "OuterJoinConversion = false"],
     );
+}
+
+#[test]
+fn each_unchecked_routine_has_its_reason() {
+    let (_, record) = checked_shop();
     for (object, reason) in [
         ("SECRET", "source has been removed"),
         ("ENDLESS", "timeout"),
@@ -85,7 +108,11 @@ fn each_change_is_found_with_its_grade_and_the_suggestion_is_tried() {
         let unchecked = entries(&record, "unchecked", "object", object);
         assert_holds(&unchecked[0].to_string(), &[reason]);
     }
+}
 
+#[test]
+fn compare_checks_the_metadata_and_runs_no_stored_code() {
+    let (site, _) = checked_shop();
     let mut compare = site.fblab(&["compare", "shop.fbk", "3.0.14", "5.0.4", "--out", "lab"]);
     let outcome = compare.args(["--only=validate", "--rounds=1"]).exits(0);
     outcome.prints(&["LOCAL is now a reserved word", "DYNAMIC", "fblab check"]);
