@@ -112,7 +112,7 @@ pub fn script_lab(round_count: usize, mut times: impl FnMut(usize, bool) -> Vec<
     lab.finished = Some(lab.started);
     for run in &mut lab.runs {
         let seconds = times(run.round as usize, run.engine == "5.0.4");
-        run.case.operation = "q".into();
+        run.case = CaseKey::new(&run.case.database, "q", run.case.cache);
         run.seconds = Some(seconds.iter().sum());
         run.statement_seconds = seconds.iter().map(|&time| Some(time as f32)).collect();
     }

@@ -26,8 +26,8 @@ pub use diagnosis::{Diagnosis, Place, Upgrade};
 
 /// Workarounds are tried in this order, so the likeliest come first.
 pub static CHANGES: &[&Change] = &[
-    &outer_join_conversion::CHANGE,
     &extended_types::CHANGE,
+    &outer_join_conversion::CHANGE,
     &first_rows::CHANGE,
     &subquery_conversion::CHANGE,
     &inline_sort::CHANGE,

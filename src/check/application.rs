@@ -14,12 +14,11 @@ use crate::results::{CheckPart, ListedStatement, Obstacle, TraceLimit, TypeChang
 use crate::support::progress::Counter;
 use crate::support::ui;
 use crate::support::units::counted;
-use crate::trial::{Pair, Tester, TrialResults, TrialRunner, changes_of_type};
+use crate::trial::{Pair, Tester, TrialResults, changes_of_type};
 use crate::workload::{CalibrationSite, Purpose, SqlWork, Workload};
 
 const PART: CheckPart = CheckPart::Statements;
-/// After this many statements that end the engine, a script is given up.
-const MAX_FATAL_STATEMENTS: usize = 100;
+
 const OBSTACLES_TO_PREPARING: [Obstacle; 4] = [
     Obstacle::CutText,
     Obstacle::CharacterSet,
@@ -202,10 +201,7 @@ fn prepare_all(
         });
         Ok(requests.map(move |request| only_preparing(request, login)))
     };
-    let runner = TrialRunner {
-        max_restarts: MAX_FATAL_STATEMENTS,
-        ..tester.runner(Some(counter))
-    };
+    let runner = tester.runner(Some(counter));
     let mut prepared = PreparedEntries(vec![None; work.entry_count()]);
     let end = runner.run(&mut prepared, requests, &mut drop)?;
     Ok(end.map_or(Ok(prepared), |end| Err(end.failure)))

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::application::Application;
 use super::code::{Sandbox, run_stored_code};
 use super::config::{DatabasesConf, Suggestion, check_config};
+use super::data::ARRAYS;
 use super::engines::Engines;
 use super::problem::{Findings, Object, Problem};
 use super::side::{CheckPair, CheckSide};
@@ -16,6 +17,9 @@ use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::results::ProblemKind;
 use crate::trial::{Pair, SettingTrials};
+
+/// The objects and the kinds of the problems that were there before any workaround was tried.
+type KnownProblems = HashSet<(Object, ProblemKind)>;
 
 /// What is needed to prepare the application's SQL and to run stored code again.
 pub struct Retrial<'a> {
@@ -39,7 +43,13 @@ impl Retrial<'_> {
         let tester = self.with_libraries.testers.engine;
         let read_settings = |root: &Root| root.settings(tester.database, &[]);
         let trials = SettingTrials::new(tester.name, tester.root, read_settings)?;
-        for (change, workaround) in changes::workarounds() {
+        let known: KnownProblems = problems
+            .iter()
+            .map(|one| (one.object.clone(), one.fault.kind()))
+            .collect();
+        // A line that an earlier database asked for is in every trial, so it must get its credit first.
+        let workarounds = changes::workarounds().sorted_by_key(|(_, one)| !suggestion.has(one.key));
+        for (change, workaround) in workarounds {
             let is_brought = self.with_libraries.upgrade.brings(change);
             let Some(comment) = workaround.comment.filter(|_| is_brought) else {
                 continue;
@@ -63,7 +73,7 @@ impl Retrial<'_> {
             };
             for problem in curable
                 .into_iter()
-                .filter(|problem| is_gone(problem, &again))
+                .filter(|problem| is_gone(problem, &again, &known))
             {
                 problem.is_cured = true;
                 problem.cured_change = Some(change);
@@ -116,7 +126,7 @@ pub fn mark_cured_keys(
     let again = check_config(pair, &suggestion.settings(), databases_conf);
     for problem in &mut findings.problems {
         if problem.fault.kind() == ProblemKind::Configuration {
-            problem.is_cured = is_gone(problem, &again);
+            problem.is_cured = is_gone(problem, &again, &KnownProblems::new());
         }
     }
 }
@@ -130,14 +140,72 @@ fn symptom_of(problem: &Problem) -> Option<Symptom> {
     }
 }
 
-/// A problem that gave way to a worse one, or to no answer, is not gone.
-fn is_gone(problem: &Problem, again: &Findings) -> bool {
+/// A problem that gave way to a new and worse one, or to no answer, is not gone.
+fn is_gone(problem: &Problem, again: &Findings, known: &KnownProblems) -> bool {
     let Problem { object, fault, .. } = problem;
     let mut own = again
         .problems
         .iter()
         .filter(|other| other.object == *object);
-    let stays =
-        own.any(|other| other.fault.kind() == fault.kind() || other.fault.grade() < fault.grade());
-    !stays && !again.gaps.iter().any(|gap| object.overlaps(&gap.object))
+    let stays = own.any(|other| {
+        let kind = other.fault.kind();
+        let is_new = !known.contains(&(object.clone(), kind));
+        kind == fault.kind() || (is_new && other.fault.grade() < fault.grade())
+    });
+    let mut gaps = again.gaps.iter().filter(|gap| gap.reason != ARRAYS);
+    !stays && !gaps.any(|gap| object.overlaps(&gap.object))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::problem::Fault;
+    use crate::results::CheckPart;
+
+    fn statement() -> Object {
+        Object::Statement {
+            file: "app.sql".to_owned(),
+            line: 1,
+        }
+    }
+
+    fn with(fault: Fault) -> Findings {
+        let mut findings = Findings::default();
+        findings.add(statement(), fault);
+        findings
+    }
+
+    fn other_plan() -> Findings {
+        with(Fault::OtherPlan {
+            sql: String::new(),
+            plans: Pair::default(),
+        })
+    }
+
+    #[test]
+    fn a_worse_problem_spoils_a_cure_only_if_it_is_new() {
+        let plan = &other_plan().problems[0];
+        let again = with(Fault::UnreadableTypes {
+            sql: String::new(),
+            types: Vec::new(),
+        });
+        let known = KnownProblems::from([(statement(), ProblemKind::TypeChanged)]);
+        assert!(is_gone(plan, &again, &known));
+        assert!(!is_gone(plan, &again, &KnownProblems::new()));
+        assert!(!is_gone(plan, &other_plan(), &known));
+    }
+
+    #[test]
+    fn a_gap_spoils_a_cure_unless_it_is_only_about_arrays() {
+        let plan = &other_plan().problems[0];
+        let is_gone_with = |reason| {
+            let mut again = Findings::default();
+            again.partly_checked(CheckPart::Statements, statement(), reason, None);
+            is_gone(plan, &again, &KnownProblems::new())
+        };
+        assert_eq!(
+            [ARRAYS, "it exceeded the timeout"].map(is_gone_with),
+            [true, false]
+        );
+    }
 }

@@ -65,6 +65,8 @@ pub enum Fault {
         cause: RestoreCause,
         sides: Sides,
         long_values: Vec<LongValues>,
+        /// Whether the object is an index on a UDF that the upgrade loses.
+        is_lost_udf: bool,
     },
     RestoreStops {
         failure: Failure,

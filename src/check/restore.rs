@@ -145,6 +145,7 @@ impl Restores {
                 cause,
                 sides: Sides::of_the_engine(is_no_worse && !is_lost_udf),
                 long_values,
+                is_lost_udf,
             };
             findings.add(object_of(rejection), fault);
         }
@@ -159,6 +160,7 @@ impl Restores {
                     cause: cause_of(rejection),
                     sides: Sides::Baseline,
                     long_values: Vec::new(),
+                    is_lost_udf: false,
                 };
                 findings.add(object_of(rejection), fault);
             }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::problem::{Action, Fault, Findings, LongValues, Object, Problem, Sides};
 use crate::analysis::{differing_rows, effects_on_clients, other_types};
-use crate::changes::restore_failures::{self, INDEX_ON_UDF, RestoreCause};
+use crate::changes::restore_failures::{self, RestoreCause};
 use crate::changes::{
     Change, Diagnosis, extended_types, no_udfs, reserved_word, unicode_fss_length,
 };
@@ -124,7 +124,12 @@ impl Wording<'_> {
                 cause,
                 sides,
                 long_values,
-            } => self.rejection(rejection, *cause, *sides, long_values),
+                is_lost_udf,
+            } => {
+                let text = self.rejection(rejection, *cause, *sides, long_values);
+                let change = text.change.or(is_lost_udf.then_some(&no_udfs::CHANGE));
+                text.naming(change)
+            }
             Fault::RestoreStops { failure, sides } => {
                 let mut evidence =
                     format!("The restore on {} stops: {failure}.", self.name(*sides));
@@ -317,8 +322,7 @@ impl Wording<'_> {
         if !long_values.is_empty() {
             return Text::of_change(&unicode_fss_length::CHANGE, evidence);
         }
-        let is_lost_udf = cause == INDEX_ON_UDF && sides == Sides::Engine;
-        Text::of_restore(cause, evidence).naming(is_lost_udf.then_some(&no_udfs::CHANGE))
+        Text::of_restore(cause, evidence)
     }
 
     fn other_sequence_value(&self, old: &str, new: Option<&str>) -> Text {
@@ -634,6 +638,7 @@ mod tests {
                 rejection: Rejection::of(Rejected::Table, "T", error),
                 sides,
                 long_values: Vec::new(),
+                is_lost_udf: false,
             };
             findings.add(ObjectKind::Table.named(&Name::plain("T")), fault);
         }

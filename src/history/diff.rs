@@ -261,7 +261,7 @@ mod tests {
     fn labs_with_no_case_in_common_are_refused() {
         let mut other = two(&LEVEL);
         for run in &mut other.runs {
-            run.case.operation = "sweep".into();
+            run.case = crate::results::CaseKey::new(&run.case.database, "sweep", run.case.cache);
         }
         let error = Diff::of(&two(&LEVEL), &other).err().unwrap();
         assert_eq!(error.to_string(), "the two labs have no case in common");

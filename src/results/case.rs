@@ -88,10 +88,52 @@ impl WorkloadRecord {
             ..Self::script()
         }
     }
+}
 
-    /// Describes the operation of a run that has no record of its workload. Such labs know these
-    /// jobs, and no others.
-    fn by_name(operation: &str) -> Self {
+/// One case of a lab. Engines are compared on the same case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "StoredCase")]
+pub struct CaseKey {
+    pub database: String,
+    /// The operation's name in the matrix.
+    pub operation: String,
+    pub cache: Cache,
+    /// The workload describes the operation, and has no part in telling cases apart.
+    pub workload: WorkloadRecord,
+}
+
+/// A case as any release stored it. Labs of the first release have no workload, so they get it here, as they
+/// are loaded.
+#[derive(Deserialize)]
+struct StoredCase {
+    #[serde(default)]
+    database: String,
+    #[serde(default)]
+    operation: String,
+    cache: Option<Cache>,
+    workload: Option<WorkloadRecord>,
+}
+
+impl From<StoredCase> for CaseKey {
+    fn from(stored: StoredCase) -> Self {
+        let by_name = Self::new(
+            &stored.database,
+            &stored.operation,
+            stored.cache.unwrap_or(Cache::Cold),
+        );
+        match stored.workload {
+            Some(workload) => Self {
+                workload,
+                ..by_name
+            },
+            None => by_name,
+        }
+    }
+}
+
+impl CaseKey {
+    /// The case of a job that the first release had, by its name. Any other name is a script's.
+    pub fn new(database: &str, operation: &str, cache: Cache) -> Self {
         const JOBS: [(&str, &str, &str); 7] = [
             ("validate", "gfix -v -full", "validation"),
             ("online-validate", "online validation", "online validation"),
@@ -101,35 +143,13 @@ impl WorkloadRecord {
             ("mend", "gfix -mend", "mend"),
             ("restore", "gbak -c", "restore"),
         ];
-        for (name, command, noun) in JOBS {
-            if is_same_word(name, operation) {
-                return Self::maintenance(command, noun);
-            }
-        }
-        Self::script()
-    }
-}
-
-/// One case of a lab. Engines are compared on the same case.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CaseKey {
-    pub database: String,
-    /// The operation's name in the matrix.
-    pub operation: String,
-    pub cache: Cache,
-    /// The workload describes the operation, and has no part in telling cases apart.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub workload: Option<WorkloadRecord>,
-}
-
-impl CaseKey {
-    pub fn new(database: &str, operation: &str, cache: Cache) -> Self {
+        let job = JOBS.iter().find(|(name, ..)| is_same_word(name, operation));
+        let workload = job.map(|(_, command, noun)| WorkloadRecord::maintenance(command, noun));
         Self {
             database: database.to_owned(),
             operation: operation.to_owned(),
             cache,
-            workload: None,
+            workload: workload.unwrap_or_else(WorkloadRecord::script),
         }
     }
 
@@ -143,7 +163,7 @@ impl CaseKey {
 
     /// Whether it is judged statement by statement, as a trace is too.
     pub fn is_script(&self) -> bool {
-        self.described().kind == OperationKind::Script || self.is_trace()
+        self.workload.kind == OperationKind::Script || self.is_trace()
     }
 
     pub fn is_trace(&self) -> bool {
@@ -151,7 +171,7 @@ impl CaseKey {
     }
 
     pub fn is_of_kind(&self, kind: OperationKind) -> bool {
-        self.described().kind == kind
+        self.workload.kind == kind
     }
 
     /// Whether it is the user's SQL, on one connection or on several.
@@ -160,13 +180,11 @@ impl CaseKey {
     }
 
     pub fn has_bystanders(&self) -> bool {
-        self.workload
-            .as_ref()
-            .is_some_and(|workload| workload.bystanders)
+        self.workload.bystanders
     }
 
     pub fn window_seconds(&self) -> Option<f64> {
-        self.workload.as_ref()?.window_seconds
+        self.workload.window_seconds
     }
 
     /// Gives "script q" or "trace monday".
@@ -184,8 +202,9 @@ impl CaseKey {
 
     /// The operation as a table names it: "gfix -v -full".
     pub fn command(&self) -> String {
-        self.described()
+        self.workload
             .command
+            .clone()
             .unwrap_or_else(|| self.operation.clone())
     }
 
@@ -196,16 +215,10 @@ impl CaseKey {
 
     /// The case as a sentence names it: "cold validation".
     pub fn phrase(&self) -> String {
-        match self.described().noun {
+        match &self.workload.noun {
             Some(noun) => format!("{} {noun}", self.cache),
             None => format!("{} {}", self.cache, self.sql_name()),
         }
-    }
-
-    fn described(&self) -> WorkloadRecord {
-        self.workload
-            .clone()
-            .unwrap_or_else(|| WorkloadRecord::by_name(&self.operation))
     }
 }
 
@@ -246,7 +259,7 @@ mod tests {
     fn the_stored_kind_wins_over_the_name_and_does_not_part_equal_cases() {
         let unrecorded = CaseKey::new("O", "analyse", Cache::Cold);
         let recorded = CaseKey {
-            workload: Some(WorkloadRecord::maintenance("gstat -r", "analysis")),
+            workload: WorkloadRecord::maintenance("gstat -r", "analysis"),
             ..unrecorded.clone()
         };
         assert_eq!(unrecorded.phrase(), "cold script analyse");

@@ -321,14 +321,17 @@ fn a_journal_goes_on_after_a_torn_line() {
 }
 
 #[test]
-fn released_runs_are_written_again_with_the_same_fields_in_the_same_order() {
+fn runs_of_the_first_release_keep_their_fields_and_get_their_workload() {
     let text = std::fs::read_to_string(stored_results()).unwrap();
     let stored: Value = serde_json::from_str(&text).unwrap();
     let stored_runs = stored["runs"].as_array().unwrap();
     let lab = LabFolder::at(&stored_results()).load().unwrap();
     assert_eq!(lab.runs.len(), 80);
     for (run, stored_run) in lab.runs.iter().zip(stored_runs) {
+        let mut written = serde_json::to_value(run).unwrap();
+        let workload = written.as_object_mut().unwrap().shift_remove("workload");
+        assert_eq!(workload.unwrap()["kind"], "maintenance");
         // As text, because equal objects may differ in their order.
-        assert_eq!(serde_json::to_string(run).unwrap(), stored_run.to_string());
+        assert_eq!(written.to_string(), stored_run.to_string());
     }
 }

@@ -113,7 +113,7 @@ mod tests {
         for name in RELEASED {
             let by_name = CaseKey::new("O", name, Cache::Cold);
             let recorded = CaseKey {
-                workload: Some(of(&public_job(name).unwrap()).record()),
+                workload: of(&public_job(name).unwrap()).record(),
                 ..by_name.clone()
             };
             assert_eq!(by_name.command(), recorded.command());

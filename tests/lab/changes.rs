@@ -73,7 +73,7 @@ fn a_lab_names_each_change_that_a_script_meets() {
     let named = names(statements.clone().map(name_of_its_change));
     let expected = names_where(|change| !change.example.script.is_empty() && !is_in_source(change));
     assert_eq!(named, expected);
-    let report = site.read("lab/report.md");
+    let report = site.read("lab/report.html");
     let with_findings = statements.filter(|statement| list(&statement["findings"]).count() > 0);
     for name in names(with_findings.map(name_of_its_change)) {
         assert!(report.contains(name), "the report does not name {name}");

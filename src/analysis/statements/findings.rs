@@ -307,9 +307,9 @@ pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &s
         FindingName::StatementFails => of_the_change.unwrap_or(rewrite.to_owned()),
         FindingName::ResultChanged => {
             // With another type too, the change may explain only that.
-            let of_the_change = of_the_change.filter(|_| trouble.type_changes.is_empty());
-            let otherwise = of_the_change.as_deref().unwrap_or(name.advice());
-            remedy_or(otherwise, statement, &[Aspect::Result], engine)
+            let has_no_setting = best_remedy(&statement.remedies, &[Aspect::Result]).is_none();
+            let known = of_the_change.filter(|_| has_no_setting && trouble.type_changes.is_empty());
+            known.unwrap_or_else(|| remedy_or(name.advice(), statement, &[Aspect::Result], engine))
         }
         FindingName::TypeChanged => {
             let changes = &trouble.type_changes;

@@ -4,7 +4,7 @@ use crate::analysis::fixtures::{cold_and_warm, incident, lab_with_requests, rais
 use crate::analysis::{
     Comparison, Criterion, FindingName, ReadLikeness, Verdict, compare, pressure,
 };
-use crate::results::{Cache, CopyRecord, Flag, LabRecord, OthersLoad, StatementResult};
+use crate::results::{Cache, CaseKey, CopyRecord, Flag, LabRecord, OthersLoad, StatementResult};
 use crate::support::units::MB;
 
 fn first(lab: &LabRecord) -> Comparison {
@@ -118,7 +118,7 @@ fn statement(line: usize, digest: &str, rows: u64, plan: &str) -> StatementResul
 fn compare_scripts(baseline: &[StatementResult], engine: &[StatementResult]) -> Comparison {
     let mut lab = two(&[1.0]);
     for (run, statements) in lab.runs.iter_mut().zip([baseline, engine]) {
-        run.case.operation = "reports".into();
+        run.case = CaseKey::new(&run.case.database, "reports", run.case.cache);
         run.statements = statements.to_vec();
     }
     first(&lab)

@@ -9,7 +9,7 @@ use crate::support::units::MB;
 
 fn with_workloads(mut lab: LabRecord) -> LabRecord {
     for run in &mut lab.runs {
-        run.case.workload = Some(WorkloadRecord::maintenance("gfix -v -full", "validation"));
+        run.case.workload = WorkloadRecord::maintenance("gfix -v -full", "validation");
     }
     lab
 }

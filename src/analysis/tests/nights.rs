@@ -26,10 +26,10 @@ fn server(window_seconds: f64) -> LabRecord {
         lab.runs.push(run);
     }
     for run in &mut lab.runs {
-        run.case.workload = Some(WorkloadRecord {
+        run.case.workload = WorkloadRecord {
             window_seconds: Some(window_seconds),
             ..night()
-        });
+        };
     }
     lab
 }
@@ -90,7 +90,7 @@ fn a_slower_disk_can_exceed_a_window_that_the_labs_own_keeps() {
 
     // The baseline is late only on that disk, and the engine on the lab's own too.
     for run in &mut lab.runs {
-        run.case.workload.as_mut().unwrap().window_seconds = Some(600.0);
+        run.case.workload.window_seconds = Some(600.0);
     }
     assert!(compare(&lab)[0].is_newly_late);
 }
@@ -100,10 +100,10 @@ fn busy(step: &str, sides: [(f64, f64); 2]) -> LabRecord {
     let mut lab = two(&[1.0]);
     for (run, (seconds, wait)) in lab.runs.iter_mut().zip(sides) {
         run.case.operation = step.into();
-        run.case.workload = Some(WorkloadRecord {
+        run.case.workload = WorkloadRecord {
             bystanders: true,
             ..night()
-        });
+        };
         for (name, seconds, wait) in [(step, seconds, wait), ("backup", 100.0, 0.01)] {
             run.steps.push(StepRecord {
                 name: name.into(),
@@ -244,10 +244,7 @@ fn one_engine_alone_blocks_or_does_not() {
 fn an_upgrade_has_one_downtime() {
     let mut lab = cold_lab(&[("3.0.12", &[5.0; 4]), ("5.0.4", &[6.0, 7.0, 8.0, 9.0])]);
     for run in &mut lab.runs {
-        run.case.workload = Some(WorkloadRecord::of_kind(
-            OperationKind::Upgrade,
-            "upgrade".into(),
-        ));
+        run.case.workload = WorkloadRecord::of_kind(OperationKind::Upgrade, "upgrade".into());
     }
     let cases = crate::analysis::CaseRuns::all(&lab);
     assert_eq!(cases[1].median_run().seconds, Some(7.0));

@@ -81,20 +81,20 @@ fn anonymise_case(case: &CaseKey, aliases: &mut Aliases) -> CaseKey {
         database,
         operation,
         cache,
-        workload,
+        workload: _,
     } = case;
     CaseKey {
         database: aliases.of(NameKind::Database, database),
         operation: operation_alias(operation, aliases),
         cache: *cache,
-        workload: workload.as_ref().map(|_| public_workload(case, aliases)),
+        workload: public_workload(case, aliases),
     }
 }
 
 pub fn own_operations(runs: &[RunRecord]) -> HashSet<String> {
     let mut names = HashSet::new();
     for RunRecord { case, .. } in runs {
-        if case.workload.is_some() && !case.is_of_kind(OperationKind::Maintenance) {
+        if !case.is_of_kind(OperationKind::Maintenance) {
             names.insert(case.operation.clone());
         }
     }

@@ -49,7 +49,7 @@ fn a_chart_marks_a_gap_a_new_build_and_a_step() {
 fn the_json_of_a_series_names_its_case_without_the_workload() {
     let history = history(2, level, |_, lab| {
         for run in &mut lab.runs {
-            run.case.workload = Some(WorkloadRecord::script());
+            run.case.workload = WorkloadRecord::script();
         }
     });
     let json = serde_json::to_value(&history).unwrap();

@@ -4,7 +4,7 @@ use crate::analysis::{Criterion, FindingName};
 use crate::history::fixtures::*;
 use crate::history::gate::{SeriesDoubt, series_shows};
 use crate::history::series::Series;
-use crate::results::LabRecord;
+use crate::results::{CaseKey, LabRecord};
 
 type LabEdit = fn(&mut LabRecord);
 
@@ -201,7 +201,7 @@ fn a_lab_of_one_chosen_operation_does_not_end_the_other_series() {
         if night == 29 {
             lab.method.only = vec!["sweep".into()];
             for run in &mut lab.runs {
-                run.case.operation = "sweep".into();
+                run.case = CaseKey::new(&run.case.database, "sweep", run.case.cache);
             }
         }
     });

@@ -9,7 +9,7 @@ use crate::history::fixtures::{
 use crate::history::report::trend_sentences;
 use crate::history::timeline::Direction;
 use crate::history::{History, decide_gate, page};
-use crate::results::{CopyRecord, LabRecord};
+use crate::results::{CaseKey, CopyRecord, LabRecord};
 
 const STEP: usize = 16;
 const NIGHTS: usize = 20;
@@ -125,7 +125,7 @@ fn a_trend_ends_when_a_whole_lab_lacks_its_case() {
     let history = history(NIGHTS, level, |night, lab| {
         alone(lab);
         for run in lab.runs.iter_mut().filter(|_| night == NIGHTS - 1) {
-            run.case.operation = "sweep".into();
+            run.case = CaseKey::new(&run.case.database, "sweep", run.case.cache);
         }
     });
     let current: Vec<bool> = history.trends.iter().map(|trend| trend.current).collect();

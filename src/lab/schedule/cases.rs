@@ -45,7 +45,7 @@ impl<'a> Schedule<'a> {
             for workload in workloads {
                 for &cache in &plan.caches {
                     let mut key = CaseKey::new(&database.name, workload.name(), cache);
-                    key.workload = Some(workload.record());
+                    key.workload = workload.record();
                     cases.push(ScheduledCase {
                         key,
                         database: index,

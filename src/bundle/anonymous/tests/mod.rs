@@ -235,10 +235,10 @@ fn a_night_that_is_named_like_a_command_stays_a_night() {
     let mut lab = two(&[1.0]);
     for run in &mut lab.runs {
         run.case.operation = "gbak -b -zip".into();
-        run.case.workload = Some(WorkloadRecord {
+        run.case.workload = WorkloadRecord {
             bystanders: true,
             ..WorkloadRecord::of_kind(OperationKind::Night, "night".into())
-        });
+        };
     }
     for keeps_names in [false, true] {
         let public = anonymise_lab(&lab, SqlText::LeftOut, &mut Aliases::new(keeps_names));
@@ -260,7 +260,7 @@ fn a_key_that_firebird_does_not_have_stays_out() {
     });
     lab.runs[0].case.operation = PRIVATE.into();
     for run in &mut lab.runs {
-        run.case.workload = Some(WorkloadRecord::maintenance(PRIVATE, PRIVATE));
+        run.case.workload = WorkloadRecord::maintenance(PRIVATE, PRIVATE);
     }
     let json = anonymous_json(&lab, false);
     assert!(!json.contains(PRIVATE), "{json}");

@@ -10,8 +10,8 @@ use crate::bundle::anonymous::statements::{SqlText, anonymise_inspection, anonym
 use crate::bundle::anonymous::text::anonymise_plan;
 use crate::firebird::statement::WireType;
 use crate::results::{
-    DatabaseRecord, InspectedStatement, Inspection, LabRecord, ListedStatement, Listing, RemedyTry,
-    StatementResult, TypeChange,
+    CaseKey, DatabaseRecord, InspectedStatement, Inspection, LabRecord, ListedStatement, Listing,
+    RemedyTry, StatementResult, TypeChange,
 };
 
 /// Every text starts with `Zq`, and goes on with what it is: a name, SQL, or data.
@@ -63,7 +63,7 @@ fn planted_lab() -> LabRecord {
     let run = &mut lab.runs[0];
     run.engine = "ZqName_new".into();
     run.case.database = "ZqName_database".into();
-    run.case.operation = "ZqName_script".into();
+    run.case = CaseKey::new(&run.case.database, "ZqName_script", run.case.cache);
     run.statements = vec![StatementResult {
         digest: "ZqData_digest".into(),
         plan: side["plan"].as_str().map(String::from),
