@@ -15,6 +15,7 @@ mod read_consistency;
 pub mod reserved_word;
 mod restart_with;
 mod returning_rights;
+mod similar_alternatives;
 mod subquery_conversion;
 mod suspend_without_returns;
 mod system_name_length;
@@ -37,6 +38,7 @@ pub static CHANGES: &[&Change] = &[
     &reserved_word::CHANGE,
     &restart_with::CHANGE,
     &returning_rights::CHANGE,
+    &similar_alternatives::CHANGE,
     &suspend_without_returns::CHANGE,
     &time_zone_text::CHANGE,
     &system_name_length::CHANGE,
