@@ -24,4 +24,5 @@ pub mod support;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod twin;
 mod workload;

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use crate::dataset::shape::MAX_SHAPE_BYTES;
 use crate::firebird::script::MAX_SCRIPT_BYTES;
 use crate::results::{MATRIX, RESULTS};
 use crate::support::error::refuse;
 use crate::support::units::{Bytes, KB, MB};
 use crate::support::{files, text};
+use crate::twin::shape::MAX_SHAPE_BYTES;
 
 /// The format of every bundle that is written. Formats 1 and 2 are subsets of it, and still open.
 pub const BUNDLE_FORMAT: u32 = 3;

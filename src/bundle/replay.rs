@@ -12,7 +12,6 @@ use super::archive::{
 use super::pinned::{PinnedEngine, PinnedMatrix, exact_size};
 use super::reproduction::Reproduction;
 use crate::dataset::Folders;
-use crate::dataset::shape::{MAX_SHAPE_BYTES, Shape};
 use crate::firebird::config;
 use crate::firebird::installation::Platform;
 use crate::firebird::script::MAX_SCRIPT_BYTES;
@@ -24,6 +23,7 @@ use crate::results::{LabFolder, LabRecord, MATRIX, RESULTS, RESULTS_FORMAT, Via}
 use crate::support::error::{choices, refuse};
 use crate::support::units::Bytes;
 use crate::support::{files, interrupt};
+use crate::twin::shape::{MAX_SHAPE_BYTES, Shape};
 use crate::workload;
 
 /// A lab may repeat rounds, so it can have more runs than a matrix may plan.

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::archive::{BundleFile, shape_file};
 use super::own_sql::OwnSql;
 use super::pinned::{PinnedDatabase, PinnedGenerate, PinnedMatrix, PinnedOperation};
-use crate::dataset::shape::{OwnWords, Shape};
 use crate::dataset::{Folders, is_made_up};
 use crate::lab::shape_in_lab;
 use crate::results::{LabFolder, LabRecord};
@@ -13,6 +12,7 @@ use crate::support::error::describe;
 use crate::support::text::listed;
 use crate::support::units::counted;
 use crate::support::{interrupt, ui};
+use crate::twin::shape::{OwnWords, Shape};
 
 /// Where the shapes come from.
 pub struct TwinSources<'a> {

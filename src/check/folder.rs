@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::report::check::{self, CheckFormat};
+use super::report::{self, CheckFormat};
 use crate::results::{CheckRecord, Grade, dated_folder};
 use crate::support::error::refuse;
 use crate::support::files;
@@ -34,7 +34,11 @@ impl CheckFolder {
             ));
         }
         let reports = REPORTS.iter().map(|(name, _)| (*name).to_owned());
-        let mut names = reports.chain(engines.iter().map(|engine| check::config_file_name(engine)));
+        let mut names = reports.chain(
+            engines
+                .iter()
+                .map(|engine| report::config_file_name(engine)),
+        );
         if let Some(taken) = names.find(|name| path.join(name).symlink_metadata().is_ok()) {
             return Err(refuse(
                 format!("{shown} already holds `{taken}`, which the check would overwrite"),
@@ -47,12 +51,12 @@ impl CheckFolder {
     pub fn store(&self, record: &CheckRecord) -> Result<()> {
         files::create_folder(&self.path, files::Readers::Owner)?;
         for (name, format) in REPORTS {
-            let text = check::render(record, format, Grade::FAILS)?;
+            let text = report::render(record, format, Grade::FAILS)?;
             files::write_atomically(&self.path.join(name), text)?;
         }
         for engine in &record.engines {
             if let Some(text) = &engine.suggested_config {
-                let name = check::config_file_name(&engine.name);
+                let name = report::config_file_name(&engine.name);
                 files::write_atomically(&self.path.join(name), text)?;
             }
         }

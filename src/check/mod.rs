@@ -12,6 +12,7 @@ mod engines;
 mod folder;
 mod plan;
 mod problem;
+pub mod report;
 mod restore;
 mod side;
 mod stages;

@@ -13,6 +13,7 @@ use super::config::{DatabasesConf, Suggestion, check_config};
 use super::cure::{Retrial, mark_cured_keys};
 use super::data::{compare_data, read_sequences};
 use super::problem::{Findings, Object};
+use super::report::first_answers;
 use super::restore::Restores;
 use super::side::{CheckPair, TIME_TO_COMPILE};
 use super::wording::Wording;
@@ -20,7 +21,6 @@ use crate::dataset::CopyContent;
 use crate::firebird::connection::Connection;
 use crate::firebird::schema::{Name, Schema, Sources, Table};
 use crate::firebird::versions::Series;
-use crate::report::check::first_answers;
 use crate::results::{CheckPart, CheckRecord};
 use crate::support::ui;
 

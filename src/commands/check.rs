@@ -9,11 +9,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::options::SiteArgs;
 use crate::analysis::fails_check;
 use crate::check::plan_of_arguments;
+use crate::check::report::{self, CheckFormat};
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
 use crate::dataset::Folders;
 use crate::firebird::connection::Connection;
 use crate::matrix::Plan;
-use crate::report::check::{self, CheckFormat};
 use crate::results::Grade;
 use crate::support::error::Exit;
 use crate::support::ui;
@@ -85,7 +85,7 @@ pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
 
     let fails_on = args.fail_on.iter().copied().max().unwrap_or(Grade::FAILS);
     let stored = folder.store(&record);
-    let text = check::render(&record, args.format, fails_on)?;
+    let text = report::render(&record, args.format, fails_on)?;
     match args.format {
         CheckFormat::Table => ui::output_table(&text)?,
         _ => ui::output(&text)?,

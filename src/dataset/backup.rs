@@ -9,9 +9,7 @@ use super::generator;
 use super::preparer::Preparer;
 use super::recipe::DEFAULT_PAGE_SIZE;
 use super::restore::Restore;
-use super::shape::{Shape, survey_pages};
 use super::source::{Source, TwinSource};
-use super::twin::{Blueprint, closeness};
 use super::work_dir::BACKUP_FILE;
 use crate::changes::restore_failures::with_remedy;
 use crate::firebird::backup::BackupHeader;
@@ -19,6 +17,8 @@ use crate::firebird::connection::Opening;
 use crate::firebird::job::{BackupOptions, Job, RestoreOptions};
 use crate::support::error::{Refusal, refuse};
 use crate::support::files;
+use crate::twin::shape::{Shape, survey_pages};
+use crate::twin::{Blueprint, closeness};
 
 /// The database that is backed up. It is removed afterwards.
 pub const DATABASE_FILE: &str = "source.fdb";

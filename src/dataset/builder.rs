@@ -14,7 +14,6 @@ use super::master::{CopyFacts, MasterCopy, ScratchCopy};
 use super::preparer::Preparer;
 use super::recipe::{BackupRecipe, Recipe};
 use super::restore::{FailedRestore, Restore, RestoreReport, ends_all_work};
-use super::shape::{OwnWords, Shape, take_shape};
 use super::source::Source;
 use super::work_dir::{BACKUP_FILE, COPY_FILE, MANIFEST, WorkDir, is_usable, record_stamp};
 use crate::changes::restore_failures::with_remedy;
@@ -31,6 +30,7 @@ use crate::support::error::refuse;
 use crate::support::progress::Progress;
 use crate::support::units::grouped;
 use crate::support::{files, interrupt, parallel, ui};
+use crate::twin::shape::{OwnWords, Shape, take_shape};
 
 /// Makes backups and copies. The methods take an engine's index in `engines`.
 pub struct CopyBuilder<'a> {

@@ -14,11 +14,9 @@ mod original;
 mod preparer;
 mod recipe;
 mod restore;
-pub mod shape;
 mod source;
 #[cfg(test)]
 mod tests;
-mod twin;
 mod work_dir;
 
 pub use builder::{CopyBuilder, CopyContent, CopyOrder};

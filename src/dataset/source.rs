@@ -10,8 +10,6 @@ use super::generator;
 use super::original::{
     Original, Packing, USE_A_BACKUP, has_a_header, is_later_volume, refuse_if_open,
 };
-use super::shape::Shape;
-use super::twin;
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::script::Script;
@@ -21,6 +19,8 @@ use crate::results::{CopyMethod, DatabaseRecord, Generated};
 use crate::support::error::refuse;
 use crate::support::files;
 use crate::support::units::{Bytes, GB, percent};
+use crate::twin;
+use crate::twin::shape::Shape;
 
 /// How a database's `origin` starts. Released labs say in no other way that fblab or a script
 /// generated it, so these words must stay.

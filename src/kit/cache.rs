@@ -248,10 +248,7 @@ const MAX_DEPTH_IN_ARCHIVE: usize = 5;
 struct KitManifest {
     installation: Installation,
     form: KitForm,
-    /// The SHA-256 of each file, by its relative path.
-    files: BTreeMap<PathBuf, String>,
-    /// The CRC-32 of each file, which is quicker to check. An entry of an older fblab has none.
-    #[serde(default)]
+    /// The CRC-32 of each file, by its relative path.
     checksums: BTreeMap<PathBuf, u32>,
 }
 
@@ -272,13 +269,9 @@ fn published_sha256(manifest: &KitManifest) -> Option<&'static str> {
 /// The entry's manifest, if every file is still as it was unpacked.
 fn intact_manifest(entry: &Path) -> Option<KitManifest> {
     let manifest: KitManifest = files::read_manifest(&entry.join(MANIFEST_FILE))?;
-    for (relative, sha256) in &manifest.files {
+    for (relative, checksum) in &manifest.checksums {
         let file = entry.join(FILES_FOLDER).join(relative);
-        let is_intact = match manifest.checksums.get(relative) {
-            Some(checksum) => files::crc32(&file).ok()? == *checksum,
-            None => files::sha256(&file).ok()? == *sha256,
-        };
-        if !is_intact {
+        if files::crc32(&file).ok()? != *checksum {
             return None;
         }
     }
@@ -297,7 +290,6 @@ fn write_entry(contents: KitContents, entry: &Path) -> Result<KitManifest> {
         checksums.insert(relative.clone(), files::crc32(file)?);
     }
     let manifest = KitManifest {
-        files: hashes(&layout)?,
         checksums,
         installation: layout.installation,
         form,

@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::setup::{PreparedLab, set_up_untimed};
 use super::space::check_space_for_two_copies;
-use crate::dataset::shape::{OwnWords, Shape};
 use crate::dataset::{CopyBuilder, Folders, MasterCopy, Source, WorkDir, own_release};
 use crate::matrix::{self, CompareRequest, Origin, Plan};
 use crate::results::{LabFolder, LabRecord, MATRIX};
+use crate::twin::shape::{OwnWords, Shape};
 use crate::workload;
 
 const FIRST: usize = 0;

@@ -3,7 +3,6 @@
 //! `sections` turns a lab into blocks, with the help of the modules beside it. `formats` draws any
 //! blocks for people, and `exports` writes a lab's figures for programs.
 
-pub mod check;
 pub mod comparisons;
 pub mod environment;
 mod exports;
@@ -11,6 +10,7 @@ pub mod formats;
 mod night;
 mod page;
 pub mod phrases;
+pub mod problems;
 mod projections;
 mod render;
 pub mod restore_warnings;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::check::{Detail, problem_blocks};
 use super::environment::environment;
 use super::formats::blocks::{Block, one_line};
 use super::night::night_sections;
 use super::phrases::step_sentences;
+use super::problems::{Detail, problem_blocks};
 use super::projections::projections;
 use super::statements::{Listed, statement_sections};
 use super::summary::{LabSummary, Wording};

@@ -43,8 +43,7 @@ static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     Inventory::new(&files, &["", RUNS, r"runs/R\d+"], &[])
 });
 
-/// The folder of one lab. `loading.rs` reads it, `held.rs` takes it for writing, and `evidence.rs`
-/// keeps the files of its runs.
+/// The folder of one lab. `held.rs` takes it for writing.
 #[derive(Clone, Debug)]
 pub struct LabFolder {
     pub path: PathBuf,

@@ -67,7 +67,7 @@ words! {
         NotEmbedded = "an embedded engine does not use that",
         NoSuchKey = "this version has no such key",
         /// Only labs of earlier releases have it.
-NoValue = "the site's file gives it no value",
+        NoValue = "the site's file gives it no value",
         OtherSpelling = "this version ignores that spelling of its value",
         Workers = "`workers` asks for that",
     }

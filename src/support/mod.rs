@@ -7,6 +7,7 @@ pub mod parallel;
 pub mod pause;
 pub mod process;
 pub mod progress;
+pub mod random;
 pub mod text;
 pub mod ui;
 pub mod units;

@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::bisect::BisectRequest;
-use crate::dataset::shape::Shape;
-use crate::report::check::CheckFormat;
+use crate::check::{self, report::CheckFormat};
 use crate::report::{self, Format};
 use crate::results::{CheckRecord, Grade, LabFolder};
+use crate::twin::shape::Shape;
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -82,7 +82,7 @@ fn a_check_of_format_1_opens() {
     let stored = json_of("check-1/check.json");
     let record: CheckRecord = serde_json::from_value(stored.clone()).unwrap();
     assert_keeps(&stored, &record);
-    let text = report::check::render(&record, CheckFormat::Md, Grade::FAILS).unwrap();
+    let text = check::report::render(&record, CheckFormat::Md, Grade::FAILS).unwrap();
     assert!(text.contains("LOCAL is now a reserved word"), "{text}");
 }
 

@@ -152,7 +152,7 @@ fn a_damaged_unpacked_kit_is_unpacked_again() {
     };
     is_unpacked_again_after_damage();
 
-    // A released fblab wrote no checksums.
+    // 951939c wrote no checksums, so nothing says that its files are intact.
     let manifest = files_below(&site.path("kits"))
         .into_iter()
         .find(|file| file.ends_with("kit.json"))
@@ -163,8 +163,7 @@ fn a_damaged_unpacked_kit_is_unpacked_again() {
     fs::write(manifest, serde_json::to_vec(&fields).unwrap()).unwrap();
     site.bare(&["kits", "list"])
         .exits(0)
-        .never_says("Unpacking");
-    is_unpacked_again_after_damage();
+        .says(&["Unpacking"]);
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn clean_leaves_the_users_files_in_the_caches_the_kit_store_and_a_lab() {
     for file in &mine {
         site.write(file.to_str().unwrap(), "mine");
     }
-    symlink(site.path("elsewhere"), lab.join("runs/R2")).unwrap();
+    symlink(site.path("elsewhere"), lab.join("runs/R99")).unwrap();
     run();
     site.bare(&["clean", "--keep", "0", "--unpacked-kits"])
         .exits(0);

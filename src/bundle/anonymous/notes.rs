@@ -10,7 +10,7 @@ use super::aliases::{Aliases, HIDDEN, NameKind, Templates};
 use super::text::{POWER_SETTING, anonymise_power};
 use crate::firebird::charset::Charset;
 use crate::firebird::command::is_a_switch;
-use crate::firebird::config;
+use crate::firebird::config::is_firebirds_key;
 use crate::results::{
     Disturbance, Flag, LabRecord, Note, PartnerLoad, Reason, RunRecord, RunStatus,
 };
@@ -29,9 +29,6 @@ const SHARED_CHECKS: [&str; 10] = [
     "read-ahead",
     "size against RAM",
 ];
-
-/// A larger count is written with a comma, and the same note is then left out of an untyped lab.
-const MAX_TRIGGERS: usize = 999;
 
 /// The lab's notes in words. A last one counts those that are left out.
 pub fn anonymise_notes(lab: &LabRecord, aliases: &mut Aliases) -> Vec<String> {
@@ -66,16 +63,18 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             database: _,
             closeness: _,
         } => return None,
-        Note::KeyWithoutEffect { key } => require(is_public_key(key))?,
+        Note::KeyWithoutEffect { key } | Note::SiteKeyRepeated { key } => {
+            require(is_firebirds_key(key))?;
+        }
         Note::KeyNotInRelease { key, release } | Note::KeyNotPerDatabase { key, release } => {
-            require(is_public_key(key) && is_dotted_number(release))?;
+            require(is_firebirds_key(key) && is_dotted_number(release))?;
         }
         Note::WorkersOverride {
             workers,
             key,
             value,
         } => {
-            require(is_number(workers) && is_public_key(key) && is_number(value))?;
+            require(is_number(workers) && is_firebirds_key(key) && is_number(value))?;
         }
         Note::ConfigUnconfirmed { engine }
         | Note::WorkersLimited {
@@ -91,6 +90,8 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             to: _,
         }
         | Note::FilesCopiedAsFound { database }
+        | Note::TriggersDisabled { database, count: _ }
+        | Note::TriggersOnlyWhereAsked { database, count: _ }
         | Note::FileCacheBypassedByAll { database } => {
             *database = aliases.of(NameKind::Database, database);
         }
@@ -99,12 +100,6 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
             *database = aliases.of(NameKind::Database, database);
         }
         Note::ScriptRunsInNone { script } => *script = aliases.of(NameKind::File, script),
-        Note::SiteKeyRepeated { key } => require(crate::firebird::config::is_firebirds_key(key))?,
-        Note::TriggersDisabled { database, count }
-        | Note::TriggersOnlyWhereAsked { database, count } => {
-            require(*count <= MAX_TRIGGERS)?;
-            *database = aliases.of(NameKind::Database, database);
-        }
         Note::NoDiskCounters { remedy } => require(quotes_nothing(remedy))?,
         Note::HostWarning {
             check,
@@ -180,11 +175,6 @@ fn require(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
-/// A key with a digit in it is left out of an untyped lab, and so it is here.
-fn is_public_key(key: &str) -> bool {
-    config::is_firebirds_key(key) && key.chars().all(|letter| letter.is_ascii_alphabetic())
-}
-
 fn is_number(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|digit| digit.is_ascii_digit())
 }
@@ -240,8 +230,6 @@ fn public_reason(reason: &Reason) -> Option<Reason> {
             line: *line,
             message: HIDDEN.to_owned(),
         }),
-        // A negative code is left out of an untyped lab, and so it is here.
-        Reason::ExitCode { code } => (*code >= 0).then(|| reason.clone()),
         Reason::NotInLog { job } => LOGGED_JOBS.contains(&job.as_str()).then(|| reason.clone()),
         Reason::LacksSwitch {
             switch,
@@ -257,6 +245,7 @@ fn public_reason(reason: &Reason) -> Option<Reason> {
             None => Some(reason.clone()),
         },
         Reason::TimedOut
+        | Reason::ExitCode { code: _ }
         | Reason::StatementsTimedOut { count: _, line: _ }
         | Reason::ValidationErrors {
             errors: _,
@@ -300,7 +289,7 @@ fn is_run_id(text: &str) -> bool {
 /// fblab's own notes, and the warnings of the doctor's quick checks.
 static NOTES: LazyLock<Templates> = LazyLock::new(|| {
     Templates::new(&[
-        r"In the copies of (?<database>.*), \d+ database triggers? (was|were) made inactive\.",
+        r"In the copies of (?<database>.*), [\d,]+ database triggers? (was|were) made inactive\.",
         r"The files of (?<database>.*) were copied as found\. fblab did not check [a-z ,]*\.",
         concat!(
             r"The kit (?<file>.*) is not the official archive of [\d.]+: ",
@@ -324,7 +313,7 @@ static NOTES: LazyLock<Templates> = LazyLock::new(|| {
         r"R\d+ was made again, because the engine crashed [a-z ]*\.",
         r"Size against RAM: (?<database>.*) takes [\d.,]+ [KMGT]?B to .*",
         concat!(
-            r"[A-Za-z]+ is left out",
+            r"[A-Za-z][A-Za-z\d]* is left out",
             r"(: it has no effect on an embedded engine| for [\d.]+, which has no such key)\.",
         ),
         &format!(r"The power setting changed to {POWER_SETTING} during the lab, [a-z ]*\."),
@@ -339,7 +328,7 @@ static NOTES: LazyLock<Templates> = LazyLock::new(|| {
 static FAILURES: LazyLock<Templates> = LazyLock::new(|| {
     Templates::new(&[
         r"it exceeded the timeout",
-        r"the engine ended with exit code \d+",
+        r"the engine ended with exit code -?\d+",
         r"the sweep had \d+ workers instead of \d+",
         r"firebird\.log does not say that the (validation|sweep) finished",
         r"Validation finished: \d+ errors, \d+ warnings, \d+ fixed",

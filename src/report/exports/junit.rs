@@ -10,9 +10,9 @@ use crate::analysis::{
     self, Assessment, Comparison, FindingName, Ground, Objection, Severity, StatementComparison,
     is_cleared, shown_verdict, speaks_against,
 };
-use crate::report::check::problem_test;
 use crate::report::formats::blocks::one_line;
 use crate::report::phrases::times;
+use crate::report::problems::problem_test;
 use crate::report::runs::cautions;
 use crate::report::statements::{Listed, most_telling, outcome_words};
 use crate::report::summary::{failures, summary};

@@ -6,6 +6,7 @@
 mod blueprint;
 mod closeness;
 mod draw;
+pub mod shape;
 #[cfg(test)]
 mod tests;
 mod values;

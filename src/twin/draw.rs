@@ -1,7 +1,7 @@
 //! Which of a column's distinct values a row gets, so that a table keeps its unique keys and the
 //! selectivity of its indices. The values are numbered from 0, in rising order.
 
-use crate::dataset::generator::SplitMix64;
+use crate::support::random::SplitMix64;
 
 /// Mixes two numbers into one that looks random.
 pub fn mix(seed: u64, number: u64) -> u64 {

@@ -1,7 +1,7 @@
 //! How close a twin that has been built is to its shape.
 
 use super::blueprint::Blueprint;
-use crate::dataset::shape::{Index, Shape};
+use super::shape::{Index, Shape};
 use crate::results::TwinCloseness;
 
 const TOLERANCE: f64 = 0.1;

@@ -7,7 +7,7 @@ use jiff::civil::{DateTime, Time, date};
 use jiff::{SignedDuration, ToSpan};
 
 use super::draw::mix;
-use crate::dataset::shape::{Column, Kind, Table};
+use super::shape::{Column, Kind, Table};
 use crate::firebird::session::BYTES_OF_A_RUN;
 
 /// Characters that differ in every collation, in the order of their codes.

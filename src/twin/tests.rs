@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::Blueprint;
-use crate::dataset::shape::{Role, Shape};
+use super::shape::{Role, Shape};
 
 type Key = Vec<Option<String>>;
 

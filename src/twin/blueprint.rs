@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::draw::{Draw, Parent, TableDraws, mix, scaled};
+use super::shape::{Column, Index, Role, Shape, Table};
 use super::values::{ValueMaker, can_hold, capacity};
-use crate::dataset::generator::SplitMix64;
-use crate::dataset::shape::{Column, Index, Role, Shape, Table};
 use crate::firebird::connection::{Connection, NewDatabase, Opening};
 use crate::firebird::session::{Request, Session};
 use crate::firebird::sql::quoted_name;
 use crate::firebird::statement::Statement;
+use crate::support::random::SplitMix64;
 use crate::support::units::grouped;
 
 /// A column with fewer distinct values than this share of its rows holds categories, which do not
