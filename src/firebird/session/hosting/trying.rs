@@ -151,7 +151,7 @@ fn try_and_undo(connected: &mut Connected, statement: &Statement) -> Result<()> 
     }
 }
 
-/// Maximum bytes of a value shown in a report. shown.
+/// Maximum bytes of a value shown in a report.
 const MAX_SHOWN_BYTES: usize = 120;
 const HASH_OF_NULL: u64 = 0;
 const HASH_OF_UNREAD: u64 = 1;
