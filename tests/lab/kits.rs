@@ -161,9 +161,7 @@ fn a_damaged_unpacked_kit_is_unpacked_again() {
         serde_json::from_slice(&fs::read(&manifest).unwrap()).unwrap();
     fields.remove("checksums").unwrap();
     fs::write(manifest, serde_json::to_vec(&fields).unwrap()).unwrap();
-    site.bare(&["kits", "list"])
-        .exits(0)
-        .says(&["Unpacking"]);
+    site.bare(&["kits", "list"]).exits(0).says(&["Unpacking"]);
 }
 
 #[test]
