@@ -50,13 +50,16 @@ fn durations_from_the_three_engines_own_logs_match_the_clock() {
             number(night, "mean_seconds") < number(run, "seconds") + 1.0,
             "{night}\n{run}"
         );
-        let text = site.read(&log);
-        let stamps = text
-            .lines()
-            .filter_map(|line| line.split_once('\t').filter(|(host, _)| !host.is_empty()));
-        let times: Vec<_> = stamps
-            .map(|(_, time)| DateTime::strptime("%a %b %e %T %Y", time.trim()).unwrap())
+        let text = site.read(&log).replace('\r', "");
+        // An engine also logs other things, such as a missing library.
+        let times: Vec<_> = text
+            .split("\n\n")
+            .filter(|entry| entry.contains("\tValidation ") || entry.contains("\tSweep is "))
+            .map(|entry| entry.trim().lines().next().unwrap())
+            .map(|header| header.split_once('\t').unwrap().1)
+            .map(|time| DateTime::strptime("%a %b %e %T %Y", time.trim()).unwrap())
             .collect();
+        assert_eq!(times.len(), 2, "{text}");
         assert_eq!(
             number(night, "mean_seconds"),
             times[times.len() - 1]
