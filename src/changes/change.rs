@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::firebird::sql::Token;
 use crate::firebird::status::StatusVector;
-use crate::results::{ProblemKind, TypeChange};
+use crate::results::{Grade, ProblemKind, RowDifference, TypeChange};
 
 /// One change in Firebird that an application may notice.
 #[derive(Debug)]
@@ -19,8 +19,18 @@ pub struct Change {
     /// What to do about it, in whole sentences.
     pub remedy: &'static str,
     pub signs: &'static [Sign],
+    pub preconditions: &'static [Precondition],
     pub workarounds: &'static [Workaround],
     pub example: Example,
+}
+
+/// What it takes for stored code to meet a change, besides running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precondition {
+    /// Restored code keeps its old behaviour until it is compiled again.
+    CompiledAgain,
+    /// Only some arguments or rows meet it, so a check calls code with its sign with more of them.
+    CertainValues,
 }
 
 /// Finds the word that a change is about, in a statement or in the source of stored code.
@@ -34,8 +44,15 @@ pub enum Sign {
     Error { codes: &'static [i64], find: Find },
     /// The same for a rule that needs more than the codes. The function gives the word.
     Failure(for<'a> fn(&FailedSql<'a>) -> Option<&'a str>),
-    /// SQL gives another result on the new engine, and `find` finds a word in it.
-    Result { find: Find },
+    /// SQL returns or writes something else on the new engine, `find` finds a word in it, and the
+    /// difference `fits` this change.
+    Result {
+        find: Find,
+        fits: fn(&OtherResult) -> bool,
+    },
+    /// A statement that no call reaches is run by itself if `find` of another sign finds a word in it.
+    /// Where that would not show the change, this function gives a query that does, from the statement.
+    Query(fn(&str) -> Option<String>),
     /// A result column has another type, and the function takes that for this change.
     Type(fn(&TypeChange) -> bool),
     /// `find` alone decides, because trying the SQL cannot show the change. In `evidence`,
@@ -43,6 +60,7 @@ pub enum Sign {
     Source {
         find: Find,
         kind: ProblemKind,
+        grade: Grade,
         evidence: &'static str,
     },
 }
@@ -54,6 +72,31 @@ pub struct FailedSql<'a> {
     pub status: &'a StatusVector,
     /// Words in capitals that production takes as a name, and the engine does not.
     pub reserved_words: &'a BTreeSet<String>,
+}
+
+/// How a result or the written rows differ.
+#[derive(Default)]
+pub struct OtherResult<'a> {
+    /// Whether there are more rows or fewer.
+    pub has_other_count: bool,
+    /// The baseline's value and the engine's, for each column in which the first differing rows do.
+    /// Each is a literal of SQL, such as `'a'`, `7`, `NULL` or `2020-01-02 03:04:05.0000`.
+    pub values: Vec<(&'a str, &'a str)>,
+    /// Whether those values vary, and differ in their pattern, length or distance from the clock.
+    pub varies: bool,
+}
+
+impl<'a> OtherResult<'a> {
+    pub fn of(has_other_count: bool, difference: Option<&'a RowDifference>) -> Self {
+        let values = difference
+            .into_iter()
+            .flat_map(RowDifference::differing_values);
+        Self {
+            has_other_count: has_other_count || difference.is_some_and(|it| it.counts.is_some()),
+            values: values.map(|(_, old, new)| (old, new)).collect(),
+            varies: difference.is_some_and(|found| found.varies),
+        }
+    }
 }
 
 /// A line of `firebird.conf` that brings the old behaviour back. If it does so when it is tried,
@@ -69,13 +112,14 @@ pub struct Workaround {
     pub comment: Option<&'static str>,
 }
 
-/// What differs in a statement that still runs.
+/// What differs in a statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symptom {
     /// The statement is slower, or has another plan.
     Work,
     Type,
     Result,
+    Failure,
 }
 
 /// SQL that shows a change between Firebird 3.0 and 5.0. `tests/lab/changes.rs` puts all examples

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::change::{Change, FailedSql, Sign};
+use super::change::{Change, FailedSql, Find, OtherResult, Precondition, Sign};
+use crate::firebird::schema::ObjectId;
 use crate::firebird::sql::{Token, tokens};
-use crate::results::{NamedChange, ProblemKind, TypeChange};
+use crate::results::{Grade, NamedChange, ProblemKind, TypeChange};
 use crate::support::text::capitalised;
 
 /// A move from one major version to another.
@@ -28,6 +29,8 @@ pub struct Diagnosis {
 /// Where a word stands in a statement or in the source of stored code.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
+    /// The object whose source it is, where that may be another than the problem's.
+    pub object: Option<ObjectId>,
     /// The first line is 1.
     pub line: usize,
     /// The whole line.
@@ -70,12 +73,39 @@ impl Upgrade {
     }
 
     /// For SQL that gives another result.
-    pub fn explain_result(self, sql: &str) -> Option<Diagnosis> {
+    pub fn explain_result(self, sql: &str, seen: &OtherResult) -> Option<Diagnosis> {
         let matches = self.signs().filter_map(|(change, sign)| match sign {
-            Sign::Result { find } => find(sql).map(|token| (change, token.text, Some(token))),
+            Sign::Result { find, fits } if fits(seen) => {
+                find(sql).map(|token| (change, token.text, Some(token)))
+            }
+            Sign::Source { find, .. } => find(sql).map(|token| (change, token.text, Some(token))),
             _ => None,
         });
         Diagnosis::of_matches(matches, sql)
+    }
+
+    /// The changes that a statement may meet when it runs. Each may have its own query to try.
+    pub fn suspects_in(self, statement: &str) -> Vec<(&'static Change, Option<String>)> {
+        let brought = self.known.iter().filter(|change| self.brings(change));
+        let found = brought.filter(|change| word_of(change, statement).is_some());
+        let with_queries = found.map(|&change| {
+            let mut signs = change.signs.iter();
+            let query = signs.find_map(|sign| match sign {
+                Sign::Query(query_for) => query_for(statement),
+                _ => None,
+            });
+            (change, query)
+        });
+        with_queries.collect()
+    }
+
+    /// Whether a source has the sign of a change that only some values meet.
+    pub fn may_differ_for_some_values(self, source: &str) -> bool {
+        let mut brought = self.known.iter().filter(|change| self.brings(change));
+        brought.any(|change| {
+            change.preconditions.contains(&Precondition::CertainValues)
+                && word_of(change, source).is_some()
+        })
     }
 
     pub fn explain_types(self, types: &[TypeChange]) -> Option<Diagnosis> {
@@ -86,26 +116,54 @@ impl Upgrade {
         Diagnosis::of_matches(matches, "")
     }
 
-    /// The changes that the text alone shows. Each comes with the `kind` and the `evidence` of its
+    /// The changes that the text alone shows. Each comes with the `kind`, the `grade` and the `evidence` of its
     /// `Sign::Source`.
-    pub fn find_in_source(self, sql: &str) -> Vec<(Diagnosis, ProblemKind, &'static str)> {
+    pub fn find_in_source(self, sql: &str) -> Vec<(Diagnosis, ProblemKind, Grade, &'static str)> {
         let found = self.signs().filter_map(|(change, sign)| {
             let &Sign::Source {
                 find,
                 kind,
+                grade,
                 evidence,
             } = sign
             else {
                 return None;
             };
             let matches = find(sql).map(|token| (change, token.text, Some(token)));
-            Some((Diagnosis::of_matches(matches, sql)?, kind, evidence))
+            Some((Diagnosis::of_matches(matches, sql)?, kind, grade, evidence))
         });
         found.collect()
     }
 }
 
+/// The word by which a change may show when the SQL runs.
+fn word_of<'a>(change: &Change, sql: &'a str) -> Option<Token<'a>> {
+    let finds = change.signs.iter().filter_map(|sign| match sign {
+        Sign::Error { find, .. } | Sign::Result { find, .. } => Some(find),
+        _ => None,
+    });
+    finds.copied().find_map(|find: Find| find(sql))
+}
+
 impl Diagnosis {
+    /// For a change that `Upgrade::suspects_in` found in this source.
+    pub fn in_source(change: &'static Change, source: &str) -> Self {
+        let matches = word_of(change, source).map(|token| (change, token.text, Some(token)));
+        Self::of_matches(matches, source).unwrap_or_else(|| Self::of(change))
+    }
+
+    /// Says whose source the place is in.
+    pub fn found_in(mut self, object: Option<ObjectId>) -> Self {
+        if let Some(place) = &mut self.place {
+            place.object = object;
+        }
+        self
+    }
+
+    pub fn has(&self, change: &Change) -> bool {
+        self.changes.contains(&change)
+    }
+
     /// For a change that was told in another way than by a sign, as by its workaround.
     pub fn of(change: &'static Change) -> Self {
         Self {
@@ -156,6 +214,7 @@ impl Place {
     fn of(token: &Token, sql: &str) -> Self {
         let index = sql[..token.start].matches('\n').count();
         Self {
+            object: None,
             line: index + 1,
             text: sql.lines().nth(index).unwrap_or_default().to_owned(),
             word: token.text.to_uppercase(),
@@ -221,7 +280,9 @@ mod tests {
             remedy: "",
             signs: &[Sign::Result {
                 find: |sql| tokens(sql).find(|token| token.is("ROUND")),
+                fits: |seen| !seen.has_other_count,
             }],
+            preconditions: &[],
             workarounds: &[],
             example: Example::new("", ""),
         };
@@ -230,8 +291,16 @@ mod tests {
             known: KNOWN,
             ..Upgrade::between(3, 5)
         };
-        let diagnosis = upgrade.explain_result("select round(x) from t").unwrap();
+        let seen = OtherResult::default();
+        let diagnosis = upgrade
+            .explain_result("select round(x) from t", &seen)
+            .unwrap();
         assert_eq!(diagnosis.cause(), "ROUND rounds in another way");
-        assert_eq!(upgrade.explain_result("select 'round' from t"), None);
+        assert_eq!(upgrade.explain_result("select 'round' from t", &seen), None);
+        let fewer_rows = OtherResult::of(true, None);
+        assert_eq!(
+            upgrade.explain_result("select round(x) from t", &fewer_rows),
+            None
+        );
     }
 }

@@ -12,6 +12,7 @@ pub static CHANGE: Change = Change {
              type. If the application's driver and client library are for Firebird 4.0 or later, \
              say so with --client-version.",
     signs: &[Sign::Type(TypeChange::is_to_a_new_type)],
+    preconditions: &[],
     workarounds: &[Workaround {
         key: "DataTypeCompatibility",
         value: "3.0",

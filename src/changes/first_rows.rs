@@ -9,6 +9,7 @@ pub static CHANGE: Change = Change {
     cause: "the optimizer now plans for reading all rows, and not for the first ones",
     remedy: "End the query with OPTIMIZE FOR FIRST ROWS, or set `OptimizeForFirstRows`.",
     signs: &[],
+    preconditions: &[],
     workarounds: &[
         Workaround {
             key: "OptimizeForFirstRows",

@@ -8,6 +8,7 @@ pub static CHANGE: Change = Change {
     cause: "wide rows are now read again after a sort",
     remedy: "Raise `InlineSortThreshold` in firebird.conf above the width of the rows.",
     signs: &[],
+    preconditions: &[],
     workarounds: &[Workaround {
         key: "InlineSortThreshold",
         value: "1M",

@@ -22,7 +22,9 @@ mod system_name_length;
 mod time_zone_text;
 pub mod unicode_fss_length;
 
-pub use change::{Change, Example, FailedSql, Sign, Symptom, Workaround};
+pub use change::{
+    Change, Example, FailedSql, OtherResult, Precondition, Sign, Symptom, Workaround,
+};
 pub use diagnosis::{Diagnosis, Place, Upgrade};
 
 /// Workarounds are tried in this order, so the likeliest come first.

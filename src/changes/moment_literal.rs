@@ -16,6 +16,7 @@ pub static CHANGE: Change = Change {
         codes: &[isc_convert_error],
         find: moment,
     }],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new("", "select 1 from rdb$database where date 'today' is null;"),
 };

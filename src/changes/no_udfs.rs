@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
              `UdfAccess = Restrict UDF`. To check that here, give it to the engines with \
              --add-file.",
     signs: &[Sign::Failure(missing_udf)],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new(
         "declare external function udf_abs double precision returns double precision by value

@@ -8,6 +8,7 @@ pub static CHANGE: Change = Change {
     cause: "an outer join whose other side is filtered is now planned as an inner join",
     remedy: "Put `OuterJoinConversion = false` in firebird.conf, or give the statement a PLAN.",
     signs: &[],
+    preconditions: &[],
     workarounds: &[Workaround {
         key: "OuterJoinConversion",
         value: "false",

@@ -8,11 +8,12 @@ pub static CHANGE: Change = Change {
     cause: "READ COMMITTED now gives each statement a snapshot of its own",
     remedy: "Put `ReadConsistency = false` in firebird.conf.",
     signs: &[],
+    preconditions: &[],
     workarounds: &[Workaround {
         key: "ReadConsistency",
         value: "false",
-        symptoms: &[Symptom::Result],
-        comment: None,
+        symptoms: &[Symptom::Result, Symptom::Failure],
+        comment: Some("READ COMMITTED works as before, with no snapshot for each statement."),
     }],
     example: Example::new(
         "",

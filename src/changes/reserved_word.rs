@@ -12,6 +12,7 @@ pub static CHANGE: Change = Change {
     cause: "{word} is now a reserved word",
     remedy: "Write it as \"{word}\" in double quotes, or rename it. Dialect 1 has no quoted names.",
     signs: &[Sign::Failure(reserved_word)],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new("", "select 1 as local from rdb$database;"),
 };

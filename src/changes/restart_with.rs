@@ -5,7 +5,7 @@
 use super::change::{Change, Example, Sign};
 use crate::firebird::sql::{Token, TokenKind, dynamic_statements, tokens};
 use crate::firebird::versions::Feature;
-use crate::results::ProblemKind;
+use crate::results::{Grade, ProblemKind};
 
 pub static CHANGE: Change = Change {
     name: "restart-with",
@@ -15,9 +15,11 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Source {
         find: restart,
         kind: ProblemKind::SequenceDiffers,
+        grade: Grade::Changes,
         evidence: "Its text has RESTART WITH. After RESTART WITH 100, the next number is 101 on \
                    {baseline} and 100 on {engine}.",
     }],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new(
         "create sequence restarted;",

@@ -13,6 +13,7 @@ pub static CHANGE: Change = Change {
         codes: &[isc_no_priv],
         find: |sql| tokens(sql).find(|token| token.is("RETURNING")),
     }],
+    preconditions: &[],
     workarounds: &[],
     example: Example {
         objects: "create table write_only (id integer);

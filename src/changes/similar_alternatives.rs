@@ -11,7 +11,11 @@ pub static CHANGE: Change = Change {
             like the first alternative",
     remedy: "Put the whole pattern in parentheses, as in '(101%|20000)', which finds the same rows \
              on both.",
-    signs: &[Sign::Result { find: pattern }],
+    signs: &[Sign::Result {
+        find: pattern,
+        fits: |_| true,
+    }],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new(
         "create view similar_zips as

@@ -8,6 +8,7 @@ pub static CHANGE: Change = Change {
     cause: "a subquery after IN or EXISTS is now planned as a join",
     remedy: "Put `SubQueryConversion = false` in firebird.conf.",
     signs: &[],
+    preconditions: &[],
     workarounds: &[Workaround {
         key: "SubQueryConversion",
         value: "false",

@@ -10,6 +10,7 @@ pub static CHANGE: Change = Change {
     remedy: "Write EXIT in its place. Code with no results can only be executed, and that ends at \
              the first SUSPEND.",
     signs: &[Sign::Failure(suspend)],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new(
         "",

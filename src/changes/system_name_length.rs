@@ -16,6 +16,7 @@ pub static CHANGE: Change = Change {
         codes: &[isc_string_truncation],
         find: column_with_a_name,
     }],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new(
         "set term ^;

@@ -14,6 +14,7 @@ pub static CHANGE: Change = Change {
         codes: &[isc_string_truncation, isc_convert_error],
         find: clock,
     }],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new(
         "set term ^;

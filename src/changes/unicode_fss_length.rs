@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
     remedy: "Firebird 4.0 and later enforce this length. Before the backup, widen the column with \
              ALTER TABLE ... ALTER COLUMN ... TYPE, or shorten the values.",
     signs: &[],
+    preconditions: &[],
     workarounds: &[],
     example: Example::new(
         "create table overlong (code char(3) character set unicode_fss);

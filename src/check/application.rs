@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::code::Replays;
 use super::engines::{Engines, ReservedWords};
 use super::problem::{Action, Fault, Findings, Object};
 use crate::analysis::{is_same_plan, match_statements};
@@ -46,7 +47,7 @@ impl TrialResults for PreparedEntries {
     }
 }
 
-impl Application<'_> {
+impl<'a> Application<'a> {
     /// Prepares every statement, and executes none.
     pub fn prepare(&self, engines: &Engines) -> Result<Findings> {
         let mut findings = Findings::default();
@@ -55,7 +56,7 @@ impl Application<'_> {
                 calibration.calibrate(&CalibrationSite {
                     root: engines.testers.baseline.root,
                     database: engines.testers.baseline.database,
-                    purpose: Purpose::Preparing,
+                    purpose: Purpose::Checking,
                 })?;
             }
             let majors = engines.testers.map(|side| side.root.version().major());
@@ -65,6 +66,15 @@ impl Application<'_> {
             }
         }
         Ok(findings)
+    }
+
+    /// The traces, which `prepare` must have planned.
+    pub fn traces(&self, major: u32) -> Replays<'a> {
+        let traces = self
+            .workloads
+            .iter()
+            .filter(|one| one.calibration().is_some());
+        Replays(traces.filter_map(|trace| trace.sql_work(major)).collect())
     }
 
     /// Finds the changes that the text of a script alone shows, with no engine. The statements of
@@ -278,7 +288,7 @@ fn gaps_of_a_trace(work: &dyn SqlWork) -> Findings {
     findings
 }
 
-fn object_of(work: &dyn SqlWork, listed: &ListedStatement) -> Object {
+pub fn object_of(work: &dyn SqlWork, listed: &ListedStatement) -> Object {
     let file = listed
         .group
         .as_ref()
@@ -289,6 +299,6 @@ fn object_of(work: &dyn SqlWork, listed: &ListedStatement) -> Object {
     }
 }
 
-fn text_of(listed: &ListedStatement) -> &str {
+pub fn text_of(listed: &ListedStatement) -> &str {
     listed.sql.as_deref().unwrap_or_default()
 }

@@ -6,17 +6,21 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::application::Application;
-use super::code::{Sandbox, run_stored_code};
+use super::code::{Sandbox, StoredCode, VARYING_VALUES};
 use super::config::{DatabasesConf, Suggestion, check_config};
 use super::data::ARRAYS;
 use super::engines::Engines;
 use super::problem::{Findings, Object, Problem};
 use super::side::{CheckPair, CheckSide};
 use crate::changes::{self, Symptom};
+use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
-use crate::results::ProblemKind;
+use crate::results::{Grade, ProblemKind};
 use crate::trial::{Pair, SettingTrials};
+
+/// A difference that has repeated before needs only so many repetitions to show that it is still there.
+const REPETITIONS_OF_A_KNOWN_DIFFERENCE: usize = 3;
 
 /// The objects and the kinds of the problems that were there before any workaround was tried.
 type KnownProblems = HashSet<(Object, ProblemKind)>;
@@ -27,7 +31,9 @@ pub struct Retrial<'a> {
     pub application: Application<'a>,
     /// The engines that the application's SQL was prepared on.
     pub with_libraries: Engines<'a>,
-    pub sandbox: &'a Sandbox<'a>,
+    /// The state of the copies in which no database trigger is on.
+    pub restored: &'a Pair<Checkpoint>,
+    pub code: &'a StoredCode<'a>,
 }
 
 impl Retrial<'_> {
@@ -90,28 +96,22 @@ impl Retrial<'_> {
             .iter()
             .any(|one| matches!(one, Object::Statement { .. }))
         {
+            self.with_libraries.go_back_to(self.restored)?;
             let roots = Pair::new(self.with_libraries.testers.baseline.root, root);
             findings.extend(
                 self.application
                     .prepare(&self.with_libraries.in_roots(roots))?,
             );
         }
-        let stored = objects.iter().filter_map(|object| match object {
-            Object::Stored(id) => Some(id),
-            _ => None,
-        });
-        let stored: HashSet<_> = stored.collect();
-        if !stored.is_empty() {
-            let Sandbox {
-                engines, allowance, ..
-            } = self.sandbox;
-            let root = allowance.root(self.engine, "suggestedsandbox", config)?;
-            let sandbox = Sandbox {
-                engines: engines.in_roots(Pair::new(engines.testers.baseline.root, &root)),
-                ..*self.sandbox
-            };
-            findings.extend(run_stored_code(&sandbox, |id| stored.contains(id))?);
-        }
+        let Sandbox {
+            engines, allowance, ..
+        } = self.code.sandbox();
+        let root = allowance.root(self.engine, "suggestedsandbox", config)?;
+        let engines = Engines {
+            repetitions: REPETITIONS_OF_A_KNOWN_DIFFERENCE,
+            ..engines.in_roots(Pair::new(engines.testers.baseline.root, &root))
+        };
+        findings.extend(self.code.compare_again(&engines, objects)?);
         Ok(findings)
     }
 }
@@ -132,10 +132,21 @@ pub fn mark_cured_keys(
 }
 
 fn symptom_of(problem: &Problem) -> Option<Symptom> {
+    let is_explained = problem
+        .change()
+        .is_some_and(|change| change.workarounds.is_empty());
     match problem.fault.kind() {
+        _ if problem.circumstances.is_after_alter || problem.is_found_alone() => None,
+        ProblemKind::RunFails | ProblemKind::StatementFails
+            if problem.grade() == Grade::Breaks && !is_explained =>
+        {
+            Some(Symptom::Failure)
+        }
         ProblemKind::PlanChanged => Some(Symptom::Work),
         ProblemKind::TypeChanged => Some(Symptom::Type),
-        ProblemKind::ResultChanged => Some(Symptom::Result),
+        ProblemKind::ResultChanged if !is_explained && problem.grade() == Grade::Changes => {
+            Some(Symptom::Result)
+        }
         _ => None,
     }
 }
@@ -150,9 +161,12 @@ fn is_gone(problem: &Problem, again: &Findings, known: &KnownProblems) -> bool {
     let stays = own.any(|other| {
         let kind = other.fault.kind();
         let is_new = !known.contains(&(object.clone(), kind));
-        kind == fault.kind() || (is_new && other.fault.grade() < fault.grade())
+        kind == fault.kind() || (is_new && other.grade() < problem.grade())
     });
-    let mut gaps = again.gaps.iter().filter(|gap| gap.reason != ARRAYS);
+    let mut gaps = again
+        .gaps
+        .iter()
+        .filter(|gap| ![ARRAYS, VARYING_VALUES].contains(&&*gap.reason));
     !stays && !gaps.any(|gap| object.overlaps(&gap.object))
 }
 

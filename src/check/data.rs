@@ -24,7 +24,7 @@ const SPLITTER: &str = "134217729e0";
 const MAX_SPLIT_VALUE: &str = "1e299";
 
 /// The value of each sequence.
-pub type SequenceValues = BTreeMap<Name, String>;
+type SequenceValues = BTreeMap<Name, String>;
 
 /// All that one side has.
 struct Contents {
@@ -33,14 +33,15 @@ struct Contents {
     sequences: SequenceValues,
 }
 
-/// `is_incomplete` tells the tables whose restore failed.
+/// `is_incomplete` tells the tables whose restore failed. Also gives the baseline's numbers of rows.
 pub fn compare_data(
     database: &str,
     testers: Pair<Tester>,
     schemas: Pair<&Schema>,
     is_incomplete: impl Fn(&Table) -> bool,
-) -> Result<Findings> {
+) -> Result<(Findings, BTreeMap<Name, u64>)> {
     let mut findings = Findings::default();
+    let mut row_counts = BTreeMap::new();
     let stored = schemas.baseline.tables_of_kind(TableKind::Stored);
     let (incomplete, tables): (Vec<&Table>, _) = stored.partition(|table| is_incomplete(table));
     for table in incomplete {
@@ -54,6 +55,7 @@ pub fn compare_data(
     let mut with_other_values = Vec::new();
     for (index, table) in tables.into_iter().enumerate() {
         let results = contents.as_ref().map(|side| &side.tables[index]);
+        row_counts.insert(table.name.clone(), results.baseline[0].rows);
         let errors = results.map(|all| all.iter().find_map(TrialResult::failure));
         let errors = errors.map(|error| error.map(|error| error.message.clone()));
         let is_missing = !schemas.engine.tables.contains_key(&table.name);
@@ -98,7 +100,7 @@ pub fn compare_data(
             findings.add(ObjectKind::Sequence.named(&name), fault);
         }
     }
-    Ok(findings)
+    Ok((findings, row_counts))
 }
 
 /// The reason for counting a table or a call as checked only in part.
@@ -128,7 +130,7 @@ fn read(
 }
 
 /// Reads each sequence's value, and leaves it as it is.
-pub fn read_sequences(tester: &Tester, schema: &Schema) -> Result<SequenceValues> {
+fn read_sequences(tester: &Tester, schema: &Schema) -> Result<SequenceValues> {
     let names = schema.sequences.iter().map(|sequence| &sequence.name);
     let queries = names.clone().map(|name| {
         let value = format!("gen_id({}, 0)", name.quoted());

@@ -4,11 +4,13 @@
 //! then says nothing of production.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::problem::{Action, Fault};
 use crate::changes::{Diagnosis, FailedSql, Upgrade, no_udfs, reserved_word};
+use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::constants::{
     isc_bad_fun_BLR, isc_bad_proc_BLR, isc_check_constraint, isc_conf_access_denied,
     isc_dsql_procedure_err, isc_dsql_relation_err, isc_eds_connection, isc_eem_engine_notfound,
@@ -22,6 +24,9 @@ use crate::firebird::status::RequestFailure;
 use crate::firebird::versions::is_reserved_after;
 use crate::trial::{Pair, TestStatement, Tester};
 
+/// The timeout for compiling, which calls nothing and may have to read much metadata first.
+pub const TIME_TO_COMPILE: Duration = Duration::from_secs(60);
+
 /// With one of these codes, an engine says that native code is missing.
 pub const NOT_LOADED: [i64; 4] = [
     isc_modnotfound,
@@ -30,7 +35,7 @@ pub const NOT_LOADED: [i64; 4] = [
     isc_pman_cannot_load_plugin,
 ];
 /// The application's own rules raise these errors, on every version.
-const OWN_RULES: [i64; 7] = [
+pub const OWN_RULES: [i64; 7] = [
     isc_except,
     isc_check_constraint,
     isc_not_valid,
@@ -59,6 +64,8 @@ pub struct Engines<'a> {
     pub upgrade: Upgrade,
     /// Whether production runs an older major version than the baseline.
     pub is_production_older: bool,
+    /// How often a difference must repeat to count.
+    pub repetitions: usize,
 }
 
 /// Words in capitals that production takes as a name, and the engine does not.
@@ -76,6 +83,24 @@ impl<'a> Engines<'a> {
         let sides = self.testers.zip(roots);
         let testers = sides.map(|(side, root)| Tester { root, ..side });
         Self { testers, ..self }
+    }
+
+    /// The same testers with the time that DDL may need.
+    pub fn for_compiling(&self) -> Pair<Tester<'a>> {
+        let timeout = self.testers.engine.timeout.max(TIME_TO_COMPILE);
+        self.testers.map(|side| Tester { timeout, ..side })
+    }
+
+    /// Saves the present state of both copies under a name.
+    pub fn checkpoint(&self, name: &str) -> Result<Pair<Checkpoint>> {
+        self.testers
+            .in_parallel(|side| Checkpoint::take(side.root, side.database, name))
+    }
+
+    pub fn go_back_to(&self, checkpoints: &Pair<Checkpoint>) -> Result<()> {
+        let sides = self.testers.zip(checkpoints.as_ref());
+        sides.try_map(|(side, checkpoint)| checkpoint.restore(side.root))?;
+        Ok(())
     }
 
     /// Whether a UDF that works in production stops working, whatever libraries the lab has.

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::changes::restore_failures::RestoreCause;
-use crate::changes::{Change, Diagnosis, Upgrade};
+use crate::changes::{Change, Diagnosis, Upgrade, no_udfs};
 use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::{Rejection, Warning};
 use crate::firebird::schema::{External, Name, ObjectId, RowEvent};
 use crate::firebird::session::Limit;
+use crate::firebird::sql::without_strings;
 use crate::firebird::status::RequestFailure;
 use crate::results::{CheckPart, Coverage, Grade, ProblemKind, RowDifference, TypeChange};
 use crate::trial::Pair;
@@ -26,10 +27,35 @@ pub struct Findings {
 pub struct Problem {
     pub object: Object,
     pub fault: Fault,
+    pub circumstances: Circumstances,
+    /// The statement at fault, where that is known better than from the fault's diagnosis.
+    pub place: Option<SourcePlace>,
     /// Whether the problem was gone when the suggested configuration was tried.
     pub is_cured: bool,
     /// The change whose workaround cured the problem.
     pub cured_change: Option<&'static Change>,
+}
+
+/// What else was so when a fault showed.
+#[derive(Clone, Default)]
+pub struct Circumstances {
+    /// Whether it shows only once the stored code has been compiled again.
+    pub is_after_alter: bool,
+    /// Whether it showed in READ COMMITTED, and not in SNAPSHOT.
+    pub is_in_read_committed: bool,
+    /// The user, if not SYSDBA.
+    pub user: Option<String>,
+    /// Whether the result comes from the system tables, which differ between any two versions.
+    pub reads_system_tables: bool,
+}
+
+/// Some lines of a stored source.
+#[derive(Clone)]
+pub struct SourcePlace {
+    pub object: ObjectId,
+    /// The first line of the source is 1.
+    pub line: usize,
+    pub text: String,
 }
 
 /// Something that could be neither cleared nor blamed. `results::Unchecked` explains the fields.
@@ -132,8 +158,14 @@ pub enum Fault {
     OtherResult {
         action: Action,
         rows: Pair<u64>,
+        is_only_the_order: bool,
         difference: Option<RowDifference>,
         diagnosis: Option<Diagnosis>,
+    },
+    /// A statement that no call reached has the sign of a change, and does not run by itself.
+    Untried {
+        action: Action,
+        diagnosis: Diagnosis,
     },
     OtherTypes {
         sql: String,
@@ -153,6 +185,7 @@ pub enum Fault {
     InSource {
         diagnosis: Diagnosis,
         kind: ProblemKind,
+        grade: Grade,
         evidence: &'static str,
     },
     Configuration(KeyProblem),
@@ -181,17 +214,18 @@ pub enum Action {
     /// Compiling the object's source again.
     Compile,
     /// Preparing the text of the EXECUTE STATEMENT at this line of the object.
-    DynamicStatement {
-        line: usize,
-    },
-    /// Preparing a statement of the application.
+    DynamicStatement { line: usize },
+    /// Preparing a statement of the application, or executing one of its trace.
     Statement(String),
     /// A statement of fblab's own that loads or runs stored code.
     Call(String),
     RowChange {
         event: RowEvent,
         table: Name,
+        sql: String,
     },
+    /// Executing the statement at this line of the object by itself.
+    Alone { line: usize },
     /// Preparing a call of the object as this user.
     CallAs(String),
     /// Logging in as this user, and committing.
@@ -206,14 +240,72 @@ pub struct LongValues {
     pub count: u64,
 }
 
-impl Findings {
-    pub fn add(&mut self, object: impl Into<Object>, fault: Fault) {
-        self.problems.push(Problem {
+impl Problem {
+    pub fn new(object: impl Into<Object>, fault: Fault) -> Self {
+        Self {
             object: object.into(),
             fault,
+            circumstances: Circumstances::default(),
+            place: None,
             is_cured: false,
             cured_change: None,
-        });
+        }
+    }
+
+    pub fn grade(&self) -> Grade {
+        match self.fault.grade() {
+            _ if self.circumstances.reads_system_tables => Grade::Note,
+            grade if self.circumstances.is_after_alter => grade.max(Grade::BreaksOnAlter),
+            grade => grade,
+        }
+    }
+
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        match &self.fault {
+            Fault::Fails { diagnosis, .. }
+            | Fault::OtherResult { diagnosis, .. }
+            | Fault::OtherTypes { diagnosis, .. } => diagnosis.as_ref(),
+            Fault::Untried { diagnosis, .. } | Fault::InSource { diagnosis, .. } => Some(diagnosis),
+            _ => None,
+        }
+    }
+
+    /// The known change that its signs show.
+    pub fn change(&self) -> Option<&'static Change> {
+        match &self.fault {
+            Fault::CallsLostUdf { .. } => Some(&no_udfs::CHANGE),
+            _ => self.diagnosis()?.change(),
+        }
+    }
+
+    pub fn is_found_alone(&self) -> bool {
+        let (Fault::Fails { action, .. } | Fault::OtherResult { action, .. }) = &self.fault else {
+            return false;
+        };
+        matches!(action, Action::Alone { .. })
+    }
+}
+
+impl Action {
+    pub fn sql(&self) -> Option<&str> {
+        match self {
+            Self::Statement(sql) | Self::Call(sql) | Self::RowChange { sql, .. } => Some(sql),
+            _ => None,
+        }
+    }
+
+    /// For code that reads a password.
+    pub fn without_strings(mut self) -> Self {
+        if let Self::Call(sql) | Self::RowChange { sql, .. } = &mut self {
+            *sql = without_strings(sql);
+        }
+        self
+    }
+}
+
+impl Findings {
+    pub fn add(&mut self, object: impl Into<Object>, fault: Fault) {
+        self.problems.push(Problem::new(object, fault));
     }
 
     pub fn add_key_problem(&mut self, problem: KeyProblem) {
@@ -226,12 +318,13 @@ impl Findings {
     /// Adds a problem for each known change that the object's text alone shows.
     pub fn search_source(&mut self, upgrade: Upgrade, object: impl Into<Object>, text: &str) {
         let object = object.into();
-        for (diagnosis, kind, evidence) in upgrade.find_in_source(text) {
+        for (diagnosis, kind, grade, evidence) in upgrade.find_in_source(text) {
             self.add(
                 object.clone(),
                 Fault::InSource {
                     diagnosis,
                     kind,
+                    grade,
                     evidence,
                 },
             );
@@ -296,7 +389,7 @@ impl Sides {
 }
 
 impl Fault {
-    pub fn grade(&self) -> Grade {
+    fn grade(&self) -> Grade {
         match self {
             Self::Rejected { sides, .. } | Self::RestoreStops { sides, .. }
                 if *sides != Sides::Baseline =>
@@ -327,8 +420,8 @@ impl Fault {
             | Self::OtherStoredValues(_)
             | Self::OtherSequenceValue { .. }
             | Self::OtherResult { .. }
-            | Self::OtherTypes { .. }
-            | Self::InSource { .. } => Grade::Changes,
+            | Self::OtherTypes { .. } => Grade::Changes,
+            Self::InSource { grade, .. } => *grade,
             // What fails because of a warning has a problem of its own.
             Self::RestoreWarning { .. }
             | Self::Rejected { .. }
@@ -336,6 +429,7 @@ impl Fault {
             | Self::InactiveIndex { .. }
             | Self::NotLoaded { .. }
             | Self::FailsOnBaseline { .. }
+            | Self::Untried { .. }
             | Self::OtherPlan { .. } => Grade::Note,
             Self::Configuration(problem) => problem.grade,
         }
@@ -358,13 +452,15 @@ impl Fault {
                 Action::DynamicStatement { .. } => ProblemKind::DynamicSqlFails,
                 Action::Statement(_) => ProblemKind::StatementFails,
                 Action::Login(_) => ProblemKind::LoginFails,
-                Action::Call(_) | Action::RowChange { .. } | Action::CallAs(_) => {
-                    ProblemKind::RunFails
-                }
+                Action::Call(_)
+                | Action::RowChange { .. }
+                | Action::Alone { .. }
+                | Action::CallAs(_) => ProblemKind::RunFails,
             },
             Self::Hangs { .. } => ProblemKind::RunFails,
             Self::EndlessLogin(_) => ProblemKind::LoginFails,
             Self::ConnectionFails(_) => ProblemKind::StatementFails,
+            Self::Untried { .. } => ProblemKind::Suspect,
             Self::OtherResult { .. } => ProblemKind::ResultChanged,
             Self::OtherTypes { .. } | Self::UnreadableTypes { .. } => ProblemKind::TypeChanged,
             Self::OtherPlan { .. } => ProblemKind::PlanChanged,

@@ -183,6 +183,12 @@ fn words(part: CheckPart) -> (&'static str, &'static str) {
         CheckPart::Routines => ("routines", "ran on both engines"),
         CheckPart::Triggers => ("triggers", "fired on both engines"),
         CheckPart::Defaults => ("tables with defaults", "given a new row on both engines"),
+        CheckPart::Checks => (
+            "checks of tables and domains",
+            "given a value on both engines",
+        ),
+        CheckPart::StoredStatements => ("statements of routines and triggers", "ran"),
+        CheckPart::TracedStatements => ("statements of the trace", "executed on both engines"),
         CheckPart::Rights => ("rights to stored code", "tried as the application's user"),
         CheckPart::Logins => ("logins", "tried on both engines"),
         CheckPart::Statements => ("statements of the application", "prepared on both engines"),

@@ -5,16 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::engines::Engines;
+use super::engines::{Engines, TIME_TO_COMPILE};
 use crate::changes::Upgrade;
 use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::lab::PreparedLab;
-use crate::trial::{Pair, Tester};
-
-/// The timeout for compiling, which calls nothing and may have to read much metadata first.
-pub const TIME_TO_COMPILE: Duration = Duration::from_secs(60);
+use crate::trial::{Pair, REPETITIONS, Tester};
 
 /// The baseline, or the engine that is compared with it.
 pub struct CheckSide<'a> {
@@ -126,6 +123,7 @@ impl<'a> CheckPair<'a> {
             testers: testers.map(|side| Tester { timeout, ..side }),
             upgrade: self.upgrade(),
             is_production_older: self.older_production().is_some(),
+            repetitions: REPETITIONS,
         }
     }
 }

@@ -1,21 +1,24 @@
 //! The order of a check's stages, for one database on one engine.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::application::Application;
 use super::code::{
-    Allowance, Externals, Sandbox, SkipList, check_rights, find_reserved_names, is_allowable,
-    load_stored_code, log_in, prepare_dynamic_sql, recompile, run_stored_code,
+    Allowance, CallSetting, Externals, Sandbox, SkipList, StoredCode, check_rights,
+    find_reserved_names, is_allowable, load_stored_code, log_in, prepare_dynamic_sql,
+    prepare_for_calls, recompile,
 };
 use super::config::{DatabasesConf, Suggestion, check_config};
 use super::cure::{Retrial, mark_cured_keys};
-use super::data::{compare_data, read_sequences};
+use super::data::compare_data;
+use super::engines::TIME_TO_COMPILE;
 use super::problem::{Findings, Object};
 use super::report::first_answers;
 use super::restore::Restores;
-use super::side::{CheckPair, TIME_TO_COMPILE};
+use super::side::CheckPair;
 use super::wording::Wording;
 use crate::dataset::CopyContent;
 use crate::firebird::connection::Connection;
@@ -106,15 +109,18 @@ impl<'a> PairCheck<'a> {
             let is_incomplete =
                 |table: &Table| metadata.lacks_rows_of(table) || data.lacks_rows_of(table);
             let schemas = data.0.as_ref().map(|copy| &copy.schema);
-            findings.extend(compare_data(
-                pair.database(),
-                data.testers(pair),
-                schemas,
-                is_incomplete,
-            )?);
+            let (found, row_counts) =
+                compare_data(pair.database(), data.testers(pair), schemas, is_incomplete)?;
+            findings.extend(found);
             let incomplete = schema.tables.values().filter(|table| is_incomplete(table));
             let incomplete: Vec<&Name> = incomplete.map(|table| &table.name).collect();
-            findings.extend(self.run_the_code(schema, &externals, &data, &incomplete)?);
+            findings.extend(self.run_the_code(
+                schema,
+                &externals,
+                &data,
+                &incomplete,
+                &row_counts,
+            )?);
             mark_cured_keys(
                 pair,
                 self.suggestion,
@@ -173,7 +179,10 @@ impl<'a> PairCheck<'a> {
             let text = source.text.unwrap_or_default();
             findings.search_source(engines.upgrade, &source.object, text);
         }
-        if metadata.has_new_warning() || engines.is_production_older {
+        if metadata.has_new_warning()
+            || externals.lacks_any_library()
+            || engines.is_production_older
+        {
             findings.extend(load_stored_code(engines, schema, sources, &externals)?);
         }
         Ok((externals, findings))
@@ -186,6 +195,7 @@ impl<'a> PairCheck<'a> {
         externals: &Externals,
         data: &Restores,
         incomplete: &[&Name],
+        row_counts: &BTreeMap<Name, u64>,
     ) -> Result<Findings> {
         let Self { pair, options, .. } = *self;
         let login = options.login.as_ref();
@@ -201,23 +211,38 @@ impl<'a> PairCheck<'a> {
             sources: &Sources::of(schema),
             allowance,
             skipped: &SkipList::new(schema, allowance, incomplete),
-            first_sequences: &read_sequences(&with_libraries.testers.baseline, schema)?,
+            row_counts,
+            database_triggers: &data.0.baseline.report.database_triggers,
         };
 
         let application = self.application();
         let mut findings = application.prepare(&with_libraries)?;
-        findings.extend(run_stored_code(sandbox, |_| true)?);
         findings.extend(check_rights(sandbox, pair.database(), login)?);
+        let restored = sandbox.engines.checkpoint("restored")?;
+        let (of_logins, working_triggers) = log_in(sandbox, login)?;
+        findings.extend(of_logins);
+
+        sandbox.engines.go_back_to(&restored)?;
+        let owner = schema.sole_owner().map(Connection::of_user);
+        let logins = login
+            .cloned()
+            .into_iter()
+            .chain(owner)
+            .chain([Connection::default()]);
+        let logins = prepare_for_calls(sandbox, &working_triggers, logins.collect())?;
+        let start = sandbox.engines.checkpoint("start")?;
+        let traces = application.traces(pair.engine.major());
+        let code = StoredCode::find_calls(CallSetting::new(sandbox, logins), &traces, start)?;
+        findings.extend(code.compare_all()?);
+
         let retrial = Retrial {
             engine: &pair.engine,
             application,
             with_libraries,
-            sandbox,
+            restored: &restored,
+            code: &code,
         };
         retrial.try_workarounds(self.suggestion, &mut findings.problems)?;
-        // This comes last, because what its triggers commit stays in the copies.
-        let triggers = &data.0.baseline.report.database_triggers;
-        findings.extend(log_in(sandbox, triggers, login)?);
         Ok(findings)
     }
 }

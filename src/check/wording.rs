@@ -4,16 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::problem::{Action, Fault, Findings, LongValues, Object, Problem, Sides};
-use crate::analysis::{differing_rows, effects_on_clients, other_types};
+use super::problem::{Action, Circumstances, Fault, Findings, LongValues, Object, Problem, Sides};
+use crate::analysis::{UNKNOWN_CHANGE, differing_rows, effects_on_clients, other_types};
 use crate::changes::restore_failures::{self, RestoreCause};
 use crate::changes::{
-    Change, Diagnosis, extended_types, no_udfs, reserved_word, unicode_fss_length,
+    Change, Diagnosis, Place, extended_types, no_udfs, reserved_word, unicode_fss_length,
 };
 use crate::firebird::constants::{isc_dsql_error, isc_sqlerr};
 use crate::firebird::gbak_output::{Rejected, Rejection};
 use crate::firebird::schema::{External, ObjectId, ObjectKind, RowEvent};
-use crate::firebird::sql::without_passwords;
+use crate::firebird::sql::{sql_without_passwords, without_passwords};
 use crate::firebird::status::{RequestFailure, StatusMessage};
 use crate::firebird::versions::Series;
 use crate::results::{self, CheckRecord, ProblemKind, TypeChange, Unchecked};
@@ -23,6 +23,11 @@ use crate::support::units::{counted, grouped, seconds};
 const MAX_SQL_CHARACTERS: usize = 100;
 const MAX_QUOTED_LINE_CHARACTERS: usize = 120;
 const MAX_MESSAGE_CHARACTERS: usize = 400;
+
+const MAX_SOURCE_LINES: usize = 6;
+const MAX_CALL_CHARACTERS: usize = 300;
+/// A change of this version has no older engine to be tried on.
+const FIRST_MAJOR_THAT_RUNS: u32 = 3;
 
 const ON_BOTH: &str = " The same happens on the baseline.";
 const AN_UPGRADE_IS_A_RESTORE: &str = " An upgrade needs a restore all the same.";
@@ -77,6 +82,73 @@ impl Text {
     }
 }
 
+impl Text {
+    /// A plan and a type keep their own words, which are about one statement.
+    fn explained_by_its_cure(self, change: &'static Change, fault: &Fault) -> Self {
+        match fault {
+            Fault::Fails { .. } | Fault::Hangs { .. } | Fault::OtherResult { .. } => {
+                Self::of_change(change, self.evidence)
+            }
+            _ => self.naming(Some(change)),
+        }
+    }
+
+    fn under(mut self, circumstances: &Circumstances) -> Self {
+        if let Some(user) = &circumstances.user {
+            self.evidence += &format!(" It ran as {user}.");
+        }
+        if circumstances.is_in_read_committed {
+            self.evidence += " That is in READ COMMITTED.";
+        }
+        if circumstances.is_after_alter {
+            self.evidence += " As restored it works as before. This shows once the code is compiled again, as by an ALTER with the same text.";
+        }
+        if circumstances.reads_system_tables {
+            self.cause = "Code that reads the system tables gives another result".to_owned();
+            self.remedy = "Nothing, unless the application relies on those rows. Each version has other system tables.".to_owned();
+        }
+        if self
+            .change
+            .is_some_and(|change| change.since == Some(FIRST_MAJOR_THAT_RUNS))
+        {
+            self.evidence +=
+                " fblab cannot run Firebird 2.5, so what that did is from the release notes.";
+        }
+        self
+    }
+}
+
+/// The lines of stored source at which a problem is.
+fn source_of(problem: &Problem) -> Option<results::SourceLines> {
+    let found = problem
+        .diagnosis()
+        .and_then(|diagnosis| diagnosis.place.as_ref());
+    let (object, line, text) = match (&problem.place, found, &problem.object) {
+        (Some(place), ..) => (&place.object, place.line, &place.text),
+        (
+            None,
+            Some(Place {
+                object: Some(object),
+                line,
+                text,
+                ..
+            }),
+            _,
+        )
+        | (None, Some(Place { line, text, .. }), Object::Stored(object)) => (object, *line, text),
+        _ => return None,
+    };
+    let text = sql_without_passwords(text);
+    let lines = text.lines().take(MAX_SOURCE_LINES);
+    Some(results::SourceLines {
+        object: object.to_string(),
+        line,
+        text: lines
+            .map(|line| clipped(line.trim_end(), MAX_QUOTED_LINE_CHARACTERS))
+            .join("\n"),
+    })
+}
+
 impl Wording<'_> {
     /// The worst problems come first.
     pub fn record(&self, findings: &Findings) -> CheckRecord {
@@ -98,12 +170,16 @@ impl Wording<'_> {
     }
 
     fn problem(&self, problem: &Problem) -> results::Problem {
-        let text = self.text(&problem.object, &problem.fault);
-        let change = text.change.or(problem.cured_change);
+        let mut text = self.text(&problem.object, &problem.fault);
+        if let Some(change) = problem.cured_change.filter(|_| text.change.is_none()) {
+            text = text.explained_by_its_cure(change, &problem.fault);
+        }
+        let text = text.under(&problem.circumstances);
+        let change = text.change;
         results::Problem {
             database: self.database.to_owned(),
             engine: self.engine.to_owned(),
-            grade: problem.fault.grade(),
+            grade: problem.grade(),
             kind: problem.fault.kind(),
             object: problem.object.to_string(),
             cause: capitalised(&text.cause),
@@ -111,6 +187,7 @@ impl Wording<'_> {
             remedy: text.remedy,
             cured_by_config: problem.is_cured,
             change: change.map(|change| change.name.to_owned()),
+            source: source_of(problem),
         }
     }
 
@@ -232,24 +309,49 @@ impl Wording<'_> {
             Fault::OtherResult {
                 action,
                 rows,
+                is_only_the_order,
                 difference,
                 diagnosis,
             } => {
                 let mut evidence = subject(object, action);
-                if rows.baseline == rows.engine {
+                if *is_only_the_order {
+                    evidence += &format!(" gives its rows in another order than on {baseline}");
+                } else if difference
+                    .as_ref()
+                    .is_some_and(|found| found.place.is_some())
+                {
+                    evidence += &format!(" makes other changes than on {baseline}");
+                } else if rows.baseline == rows.engine {
                     evidence += &format!(" gives other values than on {baseline}");
                 } else {
                     let new = counted(rows.engine as usize, "row");
                     evidence += &format!(" gives {new} instead of {}", grouped(rows.baseline));
                 }
-                if let Some(difference) = difference {
-                    evidence += &format!(": {}", differing_rows(difference, baseline, engine));
+                let rows = difference
+                    .as_ref()
+                    .map(|found| differing_rows(found, baseline, engine));
+                if let Some(rows) = rows.filter(|rows| !rows.is_empty()) {
+                    evidence += &format!(": {rows}");
                 }
-                evidence += &format!(".{}", place_of(diagnosis.as_ref()));
-                let remedy = "Find out which result the application needs, and whether the release \
-                              notes name the change.";
-                Text::new("Stored code gives another result", evidence, remedy)
-                    .explained_by(diagnosis.as_ref())
+                evidence += &format!(".{}", place_of(object, diagnosis.as_ref()));
+                let cause = match object {
+                    Object::Statement { .. } => "A statement gives another result",
+                    _ => "Stored code gives another result",
+                };
+                Text::new(cause, evidence, UNKNOWN_CHANGE).explained_by(diagnosis.as_ref())
+            }
+            Fault::Untried { action, diagnosis } => {
+                let evidence = format!(
+                    "{} could not be tried, so this is not confirmed.{}",
+                    subject(object, action).trim_end_matches(','),
+                    place_of(object, Some(diagnosis))
+                );
+                let text = Text::new("", evidence, "").explained_by(Some(diagnosis));
+                let cause = format!(
+                    "Code that did not run may meet a known change: {}",
+                    text.cause
+                );
+                Text { cause, ..text }
             }
             Fault::OtherTypes {
                 sql,
@@ -420,11 +522,9 @@ impl Wording<'_> {
         if let Some(origin) = origin {
             evidence += &format!(" The error comes from the {} {origin}.", origin.kind);
         }
-        evidence += &place_of(diagnosis);
+        evidence += &place_of(object, diagnosis);
         evidence += &format!(" {engine} says: {}.", message_of(failure));
-        let remedy = "Look the message up in the release notes, and change the code so that both \
-                      engines take it.";
-        Text::new(&unknown_cause(failure), evidence, remedy).explained_by(diagnosis)
+        Text::new(&unknown_cause(failure), evidence, UNKNOWN_CHANGE).explained_by(diagnosis)
     }
 
     fn old_failure(&self, object: &Object, action: &Action, failure: &RequestFailure) -> Text {
@@ -494,12 +594,23 @@ fn subject(object: &Object, action: &Action) -> String {
             format!("The EXECUTE STATEMENT at line {line} of this {kind}")
         }
         Action::Statement(sql) => quoted(sql),
-        Action::Call(sql) => format!("`{sql}`"),
-        Action::RowChange { event, table } => match event {
-            RowEvent::Insert => format!("Inserting a row into {table}"),
-            RowEvent::Update => format!("Updating a row of {table}"),
-            RowEvent::Delete => format!("Deleting a row of {table}"),
-        },
+        Action::Call(sql) => format!("`{}`", clipped(sql, MAX_CALL_CHARACTERS)),
+        Action::RowChange { event, table, sql } => {
+            let change = match event {
+                RowEvent::Insert => format!("Inserting a row into {table}"),
+                RowEvent::Update => format!("Updating a row of {table}"),
+                RowEvent::Delete => format!("Deleting a row of {table}"),
+            };
+            match sql.len() {
+                ..=MAX_CALL_CHARACTERS => format!("{change} (`{sql}`)"),
+                _ => change,
+            }
+        }
+        Action::Alone { line } => {
+            format!(
+                "The statement at line {line} of this {kind}, which no call reached, run by itself,"
+            )
+        }
         Action::CallAs(user) => format!("{user} may run this {kind}"),
         Action::Login(user) => format!("Logging in as {user} and committing"),
     }
@@ -517,12 +628,23 @@ fn quoted(sql: &str) -> String {
 }
 
 /// Gives " Its line 2 has LOCAL: `declare local date;`.", or nothing.
-fn place_of(diagnosis: Option<&Diagnosis>) -> String {
+fn place_of(object: &Object, diagnosis: Option<&Diagnosis>) -> String {
     let Some(place) = diagnosis.and_then(|diagnosis| diagnosis.place.as_ref()) else {
         return String::new();
     };
     let text = clipped(&on_one_line(&place.text), MAX_QUOTED_LINE_CHARACTERS);
-    format!(" Its line {} has {}: `{text}`.", place.line, place.word)
+    let text = sql_without_passwords(&text);
+    match place
+        .object
+        .as_ref()
+        .filter(|&owner| Object::from(owner) != *object)
+    {
+        Some(owner) => format!(
+            " Line {} of {owner} has {}: `{text}`.",
+            place.line, place.word
+        ),
+        None => format!(" Its line {} has {}: `{text}`.", place.line, place.word),
+    }
 }
 
 /// With no known change, the first message that says something stands for the cause.

@@ -16,14 +16,25 @@ pub struct Connection {
 }
 
 impl Connection {
+    pub fn of_user(name: &str) -> Self {
+        Self {
+            user: Some(name.to_owned()),
+            ..Self::default()
+        }
+    }
+
     pub fn user(&self) -> &str {
         self.user.as_deref().unwrap_or(USER)
+    }
+
+    pub fn is_of_sysdba(&self) -> bool {
+        self.user().eq_ignore_ascii_case(USER)
     }
 
     /// Only an administrator may ask for that. Other users rely on the copy, in which the database
     /// triggers are inactive.
     pub fn asks_for_no_triggers(&self) -> bool {
-        !self.fires_triggers && self.user().eq_ignore_ascii_case(USER)
+        !self.fires_triggers && self.is_of_sysdba()
     }
 }
 
@@ -36,7 +47,7 @@ pub struct TransactionMode {
 }
 
 /// What a transaction sees of the others.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum IsolationLevel {
     #[default]
     Snapshot,

@@ -136,6 +136,10 @@ pub const isc_info_svc_timeout: u8 = 64;
 pub const isc_info_fetches: u8 = 7;
 pub const isc_info_read_seq_count: u8 = 23;
 pub const isc_info_read_idx_count: u8 = 24;
+pub const isc_info_insert_count: u8 = 25;
+pub const isc_info_update_count: u8 = 26;
+pub const isc_info_delete_count: u8 = 27;
+pub const isc_info_next_transaction: u8 = 107;
 
 // Questions about a statement, and the items in their answers.
 pub const isc_info_sql_stmt_type: u8 = 21;

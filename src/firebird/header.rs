@@ -37,6 +37,7 @@ const hdr_replica_mask: u16 = 0x6000;
 const HDR_end: u8 = 0;
 const HDR_file: u8 = 2;
 const HDR_sweep_interval: u8 = 4;
+const HDR_difference_file: u8 = 6;
 
 /// The `pag_type` of a header page.
 const pag_header: u8 = 1;
@@ -63,6 +64,8 @@ pub struct DatabaseHeader {
     pub is_shadow: bool,
     pub nbackup_locked: bool,
     pub secondary_file: Option<String>,
+    /// The file that nbackup's lock would write to, if that is not the default one.
+    pub difference_file: Option<String>,
     /// `None` is the engine's default.
     pub sweep_interval: Option<u32>,
 }
@@ -101,6 +104,7 @@ impl DatabaseHeader {
             is_shadow: flags & hdr_active_shadow != 0,
             nbackup_locked: flags & hdr_backup_mask != 0,
             secondary_file: clumplets.get(HDR_file).map(host::engine_text),
+            difference_file: clumplets.get(HDR_difference_file).map(host::engine_text),
             sweep_interval: clumplets
                 .get(HDR_sweep_interval)
                 .and_then(|data| u32_at(data, 0)),

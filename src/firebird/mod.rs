@@ -3,6 +3,7 @@
 pub mod backup;
 pub mod call;
 pub mod charset;
+pub mod checkpoint;
 mod client;
 pub mod command;
 pub mod conditions;

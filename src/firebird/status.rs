@@ -11,12 +11,15 @@ use serde::{Deserialize, Serialize};
 
 use super::constants::{
     isc_convert_error, isc_dsql_alter_charset_failed, isc_dsql_revoke_failed,
-    isc_dsql_token_unk_err, isc_no_meta_update, isc_stack_trace,
+    isc_dsql_token_unk_err, isc_except, isc_no_meta_update, isc_stack_trace,
 };
 use super::sql::without_quoted_values;
 
 /// Each kind of DDL has one of these, such as "CREATE VIEW V failed".
 const FAILED_DDL: RangeInclusive<i64> = isc_dsql_alter_charset_failed..=isc_dsql_revoke_failed;
+
+/// An SQL error starts with two general messages.
+const COMPARED_CODES: usize = 3;
 
 /// The messages of one error, the most general first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,7 +33,7 @@ pub struct StatusMessage {
 }
 
 /// What a message was made from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StatusCode {
     /// One of the `isc_` numbers in `iberror.h`.
@@ -74,6 +77,18 @@ impl StatusVector {
             .collect()
     }
 
+    /// The line and the column in the innermost routine or trigger, counted from the start of its DDL.
+    pub fn innermost_position(&self) -> Option<(usize, usize)> {
+        static POSITION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"At (?:procedure|function|trigger) '.*?'(?: line: (\d+), col: (\d+)|\n|$)")
+                .expect("constant")
+        });
+        let mut traces = self.0.iter().filter(|message| message.is(isc_stack_trace));
+        let found = traces.find_map(|trace| POSITION.captures(&trace.text))?;
+        let number = |index| found.get(index)?.as_str().parse().ok();
+        Some((number(1)?, number(2)?))
+    }
+
     /// The word at which the parser gave up, if that is the error.
     pub fn unknown_token(&self) -> Option<&str> {
         let mut messages = self.0.iter();
@@ -114,6 +129,30 @@ pub struct RequestFailure {
 }
 
 impl RequestFailure {
+    /// Whether both are the same kind of error, whatever values they quote. Later messages differ
+    /// between versions, and the second of an exception is its name.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|failure| {
+            let messages = &failure.status.0;
+            let is_exception = failure.status.has_any(&[isc_except]);
+            let name = messages
+                .get(1)
+                .filter(|_| is_exception)
+                .map(|second| &second.text);
+            let codes = messages
+                .iter()
+                .filter(|message| !message.is(isc_stack_trace));
+            (
+                codes
+                    .map(|message| message.code)
+                    .take(COMPARED_CODES)
+                    .collect_vec(),
+                name,
+            )
+        });
+        own == other
+    }
+
     /// For code that reads a password.
     pub fn without_values(mut self) -> Self {
         self.message = without_quoted_values(&self.message);

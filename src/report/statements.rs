@@ -216,7 +216,7 @@ pub fn outcome_words(statement: &StatementComparison) -> Vec<&'static str> {
         ),
         (
             statement.result == ResultCheck::PartlyRead,
-            "arrays not compared",
+            "compared in part",
         ),
         (
             !statement.trouble().follows.is_empty(),

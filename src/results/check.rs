@@ -43,6 +43,9 @@ words! {
         TypeChanged = "type-changed",
         PlanChanged = "plan-changed",
         Configuration = "configuration",
+        Suspect = "suspect",
+        Ownership = "ownership",
+        ExceptionNumber = "exception-number",
     }
 }
 
@@ -50,7 +53,7 @@ words! {
     /// One thing that a check counts its coverage in.
     pub enum CheckPart {
         Baseline = "baseline",
-Restores = "restores",
+        Restores = "restores",
         Tables = "tables",
         Sequences = "sequences",
         Sources = "sources",
@@ -60,9 +63,12 @@ Restores = "restores",
         Routines = "routines",
         Triggers = "triggers",
         Defaults = "defaults",
+        Checks = "checks",
+        StoredStatements = "stored_statements",
         Rights = "rights",
         Logins = "logins",
         Statements = "statements",
+        TracedStatements = "traced_statements",
         ConfigKeys = "config_keys",
     }
 }
@@ -103,6 +109,18 @@ pub struct Problem {
     /// The name of the known change between versions that is its cause.
     #[serde(default)]
     pub change: Option<String>,
+    /// The stored source at the place of the fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLines>,
+}
+
+/// Some lines of a stored source, which may be that of another object than the problem's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceLines {
+    pub object: String,
+    /// The number of the first. A source's first line is 1.
+    pub line: usize,
+    pub text: String,
 }
 
 /// Something that could be neither cleared nor blamed.

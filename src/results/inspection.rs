@@ -111,7 +111,7 @@ words! {
         Varies = "varies",
         /// The result differs only because an earlier statement failed, so it is not compared.
         FollowsFailure = "follows-failure",
-        /// All that could be read is the same, and it also has arrays.
+        /// All that could be read is the same, and it also has arrays or writes that could not.
         PartlyRead = "partly-read",
         /// The statement has parameters, so it was only prepared.
         NotRun = "not-run",
@@ -136,6 +136,38 @@ pub struct RowDifference {
     /// The baseline's row, or `None` if the other side has all of this side's rows.
     pub baseline: Option<Vec<String>>,
     pub engine: Option<Vec<String>>,
+    /// Where the rows are, if not in the result, such as "the rows that it writes to AUDIT".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    /// The numbers of rows in that place on the baseline and on the engine, if they differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counts: Option<[u64; 2]>,
+    /// Whether the value varies, and differs in its pattern, its length or its distance from the
+    /// clock.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub varies: bool,
+}
+
+impl RowDifference {
+    /// Each column that differs between the two rows, with the baseline's value and the engine's.
+    pub fn differing_values(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        let values = self
+            .baseline
+            .iter()
+            .flatten()
+            .zip(self.engine.iter().flatten());
+        let columns = self.columns.iter().zip(values);
+        let differing = columns.filter(|(_, (old, new))| old != new);
+        differing.map(|(column, (old, new))| (&**column, &**old, &**new))
+    }
+
+    /// The same without its rows, if it is about code that reads a password.
+    pub fn hidden_if(mut self, is_secret: bool) -> Self {
+        if is_secret {
+            (self.baseline, self.engine, self.varies) = (None, None, false);
+        }
+        self
+    }
 }
 
 /// A result column, or the statement itself, has another type.

@@ -24,7 +24,7 @@ pub use crate::host::{Disk, Host};
 pub use case::{Cache, CaseKey, OperationKind, WorkloadRecord};
 pub use check::{
     CHECK_FORMAT, CheckPart, CheckRecord, CheckedEngine, Coverage, Grade, Problem, ProblemKind,
-    Unchecked,
+    SourceLines, Unchecked,
 };
 pub use collection::{Collection, collect_labs};
 pub use folder::{

@@ -7,26 +7,23 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::difference::{Difference, DifferenceKind, Executions, ResultDigest};
 use super::pair::Pair;
-use crate::firebird::session::{RowsWanted, TrialResult};
+use crate::firebird::session::{Focus, PartName, RowsWanted, TrialResult};
 use crate::firebird::sql::{HIDDEN, mentions_a_password};
 use crate::firebird::statement::Description;
 use crate::results::{ResultCheck, RowDifference, TypeChange};
 
-/// How often a result that differs is repeated. A result with few possible values may repeat by
-/// chance, but seldom so often.
-pub const REPETITIONS: usize = 5;
+/// How often a quick statement that differs is repeated. A random value with two possible results
+/// then passes for a difference once in eight million times.
+pub const REPETITIONS: usize = 12;
+/// A slow statement is repeated at least so often.
+pub const MIN_REPETITIONS: usize = 4;
 
-/// Two results are the same if their digests are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ResultDigest {
-    pub rows: u64,
-    values: u64,
-    order: u64,
-    has_unread_values: bool,
-}
+/// Before some repetitions, this runs in a connection of its own. A result with
+/// `CURRENT_TRANSACTION` or `CURRENT_CONNECTION` in it then shows that it varies.
+pub const USES_UP_NUMBERS: &str = "select current_connection from rdb$database";
 
 /// What one side gave in one execution of a statement.
 #[derive(Clone, Debug, Default)]
@@ -37,17 +34,21 @@ pub struct Observation {
     row: Option<Vec<String>>,
 }
 
-/// What the executions so far say about one statement's results.
-#[derive(Clone, Debug, PartialEq)]
+/// What the executions so far say about one statement's results and writes.
+#[derive(Clone, Debug, Default)]
 pub struct Judgement {
-    pub result: ResultCheck,
-    last: Pair<Option<ResultDigest>>,
+    digests: Pair<Vec<ResultDigest>>,
+    /// Whether an execution did not run to its end.
+    has_failed: bool,
+    /// The clearest one. The search is for its rows.
+    difference: Option<Difference>,
     search: RowSearch,
 }
 
 /// How far the search for the first differing row has got. Each stage takes one repetition.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 enum RowSearch {
+    #[default]
     NeedsHashes,
     /// Each side has the hash of its first row that the other lacks, if there is one.
     NeedsRows(Pair<Option<u64>>),
@@ -60,12 +61,7 @@ impl Observation {
         let Some(content) = &result.content else {
             return;
         };
-        let followed_by = |earlier, next: u64| xxh3_64_with_seed(&next.to_le_bytes(), earlier);
-        let digest = self.digest.get_or_insert_default();
-        digest.rows += result.rows;
-        digest.values = followed_by(digest.values, content.values);
-        digest.order = followed_by(digest.order, content.order);
-        digest.has_unread_values |= content.has_unread_values;
+        self.digest.get_or_insert_default().add(content);
         self.row_hashes.extend(&content.row_hashes);
         if self.row.is_none() {
             self.row.clone_from(&content.row);
@@ -78,72 +74,121 @@ impl Observation {
         observation
     }
 
+    /// The rows that it returned.
     pub fn rows(&self) -> Option<u64> {
-        Some(self.digest?.rows)
+        Some(self.digest.as_ref()?.rows_of(&PartName::Result))
+    }
+
+    /// Whether both have the same rows in the same order, or neither ran to its end.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (&self.digest, &other.digest) {
+            (Some(own), Some(other)) => own.is_like(other),
+            (own, other) => own.is_none() && other.is_none(),
+        }
     }
 }
 
 /// Compares one execution of each side, which cannot show that a result varies.
-pub fn compare_digests(digests: Pair<Option<ResultDigest>>) -> ResultCheck {
+pub fn compare_digests(digests: Pair<Option<&ResultDigest>>) -> ResultCheck {
     let Some(Pair { baseline, engine }) = digests.transpose() else {
         return ResultCheck::NotInspected;
     };
-    if baseline.rows != engine.rows || baseline.values != engine.values {
+    if !baseline.has_the_rows_of(engine) {
         ResultCheck::OtherValues
     } else if baseline.order != engine.order {
         ResultCheck::OtherOrder
-    } else if engine.has_unread_values {
+    } else if engine.is_partly_read {
         ResultCheck::PartlyRead
     } else {
         ResultCheck::Same
     }
 }
 
+/// Where one execution of each side differs, other than by the clock. It needs their columns.
+pub fn first_differences(results: &Pair<TrialResult>) -> Vec<Difference> {
+    let digests = results.as_ref().map(|side| Observation::of(side).digest);
+    let digests = digests.as_ref().map(Option::as_slice);
+    Executions(digests).first_differences()
+}
+
 impl Judgement {
-    /// `result` is what the first execution of each side showed.
-    pub fn new(result: ResultCheck, first: Pair<&Observation>) -> Self {
-        Self {
-            result,
-            last: first.map(|side| side.digest),
-            search: RowSearch::NeedsHashes,
+    fn executions(&self) -> Executions<'_> {
+        Executions(self.digests.as_ref().map(Vec::as_slice))
+    }
+
+    /// What the executions so far show. Values that vary only in the written rows are the same if
+    /// all else is.
+    pub fn result(&self) -> ResultCheck {
+        let executions = self.executions();
+        let mut all = self.digests.as_ref().both().into_iter().flatten();
+        match self.difference.as_ref().map(|found| found.kind) {
+            _ if self.has_failed => ResultCheck::Varies,
+            Some(DifferenceKind::Order) => ResultCheck::OtherOrder,
+            Some(_) => ResultCheck::OtherValues,
+            None if executions.varies_in(&PartName::Result) => ResultCheck::Varies,
+            None if executions.varies_in_a_count() => ResultCheck::Varies,
+            None if !all.clone().map(|one| one.order).all_equal() => ResultCheck::Varies,
+            None if all.any(|one| one.is_partly_read) => ResultCheck::PartlyRead,
+            None => ResultCheck::Same,
         }
     }
 
-    /// The rows of the longer result.
+    pub fn has_begun(&self) -> bool {
+        !self.digests.baseline.is_empty()
+    }
+
+    /// Whether any value was compared, although the result varies.
+    pub fn has_a_compared_value(&self) -> bool {
+        !self.has_failed && self.executions().has_a_compared_value()
+    }
+
+    /// The number of rows of each side, in the part that differs.
+    pub fn rows(&self) -> Pair<u64> {
+        let part = self.difference.as_ref().map(|found| &found.part);
+        let last = self.digests.as_ref().map(|all| all.last());
+        last.map(|one| one.map_or(0, |one| one.rows_of(part.unwrap_or(&PartName::Result))))
+    }
+
     pub fn most_rows(&self) -> u64 {
-        let rows = row_counts(self.last);
-        rows.baseline.max(rows.engine).unwrap_or(0)
+        let rows = self.rows();
+        rows.baseline.max(rows.engine)
     }
 
     /// What the next repetition is to show of single rows. A side gives the hashes of about
     /// `max_hashes` rows, which are a sample of a longer result.
     pub fn wanted(&self, max_hashes: u64) -> Pair<RowsWanted> {
+        let columns = Pair::new(RowsWanted::Columns, RowsWanted::Columns);
+        let Some(focus) = self.difference.as_ref().map(Difference::focus) else {
+            return columns;
+        };
+        let focus = Pair::new(focus.clone(), focus);
         match self.search {
             RowSearch::NeedsHashes if max_hashes > 0 => {
                 let one_in = self.most_rows().div_ceil(max_hashes).max(1);
-                Pair::new(one_in, one_in).map(|one_in| RowsWanted::Hashes { one_in })
+                focus.map(|focus| RowsWanted::Hashes { focus, one_in })
             }
-            RowSearch::NeedsRows(hashes) => {
-                hashes.map(|hash| hash.map_or(RowsWanted::Nothing, |hash| RowsWanted::Row { hash }))
-            }
-            _ => Pair::default(),
+            RowSearch::NeedsRows(hashes) => focus.zip(hashes).map(|(focus, hash)| {
+                hash.map_or(RowsWanted::Columns, |hash| RowsWanted::Row { focus, hash })
+            }),
+            _ => columns,
         }
     }
 
-    /// Takes one more execution of each side. A difference stays only if both sides repeat
-    /// themselves, or if they give their unlike numbers of rows again.
+    /// Takes one more execution of each side.
     pub fn step(&mut self, again: Pair<&Observation>) {
-        let digests = again.map(|side| side.digest);
-        let before = std::mem::replace(&mut self.last, digests);
-        if before != digests {
-            let counts = row_counts(before);
-            if counts.baseline == counts.engine || counts != row_counts(digests) {
-                self.result = ResultCheck::Varies;
-            }
-            self.search = RowSearch::Ended(Pair::default());
+        let Some(digests) = again.map(|side| side.digest.clone()).transpose() else {
+            self.has_failed = true;
             return;
+        };
+        for (all, digest) in self.digests.as_mut().zip(digests).both() {
+            all.push(digest);
         }
-        self.search = match self.search {
+        let difference = self.executions().differences().into_iter().next();
+        let before = std::mem::replace(&mut self.difference, difference);
+        let is_same_focus = before.as_ref().map(Difference::focus)
+            == self.difference.as_ref().map(Difference::focus);
+        self.search = match &self.search {
+            _ if !is_same_focus => RowSearch::NeedsHashes,
             RowSearch::NeedsHashes => RowSearch::NeedsRows(self.first_unlike_rows(again)),
             RowSearch::NeedsRows(_) => RowSearch::Ended(again.map(|side| side.row.clone())),
             RowSearch::Ended(_) => return,
@@ -151,8 +196,9 @@ impl Judgement {
     }
 
     fn first_unlike_rows(&self, sides: Pair<&Observation>) -> Pair<Option<u64>> {
-        let first_unlike = match self.result {
-            ResultCheck::OtherOrder => first_out_of_place,
+        let first_unlike = match self.difference.as_ref().map(|found| found.kind) {
+            Some(DifferenceKind::Order) => first_out_of_place,
+            Some(DifferenceKind::Clock(_)) => |own: &[u64], _: &[u64]| own.first().copied(),
             _ => first_missing,
         };
         let Pair { baseline, engine } = sides.map(|side| &side.row_hashes);
@@ -167,38 +213,57 @@ impl Judgement {
         !matches!(self.search, RowSearch::Ended(_))
     }
 
-    /// The first differing row of each side, under the names of its columns. Any value of code that
-    /// `reads_a_password` may be made from that password, and is hidden.
-    pub fn difference(
-        &self,
-        description: &Description,
-        reads_a_password: bool,
-    ) -> Option<RowDifference> {
-        let RowSearch::Ended(rows) = &self.search else {
-            return None;
+    /// The part that differs most clearly.
+    pub fn differing_part(&self) -> Option<&PartName> {
+        Some(&self.difference.as_ref()?.part)
+    }
+
+    /// The first differing row of each side, under the names of its columns. Where other columns
+    /// vary, it has only the one that differs. Any value of code that `reads_a_password` may be made
+    /// from that password, and is hidden.
+    pub fn difference(&self, reads_a_password: bool) -> Option<RowDifference> {
+        let difference = self.difference.as_ref()?;
+        let Focus { part, column } = difference.focus();
+        let rows = match &self.search {
+            RowSearch::Ended(rows) => rows.as_ref().map(Option::as_ref),
+            _ => Pair::default(),
         };
-        if *rows == Pair::default() {
+        if rows == Pair::default() && part == PartName::Result {
             return None;
         }
-        let without_passwords = |row: &Vec<String>| {
-            let values = description.columns.iter().zip(row);
-            let shown = values.map(|(column, value)| {
-                let is_secret = reads_a_password || mentions_a_password(&column.name);
-                if is_secret { HIDDEN } else { value }.to_owned()
+        let names = self.column_names(&part);
+        let is_shown = |index: &usize| column.is_none_or(|(own, _)| own == *index);
+        let shown = (0..names.len()).filter(is_shown).collect_vec();
+        let values = rows.map(|row| {
+            let row = row?;
+            let values = shown.iter().filter_map(|&index| {
+                let is_secret = reads_a_password || mentions_a_password(&names[index]);
+                Some(if is_secret { HIDDEN } else { row.get(index)? }.to_owned())
             });
-            shown.collect()
-        };
-        let columns = (0..description.columns.len()).map(|index| column_name(description, index));
+            Some(values.collect())
+        });
+        let counts = self.rows();
+        let is_elsewhere = part != PartName::Result;
         Some(RowDifference {
-            columns: columns.collect(),
-            baseline: rows.baseline.as_ref().map(without_passwords),
-            engine: rows.engine.as_ref().map(without_passwords),
+            columns: shown.iter().map(|&at| column_name(&names, at)).collect(),
+            baseline: values.baseline,
+            engine: values.engine,
+            place: is_elsewhere.then(|| part.to_string()),
+            counts: (is_elsewhere && counts.baseline != counts.engine).then_some(counts.both()),
+            varies: matches!(
+                difference.kind,
+                DifferenceKind::Form(..) | DifferenceKind::Clock(_)
+            ),
         })
     }
-}
 
-fn row_counts(digests: Pair<Option<ResultDigest>>) -> Pair<Option<u64>> {
-    digests.map(|digest| Some(digest?.rows))
+    fn column_names(&self, part: &PartName) -> Vec<String> {
+        let all = self.digests.as_ref().both().into_iter().flatten();
+        let with_columns = all.filter_map(|digest| digest.part(part));
+        let widest = with_columns.max_by_key(|part| part.columns.len());
+        let columns = widest.into_iter().flat_map(|part| &part.columns);
+        columns.map(|column| column.name.clone()).collect()
+    }
 }
 
 /// The hash of the first row of `own` that `other` lacks, or has less often.
@@ -239,8 +304,13 @@ pub fn changes_of_type(descriptions: Pair<&Description>) -> Vec<TypeChange> {
         }
         let has_column = index < engine.columns.len();
         let owner = if has_column { engine } else { baseline };
+        let names = owner
+            .columns
+            .iter()
+            .map(|one| one.name.clone())
+            .collect_vec();
         changes.push(TypeChange {
-            column: Some(column_name(owner, index)),
+            column: Some(column_name(&names, index)),
             baseline: types.baseline.to_owned(),
             engine: types.engine.to_owned(),
         });
@@ -249,10 +319,9 @@ pub fn changes_of_type(descriptions: Pair<&Description>) -> Vec<TypeChange> {
 }
 
 /// Some expressions have no name, or the same as another.
-fn column_name(description: &Description, index: usize) -> String {
-    let columns = &description.columns;
-    let name = &columns[index].name;
-    let namesakes = columns.iter().filter(|column| column.name == *name);
+fn column_name(names: &[String], index: usize) -> String {
+    let name = &names[index];
+    let namesakes = names.iter().filter(|other| *other == name);
     if name.is_empty() || namesakes.count() > 1 {
         return format!("column {}", index + 1);
     }
@@ -262,142 +331,218 @@ fn column_name(description: &Description, index: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::firebird::statement::{ResultColumn, StatementKind};
+    use crate::firebird::session::{ColumnDigest, Content, Part, Property, TrialEnding};
 
-    /// Stands in for an engine that returns these rows of one column. A value is its own hash.
-    fn execute(rows: &[u64], wanted: RowsWanted) -> Observation {
-        let hashes = rows.iter().copied();
-        let digest = ResultDigest {
-            rows: rows.len() as u64,
-            values: hashes.clone().map(|row| row * row).sum(),
-            order: hashes.clone().fold(0, |order, row| order * 100 + row),
-            has_unread_values: false,
+    /// Stands in for an engine. A value is its own hash, and its pattern is its thousands. One above
+    /// a million is a time, at that distance from the clock.
+    fn execute(name: &PartName, rows: &[Vec<u64>], wanted: RowsWanted) -> Observation {
+        let in_order = |hashes: &[u64]| {
+            hashes
+                .iter()
+                .fold(0u64, |all, one| all.wrapping_mul(31) ^ one)
         };
-        let mut observation = Observation {
-            digest: Some(digest),
-            ..Observation::default()
+        let in_any_order =
+            |hashes: &[u64]| in_order(&hashes.iter().copied().sorted().collect_vec());
+        let whole = rows.iter().map(|row| in_order(row)).collect_vec();
+        let columns = (0..rows.first().map_or(0, Vec::len)).map(|column| {
+            let values = rows.iter().map(|row| row[column]).collect_vec();
+            let patterns = values.iter().map(|value| value / 1000 % 1000).unique();
+            let pattern = in_any_order(&patterns.collect_vec());
+            let clock = (values[0] > 1_000_000).then_some([values[0] as i64 / 1_000_000; 2]);
+            let all = in_any_order(&values);
+            ColumnDigest {
+                name: ["N", "PASSWORD"].get(column).unwrap_or(&"").to_string(),
+                hashes: [all, all, in_order(&values), pattern, pattern],
+                clock,
+            }
+        });
+        let mut content = Content {
+            parts: vec![Part {
+                name: name.clone(),
+                rows: rows.len() as u64,
+                values: in_any_order(&whole),
+                columns: columns.collect(),
+            }],
+            order: if *name == PartName::Result {
+                in_order(&whole)
+            } else {
+                0
+            },
+            ..Content::default()
+        };
+        let hash_in = |focus: &Focus, row: &Vec<u64>| match focus.column {
+            None => in_order(row),
+            Some((column, Property::Values)) => row[column],
+            Some((column, _)) => row[column] / 1000 % 1000,
         };
         match wanted {
-            RowsWanted::Nothing => {}
-            RowsWanted::Hashes { one_in } => {
-                observation.row_hashes = hashes.filter(|row| row % one_in == 0).collect();
+            RowsWanted::Hashes { focus, .. } => {
+                content.row_hashes = rows.iter().map(|row| hash_in(&focus, row)).collect();
             }
-            RowsWanted::Row { hash } => {
-                observation.row = rows.contains(&hash).then(|| vec![hash.to_string()]);
+            RowsWanted::Row { focus, hash } => {
+                let row = rows.iter().find(|row| hash_in(&focus, row) == hash);
+                content.row = row.map(|row| row.iter().map(u64::to_string).collect());
             }
+            _ => {}
         }
-        observation
+        Observation::of(&TrialResult {
+            content: Some(content),
+            ..TrialResult::bare(0, TrialEnding::Done)
+        })
     }
 
-    /// Each execution has the baseline's rows and the engine's.
-    fn judge(executions: &[(&[u64], &[u64])]) -> Judgement {
-        let observe = |(baseline, engine), wanted: Pair<RowsWanted>| {
-            let sides = Pair::new(baseline, engine).zip(wanted);
-            sides.map(|(rows, wanted)| execute(rows, wanted))
-        };
-        let first = observe(executions[0], Pair::default());
-        let result = compare_digests(first.as_ref().map(|side| side.digest));
-        let mut judgement = Judgement::new(result, first.as_ref());
-        for &execution in &executions[1..] {
-            let again = observe(execution, judgement.wanted(100));
+    /// `rows` gives the baseline's rows and the engine's for each repetition.
+    fn judge_in(name: &PartName, rows: impl Fn(u64) -> [Vec<Vec<u64>>; 2]) -> Judgement {
+        let mut judgement = Judgement::default();
+        for repetition in 0..6 {
+            let [baseline, engine] = rows(repetition);
+            let sides = Pair::new(baseline, engine).zip(judgement.wanted(100));
+            let again = sides.map(|(rows, wanted)| execute(name, &rows, wanted));
             judgement.step(again.as_ref());
         }
         judgement
     }
 
-    fn query_of(column: &str) -> Description {
-        Description {
-            kind: StatementKind::Select,
-            columns: vec![ResultColumn {
-                name: column.to_owned(),
-                sql_type: "INTEGER".to_owned(),
-            }],
-            parameters: Vec::new(),
-            plan: None,
-        }
+    fn judge(rows: impl Fn(u64) -> [Vec<Vec<u64>>; 2]) -> Judgement {
+        judge_in(&PartName::Result, rows)
     }
 
-    fn shown_rows(judgement: &Judgement, column: &str) -> Option<[Option<String>; 2]> {
-        let difference = judgement.difference(&query_of(column), false)?;
-        Some([difference.baseline, difference.engine].map(|row| row.map(|row| row.concat())))
+    fn column(values: &[u64]) -> Vec<Vec<u64>> {
+        values.iter().map(|&value| vec![value]).collect()
+    }
+
+    fn shown(judgement: &Judgement) -> (ResultCheck, [String; 2]) {
+        let difference = judgement.difference(false).unwrap_or_default();
+        let rows = [difference.baseline, difference.engine];
+        (
+            judgement.result(),
+            rows.map(|row| row.unwrap_or_default().join(" ")),
+        )
+    }
+
+    fn other_values(baseline: &str, engine: &str) -> (ResultCheck, [String; 2]) {
+        (
+            ResultCheck::OtherValues,
+            [baseline, engine].map(str::to_owned),
+        )
     }
 
     #[test]
     fn equal_rows_are_the_same() {
-        assert_eq!(judge(&[(&[1, 2], &[1, 2])]).result, ResultCheck::Same);
+        let judgement = judge(|_| [column(&[1, 2]), column(&[1, 2])]);
+        assert_eq!(judgement.result(), ResultCheck::Same);
     }
 
     #[test]
     fn a_difference_that_repeats_counts_and_shows_the_first_row_of_each_side() {
-        let judgement = judge(&[(&[1u64, 2, 5][..], &[1u64, 3, 5][..]); 4]);
-        assert_eq!(judgement.result, ResultCheck::OtherValues);
-        let rows = [Some("2".to_owned()), Some("3".to_owned())];
-        assert_eq!(shown_rows(&judgement, "N"), Some(rows));
+        let judgement = judge(|_| [column(&[1, 2, 5]), column(&[1, 3, 5])]);
+        assert_eq!(shown(&judgement), other_values("2", "3"));
     }
 
     #[test]
     fn a_row_counts_as_often_as_it_comes() {
-        let judgement = judge(&[(&[1u64, 2, 2, 3][..], &[3u64, 2, 1][..]); 3]);
-        assert_eq!(
-            shown_rows(&judgement, "N"),
-            Some([Some("2".to_owned()), None])
-        );
+        let judgement = judge(|_| [column(&[1, 2, 2, 3]), column(&[3, 2, 1])]);
+        assert_eq!(shown(&judgement), other_values("2", ""));
     }
 
     #[test]
     fn another_order_shows_the_first_row_in_another_place() {
-        let judgement = judge(&[(&[1u64, 3, 2][..], &[1u64, 2, 3][..]); 3]);
-        assert_eq!(judgement.result, ResultCheck::OtherOrder);
-        let rows = [Some("3".to_owned()), Some("2".to_owned())];
-        assert_eq!(shown_rows(&judgement, "N"), Some(rows));
+        let judgement = judge(|_| [column(&[1, 3, 2]), column(&[1, 2, 3])]);
+        let rows = ["3", "2"].map(str::to_owned);
+        assert_eq!(shown(&judgement), (ResultCheck::OtherOrder, rows));
     }
 
     #[test]
     fn a_result_that_changes_on_one_side_varies_even_in_the_last_repetition() {
-        let steady = (&[1u64][..], &[2u64][..]);
-        for last in [(&[1u64][..], &[3u64][..]), (&[2], &[2])] {
-            let judgement = judge(&[steady, steady, steady, last]);
-            assert_eq!(judgement.result, ResultCheck::Varies);
-            assert_eq!(shown_rows(&judgement, "N"), None);
-        }
+        let judgement = judge(|repetition| [column(&[1]), column(&[2 + repetition / 5])]);
+        assert_eq!(judgement.result(), ResultCheck::Varies);
+        assert!(!judgement.has_a_compared_value());
     }
 
     #[test]
     fn varying_values_do_not_excuse_another_number_of_rows_that_repeats() {
-        let steady = judge(&[(&[1], &[2, 3]), (&[4], &[5, 6]), (&[7], &[8, 9])]);
-        assert_eq!(steady.result, ResultCheck::OtherValues);
-        assert_eq!(shown_rows(&steady, "N"), None);
-        let unsteady = judge(&[(&[1], &[2, 3]), (&[4], &[5, 6, 7])]);
-        assert_eq!(unsteady.result, ResultCheck::Varies);
+        let steady = judge(|n| [column(&[n]), column(&[n + 1, n + 2])]);
+        assert_eq!(steady.result(), ResultCheck::OtherValues);
+        let unsteady = judge(|n| [column(&[n]), column(&vec![n; 2 + n as usize])]);
+        assert_eq!(unsteady.result(), ResultCheck::Varies);
+    }
+
+    #[test]
+    fn a_varying_column_hides_no_other() {
+        let judgement = judge(|n| [vec![vec![24, 0, n]], vec![vec![28, 0, n + 1]]]);
+        assert_eq!(shown(&judgement), other_values("24", "28"));
+        let same = judge(|n| [vec![vec![24, 0, n]], vec![vec![24, 0, n + 1]]]);
+        assert_eq!(same.result(), ResultCheck::Varies);
+        assert!(same.has_a_compared_value());
+    }
+
+    #[test]
+    fn a_varying_column_hides_no_order() {
+        let judgement = judge(|n| {
+            [[1, 2], [2, 1]].map(|keys| keys.map(|key| vec![key, 0, n * 7 + key]).to_vec())
+        });
+        assert_eq!(judgement.result(), ResultCheck::OtherOrder);
+    }
+
+    #[test]
+    fn a_varying_value_is_compared_by_its_pattern() {
+        let judgement = judge(|n| [column(&[1000 + n]), column(&[2000 + n])]);
+        assert_eq!(shown(&judgement), other_values("1003", "2003"));
+        assert!(judgement.difference(false).unwrap().varies);
+    }
+
+    #[test]
+    fn a_time_is_compared_by_its_distance_from_the_clock() {
+        let at = |seconds: u64, n: u64| column(&[seconds * 1_000_000 + n]);
+        let an_hour_later = judge(|n| [at(100, n), at(3700, n)]);
+        assert_eq!(an_hour_later.result(), ResultCheck::OtherValues);
+        let alike = judge(|n| [at(100, n), at(101, n)]);
+        assert_eq!(alike.result(), ResultCheck::Varies);
+        let at_random = judge(|n| [at(100 + n * 900, n), at(6000 + n * 900, n)]);
+        assert_eq!(at_random.result(), ResultCheck::Varies);
+    }
+
+    #[test]
+    fn written_rows_are_compared_and_may_have_varying_values() {
+        let audit = PartName::Written("AUDIT".to_owned());
+        let lost = judge_in(&audit, |n| [column(&[n]), Vec::new()]);
+        let difference = lost.difference(false).unwrap();
+        assert_eq!(difference.counts, Some([1, 0]));
+        assert_eq!(
+            difference.place.unwrap(),
+            "the rows that it writes to AUDIT"
+        );
+        let varying = judge_in(&audit, |n| [column(&[n]), column(&[n + 1])]);
+        assert_eq!(varying.result(), ResultCheck::Same);
     }
 
     #[test]
     fn a_long_result_gives_a_sample_of_its_hashes() {
-        let rows: Vec<u64> = (0..9).collect();
-        let judgement = judge(&[(&rows, &rows[1..])]);
-        assert_eq!(judgement.wanted(3).engine, RowsWanted::Hashes { one_in: 3 });
-        assert_eq!(judgement.wanted(0).engine, RowsWanted::Nothing);
+        let rows = (0..9).collect_vec();
+        let mut judgement = Judgement::default();
+        let sides = Pair::new(&rows[..], &rows[1..]);
+        let first =
+            sides.map(|rows| execute(&PartName::Result, &column(rows), RowsWanted::Nothing));
+        judgement.step(first.as_ref());
+        assert!(matches!(
+            judgement.wanted(3).engine,
+            RowsWanted::Hashes { one_in: 3, .. }
+        ));
+        assert_eq!(judgement.wanted(0).engine, RowsWanted::Columns);
     }
 
     #[test]
     fn a_password_is_hidden_in_the_differing_row() {
-        let judgement = judge(&[(&[1u64][..], &[2u64][..]); 3]);
-        let hidden = Some(HIDDEN.to_owned());
-        assert_eq!(
-            shown_rows(&judgement, "PASSWORD"),
-            Some([hidden.clone(), hidden])
-        );
+        let judgement = judge(|_| [vec![vec![7, 1]], vec![vec![7, 2]]]);
+        let row = format!("7 {HIDDEN}");
+        assert_eq!(shown(&judgement), other_values(&row, &row));
     }
 
     #[test]
     fn a_value_that_cannot_be_read_is_not_the_same() {
-        let digest = Some(ResultDigest {
-            has_unread_values: true,
-            ..ResultDigest::default()
-        });
-        assert_eq!(
-            compare_digests(Pair::new(digest, digest)),
-            ResultCheck::PartlyRead
-        );
+        let mut digest = ResultDigest::default();
+        digest.is_partly_read = true;
+        let digests = Pair::new(Some(&digest), Some(&digest));
+        assert_eq!(compare_digests(digests), ResultCheck::PartlyRead);
     }
 }

@@ -28,10 +28,6 @@ impl<T> Pair<T> {
         [self.baseline, self.engine]
     }
 
-    pub fn swapped(self) -> Self {
-        Self::new(self.engine, self.baseline)
-    }
-
     pub fn zip<U>(self, other: Pair<U>) -> Pair<(T, U)> {
         Pair::new((self.baseline, other.baseline), (self.engine, other.engine))
     }

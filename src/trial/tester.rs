@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::pair::Pair;
 use super::runner::TrialRunner;
 use crate::firebird::charset::Charset;
-use crate::firebird::connection::{Connection, Opening};
+use crate::firebird::connection::{Connection, Opening, TransactionMode};
 use crate::firebird::root::Root;
-use crate::firebird::session::{Depth, Limit, Request, Trial, TrialEnding, TrialResult};
+use crate::firebird::session::{Depth, Effects, Limit, Request, Trial, TrialEnding, TrialResult};
 use crate::firebird::statement::Statement;
 use crate::firebird::status::RequestFailure;
 use crate::support::progress::Counter;
@@ -26,12 +26,17 @@ const TIME_TO_START: Duration = Duration::from_secs(5);
 /// One statement to try.
 #[derive(Clone)]
 pub struct TestStatement {
-    statement: Statement,
-    depth: Depth,
+    pub statement: Statement,
+    pub depth: Depth,
     /// DDL would be committed at once, so the host takes it back.
     is_ddl: bool,
-    /// Statements of fblab's own that run first, in the same transaction.
-    pub preparation: Vec<String>,
+    /// `Trial` explains these.
+    pub mode: Option<TransactionMode>,
+    pub effects: Effects,
+    pub is_sorted: bool,
+    pub question: Option<String>,
+    /// Another login than the tester's.
+    pub login: Option<Connection>,
 }
 
 impl TestStatement {
@@ -41,7 +46,11 @@ impl TestStatement {
             statement: Statement::new(sql.into()),
             depth,
             is_ddl: false,
-            preparation: Vec::new(),
+            mode: None,
+            effects: Effects::Ignored,
+            is_sorted: false,
+            question: None,
+            login: None,
         }
     }
 
@@ -121,7 +130,9 @@ impl<'a> Tester<'a> {
             limits_space_in: None,
             ..self.runner(None)
         };
-        let statements = queries.iter().map(|sql| TestStatement::own(sql, depth));
+        let statements = queries
+            .iter()
+            .map(|sql| TestStatement::own(sql, depth.clone()));
         let statements: Vec<TestStatement> = statements.collect();
         let requests = |results: &mut Vec<_>| Ok(scanner.requests(&statements, results.len()));
         if let Some(end) = runner.run(&mut results, requests, on_read)? {
@@ -152,6 +163,28 @@ impl<'a> Tester<'a> {
         Ok(first_trouble.unwrap_or(TrialEnding::Done))
     }
 
+    /// Executes and commits each piece of DDL, and says which of them worked.
+    pub fn change_the_schema(&self, label: &str, ddl: Vec<String>) -> Result<Vec<bool>> {
+        let statements = ddl
+            .into_iter()
+            .map(|sql| TestStatement::new(sql, Depth::Time));
+        let statements: Vec<TestStatement> = statements.collect();
+        let results = self.run(&statements, &Counter::begin(label, statements.len()))?;
+        let endings = results.into_iter().map(|result| result.ending);
+        Ok(endings.map(|ending| ending == TrialEnding::Done).collect())
+    }
+
+    /// Gives the texts that each query finds, or none if it fails.
+    pub fn answer(&self, label: &str, questions: Vec<String>) -> Result<Vec<Vec<String>>> {
+        let statements = questions.into_iter().map(|question| TestStatement {
+            question: Some(question),
+            ..TestStatement::new(Statement::trivial().sql, Depth::Time)
+        });
+        let statements: Vec<TestStatement> = statements.collect();
+        let results = self.run(&statements, &Counter::begin(label, statements.len()))?;
+        Ok(results.into_iter().map(|result| result.answer).collect())
+    }
+
     /// Runs statements of fblab's own, commits, and returns the rows that they want.
     pub fn commit(&self, statements: Vec<Statement>) -> Result<Vec<String>> {
         if statements.is_empty() {
@@ -168,23 +201,21 @@ impl<'a> Tester<'a> {
         statements: &[TestStatement],
         first: usize,
     ) -> impl Iterator<Item = Request> + Send {
-        let connect = || self.attach(self.login.cloned().unwrap_or_default());
         let rest = statements.iter().enumerate().skip(first);
         let trials = rest.flat_map(move |(entry, statement)| {
             let mut requests = Vec::new();
-            if (entry + 1).is_multiple_of(TRIALS_PER_CONNECTION) {
-                requests.extend([Request::Detach, connect()]);
-            }
-            for sql in &statement.preparation {
-                requests.push(Request::Execute(Statement::new(sql).in_dialect_3()));
+            if entry == first
+                || entry.is_multiple_of(TRIALS_PER_CONNECTION)
+                || statements[entry - 1].login != statement.login
+            {
+                let login = statement.login.as_ref().or(self.login);
+                requests.push(Request::Detach);
+                requests.push(self.attach(login.cloned().unwrap_or_default()));
             }
             requests.extend([self.trial(entry, statement), Request::Rollback]);
             requests
         });
-        [connect()]
-            .into_iter()
-            .chain(trials)
-            .chain([Request::Detach])
+        trials.chain([Request::Detach])
     }
 
     fn attach(&self, connection: Connection) -> Request {
@@ -198,7 +229,16 @@ impl<'a> Tester<'a> {
     fn trial(&self, entry: usize, test: &TestStatement) -> Request {
         Request::Try(Trial {
             is_undone: test.is_ddl,
-            ..Trial::new(entry, test.statement.clone(), test.depth, self.timeout)
+            mode: test.mode,
+            effects: test.effects,
+            is_sorted: test.is_sorted,
+            question: test.question.clone(),
+            ..Trial::new(
+                entry,
+                test.statement.clone(),
+                test.depth.clone(),
+                self.timeout,
+            )
         })
     }
 }

@@ -88,8 +88,8 @@ pub struct CalibrationSite<'a> {
 /// What a workload is calibrated for.
 #[derive(Clone, Copy)]
 pub enum Purpose {
-    /// Each statement will only be prepared, so nothing may be executed.
-    Preparing,
+    /// The site has its libraries, so nothing may be executed there.
+    Checking,
     Timing {
         /// The time that one run should take, if there is a budget.
         seconds_per_run: Option<f64>,

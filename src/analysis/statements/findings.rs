@@ -19,6 +19,7 @@ const MAX_CLAIM_CHARACTERS: usize = 260;
 const MAX_ROW_CHARACTERS: usize = 80;
 const MAX_VALUE_CHARACTERS: usize = 50;
 
+pub const UNKNOWN_CHANGE: &str = "This fits none of the changes that fblab knows, so it has no remedy to give. Try it with isql on both engines, and find out which behaviour the application needs.";
 const MEND_THE_EARLIER: &str = "Mend the earlier statement first.";
 const NOTHING_TO_DO: &str =
     "Nothing, as long as it is no slower: it makes no more fetches than before.";
@@ -136,13 +137,26 @@ pub fn differing_rows(
         columns,
         baseline,
         engine,
+        place,
+        counts,
+        varies,
     } = difference;
-    match (engine, baseline) {
-        (Some(engine), Some(baseline)) => differing_values(columns, engine, baseline),
-        (Some(row), None) => only_on(engine_name, columns, row),
-        (None, Some(row)) => only_on(baseline_name, columns, row),
-        (None, None) => "no row is known".to_owned(),
+    let mut clauses = Vec::new();
+    clauses.extend(place.as_ref().map(|place| format!("in {place}")));
+    if let Some([old, new]) = *counts {
+        let new = counted(new as usize, "row");
+        clauses.push(format!("{new} instead of {}", grouped(old)));
     }
+    clauses.extend(match (engine, baseline) {
+        (Some(engine), Some(baseline)) => Some(differing_values(columns, engine, baseline)),
+        (Some(row), None) => Some(only_on(engine_name, columns, row)),
+        (None, Some(row)) => Some(only_on(baseline_name, columns, row)),
+        (None, None) => None,
+    });
+    if *varies {
+        clauses.push("a value that varies, but always differs in this way".to_owned());
+    }
+    clauses.join(", ")
 }
 
 /// Gives "ID = 2 instead of 1 and NAME = 'b' instead of 'a'".

@@ -8,7 +8,7 @@ mod statement;
 mod tests;
 mod times;
 
-pub use findings::{differing_rows, effects_on_clients, other_types};
+pub use findings::{UNKNOWN_CHANGE, differing_rows, effects_on_clients, other_types};
 pub use plan::{is_same_plan, plan_lines};
 pub use script::ScriptComparison;
 pub use statement::{StatementComparison, reads_far_more};

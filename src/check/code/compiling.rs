@@ -184,7 +184,7 @@ pub fn prepare_dynamic_sql(engines: &Engines, sources: &Sources) -> Result<Findi
 }
 
 /// Prepares a call of each piece of stored code, which makes the engine load that code. This shows
-/// what a warning of the restore means.
+/// what a warning of the restore means, and what needs a lost UDF through the tables that it changes.
 pub fn load_stored_code(
     engines: &Engines,
     schema: &Schema,
@@ -192,35 +192,39 @@ pub fn load_stored_code(
     externals: &Externals,
 ) -> Result<Findings> {
     let plan = CallPlan::of(schema);
-    let mut objects: BTreeMap<&String, ObjectId> = BTreeMap::new();
-    for call in &plan.calls {
-        if !plan
-            .objects_of(call)
-            .any(|object| externals.lacks_a_library(object))
-        {
-            let object = plan.object_that_is_named(call);
-            objects.extend(call.plain.iter().map(|sql| (sql, object.clone())));
+    let mut objects: BTreeMap<String, ObjectId> = BTreeMap::new();
+    for (index, entry) in plan.entries.iter().enumerate() {
+        let object = plan.object_that_is_named(entry);
+        if !externals.lacks_a_library(&object) {
+            let statements = plan.plain_statements(index).into_iter();
+            objects.extend(statements.map(|sql| (sql, object.clone())));
         }
     }
     let statements = objects
         .keys()
-        .map(|&sql| TestStatement::own(sql, Depth::Prepare));
+        .map(|sql| TestStatement::own(sql, Depth::Prepare));
     let statements: Vec<TestStatement> = statements.collect();
     let results = engines
         .testers
         .ask("Loading the stored code", &statements)?;
 
-    let mut failures = BTreeMap::new();
+    let mut faults = BTreeMap::new();
     for ((sql, object), results) in objects.into_iter().zip(&results) {
+        let action = Action::Call(sql);
         let failure = engines.failure_to_prepare(results);
-        if let Some(failure) = failure.filter(|failure| !is_blocked(failure)) {
-            failures.entry(object).or_insert((sql, failure));
+        let fault = match failure.filter(|failure| !is_blocked(failure)) {
+            Some(failure) => {
+                let source = sources.text_of(&object);
+                Some(engines.fault_of(action, failure, source, &ReservedWords::new()))
+            }
+            None => engines.call_of_a_lost_udf(results, &action),
+        };
+        if let Some(fault) = fault {
+            faults.entry(object).or_insert(fault);
         }
     }
     let mut findings = Findings::default();
-    for (object, (sql, failure)) in failures {
-        let (action, source) = (Action::Call(sql.clone()), sources.text_of(&object));
-        let fault = engines.fault_of(action, failure, source, &ReservedWords::new());
+    for (object, fault) in faults {
         findings.add(object, fault);
     }
     Ok(findings)

@@ -59,14 +59,42 @@ impl Externals {
         let findings = report(schema, &unloaded, engines.loses_udfs());
         let roots: Vec<ObjectId> = unloaded.into_keys().collect();
         let externals = Self {
-            unloadable: schema.dependencies.reaching(&roots),
+            unloadable: all_that_need(schema, &roots),
             has_working_udf,
         };
         Ok((externals, findings))
     }
 
+    pub fn lacks_any_library(&self) -> bool {
+        !self.unloadable.is_empty()
+    }
+
     pub fn lacks_a_library(&self, object: &ObjectId) -> bool {
         self.unloadable.contains_key(object)
+    }
+}
+
+/// Each object with the routine that it needs. An engine loads a table with all its computed columns,
+/// so whatever touches that table needs what they do.
+fn all_that_need(schema: &Schema, routines: &[ObjectId]) -> BTreeMap<ObjectId, ObjectId> {
+    let mut found = schema.dependencies.reaching(routines);
+    loop {
+        let columns = found
+            .iter()
+            .filter(|(one, _)| one.kind == ObjectKind::Column);
+        let tables =
+            columns.map(|(column, needed)| (ObjectKind::Table.named(&column.name), needed.clone()));
+        let new = tables.filter(|(table, _)| !found.contains_key(table));
+        let new: BTreeMap<ObjectId, ObjectId> = new.collect();
+        if new.is_empty() {
+            return found;
+        }
+        for (user, table) in schema
+            .dependencies
+            .reaching(&Vec::from_iter(new.keys().cloned()))
+        {
+            found.entry(user).or_insert(new[&table].clone());
+        }
     }
 }
 
@@ -89,7 +117,7 @@ fn report(schema: &Schema, unloaded: &BTreeMap<ObjectId, Unloaded>, loses_udfs: 
 
     let mut findings = Findings::default();
     for roots in [lost, never_loaded] {
-        for (object, root) in schema.dependencies.reaching(&roots) {
+        for (object, root) in all_that_need(schema, &roots) {
             // An index on the routine stops the restore, which says so itself.
             if object.kind == ObjectKind::Index {
                 continue;

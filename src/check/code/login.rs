@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::sandbox::Sandbox;
 use crate::check::engines::{BLOCKED, is_blocked};
 use crate::check::problem::{Action, Fault, Findings, Object};
 use crate::check::wording::message_of;
 use crate::firebird::connection::Connection;
-use crate::firebird::schema::{ObjectId, ObjectKind, TriggerEvent};
-use crate::firebird::session::TrialEnding::{Failed, Stopped};
+use crate::firebird::schema::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
+use crate::firebird::schema::{ObjectId, ObjectKind, TableKind, TriggerEvent};
+use crate::firebird::session::TrialEnding::{Done, Failed, Stopped};
 use crate::firebird::status::RequestFailure;
 use crate::results::CheckPart;
 
@@ -18,6 +20,8 @@ const PART: CheckPart = CheckPart::Logins;
 /// A trigger may treat an administrator in another way than everybody else.
 const ORDINARY_USER: &str = "FBLAB_USER";
 const STATEMENTS: [&str; 2] = ["select 1 from rdb$database", "commit"];
+/// A table with more rows notes its changes, so that no call has to scan it.
+const MAX_ROWS_TO_SCAN: u64 = 1000;
 const FAILS_ON_THE_BASELINE: &str = "it fails on the baseline";
 
 /// Triggers go by their names as DDL writes them.
@@ -33,22 +37,15 @@ struct LoginTest<'a> {
     findings: Findings,
 }
 
-/// `triggers` are the database triggers that are active in the source. With no `login`, SYSDBA and
-/// an ordinary user log in.
-pub fn log_in(
-    sandbox: &Sandbox,
-    triggers: &[String],
-    login: Option<&Connection>,
-) -> Result<Findings> {
-    let ordinary = Connection {
-        user: Some(ORDINARY_USER.to_owned()),
-        ..Connection::default()
-    };
+/// With no `login`, SYSDBA and an ordinary user log in. Also gives the triggers with which the first
+/// login works on both engines. What they commit stays in the copies.
+pub fn log_in(sandbox: &Sandbox, login: Option<&Connection>) -> Result<(Findings, Vec<String>)> {
+    let ordinary = Connection::of_user(ORDINARY_USER);
     let logins = login.map_or(vec![Connection::default(), ordinary], |one| {
         vec![one.clone()]
     });
     let schema = sandbox.schema;
-    let mut active = triggers.to_vec();
+    let mut active = sandbox.database_triggers.to_vec();
     for skipped in schema
         .triggers
         .iter()
@@ -63,13 +60,54 @@ pub fn log_in(
         passed: BTreeSet::new(),
         findings: Findings::default(),
     };
+    let mut working = None;
     for login in &logins {
         test.enable_triggers()?;
         test.try_login(login)?;
+        working.get_or_insert_with(|| Vec::from_iter(test.passed.iter().cloned()));
     }
-    sandbox.engines.testers.set_triggers(&test.active, false)?;
-    test.count_triggers(triggers);
-    Ok(test.findings)
+    test.count_triggers();
+    Ok((test.findings, working.unwrap_or_default()))
+}
+
+/// Turns the `working` triggers on, and makes the copies show what is written. Gives those of the
+/// `logins` that then work, in their order. There is at least one.
+pub fn prepare_for_calls(
+    sandbox: &Sandbox,
+    working: &[String],
+    logins: Vec<Connection>,
+) -> Result<Vec<Connection>> {
+    let Sandbox {
+        engines, schema, ..
+    } = sandbox;
+    let tables = schema.tables_of_kind(TableKind::Stored);
+    let large =
+        tables.filter(|one| sandbox.rows_of(one) > MAX_ROWS_TO_SCAN && sandbox.may_run(&one.id()));
+    let mut ddl = ddl_of_the_write_log(schema, large);
+    ddl.push(GRANT_OF_THE_OBSERVER.to_owned());
+    let compilers = engines.for_compiling();
+    compilers.in_parallel(|side| {
+        side.change_the_schema("Preparing the copies for calls", ddl.clone())
+    })?;
+    engines.testers.set_triggers(working, true)?;
+
+    let mut usable = Vec::new();
+    for login in logins.into_iter().unique() {
+        let login = Connection {
+            fires_triggers: true,
+            ..login
+        };
+        let endings = engines
+            .testers
+            .in_parallel(|side| side.log_in(&login, &STATEMENTS[..1]))?;
+        if endings.both() == [Done, Done] {
+            usable.push(login);
+        }
+    }
+    if usable.is_empty() {
+        usable.push(Connection::default());
+    }
+    Ok(usable)
 }
 
 impl LoginTest<'_> {
@@ -192,8 +230,7 @@ impl LoginTest<'_> {
         Ok(engines.fault_of(action, failure, source, &reserved))
     }
 
-    /// `enabled` are the triggers that are active in the source.
-    fn count_triggers(&mut self, enabled: &[String]) {
+    fn count_triggers(&mut self) {
         let Sandbox {
             schema, skipped, ..
         } = self.sandbox;
@@ -203,7 +240,7 @@ impl LoginTest<'_> {
             let skip = skipped.reason_for(&id);
             let reason = match (&trigger.event, self.disabled.get(&id)) {
                 (TriggerEvent::Row { .. }, _) => continue,
-                _ if !trigger.is_active && !enabled.contains(&name) => continue,
+                _ if !self.sandbox.is_active(trigger) => continue,
                 _ if skip.is_some() => skip.as_ref().map(|skip| skip.reason),
                 (TriggerEvent::Ddl, _) => Some("only DDL fires it"),
                 (TriggerEvent::Disconnect, _) => Some("the engine ignores its errors"),

@@ -1,18 +1,33 @@
 //! The stored code of a database: whether it still compiles and loads, and what it does when it
 //! runs. A clean recompile is not a pass.
+//!
+//! `running.rs` has the order of the work: `search.rs` finds calls on the baseline, `judging.rs`
+//! compares them on both engines, and `blame.rs` finds the object and the cause of each difference.
 
+mod blame;
 mod calls;
 mod compiling;
+mod conditions;
 mod externals;
 mod judging;
 mod login;
+mod marks;
+mod order;
+mod places;
+mod replay;
 mod rights;
+mod rows;
 mod running;
 mod sandbox;
+mod search;
+mod suspects;
+mod values;
 
+pub use blame::VARYING_VALUES;
 pub use compiling::{find_reserved_names, load_stored_code, prepare_dynamic_sql, recompile};
 pub use externals::Externals;
-pub use login::log_in;
+pub use login::{log_in, prepare_for_calls};
+pub use replay::Replays;
 pub use rights::check_rights;
-pub use running::run_stored_code;
+pub use running::{CallSetting, StoredCode};
 pub use sandbox::{Allowance, Sandbox, SkipList, is_allowable};

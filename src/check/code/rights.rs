@@ -1,11 +1,11 @@
-//! Stored code runs as SYSDBA, who has every right. So it is also prepared as the application's
-//! user, which is when an engine checks the rights of all that a statement may reach.
+//! Prepares a call of all stored code as the application's user. That is when an engine checks the
+//! rights of all that a statement may reach, also in branches that no call takes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::calls::{Call, CallPlan};
+use super::calls::{CallPlan, Entry};
 use super::sandbox::Sandbox;
 use crate::check::engines::ReservedWords;
 use crate::check::problem::{Action, Findings, Object};
@@ -20,11 +20,17 @@ use crate::results::CheckPart;
 use crate::trial::{Pair, TestStatement, Tester};
 
 const PART: CheckPart = CheckPart::Rights;
-const ONLY_AS_SYSDBA: &str = "its stored code ran only as SYSDBA, who has every right. Give the \
-    application's login with --user";
+const ONLY_AS_SYSDBA: &str = "its stored code ran only as SYSDBA or as its owner, who have every \
+    right. Give the application's login with --user";
 
 /// The results by their SQL, which several calls may share.
 type Results<'a> = BTreeMap<&'a String, Pair<TrialResult>>;
+
+/// An entry, with the statements that need no more rights than an application does for it.
+struct PlainCall<'a> {
+    entry: &'a Entry<'a>,
+    plain: Vec<String>,
+}
 
 pub fn check_rights(
     sandbox: &Sandbox,
@@ -33,8 +39,15 @@ pub fn check_rights(
 ) -> Result<Findings> {
     let mut findings = Findings::default();
     let plan = CallPlan::of(sandbox.schema);
-    let mut calls: Vec<&Call> = plan.calls.iter().collect();
-    calls.retain(|call| plan.objects_of(call).all(|id| sandbox.may_run(id)));
+    let entries = plan.entries.iter().enumerate();
+    let calls = entries.map(|(index, entry)| PlainCall {
+        entry,
+        plain: plan.plain_statements(index),
+    });
+    let mut calls: Vec<PlainCall> = calls.collect();
+    calls.retain(|call| {
+        !call.plain.is_empty() && plan.objects_of(call.entry).all(|id| sandbox.may_run(id))
+    });
     if calls.is_empty() {
         return Ok(findings);
     }
@@ -71,9 +84,9 @@ pub fn check_rights(
     findings.extend(coverage(&plan, &calls, &results));
 
     let mut told = BTreeSet::new();
-    for call in calls {
+    for call in &calls {
         if let Some(failure) = call.plain.iter().find_map(|sql| lost_right(&results[sql]))
-            && let Some(object) = object_at_fault(sandbox, &plan, call)
+            && let Some(object) = object_at_fault(sandbox, &plan, call.entry)
             && told.insert(object)
         {
             let (action, source) = (
@@ -90,13 +103,13 @@ pub fn check_rights(
 }
 
 /// A subject counts if the baseline lets the user prepare any of its calls.
-fn coverage(plan: &CallPlan, calls: &[&Call], results: &Results) -> Findings {
+fn coverage(plan: &CallPlan, calls: &[PlainCall], results: &Results) -> Findings {
     let mut is_tried: BTreeMap<usize, bool> = BTreeMap::new();
     for call in calls {
         let mut own = call.plain.iter().map(|sql| &results[sql]);
         let is_allowed =
             own.any(|one| one.baseline.failure().is_none() && one.exceeded_limit().is_none());
-        for &subject in &call.subjects {
+        for &subject in &call.entry.subjects {
             *is_tried.entry(subject).or_default() |= is_allowed;
         }
     }
@@ -120,7 +133,11 @@ fn lost_right(results: &Pair<TrialResult>) -> Option<&RequestFailure> {
 }
 
 /// The engine does not say which of a table's triggers lacks the right.
-fn object_at_fault<'a>(sandbox: &Sandbox, plan: &'a CallPlan, call: &Call) -> Option<&'a ObjectId> {
+fn object_at_fault<'a>(
+    sandbox: &Sandbox,
+    plan: &'a CallPlan,
+    call: &'a Entry,
+) -> Option<&'a ObjectId> {
     let has_returning =
         |id: &&ObjectId| tokens(sandbox.sources.text_of(id)).any(|token| token.is("RETURNING"));
     let likeliest = plan.objects_of(call).find(has_returning);

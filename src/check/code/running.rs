@@ -1,340 +1,347 @@
-//! Makes the calls, finds the object that each difference comes from, and reports each object.
+//! Runs the stored code: finds the calls, and compares them as restored and after compiling again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::calls::{Call, CallPlan, Subject};
-use super::judging::{CallVerdict, judge_calls};
+use super::blame::Blame;
+use super::calls::{Call, CallPlan, EntryKind};
+use super::judging::{CallVerdict, ComparedCall, judge_calls};
+use super::marks::{CodeUnit, StoredStatements};
+use super::order::{discount_ties, sorted_queries};
+use super::replay::{ReplayedStatement, Replays};
 use super::sandbox::Sandbox;
-use crate::check::data::ARRAYS;
-use crate::check::engines::{BLOCKED, ReservedWords, is_blocked};
-use crate::check::problem::{Fault, Findings};
-use crate::check::wording::message_of;
-use crate::firebird::schema::{Name, ObjectId, ObjectKind};
-use crate::firebird::sql::{Token, mentions_a_password, tokens};
-use crate::firebird::status::RequestFailure;
-use crate::results::{CheckPart, RowDifference};
+use super::search::{Reached, search};
+use super::suspects::try_suspects;
+use crate::check::engines::Engines;
+use crate::check::problem::{Findings, Object};
+use crate::firebird::checkpoint::Checkpoint;
+use crate::firebird::connection::{Connection, TransactionMode};
+use crate::firebird::schema::{ObjectId, ObjectKind};
+use crate::firebird::session::{Depth, Effects};
+use crate::results::{CheckPart, Coverage, Grade};
+use crate::trial::{Pair, TestStatement};
 
 /// A trigger that fails hides those after it. This many are turned off in turn.
 const MAX_PASSES: usize = 8;
-/// A rollback keeps the session's variables, and one of them may switch later code off.
-const FORGET_VARIABLES: &str = "execute block as \
-    declare name varchar(320) character set none; begin \
-    for select mon$variable_name from mon$context_variables \
-    where mon$attachment_id = current_connection into name \
-    do rdb$set_context('USER_SESSION', name, null); when any do begin end end";
-const VARIABLE_WITH_THE_FILE_NAME: &str = "DB_NAME";
-const COLUMNS_WITH_THE_FILE_NAME: [&str; 2] = ["MON$DATABASE_NAME", "MON$ATTACHMENT_NAME"];
+/// A report names this many routines and triggers with statements that did not run.
+const MAX_NAMED_UNITS: usize = 20;
+/// Only code that reaches one of these words can tell READ COMMITTED from SNAPSHOT by itself.
+const WORDS_OF_ISOLATION: [&str; 2] = ["AUTONOMOUS", "ISOLATION"];
+const SET_CONTEXT: &str = "RDB$SET_CONTEXT";
+/// The dependencies do not show what dynamic SQL calls.
+const DYNAMIC_SQL: &str = "STATEMENT";
 
-struct JudgedCall<'a> {
-    call: &'a Call,
-    verdict: CallVerdict,
+/// How calls are made: by whom, in which transactions, and what is put back after each.
+pub struct CallSetting<'a> {
+    pub sandbox: &'a Sandbox<'a>,
+    /// Each fires the database triggers that work. The application's own comes first.
+    pub logins: Vec<Connection>,
+    may_set_context: BTreeSet<ObjectId>,
+    may_depend_on_isolation: BTreeSet<ObjectId>,
 }
 
-/// The calls that have been made, by what they show.
-struct CallRunner<'a> {
-    sandbox: &'a Sandbox<'a>,
-    plan: &'a CallPlan,
-    judged: Vec<JudgedCall<'a>>,
-    /// The index in `judged` of the call that is reported for each subject.
-    by_subject: BTreeMap<usize, usize>,
-    /// The same for a difference that no trigger of the table accounts for.
-    by_table: BTreeMap<&'a Name, usize>,
-    /// The two copies have different names, so the results of these may differ for that alone.
-    readers_of_the_file_name: BTreeMap<ObjectId, ObjectId>,
-    /// Any value that these give may be made from a password.
-    readers_of_passwords: BTreeMap<ObjectId, ObjectId>,
+/// The calls that were found for a schema, which can be compared again and again.
+pub struct StoredCode<'a> {
+    pub setting: CallSetting<'a>,
+    pub plan: CallPlan<'a>,
+    pub statements: StoredStatements<'a>,
+    pub reached: Reached,
+    replays: &'a Replays<'a>,
+    /// The state of the copies that every pass begins at.
+    start: Pair<Checkpoint>,
+    /// The objects that could not be compiled with their marks.
+    unmarked: Vec<ObjectId>,
+    /// For each statement of each trace, the stored statements that it ran to its end.
+    traced: Vec<Vec<Vec<usize>>>,
 }
 
-/// Runs views, computed columns, routines and triggers on both engines, and compares their errors
-/// and results. It tries only the objects that `is_wanted` takes.
-pub fn run_stored_code(
-    sandbox: &Sandbox,
-    is_wanted: impl Fn(&ObjectId) -> bool,
-) -> Result<Findings> {
-    let plan = CallPlan::of(sandbox.schema);
-    let readers = |is_read: fn(&Token) -> bool| {
-        let direct = sandbox.sources.objects_with(is_read);
-        sandbox.schema.dependencies.reaching(&direct)
-    };
-    let mut runner = CallRunner {
-        sandbox,
-        plan: &plan,
-        judged: Vec::new(),
-        by_subject: BTreeMap::new(),
-        by_table: BTreeMap::new(),
-        readers_of_the_file_name: readers(is_the_file_name),
-        readers_of_passwords: readers(|token| mentions_a_password(token.text)),
-    };
-    let allowed = plan.calls.iter().filter(|call| {
-        let table = call
-            .table
-            .as_ref()
-            .map(|name| ObjectKind::Table.named(name));
-        let mut objects = plan.objects_of(call).chain(&table);
-        objects.clone().any(&is_wanted) && objects.all(|id| sandbox.may_run(id))
-    });
-    // A routine may turn triggers off or delete rows, in a transaction of its own.
-    let (of_routines, others) = allowed.partition(|call| {
-        let mut subjects = call.subjects.iter();
-        subjects.any(|&at| plan.subjects[at].part == CheckPart::Routines)
-    });
-    runner.make_calls(others)?;
-    runner.make_calls(of_routines)?;
-    runner.report(is_wanted)
-}
-
-fn is_the_file_name(token: &Token) -> bool {
-    token.string().as_deref() == Some(VARIABLE_WITH_THE_FILE_NAME)
-        || COLUMNS_WITH_THE_FILE_NAME.iter().any(|name| token.is(name))
-}
-
-impl<'a> CallRunner<'a> {
-    fn make_calls(&mut self, mut calls: Vec<&'a Call>) -> Result<()> {
-        let sandbox = self.sandbox;
-        let mut preparation = Vec::new();
-        if sandbox.sources.may_have("RDB$SET_CONTEXT") {
-            preparation.push(FORGET_VARIABLES.to_owned());
+impl<'a> CallSetting<'a> {
+    pub fn new(sandbox: &'a Sandbox<'a>, logins: Vec<Connection>) -> Self {
+        let reaching = |words: &[&str]| {
+            let mut roots = sandbox.sources.objects_that_may_have(words);
+            if !roots.is_empty() {
+                roots.extend(sandbox.sources.objects_that_may_have(&[DYNAMIC_SQL]));
+            }
+            sandbox.schema.that_may_run(roots)
+        };
+        Self {
+            sandbox,
+            logins,
+            may_set_context: reaching(&[SET_CONTEXT]),
+            may_depend_on_isolation: reaching(&WORDS_OF_ISOLATION),
         }
+    }
+
+    pub fn may_depend_on_isolation(&self, object: &ObjectId) -> bool {
+        self.may_depend_on_isolation.contains(object)
+    }
+
+    /// No transaction waits, because only the call itself could hold a lock.
+    pub fn test_of(&self, plan: &CallPlan, call: &Call, depth: Depth) -> TestStatement {
+        let entry = &plan.entries[call.entry];
+        let with_context = self
+            .may_set_context
+            .contains(&plan.object_that_is_named(entry));
+        let mut test = TestStatement::own(&call.sql, depth);
+        test.login = Some(self.logins[call.login].clone());
+        test.effects = Effects::Isolated { with_context };
+        test.mode = Some(TransactionMode {
+            isolation: call.isolation,
+            is_read_only: false,
+        });
+        test
+    }
+}
+
+impl<'a> StoredCode<'a> {
+    /// The copies must be at `start`.
+    pub fn find_calls(
+        setting: CallSetting<'a>,
+        replays: &'a Replays<'a>,
+        start: Pair<Checkpoint>,
+    ) -> Result<Self> {
+        let sandbox = setting.sandbox;
+        let plan = CallPlan::of(sandbox.schema);
+        let statements = StoredStatements::of(&sandbox.sources.all);
+        let baseline = sandbox.engines.testers.baseline;
+        let unmarked = statements.mark(sandbox, &sandbox.engines.for_compiling().baseline)?;
+        let mut reached = Reached::new(&statements);
+        let marked = Checkpoint::take(baseline.root, baseline.database, "marked")?;
+        let traced = replays.find_statements(&baseline, &marked, &mut reached)?;
+
+        marked.restore(baseline.root)?;
+        let entries = plan.entries.iter().positions(|entry| {
+            let table = entry
+                .table()
+                .map(|table| ObjectKind::Table.named(&table.name));
+            plan.objects_of(entry)
+                .chain(&table)
+                .all(|id| sandbox.may_run(id))
+        });
+        search(
+            &setting,
+            &plan,
+            &statements,
+            &entries.collect_vec(),
+            &mut reached,
+        )?;
+        Ok(Self {
+            setting,
+            plan,
+            statements,
+            reached,
+            replays,
+            start,
+            unmarked,
+            traced,
+        })
+    }
+
+    pub fn sandbox(&self) -> &'a Sandbox<'a> {
+        self.setting.sandbox
+    }
+
+    /// Compares the calls, the traces and the statements that neither reaches.
+    pub fn compare_all(&self) -> Result<Findings> {
+        let engines = &self.sandbox().engines;
+        let mut findings = self.compare(engines, &self.start, &|_| true)?;
+        findings.extend(self.coverage_of_statements());
+        let suspects = try_suspects(self, &self.start, &findings)?;
+        findings.extend(suspects);
+        let after_alter = self.compare_after_alter(&findings)?;
+        findings.extend(after_alter);
+        Ok(findings)
+    }
+
+    /// Compares only these objects again, on other engines.
+    pub fn compare_again(&self, engines: &Engines, objects: &[&Object]) -> Result<Findings> {
+        let objects: HashSet<&Object> = objects.iter().copied().collect();
+        let has_statements = objects
+            .iter()
+            .any(|one| matches!(one, Object::Statement { .. }));
+        let is_wanted = |object: &Object| match object {
+            Object::File(_) => has_statements,
+            _ => objects.contains(object),
+        };
+        self.compare(engines, &self.start, &is_wanted)
+    }
+
+    /// Restored code keeps the form that its old engine compiled. Both sides compile it again, so
+    /// that only the engine differs.
+    fn compare_after_alter(&self, known: &Findings) -> Result<Findings> {
+        let Sandbox {
+            engines, sources, ..
+        } = self.sandbox();
+        engines.go_back_to(&self.start)?;
+        let sources = sources
+            .all
+            .iter()
+            .filter(|one| self.sandbox().may_run(&one.object));
+        let ddl = sources
+            .filter_map(|source| source.alter_to(source.text?))
+            .collect_vec();
+        if ddl.is_empty() {
+            return Ok(Findings::default());
+        }
+        let label = "Compiling the stored code again";
+        let compilers = engines.for_compiling();
+        compilers.in_parallel(|side| side.change_the_schema(label, ddl.clone()))?;
+        let altered = engines.checkpoint("altered")?;
+
+        let serious = known
+            .problems
+            .iter()
+            .filter(|one| one.grade() <= Grade::Changes);
+        let serious: HashSet<&Object> = serious.map(|problem| &problem.object).collect();
+        let found = self.compare(engines, &altered, &|object| !serious.contains(object))?;
+        let mut problems = found.problems;
+        problems.retain(|one| one.grade() <= Grade::Changes && !serious.contains(&one.object));
+        for problem in &mut problems {
+            problem.circumstances.is_after_alter = true;
+        }
+        Ok(Findings {
+            problems,
+            ..Findings::default()
+        })
+    }
+
+    /// `is_wanted` is asked for each stored object, and for each trace as a file.
+    fn compare(
+        &self,
+        engines: &Engines,
+        start: &Pair<Checkpoint>,
+        is_wanted: &dyn Fn(&Object) -> bool,
+    ) -> Result<Findings> {
+        let plan = &self.plan;
+        let is_wanted_call = |call: &&Call| {
+            let entry = &plan.entries[call.entry];
+            let table = entry.table().map(|table| table.id());
+            plan.objects_of(entry)
+                .chain(&table)
+                .any(|id| is_wanted(&id.into()))
+        };
+        let mut calls: Vec<&Call> = self.reached.calls.iter().filter(is_wanted_call).collect();
+        let mut blame = Blame::new(self, engines);
+        let mut without_triggers = None;
         let mut turned_off: Vec<usize> = Vec::new();
         for _ in 0..MAX_PASSES {
-            let resets = || sandbox.resets_of_sequences();
-            let verdicts = judge_calls(&sandbox.engines, &calls, &preparation, resets)?;
+            let start = without_triggers.as_ref().unwrap_or(start);
             let mut failing_triggers = BTreeSet::new();
             let mut again = Vec::new();
-            for (call, verdict) in calls.into_iter().zip(verdicts) {
+            for (verdict, call) in self.judge(engines, start, &calls)?.into_iter().zip(calls) {
                 let active = call.subjects.iter().filter(|one| !turned_off.contains(one));
-                let active: Vec<usize> = active.copied().collect();
-                if let Some(at_fault) = self.add(JudgedCall { call, verdict }, &active)
+                let active = active.copied().collect_vec();
+                if let Some(at_fault) = blame.add(call, verdict, &active)
                     && active.len() > 1
-                    && self.plan.subjects[at_fault].id.kind == ObjectKind::Trigger
+                    && plan.subjects[at_fault].id.kind == ObjectKind::Trigger
                 {
                     failing_triggers.insert(at_fault);
                     again.push(call);
                 }
             }
             calls = again;
-            let failing_triggers = Vec::from_iter(failing_triggers);
-            if calls.is_empty() || self.set_triggers(&failing_triggers, false).is_err() {
+            engines.go_back_to(start)?;
+            if calls.is_empty() || self.turn_off(engines, &failing_triggers).is_err() {
                 break;
             }
             turned_off.extend(failing_triggers);
+            without_triggers = Some(engines.checkpoint("without-triggers")?);
         }
-        self.set_triggers(&turned_off, true)
-    }
-
-    fn set_triggers(&self, subjects: &[usize], are_active: bool) -> Result<()> {
-        let names = subjects.iter().map(|&at| &self.plan.subjects[at].id.name);
-        let names = names.map(|name| self.sandbox.schema.name_in_ddl(name));
-        let testers = self.sandbox.engines.testers;
-        testers.set_triggers(&names.collect_vec(), are_active)
-    }
-
-    /// Returns the subject that a difference comes from, if it is one of `subjects`.
-    fn add(&mut self, judged: JudgedCall<'a>, subjects: &[usize]) -> Option<usize> {
-        let is_difference = judged.verdict.is_a_difference();
-        let at_fault = self.subject_at_fault(&judged.verdict, subjects);
-        let call = judged.call;
-        self.judged.push(judged);
-        let newest = self.judged.len() - 1;
-        let concerned = if is_difference {
-            at_fault.as_slice()
-        } else {
-            subjects
-        };
-        for &subject in concerned {
-            let best = self.by_subject.entry(subject).or_insert(newest);
-            if self.judged[newest].verdict.rank() < self.judged[*best].verdict.rank() {
-                *best = newest;
+        let mut replayed: Vec<ReplayedStatement> = Vec::new();
+        for (index, traced) in self.traced.iter().enumerate() {
+            if is_wanted(&self.replays.file(index)) {
+                replayed.extend(self.replays.judge(index, engines, start, traced)?);
             }
         }
-        if is_difference
-            && at_fault.is_none()
-            && let Some(table) = &call.table
-        {
-            self.by_table.entry(table).or_insert(newest);
-        }
-        at_fault
+        engines.go_back_to(start)?;
+        blame.report(replayed, is_wanted)
     }
 
-    fn subject_at_fault(&self, verdict: &CallVerdict, subjects: &[usize]) -> Option<usize> {
-        let sources = self.sandbox.sources;
-        let is_at_fault = |trigger: &ObjectId| match verdict {
-            CallVerdict::Fails(failure) => sources.callers(&failure.status).contains(trigger),
-            CallVerdict::Changed { difference, .. } => {
-                names_a_changed_column(sources.text_of(trigger), difference.as_ref())
-            }
-            _ => false,
-        };
-        let mut candidates = subjects
-            .iter()
-            .copied()
-            .filter(|_| verdict.is_a_difference());
-        candidates.find(|&at| {
-            let id = &self.plan.subjects[at].id;
-            id.kind != ObjectKind::Trigger || is_at_fault(id)
-        })
-    }
-
-    fn report(&self, is_wanted: impl Fn(&ObjectId) -> bool) -> Result<Findings> {
-        let errors = self
-            .judged
-            .iter()
-            .filter_map(|judged| match &judged.verdict {
-                CallVerdict::Fails(failure) => Some((failure, "")),
-                _ => None,
-            });
-        let reserved = self.sandbox.engines.reserved_behind(errors)?;
-        let mut findings = Findings::default();
-        for (index, Subject { part, id, own_id }) in self.plan.subjects.iter().enumerate() {
-            if !is_wanted(id) {
-                continue;
-            }
-            let judged = self.by_subject.get(&index).map(|&at| &self.judged[at]);
-            if let Some(skip) = self.sandbox.skipped.reason_for(id) {
-                findings.unchecked(*part, own_id, skip.reason, Some(skip.needed));
-            } else if let Some((reason, detail)) = self.reason_to_leave_unchecked(id, judged) {
-                findings.unchecked(*part, own_id, &reason, detail);
-            } else if let Some(judged) = judged {
-                findings.checked(*part, 1);
-                if let CallVerdict::Same { has_arrays: true } = judged.verdict {
-                    findings.partly_checked(*part, own_id, ARRAYS, None);
-                }
-                if let Some(fault) = self.fault(id, judged, &reserved) {
-                    findings.add(id, fault);
-                }
-            }
-        }
-        for (table, &at) in &self.by_table {
-            let id = ObjectKind::Table.named(table);
-            if let Some(fault) = self.fault(&id, &self.judged[at], &reserved) {
-                findings.add(id, fault);
-            }
-        }
-        Ok(findings)
-    }
-
-    /// The reason comes with the engine's message, if there is one.
-    fn reason_to_leave_unchecked(
+    fn judge(
         &self,
-        id: &ObjectId,
-        judged: Option<&JudgedCall>,
-    ) -> Option<(String, Option<String>)> {
-        let plain = |reason: &str| Some((reason.to_owned(), None));
-        let with_message = |reason: &str, failure| {
-            let message = message_of(&self.to_show(id, failure));
-            Some((reason.to_owned(), Some(message)))
-        };
-        let Some(judged) = judged else {
-            return plain("something else of its table failed first, or may not be run");
-        };
-        match &judged.verdict {
-            CallVerdict::Changed { .. } if self.readers_of_the_file_name.contains_key(id) => {
-                plain("it ran, and its result may hold the name of the database's file")
+        engines: &Engines,
+        start: &Pair<Checkpoint>,
+        calls: &[&Call],
+    ) -> Result<Vec<CallVerdict>> {
+        let compared = calls.iter().map(|call| {
+            let entry = &self.plan.entries[call.entry];
+            let mut test = self.setting.test_of(&self.plan, call, Depth::Time);
+            test.is_sorted = !self.sorted_queries_of(call).is_empty();
+            ComparedCall {
+                test,
+                whole: call.whole.clone(),
+                group: call.entry,
+                has_made_up_values: call.has_made_up_values,
+                needs_a_row: entry.table().is_some(),
             }
-            CallVerdict::Fails(_)
-            | CallVerdict::Hangs { .. }
-            | CallVerdict::Changed { .. }
-            | CallVerdict::Same { .. } => None,
-            CallVerdict::RefusesMadeUpText(failure) => with_message(
-                "only the new engine refuses a text that fblab made up, so try it with real values",
-                failure,
-            ),
-            CallVerdict::Varies => plain("it ran, and its result varies from one call to the next"),
-            CallVerdict::ReadInPart(limit) => plain(&format!(
-                "it was read in part, and reading all its rows exceeded {limit}"
-            )),
-            CallVerdict::Stopped(limit) => plain(&format!("it exceeded {limit}")),
-            CallVerdict::NoRows => plain("its table has no row to try it on"),
-            CallVerdict::FailsOnBaseline(failure) if is_blocked(failure) => {
-                with_message(BLOCKED, failure)
+        });
+        let label = "Running the stored code";
+        let mut verdicts = judge_calls(engines, start, label, &compared.collect_vec())?;
+        for (verdict, call) in verdicts.iter_mut().zip(calls) {
+            if let CallVerdict::Changed(changed) = verdict
+                && changed.is_only_the_order
+            {
+                let test = self.setting.test_of(&self.plan, call, Depth::Time);
+                let queries = self.sorted_queries_of(call);
+                discount_ties(engines, verdict, &test, &queries, &call.choice)?;
             }
-            CallVerdict::FailsOnBaseline(failure) => with_message(
-                "it fails on the baseline, with the values that fblab gave it",
-                failure,
-            ),
+        }
+        Ok(verdicts)
+    }
+
+    /// The queries that give a view's or a procedure's rows their order.
+    fn sorted_queries_of(&self, call: &Call) -> Vec<&'a str> {
+        match self.plan.entries[call.entry].kind {
+            EntryKind::View(view) => sorted_queries(view.view_source.as_deref(), None),
+            EntryKind::Routine(routine) => {
+                sorted_queries(None, self.statements.unit(&routine.own_id()))
+            }
+            _ => Vec::new(),
         }
     }
 
-    fn to_show(&self, id: &ObjectId, failure: &RequestFailure) -> RequestFailure {
-        if self.readers_of_passwords.contains_key(id) {
-            return failure.clone().without_values();
-        }
-        failure.clone()
+    fn turn_off(&self, engines: &Engines, triggers: &BTreeSet<usize>) -> Result<()> {
+        let names = triggers.iter().map(|&at| &self.plan.subjects[at].id.name);
+        let names = names.map(|name| self.sandbox().schema.name_in_ddl(name));
+        engines.testers.set_triggers(&names.collect_vec(), false)
     }
 
-    fn fault(&self, id: &ObjectId, judged: &JudgedCall, reserved: &ReservedWords) -> Option<Fault> {
-        let engines = &self.sandbox.engines;
-        let action = judged.call.action.clone();
-        match &judged.verdict {
-            CallVerdict::Fails(failure) => {
-                let failure = self.to_show(id, failure);
-                let callers = self.sandbox.sources.callers(&failure.status);
-                let origin = callers
-                    .into_iter()
-                    .next()
-                    .filter(|innermost| innermost != id);
-                let code = self.code_of(origin.as_ref().unwrap_or(id));
-                Some(Fault::Fails {
-                    diagnosis: engines.diagnose(&failure, &code, reserved),
-                    action,
-                    failure,
-                    origin,
-                })
+    pub fn is_marked(&self, unit: &CodeUnit) -> bool {
+        !self.unmarked.contains(&unit.source.object)
+    }
+
+    fn coverage_of_statements(&self) -> Findings {
+        const PART: CheckPart = CheckPart::StoredStatements;
+        let mut findings = Findings::default();
+        let mut coverage = Coverage::default();
+        let mut with_missed = Vec::new();
+        for unit in self
+            .statements
+            .units
+            .iter()
+            .filter(|one| self.sandbox().is_in_use(&one.own_id))
+        {
+            let missed = self.reached.missed_in(unit);
+            coverage.of += unit.numbers.len();
+            coverage.checked += unit.numbers.len() - missed.len();
+            if !self.is_marked(unit) {
+                let reason = "the baseline cannot compile it, so fblab cannot tell which of its \
+                              statements ran";
+                findings.partly_checked(PART, &unit.own_id, reason, None);
+            } else if !missed.is_empty() {
+                with_missed.push((unit, missed));
             }
-            &CallVerdict::Hangs {
-                limit,
-                baseline_seconds,
-            } => Some(Fault::Hangs {
-                action,
-                limit,
-                baseline_seconds,
-            }),
-            CallVerdict::Changed { rows, difference } => {
-                let is_secret = self.readers_of_passwords.contains_key(id);
-                Some(Fault::OtherResult {
-                    action,
-                    rows: *rows,
-                    difference: difference.clone().filter(|_| !is_secret),
-                    diagnosis: engines.upgrade.explain_result(&self.code_of(id)),
-                })
-            }
-            _ => None,
         }
-    }
-
-    /// A table's own code is the defaults of its columns.
-    fn code_of(&self, id: &ObjectId) -> String {
-        let schema = self.sandbox.schema;
-        let table = schema.tables.get(&id.name);
-        let Some(table) = table.filter(|_| id.kind == ObjectKind::Table) else {
-            return self.sandbox.sources.text_of(id).to_owned();
-        };
-        let mut lines = Vec::new();
-        for column in table.columns.iter().filter(|column| column.has_default) {
-            let domain = schema.domains.iter().find(|one| one.name == column.domain);
-            let of_domain = domain.and_then(|domain| domain.default_source.as_ref());
-            let default = column.default_source.as_ref().or(of_domain);
-            lines.extend(default.map(|default| format!("{} {default}", column.name)));
+        with_missed.sort_by_key(|(_, missed)| std::cmp::Reverse(missed.len()));
+        for (unit, missed) in with_missed.into_iter().take(MAX_NAMED_UNITS) {
+            let (count, all, line) = (missed.len(), unit.numbers.len(), unit.line_of(missed[0]));
+            let reason = "it is among those with the most statements that did not run";
+            let detail = format!("{count} of {all}, the first at line {line}");
+            findings.partly_checked(PART, &unit.own_id, reason, Some(detail));
         }
-        lines.join("\n")
+        findings.coverage.insert(PART, coverage);
+        findings
     }
-}
-
-/// If no row is known, any trigger may be the one.
-fn names_a_changed_column(source: &str, difference: Option<&RowDifference>) -> bool {
-    let Some(RowDifference {
-        columns,
-        baseline: Some(baseline),
-        engine: Some(engine),
-    }) = difference
-    else {
-        return true;
-    };
-    let values = columns.iter().zip(baseline.iter().zip(engine));
-    let changed = values.filter(|(_, (old, new))| old != new);
-    let changed: Vec<&String> = changed.map(|(name, _)| name).collect();
-    tokens(source).any(|token| token.name().is_some_and(|name| changed.contains(&&name)))
 }

@@ -10,21 +10,18 @@ use anyhow::Result;
 
 use super::externals::Externals;
 use crate::changes::no_udfs::library_name;
-use crate::check::data::{SequenceValues, read_sequences};
 use crate::check::engines::Engines;
 use crate::check::side::CheckSide;
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::firebird::schema::{
-    External, Name, ObjectId, ObjectKind, Schema, Sources, Table, TableKind, TriggerEvent,
+    External, Name, ObjectId, ObjectKind, Schema, Sources, Table, TableKind, Trigger, TriggerEvent,
 };
 use crate::support::files;
 
 const NOT_ALLOWED: &str =
     "it needs an external table, or a library that is missing or that --allow does not name";
 const LACKS_ROWS: &str = "it needs a table whose restore failed, or one that depends on that";
-/// This many keep a block well within the limit for a statement's length.
-const SEQUENCES_PER_BLOCK: usize = 200;
 
 /// Both engines in roots with only the allowed libraries, with their copies of the data.
 #[derive(Clone, Copy)]
@@ -34,8 +31,9 @@ pub struct Sandbox<'a> {
     pub sources: &'a Sources<'a>,
     pub allowance: &'a Allowance,
     pub skipped: &'a SkipList<'a>,
-    /// The sequences on the baseline, before any stored code ran.
-    pub first_sequences: &'a SequenceValues,
+    pub row_counts: &'a BTreeMap<Name, u64>,
+    /// The database triggers that are active in the source, as DDL names them. A copy has them off.
+    pub database_triggers: &'a [String],
 }
 
 impl Sandbox<'_> {
@@ -43,30 +41,23 @@ impl Sandbox<'_> {
         self.skipped.reason_for(object).is_none()
     }
 
-    /// The statements that take back the sequences which have moved on either side.
-    ///
-    /// A rollback does not do that. So once a call has failed on one side only, later calls draw
-    /// other numbers there.
-    pub fn resets_of_sequences(&self) -> Result<Vec<String>> {
-        let testers = self.engines.testers;
-        let now = testers.in_parallel(|side| read_sequences(side, self.schema))?;
-        let mut lines = Vec::new();
-        for (name, first) in self.first_sequences {
-            if now
-                .as_ref()
-                .both()
-                .iter()
-                .any(|side| side.get(name) != Some(first))
-            {
-                let name = name.quoted();
-                lines.push(format!("n = gen_id({name}, {first} - gen_id({name}, 0));"));
-            }
-        }
-        let blocks = lines.chunks(SEQUENCES_PER_BLOCK).map(|lines| {
-            let body = lines.join(" ");
-            format!("execute block as declare n double precision; begin {body} end")
-        });
-        Ok(blocks.collect())
+    pub fn rows_of(&self, table: &Table) -> u64 {
+        self.row_counts.get(&table.name).copied().unwrap_or(0)
+    }
+
+    /// Whether a trigger is active in the source.
+    pub fn is_active(&self, trigger: &Trigger) -> bool {
+        trigger.is_active
+            || self
+                .database_triggers
+                .contains(&self.schema.name_in_ddl(&trigger.name))
+    }
+
+    /// Only an inactive trigger is not in use.
+    pub fn is_in_use(&self, object: &ObjectId) -> bool {
+        let mut triggers = self.schema.triggers.iter();
+        object.kind != ObjectKind::Trigger
+            || triggers.any(|one| one.name == object.name && self.is_active(one))
     }
 }
 

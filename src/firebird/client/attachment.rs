@@ -12,8 +12,9 @@ use crate::firebird::connection::{Connection, IsolationLevel, NewDatabase, Trans
 use crate::firebird::constants::{
     fb_cancel_disable, fb_cancel_enable, fb_cancel_raise, isc_dpb_force_write, isc_dpb_lc_ctype,
     isc_dpb_no_db_triggers, isc_dpb_page_size, isc_dpb_set_db_charset, isc_dpb_sql_dialect,
-    isc_dpb_sql_role_name, isc_dpb_user_name, isc_dpb_utf8_filename, isc_info_fetches,
-    isc_info_read_idx_count, isc_info_read_seq_count, isc_segment, isc_segstr_eof,
+    isc_dpb_sql_role_name, isc_dpb_user_name, isc_dpb_utf8_filename, isc_info_delete_count,
+    isc_info_fetches, isc_info_insert_count, isc_info_next_transaction, isc_info_read_idx_count,
+    isc_info_read_seq_count, isc_info_update_count, isc_segment, isc_segstr_eof,
     isc_tpb_concurrency, isc_tpb_consistency, isc_tpb_no_rec_version, isc_tpb_nowait, isc_tpb_read,
     isc_tpb_read_committed, isc_tpb_rec_version, isc_tpb_version3, isc_tpb_wait, isc_tpb_write,
 };
@@ -31,6 +32,14 @@ pub struct ReadCounters {
     pub fetches: u64,
     pub natural: BTreeMap<u16, u64>,
     pub indexed: BTreeMap<u16, u64>,
+}
+
+/// The rows that a connection has changed so far, also where that was undone.
+pub struct WriteCounters {
+    /// Inserted or updated.
+    pub written: BTreeMap<u16, u64>,
+    pub deleted: BTreeMap<u16, u64>,
+    pub last_transaction: u64,
 }
 
 /// Lets another thread stop what a connection is doing.
@@ -104,15 +113,36 @@ impl<'a> Attachment<'a> {
     }
 
     pub fn read_counters(&mut self) -> Result<ReadCounters> {
-        let mut fetches = [0; size_of::<u64>()];
-        for (byte, answered) in fetches.iter_mut().zip(self.information(isc_info_fetches)?) {
-            *byte = answered;
-        }
         Ok(ReadCounters {
-            fetches: u64::from_le_bytes(fetches),
+            fetches: self.number(isc_info_fetches)?,
             natural: self.count_by_table(isc_info_read_seq_count)?,
             indexed: self.count_by_table(isc_info_read_idx_count)?,
         })
+    }
+
+    pub fn write_counters(&mut self) -> Result<WriteCounters> {
+        let mut written = self.count_by_table(isc_info_insert_count)?;
+        for (table, count) in self.count_by_table(isc_info_update_count)? {
+            *written.entry(table).or_default() += count;
+        }
+        Ok(WriteCounters {
+            written,
+            deleted: self.count_by_table(isc_info_delete_count)?,
+            last_transaction: self.last_transaction()?,
+        })
+    }
+
+    /// The number of the transaction that was started last, by any connection.
+    pub fn last_transaction(&mut self) -> Result<u64> {
+        self.number(isc_info_next_transaction)
+    }
+
+    fn number(&mut self, item: u8) -> Result<u64> {
+        let mut bytes = [0; size_of::<u64>()];
+        for (byte, answered) in bytes.iter_mut().zip(self.information(item)?) {
+            *byte = answered;
+        }
+        Ok(u64::from_le_bytes(bytes))
     }
 
     fn count_by_table(&mut self, item: u8) -> Result<BTreeMap<u16, u64>> {

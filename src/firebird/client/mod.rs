@@ -6,8 +6,8 @@ mod prepared;
 mod row;
 mod service;
 
-pub use attachment::{Attachment, Canceller, Isolation, ReadCounters, Transaction};
+pub use attachment::{Attachment, Canceller, Isolation, ReadCounters, Transaction, WriteCounters};
 pub use library::Client;
 pub use prepared::Prepared;
-pub use row::Value;
+pub use row::{Row, Value};
 pub use service::Service;

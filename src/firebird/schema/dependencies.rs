@@ -1,6 +1,6 @@
 //! Which object uses which.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::names::ObjectId;
 
@@ -22,6 +22,24 @@ impl Dependencies {
 
     pub fn used_by(&self, user: &ObjectId) -> &[ObjectId] {
         self.uses.get(user).map_or(&[], Vec::as_slice)
+    }
+
+    /// The object and all that it uses, directly or not. The nearest come first.
+    pub fn all_used_by(&self, user: &ObjectId) -> Vec<ObjectId> {
+        let mut found = vec![user.clone()];
+        let mut seen = BTreeSet::from([user]);
+        let mut waiting = VecDeque::from([user]);
+        while let Some(object) = waiting.pop_front() {
+            for used in self
+                .used_by(object)
+                .iter()
+                .filter(|&used| seen.insert(used))
+            {
+                found.push(used.clone());
+                waiting.push_back(used);
+            }
+        }
+        found
     }
 
     /// Each object with one that it uses.

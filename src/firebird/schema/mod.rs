@@ -4,15 +4,15 @@ mod catalog;
 mod dependencies;
 mod names;
 mod objects;
+pub mod observing;
 mod reading;
 mod sources;
 
 pub use catalog::{Catalog, ageing_script};
 pub use names::{Name, ObjectId, ObjectKind};
-#[cfg(test)]
-pub use objects::Trigger;
 pub use objects::{
-    Column, Constraint, External, Index, IndexState, Parameter, Routine, RoutineKind, RowEvent,
-    Schema, Table, TableKind, TriggerEvent, ValueClass,
+    Column, Constraint, Domain, External, Index, IndexState, Parameter, Routine, RoutineKind,
+    RowEvent, Schema, Table, TableKind, Trigger, TriggerEvent, ValueClass,
 };
+pub use observing::{FIRST_USER_TABLE, names_a_system_table, query_of_the_first_position};
 pub use sources::{Sources, StoredSource};

@@ -1,6 +1,8 @@
 //! The objects of a schema. A source is `None` where it has been removed from the database.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
 
 use super::dependencies::Dependencies;
 use super::names::{Name, ObjectId, ObjectKind};
@@ -31,6 +33,7 @@ pub struct Table {
     pub number: u32,
     pub kind: TableKind,
     pub view_source: Option<String>,
+    pub owner: String,
     pub columns: Vec<Column>,
 }
 
@@ -66,6 +69,7 @@ pub struct Column {
 pub struct Field {
     /// `RDB$FIELD_TYPE`, which is one of the `blr_` constants.
     pub code: u32,
+    pub sub_type: u32,
     pub is_text_blob: bool,
     /// The length of a text, in characters.
     pub length: u32,
@@ -78,7 +82,7 @@ pub struct Field {
 }
 
 /// The types that take the same made-up value.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueClass {
     Number,
     Text,
@@ -131,6 +135,7 @@ pub struct Routine {
     pub name: Name,
     pub source: Option<String>,
     pub is_private: bool,
+    pub is_deterministic: bool,
     pub external: Option<External>,
     pub inputs: Vec<Parameter>,
     /// A function has one output, with no name.
@@ -158,8 +163,15 @@ pub struct External {
 pub struct Parameter {
     pub name: String,
     pub domain: Name,
-    pub class: ValueClass,
     pub default_source: Option<String>,
+    /// Whether it has only the type of its domain or its column, and not their constraints.
+    pub is_type_of: bool,
+    pub is_required: bool,
+    /// The table and the column of a TYPE OF COLUMN.
+    pub column: Option<(Name, String)>,
+    /// The digits of a NUMERIC or a DECIMAL.
+    pub precision: u32,
+    pub field: Field,
 }
 
 /// A package, whose routines are among the schema's.
@@ -208,6 +220,7 @@ pub struct Domain {
     pub default_source: Option<String>,
     pub has_check: bool,
     pub check_source: Option<String>,
+    pub class: ValueClass,
 }
 
 pub struct CheckConstraint {
@@ -245,6 +258,38 @@ impl Schema {
     /// The index that a foreign key refers to.
     pub fn referenced_by(&self, index: &Index) -> Option<&Index> {
         self.indices.get(index.referenced_index.as_ref()?)
+    }
+
+    /// The user who owns all tables and views, if there is one.
+    pub fn sole_owner(&self) -> Option<&str> {
+        let owners = self.tables.values().map(|table| table.owner.as_str());
+        owners.unique().exactly_one().ok()
+    }
+
+    /// The row triggers that are active, each with its table and its events.
+    pub fn row_triggers(&self) -> impl Iterator<Item = (&Trigger, &Name, &[RowEvent])> {
+        let active = self.triggers.iter().filter(|one| one.is_active);
+        active.filter_map(|trigger| match &trigger.event {
+            TriggerEvent::Row { table, events } => Some((trigger, table, &events[..])),
+            _ => None,
+        })
+    }
+
+    /// The `roots`, and all that may make one of them run: through calls, or by changing a table
+    /// and so firing its triggers.
+    pub fn that_may_run(&self, mut roots: Vec<ObjectId>) -> BTreeSet<ObjectId> {
+        loop {
+            let found = self.dependencies.reaching(&roots);
+            let fired = self
+                .row_triggers()
+                .filter(|(one, ..)| found.contains_key(&one.id()));
+            let tables = fired.filter_map(|(_, table, _)| Some(self.tables.get(table)?.id()));
+            let count_before = roots.len();
+            roots.extend(tables.filter(|table| !found.contains_key(table)));
+            if roots.len() == count_before {
+                return found.into_keys().collect();
+            }
+        }
     }
 
     /// The routines that a statement can call. A private one runs only through its package.
@@ -285,6 +330,44 @@ impl Field {
             return ValueClass::Other;
         }
         ValueClass::of(self.code)
+    }
+
+    /// The type as DDL writes it, without its collation. `precision` is that of a NUMERIC.
+    pub fn in_sql(&self, precision: u32) -> Option<String> {
+        let Self { length, scale, .. } = *self;
+        let charset = self.charset.as_deref().unwrap_or("NONE");
+        let exact = |integer: &str, digits: u32| match (self.sub_type, scale) {
+            (0, 0) => integer.to_owned(),
+            (sub_type, _) => {
+                let name = if sub_type == 2 { "decimal" } else { "numeric" };
+                let precision = if precision == 0 { digits } else { precision };
+                format!("{name}({precision}, {scale})")
+            }
+        };
+        Some(match self.code {
+            7 => exact("smallint", 4),
+            8 => exact("integer", 9),
+            16 => exact("bigint", 18),
+            26 => exact("int128", 38),
+            27 => exact("double precision", 15),
+            14 => format!("char({length}) character set {charset}"),
+            37 => format!("varchar({length}) character set {charset}"),
+            261 if self.is_text_blob => format!("blob sub_type 1 character set {charset}"),
+            261 => format!("blob sub_type {}", self.sub_type),
+            code => match code {
+                10 => "float",
+                12 => "date",
+                13 => "time",
+                23 => "boolean",
+                24 => "decfloat(16)",
+                25 => "decfloat(34)",
+                28 => "time with time zone",
+                29 => "timestamp with time zone",
+                35 => "timestamp",
+                _ => return None,
+            }
+            .to_owned(),
+        })
     }
 
     pub fn is_double(&self) -> bool {

@@ -122,6 +122,7 @@ fn add_table(schema: &mut Schema, mut row: Row) {
         number,
         kind,
         view_source,
+        owner: row.text(),
         columns: Vec::new(),
     };
     schema.tables.insert(name, table);
@@ -154,6 +155,7 @@ fn field(mut row: Row) -> Field {
     let bytes_per_character = row.number().max(1);
     Field {
         code,
+        sub_type,
         is_text_blob: ValueClass::of(code) == ValueClass::Blob && sub_type == 1,
         // Old databases have no length in characters.
         length: match characters {
@@ -249,6 +251,7 @@ fn add_routine(schema: &mut Schema, mut row: Row) {
         name: row.name(),
         source: row.optional(),
         is_private: row.flag(),
+        is_deterministic: row.flag(),
         external: external(row.optional(), row),
         inputs: Vec::new(),
         outputs: Vec::new(),
@@ -275,8 +278,12 @@ fn add_parameters(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
         parameters.push(Parameter {
             name: row.text(),
             domain: row.name(),
-            class: ValueClass::of(row.number()),
             default_source: row.optional(),
+            is_type_of: row.flag(),
+            is_required: row.flag(),
+            column: row.optional_name().zip(row.optional()),
+            precision: row.number(),
+            field: field(row),
         });
     }
 }
@@ -333,6 +340,7 @@ fn add_domain(schema: &mut Schema, mut row: Row) {
         default_source: row.optional(),
         has_check: row.flag(),
         check_source: row.optional(),
+        class: ValueClass::of(row.number()),
     });
 }
 

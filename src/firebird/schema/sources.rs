@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::names::{Name, ObjectId, ObjectKind};
 use super::objects::{Parameter, Routine, RoutineKind, Schema, Table};
 use crate::firebird::sql::{Token, tokens};
@@ -18,11 +20,18 @@ pub struct StoredSource<'a> {
     pub text: Option<&'a str>,
     /// What stands before the text in DDL. The head is one line, so the engine counts the text's lines.
     head: String,
+    /// The head that replaces the object's own code, if there is one.
+    head_of_alter: Option<String>,
 }
 
 impl StoredSource<'_> {
     pub fn ddl(&self) -> Option<String> {
         Some(format!("{} {}", self.head, self.text?))
+    }
+
+    /// The DDL that gives the object itself this source.
+    pub fn alter_to(&self, text: &str) -> Option<String> {
+        Some(format!("{} {text}", self.head_of_alter.as_ref()?))
     }
 }
 
@@ -59,10 +68,13 @@ impl<'a> Sources<'a> {
         self.by_object.get(object).copied().unwrap_or_default()
     }
 
-    /// Whether any source is missing or has this word in capitals, also inside a string.
-    pub fn may_have(&self, word: &str) -> bool {
-        let mut texts = self.by_object.values();
-        texts.any(|text| text.is_empty() || text.to_ascii_uppercase().contains(word))
+    /// The objects whose source is missing or has one of these words in capitals, also in a string.
+    pub fn objects_that_may_have(&self, words: &[&str]) -> Vec<ObjectId> {
+        let found = self.by_object.iter().filter(|(_, text)| {
+            let text = text.to_ascii_uppercase();
+            text.is_empty() || words.iter().any(|word| text.contains(word))
+        });
+        found.map(|(object, _)| object.clone()).collect()
     }
 
     /// The objects whose source has such a token.
@@ -72,14 +84,21 @@ impl<'a> Sources<'a> {
         found.map(|(object, _)| object.clone()).collect()
     }
 
-    /// The sources of the objects that a statement names.
-    pub fn named_in(&self, sql: &str) -> impl Iterator<Item = &'a str> {
+    /// The objects that a statement names, the triggers of the tables that it changes, and all that
+    /// those use.
+    pub fn reached_by(&self, sql: &str, schema: &Schema) -> Vec<ObjectId> {
         let names: Vec<String> = tokens(sql).filter_map(|token| token.name()).collect();
-        let named = self
-            .all
-            .iter()
-            .filter(move |one| names.contains(&one.object.name.own));
-        named.filter_map(|one| one.text)
+        let objects = self.all.iter().map(|one| one.object.clone());
+        let named = objects.filter(|object| names.contains(&object.name.own));
+        let is_a_query = names.first().is_some_and(|first| first == "SELECT");
+        let fired = schema
+            .row_triggers()
+            .filter(|(_, table, _)| !is_a_query && names.contains(&table.own));
+        let direct = named.chain(fired.map(|(trigger, ..)| trigger.id()));
+        direct
+            .flat_map(|object| schema.dependencies.all_used_by(&object))
+            .unique()
+            .collect()
     }
 
     /// The objects that were running when the error came. The innermost is the first.
@@ -106,11 +125,23 @@ struct SourceList<'a> {
 }
 
 impl<'a> SourceList<'a> {
+    /// For a head that changes the object itself.
     fn add(&mut self, object: ObjectId, head: String, text: &'a Option<String>) {
+        self.add_with_heads(object, head.clone(), Some(head), text);
+    }
+
+    fn add_with_heads(
+        &mut self,
+        object: ObjectId,
+        head: String,
+        head_of_alter: Option<String>,
+        text: &'a Option<String>,
+    ) {
         self.sources.push(StoredSource {
             object,
             text: text.as_deref(),
             head,
+            head_of_alter,
         });
     }
 
@@ -121,7 +152,8 @@ impl<'a> SourceList<'a> {
     fn add_routines(&mut self) {
         for routine in &self.schema.routines {
             if routine.package.is_none() && routine.external.is_none() {
-                self.add(routine.id(), self.routine_head(routine), &routine.source);
+                let (head, alter) = (self.routine_head(routine), self.head_of_alter(routine));
+                self.add_with_heads(routine.id(), head, alter, &routine.source);
             }
         }
     }
@@ -140,6 +172,62 @@ impl<'a> SourceList<'a> {
                 format!("create procedure {NEW_NAME} {inputs} returns {outputs} as")
             }
         }
+    }
+
+    fn head_of_alter(&self, routine: &Routine) -> Option<String> {
+        let list = |parameters: &[Parameter]| -> Option<String> {
+            let declarations = parameters.iter().map(|parameter| {
+                let name = self.schema.member_in_ddl(&parameter.name);
+                let default = without_comments(parameter.default_source.as_deref().unwrap_or(""));
+                Some(format!(
+                    "{name} {} {default}",
+                    self.declared_type(parameter)?
+                ))
+            });
+            let declarations = declarations.collect::<Option<Vec<_>>>()?.join(", ");
+            Some(match parameters {
+                [] => declarations,
+                _ => format!("({declarations})"),
+            })
+        };
+        let (name, inputs) = (self.name(&routine.name), list(&routine.inputs)?);
+        Some(match (routine.kind, routine.outputs.first()) {
+            (RoutineKind::Function, result) => {
+                let result = self.declared_type(result?)?;
+                let kind = if routine.is_deterministic {
+                    "deterministic"
+                } else {
+                    ""
+                };
+                format!("alter function {name} {inputs} returns {result} {kind} as")
+            }
+            (_, None) => format!("alter procedure {name} {inputs} as"),
+            (_, Some(_)) => {
+                let outputs = list(&routine.outputs)?;
+                format!("alter procedure {name} {inputs} returns {outputs} as")
+            }
+        })
+    }
+
+    fn declared_type(&self, parameter: &Parameter) -> Option<String> {
+        let mut words = match &parameter.column {
+            Some((table, column)) => {
+                let column = self.schema.member_in_ddl(column);
+                format!("type of column {}.{column}", self.name(table))
+            }
+            None if parameter.domain.own.starts_with("RDB$") => {
+                parameter.field.in_sql(parameter.precision)?
+            }
+            None if parameter.is_type_of => format!("type of {}", self.name(&parameter.domain)),
+            None => self.name(&parameter.domain),
+        };
+        if parameter.is_required {
+            words += " not null";
+        }
+        if let Some(collation) = &parameter.field.collation {
+            words += &format!(" collate {}", self.schema.member_in_ddl(collation));
+        }
+        Some(words)
     }
 
     /// A parameter's domain gives its type, so no type has to be spelt out.
@@ -193,11 +281,8 @@ impl<'a> SourceList<'a> {
                 .map(|column| self.schema.member_in_ddl(&column.name));
             let columns = names.collect::<Vec<_>>().join(", ");
             let head = format!("create view {NEW_NAME} ({columns}) as");
-            self.add(
-                ObjectKind::View.named(&table.name),
-                head,
-                &table.view_source,
-            );
+            let alter = format!("alter view {} ({columns}) as", self.name(&table.name));
+            self.add_with_heads(table.id(), head, Some(alter), &table.view_source);
             return;
         }
         let name = self.name(&table.name);
@@ -205,7 +290,9 @@ impl<'a> SourceList<'a> {
             let id = table.id_of(column);
             if column.is_computed {
                 let head = format!("alter table {name} add {NEW_NAME} computed by");
-                self.add(id, head, &column.computed_source);
+                let own = self.schema.member_in_ddl(&column.name);
+                let alter = format!("alter table {name} alter {own} computed by");
+                self.add_with_heads(id, head, Some(alter), &column.computed_source);
             } else if column.default_source.is_some() {
                 let head = format!(
                     "alter table {name} alter {} set",
@@ -243,9 +330,10 @@ impl<'a> SourceList<'a> {
         for index in schema.indices.values().filter(|index| index.has_expression) {
             let table = self.name(&index.table);
             let head = format!("create index {NEW_NAME} on {table} computed by");
-            self.add(
+            self.add_with_heads(
                 ObjectKind::Index.named(&index.name),
                 head,
+                None,
                 &index.expression_source,
             );
         }

@@ -4,12 +4,16 @@
 //! as an argument, and the others on standard input. The replies come on a pipe of their own, so
 //! nothing that an engine or a UDF prints can pass for one.
 
+mod content;
 mod driver;
 mod hosting;
 mod profile;
 mod protocol;
 mod trial;
 
+pub use content::{
+    ColumnDigest, Content, Focus, PageReads, Part, PartName, Property, RowsWanted, TableCounts,
+};
 pub use driver::{Session, Transcript};
 pub use hosting::serve;
 #[cfg(test)]
@@ -19,6 +23,5 @@ pub use protocol::{
     Clients, JobWithBystanders, Reply, Request, TransactionHandle, read_message, write_message,
 };
 pub use trial::{
-    Content, Depth, Limit, PageReads, RowsWanted, SpaceLimits, Stage, TableCounts, Trial,
-    TrialEnding, TrialKind, TrialResult,
+    Depth, Effects, Limit, SpaceLimits, Stage, Trial, TrialEnding, TrialKind, TrialResult,
 };

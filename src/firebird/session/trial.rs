@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::content::{Content, RowsWanted};
+use crate::firebird::connection::TransactionMode;
 use crate::firebird::statement::{Description, Statement};
 use crate::firebird::status::RequestFailure;
 use crate::support::process::Ending;
@@ -24,6 +26,13 @@ pub struct Trial {
     pub kind: TrialKind,
     /// Where it fails on the baseline too. If it fails there again, it counts as not run.
     pub known_failure: Option<Stage>,
+    /// The transaction to start for it, if none is open. The default is isql's.
+    pub mode: Option<TransactionMode>,
+    pub effects: Effects,
+    /// Whether the order of all its rows counts, although its own text does not ask for one.
+    pub is_sorted: bool,
+    /// A query for one text, which is asked afterwards, however the statement ended.
+    pub question: Option<String>,
 }
 
 /// How a trial counts for its entry.
@@ -53,12 +62,16 @@ impl Trial {
             is_undone: false,
             kind: TrialKind::Execution,
             known_failure: None,
+            mode: None,
+            effects: Effects::Ignored,
+            is_sorted: false,
+            question: None,
         }
     }
 }
 
 /// What the host finds out about a statement.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Depth {
     /// The statement's description. It is not executed.
@@ -71,16 +84,18 @@ pub enum Depth {
     Inspect(RowsWanted),
 }
 
-/// What is wanted of single rows, to show how two results differ.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum RowsWanted {
-    #[default]
-    Nothing,
-    /// The hash of each row, if it is a multiple of this number.
-    Hashes { one_in: u64 },
-    /// The values of the first row that has this hash.
-    Row { hash: u64 },
+/// What becomes of a statement's changes to tables and sequences.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effects {
+    Ignored,
+    /// An inspection has them in its content. A user other than SYSDBA needs `GRANT_OF_THE_OBSERVER`.
+    Observed,
+    /// The same, and the sequences are then put back, which no rollback does. They stay if the
+    /// statement committed anything, because those rows may hold their numbers.
+    Isolated {
+        /// Whether the session's variables are put back too, as the login left them.
+        with_context: bool,
+    },
 }
 
 /// What a trial gave.
@@ -97,6 +112,9 @@ pub struct TrialResult {
     pub description: Option<Description>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content: Option<Content>,
+    /// The rows of the trial's question. There are none if that failed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answer: Vec<String>,
 }
 
 /// How a trial ended.
@@ -150,40 +168,6 @@ pub struct SpaceLimits {
     pub memory_bytes: u64,
 }
 
-/// What a statement returned, and what it read for that.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Content {
-    /// A hash of all rows, in which their order has no part.
-    pub values: u64,
-    /// A hash of the order that the statement asks for.
-    pub order: u64,
-    /// Whether some value could not be read, such as an array.
-    pub has_unread_values: bool,
-    /// True too if there are no rows.
-    pub has_only_nulls: bool,
-    pub reads: PageReads,
-    /// For `RowsWanted::Hashes`.
-    pub row_hashes: Vec<u64>,
-    /// For `RowsWanted::Row`: each value as a literal, cut short if it is long.
-    pub row: Option<Vec<String>>,
-}
-
-/// The work of one statement, without that of preparing it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PageReads {
-    pub fetches: u64,
-    /// Only the user's tables are here.
-    pub tables: Vec<TableCounts>,
-}
-
-/// The rows that were read from one table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TableCounts {
-    pub table: String,
-    pub natural: u64,
-    pub indexed: u64,
-}
-
 impl TrialResult {
     pub fn failure(&self) -> Option<&RequestFailure> {
         match &self.ending {
@@ -209,6 +193,7 @@ impl TrialResult {
             rows: 0,
             description: None,
             content: None,
+            answer: Vec::new(),
         }
     }
 }

@@ -3,12 +3,14 @@
 mod dynamic;
 mod fingerprint;
 mod order;
+mod psql;
 mod secrets;
 mod tokens;
 
 pub use dynamic::{DynamicStatement, dynamic_statements, with_question_marks};
 pub use fingerprint::{fingerprint, is_a_moment};
-pub use order::{ResultOrder, result_order, with_its_sort_keys};
+pub use order::{ResultOrder, is_sorted, result_order, with_its_sort_keys};
+pub use psql::{Body, BodyStatement, BodyStatementKind, bodies_of_a_package, body_of};
 pub use secrets::{
     HIDDEN, mentions_a_password, sql_without_passwords, without_passwords, without_quoted_values,
     without_strings,

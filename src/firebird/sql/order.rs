@@ -26,6 +26,22 @@ pub enum ResultOrder {
     WholeRows,
 }
 
+impl ResultOrder {
+    /// Whether the order of this column's values counts.
+    pub fn has(&self, column: usize) -> bool {
+        match self {
+            Self::Any => false,
+            Self::Columns(keys) => keys.contains(&column),
+            Self::WholeRows => true,
+        }
+    }
+}
+
+/// Whether a query has an outer ORDER BY.
+pub fn is_sorted(sql: &str) -> bool {
+    result_order(sql, &[]) != ResultOrder::Any
+}
+
 /// `columns` are the names of the result's columns.
 pub fn result_order(sql: &str, columns: &[&str]) -> ResultOrder {
     let all: Vec<Token> = tokens(sql).collect();

@@ -9,11 +9,11 @@ use super::comparison::ScriptComparison;
 use super::execution::{Execution, MAX_DETAILED_STATEMENTS, Outcome};
 use super::executor::Variation;
 use crate::changes::{
-    self, Change, Diagnosis, FailedSql, Symptom, Upgrade, Workaround, reserved_word,
+    self, Change, Diagnosis, FailedSql, OtherResult, Symptom, Upgrade, Workaround, reserved_word,
 };
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
-use crate::firebird::schema::{Schema, Sources};
+use crate::firebird::schema::Sources;
 use crate::firebird::status::StatusVector;
 use crate::firebird::versions::is_reserved_after;
 use crate::results::{Aspect, RemedyTry, ResultCheck};
@@ -54,8 +54,7 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
         return Ok(());
     }
     let executor = &script.sides.engine.executor;
-    let master = &executor.master;
-    let schema = master.with_own_job(|| Schema::read(executor.own_root(), &master.path))?;
+    let schema = executor.read_schema()?;
     let sources = Sources::of(&schema);
     let upgrade = upgrade_of(script);
     let client = executor.runner.lab.plan.client_major;
@@ -70,8 +69,14 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
             .get(&script.indices[at].engine);
         let mut diagnosis = error.and_then(|error| explain_failure(upgrade, error, sql, &sources));
         if script.has_other_result(at) {
-            let mut texts = [sql].into_iter().chain(sources.named_in(sql));
-            diagnosis = texts.find_map(|text| upgrade.explain_result(text));
+            let counts = script.outcomes(at).map(|side| side.observation.rows());
+            let difference = script.statements[at].difference.as_deref();
+            let seen = OtherResult::of(counts.baseline != counts.engine, difference);
+            let stored = sources.reached_by(sql, &schema).into_iter();
+            let mut texts = [sql]
+                .into_iter()
+                .chain(stored.map(|one| sources.text_of(&one)));
+            diagnosis = texts.find_map(|text| upgrade.explain_result(text, &seen));
         }
         let statement = &mut script.statements[at];
         if error.is_none() {

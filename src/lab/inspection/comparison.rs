@@ -11,11 +11,12 @@ use itertools::Itertools;
 use super::execution::{Execution, MAX_DETAILED_STATEMENTS, Outcome};
 use super::executor::{ScriptExecutor, Variation};
 use crate::analysis::StatementPair;
+use crate::firebird::session::RowsWanted;
 use crate::firebird::sql::mentions_a_password;
 use crate::results::{
     InspectedStatement, Listing, MAX_PROFILED_STATEMENTS, ResultCheck, StatementSide, TableReads,
 };
-use crate::trial::{Judgement, Pair, REPETITIONS};
+use crate::trial::{Judgement, MIN_REPETITIONS, Pair, REPETITIONS};
 use crate::workload::stored_text;
 
 /// Each side gives the hashes of about this many rows, for all statements together.
@@ -47,13 +48,27 @@ impl<'a> InspectedSide<'a> {
         Ok(Self { executor, first })
     }
 
+    /// Executes the script again, with these tables noting their changes. That takes fetches, so the
+    /// first execution keeps its own.
+    pub fn observe_large_tables(&mut self, tables: &BTreeSet<String>) -> Result<()> {
+        self.executor.log_writes_to(tables)?;
+        let again = self.executor.execute(&Variation::default())?;
+        for (first, again) in self.first.outcomes.iter_mut().zip(again.outcomes) {
+            first.observation = again.observation;
+        }
+        Ok(())
+    }
+
     /// Finds the statements that give another result in one more execution. They go by their index
     /// in this side's script.
     fn varying_among(&mut self, mut indices: BTreeSet<usize>) -> Result<BTreeSet<usize>> {
         if !indices.is_empty() {
             let again = self.executor.execute(&Variation::default())?;
             let first = &self.first;
-            indices.retain(|&at| again.outcomes[at].digest() != first.outcomes[at].digest());
+            indices.retain(|&at| {
+                let [again, first] = [&again, first].map(|all| &all.outcomes[at].observation);
+                !again.is_like(first)
+            });
         }
         Ok(indices)
     }
@@ -211,7 +226,7 @@ impl<'a> ScriptComparison<'a> {
         changed.retain(|&at| {
             let again = &without_them.outcomes[self.indices[at].engine].observation;
             let first = &self.outcomes(at).engine.observation;
-            let differs = again.digest != first.digest;
+            let differs = !again.is_like(first);
             if differs && again.rows() == first.rows() {
                 may_vary.insert(self.indices[at].engine);
             }
@@ -268,12 +283,15 @@ impl<'a> ScriptComparison<'a> {
         let sides = self.sides.as_mut().zip(variations);
         let with_keys = sides.try_map(|(side, variation)| side.executor.execute(&variation))?;
         for at in reordered {
-            let check = self.outcomes_in(with_keys.as_ref(), at).check_result();
-            self.statements[at].result = match check {
-                ResultCheck::Same | ResultCheck::PartlyRead => check,
+            let outcomes = self.outcomes_in(with_keys.as_ref(), at);
+            let orders = outcomes.map(|side| Some(side.digest()?.order)).transpose();
+            self.statements[at].result = match outcomes.check_result() {
                 ResultCheck::Failed | ResultCheck::NotRun => ResultCheck::OrderUnknown,
-                _ => continue,
+                _ if orders.is_none_or(|orders| orders.baseline != orders.engine) => continue,
+                ResultCheck::OtherValues => ResultCheck::Varies,
+                check => check,
             };
+            self.statements[at].difference = None;
         }
         Ok(())
     }
@@ -284,11 +302,15 @@ impl<'a> ScriptComparison<'a> {
         let mut changed: BTreeMap<usize, Judgement> = BTreeMap::new();
         for at in self.positions().filter(|&at| self.has_other_result(at)) {
             let first = self.outcomes(at).map(|side| &side.observation);
-            changed.insert(at, Judgement::new(self.statements[at].result, first));
+            // A replayed statement that runs only on the engine has nothing to repeat.
+            if first.baseline.digest.is_some() {
+                changed.entry(at).or_default().step(first);
+            }
         }
         let mut is_quick = true;
-        for _ in 0..REPETITIONS {
-            let is_searching = changed.values().any(Judgement::is_searching);
+        for repetition in 0..REPETITIONS {
+            let is_searching =
+                repetition < MIN_REPETITIONS || changed.values().any(Judgement::is_searching);
             if changed.is_empty() || !(is_quick || is_searching) {
                 break;
             }
@@ -299,14 +321,13 @@ impl<'a> ScriptComparison<'a> {
             for (&at, judgement) in &mut changed {
                 let again = self.outcomes_in(Pair::new(&baseline, &engine), at);
                 judgement.step(again.map(|side| &side.observation));
-                self.statements[at].result = judgement.result;
+                self.statements[at].result = judgement.result();
             }
-            changed.retain(|_, judgement| judgement.result.is_changed());
+            changed.retain(|_, judgement| judgement.result().is_changed());
         }
         for (at, judgement) in changed {
-            let description = self.outcomes(at).engine.description.as_deref();
             let is_secret = mentions_a_password(self.sql(at));
-            let difference = description.and_then(|found| judgement.difference(found, is_secret));
+            let difference = judgement.difference(is_secret);
             self.statements[at].difference = difference.map(Box::new);
         }
         Ok(())
@@ -318,6 +339,11 @@ impl<'a> ScriptComparison<'a> {
         let detailed = detailed.sorted_by_key(|(_, judgement)| judgement.most_rows());
         let count = detailed.len();
         let mut variations: Pair<Variation> = Pair::default();
+        for &at in changed.keys() {
+            for (variation, index) in variations.as_mut().zip(self.indices[at]).both() {
+                variation.rows.insert(index, RowsWanted::Columns);
+            }
+        }
         let mut left = MAX_ROW_HASHES;
         for (served, (&at, judgement)) in detailed.enumerate() {
             let share = left / (count - served) as u64;

@@ -2,7 +2,7 @@
 //!
 //! An execution has hashes and counts, and no rows.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,6 +33,8 @@ pub struct Execution {
     pub timed_out: Vec<usize>,
     /// The statements that ended the engine's process in an earlier start.
     pub fatal: BTreeMap<usize, TrialEnding>,
+    /// The written tables that are too large to find the written rows in.
+    pub unread_tables: BTreeSet<String>,
     /// The time of the execution, with that of making its copy.
     pub elapsed: Duration,
     /// Most statements of a long script share their description with others.
@@ -79,6 +81,7 @@ impl TrialResults for Execution {
         outcome.observation.add(&trial);
         if let Some(content) = trial.content {
             outcome.add_reads(content.reads);
+            self.unread_tables.extend(content.unread_tables);
         }
     }
 
@@ -144,8 +147,8 @@ impl Outcome {
         self.tables.shrink_to_fit();
     }
 
-    pub fn digest(&self) -> Option<ResultDigest> {
-        self.observation.digest
+    pub fn digest(&self) -> Option<&ResultDigest> {
+        self.observation.digest.as_ref()
     }
 
     pub fn error(&self) -> Option<&str> {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
@@ -14,15 +14,18 @@ use crate::dataset::{MasterCopy, ResolvedEngine, ScratchCopy};
 use crate::firebird::config::Config;
 use crate::firebird::connection::{Connection, Opening};
 use crate::firebird::root::Root;
-use crate::firebird::schema::Catalog;
-use crate::firebird::session::{Depth, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind};
+use crate::firebird::schema::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
+use crate::firebird::schema::{Catalog, Schema};
+use crate::firebird::session::{
+    Depth, Effects, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind,
+};
 use crate::firebird::sql::with_its_sort_keys;
 use crate::firebird::statement::{Description, Statement};
 use crate::lab::measure::{EngineRunner, refuse_if_full};
 use crate::lab::schedule::ScheduledCase;
 use crate::results::{Cache, RunRecord};
 use crate::support::progress::{Progress, SeriesPosition};
-use crate::trial::TrialRunner;
+use crate::trial::{TrialRunner, USES_UP_NUMBERS};
 use crate::workload::{SqlWork, error_of};
 
 /// Hashing every value takes time, so timeouts are this many times as long as in a run.
@@ -47,6 +50,8 @@ pub struct ScriptExecutor<'a> {
     endless: BTreeSet<usize>,
     /// These statements end the engine, so they are left out.
     fatal: BTreeMap<usize, TrialEnding>,
+    /// The DDL that makes large tables note their changes.
+    write_log: Vec<String>,
     has_been_executed: bool,
 }
 
@@ -92,6 +97,7 @@ impl<'a> ScriptExecutor<'a> {
             label: format!("Executing {} on {}", case.key.operation, resolved.spec.name),
             endless: endless.map(|(_, index)| index).collect(),
             fatal: BTreeMap::new(),
+            write_log: Vec::new(),
             has_been_executed: false,
         })
     }
@@ -144,6 +150,20 @@ impl<'a> ScriptExecutor<'a> {
         Ok(execution)
     }
 
+    pub fn read_schema(&self) -> Result<Schema> {
+        let master = &self.master;
+        master.with_own_job(|| Schema::read(self.own_root(), &master.path))
+    }
+
+    /// Makes those of the tables that the copy has from the start note their changes.
+    pub fn log_writes_to(&mut self, names: &BTreeSet<String>) -> Result<()> {
+        let schema = self.read_schema()?;
+        let tables = schema.tables.values();
+        let tables = tables.filter(|table| names.contains(&table.name.own));
+        self.write_log = ddl_of_the_write_log(&schema, tables);
+        Ok(())
+    }
+
     /// Whether an entry may be executed many times, between the others.
     pub fn has_groups(&self) -> bool {
         self.work.coverage().is_some()
@@ -175,8 +195,21 @@ impl<'a> ScriptExecutor<'a> {
         variation: &'s Variation,
         left_out: BTreeSet<usize>,
     ) -> impl Iterator<Item = Request> + Send + use<'s> {
-        let spare = spare_connection(copy).into_iter();
-        let spare = spare.filter(|_| self.has_been_executed);
+        let mut first = Vec::new();
+        if self.has_been_executed {
+            first.extend(own_connection(copy, [USES_UP_NUMBERS]));
+        }
+        let mut logins = self.work.requests(copy, Duration::MAX);
+        let has_a_user = logins.any(|request| {
+            matches!(request, Request::Attach { connection, .. } if !connection.is_of_sysdba())
+        });
+        let grant = has_a_user.then_some(GRANT_OF_THE_OBSERVER).into_iter();
+        // A remedy is judged by its fetches, which the write log would add to.
+        let write_log = self.write_log.iter().filter(|_| variation.root.is_none());
+        let ddl: Vec<&str> = grant.chain(write_log.map(String::as_str)).collect();
+        if !ddl.is_empty() {
+            first.extend(own_connection(copy, ddl));
+        }
         let Self {
             work,
             endless,
@@ -192,8 +225,9 @@ impl<'a> ScriptExecutor<'a> {
             if trial.kind == TrialKind::EndOfTransaction {
                 return Some(request);
             }
-            let wanted = rows.get(&trial.entry).copied();
+            let wanted = rows.get(&trial.entry).cloned();
             trial.depth = Depth::Inspect(wanted.unwrap_or(RowsWanted::Nothing));
+            trial.effects = Effects::Observed;
             if endless.contains(&trial.entry) {
                 trial.depth = Depth::Prepare;
             }
@@ -205,7 +239,7 @@ impl<'a> ScriptExecutor<'a> {
             allow_for_hashing(trial, *timed_run);
             (!left_out.contains(&trial.entry)).then_some(request)
         });
-        spare.collect::<Vec<_>>().into_iter().chain(own)
+        first.into_iter().chain(own)
     }
 
     /// Gives each statement that was cancelled, only prepared or left out its ending.
@@ -258,21 +292,17 @@ fn add_sort_keys(statement: &mut Statement, columns: &[&str]) {
     statement.sql = longer;
 }
 
-/// A connection that uses up a number of each kind, so that a result with `CURRENT_TRANSACTION` or
-/// `CURRENT_CONNECTION` in it shows that it varies.
-fn spare_connection(copy: &Path) -> [Request; 4] {
-    [
-        Request::Attach {
-            database: copy.to_owned(),
-            opening: Opening::Existing,
-            connection: Connection::default(),
-        },
-        Request::Execute(Statement::new(
-            "select current_connection from rdb$database",
-        )),
-        Request::Commit,
-        Request::Detach,
-    ]
+/// Connects as SYSDBA, runs the statements and commits.
+fn own_connection<'s>(copy: &Path, statements: impl IntoIterator<Item = &'s str>) -> Vec<Request> {
+    let mut requests = vec![Request::Attach {
+        database: copy.to_owned(),
+        opening: Opening::Existing,
+        connection: Connection::default(),
+    }];
+    let statements = statements.into_iter().map(Statement::new);
+    requests.extend(statements.map(Request::Execute));
+    requests.extend([Request::Commit, Request::Detach]);
+    requests
 }
 
 #[cfg(test)]

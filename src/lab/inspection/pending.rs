@@ -159,12 +159,18 @@ impl PendingInspection<'_> {
             return Ok(Vec::new());
         }
         let engines = Pair::new(self.baseline, self.engine);
-        let sides = engines.try_map(|engine| self.side(engine, runner, lab))?;
+        let mut sides = engines.try_map(|engine| self.side(engine, runner, lab))?;
+        let large = &sides.baseline.first.unread_tables | &sides.engine.first.unread_tables;
+        if !large.is_empty() {
+            sides
+                .as_mut()
+                .try_map(|side| side.observe_large_tables(&large))?;
+        }
         let mut script = ScriptComparison::new(sides, &shared, listing);
         script.discount_failures_of_the_engine()?;
         script.discount_failures_of_the_baseline()?;
-        script.discount_ties()?;
         script.confirm_changed_results()?;
+        script.discount_ties()?;
         script.keep_tables(slower);
         name_changes(&mut script)?;
         try_remedies(&mut script, slower)?;

@@ -94,9 +94,11 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
             "The same rows in another order, and fblab cannot tell whether they only tie",
             |one| one.result == ResultCheck::OrderUnknown,
         ),
-        gap(comparisons, "Arrays are not compared", |one| {
-            one.result == ResultCheck::PartlyRead
-        }),
+        gap(
+            comparisons,
+            "Arrays, or writes to a large table that the script makes, are not compared",
+            |one| one.result == ResultCheck::PartlyRead,
+        ),
         gap(comparisons, "Values were not compared", |one| {
             one.result == ResultCheck::NotInspected
         }),

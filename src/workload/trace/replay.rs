@@ -18,6 +18,10 @@ use crate::trial::{TrialResults, TrialRunner};
 use crate::workload::contract::Purpose;
 use crate::workload::sql_work::{Requests, stored_text};
 
+/// A check executes this many statements from the start of a trace, and then only the first few of
+/// each kind.
+const CHECKED_EXECUTIONS: usize = 5000;
+const CHECKED_OF_A_GROUP: usize = 3;
 const SAMPLE_SEED: u64 = 1;
 const MILLISECONDS: f64 = 1000.0;
 
@@ -105,7 +109,7 @@ impl Replay {
         };
         replay.sort_out(recording, code);
         match purpose {
-            Purpose::Preparing => replay.keep_the_first_of_each_group(),
+            Purpose::Checking => replay.keep_the_first_executions(recording),
             Purpose::Timing {
                 seconds_per_run, ..
             } => {
@@ -160,10 +164,15 @@ impl Replay {
         }
     }
 
-    fn keep_the_first_of_each_group(&mut self) {
-        self.plans.fill(StepPlan::LeftOut);
-        for step in self.tallies.iter().filter_map(|one| one.first_step) {
-            self.plans[step] = StepPlan::OnlyPrepared;
+    fn keep_the_first_executions(&mut self, recording: &Recording) {
+        let mut counts = vec![0; self.tallies.len()];
+        let plans = self.plans.clone();
+        let whole = executions(recording, |step| plans[step] == StepPlan::Run);
+        for (earlier, (step, execution)) in whole.enumerate() {
+            counts[execution.group] += 1;
+            if earlier >= CHECKED_EXECUTIONS && counts[execution.group] > CHECKED_OF_A_GROUP {
+                self.plans[step] = StepPlan::LeftOut;
+            }
         }
     }
 

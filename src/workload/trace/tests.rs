@@ -52,6 +52,7 @@ fn procedure_p(source: Option<&str>) -> StoredCode {
         name: Name::plain("P"),
         source: source.map(str::to_owned),
         is_private: false,
+        is_deterministic: false,
         external: None,
         inputs: Vec::new(),
         outputs: Vec::new(),
@@ -117,7 +118,7 @@ fn the_clients_statements_stay_inside_a_cursor_and_those_of_stored_code_go() {
 fn what_a_cursor_with_no_source_may_have_run_counts_against_the_coverage() {
     let recording = read(&[SAMPLE], None).unwrap();
     let code = procedure_p(None);
-    let replay = Replay::plan(&recording, &code, Purpose::Preparing);
+    let replay = Replay::plan(&recording, &code, Purpose::Checking);
     let coverage = coverage_of(&recording, &replay);
     let mut causes = coverage.not_replayed.iter();
     assert!(causes.any(|one| one.cause == Obstacle::MaybeNested));
@@ -248,7 +249,7 @@ fn what_a_database_trigger_runs_is_left_out_only_if_the_replay_fires_it() {
         ..Schema::default()
     });
     let mut recording = read(&[SAMPLE], None).unwrap();
-    let nested = |recording: &Recording| Replay::plan(recording, &code, Purpose::Preparing).nested;
+    let nested = |recording: &Recording| Replay::plan(recording, &code, Purpose::Checking).nested;
     let without_triggers = nested(&recording);
     recording.logins[0].fires_triggers = true;
     assert_eq!(nested(&recording), without_triggers + 1);

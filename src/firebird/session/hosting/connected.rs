@@ -8,9 +8,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::hashing::FetchedRow;
 use crate::firebird::client::{Attachment, Client, Isolation, Prepared, Transaction, Value};
 use crate::firebird::connection::{Connection, Opening, TransactionMode};
-use crate::firebird::constants::{isc_deadlock, isc_lock_conflict, isc_obj_in_use};
+use crate::firebird::constants::{SQL_DIALECT_V6, isc_deadlock, isc_lock_conflict, isc_obj_in_use};
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::statement::{Statement, StatementKind};
 use crate::firebird::status::StatusVector;
@@ -140,7 +141,7 @@ impl<'a> Connected<'a> {
     pub fn ask(&mut self, sql: &str) -> Result<Vec<String>> {
         self.work.start(&mut self.attachment, Isolation::Snapshot)?;
         self.aside
-            .prepare(&mut self.work, sql.as_bytes(), self.dialect)?;
+            .prepare(&mut self.work, sql.as_bytes(), SQL_DIALECT_V6)?;
         self.aside.execute(&mut self.work)?;
         let mut texts = Vec::new();
         while self.aside.kind == StatementKind::Select && self.aside.fetch()? {
@@ -279,7 +280,17 @@ impl<'a> Connected<'a> {
         Ok(())
     }
 
-    pub fn read_blob(&mut self, id: u64, on_piece: &mut dyn FnMut(&[u8])) -> Result<()> {
+    /// The row that `prepared` fetched last.
+    pub fn fetched_row(&mut self) -> FetchedRow<'_, 'a> {
+        FetchedRow {
+            row: &self.prepared.output,
+            attachment: &mut self.attachment,
+            transaction: &mut self.work,
+            charset: &self.connection.charset,
+        }
+    }
+
+    fn read_blob(&mut self, id: u64, on_piece: &mut dyn FnMut(&[u8])) -> Result<()> {
         self.attachment.read_blob(&mut self.work, id, on_piece)
     }
 

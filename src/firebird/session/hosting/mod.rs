@@ -3,6 +3,8 @@
 mod bystanders;
 mod clients;
 mod connected;
+mod hashing;
+mod observer;
 mod requests;
 mod trying;
 mod watchdog;

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use super::bystanders::run_with_bystanders;
 use super::clients::run_clients;
 use super::connected::Connected;
+use super::observer::Observer;
 use super::trying::try_statement;
 use super::watchdog::Watchdog;
 use crate::firebird::client::{Client, Service, Transaction, Value};
@@ -96,7 +97,8 @@ impl<'a> HostedEngine<'a> {
             Request::ConfirmRole => self.connections.connected()?.confirm_role()?,
             Request::Execute(statement) => return self.execute(&statement),
             Request::Try(trial) => {
-                let result = try_statement(self.connections.connected()?, &trial, watchdog);
+                let (connected, observer) = self.connections.with_observer()?;
+                let result = try_statement(connected, observer, &trial, watchdog)?;
                 return Ok(Reply::Tried(Box::new(result)));
             }
             Request::Profile {
@@ -181,6 +183,7 @@ fn load_for_good(path: &Path) -> Result<()> {
 #[derive(Default)]
 pub struct OpenConnections<'a> {
     waiting_transactions: HashMap<TransactionHandle, Transaction<'a>>,
+    observers: HashMap<u64, Option<Observer<'a>>>,
     connections: HashMap<u64, Connected<'a>>,
     present: TransactionHandle,
 }
@@ -189,6 +192,13 @@ impl<'a> OpenConnections<'a> {
     pub fn connected(&mut self) -> Result<&mut Connected<'a>> {
         let connected = self.connections.get_mut(&self.present.connection);
         connected.context("no database is attached")
+    }
+
+    fn with_observer(&mut self) -> Result<(&mut Connected<'a>, &mut Option<Observer<'a>>)> {
+        let number = self.present.connection;
+        let connected = self.connections.get_mut(&number);
+        let connected = connected.context("no database is attached")?;
+        Ok((connected, self.observers.entry(number).or_default()))
     }
 
     pub fn attach(&mut self, connected: Connected<'a>) {
@@ -200,6 +210,7 @@ impl<'a> OpenConnections<'a> {
         let connection = self.present.connection;
         self.waiting_transactions
             .retain(|handle, _| handle.connection != connection);
+        self.observers.remove(&connection);
         self.connections.remove(&connection);
     }
 

@@ -1,0 +1,424 @@
+//! Looks for calls that the baseline accepts, and for further ones that reach the statements which
+//! have not run yet. It works on the baseline's copy with the marks.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::calls::{Call, CallPlan, Choice, EntryKind};
+use super::conditions::comparisons_in;
+use super::marks::{CodeUnit, QUERY_OF_THE_MARKS, StoredStatements, numbers_in};
+use super::rows::{ROW, ROWS_FOR_A_KEY, RowStatement};
+use super::running::CallSetting;
+use super::values::{Input, constants, inputs_of};
+use crate::firebird::connection::IsolationLevel;
+use crate::firebird::session::{Depth, TrialEnding, TrialResult};
+use crate::firebird::sql::BodyStatementKind;
+use crate::support::progress::Counter;
+
+const SEED: u64 = 1;
+/// Each input is tried with this many of the constants that the source compares it with.
+const COMPARED_VALUES: usize = 8;
+/// Code in which a known change may hide is called with this many further real values.
+const VALUES_FOR_A_SUSPECT: usize = 64;
+const RANDOM_CALLS_PER_ROUND: usize = 32;
+const MAX_CALLS_PER_ROUND: f64 = 250.0;
+/// The search for an entry ends after this many rounds in which it got no further.
+const MAX_IDLE_ROUNDS: usize = 2;
+
+/// Each round makes the calls of all entries in one process, and learns from the rounds before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Round {
+    /// One call, as it may use up all the entry's time.
+    First,
+    /// Usual and unusual values. All these calls are kept, as a difference may lie in a value.
+    Usual,
+    /// Values that make the conditions around a statement true.
+    Directed,
+    /// A few other values in a call that got somewhere.
+    Random,
+}
+
+const ROUNDS: [Round; 10] = {
+    use Round::{Directed, First, Random, Usual};
+    [
+        First, Usual, Directed, Random, Directed, Random, Random, Directed, Random, Random,
+    ]
+};
+
+/// What the search has found.
+pub struct Reached {
+    /// The calls that are worth comparing, in the order of their logins and entries.
+    pub calls: Vec<Call>,
+    /// Says of each stored statement whether it has run.
+    statements: Vec<bool>,
+    /// The same for calls that then ran to their end.
+    in_accepted_calls: Vec<bool>,
+}
+
+/// The search for one entry.
+struct EntrySearch<'a> {
+    index: usize,
+    kind: EntryKind<'a>,
+    inputs: Vec<Input>,
+    units: Vec<&'a CodeUnit<'a>>,
+    /// Whether its source has the sign of a known change that only some values meet.
+    is_suspect: bool,
+    may_need_read_committed: bool,
+    has_a_large_table: bool,
+    /// The subjects that no accepted call has had.
+    open_subjects: Vec<usize>,
+    /// The choices that got further than any before. Accepted ones come first.
+    good_choices: Vec<Choice>,
+    tried: HashSet<(String, IsolationLevel)>,
+    seconds: f64,
+    /// What is left of its time, which is the timeout of one call.
+    seconds_left: f64,
+    idle_rounds: usize,
+}
+
+/// A later login gets only the entries that no earlier one could run.
+pub fn search(
+    setting: &CallSetting,
+    plan: &CallPlan,
+    statements: &StoredStatements,
+    entries: &[usize],
+    reached: &mut Reached,
+) -> Result<()> {
+    let sandbox = setting.sandbox;
+    let inputs = inputs_of(sandbox, plan, statements, entries)?;
+    let searches = entries.iter().zip(inputs).map(|(&index, inputs)| {
+        let entry = &plan.entries[index];
+        let ids = entry.subjects.iter().map(|&at| &plan.subjects[at].own_id);
+        let units: Vec<&CodeUnit> = ids.filter_map(|id| statements.unit(id)).collect();
+        let mut sources = units.iter().map(|unit| unit.own_text());
+        EntrySearch {
+            index,
+            kind: entry.kind,
+            inputs,
+            is_suspect: sources
+                .any(|source| sandbox.engines.upgrade.may_differ_for_some_values(source)),
+            may_need_read_committed: setting
+                .may_depend_on_isolation(&plan.object_that_is_named(entry)),
+            has_a_large_table: entry
+                .table()
+                .is_some_and(|table| sandbox.rows_of(table) > ROWS_FOR_A_KEY),
+            units,
+            open_subjects: entry.subjects.clone(),
+            good_choices: Vec::new(),
+            tried: HashSet::new(),
+            seconds: 0.0,
+            seconds_left: sandbox.engines.testers.baseline.timeout.as_secs_f64(),
+            idle_rounds: 0,
+        }
+    });
+    let mut searches: Vec<EntrySearch> = searches.collect();
+    let mut random = fastrand::Rng::with_seed(SEED);
+    for login in 0..setting.logins.len() {
+        for round in ROUNDS {
+            let mut calls = Vec::new();
+            for (position, search) in searches.iter_mut().enumerate() {
+                if search.goes_on(round, reached) {
+                    let own = search.calls_for(round, plan, reached, &mut random);
+                    calls.extend(
+                        own.into_iter()
+                            .map(|call| (position, Call { login, ..call })),
+                    );
+                }
+            }
+            let results = make_calls(setting, plan, calls.iter().map(|(_, call)| call))?;
+            for ((position, call), result) in calls.into_iter().zip(results) {
+                searches[position].learn(round, call, &result, reached);
+            }
+        }
+        searches.retain(|search| !search.open_subjects.is_empty());
+        for search in &mut searches {
+            search.tried.clear();
+            search.idle_rounds = 0;
+        }
+    }
+    reached.calls.sort_by_key(|call| (call.login, call.entry));
+    Ok(())
+}
+
+fn make_calls<'c>(
+    setting: &CallSetting,
+    plan: &CallPlan,
+    calls: impl Iterator<Item = &'c Call>,
+) -> Result<Vec<TrialResult>> {
+    let tests = calls.map(|call| {
+        let mut test = setting.test_of(plan, call, Depth::Time);
+        test.question = Some(QUERY_OF_THE_MARKS.to_owned());
+        test
+    });
+    let tests = tests.collect_vec();
+    if tests.is_empty() {
+        return Ok(Vec::new());
+    }
+    let counter = Counter::begin("Looking for calls that reach the code", tests.len());
+    setting
+        .sandbox
+        .engines
+        .testers
+        .baseline
+        .run(&tests, &counter)
+}
+
+impl Reached {
+    pub fn new(statements: &StoredStatements) -> Self {
+        Self {
+            calls: Vec::new(),
+            statements: vec![false; statements.count()],
+            in_accepted_calls: vec![false; statements.count()],
+        }
+    }
+
+    /// Marks these statements, and says whether that brought anything new.
+    pub fn add(&mut self, numbers: &[usize], is_accepted: bool) -> bool {
+        let mut is_new = false;
+        for &number in numbers {
+            is_new |= !std::mem::replace(&mut self.statements[number], true);
+            if is_accepted {
+                is_new |= !std::mem::replace(&mut self.in_accepted_calls[number], true);
+            }
+        }
+        is_new
+    }
+
+    /// The indices of the unit's statements that have not run.
+    pub fn missed_in(&self, unit: &CodeUnit) -> Vec<usize> {
+        let own = self.statements[unit.numbers.clone()].iter();
+        own.positions(|has_run| !has_run).collect()
+    }
+}
+
+impl EntrySearch<'_> {
+    fn goes_on(&self, round: Round, reached: &Reached) -> bool {
+        let has_more = !self.open_subjects.is_empty()
+            || self
+                .units
+                .iter()
+                .any(|unit| !reached.missed_in(unit).is_empty());
+        self.seconds_left > 0.0
+            && match round {
+                Round::First | Round::Usual => true,
+                Round::Directed => has_more,
+                Round::Random => has_more && self.idle_rounds < MAX_IDLE_ROUNDS,
+            }
+    }
+
+    /// No more calls than are likely to fit into the entry's time.
+    fn calls_for(
+        &mut self,
+        round: Round,
+        plan: &CallPlan,
+        reached: &Reached,
+        random: &mut fastrand::Rng,
+    ) -> Vec<Call> {
+        let choices = match round {
+            Round::First => vec![self.usual_choice(0)],
+            Round::Usual => self.usual_choices(),
+            Round::Directed => self.directed_choices(reached),
+            Round::Random => {
+                self.idle_rounds += 1;
+                (0..RANDOM_CALLS_PER_ROUND)
+                    .map(|_| self.random_choice(random))
+                    .collect()
+            }
+        };
+        let mut levels = vec![IsolationLevel::Snapshot];
+        if self.may_need_read_committed {
+            levels.push(IsolationLevel::ReadCommitted);
+        }
+        let calls = choices
+            .into_iter()
+            .filter_map(|choice| plan.call(self.index, choice));
+        let calls = calls.cartesian_product(levels);
+        let calls = calls.map(|(call, isolation)| Call { isolation, ..call });
+        let seconds_per_call = self.seconds / self.tried.len().max(1) as f64;
+        let most = (self.seconds_left / seconds_per_call).min(MAX_CALLS_PER_ROUND) as usize;
+        let new = calls.filter(|call| self.tried.insert((call.sql.clone(), call.isolation)));
+        new.take(most.max(2)).collect()
+    }
+
+    fn learn(&mut self, round: Round, mut call: Call, result: &TrialResult, reached: &mut Reached) {
+        self.seconds += result.seconds;
+        self.seconds_left -= result.seconds;
+        if result.limit().is_some() {
+            self.seconds_left = 0.0;
+        }
+        call.statements = numbers_in(&result.answer);
+        let has_a_row = result.rows > 0 || !matches!(self.kind, EntryKind::Row(..));
+        let is_accepted = result.ending == TrialEnding::Done && has_a_row;
+        let open_before = self.open_subjects.len();
+        if is_accepted {
+            self.open_subjects
+                .retain(|one| !call.subjects.contains(one));
+        }
+        let is_new =
+            reached.add(&call.statements, is_accepted) || self.open_subjects.len() < open_before;
+        if is_new {
+            self.idle_rounds = 0;
+            let position = if is_accepted {
+                0
+            } else {
+                self.good_choices.len()
+            };
+            self.good_choices.insert(position, call.choice.clone());
+        }
+        if is_new || matches!(round, Round::First | Round::Usual) {
+            reached.calls.push(call);
+        }
+    }
+
+    /// A row's own values are the usual ones for its columns.
+    fn usual_choice(&self, index: usize) -> Choice {
+        let inputs = self.inputs.iter().filter(|input| !input.name.contains('.'));
+        let values = inputs.map(|input| (input.name.clone(), input.usual(index)));
+        Choice {
+            variant: 0,
+            values: values.collect(),
+            is_for_a_large_table: self.has_a_large_table,
+        }
+    }
+
+    fn best_choice(&self) -> Choice {
+        let best = self.good_choices.first().cloned();
+        best.unwrap_or_else(|| self.usual_choice(0))
+    }
+
+    fn variant_count(&self) -> usize {
+        match self.kind {
+            EntryKind::Row(_, event) => RowStatement::all_for(event).len(),
+            _ => 1,
+        }
+    }
+
+    fn usual_choices(&self) -> Vec<Choice> {
+        let first = self.usual_choice(0);
+        let mut choices = vec![self.usual_choice(1)];
+        if matches!(self.kind, EntryKind::Row(..)) {
+            let variants = 1..self.variant_count();
+            choices.extend(variants.map(|variant| Choice {
+                variant,
+                ..first.clone()
+            }));
+        } else {
+            for index in [0, 1] {
+                let inputs = self.inputs.iter();
+                let values =
+                    inputs.map(|it| (it.name.clone(), constants(it.class)[index].to_owned()));
+                choices.push(Choice {
+                    values: values.collect(),
+                    ..Choice::default()
+                });
+            }
+            choices.push(Choice::default());
+        }
+        let named = self
+            .inputs
+            .iter()
+            .filter(|one| one.is_named || one.name == ROW);
+        for input in named.clone() {
+            let values = input.compared.iter().take(COMPARED_VALUES);
+            choices.extend(values.map(|value| with_value(&first, input, value.clone())));
+        }
+        let is_a_domain = matches!(self.kind, EntryKind::Domain(_));
+        if self.is_suspect || is_a_domain {
+            let each = named.map(|input| {
+                let values = input.real.iter().enumerate();
+                values
+                    .map(|(at, value)| (at, with_value(&first, input, value.clone())))
+                    .collect_vec()
+            });
+            let in_turn = each.kmerge_by(|a, b| a.0 < b.0).map(|(_, choice)| choice);
+            choices.extend(in_turn.take(VALUES_FOR_A_SUSPECT));
+        }
+        choices
+    }
+
+    fn directed_choices(&self, reached: &Reached) -> Vec<Choice> {
+        let starts = [self.best_choice(), self.usual_choice(0)];
+        let mut choices = Vec::new();
+        for unit in &self.units {
+            let missed = reached.missed_in(unit).into_iter();
+            for statement in missed.unique_by(|&at| unit.body.statements[at].parent) {
+                let values = self.values_to_reach(unit, statement);
+                // Of two values for one input, as in `a = 1 or a = 2`, each gets its turn.
+                let orders = [values.clone(), values.into_iter().rev().collect()];
+                for (start, values) in starts.iter().cartesian_product(&orders) {
+                    let mut choice = start.clone();
+                    choice.values.extend(values.iter().cloned());
+                    choices.push(choice);
+                }
+            }
+        }
+        // An error hides all that follows it, so each input also gets another value by itself.
+        if !self.open_subjects.is_empty() {
+            for input in &self.inputs {
+                let values = input.all().into_iter().take(2).chain(["null".to_owned()]);
+                let values = values.filter(|value| input.name != ROW || value != "null");
+                choices.extend(values.map(|value| with_value(&starts[0], input, value)));
+            }
+        }
+        choices
+    }
+
+    fn values_to_reach(&self, unit: &CodeUnit, statement: usize) -> Vec<(String, String)> {
+        let mut values = Vec::new();
+        for (around, is_true) in unit.body.around(statement) {
+            if around.kind != BodyStatementKind::Condition {
+                continue;
+            }
+            let condition = &unit.text()[around.head.clone()];
+            let comparisons = comparisons_in(condition);
+            for input in &self.inputs {
+                let own = comparisons.iter().filter(|one| one.name == input.name);
+                let wanted = own.map(|one| one.value_for(is_true, input.class));
+                values.extend(wanted.map(|one| (input.name.clone(), input.value_for(one))));
+                // A trigger asks whether a column has changed.
+                if is_true && is_compared_with_its_old_value(input, condition) {
+                    values.push((input.name.clone(), input.usual(0)));
+                }
+            }
+        }
+        values
+    }
+
+    fn random_choice(&self, random: &mut fastrand::Rng) -> Choice {
+        let start = random.choice(&self.good_choices).cloned();
+        let mut choice = start.unwrap_or_else(|| self.usual_choice(0));
+        if !self.open_subjects.is_empty() {
+            choice.variant = random.usize(..self.variant_count());
+        }
+        let is_open = !self.open_subjects.is_empty();
+        let inputs = self.inputs.iter().filter(|input| {
+            let has_values = !input.name.starts_with("OLD.") || !input.compared.is_empty();
+            has_values && (is_open || input.is_named || input.name == ROW)
+        });
+        let inputs = inputs.collect_vec();
+        for _ in 0..random.usize(1..=3) {
+            if let Some(input) = random.choice(&inputs)
+                && let Some(value) = random.choice(input.all())
+            {
+                choice.values.insert(input.name.clone(), value);
+            }
+        }
+        choice
+    }
+}
+
+fn with_value(choice: &Choice, input: &Input, value: String) -> Choice {
+    let mut changed = choice.clone();
+    changed.values.insert(input.name.clone(), value);
+    changed
+}
+
+fn is_compared_with_its_old_value(input: &Input, condition: &str) -> bool {
+    let condition = condition.to_uppercase().replace('"', "");
+    let column = input.name.strip_prefix("NEW.");
+    column.is_some_and(|column| {
+        condition.contains(&input.name) && condition.contains(&format!("OLD.{column}"))
+    })
+}

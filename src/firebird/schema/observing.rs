@@ -1,0 +1,103 @@
+//! The SQL with which fblab sees, on a throwaway copy, which rows a statement wrote and where it
+//! failed.
+//!
+//! A small table is scanned for the rows of the present transaction. A large one gets a trigger,
+//! which notes the address of each changed row in a temporary table.
+
+use super::names::{ObjectId, ObjectKind};
+use super::objects::{Schema, Table};
+use crate::firebird::sql::Token;
+
+/// Lower numbers are those of the system's tables.
+pub const FIRST_USER_TABLE: u16 = 128;
+/// The observer takes this role while it reads. It has no effect until it is set.
+pub const ROLE_OF_THE_OBSERVER: &str = "rdb$admin";
+pub const GRANT_OF_THE_OBSERVER: &str = "grant rdb$admin to public";
+/// The name of the temporary table, and the start of the names of all that belongs to it.
+pub const WRITE_LOG: &str = "FBLAB$WRITTEN";
+
+pub const SEQUENCE_NAMES: &str = "select rdb$generator_name from rdb$generators \
+    where coalesce(rdb$system_flag, 0) <> 1 and rdb$generator_name not starting with 'FBLAB$' \
+    and rdb$generator_name not starting with 'PLG$' order by 1";
+
+/// Gives the table's name, whether it has the trigger, and the name of each column that can be read.
+pub fn query_of_columns(table: u16) -> String {
+    format!(
+        "select r.rdb$relation_name, \
+           (select count(*) from rdb$triggers where rdb$trigger_name = '{WRITE_LOG}_{table}'), \
+           c.rdb$field_name \
+         from rdb$relations r \
+         join rdb$relation_fields c on c.rdb$relation_name = r.rdb$relation_name \
+         join rdb$fields f on f.rdb$field_name = c.rdb$field_source \
+         where r.rdb$relation_id = {table} and r.rdb$view_blr is null \
+           and r.rdb$external_file is null and r.rdb$relation_name not starting with 'PLG$' \
+           and f.rdb$computed_blr is null and f.rdb$dimensions is null \
+         order by c.rdb$field_position, c.rdb$field_name"
+    )
+}
+
+/// Gives the address and the entry's number for each change of a table after the entry `last`.
+pub fn query_of_the_write_log(table: u16, last: i64) -> String {
+    format!("select address, entry from {WRITE_LOG} where entry > {last} and relation = {table}")
+}
+
+/// The DDL that makes these tables note their changes. Each statement must be committed.
+pub fn ddl_of_the_write_log<'a>(
+    schema: &Schema,
+    tables: impl IntoIterator<Item = &'a Table>,
+) -> Vec<String> {
+    let triggers = tables.into_iter().map(|table| {
+        let (name, number) = (schema.name_in_ddl(&table.name), table.number);
+        format!(
+            "create trigger {WRITE_LOG}_{number} for {name} after insert or update or delete \
+             position 32767 as begin insert into {WRITE_LOG} values (gen_id({WRITE_LOG}, 1), \
+             {number}, iif(deleting, old.rdb$db_key, new.rdb$db_key)); end"
+        )
+    });
+    let triggers: Vec<String> = triggers.collect();
+    if triggers.is_empty() {
+        return triggers;
+    }
+    let log = [
+        format!("create sequence {WRITE_LOG}"),
+        format!(
+            "create global temporary table {WRITE_LOG} (entry integer, relation integer, \
+             address char(8) character set octets) on commit preserve rows"
+        ),
+        format!("create index {WRITE_LOG} on {WRITE_LOG} (entry)"),
+        format!("grant all on {WRITE_LOG} to public"),
+        format!("grant usage on sequence {WRITE_LOG} to public"),
+    ];
+    log.into_iter().chain(triggers).collect()
+}
+
+/// Gives the start of a routine's or a trigger's debug information as text. Its first three numbers
+/// are an offset, and the line and the column at which the code starts in the DDL that made it.
+pub fn query_of_the_first_position(id: &ObjectId) -> String {
+    let literal = |name: &str| format!("'{}'", name.replace('\'', "''"));
+    let kind = id.kind.word();
+    let condition = match (&id.member, id.kind) {
+        (Some(member), _) => format!(
+            "{} and rdb$package_name = {}",
+            literal(member),
+            literal(&id.name.own)
+        ),
+        (None, ObjectKind::Trigger) => literal(&id.name.own),
+        (None, _) => format!("{} and rdb$package_name is null", literal(&id.name.own)),
+    };
+    format!(
+        "select cast(substring(t from position('BLR offset' in t) for 120) as varchar(120)) \
+         from (select cast(rdb$debug_info as blob sub_type text character set none) t \
+         from rdb${kind}s where rdb${kind}_name = {condition})"
+    )
+}
+
+/// Whether a word of SQL is the name of a system table that has the metadata or the server's state.
+pub fn names_a_system_table(token: &Token) -> bool {
+    token.name().is_some_and(|name| {
+        let is_of_the_system = ["RDB$", "MON$", "SEC$"]
+            .iter()
+            .any(|start| name.starts_with(start));
+        is_of_the_system && (name.ends_with('S') || name == "MON$DATABASE" || name == "RDB$CONFIG")
+    })
+}
