@@ -131,11 +131,7 @@ impl FindingName {
                 "Change the statement so that it works on both engines, or give the new engine a \
                  variant of the script."
             }
-            Self::ResultChanged => {
-                "Find out which result the application needs, and whether the release notes name \
-                 the change. With FIRST or ROWS, rows that tie in the order may take each other's \
-                 place. So may keys that are equal in their collation, such as a and A."
-            }
+            Self::ResultChanged => "Find out which result the application needs.",
             Self::TypeChanged => {
                 "Test the application's own driver with it. A CAST gives a column its old type."
             }

@@ -68,6 +68,15 @@ impl<'a> Application<'a> {
         Ok(findings)
     }
 
+    /// The texts of all scripts, and of the traces that have been planned.
+    pub fn statements(&self, major: u32) -> Vec<String> {
+        let works = self.workloads.iter().filter_map(|one| one.sql_work(major));
+        works
+            .flat_map(|work| work.listing())
+            .map(|listed| text_of(&listed).to_owned())
+            .collect()
+    }
+
     /// The traces, which `prepare` must have planned.
     pub fn traces(&self, major: u32) -> Replays<'a> {
         let traces = self

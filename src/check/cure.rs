@@ -63,7 +63,9 @@ impl Retrial<'_> {
             let mut curable = problems.iter_mut().collect_vec();
             curable.retain(|problem| {
                 let symptom = symptom_of(problem).filter(|_| !problem.is_cured);
-                symptom.is_some_and(|symptom| workaround.symptoms.contains(&symptom))
+                symptom.is_some_and(|symptom| {
+                    symptom == Symptom::Failure || workaround.symptoms.contains(&symptom)
+                })
             });
             if curable.is_empty() {
                 continue;

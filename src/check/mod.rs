@@ -10,6 +10,7 @@ mod cure;
 mod data;
 mod engines;
 mod folder;
+mod original;
 mod plan;
 mod problem;
 pub mod report;

@@ -13,6 +13,7 @@ use crate::firebird::schema::{External, Name, ObjectId, RowEvent};
 use crate::firebird::session::Limit;
 use crate::firebird::sql::without_strings;
 use crate::firebird::status::RequestFailure;
+use crate::firebird::versions::defaults::Concern;
 use crate::results::{CheckPart, Coverage, Grade, ProblemKind, RowDifference, TypeChange};
 use crate::trial::Pair;
 
@@ -80,6 +81,7 @@ pub enum Object {
         line: usize,
     },
     Login(String),
+    Exception(String),
     /// A key of the configuration.
     Key(String),
 }
@@ -127,6 +129,17 @@ pub enum Fault {
         /// Whether the routine is used, and works in production.
         is_lost: bool,
         change: Option<&'static Change>,
+    },
+    /// The database's owner cannot create a table once SYSDBA has restored it.
+    LostOwnership {
+        owner: String,
+        /// Whether the user is only known to own all tables.
+        is_inferred: bool,
+        failure: RequestFailure,
+    },
+    OtherExceptionNumber {
+        original: u32,
+        restored: u32,
     },
     /// Dialect 1 cannot name the object any more.
     ReservedName(String),
@@ -195,6 +208,8 @@ pub enum Fault {
 pub struct KeyProblem {
     pub key: String,
     pub grade: Grade,
+    /// For a new default that the site never set: what an application must have to meet it.
+    pub concern: Option<Concern>,
     pub cause: String,
     pub evidence: String,
     pub remedy: String,
@@ -420,6 +435,7 @@ impl Fault {
             | Self::OtherStoredValues(_)
             | Self::OtherSequenceValue { .. }
             | Self::OtherResult { .. }
+            | Self::LostOwnership { .. }
             | Self::OtherTypes { .. } => Grade::Changes,
             Self::InSource { grade, .. } => *grade,
             // What fails because of a warning has a problem of its own.
@@ -430,6 +446,7 @@ impl Fault {
             | Self::NotLoaded { .. }
             | Self::FailsOnBaseline { .. }
             | Self::Untried { .. }
+            | Self::OtherExceptionNumber { .. }
             | Self::OtherPlan { .. } => Grade::Note,
             Self::Configuration(problem) => problem.grade,
         }
@@ -460,6 +477,8 @@ impl Fault {
             Self::Hangs { .. } => ProblemKind::RunFails,
             Self::EndlessLogin(_) => ProblemKind::LoginFails,
             Self::ConnectionFails(_) => ProblemKind::StatementFails,
+            Self::LostOwnership { .. } => ProblemKind::Ownership,
+            Self::OtherExceptionNumber { .. } => ProblemKind::ExceptionNumber,
             Self::Untried { .. } => ProblemKind::Suspect,
             Self::OtherResult { .. } => ProblemKind::ResultChanged,
             Self::OtherTypes { .. } | Self::UnreadableTypes { .. } => ProblemKind::TypeChanged,
@@ -504,6 +523,7 @@ impl fmt::Display for Object {
             | Self::NamedByGbak(name)
             | Self::File(name)
             | Self::Login(name)
+            | Self::Exception(name)
             | Self::Key(name) => f.write_str(name),
         }
     }

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
+use itertools::Itertools;
 use quick_junit::{Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::analysis::{Answer, Assessment, Objection};
 use crate::report::formats::blocks::{Block, Point, Tone, one_line};
 use crate::report::formats::{html, markdown, terminal};
-use crate::report::problems::{Detail, causes, first_of, problem_blocks, problem_test};
+use crate::report::problems::{
+    Cause, causes, evidence_of, first_of, problem_blocks, problem_test, table_of_causes,
+};
 use crate::results::{
     CheckPart, CheckRecord, CheckedEngine, Coverage, Grade, Unchecked, safe_in_a_path,
 };
@@ -17,16 +20,27 @@ use crate::support::units::{counted, grouped};
 
 /// While the work goes on, this many causes are told.
 const MAX_FIRST_ANSWERS: usize = 10;
-const NOT_COVERED: [&str; 5] = [
+/// With the lines in which `check` then says where its report is, that makes 70.
+const MAX_TERMINAL_LINES: usize = 67;
+/// The table of causes leaves at least this many lines to their evidence.
+const LINES_FOR_EVIDENCE: usize = 12;
+const NAMES_IN_A_TERMINAL: usize = 5;
+const NAMES_IN_A_PAGE: usize = 1000;
+/// A terminal shows these parts also when all of them was checked.
+const MAIN_PARTS: [CheckPart; 4] = [
+    CheckPart::Tables,
+    CheckPart::Routines,
+    CheckPart::StoredStatements,
+    CheckPart::Statements,
+];
+const NOT_COVERED: [&str; 4] = [
     "Passwords, the security database and the plugins for authentication. Users must be made \
      again on the new server.",
     "The network: wire encryption, and whether the application's driver and client library can \
      connect.",
-    "Several users at once: locks, conflicts and the new rules of READ COMMITTED.",
-    "What stored code writes to other tables, the order of its rows, and what it does once it has \
-     been compiled again. It ran as the restore left it, and only what it returns was compared.",
-    "Paths through stored code that the tried values did not take, and SQL that was not given with \
-     --sql.",
+    "Several users at once: locks and conflicts.",
+    "Statements of stored code that no call reached, unless they have the sign of a known change, \
+     and SQL that was not given with --sql or --trace.",
 ];
 
 /// A check's report can be written in each of these formats.
@@ -43,9 +57,9 @@ pub enum CheckFormat {
 /// In JUnit, a problem is a failure if it is at least as bad as `fails_on`.
 pub fn render(record: &CheckRecord, format: CheckFormat, fails_on: Grade) -> Result<String> {
     Ok(match format {
-        CheckFormat::Table => terminal::render(&check_blocks(record, Detail::Brief)),
-        CheckFormat::Md => markdown::render(&check_blocks(record, Detail::Whole)),
-        CheckFormat::Html => html::plain(&check_blocks(record, Detail::Whole)),
+        CheckFormat::Table => for_a_terminal(record),
+        CheckFormat::Md => markdown::render(&check_blocks(record)),
+        CheckFormat::Html => html::plain(&check_blocks(record)),
         CheckFormat::Json => serde_json::to_string_pretty(record)? + "\n",
         CheckFormat::Junit => junit(record, fails_on)?,
     })
@@ -55,33 +69,114 @@ pub fn config_file_name(engine: &str) -> String {
     format!("firebird-{}.conf", safe_in_a_path(engine))
 }
 
-fn check_blocks(record: &CheckRecord, detail: Detail) -> Vec<Block> {
+fn opening(record: &CheckRecord) -> Vec<Block> {
     let answers = Assessment::of_check(record);
     let answers = answers.iter().map(|assessment| answer(record, assessment));
-    let mut blocks = vec![
+    vec![
         Block::Title("What an upgrade breaks".to_owned()),
         Block::Answers(answers.collect()),
-    ];
-    blocks.extend(problem_blocks(record, detail));
-    let suggestions = record
+    ]
+}
+
+/// The table of the first `count` causes.
+fn overview(causes: &[Cause], count: usize) -> Vec<Block> {
+    let (shown, rest) = causes.split_at(count.min(causes.len()));
+    let mut blocks = Vec::from_iter((!shown.is_empty()).then(|| table_of_causes(shown)));
+    if !rest.is_empty() {
+        blocks.push(Block::Paragraph(format!(
+            "The whole report has {}.",
+            counted(rest.len(), "more cause")
+        )));
+    }
+    blocks
+}
+
+fn suggestions(record: &CheckRecord, most_names: usize) -> Vec<Block> {
+    let points = record
         .engines
         .iter()
-        .filter_map(|engine| suggestion(record, engine));
-    blocks.extend(Block::section(
-        "Suggested configuration",
-        suggestions.collect(),
-    ));
-    blocks.extend(unchecked_blocks(
-        record,
-        detail.names_in_a_list(),
-        detail == Detail::Whole,
-    ));
-    if !record.notes.is_empty() {
-        blocks.push(Block::Heading("Notes".to_owned()));
-        blocks.push(Block::List(record.notes.clone()));
-    }
-    blocks.extend(coverage_blocks(record));
-    blocks
+        .filter_map(|engine| suggestion(record, engine, most_names));
+    Block::section("Suggested configuration", points.collect())
+}
+
+fn notes(record: &CheckRecord) -> Vec<Block> {
+    Block::section(
+        "Notes",
+        record.notes.iter().cloned().map(Point::plain).collect(),
+    )
+}
+
+fn check_blocks(record: &CheckRecord) -> Vec<Block> {
+    let parts = [
+        opening(record),
+        overview(&causes(record), usize::MAX),
+        problem_blocks(record),
+        suggestions(record, NAMES_IN_A_PAGE),
+        Block::section(
+            "Not checked",
+            unchecked_points(record, NAMES_IN_A_PAGE, true),
+        ),
+        notes(record),
+        vec![
+            Block::Heading("Coverage".to_owned()),
+            Block::List(coverage_sentences(record, |_, _| true)),
+            Block::Heading("What a check does not cover".to_owned()),
+            Block::List(NOT_COVERED.map(str::to_owned).to_vec()),
+        ],
+    ];
+    parts.concat()
+}
+
+/// Starts from the answers, the causes and the coverage, and tells more while the lines last.
+fn for_a_terminal(record: &CheckRecord) -> String {
+    const OVERVIEW: usize = 1;
+    const EVIDENCE: usize = 2;
+    const SUGGESTIONS: usize = 3;
+    const UNCHECKED: usize = 4;
+    const NOTES: usize = 5;
+    let is_worth_a_line =
+        |part, count: &Coverage| count.checked < count.of || MAIN_PARTS.contains(&part);
+    let coverage = coverage_sentences(record, is_worth_a_line);
+    let coverage = Block::section("Coverage", coverage.into_iter().map(Point::plain).collect());
+    let mut parts: [Vec<Block>; 7] = Default::default();
+    (parts[0], parts[6]) = (opening(record), coverage);
+    // Sets a part, unless the report would then get too long.
+    let mut try_part = |index: usize, blocks: Vec<Block>, spare_lines: usize| {
+        let before = std::mem::replace(&mut parts[index], blocks);
+        let lines = terminal::render_tightly(&parts.concat()).lines().count();
+        let fits = lines + spare_lines <= MAX_TERMINAL_LINES;
+        if !fits {
+            parts[index] = before;
+        }
+        fits
+    };
+    let causes = causes(record);
+    let mut counts = (0..=causes.len().min(MAX_TERMINAL_LINES)).rev();
+    counts.find(|&count| try_part(OVERVIEW, overview(&causes, count), LINES_FOR_EVIDENCE));
+    let serious = causes
+        .iter()
+        .map(Cause::first)
+        .filter(|one| one.is_at_least(Grade::BreaksOnAlter));
+    let evidence = serious.map(|problem| Point {
+        label: Some(problem.object.clone()),
+        advice: Some(problem.remedy.clone()),
+        ..Point::plain(evidence_of(problem))
+    });
+    let unchecked = unchecked_points(record, NAMES_IN_A_TERMINAL, false);
+    let mut try_points = |index, heading, all: &[Point]| {
+        let mut counts = (1..=all.len().min(MAX_TERMINAL_LINES)).rev();
+        counts.find(|&count| try_part(index, Block::section(heading, all[..count].to_vec()), 0));
+    };
+    let own_notes = record.notes.iter().cloned().map(Point::plain).collect_vec();
+    try_points(NOTES, "Notes", &own_notes);
+    try_points(
+        EVIDENCE,
+        "The first object of each cause",
+        &evidence.collect_vec(),
+    );
+    try_points(UNCHECKED, "Not checked", &unchecked);
+    try_part(SUGGESTIONS, suggestions(record, NAMES_IN_A_TERMINAL), 0);
+    terminal::render_tightly(&parts.concat())
 }
 
 fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
@@ -124,15 +219,17 @@ fn clause(grade: Grade, objects: usize) -> Option<String> {
         Grade::StopsRestore => ("object stops the restore", "objects stop the restore"),
         Grade::Breaks => ("object breaks", "objects break"),
         Grade::Changes => ("object changes", "objects change"),
-        Grade::BreaksOnAlter => ("object no longer compiles", "objects no longer compile"),
+        Grade::BreaksOnAlter => (
+            "object breaks once it is altered",
+            "objects break once they are altered",
+        ),
         Grade::Note => ("item has a note", "items have a note"),
     };
     let words = if objects == 1 { one } else { several };
     (objects > 0).then(|| format!("{} {words}", grouped(objects as u64)))
 }
 
-fn suggestion(record: &CheckRecord, engine: &CheckedEngine) -> Option<Point> {
-    const MOST_NAMES: usize = 10;
+fn suggestion(record: &CheckRecord, engine: &CheckedEngine, most_names: usize) -> Option<Point> {
     engine.suggested_config.as_ref()?;
     let cured = record
         .problems_of(&engine.name)
@@ -146,7 +243,7 @@ fn suggestion(record: &CheckRecord, engine: &CheckedEngine) -> Option<Point> {
     } else {
         format!(
             "Checked again with it, {count} went away, in {}.",
-            first_of(objects, MOST_NAMES)
+            first_of(objects, most_names)
         )
     };
     let file = config_file_name(&engine.name);
@@ -201,28 +298,25 @@ fn things(part: &CheckPart) -> String {
 }
 
 /// Gives "412 of 430 routines ran on both engines."
-fn coverage_sentences(record: &CheckRecord) -> Vec<String> {
-    let mut sentences = Vec::new();
-    for (part, Coverage { checked, of }) in record.checked.iter().filter(|(_, count)| count.of > 0)
-    {
-        let done = words(*part).1;
-        let [checked, of] = [checked, of].map(|&count| grouped(count as u64));
-        sentences.push(format!("{checked} of {of} {} {done}.", things(part)));
-    }
-    sentences
-}
-
-fn coverage_blocks(record: &CheckRecord) -> Vec<Block> {
-    vec![
-        Block::Heading("Coverage".to_owned()),
-        Block::List(coverage_sentences(record)),
-        Block::Heading("What a check does not cover".to_owned()),
-        Block::List(NOT_COVERED.map(str::to_owned).to_vec()),
-    ]
+fn coverage_sentences(
+    record: &CheckRecord,
+    is_wanted: impl Fn(CheckPart, &Coverage) -> bool,
+) -> Vec<String> {
+    let parts = record.checked.iter();
+    let wanted = parts.filter(|&(&part, count)| count.of > 0 && is_wanted(part, count));
+    let sentences = wanted.map(|(part, &Coverage { checked, of })| {
+        let mut done = words(*part).1.to_owned();
+        if *part == CheckPart::StoredStatements {
+            done += &format!(" ({}%)", checked * 100 / of);
+        }
+        let [checked, of] = [checked, of].map(|count| grouped(count as u64));
+        format!("{checked} of {of} {} {done}.", things(part))
+    });
+    sentences.collect()
 }
 
 /// One point for each reason, with up to `most` of its objects.
-fn unchecked_blocks(record: &CheckRecord, most: usize, has_details: bool) -> Vec<Block> {
+fn unchecked_points(record: &CheckRecord, most: usize, has_details: bool) -> Vec<Point> {
     let mut groups: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for one in &record.unchecked {
         let key = (&one.database, &one.engine, &one.part, &one.reason);
@@ -241,7 +335,7 @@ fn unchecked_blocks(record: &CheckRecord, most: usize, has_details: bool) -> Vec
                 first_of(names, most)
             ))
         });
-    Block::section("Not checked", points.collect())
+    points.collect()
 }
 
 fn name_of(unchecked: &Unchecked, has_details: bool) -> String {
@@ -261,7 +355,7 @@ pub fn junit(record: &CheckRecord, fails_on: Grade) -> Result<String> {
         let mut suite = TestSuite::new(&name);
         let mut finished = TestCase::new("the check finished", TestCaseStatus::success());
         finished.set_classname(&name);
-        finished.set_system_out(coverage_sentences(record).join("\n"));
+        finished.set_system_out(coverage_sentences(record, |_, _| true).join("\n"));
         suite.add_test_case(finished);
         for objection in &assessment.objections {
             let fails = objection.fails_at(fails_on);
@@ -295,6 +389,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::results::{Problem, SourceLines};
 
     const HOSTILE: &str = "<b>|\u{1b}[31m&";
 
@@ -332,6 +427,33 @@ mod tests {
     #[test]
     fn a_cause_is_told_once_with_all_its_objects() {
         insta::assert_snapshot!(render(&record(), CheckFormat::Table, Grade::FAILS).unwrap());
+    }
+
+    #[test]
+    fn a_terminal_gets_at_most_its_lines_and_the_page_has_every_cause() {
+        let mut record = record();
+        for number in 0..200 {
+            let cause = format!("The cause number {number}");
+            let mut problem: Problem =
+                serde_json::from_value(problem("breaks", "P", &cause)).unwrap();
+            problem.source = Some(SourceLines {
+                object: "P".to_owned(),
+                line: 7,
+                text: "a = b;".to_owned(),
+            });
+            record.problems.insert(0, problem);
+        }
+        let short = render(&record, CheckFormat::Table, Grade::FAILS).unwrap();
+        assert!(short.lines().count() <= MAX_TERMINAL_LINES, "{short}");
+        assert!(
+            short.contains("more causes") && short.contains("412 of 430 routines"),
+            "{short}"
+        );
+        let page = render(&record, CheckFormat::Md, Grade::FAILS).unwrap();
+        assert!(
+            page.contains("The cause number 0") && page.contains("7 | a = b;"),
+            "{page}"
+        );
     }
 
     #[test]

@@ -11,11 +11,12 @@ use super::code::{
     find_reserved_names, is_allowable, load_stored_code, log_in, prepare_dynamic_sql,
     prepare_for_calls, recompile,
 };
-use super::config::{DatabasesConf, Suggestion, check_config};
+use super::config::{DatabasesConf, Suggestion, Traits, check_config};
 use super::cure::{Retrial, mark_cured_keys};
 use super::data::compare_data;
 use super::engines::TIME_TO_COMPILE;
-use super::problem::{Findings, Object};
+use super::original::compare_with_the_original;
+use super::problem::{Fault, Findings, Object};
 use super::report::first_answers;
 use super::restore::Restores;
 use super::side::CheckPair;
@@ -83,6 +84,7 @@ impl<'a> PairCheck<'a> {
 
         let metadata = Restores::make(pair, CopyContent::Metadata)?;
         findings.extend(metadata.compare(pair)?);
+        let schema = &metadata.0.baseline.schema;
         let mut externals = Externals::default();
         if metadata.has_both_copies() {
             let found;
@@ -93,6 +95,7 @@ impl<'a> PairCheck<'a> {
         }
         if reach == Reach::Metadata {
             findings.extend(self.application().search_scripts(pair.upgrade()));
+            self.drop_defaults_that_are_not_met(schema, &mut findings);
         }
         let first_record = wording.record(&findings);
         first_answers(&first_record).into_iter().for_each(ui::say);
@@ -100,7 +103,6 @@ impl<'a> PairCheck<'a> {
             return Ok(first_record);
         }
 
-        let schema = &metadata.0.baseline.schema;
         self.unknown_names
             .retain(|name| !is_allowable(schema, name));
         let data = Restores::make(pair, CopyContent::Data)?;
@@ -130,7 +132,25 @@ impl<'a> PairCheck<'a> {
         } else {
             findings.partly_checked(CheckPart::Routines, self.database(), NOT_RESTORED, None);
         }
+        self.drop_defaults_that_are_not_met(schema, &mut findings);
         Ok(wording.record(&findings))
+    }
+
+    fn drop_defaults_that_are_not_met(&self, schema: &Schema, findings: &mut Findings) {
+        let application = self.application();
+        let traits = Traits {
+            schema,
+            sources: &Sources::of(schema),
+            statements: &application.statements(self.pair.engine.major()),
+            has_a_trace: application
+                .workloads
+                .iter()
+                .any(|one| one.calibration().is_some()),
+        };
+        findings.problems.retain(|problem| match &problem.fault {
+            Fault::Configuration(key) => key.concern.is_none_or(|concern| traits.has(concern)),
+            _ => true,
+        });
     }
 
     fn database(&self) -> Object {
@@ -172,6 +192,17 @@ impl<'a> PairCheck<'a> {
             let comment = "UDFs are off by default, and yours load.";
             self.suggestion.set("UdfAccess", "Restrict UDF", comment);
         }
+        let original = self
+            .pair
+            .engine
+            .builder
+            .original_facts(self.pair.engine.recipe);
+        findings.extend(compare_with_the_original(
+            engines,
+            self.pair.database(),
+            schema,
+            original.as_ref(),
+        )?);
         findings.extend(find_reserved_names(engines, schema)?);
         findings.extend(recompile(engines, sources, &externals)?);
         findings.extend(prepare_dynamic_sql(engines, sources)?);
@@ -209,6 +240,7 @@ impl<'a> PairCheck<'a> {
             engines: with_libraries.in_roots(roots.as_ref()),
             schema,
             sources: &Sources::of(schema),
+            externals,
             allowance,
             skipped: &SkipList::new(schema, allowance, incomplete),
             row_counts,

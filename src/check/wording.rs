@@ -152,7 +152,17 @@ fn source_of(problem: &Problem) -> Option<results::SourceLines> {
 impl Wording<'_> {
     /// The worst problems come first.
     pub fn record(&self, findings: &Findings) -> CheckRecord {
-        let problems = findings.problems.iter().map(|one| self.problem(one));
+        let all = findings.problems.iter();
+        let udfs = all
+            .clone()
+            .filter(|one| matches!(one.fault, Fault::NotLoaded { error: Some(_), .. }));
+        let udfs = udfs.map(|one| self.problem(one)).collect_vec();
+        let problems = all.map(|one| match &one.fault {
+            Fault::CallsLostUdf { failure, .. } => {
+                with_its_library(self.problem(one), failure, &udfs)
+            }
+            _ => self.problem(one),
+        });
         let gaps = findings.gaps.iter().map(|gap| Unchecked {
             database: self.database.to_owned(),
             engine: self.engine.to_owned(),
@@ -266,6 +276,35 @@ impl Wording<'_> {
                 let text = self.not_loaded(object, routine, external, error.as_ref(), *sides);
                 text.naming(*change)
             }
+            Fault::LostOwnership {
+                owner,
+                is_inferred,
+                failure,
+            } => {
+                let claim = match is_inferred {
+                    true => {
+                        "owns all tables, and so most likely the database. A backup does not say"
+                    }
+                    false => "owns the database",
+                };
+                Text::new(
+                    "Whoever restores a database becomes its owner",
+                    format!(
+                        "{owner} {claim}. After a restore by SYSDBA, {owner} cannot create a table. {engine} says: {}.",
+                        message_of(failure)
+                    ),
+                    &format!(
+                        "Restore it as {owner}, with `gbak -c -user {owner}`. Or grant {owner} the rights that it needs, as with GRANT CREATE TABLE."
+                    ),
+                )
+            }
+            Fault::OtherExceptionNumber { original, restored } => Text::new(
+                "A restore gives exceptions new numbers",
+                format!(
+                    "It has the number {original} in your database, and {restored} after a restore."
+                ),
+                "Nothing, unless the application tells exceptions apart by the number in their message. Let it go by their names then.",
+            ),
             Fault::ReservedName(word) => self.reserved_name(object, word),
             Fault::Fails {
                 action,
@@ -470,15 +509,16 @@ impl Wording<'_> {
         if error.is_some() && sides == Sides::Both {
             evidence += &format!(" In this lab, {} lacks it too.", self.baseline);
         }
-        let (what, fallback) = if *is_udf {
-            ("UDF", no_udfs::OWN_LIBRARY)
-        } else {
-            let remedy = "Install its library and its plugin on the new server.";
-            ("external routine", remedy)
+        let fallback = match is_udf {
+            true => no_udfs::OWN_LIBRARY,
+            false => "Install its library and its plugin on the new server.",
         };
         let replacement = no_udfs::replacement(module, entry_point);
-        let cause = format!("The {what} {routine} cannot be loaded");
-        Text::new(&cause, evidence, replacement.as_deref().unwrap_or(fallback))
+        Text::new(
+            &cause_of_a_library(external),
+            evidence,
+            replacement.as_deref().unwrap_or(fallback),
+        )
     }
 
     fn reserved_name(&self, object: &Object, word: &str) -> Text {
@@ -577,6 +617,36 @@ fn told_once(mut problems: Vec<results::Problem>) -> Vec<results::Problem> {
         first_kind == one.kind && told.insert((fault, one.kind, grade, place.to_owned()))
     });
     problems
+}
+
+fn cause_of_a_library(external: &External) -> String {
+    let what = if external.is_udf {
+        "UDFs"
+    } else {
+        "External routines"
+    };
+    format!(
+        "{what} of the library {} cannot be loaded",
+        no_udfs::library_name(&external.module)
+    )
+}
+
+/// A statement that calls a lost UDF gets the cause and the remedy of that UDF.
+fn with_its_library(
+    mut problem: results::Problem,
+    failure: &RequestFailure,
+    udfs: &[results::Problem],
+) -> results::Problem {
+    let is_named = |udf: &&results::Problem| {
+        failure
+            .message
+            .contains(&format!("function {} ", udf.object))
+    };
+    if let Some(udf) = udfs.iter().find(is_named) {
+        problem.cause.clone_from(&udf.cause);
+        problem.remedy.clone_from(&udf.remedy);
+    }
+    problem
 }
 
 /// An engine's message, as a report quotes it.

@@ -15,6 +15,7 @@ use crate::changes::restore_failures::with_remedy;
 use crate::firebird::backup::BackupHeader;
 use crate::firebird::connection::Opening;
 use crate::firebird::job::{BackupOptions, Job, RestoreOptions};
+use crate::firebird::schema::Catalog;
 use crate::support::error::{Refusal, refuse};
 use crate::support::files;
 use crate::twin::shape::{Shape, survey_pages};
@@ -24,6 +25,8 @@ use crate::twin::{Blueprint, closeness};
 pub const DATABASE_FILE: &str = "source.fdb";
 /// The warnings of the first restore, where a source is restored twice.
 pub const WARNINGS_FILE: &str = "warnings.json";
+/// What a database file has, and its backup does not.
+pub const ORIGINAL_FILE: &str = "original.json";
 /// How close a twin is to its shape.
 pub const CLOSENESS_FILE: &str = "twin.json";
 
@@ -68,7 +71,9 @@ pub fn make_database(maker: Preparer, shape_of: impl FnOnce(&Path) -> Result<Sha
         }
         Source::Database(..) | Source::Files(_) => {
             recipe.source.originals()[0].copy_to(database)?;
-            maker.make_safe()
+            maker.make_safe()?;
+            let facts = Catalog::of(root, database).original_facts()?;
+            files::write_json(&database.with_file_name(ORIGINAL_FILE), &facts)
         }
     }
 }

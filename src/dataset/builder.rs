@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use anyhow::{Context, Result};
 
-use super::backup::{self, CLOSENESS_FILE, DATABASE_FILE, WARNINGS_FILE};
+use super::backup::{self, CLOSENESS_FILE, DATABASE_FILE, ORIGINAL_FILE, WARNINGS_FILE};
 use super::engine::ResolvedEngine;
 use super::lineage::Lineage;
 use super::master::{CopyFacts, MasterCopy, ScratchCopy};
@@ -22,7 +22,7 @@ use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::Warning;
 use crate::firebird::job::RestoreOptions;
 use crate::firebird::root::Root;
-use crate::firebird::schema::Catalog;
+use crate::firebird::schema::{Catalog, OriginalFacts};
 use crate::kit;
 use crate::matrix::{DatabaseSpec, Origin};
 use crate::results::{TwinCloseness, Via};
@@ -111,7 +111,9 @@ impl<'a> CopyBuilder<'a> {
         let folder = self.work_dir.backup(&backup_recipe.key);
         let backup = folder.join(BACKUP_FILE);
         let lacks_warnings = recipe.is_restored_twice() && backup_warnings(&backup).is_none();
-        if is_usable(&backup) && !lacks_warnings {
+        let is_of_a_file = matches!(recipe.source, Source::Database(..));
+        let lacks_facts = is_of_a_file && self.original_facts(recipe).is_none();
+        if is_usable(&backup) && !lacks_warnings && !lacks_facts {
             return Ok(backup);
         }
         let description = format!("backup of {}", recipe.database.name);
@@ -417,6 +419,12 @@ impl<'a> CopyBuilder<'a> {
         let source = Source::inspect(&original.origin)?;
         let master = self.master(&Recipe::new(original, source, self.engines)?, engine)?;
         self.shape_of(engine, &master, &OwnWords::default())
+    }
+
+    /// `None` unless the source is a database file, and its backup has been made.
+    pub fn original_facts(&self, recipe: &Recipe) -> Option<OriginalFacts> {
+        let folder = self.work_dir.backup(&recipe.backup.as_ref()?.key);
+        files::read_manifest(&folder.join(ORIGINAL_FILE))
     }
 
     /// `None` unless the recipe is a twin's, and its backup is still cached.

@@ -2,102 +2,130 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus};
 
-use super::formats::blocks::{Block, Point, Tone, one_line};
+use super::formats::blocks::ColumnKind::{Number, Text, Word};
+use super::formats::blocks::{Block, Table, Tone, WHAT_TO_TRY, one_line};
 use crate::analysis::{Ground, Severity};
-use crate::results::{CheckRecord, Grade, Problem};
+use crate::results::{CheckRecord, Grade, Problem, SourceLines};
 use crate::support::text::listed;
 use crate::support::units::grouped;
 
 const CURED: &str = "The suggested configuration cures this.";
 /// A line names this many objects, and counts the rest.
 const NAMES_IN_A_LINE: usize = 4;
+const NAMES_IN_A_ROW: usize = 2;
+/// A cause shows this many of its objects. JSON has all.
+const MAX_OBJECTS: usize = 1000;
+/// A cause shows the source of this many.
+const MAX_SOURCES: usize = 20;
 
-/// How much of a long list is shown. JSON has all.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
-    /// For a terminal.
-    Brief,
-    Whole,
-}
-
-impl Detail {
-    /// The number of one cause's objects that come with their evidence.
-    fn objects_with_evidence(self) -> usize {
-        match self {
-            Self::Brief => 3,
-            Self::Whole => 1000,
-        }
-    }
-
-    pub fn names_in_a_list(self) -> usize {
-        match self {
-            Self::Brief => 10,
-            Self::Whole => 1000,
-        }
-    }
-}
-
-pub fn problem_blocks(record: &CheckRecord, detail: Detail) -> Vec<Block> {
+/// Every cause with all its objects.
+pub fn problem_blocks(record: &CheckRecord) -> Vec<Block> {
     let causes = causes(record);
     let (serious, notes): (Vec<_>, Vec<_>) = causes
         .iter()
         .partition(|cause| cause.first().is_at_least(Grade::BreaksOnAlter));
     let mut blocks = Vec::new();
-    if !serious.is_empty() {
-        blocks.push(Block::Heading("What breaks or changes".to_owned()));
-        blocks.extend(serious.iter().flat_map(|cause| cause_blocks(cause, detail)));
-    }
-    if notes.is_empty() {
-        return blocks;
-    }
-    blocks.push(Block::Heading("Worth knowing".to_owned()));
-    match detail {
-        Detail::Brief => blocks.push(Block::List(
-            notes.iter().map(|cause| cause.sentence()).collect(),
-        )),
-        Detail::Whole => blocks.extend(notes.iter().flat_map(|cause| cause_blocks(cause, detail))),
+    for (heading, causes) in [
+        ("What breaks or changes", serious),
+        ("Worth knowing", notes),
+    ] {
+        if !causes.is_empty() {
+            blocks.push(Block::Heading(heading.to_owned()));
+            blocks.extend(causes.iter().flat_map(|cause| cause_blocks(cause)));
+        }
     }
     blocks
 }
 
-fn cause_blocks(cause: &Cause, detail: Detail) -> Vec<Block> {
-    let Problem {
-        grade,
-        database,
-        engine,
-        ..
-    } = cause.first();
-    let heading = format!("{grade}: {} ({database} on {engine})", cause.first().cause);
-    let count = detail.objects_with_evidence().min(cause.problems.len());
-    let (shown, rest) = cause.problems.split_at(count);
-    let mut points = Vec::new();
-    for alike in shown.chunk_by(|a, b| a.remedy == b.remedy) {
-        points.extend(alike.iter().map(|problem| object_point(problem)));
-        if let Some(last) = points.last_mut() {
-            last.advice = Some(alike[0].remedy.clone());
+/// One row for each cause.
+pub fn table_of_causes(causes: &[Cause]) -> Block {
+    let places = causes.iter().map(|cause| cause.place());
+    let has_one_place = places.unique().count() == 1;
+    let rows = causes.iter().map(|cause| {
+        let first = cause.first();
+        let mut text = first.cause.clone();
+        if let Some(change) = &first.change {
+            text += &format!(" ({change})");
         }
-    }
-    if !rest.is_empty() {
-        let names = rest.iter().map(|problem| problem.object.clone()).collect();
-        points.push(Point::plain(format!(
-            "The same cause: {}.",
-            first_of(names, detail.names_in_a_list())
-        )));
-    }
-    vec![Block::Subheading(heading), Block::Points(points)]
+        if !has_one_place {
+            text += &format!(", in {}", cause.place());
+        }
+        let objects = cause.objects();
+        vec![
+            first.grade.to_string(),
+            text,
+            grouped(objects.len() as u64),
+            first_of(objects, NAMES_IN_A_ROW),
+        ]
+    });
+    Table::block(
+        &[
+            ("grade", Word),
+            ("cause", Text),
+            ("objects", Number),
+            ("such as", Text),
+        ],
+        rows,
+    )
 }
 
-fn object_point(problem: &Problem) -> Point {
-    let mut text = problem.evidence.clone();
+/// The remedy stands once if all objects share it.
+fn cause_blocks(cause: &Cause) -> Vec<Block> {
+    let first = cause.first();
+    let mut blocks = vec![Block::Subheading(format!(
+        "{}: {} ({})",
+        first.grade,
+        first.cause,
+        cause.place()
+    ))];
+    let (shown, rest) = cause
+        .problems
+        .split_at(cause.problems.len().min(MAX_OBJECTS));
+    let mut columns = vec![("object", Text), ("evidence", Text)];
+    let has_one_remedy = shown.iter().map(|problem| &problem.remedy).all_equal();
+    if has_one_remedy {
+        blocks.push(Block::Paragraph(format!("{WHAT_TO_TRY} {}", first.remedy)));
+    } else {
+        columns.push(("what to try", Text));
+    }
+    let rows = shown.iter().map(|problem| {
+        let cells = [
+            problem.object.clone(),
+            evidence_of(problem),
+            problem.remedy.clone(),
+        ];
+        cells[..columns.len()].to_vec()
+    });
+    blocks.push(Table::block(&columns, rows));
+    if !rest.is_empty() {
+        blocks.push(Block::Paragraph(format!(
+            "The JSON has {} more.",
+            grouped(rest.len() as u64)
+        )));
+    }
+    let sources = shown.iter().filter_map(|problem| problem.source.as_ref());
+    let sources = sources.unique_by(|source| (&source.object, source.line));
+    blocks.extend(sources.take(MAX_SOURCES).flat_map(source_blocks));
+    blocks
+}
+
+fn source_blocks(source: &SourceLines) -> [Block; 2] {
+    let lines = source.text.lines().zip(source.line..);
+    let mut numbered = lines.map(|(text, number)| format!("{number:>4} | {text}"));
+    [
+        Block::Paragraph(format!("In {}:", source.object)),
+        Block::Quote(numbered.join("\n")),
+    ]
+}
+
+pub fn evidence_of(problem: &Problem) -> String {
     if problem.cured_by_config {
-        text += &format!(" {CURED}");
+        return format!("{} {CURED}", problem.evidence);
     }
-    Point {
-        label: Some(problem.object.clone()),
-        ..Point::plain(text)
-    }
+    problem.evidence.clone()
 }
 
 /// The problems of one database on one engine that share their grade and cause.
@@ -133,24 +161,20 @@ impl<'a> Cause<'a> {
         self.problems[0]
     }
 
+    /// Gives "orders on 5.0.4".
+    fn place(&self) -> String {
+        format!("{} on {}", self.first().database, self.first().engine)
+    }
+
+    fn objects(&self) -> Vec<String> {
+        let objects = self.problems.iter().map(|problem| problem.object.clone());
+        objects.unique().collect()
+    }
+
     /// Gives "LOCAL is now a reserved word, in orders on 5.0.4: A and B."
     pub fn sentence(&self) -> String {
-        let Problem {
-            cause,
-            database,
-            engine,
-            ..
-        } = self.first();
-        let mut objects: Vec<String> = self
-            .problems
-            .iter()
-            .map(|problem| problem.object.clone())
-            .collect();
-        objects.dedup();
-        format!(
-            "{cause}, in {database} on {engine}: {}.",
-            first_of(objects, NAMES_IN_A_LINE)
-        )
+        let objects = first_of(self.objects(), NAMES_IN_A_LINE);
+        format!("{}, in {}: {objects}.", self.first().cause, self.place())
     }
 
     pub fn tone(&self) -> Tone {

@@ -6,7 +6,7 @@ use super::environment::environment;
 use super::formats::blocks::{Block, one_line};
 use super::night::night_sections;
 use super::phrases::step_sentences;
-use super::problems::{Detail, problem_blocks};
+use super::problems::problem_blocks;
 use super::projections::projections;
 use super::statements::{Listed, statement_sections};
 use super::summary::{LabSummary, Wording};
@@ -123,10 +123,7 @@ pub(super) fn figures(lab: &LabRecord, databases: &[&str], compared: &[Compariso
 fn details(lab: &LabRecord, compared: &[Comparison], steps: &[ReleaseStep]) -> Vec<Block> {
     let steps: Vec<&ReleaseStep> = steps.iter().collect();
     let sections = [
-        lab.check
-            .iter()
-            .flat_map(|check| problem_blocks(check, Detail::Whole))
-            .collect(),
+        lab.check.iter().flat_map(problem_blocks).collect(),
         night_sections(lab).into_iter().flatten().collect(),
         comparisons::findings(compared),
         list("Steps between releases", step_sentences(&steps)),

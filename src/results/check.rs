@@ -17,7 +17,7 @@ words! {
         Breaks = "breaks",
         /// Other values, types or rows
         Changes = "changes",
-        /// The object runs, but its source no longer compiles
+        /// The object works as restored, and fails or differs once it is compiled again
         BreaksOnAlter = "breaks-on-alter",
         /// Worth knowing
         Note = "note",

@@ -20,8 +20,10 @@ const MIN_GAP_IN_SPREADS: i64 = 4;
 pub struct ResultDigest {
     parts: Vec<Part>,
     pub order: u64,
-    /// Whether a value or a written table could not be read.
-    pub is_partly_read: bool,
+    /// `Content` explains these.
+    has_unread_values: bool,
+    has_unread_changes: bool,
+    unread_tables: BTreeSet<String>,
 }
 
 /// One thing in which two sides differ.
@@ -54,7 +56,10 @@ impl ResultDigest {
     /// Adds one execution. A statement of a trace has many, and their order counts.
     pub fn add(&mut self, content: &Content) {
         self.order = followed_by(self.order, content.order);
-        self.is_partly_read |= content.has_unread_values || !content.unread_tables.is_empty();
+        self.has_unread_values |= content.has_unread_values;
+        self.has_unread_changes |= content.has_unread_changes;
+        self.unread_tables
+            .extend(content.unread_tables.iter().cloned());
         for part in &content.parts {
             match self.parts.binary_search_by(|own| own.name.cmp(&part.name)) {
                 Ok(at) => add_part(&mut self.parts[at], part),
@@ -62,6 +67,18 @@ impl ResultDigest {
             }
         }
         self.parts.shrink_to_fit();
+    }
+
+    pub fn is_partly_read(&self) -> bool {
+        self.has_unread_values || self.has_unread_changes || !self.unread_tables.is_empty()
+    }
+
+    /// A part that one side could not read is compared on neither.
+    fn has_read(&self, name: &PartName) -> bool {
+        let is_unread = name
+            .table()
+            .is_some_and(|table| self.unread_tables.contains(table));
+        *name == PartName::Result || !(self.has_unread_changes || is_unread)
     }
 
     pub fn part(&self, name: &PartName) -> Option<&Part> {
@@ -79,7 +96,10 @@ impl ResultDigest {
     /// Whether all rows are the same, in any order.
     pub fn has_the_rows_of(&self, other: &Self) -> bool {
         let [own, other] = [self, other].map(|digest| {
-            let parts = digest.parts.iter();
+            let parts = digest
+                .parts
+                .iter()
+                .filter(|part| self.has_read(&part.name) && other.has_read(&part.name));
             parts.map(|part| (&part.name, part.rows, part.values))
         });
         own.eq(other)
@@ -215,9 +235,13 @@ impl<'a> Executions<'a> {
 
     fn part_names(self) -> BTreeSet<&'a PartName> {
         let all = self.0.both().into_iter().flatten();
-        all.flat_map(|one| &one.parts)
-            .map(|part| &part.name)
-            .collect()
+        let names = all
+            .clone()
+            .flat_map(|one| &one.parts)
+            .map(|part| &part.name);
+        let mut names: BTreeSet<&PartName> = names.collect();
+        names.retain(|name| all.clone().all(|one| one.has_read(name)));
+        names
     }
 
     fn differences_in(self, name: &PartName) -> Vec<DifferenceKind> {

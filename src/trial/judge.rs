@@ -97,7 +97,7 @@ pub fn compare_digests(digests: Pair<Option<&ResultDigest>>) -> ResultCheck {
         ResultCheck::OtherValues
     } else if baseline.order != engine.order {
         ResultCheck::OtherOrder
-    } else if engine.is_partly_read {
+    } else if baseline.is_partly_read() || engine.is_partly_read() {
         ResultCheck::PartlyRead
     } else {
         ResultCheck::Same
@@ -128,7 +128,7 @@ impl Judgement {
             None if executions.varies_in(&PartName::Result) => ResultCheck::Varies,
             None if executions.varies_in_a_count() => ResultCheck::Varies,
             None if !all.clone().map(|one| one.order).all_equal() => ResultCheck::Varies,
-            None if all.any(|one| one.is_partly_read) => ResultCheck::PartlyRead,
+            None if all.any(ResultDigest::is_partly_read) => ResultCheck::PartlyRead,
             None => ResultCheck::Same,
         }
     }
@@ -539,10 +539,15 @@ mod tests {
     }
 
     #[test]
-    fn a_value_that_cannot_be_read_is_not_the_same() {
-        let mut digest = ResultDigest::default();
-        digest.is_partly_read = true;
-        let digests = Pair::new(Some(&digest), Some(&digest));
+    fn a_table_that_one_side_cannot_read_is_neither_the_same_nor_another() {
+        let audit = PartName::Written("AUDIT".to_owned());
+        let read = execute(&audit, &column(&[1]), RowsWanted::Nothing).digest;
+        let mut unread = ResultDigest::default();
+        unread.add(&Content {
+            unread_tables: vec!["AUDIT".to_owned()],
+            ..Content::default()
+        });
+        let digests = Pair::new(Some(&unread), read.as_ref());
         assert_eq!(compare_digests(digests), ResultCheck::PartlyRead);
     }
 }

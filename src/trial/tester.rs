@@ -169,7 +169,10 @@ impl<'a> Tester<'a> {
             .into_iter()
             .map(|sql| TestStatement::new(sql, Depth::Time));
         let statements: Vec<TestStatement> = statements.collect();
-        let results = self.run(&statements, &Counter::begin(label, statements.len()))?;
+        let results = self.run(
+            &statements,
+            &Counter::begin(&format!("{label} on {}", self.name), statements.len()),
+        )?;
         let endings = results.into_iter().map(|result| result.ending);
         Ok(endings.map(|ending| ending == TrialEnding::Done).collect())
     }

@@ -20,6 +20,11 @@ const MAX_ROW_CHARACTERS: usize = 80;
 const MAX_VALUE_CHARACTERS: usize = 50;
 
 pub const UNKNOWN_CHANGE: &str = "This fits none of the changes that fblab knows, so it has no remedy to give. Try it with isql on both engines, and find out which behaviour the application needs.";
+const NO_KNOWN_CHANGE: &str = "This fits none of the changes that fblab knows.";
+const ROWS_THAT_TIE: &str = "With FIRST or ROWS, rows that tie in the order may take each other's \
+     place. So may keys that are equal in their collation, such as a and A.";
+const SAME_PLAN: &str = "Its plan is the same, so a PLAN clause cannot help. The further fetches \
+     come from stored code that it runs, or from a condition that is tested more often.";
 const MEND_THE_EARLIER: &str = "Mend the earlier statement first.";
 const NOTHING_TO_DO: &str =
     "Nothing, as long as it is no slower: it makes no more fetches than before.";
@@ -262,6 +267,8 @@ fn slowdown(statement: &StatementComparison) -> Option<String> {
     if statement.is_plan_changed || statement.has_costly_plan() {
         claim += ", with another plan";
         claim += &fetches(statement).map_or(String::new(), |words| format!(" and {words}"));
+    } else if reads_far_more(statement.fetches, statement.baseline_fetches) {
+        claim += &format!(", with the same plan and {}", fetches(statement)?);
     }
     Some(claim)
 }
@@ -312,18 +319,35 @@ pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &s
         .change
         .as_ref()
         .map(|change| format!("{} {}", change.sentence(), change.remedy));
+    let has_no_setting = best_remedy(&statement.remedies, &[Aspect::Result]).is_none();
     match name {
         FindingName::StatementFails if !trouble.follows.is_empty() => MEND_THE_EARLIER.to_owned(),
         // A new plan may be why it exceeds its timeout.
         FindingName::StatementFails if statement.is_plan_changed => {
             remedy_or(give_a_plan, statement, &work, engine)
         }
-        FindingName::StatementFails => of_the_change.unwrap_or(rewrite.to_owned()),
+        FindingName::StatementFails => match of_the_change.filter(|_| has_no_setting) {
+            Some(known) => known,
+            None => remedy_or(
+                &format!("{NO_KNOWN_CHANGE} {rewrite}"),
+                statement,
+                &[Aspect::Result],
+                engine,
+            ),
+        },
         FindingName::ResultChanged => {
             // With another type too, the change may explain only that.
-            let has_no_setting = best_remedy(&statement.remedies, &[Aspect::Result]).is_none();
             let known = of_the_change.filter(|_| has_no_setting && trouble.type_changes.is_empty());
-            known.unwrap_or_else(|| remedy_or(name.advice(), statement, &[Aspect::Result], engine))
+            let sql = statement.sql.as_deref().unwrap_or_default().to_uppercase();
+            let is_cut = sql
+                .split_whitespace()
+                .any(|word| ["FIRST", "ROWS", "FETCH"].contains(&word));
+            let otherwise = if is_cut {
+                format!("{UNKNOWN_CHANGE} {ROWS_THAT_TIE}")
+            } else {
+                UNKNOWN_CHANGE.to_owned()
+            };
+            known.unwrap_or_else(|| remedy_or(&otherwise, statement, &[Aspect::Result], engine))
         }
         FindingName::TypeChanged => {
             let changes = &trouble.type_changes;
@@ -337,7 +361,15 @@ pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &s
         }
         FindingName::PlanChanged if is_harmless(statement) => NOTHING_TO_DO.to_owned(),
         _ if !has_other_work => NOTHING_TO_BRING_BACK.to_owned(),
-        _ => remedy_or(give_a_plan, statement, &work, engine),
+        _ if statement.is_plan_changed || statement.has_costly_plan() => {
+            remedy_or(give_a_plan, statement, &work, engine)
+        }
+        _ => remedy_or(
+            of_the_change.as_deref().unwrap_or(SAME_PLAN),
+            statement,
+            &work,
+            engine,
+        ),
     }
 }
 

@@ -183,7 +183,8 @@ impl<'a> Blame<'a> {
         let mut differences = Vec::new();
         let indirect = self.indirect_verdicts(&replayed);
         for (index, Subject { part, id, own_id }) in self.code.plan.subjects.iter().enumerate() {
-            if !is_wanted(&id.into()) {
+            if !is_wanted(&id.into()) || self.code.sandbox().externals.is_unloadable_and_unused(id)
+            {
                 continue;
             }
             let judged = self.by_subject.get(&index).map(|&at| &self.judged[at]);

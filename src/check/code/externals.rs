@@ -1,6 +1,6 @@
 //! UDFs and external routines: which ones each engine can load, and what depends on them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -17,6 +17,8 @@ use crate::trial::{Pair, TestStatement};
 pub struct Externals {
     /// Each object that needs something which one of the engines cannot load.
     unloadable: BTreeMap<ObjectId, ObjectId>,
+    /// The routines among those that nothing stored uses.
+    unused: BTreeSet<ObjectId>,
     /// Whether the engine loads a UDF, which its own configuration must allow.
     pub has_working_udf: bool,
 }
@@ -60,9 +62,18 @@ impl Externals {
         let roots: Vec<ObjectId> = unloaded.into_keys().collect();
         let externals = Self {
             unloadable: all_that_need(schema, &roots),
+            unused: roots
+                .into_iter()
+                .filter(|root| !schema.dependencies.is_used(root))
+                .collect(),
             has_working_udf,
         };
         Ok((externals, findings))
+    }
+
+    /// Such a routine is only a declaration, and has a note of its own.
+    pub fn is_unloadable_and_unused(&self, routine: &ObjectId) -> bool {
+        self.unused.contains(routine)
     }
 
     pub fn lacks_any_library(&self) -> bool {

@@ -331,9 +331,13 @@ fn first_verdict(
                 let changed = CallVerdict::Changed(ChangedResult::default());
                 return (changed, Some(FirstSight::Results(differences)));
             }
-            let digest = Observation::of(&results.engine).digest;
+            let mut digests = results
+                .as_ref()
+                .both()
+                .into_iter()
+                .filter_map(|one| Observation::of(one).digest);
             let same = CallVerdict::Same {
-                is_partly_read: digest.is_some_and(|digest| digest.is_partly_read),
+                is_partly_read: digests.any(|digest| digest.is_partly_read()),
                 has_varying_values: false,
             };
             (same, None)

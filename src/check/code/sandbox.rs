@@ -29,6 +29,7 @@ pub struct Sandbox<'a> {
     pub engines: Engines<'a>,
     pub schema: &'a Schema,
     pub sources: &'a Sources<'a>,
+    pub externals: &'a Externals,
     pub allowance: &'a Allowance,
     pub skipped: &'a SkipList<'a>,
     pub row_counts: &'a BTreeMap<Name, u64>,

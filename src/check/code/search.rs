@@ -13,6 +13,7 @@ use super::rows::{ROW, ROWS_FOR_A_KEY, RowStatement};
 use super::running::CallSetting;
 use super::values::{Input, constants, inputs_of};
 use crate::firebird::connection::IsolationLevel;
+use crate::firebird::constants::isc_no_priv;
 use crate::firebird::session::{Depth, TrialEnding, TrialResult};
 use crate::firebird::sql::BodyStatementKind;
 use crate::support::progress::Counter;
@@ -69,6 +70,9 @@ struct EntrySearch<'a> {
     has_a_large_table: bool,
     /// The subjects that no accepted call has had.
     open_subjects: Vec<usize>,
+    has_an_accepted_call: bool,
+    /// Whether the present login has no right to it.
+    is_denied: bool,
     /// The choices that got further than any before. Accepted ones come first.
     good_choices: Vec<Choice>,
     tried: HashSet<(String, IsolationLevel)>,
@@ -106,6 +110,8 @@ pub fn search(
                 .is_some_and(|table| sandbox.rows_of(table) > ROWS_FOR_A_KEY),
             units,
             open_subjects: entry.subjects.clone(),
+            has_an_accepted_call: false,
+            is_denied: false,
             good_choices: Vec::new(),
             tried: HashSet::new(),
             seconds: 0.0,
@@ -116,7 +122,7 @@ pub fn search(
     let mut searches: Vec<EntrySearch> = searches.collect();
     let mut random = fastrand::Rng::with_seed(SEED);
     for login in 0..setting.logins.len() {
-        for round in ROUNDS {
+        for (round, number) in ROUNDS.into_iter().zip(1..) {
             let mut calls = Vec::new();
             for (position, search) in searches.iter_mut().enumerate() {
                 if search.goes_on(round, reached) {
@@ -127,15 +133,16 @@ pub fn search(
                     );
                 }
             }
-            let results = make_calls(setting, plan, calls.iter().map(|(_, call)| call))?;
+            let results = make_calls(setting, plan, number, calls.iter().map(|(_, call)| call))?;
             for ((position, call), result) in calls.into_iter().zip(results) {
                 searches[position].learn(round, call, &result, reached);
             }
         }
-        searches.retain(|search| !search.open_subjects.is_empty());
+        searches.retain(|search| search.is_open());
         for search in &mut searches {
             search.tried.clear();
             search.idle_rounds = 0;
+            search.is_denied = false;
         }
     }
     reached.calls.sort_by_key(|call| (call.login, call.entry));
@@ -145,6 +152,7 @@ pub fn search(
 fn make_calls<'c>(
     setting: &CallSetting,
     plan: &CallPlan,
+    round: usize,
     calls: impl Iterator<Item = &'c Call>,
 ) -> Result<Vec<TrialResult>> {
     let tests = calls.map(|call| {
@@ -156,7 +164,10 @@ fn make_calls<'c>(
     if tests.is_empty() {
         return Ok(Vec::new());
     }
-    let counter = Counter::begin("Looking for calls that reach the code", tests.len());
+    let counter = Counter::begin(
+        &format!("Looking for calls that reach the code, round {round}"),
+        tests.len(),
+    );
     setting
         .sandbox
         .engines
@@ -194,13 +205,19 @@ impl Reached {
 }
 
 impl EntrySearch<'_> {
+    /// Whether some of its code has not had a call that the baseline accepts.
+    fn is_open(&self) -> bool {
+        !self.has_an_accepted_call || !self.open_subjects.is_empty()
+    }
+
     fn goes_on(&self, round: Round, reached: &Reached) -> bool {
-        let has_more = !self.open_subjects.is_empty()
+        let has_more = self.is_open()
             || self
                 .units
                 .iter()
                 .any(|unit| !reached.missed_in(unit).is_empty());
         self.seconds_left > 0.0
+            && !self.is_denied
             && match round {
                 Round::First | Round::Usual => true,
                 Round::Directed => has_more,
@@ -251,13 +268,18 @@ impl EntrySearch<'_> {
         call.statements = numbers_in(&result.answer);
         let has_a_row = result.rows > 0 || !matches!(self.kind, EntryKind::Row(..));
         let is_accepted = result.ending == TrialEnding::Done && has_a_row;
-        let open_before = self.open_subjects.len();
+        let lacks_a_right = result
+            .failure()
+            .is_some_and(|failure| failure.status.has_any(&[isc_no_priv]));
+        self.is_denied |= round == Round::First && lacks_a_right;
+        let open_before = (self.open_subjects.len(), self.has_an_accepted_call);
         if is_accepted {
+            self.has_an_accepted_call = true;
             self.open_subjects
                 .retain(|one| !call.subjects.contains(one));
         }
-        let is_new =
-            reached.add(&call.statements, is_accepted) || self.open_subjects.len() < open_before;
+        let is_new = reached.add(&call.statements, is_accepted)
+            || (self.open_subjects.len(), self.has_an_accepted_call) != open_before;
         if is_new {
             self.idle_rounds = 0;
             let position = if is_accepted {
@@ -267,7 +289,9 @@ impl EntrySearch<'_> {
             };
             self.good_choices.insert(position, call.choice.clone());
         }
-        if is_new || matches!(round, Round::First | Round::Usual) {
+        // A value that makes accepted code run for ever says nothing about an engine.
+        let is_needless = result.limit().is_some() && !self.is_open();
+        if !is_needless && (is_new || matches!(round, Round::First | Round::Usual)) {
             reached.calls.push(call);
         }
     }
@@ -355,7 +379,7 @@ impl EntrySearch<'_> {
             }
         }
         // An error hides all that follows it, so each input also gets another value by itself.
-        if !self.open_subjects.is_empty() {
+        if self.is_open() {
             for input in &self.inputs {
                 let values = input.all().into_iter().take(2).chain(["null".to_owned()]);
                 let values = values.filter(|value| input.name != ROW || value != "null");
@@ -389,10 +413,10 @@ impl EntrySearch<'_> {
     fn random_choice(&self, random: &mut fastrand::Rng) -> Choice {
         let start = random.choice(&self.good_choices).cloned();
         let mut choice = start.unwrap_or_else(|| self.usual_choice(0));
-        if !self.open_subjects.is_empty() {
+        if self.is_open() {
             choice.variant = random.usize(..self.variant_count());
         }
-        let is_open = !self.open_subjects.is_empty();
+        let is_open = self.is_open();
         let inputs = self.inputs.iter().filter(|input| {
             let has_values = !input.name.starts_with("OLD.") || !input.compared.is_empty();
             has_values && (is_open || input.is_named || input.name == ROW)

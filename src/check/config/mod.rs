@@ -5,6 +5,7 @@ mod rules;
 mod suggestion;
 #[cfg(test)]
 mod tests;
+mod traits;
 
 use std::path::Path;
 
@@ -19,6 +20,7 @@ use review::ConfigReview;
 use rules::Majors;
 
 pub use suggestion::Suggestion;
+pub use traits::Traits;
 
 /// The site's `databases.conf`, if the user gave one.
 #[derive(Default)]

@@ -50,6 +50,7 @@ fn note(key: &str, cause: &str, evidence: String, remedy: String) -> KeyProblem 
     KeyProblem {
         key: key.to_owned(),
         grade: Grade::Note,
+        concern: None,
         cause: cause.to_owned(),
         evidence,
         remedy,
@@ -376,7 +377,9 @@ fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Op
         value,
         effect,
         remedy,
+        concern,
     } = *default;
+    let mut concern = Some(concern);
     let mut evidence = format!("Since Firebird {since}, {key} defaults to `{value}`. {effect}");
     if has_key(majors.baseline, key)
         && let Some(old) = setting_for(baseline, key)
@@ -386,8 +389,12 @@ fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Op
             return None;
         }
         evidence += &format!(" Only the baseline sets it, at {}.", old.location);
+        concern = None;
     }
-    Some(note(key, NEW_DEFAULT, evidence, remedy.to_owned()))
+    Some(KeyProblem {
+        concern,
+        ..note(key, NEW_DEFAULT, evidence, remedy.to_owned())
+    })
 }
 
 fn new_security_file(majors: Majors) -> KeyProblem {

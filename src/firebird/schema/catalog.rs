@@ -7,6 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use serde::{Deserialize, Serialize};
+
 use super::names::Name;
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Opening;
@@ -33,6 +35,14 @@ const DATABASE_TRIGGERS: &str = "rdb$triggers where rdb$trigger_type between 819
 pub struct Catalog<'a> {
     root: &'a Root,
     path: &'a Path,
+}
+
+/// What a database has, and a restore of its backup does not keep.
+#[derive(Serialize, Deserialize)]
+pub struct OriginalFacts {
+    pub owner: String,
+    /// The number of each exception, which a client sees in its error.
+    pub exceptions: BTreeMap<String, u32>,
 }
 
 /// The settings that a connection really gets.
@@ -129,6 +139,27 @@ impl<'a> Catalog<'a> {
             records.insert(table.to_string(), count);
         }
         Ok(records)
+    }
+
+    pub fn original_facts(&self) -> Result<OriginalFacts> {
+        let owner = Statement::select(
+            "trim(rdb$owner_name)",
+            "rdb$relations where rdb$relation_name = 'RDB$DATABASE'",
+        );
+        let exceptions = Statement::select(
+            "rdb$exception_number || ' ' || trim(rdb$exception_name)",
+            "rdb$exceptions",
+        );
+        let mut rows = self.run([owner, exceptions], &mut drop)?.into_iter();
+        Ok(OriginalFacts {
+            owner: rows.next().unwrap_or_default(),
+            exceptions: rows
+                .filter_map(|row| {
+                    let (number, name) = row.split_once(' ')?;
+                    Some((name.to_owned(), number.parse().ok()?))
+                })
+                .collect(),
+        })
     }
 
     /// Leaves an old version behind every tenth row. Locking fires no trigger and changes no value.

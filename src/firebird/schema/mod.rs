@@ -8,7 +8,7 @@ pub mod observing;
 mod reading;
 mod sources;
 
-pub use catalog::{Catalog, ageing_script};
+pub use catalog::{Catalog, OriginalFacts, ageing_script};
 pub use names::{Name, ObjectId, ObjectKind};
 pub use objects::{
     Column, Constraint, Domain, External, Index, IndexState, Parameter, Routine, RoutineKind,

@@ -370,6 +370,11 @@ impl Field {
         })
     }
 
+    /// Also a NUMERIC with more than nine digits.
+    pub fn is_bigint(&self) -> bool {
+        self.code == 16
+    }
+
     pub fn is_double(&self) -> bool {
         self.code == 27
     }

@@ -65,6 +65,8 @@ pub fn ddl_of_the_write_log<'a>(
              address char(8) character set octets) on commit preserve rows"
         ),
         format!("create index {WRITE_LOG} on {WRITE_LOG} (entry)"),
+        // Without this, 3.0 leaves the index's state NULL, and code that lists indices would differ.
+        format!("alter index {WRITE_LOG} active"),
         format!("grant all on {WRITE_LOG} to public"),
         format!("grant usage on sequence {WRITE_LOG} to public"),
     ];

@@ -15,6 +15,8 @@ pub struct Content {
     pub has_ties: bool,
     /// Whether some value could not be read, such as an array.
     pub has_unread_values: bool,
+    /// Whether looking for its changes failed, so that some of them may lack their part.
+    pub has_unread_changes: bool,
     /// The tables that were written, and are too large to find the written rows in.
     pub unread_tables: Vec<String>,
     pub reads: PageReads,

@@ -5,6 +5,7 @@ use super::keys::THRESHOLD;
 /// A default that changed, or a new key whose default is not how older versions behaved.
 pub struct NewDefault {
     pub key: &'static str,
+    pub concern: Concern,
     pub since: u32,
     pub value: &'static str,
     /// How the engine behaves differently from before.
@@ -12,9 +13,28 @@ pub struct NewDefault {
     pub remedy: &'static str,
 }
 
+/// What an application must have for a default to matter.
+#[derive(Clone, Copy)]
+pub enum Concern {
+    /// Every application has them.
+    Logins,
+    /// Clients that a trace shows.
+    Connections,
+    OtherServers,
+    TemporaryTables,
+    /// Numbers whose sum needs INT128, or the clock.
+    WideNumbers,
+    WideRows,
+    DisconnectTriggers,
+    ReadCommitted,
+    Udfs,
+    OuterJoins,
+}
+
 pub const NEW_DEFAULTS: [NewDefault; 11] = [
     NewDefault {
         key: "AuthClient",
+        concern: Concern::OtherServers,
         since: 4,
         value: "Srp256, Srp, Legacy_Auth",
         effect: "Its client now tries Srp256 before Srp, also for EXECUTE STATEMENT on another \
@@ -23,6 +43,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "AuthServer",
+        concern: Concern::Logins,
         since: 4,
         value: "Srp256",
         effect: "It was Srp, so a client that has only Srp can no longer log in.",
@@ -30,6 +51,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "ClearGTTAtRetaining",
+        concern: Concern::TemporaryTables,
         since: 4,
         value: "false",
         effect: "COMMIT RETAINING and ROLLBACK RETAINING no longer empty a temporary table that \
@@ -39,6 +61,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "DataTypeCompatibility",
+        concern: Concern::WideNumbers,
         since: 4,
         value: "none",
         effect: "Clients may now get INT128, DECFLOAT and types with a time zone, which old \
@@ -47,6 +70,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "InlineSortThreshold",
+        concern: Concern::WideRows,
         since: 4,
         value: "1000",
         effect: "A sort of wider rows now sorts only their keys, and fetches the rows again.",
@@ -54,6 +78,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "OnDisconnectTriggerTimeout",
+        concern: Concern::DisconnectTriggers,
         since: 4,
         value: "180",
         effect: "An ON DISCONNECT trigger is now cancelled after that many seconds.",
@@ -61,6 +86,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "ReadConsistency",
+        concern: Concern::ReadCommitted,
         since: 4,
         value: "true",
         effect: "READ COMMITTED transactions now ignore RECORD_VERSION and NO RECORD_VERSION. \
@@ -69,6 +95,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "UdfAccess",
+        concern: Concern::Udfs,
         since: 4,
         value: "None",
         effect: "It was `Restrict UDF`. Now no UDF can be loaded.",
@@ -77,6 +104,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "WireCryptPlugin",
+        concern: Concern::Connections,
         since: 4,
         value: "ChaCha64, ChaCha, Arc4",
         effect: "It was Arc4 alone. Clients that have ChaCha now use it.",
@@ -84,6 +112,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "MaxStatementCacheSize",
+        concern: Concern::Connections,
         since: 5,
         value: "2M",
         effect: "Each connection now keeps compiled statements in that much memory.",
@@ -91,6 +120,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
     },
     NewDefault {
         key: "OuterJoinConversion",
+        concern: Concern::OuterJoins,
         since: 5,
         value: "true",
         effect: "An outer join whose optional side is filtered may now become an inner join, \

@@ -121,7 +121,7 @@ pub fn try_remedies(script: &mut ScriptComparison, slower: &HashSet<usize>) -> R
 
     for remedy in Remedy::all() {
         let mut concerned = regressed.iter_mut().collect_vec();
-        concerned.retain(|one| remedy.symptoms().iter().any(|it| one.symptoms.contains(it)));
+        concerned.retain(|one| one.symptoms.iter().any(|&it| remedy.may_remove(it)));
         if concerned.is_empty() {
             continue;
         }
@@ -164,10 +164,13 @@ impl Remedy {
         first.into_iter().chain([Self::FreshStatistics]).chain(last)
     }
 
-    fn symptoms(self) -> &'static [Symptom] {
+    /// A failure may follow from any other symptom.
+    fn may_remove(self, symptom: Symptom) -> bool {
         match self {
-            Self::Setting(_, workaround) => workaround.symptoms,
-            Self::FreshStatistics => &[Symptom::Work],
+            Self::Setting(_, workaround) => {
+                symptom == Symptom::Failure || workaround.symptoms.contains(&symptom)
+            }
+            Self::FreshStatistics => symptom == Symptom::Work,
         }
     }
 
@@ -195,6 +198,11 @@ fn regressed_statements(
         }
         if script.has_other_result(position) {
             symptoms.push(Symptom::Result);
+        }
+        let statement = &script.statements[position];
+        let is_explained = statement.change.is_some() || !statement.follows.is_empty();
+        if script.outcomes(position).fails_with_an_error() && !is_explained {
+            symptoms.push(Symptom::Failure);
         }
         if !symptoms.is_empty() {
             regressed.push(RegressedStatement { position, symptoms });
@@ -235,7 +243,8 @@ fn record_remedy(
         let removed = brought_back.iter().filter_map(|aspect| match aspect {
             Aspect::Plan | Aspect::Fetches => is_old_plan.then_some(Symptom::Work),
             Aspect::Type => Some(Symptom::Type),
-            Aspect::Result => Some(Symptom::Result),
+            Aspect::Result if script.has_other_result(at) => Some(Symptom::Result),
+            Aspect::Result => Some(Symptom::Failure),
         });
         let removed: Vec<Symptom> = removed.collect();
         let statement = &mut script.statements[at];
@@ -273,6 +282,9 @@ fn brought_back(script: &ScriptComparison, position: usize, after: &Outcome) -> 
         };
         is_seen && !still.contains(aspect)
     });
+    if before.fails_only_on_the_engine() && after.digest().is_some() && after.error().is_none() {
+        aspects.push(Aspect::Result);
+    }
     aspects
 }
 

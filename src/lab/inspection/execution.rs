@@ -184,6 +184,11 @@ impl Pair<&Outcome> {
         self.engine.error().is_some() && self.baseline.error().is_none()
     }
 
+    /// The same, and not by exceeding its timeout.
+    pub fn fails_with_an_error(self) -> bool {
+        self.fails_only_on_the_engine() && !self.engine.error_codes.is_empty()
+    }
+
     pub fn has_other_plan(self) -> bool {
         let plans = self.map(Outcome::plan).transpose();
         plans.is_some_and(|plans| !is_same_plan(plans.baseline, plans.engine))

@@ -1,6 +1,7 @@
 //! `fblab check` on the real engines.
 
 mod answers;
+mod code;
 mod guards;
 mod restores;
 mod upgrade;
@@ -22,6 +23,12 @@ fn lines<'a>(entries: impl IntoIterator<Item = &'a Value>, fields: [&str; 2]) ->
 fn entries<'a>(record: &'a Value, list: &str, field: &str, value: &str) -> Vec<&'a Value> {
     let all = record[list].as_array().unwrap().iter();
     all.filter(|entry| entry[field] == value).collect()
+}
+
+fn above_a_note(record: &Value) -> Vec<String> {
+    let problems = record["problems"].as_array().unwrap().iter();
+    let serious = problems.filter(|problem| problem["grade"] != "note");
+    lines(serious, ["object", "grade"])
 }
 
 /// Makes `half.so` in the site.

@@ -2,18 +2,12 @@
 
 use serde_json::Value;
 
-use super::{entries, lines};
+use super::{above_a_note, entries};
 use crate::engines::WAYS;
 use crate::support::{Finish, Site, assert_fits_a_terminal, assert_holds};
 
 fn problem<'a>(record: &'a Value, object: &str) -> &'a Value {
     entries(record, "problems", "object", object)[0]
-}
-
-fn above_a_note(record: &Value) -> Vec<String> {
-    let problems = record["problems"].as_array().unwrap().iter();
-    let serious = problems.filter(|problem| problem["grade"] != "note");
-    lines(serious, ["object", "grade"])
 }
 
 /// Has the backup of `changes.sql`, and its check in `check`.

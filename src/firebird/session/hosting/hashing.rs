@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
 use crate::firebird::charset::Charset;
 use crate::firebird::client::{Attachment, Row, Transaction, Value};
+use crate::firebird::schema::FIRST_USER_TABLE;
 use crate::firebird::session::content::{
     ColumnDigest, Content, Focus, Part, PartName, Property, RowsWanted,
 };
@@ -42,6 +43,9 @@ pub struct FetchedRow<'r, 'a> {
 pub struct ContentReader {
     pub content: Content,
     wanted: RowsWanted,
+    /// Whether a value that has the form of a row's address is taken for one. Stored code may pass one
+    /// on in a CHAR(8).
+    pub expects_row_addresses: bool,
     /// In UTC. Only the difference between two sides counts, so any zone will do.
     started: DateTime,
 }
@@ -87,6 +91,7 @@ impl ContentReader {
         Self {
             content: Content::default(),
             wanted,
+            expects_row_addresses: false,
             started: TimeZone::UTC.to_datetime(jiff::Timestamp::now()),
         }
     }
@@ -192,6 +197,11 @@ impl ContentReader {
             Value::Null => HashedValue::constant(HASH_OF_NULL),
             // It is the row's place in fblab's own copy.
             _ if row.row.is_a_row_address(column) => HashedValue::constant(HASH_OF_UNREAD),
+            Value::Text(bytes) | Value::Binary(bytes)
+                if self.expects_row_addresses && is_like_a_row_address(bytes) =>
+            {
+                HashedValue::constant(HASH_OF_UNREAD)
+            }
             Value::Plain(text) => self.hash_plain(&text),
             Value::Text(bytes) => self.hash_bytes(xxh3_64(bytes), bytes, bytes.len(), true),
             Value::Binary(bytes) => self.hash_bytes(xxh3_64(bytes), bytes, bytes.len(), false),
@@ -252,6 +262,12 @@ impl ContentReader {
                 .as_secs(),
         )
     }
+}
+
+/// An address has its table's number in two bytes, two zeros in all but huge tables, and the
+/// row's number.
+fn is_like_a_row_address(bytes: &[u8]) -> bool {
+    matches!(*bytes, [low, high, 0, 0, _, _, _, _] if u16::from_le_bytes([low, high]) >= FIRST_USER_TABLE)
 }
 
 /// The text with `x` for each word and number, and the count of the digits in its short numbers.

@@ -143,7 +143,7 @@ impl<'a> Observer<'a> {
     pub fn read_changes(&mut self, connected: &mut Connected<'a>, reader: &mut ContentReader) {
         if !connected.prepared.kind.controls_a_transaction() {
             let read = self.try_to_read_changes(connected, reader);
-            reader.content.has_unread_values |= read.is_err();
+            reader.content.has_unread_changes = read.is_err();
         }
     }
 

@@ -163,6 +163,7 @@ fn inspect<'a>(
         result_order(&statement.sql, &names)
     };
     let mut reader = ContentReader::new(wanted.clone());
+    reader.expects_row_addresses = observer.is_some();
     let mut rows = reader.begin_part(PartName::Result, &names, order);
     connected.prepared.output.make_readable();
     let before = connected.attachment.read_counters()?;
