@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::code::Replays;
 use super::engines::{Engines, ReservedWords};
 use super::problem::{Action, Fault, Findings, Object};
 use crate::analysis::{is_same_plan, match_statements};
@@ -47,7 +46,7 @@ impl TrialResults for PreparedEntries {
     }
 }
 
-impl<'a> Application<'a> {
+impl Application<'_> {
     /// Prepares every statement, and executes none.
     pub fn prepare(&self, engines: &Engines) -> Result<Findings> {
         let mut findings = Findings::default();
@@ -75,15 +74,6 @@ impl<'a> Application<'a> {
             .flat_map(|work| work.listing())
             .map(|listed| text_of(&listed).to_owned())
             .collect()
-    }
-
-    /// The traces, which `prepare` must have planned.
-    pub fn traces(&self, major: u32) -> Replays<'a> {
-        let traces = self
-            .workloads
-            .iter()
-            .filter(|one| one.calibration().is_some());
-        Replays(traces.filter_map(|trace| trace.sql_work(major)).collect())
     }
 
     /// Finds the changes that the text of a script alone shows, with no engine. The statements of

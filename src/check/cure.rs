@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::application::Application;
-use super::code::{Sandbox, StoredCode, VARYING_VALUES};
+use super::code::{CodeRun, Sandbox, VARYING_VALUES};
 use super::config::{DatabasesConf, Suggestion, check_config};
 use super::data::ARRAYS;
 use super::engines::Engines;
@@ -33,7 +33,7 @@ pub struct Retrial<'a> {
     pub with_libraries: Engines<'a>,
     /// The state of the copies in which no database trigger is on.
     pub restored: &'a Pair<Checkpoint>,
-    pub code: &'a StoredCode<'a>,
+    pub run: &'a CodeRun<'a>,
 }
 
 impl Retrial<'_> {
@@ -107,13 +107,13 @@ impl Retrial<'_> {
         }
         let Sandbox {
             engines, allowance, ..
-        } = self.code.sandbox();
+        } = self.run.code.sandbox();
         let root = allowance.root(self.engine, "suggestedsandbox", config)?;
         let engines = Engines {
             repetitions: REPETITIONS_OF_A_KNOWN_DIFFERENCE,
             ..engines.in_roots(Pair::new(engines.testers.baseline.root, &root))
         };
-        findings.extend(self.code.compare_again(&engines, objects)?);
+        findings.extend(self.run.compare_again(&engines, objects)?);
         Ok(findings)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::application::Application;
 use super::code::{
-    Allowance, CallSetting, Externals, Sandbox, SkipList, StoredCode, check_rights,
+    Allowance, CallSetting, CodeRun, Externals, Replays, Sandbox, SkipList, check_rights,
     find_reserved_names, is_allowable, load_stored_code, log_in, prepare_dynamic_sql,
     prepare_for_calls, recompile,
 };
@@ -263,16 +263,16 @@ impl<'a> PairCheck<'a> {
             .chain([Connection::default()]);
         let logins = prepare_for_calls(sandbox, &working_triggers, logins.collect())?;
         let start = sandbox.engines.checkpoint("start")?;
-        let traces = application.traces(pair.engine.major());
-        let code = StoredCode::find_calls(CallSetting::new(sandbox, logins), &traces, start)?;
-        findings.extend(code.compare_all()?);
+        let traces = Replays::of(application.workloads, pair.engine.major());
+        let run = CodeRun::find_calls(CallSetting::new(sandbox, logins), &traces, start)?;
+        findings.extend(run.compare_all()?);
 
         let retrial = Retrial {
             engine: &pair.engine,
             application,
             with_libraries,
             restored: &restored,
-            code: &code,
+            run: &run,
         };
         retrial.try_workarounds(self.suggestion, &mut findings.problems)?;
         Ok(findings)

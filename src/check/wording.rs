@@ -138,6 +138,15 @@ fn source_of(problem: &Problem) -> Option<results::SourceLines> {
         | (None, Some(Place { line, text, .. }), Object::Stored(object)) => (object, *line, text),
         _ => return None,
     };
+    let line = match &problem.fault {
+        // A table's code is a list that fblab made of its defaults.
+        _ if object.kind == ObjectKind::Table => return None,
+        Fault::Fails {
+            action: Action::DynamicStatement { line },
+            ..
+        } => *line,
+        _ => line,
+    };
     let text = sql_without_passwords(text);
     let lines = text.lines().take(MAX_SOURCE_LINES);
     Some(results::SourceLines {

@@ -20,6 +20,7 @@ mod isql;
 pub mod job;
 mod loading;
 mod lock_folder;
+pub mod observing;
 pub mod outcome;
 pub mod parameters;
 pub mod root;

@@ -35,7 +35,8 @@ pub struct TestStatement {
     pub effects: Effects,
     pub is_sorted: bool,
     pub question: Option<String>,
-    /// Another login than the tester's.
+    /// Another timeout and another login than the tester's.
+    pub timeout: Option<Duration>,
     pub login: Option<Connection>,
 }
 
@@ -50,6 +51,7 @@ impl TestStatement {
             effects: Effects::Ignored,
             is_sorted: false,
             question: None,
+            timeout: None,
             login: None,
         }
     }
@@ -240,7 +242,7 @@ impl<'a> Tester<'a> {
                 entry,
                 test.statement.clone(),
                 test.depth.clone(),
-                self.timeout,
+                test.timeout.unwrap_or(self.timeout),
             )
         })
     }

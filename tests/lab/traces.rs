@@ -243,7 +243,7 @@ fn a_traces_values_stay_out_of_reports_and_bundles() {
 }
 
 #[test]
-fn a_check_prepares_a_trace_and_names_its_gaps() {
+fn a_check_executes_a_trace_and_names_its_gaps() {
     let site = site_with_a_replay();
     let suspension = "--- Session 1 is suspended as its log is full ---\n";
     let trace = std::fs::read(site.path("monday.log")).unwrap();
@@ -257,6 +257,8 @@ fn a_check_prepares_a_trace_and_names_its_gaps() {
             "INT128",
             "monday.log:",
             "suspended the trace",
+            "statements of the trace executed on both engines",
+            "were executed",
         ],
     );
     site.fblab(&["check", "shop.fbk", "4.0.7", "5.0.4", "--trace=monday.log"])

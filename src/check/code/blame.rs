@@ -9,7 +9,7 @@ use super::calls::{Call, Subject};
 use super::judging::{CallVerdict, ChangedResult};
 use super::places::Places;
 use super::replay::ReplayedStatement;
-use super::running::StoredCode;
+use super::stored::StoredCode;
 use crate::changes::{Diagnosis, OtherResult};
 use crate::check::data::ARRAYS;
 use crate::check::engines::{BLOCKED, Engines, ReservedWords, is_blocked};
@@ -189,7 +189,7 @@ impl<'a> Blame<'a> {
             }
             let judged = self.by_subject.get(&index).map(|&at| &self.judged[at]);
             let direct = judged.map(|(_, verdict)| verdict);
-            let has_run = |verdict: &&CallVerdict| verdict.rank() < CallVerdict::RANK_OF_NOT_RUN;
+            let has_run = |verdict: &&CallVerdict| verdict.has_run();
             let verdict = direct.filter(has_run).or(indirect.get(own_id)).or(direct);
             if let Some(skip) = self.code.sandbox().skipped.reason_for(id) {
                 findings.unchecked(*part, own_id, skip.reason, Some(skip.needed));

@@ -140,7 +140,9 @@ fn is_assigned(all: &[Token], index: usize) -> bool {
 }
 
 fn name_at(all: &[Token], index: usize) -> Option<String> {
-    let name = all[index].name()?;
+    let name = all[index]
+        .name()
+        .filter(|name| name != "IS" && name != "NOT")?;
     match &all[..index] {
         [.., row, dot] if dot.is(".") && (row.is("NEW") || row.is("OLD")) => {
             Some(format!("{}.{name}", row.name()?))

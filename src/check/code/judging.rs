@@ -99,9 +99,6 @@ pub struct ChangedResult {
 }
 
 impl CallVerdict {
-    /// From this rank on, a verdict says that the code did not run to its end.
-    pub const RANK_OF_NOT_RUN: u8 = 10;
-
     /// Of the calls of one object, that with the lowest rank is reported.
     pub fn rank(&self) -> u8 {
         match self {
@@ -115,7 +112,7 @@ impl CallVerdict {
                 is_partly_read,
                 has_varying_values,
             } => 9 - u8::from(*is_partly_read) - u8::from(*has_varying_values),
-            Self::FailsOnBaseline(_) => Self::RANK_OF_NOT_RUN,
+            Self::FailsOnBaseline(_) => 10,
             Self::NoRows => 11,
             Self::NotRepeated => 12,
         }
@@ -123,6 +120,14 @@ impl CallVerdict {
 
     pub fn is_a_difference(&self) -> bool {
         matches!(self, Self::Fails(_) | Self::Hangs { .. } | Self::Changed(_))
+    }
+
+    /// Whether it says more than that the baseline did not get through the call.
+    pub fn has_run(&self) -> bool {
+        !matches!(
+            self,
+            Self::Stopped(_) | Self::FailsOnBaseline(_) | Self::NoRows | Self::NotRepeated
+        )
     }
 
     /// Whether it got to its end on both engines.

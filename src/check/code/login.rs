@@ -10,7 +10,7 @@ use crate::check::engines::{BLOCKED, is_blocked};
 use crate::check::problem::{Action, Fault, Findings, Object};
 use crate::check::wording::message_of;
 use crate::firebird::connection::Connection;
-use crate::firebird::schema::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
+use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
 use crate::firebird::schema::{ObjectId, ObjectKind, TableKind, TriggerEvent};
 use crate::firebird::session::TrialEnding::{Done, Failed, Stopped};
 use crate::firebird::status::RequestFailure;
@@ -83,7 +83,8 @@ pub fn prepare_for_calls(
     let tables = schema.tables_of_kind(TableKind::Stored);
     let large =
         tables.filter(|one| sandbox.rows_of(one) > MAX_ROWS_TO_SCAN && sandbox.may_run(&one.id()));
-    let mut ddl = ddl_of_the_write_log(schema, large);
+    let mut ddl =
+        ddl_of_the_write_log(large.map(|one| (schema.name_in_ddl(&one.name), one.number)));
     ddl.push(GRANT_OF_THE_OBSERVER.to_owned());
     let compilers = engines.for_compiling();
     compilers.in_parallel(|side| {

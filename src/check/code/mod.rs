@@ -20,6 +20,8 @@ mod rows;
 mod running;
 mod sandbox;
 mod search;
+mod setting;
+mod stored;
 mod suspects;
 mod values;
 
@@ -29,5 +31,6 @@ pub use externals::Externals;
 pub use login::{log_in, prepare_for_calls};
 pub use replay::Replays;
 pub use rights::check_rights;
-pub use running::{CallSetting, StoredCode};
+pub use running::CodeRun;
 pub use sandbox::{Allowance, Sandbox, SkipList, is_allowable};
+pub use setting::CallSetting;

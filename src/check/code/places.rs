@@ -9,7 +9,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::marks::CodeUnit;
-use super::running::StoredCode;
+use super::stored::StoredCode;
 use crate::check::problem::SourcePlace;
 use crate::firebird::schema::{ObjectId, query_of_the_first_position};
 use crate::firebird::status::RequestFailure;

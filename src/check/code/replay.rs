@@ -4,6 +4,7 @@
 //! of one statement are judged together, and a difference counts once whole replays have repeated it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -14,7 +15,7 @@ use super::marks::{QUERY_OF_THE_MARKS, numbers_in};
 use super::search::Reached;
 use crate::check::application::{object_of, text_of};
 use crate::check::engines::Engines;
-use crate::check::problem::Object;
+use crate::check::problem::{Findings, Object};
 use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::session::{
     Depth, Effects, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind, TrialResult,
@@ -22,12 +23,14 @@ use crate::firebird::session::{
 use crate::firebird::sql::{ResultOrder, result_order};
 use crate::firebird::statement::Statement;
 use crate::firebird::status::RequestFailure;
+use crate::results::CheckPart;
 use crate::support::progress::Counter;
+use crate::support::units::grouped;
 use crate::trial::{
     Judgement, MIN_REPETITIONS, Observation, Pair, Tester, TrialResults, TrialRunner,
     USES_UP_NUMBERS,
 };
-use crate::workload::SqlWork;
+use crate::workload::{SqlWork, Workload};
 
 /// A replay that takes longer is repeated less often.
 const QUICK: Duration = Duration::from_secs(5);
@@ -35,8 +38,7 @@ const QUICK: Duration = Duration::from_secs(5);
 const MAX_KINDS_OF_FAILURE: usize = 8;
 
 /// The traces of a check. Each is the same for both engines.
-#[derive(Default)]
-pub struct Replays<'a>(pub Vec<Box<dyn SqlWork + 'a>>);
+pub struct Replays<'a>(Vec<Box<dyn SqlWork + 'a>>);
 
 /// What became of one statement of a trace.
 pub struct ReplayedStatement<'a> {
@@ -92,9 +94,38 @@ impl TrialResults for Replay {
     }
 }
 
-impl Replays<'_> {
+impl<'a> Replays<'a> {
+    /// The traces among the workloads. Preparing them has planned their replays.
+    pub fn of(workloads: &'a [Box<dyn Workload>], major: u32) -> Self {
+        let traces = workloads.iter().filter(|one| one.calibration().is_some());
+        Self(traces.filter_map(|trace| trace.sql_work(major)).collect())
+    }
+
     pub fn file(&self, index: usize) -> Object {
         Object::File(self.0[index].name().to_owned())
+    }
+
+    /// Names each trace of which some executions are left out.
+    pub fn gaps(&self) -> Findings {
+        let mut findings = Findings::default();
+        for (index, work) in self.0.iter().enumerate() {
+            let groups = work.listing().into_iter().filter_map(|listed| listed.group);
+            let all: u64 = groups.map(|group| group.executions).sum();
+            let requests = work.requests(Path::new(""), Duration::MAX);
+            let executed = requests.filter(|request| matches!(request, Request::Try(trial) if trial.kind == TrialKind::Execution));
+            let executed = executed.count() as u64;
+            if executed < all {
+                let reason = "a check leaves out the executions whose values the trace lacks, and most of a long trace";
+                let detail = format!("{} of {} were executed", grouped(executed), grouped(all));
+                findings.partly_checked(
+                    CheckPart::TracedStatements,
+                    self.file(index),
+                    reason,
+                    Some(detail),
+                );
+            }
+        }
+        findings
     }
 
     /// Replays each trace on the baseline's copy with the marks. Gives, for each of its statements,

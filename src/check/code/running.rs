@@ -8,94 +8,37 @@ use itertools::Itertools;
 use super::blame::Blame;
 use super::calls::{Call, CallPlan, EntryKind};
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
-use super::marks::{CodeUnit, StoredStatements};
+use super::marks::StoredStatements;
 use super::order::{discount_ties, sorted_queries};
 use super::replay::{ReplayedStatement, Replays};
 use super::sandbox::Sandbox;
 use super::search::{Reached, search};
+use super::setting::CallSetting;
+use super::stored::StoredCode;
 use super::suspects::try_suspects;
 use crate::check::engines::Engines;
 use crate::check::problem::{Findings, Object};
 use crate::firebird::checkpoint::Checkpoint;
-use crate::firebird::connection::{Connection, TransactionMode};
-use crate::firebird::schema::{ObjectId, ObjectKind};
-use crate::firebird::session::{Depth, Effects};
-use crate::results::{CheckPart, Coverage, Grade};
-use crate::trial::{Pair, TestStatement};
+use crate::firebird::schema::ObjectKind;
+use crate::firebird::session::Depth;
+use crate::firebird::sql::tokens;
+use crate::results::Grade;
+use crate::trial::Pair;
 
 /// A trigger that fails hides those after it. This many are turned off in turn.
 const MAX_PASSES: usize = 8;
-/// A report names this many routines and triggers with statements that did not run.
-const MAX_NAMED_UNITS: usize = 20;
-/// Only code that reaches one of these words can tell READ COMMITTED from SNAPSHOT by itself.
-const WORDS_OF_ISOLATION: [&str; 2] = ["AUTONOMOUS", "ISOLATION"];
-const SET_CONTEXT: &str = "RDB$SET_CONTEXT";
-/// The dependencies do not show what dynamic SQL calls.
-const DYNAMIC_SQL: &str = "STATEMENT";
 
-/// How calls are made: by whom, in which transactions, and what is put back after each.
-pub struct CallSetting<'a> {
-    pub sandbox: &'a Sandbox<'a>,
-    /// Each fires the database triggers that work. The application's own comes first.
-    pub logins: Vec<Connection>,
-    may_set_context: BTreeSet<ObjectId>,
-    may_depend_on_isolation: BTreeSet<ObjectId>,
-}
-
-/// The calls that were found for a schema, which can be compared again and again.
-pub struct StoredCode<'a> {
-    pub setting: CallSetting<'a>,
-    pub plan: CallPlan<'a>,
-    pub statements: StoredStatements<'a>,
-    pub reached: Reached,
+/// The calls and the traces of one database, which can be compared again and again.
+pub struct CodeRun<'a> {
+    pub code: StoredCode<'a>,
     replays: &'a Replays<'a>,
     /// The state of the copies that every pass begins at.
     start: Pair<Checkpoint>,
-    /// The objects that could not be compiled with their marks.
-    unmarked: Vec<ObjectId>,
     /// For each statement of each trace, the stored statements that it ran to its end.
     traced: Vec<Vec<Vec<usize>>>,
 }
 
-impl<'a> CallSetting<'a> {
-    pub fn new(sandbox: &'a Sandbox<'a>, logins: Vec<Connection>) -> Self {
-        let reaching = |words: &[&str]| {
-            let mut roots = sandbox.sources.objects_that_may_have(words);
-            if !roots.is_empty() {
-                roots.extend(sandbox.sources.objects_that_may_have(&[DYNAMIC_SQL]));
-            }
-            sandbox.schema.that_may_run(roots)
-        };
-        Self {
-            sandbox,
-            logins,
-            may_set_context: reaching(&[SET_CONTEXT]),
-            may_depend_on_isolation: reaching(&WORDS_OF_ISOLATION),
-        }
-    }
-
-    pub fn may_depend_on_isolation(&self, object: &ObjectId) -> bool {
-        self.may_depend_on_isolation.contains(object)
-    }
-
-    /// No transaction waits, because only the call itself could hold a lock.
-    pub fn test_of(&self, plan: &CallPlan, call: &Call, depth: Depth) -> TestStatement {
-        let entry = &plan.entries[call.entry];
-        let with_context = self
-            .may_set_context
-            .contains(&plan.object_that_is_named(entry));
-        let mut test = TestStatement::own(&call.sql, depth);
-        test.login = Some(self.logins[call.login].clone());
-        test.effects = Effects::Isolated { with_context };
-        test.mode = Some(TransactionMode {
-            isolation: call.isolation,
-            is_read_only: false,
-        });
-        test
-    }
-}
-
-impl<'a> StoredCode<'a> {
+impl<'a> CodeRun<'a> {
     /// The copies must be at `start`.
     pub fn find_calls(
         setting: CallSetting<'a>,
@@ -128,27 +71,26 @@ impl<'a> StoredCode<'a> {
             &mut reached,
         )?;
         Ok(Self {
-            setting,
-            plan,
-            statements,
-            reached,
+            code: StoredCode {
+                setting,
+                plan,
+                statements,
+                reached,
+                unmarked,
+            },
             replays,
             start,
-            unmarked,
             traced,
         })
     }
 
-    pub fn sandbox(&self) -> &'a Sandbox<'a> {
-        self.setting.sandbox
-    }
-
     /// Compares the calls, the traces and the statements that neither reaches.
     pub fn compare_all(&self) -> Result<Findings> {
-        let engines = &self.sandbox().engines;
+        let engines = &self.code.sandbox().engines;
         let mut findings = self.compare(engines, &self.start, &|_| true)?;
-        findings.extend(self.coverage_of_statements());
-        let suspects = try_suspects(self, &self.start, &findings)?;
+        findings.extend(self.code.coverage_of_statements());
+        findings.extend(self.replays.gaps());
+        let suspects = try_suspects(&self.code, &self.start, &findings)?;
         findings.extend(suspects);
         let after_alter = self.compare_after_alter(&findings)?;
         findings.extend(after_alter);
@@ -173,21 +115,30 @@ impl<'a> StoredCode<'a> {
     fn compare_after_alter(&self, known: &Findings) -> Result<Findings> {
         let Sandbox {
             engines, sources, ..
-        } = self.sandbox();
+        } = self.code.sandbox();
         engines.go_back_to(&self.start)?;
         let sources = sources
             .all
             .iter()
-            .filter(|one| self.sandbox().may_run(&one.object));
-        let ddl = sources
+            .filter(|one| self.code.sandbox().may_run(&one.object));
+        let mut ddl = sources
             .filter_map(|source| source.alter_to(source.text?))
             .collect_vec();
+        ddl.retain(|sql| !has_the_time_of_its_compiling(sql));
         if ddl.is_empty() {
             return Ok(Findings::default());
         }
         let label = "Compiling the stored code again";
         let compilers = engines.for_compiling();
-        compilers.in_parallel(|side| side.change_the_schema(label, ddl.clone()))?;
+        // What the engine does not compile has its own problem, and stays as it is on both sides.
+        let are_done = compilers.engine.change_the_schema(label, ddl.clone())?;
+        let done = ddl
+            .into_iter()
+            .zip(are_done)
+            .filter(|(_, is_done)| *is_done);
+        compilers
+            .baseline
+            .change_the_schema(label, done.map(|(sql, _)| sql).collect())?;
         let altered = engines.checkpoint("altered")?;
 
         let serious = known
@@ -214,7 +165,7 @@ impl<'a> StoredCode<'a> {
         start: &Pair<Checkpoint>,
         is_wanted: &dyn Fn(&Object) -> bool,
     ) -> Result<Findings> {
-        let plan = &self.plan;
+        let plan = &self.code.plan;
         let is_wanted_call = |call: &&Call| {
             let entry = &plan.entries[call.entry];
             let table = entry.table().map(|table| table.id());
@@ -222,8 +173,14 @@ impl<'a> StoredCode<'a> {
                 .chain(&table)
                 .any(|id| is_wanted(&id.into()))
         };
-        let mut calls: Vec<&Call> = self.reached.calls.iter().filter(is_wanted_call).collect();
-        let mut blame = Blame::new(self, engines);
+        let mut calls: Vec<&Call> = self
+            .code
+            .reached
+            .calls
+            .iter()
+            .filter(is_wanted_call)
+            .collect();
+        let mut blame = Blame::new(&self.code, engines);
         let mut without_triggers = None;
         let mut turned_off: Vec<usize> = Vec::new();
         for _ in 0..MAX_PASSES {
@@ -266,8 +223,11 @@ impl<'a> StoredCode<'a> {
         calls: &[&Call],
     ) -> Result<Vec<CallVerdict>> {
         let compared = calls.iter().map(|call| {
-            let entry = &self.plan.entries[call.entry];
-            let mut test = self.setting.test_of(&self.plan, call, Depth::Time);
+            let entry = &self.code.plan.entries[call.entry];
+            let mut test = self
+                .code
+                .setting
+                .test_of(&self.code.plan, call, Depth::Time);
             test.is_sorted = !self.sorted_queries_of(call).is_empty();
             ComparedCall {
                 test,
@@ -283,7 +243,10 @@ impl<'a> StoredCode<'a> {
             if let CallVerdict::Changed(changed) = verdict
                 && changed.is_only_the_order
             {
-                let test = self.setting.test_of(&self.plan, call, Depth::Time);
+                let test = self
+                    .code
+                    .setting
+                    .test_of(&self.code.plan, call, Depth::Time);
                 let queries = self.sorted_queries_of(call);
                 discount_ties(engines, verdict, &test, &queries, &call.choice)?;
             }
@@ -293,55 +256,27 @@ impl<'a> StoredCode<'a> {
 
     /// The queries that give a view's or a procedure's rows their order.
     fn sorted_queries_of(&self, call: &Call) -> Vec<&'a str> {
-        match self.plan.entries[call.entry].kind {
+        match self.code.plan.entries[call.entry].kind {
             EntryKind::View(view) => sorted_queries(view.view_source.as_deref(), None),
             EntryKind::Routine(routine) => {
-                sorted_queries(None, self.statements.unit(&routine.own_id()))
+                sorted_queries(None, self.code.statements.unit(&routine.own_id()))
             }
             _ => Vec::new(),
         }
     }
 
     fn turn_off(&self, engines: &Engines, triggers: &BTreeSet<usize>) -> Result<()> {
-        let names = triggers.iter().map(|&at| &self.plan.subjects[at].id.name);
-        let names = names.map(|name| self.sandbox().schema.name_in_ddl(name));
+        let names = triggers
+            .iter()
+            .map(|&at| &self.code.plan.subjects[at].id.name);
+        let names = names.map(|name| self.code.sandbox().schema.name_in_ddl(name));
         engines.testers.set_triggers(&names.collect_vec(), false)
     }
+}
 
-    pub fn is_marked(&self, unit: &CodeUnit) -> bool {
-        !self.unmarked.contains(&unit.source.object)
-    }
-
-    fn coverage_of_statements(&self) -> Findings {
-        const PART: CheckPart = CheckPart::StoredStatements;
-        let mut findings = Findings::default();
-        let mut coverage = Coverage::default();
-        let mut with_missed = Vec::new();
-        for unit in self
-            .statements
-            .units
-            .iter()
-            .filter(|one| self.sandbox().is_in_use(&one.own_id))
-        {
-            let missed = self.reached.missed_in(unit);
-            coverage.of += unit.numbers.len();
-            coverage.checked += unit.numbers.len() - missed.len();
-            if !self.is_marked(unit) {
-                let reason = "the baseline cannot compile it, so fblab cannot tell which of its \
-                              statements ran";
-                findings.partly_checked(PART, &unit.own_id, reason, None);
-            } else if !missed.is_empty() {
-                with_missed.push((unit, missed));
-            }
-        }
-        with_missed.sort_by_key(|(_, missed)| std::cmp::Reverse(missed.len()));
-        for (unit, missed) in with_missed.into_iter().take(MAX_NAMED_UNITS) {
-            let (count, all, line) = (missed.len(), unit.numbers.len(), unit.line_of(missed[0]));
-            let reason = "it is among those with the most statements that did not run";
-            let detail = format!("{count} of {all}, the first at line {line}");
-            findings.partly_checked(PART, &unit.own_id, reason, Some(detail));
-        }
-        findings.coverage.insert(PART, coverage);
-        findings
-    }
+/// Firebird 3.0 evaluates `TIMESTAMP 'NOW'` once, and two engines never compile at the same time.
+fn has_the_time_of_its_compiling(sql: &str) -> bool {
+    tokens(sql)
+        .tuple_windows()
+        .any(|(kind, text)| (kind.is("TIMESTAMP") || kind.is("TIME")) && text.is("'NOW'"))
 }

@@ -2,6 +2,7 @@
 //! have not run yet. It works on the baseline's copy with the marks.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use super::calls::{Call, CallPlan, Choice, EntryKind};
 use super::conditions::comparisons_in;
 use super::marks::{CodeUnit, QUERY_OF_THE_MARKS, StoredStatements, numbers_in};
 use super::rows::{ROW, ROWS_FOR_A_KEY, RowStatement};
-use super::running::CallSetting;
+use super::setting::CallSetting;
 use super::values::{Input, constants, inputs_of};
 use crate::firebird::connection::IsolationLevel;
 use crate::firebird::constants::isc_no_priv;
@@ -25,6 +26,10 @@ const COMPARED_VALUES: usize = 8;
 const VALUES_FOR_A_SUSPECT: usize = 64;
 const RANDOM_CALLS_PER_ROUND: usize = 32;
 const MAX_CALLS_PER_ROUND: f64 = 250.0;
+/// Once the baseline has accepted a call, an entry has this share of the timeout for further ones.
+const SHARE_FOR_FURTHER_CALLS: f64 = 0.2;
+/// A call that reaches nothing new is compared only if it takes less than this share of the timeout.
+const SHARE_OF_A_QUICK_CALL: f64 = 0.01;
 /// The search for an entry ends after this many rounds in which it got no further.
 const MAX_IDLE_ROUNDS: usize = 2;
 
@@ -33,7 +38,7 @@ const MAX_IDLE_ROUNDS: usize = 2;
 enum Round {
     /// One call, as it may use up all the entry's time.
     First,
-    /// Usual and unusual values. All these calls are kept, as a difference may lie in a value.
+    /// Usual and unusual values. The quick ones are all kept, as a difference may lie in a value.
     Usual,
     /// Values that make the conditions around a statement true.
     Directed,
@@ -68,6 +73,7 @@ struct EntrySearch<'a> {
     is_suspect: bool,
     may_need_read_committed: bool,
     has_a_large_table: bool,
+    login_count: usize,
     /// The subjects that no accepted call has had.
     open_subjects: Vec<usize>,
     has_an_accepted_call: bool,
@@ -76,9 +82,10 @@ struct EntrySearch<'a> {
     /// The choices that got further than any before. Accepted ones come first.
     good_choices: Vec<Choice>,
     tried: HashSet<(String, IsolationLevel)>,
+    /// The time of its calls so far.
     seconds: f64,
-    /// What is left of its time, which is the timeout of one call.
-    seconds_left: f64,
+    timeout: Duration,
+    is_out_of_time: bool,
     idle_rounds: usize,
 }
 
@@ -108,6 +115,7 @@ pub fn search(
             has_a_large_table: entry
                 .table()
                 .is_some_and(|table| sandbox.rows_of(table) > ROWS_FOR_A_KEY),
+            login_count: setting.logins.len(),
             units,
             open_subjects: entry.subjects.clone(),
             has_an_accepted_call: false,
@@ -115,7 +123,8 @@ pub fn search(
             good_choices: Vec::new(),
             tried: HashSet::new(),
             seconds: 0.0,
-            seconds_left: sandbox.engines.testers.baseline.timeout.as_secs_f64(),
+            timeout: sandbox.engines.testers.baseline.timeout,
+            is_out_of_time: false,
             idle_rounds: 0,
         }
     });
@@ -133,7 +142,12 @@ pub fn search(
                     );
                 }
             }
-            let results = make_calls(setting, plan, number, calls.iter().map(|(_, call)| call))?;
+            let results = make_calls(
+                setting,
+                plan,
+                number,
+                calls.iter().map(|(at, call)| (call, searches[*at].time())),
+            )?;
             for ((position, call), result) in calls.into_iter().zip(results) {
                 searches[position].learn(round, call, &result, reached);
             }
@@ -153,10 +167,11 @@ fn make_calls<'c>(
     setting: &CallSetting,
     plan: &CallPlan,
     round: usize,
-    calls: impl Iterator<Item = &'c Call>,
+    calls: impl Iterator<Item = (&'c Call, Duration)>,
 ) -> Result<Vec<TrialResult>> {
-    let tests = calls.map(|call| {
+    let tests = calls.map(|(call, timeout)| {
         let mut test = setting.test_of(plan, call, Depth::Time);
+        test.timeout = Some(timeout);
         test.question = Some(QUERY_OF_THE_MARKS.to_owned());
         test
     });
@@ -210,13 +225,22 @@ impl EntrySearch<'_> {
         !self.has_an_accepted_call || !self.open_subjects.is_empty()
     }
 
+    /// The time for all its calls, and the timeout of each.
+    fn time(&self) -> Duration {
+        if self.is_open() {
+            return self.timeout;
+        }
+        self.timeout.mul_f64(SHARE_FOR_FURTHER_CALLS)
+    }
+
     fn goes_on(&self, round: Round, reached: &Reached) -> bool {
         let has_more = self.is_open()
             || self
                 .units
                 .iter()
                 .any(|unit| !reached.missed_in(unit).is_empty());
-        self.seconds_left > 0.0
+        !self.is_out_of_time
+            && self.seconds < self.time().as_secs_f64()
             && !self.is_denied
             && match round {
                 Round::First | Round::Usual => true,
@@ -234,7 +258,7 @@ impl EntrySearch<'_> {
         random: &mut fastrand::Rng,
     ) -> Vec<Call> {
         let choices = match round {
-            Round::First => vec![self.usual_choice(0)],
+            Round::First => vec![self.first_choice()],
             Round::Usual => self.usual_choices(),
             Round::Directed => self.directed_choices(reached),
             Round::Random => {
@@ -254,17 +278,15 @@ impl EntrySearch<'_> {
         let calls = calls.cartesian_product(levels);
         let calls = calls.map(|(call, isolation)| Call { isolation, ..call });
         let seconds_per_call = self.seconds / self.tried.len().max(1) as f64;
-        let most = (self.seconds_left / seconds_per_call).min(MAX_CALLS_PER_ROUND) as usize;
+        let most = ((self.time().as_secs_f64() - self.seconds) / seconds_per_call)
+            .min(MAX_CALLS_PER_ROUND) as usize;
         let new = calls.filter(|call| self.tried.insert((call.sql.clone(), call.isolation)));
         new.take(most.max(2)).collect()
     }
 
     fn learn(&mut self, round: Round, mut call: Call, result: &TrialResult, reached: &mut Reached) {
         self.seconds += result.seconds;
-        self.seconds_left -= result.seconds;
-        if result.limit().is_some() {
-            self.seconds_left = 0.0;
-        }
+        self.is_out_of_time |= result.limit().is_some();
         call.statements = numbers_in(&result.answer);
         let has_a_row = result.rows > 0 || !matches!(self.kind, EntryKind::Row(..));
         let is_accepted = result.ending == TrialEnding::Done && has_a_row;
@@ -291,7 +313,12 @@ impl EntrySearch<'_> {
         }
         // A value that makes accepted code run for ever says nothing about an engine.
         let is_needless = result.limit().is_some() && !self.is_open();
-        if !is_needless && (is_new || matches!(round, Round::First | Round::Usual)) {
+        let is_quick = result.seconds < self.timeout.as_secs_f64() * SHARE_OF_A_QUICK_CALL;
+        let is_left_to_sysdba = lacks_a_right && call.login + 1 < self.login_count;
+        if !is_needless
+            && !is_left_to_sysdba
+            && (is_new || round == Round::First || (round == Round::Usual && is_quick))
+        {
             reached.calls.push(call);
         }
     }
@@ -305,6 +332,21 @@ impl EntrySearch<'_> {
             values: values.collect(),
             is_for_a_large_table: self.has_a_large_table,
         }
+    }
+
+    /// An application mostly leaves a parameter to its default.
+    fn first_choice(&self) -> Choice {
+        let mut choice = self.usual_choice(0);
+        if let EntryKind::Routine(routine) = self.kind {
+            for parameter in routine
+                .inputs
+                .iter()
+                .filter(|one| one.default_source.is_some())
+            {
+                choice.values.remove(&parameter.name);
+            }
+        }
+        choice
     }
 
     fn best_choice(&self) -> Choice {
@@ -321,7 +363,7 @@ impl EntrySearch<'_> {
 
     fn usual_choices(&self) -> Vec<Choice> {
         let first = self.usual_choice(0);
-        let mut choices = vec![self.usual_choice(1)];
+        let mut choices = vec![first.clone(), self.usual_choice(1)];
         if matches!(self.kind, EntryKind::Row(..)) {
             let variants = 1..self.variant_count();
             choices.extend(variants.map(|variant| Choice {

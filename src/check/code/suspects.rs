@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
 use super::marks::CodeUnit;
-use super::running::StoredCode;
+use super::stored::StoredCode;
 use super::values::constant;
 use crate::changes::{Change, Diagnosis, Precondition};
 use crate::check::engines::ReservedWords;

@@ -4,7 +4,6 @@ mod catalog;
 mod dependencies;
 mod names;
 mod objects;
-pub mod observing;
 mod reading;
 mod sources;
 
@@ -14,5 +13,4 @@ pub use objects::{
     Column, Constraint, Domain, External, Index, IndexState, Parameter, Routine, RoutineKind,
     RowEvent, Schema, Table, TableKind, Trigger, TriggerEvent, ValueClass,
 };
-pub use observing::{FIRST_USER_TABLE, names_a_system_table, query_of_the_first_position};
-pub use sources::{Sources, StoredSource};
+pub use sources::{Sources, StoredSource, names_a_system_table, query_of_the_first_position};

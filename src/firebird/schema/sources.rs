@@ -250,9 +250,11 @@ impl<'a> SourceList<'a> {
         for package in &schema.packages {
             let id = ObjectKind::Package.named(&package.name);
             let name = self.name(&package.name);
-            self.add(
+            // A new header would leave the package without its body.
+            self.add_with_heads(
                 id.clone(),
                 format!("alter package {name} as"),
+                None,
                 &package.header,
             );
             if package.has_body {
@@ -352,4 +354,35 @@ fn without_comments(source: &str) -> String {
         end = token.end();
     }
     text
+}
+
+/// Gives the start of a routine's or a trigger's debug information as text. Its first three numbers
+/// are an offset, and the line and the column at which the code starts in the DDL that made it.
+pub fn query_of_the_first_position(id: &ObjectId) -> String {
+    let literal = |name: &str| format!("'{}'", name.replace('\'', "''"));
+    let kind = id.kind.word();
+    let condition = match (&id.member, id.kind) {
+        (Some(member), _) => format!(
+            "{} and rdb$package_name = {}",
+            literal(member),
+            literal(&id.name.own)
+        ),
+        (None, ObjectKind::Trigger) => literal(&id.name.own),
+        (None, _) => format!("{} and rdb$package_name is null", literal(&id.name.own)),
+    };
+    format!(
+        "select cast(substring(t from position('BLR offset' in t) for 120) as varchar(120)) \
+         from (select cast(rdb$debug_info as blob sub_type text character set none) t \
+         from rdb${kind}s where rdb${kind}_name = {condition})"
+    )
+}
+
+/// Whether a word of SQL is the name of a system table that has the metadata or the server's state.
+pub fn names_a_system_table(token: &Token) -> bool {
+    token.name().is_some_and(|name| {
+        let is_of_the_system = ["RDB$", "MON$", "SEC$"]
+            .iter()
+            .any(|start| name.starts_with(start));
+        is_of_the_system && (name.ends_with('S') || name == "MON$DATABASE" || name == "RDB$CONFIG")
+    })
 }

@@ -13,8 +13,8 @@ use super::execution::{Execution, OutcomeEnding};
 use crate::dataset::{MasterCopy, ResolvedEngine, ScratchCopy};
 use crate::firebird::config::Config;
 use crate::firebird::connection::{Connection, Opening};
+use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
 use crate::firebird::root::Root;
-use crate::firebird::schema::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
 use crate::firebird::schema::{Catalog, Schema};
 use crate::firebird::session::{
     Depth, Effects, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind,
@@ -160,7 +160,8 @@ impl<'a> ScriptExecutor<'a> {
         let schema = self.read_schema()?;
         let tables = schema.tables.values();
         let tables = tables.filter(|table| names.contains(&table.name.own));
-        self.write_log = ddl_of_the_write_log(&schema, tables);
+        self.write_log =
+            ddl_of_the_write_log(tables.map(|one| (schema.name_in_ddl(&one.name), one.number)));
         Ok(())
     }
 

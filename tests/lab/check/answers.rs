@@ -124,7 +124,7 @@ fn a_baseline_that_production_does_not_run_excuses_nothing() {
         set term ^;
         create procedure named as declare local int; begin local = 1; end^
         create procedure stamps returns (s varchar(24)) as begin s = current_timestamp; end^
-        create procedure divides (n int) as begin n = 1 / (n - 1); end^
+        create procedure divides (n int) as begin n = 1 / (coalesce(n, 0) * 0); end^
         create procedure refuses as begin exception refused; end^
         commit^",
     );

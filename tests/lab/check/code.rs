@@ -1,5 +1,8 @@
 //! A check runs stored code as production does, reaches its branches, and compares all that it does.
 
+use fblab::firebird::connection::{Connection, Opening};
+use fblab::firebird::session::Session;
+use fblab::firebird::statement::Statement;
 use serde_json::Value;
 
 use super::{above_a_note, entries, lines};
@@ -161,12 +164,7 @@ fn a_script_is_compared_in_its_writes_and_beside_its_clock() {
     ];
     site.write("q.sql", script.join("\n"));
     site.fblab(&["compare", "calls.fdb", "3.0.14", "5.0.4", "--sql=q.sql"])
-        .args([
-            "--only=q",
-            "--rounds=1",
-            "--out=lab",
-            "--fail-on=result-changed",
-        ])
+        .args(["--rounds=1", "--out=lab", "--fail-on=result-changed"])
         .exits(1);
     let results = site.results("lab");
     let statements = results.list("comparisons")[0]["statements"]
@@ -183,6 +181,53 @@ fn a_script_is_compared_in_its_writes_and_beside_its_clock() {
     );
 }
 
+/// No call that fblab makes up has the context of the trace's connection, or its code.
+#[test]
+fn a_trace_is_executed_with_its_values_its_user_and_its_commits() {
+    let site = Site::without_counters();
+    let three = site.firebird("3.0.14");
+    let database = three.create(
+        "shop.fdb",
+        "create table code (secret varchar(20)); create table sale (stamp varchar(24));
+         create exception refused 'no';
+         set term ^;
+         create procedure opens (word varchar(20)) as begin
+           if (hash(word) <> hash('sesame')) then exception refused;
+           insert into code values (current_user);
+         end^
+         create procedure sells as begin
+           if (not exists (select 1 from code where secret = 'ANNA')) then exception refused;
+           insert into sale values (current_timestamp);
+         end^
+         grant execute on procedure opens to anna^ grant execute on procedure sells to anna^
+         grant all on code to anna^ grant all on sale to anna^
+         grant usage on exception refused to anna^
+         commit^",
+    );
+    three.back_up("shop.fdb", "shop.fbk");
+    let config = site.bare(&["trace-config", "shop"]).exits(0).stdout;
+    let statements = [
+        "execute procedure opens('sesame')",
+        "commit",
+        "execute procedure sells",
+    ];
+    let statements = statements.into_iter().map(Statement::new);
+    let login = Connection::of_user("ANNA");
+    let session = Session::of_statements(&database, Opening::Existing, login, statements);
+    three.trace(&config, "day.log", session);
+
+    let mut check = site.fblab(&["check", "shop.fbk", "3.0.14", "5.0.4", "--format=json"]);
+    let record = check.arg("--trace=day.log").exits(1).json();
+    let failing = entries(&record, "problems", "kind", "statement-fails");
+    assert_eq!(
+        lines(failing.clone(), ["grade", "change"]),
+        ["breaks: time-zone-text"]
+    );
+    assert_eq!(failing[0]["source"]["object"], "SELLS");
+    let unchecked = entries(&record, "unchecked", "part", "routines");
+    assert_eq!(lines(unchecked, ["object", "part"]), ["SELLS: routines"]);
+}
+
 #[test]
 fn clocks_random_values_and_uuids_are_no_problem() {
     let site = Site::without_counters();
@@ -194,21 +239,19 @@ fn clocks_random_values_and_uuids_are_no_problem() {
     assert_eq!(record["checked"]["triggers"]["checked"], 2);
 }
 
+/// The database is made with a stand-in for ib_udf, which the check does not get.
+#[cfg(target_os = "linux")]
 #[test]
 fn all_that_touches_a_table_with_a_lost_udf_breaks_for_one_cause() {
     let site = Site::without_counters();
-    site.write(
-        "build.sql",
-        fault("udf-transitive/build.sql").replace("insert into", "-- "),
-    );
-    site.write(
-        "m.yaml",
-        "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: build.sql }, age: false }",
-    );
-    let record = site
-        .fblab(&["check", "m.yaml", "--format=json"])
-        .exits(1)
-        .json();
+    super::compile_udf(&site, "char *IB_UDF_lower(char *text) { return 0; }");
+    let three = site.firebird("3.0.14");
+    std::fs::create_dir(three.root.join("UDF")).unwrap();
+    std::fs::rename(site.path("half.so"), three.root.join("UDF/ib_udf.so")).unwrap();
+    three.create("shop.fdb", &fault("udf-transitive/build.sql"));
+    three.back_up("shop.fdb", "shop.fbk");
+    let mut check = site.fblab(&["check", "shop.fbk", "3.0.14", "5.0.4", "--format=json"]);
+    let record = check.exits(1).json();
     let breaking = lines(
         entries(&record, "problems", "grade", "breaks"),
         ["object", "cause"],

@@ -51,7 +51,8 @@ fn stored_code_reaches_no_server_no_other_database_and_no_file() {
 
     let expected = ["CALLS", "OPENS", "WRITES", "WRITES_UNSEEN"];
     assert_eq!(unchecked_routines(&record), expected);
-    assert_eq!(entries(&record, "unchecked", "object", "REPORTS").len(), 1);
+    let triggers = entries(&record, "unchecked", "part", "triggers");
+    assert_eq!(lines(triggers, ["object", "part"]), ["REPORTS: triggers"]);
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
     assert_eq!(sha256(&other), before);
     assert!(!file.exists());

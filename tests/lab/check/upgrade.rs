@@ -26,7 +26,7 @@ fn check_the_shop(site: &Site) {
     let mut check = site.fblab(&["check", "shop.fbk", "3.0.14", "5.0.4", "--out", "check"]);
     check.args(["--sql", "app.sql", "--config", "firebird.conf"]);
     let outcome = check.args(["--user=clerk", "--timeout=1s"]).exits(1);
-    outcome.prints(&["Do not upgrade yet", "8 of 13 routines ran on both engines"]);
+    outcome.prints(&["Do not upgrade yet", "8 of 12 routines ran on both engines"]);
     assert_fits_a_terminal(&outcome.stdout);
 }
 
@@ -41,7 +41,6 @@ fn each_change_is_found_with_its_grade() {
         "LOGIN: breaks",
         "NEXT_DAY: breaks-on-alter",
         "PAUSES: breaks-on-alter",
-        "RESTARTS: changes",
         "RESTARTS: changes",
         "SALES: breaks-on-alter",
         "SHIFTS.TWICE: breaks-on-alter",
@@ -73,8 +72,6 @@ fn each_problem_has_its_evidence_and_its_remedy() {
     ] {
         assert_holds(&problem(&record, object).to_string(), &[words]);
     }
-    let of_its_call = entries(&record, "problems", "object", "RESTARTS")[1];
-    assert_holds(&of_its_call.to_string(), &["100 instead of 101"]);
 }
 
 #[test]

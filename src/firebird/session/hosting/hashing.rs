@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
 use crate::firebird::charset::Charset;
 use crate::firebird::client::{Attachment, Row, Transaction, Value};
-use crate::firebird::schema::FIRST_USER_TABLE;
+use crate::firebird::observing::FIRST_USER_TABLE;
 use crate::firebird::session::content::{
     ColumnDigest, Content, Focus, Part, PartName, Property, RowsWanted,
 };

@@ -1,7 +1,7 @@
 //! Finds what a statement changed in tables and sequences, and puts back what no rollback does.
 //!
 //! The connection's counters say which tables were changed. A second transaction sees what the
-//! statement deleted, and what it committed by itself. `schema/observing.rs` has the SQL.
+//! statement deleted, and what it committed by itself. `firebird/observing.rs` has the SQL.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -12,7 +12,7 @@ use super::connected::Connected;
 use super::hashing::{ContentReader, FetchedRow};
 use crate::firebird::client::{Isolation, Prepared, Transaction, Value, WriteCounters};
 use crate::firebird::constants::SQL_DIALECT_V6;
-use crate::firebird::schema::observing::{
+use crate::firebird::observing::{
     FIRST_USER_TABLE, ROLE_OF_THE_OBSERVER, SEQUENCE_NAMES, WRITE_LOG, query_of_columns,
     query_of_the_write_log,
 };

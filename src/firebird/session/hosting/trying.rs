@@ -10,7 +10,7 @@ use super::hashing::ContentReader;
 use super::observer::Observer;
 use super::watchdog::Watchdog;
 use crate::firebird::client::ReadCounters;
-use crate::firebird::schema::FIRST_USER_TABLE;
+use crate::firebird::observing::FIRST_USER_TABLE;
 use crate::firebird::session::content::{PageReads, PartName, RowsWanted, TableCounts};
 use crate::firebird::session::trial::{
     Depth, Effects, Stage, Trial, TrialEnding, TrialKind, TrialResult,

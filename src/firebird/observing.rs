@@ -1,12 +1,7 @@
-//! The SQL with which fblab sees, on a throwaway copy, which rows a statement wrote and where it
-//! failed.
+//! The SQL with which fblab sees, on a throwaway copy, which rows a statement wrote.
 //!
 //! A small table is scanned for the rows of the present transaction. A large one gets a trigger,
 //! which notes the address of each changed row in a temporary table.
-
-use super::names::{ObjectId, ObjectKind};
-use super::objects::{Schema, Table};
-use crate::firebird::sql::Token;
 
 /// Lower numbers are those of the system's tables.
 pub const FIRST_USER_TABLE: u16 = 128;
@@ -41,13 +36,10 @@ pub fn query_of_the_write_log(table: u16, last: i64) -> String {
     format!("select address, entry from {WRITE_LOG} where entry > {last} and relation = {table}")
 }
 
-/// The DDL that makes these tables note their changes. Each statement must be committed.
-pub fn ddl_of_the_write_log<'a>(
-    schema: &Schema,
-    tables: impl IntoIterator<Item = &'a Table>,
-) -> Vec<String> {
-    let triggers = tables.into_iter().map(|table| {
-        let (name, number) = (schema.name_in_ddl(&table.name), table.number);
+/// The DDL that makes these tables note their changes. Each table has its name in DDL and its
+/// number. Each statement must be committed.
+pub fn ddl_of_the_write_log(tables: impl Iterator<Item = (String, u32)>) -> Vec<String> {
+    let triggers = tables.map(|(name, number)| {
         format!(
             "create trigger {WRITE_LOG}_{number} for {name} after insert or update or delete \
              position 32767 as begin insert into {WRITE_LOG} values (gen_id({WRITE_LOG}, 1), \
@@ -71,35 +63,4 @@ pub fn ddl_of_the_write_log<'a>(
         format!("grant usage on sequence {WRITE_LOG} to public"),
     ];
     log.into_iter().chain(triggers).collect()
-}
-
-/// Gives the start of a routine's or a trigger's debug information as text. Its first three numbers
-/// are an offset, and the line and the column at which the code starts in the DDL that made it.
-pub fn query_of_the_first_position(id: &ObjectId) -> String {
-    let literal = |name: &str| format!("'{}'", name.replace('\'', "''"));
-    let kind = id.kind.word();
-    let condition = match (&id.member, id.kind) {
-        (Some(member), _) => format!(
-            "{} and rdb$package_name = {}",
-            literal(member),
-            literal(&id.name.own)
-        ),
-        (None, ObjectKind::Trigger) => literal(&id.name.own),
-        (None, _) => format!("{} and rdb$package_name is null", literal(&id.name.own)),
-    };
-    format!(
-        "select cast(substring(t from position('BLR offset' in t) for 120) as varchar(120)) \
-         from (select cast(rdb$debug_info as blob sub_type text character set none) t \
-         from rdb${kind}s where rdb${kind}_name = {condition})"
-    )
-}
-
-/// Whether a word of SQL is the name of a system table that has the metadata or the server's state.
-pub fn names_a_system_table(token: &Token) -> bool {
-    token.name().is_some_and(|name| {
-        let is_of_the_system = ["RDB$", "MON$", "SEC$"]
-            .iter()
-            .any(|start| name.starts_with(start));
-        is_of_the_system && (name.ends_with('S') || name == "MON$DATABASE" || name == "RDB$CONFIG")
-    })
 }
