@@ -55,8 +55,14 @@ pub enum Sign {
     Query(fn(&str) -> Option<String>),
     /// A result column has another type, and the function takes that for this change.
     Type(fn(&TypeChange) -> bool),
+    /// SQL has the same plan and makes more fetches, and `find` finds a word in it.
+    Work { find: Find },
+    /// A statement fails or gives another result because of what its script did earlier, which only a
+    /// lab can see. The function gives the word.
+    Session(for<'a> fn(&SessionSql<'a>) -> Option<&'a str>),
     /// `find` alone decides, because trying the SQL cannot show the change. In `evidence`,
-    /// `{baseline}` and `{engine}` stand for the names of the engines.
+    /// `{baseline}` and `{engine}` stand for the names of the engines. Unless its grade is a note,
+    /// it also explains another result.
     Source {
         find: Find,
         kind: ProblemKind,
@@ -74,11 +80,24 @@ pub struct FailedSql<'a> {
     pub reserved_words: &'a BTreeSet<String>,
 }
 
+/// A statement of a script that fails or gives another result on the new engine.
+pub struct SessionSql<'a> {
+    /// The statements before it, in their order.
+    pub earlier: &'a [&'a str],
+    /// The statement, and the sources of the stored code that it may run.
+    pub texts: &'a [&'a str],
+    /// Its error, if it fails.
+    pub status: Option<&'a StatusVector>,
+    pub temporary_tables: &'a [&'a str],
+}
+
 /// How a result or the written rows differ.
 #[derive(Default)]
 pub struct OtherResult<'a> {
     /// Whether there are more rows or fewer.
     pub has_other_count: bool,
+    /// Whether the engine writes fewer rows to a table.
+    pub writes_fewer_rows: bool,
     /// The baseline's value and the engine's, for each column in which the first differing rows do.
     /// Each is a literal of SQL, such as `'a'`, `7`, `NULL` or `2020-01-02 03:04:05.0000`.
     pub values: Vec<(&'a str, &'a str)>,
@@ -93,6 +112,9 @@ impl<'a> OtherResult<'a> {
             .flat_map(RowDifference::differing_values);
         Self {
             has_other_count: has_other_count || difference.is_some_and(|it| it.counts.is_some()),
+            writes_fewer_rows: difference.is_some_and(|found| {
+                found.place.is_some() && found.counts.is_some_and(|[old, new]| new < old)
+            }),
             values: values.map(|(_, old, new)| (old, new)).collect(),
             varies: difference.is_some_and(|found| found.varies),
         }
@@ -123,8 +145,9 @@ pub enum Symptom {
 }
 
 /// SQL that shows a change between Firebird 3.0 and 5.0. `tests/lab/changes.rs` puts all examples
-/// in one database, so their objects need names of their own.
-#[derive(Debug)]
+/// in one database, so their objects need names of their own. For a change of 3.0, the objects must
+/// still compile on 3.0.
+#[derive(Clone, Copy, Debug)]
 pub struct Example {
     /// An isql script that makes the objects on 3.0. A check runs stored code and only prepares
     /// `script`, so an error at run time or another result needs a procedure or a view here.
@@ -133,15 +156,59 @@ pub struct Example {
     pub script: &'static str,
     /// Whether an ordinary user runs the script, and not SYSDBA.
     pub is_of_a_user: bool,
+    pub look_alike: LookAlike,
+    pub mend: Mend,
+}
+
+/// SQL that resembles an example, and does not meet its change. It may use the example's objects.
+#[derive(Clone, Copy, Debug)]
+pub enum LookAlike {
+    /// An isql script that makes further objects. Their names end in `_alike`.
+    Stored(&'static str),
+    /// An isql script of the application.
+    Script(&'static str),
+}
+
+/// The remedy, applied to an example.
+#[derive(Clone, Copy, Debug)]
+pub enum Mend {
+    /// Wherever the objects or the script have the first text of a pair, the second takes its place.
+    Edits(&'static [(&'static str, &'static str)]),
+    /// The new engine gets the line of the change's first workaround.
+    Setting,
+}
+
+impl Change {
+    /// fblab runs no engine before 3.0, so what such an engine did has not been tried.
+    pub fn has_no_old_engine(&self) -> bool {
+        self.since == Some(3)
+    }
+
+    /// The line of `firebird.conf` that mends the example, if no edit does.
+    pub fn mending_setting(&self) -> Option<&Workaround> {
+        let needs_one = matches!(self.example.mend, Mend::Setting);
+        self.workarounds.first().filter(|_| needs_one)
+    }
 }
 
 impl Example {
-    pub const fn new(objects: &'static str, script: &'static str) -> Self {
-        Self {
-            objects,
-            script,
-            is_of_a_user: false,
+    /// Gives `objects` or `script` without the indentation that it has in its Rust file.
+    pub fn unindented(sql: &str) -> String {
+        let further = sql.lines().skip(1);
+        let widths = further.map(|line| line.len() - line.trim_start().len());
+        let indent = " ".repeat(widths.min().unwrap_or(0));
+        sql.replace(&format!("\n{indent}"), "\n")
+    }
+
+    /// Gives `objects` or `script` with the edits of the mend.
+    pub fn mended(&self, sql: &str) -> String {
+        let mut text = Self::unindented(sql);
+        if let Mend::Edits(edits) = self.mend {
+            for (old, new) in edits {
+                text = text.replace(old, &Self::unindented(new));
+            }
         }
+        text
     }
 }
 

@@ -2,11 +2,13 @@
 
 use itertools::Itertools;
 
-use super::change::{Change, FailedSql, Find, OtherResult, Precondition, Sign};
+use super::change::{Change, FailedSql, Find, OtherResult, Precondition, SessionSql, Sign};
 use crate::firebird::schema::ObjectId;
 use crate::firebird::sql::{Token, tokens};
 use crate::results::{Grade, NamedChange, ProblemKind, TypeChange};
 use crate::support::text::capitalised;
+
+const NOT_TRIED: &str = " (a change of Firebird 3.0, not tried on 2.5)";
 
 /// A move from one major version to another.
 #[derive(Clone, Copy)]
@@ -78,10 +80,30 @@ impl Upgrade {
             Sign::Result { find, fits } if fits(seen) => {
                 find(sql).map(|token| (change, token.text, Some(token)))
             }
-            Sign::Source { find, .. } => find(sql).map(|token| (change, token.text, Some(token))),
+            Sign::Source { find, grade, .. } if *grade != Grade::Note => {
+                find(sql).map(|token| (change, token.text, Some(token)))
+            }
             _ => None,
         });
         Diagnosis::of_matches(matches, sql)
+    }
+
+    /// For SQL that has the same plan and makes more fetches.
+    pub fn explain_work(self, sql: &str) -> Option<Diagnosis> {
+        let matches = self.signs().filter_map(|(change, sign)| match sign {
+            Sign::Work { find } => find(sql).map(|token| (change, token.text, Some(token))),
+            _ => None,
+        });
+        Diagnosis::of_matches(matches, sql)
+    }
+
+    /// For a statement of a script whose own text explains nothing.
+    pub fn explain_by_session(self, seen: &SessionSql) -> Option<Diagnosis> {
+        let matches = self.signs().filter_map(|(change, sign)| match sign {
+            Sign::Session(find_word) => Some((change, find_word(seen)?, None)),
+            _ => None,
+        });
+        Diagnosis::of_matches(matches, "")
     }
 
     /// The changes that a statement may meet when it runs. Each may have its own query to try.
@@ -160,6 +182,12 @@ impl Diagnosis {
         self
     }
 
+    /// Sets the word that the cause and the remedy are about.
+    pub fn about(mut self, word: &str) -> Self {
+        word.clone_into(&mut self.word);
+        self
+    }
+
     pub fn has(&self, change: &Change) -> bool {
         self.changes.contains(&change)
     }
@@ -191,7 +219,14 @@ impl Diagnosis {
     }
 
     pub fn cause(&self) -> String {
-        let mut causes = self.changes.iter().map(|change| change.cause);
+        let mut causes = self.changes.iter().map(|change| {
+            let mark = if change.has_no_old_engine() {
+                NOT_TRIED
+            } else {
+                ""
+            };
+            format!("{}{mark}", change.cause)
+        });
         capitalised(&causes.join(", or ").replace("{word}", &self.word))
     }
 
@@ -227,7 +262,6 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::changes::Example;
     use crate::firebird::constants::{isc_convert_error, isc_no_priv, isc_string_truncation};
     use crate::firebird::status::{StatusCode, StatusMessage, StatusVector};
 
@@ -284,7 +318,7 @@ mod tests {
             }],
             preconditions: &[],
             workarounds: &[],
-            example: Example::new("", ""),
+            example: crate::changes::reserved_word::CHANGE.example,
         };
         static KNOWN: &[&Change] = &[&ROUNDING];
         let upgrade = Upgrade {

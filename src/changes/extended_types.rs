@@ -1,6 +1,6 @@
 //! Sums, products and the clock have INT128, DECFLOAT or a time zone, which old clients cannot read.
 
-use super::change::{Change, Example, Sign, Symptom, Workaround};
+use super::change::{Change, Example, LookAlike, Mend, Sign, Symptom, Workaround};
 use crate::firebird::versions::Feature;
 use crate::results::TypeChange;
 
@@ -19,5 +19,14 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Type, Symptom::Result],
         comment: Some("Clients get the types of Firebird 3.0 in place of the new ones."),
     }],
-    example: Example::new("", "select sum(cast(1 as bigint)) from rdb$database;"),
+    example: Example {
+        objects: "",
+        script: "select sum(cast(1 as bigint)) from rdb$database;",
+        is_of_a_user: false,
+        look_alike: LookAlike::Script("select sum(1) from rdb$database;"),
+        mend: Mend::Edits(&[(
+            "sum(cast(1 as bigint))",
+            "cast(sum(cast(1 as bigint)) as bigint)",
+        )]),
+    },
 };

@@ -4,26 +4,61 @@
 mod change;
 mod diagnosis;
 pub mod restore_failures;
+mod signs;
 
+mod bad_timestamp_code;
+mod commit_retain_rows;
+mod cursor_column_names;
+mod date_text_separators;
+mod dateadd_fraction;
+mod dates_in_list;
+mod daylight_saving_arithmetic;
+mod decimal_math;
 pub mod extended_types;
 mod first_rows;
+mod float_precision;
 mod inline_sort;
+mod keyword_function_name;
+mod left_chain_predicate;
+mod list_order;
+mod long_names;
+mod maxvalue_text;
+mod merge_key_twice;
+mod mixed_in_list;
+mod mixed_joins;
 mod moment_literal;
+mod monitoring_time_zone;
 pub mod no_udfs;
+mod not_null_twice;
+mod number_against_text;
 mod outer_join_conversion;
+mod overflow_code;
+mod plain_restart;
 mod read_consistency;
 pub mod reserved_word;
 mod restart_with;
+mod returning_cursor;
 mod returning_rights;
 mod similar_alternatives;
+mod similar_repeat_limit;
+mod source_removal;
+mod start_with;
+mod stddev_of_product;
 mod subquery_conversion;
+mod substring_similar;
 mod suspend_without_returns;
 mod system_name_length;
+mod system_routines;
+mod system_table_writes;
+mod time_text_separators;
 mod time_zone_text;
+pub mod udf_hides_built_in;
 pub mod unicode_fss_length;
+mod update_conflict_code;
 
 pub use change::{
-    Change, Example, FailedSql, OtherResult, Precondition, Sign, Symptom, Workaround,
+    Change, Example, FailedSql, LookAlike, Mend, OtherResult, Precondition, SessionSql, Sign,
+    Symptom, Workaround,
 };
 pub use diagnosis::{Diagnosis, Place, Upgrade};
 
@@ -35,16 +70,49 @@ pub static CHANGES: &[&Change] = &[
     &subquery_conversion::CHANGE,
     &inline_sort::CHANGE,
     &read_consistency::CHANGE,
+    &bad_timestamp_code::CHANGE,
+    &commit_retain_rows::CHANGE,
+    &cursor_column_names::CHANGE,
+    &date_text_separators::CHANGE,
+    &dateadd_fraction::CHANGE,
+    &dates_in_list::CHANGE,
+    &daylight_saving_arithmetic::CHANGE,
+    &decimal_math::CHANGE,
+    &float_precision::CHANGE,
+    &keyword_function_name::CHANGE,
+    &left_chain_predicate::CHANGE,
+    &list_order::CHANGE,
+    &long_names::CHANGE,
+    &maxvalue_text::CHANGE,
+    &merge_key_twice::CHANGE,
+    &mixed_in_list::CHANGE,
+    &mixed_joins::CHANGE,
     &moment_literal::CHANGE,
+    &monitoring_time_zone::CHANGE,
     &no_udfs::CHANGE,
+    &not_null_twice::CHANGE,
+    &number_against_text::CHANGE,
+    &overflow_code::CHANGE,
+    &plain_restart::CHANGE,
     &reserved_word::CHANGE,
     &restart_with::CHANGE,
+    &returning_cursor::CHANGE,
     &returning_rights::CHANGE,
     &similar_alternatives::CHANGE,
+    &similar_repeat_limit::CHANGE,
+    &source_removal::CHANGE,
+    &start_with::CHANGE,
+    &stddev_of_product::CHANGE,
+    &substring_similar::CHANGE,
     &suspend_without_returns::CHANGE,
-    &time_zone_text::CHANGE,
     &system_name_length::CHANGE,
+    &system_routines::CHANGE,
+    &system_table_writes::CHANGE,
+    &time_text_separators::CHANGE,
+    &time_zone_text::CHANGE,
+    &udf_hides_built_in::CHANGE,
     &unicode_fss_length::CHANGE,
+    &update_conflict_code::CHANGE,
 ];
 
 impl Upgrade {
@@ -72,6 +140,34 @@ mod tests {
 
     use super::*;
     use crate::support::files;
+
+    #[test]
+    fn each_mend_has_something_to_apply() {
+        for change in CHANGES {
+            let Example {
+                objects, script, ..
+            } = change.example;
+            let can_be_applied = match change.example.mend {
+                Mend::Setting => !change.workarounds.is_empty(),
+                Mend::Edits(edits) => edits
+                    .iter()
+                    .all(|(old, _)| objects.contains(old) || script.contains(old)),
+            };
+            assert!(can_be_applied, "{}", change.name);
+        }
+    }
+
+    #[test]
+    fn a_repeated_condition_explains_more_work_only_on_firebird_5() {
+        let example = &left_chain_predicate::CHANGE.example;
+        let explain = |to, sql: &str| Upgrade::between(3, to).explain_work(sql)?.change();
+        assert_eq!(
+            explain(5, example.script),
+            Some(&left_chain_predicate::CHANGE)
+        );
+        assert_eq!(explain(4, example.script), None);
+        assert_eq!(explain(5, &example.mended(example.script)), None);
+    }
 
     #[test]
     fn each_file_with_a_change_is_registered_under_its_own_name() {

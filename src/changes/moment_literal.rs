@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::change::{Change, Example, Sign};
+use super::change::{Change, Example, LookAlike, Mend, Sign};
 use crate::firebird::constants::isc_convert_error;
 use crate::firebird::sql::{Token, is_a_moment, tokens};
 
@@ -18,7 +18,15 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
-    example: Example::new("", "select 1 from rdb$database where date 'today' is null;"),
+    example: Example {
+        objects: "",
+        script: "select 1 from rdb$database where date 'today' is null;",
+        is_of_a_user: false,
+        look_alike: LookAlike::Script(
+            "select 1 from rdb$database where date '2024-01-02' is null;",
+        ),
+        mend: Mend::Edits(&[("date 'today'", "cast('today' as date)")]),
+    },
 };
 
 fn moment(sql: &str) -> Option<Token<'_>> {

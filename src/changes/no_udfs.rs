@@ -1,6 +1,7 @@
 //! UDFs are off by default, and Firebird's own libraries of them are no longer shipped.
 
-use super::change::{Change, Example, FailedSql, Sign};
+use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
+use super::udf_hides_built_in;
 use crate::firebird::config::databases::file_name;
 use crate::firebird::constants::{isc_funnotdef, isc_modnotfound};
 use crate::firebird::status::StatusVector;
@@ -17,11 +18,29 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(missing_udf)],
     preconditions: &[],
     workarounds: &[],
-    example: Example::new(
-        "declare external function udf_abs double precision returns double precision by value
-           entry_point 'IB_UDF_abs' module_name 'ib_udf';",
-        "",
-    ),
+    example: Example {
+        objects:
+            "declare external function udf_abs double precision returns double precision by value
+                    entry_point 'IB_UDF_abs' module_name 'ib_udf';",
+        script: "",
+        is_of_a_user: false,
+        look_alike: LookAlike::Script("select abs(-1) from rdb$database;"),
+        mend: Mend::Edits(&[
+            (
+                "declare external function udf_abs double precision returns double precision by value",
+                "",
+            ),
+            (
+                "  entry_point 'IB_UDF_abs' module_name 'ib_udf';",
+                "set term ^;
+                 create function udf_abs(x double precision) returns double precision as
+                 begin
+                   return abs(x);
+                 end^
+                 set term ;^",
+            ),
+        ]),
+    },
 };
 
 /// The remedy for a UDF that has no built-in replacement.
@@ -33,8 +52,21 @@ pub fn lacks_a_udf(status: &StatusVector) -> bool {
     status.has_any(&[isc_modnotfound, isc_funnotdef])
 }
 
+/// The change behind the loss of a UDF with this name.
+pub fn change_for(name: &str) -> &'static Change {
+    if udf_hides_built_in::is_a_built_in(name) {
+        return &udf_hides_built_in::CHANGE;
+    }
+    &CHANGE
+}
+
+/// The change behind an error that `lacks_a_udf`.
+pub fn change_behind(status: &StatusVector) -> &'static Change {
+    change_for(udf_hides_built_in::hidden_built_in(status).unwrap_or_default())
+}
+
 fn missing_udf<'a>(failed: &FailedSql<'a>) -> Option<&'a str> {
-    lacks_a_udf(failed.status).then_some("")
+    (lacks_a_udf(failed.status) && change_behind(failed.status) == &CHANGE).then_some("")
 }
 
 // What follows is the replacement for each function of ib_udf and fbudf.

@@ -1,6 +1,6 @@
 //! Each statement of a READ COMMITTED transaction has a snapshot of its own.
 
-use super::change::{Change, Example, Symptom, Workaround};
+use super::change::{Change, Example, LookAlike, Mend, Symptom, Workaround};
 
 pub static CHANGE: Change = Change {
     name: "read-consistency",
@@ -15,12 +15,35 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Result, Symptom::Failure],
         comment: Some("READ COMMITTED works as before, with no snapshot for each statement."),
     }],
-    example: Example::new(
-        "",
-        "commit;
-         set transaction read committed record_version;
-         select mon$isolation_mode from mon$transactions
-         where mon$transaction_id = current_transaction;
-         commit;",
-    ),
+    example: Example {
+        objects: "create table ticket (id int primary key);
+                  create sequence ticket_id;
+                  set term ^;
+                  create procedure open_ticket returns (found int) as
+                  declare id int;
+                  begin
+                    id = next value for ticket_id;
+                    in autonomous transaction do insert into ticket values (:id);
+                    select count(*) from ticket where id = :id into found;
+                    suspend;
+                  end^
+                  set term ;^",
+        script: "commit;
+                 set transaction read committed record_version;
+                 select found from open_ticket;",
+        is_of_a_user: false,
+        look_alike: LookAlike::Stored(
+            "set term ^;
+             create procedure open_ticket_alike returns (found int) as
+             declare id int;
+             begin
+               id = next value for ticket_id;
+               insert into ticket values (:id);
+               select count(*) from ticket where id = :id into found;
+               suspend;
+             end^
+             set term ;^",
+        ),
+        mend: Mend::Setting,
+    },
 };

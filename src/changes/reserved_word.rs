@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::change::{Change, Example, FailedSql, Sign};
+use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
 use crate::firebird::sql::{Token, TokenKind, tokens};
 use crate::firebird::status::StatusVector;
 
@@ -14,7 +14,13 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(reserved_word)],
     preconditions: &[],
     workarounds: &[],
-    example: Example::new("", "select 1 as local from rdb$database;"),
+    example: Example {
+        objects: "",
+        script: "select 1 as local from rdb$database;",
+        is_of_a_user: false,
+        look_alike: LookAlike::Script("select 1 as locale from rdb$database;"),
+        mend: Mend::Edits(&[("as local", "as \"LOCAL\"")]),
+    },
 };
 
 /// The words, in capitals, that may have caused this error of `sql` by being reserved.

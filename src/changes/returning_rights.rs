@@ -1,6 +1,6 @@
 //! RETURNING needs the right to select the columns that it returns.
 
-use super::change::{Change, Example, Sign};
+use super::change::{Change, Example, LookAlike, Mend, Sign};
 use crate::firebird::constants::isc_no_priv;
 use crate::firebird::sql::tokens;
 
@@ -20,5 +20,7 @@ pub static CHANGE: Change = Change {
                   grant insert on write_only to public;",
         script: "insert into write_only values (1) returning id;",
         is_of_a_user: true,
+        look_alike: LookAlike::Script("insert into write_only values (1);"),
+        mend: Mend::Edits(&[("grant insert", "grant insert, select")]),
     },
 };

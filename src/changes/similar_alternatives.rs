@@ -1,7 +1,7 @@
 //! `SIMILAR TO '101%|20000'` no longer finds 20000: the start of the first alternative is asked of
 //! every row (Firebird's issue 9040).
 
-use super::change::{Change, Example, Sign};
+use super::change::{Change, Example, LookAlike, Mend, Precondition, Sign};
 use crate::firebird::sql::{Token, tokens};
 
 pub static CHANGE: Change = Change {
@@ -15,16 +15,22 @@ pub static CHANGE: Change = Change {
         find: pattern,
         fits: |_| true,
     }],
-    preconditions: &[],
+    preconditions: &[Precondition::CertainValues],
     workarounds: &[],
-    example: Example::new(
-        "create view similar_zips as
-         select zip
-         from (select '10100' as zip from rdb$database
-               union all select '20000' from rdb$database)
-         where zip similar to '101%|20000';",
-        "select zip from similar_zips order by zip;",
-    ),
+    example: Example {
+        objects: "create view similar_zips as
+                  select zip
+                  from (select '10100' as zip from rdb$database
+                        union all select '20000' from rdb$database)
+                  where zip similar to '101%|20000';",
+        script: "select zip from similar_zips order by zip;",
+        is_of_a_user: false,
+        look_alike: LookAlike::Stored(
+            "create view similar_zips_alike as
+             select '20000' similar to '10100|20000' as is_found from rdb$database;",
+        ),
+        mend: Mend::Edits(&[("'101%|20000'", "'(101%|20000)'")]),
+    },
 };
 
 fn pattern(sql: &str) -> Option<Token<'_>> {

@@ -1,6 +1,6 @@
 //! SUSPEND is refused in code that has no output parameters.
 
-use super::change::{Change, Example, FailedSql, Sign};
+use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
 use crate::firebird::constants::isc_suspend_without_returns;
 
 pub static CHANGE: Change = Change {
@@ -12,12 +12,19 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(suspend)],
     preconditions: &[],
     workarounds: &[],
-    example: Example::new(
-        "",
-        "set term ^;
-         execute block as begin suspend; end^
-         set term ;^",
-    ),
+    example: Example {
+        objects: "",
+        script: "set term ^;
+                 execute block as begin suspend; end^
+                 set term ;^",
+        is_of_a_user: false,
+        look_alike: LookAlike::Script(
+            "set term ^;
+             execute block returns (n int) as begin suspend; end^
+             set term ;^",
+        ),
+        mend: Mend::Edits(&[("suspend;", "exit;")]),
+    },
 };
 
 /// The status code is enough, also where the source has been removed.

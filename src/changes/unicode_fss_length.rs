@@ -4,7 +4,7 @@
 //! A restore rejects a longer VARCHAR, and cuts a longer CHAR without a message. So where a restore
 //! loses rows or changes values, a check asks the baseline's copy for such values.
 
-use super::change::{Change, Example};
+use super::change::{Change, Example, LookAlike, Mend};
 use crate::firebird::schema::{Column, Table, ValueClass};
 use crate::firebird::sql::quoted_name;
 
@@ -17,12 +17,24 @@ pub static CHANGE: Change = Change {
     signs: &[],
     preconditions: &[],
     workarounds: &[],
-    example: Example::new(
-        "create table overlong (code char(3) character set unicode_fss);
-         commit;
-         insert into overlong values ('abcdef');",
-        "",
-    ),
+    example: Example {
+        objects: "create table overlong (code char(3) character set unicode_fss);
+                  commit;
+                  insert into overlong values ('abcdef');",
+        script: "",
+        is_of_a_user: false,
+        look_alike: LookAlike::Stored(
+            "create table overlong_alike (code char(3) character set unicode_fss);
+             commit;
+             insert into overlong_alike values ('abc');",
+        ),
+        mend: Mend::Edits(&[(
+            "values ('abcdef');",
+            "values ('abcdef');
+                 commit;
+                 alter table overlong alter code type char(6) character set unicode_fss;",
+        )]),
+    },
 };
 
 /// The cause and the remedy where the restore cuts the values, and does not fail.

@@ -288,7 +288,7 @@ impl Problem {
     /// The known change that its signs show.
     pub fn change(&self) -> Option<&'static Change> {
         match &self.fault {
-            Fault::CallsLostUdf { .. } => Some(&no_udfs::CHANGE),
+            Fault::CallsLostUdf { failure, .. } => Some(no_udfs::change_behind(&failure.status)),
             _ => self.diagnosis()?.change(),
         }
     }

@@ -8,7 +8,8 @@ use super::problem::{Action, Circumstances, Fault, Findings, LongValues, Object,
 use crate::analysis::{UNKNOWN_CHANGE, differing_rows, effects_on_clients, other_types};
 use crate::changes::restore_failures::{self, RestoreCause};
 use crate::changes::{
-    Change, Diagnosis, Place, extended_types, no_udfs, reserved_word, unicode_fss_length,
+    Change, Diagnosis, Place, extended_types, no_udfs, reserved_word, udf_hides_built_in,
+    unicode_fss_length,
 };
 use crate::firebird::constants::{isc_dsql_error, isc_sqlerr};
 use crate::firebird::gbak_output::{Rejected, Rejection};
@@ -282,7 +283,10 @@ impl Wording<'_> {
                 change,
                 ..
             } => {
-                let text = self.not_loaded(object, routine, external, error.as_ref(), *sides);
+                let mut text = self.not_loaded(object, routine, external, error.as_ref(), *sides);
+                if *change == Some(&udf_hides_built_in::CHANGE) {
+                    text.remedy = udf_hides_built_in::remedy(external);
+                }
                 text.naming(*change)
             }
             Fault::LostOwnership {
@@ -324,7 +328,7 @@ impl Wording<'_> {
             Fault::CallsLostUdf { action, failure } => {
                 let (subject, message) = (subject(object, action), message_of(failure));
                 let evidence = format!("{subject} fails. {engine} says: {message}.");
-                Text::of_change(&no_udfs::CHANGE, evidence)
+                Text::of_change(no_udfs::change_behind(&failure.status), evidence)
             }
             Fault::FailsOnBaseline { action, failure } => self.old_failure(object, action, failure),
             Fault::Hangs {

@@ -7,8 +7,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::options::FolderArgs;
 use super::{
-    bisect, bundle, check, clean, compare, completions, diff, doctor, embedded, history, init,
-    kits, logs, merge, probe, replay, report, run, schema, shape, trace_config,
+    bisect, bundle, check, clean, compare, completions, diff, doctor, embedded, explain, history,
+    init, kits, logs, merge, probe, replay, report, run, schema, shape, trace_config,
 };
 use crate::host;
 use crate::support::error::{self, Exit};
@@ -47,6 +47,9 @@ enum Command {
         "check matrix.yaml --format junit --fail-on changes",
     ]))]
     Check(check::CheckArgs),
+    /// Show a known change between versions, with its example and remedy
+    #[command(after_help = examples(&["explain", "explain time-zone-text"]))]
+    Explain(explain::ExplainArgs),
     /// Run the lab that a matrix describes
     #[command(after_help = examples(&[
         "run matrix.yaml --dry-run",
@@ -160,6 +163,7 @@ impl Cli {
         }
         match self.command {
             Command::Check(args) => check::execute(&args, &self.folders.folders()),
+            Command::Explain(args) => explain::execute(&args),
             Command::Run(args) => run::execute(&args, &self.folders),
             Command::Compare(args) => compare::execute(&args, &self.folders),
             Command::TraceConfig(args) => trace_config::execute(&args),

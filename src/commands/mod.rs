@@ -10,6 +10,7 @@ mod completions;
 mod diff;
 mod doctor;
 mod embedded;
+mod explain;
 mod history;
 mod init;
 mod kits;

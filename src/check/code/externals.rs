@@ -141,7 +141,8 @@ fn report(schema: &Schema, unloaded: &BTreeMap<ObjectId, Unloaded>, loses_udfs: 
                 error: cause.errors.engine.filter(|_| object == root).cloned(),
                 sides: Sides::of_the_engine(cause.errors.baseline.is_some()),
                 is_lost: works_in_production(cause) && !is_unused,
-                change: (loses_udfs && cause.external.is_udf).then_some(&no_udfs::CHANGE),
+                change: (loses_udfs && cause.external.is_udf)
+                    .then(|| no_udfs::change_for(&root.name.own)),
             };
             findings.add(object, fault);
         }

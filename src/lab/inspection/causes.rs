@@ -9,11 +9,12 @@ use super::comparison::ScriptComparison;
 use super::execution::{Execution, MAX_DETAILED_STATEMENTS, Outcome};
 use super::executor::Variation;
 use crate::changes::{
-    self, Change, Diagnosis, FailedSql, OtherResult, Symptom, Upgrade, Workaround, reserved_word,
+    self, Change, Diagnosis, FailedSql, OtherResult, SessionSql, Symptom, Upgrade, Workaround,
+    reserved_word,
 };
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
-use crate::firebird::schema::Sources;
+use crate::firebird::schema::{Schema, Sources, TableKind};
 use crate::firebird::status::StatusVector;
 use crate::firebird::versions::is_reserved_after;
 use crate::results::{Aspect, RemedyTry, ResultCheck};
@@ -78,6 +79,9 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
                 .chain(stored.map(|one| sources.text_of(&one)));
             diagnosis = texts.find_map(|text| upgrade.explain_result(text, &seen));
         }
+        if diagnosis.is_none() && (error.is_some() || script.has_other_result(at)) {
+            diagnosis = explain_by_session(script, at, error, &schema, &sources);
+        }
         let statement = &mut script.statements[at];
         if error.is_none() {
             diagnosis = diagnosis.or_else(|| for_clients.explain_types(&statement.type_changes));
@@ -85,6 +89,30 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
         statement.change = diagnosis.map(|found| Box::new(found.named()));
     }
     Ok(())
+}
+
+fn explain_by_session(
+    script: &ScriptComparison,
+    position: usize,
+    status: Option<&StatusVector>,
+    schema: &Schema,
+    sources: &Sources,
+) -> Option<Diagnosis> {
+    let sql = script.sql(position);
+    let stored = sources.reached_by(sql, schema).into_iter();
+    let texts = [sql]
+        .into_iter()
+        .chain(stored.map(|one| sources.text_of(&one)));
+    let temporary = schema
+        .tables
+        .values()
+        .filter(|table| table.kind == TableKind::Temporary);
+    upgrade_of(script).explain_by_session(&SessionSql {
+        earlier: &(0..position).map(|at| script.sql(at)).collect_vec(),
+        texts: &texts.collect_vec(),
+        status,
+        temporary_tables: &temporary.map(|table| &*table.name.own).collect_vec(),
+    })
 }
 
 fn explain_failure(
