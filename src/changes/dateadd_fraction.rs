@@ -18,7 +18,7 @@ pub static CHANGE: Change = Change {
     workarounds: &[],
     example: Example {
         objects: "create view next_payment as
-                  select dateadd(month, 1, paid) as due
+                  select cast(dateadd(month, 1, paid) as varchar(24)) as due
                   from (select timestamp '2024-01-15 23:59:59.999' as paid from rdb$database);",
         script: "select due from next_payment;",
         is_of_a_user: false,

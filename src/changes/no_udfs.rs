@@ -31,7 +31,7 @@ pub static CHANGE: Change = Change {
                 "",
             ),
             (
-                "  entry_point 'IB_UDF_abs' module_name 'ib_udf';",
+                "entry_point 'IB_UDF_abs' module_name 'ib_udf';",
                 "set term ^;
                  create function udf_abs(x double precision) returns double precision as
                  begin

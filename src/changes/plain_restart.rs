@@ -5,7 +5,7 @@
 
 use super::change::{Change, Example, LookAlike, Mend, Sign};
 use super::signs::{in_ddl, is_any, position_of};
-use crate::firebird::sql::{Token, tokens};
+use crate::firebird::sql::Token;
 use crate::results::{Grade, ProblemKind};
 
 pub static CHANGE: Change = Change {
@@ -57,8 +57,8 @@ fn restart(sql: &str) -> Option<Token<'_>> {
         (is_last && !is_a_name).then_some(at)
     })?;
     // The next piece of the text may have the number.
-    let next = tokens(&sql[found.end()..]).next();
-    next.is_none_or(|next| !next.is("|")).then_some(found)
+    let rest = sql[found.end()..].trim_start_matches([' ', '\'']);
+    (!rest.trim_start().starts_with("||")).then_some(found)
 }
 
 #[cfg(test)]

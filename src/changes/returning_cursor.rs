@@ -2,7 +2,7 @@
 //! with INTO in stored code is not affected.
 
 use super::change::{Change, Example, LookAlike, Mend, OtherResult, Precondition, Sign};
-use super::signs::{is_any, literal, position_of, word};
+use super::signs::{in_literals, is_any, position_of};
 use crate::firebird::sql::{Token, dynamic_statements, tokens};
 
 pub static CHANGE: Change = Change {
@@ -56,7 +56,7 @@ fn returning(sql: &str) -> Option<Token<'_>> {
     }
     let executed = dynamic_statements(sql);
     executed.iter().find(|one| may_change_no_row(&one.text))?;
-    literal(sql, |piece| word(piece, &["RETURNING"]).is_some())
+    in_literals(sql, |all| position_of(all, &["RETURNING"]))
 }
 
 fn may_change_no_row(statement: &str) -> bool {

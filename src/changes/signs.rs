@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::change::{FailedSql, OtherResult};
-use crate::firebird::sql::{Token, dynamic_statements, tokens};
+use crate::firebird::sql::{Token, TokenKind, dynamic_statements, tokens};
 
 const SECONDS_OF_A_DAY: f64 = 86_400.0;
 
@@ -99,10 +99,28 @@ pub fn in_ddl<'a>(
     if !own.any(|statement| has_the_verb(&statement.text)) {
         return None;
     }
-    literal(sql, |piece| {
-        // A piece may start with the quote that closes a name.
-        let piece = piece.replace('"', " ");
-        position(&tokens(&piece).collect::<Vec<_>>()).is_some()
+    in_literals(sql, position)
+}
+
+/// Searches the text of each string literal as SQL, and gives the token inside it.
+pub fn in_literals(sql: &str, position: fn(&[Token]) -> Option<usize>) -> Option<Token<'_>> {
+    let mut literals = tokens(sql).filter(|token| token.kind == TokenKind::String);
+    literals.find_map(|literal| {
+        let is_plain = literal.text.starts_with('\'');
+        let (open, close) = if is_plain { ("'", "'") } else { ("q'{", "}'") };
+        let start = literal.start + open.len();
+        // A piece of a statement may start with the quote that closes a name.
+        let piece = sql
+            .get(start..literal.end() - close.len())?
+            .replace('"', " ");
+        let all: Vec<Token> = tokens(&piece).collect();
+        let found = all[position(&all)?];
+        Some(Token {
+            kind: found.kind,
+            text: &sql[start + found.start..start + found.end()],
+            start: start + found.start,
+            depth: literal.depth,
+        })
     })
 }
 

@@ -12,10 +12,13 @@ pub static CHANGE: Change = Change {
     since: Some(4),
     cause: "a SIMILAR TO pattern may now repeat something at most 1000 times",
     remedy: "Repeat with + or *, and test the length with CHAR_LENGTH.",
-    signs: &[Sign::Error {
-        codes: &[INVALID_PATTERN],
-        find: large_count,
-    }],
+    signs: &[
+        Sign::Error {
+            codes: &[INVALID_PATTERN],
+            find: large_count,
+        },
+        Sign::Failure(|failed| failed.status.has_any(&[INVALID_PATTERN]).then_some("")),
+    ],
     preconditions: &[Precondition::CertainValues],
     workarounds: &[],
     example: Example {

@@ -8,7 +8,8 @@ use fblab::changes::{CHANGES, Change, LookAlike, Sign};
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::support::{Finish, Site, offset_of};
+use crate::support::files::offset_of;
+use crate::support::{Finish, Site};
 
 /// Firebird 5 converts subqueries only when it is told to.
 const SETTINGS: &str = "SubQueryConversion: true";

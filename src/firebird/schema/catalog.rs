@@ -234,7 +234,9 @@ impl<'a> Catalog<'a> {
     /// a confined engine. That name is dropped.
     pub fn other_files_after_dropping_the_delta(&self) -> Result<Vec<String>> {
         const DELTA: &str = "?delta";
-        let name = format!("iif(bin_and(rdb$file_flags, 32) <> 0, '{DELTA}', rdb$file_name)");
+        // A UDF may hide BIN_AND, so shifts test the flag 32.
+        let is_delta = "bin_shr(rdb$file_flags, 5) <> bin_shl(bin_shr(rdb$file_flags, 6), 1)";
+        let name = format!("iif({is_delta}, '{DELTA}', rdb$file_name)");
         let mut files = self.select(&name, "rdb$files")?;
         if files.iter().any(|file| file == DELTA) {
             self.run_ddl(once("alter database drop difference file".to_owned()))?;
