@@ -8,8 +8,6 @@ use crate::firebird::sql::{Token, tokens};
 use crate::results::{Grade, NamedChange, ProblemKind, TypeChange};
 use crate::support::text::capitalised;
 
-const NOT_TRIED: &str = " (a change of Firebird 3.0, not tried on 2.5)";
-
 /// A move from one major version to another.
 #[derive(Clone, Copy)]
 pub struct Upgrade {
@@ -219,14 +217,7 @@ impl Diagnosis {
     }
 
     pub fn cause(&self) -> String {
-        let mut causes = self.changes.iter().map(|change| {
-            let mark = if change.has_no_old_engine() {
-                NOT_TRIED
-            } else {
-                ""
-            };
-            format!("{}{mark}", change.cause)
-        });
+        let mut causes = self.changes.iter().map(|change| change.cause);
         capitalised(&causes.join(", or ").replace("{word}", &self.word))
     }
 

@@ -52,8 +52,9 @@ pub static CHANGE: Change = Change {
             ),
             (
                 "'alter table receipt alter id restart with 100'",
-                "'set generator ' || (select trim(rdb$generator_name) from rdb$relation_fields
-                   where rdb$relation_name = 'RECEIPT' and rdb$field_name = 'ID') || ' to 100'",
+                "'set generator '
+                 || (select trim(rdb$generator_name) from rdb$relation_fields
+                     where rdb$relation_name = 'RECEIPT' and rdb$field_name = 'ID') || ' to 100'",
             ),
         ]),
     },

@@ -32,7 +32,7 @@ pub static CHANGE: Change = Change {
                   create procedure take_seat as
                   begin
                     in autonomous transaction do update seat set taken = 1;
-                    update seat set taken = 2;
+                    update seat set taken = 1;
                     when gdscode lock_conflict do exit;
                   end^
                   set term ;^",
@@ -43,7 +43,7 @@ pub static CHANGE: Change = Change {
              create procedure take_seat_alike as
              begin
                in autonomous transaction do update seat set taken = 1;
-               update seat set taken = 2;
+               update seat set taken = 1;
                when any do exit;
              end^
              set term ;^",

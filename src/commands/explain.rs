@@ -11,8 +11,8 @@ use crate::support::ui;
 
 /// Stands for the word that a report takes from the user's SQL.
 const ANY_WORD: &str = "NAME";
-const NOT_TRIED: &str = "fblab cannot run Firebird 2.5, so the changes of 3.0 were not tried on \
-    an old engine. They are found by what fails and in the source, if 2.5 wrote the backup.";
+const NOT_TRIED: &str = "fblab cannot run Firebird 2.5, so a change of 3.0 is not tried on an old \
+    engine. A check of a backup of 2.5 finds it by what fails and in the source.";
 
 #[derive(clap::Args)]
 pub struct ExplainArgs {
@@ -53,13 +53,16 @@ fn list() -> Vec<Block> {
         ("What has changed", ColumnKind::Text),
     ];
     let rows = by_name().map(|change| {
-        let since = change.since.map(|major| format!("{major}.0"));
-        let since = since.unwrap_or_else(|| "each".to_owned());
+        let since = match change.since {
+            Some(major) if change.has_no_old_engine() => format!("{major}.0 (1)"),
+            Some(major) => format!("{major}.0"),
+            None => "each".to_owned(),
+        };
         vec![change.name.to_owned(), since, diagnosis(change).cause()]
     });
     vec![
         Table::block(&columns, rows),
-        Block::Paragraph(NOT_TRIED.to_owned()),
+        Block::Paragraph(format!("(1) {NOT_TRIED}")),
         Block::Paragraph("`fblab explain CHANGE` shows the example and the remedy of one.".into()),
     ]
 }
@@ -71,6 +74,9 @@ fn diagnosis(change: &'static Change) -> Diagnosis {
 fn explanation(change: &'static Change) -> Vec<Block> {
     let (example, diagnosis) = (&change.example, diagnosis(change));
     let since = match change.since {
+        Some(major) if change.has_no_old_engine() => {
+            format!("Since Firebird {major}.0. {NOT_TRIED}")
+        }
         Some(major) => format!("Since Firebird {major}.0."),
         None => "Each major version has more of these.".to_owned(),
     };
@@ -146,7 +152,7 @@ mod tests {
     fn only_a_change_of_firebird_3_is_marked_as_not_tried() {
         let is_marked = |name| {
             let blocks = explanation(change_named(name).unwrap());
-            markdown::render(&blocks).contains("not tried on 2.5")
+            markdown::render(&blocks).contains("not tried on an old engine")
         };
         assert_eq!(["mixed-joins", "list-order"].map(is_marked), [true, false]);
     }

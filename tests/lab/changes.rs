@@ -98,7 +98,14 @@ fn write_the_examples(site: &Site, name: &str, changes: &[&Change]) {
     write_matrix(site, name, &objects, SETTINGS, &operations);
 }
 
+/// The settings for plans undo each other. A lab names their changes only after trying each setting
+/// by itself, so those examples are left out.
 fn write_the_mended(site: &Site, name: &str, changes: &[&Change]) {
+    let kept = changes
+        .iter()
+        .copied()
+        .filter(|change| !has_a_setting_for_labs(change));
+    let changes = &kept.collect_vec();
     let objects = joined(changes, |one| one.example.mended(one.example.objects));
     let script: fn(&Change) -> String = |one| one.example.mended(one.example.script);
     let operations = write_scripts(site, name, changes, script);
@@ -142,6 +149,10 @@ fn has_sign(change: &Change, is_wanted: fn(&Sign) -> bool) -> bool {
     change.signs.iter().any(is_wanted)
 }
 
+fn has_a_setting_for_labs(change: &Change) -> bool {
+    change.workarounds.iter().any(|one| one.comment.is_none())
+}
+
 fn is_of_a_look_alike(value: &Value) -> bool {
     value.as_str().unwrap().to_lowercase().contains("_alike")
 }
@@ -176,7 +187,7 @@ fn a_check_names_each_change_but_those_that_only_a_lab_sees() {
     assert_names(named_by_a_check("examples.yaml"), |change| {
         let needs_a_lab = has_sign(change, |it| {
             matches!(it, Sign::Work { .. } | Sign::Session(_))
-        }) || change.workarounds.iter().any(|one| one.comment.is_none());
+        }) || has_a_setting_for_labs(change);
         !needs_a_lab && !change.has_no_old_engine()
     });
 }

@@ -336,8 +336,9 @@ pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &s
             ),
         },
         FindingName::ResultChanged => {
-            // With another type too, the change may explain only that.
-            let known = of_the_change.filter(|_| has_no_setting && trouble.type_changes.is_empty());
+            // With a type that old clients lack, the change may explain only that.
+            let has_a_new_type = trouble.type_changes.iter().any(|it| it.is_to_a_new_type());
+            let known = of_the_change.filter(|_| has_no_setting && !has_a_new_type);
             let sql = statement.sql.as_deref().unwrap_or_default().to_uppercase();
             let is_cut = sql
                 .split_whitespace()
