@@ -263,6 +263,15 @@ pub fn replacement(module: &str, entry_point: &str) -> Option<String> {
     }
 }
 
+/// The remedy for a UDF that hides a built-in function, with what is known of how the two differ.
+pub fn remedy_for_a_hidden_built_in(module: &str, entry_point: &str) -> String {
+    let differences = replacement(module, entry_point);
+    let advice = differences
+        .as_deref()
+        .unwrap_or("Check that the built-in gives the same results.");
+    format!("{} {advice}", udf_hides_built_in::CHANGE.remedy)
+}
+
 /// `libsite.so` and `SITE.DLL` are both the library `site`.
 pub fn library_name(module: &str) -> String {
     let file = file_name(module.trim()).to_lowercase();

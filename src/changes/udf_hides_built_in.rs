@@ -2,9 +2,7 @@
 //! be loaded.
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
-use super::no_udfs;
 use crate::firebird::constants::isc_funnotdef;
-use crate::firebird::schema::External;
 use crate::firebird::status::StatusVector;
 use crate::firebird::versions::Feature;
 
@@ -42,14 +40,6 @@ pub static CHANGE: Change = Change {
         )]),
     },
 };
-
-/// The remedy, with what is known of how the built-in differs from this UDF.
-pub fn remedy(udf: &External) -> String {
-    let differences = no_udfs::replacement(&udf.module, &udf.entry_point);
-    let differences = differences.as_deref();
-    let advice = differences.unwrap_or("Check that the built-in gives the same results.");
-    format!("{} {advice}", CHANGE.remedy)
-}
 
 pub(super) fn is_a_built_in(name: &str) -> bool {
     BUILT_INS.contains(&name)

@@ -285,7 +285,10 @@ impl Wording<'_> {
             } => {
                 let mut text = self.not_loaded(object, routine, external, error.as_ref(), *sides);
                 if *change == Some(&udf_hides_built_in::CHANGE) {
-                    text.remedy = udf_hides_built_in::remedy(external);
+                    text.remedy = no_udfs::remedy_for_a_hidden_built_in(
+                        &external.module,
+                        &external.entry_point,
+                    );
                 }
                 text.naming(*change)
             }
