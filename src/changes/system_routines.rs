@@ -39,13 +39,21 @@ pub static CHANGE: Change = Change {
     },
 };
 
+/// Other system tables have other rows in each version too, so code that reads them is left out.
 fn unfiltered_table(sql: &str) -> Option<Token<'_>> {
     let all = statements(sql);
+    let mut tables = all.iter().flat_map(|one| system_tables(one));
+    if tables.any(|table| !is_any(&table, &TABLES)) {
+        return None;
+    }
     let mut unfiltered = all.iter().filter(|one| !leaves_out_the_system(one));
-    unfiltered.find_map(|all| {
-        let mut pairs = all.array_windows();
-        let [_, table] = pairs.find(|[from, table]| from.is("FROM") && is_any(table, &TABLES))?;
-        Some(*table)
+    unfiltered.find_map(|one| system_tables(one).next())
+}
+
+fn system_tables<'a>(statement: &[Token<'a>]) -> impl Iterator<Item = Token<'a>> {
+    statement.array_windows().filter_map(|[before, table]| {
+        let is_of_the_system = table.name()?.starts_with("RDB$") && !table.is("RDB$DATABASE");
+        (is_any(before, &["FROM", "JOIN"]) && is_of_the_system).then_some(*table)
     })
 }
 
@@ -70,7 +78,7 @@ mod tests {
             &[
                 "select 1 from rdb$functions where rdb$system_flag = 0",
                 "select 1 from rdb$procedures where rdb$procedure_name = :name",
-                "select 1 from rdb$relations",
+                "select 1 from rdb$procedures; select 1 from rdb$fields",
             ],
         );
     }
