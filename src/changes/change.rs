@@ -52,6 +52,7 @@ pub enum Sign {
     },
     /// A statement that no call reaches is run by itself if `find` of another sign finds a word in it.
     /// Where that would not show the change, this function gives a query that does, from the statement.
+    /// It is tried even if a call has reached the statement.
     Query(fn(&str) -> Option<String>),
     /// A result column has another type, and the function takes that for this change.
     Type(fn(&TypeChange) -> bool),

@@ -240,7 +240,7 @@ pub enum Action {
         sql: String,
     },
     /// Executing the statement at this line of the object by itself.
-    Alone { line: usize },
+    Alone { line: usize, is_reached: bool },
     /// Preparing a call of the object as this user.
     CallAs(String),
     /// Logging in as this user, and committing.

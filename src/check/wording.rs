@@ -27,8 +27,6 @@ const MAX_MESSAGE_CHARACTERS: usize = 400;
 
 const MAX_SOURCE_LINES: usize = 6;
 const MAX_CALL_CHARACTERS: usize = 300;
-/// A change of this version has no older engine to be tried on.
-const FIRST_MAJOR_THAT_RUNS: u32 = 3;
 
 const ON_BOTH: &str = " The same happens on the baseline.";
 const AN_UPGRADE_IS_A_RESTORE: &str = " An upgrade needs a restore all the same.";
@@ -108,10 +106,7 @@ impl Text {
             self.cause = "Code that reads the system tables gives another result".to_owned();
             self.remedy = "Nothing, unless the application relies on those rows. Each version has other system tables.".to_owned();
         }
-        if self
-            .change
-            .is_some_and(|change| change.since == Some(FIRST_MAJOR_THAT_RUNS))
-        {
+        if self.change.is_some_and(Change::has_no_old_engine) {
             self.evidence +=
                 " fblab cannot run Firebird 2.5, so what that did is from the release notes.";
         }
@@ -398,7 +393,7 @@ impl Wording<'_> {
             Fault::Untried { action, diagnosis } => {
                 let evidence = format!(
                     "{} could not be tried, so this is not confirmed.{}",
-                    subject(object, action).trim_end_matches(','),
+                    subject(object, action).trim_end_matches(" run by itself,"),
                     place_of(object, Some(diagnosis))
                 );
                 let text = Text::new("", evidence, "").explained_by(Some(diagnosis));
@@ -692,11 +687,13 @@ fn subject(object: &Object, action: &Action) -> String {
                 _ => change,
             }
         }
-        Action::Alone { line } => {
-            format!(
-                "The statement at line {line} of this {kind}, which no call reached, run by itself,"
-            )
-        }
+        Action::Alone {
+            line,
+            is_reached: true,
+        } => format!("A query like the statement at line {line} of this {kind}"),
+        Action::Alone { line, .. } => format!(
+            "The statement at line {line} of this {kind}, which no call reached, run by itself,"
+        ),
         Action::CallAs(user) => format!("{user} may run this {kind}"),
         Action::Login(user) => format!("Logging in as {user} and committing"),
     }

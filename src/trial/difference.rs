@@ -178,7 +178,7 @@ impl<'a> Executions<'a> {
     }
 
     /// Like `differences`, for one execution of each side, which cannot show what varies. It
-    /// passes over the columns that follow the clock alike.
+    /// passes over the columns that have the present time on both sides.
     pub fn first_differences(self) -> Vec<Difference> {
         let mut all = self.differences();
         let mut with_clocks = BTreeSet::new();
@@ -308,17 +308,14 @@ impl<'a> Executions<'a> {
     }
 
     fn is_the_present_time(self, name: &PartName, column: usize) -> bool {
-        let is_near = |one: &ColumnDigest, other: &ColumnDigest| {
-            let ends = one.clock.zip(other.clock);
-            ends.is_some_and(|(own, other)| {
-                let are_one_time = |[least, greatest]: [i64; 2]| greatest - least <= 1;
-                are_one_time(own) && are_one_time(other) && own[0].abs_diff(other[0]) <= 1
-            })
+        let is_now = |one: &ColumnDigest| {
+            one.clock
+                .is_some_and(|ends| ends.iter().all(|end| end.abs() <= 1))
         };
-        let first = self.columns(name, column).map(|mut all| all.next());
-        first
-            .transpose()
-            .is_some_and(|one| is_near(one.baseline, one.engine))
+        let sides = self
+            .columns(name, column)
+            .map(|mut all| all.next().is_some_and(is_now));
+        sides.baseline && sides.engine
     }
 
     fn column_count(self, name: &PartName) -> usize {

@@ -236,10 +236,7 @@ fn a_lab_names_each_change_that_a_script_meets() {
     let statements = statements_of(comparisons).into_iter();
     assert_names(
         names(statements.clone().map(name_of_its_change)),
-        |change| {
-            let is_only_work = has_sign(change, |sign| matches!(sign, Sign::Work { .. }));
-            !change.example.script.is_empty() && !change.has_no_old_engine() && !is_only_work
-        },
+        |change| !change.example.script.is_empty() && !change.has_no_old_engine(),
     );
     let report = site.read("lab/report.html");
     let with_findings = statements.filter(|statement| list(&statement["findings"]).count() > 0);

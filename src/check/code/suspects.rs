@@ -1,4 +1,5 @@
 //! Tries each statement that no call reached, and that has the sign of a known change, by itself.
+//! A change with a query of its own is tried for every statement, as a call may not show it today.
 //!
 //! The statement goes into an EXECUTE BLOCK, which returns each variable and each column of NEW and
 //! OLD that it names, with their declared types.
@@ -30,6 +31,7 @@ const RESULT: &str = "FBLAB$RESULT";
 struct Suspect<'a> {
     unit: &'a CodeUnit<'a>,
     statement: usize,
+    is_reached: bool,
     change: &'static Change,
     diagnosis: Diagnosis,
     /// The name in the source for each of the block's own.
@@ -64,7 +66,9 @@ pub fn try_suspects(
         .filter(|unit| code.is_marked(unit))
     {
         let object = Object::from(&unit.source.object);
-        for statement in code.reached.missed_in(unit) {
+        let missed = code.reached.missed_in(unit);
+        for statement in 0..unit.body.statements.len() {
+            let is_reached = missed.binary_search(&statement).is_err();
             let head = unit.head_of(statement);
             let mut conditions = unit.body.around(statement);
             if conditions.any(|(one, _)| {
@@ -75,7 +79,9 @@ pub fn try_suspects(
                 continue;
             }
             for (change, own_query) in sandbox.engines.upgrade.suspects_in(head) {
-                if told.contains(&(&object, change.name)) || !sandbox.is_in_use(&unit.source.object)
+                if (is_reached && own_query.is_none())
+                    || told.contains(&(&object, change.name))
+                    || !sandbox.is_in_use(&unit.source.object)
                 {
                     continue;
                 }
@@ -97,6 +103,7 @@ pub fn try_suspects(
                 suspects.push(Suspect {
                     unit,
                     statement,
+                    is_reached,
                     change,
                     diagnosis,
                     names,
@@ -122,6 +129,7 @@ impl Suspect<'_> {
         let (unit, head) = (self.unit, self.unit.head_of(self.statement));
         let action = Action::Alone {
             line: unit.line_of(self.statement),
+            is_reached: self.is_reached,
         };
         let is_secret = mentions_a_password(head);
         let diagnosis = Some(self.diagnosis.clone());

@@ -15,7 +15,7 @@ use crate::support::parallel;
 /// memory whole.
 pub struct Session<'a> {
     /// The first request goes on the host's command line, where it shows what the process is for.
-    first: Request,
+    first: Box<Request>,
     rest: Box<dyn Iterator<Item = Request> + Send + 'a>,
     on_trial: TrialListener<'a>,
     /// The databases of the first request that names any. The engine can open no others.
@@ -48,7 +48,7 @@ impl<'a> Session<'a> {
             read_ahead.push(request);
         }
         Self {
-            first,
+            first: Box::new(first),
             databases,
             rest: Box::new(read_ahead.into_iter().chain(rest)),
             on_trial: Box::new(drop),

@@ -47,7 +47,8 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
         let statement = &script.statements[at];
         let differs = script.outcomes(at).fails_only_on_the_engine()
             || statement.result.is_changed()
-            || !statement.type_changes.is_empty();
+            || !statement.type_changes.is_empty()
+            || has_only_more_work(script, at);
         differs && statement.follows.is_empty()
     });
     let differing: Vec<usize> = differing.take(MAX_DETAILED_STATEMENTS).collect();
@@ -68,19 +69,25 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
             .first
             .errors
             .get(&script.indices[at].engine);
-        let mut diagnosis = error.and_then(|error| explain_failure(upgrade, error, sql, &sources));
+        let stored = sources.reached_by(sql, &schema).into_iter();
+        let texts = [sql]
+            .into_iter()
+            .chain(stored.map(|one| sources.text_of(&one)))
+            .collect_vec();
+        let mut diagnosis =
+            error.and_then(|error| explain_failure(upgrade, error, &texts, &sources));
         if script.has_other_result(at) {
             let counts = script.outcomes(at).map(|side| side.observation.rows());
             let difference = script.statements[at].difference.as_deref();
             let seen = OtherResult::of(counts.baseline != counts.engine, difference);
-            let stored = sources.reached_by(sql, &schema).into_iter();
-            let mut texts = [sql]
-                .into_iter()
-                .chain(stored.map(|one| sources.text_of(&one)));
-            diagnosis = texts.find_map(|text| upgrade.explain_result(text, &seen));
+            diagnosis = texts
+                .iter()
+                .find_map(|text| upgrade.explain_result(text, &seen));
+        } else if has_only_more_work(script, at) {
+            diagnosis = texts.iter().find_map(|text| upgrade.explain_work(text));
         }
         if diagnosis.is_none() && (error.is_some() || script.has_other_result(at)) {
-            diagnosis = explain_by_session(script, at, error, &schema, &sources);
+            diagnosis = explain_by_session(script, at, error, &schema, &texts);
         }
         let statement = &mut script.statements[at];
         if error.is_none() {
@@ -96,42 +103,49 @@ fn explain_by_session(
     position: usize,
     status: Option<&StatusVector>,
     schema: &Schema,
-    sources: &Sources,
+    texts: &[&str],
 ) -> Option<Diagnosis> {
-    let sql = script.sql(position);
-    let stored = sources.reached_by(sql, schema).into_iter();
-    let texts = [sql]
-        .into_iter()
-        .chain(stored.map(|one| sources.text_of(&one)));
     let temporary = schema
         .tables
         .values()
         .filter(|table| table.kind == TableKind::Temporary);
     upgrade_of(script).explain_by_session(&SessionSql {
         earlier: &(0..position).map(|at| script.sql(at)).collect_vec(),
-        texts: &texts.collect_vec(),
+        texts,
         status,
         temporary_tables: &temporary.map(|table| &*table.name.own).collect_vec(),
     })
 }
 
+/// `texts` are the statement and the sources that it reaches. An error in a view has no call stack.
 fn explain_failure(
     upgrade: Upgrade,
     status: &StatusVector,
-    statement: &str,
+    texts: &[&str],
     sources: &Sources,
 ) -> Option<Diagnosis> {
     let innermost = sources.callers(status).into_iter().next();
-    let sql = innermost.map_or(statement, |object| sources.text_of(&object));
-    let suspects = reserved_word::suspects(status, sql).into_iter();
-    let reserved = suspects.filter(|word| {
-        is_reserved_after(upgrade.from, word) && !is_reserved_after(upgrade.to, word)
-    });
-    upgrade.explain_failure(&FailedSql {
-        sql,
-        status,
-        reserved_words: &reserved.collect(),
-    })
+    let innermost = innermost.map(|object| [sources.text_of(&object)]);
+    innermost
+        .as_ref()
+        .map_or(texts, |own| own)
+        .iter()
+        .find_map(|sql| {
+            let suspects = reserved_word::suspects(status, sql).into_iter();
+            let reserved = suspects.filter(|word| {
+                is_reserved_after(upgrade.from, word) && !is_reserved_after(upgrade.to, word)
+            });
+            upgrade.explain_failure(&FailedSql {
+                sql,
+                status,
+                reserved_words: &reserved.collect(),
+            })
+        })
+}
+
+fn has_only_more_work(script: &ScriptComparison, position: usize) -> bool {
+    let outcomes = script.outcomes(position);
+    outcomes.reads_far_more() && !outcomes.has_other_plan()
 }
 
 /// `slower` has the positions of the statements that the rounds showed to be slower.

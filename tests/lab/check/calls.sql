@@ -66,6 +66,10 @@ create procedure an_hour_later returns (due timestamp) as begin
   suspend;
 end^
 
+create function a_fraction_later returns timestamp as begin
+  return iif(is_new(), timestamp '2020-01-02 03:04:05.5', timestamp '2020-01-02 03:04:05');
+end^
+
 -- Order.
 create procedure sorts returns (id int) as begin
   for select id from pair order by iif(is_new(), -id, id) into id do suspend;

@@ -43,6 +43,7 @@ fn each_difference_is_found_with_its_grade_and_nothing_else_is() {
     let (_, record) = checked_calls();
     let expected = [
         "AN_HOUR_LATER: changes",
+        "A_FRACTION_LATER: changes",
         "BESIDE_A_UUID: changes",
         "COMMITS_ANOTHER_VALUE: changes",
         "DEEP: changes",
@@ -124,7 +125,7 @@ fn a_fault_in_a_branch_has_its_line_whether_a_call_reaches_it_or_not() {
 fn the_statements_that_did_not_run_are_counted_and_named() {
     let (_, record) = checked_calls();
     let count = &record["checked"]["stored_statements"];
-    assert_eq!([&count["checked"], &count["of"]], [40, 44]);
+    assert_eq!([&count["checked"], &count["of"]], [41, 45]);
     let missed = entries(&record, "unchecked", "part", "stored_statements");
     let expected = [
         "NEEDS_A_LOGIN: 2 of 6, the first at line 2",

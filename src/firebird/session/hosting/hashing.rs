@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::TimeZone;
 use regex::bytes::Regex;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
@@ -46,7 +45,7 @@ pub struct ContentReader {
     /// Whether a value that has the form of a row's address is taken for one. Stored code may pass one
     /// on in a CHAR(8).
     pub expects_row_addresses: bool,
-    /// In UTC. Only the difference between two sides counts, so any zone will do.
+    /// In the host's time zone, as the engine's clock is.
     started: DateTime,
 }
 
@@ -92,7 +91,7 @@ impl ContentReader {
             content: Content::default(),
             wanted,
             expects_row_addresses: false,
-            started: TimeZone::UTC.to_datetime(jiff::Timestamp::now()),
+            started: jiff::ZonedDateTime::now().datetime(),
         }
     }
 
