@@ -33,6 +33,7 @@ pub struct TestStatement {
     /// `Trial` explains these.
     pub mode: Option<TransactionMode>,
     pub effects: Effects,
+    pub sequences: Option<Vec<String>>,
     pub is_sorted: bool,
     pub question: Option<String>,
     /// Another timeout and another login than the tester's.
@@ -49,6 +50,7 @@ impl TestStatement {
             is_ddl: false,
             mode: None,
             effects: Effects::Ignored,
+            sequences: None,
             is_sorted: false,
             question: None,
             timeout: None,
@@ -236,6 +238,7 @@ impl<'a> Tester<'a> {
             is_undone: test.is_ddl,
             mode: test.mode,
             effects: test.effects,
+            sequences: test.sequences.clone(),
             is_sorted: test.is_sorted,
             question: test.question.clone(),
             ..Trial::new(

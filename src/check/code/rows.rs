@@ -117,7 +117,7 @@ pub fn plain_changes(table: &Table, event: RowEvent) -> Vec<String> {
 
 pub fn writable(table: &Table) -> impl Iterator<Item = &Column> + Clone {
     let columns = table.stored_columns();
-    columns.filter(|column| column.field.class() != ValueClass::Other && !column.is_identity)
+    columns.filter(|column| column.field.class() != ValueClass::Other && column.identity.is_none())
 }
 
 /// Values for a column of a unique index that no row is likely to have. The likeliest comes first.

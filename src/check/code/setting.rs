@@ -1,16 +1,18 @@
 //! How calls are made: by whom, in which transactions, and what is put back after each.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::calls::{Call, CallPlan};
 use super::sandbox::Sandbox;
 use crate::firebird::connection::{Connection, TransactionMode};
-use crate::firebird::schema::ObjectId;
+use crate::firebird::schema::{Name, ObjectId, ObjectKind};
 use crate::firebird::session::{Depth, Effects};
 use crate::trial::TestStatement;
 
 /// Only code that reaches one of these words can tell READ COMMITTED from SNAPSHOT by itself.
 const WORDS_OF_ISOLATION: [&str; 2] = ["AUTONOMOUS", "ISOLATION"];
+/// So many sequences are all read around each call.
+const FEW_SEQUENCES: usize = 50;
 const SET_CONTEXT: &str = "RDB$SET_CONTEXT";
 /// The dependencies do not show what dynamic SQL calls.
 const DYNAMIC_SQL: &str = "STATEMENT";
@@ -21,6 +23,11 @@ pub struct CallSetting<'a> {
     pub logins: Vec<Connection>,
     may_set_context: BTreeSet<ObjectId>,
     may_depend_on_isolation: BTreeSet<ObjectId>,
+    /// The code that may use any sequence, as through dynamic SQL.
+    may_run_anything: BTreeSet<ObjectId>,
+    /// What a change of each table may run besides: its triggers, its identities, and the tables that
+    /// refer to it.
+    behind_a_table: HashMap<&'a Name, Vec<ObjectId>>,
 }
 
 impl<'a> CallSetting<'a> {
@@ -32,7 +39,28 @@ impl<'a> CallSetting<'a> {
             }
             sandbox.schema.that_may_run(roots)
         };
+        let schema = sandbox.schema;
+        let mut behind_a_table: HashMap<&Name, Vec<ObjectId>> = HashMap::new();
+        for (trigger, table, _) in schema.row_triggers() {
+            behind_a_table.entry(table).or_default().push(trigger.id());
+        }
+        for table in schema.tables.values() {
+            for column in &table.columns {
+                let own = behind_a_table.entry(&table.name).or_default();
+                own.extend(
+                    column
+                        .identity
+                        .as_ref()
+                        .map(|name| ObjectKind::Sequence.named(name)),
+                );
+                if let Some((parent, _)) = &column.references {
+                    behind_a_table.entry(parent).or_default().push(table.id());
+                }
+            }
+        }
         Self {
+            behind_a_table,
+            may_run_anything: reaching(&[DYNAMIC_SQL]),
             sandbox,
             logins,
             may_set_context: reaching(&[SET_CONTEXT]),
@@ -44,6 +72,30 @@ impl<'a> CallSetting<'a> {
         self.may_depend_on_isolation.contains(object)
     }
 
+    /// Gives `None` where all sequences are to be read.
+    fn sequences_of(&self, object: &ObjectId) -> Option<Vec<String>> {
+        let schema = self.sandbox.schema;
+        if schema.sequences.len() <= FEW_SEQUENCES || self.may_run_anything.contains(object) {
+            return None;
+        }
+        let mut found = BTreeSet::from([object]);
+        let mut waiting = vec![object];
+        while let Some(user) = waiting.pop() {
+            let is_a_table = matches!(user.kind, ObjectKind::Table | ObjectKind::View);
+            let behind = self.behind_a_table.get(&user.name).filter(|_| is_a_table);
+            let used = schema
+                .dependencies
+                .used_by(user)
+                .iter()
+                .chain(behind.into_iter().flatten());
+            waiting.extend(used.filter(|&used| found.insert(used)));
+        }
+        let sequences = found
+            .into_iter()
+            .filter(|one| one.kind == ObjectKind::Sequence);
+        Some(sequences.map(|one| one.name.own.clone()).collect())
+    }
+
     /// No transaction waits, because only the call itself could hold a lock.
     pub fn test_of(&self, plan: &CallPlan, call: &Call, depth: Depth) -> TestStatement {
         let entry = &plan.entries[call.entry];
@@ -53,6 +105,7 @@ impl<'a> CallSetting<'a> {
         let mut test = TestStatement::own(&call.sql, depth);
         test.login = Some(self.logins[call.login].clone());
         test.effects = Effects::Isolated { with_context };
+        test.sequences = self.sequences_of(&plan.object_that_is_named(entry));
         test.mode = Some(TransactionMode {
             isolation: call.isolation,
             is_read_only: false,

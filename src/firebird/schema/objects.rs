@@ -58,7 +58,8 @@ pub struct Column {
     /// Whether the column or its domain has a default.
     pub has_default: bool,
     pub is_required: bool,
-    pub is_identity: bool,
+    /// The sequence of an identity column.
+    pub identity: Option<Name>,
     /// Whether the column is in a unique index, alone or with others.
     pub is_unique: bool,
     /// The table and the column that its foreign key refers to.

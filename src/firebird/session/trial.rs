@@ -29,6 +29,8 @@ pub struct Trial {
     /// The transaction to start for it, if none is open. The default is isql's.
     pub mode: Option<TransactionMode>,
     pub effects: Effects,
+    /// The only sequences that it can move, if those are known. Reading thousands takes time.
+    pub sequences: Option<Vec<String>>,
     /// Whether the order of all its rows counts, although its own text does not ask for one.
     pub is_sorted: bool,
     /// A query for one text, which is asked afterwards, however the statement ended.
@@ -64,6 +66,7 @@ impl Trial {
             known_failure: None,
             mode: None,
             effects: Effects::Ignored,
+            sequences: None,
             is_sorted: false,
             question: None,
         }

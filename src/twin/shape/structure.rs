@@ -73,7 +73,7 @@ fn column_of(table: &Name, column: &schema::Column, omissions: &mut Omissions) -
     let kind = kind
         .map_err(|what| omissions.add(what, &column.name))
         .ok()?;
-    if column.has_default || column.is_identity {
+    if column.has_default || column.identity.is_some() {
         omissions.add(LeftOut::DEFAULT, format!("{table}.{}", column.name));
     }
     let has_charset = kind.is_string() || kind == Kind::TextBlob;

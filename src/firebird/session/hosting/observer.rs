@@ -4,6 +4,7 @@
 //! statement deleted, and what it committed by itself. `firebird/observing.rs` has the SQL.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -17,7 +18,7 @@ use crate::firebird::observing::{
     query_of_the_write_log,
 };
 use crate::firebird::session::content::PartName;
-use crate::firebird::session::trial::Effects;
+use crate::firebird::session::trial::{Effects, Trial};
 use crate::firebird::sql::ResultOrder;
 use crate::firebird::statement::StatementKind;
 
@@ -43,6 +44,8 @@ pub struct Observer<'a> {
     /// The role to go back to, while the observer has its own.
     own_role: Option<Bytes>,
     tables: HashMap<u16, Option<ObservedTable>>,
+    /// `None` is for all.
+    wanted_sequences: Option<Vec<String>>,
     sequences: Option<Sequences<'a>>,
     /// The statements that `sequences` has had, which can only be used again.
     spare_queries: Vec<Prepared<'a>>,
@@ -62,13 +65,19 @@ struct ObservedTable {
 }
 
 struct Sequences<'a> {
-    names: Vec<Bytes>,
+    names: Rc<[Bytes]>,
     queries: Vec<Prepared<'a>>,
+}
+
+/// One value for each name.
+struct SequenceValues {
+    names: Rc<[Bytes]>,
+    values: Vec<i64>,
 }
 
 struct TrialStart {
     counters: WriteCounters,
-    sequences: HashMap<Bytes, i64>,
+    sequences: SequenceValues,
     /// Whether the statement started a transaction of its own, once that is known.
     has_committed: Option<bool>,
 }
@@ -94,6 +103,7 @@ impl<'a> Observer<'a> {
             committed: Transaction::not_started(&connected.attachment),
             own_role: None,
             tables: HashMap::new(),
+            wanted_sequences: None,
             sequences: None,
             spare_queries: Vec::new(),
             variables_of_the_login: None,
@@ -106,6 +116,10 @@ impl<'a> Observer<'a> {
     /// Call it after DDL.
     pub fn forget_the_schema(&mut self) {
         self.tables.clear();
+        self.forget_the_sequences();
+    }
+
+    fn forget_the_sequences(&mut self) {
         let queries = self
             .sequences
             .take()
@@ -115,9 +129,13 @@ impl<'a> Observer<'a> {
     }
 
     /// Call it when the statement is prepared.
-    pub fn begin_trial(&mut self, connected: &mut Connected<'a>, effects: Effects) {
+    pub fn begin_trial(&mut self, connected: &mut Connected<'a>, trial: &Trial) {
+        if self.wanted_sequences != trial.sequences {
+            self.wanted_sequences.clone_from(&trial.sequences);
+            self.forget_the_sequences();
+        }
         if !connected.prepared.kind.controls_a_transaction() {
-            self.start = self.read_the_start(connected, effects).ok();
+            self.start = self.read_the_start(connected, trial.effects).ok();
             self.step_back(connected);
         }
     }
@@ -277,8 +295,17 @@ impl<'a> Observer<'a> {
     }
 
     fn prepare_sequences(&mut self, connected: &mut Connected<'a>) -> Result<Sequences<'a>> {
-        let names = self.select(connected, View::Committed, SEQUENCE_NAMES.as_bytes())?;
-        let names: Vec<Bytes> = names.into_iter().flatten().collect();
+        let (names, view): (Vec<Bytes>, View) = match &self.wanted_sequences {
+            Some(names) => (
+                names.iter().map(|name| name.clone().into_bytes()).collect(),
+                View::Work,
+            ),
+            // A script's snapshot does not see the sequences that it has made.
+            None => {
+                let rows = self.select(connected, View::Committed, SEQUENCE_NAMES.as_bytes())?;
+                (rows.into_iter().flatten().collect(), View::Committed)
+            }
+        };
         let mut queries = Vec::new();
         for chunk in names.chunks(SEQUENCES_PER_QUERY) {
             let values = chunk.iter().map(|name| step_of(name, 0)).collect_vec();
@@ -289,13 +316,17 @@ impl<'a> Observer<'a> {
                 None => Prepared::allocate(&mut connected.attachment)?,
             };
             self.take_the_role(connected)?;
-            query.prepare(&mut self.committed, &sql, SQL_DIALECT_V6)?;
+            let transaction = Self::transaction(&mut self.committed, connected, view)?;
+            query.prepare(transaction, &sql, SQL_DIALECT_V6)?;
             queries.push(query);
         }
-        Ok(Sequences { names, queries })
+        Ok(Sequences {
+            names: names.into(),
+            queries,
+        })
     }
 
-    fn read_sequences(&mut self, connected: &mut Connected<'a>) -> Result<HashMap<Bytes, i64>> {
+    fn read_sequences(&mut self, connected: &mut Connected<'a>) -> Result<SequenceValues> {
         let mut sequences = match self.sequences.take() {
             Some(known) => known,
             None => self.prepare_sequences(connected)?,
@@ -305,20 +336,35 @@ impl<'a> Observer<'a> {
             let rows = fetch_all(query, &mut connected.work)?;
             values.extend(rows.iter().flatten().map(|value| number_of(value)));
         }
-        let by_name = sequences.names.iter().cloned().zip(values).collect();
+        let names = Rc::clone(&sequences.names);
         self.sequences = Some(sequences);
-        Ok(by_name)
+        Ok(SequenceValues { names, values })
     }
 
     /// Each has the distance that it has moved since the trial began. A new one began at 0.
     fn moved_sequences(&mut self, connected: &mut Connected<'a>) -> Result<Vec<(Bytes, i64)>> {
         let now = self.read_sequences(connected)?;
-        let before = |name: &Bytes| self.start.as_ref()?.sequences.get(name).copied();
-        let steps = now.into_iter().map(|(name, value)| {
-            let step = value.wrapping_sub(before(&name).unwrap_or(0));
-            (name, step)
-        });
-        Ok(steps.filter(|(_, step)| *step != 0).sorted().collect())
+        let before = &self
+            .start
+            .as_ref()
+            .context("the start was not read")?
+            .sequences;
+        let value_before = |index: usize| match Rc::ptr_eq(&before.names, &now.names) {
+            true => Some(before.values[index]),
+            false => Some(
+                before.values[before
+                    .names
+                    .iter()
+                    .position(|name| *name == now.names[index])?],
+            ),
+        };
+        let steps = now.values.iter().enumerate();
+        let steps = steps
+            .map(|(index, value)| (index, value.wrapping_sub(value_before(index).unwrap_or(0))));
+        let moved = steps.filter(|(_, step)| *step != 0);
+        Ok(moved
+            .map(|(index, step)| (now.names[index].clone(), step))
+            .collect())
     }
 
     fn put_back_sequences(&mut self, connected: &mut Connected<'a>) -> Result<()> {

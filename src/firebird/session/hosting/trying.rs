@@ -107,7 +107,7 @@ fn execute<'a>(
         return try_and_undo(connected, statement);
     }
     if let Some(observer) = &mut observer {
-        observer.begin_trial(connected, trial.effects);
+        observer.begin_trial(connected, trial);
     }
     let fetched = match &trial.depth {
         Depth::Inspect(wanted) => inspect(result, connected, trial, wanted, observer)?,
