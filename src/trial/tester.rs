@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::pair::Pair;
-use super::runner::TrialRunner;
+use super::runner::{EarlyEnd, TrialRunner};
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::{Connection, Opening, TransactionMode};
 use crate::firebird::root::Root;
@@ -104,6 +104,20 @@ impl<'a> Tester<'a> {
         let requests = |results: &mut Vec<_>| Ok(self.requests(statements, results.len()));
         let runner = self.runner(Some(counter));
         match runner.run(&mut results, requests, &mut drop)? {
+            // A login's trigger may turn its user away, after stored code has changed the data.
+            Some(EarlyEnd {
+                next_entry: Some(next),
+                ending,
+                ..
+            }) if statements[next]
+                .login
+                .as_ref()
+                .is_some_and(|login| login.fires_triggers) =>
+            {
+                let rest = next..statements.len();
+                results.extend(rest.map(|entry| TrialResult::bare(entry, ending.clone())));
+                Ok(results)
+            }
             Some(end) if end.next_entry.is_some() => Err(end.failure.into_error()),
             _ => Ok(results),
         }

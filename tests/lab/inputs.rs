@@ -46,7 +46,7 @@ fn a_script_in_a_code_page_finds_its_rows_and_what_is_not_compared_is_no_pass() 
     let script = fault("varying-column/build.sql") + cities;
     site.firebird("3.0.14").create("shop.fdb", &script);
     let query = b"select 1 from city where name = '\xcc\xe8\xf0';\n";
-    let varying = fault("varying-column/q.sql");
+    let varying = "select rand() from t;";
     site.write("q.sql", [query, varying.as_bytes()].concat());
     let compare = |out: &str, options: &[&str]| {
         let mut compare = site.fblab(&["compare", "shop.fdb", "3.0.14", "5.0.4", "--sql=q.sql"]);

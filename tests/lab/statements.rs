@@ -88,7 +88,7 @@ fn each_result_type_and_plan_is_judged() {
     let results = site().results("lab");
     let statements = statements(&results, "results");
     let expected = [
-        "1 same",
+        "1 other-values result-changed",
         "2 other-values result-changed",
         "3 same type-changed",
         "4 other-values result-changed",

@@ -1,6 +1,6 @@
 //! Finds the object that each difference comes from, its place in the source and its cause.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -23,6 +23,8 @@ use crate::results::CheckPart;
 
 const VARIABLE_WITH_THE_FILE_NAME: &str = "DB_NAME";
 const COLUMNS_WITH_THE_FILE_NAME: [&str; 2] = ["MON$DATABASE_NAME", "MON$ATTACHMENT_NAME"];
+const FOLDER_OF_THE_COPIES: &str = "fblab-data";
+const NAME_OF_THE_COPY: &str = "baseline-data.fdb";
 const PARTLY_READ: &str = "some rows that it writes could not be read, or it returns an array";
 pub const VARYING_VALUES: &str = "its result varies from one call to the next, so some values were \
     compared only by their length, their pattern or their distance from the clock";
@@ -39,7 +41,7 @@ pub struct Blame<'a> {
     /// The two copies have different names, so the results of these may differ for that alone.
     readers_of_the_file_name: BTreeMap<ObjectId, ObjectId>,
     /// Any value that these give may be made from a password.
-    readers_of_passwords: BTreeMap<ObjectId, ObjectId>,
+    readers_of_passwords: BTreeSet<ObjectId>,
     readers_of_system_tables: BTreeMap<ObjectId, ObjectId>,
 }
 
@@ -73,7 +75,11 @@ impl<'a> Blame<'a> {
             by_subject: BTreeMap::new(),
             by_table: BTreeMap::new(),
             readers_of_the_file_name: readers(is_the_file_name),
-            readers_of_passwords: readers(|token| mentions_a_password(token.text)),
+            readers_of_passwords: sandbox.schema.that_may_run(
+                sandbox
+                    .sources
+                    .objects_with(|token| mentions_a_password(token.text)),
+            ),
             readers_of_system_tables: readers(names_a_system_table),
         }
     }
@@ -198,7 +204,10 @@ impl<'a> Blame<'a> {
             }
         }
         for (table, &at) in &self.by_table {
-            differences.push(self.finding(table, &self.judged[at]));
+            if !matches!(&self.judged[at].1, CallVerdict::Changed(changed) if changed.shows_a_file_name())
+            {
+                differences.push(self.finding(table, &self.judged[at]));
+            }
         }
         for statement in &replayed {
             let (object, verdict) = (statement.object.clone(), &statement.verdict);
@@ -320,7 +329,8 @@ impl<'a> Blame<'a> {
                 plain("something else of its table failed first, or may not be run")
             }
             Some(CallVerdict::Changed(changed))
-                if reads_the_file_name && changed.may_hold_a_file_name() =>
+                if (reads_the_file_name && changed.may_hold_a_file_name())
+                    || changed.shows_a_file_name() =>
             {
                 plain("it ran, and its result may hold the name of the database's file")
             }
@@ -355,7 +365,7 @@ impl<'a> Blame<'a> {
     }
 
     fn is_secret(&self, id: Option<&ObjectId>) -> bool {
-        id.is_some_and(|id| self.readers_of_passwords.contains_key(id))
+        id.is_some_and(|id| self.readers_of_passwords.contains(id))
     }
 
     fn to_show(&self, id: Option<&ObjectId>, failure: &RequestFailure) -> RequestFailure {
@@ -390,6 +400,11 @@ impl<'a> Blame<'a> {
             _ => None,
         };
         let mut sources = self.sources_of(&finding);
+        let is_secret = self.is_secret(id)
+            || finding.action.sql().is_some_and(mentions_a_password)
+            || sources
+                .iter()
+                .any(|(object, _)| self.is_secret(object.as_ref()));
         let Finding {
             action,
             mut circumstances,
@@ -398,7 +413,11 @@ impl<'a> Blame<'a> {
         let mut place = None;
         let fault = match finding.verdict {
             CallVerdict::Fails(failure) => {
-                let failure = self.to_show(id, failure);
+                let failure = if is_secret {
+                    failure.clone().without_values()
+                } else {
+                    failure.clone()
+                };
                 let innermost = self
                     .code
                     .sandbox()
@@ -438,7 +457,6 @@ impl<'a> Blame<'a> {
                 let diagnosis = first_diagnosis(&sources, explain);
                 circumstances.reads_system_tables =
                     diagnosis.is_none() && self.is_about_system_tables(id, &sources, changed);
-                let is_secret = self.is_secret(id) || action.sql().is_some_and(mentions_a_password);
                 Fault::OtherResult {
                     action,
                     rows: changed.rows,
@@ -536,6 +554,21 @@ impl ChangedResult {
             self.rows.baseline != self.rows.engine,
             self.difference.as_ref(),
         )
+    }
+
+    /// A trigger may store the name, whoever changes its table. A long path is cut after its folder.
+    fn shows_a_file_name(&self) -> bool {
+        let rows = self.difference.iter().flat_map(|found| {
+            found
+                .baseline
+                .iter()
+                .flatten()
+                .zip(found.engine.iter().flatten())
+        });
+        let differing = rows.filter(|(old, new)| old != new);
+        let mut names = differing.map(|(old, _)| old.to_lowercase()).peekable();
+        names.peek().is_some()
+            && names.all(|old| old.contains(FOLDER_OF_THE_COPIES) || old.contains(NAME_OF_THE_COPY))
     }
 
     fn may_hold_a_file_name(&self) -> bool {

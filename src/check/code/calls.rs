@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::choice::Choice;
 use super::rows::{RowStatement, plain_changes};
 use crate::check::problem::Action;
 use crate::firebird::connection::IsolationLevel;
@@ -42,16 +43,6 @@ pub enum EntryKind<'a> {
     Routine(&'a Routine),
     Row(&'a Table, RowEvent),
     Domain(&'a Domain),
-}
-
-/// The values for one call of an entry.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Choice {
-    /// For a row: which of its statements.
-    pub variant: usize,
-    /// SQL for some of the parameters or columns, by their names in the source.
-    pub values: BTreeMap<String, String>,
-    pub is_for_a_large_table: bool,
 }
 
 /// One statement that runs stored code.
@@ -170,7 +161,8 @@ impl<'a> CallPlan<'a> {
             }
             _ => {
                 let shown = whole.as_ref().unwrap_or(&sql).clone();
-                (Action::Call(shown), !choice.values.is_empty())
+                let gets_nulls = matches!(entry.kind, EntryKind::Routine(routine) if routine.inputs.iter().any(|one| one.default_source.is_none()));
+                (Action::Call(shown), gets_nulls || !choice.values.is_empty())
             }
         };
         Some(Call {

@@ -6,13 +6,14 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::calls::FIRST_ROWS;
-use super::values::MADE_UP_TEXT;
+use super::choice::{MADE_UP_KEYS, constants};
 use crate::check::engines::{Engines, OWN_RULES};
 use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::constants::{
     isc_except, isc_foreign_key, isc_no_dup, isc_not_valid, isc_string_truncation,
     isc_unique_key_violation,
 };
+use crate::firebird::schema::ValueClass;
 use crate::firebird::session::{Depth, Limit, RowsWanted, TrialEnding, TrialResult};
 use crate::firebird::statement::Statement;
 use crate::firebird::status::{RequestFailure, StatusCode};
@@ -48,8 +49,8 @@ pub struct ComparedCall {
     pub test: TestStatement,
     /// The same query without its limit of rows.
     pub whole: Option<String>,
-    /// The calls of one group run the same code.
-    pub group: usize,
+    /// The calls of one group have the same entry, and ran the same stored statements.
+    pub group: (usize, Vec<usize>),
     pub has_made_up_values: bool,
     /// Whether it runs nothing if it finds no row.
     pub needs_a_row: bool,
@@ -212,14 +213,12 @@ fn quick_share(limit: Limit) -> f64 {
 }
 
 fn is_about_made_up_text(call: &ComparedCall, failure: &RequestFailure) -> bool {
-    let text = failure.status.unconvertible_text();
-    let is_made_up = text == Some(MADE_UP_TEXT.trim_matches('\'')) || text == Some("");
-    is_made_up
-        && call
-            .test
-            .statement
-            .sql
-            .contains(&format!("'{}'", text.unwrap_or_default()))
+    let Some(text) = failure.status.unconvertible_text() else {
+        return false;
+    };
+    let literal = format!("'{text}'");
+    let mut made_up = constants(ValueClass::Text).iter().chain(&MADE_UP_KEYS);
+    made_up.any(|one| *one == literal) && call.test.statement.sql.contains(&literal)
 }
 
 /// Whether the baseline got past code in which the engine fails: to a constraint of the row, or to
@@ -271,11 +270,11 @@ pub fn judge_calls(
 
     let mut verdicts = Vec::new();
     let mut repeated = Vec::new();
-    let mut counts: HashMap<(usize, FirstSight), usize> = HashMap::new();
+    let mut counts: HashMap<_, usize> = HashMap::new();
     for (index, (call, results)) in calls.iter().zip(results).enumerate() {
         let (mut verdict, sight) = first_verdict(call, &results, engines);
         if let Some(sight) = sight {
-            let count = counts.entry((call.group, sight)).or_default();
+            let count = counts.entry((&call.group, sight)).or_default();
             *count += 1;
             if *count > REPEATED_OF_A_KIND {
                 verdict = CallVerdict::NotRepeated;
@@ -368,15 +367,7 @@ fn read_on(
     };
     let are_whole: Vec<bool> = calls.iter().zip(&*results).map(is_long).collect();
     let mut verdicts = HashMap::new();
-    let mut counts: HashMap<usize, usize> = HashMap::new();
-    let mut indices = Vec::new();
-    for index in (0..calls.len()).filter(|&index| are_whole[index]) {
-        let count = counts.entry(calls[index].group).or_default();
-        *count += 1;
-        if *count <= REPEATED_OF_A_KIND {
-            indices.push(index);
-        }
-    }
+    let indices: Vec<usize> = (0..calls.len()).filter(|&index| are_whole[index]).collect();
     if indices.is_empty() {
         return Ok((are_whole, verdicts));
     }

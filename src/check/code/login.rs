@@ -111,6 +111,34 @@ pub fn prepare_for_calls(
     Ok(usable)
 }
 
+/// Tries a login that has worked, after the code was compiled again.
+pub fn log_in_again(sandbox: &Sandbox, login: &Connection) -> Result<Findings> {
+    let mut findings = Findings::default();
+    let testers = sandbox.engines.testers;
+    if let [Done, Failed(failure)] = testers
+        .in_parallel(|side| side.log_in(login, &STATEMENTS[..1]))?
+        .both()
+    {
+        let user = login.user().to_owned();
+        let trigger = sandbox.sources.callers(&failure.status).pop();
+        let object = trigger.map_or(Object::Login(user.clone()), Object::from);
+        findings.add(object, fault_of(sandbox, Action::Login(user), &failure)?);
+    }
+    Ok(findings)
+}
+
+fn fault_of(sandbox: &Sandbox, action: Action, failure: &RequestFailure) -> Result<Fault> {
+    let Sandbox {
+        engines, sources, ..
+    } = sandbox;
+    let callers = sources.callers(&failure.status);
+    let source = callers
+        .first()
+        .map_or("", |innermost| sources.text_of(innermost));
+    let reserved = engines.reserved_behind([(failure, "")])?;
+    Ok(engines.fault_of(action, failure, source, &reserved))
+}
+
 impl LoginTest<'_> {
     /// A trigger that turned the last user away on the baseline may let the next one in.
     fn enable_triggers(&mut self) -> Result<()> {
@@ -178,7 +206,7 @@ impl LoginTest<'_> {
             let at_fault = trigger.as_ref().map_or(object.clone(), Object::from);
             let action = Action::Login(user.to_owned());
             if reason.is_none() {
-                let fault = self.fault_of(action, &failure)?;
+                let fault = fault_of(self.sandbox, action, &failure)?;
                 self.findings.add(at_fault, fault);
             } else if reason == Some(FAILS_ON_THE_BASELINE) && !is_made_up {
                 let failure = failure.clone();
@@ -217,18 +245,6 @@ impl LoginTest<'_> {
         self.active.retain(|active| *active != name);
         self.disabled.insert(id, reason);
         self.sandbox.engines.testers.set_triggers(&[name], false)
-    }
-
-    fn fault_of(&self, action: Action, failure: &RequestFailure) -> Result<Fault> {
-        let Sandbox {
-            engines, sources, ..
-        } = self.sandbox;
-        let callers = sources.callers(&failure.status);
-        let source = callers
-            .first()
-            .map_or("", |innermost| sources.text_of(innermost));
-        let reserved = engines.reserved_behind([(failure, "")])?;
-        Ok(engines.fault_of(action, failure, source, &reserved))
     }
 
     fn count_triggers(&mut self) {

@@ -6,6 +6,7 @@
 
 mod blame;
 mod calls;
+mod choice;
 mod compiling;
 mod conditions;
 mod externals;

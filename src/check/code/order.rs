@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::calls::Choice;
+use super::choice::Choice;
 use super::judging::CallVerdict;
 use super::marks::CodeUnit;
 use crate::check::engines::Engines;
@@ -12,7 +12,8 @@ use crate::firebird::sql::{BodyStatementKind, Token, is_sorted, tokens, with_its
 use crate::firebird::statement::Statement;
 use crate::trial::TestStatement;
 
-/// A view's own query, or those of a procedure's loops that have a SUSPEND in them.
+/// A view's own query, or those of a procedure's loops that have a SUSPEND in them. There are none
+/// unless one of them sorts.
 pub fn sorted_queries<'a>(view: Option<&'a str>, procedure: Option<&CodeUnit<'a>>) -> Vec<&'a str> {
     let mut queries = Vec::from_iter(view);
     if let Some(unit) = procedure {
@@ -23,15 +24,17 @@ pub fn sorted_queries<'a>(view: Option<&'a str>, procedure: Option<&CodeUnit<'a>
             queries.extend(loops.map(|around| &unit.text()[around.head.clone()]));
         }
     }
+    let has_an_order = queries.iter().any(|query| is_sorted(query));
     queries
         .into_iter()
         .unique()
-        .filter(|query| is_sorted(query))
+        .filter(|_| has_an_order)
         .collect()
 }
 
 /// Runs each query alone, with its sort keys. If the keys come in the same order on both engines,
-/// and some of them tie, the verdict becomes `Same`. If a query cannot run alone, it is `OrderUnknown`.
+/// and some of them tie, the verdict becomes `Same`. It is `OrderUnknown` if a query cannot run alone,
+/// or if a loop that does not sort may be the cause.
 pub fn discount_ties(
     engines: &Engines,
     verdict: &mut CallVerdict,
@@ -39,7 +42,8 @@ pub fn discount_ties(
     queries: &[&str],
     choice: &Choice,
 ) -> Result<()> {
-    let tests = queries.iter().map(|query| {
+    let sorted = queries.iter().filter(|query| is_sorted(query));
+    let tests = sorted.map(|query| {
         let alone = without_variables(query, choice);
         let mut test = call.clone();
         test.statement = Statement::new(with_its_sort_keys(&alone, &[]).unwrap_or(alone));
@@ -64,6 +68,8 @@ pub fn discount_ties(
             is_partly_read: false,
             has_varying_values: false,
         };
+    } else if is_same_order && contents.len() < queries.len() {
+        *verdict = CallVerdict::OrderUnknown;
     }
     Ok(())
 }

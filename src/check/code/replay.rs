@@ -188,13 +188,7 @@ impl<'a> Replays<'a> {
                 entries.iter_mut().zip(replays.into_pairs()).zip(&listing)
             {
                 entry.step(&outcomes, text_of(listed));
-                let has_writes = outcomes
-                    .baseline
-                    .observation
-                    .digest
-                    .is_some_and(|it| it.has_writes());
-                has_lost_writes |=
-                    has_writes && matches!(entry.verdict, Some(CallVerdict::Fails(_)));
+                has_lost_writes |= are_written_on_one_side(&outcomes);
             }
             let may_stop = started.elapsed() > QUICK && repetition + 1 >= MIN_REPETITIONS;
             if may_stop || !entries.iter().any(EntryJudgement::differs) {
@@ -258,6 +252,22 @@ impl EntryJudgement {
             }
         });
     }
+}
+
+/// Whether one side lacks the writes of a statement, which failed or was stopped only there.
+fn are_written_on_one_side(outcomes: &Pair<EntryOutcome>) -> bool {
+    let digests = outcomes
+        .as_ref()
+        .map(|side| side.observation.digest.as_ref());
+    let troubles = outcomes
+        .as_ref()
+        .map(|side| (side.limit, side.failures.len()));
+    digests
+        .both()
+        .into_iter()
+        .flatten()
+        .any(|digest| digest.has_writes())
+        && troubles.baseline != troubles.engine
 }
 
 /// A statement that ends the engine ends the replay.

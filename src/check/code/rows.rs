@@ -5,8 +5,7 @@
 
 use itertools::Itertools;
 
-use super::calls::Choice;
-use super::values::{constant, value_in};
+use super::choice::{Choice, MADE_UP_KEYS, constant, own_value, value_in};
 use crate::firebird::schema::{Column, RowEvent, Table, ValueClass};
 use crate::firebird::sql::quoted_name;
 
@@ -137,7 +136,7 @@ pub fn new_keys(table: &Table, column: &Column, is_large: bool) -> Vec<String> {
             let less = format!("(select min({key}) - 1 from {name})");
             Vec::from_iter((!is_large).then_some(greater).into_iter().chain([less]))
         }
-        (None, ValueClass::Text) => vec!["'~'".to_owned(), "'9'".to_owned()],
+        (None, ValueClass::Text) => MADE_UP_KEYS.map(str::to_owned).into(),
         (None, ValueClass::Date | ValueClass::Timestamp) => vec!["'2031-02-03'".to_owned()],
         _ => Vec::new(),
     }
@@ -162,15 +161,28 @@ impl RowWriter<'_> {
         columns.filter_map(move |one| Some((quoted_name(&one.name), self.value(row, one)?)))
     }
 
+    /// A table has its rows in the same order on both engines. A view's order follows its plan.
+    fn order(&self) -> String {
+        let sortable =
+            writable(self.table).filter(|column| column.field.class() != ValueClass::Blob);
+        match quoted_list(sortable) {
+            columns if self.table.is_view() && !columns.is_empty() => {
+                format!(" order by {columns}")
+            }
+            _ => String::new(),
+        }
+    }
+
     /// The clauses that pick one real row.
     fn real_row(&self) -> String {
+        let order = self.order();
         let conditions = self.given("OLD");
         let mut conditions =
             conditions.map(|(column, value)| format!("{column} is not distinct from {value}"));
         match (conditions.join(" and "), self.choice.values.get(ROW)) {
-            (condition, _) if !condition.is_empty() => format!(" where {condition} rows 1"),
-            (_, Some(position)) => format!(" rows {position} to {position}"),
-            (_, None) => " rows 1".to_owned(),
+            (condition, _) if !condition.is_empty() => format!(" where {condition}{order} rows 1"),
+            (_, Some(position)) => format!("{order} rows {position} to {position}"),
+            (_, None) => format!("{order} rows 1"),
         }
     }
 
@@ -200,8 +212,9 @@ impl RowWriter<'_> {
         }
         let position = self.choice.values.get(ROW).map_or("1", String::as_str);
         format!(
-            "insert into {name} ({columns}) select {values} from {name} \
-             rows {position} to {position}"
+            "insert into {name} ({columns}) select {values} from {name}{} \
+             rows {position} to {position}",
+            self.order()
         )
     }
 
@@ -245,7 +258,7 @@ impl RowWriter<'_> {
             (Some((table, key)), None) => value_in(table, key, 0),
             // A real value passes the column's checks.
             (None, None) if matches!(class, ValueClass::Number | ValueClass::Text) => {
-                let real = value_in(&self.table.name, &column.name, 0);
+                let real = own_value(self.table, column, 0);
                 format!("coalesce({real}, {})", constant(class))
             }
             (None, None) => constant(class).to_owned(),

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::blame::Blame;
 use super::calls::{Call, CallPlan, EntryKind};
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
+use super::login::log_in_again;
 use super::marks::StoredStatements;
 use super::order::{discount_ties, sorted_queries};
 use super::replay::{ReplayedStatement, Replays};
@@ -146,7 +147,10 @@ impl<'a> CodeRun<'a> {
             .iter()
             .filter(|one| one.grade() <= Grade::Changes);
         let serious: HashSet<&Object> = serious.map(|problem| &problem.object).collect();
-        let found = self.compare(engines, &altered, &|object| !serious.contains(object))?;
+        let mut found = log_in_again(self.code.sandbox(), &self.code.setting.logins[0])?;
+        if found.problems.is_empty() {
+            found = self.compare(engines, &altered, &|object| !serious.contains(object))?;
+        }
         let mut problems = found.problems;
         problems.retain(|one| one.grade() <= Grade::Changes && !serious.contains(&one.object));
         for problem in &mut problems {
@@ -232,7 +236,7 @@ impl<'a> CodeRun<'a> {
             ComparedCall {
                 test,
                 whole: call.whole.clone(),
-                group: call.entry,
+                group: (call.entry, call.statements.clone()),
                 has_made_up_values: call.has_made_up_values,
                 needs_a_row: entry.table().is_some(),
             }
@@ -254,7 +258,7 @@ impl<'a> CodeRun<'a> {
         Ok(verdicts)
     }
 
-    /// The queries that give a view's or a procedure's rows their order.
+    /// The queries that give a view's or a procedure's rows their order, if any of them sorts.
     fn sorted_queries_of(&self, call: &Call) -> Vec<&'a str> {
         match self.code.plan.entries[call.entry].kind {
             EntryKind::View(view) => sorted_queries(view.view_source.as_deref(), None),

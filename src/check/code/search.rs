@@ -7,12 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::calls::{Call, CallPlan, Choice, EntryKind};
+use super::calls::{Call, CallPlan, EntryKind};
+use super::choice::{Choice, constants};
 use super::conditions::comparisons_in;
 use super::marks::{CodeUnit, QUERY_OF_THE_MARKS, StoredStatements, numbers_in};
 use super::rows::{ROW, ROWS_FOR_A_KEY, RowStatement};
 use super::setting::CallSetting;
-use super::values::{Input, constants, inputs_of};
+use super::values::{Input, inputs_of};
 use crate::firebird::connection::IsolationLevel;
 use crate::firebird::constants::isc_no_priv;
 use crate::firebird::session::{Depth, TrialEnding, TrialResult};

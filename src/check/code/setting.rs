@@ -1,5 +1,6 @@
 //! How calls are made: by whom, in which transactions, and what is put back after each.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use super::calls::{Call, CallPlan};
@@ -28,6 +29,8 @@ pub struct CallSetting<'a> {
     /// What a change of each table may run besides: its triggers, its identities, and the tables that
     /// refer to it.
     behind_a_table: HashMap<&'a Name, Vec<ObjectId>>,
+    /// What `sequences_of` has given for each entry.
+    sequences: RefCell<HashMap<usize, Option<Vec<String>>>>,
 }
 
 impl<'a> CallSetting<'a> {
@@ -60,6 +63,7 @@ impl<'a> CallSetting<'a> {
         }
         Self {
             behind_a_table,
+            sequences: RefCell::default(),
             may_run_anything: reaching(&[DYNAMIC_SQL]),
             sandbox,
             logins,
@@ -93,7 +97,8 @@ impl<'a> CallSetting<'a> {
         let sequences = found
             .into_iter()
             .filter(|one| one.kind == ObjectKind::Sequence);
-        Some(sequences.map(|one| one.name.own.clone()).collect())
+        let names: Vec<String> = sequences.map(|one| one.name.own.clone()).collect();
+        (names.len() < schema.sequences.len() / 2).then_some(names)
     }
 
     /// No transaction waits, because only the call itself could hold a lock.
@@ -105,7 +110,11 @@ impl<'a> CallSetting<'a> {
         let mut test = TestStatement::own(&call.sql, depth);
         test.login = Some(self.logins[call.login].clone());
         test.effects = Effects::Isolated { with_context };
-        test.sequences = self.sequences_of(&plan.object_that_is_named(entry));
+        let mut known = self.sequences.borrow_mut();
+        let sequences = known
+            .entry(call.entry)
+            .or_insert_with(|| self.sequences_of(&plan.object_that_is_named(entry)));
+        test.sequences.clone_from(sequences);
         test.mode = Some(TransactionMode {
             isolation: call.isolation,
             is_read_only: false,

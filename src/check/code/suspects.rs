@@ -9,10 +9,10 @@ use std::collections::HashSet;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::choice::constant;
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
 use super::marks::CodeUnit;
 use super::stored::StoredCode;
-use super::values::constant;
 use crate::changes::{Change, Diagnosis, Precondition};
 use crate::check::engines::ReservedWords;
 use crate::check::problem::{Action, Circumstances, Fault, Findings, Object, Problem};
@@ -95,7 +95,7 @@ pub fn try_suspects(
                 calls.push(ComparedCall {
                     test,
                     whole: None,
-                    group: calls.len(),
+                    group: (calls.len(), Vec::new()),
                     has_made_up_values: true,
                     needs_a_row: false,
                 });

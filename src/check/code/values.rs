@@ -6,6 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::calls::{CallPlan, Entry, EntryKind, VALUE};
+use super::choice::{constant, constants, own_value, value_in};
 use super::conditions::{Wanted, columns_beside, comparisons_in};
 use super::marks::StoredStatements;
 use super::rows::{ROW, ROWS_FOR_A_KEY, new_keys, writable};
@@ -15,7 +16,6 @@ use crate::firebird::schema::{
 };
 use crate::firebird::sql::{mentions_a_password, quoted_name, tokens};
 
-pub const MADE_UP_TEXT: &str = "'1'";
 /// A column gives this many different values, of those in its first `SAMPLED_ROWS`.
 const SAMPLED_VALUES: u32 = 60;
 const SAMPLED_ROWS: u64 = 5000;
@@ -64,33 +64,6 @@ impl Input {
             }
         }
     }
-}
-
-/// Values that nearly every type of the class takes. The second is one that few rows have.
-pub fn constants(class: ValueClass) -> &'static [&'static str] {
-    match class {
-        ValueClass::Number => &["1", "-1", "0", "2", "100"],
-        ValueClass::Text | ValueClass::Blob => &[MADE_UP_TEXT, "''"],
-        ValueClass::Date => &["'2020-01-02'", "'2090-01-02'", "'1990-01-02'"],
-        ValueClass::Time => &["'03:04:05'", "'23:04:05'"],
-        ValueClass::Timestamp => &[
-            "'2020-01-02 03:04:05'",
-            "'2090-01-02 03:04:05.6789'",
-            "'1990-01-02 03:04:05'",
-        ],
-        ValueClass::Boolean => &["true", "false"],
-        ValueClass::Other => &["null", "null"],
-    }
-}
-
-pub fn constant(class: ValueClass) -> &'static str {
-    constants(class)[0]
-}
-
-/// One value in a column. Copies of one backup have their rows in the same order.
-pub fn value_in(table: &Name, column: &str, skipped: u64) -> String {
-    let (table, column) = (table.quoted(), quoted_name(column));
-    format!("(select first 1 skip {skipped} {column} from {table} where {column} is not null)")
 }
 
 /// The inputs of each of these entries. The baseline is asked for the values in its columns.
@@ -153,7 +126,7 @@ impl<'a> TableColumn<'a> {
         let Self(table, column) = self;
         let is_binary = column.field.charset.as_deref() == Some("OCTETS");
         if texts.is_empty() || is_binary || mentions_a_password(&column.name) {
-            return vec![value_in(&table.name, &column.name, 0)];
+            return vec![own_value(table, column, 0)];
         }
         let literal = |text: String| match column.field.class() {
             ValueClass::Number | ValueClass::Boolean => text,
@@ -276,13 +249,17 @@ impl<'a> InputFinder<'a> {
             }
             if event != RowEvent::Delete {
                 let mut input = bare_input(format!("NEW.{}", column.name), class);
-                let own = (table.name.clone(), column.name.clone());
-                let (from, name) = column.references.as_ref().unwrap_or(&own);
+                let from = column
+                    .references
+                    .as_ref()
+                    .map_or(&table.name, |(parent, _)| parent);
+                let value_at = |at| match &column.references {
+                    Some((parent, key)) => value_in(parent, key, at),
+                    None => own_value(table, column, at),
+                };
                 input.real = new_keys(table, column, self.sandbox.rows_of(table) > ROWS_FOR_A_KEY);
-                input
-                    .real
-                    .extend(positions(from).skip(1).map(|at| value_in(from, name, at)));
-                input.real.push(value_in(from, name, 0));
+                input.real.extend(positions(from).skip(1).map(value_at));
+                input.real.push(value_at(0));
                 inputs.push(input);
             }
         }

@@ -230,6 +230,53 @@ fn a_trace_is_executed_with_its_values_its_user_and_its_commits() {
 }
 
 #[test]
+fn what_a_trigger_writes_shows_no_password_and_blames_no_file_name() {
+    let site = Site::without_counters();
+    site.firebird("3.0.14").create(
+        "shop.fdb",
+        "create table account (id int, password varchar(20)); create table plain (id int);
+         create table trail (line varchar(500));
+         insert into account values (1, 'hunter2'); insert into plain values (1);
+         set term ^;
+         create trigger copies for account after update as begin
+           insert into trail values (new.password || rdb$get_context('SYSTEM', 'ENGINE_VERSION'));
+         end^
+         create trigger names for plain after update as begin
+           insert into trail values (rdb$get_context('SYSTEM', 'DB_NAME'));
+         end^
+         create procedure touches_an_account as begin update account set id = id; end^
+         create procedure touches_a_row as begin update plain set id = id; end^
+         commit^",
+    );
+    let mut check = site.fblab(&["check", "shop.fdb", "3.0.14", "5.0.4", "--format=json"]);
+    let record = check.exits(0).json();
+    let expected = ["COPIES: changes", "TOUCHES_AN_ACCOUNT: changes"];
+    assert_eq!(above_a_note(&record), expected);
+    assert!(!record.to_string().contains("hunter2"));
+}
+
+#[test]
+fn a_login_that_fails_once_it_is_compiled_again_breaks_on_alter() {
+    let site = Site::without_counters();
+    site.firebird("3.0.14").create(
+        "shop.fdb",
+        "create table visit (n int); insert into visit values (1);
+         set term ^;
+         create procedure works returns (n int) as begin n = 1; end^
+         create trigger counts on connect as begin
+           merge into visit v using (select 1 n from rdb$types rows 2) d on d.n = v.n
+           when matched then update set n = 1;
+         end^
+         commit^",
+    );
+    let mut check = site.fblab(&["check", "shop.fdb", "3.0.14", "5.0.4", "--format=json"]);
+    assert_eq!(
+        above_a_note(&check.exits(0).json()),
+        ["COUNTS: breaks-on-alter"]
+    );
+}
+
+#[test]
 fn clocks_random_values_and_uuids_are_no_problem() {
     let site = Site::without_counters();
     site.firebird("3.0.14")

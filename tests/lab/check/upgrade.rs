@@ -97,7 +97,7 @@ fn each_unchecked_routine_has_its_reason() {
         ("VISITS", "refuses a text that fblab made up"),
     ] {
         let unchecked = entries(&record, "unchecked", "object", object);
-        assert_holds(&unchecked[0].to_string(), &[reason]);
+        assert_holds(&format!("{unchecked:?}"), &[reason]);
     }
 }
 
