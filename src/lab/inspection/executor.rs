@@ -52,7 +52,7 @@ pub struct ScriptExecutor<'a> {
     fatal: BTreeMap<usize, TrialEnding>,
     /// The DDL that makes large tables note their changes.
     write_log: Vec<String>,
-    has_been_executed: bool,
+    executions: usize,
 }
 
 /// What is different in one execution.
@@ -98,7 +98,7 @@ impl<'a> ScriptExecutor<'a> {
             endless: endless.map(|(_, index)| index).collect(),
             fatal: BTreeMap::new(),
             write_log: Vec::new(),
-            has_been_executed: false,
+            executions: 0,
         })
     }
 
@@ -143,7 +143,7 @@ impl<'a> ScriptExecutor<'a> {
                 return Err(end.failure.into_error());
             }
         }
-        self.has_been_executed = true;
+        self.executions += 1;
         self.fatal.clone_from(&execution.fatal);
         self.add_what_did_not_end(&mut execution, variation);
         execution.elapsed = started.elapsed();
@@ -197,7 +197,13 @@ impl<'a> ScriptExecutor<'a> {
         left_out: BTreeSet<usize>,
     ) -> impl Iterator<Item = Request> + Send + use<'s> {
         let mut first = Vec::new();
-        if self.has_been_executed {
+        // No execution has the numbers of the first, nor those of the one before it.
+        let spare_connections = if self.executions == 0 {
+            0
+        } else {
+            1 + self.executions % 2
+        };
+        for _ in 0..spare_connections {
             first.extend(own_connection(copy, [USES_UP_NUMBERS]));
         }
         let mut logins = self.work.requests(copy, Duration::MAX);
