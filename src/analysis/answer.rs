@@ -10,7 +10,7 @@ use super::objection::{
     Answer, Assessment, Ground, Objection, Severity, is_finished, planned_cases,
 };
 use super::statistics::Verdict;
-use crate::results::LabRecord;
+use crate::results::{LabRecord, ResultCheck};
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{counted, grouped, percent};
 
@@ -23,7 +23,7 @@ pub struct EngineAnswer {
     pub engine: String,
     pub baseline: String,
     pub answer: Answer,
-    /// A whole sentence.
+    /// Whole sentences.
     pub reason: String,
 }
 
@@ -40,15 +40,16 @@ pub fn answers(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<EngineAnswer>
             compared: compared.collect(),
         };
         let answer = assessment.answer();
+        let reason = match answer {
+            Answer::DoNotUpgradeYet => reasons.objections(),
+            Answer::NotDecided => reasons.gaps(),
+            Answer::NothingFound => reasons.coverage(),
+        };
         answers.push(EngineAnswer {
             engine: assessment.engine.to_owned(),
             baseline: assessment.baseline.to_owned(),
             answer,
-            reason: match answer {
-                Answer::DoNotUpgradeYet => reasons.objections(),
-                Answer::NotDecided => reasons.gaps(),
-                Answer::NothingFound => reasons.coverage(),
-            },
+            reason: reasons.low_coverage().into_iter().chain([reason]).join(" "),
         });
     }
     answers
@@ -62,6 +63,32 @@ struct Reasons<'a> {
 }
 
 impl Reasons<'_> {
+    /// Says why too little of a trace is replayed, and what to do about that.
+    fn low_coverage(&self) -> Option<String> {
+        let (name, coverage) = self.compared.iter().find_map(|comparison| {
+            let coverage = comparison
+                .coverage
+                .as_ref()
+                .filter(|one| !one.is_enough())?;
+            Some((&comparison.case.operation, coverage))
+        })?;
+        let cause = coverage.largest_cause();
+        let Some(cause) = cause.filter(|_| !coverage.has_enough_of_the_recorded()) else {
+            let limit = coverage.limits.iter().find(|one| one.hides_statements())?;
+            return Some(format!(
+                "The replay of {name} lacks an unknown part of production's work. {}",
+                limit.sentence()
+            ));
+        };
+        Some(format!(
+            "The replay of {name} covers only {}. The largest cause is {} with {}. {}",
+            coverage.shares(),
+            counted(cause.executions as usize, "execution"),
+            cause.cause.phrase(),
+            cause.cause.remedy(coverage.triggers_off)
+        ))
+    }
+
     /// Says what speaks against the engine.
     fn objections(&self) -> String {
         use FindingName::{
@@ -185,6 +212,23 @@ impl Reasons<'_> {
         if let Some(earlier) = self.lab.baseline_of(baseline) {
             reason +=
                 &format!("; that holds against {baseline}, and says nothing against {earlier}");
+        }
+        let statements = self
+            .compared
+            .iter()
+            .unique_by(|one| (&one.case.database, &one.case.operation));
+        let statements = statements.flat_map(|one| one.statements.iter());
+        let varying = statements
+            .clone()
+            .filter(|one| one.result == ResultCheck::Varies)
+            .count();
+        if varying > 0 {
+            reason += &format!(
+                "; the results of {} of {} vary from one replay to the next, and were compared only \
+                 in what repeats",
+                grouped(varying as u64),
+                counted(statements.count(), "statement")
+            );
         }
         reason + "."
     }

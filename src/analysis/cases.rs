@@ -143,14 +143,15 @@ pub struct Figures<'a> {
 impl<'a> Figures<'a> {
     /// A case is left out if it failed, had no work or has no usable run.
     pub fn all(lab: &'a LabRecord) -> Vec<Self> {
-        CaseRuns::all(lab).iter().filter_map(Self::of).collect()
+        let all = CaseRuns::all(lab);
+        all.iter().filter_map(|case| Self::of(lab, case)).collect()
     }
 
-    fn of(case: &CaseRuns<'a>) -> Option<Self> {
+    fn of(lab: &LabRecord, case: &CaseRuns<'a>) -> Option<Self> {
         let is_spoilt = case
             .runs
             .iter()
-            .any(|run| run.is_failure() || run.has(Flag::NoWork));
+            .any(|run| lab.has_failed_in(run) || run.has(Flag::NoWork));
         let runs = case.usable();
         if is_spoilt || runs.is_empty() {
             return None;

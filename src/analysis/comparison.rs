@@ -11,7 +11,7 @@ use super::doubt::Doubt;
 use super::finding::{Finding, FindingName};
 use super::night::Blocking;
 use super::sides::{Side, Sides, is_only_the_baseline_unconfirmed};
-use super::statements::{ScriptComparison, StatementComparison};
+use super::statements::{ScriptComparison, StatementComparison, times_without};
 use super::statistics::{Estimate, MIN_ROUNDS, Verdict};
 use crate::results::{CaseKey, Flag, RunRecord, Stopped, TraceCoverage, one_per_line};
 use crate::support::units::grouped;
@@ -105,10 +105,13 @@ impl Comparison {
     /// The comparison lacks the findings that need both cache states, until `across_cache_states`
     /// adds them.
     pub fn of(sides: &Sides) -> Self {
-        let estimate = sides.estimate(|run| run.seconds);
+        let script = ScriptComparison::of(sides);
+        let times = times_without(&sides.baseline.used, &sides.engine.used, &script.left_out);
+        let [baseline_times, engine_times] = times.unwrap_or_default();
+        let estimate = sides.estimate_from(&baseline_times, &engine_times);
+        let estimate = estimate.filter(|_| !sides.engine.script.covers_too_little());
         let decision = Decision::of(sides, estimate);
         let (low, high) = estimate.and_then(Estimate::bounds).unzip();
-        let script = ScriptComparison::of(sides);
         let detected = detect_findings(sides, &script);
         let needs_inspection =
             sides.is_paired && sides.engine.script.is_listed() && !script.statements.is_empty();
@@ -124,8 +127,8 @@ impl Comparison {
             rounds_needed: decision.rounds_needed(),
             stopped: decision.stopped(sides),
             reason: decision.doubt,
-            baseline_seconds: estimate.and(sides.baseline.seconds()),
-            engine_seconds: estimate.and(sides.engine.seconds()),
+            baseline_seconds: estimate.and(sides.baseline.seconds(&baseline_times)),
+            engine_seconds: estimate.and(sides.engine.seconds(&engine_times)),
             runs: used_ids(sides),
             excluded: sides.excluded().map(|run| run.id.clone()).collect(),
             findings: detected.findings,
@@ -233,14 +236,9 @@ impl Comparison {
     }
 
     /// The most that the ratio can be. Runs that may have been warm give no such bound, and neither
-    /// do sides under unlike loads, or a small part of a trace.
+    /// do sides under unlike loads.
     pub fn upper_bound(&self) -> Option<f64> {
-        if self.is_cold_unconfirmed
-            || matches!(
-                self.reason,
-                Some(Doubt::UnlikeLoad { .. } | Doubt::LowCoverage)
-            )
-        {
+        if self.is_cold_unconfirmed || matches!(self.reason, Some(Doubt::UnlikeLoad { .. })) {
             return None;
         }
         self.high
@@ -276,6 +274,9 @@ impl Decision {
                 doubt: Some(fault),
             };
         }
+        if sides.engine.script.covers_too_little() {
+            return Self::inconclusive(Doubt::LowCoverage);
+        }
         if let Some(load) = &sides.unlike_load {
             return Self::inconclusive(load.clone());
         }
@@ -289,9 +290,6 @@ impl Decision {
         // Runs that may have been warm can show a slowdown, but cannot rule one out.
         if shows_no_slowdown && sides.has(Flag::ColdUnconfirmed) {
             return Self::inconclusive(Doubt::NotConfirmedCold);
-        }
-        if verdict.is_no_slower() && sides.engine.script.covers_too_little() {
-            return Self::inconclusive(Doubt::LowCoverage);
         }
         if verdict == Verdict::Inconclusive {
             return Self::inconclusive(match &sides.sequence {
@@ -395,6 +393,7 @@ fn row_warnings(sides: &Sides, statements: &[StatementComparison]) -> Vec<String
     }
     let are_shared_rows_equal = statements.iter().all(|one| one.rows == one.baseline_rows);
     if are_shared_rows_equal
+        && sides.baseline.script.digests() != sides.engine.script.digests()
         && let Some(rows) = total_rows(&sides.engine)
         && let Some(baseline_rows) = total_rows(&sides.baseline)
         && rows != baseline_rows

@@ -135,6 +135,7 @@ pub fn script_lab(round_count: usize, mut times: impl FnMut(usize, bool) -> Vec<
         ..InspectedStatement::default()
     });
     lab.inspections.push(Inspection {
+        seconds: None,
         database: "O".into(),
         operation: "q".into(),
         engine: "5.0.4".into(),

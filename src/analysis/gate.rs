@@ -201,7 +201,8 @@ pub fn decide_gate(
     comparisons: &[Comparison],
     uncompared: Option<String>,
 ) -> GateAnswer {
-    if labs.iter().any(|lab| lab.has_failures()) {
+    let fails = |one: &Comparison| one.has(FindingName::StatementFails);
+    if labs.iter().any(|lab| lab.has_failures()) || comparisons.iter().any(fails) {
         return GateAnswer::RunFailed;
     }
     if criteria.is_empty() {

@@ -60,14 +60,15 @@ impl<'a> Side<'a> {
             .filter(|run| !self.used.iter().any(|used| std::ptr::eq(*used, *run)))
     }
 
-    /// The median of `value` over the runs that are compared.
-    pub(super) fn seconds(&self) -> Option<f64> {
+    /// The median of `times`, which are those of the runs that are compared.
+    pub(super) fn seconds(&self, times: &[f64]) -> Option<f64> {
         let runs = CaseRuns {
             runs: self.all.clone(),
         };
-        runs.downtime().or(self.median(|run| run.seconds))
+        runs.downtime().or(median(times.iter().copied()))
     }
 
+    /// The median of `value` over the runs that are compared.
     pub(super) fn median(&self, value: impl Fn(&RunRecord) -> Option<f64>) -> Option<f64> {
         median(self.used.iter().copied().filter_map(value))
     }
@@ -186,15 +187,18 @@ impl<'a> Sides<'a> {
 
     /// The engine's `value` over the baseline's. Sides with a fault have no estimate.
     pub(super) fn estimate(&self, value: fn(&RunRecord) -> Option<f64>) -> Option<Estimate> {
+        self.estimate_from(&self.baseline.values(value)?, &self.engine.values(value)?)
+    }
+
+    /// The same for one value of each run that is compared.
+    pub(super) fn estimate_from(&self, baseline: &[f64], engine: &[f64]) -> Option<Estimate> {
         if self.fault().is_some() {
             return None;
         }
-        let baseline = self.baseline.values(value)?;
-        let engine = self.engine.values(value)?;
         if !self.is_paired {
-            return Estimate::unpaired(&baseline, &engine);
+            return Estimate::unpaired(baseline, engine);
         }
-        let estimate = Estimate::paired(&baseline, &engine)?;
+        let estimate = Estimate::paired(baseline, engine)?;
         Some(match &self.sequence {
             Some(sequence) => estimate.at_look(sequence.multiplier),
             None => estimate,

@@ -7,7 +7,7 @@
 use super::cases::{CaseRuns, RunPair};
 use super::doubt::Doubt;
 use super::sides::{Sequence, SideScript, StatementPair};
-use super::statements::StatementTimes;
+use super::statements::{StatementTimes, one_sided_failures, times_without};
 use super::statistics::{Estimate, Verdict, multiplier_for};
 use crate::results::{ALL_LOOKS, FIRST_LOOK, Flag, LabRecord, RunRecord, Stopped};
 
@@ -150,10 +150,14 @@ impl SequentialTest {
         engine: &CaseRuns,
     ) -> Self {
         let pairs = RunPair::by_round(baseline, engine);
-        let statements = SideScript::of(lab, baseline).shared_with(&SideScript::of(lab, engine));
+        let script = SideScript::of(lab, engine);
+        let statements = SharedStatements {
+            pairs: SideScript::of(lab, baseline).shared_with(&script),
+            has_a_whole_time: !script.covers_too_little(),
+        };
         let both = baseline.runs.iter().chain(&engine.runs);
         let first_fault = both
-            .filter(|run| spoils_its_case(run))
+            .filter(|run| spoils_its_case(run) || lab.has_no_time_from(run))
             .map(|run| run.round)
             .min();
         let mut test = Self::default();
@@ -175,7 +179,7 @@ impl SequentialTest {
         &mut self,
         rule: &StoppingRule,
         pairs: &[RunPair],
-        statements: &[StatementPair],
+        statements: &SharedStatements,
         round: u32,
     ) -> Option<StopReason> {
         let next = rule.look_after(self.usable);
@@ -260,28 +264,40 @@ impl SequentialTest {
     }
 }
 
+/// The statements that both sides of a comparison have.
+struct SharedStatements {
+    pairs: Vec<StatementPair>,
+    /// A small part of a trace gets no verdict as a whole.
+    has_a_whole_time: bool,
+}
+
 /// The whole time must be settled, and so must every statement that could matter.
 fn judge_at(
     look: Look,
     rule: &StoppingRule,
     pairs: &[RunPair],
-    statements: &[StatementPair],
+    statements: &SharedStatements,
 ) -> Option<StopReason> {
     let baseline: Vec<&RunRecord> = pairs.iter().map(|pair| pair.baseline).collect();
     let engine: Vec<&RunRecord> = pairs.iter().map(|pair| pair.engine).collect();
-    let reason = if baseline.iter().chain(&engine).all(|run| run.is_ok()) {
-        rule.judge(look, &times(&baseline), &times(&engine))?
+    let left_out = one_sided_failures(&baseline, &engine, &statements.pairs);
+    let are_all_ok = baseline.iter().chain(&engine).all(|run| run.is_ok());
+    let reason = if are_all_ok && statements.has_a_whole_time {
+        let [baseline, engine] = times_without(&baseline, &engine, &left_out)?;
+        rule.judge(look, &baseline, &engine)?
     } else {
         StopReason::Fault
     };
-    if !rule.has_open_statement(&baseline, &engine, statements) {
+    let mut judged = statements.pairs.clone();
+    judged.retain(|pair| {
+        left_out
+            .binary_search_by_key(&pair.engine, |one| one.engine)
+            .is_err()
+    });
+    if !rule.has_open_statement(&baseline, &engine, &judged) {
         return Some(reason);
     }
     (look.rounds >= rule.last_look().rounds).then_some(StopReason::LastLook)
-}
-
-fn times(runs: &[&RunRecord]) -> Vec<f64> {
-    runs.iter().filter_map(|run| run.seconds).collect()
 }
 
 /// A statement that fails does not, because the others are still judged.

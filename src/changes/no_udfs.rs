@@ -2,8 +2,8 @@
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
 use super::udf_hides_built_in;
-use crate::firebird::config::databases::file_name;
 use crate::firebird::constants::{isc_funnotdef, isc_modnotfound};
+use crate::firebird::schema::library_name;
 use crate::firebird::status::StatusVector;
 use crate::firebird::versions::Feature;
 
@@ -270,13 +270,6 @@ pub fn remedy_for_a_hidden_built_in(module: &str, entry_point: &str) -> String {
         .as_deref()
         .unwrap_or("Check that the built-in gives the same results.");
     format!("{} {advice}", udf_hides_built_in::CHANGE.remedy)
-}
-
-/// `libsite.so` and `SITE.DLL` are both the library `site`.
-pub fn library_name(module: &str) -> String {
-    let file = file_name(module.trim()).to_lowercase();
-    let stem = file.split('.').next().unwrap_or_default();
-    stem.strip_prefix("lib").unwrap_or(stem).to_owned()
 }
 
 fn built_in(functions: &[BuiltIn], entry_point: &str, nulls: &str) -> Option<String> {

@@ -47,14 +47,16 @@ impl TrialResults for PreparedEntries {
 }
 
 impl Application<'_> {
-    /// Prepares every statement, and executes none.
-    pub fn prepare(&self, engines: &Engines) -> Result<Findings> {
+    /// Prepares every statement, and executes none. `triggers` are the source's database triggers.
+    pub fn prepare(&self, engines: &Engines, triggers: &[String]) -> Result<Findings> {
         let mut findings = Findings::default();
         for workload in self.workloads {
             if let Some(calibration) = workload.calibration() {
                 calibration.calibrate(&CalibrationSite {
                     root: engines.testers.baseline.root,
                     database: engines.testers.baseline.database,
+                    active_triggers: triggers,
+                    firing_triggers: &[],
                     purpose: Purpose::Checking,
                 })?;
             }

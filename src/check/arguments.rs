@@ -62,5 +62,6 @@ fn plan_of_matrix(path: &str, site: &SiteInputs) -> Result<Plan> {
     if let Some(version) = site.client_version {
         plan.client_major = Some(version.major);
     }
+    plan.allowed.extend_from_slice(&site.allowed);
     Ok(plan)
 }

@@ -100,10 +100,10 @@ impl Retrial<'_> {
         {
             self.with_libraries.go_back_to(self.restored)?;
             let roots = Pair::new(self.with_libraries.testers.baseline.root, root);
-            findings.extend(
-                self.application
-                    .prepare(&self.with_libraries.in_roots(roots))?,
-            );
+            findings.extend(self.application.prepare(
+                &self.with_libraries.in_roots(roots),
+                self.run.code.setting.sandbox.database_triggers,
+            )?);
         }
         let Sandbox {
             engines, allowance, ..

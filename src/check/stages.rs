@@ -248,7 +248,7 @@ impl<'a> PairCheck<'a> {
         };
 
         let application = self.application();
-        let mut findings = application.prepare(&with_libraries)?;
+        let mut findings = application.prepare(&with_libraries, sandbox.database_triggers)?;
         findings.extend(check_rights(sandbox, pair.database(), login)?);
         let restored = sandbox.engines.checkpoint("restored")?;
         let (of_logins, working_triggers) = log_in(sandbox, login)?;

@@ -13,7 +13,7 @@ use crate::changes::{
 };
 use crate::firebird::constants::{isc_dsql_error, isc_sqlerr};
 use crate::firebird::gbak_output::{Rejected, Rejection};
-use crate::firebird::schema::{External, ObjectId, ObjectKind, RowEvent};
+use crate::firebird::schema::{External, ObjectId, ObjectKind, RowEvent, library_name};
 use crate::firebird::sql::{sql_without_passwords, without_passwords};
 use crate::firebird::status::{RequestFailure, StatusMessage};
 use crate::firebird::versions::Series;
@@ -638,7 +638,7 @@ fn cause_of_a_library(external: &External) -> String {
     };
     format!(
         "{what} of the library {} cannot be loaded",
-        no_udfs::library_name(&external.module)
+        library_name(&external.module)
     )
 }
 

@@ -40,9 +40,6 @@ pub struct CheckArgs {
     /// That user's role
     #[arg(long, value_name = "NAME", requires = "user")]
     role: Option<String>,
-    /// Let stored code call these UDFs, external routines or libraries
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    allow: Vec<String>,
     /// The time for each call of stored code [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
     timeout: Option<Duration>,
@@ -102,7 +99,7 @@ pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
 impl CheckArgs {
     fn options(&self, plan: &Plan) -> Result<CheckOptions> {
         let mut options = CheckOptions {
-            allowed: self.allow.clone(),
+            allowed: plan.allowed.clone(),
             ..CheckOptions::default()
         };
         if let Some(path) = &plan.databases_conf {

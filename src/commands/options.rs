@@ -237,6 +237,10 @@ pub struct SiteArgs {
     /// A UDF or UDR library, for every engine. Repeat this for several
     #[arg(long, value_name = "FILE")]
     add_file: Vec<PathBuf>,
+    /// Let a replay's database triggers, and a check's stored code, call these UDFs, external
+    /// routines or libraries
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    allow: Vec<String>,
     /// The oldest client library in use, by which a check grades new types [default: production's]
     #[arg(long, value_name = "VERSION")]
     client_version: Option<ClientVersion>,
@@ -252,6 +256,7 @@ impl SiteArgs {
             trace_database: self.trace_database.clone(),
             client_version: self.client_version,
             libraries: self.add_file.clone(),
+            allowed: self.allow.clone(),
         }
     }
 }

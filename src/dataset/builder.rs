@@ -276,9 +276,16 @@ impl<'a> CopyBuilder<'a> {
         Ok(())
     }
 
-    /// Gives a scratch copy of `master` its database triggers back.
-    pub fn enable_triggers(&self, engine: usize, master: &MasterCopy, copy: &Path) -> Result<()> {
-        Catalog::of(self.root(engine), copy).enable_triggers(&master.facts.trigger_names)
+    /// Gives a scratch copy these database triggers back.
+    pub fn enable_triggers(&self, engine: usize, names: &[String], copy: &Path) -> Result<()> {
+        Catalog::of(self.root(engine), copy).enable_triggers(names)
+    }
+
+    /// A copy for one run that is made as the master was, with its own run of `prepare`.
+    pub fn prepared_anew(&self, recipe: &Recipe, engine: usize) -> Result<ScratchCopy> {
+        let copy = ScratchCopy::to_be_made(self.work_dir)?;
+        self.make_master(recipe, engine, &copy)?;
+        Ok(copy)
     }
 
     /// Makes a baseline's copy and another engine's for a check, each as whole as its engine allows.

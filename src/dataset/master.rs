@@ -151,6 +151,16 @@ impl ScratchCopy {
         copy.filled_from(master, cache, progress)
     }
 
+    /// The place of the copy for one run, with no file yet.
+    pub(super) fn to_be_made(work_dir: &WorkDir) -> Result<Self> {
+        work_dir.own.remove(&work_dir.spent_copy())?;
+        Ok(Self {
+            path: work_dir.output_folder()?.join(COPY_FILE),
+            own: work_dir.own.clone(),
+            spent: Some(work_dir.spent_copy()),
+        })
+    }
+
     /// Writes every byte anew.
     fn filled_from(
         self,

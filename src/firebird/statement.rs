@@ -38,6 +38,9 @@ pub struct Statement {
     /// A connection in NONE sends each value in its column's own set, and a trace shows it in UTF-8.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_have_utf8_values: bool,
+    /// A query's cursor is closed after this many rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_rows: Option<u64>,
     #[serde(skip_serializing_if = "SqlMode::is_usual")]
     pub mode: SqlMode,
     pub wanted: Wanted,

@@ -8,10 +8,11 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::constants::{
-    isc_convert_error, isc_dsql_alter_charset_failed, isc_dsql_revoke_failed,
-    isc_dsql_token_unk_err, isc_except, isc_no_meta_update, isc_stack_trace,
+    isc_convert_error, isc_deadlock, isc_dsql_alter_charset_failed, isc_dsql_revoke_failed,
+    isc_dsql_token_unk_err, isc_except, isc_lock_conflict, isc_no_meta_update, isc_stack_trace,
 };
 use super::sql::without_quoted_values;
 
@@ -132,25 +133,22 @@ impl RequestFailure {
     /// Whether both are the same kind of error, whatever values they quote. Later messages differ
     /// between versions, and the second of an exception is its name.
     pub fn is_like(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|failure| {
-            let messages = &failure.status.0;
-            let is_exception = failure.status.has_any(&[isc_except]);
-            let name = messages
-                .get(1)
-                .filter(|_| is_exception)
-                .map(|second| &second.text);
-            let codes = messages
-                .iter()
-                .filter(|message| !message.is(isc_stack_trace));
-            (
-                codes
-                    .map(|message| message.code)
-                    .take(COMPARED_CODES)
-                    .collect_vec(),
-                name,
-            )
-        });
-        own == other
+        self.kind() == other.kind()
+    }
+
+    /// A hash that is the same for errors which are alike. Versions order the codes of a conflict
+    /// differently, so all conflicts are of one kind.
+    pub fn kind(&self) -> u32 {
+        let messages = &self.status.0;
+        let is_exception = self.status.has_any(&[isc_except]);
+        let name = messages.get(1).filter(|_| is_exception);
+        let codes = messages.iter().filter(|one| !one.is(isc_stack_trace));
+        let mut codes = codes.map(|one| one.code).take(COMPARED_CODES).collect_vec();
+        if !is_exception && self.status.has_any(&[isc_deadlock, isc_lock_conflict]) {
+            codes = vec![StatusCode::Firebird(isc_deadlock)];
+        }
+        let parts = (codes, name.map(|second| &second.text));
+        xxh3_64(&serde_json::to_vec(&parts).expect("it is plain data")) as u32
     }
 
     /// For code that reads a password.

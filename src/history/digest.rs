@@ -224,7 +224,7 @@ impl SeriesEntry {
 
 impl TrendEntry {
     fn of(lab: &LabRecord, folder: &str, runs: &CaseRuns) -> Self {
-        let has_failed = runs.runs.iter().any(|run| run.is_failure());
+        let has_failed = runs.runs.iter().any(|run| lab.has_failed_in(run));
         let usable = if has_failed {
             Vec::new()
         } else {

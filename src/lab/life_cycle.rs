@@ -343,7 +343,9 @@ fn measure_batch(
     calibrate_workloads(runner, first, &journal.lab)?;
     record_listings(lab, journal)?;
     Rounds::new(&schedule, runner, journal, folder).measure_all()?;
-    inspect_pending(&schedule, runner, journal)
+    inspect_pending(&schedule, runner, journal)?;
+    // The inspections may have left some of the time that was kept back for them.
+    Rounds::new(&schedule, runner, journal, folder).measure_all()
 }
 
 fn store_reports(lab: &LabRecord, folder: &LabFolder) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The long work before the first run: the roots, the copies, their confirmation by the engines, and
 //! the calibration of the workloads.
 
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -12,11 +13,12 @@ use super::setup::{OnBadDatabase, PreparedLab, SkippedDatabases};
 use crate::dataset::{CopyBuilder, MasterCopy, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
+use crate::firebird::schema::{Schema, library_name};
 use crate::matrix::{Plan, RoundsSpec};
 use crate::results::{Cache, CheckRecord, CopyRecord, Journal, JournalEntry, LabRecord, Note};
 use crate::support::progress::{Progress, SeriesPosition};
-use crate::support::{interrupt, ui};
-use crate::workload::{CalibrationSite, Purpose};
+use crate::support::{files, interrupt, ui};
+use crate::workload::{CalibrationSite, Purpose, unsafe_triggers};
 
 /// Looks for what breaks, before any copy is made.
 pub type FirstCheck = fn(&PreparedLab, &CopyBuilder) -> Result<CheckRecord>;
@@ -42,6 +44,7 @@ pub fn prepare_runner<'a>(
         builder,
         roots,
         write_cost: 0,
+        unsafe_triggers: HashSet::new(),
     })
 }
 
@@ -78,6 +81,7 @@ pub fn prepare_copies(
             &journal.lab,
             runner.lab.plan.fires_triggers(),
         ));
+        notes.extend(find_unsafe_triggers(runner, database, &masters[FIRST])?);
         notes.extend(
             runner
                 .builder
@@ -94,6 +98,42 @@ pub fn prepare_copies(
     let probe = lab.work_dir.scratch().join("probe0");
     runner.write_cost = measure_write_cost(&lab.volume, &probe)?;
     lab.work_dir.own.remove(&probe)
+}
+
+/// Settles which database triggers no replay fires, and gives a note for each.
+fn find_unsafe_triggers(
+    runner: &mut EngineRunner,
+    database: usize,
+    master: &MasterCopy,
+) -> Result<Vec<Note>> {
+    let lab = runner.lab;
+    let active = &master.facts.trigger_names;
+    let mut replays = lab
+        .workloads
+        .iter()
+        .filter(|one| one.calibration().is_some());
+    if active.is_empty() || !replays.any(|replay| replay.fires_triggers()) {
+        return Ok(Vec::new());
+    }
+    runner.set_block(database, FIRST);
+    let schema = master.with_own_job(|| Schema::read(&runner.roots[FIRST], &master.path))?;
+    let mut libraries = BTreeSet::new();
+    for root in &runner.roots {
+        let all = files::below(root.folder())?;
+        libraries.extend(all.iter().map(|file| library_name(&files::name_of(file))));
+    }
+    let mut notes = Vec::new();
+    for trigger in unsafe_triggers(&schema, active, &lab.plan.allowed, &libraries) {
+        runner
+            .unsafe_triggers
+            .insert((database, trigger.name.clone()));
+        notes.push(Note::TriggerLeftOff {
+            database: lab.recipes[database].database.name.clone(),
+            trigger: trigger.name,
+            routine: trigger.routine,
+        });
+    }
+    Ok(notes)
 }
 
 /// A database that has runs already is never skipped, as those would then stand alone.
@@ -259,9 +299,8 @@ pub fn calibrate_workloads(
         lab.work_dir.fresh_output(None)?;
         let copy = runner.fresh_copy(&master, Cache::Warm, &mut progress)?;
         drop(progress);
-        if workload.fires_triggers() {
-            runner.builder.enable_triggers(FIRST, &master, &copy)?;
-        }
+        let triggers = runner.triggers_for(&**workload, database, &master);
+        runner.builder.enable_triggers(FIRST, &triggers, &copy)?;
         // A resumed lab must take the sample that it began with.
         let listing = record.listing(workload.name(), &lab.engines[FIRST].spec.name);
         let earlier = listing.and_then(|listing| listing.coverage.as_ref());
@@ -273,6 +312,8 @@ pub fn calibrate_workloads(
         calibration.calibrate(&CalibrationSite {
             root: &runner.roots[FIRST],
             database: &copy,
+            active_triggers: &master.facts.trigger_names,
+            firing_triggers: &triggers,
             purpose: Purpose::Timing {
                 seconds_per_run,
                 statement_timeout: lab.statement_timeout(),

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::HumanDuration;
+use itertools::Itertools;
 
 use super::disturbance::{compare_with_partners, pause_before};
 use super::measure::{Measured, RunOrder, Runner};
@@ -22,6 +23,9 @@ use crate::support::progress::SeriesPosition;
 use crate::support::text::listed;
 use crate::support::units::{counted, duration, seconds};
 use crate::support::{pause, ui};
+
+/// A case stops if all its runs of this many rounds have failed.
+const ROUNDS_OF_FAILURE: u32 = 2;
 
 /// The measuring of one lab, from where its journal stands.
 pub struct Rounds<'a> {
@@ -106,7 +110,11 @@ impl<'a> Rounds<'a> {
         let order = self.order_for(slot, later);
         let Measured {
             mut run, evidence, ..
-        } = self.measure_past_crashes(&order)?;
+        } = if self.has_always_failed(&order.blank) {
+            Measured::skipped(order.blank.clone(), Reason::EarlierRunsFailed)
+        } else {
+            self.measure_past_crashes(&order)?
+        };
         self.pace
             .record(slot, started.elapsed(), run.engine_read_bytes);
         if self.is_auto() {
@@ -128,6 +136,17 @@ impl<'a> Rounds<'a> {
         parts.extend(self.outlook(later));
         ui::say(parts.join("; "));
         Ok(())
+    }
+
+    /// Whether no engine has given a time in the first rounds of this run's case.
+    fn has_always_failed(&self, next: &RunRecord) -> bool {
+        let lab = &self.journal.lab;
+        let first = lab
+            .runs
+            .iter()
+            .filter(|run| run.case == next.case && run.round <= ROUNDS_OF_FAILURE);
+        next.round > ROUNDS_OF_FAILURE
+            && first.map(|run| lab.has_no_time_from(run)).all_equal_value() == Ok(true)
     }
 
     /// What is still to come. With `auto`, it is told when a round of a case has ended.

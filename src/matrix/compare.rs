@@ -33,6 +33,7 @@ pub struct SiteInputs {
     pub client_version: Option<ClientVersion>,
     /// UDF and UDR libraries, for every engine.
     pub libraries: Vec<PathBuf>,
+    pub allowed: Vec<String>,
 }
 
 /// Sources on several engines, with the default operations.
@@ -121,6 +122,9 @@ impl<'a> CompareRequest<'a> {
         }
         if let Some(version) = self.site.client_version {
             matrix["client_version"] = json!(version.major);
+        }
+        if !self.site.allowed.is_empty() {
+            matrix["allow"] = json!(self.site.allowed);
         }
         let rounds = self.rounds.unwrap_or(RoundsSpec::Auto);
         matrix["rounds"] = json!(rounds);

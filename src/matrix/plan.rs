@@ -51,6 +51,8 @@ pub struct Plan {
     pub caches: Vec<Cache>,
     /// The major version that the application's clients were built for.
     pub client_major: Option<u32>,
+    /// The names of `allow`.
+    pub allowed: Vec<String>,
     pub rounds: RoundsSpec,
     /// The time for all runs. It counts only with `RoundsSpec::Auto`.
     pub budget: Option<Duration>,

@@ -55,6 +55,9 @@ pub struct RawMatrix {
     pub databases: OneOrMany<RawDatabaseEntry>,
     /// For `fblab check`: the version of the oldest client library in use. Default: production's.
     pub client_version: Option<Typed<ClientVersion>>,
+    /// The UDFs, external routines and libraries that database triggers in a replay, and stored code
+    /// in a check, may call. A database trigger's own name lets it fire in a replay.
+    pub allow: Option<OneOrMany<Typed<String>>>,
     /// `json_schema` replaces this sentence by the list of the default operations.
     pub operations: Option<OneOrMany<RawOperationEntry>>,
     /// The state of the OS cache at the start of a run. Default: cold.
@@ -110,7 +113,8 @@ pub struct RawOperation {
     pub user: Option<Typed<LoginName>>,
     /// A role that is granted to the user.
     pub role: Option<Typed<LoginName>>,
-    /// Whether triggers on connect, disconnect and transactions fire. Default: false.
+    /// Whether triggers on connect, disconnect and transactions fire. Default: true for a trace,
+    /// and false for a script.
     pub triggers: Option<Typed<bool>>,
     /// A statement that takes longer is cancelled. Default: the matrix's timeout, or else 1h.
     pub statement_timeout: Option<Typed<Duration>>,

@@ -7,8 +7,12 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 use super::formats::blocks::ColumnKind::{Number, Text};
 use super::formats::blocks::{Block, ColumnKind, Point, Table, Tone, or_na};
 use super::phrases::times;
-use crate::analysis::{Comparison, FindingName, StatementComparison, Verdict, plan_lines};
-use crate::results::{RemedyTry, ResultCheck, RowDifference, TableReads, TracedGroup};
+use crate::analysis::{
+    Comparison, FindingName, StatementComparison, Verdict, plan_lines, range_of_counts,
+};
+use crate::results::{
+    FailureVerdict, RemedyTry, ResultCheck, RowDifference, TableReads, TracedGroup,
+};
 use crate::support::text::{capitalised, clipped, listed, on_one_line};
 use crate::support::units::{counted, figure, grouped, interval};
 
@@ -129,6 +133,7 @@ fn has_trouble(statement: &StatementComparison) -> bool {
         .any(|group| group.replay_error.is_some());
     !statement.findings.is_empty()
         || statement.trouble().baseline_error.is_some()
+        || statement.trouble().failures.is_some()
         || fails_in_a_replay
 }
 
@@ -211,6 +216,14 @@ pub fn outcome_words(statement: &StatementComparison) -> Vec<&'static str> {
             "varies, not compared",
         ),
         (
+            statement.result == ResultCheck::Unconfirmed,
+            "differs, not confirmed",
+        ),
+        (
+            statement.has_failures(FailureVerdict::Varies),
+            "error varies",
+        ),
+        (
             statement.result == ResultCheck::OrderUnknown,
             "order not compared",
         ),
@@ -274,7 +287,23 @@ fn points(statement: &StatementComparison, comparison: &Comparison) -> Vec<Point
             )));
         }
     }
-    points.extend(statement.group.as_deref().map(executions));
+    let group = statement.group.as_deref();
+    points.extend(
+        group
+            .filter(|one| !one.is_of_the_triggers())
+            .map(executions),
+    );
+    points.extend(trouble.failures.as_ref().map(|failures| {
+        Point::plain(format!(
+            "In each of {}, {} of its executions failed on {}, and {} on {}: {}",
+            counted(failures.engine.len(), "replay"),
+            range_of_counts(&failures.baseline),
+            comparison.baseline,
+            range_of_counts(&failures.engine),
+            comparison.engine,
+            failures.message
+        ))
+    }));
     if trouble.baseline_error.is_some() {
         let errors = [
             (&comparison.baseline, &trouble.baseline_error),
@@ -290,7 +319,7 @@ fn points(statement: &StatementComparison, comparison: &Comparison) -> Vec<Point
 
 fn executions(group: &TracedGroup) -> Point {
     let mut text = format!(
-        "The trace has {}, and a replay completes {}.",
+        "The trace has {}, and a replay covers {}.",
         counted(group.executions as usize, "execution"),
         grouped(group.replayed)
     );

@@ -20,10 +20,21 @@ pub struct Inspection {
     /// Why the script could not be inspected, such as a failed login. It may quote the user's data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
+    /// What it took of the budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
     /// One for each statement that both have, in the order of `analysis::match_statements`. It is
     /// empty if there is a fault.
     #[serde(serialize_with = "one_per_line")]
     pub statements: Vec<InspectedStatement>,
+}
+
+impl Inspection {
+    /// Whether a statement works on the baseline, and fails on the engine.
+    pub fn has_a_failure(&self) -> bool {
+        let mut statements = self.statements.iter();
+        statements.any(|one| one.engine.error.is_some() && one.baseline.error.is_none())
+    }
 }
 
 /// One statement on both sides.
@@ -48,6 +59,34 @@ pub struct InspectedStatement {
     /// The known change that explains its failure, its other result or its other type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<NamedChange>>,
+    /// For a group of a trace, if any of its executions fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failures: Option<Box<GroupFailures>>,
+}
+
+/// How often the executions of one group fail on each side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GroupFailures {
+    pub verdict: FailureVerdict,
+    /// The failed executions of each replay.
+    pub baseline: Vec<u64>,
+    pub engine: Vec<u64>,
+    /// The error that the verdict is about. It may quote the user's data.
+    pub message: String,
+}
+
+words! {
+    /// What the failures of a group say of the engine.
+    pub enum FailureVerdict {
+        /// Every replay of both sides has as many.
+        Same = "same",
+        /// Their number varies, and chance explains the difference between the sides.
+        Varies = "varies",
+        /// One side has more so far, and the replays are too few to rule out chance.
+        Unconfirmed = "unconfirmed",
+        MoreOnTheEngine = "more-on-engine",
+        MoreOnTheBaseline = "more-on-baseline",
+    }
 }
 
 /// A known change between versions, in the words that fit one statement.
@@ -109,6 +148,8 @@ words! {
         OrderUnknown = "order-unknown",
         /// The result differs between two executions on one engine, so it is not compared.
         Varies = "varies",
+        /// The result or the failures differ, and there was no time to repeat that often enough.
+        Unconfirmed = "unconfirmed",
         /// The result differs only because an earlier statement failed, so it is not compared.
         FollowsFailure = "follows-failure",
         /// All that could be read is the same, and it also has arrays or writes that could not.

@@ -11,9 +11,9 @@ use super::check::CheckRecord;
 use super::inspection::Inspection;
 use super::method::MethodRecord;
 use super::note::Note;
-use super::run::{Flag, RunRecord};
+use super::run::{Flag, RunRecord, RunStatus};
 use super::setup::{CopyRecord, DatabaseRecord, EngineRecord, Unprepared};
-use super::statements::Listing;
+use super::statements::{ListedStatement, Listing};
 use crate::host::Host;
 
 /// The format of the journal and of `results.json`.
@@ -62,7 +62,29 @@ pub struct LabRecord {
 impl LabRecord {
     /// Whether it exits with 3.
     pub fn has_failures(&self) -> bool {
-        !self.unprepared.is_empty() || self.runs.iter().any(RunRecord::is_failure)
+        !self.unprepared.is_empty()
+            || self.runs.iter().any(RunRecord::is_failure)
+            || self.inspections.iter().any(Inspection::has_a_failure)
+    }
+
+    /// Whether the run failed, or lacks the work of statements that fail only on its engine.
+    pub fn has_failed_in(&self, run: &RunRecord) -> bool {
+        let inspection = self.inspection(&run.case.database, &run.case.operation, &run.engine);
+        run.is_failure()
+            || (run.case.is_trace() && inspection.is_some_and(Inspection::has_a_failure))
+    }
+
+    /// Whether the run gives no time at all: it ended early, or all its statements failed.
+    pub fn has_no_time_from(&self, run: &RunRecord) -> bool {
+        let listing = self.listing(&run.case.operation, &run.engine);
+        let statements = listing.map_or(&[][..], |listing| &listing.statements);
+        let is_timed = |(index, statement): (usize, &ListedStatement)| {
+            run.seconds_of_statement(index).is_some()
+                && statement.group.iter().all(|group| group.replayed > 0)
+        };
+        let has_failed = matches!(run.status, RunStatus::Failed | RunStatus::Timeout);
+        let may_lack_times = has_failed || (run.case.is_trace() && listing.is_some());
+        may_lack_times && !statements.iter().enumerate().any(is_timed)
     }
 
     /// The databases that were planned, and any other that has runs.

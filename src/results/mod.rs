@@ -33,8 +33,8 @@ pub use folder::{
 };
 pub use held::HeldLab;
 pub use inspection::{
-    Aspect, InspectedStatement, Inspection, NamedChange, RemedyTry, ResultCheck, RowDifference,
-    StatementSide, TableReads, TypeChange,
+    Aspect, FailureVerdict, GroupFailures, InspectedStatement, Inspection, NamedChange, RemedyTry,
+    ResultCheck, RowDifference, StatementSide, TableReads, TypeChange,
 };
 pub use journal::{Journal, JournalEntry, LateFlag};
 pub use lab::{LabRecord, RESULTS_FORMAT};
@@ -52,6 +52,6 @@ pub use setup::{
     Generated, TwinCloseness, Unprepared, Via,
 };
 pub use statements::{
-    ListedStatement, Listing, MAX_PROFILED_STATEMENTS, MIN_TRACE_COVERAGE, NotReplayed, Obstacle,
-    StatementResult, TraceCoverage, TraceLimit, TracedGroup, one_per_line,
+    FailedExecutions, ListedStatement, Listing, MAX_PROFILED_STATEMENTS, MIN_TRACE_COVERAGE,
+    NotReplayed, Obstacle, StatementResult, TraceCoverage, TraceLimit, TracedGroup, one_per_line,
 };

@@ -153,10 +153,16 @@ pub enum Note {
     SiteKeyRepeated {
         key: String,
     },
-    /// This note stands for `TriggersDisabled` where some operation has `triggers: true`.
+    /// This note stands for `TriggersDisabled` where some operation fires the triggers.
     TriggersOnlyWhereAsked {
         database: String,
         count: usize,
+    },
+    /// A replay does not fire this database trigger, because it can reach that native routine.
+    TriggerLeftOff {
+        database: String,
+        trigger: String,
+        routine: String,
     },
 }
 
@@ -361,8 +367,18 @@ impl fmt::Display for Note {
             ),
             Self::TriggersOnlyWhereAsked { database, count } => write!(
                 f,
-                "The copies of {database} have {}, active only for operations with `triggers: true`.",
+                "The copies of {database} have {}, active only for traces and for scripts with `triggers: true`.",
                 counted(*count, "database trigger")
+            ),
+            Self::TriggerLeftOff {
+                database,
+                trigger,
+                routine,
+            } => write!(
+                f,
+                "The database trigger {trigger} of {database} does not fire in a replay, because \
+                 it can reach {routine}, which is native code. To let it fire, add `--allow \
+                 {trigger}`, or `allow:` in a matrix."
             ),
         }
     }

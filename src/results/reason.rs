@@ -49,6 +49,7 @@ pub enum Reason {
         wanted: u32,
     },
     NoBackupToRestore,
+    EarlierRunsFailed,
     /// `is_of_the_tools` if the engine has the switch, and the kit's tools are older.
     LacksSwitch {
         switch: String,
@@ -133,6 +134,9 @@ impl fmt::Display for Reason {
             ),
             Self::WrongWorkers { had, wanted } => {
                 write!(f, "the sweep had {had} workers instead of {wanted}")
+            }
+            Self::EarlierRunsFailed => {
+                f.write_str("none of the work succeeded on any engine in the first rounds")
             }
             Self::NoBackupToRestore => f.write_str("`files:` have no backup to restore"),
             Self::LacksSwitch {

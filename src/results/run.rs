@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::case::CaseKey;
 use super::reason::Reason;
-use super::statements::{StatementResult, on_one_line, one_per_line};
+use super::statements::{FailedExecutions, StatementResult, on_one_line, one_per_line};
 use crate::support::words::words;
 
 words! {
@@ -92,6 +92,9 @@ pub struct RunRecord {
     /// that failed or was not run has no time.
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "on_one_line")]
     pub statement_seconds: Vec<Option<f32>>,
+    /// The errors of a trace's replay. They are part of the work, and do not fail the run.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "one_per_line")]
+    pub failed_executions: Vec<FailedExecutions>,
     /// The jobs of a night or of an upgrade, in their order. After a failure the rest are missing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<StepRecord>,
@@ -194,6 +197,7 @@ impl Default for RunRecord {
             restore_warnings: Vec::new(),
             statements: Vec::new(),
             statement_seconds: Vec::new(),
+            failed_executions: Vec::new(),
             steps: Vec::new(),
             bystanders: None,
             clients: None,

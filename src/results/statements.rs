@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::support::units::counted;
 use crate::support::words::words;
 
 /// Up to this many statements, a run stores each one's rows and plan. Beyond it, only their times.
@@ -63,6 +64,22 @@ pub struct StatementResult {
     pub not_run: bool,
 }
 
+/// The executions of one group of a trace that fail with one kind of error, in one replay.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FailedExecutions {
+    /// The group's index in the listing.
+    pub statement: usize,
+    /// The same number for errors with the same codes.
+    pub kind: u32,
+    pub count: u64,
+    /// Whether the engine refuses to prepare the statement.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_refused: bool,
+    /// The engine's message for the first. It may quote the user's data.
+    pub message: String,
+}
+
 /// Writes each item of a long list on one line, also in JSON that is otherwise spread out.
 pub fn one_per_line<S: Serializer, T: Serialize>(
     items: &[T],
@@ -108,6 +125,10 @@ pub struct TraceCoverage {
     pub sample_seconds: Option<f64>,
     /// The executions that stored code made. They count in no other field.
     pub nested: u64,
+    /// The covered executions that get a made-up value for a blob.
+    pub made_up_blobs: u64,
+    /// The database triggers that are active in the source, and do not fire in the replay.
+    pub triggers_off: usize,
     pub limits: Vec<TraceLimit>,
 }
 
@@ -128,11 +149,13 @@ words! {
         BlobParameter = "blob-parameter",
         TimeZoneParameter = "time-zone-parameter",
         BinaryParameter = "binary-parameter",
+        NullTestParameter = "null-test-parameter",
         CharacterSet = "character-set",
         EndsOtherConnections = "ends-other-connections",
         LostEvents = "lost-events",
         MaybeNested = "maybe-nested",
         Timeout = "timeout",
+        LoginFails = "login-fails",
         ErrorsOnBothSides = "errors-on-both-sides",
     }
 }
@@ -148,6 +171,7 @@ words! {
         EventsLost = "events-lost",
         NoTransactions = "no-transactions",
         NoRecordVersion = "no-record-version",
+        /// Only older labs have it, whose replays fetched every row.
         UnfetchedRows = "unfetched-rows",
         /// Production runs Firebird 4.0 or later, whose batch API is not traced.
         NoBatches = "no-batches",
@@ -160,7 +184,7 @@ words! {
 pub struct TracedGroup {
     /// How often production ran it.
     pub executions: u64,
-    /// How often one replay executes it without an error.
+    /// How often one replay executes it, apart from the executions that fail only in a replay.
     pub replayed: u64,
     /// The file that `line` is in, if the trace has several.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -173,15 +197,45 @@ pub struct TracedGroup {
     pub replay_error: Option<String>,
 }
 
+impl TracedGroup {
+    /// One entry of a listing stands for what the database triggers write. No client has sent it.
+    pub fn is_of_the_triggers(&self) -> bool {
+        self.executions == 0
+    }
+}
+
 impl TraceCoverage {
+    /// The cause that takes the most from the smaller of the two shares.
+    pub fn largest_cause(&self) -> Option<&NotReplayed> {
+        let causes = self.not_replayed.iter();
+        if self.time.is_some_and(|time| time < self.executions) {
+            return causes.max_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        }
+        causes.max_by_key(|one| one.executions)
+    }
+
+    /// Gives "95% of its 200 executions and 99.1% of their recorded time".
+    pub fn shares(&self) -> String {
+        let executions = counted(self.recorded_executions as usize, "execution");
+        let mut shares = format!("{} of its {executions}", share(self.executions));
+        if let Some(time) = self.time {
+            shares += &format!(" and {} of their recorded time", share(time));
+        }
+        shares
+    }
+
+    pub fn has_enough_of_the_recorded(&self) -> bool {
+        self.executions >= MIN_TRACE_COVERAGE
+            && self.time.is_none_or(|share| share >= MIN_TRACE_COVERAGE)
+    }
+
     pub fn has(&self, limit: TraceLimit) -> bool {
         self.limits.contains(&limit)
     }
 
     /// The shares are of what the trace holds, so they prove nothing if an unknown part is missing.
     pub fn is_enough(&self) -> bool {
-        self.executions >= MIN_TRACE_COVERAGE
-            && self.time.is_none_or(|share| share >= MIN_TRACE_COVERAGE)
+        self.has_enough_of_the_recorded()
             && !self.has(TraceLimit::OnlySlowStatements)
             && !self.has(TraceLimit::EventsLost)
     }
@@ -194,15 +248,51 @@ impl Obstacle {
             Self::CutText => "cut text (trace with max_sql_length = 0)",
             Self::CutParameter => "a cut parameter (trace with max_arg_length = 0)",
             Self::SkippedParameters => "skipped parameters (trace with max_arg_count = 0)",
-            Self::BlobParameter => "a blob or an array as a parameter",
+            Self::BlobParameter => {
+                "an array as a parameter, or a blob that no made-up value can replace"
+            }
             Self::TimeZoneParameter => "a parameter that has a time zone",
             Self::BinaryParameter => "a binary parameter that the trace does not show whole",
+            Self::NullTestParameter => "a parameter in `? IS NULL`, which a trace shows as NULL",
             Self::CharacterSet => "letters that the trace has lost, or that fblab cannot write",
             Self::EndsOtherConnections => "a DELETE from a monitoring table",
             Self::LostEvents => "a record that is not whole",
             Self::MaybeNested => "an open cursor whose stored code may have run them",
             Self::Timeout => "a timeout on the baseline",
+            Self::LoginFails => "a login or a transaction that a database trigger refuses",
             Self::ErrorsOnBothSides => "errors on both sides",
+        }
+    }
+
+    /// What brings such executions into the replay. `triggers_off` is that of the coverage.
+    pub fn remedy(self, triggers_off: usize) -> &'static str {
+        match self {
+            Self::CutText | Self::CutParameter | Self::SkippedParameters | Self::LostEvents => {
+                "Trace again, with the configuration from `fblab trace-config`."
+            }
+            Self::ErrorsOnBothSides | Self::LoginFails if triggers_off > 0 => {
+                "Some database triggers did not fire, and may set what these statements need. \
+                 Remove `triggers: false`, or give --allow the names in the notes."
+            }
+            Self::ErrorsOnBothSides => {
+                "Use a backup from the moment at which the trace began, and start the trace \
+                 before the clients connect."
+            }
+            Self::LoginFails => {
+                "A replay connects with no network address and no name of a program. Let a \
+                 `prepare` script change the trigger, or set `triggers: false` in a matrix."
+            }
+            Self::Timeout => "Raise `statement_timeout` in a matrix.",
+            Self::BlobParameter
+            | Self::TimeZoneParameter
+            | Self::BinaryParameter
+            | Self::NullTestParameter
+            | Self::CharacterSet
+            | Self::EndsOtherConnections
+            | Self::MaybeNested => {
+                "Leave those statements out of the trace with `exclude_filter`, and test them \
+                 with --sql."
+            }
         }
     }
 }
@@ -250,4 +340,13 @@ impl TraceLimit {
             }
         }
     }
+}
+
+/// The share is rounded down, so that it never shows more than was covered.
+fn share(fraction: f64) -> String {
+    const TENTHS_OF_A_PERCENT: f64 = 1000.0;
+    /// A share of exactly 90% may be stored as a little less.
+    const ROUNDING_ERROR: f64 = 1e-9;
+    let tenths = (fraction * TENTHS_OF_A_PERCENT + ROUNDING_ERROR).floor();
+    format!("{}%", tenths / 10.0)
 }

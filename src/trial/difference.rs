@@ -24,6 +24,7 @@ pub struct ResultDigest {
     has_unread_values: bool,
     has_unread_changes: bool,
     unread_tables: BTreeSet<String>,
+    seconds_since_the_first: i64,
 }
 
 /// One thing in which two sides differ.
@@ -56,6 +57,7 @@ impl ResultDigest {
     /// Adds one execution. A statement of a trace has many, and their order counts.
     pub fn add(&mut self, content: &Content) {
         self.order = followed_by(self.order, content.order);
+        self.seconds_since_the_first = content.seconds_since_the_first;
         self.has_unread_values |= content.has_unread_values;
         self.has_unread_changes |= content.has_unread_changes;
         self.unread_tables
@@ -140,6 +142,18 @@ fn followed_by(earlier: u64, next: u64) -> u64 {
 }
 
 impl Difference {
+    /// Whether two executions differ in this way too, whatever else varies in them.
+    pub fn shows_between(&self, digests: Pair<&ResultDigest>) -> bool {
+        let both = Executions(digests.map(std::slice::from_ref));
+        let rows = digests.map(|side| side.rows_of(&self.part));
+        rows.baseline != rows.engine
+            || match self.kind {
+                DifferenceKind::RowCount => false,
+                DifferenceKind::Order => both.is_in_another_order(),
+                kind => both.differences_in(&self.part).contains(&kind),
+            }
+    }
+
     /// The rows that show it.
     pub fn focus(&self) -> Focus {
         let column = match self.kind {
@@ -293,6 +307,9 @@ impl<'a> Executions<'a> {
         if values.is_some_and(|values| values.baseline == values.engine) {
             return false;
         }
+        let all = self.0.both().into_iter().flatten();
+        let longest = all.map(|one| one.seconds_since_the_first).max();
+        let tolerance = CLOCK_TOLERANCE_SECONDS + longest.unwrap_or(0);
         [0, 1].into_iter().any(|end| {
             let ranges = self.columns(name, column).map(|all| {
                 let distances: Option<Vec<i64>> = all.map(|one| Some(one.clock?[end])).collect();
@@ -302,7 +319,7 @@ impl<'a> Executions<'a> {
             ranges.transpose().is_some_and(|Pair { baseline, engine }| {
                 let gap = (engine.0 - baseline.1).max(baseline.0 - engine.1);
                 let spread = (baseline.1 - baseline.0).max(engine.1 - engine.0);
-                gap > CLOCK_TOLERANCE_SECONDS && gap > spread * MIN_GAP_IN_SPREADS
+                gap > tolerance && gap > spread * MIN_GAP_IN_SPREADS
             })
         })
     }

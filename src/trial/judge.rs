@@ -133,6 +133,22 @@ impl Judgement {
         }
     }
 
+    /// Whether the work itself is left to chance, and not only some values.
+    pub fn varies_in_a_count(&self) -> bool {
+        self.has_failed || self.executions().varies_in_a_count()
+    }
+
+    /// What each side gave last.
+    pub fn last(&self) -> Pair<Option<&ResultDigest>> {
+        self.digests.as_ref().map(|all| all.last())
+    }
+
+    /// Whether two other executions have the difference too. One that did not end differs in all.
+    pub fn shows_between(&self, digests: Pair<Option<&ResultDigest>>) -> bool {
+        let both = digests.transpose().zip(self.difference.as_ref());
+        both.is_none_or(|(digests, difference)| difference.shows_between(digests))
+    }
+
     pub fn has_begun(&self) -> bool {
         !self.digests.baseline.is_empty()
     }
@@ -145,8 +161,8 @@ impl Judgement {
     /// The number of rows of each side, in the part that differs.
     pub fn rows(&self) -> Pair<u64> {
         let part = self.difference.as_ref().map(|found| &found.part);
-        let last = self.digests.as_ref().map(|all| all.last());
-        last.map(|one| one.map_or(0, |one| one.rows_of(part.unwrap_or(&PartName::Result))))
+        self.last()
+            .map(|one| one.map_or(0, |one| one.rows_of(part.unwrap_or(&PartName::Result))))
     }
 
     pub fn most_rows(&self) -> u64 {

@@ -14,6 +14,6 @@ pub use judge::{
     compare_digests, first_differences,
 };
 pub use pair::Pair;
-pub use runner::{TrialResults, TrialRunner};
+pub use runner::{TrialResults, TrialRunner, space_limits};
 pub use setting::SettingTrials;
 pub use tester::{TestStatement, Tester};

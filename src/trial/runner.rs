@@ -172,7 +172,7 @@ impl<'a> TrialRunner<'a> {
     }
 }
 
-fn space_limits(database: &Path) -> Result<SpaceLimits> {
+pub fn space_limits(database: &Path) -> Result<SpaceLimits> {
     let wanted = (files::size(database)? / DISK_SHARE).max(MIN_DISK_BYTES);
     let free = host::free_space(database.parent().unwrap_or(database))?;
     Ok(SpaceLimits {

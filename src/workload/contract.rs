@@ -82,6 +82,10 @@ pub trait Calibration {
 pub struct CalibrationSite<'a> {
     pub root: &'a Root,
     pub database: &'a Path,
+    /// The database triggers that are active in the source, as DDL names them.
+    pub active_triggers: &'a [String],
+    /// Those that are active in the copy. A check's copy has none yet.
+    pub firing_triggers: &'a [String],
     pub purpose: Purpose,
 }
 

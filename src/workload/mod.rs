@@ -16,4 +16,5 @@ pub use bench::{Bench, Input, Needs, Output, PlainBench, RunSite, TimedJob};
 pub use contract::{AddedSwitches, WorkOutcome};
 pub use contract::{CalibrationSite, EngineOffer, Purpose, Workload};
 pub use registry::{built_ins, of, public_job};
-pub use sql_work::{DEFAULT_STATEMENT_TIMEOUT, SqlWork, error_of, stored_text};
+pub use sql_work::{DEFAULT_STATEMENT_TIMEOUT, FailureCounter, SqlWork, error_of, stored_text};
+pub use trace::unsafe_triggers;

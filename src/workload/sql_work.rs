@@ -1,11 +1,13 @@
 //! SQL that is judged statement by statement, apart from where it comes from.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::firebird::session::{Request, TrialEnding};
+use crate::firebird::conditions::{Condition, Conditions};
+use crate::firebird::session::{Request, Stage, TrialEnding, TrialResult};
 use crate::firebird::sql::sql_without_passwords;
-use crate::results::{ListedStatement, TraceCoverage};
+use crate::results::{FailedExecutions, ListedStatement, TraceCoverage};
 use crate::support::text::clipped;
 
 /// A statement gets this long if the matrix gives no timeout at all.
@@ -28,13 +30,50 @@ pub trait SqlWork: Sync {
     fn listing(&self) -> Vec<ListedStatement>;
 
     /// Only a trace has it. Each of its entries may be executed many times, between the others.
-    fn coverage(&self) -> Option<TraceCoverage> {
+    fn coverage(&self) -> Option<&TraceCoverage> {
         None
     }
 
     /// All that it does on a database, from connecting to disconnecting. Each of the user's
     /// statements is a `Request::Try`, whose depth the caller sets.
     fn requests(&self, database: &Path, default_timeout: Duration) -> Requests<'_>;
+}
+
+/// Counts the errors of one replay, by their group and their kind.
+#[derive(Default)]
+pub struct FailureCounter(BTreeMap<(usize, u32), FailedExecutions>);
+
+impl FailureCounter {
+    /// Returns whether the result is an error of the workload. A damaged file or a full disk is not.
+    pub fn add(&mut self, result: &TrialResult, entry_count: usize) -> bool {
+        /// Every run stores these messages.
+        const MAX_MESSAGE_CHARACTERS: usize = 1000;
+        let Some(failure) = result.failure() else {
+            return false;
+        };
+        let conditions = Conditions::of_status(&failure.status);
+        if conditions.has(Condition::Corruption) || conditions.has(Condition::DiskFull) {
+            return false;
+        }
+        let kind = failure.kind();
+        let failed = self.0.entry((result.entry, kind));
+        let failed = failed.or_insert_with(|| FailedExecutions {
+            statement: result.entry,
+            kind,
+            count: 0,
+            is_refused: result.stage == Stage::Preparing,
+            message: clipped(
+                &stored_text(&failure.message, entry_count),
+                MAX_MESSAGE_CHARACTERS,
+            ),
+        });
+        failed.count += 1;
+        true
+    }
+
+    pub fn all(&self) -> Vec<FailedExecutions> {
+        self.0.values().cloned().collect()
+    }
 }
 
 /// A text as a lab stores it for one of `count` statements.

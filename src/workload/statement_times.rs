@@ -1,13 +1,16 @@
 //! Times each statement of one run, and says what became of the run.
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::bench::Bench;
-use super::sql_work::{SqlWork, error_of, stored_text};
+use super::sql_work::{FailureCounter, SqlWork, error_of, stored_text};
 use crate::firebird::conditions::Conditions;
 use crate::firebird::failure::Failure;
 use crate::firebird::outcome::JobOutcome;
-use crate::firebird::session::{Depth, Request, Session, TrialEnding, TrialResult};
+use crate::firebird::session::{
+    Depth, Request, Session, Stage, TrialEnding, TrialKind, TrialResult,
+};
 use crate::results::{MAX_PROFILED_STATEMENTS, Reason, RunRecord, StatementResult};
 
 /// A run's `output.txt` has a line for so many statements, and for as many more that failed.
@@ -23,6 +26,9 @@ pub fn time_statements(
     let mut wants_its_plan = vec![times.is_profiled; work.entry_count()];
     let site = bench.site();
     let requests = work.requests(&site.input, site.statement_timeout);
+    let requests = requests.filter(
+        |request| !matches!(request, Request::Try(trial) if trial.kind == TrialKind::Observation),
+    );
     let requests = requests.map(move |mut request| {
         if let Request::Try(trial) = &mut request
             && std::mem::take(&mut wants_its_plan[trial.entry])
@@ -52,6 +58,8 @@ struct StatementTimes {
     failed: Vec<usize>,
     timed_out: Vec<usize>,
     conditions: Conditions,
+    /// Only a trace has it. Its errors are counted, and fail no run.
+    failures: Option<FailureCounter>,
     /// Whether each statement has a result.
     has_result: Vec<bool>,
 }
@@ -70,6 +78,7 @@ impl StatementTimes {
             failed: Vec::new(),
             timed_out: Vec::new(),
             conditions: Conditions::default(),
+            failures: work.coverage().map(|_| FailureCounter::default()),
             has_result: vec![false; work.entry_count()],
         }
     }
@@ -78,16 +87,22 @@ impl StatementTimes {
     fn add(&mut self, result: TrialResult) {
         let count = self.statements.len();
         self.has_result[result.entry] = true;
+        let counter = self.failures.as_mut();
+        let is_counted = counter.is_some_and(|counter| counter.add(&result, count));
         let statement = &mut self.statements[result.entry];
         if let Some(description) = result.description {
             statement.plan = description.plan;
         }
-        if result.ending == TrialEnding::NotRun {
+        if result.ending == TrialEnding::NotRun || (is_counted && result.stage != Stage::Executing)
+        {
             return;
         }
         statement.seconds += result.seconds;
         statement.rows += result.rows;
         statement.not_run = false;
+        if is_counted {
+            return;
+        }
         if let TrialEnding::Failed(failure) = &result.ending {
             self.conditions
                 .extend(Conditions::of_status(&failure.status));
@@ -111,8 +126,11 @@ impl StatementTimes {
         let told = answered
             .take(MAX_OUTPUT_LINES)
             .chain(errors.take(MAX_OUTPUT_LINES));
-        told.map(|one| serde_json::to_string(one).expect("it is plain data") + "\n")
-            .collect()
+        let failed = self.failures.iter().flat_map(FailureCounter::all);
+        let failed = failed.take(MAX_OUTPUT_LINES).map(|one| json!(one));
+        let lines = told.map(|one| serde_json::to_string(one).expect("it is plain data"));
+        let lines = lines.chain(failed.map(|one| one.to_string()));
+        lines.map(|line| line + "\n").collect()
     }
 
     fn failure(&self) -> Option<Failure> {
@@ -135,6 +153,7 @@ impl StatementTimes {
     }
 
     fn store_in(self, run: &mut RunRecord) {
+        run.failed_executions = self.failures.unwrap_or_default().all();
         if self.is_profiled {
             run.statements = self.statements;
             return;

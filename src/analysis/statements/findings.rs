@@ -2,11 +2,13 @@
 //!
 //! A remedy is named only if it was seen to help.
 
+use itertools::Itertools;
+
 use super::statement::{StatementComparison, reads_far_more};
 use crate::analysis::finding::FindingName;
 use crate::analysis::sides::Sides;
 use crate::analysis::statistics::Verdict;
-use crate::results::{Aspect, RemedyTry, ResultCheck, RowDifference, TypeChange};
+use crate::results::{Aspect, FailureVerdict, RemedyTry, ResultCheck, RowDifference, TypeChange};
 use crate::support::text::{clipped, listed, on_one_line};
 use crate::support::units::{counted, grouped, interval, ratio, seconds};
 
@@ -21,8 +23,8 @@ const MAX_VALUE_CHARACTERS: usize = 50;
 
 pub const UNKNOWN_CHANGE: &str = "This fits none of the changes that fblab knows, so it has no remedy to give. Try it with isql on both engines, and find out which behaviour the application needs.";
 const NO_KNOWN_CHANGE: &str = "This fits none of the changes that fblab knows.";
-const ROWS_THAT_TIE: &str = "With FIRST or ROWS, rows that tie in the order may take each other's \
-     place. So may keys that are equal in their collation, such as a and A.";
+const ROWS_THAT_TIE: &str = "With FIRST or ROWS in a subquery or in a write, rows that tie in the \
+     order may take each other's place. So may keys that are equal in their collation, such as a and A.";
 const SAME_PLAN: &str = "Its plan is the same, so a PLAN clause cannot help. The further fetches \
      come from stored code that it runs, or from a condition that is tested more often.";
 const MEND_THE_EARLIER: &str = "Mend the earlier statement first.";
@@ -68,6 +70,9 @@ pub fn evidence_of_script(
 
 fn subject(statement: &StatementComparison) -> String {
     let mut subject = format!("The statement at {}", statement.place());
+    if statement.is_of_the_triggers() {
+        subject = "The code that runs at a login or with a transaction".to_owned();
+    }
     if let Some(sql) = &statement.sql {
         let start = clipped(&on_one_line(sql), MAX_SQL_CHARACTERS);
         subject += &format!(" (`{}`)", start.replace('`', "'"));
@@ -92,10 +97,7 @@ fn failure(statement: &StatementComparison, sides: &Sides) -> Option<String> {
         return None;
     }
     let trouble = statement.trouble();
-    let mut claim = format!(
-        "works on {}, fails on {}",
-        sides.baseline.name, sides.engine.name
-    );
+    let mut claim = one_sided_failure(statement, sides, FailureVerdict::MoreOnTheEngine);
     let lines: Vec<String> = trouble.follows.iter().map(usize::to_string).collect();
     match &lines[..] {
         [] => {}
@@ -111,7 +113,58 @@ fn failure(statement: &StatementComparison, sides: &Sides) -> Option<String> {
     Some(format!("{claim}: {message}"))
 }
 
+/// Gives "works on 3.0.14, fails on 5.0.4", and for a trace how often.
+fn one_sided_failure(
+    statement: &StatementComparison,
+    sides: &Sides,
+    side: FailureVerdict,
+) -> String {
+    let failures = statement.trouble().failures.as_deref();
+    let mut names = [&sides.baseline.name, &sides.engine.name];
+    let mut counts = failures.map_or([&[][..]; 2], |all| [&all.baseline, &all.engine]);
+    if side == FailureVerdict::MoreOnTheBaseline {
+        names.reverse();
+        counts.reverse();
+    }
+    let ([good, bad], [fewer, more]) = (names, counts);
+    if fewer.iter().any(|&count| count > 0) {
+        let [fewer, more] = [fewer, more].map(range_of_counts);
+        return format!(
+            "has an error more often on {bad}, where {more} of its executions fail in a replay, against {fewer} on {good}"
+        );
+    }
+    let mut claim = format!("works on {good}, fails on {bad}");
+    if statement.executions() > 1 && !more.is_empty() {
+        claim += &format!(" in {} of its executions", range_of_counts(more));
+    }
+    claim
+}
+
+/// Gives "3", or "0 to 4".
+pub fn range_of_counts(counts: &[u64]) -> String {
+    let (least, most) = counts
+        .iter()
+        .copied()
+        .minmax()
+        .into_option()
+        .unwrap_or_default();
+    if least == most {
+        return grouped(most);
+    }
+    format!("{} to {}", grouped(least), grouped(most))
+}
+
 fn other_result(statement: &StatementComparison, sides: &Sides) -> Option<String> {
+    if let Some(failures) = &statement.trouble().failures
+        && failures.verdict == FailureVerdict::MoreOnTheBaseline
+        && statement.result.is_changed()
+    {
+        let claim = one_sided_failure(statement, sides, failures.verdict);
+        return Some(format!(
+            "{claim}: {}",
+            failures.message.trim_end_matches('.')
+        ));
+    }
     let is_other_order = statement.result == ResultCheck::OtherOrder;
     let is_changed = is_other_order || statement.result == ResultCheck::OtherValues;
     let mut claim = if statement.has_other_row_count() {

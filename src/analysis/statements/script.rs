@@ -1,12 +1,17 @@
 //! All statements of one comparison, and what they say of the script as a whole.
 
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::failures::{JudgedFailures, errors_of, judge_failures};
 use super::findings::{advice_for, evidence_of_script, evidence_of_statement};
 use super::statement::StatementComparison;
 use super::times::StatementTimes;
 use crate::analysis::finding::{Detection, Finding, FindingName};
 use crate::analysis::sides::{Side, Sides, StatementPair, is_only_the_baseline_unconfirmed};
 use crate::analysis::statistics::Verdict;
-use crate::results::{Flag, InspectedStatement, ResultCheck, StatementSide};
+use crate::results::{FailureVerdict, Flag, InspectedStatement, ResultCheck, StatementSide};
 
 /// The statements that both sides have.
 pub struct ScriptComparison<'a> {
@@ -17,6 +22,8 @@ pub struct ScriptComparison<'a> {
     pub is_inspected: bool,
     /// The statements of the engine's variant that the baseline's script lacks.
     pub unmatched: usize,
+    /// The groups of a trace whose time does not count in the whole.
+    pub left_out: Vec<StatementPair>,
 }
 
 impl<'a> ScriptComparison<'a> {
@@ -33,20 +40,27 @@ impl<'a> ScriptComparison<'a> {
             looks: sides.looks(),
             margin: sides.margin,
         };
+        let failures = inspected.is_none().then(|| failures_in_the_runs(sides));
         let mut statements = Vec::with_capacity(pairs.len());
+        let mut left_out = Vec::new();
         for (&pair, mut time) in pairs.iter().zip(judge.all(&pairs)) {
             let seen = inspected.map(|all| all[statements.len()].clone());
-            let seen = with_the_runs(seen, pair, sides);
+            let mut seen = with_the_runs(seen, pair, sides);
+            if let Some(judged) = failures.as_ref().and_then(|all| all.get(&pair.engine)) {
+                judged.record_in(&mut seen);
+            }
             time.verdict = within_the_conditions(time.verdict, sides);
             let listed = sides.engine.script.listed(pair.engine);
             let mut statement = StatementComparison::new(listed, seen, &time);
             statement.findings = findings_of(&statement, sides);
+            left_out.extend(statement.is_left_out_of_the_time().then_some(pair));
             statements.push(statement);
         }
         Self {
             sides,
             unmatched: sides.engine.script.digests().len() - statements.len(),
             statements,
+            left_out,
             is_inspected: inspected.is_some(),
         }
     }
@@ -101,7 +115,8 @@ impl<'a> ScriptComparison<'a> {
         let engine = &self.sides.engine;
         match name {
             FindingName::StatementFails => {
-                self.is_inspected || engine.all.iter().all(|run| run.is_ok())
+                (self.is_inspected || engine.all.iter().all(|run| run.is_ok()))
+                    && !statements.any(|one| one.has_failures(FailureVerdict::Unconfirmed))
             }
             FindingName::StatementSlower => {
                 within_the_conditions(Verdict::NoRegression, self.sides).is_decided()
@@ -139,6 +154,23 @@ fn within_the_conditions(verdict: Verdict, sides: &Sides) -> Verdict {
     verdict
 }
 
+/// For a trace that has no inspection. Two labs may have taken other samples of a group, so the
+/// number of its failures counts only against none.
+fn failures_in_the_runs(sides: &Sides) -> BTreeMap<usize, JudgedFailures> {
+    if sides.unlike_work.is_some() {
+        return BTreeMap::new();
+    }
+    let mut judged = judge_failures(
+        &errors_of(&sides.baseline.all),
+        &errors_of(&sides.engine.all),
+    );
+    let size = |side: &Side| side.script.coverage().map(|coverage| coverage.sampled_out);
+    if size(&sides.baseline) != size(&sides.engine) {
+        judged.retain(|_, one| one.most_on_the_baseline == 0);
+    }
+    judged
+}
+
 /// Adds what the timed runs saw. A statement may fail in only one of them.
 fn with_the_runs(
     inspected: Option<InspectedStatement>,
@@ -165,6 +197,11 @@ fn from_the_profiles(pair: StatementPair, sides: &Sides) -> InspectedStatement {
     let profiled = sides.engine.script.profile.get(pair.engine);
     let result = match profiled {
         Some(profiled) if profiled.not_run => ResultCheck::NotRun,
+        _ if has_varying_rows(&sides.baseline, pair.baseline)
+            || has_varying_rows(&sides.engine, pair.engine) =>
+        {
+            ResultCheck::Varies
+        }
         _ => ResultCheck::NotInspected,
     };
     let mut seen = InspectedStatement {
@@ -180,6 +217,11 @@ fn from_the_profiles(pair: StatementPair, sides: &Sides) -> InspectedStatement {
         seen.engine = engine;
     }
     seen
+}
+
+fn has_varying_rows(side: &Side, index: usize) -> bool {
+    let results = side.finished().filter_map(|run| run.statements.get(index));
+    !results.map(|result| result.rows).all_equal()
 }
 
 fn profiled_side(side: &Side, index: usize) -> Option<StatementSide> {

@@ -9,8 +9,8 @@ use super::times::StatementTime;
 use crate::analysis::finding::{Finding, FindingName};
 use crate::analysis::statistics::{Estimate, Verdict};
 use crate::results::{
-    InspectedStatement, ListedStatement, NamedChange, RemedyTry, ResultCheck, RowDifference,
-    TableReads, TracedGroup, TypeChange,
+    FailureVerdict, GroupFailures, InspectedStatement, ListedStatement, NamedChange, RemedyTry,
+    ResultCheck, RowDifference, TableReads, TracedGroup, TypeChange,
 };
 
 /// Versions count their fetches a little differently, and a few hundred take no time to speak of.
@@ -63,6 +63,8 @@ pub struct StatementTrouble {
     pub tables: Vec<TableReads>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<NamedChange>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failures: Option<Box<GroupFailures>>,
 }
 
 static NO_TROUBLE: StatementTrouble = StatementTrouble {
@@ -74,6 +76,7 @@ static NO_TROUBLE: StatementTrouble = StatementTrouble {
     baseline_tables: Vec::new(),
     tables: Vec::new(),
     change: None,
+    failures: None,
 };
 
 pub fn reads_far_more(fetches: Option<u64>, baseline_fetches: Option<u64>) -> bool {
@@ -85,16 +88,17 @@ pub fn reads_far_more(fetches: Option<u64>, baseline_fetches: Option<u64>) -> bo
 
 impl StatementComparison {
     /// Whether an inspection could not compare all of its result. What a trace cannot replay counts
-    /// in that trace's coverage instead.
+    /// in that trace's coverage instead. Nobody can take a varying result out of a trace, so the
+    /// answer only names those.
     pub fn is_left_uncompared(&self) -> bool {
         match self.result {
             ResultCheck::Same
             | ResultCheck::OtherValues
             | ResultCheck::OtherOrder
             | ResultCheck::NotInspected => false,
-            ResultCheck::NotRun | ResultCheck::Failed => self.group.is_none(),
+            ResultCheck::NotRun | ResultCheck::Failed | ResultCheck::Varies => self.group.is_none(),
             ResultCheck::OrderUnknown
-            | ResultCheck::Varies
+            | ResultCheck::Unconfirmed
             | ResultCheck::FollowsFailure
             | ResultCheck::PartlyRead => true,
         }
@@ -118,6 +122,7 @@ impl StatementComparison {
             baseline_tables: baseline.tables,
             tables: engine.tables,
             change: seen.change,
+            failures: seen.failures,
         };
         let (low, high) = time.bounds.unzip();
         let mut statement = Self {
@@ -164,6 +169,21 @@ impl StatementComparison {
     fn did_the_same_work(&self) -> bool {
         use ResultCheck::{Failed, FollowsFailure, NotRun};
         !matches!(self.result, Failed | FollowsFailure | NotRun)
+            && !self.has_failures(FailureVerdict::MoreOnTheBaseline)
+    }
+
+    pub fn has_failures(&self, verdict: FailureVerdict) -> bool {
+        let failures = self.trouble().failures.as_ref();
+        failures.is_some_and(|failures| failures.verdict == verdict)
+    }
+
+    /// Whether it is a group of a trace, of which one side did more than the other.
+    pub fn is_left_out_of_the_time(&self) -> bool {
+        self.group.is_some() && self.result != ResultCheck::NotRun && !self.did_the_same_work()
+    }
+
+    pub fn is_of_the_triggers(&self) -> bool {
+        self.group.iter().any(|group| group.is_of_the_triggers())
     }
 
     pub fn fails_only_here(&self) -> bool {
@@ -182,7 +202,7 @@ impl StatementComparison {
     pub fn has_other_row_count(&self) -> bool {
         self.rows != self.baseline_rows
             && self.did_the_same_work()
-            && self.result != ResultCheck::Varies
+            && !matches!(self.result, ResultCheck::Varies | ResultCheck::Unconfirmed)
     }
 
     /// Counters show this from one round, and on data that is too small for the time to show it.
@@ -217,6 +237,7 @@ impl StatementComparison {
     /// Gives "line 12", and for a trace of several files "line 12 of monday.1.log".
     pub fn place(&self) -> String {
         match self.group.as_ref().and_then(|group| group.file.as_ref()) {
+            _ if self.is_of_the_triggers() => "the database triggers".to_owned(),
             Some(file) => format!("line {} of {file}", self.line),
             None => format!("line {}", self.line),
         }

@@ -95,6 +95,15 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
         | Note::FileCacheBypassedByAll { database } => {
             *database = aliases.of(NameKind::Database, database);
         }
+        Note::TriggerLeftOff {
+            database,
+            trigger,
+            routine,
+        } => {
+            *database = aliases.of(NameKind::Database, database);
+            *trigger = aliases.of(NameKind::Function, trigger);
+            *routine = aliases.of(NameKind::Function, routine);
+        }
         Note::BackedUpByOlderRelease { database, release } => {
             require(is_dotted_number(release))?;
             *database = aliases.of(NameKind::Database, database);
@@ -254,6 +263,7 @@ fn public_reason(reason: &Reason) -> Option<Reason> {
         }
         | Reason::WrongWorkers { had: _, wanted: _ }
         | Reason::NoBackupToRestore
+        | Reason::EarlierRunsFailed
         | Reason::StayedCached { share: _ }
         | Reason::TooLittleFromDisk {
             delivered_bytes: _,

@@ -7,7 +7,8 @@ use super::aliases::{Aliases, HIDDEN, NameKind, Templates, each};
 use super::notes::anonymise_reasons;
 use super::text::anonymise_plan;
 use crate::results::{
-    CaseKey, OperationKind, RunRecord, StatementResult, StepRecord, WorkloadRecord,
+    CaseKey, FailedExecutions, OperationKind, RunRecord, StatementResult, StepRecord,
+    WorkloadRecord,
 };
 use crate::workload;
 
@@ -18,6 +19,7 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         indices,
         restore_warnings,
         statements,
+        failed_executions,
         steps,
         bystanders: _,
         clients: _,
@@ -57,10 +59,28 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         indices: aliases.of_keys(NameKind::Index, indices),
         restore_warnings: anonymise_restore_warnings(restore_warnings, aliases),
         statements: anonymise_statements(statements, aliases),
+        failed_executions: each(failed_executions, aliases, anonymise_failed),
         steps: each(steps, aliases, anonymise_step),
         reasons: anonymise_reasons(run, aliases),
         typed_reasons: BTreeMap::new(),
         ..run.clone()
+    }
+}
+
+/// The kind is a hash of an exception's name, so the bundle has a hash of its alias.
+fn anonymise_failed(failed: &FailedExecutions, aliases: &mut Aliases) -> FailedExecutions {
+    let FailedExecutions {
+        kind,
+        statement: _,
+        count: _,
+        is_refused: _,
+        message: _,
+    } = failed;
+    let alias = aliases.of(NameKind::Statement, &kind.to_string());
+    FailedExecutions {
+        kind: xxhash_rust::xxh3::xxh3_64(alias.as_bytes()) as u32,
+        message: HIDDEN.to_owned(),
+        ..*failed
     }
 }
 

@@ -12,8 +12,8 @@ use super::text::{anonymise_plan, table_alias};
 use crate::firebird::config;
 use crate::firebird::statement::StatementKind;
 use crate::results::{
-    InspectedStatement, Inspection, ListedStatement, Listing, RemedyTry, StatementSide, TableReads,
-    TracedGroup, TypeChange,
+    GroupFailures, InspectedStatement, Inspection, ListedStatement, Listing, RemedyTry,
+    StatementSide, TableReads, TracedGroup, TypeChange,
 };
 
 /// The type of a column that only the other side has.
@@ -82,6 +82,7 @@ pub fn anonymise_inspection(inspection: &Inspection, aliases: &mut Aliases) -> I
         engine,
         baseline,
         fault,
+        seconds,
         statements,
     } = inspection;
     Inspection {
@@ -89,6 +90,7 @@ pub fn anonymise_inspection(inspection: &Inspection, aliases: &mut Aliases) -> I
         operation: operation_alias(operation, aliases),
         engine: aliases.of(NameKind::Engine, engine),
         baseline: aliases.of(NameKind::Engine, baseline),
+        seconds: *seconds,
         fault: fault.as_ref().map(|_| HIDDEN.to_owned()),
         statements: each(statements, aliases, anonymise_inspected),
     }
@@ -108,6 +110,7 @@ fn anonymise_inspected(
         follows,
         remedies,
         change: _,
+        failures,
     } = statement;
     InspectedStatement {
         line: *line,
@@ -119,6 +122,14 @@ fn anonymise_inspected(
         follows: follows.clone(),
         remedies: remedies.iter().map(anonymise_remedy).collect(),
         change: None,
+        failures: failures.as_ref().map(|failures| {
+            Box::new(GroupFailures {
+                verdict: failures.verdict,
+                baseline: failures.baseline.clone(),
+                engine: failures.engine.clone(),
+                message: HIDDEN.to_owned(),
+            })
+        }),
     }
 }
 

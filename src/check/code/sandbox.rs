@@ -9,13 +9,13 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::externals::Externals;
-use crate::changes::no_udfs::library_name;
 use crate::check::engines::Engines;
 use crate::check::side::CheckSide;
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::firebird::schema::{
-    External, Name, ObjectId, ObjectKind, Schema, Sources, Table, TableKind, Trigger, TriggerEvent,
+    Name, ObjectId, ObjectKind, Schema, Sources, Table, TableKind, Trigger, TriggerEvent,
+    library_name,
 };
 use crate::support::files;
 
@@ -71,18 +71,10 @@ pub struct Allowance {
     blocked: BTreeMap<ObjectId, ObjectId>,
 }
 
-/// A routine or a trigger that is native code.
-struct NativeObject<'a> {
-    id: ObjectId,
-    /// The name that `--allow` gives it.
-    name: String,
-    external: &'a External,
-}
-
 impl Allowance {
     /// Each of `names` is that of a routine, a trigger or a library.
     pub fn new(schema: &Schema, externals: &Externals, names: &[String]) -> Self {
-        let (allowed, others): (Vec<_>, Vec<_>) = native_objects(schema).partition(|one| {
+        let (allowed, others): (Vec<_>, Vec<_>) = schema.native_objects().partition(|one| {
             names.iter().any(|typed| one.is_named(typed)) && !externals.lacks_a_library(&one.id)
         });
         let external_tables = schema.tables_of_kind(TableKind::External).map(Table::id);
@@ -123,30 +115,7 @@ impl Allowance {
 
 /// Whether `--allow` may give this name for this schema.
 pub fn is_allowable(schema: &Schema, typed: &str) -> bool {
-    native_objects(schema).any(|object| object.is_named(typed))
-}
-
-fn native_objects(schema: &Schema) -> impl Iterator<Item = NativeObject<'_>> {
-    let routines = schema.routines.iter();
-    let routines = routines.map(|one| (one.id(), one.own_id(), &one.external));
-    let triggers = schema.triggers.iter();
-    let triggers = triggers.map(|one| (one.id(), one.id(), &one.external));
-    routines
-        .chain(triggers)
-        .filter_map(|(id, own_id, external)| {
-            Some(NativeObject {
-                id,
-                name: own_id.to_string(),
-                external: external.as_ref()?,
-            })
-        })
-}
-
-impl NativeObject<'_> {
-    fn is_named(&self, typed: &str) -> bool {
-        self.name.eq_ignore_ascii_case(typed)
-            || library_name(&self.external.module) == library_name(typed)
-    }
+    schema.native_objects().any(|object| object.is_named(typed))
 }
 
 /// The objects that must not be run, or whose results would say nothing about the engine, and why.

@@ -18,6 +18,8 @@ use crate::host;
 /// `ISC_STATUS_LENGTH`
 const STATUS_LENGTH: usize = 20;
 const MAX_MESSAGE_BYTES: usize = 1024;
+/// The library writes this into a message whose arguments did not fit into the status vector.
+const LOST_ARGUMENT: &str = "- possibly status vector overflow>";
 
 type Status = *mut isize;
 /// As the length of a text, it says that the text ends with a zero.
@@ -128,7 +130,9 @@ impl Client {
                 return StatusVector(messages);
             }
             let text = host::engine_text(&buffer[..buffer.len().min(length as usize)]);
-            messages.push(StatusMessage { code, text });
+            if !text.contains(LOST_ARGUMENT) {
+                messages.push(StatusMessage { code, text });
+            }
         }
     }
 }

@@ -3,12 +3,14 @@
 mod catalog;
 mod dependencies;
 mod names;
+mod native;
 mod objects;
 mod reading;
 mod sources;
 
 pub use catalog::{Catalog, OriginalFacts, ageing_script};
 pub use names::{Name, ObjectId, ObjectKind};
+pub use native::{NativeObject, library_name};
 pub use objects::{
     Column, Constraint, Domain, External, Index, IndexState, Parameter, Routine, RoutineKind,
     RowEvent, Schema, Table, TableKind, Trigger, TriggerEvent, ValueClass,

@@ -20,6 +20,9 @@ pub struct Content {
     /// The tables that were written, and are too large to find the written rows in.
     pub unread_tables: Vec<String>,
     pub reads: PageReads,
+    /// The time since the first statement of the script. A time that an earlier statement stored
+    /// may be that much behind the clock.
+    pub seconds_since_the_first: i64,
     /// For `RowsWanted::Hashes`.
     pub row_hashes: Vec<u64>,
     /// For `RowsWanted::Row`: each value as a literal, cut short if it is long.

@@ -23,5 +23,6 @@ pub use protocol::{
     Clients, JobWithBystanders, Reply, Request, TransactionHandle, read_message, write_message,
 };
 pub use trial::{
-    Depth, Effects, Limit, SpaceLimits, Stage, Trial, TrialEnding, TrialKind, TrialResult,
+    Depth, Effects, Limit, LoginLimits, Reuse, SpaceLimits, Stage, Trial, TrialEnding, TrialKind,
+    TrialResult,
 };

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::profile::ColumnProfile;
-use super::trial::{SpaceLimits, Trial, TrialResult};
+use super::trial::{LoginLimits, SpaceLimits, Trial, TrialResult};
 use crate::firebird::config::ValueKind;
 use crate::firebird::connection::{Connection, Opening, TransactionMode};
 use crate::firebird::job::ServiceRequest;
@@ -23,6 +23,9 @@ use crate::results::{BystanderWaits, ClientsRecord};
 pub enum Request {
     /// Sets the limits of every later trial, and of the triggers of a login.
     LimitSpace(SpaceLimits),
+    /// Says that later connections are replayed ones. If the database refuses one, the session goes
+    /// on, and each trial of that connection fails.
+    ReplayLogins(LoginLimits),
     /// Connects to a database.
     Attach {
         database: PathBuf,

@@ -24,8 +24,10 @@ pub struct Trial {
     /// Whether its changes are taken back at once, as if it had failed.
     pub is_undone: bool,
     pub kind: TrialKind,
-    /// Where it fails on the baseline too. If it fails there again, it counts as not run.
-    pub known_failure: Option<Stage>,
+    /// Set for a statement that is prepared once for several trials.
+    pub reuse: Option<Reuse>,
+    /// Set for a query whose rows count as the rows written to this table.
+    pub written_table: Option<String>,
     /// The transaction to start for it, if none is open. The default is isql's.
     pub mode: Option<TransactionMode>,
     pub effects: Effects,
@@ -43,13 +45,25 @@ pub enum TrialKind {
     Execution,
     /// The values that it needs are not known.
     OnlyPrepared,
+    /// A query for what database triggers have written. Only an inspection sends it.
+    Observation,
     /// A commit or a rollback, which counts only if it fails. Its entry is its last statement's.
     EndOfTransaction,
 }
 
-/// The two parts of a trial.
+/// One of the trials that share a prepared statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reuse {
+    /// The statement's number within its connection.
+    pub number: u64,
+    pub is_last: bool,
+}
+
+/// The parts of a trial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stage {
+    /// The login and the start of the transaction, with their database triggers.
+    Connecting,
     Preparing,
     Executing,
 }
@@ -63,7 +77,8 @@ impl Trial {
             timeout,
             is_undone: false,
             kind: TrialKind::Execution,
-            known_failure: None,
+            reuse: None,
+            written_table: None,
             mode: None,
             effects: Effects::Ignored,
             sequences: None,
@@ -105,7 +120,10 @@ pub enum Effects {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrialResult {
     pub entry: usize,
+    pub kind: TrialKind,
     pub ending: TrialEnding,
+    /// The part in which it ended.
+    pub stage: Stage,
     /// The time to prepare, execute and fetch it. The host takes it, so the pipes add none.
     pub seconds: f64,
     /// The rows that it fetched, inserted, updated or deleted. An inspection that did not end has
@@ -171,6 +189,13 @@ pub struct SpaceLimits {
     pub memory_bytes: u64,
 }
 
+/// The limits of the database triggers that run when a replayed client connects or disconnects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoginLimits {
+    pub timeout: Duration,
+    pub space: Option<SpaceLimits>,
+}
+
 impl TrialResult {
     pub fn failure(&self) -> Option<&RequestFailure> {
         match &self.ending {
@@ -191,7 +216,9 @@ impl TrialResult {
     pub fn bare(entry: usize, ending: TrialEnding) -> Self {
         Self {
             entry,
+            kind: TrialKind::Execution,
             ending,
+            stage: Stage::Executing,
             seconds: 0.0,
             rows: 0,
             description: None,

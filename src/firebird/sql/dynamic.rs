@@ -113,6 +113,57 @@ fn assigned<'a, 'b>(
     is_target.then_some(expression)
 }
 
+/// A parameter that stands in `? IS NULL`. Both go by their index among the parameters.
+#[derive(Debug, PartialEq, Eq)]
+pub struct NullTest {
+    pub parameter: usize,
+    /// The one that gets the same value, as in `(? IS NULL OR city = ?)`.
+    pub partner: Option<usize>,
+}
+
+pub fn null_tests(sql: &str) -> Vec<NullTest> {
+    let all: Vec<Token> = tokens(sql).collect();
+    let marks: Vec<usize> = (0..all.len()).filter(|&at| all[at].is("?")).collect();
+    let length_of_test = |at: usize| match &all[at + 1..] {
+        [is, null, ..] if is.is("IS") && null.is("NULL") => Some((3, "OR")),
+        [is, not, null, ..] if is.is("IS") && not.is("NOT") && null.is("NULL") => Some((4, "AND")),
+        _ => None,
+    };
+    let mut tests = Vec::new();
+    for (parameter, &at) in marks.iter().enumerate() {
+        let Some((length, connective)) = length_of_test(at) else {
+            continue;
+        };
+        let later = is_joined_to_a_parameter(all[at + length..].iter(), connective, ")");
+        let earlier = is_joined_to_a_parameter(all[..at].iter().rev(), connective, "(");
+        let partner = match (later, earlier) {
+            (true, _) => Some(parameter + 1),
+            (_, true) => Some(parameter - 1),
+            _ => None,
+        };
+        tests.push(NullTest {
+            parameter,
+            partner: partner.filter(|&other| length_of_test(marks[other]).is_none()),
+        });
+    }
+    tests
+}
+
+/// Whether the connective comes next, and then a condition with a parameter.
+fn is_joined_to_a_parameter<'a>(
+    tokens: impl Iterator<Item = &'a Token<'a>>,
+    connective: &str,
+    bracket: &str,
+) -> bool {
+    let mut rest = tokens.skip_while(|token| token.is(bracket));
+    let Some(joint) = rest.next().filter(|token| token.is(connective)) else {
+        return false;
+    };
+    let ends_it = |token: &Token| token.depth == joint.depth && (token.is("OR") || token.is("AND"));
+    let mut condition = rest.take_while(|token| token.depth >= joint.depth && !ends_it(token));
+    condition.any(|token| token.is("?"))
+}
+
 const TAKES_PARAMETERS: [&str; 7] = [
     "SELECT", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE", "EXECUTE",
 ];
@@ -148,6 +199,22 @@ pub fn with_question_marks(sql: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_test_for_null_has_the_parameter_of_its_other_condition_as_its_partner() {
+        let partners = |condition: &str| -> Vec<(usize, Option<usize>)> {
+            let tests = null_tests(&format!("select 1 from t where {condition}")).into_iter();
+            tests.map(|one| (one.parameter, one.partner)).collect()
+        };
+        assert_eq!(partners("a = ? and (? is null or b = ?)"), [(1, Some(2))]);
+        assert_eq!(
+            partners("((b = ?) or (? is null)) and c = ?"),
+            [(1, Some(0))]
+        );
+        assert_eq!(partners("? is not null and b = ?"), [(0, Some(1))]);
+        assert_eq!(partners("(? is null or b is null) and c = ?"), [(0, None)]);
+        assert_eq!(partners("? is null or ? is null"), [(0, None), (1, None)]);
+    }
 
     fn texts(source: &str) -> Vec<String> {
         let found = dynamic_statements(source).into_iter();

@@ -85,6 +85,62 @@ pub fn with_its_sort_keys(sql: &str, columns: &[&str]) -> Option<String> {
     Some(longer + &sql[from.start..])
 }
 
+/// A query with new numbers in its outer `FIRST`, `SKIP`, `ROWS`, `OFFSET` and `FETCH`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct UnlimitedQuery {
+    pub sql: String,
+    /// The new values of the parameters that stand for such numbers, by their index.
+    pub parameters: Vec<(usize, &'static str)>,
+}
+
+/// Makes a query give all its rows. It is `None` if the query has no limit that can be lifted.
+pub fn without_its_limit(sql: &str) -> Option<UnlimitedQuery> {
+    const ALL: &str = "2000000000";
+    let all: Vec<Token> = tokens(sql).collect();
+    all.first().filter(|it| it.is("SELECT") || it.is("WITH"))?;
+    let mut query = UnlimitedQuery {
+        sql: String::new(),
+        parameters: Vec::new(),
+    };
+    let mut copied = 0;
+    for (at, [before, word, _]) in all.array_windows().enumerate() {
+        let rest = &all[at + 2..];
+        let length = length_of_a_number(rest);
+        let is_a_range = rest.get(length).is_some_and(|next| next.is("TO"));
+        let number = match word.text.to_ascii_uppercase().as_str() {
+            _ if word.depth > 0 || length == 0 => continue,
+            "FIRST" | "NEXT" if before.is("SELECT") || before.is("FETCH") => ALL,
+            "SKIP" | "OFFSET" => "0",
+            "ROWS" if is_a_range => "1",
+            "ROWS" | "TO" => ALL,
+            _ => continue,
+        };
+        let value = &rest[..length];
+        let is_a_parameter = |token: &&Token| token.is("?");
+        if !value.iter().any(|token| token.is("?")) {
+            query.sql += &sql[copied..value[0].start];
+            query.sql += &format!(" {number} ");
+            copied = value[length - 1].end();
+        } else if length == 1 || length == 3 {
+            let index = all[..at + 2].iter().filter(is_a_parameter).count();
+            query.parameters.push((index, number));
+        } else {
+            return None;
+        }
+    }
+    query.sql += &sql[copied..];
+    (copied > 0 || !query.parameters.is_empty()).then_some(query)
+}
+
+/// The tokens of the number, the parameter or the expression in brackets that comes first.
+fn length_of_a_number(tokens: &[Token]) -> usize {
+    match tokens.first() {
+        Some(first) if first.kind == TokenKind::Number || first.is("?") => 1,
+        Some(first) if first.is("(") => tokens.len().min(before(tokens, &[")"]).len() + 1),
+        _ => 0,
+    }
+}
+
 fn is_a_position(key: &[Token]) -> bool {
     matches!(key, [only] if only.kind == TokenKind::Number)
 }
@@ -198,6 +254,36 @@ fn selects(item: &[Token], key: &[Token]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_outer_limit_is_lifted_and_an_inner_one_stays() {
+        let lifted = |sql: &str| {
+            let query = without_its_limit(sql)?;
+            let words: Vec<&str> = query.sql.split_whitespace().collect();
+            Some((words.join(" ").replace("2000000000", "N"), query.parameters))
+        };
+        for (sql, expected) in [
+            (
+                "select first 5 skip (2 * 5) a from t",
+                "select first N skip 0 a from t",
+            ),
+            (
+                "select a from t order by 1 rows 3 to 9",
+                "select a from t order by 1 rows 1 to N",
+            ),
+            (
+                "select a from t offset 2 rows fetch next 3 rows only",
+                "select a from t offset 0 rows fetch next N rows only",
+            ),
+        ] {
+            assert_eq!(lifted(sql), Some((expected.to_owned(), Vec::new())));
+        }
+        let with_parameters = lifted("select a from t where b = ? rows (?)").unwrap();
+        assert_eq!(with_parameters.1, [(1, "2000000000")]);
+        assert_eq!(lifted("select (select first 1 b from u) from t"), None);
+        assert_eq!(lifted("select a from t order by a nulls first"), None);
+        assert_eq!(lifted("delete from t rows 5"), None);
+    }
 
     #[test]
     fn only_the_outer_order_by_counts() {

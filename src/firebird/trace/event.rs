@@ -70,7 +70,7 @@ impl<'a> Event<'a> {
         }
         let end = |commits, retains| Action::EndTransaction { commits, retains };
         let action = match failed.unwrap_or(name) {
-            b"DETACH_DATABASE" => Action::Detach,
+            b"DETACH_DATABASE" | b"DROP_DATABASE" => Action::Detach,
             b"START_TRANSACTION" => Action::BeginTransaction,
             b"COMMIT_TRANSACTION" => end(true, false),
             b"COMMIT_RETAINING" => end(true, true),

@@ -3,6 +3,8 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
 
 use super::statement::DASHES;
 use crate::support::units::{KB, MB};
@@ -13,6 +15,8 @@ const MAX_RECORD_BYTES: usize = 12 * MB as usize;
 /// A record starts like this, with a digit for each 0.
 const TIME_PATTERN: &[u8] = b"0000-00-00T00:00:00.0000 (";
 const MINUTE_BYTES: usize = "0000-00-00T00:00".len();
+/// Threads write their records a little out of order, and summer time ends with a step back.
+const MAX_STEP_BACK: SignedDuration = SignedDuration::from_mins(61);
 
 /// One event as it is written. Its lines end in LF.
 #[derive(Default)]
@@ -150,5 +154,14 @@ fn is_heading(line: &[u8]) -> bool {
 /// and stand inside an open quote.
 fn is_quoted_in(record: &Record, heading: &[u8]) -> bool {
     let is_open = |quote: u8| memchr::memchr_iter(quote, &record.body).count() % 2 == 1;
-    heading[..MINUTE_BYTES] < record.heading[..MINUTE_BYTES] && (is_open(b'\'') || is_open(b'"'))
+    let is_old = |[own, other]: [DateTime; 2]| own.duration_since(other) > MAX_STEP_BACK;
+    heading[..MINUTE_BYTES] < record.heading[..MINUTE_BYTES]
+        && (is_open(b'\'') || is_open(b'"'))
+        && minute_of(&record.heading)
+            .zip(minute_of(heading))
+            .is_some_and(|times| is_old(times.into()))
+}
+
+fn minute_of(heading: &[u8]) -> Option<DateTime> {
+    str::from_utf8(&heading[..MINUTE_BYTES]).ok()?.parse().ok()
 }

@@ -20,7 +20,7 @@ static PLAN_RULE: LazyLock<Finder> = LazyLock::new(|| Finder::new(&CARETS));
 /// A statement at its start or at its finish.
 #[derive(Debug, PartialEq)]
 pub struct TracedStatement<'a> {
-    /// The statement's number, or 0 for one that was executed without being prepared.
+    /// The statement's number, which it keeps while it stays prepared. DDL has 0.
     pub id: u64,
     pub sql: &'a [u8],
     pub parameters: Vec<Parameter<'a>>,
@@ -121,6 +121,7 @@ pub enum ParameterValue<'a> {
     Plain(Cow<'a, [u8]>),
     /// The trace has only the id of a blob or an array.
     Blob,
+    Array,
     TimeZone,
     Unknown,
 }
@@ -137,7 +138,8 @@ impl<'a> Parameter<'a> {
             (b"binary" | b"varbinary", digits) => {
                 hex::decode(digits).map_or(ParameterValue::Unknown, ParameterValue::Binary)
             }
-            (b"blob" | b"array" | b"quad", _) => ParameterValue::Blob,
+            (b"blob" | b"quad", _) => ParameterValue::Blob,
+            (b"array", _) => ParameterValue::Array,
             (name, _) if WITH_TIME_ZONE.contains(&name) => ParameterValue::TimeZone,
             (b"db_key", _) | (_, b"<unknown>") => ParameterValue::Unknown,
             (_, b"<true>") => ParameterValue::Plain(b"true".into()),

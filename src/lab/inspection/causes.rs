@@ -164,7 +164,7 @@ pub fn try_remedies(script: &mut ScriptComparison, slower: &HashSet<usize>) -> R
     for remedy in Remedy::all() {
         let mut concerned = regressed.iter_mut().collect_vec();
         concerned.retain(|one| one.symptoms.iter().any(|&it| remedy.may_remove(it)));
-        if concerned.is_empty() {
+        if concerned.is_empty() || !script.has_time_for(Pair::new(0, 1)) {
             continue;
         }
         let mut execute = |root: &Root| {
@@ -232,13 +232,13 @@ fn regressed_statements(
     let mut regressed = Vec::new();
     for position in script.positions() {
         let mut symptoms = Vec::new();
-        if slower.contains(&position) || may_do_more_work(script, position) {
+        if slower.contains(&position) || does_far_more_work(script, position) {
             symptoms.push(Symptom::Work);
         }
         if !script.statements[position].type_changes.is_empty() {
             symptoms.push(Symptom::Type);
         }
-        if script.has_other_result(position) {
+        if script.suspects.contains_key(&position) {
             symptoms.push(Symptom::Result);
         }
         let statement = &script.statements[position];
@@ -255,13 +255,15 @@ fn regressed_statements(
     regressed
 }
 
-/// A new plan that makes no more fetches than the old one needs no remedy.
-fn may_do_more_work(script: &ScriptComparison, position: usize) -> bool {
+/// A statement that exceeds its timeout has no count of fetches.
+fn does_far_more_work(script: &ScriptComparison, position: usize) -> bool {
     let outcomes = script.outcomes(position);
-    let fetches = outcomes.map(|side| side.fetches).transpose();
-    let may_cost = fetches.is_none_or(|fetches| fetches.engine > fetches.baseline);
+    let is_cancelled = outcomes.fails_only_on_the_engine() && !outcomes.fails_with_an_error();
     let is_same_result = script.statements[position].result == ResultCheck::Same;
-    (outcomes.has_other_plan() && may_cost) || (is_same_result && outcomes.reads_far_more())
+    match outcomes.has_other_plan() {
+        true => outcomes.reads_far_more() || is_cancelled,
+        false => outcomes.reads_far_more() && is_same_result,
+    }
 }
 
 fn record_remedy(
@@ -273,7 +275,7 @@ fn record_remedy(
     let upgrade = upgrade_of(script);
     let disturbed = script.positions().filter(|&at| {
         let after = &tried.outcomes[script.indices[at].engine];
-        is_disturbed(script.outcomes(at), after)
+        is_disturbed(script.outcomes(at), after, !script.unsteady.contains(&at))
     });
     let disturbed: HashSet<usize> = disturbed.collect();
     for regressed in concerned {
@@ -330,12 +332,15 @@ fn brought_back(script: &ScriptComparison, position: usize, after: &Outcome) -> 
     aspects
 }
 
-/// Whether the statement fails with the remedy, or differs from the baseline in a new way.
-fn is_disturbed(before: Pair<&Outcome>, after: &Outcome) -> bool {
+/// Whether the statement fails with the remedy, or differs from the baseline in a new way. Its
+/// result and its fetches count only if it `is_steady`.
+fn is_disturbed(before: Pair<&Outcome>, after: &Outcome, is_steady: bool) -> bool {
     if after.error().is_some() && before.engine.error().is_none() {
         return true;
     }
     let known = before.differing_aspects();
     let now = Pair::new(before.baseline, after).differing_aspects();
-    now.iter().any(|aspect| !known.contains(aspect))
+    let counts = |aspect: &Aspect| is_steady || matches!(aspect, Aspect::Plan | Aspect::Type);
+    now.iter()
+        .any(|aspect| !known.contains(aspect) && counts(aspect))
 }

@@ -4,17 +4,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::analysis::{is_same_plan, reads_far_more};
-use crate::firebird::session::{PageReads, TableCounts, TrialEnding, TrialResult};
+use crate::firebird::session::{Content, PageReads, TableCounts, TrialEnding, TrialResult};
 use crate::firebird::statement::{Description, StatementKind};
-use crate::firebird::status::{StatusCode, StatusVector};
+use crate::firebird::status::{RequestFailure, StatusCode, StatusVector};
 use crate::results::{Aspect, ResultCheck, TypeChange};
 use crate::trial::{
     Observation, Pair, ResultDigest, TrialResults, changes_of_type, compare_digests,
 };
-use crate::workload::{error_of, stored_text};
+use crate::workload::{FailureCounter, error_of, stored_text};
 
 /// Rows, reads by table, causes and remedies are kept for this many statements of one script. No
 /// report shows more.
@@ -35,8 +36,12 @@ pub struct Execution {
     pub fatal: BTreeMap<usize, TrialEnding>,
     /// The written tables that are too large to find the written rows in.
     pub unread_tables: BTreeSet<String>,
-    /// The time of the execution, with that of making its copy.
-    pub elapsed: Duration,
+    /// Only a trace has it. Its errors are counted, and fail their group only once that is judged.
+    pub failures: Option<FailureCounter>,
+    /// The first of those errors, by its group and its kind.
+    pub first_failures: BTreeMap<(usize, u32), RequestFailure>,
+    /// The groups of which only one execution is observed, each with its place in `Outcome::hashes`.
+    pub narrowed: BTreeMap<usize, usize>,
     /// Most statements of a long script share their description with others.
     descriptions: HashSet<Arc<Description>>,
 }
@@ -49,6 +54,11 @@ pub struct Outcome {
     pub error_codes: Vec<StatusCode>,
     pub description: Option<Arc<Description>>,
     pub observation: Observation,
+    /// For a group, a hash of each execution that got to its end, in their order.
+    pub hashes: Vec<Option<u64>>,
+    /// The most rows of one execution.
+    pub most_rows: u64,
+    pub has_ties: bool,
     pub fetches: Option<u64>,
     pub tables: Vec<TableCounts>,
 }
@@ -57,7 +67,7 @@ pub struct Outcome {
 #[derive(Clone, Default, PartialEq)]
 pub enum OutcomeEnding {
     Done,
-    /// The statement has parameters.
+    /// The statement has parameters, or is a group of which no execution got to its end.
     NotRun,
     Failed(String),
     /// Nothing is known. Reading the values may have taken too long.
@@ -73,13 +83,33 @@ impl TrialResults for Execution {
             let description = trial.description.take();
             self.outcomes[entry].description = description.map(|found| self.shared(found));
         }
+        let count = self.outcomes.len();
+        let counter = self.failures.as_mut();
+        let is_counted = counter.is_some_and(|counter| counter.add(&trial, count));
+        if let Some(failure) = trial.failure().filter(|_| is_counted) {
+            if self.first_failures.len() < MAX_DETAILED_STATEMENTS {
+                let first = self.first_failures.entry((entry, failure.kind()));
+                first.or_insert_with(|| failure.clone());
+            }
+            trial.ending = TrialEnding::NotRun;
+        }
         self.end(entry, &trial.ending);
         if trial.limit().is_some() {
             self.timed_out.push(entry);
         }
         let outcome = &mut self.outcomes[entry];
-        outcome.observation.add(&trial);
+        let only = self.narrowed.get(&entry);
+        if only.is_none_or(|&only| only == outcome.hashes.len()) {
+            outcome.observation.add(&trial);
+        }
+        if self.failures.is_some() {
+            outcome
+                .hashes
+                .push(trial.content.as_ref().and_then(hash_of));
+        }
         if let Some(content) = trial.content {
+            outcome.most_rows = outcome.most_rows.max(trial.rows);
+            outcome.has_ties |= content.has_ties;
             outcome.add_reads(content.reads);
             self.unread_tables.extend(content.unread_tables);
         }
@@ -90,7 +120,24 @@ impl TrialResults for Execution {
     }
 }
 
+/// `None` if a part of it is unknown.
+fn hash_of(content: &Content) -> Option<u64> {
+    let is_whole = !content.has_unread_changes && content.unread_tables.is_empty();
+    let hashes = content.parts.iter().map(|part| part.values.to_le_bytes());
+    is_whole.then(|| hashes.fold(0, |earlier, next| xxh3_64_with_seed(&next, earlier)))
+}
+
 impl Execution {
+    /// Makes a group fail with the first error of this kind, if there is one.
+    pub fn fail_group(&mut self, entry: usize, kind: u32, message: &str) {
+        let first = self.first_failures.get(&(entry, kind)).cloned();
+        let failure = first.unwrap_or_else(|| RequestFailure {
+            message: message.to_owned(),
+            status: StatusVector::default(),
+        });
+        self.end(entry, &TrialEnding::Failed(failure));
+    }
+
     /// Drops all that is known but `fatal`, as the script begins again.
     pub fn restart(&mut self, statement_count: usize) {
         *self = Self {
@@ -204,9 +251,9 @@ impl Pair<&Outcome> {
         use OutcomeEnding::{Done, Failed, NotRun};
         match (&self.baseline.ending, &self.engine.ending) {
             (Failed(_), _) | (_, Failed(_)) => ResultCheck::Failed,
-            (_, NotRun) => ResultCheck::NotRun,
-            // A replayed statement fails on the baseline, and works here.
-            (NotRun, Done) => ResultCheck::OtherValues,
+            (NotRun, NotRun) => ResultCheck::NotRun,
+            // All executions of a group have failed on one side, which may be chance.
+            (NotRun, Done) | (Done, NotRun) => ResultCheck::Varies,
             _ => compare_digests(self.map(Outcome::digest)),
         }
     }

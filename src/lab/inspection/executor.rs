@@ -1,16 +1,17 @@
 //! Executes one engine's script on a fresh copy, as often as an inspection needs.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
+use itertools::Itertools;
 
 use super::execution::{Execution, OutcomeEnding};
-use crate::dataset::{MasterCopy, ResolvedEngine, ScratchCopy};
+use crate::dataset::{MasterCopy, Recipe, ResolvedEngine, ScratchCopy};
 use crate::firebird::config::Config;
 use crate::firebird::connection::{Connection, Opening};
 use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
@@ -19,19 +20,21 @@ use crate::firebird::schema::{Catalog, Schema};
 use crate::firebird::session::{
     Depth, Effects, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind,
 };
-use crate::firebird::sql::with_its_sort_keys;
+use crate::firebird::sql::{with_its_sort_keys, without_its_limit};
 use crate::firebird::statement::{Description, Statement};
 use crate::lab::measure::{EngineRunner, refuse_if_full};
 use crate::lab::schedule::ScheduledCase;
 use crate::results::{Cache, RunRecord};
 use crate::support::progress::{Progress, SeriesPosition};
 use crate::trial::{TrialRunner, USES_UP_NUMBERS};
-use crate::workload::{SqlWork, error_of};
+use crate::workload::{FailureCounter, SqlWork, error_of};
 
 /// Hashing every value takes time, so timeouts are this many times as long as in a run.
 const TIMEOUT_FACTOR: u32 = 5;
 /// After this many statements that end the engine, the script is given up.
 const MAX_FATAL_STATEMENTS: usize = 3;
+/// A query without its limit may have to sort a huge table.
+const TIMEOUT_WITHOUT_A_LIMIT: Duration = Duration::from_secs(60);
 
 /// One side of an inspection.
 pub struct ScriptExecutor<'a> {
@@ -42,7 +45,7 @@ pub struct ScriptExecutor<'a> {
     /// The database's block in `databases.conf`.
     pub block: &'a Config,
     work: Box<dyn SqlWork + 'a>,
-    fires_triggers: bool,
+    case: &'a ScheduledCase<'a>,
     /// One of its timed runs that got to its end.
     timed_run: Option<&'a RunRecord>,
     label: String,
@@ -52,7 +55,11 @@ pub struct ScriptExecutor<'a> {
     fatal: BTreeMap<usize, TrialEnding>,
     /// The DDL that makes large tables note their changes.
     write_log: Vec<String>,
+    /// A group fails if it has more errors of one kind than this. The key is its index and that kind.
+    pub failure_limits: BTreeMap<(usize, u32), u64>,
     executions: usize,
+    /// The time of the last execution, with that of copying the master.
+    pub elapsed: Duration,
 }
 
 /// What is different in one execution.
@@ -66,12 +73,18 @@ pub struct Variation<'a> {
     pub rows: BTreeMap<usize, RowsWanted>,
     /// These queries also return their sort keys. Each has its description without them.
     pub with_sort_keys: BTreeMap<usize, Arc<Description>>,
+    /// These queries have no limit of their own or of their client's, and give up to so many rows.
+    pub unlimited: BTreeMap<usize, u64>,
+    /// `Execution` explains this.
+    pub narrowed: BTreeMap<usize, usize>,
+    /// Whether the copy is restored and prepared anew, and is not one of the master.
+    pub is_prepared_anew: bool,
 }
 
 impl<'a> ScriptExecutor<'a> {
     pub fn new(
         runner: &'a EngineRunner<'a>,
-        case: &ScheduledCase<'a>,
+        case: &'a ScheduledCase<'a>,
         engine: usize,
         runs: &'a [RunRecord],
     ) -> Result<Self> {
@@ -92,13 +105,15 @@ impl<'a> ScriptExecutor<'a> {
             master,
             block: &runner.lab.blocks[case.database][engine],
             work: work.context("no script for this version")?,
-            fires_triggers: case.workload.fires_triggers(),
+            case,
             timed_run,
             label: format!("Executing {} on {}", case.key.operation, resolved.spec.name),
             endless: endless.map(|(_, index)| index).collect(),
             fatal: BTreeMap::new(),
             write_log: Vec::new(),
+            failure_limits: BTreeMap::new(),
             executions: 0,
+            elapsed: Duration::ZERO,
         })
     }
 
@@ -131,6 +146,8 @@ impl<'a> ScriptExecutor<'a> {
             copy = None;
             let fresh = self.fresh_copy(root, variation, &mut progress.borrow_mut())?;
             execution.restart(self.work.entry_count());
+            execution.failures = self.has_groups().then(FailureCounter::default);
+            execution.narrowed.clone_from(&variation.narrowed);
             let left_out = execution.fatal.keys().copied().collect();
             Ok(self.requests(copy.insert(fresh), variation, left_out))
         };
@@ -146,7 +163,20 @@ impl<'a> ScriptExecutor<'a> {
         self.executions += 1;
         self.fatal.clone_from(&execution.fatal);
         self.add_what_did_not_end(&mut execution, variation);
-        execution.elapsed = started.elapsed();
+        for failed in execution
+            .failures
+            .iter()
+            .flat_map(FailureCounter::all)
+            .collect::<Vec<_>>()
+        {
+            let limit = self.failure_limits.get(&(failed.statement, failed.kind));
+            if limit.is_some_and(|&limit| failed.count > limit) {
+                execution.fail_group(failed.statement, failed.kind, &failed.message);
+            }
+        }
+        if !variation.is_prepared_anew {
+            self.elapsed = started.elapsed();
+        }
         Ok(execution)
     }
 
@@ -170,6 +200,31 @@ impl<'a> ScriptExecutor<'a> {
         self.work.coverage().is_some()
     }
 
+    pub fn has_a_prepare_script(&self) -> bool {
+        self.recipe().database.prepare.is_some()
+    }
+
+    fn recipe(&self) -> &'a Recipe {
+        &self.runner.lab.recipes[self.case.database]
+    }
+
+    /// Those of the entries that give only their first rows, each with its number of executions.
+    pub fn limited_among(&self, entries: &BTreeSet<usize>) -> HashMap<usize, usize> {
+        let requests = self.work.requests(&self.master.path, Duration::MAX);
+        let limited = requests.filter_map(|request| {
+            let Request::Try(Trial {
+                entry, statement, ..
+            }) = request
+            else {
+                return None;
+            };
+            let has_a_limit =
+                || statement.max_rows.is_some() || without_its_limit(&statement.sql).is_some();
+            (entries.contains(&entry) && has_a_limit()).then_some(entry)
+        });
+        limited.counts()
+    }
+
     fn fresh_copy(
         &self,
         root: &Root,
@@ -177,16 +232,23 @@ impl<'a> ScriptExecutor<'a> {
         progress: &mut Progress,
     ) -> Result<ScratchCopy> {
         self.runner.lab.work_dir.fresh_output(None)?;
-        let copy = self
-            .runner
-            .fresh_copy(&self.master, Cache::Warm, progress)?;
+        let copy = if variation.is_prepared_anew {
+            self.runner
+                .builder
+                .prepared_anew(self.recipe(), self.engine)?
+        } else {
+            self.runner
+                .fresh_copy(&self.master, Cache::Warm, progress)?
+        };
         if variation.refreshes_statistics {
             Catalog::of(root, &copy).refresh_statistics()?;
         }
-        if self.fires_triggers {
-            let builder = &self.runner.builder;
-            builder.enable_triggers(self.engine, &self.master, &copy)?;
-        }
+        let triggers =
+            self.runner
+                .triggers_for(self.case.workload, self.case.database, &self.master);
+        self.runner
+            .builder
+            .enable_triggers(self.engine, &triggers, &copy)?;
         Ok(copy)
     }
 
@@ -244,6 +306,10 @@ impl<'a> ScriptExecutor<'a> {
                 add_sort_keys(&mut trial.statement, &columns);
             }
             allow_for_hashing(trial, *timed_run);
+            if let Some(&max_rows) = variation.unlimited.get(&trial.entry) {
+                lift_the_limit(&mut trial.statement, max_rows);
+                trial.timeout = trial.timeout.min(TIMEOUT_WITHOUT_A_LIMIT);
+            }
             (!left_out.contains(&trial.entry)).then_some(request)
         });
         first.into_iter().chain(own)
@@ -255,7 +321,7 @@ impl<'a> ScriptExecutor<'a> {
         for &index in &execution.timed_out {
             if has_finished(self.timed_run, index) {
                 too_slow_to_hash.push(index);
-            } else if variation.root.is_none() {
+            } else if variation.root.is_none() && !variation.unlimited.contains_key(&index) {
                 self.endless.insert(index);
             }
         }
@@ -285,18 +351,33 @@ fn allow_for_hashing(trial: &mut Trial, timed_run: Option<&RunRecord>) {
     }
 }
 
-/// Text in another character set is edited as Latin-1, which has a letter for every byte.
 fn add_sort_keys(statement: &mut Statement, columns: &[&str]) {
-    let Some(longer) = with_its_sort_keys(&statement.sql, columns) else {
+    edit(statement, |sql| with_its_sort_keys(sql, columns));
+}
+
+fn lift_the_limit(statement: &mut Statement, max_rows: u64) {
+    statement.max_rows = Some(max_rows);
+    let lifted = without_its_limit(&statement.sql).into_iter();
+    for (index, number) in lifted.flat_map(|query| query.parameters) {
+        if let Some(parameter) = statement.parameters.get_mut(index) {
+            *parameter = Some(number.into());
+        }
+    }
+    edit(statement, |sql| Some(without_its_limit(sql)?.sql));
+}
+
+/// Text in another character set is edited as Latin-1, which has a letter for every byte.
+fn edit(statement: &mut Statement, edited: impl Fn(&str) -> Option<String>) {
+    let Some(sql) = edited(&statement.sql) else {
         return;
     };
     if let Some(encoded) = &mut statement.encoded {
-        let Some(letters) = with_its_sort_keys(&decode_latin1(encoded), columns) else {
+        let Some(letters) = edited(&decode_latin1(encoded)) else {
             return;
         };
         *encoded = encode_latin1_lossy(&letters).into_owned();
     }
-    statement.sql = longer;
+    statement.sql = sql;
 }
 
 /// Connects as SYSDBA, runs the statements and commits.

@@ -5,6 +5,10 @@ mod causes;
 mod comparison;
 mod execution;
 mod executor;
+mod followers;
 mod pending;
+mod repetition;
+mod suspect;
+mod ties;
 
 pub use pending::{inspect_pending, pending_inspections, record_listings};

@@ -1,16 +1,23 @@
 //! Which inspections a lab still lacks, and the steps of each.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::causes::{name_changes, try_remedies};
 use super::comparison::{InspectedSide, ScriptComparison};
 use super::executor::ScriptExecutor;
-use crate::analysis::{self, Comparison, Verdict, match_statements};
+use super::followers::{
+    discount_failures_of_the_baseline, discount_failures_of_the_engine,
+    discount_writes_of_statements,
+};
+use super::repetition::{Errors, confirm_differences};
+use super::ties::discount_ties;
+use crate::analysis::{self, Comparison, Verdict, errors_of, match_statements};
 use crate::firebird::failure::Failure;
 use crate::lab::measure::EngineRunner;
-use crate::lab::schedule::{Schedule, ScheduledCase};
+use crate::lab::schedule::{Schedule, ScheduledCase, seconds_left};
 use crate::lab::setup::PreparedLab;
 use crate::results::{InspectedStatement, Inspection, Journal, JournalEntry, LabRecord, Listing};
 use crate::support::{interrupt, ui};
@@ -43,7 +50,7 @@ pub fn record_listings(lab: &PreparedLab, journal: &mut Journal) -> Result<()> {
                     operation: workload.name().to_owned(),
                     engines: vec![name.clone()],
                     statements,
-                    coverage: work.coverage(),
+                    coverage: work.coverage().cloned(),
                 }),
             }
         }
@@ -98,8 +105,12 @@ pub fn inspect_pending(
         .map(|one| one.slower_statements(&comparisons, &journal.lab))
         .collect();
     drop(comparisons);
-    for (pending, slower) in pending.iter().zip(slower) {
-        let inspection = pending.inspect(runner, &journal.lab, &slower)?;
+    for ((one, slower), left) in pending.iter().zip(slower).zip((1..=pending.len()).rev()) {
+        let started = Instant::now();
+        let share = seconds_left(schedule, &journal.lab).map(|seconds| seconds / left as f64);
+        let deadline = share.and_then(|share| started.checked_add(Duration::from_secs_f64(share)));
+        let mut inspection = one.inspect(runner, &journal.lab, &slower, deadline)?;
+        inspection.seconds = share.map(|_| started.elapsed().as_secs_f64());
         journal.record(JournalEntry::Inspection(inspection))?;
     }
     Ok(())
@@ -124,6 +135,7 @@ impl PendingInspection<'_> {
         runner: &EngineRunner,
         lab: &LabRecord,
         slower: &HashSet<usize>,
+        deadline: Option<Instant>,
     ) -> Result<Inspection> {
         let mut inspection = Inspection {
             database: self.case.key.database.clone(),
@@ -136,7 +148,7 @@ impl PendingInspection<'_> {
             "Comparing the results of {} of {} on {} and {}",
             inspection.operation, inspection.database, inspection.engine, inspection.baseline
         ));
-        match self.inspect_statements(runner, lab, slower) {
+        match self.inspect_statements(runner, lab, slower, deadline) {
             Ok(statements) => inspection.statements = statements,
             Err(error) if error.is::<Failure>() && !interrupt::requested() => {
                 inspection.fault = Some(stored_text(&format!("{error:#}"), 1));
@@ -151,6 +163,7 @@ impl PendingInspection<'_> {
         runner: &EngineRunner,
         lab: &LabRecord,
         slower: &HashSet<usize>,
+        deadline: Option<Instant>,
     ) -> Result<Vec<InspectedStatement>> {
         let listing = self.listing(self.engine, lab)?;
         let old_listing = self.listing(self.baseline, lab)?;
@@ -166,15 +179,28 @@ impl PendingInspection<'_> {
                 .as_mut()
                 .try_map(|side| side.observe_large_tables(&large))?;
         }
-        let mut script = ScriptComparison::new(sides, &shared, listing);
-        script.discount_failures_of_the_engine()?;
-        script.discount_failures_of_the_baseline()?;
-        script.confirm_changed_results()?;
-        script.discount_ties()?;
+        let mut script = ScriptComparison::new(sides, &shared, listing, deadline);
+        confirm_differences(&mut script, self.errors_of_the_runs(lab))?;
+        discount_failures_of_the_engine(&mut script)?;
+        discount_failures_of_the_baseline(&mut script)?;
+        discount_writes_of_statements(&mut script);
+        discount_ties(&mut script)?;
         script.keep_tables(slower);
         name_changes(&mut script)?;
         try_remedies(&mut script, slower)?;
         Ok(script.statements)
+    }
+
+    fn errors_of_the_runs(&self, lab: &LabRecord) -> Errors {
+        let key = &self.case.key;
+        Pair::new(self.baseline, self.engine).map(|engine| {
+            let runs = lab.runs.iter().filter(|run| {
+                run.engine == lab.engines[engine].name
+                    && (run.case == *key || run.case.differs_only_in_cache(key))
+            });
+            let errors = errors_of(&runs.collect::<Vec<_>>());
+            errors.into_iter().map(<[_]>::to_vec).collect()
+        })
     }
 
     fn listing<'l>(&self, engine: usize, lab: &'l LabRecord) -> Result<&'l Listing> {

@@ -1,5 +1,6 @@
 //! Makes one run on a real engine: gives the workload its files and a bench, and clears them away.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ use crate::support::error::{DISK_FULL_REMEDY, refuse};
 use crate::support::files;
 use crate::support::progress::{Progress, SeriesPosition};
 use crate::support::units::MB;
-use crate::workload::{Bench, Input, Output, RunSite, TimedJob};
+use crate::workload::{Bench, Input, Output, RunSite, TimedJob, Workload};
 
 /// Whatever can make a run. The real one has engines and copies.
 pub trait Runner {
@@ -98,6 +99,8 @@ pub struct EngineRunner<'a> {
     pub roots: Vec<Root>,
     /// The bytes that the volume's file system adds to a forced write.
     pub write_cost: u64,
+    /// The database triggers that no replay fires, each with its database's index in the plan.
+    pub unsafe_triggers: HashSet<(usize, String)>,
 }
 
 impl Runner for EngineRunner<'_> {
@@ -127,10 +130,9 @@ impl Runner for EngineRunner<'_> {
 
         let output_folder = self.fresh_output_folder(needs.output)?;
         let (input, scratch_copy) = self.provide(needs.input, &master, order)?;
-        if order.case.workload.fires_triggers() {
-            self.builder
-                .enable_triggers(order.engine, &master, &input)?;
-        }
+        let triggers = self.triggers_for(order.case.workload, order.case.database, &master);
+        self.builder
+            .enable_triggers(order.engine, &triggers, &input)?;
         for engine in [self.lab.old_engine(order.engine), order.engine] {
             self.set_block(order.case.database, engine);
         }
@@ -171,6 +173,22 @@ impl Runner for EngineRunner<'_> {
 impl EngineRunner<'_> {
     fn recipe(&self, order: &RunOrder) -> &Recipe {
         &self.lab.recipes[order.case.database]
+    }
+
+    /// The database triggers that are active for this work.
+    pub fn triggers_for(
+        &self,
+        workload: &dyn Workload,
+        database: usize,
+        master: &MasterCopy,
+    ) -> Vec<String> {
+        let is_replay = workload.calibration().is_some();
+        let mut names = master.facts.trigger_names.clone();
+        names.retain(|name| {
+            let is_unsafe = self.unsafe_triggers.contains(&(database, name.clone()));
+            workload.fires_triggers() && !(is_replay && is_unsafe)
+        });
+        names
     }
 
     /// One root serves all databases, so this comes before each use of it.

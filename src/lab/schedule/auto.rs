@@ -9,6 +9,10 @@ use crate::results::{ALL_LOOKS, AutoRounds, FIRST_LOOK, Flag, LabRecord, Note, R
 /// With no budget given, a lab gets this many seconds, or this many rounds if those take longer.
 const MIN_DEFAULT_SECONDS: f64 = 3600.0;
 const MIN_DEFAULT_ROUNDS: f64 = 6.0;
+/// An inspection that finds a difference takes about as long as so many rounds.
+const ROUNDS_OF_AN_INSPECTION: f64 = 8.0;
+/// The part of a large budget that is kept back for the inspections.
+const SHARE_OF_THE_INSPECTIONS: f64 = 0.25;
 
 /// The rest of every round that has begun, and the whole first round. If there is none, one new
 /// round of one case.
@@ -29,7 +33,11 @@ pub fn remaining(schedule: &Schedule, lab: &LabRecord) -> Vec<Slot> {
         .enumerate()
         .filter_map(|(case, state)| claim_of(case, state));
     let budget = budget_of(schedule, lab).unwrap_or(f64::INFINITY);
-    match choose_within_budget(claims.collect(), budget, spent(&states)) {
+    match choose_within_budget(
+        claims.collect(),
+        budget,
+        spent(&states) + kept_back(&states, budget),
+    ) {
         Some(Claim {
             case, next_round, ..
         }) => attempt(next_round, 0, case, &states[case].engines_in(next_round)),
@@ -69,12 +77,38 @@ fn budget_of(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
     Some(lab.method.auto.as_ref()?.budget_seconds? * schedule.share)
 }
 
-/// The seconds spent, with those that are kept back for the inspections.
+/// The seconds of the runs, of the try-outs and of the finished inspections.
 fn spent(states: &[CaseState]) -> f64 {
     let seconds = states
         .iter()
-        .map(|one| one.spent_seconds + one.kept_back_seconds);
+        .map(|one| one.spent_seconds + one.untimed_seconds);
     seconds.sum()
+}
+
+/// One round of the cases that lack their inspection, which no inspection can do without.
+fn uninspected(states: &[CaseState]) -> f64 {
+    let pending = states.iter().filter(|one| one.lacks_inspection);
+    pending.flat_map(|one| &one.run_costs).sum()
+}
+
+/// The seconds for the inspections. They leave the runs enough for the first look.
+fn kept_back(states: &[CaseState], budget: f64) -> f64 {
+    let least = uninspected(states);
+    if least == 0.0 || budget.is_infinite() {
+        return least;
+    }
+    let round: f64 = states.iter().flat_map(|one| &one.run_costs).sum();
+    let untimed: f64 = states.iter().map(|one| one.untimed_seconds).sum();
+    let wanted =
+        (ROUNDS_OF_AN_INSPECTION * least).max(SHARE_OF_THE_INSPECTIONS * budget * least / round);
+    wanted
+        .min(budget - untimed - f64::from(FIRST_LOOK) * round)
+        .max(least)
+}
+
+/// What is left of the budget, if there is one.
+pub fn seconds_left(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
+    Some((budget_of(schedule, lab)? - spent(&CaseState::all(schedule, lab))).max(0.0))
 }
 
 /// The budget and the looks, as the first round's cost allows them.
@@ -91,12 +125,13 @@ pub fn settle_rounds(schedule: &Schedule, lab: &LabRecord) -> Option<SettledRoun
     }
     let states = CaseState::all(schedule, lab);
     let first_round: f64 = states.iter().map(|state| state.cost_of_round(1)).sum();
-    let whole_round = first_round / schedule.share;
-    let default_budget = MIN_DEFAULT_SECONDS.max((MIN_DEFAULT_ROUNDS * whole_round).ceil());
+    let needed = MIN_DEFAULT_ROUNDS * first_round + ROUNDS_OF_AN_INSPECTION * uninspected(&states);
+    let default_budget = MIN_DEFAULT_SECONDS.max((needed / schedule.share).ceil());
     let whole_budget = asked.budget_seconds.unwrap_or(default_budget);
     let budget = whole_budget * schedule.share;
     let next_round: f64 = states.iter().map(|state| state.cost_of_round(2)).sum();
-    let to_the_first_look = spent(&states) + f64::from(FIRST_LOOK - 1) * next_round;
+    let to_the_first_look =
+        spent(&states) + uninspected(&states) + f64::from(FIRST_LOOK - 1) * next_round;
     let by_budget = reachable_rounds(&states, budget - to_the_first_look);
     let by_size = rounds_that_fit_a_journal(schedule, lab) as f64;
     let mut looks = ALL_LOOKS.to_vec();
@@ -148,7 +183,7 @@ fn reachable_rounds(states: &[CaseState], seconds: f64) -> f64 {
 /// The most seconds that the lab can still take. It is `None` before the budget is settled.
 pub fn longest_rest(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
     let states = CaseState::all(schedule, lab);
-    let left = (budget_of(schedule, lab)? - spent(&states)).max(0.0);
+    let left = (seconds_left(schedule, lab)? - uninspected(&states)).max(0.0);
     if states.iter().any(|state| state.last_round == 0) {
         return Some(left);
     }
@@ -179,8 +214,9 @@ pub struct CaseState {
     /// For each engine, the mean seconds that its runs took of the budget.
     run_costs: Vec<f64>,
     pub spent_seconds: f64,
-    /// What a script's inspection should take of the budget, after the rounds.
-    pub kept_back_seconds: f64,
+    /// Its part of the time of a trace's try-out and of the finished inspections.
+    untimed_seconds: f64,
+    lacks_inspection: bool,
     /// What each open comparison still needs.
     pub goals: Vec<Goal>,
 }
@@ -223,14 +259,13 @@ impl CaseState {
                 .map(|engine| wall_seconds(engine) / engine.runs.len().max(1) as f64)
                 .collect(),
             spent_seconds: engines.iter().map(wall_seconds).sum(),
-            kept_back_seconds: 0.0,
+            untimed_seconds: 0.0,
+            lacks_inspection: false,
             goals: Vec::new(),
         };
-        let mut runs = engines.iter().flat_map(|engine| &engine.runs);
-        if runs.any(|run| {
-            run.case.is_script() && lab.listing(&run.case.operation, &run.engine).is_some()
-        }) {
-            state.kept_back_seconds = state.run_costs.iter().sum();
+        let firsts = engines.iter().filter_map(|engine| engine.runs.first());
+        for run in firsts.filter(|run| run.case.is_script()) {
+            state.add_untimed_work(run, lab);
         }
         for (engine, name) in schedule.engines.iter().enumerate() {
             let baseline = lab.baseline_of(name);
@@ -249,6 +284,23 @@ impl CaseState {
             }
         }
         state
+    }
+
+    /// `run` is an engine's first. A script's cache states share that work.
+    fn add_untimed_work(&mut self, run: &RunRecord, lab: &LabRecord) {
+        let Some(listing) = lab.listing(&run.case.operation, &run.engine) else {
+            return;
+        };
+        let inspection = lab.inspection(&run.case.database, &run.case.operation, &run.engine);
+        let seconds = match lab.baseline_of(&run.engine) {
+            // A try-out takes about as long as a run of the baseline.
+            None => run.wall_seconds.filter(|_| listing.coverage.is_some()),
+            Some(_) => {
+                self.lacks_inspection |= inspection.is_none();
+                inspection.and_then(|inspection| inspection.seconds)
+            }
+        };
+        self.untimed_seconds += seconds.unwrap_or(0.0) / lab.method.caches.len().max(1) as f64;
     }
 
     fn add_comparison(&mut self, sides: [usize; 2], test: SequentialTest, rule: &StoppingRule) {

@@ -9,7 +9,7 @@ mod tests;
 use crate::matrix::RoundsSpec;
 use crate::results::{Flag, LabRecord, RunRecord};
 
-pub use auto::{longest_rest, settle_rounds};
+pub use auto::{longest_rest, seconds_left, settle_rounds};
 pub use cases::{Schedule, ScheduledCase, Slot};
 
 /// The runs that are sure to come. There are none once the lab is complete.

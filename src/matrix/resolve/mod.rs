@@ -64,6 +64,7 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
         has_default_operations,
         built_ins: built_ins.to_vec(),
         client_major: value(matrix.client_version).map(|version| version.major),
+        allowed: values(matrix.allow).unwrap_or_default(),
         caches,
         rounds,
         budget,

@@ -388,7 +388,7 @@ fn resolve_trace(file: &MatrixFile, at: &str, raw: RawOperation) -> Result<Trace
         name: value(raw.name).unwrap_or_else(|| name_from_file(first)),
         files,
         database: value(raw.database),
-        fires_triggers: value(raw.triggers).unwrap_or(false),
+        fires_triggers: value(raw.triggers).unwrap_or(true),
         statement_timeout: value(raw.statement_timeout),
     })
 }

@@ -238,9 +238,7 @@ fn scope(lab: &LabRecord, comparisons: &[Comparison]) -> Remark {
     } else if cases.clone().all(|case| case.is_warm()) {
         sentences.push("All of this is for a warm cache only.");
     }
-    if cases.clone().any(|case| case.is_own_sql()) {
-        sentences.push("Values that your SQL writes were compared only where it reads them back.");
-    } else {
+    if !cases.clone().any(|case| case.is_own_sql()) {
         sentences.push("No SQL of your own was compared.");
     }
     sentences.push(match lab.check {

@@ -18,7 +18,7 @@ use statements::{statement_faults, statement_gaps, trace_coverage};
 
 use super::formats::blocks::{Block, Tone};
 use crate::analysis::{self, Answer, Comparison, Doubt, EngineAnswer, ReleaseStep, Verdict};
-use crate::results::{LabRecord, Stopped};
+use crate::results::{LabRecord, ResultCheck, Stopped};
 
 pub use faults::failures;
 pub use problems::headline;
@@ -152,7 +152,9 @@ fn how_to_decide(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> 
         .iter()
         .filter(|one| one.verdict == Verdict::Inconclusive || one.waits_for_a_statement());
     if lab.method.auto.is_some() {
-        let lacks_time = open.any(|one| one.stopped == Some(Stopped::Budget));
+        let mut statements = comparisons.iter().flat_map(|one| one.statements.iter());
+        let lacks_time = open.any(|one| one.stopped == Some(Stopped::Budget))
+            || statements.any(|one| one.result == ResultCheck::Unconfirmed);
         return lacks_time.then(|| Remark::short(RAISE_BUDGET));
     }
     let lacks_rounds = open.any(|one| {

@@ -1,10 +1,12 @@
 //! What a summary says of single statements that cost no time, and of the coverage of traces.
 
 use super::wording::{Remark, Wording};
-use crate::analysis::{Comparison, FindingName, StatementComparison, Verdict, is_cleared};
+use crate::analysis::{
+    Comparison, FindingName, StatementComparison, Verdict, is_cleared, range_of_counts,
+};
 use crate::report::formats::blocks::Tone;
 use crate::report::phrases::grouped_by;
-use crate::results::{LabRecord, NotReplayed, ResultCheck, TraceCoverage};
+use crate::results::{FailureVerdict, LabRecord, Listing, NotReplayed, ResultCheck, TraceCoverage};
 use crate::support::text::{capitalised, clipped, listed, on_one_line};
 use crate::support::units::{counted, grouped};
 
@@ -76,13 +78,41 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
             "Not run, but only prepared and compared, for lack of values for parameters",
             |one| one.result == ResultCheck::NotRun && one.group.is_none(),
         ),
-        gap(comparisons, "Not replayed, but only prepared", |one| {
-            one.result == ResultCheck::NotRun && one.group.is_some()
+        gap(comparisons, "Not executed to its end in a replay", |one| {
+            one.result == ResultCheck::NotRun && one.group.iter().any(|group| group.replayed == 0)
         }),
         gap(
             comparisons,
             "Not compared, because the result varies from one execution to the next",
-            |one| one.result == ResultCheck::Varies,
+            |one| one.result == ResultCheck::Varies && one.group.is_none(),
+        ),
+        gap(
+            comparisons,
+            "The result varies from one replay to the next, and is compared only in what repeats",
+            |one| one.result == ResultCheck::Varies && one.group.is_some(),
+        ),
+        gap_of_errors(
+            comparisons,
+            "An error varies from one replay to the next, within what chance explains",
+            |one| one.has_failures(FailureVerdict::Varies),
+        ),
+        gap_of_errors(
+            comparisons,
+            "An error is more frequent on one side, in too few replays to rule out chance",
+            |one| one.has_failures(FailureVerdict::Unconfirmed),
+        ),
+        gap(
+            comparisons,
+            "The result differs, and the budget left no time to see whether that repeats",
+            |one| {
+                one.result == ResultCheck::Unconfirmed
+                    && !one.has_failures(FailureVerdict::Unconfirmed)
+            },
+        ),
+        gap(
+            comparisons,
+            "Left out of the whole time, because one side did less of the work",
+            StatementComparison::is_left_out_of_the_time,
         ),
         gap(
             comparisons,
@@ -103,7 +133,6 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
             one.result == ResultCheck::NotInspected
         }),
         inspection_fault(lab),
-        prepared_data(lab, comparisons),
         variants(comparisons),
     ];
     remarks.into_iter().flatten().collect()
@@ -115,28 +144,59 @@ fn gap(
     title: &str,
     holds: fn(&StatementComparison) -> bool,
 ) -> Option<Remark> {
+    gap_with(comparisons, title, holds, |statement, comparison| {
+        let message = quoted(statement.trouble().baseline_error.as_ref()?);
+        Some(format!("{} says: {message}", comparison.baseline))
+    })
+}
+
+/// The same for the groups of a trace that have errors.
+fn gap_of_errors(
+    comparisons: &[Comparison],
+    title: &str,
+    holds: fn(&StatementComparison) -> bool,
+) -> Option<Remark> {
+    gap_with(comparisons, title, holds, |statement, comparison| {
+        let failures = statement.trouble().failures.as_ref()?;
+        Some(format!(
+            "{} executions of a replay fail on {}, and {} on {}: {}",
+            range_of_counts(&failures.baseline),
+            comparison.baseline,
+            range_of_counts(&failures.engine),
+            comparison.engine,
+            quoted(&failures.message)
+        ))
+    })
+}
+
+/// `detail` says more of the first statement.
+fn gap_with(
+    comparisons: &[Comparison],
+    title: &str,
+    holds: fn(&StatementComparison) -> bool,
+    detail: fn(&StatementComparison, &Comparison) -> Option<String>,
+) -> Option<Remark> {
     let found = once_per_script(comparisons, |one| one.statements.iter().any(holds));
     if found.is_empty() {
         return None;
     }
     let text = first_scripts(&found, |comparison| {
-        let statements: Vec<_> = comparison
-            .statements
-            .iter()
-            .filter(|one| holds(one))
-            .collect();
+        let statements = comparison.statements.iter();
+        let statements: Vec<_> = statements.filter(|one| holds(one)).collect();
         let script = script_name(Wording::OneLab, comparison);
         let mut sentence = format!("{title}: {} of {script}.", lines(&statements));
-        if let Some(error) = &statements[0].trouble().baseline_error {
-            let message = on_one_line(error.trim_end_matches('.'));
-            let message = clipped(&message, MAX_MESSAGE_CHARACTERS);
-            let line = statements[0].line;
-            sentence += &format!(" At line {line}, {} says: {message}.", comparison.baseline);
+        if let Some(detail) = detail(statements[0], comparison) {
+            sentence += &format!(" At {}, {detail}.", statements[0].place());
         }
         sentence
     });
     let gist = format!("{title}: {}.", statement_count(&found, holds));
     Some(Remark::new(text, gist))
+}
+
+fn quoted(message: &str) -> String {
+    let message = on_one_line(message.trim_end_matches('.'));
+    clipped(&message, MAX_MESSAGE_CHARACTERS)
 }
 
 fn inspection_fault(lab: &LabRecord) -> Option<Remark> {
@@ -145,24 +205,6 @@ fn inspection_fault(lab: &LabRecord) -> Option<Remark> {
     let cause = clipped(&on_one_line(fault), MAX_MESSAGE_CHARACTERS);
     Some(Remark::new(
         format!("{TITLE}, {cause}"),
-        format!("{TITLE}."),
-    ))
-}
-
-/// The repetitions of an inspection cannot show this, because they copy the prepared data.
-fn prepared_data(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> {
-    const TITLE: &str = "A changed result may come from `prepare`";
-    let changed = comparisons
-        .iter()
-        .filter(|one| one.has(FindingName::ResultChanged));
-    let mut databases = changed.filter_map(|one| lab.database(&one.case.database));
-    let prepared = databases.find(|database| database.prepared.is_some())?;
-    Some(Remark::new(
-        format!(
-            "{TITLE}. Each engine ran that script of {} by itself, so a time or a random value \
-             that it or its triggers stored differs between them.",
-            prepared.name
-        ),
         format!("{TITLE}."),
     ))
 }
@@ -227,11 +269,16 @@ fn statement_count(found: &[&Comparison], holds: impl Fn(&StatementComparison) -
 /// Gives "line 2", or "lines 2, 3, 5, 8, 9 and 14 more".
 fn lines(statements: &[&StatementComparison]) -> String {
     let (named, others) = statements.split_at(statements.len().min(MAX_LINES));
-    let mut parts: Vec<String> = named.iter().map(|one| one.line.to_string()).collect();
+    let line = |one: &&StatementComparison| match one.is_of_the_triggers() {
+        true => one.place(),
+        false => one.line.to_string(),
+    };
+    let mut parts: Vec<String> = named.iter().map(line).collect();
     if !others.is_empty() {
         parts.push(format!("{} more", grouped(others.len() as u64)));
     }
     match &parts[..] {
+        [only] if named[0].is_of_the_triggers() => only.clone(),
         [only] => format!("line {only}"),
         _ => format!("lines {}", listed(&parts)),
     }
@@ -241,26 +288,34 @@ pub fn trace_coverage(lab: &LabRecord) -> Vec<Remark> {
     let mut remarks = Vec::new();
     for listing in &lab.listings {
         if let Some(coverage) = &listing.coverage {
-            remarks.push(remark(&listing.operation, coverage));
+            remarks.push(remark(listing, coverage));
         }
     }
     remarks
 }
 
-fn remark(name: &str, coverage: &TraceCoverage) -> Remark {
-    let mut gist = format!(
-        "The replay of {name} covers {} of its {}",
-        share(coverage.executions),
-        counted(coverage.recorded_executions as usize, "execution")
-    );
-    if let Some(time) = coverage.time {
-        gist += &format!(" and {} of their recorded time", share(time));
-    }
-    gist += ".";
+fn remark(listing: &Listing, coverage: &TraceCoverage) -> Remark {
+    let name = &listing.operation;
+    let gist = format!("The replay of {name} covers {}.", coverage.shares());
     let mut sentences = vec![gist.clone()];
     if !coverage.not_replayed.is_empty() {
         let causes: Vec<String> = coverage.not_replayed.iter().map(cause).collect();
         sentences.push(format!("Not replayed: {}.", listed(&causes)));
+    }
+    let groups = listing.statements.iter();
+    let groups = groups.filter_map(|one| Some((one.line, one.group.as_deref()?)));
+    let failing = groups.filter(|(_, group)| group.replay_error.is_some());
+    if let Some((line, group)) = failing.max_by_key(|(_, one)| one.executions - one.replayed)
+        && !coverage.has_enough_of_the_recorded()
+    {
+        let message = quoted(group.replay_error.as_deref().unwrap_or_default());
+        sentences.push(format!("At line {line}, the baseline says: {message}."));
+    }
+    if coverage.made_up_blobs > 0 {
+        let executions = counted(coverage.made_up_blobs as usize, "execution");
+        sentences.push(format!(
+            "A made-up value stands for a blob in {executions}."
+        ));
     }
     if coverage.sampled_out > 0 {
         sentences.push(format!(
@@ -272,15 +327,6 @@ fn remark(name: &str, coverage: &TraceCoverage) -> Remark {
         sentences.push(limit.sentence().to_owned());
     }
     Remark::new(sentences.join(" "), gist)
-}
-
-/// The share is rounded down, so that it never shows more than was covered.
-fn share(fraction: f64) -> String {
-    const TENTHS_OF_A_PERCENT: f64 = 1000.0;
-    /// A share of exactly 90% may be stored as a little less.
-    const ROUNDING_ERROR: f64 = 1e-9;
-    let tenths = (fraction * TENTHS_OF_A_PERCENT + ROUNDING_ERROR).floor();
-    format!("{}%", tenths / 10.0)
 }
 
 fn cause(missed: &NotReplayed) -> String {

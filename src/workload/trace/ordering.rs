@@ -8,13 +8,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-use super::step::{Execution, Spool, SpoolWriter, Step};
+use super::step::{Execution, Finish, Spool, SpoolWriter, Step};
 use crate::firebird::connection::{Connection, IsolationLevel};
 use crate::firebird::session::TransactionHandle;
 use crate::firebird::sql::fingerprint;
-use crate::firebird::trace::{
-    Action, Event, TracedCost, TracedStatement, TracedTransaction, connection_of,
-};
+use crate::firebird::trace::{Action, Event, TracedStatement, TracedTransaction, connection_of};
 use crate::results::{Obstacle, TraceLimit};
 use crate::support::error::refuse;
 use crate::support::units::{Bytes, MB, grouped};
@@ -41,7 +39,25 @@ pub struct Recording {
 pub struct Span {
     /// The index of the first step after its finish.
     pub end: usize,
-    pub cost: TracedCost,
+    pub finish: Finish,
+}
+
+impl Recording {
+    /// The executions whose step is wanted, each with that step.
+    pub fn executions<'a>(
+        &'a self,
+        is_wanted: impl Fn(usize) -> bool + Send + 'a,
+    ) -> impl Iterator<Item = (usize, Execution)> + 'a {
+        self.spool.steps(is_wanted).filter_map(|(index, step)| {
+            let Step::Execute(mut execution) = step else {
+                return None;
+            };
+            if let Some(span) = self.spans.get(&index) {
+                execution.finish = span.finish;
+            }
+            Some((index, execution))
+        })
+    }
 }
 
 /// What tells a statement's finish from those of the others: its id, and a hash of its text.
@@ -232,6 +248,8 @@ impl Recorder {
             login,
             file: self.file_names.len() - 1,
             line,
+            prepared_number: (statement.id > 0)
+                .then(|| xxh3_64_with_seed(statement.sql, statement.id)),
             ..Execution::default()
         };
         let charset = &self.logins[login].charset;
@@ -267,12 +285,16 @@ impl Recorder {
         let connection = event.connection.id;
         let key = key_of(statement);
         let cost = statement.cost.unwrap_or_default();
+        let finish = Finish {
+            cost: statement.cost,
+            has_failed: event.has_failed,
+        };
         self.seen.add_finish(cost.milliseconds);
         let client = self.client(connection);
         let is_pending = client.pending.as_ref().is_some_and(|(own, _)| *own == key);
         if !is_pending {
             if let Some(step) = client.open.remove(&key) {
-                return self.close_span(connection, step, cost);
+                return self.close_span(connection, step, finish);
             }
             if client.has_forgotten_a_start {
                 return Ok(());
@@ -282,16 +304,16 @@ impl Recorder {
         let Some((_, mut execution)) = self.client(connection).pending.take() else {
             return Ok(());
         };
-        execution.cost = statement.cost;
+        execution.finish = finish;
         let only_reads = &mut self.groups.all[execution.group].only_reads;
         *only_reads = Some(only_reads.unwrap_or(true) && !cost.has_changed_pages);
         self.place(execution).map(drop)
     }
 
-    fn close_span(&mut self, connection: u64, step: usize, cost: TracedCost) -> Result<()> {
+    fn close_span(&mut self, connection: u64, step: usize, finish: Finish) -> Result<()> {
         self.place_the_pending(connection)?;
         let end = self.spool.step_count;
-        self.spans.insert(step, Span { end, cost });
+        self.spans.insert(step, Span { end, finish });
         Ok(())
     }
 

@@ -1,89 +1,135 @@
 //! Turns the steps of a recording into requests. A connection or a transaction begins when its first
 //! statement needs it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::ordering::Recording;
+use super::replay::{Replay, StepAction};
 use super::step::{Execution, Step};
 use crate::firebird::connection::{Connection, Opening};
-use crate::firebird::session::{Depth, Request, Stage, TransactionHandle, Trial, TrialKind};
+use crate::firebird::session::{
+    Depth, LoginLimits, Request, Reuse, TransactionHandle, Trial, TrialKind,
+};
 use crate::firebird::statement::Statement;
+use crate::trial::space_limits;
 use crate::workload::sql_work::Requests;
 
 /// Beyond this many, the connection that has been idle longest is closed.
 const MAX_CONNECTIONS: usize = 500;
+/// Beyond this many in all connections, a statement is prepared for each execution.
+const MAX_PREPARED_STATEMENTS: usize = 1000;
+const MAX_LOGIN_TIME: Duration = Duration::from_secs(60);
 
-/// What a replay does with one step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StepPlan {
-    Run,
-    OnlyPrepared,
-    /// The step fails on the baseline. It is run all the same, because it may use up a sequence's
-    /// number.
-    Fails(Stage),
-    LeftOut,
+/// One replay on one copy.
+pub struct ReplayRequests<'a> {
+    pub recording: &'a Recording,
+    pub replay: &'a Replay,
+    pub database: PathBuf,
+    pub timeout: Duration,
 }
 
-/// `entry_of` gives a trial's entry from the index of its step and that of its group.
-pub fn replay_requests<'a>(
-    recording: &'a Recording,
-    plans: &'a [StepPlan],
+impl<'a> ReplayRequests<'a> {
+    /// `entry_of` gives a trial's entry from the index of its step and that of its group. The first
+    /// request connects the holder, which is the only connection that is open after the last.
+    pub fn all(self, entry_of: impl Fn(usize, usize) -> usize + Send + 'a) -> Requests<'a> {
+        let plans = &self.replay.plans;
+        let start = opening_requests(&self.database, self.timeout);
+        let spool = &self.recording.spool;
+        let steps = spool.steps(|step| plans[step].action != StepAction::LeftOut);
+        let mut replayer = Replayer {
+            work: self,
+            present: TransactionHandle::default(),
+            connections: BTreeMap::new(),
+            prepared_count: 0,
+            requests: Vec::new(),
+        };
+        let requests = steps.map(Some).chain([None]).flat_map(move |step| {
+            match step {
+                Some((index, step)) => replayer.take(index, step, &entry_of),
+                None => replayer.close(),
+            }
+            std::mem::take(&mut replayer.requests)
+        });
+        Box::new(start.into_iter().chain(requests))
+    }
+}
+
+/// The holder keeps the database open and its pages cached, as a server's other connections do.
+fn opening_requests(database: &Path, timeout: Duration) -> [Request; 2] {
+    let limits = LoginLimits {
+        timeout: timeout.min(MAX_LOGIN_TIME),
+        space: space_limits(database).ok(),
+    };
+    [
+        attach(database, Connection::default()),
+        Request::ReplayLogins(limits),
+    ]
+}
+
+/// Each login connects, commits one transaction and begins another.
+pub fn login_requests(
+    logins: Vec<Connection>,
     database: &Path,
     timeout: Duration,
-    entry_of: impl Fn(usize, usize) -> usize + Send + 'a,
-) -> Requests<'a> {
-    let mut replayer = Replayer {
-        recording,
+) -> impl Iterator<Item = Request> + Send + use<> {
+    let mut requests = Vec::from(opening_requests(database, timeout));
+    requests.push(Request::Switch(TransactionHandle {
+        connection: 1,
+        transaction: 0,
+    }));
+    let query = Statement::new("select 1 as fblab from rdb$database");
+    let query = Request::Try(Trial::new(0, query, Depth::Time, timeout));
+    for login in logins {
+        let commit = Request::Try(end_of_transaction(0, "commit", timeout));
+        requests.push(attach(database, login));
+        requests.extend([query.clone(), commit, query.clone(), Request::Detach]);
+    }
+    requests.into_iter()
+}
+
+fn attach(database: &Path, connection: Connection) -> Request {
+    Request::Attach {
         database: database.to_owned(),
-        timeout,
-        present: TransactionHandle::default(),
-        connections: HashMap::new(),
-        requests: Vec::new(),
-    };
-    // This connection keeps the database open and its pages cached, as a server's others do.
-    let holder = replayer.attach(Connection::default());
-    let steps = recording
-        .spool
-        .steps(|step| plans[step] != StepPlan::LeftOut);
-    let requests = steps.flat_map(move |(index, step)| {
-        replayer.take(index, step, plans[index], &|group| entry_of(index, group));
-        std::mem::take(&mut replayer.requests)
-    });
-    Box::new(std::iter::once(holder).chain(requests))
+        opening: Opening::Existing,
+        connection,
+    }
+}
+
+fn end_of_transaction(entry: usize, sql: &str, timeout: Duration) -> Trial {
+    Trial {
+        kind: TrialKind::EndOfTransaction,
+        ..Trial::new(entry, Statement::new(sql), Depth::Time, timeout)
+    }
 }
 
 /// A connection of the replay.
 #[derive(Default)]
 struct OpenConnection {
     last_step: usize,
-    /// The group of the last statement of each open transaction.
+    /// The entry of the last statement of each open transaction.
     transactions: HashMap<u64, usize>,
+    /// The numbers of the statements that stay prepared.
+    prepared: HashSet<u64>,
 }
 
 struct Replayer<'a> {
-    recording: &'a Recording,
-    database: PathBuf,
-    timeout: Duration,
+    work: ReplayRequests<'a>,
     present: TransactionHandle,
-    connections: HashMap<u64, OpenConnection>,
+    connections: BTreeMap<u64, OpenConnection>,
+    prepared_count: usize,
     /// The requests of the present step.
     requests: Vec<Request>,
 }
 
 impl Replayer<'_> {
-    fn take(
-        &mut self,
-        index: usize,
-        step: Step,
-        plan: StepPlan,
-        entry_of: &dyn Fn(usize) -> usize,
-    ) {
+    fn take(&mut self, index: usize, step: Step, entry_of: &dyn Fn(usize, usize) -> usize) {
         match step {
             Step::Execute(execution) => {
-                self.enter(index, &execution);
-                let trial = self.trial_of(entry_of(execution.group), execution, plan);
+                let entry = entry_of(index, execution.group);
+                self.enter(index, entry, &execution);
+                let trial = self.trial_of(index, entry, execution);
                 self.requests.push(Request::Try(trial));
             }
             Step::End {
@@ -91,11 +137,14 @@ impl Replayer<'_> {
                 commits,
                 retains,
             } => {
-                let Some(group) = self.leave(handle, retains) else {
+                let Some(entry) = self.leave(handle, retains) else {
                     return;
                 };
                 self.switch_to(handle);
-                let trial = self.end_of_transaction(entry_of(group), commits, retains, plan);
+                let verb = if commits { "commit" } else { "rollback" };
+                let option = if retains { " retain" } else { "" };
+                let sql = format!("{verb}{option}");
+                let trial = end_of_transaction(entry, &sql, self.work.timeout);
                 self.requests.push(Request::Try(trial));
                 if !retains {
                     // A commit that failed must not keep its locks.
@@ -106,12 +155,12 @@ impl Replayer<'_> {
         }
     }
 
-    fn attach(&self, connection: Connection) -> Request {
-        Request::Attach {
-            database: self.database.clone(),
-            opening: Opening::Existing,
-            connection,
+    fn close(&mut self) {
+        while let Some((&connection, _)) = self.connections.first_key_value() {
+            self.detach(connection);
         }
+        self.requests
+            .push(Request::Switch(TransactionHandle::default()));
     }
 
     fn switch_to(&mut self, traced: TransactionHandle) {
@@ -126,7 +175,8 @@ impl Replayer<'_> {
     }
 
     fn detach(&mut self, connection: u64) {
-        if self.connections.remove(&connection).is_some() {
+        if let Some(closed) = self.connections.remove(&connection) {
+            self.prepared_count -= closed.prepared.len();
             self.switch_to(TransactionHandle {
                 connection,
                 transaction: 0,
@@ -135,7 +185,7 @@ impl Replayer<'_> {
         }
     }
 
-    fn enter(&mut self, step: usize, execution: &Execution) {
+    fn enter(&mut self, step: usize, entry: usize, execution: &Execution) {
         let handle = execution.handle;
         let is_new = !self.connections.contains_key(&handle.connection);
         if is_new && self.connections.len() == MAX_CONNECTIONS {
@@ -144,21 +194,15 @@ impl Replayer<'_> {
         }
         self.switch_to(handle);
         if is_new {
-            let login = self.recording.logins[execution.login].clone();
-            self.requests.push(self.attach(login));
+            let login = self.work.recording.logins[execution.login].clone();
+            self.requests.push(attach(&self.work.database, login));
         }
         let connection = self.connections.entry(handle.connection).or_default();
         connection.last_step = step;
-        if connection
-            .transactions
-            .insert(handle.transaction, execution.group)
-            .is_none()
-        {
-            self.requests.push(Request::Begin(execution.mode));
-        }
+        connection.transactions.insert(handle.transaction, entry);
     }
 
-    /// Gives the group of the transaction's last statement, if the replay has begun it.
+    /// Gives the entry of the transaction's last statement, if the replay has begun it.
     fn leave(&mut self, handle: TransactionHandle, retains: bool) -> Option<usize> {
         let transactions = &mut self.connections.get_mut(&handle.connection)?.transactions;
         if retains {
@@ -167,37 +211,41 @@ impl Replayer<'_> {
         transactions.remove(&handle.transaction)
     }
 
-    fn trial_of(&self, entry: usize, execution: Execution, plan: StepPlan) -> Trial {
-        let charset = &self.recording.logins[execution.login].charset;
+    fn trial_of(&mut self, step: usize, entry: usize, execution: Execution) -> Trial {
+        let replay = self.work.replay;
+        let plan = replay.plans[step];
+        let is_run = plan.action == StepAction::Run;
+        let reuse = is_run.then(|| self.reuse_of(&execution, plan.is_executed_again));
+        let charset = &self.work.recording.logins[execution.login].charset;
         let mut statement = Statement::new(charset.decode(&execution.sql));
         statement.set_bytes(execution.sql);
         statement.parameters = execution.parameters;
         statement.may_have_cut_octets = !execution.has_exact_octets;
         statement.may_have_utf8_values = charset.is_none();
+        statement.max_rows = replay.row_limits.get(&step).copied();
         statement.mode.is_auto_ddl = false;
-        let mut trial = Trial::new(entry, statement, Depth::Time, self.timeout);
-        match plan {
-            StepPlan::OnlyPrepared => trial.kind = TrialKind::OnlyPrepared,
-            StepPlan::Fails(stage) => trial.known_failure = Some(stage),
-            StepPlan::Run | StepPlan::LeftOut => {}
+        let mut trial = Trial::new(entry, statement, Depth::Time, self.work.timeout);
+        trial.mode = Some(execution.mode);
+        trial.reuse = reuse.flatten();
+        if !is_run {
+            trial.kind = TrialKind::OnlyPrepared;
         }
         trial
     }
 
-    fn end_of_transaction(
-        &self,
-        entry: usize,
-        commits: bool,
-        retains: bool,
-        plan: StepPlan,
-    ) -> Trial {
-        let verb = if commits { "commit" } else { "rollback" };
-        let option = if retains { " retain" } else { "" };
-        let statement = Statement::new(format!("{verb}{option}"));
-        Trial {
-            kind: TrialKind::EndOfTransaction,
-            known_failure: matches!(plan, StepPlan::Fails(_)).then_some(Stage::Executing),
-            ..Trial::new(entry, statement, Depth::Time, self.timeout)
+    fn reuse_of(&mut self, execution: &Execution, is_executed_again: bool) -> Option<Reuse> {
+        let number = execution.prepared_number?;
+        let connection = self.connections.get_mut(&execution.handle.connection)?;
+        let was_prepared = connection.prepared.remove(&number);
+        self.prepared_count -= usize::from(was_prepared);
+        let stays = is_executed_again && self.prepared_count < MAX_PREPARED_STATEMENTS;
+        if stays {
+            connection.prepared.insert(number);
+            self.prepared_count += 1;
         }
+        (was_prepared || stays).then_some(Reuse {
+            number,
+            is_last: !stays,
+        })
     }
 }

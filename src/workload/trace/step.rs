@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::TransactionMode;
 use crate::firebird::session::TransactionHandle;
+use crate::firebird::sql::null_tests;
 use crate::firebird::trace::{ParameterValue, TracedCost, TracedStatement};
 use crate::results::Obstacle;
 
@@ -21,6 +23,8 @@ const CUT_MARK: &[u8] = b"...";
 /// A trace has a `?` for each byte beyond ASCII of a text in the character set NONE. A single one
 /// may well be the client's own.
 const LOST_LETTERS: &[u8] = b"??";
+/// A trace shows the parameter of `? IS NULL` like this, whatever its value was.
+const PARAMETER_OF_A_NULL_TEST: (&[u8], &[u8]) = (b"varchar(1)", b"<NULL>");
 
 /// A step of a replay.
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,12 +55,28 @@ pub struct Execution {
     pub parameters: Vec<Option<Vec<u8>>>,
     /// Whether the trace tells binary values from text.
     pub has_exact_octets: bool,
+    pub has_made_up_blob: bool,
+    /// The same for all executions of one prepared statement of its connection.
+    pub prepared_number: Option<u64>,
     pub obstacle: Option<Obstacle>,
-    /// The cost comes with the finish.
+    pub finish: Finish,
+}
+
+/// How an execution ended in production.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Finish {
+    /// `None` if the trace lacks the finish, or its counters.
     pub cost: Option<TracedCost>,
+    pub has_failed: bool,
 }
 
 impl Execution {
+    /// The time that it took in production.
+    pub fn seconds(&self) -> f64 {
+        let cost = self.finish.cost.unwrap_or_default();
+        Duration::from_millis(cost.milliseconds).as_secs_f64()
+    }
+
     /// Takes the text and the values. `longest_parameter` is that of the whole trace so far, which
     /// shows that no shorter one was cut.
     pub fn fill(
@@ -86,6 +106,21 @@ impl Execution {
             let value = self.value_of(parameter.value(), charset);
             self.parameters.push(value);
         }
+        let mut parameters = traced.parameters.iter();
+        if parameters.any(|one| (one.kind, one.text) == PARAMETER_OF_A_NULL_TEST) {
+            self.restore_null_tests(&String::from_utf8_lossy(traced.sql));
+        }
+    }
+
+    fn restore_null_tests(&mut self, sql: &str) {
+        for test in null_tests(sql) {
+            let partner = test.partner.and_then(|index| self.parameters.get(index));
+            let value = partner.map(|value| value.as_ref().map(|_| b"1".to_vec()));
+            match (value, self.parameters.get_mut(test.parameter)) {
+                (Some(value), Some(parameter)) => *parameter = value,
+                _ => self.meet(Obstacle::NullTestParameter),
+            }
+        }
     }
 
     /// The first obstacle stays.
@@ -103,7 +138,12 @@ impl Execution {
                 self.has_exact_octets = true;
                 return Some(bytes);
             }
-            ParameterValue::Blob => Obstacle::BlobParameter,
+            // Digits also pass a conversion, and differ from one execution to the next.
+            ParameterValue::Blob => {
+                self.has_made_up_blob = true;
+                return Some(self.line.to_string().into_bytes());
+            }
+            ParameterValue::Array => Obstacle::BlobParameter,
             ParameterValue::TimeZone => Obstacle::TimeZoneParameter,
             ParameterValue::Unknown => Obstacle::BinaryParameter,
         };

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use super::coverage::{coverage_of, listing_of};
-use super::nesting::StoredCode;
+use super::coverage;
 use super::ordering::Recording;
 use super::reading::read_trace;
 use super::replay::Replay;
-use super::requests::replay_requests;
+use super::requests::ReplayRequests;
 use super::step::Step;
+use super::stored_code::StoredCode;
 use crate::firebird::schema::{Name, Routine, RoutineKind, Schema, Trigger, TriggerEvent};
-use crate::firebird::session::Request;
+use crate::firebird::session::{Request, Trial};
 use crate::matrix::TraceSpec;
 use crate::results::{Obstacle, TraceCoverage, TraceLimit};
 use crate::support::error::describe;
@@ -42,7 +42,31 @@ fn plan(recording: &Recording, seconds_per_run: Option<f64>) -> Replay {
         seconds_per_run,
         statement_timeout: Duration::MAX,
     };
-    Replay::plan(recording, &procedure_p(Some(SOURCE_OF_P)), purpose)
+    finished(recording, &procedure_p(Some(SOURCE_OF_P)), purpose)
+}
+
+fn finished(recording: &Recording, code: &StoredCode, purpose: Purpose) -> Replay {
+    let mut replay = Replay::plan(recording, code, purpose);
+    replay.finish(recording);
+    replay
+}
+
+fn coverage_of(recording: &Recording, replay: &Replay) -> TraceCoverage {
+    coverage::describe(recording, replay).1
+}
+
+fn trials(recording: &Recording, replay: &Replay) -> Vec<Trial> {
+    let requests = ReplayRequests {
+        recording,
+        replay,
+        database: "a".into(),
+        timeout: Duration::MAX,
+    };
+    let trials = requests.all(|_, _| 0).filter_map(|request| match request {
+        Request::Try(trial) => Some(trial),
+        _ => None,
+    });
+    trials.collect()
 }
 
 fn procedure_p(source: Option<&str>) -> StoredCode {
@@ -57,27 +81,22 @@ fn procedure_p(source: Option<&str>) -> StoredCode {
         inputs: Vec::new(),
         outputs: Vec::new(),
     };
-    StoredCode::of(&Schema {
-        routines: vec![procedure],
-        ..Schema::default()
-    })
+    StoredCode::of(
+        &Schema {
+            routines: vec![procedure],
+            ..Schema::default()
+        },
+        &[],
+    )
 }
 
 /// The SQL that a replay sends after the sample's DDL, and its coverage.
 fn replayed(files: &[&str]) -> (Vec<String>, TraceCoverage) {
     let recording = read(files, None).unwrap();
     let replay = plan(&recording, None);
-    let requests = replay_requests(
-        &recording,
-        &replay.plans,
-        "a".as_ref(),
-        Duration::MAX,
-        |_, _| 0,
-    );
-    let texts = requests.filter_map(|request| match request {
-        Request::Try(trial) => Some(trial.statement.sql),
-        _ => None,
-    });
+    let texts = trials(&recording, &replay)
+        .into_iter()
+        .map(|trial| trial.statement.sql);
     let texts = texts.skip_while(|sql| !sql.starts_with("insert"));
     (texts.collect(), coverage_of(&recording, &replay))
 }
@@ -110,7 +129,7 @@ fn the_clients_statements_stay_inside_a_cursor_and_those_of_stored_code_go() {
     ];
     assert_eq!(sql, expected);
     assert_eq!(coverage.nested, 3);
-    assert_eq!(coverage.not_replayed[0].cause, Obstacle::BlobParameter);
+    assert_eq!((coverage.made_up_blobs, coverage.executions), (1, 1.0));
     assert_eq!(coverage.limits, [TraceLimit::NestingUncertain]);
 }
 
@@ -118,7 +137,7 @@ fn the_clients_statements_stay_inside_a_cursor_and_those_of_stored_code_go() {
 fn what_a_cursor_with_no_source_may_have_run_counts_against_the_coverage() {
     let recording = read(&[SAMPLE], None).unwrap();
     let code = procedure_p(None);
-    let replay = Replay::plan(&recording, &code, Purpose::Checking);
+    let replay = finished(&recording, &code, Purpose::Checking);
     let coverage = coverage_of(&recording, &replay);
     let mut causes = coverage.not_replayed.iter();
     assert!(causes.any(|one| one.cause == Obstacle::MaybeNested));
@@ -177,7 +196,7 @@ fn a_sample_keeps_the_frequencies_and_every_write() {
     let recording = read(&[&once.repeat(50)], None).unwrap();
     let replay = plan(&recording, Some(0.0));
     let counts = |start: &str| {
-        let listing = listing_of(&recording, &replay);
+        let (listing, _) = coverage::describe(&recording, &replay);
         let listed = listing
             .into_iter()
             .find(|one| one.sql.as_ref().unwrap().starts_with(start));
@@ -244,15 +263,97 @@ fn what_a_database_trigger_runs_is_left_out_only_if_the_replay_fires_it() {
         source: Some(source.to_owned()),
         external: None,
     };
-    let code = StoredCode::of(&Schema {
+    let schema = Schema {
         triggers: vec![trigger],
         ..Schema::default()
+    };
+    let recording = read(&[SAMPLE], None).unwrap();
+    let nested = |active: &[String]| {
+        let replay = finished(
+            &recording,
+            &StoredCode::of(&schema, active),
+            Purpose::Checking,
+        );
+        coverage_of(&recording, &replay).nested
+    };
+    assert_eq!(
+        nested(&[schema.name_in_ddl(&schema.triggers[0].name)]),
+        nested(&[]) + 1
+    );
+}
+
+/// Each statement has its number, its text and the lines of its parameters.
+fn trials_of(statements: &[(u32, &str, &str)]) -> (Vec<Trial>, TraceCoverage) {
+    let records = statements.iter().map(|(number, sql, parameters)| {
+        format!(
+            "2026-01-02T03:04:05.0000 (1:0x1) EXECUTE_STATEMENT_FINISH\n\
+             \tshop (ATT_3, SYSDBA:NONE, UTF8, <internal>)\n\t\t(TRA_6, CONCURRENCY | WAIT | READ_WRITE)\n\n\
+             Statement {number}:\n{}\n{sql}\n\n{parameters}\n0 records fetched\n      0 ms\n\n",
+            "-".repeat(79)
+        )
     });
-    let mut recording = read(&[SAMPLE], None).unwrap();
-    let nested = |recording: &Recording| Replay::plan(recording, &code, Purpose::Checking).nested;
-    let without_triggers = nested(&recording);
-    recording.logins[0].fires_triggers = true;
-    assert_eq!(nested(&recording), without_triggers + 1);
+    let recording = read(&[&records.collect::<String>()], None).unwrap();
+    let replay = plan(&recording, None);
+    (
+        trials(&recording, &replay),
+        coverage_of(&recording, &replay),
+    )
+}
+
+#[test]
+fn a_statement_stays_prepared_until_its_last_execution() {
+    let sql = "delete from t";
+    let (trials, _) = trials_of(&[7, 8, 7, 9, 7].map(|number| (number, sql, "")));
+    let is_last = trials
+        .iter()
+        .map(|trial| trial.reuse.map(|reuse| reuse.is_last));
+    let expected = [Some(false), None, Some(false), None, Some(true)];
+    assert_eq!(is_last.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_write_gets_a_made_up_blob_and_a_query_does_not() {
+    let blob = "param0 = blob, \"0000000000000001\"\n";
+    let (trials, coverage) = trials_of(&[
+        (1, "update t set memo = ?", blob),
+        (2, "select id from t where memo containing ?", blob),
+    ]);
+    assert_eq!(trials[0].statement.parameters, [Some(b"1".to_vec())]);
+    assert_eq!((coverage.made_up_blobs, coverage.executions), (1, 0.5));
+    assert_eq!(coverage.not_replayed[0].cause, Obstacle::BlobParameter);
+}
+
+#[test]
+fn the_parameter_of_a_null_test_follows_its_partner() {
+    let values = |partner: &str| {
+        format!("param0 = varchar(1), \"<NULL>\"\nparam1 = integer, \"{partner}\"\n")
+    };
+    let filter = "select 1 from t where (? is null or id = ?)";
+    let (trials, coverage) = trials_of(&[
+        (1, filter, &values("5")),
+        (2, filter, &values("<NULL>")),
+        (
+            3,
+            "select 1 from t where ? is null and id = ?",
+            &values("5"),
+        ),
+    ]);
+    assert!(trials[0].statement.parameters[0].is_some());
+    assert!(trials[1].statement.parameters[0].is_none());
+    assert_eq!(coverage.not_replayed[0].cause, Obstacle::NullTestParameter);
+}
+
+#[test]
+fn a_record_that_is_a_little_out_of_order_is_not_part_of_a_string() {
+    let mut all = records(SAMPLE);
+    let quoted = all
+        .iter()
+        .rposition(|record| record.contains("savepoint a"))
+        .unwrap();
+    all[quoted] = all[quoted].replacen("savepoint a", "savepoint a -- it's", 1);
+    all[quoted].replace_range(.."2026-01-02T03:04".len(), "2026-01-02T03:05");
+    all[quoted + 1].replace_range(.."2026-01-02T03:04".len(), "2026-01-02T03:04");
+    assert_eq!(replayed(&[&all.concat()]).0.last().unwrap(), "commit");
 }
 
 #[test]

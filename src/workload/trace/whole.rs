@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::coverage::{coverage_of, listing_of};
-use super::nesting::StoredCode;
+use super::coverage::{describe, digest_of};
 use super::ordering::Recording;
 use super::reading::read_trace;
 use super::replay::Replay;
-use super::requests::replay_requests;
+use super::requests::ReplayRequests;
+use super::stored_code::{Pattern, StoredCode};
+use super::triggers::TriggerWrites;
+use super::tryout::TryOut;
 use crate::firebird::schema::Schema;
 use crate::firebird::versions::Feature;
 use crate::matrix::TraceSpec;
-use crate::results::{ListedStatement, RunRecord, TraceCoverage, WorkloadRecord};
+use crate::results::{ListedStatement, RunRecord, TraceCoverage, TraceLimit, WorkloadRecord};
 use crate::workload::bench::{Bench, Input, Needs, Output, PlainBench};
 use crate::workload::contract::{
     AddedSwitches, Calibration, CalibrationSite, EngineOffer, Purpose, WorkOutcome, Workload,
@@ -24,12 +26,23 @@ use crate::workload::script::short_digest;
 use crate::workload::sql_work::{Requests, SqlWork};
 use crate::workload::statement_times::time_statements;
 
+/// Labs that replayed a trace in another way did other work, and must not be compared.
+const METHOD: u32 = 2;
+
 /// A trace as an operation. The workload gets its recording when it is loaded, and its replay when
 /// it is calibrated.
 pub struct TraceWorkload {
     spec: TraceSpec,
     recording: Option<Recording>,
-    replay: OnceLock<Replay>,
+    replay: OnceLock<CalibratedReplay>,
+}
+
+struct CalibratedReplay {
+    replay: Replay,
+    /// These have the last entry of the listing.
+    trigger_writes: Option<TriggerWrites>,
+    listing: Vec<ListedStatement>,
+    coverage: TraceCoverage,
 }
 
 impl TraceWorkload {
@@ -54,6 +67,7 @@ impl Workload for TraceWorkload {
     fn script_digest(&self) -> Option<String> {
         let content = self.recording.as_ref()?.content_hash;
         Some(short_digest(&(
+            METHOD,
             content,
             &self.spec.database,
             self.spec.fires_triggers,
@@ -64,7 +78,7 @@ impl Workload for TraceWorkload {
         Some(Box::new(TraceWork {
             spec: &self.spec,
             recording: self.recording.as_ref()?,
-            replay: self.replay.get()?,
+            calibrated: self.replay.get()?,
         }))
     }
 
@@ -115,21 +129,59 @@ impl Calibration for TraceWorkload {
             return Ok(());
         }
         let recording = self.recording.as_ref().context("the trace was not read")?;
-        let code = StoredCode::of(&Schema::read(site.root, site.database)?);
+        let schema = Schema::read(site.root, site.database)?;
+        // A check always fires them.
+        let fires_triggers = self.spec.fires_triggers || matches!(site.purpose, Purpose::Checking);
+        let active = if fires_triggers {
+            site.active_triggers
+        } else {
+            &[]
+        };
+        let mut code = StoredCode::of(&schema, active);
+        let mut replay = match site.purpose {
+            Purpose::Checking => Replay::plan(recording, &code, site.purpose),
+            Purpose::Timing {
+                statement_timeout, ..
+            } => {
+                let try_out = TryOut {
+                    name: &self.spec.name,
+                    recording,
+                    root: site.root,
+                    database: site.database,
+                    timeout: self.spec.statement_timeout.unwrap_or(statement_timeout),
+                };
+                if code.of_the_database.iter().any(Pattern::is_vague) {
+                    let seen = try_out.statements_of_the_triggers()?.into_iter();
+                    code.of_the_database.extend(seen.map(|start| Pattern {
+                        start,
+                        is_whole: true,
+                    }));
+                }
+                let mut replay = Replay::plan(recording, &code, site.purpose);
+                try_out.settle(&mut replay)?;
+                replay
+            }
+        };
+        replay.finish(recording);
 
-        let mut replay = Replay::plan(recording, &code, site.purpose);
-        replay.may_lack_batches = site.root.version().has(Feature::Batches);
-        if let Purpose::Timing {
-            statement_timeout, ..
-        } = site.purpose
-        {
-            let timeout = self.spec.statement_timeout.unwrap_or(statement_timeout);
-            let plans = replay.plans.clone();
-            let requests =
-                || replay_requests(recording, &plans, site.database, timeout, |step, _| step);
-            replay.try_out(recording, requests, site.root, &self.spec.name)?;
+        let (mut listing, mut coverage) = describe(recording, &replay);
+        coverage.triggers_off = site.active_triggers.len() - site.firing_triggers.len();
+        if site.root.version().has(Feature::Batches) {
+            coverage.limits.push(TraceLimit::NoBatches);
         }
-        self.replay.get_or_init(|| replay);
+        let trigger_writes = TriggerWrites::of(&schema, &code, site.firing_triggers);
+        listing.extend(trigger_writes.iter().map(|writes| ListedStatement {
+            line: 0,
+            digest: digest_of(&writes.label),
+            sql: Some(writes.label.as_str().into()),
+            group: Some(Box::default()),
+        }));
+        self.replay.get_or_init(|| CalibratedReplay {
+            replay,
+            trigger_writes,
+            listing,
+            coverage,
+        });
         Ok(())
     }
 }
@@ -137,7 +189,7 @@ impl Calibration for TraceWorkload {
 struct TraceWork<'a> {
     spec: &'a TraceSpec,
     recording: &'a Recording,
-    replay: &'a Replay,
+    calibrated: &'a CalibratedReplay,
 }
 
 impl SqlWork for TraceWork<'_> {
@@ -146,26 +198,32 @@ impl SqlWork for TraceWork<'_> {
     }
 
     fn entry_count(&self) -> usize {
-        self.replay.entry_count()
+        self.calibrated.listing.len()
     }
 
     fn listing(&self) -> Vec<ListedStatement> {
-        listing_of(self.recording, self.replay)
+        self.calibrated.listing.clone()
     }
 
-    fn coverage(&self) -> Option<TraceCoverage> {
-        Some(coverage_of(self.recording, self.replay))
+    fn coverage(&self) -> Option<&TraceCoverage> {
+        Some(&self.calibrated.coverage)
     }
 
     fn requests(&self, database: &Path, default_timeout: Duration) -> Requests<'_> {
         let timeout = self.spec.statement_timeout.unwrap_or(default_timeout);
-        let replay = self.replay;
-        replay_requests(
-            self.recording,
-            &replay.plans,
-            database,
+        let replay = &self.calibrated.replay;
+        let requests = ReplayRequests {
+            recording: self.recording,
+            replay,
+            database: database.to_owned(),
             timeout,
-            |_, group| replay.entry_of(group),
-        )
+        };
+        let mut requests = requests.all(|_, group| replay.entry_of(group));
+        let Some(writes) = &self.calibrated.trigger_writes else {
+            return requests;
+        };
+        let start = requests.next().into_iter().chain(TriggerWrites::before());
+        let end = writes.after(replay.entry_count(), timeout);
+        Box::new(start.chain(requests).chain(end))
     }
 }

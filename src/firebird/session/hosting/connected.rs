@@ -3,7 +3,7 @@
 //! The script's work has one transaction. With `AUTODDL`, each DDL statement has another, which is
 //! committed at once and leaves the work as it is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
@@ -27,6 +27,10 @@ pub struct Connected<'a> {
     pub prepared: Prepared<'a>,
     /// A second handle for fblab's own statements, which must leave `prepared` as it is.
     aside: Prepared<'a>,
+    /// The statements that stay prepared, by their number.
+    kept: HashMap<u64, Prepared<'a>>,
+    /// The handles that `kept` has had.
+    spare: Vec<Prepared<'a>>,
     pub work: Transaction<'a>,
     /// This transaction is open once DDL was committed that the work's snapshot cannot see.
     metadata: Transaction<'a>,
@@ -68,6 +72,8 @@ impl<'a> Connected<'a> {
         Ok(Self {
             prepared: Prepared::allocate(&mut attachment)?,
             aside: Prepared::allocate(&mut attachment)?,
+            kept: HashMap::new(),
+            spare: Vec::new(),
             work: Transaction::not_started(&attachment),
             metadata: Transaction::not_started(&attachment),
             kept_start: None,
@@ -186,6 +192,29 @@ impl<'a> Connected<'a> {
             .prepare(transaction, statement.bytes(), dialect)
     }
 
+    /// Sets the prepared statement aside, for `resume`.
+    pub fn keep(&mut self, number: u64) -> Result<()> {
+        let next = match self.spare.pop() {
+            Some(spare) => spare,
+            None => Prepared::allocate(&mut self.attachment)?,
+        };
+        let prepared = std::mem::replace(&mut self.prepared, next);
+        self.kept.insert(number, prepared);
+        Ok(())
+    }
+
+    /// Makes a kept statement the prepared one. Returns whether there was one with that number.
+    pub fn resume(&mut self, number: u64) -> bool {
+        let Some(kept) = self.kept.remove(&number) else {
+            return false;
+        };
+        let mut earlier = std::mem::replace(&mut self.prepared, kept);
+        // It fails only if nothing is prepared.
+        let _ = earlier.release();
+        self.spare.push(earlier);
+        true
+    }
+
     pub fn has_values_for(&self, statement: &Statement) -> bool {
         let wanted = &self.prepared.parameters;
         let mut values = statement.parameters.iter().enumerate();
@@ -215,7 +244,7 @@ impl<'a> Connected<'a> {
         }
         match self.prepared.kind {
             StatementKind::Select => {
-                let rows = self.fetch_all(on_row);
+                let rows = self.fetch(statement.max_rows.unwrap_or(u64::MAX), on_row);
                 let closed = self.prepared.close_cursor();
                 return rows.and_then(|rows| closed.map(|()| rows));
             }
@@ -230,10 +259,10 @@ impl<'a> Connected<'a> {
         Ok(1)
     }
 
-    fn fetch_all(&mut self, on_row: RowListener<'a, '_>) -> Result<u64> {
+    fn fetch(&mut self, max_rows: u64, on_row: RowListener<'a, '_>) -> Result<u64> {
         self.prepared.execute(&mut self.work)?;
         let mut rows = 0;
-        while self.prepared.fetch()? {
+        while rows < max_rows && self.prepared.fetch()? {
             rows += 1;
             on_row(self)?;
         }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::io;
 use std::io::Write;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -12,13 +11,14 @@ use super::bystanders::run_with_bystanders;
 use super::clients::run_clients;
 use super::connected::Connected;
 use super::observer::Observer;
-use super::trying::try_statement;
+use super::trying::{failure_to_show, try_statement};
 use super::watchdog::Watchdog;
 use crate::firebird::client::{Client, Service, Transaction, Value};
 use crate::firebird::session::profile::{ColumnProfile, Profiler};
 use crate::firebird::session::protocol::{
     Reply, Request, TransactionHandle, read_message, write_message,
 };
+use crate::firebird::session::trial::{Stage, Trial, TrialEnding, TrialKind, TrialResult};
 use crate::firebird::statement::{Statement, Wanted};
 use crate::firebird::status::RequestFailure;
 use crate::host;
@@ -60,6 +60,7 @@ fn serve_requests<'a>(
     let mut engine = HostedEngine {
         client,
         connections: OpenConnections::default(),
+        replays_logins: false,
     };
     let mut requests = io::stdin().lock();
     let mut next = Some(first);
@@ -74,29 +75,40 @@ fn serve_requests<'a>(
 struct HostedEngine<'a> {
     client: &'a Client,
     connections: OpenConnections<'a>,
+    replays_logins: bool,
 }
 
 impl<'a> HostedEngine<'a> {
     fn carry_out(&mut self, request: Request, watchdog: &Watchdog<'a>) -> Result<Reply> {
         match request {
             Request::LimitSpace(limits) => watchdog.limit_space(limits),
+            Request::ReplayLogins(limits) => {
+                watchdog.limit_logins(limits);
+                self.replays_logins = true;
+            }
             Request::Attach {
                 database,
                 opening,
                 connection,
             } => {
                 if connection.fires_triggers {
-                    watchdog.start(None, Duration::MAX);
+                    watchdog.start_login();
                 }
                 let connected = Connected::new(self.client, &database, &opening, connection);
                 watchdog.stop();
-                self.connections.attach(connected?);
+                match connected {
+                    Err(error) if self.replays_logins => self.connections.refuse(&error),
+                    connected => self.connections.attach(connected?),
+                }
             }
             Request::Switch(handle) => self.connections.switch_to(handle),
             Request::Begin(mode) => self.connections.connected()?.begin_as(mode)?,
             Request::ConfirmRole => self.connections.connected()?.confirm_role()?,
             Request::Execute(statement) => return self.execute(&statement),
             Request::Try(trial) => {
+                if let Some(refusal) = self.connections.refusal() {
+                    return Ok(Reply::Tried(Box::new(without_a_login(&trial, refusal))));
+                }
                 let (connected, observer) = self.connections.with_observer()?;
                 let result = try_statement(connected, observer, &trial, watchdog)?;
                 return Ok(Reply::Tried(Box::new(result)));
@@ -115,14 +127,17 @@ impl<'a> HostedEngine<'a> {
                 let connected = self.connections.connected()?;
                 connected.commit().context("the closing commit failed")?;
             }
+            Request::Rollback if self.connections.refusal().is_some() => {}
             Request::Rollback => self.connections.connected()?.work.roll_back()?,
             Request::Detach => {
+                // Undoing a large transaction takes time that is not its triggers'.
+                self.connections.end_transactions();
                 if self
                     .connections
                     .connected()
                     .is_ok_and(|one| one.connection.fires_triggers)
                 {
-                    watchdog.start(None, Duration::MAX);
+                    watchdog.start_login();
                 }
                 self.connections.detach();
                 watchdog.stop();
@@ -171,6 +186,18 @@ impl<'a> HostedEngine<'a> {
     }
 }
 
+fn without_a_login(trial: &Trial, refusal: &RequestFailure) -> TrialResult {
+    let ending = match trial.kind {
+        TrialKind::EndOfTransaction => TrialEnding::NotRun,
+        _ => TrialEnding::Failed(refusal.clone()),
+    };
+    TrialResult {
+        kind: trial.kind,
+        stage: Stage::Connecting,
+        ..TrialResult::bare(trial.entry, ending)
+    }
+}
+
 /// Unloading would run code that expects to have been started.
 fn load_for_good(path: &Path) -> Result<()> {
     let library =
@@ -185,6 +212,8 @@ pub struct OpenConnections<'a> {
     waiting_transactions: HashMap<TransactionHandle, Transaction<'a>>,
     observers: HashMap<u64, Option<Observer<'a>>>,
     connections: HashMap<u64, Connected<'a>>,
+    /// Why each replayed connection that is not open was refused.
+    refusals: HashMap<u64, RequestFailure>,
     present: TransactionHandle,
 }
 
@@ -206,12 +235,31 @@ impl<'a> OpenConnections<'a> {
         self.connections.insert(self.present.connection, connected);
     }
 
-    pub fn detach(&mut self) {
+    fn refuse(&mut self, error: &anyhow::Error) {
+        let mut failure = failure_to_show(error, "");
+        failure.message.insert_str(0, "the login fails: ");
+        self.refusals.insert(self.present.connection, failure);
+    }
+
+    fn refusal(&self) -> Option<&RequestFailure> {
+        self.refusals.get(&self.present.connection)
+    }
+
+    fn end_transactions(&mut self) {
         let connection = self.present.connection;
         self.waiting_transactions
             .retain(|handle, _| handle.connection != connection);
+        if let Ok(connected) = self.connected() {
+            connected.work = Transaction::not_started(&connected.attachment);
+        }
+    }
+
+    pub fn detach(&mut self) {
+        let connection = self.present.connection;
+        self.end_transactions();
         self.observers.remove(&connection);
         self.connections.remove(&connection);
+        self.refusals.remove(&connection);
     }
 
     pub fn switch_to(&mut self, handle: TransactionHandle) {

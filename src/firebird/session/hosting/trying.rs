@@ -1,6 +1,7 @@
 //! Carries out one trial: times it, has its rows and its changes hashed, and counts its reads.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -19,6 +20,8 @@ use crate::firebird::sql::{ResultOrder, mentions_a_password, result_order};
 use crate::firebird::statement::{Description, ResultColumn, Statement, StatementKind};
 use crate::firebird::status::RequestFailure;
 
+static FIRST_TRIAL: LazyLock<Instant> = LazyLock::new(Instant::now);
+
 /// `observer` is the connection's, and is made when a trial first needs it.
 pub fn try_statement<'a>(
     connected: &mut Connected<'a>,
@@ -26,7 +29,9 @@ pub fn try_statement<'a>(
     trial: &Trial,
     watchdog: &Watchdog<'a>,
 ) -> Result<TrialResult> {
+    LazyLock::force(&FIRST_TRIAL);
     let mut result = TrialResult::bare(trial.entry, TrialEnding::Done);
+    result.kind = trial.kind;
     if observer.is_none() && trial.effects != Effects::Ignored {
         *observer = Some(Observer::new(connected)?);
     }
@@ -34,9 +39,8 @@ pub fn try_statement<'a>(
         .as_mut()
         .filter(|_| trial.effects != Effects::Ignored);
     watchdog.start(Some(connected.attachment.canceller()), trial.timeout);
-    let mut stage = Stage::Preparing;
     let tried = prepare(&mut result, connected, trial).and_then(|()| {
-        stage = Stage::Executing;
+        result.stage = Stage::Executing;
         watchdog.allow_undoing();
         execute(&mut result, connected, trial, own.as_deref_mut())
     });
@@ -44,7 +48,6 @@ pub fn try_statement<'a>(
     if let Err(error) = tried {
         result.ending = match exceeded {
             Some(limit) => TrialEnding::Stopped(limit),
-            None if trial.known_failure == Some(stage) => TrialEnding::NotRun,
             None => TrialEnding::Failed(failure_to_show(&error, &trial.statement.sql)),
         };
     }
@@ -61,10 +64,16 @@ pub fn try_statement<'a>(
     {
         observer.forget_the_schema();
     }
+    if let Some(reuse) = trial.reuse
+        && !reuse.is_last
+        && result.stage == Stage::Executing
+    {
+        connected.keep(reuse.number)?;
+    }
     Ok(result)
 }
 
-fn failure_to_show(error: &anyhow::Error, sql: &str) -> RequestFailure {
+pub fn failure_to_show(error: &anyhow::Error, sql: &str) -> RequestFailure {
     let failure = RequestFailure::of(error);
     if mentions_a_password(sql) || mentions_a_password(&failure.message) {
         return failure.without_values();
@@ -73,11 +82,18 @@ fn failure_to_show(error: &anyhow::Error, sql: &str) -> RequestFailure {
 }
 
 fn prepare(result: &mut TrialResult, connected: &mut Connected, trial: &Trial) -> Result<()> {
+    result.stage = Stage::Connecting;
     if let Some(mode) = trial.mode {
         connected.begin_as(mode)?;
     }
     connected.begin(&trial.statement)?;
-    timed(&mut result.seconds, || connected.prepare(&trial.statement))?;
+    result.stage = Stage::Preparing;
+    let is_prepared = trial
+        .reuse
+        .is_some_and(|reuse| connected.resume(reuse.number));
+    if !is_prepared {
+        timed(&mut result.seconds, || connected.prepare(&trial.statement))?;
+    }
     if trial.depth != Depth::Time && trial.kind != TrialKind::EndOfTransaction {
         result.description = Some(describe(connected, &trial.depth)?);
     }
@@ -96,9 +112,7 @@ fn execute<'a>(
         result.ending = TrialEnding::NotRun;
         return connected.execute(statement, &mut |_| Ok(())).map(drop);
     }
-    let is_only_prepared = trial.depth == Depth::Prepare
-        || trial.kind == TrialKind::OnlyPrepared
-        || trial.known_failure == Some(Stage::Preparing);
+    let is_only_prepared = trial.depth == Depth::Prepare || trial.kind == TrialKind::OnlyPrepared;
     if is_only_prepared || !connected.has_values_for(statement) {
         result.ending = TrialEnding::NotRun;
         return Ok(());
@@ -164,7 +178,15 @@ fn inspect<'a>(
     };
     let mut reader = ContentReader::new(wanted.clone());
     reader.expects_row_addresses = observer.is_some();
-    let mut rows = reader.begin_part(PartName::Result, &names, order);
+    if trial.effects == Effects::Observed {
+        reader.content.seconds_since_the_first = FIRST_TRIAL.elapsed().as_secs() as i64;
+    }
+    let part = trial.written_table.clone();
+    let mut rows = reader.begin_part(
+        part.map_or(PartName::Result, PartName::Written),
+        &names,
+        order,
+    );
     connected.prepared.output.make_readable();
     let before = connected.attachment.read_counters()?;
     let fetched = timed(&mut result.seconds, || {

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
-use crate::firebird::session::trial::{Limit, SpaceLimits};
+use crate::firebird::session::trial::{Limit, LoginLimits, SpaceLimits};
 use crate::host::Footprint;
 
 /// Time is counted in ticks, so a process that is stopped for a while loses none.
@@ -24,6 +24,7 @@ const PATIENCE_WHILE_PREPARING: Duration = Duration::from_secs(1);
 pub struct Watchdog<'a> {
     watched: Mutex<Option<Watched<'a>>>,
     space_limits: OnceLock<SpaceLimits>,
+    login_limits: OnceLock<LoginLimits>,
 }
 
 struct Watched<'a> {
@@ -95,6 +96,16 @@ impl<'a> Watchdog<'a> {
         self.space_limits.get_or_init(|| limits);
     }
 
+    pub fn limit_logins(&self, limits: LoginLimits) {
+        self.login_limits.get_or_init(|| limits);
+    }
+
+    /// Watches the triggers that fire when a connection opens or closes.
+    pub fn start_login(&self) {
+        let limits = self.login_limits.get();
+        self.start(None, limits.map_or(Duration::MAX, |limits| limits.timeout));
+    }
+
     /// Call `allow_undoing` once the statement is prepared.
     pub fn start(&self, canceller: Option<Canceller<'a>>, timeout: Duration) {
         *self.watched() = Some(Watched {
@@ -130,7 +141,10 @@ impl<'a> Watchdog<'a> {
         // The first tick may come at once, so it does not count.
         let mut exceeded = (watched.elapsed >= watched.timeout).then_some(Limit::Time);
         watched.elapsed += tick;
-        if let Some(limits) = self.space_limits.get() {
+        let of_login = self.login_limits.get();
+        let of_login = of_login.filter(|_| watched.canceller.is_none());
+        let of_login = of_login.and_then(|limits| limits.space.as_ref());
+        if let Some(limits) = self.space_limits.get().or(of_login) {
             let space = Space::measure(&limits.database);
             let start = *watched.space_at_start.get_or_insert(space);
             exceeded = space.exceeded_since(start, limits).or(exceeded);
@@ -142,7 +156,11 @@ impl<'a> Watchdog<'a> {
         match &watched.canceller {
             Some(_) if watched.elapsed - since > watched.patience => end_the_process(first_limit),
             Some(canceller) if limit != Limit::Memory => canceller.cancel(),
-            _ => end_the_process(limit),
+            Some(_) => end_the_process(limit),
+            None => {
+                eprintln!("a trigger on connect or disconnect exceeded {limit}");
+                host::exit_at_once(limit.exit_code())
+            }
         }
     }
 

@@ -1,0 +1,216 @@
+//! One untimed replay on the baseline. It shows what fails there, which queries have more rows than
+//! their clients fetched, and which statements stored code runs by itself.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::ordering::Recording;
+use super::replay::{Replay, Share, StepAction};
+use super::requests::{ReplayRequests, login_requests};
+use crate::firebird::root::Root;
+use crate::firebird::session::{Request, Stage, TrialEnding, TrialKind, TrialResult};
+use crate::firebird::sql::fingerprint;
+use crate::results::Obstacle;
+use crate::support::progress::Counter;
+use crate::trial::{TrialResults, TrialRunner};
+use crate::workload::sql_work::{Requests, stored_text};
+
+/// An engine keeps the last 16 texts of `EXECUTE STATEMENT` prepared. A transaction reads the
+/// monitoring tables only once, so the question has its own.
+const PREPARED_STATEMENTS: &str = "execute block returns (fblab varchar(8000)) as \
+    declare texts blob sub_type text character set utf8; declare n int = 1; \
+    begin in autonomous transaction do \
+    select list(rpad(substring(mon$sql_text from 1 for 8000), 8000), '') from mon$statements \
+    where mon$attachment_id = current_connection and mon$sql_text not containing 'fblab' \
+    into texts; while (n < char_length(texts)) do \
+    begin fblab = trim(substring(texts from n for 8000)); suspend; n = n + 8000; end end";
+/// The question follows this many cursors for each group that may be nested in them.
+const QUESTIONS_PER_GROUP: usize = 20;
+const MAX_TRIED_LOGINS: usize = 20;
+const MAX_MESSAGES: usize = 10_000;
+
+/// The baseline, with a copy that may be changed.
+pub struct TryOut<'a> {
+    pub name: &'a str,
+    pub recording: &'a Recording,
+    pub root: &'a Root,
+    pub database: &'a Path,
+    pub timeout: Duration,
+}
+
+/// A trial's entry is its step.
+#[derive(Default)]
+struct BaselineResults {
+    failures: HashMap<usize, StepFailure>,
+    /// The rows that production fetched of each query. Those that have no more are taken out.
+    row_limits: HashMap<usize, u64>,
+    /// The fingerprints of the statements that stored code ran.
+    nested: HashSet<String>,
+}
+
+struct StepFailure {
+    obstacle: Obstacle,
+    action: StepAction,
+    message: Option<String>,
+}
+
+impl TryOut<'_> {
+    /// The fingerprints of the statements that database triggers run for the trace's users.
+    pub fn statements_of_the_triggers(&self) -> Result<HashSet<String>> {
+        let logins = self.recording.logins.iter().take(MAX_TRIED_LOGINS).cloned();
+        let requests = || {
+            let all = login_requests(logins.clone().collect(), self.database, self.timeout);
+            Box::new(all.map(|request| asking(request, |_| true))) as Requests
+        };
+        let mut results = BaselineResults::default();
+        self.run(&mut results, requests, None)?;
+        Ok(results.nested)
+    }
+
+    pub fn settle(&self, replay: &mut Replay) -> Result<()> {
+        let recording = self.recording;
+        let mut results = BaselineResults {
+            row_limits: self.fetched_rows(replay),
+            ..BaselineResults::default()
+        };
+        let mut tried = replay.clone();
+        let one_more = results
+            .row_limits
+            .iter()
+            .map(|(&step, rows)| (step, rows + 1));
+        tried.row_limits = one_more.collect();
+        let cursors = &self.cursors_to_ask_after(replay);
+        let requests = || {
+            let requests = ReplayRequests {
+                recording,
+                replay: &tried,
+                database: self.database.to_owned(),
+                timeout: self.timeout,
+            };
+            let all = requests.all(|step, _| step);
+            Box::new(all.map(|request| asking(request, |step| cursors.contains(&step)))) as Requests
+        };
+        let count = replay.running(recording).count();
+        let counter = Counter::begin(&format!("Trying out {} on the baseline", self.name), count);
+        self.run(&mut results, requests, Some(&counter))?;
+
+        self.record_failures(replay, &results.failures);
+        let groups = recording.groups.all.iter().enumerate();
+        let nested = groups.filter(|(_, group)| results.nested.contains(&group.fingerprint));
+        replay.settle_nesting(recording, &nested.map(|(index, _)| index).collect());
+        replay.row_limits = results.row_limits;
+        Ok(())
+    }
+
+    fn run<'r>(
+        &self,
+        results: &mut BaselineResults,
+        requests: impl Fn() -> Requests<'r>,
+        counter: Option<&Counter>,
+    ) -> Result<()> {
+        let runner = TrialRunner {
+            counter,
+            ..TrialRunner::new(self.root)
+        };
+        match runner.run(results, |_| Ok(requests()), &mut drop)? {
+            None => Ok(()),
+            Some(end) => Err(end.failure.into_error())
+                .with_context(|| format!("the baseline cannot replay the trace `{}`", self.name)),
+        }
+    }
+
+    /// A client that got no row may still have asked for one.
+    fn fetched_rows(&self, replay: &Replay) -> HashMap<usize, u64> {
+        let limits = replay.running(self.recording).filter_map(|(step, one)| {
+            let is_a_cursor = self.recording.groups.all[one.group].may_be_a_cursor();
+            let cost = one.finish.cost.filter(|_| is_a_cursor)?;
+            Some((step, cost.fetched_rows.max(1)))
+        });
+        limits.collect()
+    }
+
+    fn cursors_to_ask_after(&self, replay: &Replay) -> HashSet<usize> {
+        let doubtful = &replay.maybe_nested;
+        let mut by_group: HashMap<usize, HashSet<usize>> = HashMap::new();
+        for (step, execution) in self
+            .recording
+            .executions(|step| doubtful.contains_key(&step))
+        {
+            let cursors = by_group.entry(execution.group).or_default();
+            if cursors.len() < QUESTIONS_PER_GROUP {
+                cursors.insert(doubtful[&step]);
+            }
+        }
+        by_group.into_values().flatten().collect()
+    }
+
+    /// An execution that fails is still run, because it may use up a sequence's number.
+    fn record_failures(&self, replay: &mut Replay, failures: &HashMap<usize, StepFailure>) {
+        let group_count = self.recording.groups.all.len();
+        for (step, execution) in self
+            .recording
+            .executions(|step| failures.contains_key(&step))
+        {
+            let failure = &failures[&step];
+            let plan = &mut replay.plans[step];
+            plan.action = failure.action;
+            let is_an_error = failure.obstacle == Obstacle::ErrorsOnBothSides;
+            if is_an_error && failure.action == StepAction::Run && execution.finish.has_failed {
+                continue;
+            }
+            plan.share = Share::Failed(if is_an_error && execution.has_made_up_blob {
+                Obstacle::BlobParameter
+            } else {
+                failure.obstacle
+            });
+            if let Some(message) = &failure.message {
+                let first = replay.first_errors.entry(execution.group);
+                first.or_insert_with(|| stored_text(message, group_count));
+            }
+        }
+    }
+}
+
+fn asking(mut request: Request, is_asked: impl Fn(usize) -> bool) -> Request {
+    if let Request::Try(trial) = &mut request
+        && trial.kind == TrialKind::Execution
+        && is_asked(trial.entry)
+    {
+        trial.question = Some(PREPARED_STATEMENTS.to_owned());
+    }
+    request
+}
+
+impl TrialResults for BaselineResults {
+    fn add(&mut self, result: TrialResult) {
+        let step = result.entry;
+        let texts = result.answer.iter();
+        self.nested.extend(texts.map(|text| fingerprint(text)));
+        if result.kind != TrialKind::EndOfTransaction
+            && self.row_limits.get(&step) >= Some(&result.rows)
+        {
+            self.row_limits.remove(&step);
+        }
+        let (obstacle, action) = match (&result.ending, result.stage) {
+            (TrialEnding::Done, _) => return,
+            (TrialEnding::NotRun, _) if result.kind == TrialKind::EndOfTransaction => return,
+            (TrialEnding::NotRun, _) => (Obstacle::BinaryParameter, StepAction::Run),
+            (TrialEnding::Stopped(_), _) => (Obstacle::Timeout, StepAction::OnlyPrepared),
+            (_, Stage::Connecting) => (Obstacle::LoginFails, StepAction::Run),
+            (_, Stage::Preparing) => (Obstacle::ErrorsOnBothSides, StepAction::OnlyPrepared),
+            (_, Stage::Executing) => (Obstacle::ErrorsOnBothSides, StepAction::Run),
+        };
+        let failure = result
+            .failure()
+            .filter(|_| self.failures.len() < MAX_MESSAGES);
+        let message = failure.map(|failure| failure.message.clone());
+        self.failures.entry(step).or_insert(StepFailure {
+            obstacle,
+            action,
+            message,
+        });
+    }
+}
