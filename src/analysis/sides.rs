@@ -271,7 +271,7 @@ pub fn match_statements(baseline: &[&str], engine: &[&str]) -> Vec<StatementPair
 }
 
 /// The statements that one engine ran in one case. It is empty for work that is not SQL.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct SideScript<'a> {
     /// Labs of format 1 may lack it.
     listing: Option<&'a Listing>,

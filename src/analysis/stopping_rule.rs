@@ -102,11 +102,13 @@ impl StoppingRule {
         &self,
         baseline: &[&RunRecord],
         engine: &[&RunRecord],
+        script: SideScript,
         statements: &[StatementPair],
     ) -> bool {
         let judge = StatementTimes {
             baseline,
             engine,
+            script,
             is_paired: true,
             looks: Some(self.look_count()),
             margin: self.margin,
@@ -153,7 +155,7 @@ impl SequentialTest {
         let script = SideScript::of(lab, engine);
         let statements = SharedStatements {
             pairs: SideScript::of(lab, baseline).shared_with(&script),
-            has_a_whole_time: !script.covers_too_little(),
+            script,
         };
         let both = baseline.runs.iter().chain(&engine.runs);
         let first_fault = both
@@ -265,10 +267,10 @@ impl SequentialTest {
 }
 
 /// The statements that both sides of a comparison have.
-struct SharedStatements {
+struct SharedStatements<'a> {
     pairs: Vec<StatementPair>,
-    /// A small part of a trace gets no verdict as a whole.
-    has_a_whole_time: bool,
+    /// The engine's.
+    script: SideScript<'a>,
 }
 
 /// The whole time must be settled, and so must every statement that could matter.
@@ -282,7 +284,7 @@ fn judge_at(
     let engine: Vec<&RunRecord> = pairs.iter().map(|pair| pair.engine).collect();
     let left_out = one_sided_failures(&baseline, &engine, &statements.pairs);
     let are_all_ok = baseline.iter().chain(&engine).all(|run| run.is_ok());
-    let reason = if are_all_ok && statements.has_a_whole_time {
+    let reason = if are_all_ok && !statements.script.covers_too_little() {
         let [baseline, engine] = times_without(&baseline, &engine, &left_out)?;
         rule.judge(look, &baseline, &engine)?
     } else {
@@ -294,7 +296,7 @@ fn judge_at(
             .binary_search_by_key(&pair.engine, |one| one.engine)
             .is_err()
     });
-    if !rule.has_open_statement(&baseline, &engine, &judged) {
+    if !rule.has_open_statement(&baseline, &engine, statements.script, &judged) {
         return Some(reason);
     }
     (look.rounds >= rule.last_look().rounds).then_some(StopReason::LastLook)

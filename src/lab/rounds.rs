@@ -618,6 +618,14 @@ mod tests {
     }
 
     #[test]
+    fn a_case_whose_runs_all_fail_stops_and_the_others_go_on() {
+        let lab = FakeLab::with_rounds("4").run(|_, _| RunEvent::EngineFails);
+        let count = |status| lab.runs.iter().filter(|run| run.status == status).count();
+        let statuses = [RunStatus::Timeout, RunStatus::Skipped, RunStatus::Ok];
+        assert_eq!(statuses.map(count), [6, 6, 12]);
+    }
+
+    #[test]
     fn a_run_that_crashes_on_its_way_out_is_made_again_but_not_for_ever() {
         let once = FakeLab::new().run(|_, call| when(call == 0, RunEvent::EngineCrashesAtExit));
         assert!(once.runs[0].is_ok());

@@ -47,6 +47,7 @@ fn failure_reasons() -> Vec<Reason> {
         },
         Reason::WrongWorkers { had: 1, wanted: 4 },
         Reason::NoBackupToRestore,
+        Reason::EarlierRunsFailed,
     ]
 }
 
@@ -152,6 +153,11 @@ fn database_notes(name: &str) -> Vec<Note> {
         },
         Note::FilesCopiedAsFound {
             database: name.into(),
+        },
+        Note::TriggerLeftOff {
+            database: name.into(),
+            trigger: "ON_LOGIN".into(),
+            routine: "SEND_MAIL".into(),
         },
         Note::TriggersDisabled {
             database: name.into(),

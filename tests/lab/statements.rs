@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Finish, Results, Site, assert_holds};
 
 const LAB: &str = "engines: [3.0.14, 5.0.4]\n\
-                   databases: { name: shop, generate: { sql: shop.sql }, age: false }\n\
+                   databases: { name: shop, generate: { sql: shop.sql }, prepare: prepare.sql, age: false }\n\
                    cache: warm\n";
 
 fn statements<'a>(results: &'a Results, operation: &str) -> &'a [Value] {
@@ -45,6 +45,7 @@ fn site() -> Site {
 
 fn run_the_labs(site: &Site) {
     site.write("shop.sql", include_str!("statements/shop.sql"));
+    site.write("prepare.sql", include_str!("statements/prepare.sql"));
     site.write("results.sql", include_str!("statements/results.sql"));
     site.write("failures.sql", include_str!("statements/failures.sql"));
     site.write("hidden.sql", include_str!("statements/hidden.sql"));
@@ -65,7 +66,7 @@ fn the_report_names_failures_gaps_and_new_types() {
         &[
             "works on 3.0.14, fails on 5.0.4: Dynamic SQL Error",
             "Fails on both engines: line 7 of script failures",
-            "varies from one execution to the next: lines 5 and 6 of script results",
+            "varies from one execution to the next: lines 5, 6 and 24 of script results",
             "for lack of values for parameters: line 9",
             "Old clients",
         ],
@@ -109,6 +110,10 @@ fn each_result_type_and_plan_is_judged() {
         "19 order-unknown",
         "20 same",
         "21 other-values result-changed",
+        "22 same",
+        "23 other-values result-changed",
+        "24 varies",
+        "25 same",
     ];
     assert_eq!(outcomes(statements), expected);
     let rows = json!({
@@ -117,6 +122,7 @@ fn each_result_type_and_plan_is_judged() {
         "engine": ["2", "'second5'"],
     });
     assert_eq!(statements[3]["difference"], rows);
+    assert_eq!(statements[24]["rows"], 2);
     assert_eq!(statements[20]["difference"]["engine"], json!(["'***'"]));
     assert_eq!(helpful_remedies(&statements[1]), [""; 0]);
     assert_eq!(

@@ -1,4 +1,4 @@
-//! A trace that Firebird 3.0 wrote is replayed on 3.0 and 5.0.
+//! Traces that Firebird 3.0 wrote are replayed on 3.0 and 5.0.
 
 use std::path::Path;
 use std::time::Duration;
@@ -54,6 +54,32 @@ impl Application {
         self
     }
 
+    /// Makes the last query a grid's, which fetches only its first rows.
+    fn stop_after(&mut self, rows: u64) {
+        if let Some(Request::Try(trial)) = self.0.last_mut() {
+            trial.statement.max_rows = Some(rows);
+        }
+    }
+
+    fn of_the_till(database: &Path) -> Self {
+        let mut app = Self::default();
+        let with_triggers = Connection {
+            fires_triggers: true,
+            ..Connection::default()
+        };
+        app.log_in(database, with_triggers);
+        for id in 1..=100 {
+            let id = id.to_string();
+            app.run("select * from sell", &[]);
+            app.run("select * from counted", &[]);
+            app.run("select * from price(?)", &[&id]);
+            app.run("execute procedure stamp(?)", &[&id]);
+        }
+        app.run("insert into memo values (2, '{late} pay')", &[]);
+        app.run("commit", &[]);
+        app
+    }
+
     fn of_the_shop(database: &Path) -> Self {
         let mut app = Self::default();
         app.log_in(database, Connection::default());
@@ -87,7 +113,7 @@ impl Application {
             .run("select sum(amount) from line where note_id = 7", &[]);
         app.run("select id as local from note where id = 1", &[]);
         app.run("select count(*) from journal", &[]);
-        app.run("select id from note", &[]);
+        app.run("select id from note", &[]).stop_after(20);
         app.run("create user bo password 'hunter2'", &[])
             .run("rollback", &[]);
         app
@@ -125,12 +151,6 @@ fn record_the_shop(site: &Site) {
     let config = site.bare(&["trace-config", "shop"]).exits(0).stdout;
     let requests = Application::of_the_shop(&database).0.into_iter();
     three.trace(&config, "monday.log", Session::of_trials(requests, drop));
-    // A session always fetches every row, so this stands in for a grid that stops early.
-    let trace = site.read("monday.log");
-    site.write(
-        "monday.log",
-        trace.replace("5000 records fetched", "20 records fetched"),
-    );
 }
 
 fn group<'a>(comparison: &'a Value, start: &str) -> &'a Value {
@@ -199,6 +219,7 @@ fn a_trace_gives_its_three_regressions_and_nothing_false() {
         (1..=30).sum::<u64>()
     );
     assert_eq!(group(comparison, "select who from visit")["rows"], 29);
+    assert_eq!(group(comparison, "select id from note")["rows"], 20);
 }
 
 #[test]
@@ -206,18 +227,12 @@ fn a_replay_counts_what_it_leaves_out() {
     let results = site_with_a_replay().results("lab");
     let coverage = &results.list("comparisons")[0]["coverage"];
     assert_eq!(coverage["nested"], 60);
-    assert_holds(&coverage["limits"].to_string(), &["unfetched-rows"]);
+    assert_eq!(coverage["made_up_blobs"], 1);
     let causes = coverage["not_replayed"].as_array().unwrap().iter();
     let causes: Vec<String> = causes
         .map(|one| format!("{} {}", one["executions"], one["cause"]))
         .collect();
-    let expected = [
-        r#"1 "blob-parameter""#,
-        r#"1 "binary-parameter""#,
-        r#"1 "character-set""#,
-        r#"2 "errors-on-both-sides""#,
-    ];
-    assert_eq!(causes, expected);
+    assert_eq!(causes, [r#"1 "binary-parameter""#, r#"1 "character-set""#]);
 }
 
 #[test]
@@ -264,4 +279,126 @@ fn a_check_executes_a_trace_and_names_its_gaps() {
     site.fblab(&["check", "shop.fbk", "4.0.7", "5.0.4", "--trace=monday.log"])
         .exits(1)
         .prints(&["batch API"]);
+}
+
+/// Has the lab of a trace with errors and database triggers in `lab`.
+fn site_of_the_till() -> Site {
+    Site::shared("till", |site| {
+        let three = site.firebird("3.0.14");
+        let database = three.create("till.fdb", include_str!("traces/till.sql"));
+        three.back_up("till.fdb", "till.fbk");
+        let config = site.bare(&["trace-config", "till"]).exits(0).stdout;
+        let requests = Application::of_the_till(&database).0.into_iter();
+        three.trace(&config, "till.log", Session::of_trials(requests, drop));
+        let mut compare = site.fblab(&["compare", "till.fbk", "3.0.14", "5.0.4", "--out", "lab"]);
+        compare.args(["--trace", "till.log", "--rounds=1"]).exits(3);
+    })
+}
+
+#[test]
+fn errors_that_come_by_chance_vary_and_fail_no_run() {
+    let results = site_of_the_till().results("lab");
+    assert_eq!(results.column("runs", "status"), ["ok", "ok"]);
+    let comparison = &results.list("comparisons")[0];
+    let expected = [
+        "result-changed: select * from",
+        "statement-fails: execute proce",
+        "result-changed: insert into m",
+        "result-changed: database trig",
+    ];
+    assert_eq!(findings(comparison), expected);
+    let failures = &group(comparison, "select * from sell")["failures"];
+    assert_eq!(failures["verdict"], "varies");
+    assert_eq!(
+        failures["message"],
+        "exception 1; NO_STOCK; Only 0 of tea left."
+    );
+    let price = &group(comparison, "select * from price")["difference"];
+    assert_eq!([&price["baseline"][0], &price["engine"][0]], ["7", "0"]);
+    assert!(comparison["ratio"].is_number());
+}
+
+#[test]
+fn a_replay_fires_the_triggers_and_covers_what_stored_code_runs() {
+    let site = site_of_the_till();
+    let results = site.results("lab");
+    let coverage = &results.list("comparisons")[0]["coverage"];
+    assert_eq!(
+        [&coverage["recorded_executions"], &coverage["nested"]],
+        [401, 101]
+    );
+    assert!(coverage["executions"].as_f64().unwrap() > 0.9);
+    assert_holds(
+        &site.read("lab/report.md"),
+        &[
+            "works on 3.0.14, fails on 5.0.4 in 10 of its executions",
+            "time-zone-text",
+            "MEMO\\_TAG, TAG = '{late' instead of '{late}'",
+            "in the rows that it writes to LOGIN\\_LOG, AT\\_TEXT",
+            "Left out of the whole time",
+        ],
+    );
+}
+
+#[test]
+fn a_small_part_of_a_trace_gets_its_cause_and_no_verdict() {
+    let site = site_of_the_till();
+    let trace = site.read("till.log").replace("from counted", "from sell");
+    site.write(
+        "off/till.log",
+        trace.replace("from price(?)", "from sell where ? > 0"),
+    );
+    site.write(
+        "off/m.yaml",
+        "engines: [3.0.14, { name: again, version: 3.0.14 }]\ndatabases: ../till.fbk\n\
+         operations: { trace: till.log, triggers: false }\nrounds: 3",
+    );
+    site.fblab(&["run", "off/m.yaml", "--out", "off/lab"])
+        .exits(0);
+    let results = site.results("off/lab");
+    let comparison = &results.list("comparisons")[0];
+    assert_eq!(comparison["verdict"], "inconclusive");
+    assert!(comparison["ratio"].is_null() && comparison["high"].is_null());
+    let reason = results.list("answers")[0]["reason"].as_str().unwrap();
+    assert!(
+        reason.starts_with("The replay of till covers only"),
+        "{reason}"
+    );
+    assert_holds(
+        reason,
+        &["errors on both sides", "Remove `triggers: false`"],
+    );
+}
+
+/// `driver/shop.log` is what fbtracemgr wrote while `driver/client.py` worked with a server.
+#[test]
+fn the_trace_of_a_real_server_and_driver_is_covered_whole() {
+    let site = Site::new();
+    let schema = include_str!("traces/driver/build.sql");
+    site.write(
+        "shop.sql",
+        format!("create database 'shop' default character set utf8;\n{schema}"),
+    );
+    site.write("shop.log", include_str!("traces/driver/shop.log"));
+    site.write(
+        "m.yaml",
+        "engines: [3.0.14, 5.0.4]\ndatabases: { generate: { sql: shop.sql }, age: false }\n\
+         operations: { trace: shop.log }\nrounds: 1",
+    );
+    site.fblab(&["run", "m.yaml", "--out", "lab"]).exits(0);
+    let results = site.results("lab");
+    let comparison = &results.list("comparisons")[0];
+    assert_eq!(findings(comparison), [""; 0]);
+    let coverage = &comparison["coverage"];
+    assert_eq!(coverage["executions"], 1.0);
+    let counts = ["recorded_executions", "nested", "made_up_blobs"].map(|name| &coverage[name]);
+    assert_eq!(counts, [74, 2, 3]);
+    // The server reads 2,000 of the 5,000 rows ahead for a client that takes 50.
+    assert_eq!(
+        group(comparison, "select id, customer_id, visited_on")["rows"],
+        2000
+    );
+    let conflict = &group(comparison, "update products set stock = stock - 1")["failures"];
+    assert_eq!(conflict["verdict"], "same");
+    assert_eq!(conflict["engine"][0], 1);
 }

@@ -36,6 +36,7 @@ impl<'a> ScriptComparison<'a> {
         let judge = StatementTimes {
             baseline: &sides.baseline.used,
             engine: &sides.engine.used,
+            script: sides.engine.script,
             is_paired: sides.is_paired,
             looks: sides.looks(),
             margin: sides.margin,

@@ -203,6 +203,7 @@ impl StatementComparison {
         self.rows != self.baseline_rows
             && self.did_the_same_work()
             && !matches!(self.result, ResultCheck::Varies | ResultCheck::Unconfirmed)
+            && (self.group.is_none() || self.result != ResultCheck::Same)
     }
 
     /// Counters show this from one round, and on data that is too small for the time to show it.

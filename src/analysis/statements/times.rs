@@ -7,13 +7,16 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::sides::StatementPair;
+use crate::analysis::sides::{SideScript, StatementPair};
 use crate::analysis::statistics::{Estimate, Verdict, median, multiplier_for};
 use crate::results::RunRecord;
 
 /// A statement must add more seconds than this to be slower. One preemption, or the loading of a
 /// table's metadata, can take as long.
 const TIMER_NOISE: f64 = 0.005;
+/// For a group of a trace, each execution must add this many seconds too, unless together they could
+/// matter. A client waits longer for the network.
+const NOISE_OF_AN_EXECUTION: f64 = 0.0002;
 /// An open statement matters if it could use up this part of the whole run's margin.
 const MIN_PART_OF_MARGIN: f64 = 0.5;
 
@@ -21,6 +24,8 @@ const MIN_PART_OF_MARGIN: f64 = 0.5;
 pub struct StatementTimes<'a> {
     pub baseline: &'a [&'a RunRecord],
     pub engine: &'a [&'a RunRecord],
+    /// The engine's.
+    pub script: SideScript<'a>,
     pub is_paired: bool,
     /// The number of looks that share the error rate. `None` before the first of them.
     pub looks: Option<usize>,
@@ -99,9 +104,22 @@ impl StatementTimes<'_> {
             Estimate::unpaired(&baseline, &engine)
         };
         time.bounds = time.estimate.and_then(|found| self.bounds(found, scale));
-        time.verdict = self.verdict(&time, self.is_suspect(pair));
-        time.is_open = time.verdict == Verdict::Inconclusive && self.could_matter(&time, scale);
+        let noise = self.noise_of(pair, scale);
+        time.verdict = self.verdict(&time, self.is_suspect(pair), noise);
+        time.is_open =
+            time.verdict == Verdict::Inconclusive && self.could_matter(&time, scale, noise);
         time
+    }
+
+    /// The added seconds that do not count.
+    fn noise_of(&self, pair: StatementPair, scale: &ScriptScale) -> f64 {
+        let group = self
+            .script
+            .listed(pair.engine)
+            .and_then(|one| one.group.as_ref());
+        let executions = group.map_or(0, |group| group.replayed);
+        let of_executions = NOISE_OF_AN_EXECUTION * executions as f64;
+        of_executions.min(scale.telling_seconds).max(TIMER_NOISE)
     }
 
     fn bounds(&self, estimate: Estimate, scale: &mut ScriptScale) -> Option<(f64, f64)> {
@@ -117,23 +135,23 @@ impl StatementTimes<'_> {
         Some((low, high))
     }
 
-    fn verdict(&self, time: &StatementTime, is_suspect: bool) -> Verdict {
+    fn verdict(&self, time: &StatementTime, is_suspect: bool, noise: f64) -> Verdict {
         let Some(most_added) = time.most_added_seconds() else {
             return Verdict::Inconclusive;
         };
         match Verdict::between(time.bounds, self.margin) {
-            Verdict::Slower if time.added_seconds() > TIMER_NOISE => Verdict::Slower,
-            Verdict::Faster if -time.added_seconds() > TIMER_NOISE => Verdict::Faster,
+            Verdict::Slower if time.added_seconds() > noise => Verdict::Slower,
+            Verdict::Faster if -time.added_seconds() > noise => Verdict::Faster,
             Verdict::Faster | Verdict::NoRegression => Verdict::NoRegression,
-            _ if !is_suspect || most_added <= TIMER_NOISE => Verdict::NoRegression,
+            _ if !is_suspect || most_added <= noise => Verdict::NoRegression,
             _ => Verdict::Inconclusive,
         }
     }
 
     /// A small statement matters too if it looks much slower. Production may run it all day.
-    fn could_matter(&self, time: &StatementTime, scale: &ScriptScale) -> bool {
+    fn could_matter(&self, time: &StatementTime, scale: &ScriptScale, noise: f64) -> bool {
         let twice_the_margin = (1.0 + self.margin).powi(2);
-        let looks_slower = time.added_seconds() > TIMER_NOISE
+        let looks_slower = time.added_seconds() > noise
             && time.estimate.map(Estimate::ratio) > Some(twice_the_margin);
         let most_added = time.most_added_seconds();
         looks_slower || most_added.is_none_or(|seconds| seconds > scale.telling_seconds)

@@ -232,7 +232,7 @@ fn regressed_statements(
     let mut regressed = Vec::new();
     for position in script.positions() {
         let mut symptoms = Vec::new();
-        if slower.contains(&position) || does_far_more_work(script, position) {
+        if has_costly_work(script, position, slower.contains(&position)) {
             symptoms.push(Symptom::Work);
         }
         if !script.statements[position].type_changes.is_empty() {
@@ -255,15 +255,16 @@ fn regressed_statements(
     regressed
 }
 
-/// A statement that exceeds its timeout has no count of fetches.
-fn does_far_more_work(script: &ScriptComparison, position: usize) -> bool {
+/// A remedy is judged by the plan and the fetches, so one of them must show the cause. A statement
+/// that exceeds its timeout has no count of fetches.
+fn has_costly_work(script: &ScriptComparison, position: usize, is_slower: bool) -> bool {
     let outcomes = script.outcomes(position);
     let is_cancelled = outcomes.fails_only_on_the_engine() && !outcomes.fails_with_an_error();
     let is_same_result = script.statements[position].result == ResultCheck::Same;
-    match outcomes.has_other_plan() {
-        true => outcomes.reads_far_more() || is_cancelled,
-        false => outcomes.reads_far_more() && is_same_result,
+    if outcomes.has_other_plan() {
+        return is_slower || is_cancelled || outcomes.reads_far_more();
     }
+    outcomes.reads_far_more() && (is_slower || is_same_result)
 }
 
 fn record_remedy(

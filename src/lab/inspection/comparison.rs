@@ -197,7 +197,7 @@ fn stored_side(
         shared
     });
     StatementSide {
-        rows: outcome.observation.rows().unwrap_or(0),
+        rows: outcome.rows,
         fetches: outcome.fetches,
         plan,
         error: outcome.error().map(str::to_owned),

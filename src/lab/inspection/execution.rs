@@ -56,7 +56,9 @@ pub struct Outcome {
     pub observation: Observation,
     /// For a group, a hash of each execution that got to its end, in their order.
     pub hashes: Vec<Option<u64>>,
-    /// The most rows of one execution.
+    /// The rows that it fetched, inserted, updated or deleted.
+    pub rows: u64,
+    /// The most of those in one execution.
     pub most_rows: u64,
     pub has_ties: bool,
     pub fetches: Option<u64>,
@@ -108,6 +110,7 @@ impl TrialResults for Execution {
                 .push(trial.content.as_ref().and_then(hash_of));
         }
         if let Some(content) = trial.content {
+            outcome.rows += trial.rows;
             outcome.most_rows = outcome.most_rows.max(trial.rows);
             outcome.has_ties |= content.has_ties;
             outcome.add_reads(content.reads);

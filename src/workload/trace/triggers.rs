@@ -123,3 +123,85 @@ fn in_dialect_3(mut statement: Statement) -> Statement {
     statement.mode.dialect = Some(SQL_DIALECT_V6);
     statement
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::firebird::schema::{
+        External, Name, ObjectKind, Routine, RoutineKind, RowEvent, TriggerEvent,
+    };
+
+    /// The table T has a trigger that calls the UDF F of the library `mail`.
+    fn is_unsafe(source: &str, allowed: &[&str], libraries: &[&str]) -> bool {
+        let trigger = |name: &str, event, source: &str| Trigger {
+            name: Name::plain(name),
+            event,
+            is_active: true,
+            source: Some(source.to_owned()),
+            external: None,
+        };
+        let table = Name::plain("T");
+        let on_insert = TriggerEvent::Row {
+            table: table.clone(),
+            events: vec![RowEvent::Insert],
+        };
+        let udf = Routine {
+            kind: RoutineKind::Function,
+            package: None,
+            name: Name::plain("F"),
+            source: None,
+            is_private: false,
+            is_deterministic: false,
+            external: Some(External {
+                is_udf: true,
+                module: "mail.dll".to_owned(),
+                entry_point: "send".to_owned(),
+            }),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        };
+        let mut schema = Schema {
+            triggers: vec![
+                trigger("LOGIN", TriggerEvent::Login, source),
+                trigger("T_AI", on_insert, "begin x = f(); end"),
+            ],
+            ..Schema::default()
+        };
+        schema.dependencies.add(schema.triggers[1].id(), udf.id());
+        schema
+            .dependencies
+            .add(schema.triggers[0].id(), ObjectKind::Table.named(&table));
+        schema.routines.push(udf);
+        let active = [schema.name_in_ddl(&Name::plain("LOGIN"))];
+        let allowed = allowed.iter().map(ToString::to_string).collect_vec();
+        let libraries = libraries.iter().map(ToString::to_string).collect();
+        !unsafe_triggers(&schema, &active, &allowed, &libraries).is_empty()
+    }
+
+    #[test]
+    fn a_trigger_reaches_the_triggers_of_the_tables_that_it_writes() {
+        assert!(is_unsafe("insert into t values (1);", &[], &[]));
+        assert!(is_unsafe(
+            "execute statement 'insert into t values (1)';",
+            &[],
+            &[]
+        ));
+        assert!(!is_unsafe("select 1 from t into x;", &[], &["mail"]));
+    }
+
+    #[test]
+    fn sql_that_is_built_at_run_time_reaches_each_library_that_is_there() {
+        let source = "execute statement 'select ' || x;";
+        assert!(is_unsafe(source, &[], &["mail"]));
+        assert!(!is_unsafe(source, &[], &["other"]));
+    }
+
+    #[test]
+    fn the_name_of_the_trigger_of_the_routine_or_of_the_library_allows_it() {
+        let source = "insert into t values (1);";
+        for name in ["login", "f", "libmail.so"] {
+            assert!(!is_unsafe(source, &[name], &["mail"]), "{name}");
+        }
+        assert!(is_unsafe(source, &["other"], &["mail"]));
+    }
+}

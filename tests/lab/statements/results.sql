@@ -19,3 +19,7 @@ select id, text, kind as k from wide order by k, upper(kind);
 select * from wide order by 2, upper(kind);
 select rdb$db_key as place from line where id = 79999;
 select left(rdb$get_context('SYSTEM', 'ENGINE_VERSION'), 1) || 'secret' as pwd from rdb$database;
+select first 1 * from wide order by kind;
+select first 1 id, rdb$get_context('SYSTEM', 'ENGINE_VERSION') from wide order by kind;
+select stamp, token from prepared;
+update bill set amount = amount + 1;
