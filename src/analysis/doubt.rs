@@ -24,6 +24,10 @@ pub enum Doubt {
     NoWork {
         engine: String,
     },
+    /// No statement of a trace got to its end.
+    NothingReplayed {
+        engine: String,
+    },
     NeverCold {
         engine: String,
     },
@@ -79,6 +83,7 @@ impl fmt::Display for Doubt {
                 "a run on {engine} is gone from the journal, and may have failed"
             ),
             Self::NoWork { engine } => write!(f, "{engine} had no work"),
+            Self::NothingReplayed { engine } => write!(f, "no statement succeeded on {engine}"),
             Self::NeverCold { engine } => write!(f, "no run on {engine} was cold"),
             Self::ScriptEdited { operation } => {
                 write!(f, "the script {operation} was edited between the two labs")

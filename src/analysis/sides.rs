@@ -25,6 +25,7 @@ pub struct Side<'a> {
     /// The inspection of the engine against the baseline that the matrix gives it.
     inspection: Option<&'a Inspection>,
     has_lost_a_run: bool,
+    has_replayed_nothing: bool,
 }
 
 impl<'a> Side<'a> {
@@ -39,6 +40,7 @@ impl<'a> Side<'a> {
             restore_warnings: lab.restore_warnings(&first.case.database, &first.engine),
             script: SideScript::of(lab, runs),
             inspection: lab.inspection(&first.case.database, &first.case.operation, &first.engine),
+            has_replayed_nothing: first.is_ok() && lab.has_no_time_from(first),
             has_lost_a_run: lab.has_lost_a_run_like(first),
         }
     }
@@ -82,6 +84,9 @@ impl<'a> Side<'a> {
     /// engine that failed.
     fn fault(&self) -> Option<Doubt> {
         let engine = self.name.clone();
+        if self.has_replayed_nothing {
+            return Some(Doubt::NothingReplayed { engine });
+        }
         if let Some(run) = self.all.iter().find(|run| !run.is_ok() || run.is_failure()) {
             return Some(Doubt::MarkedRun {
                 run: run.id.clone(),

@@ -261,9 +261,9 @@ impl LoginTest<'_> {
                 _ if skip.is_some() => skip.as_ref().map(|skip| skip.reason),
                 (TriggerEvent::Ddl, _) => Some("only DDL fires it"),
                 (TriggerEvent::Disconnect, _) => Some("the engine ignores its errors"),
-                (TriggerEvent::Login, _) if self.passed.contains(&name) => None,
-                (TriggerEvent::Login, Some(reason)) => *reason,
-                (TriggerEvent::Login, None) => Some("no login got to its end"),
+                _ if self.passed.contains(&name) => None,
+                (_, Some(reason)) => *reason,
+                (_, None) => Some("no login got to its end"),
             };
             let needed = skip.map(|skip| skip.needed);
             match reason {

@@ -200,8 +200,9 @@ pub enum TriggerEvent {
         table: Name,
         events: Vec<RowEvent>,
     },
-    /// A connection, or the start or the commit of a transaction.
-    Login,
+    Connect,
+    /// The start or the commit of a transaction.
+    Transaction,
     /// A disconnection or a rollback, where the engine ignores a trigger's errors.
     Disconnect,
     Ddl,

@@ -320,7 +320,8 @@ fn event(table: Option<Name>, number: i64) -> TriggerEvent {
     const ROLLBACK: i64 = 8196;
     const EVENTS: [RowEvent; 3] = [RowEvent::Insert, RowEvent::Update, RowEvent::Delete];
     match (number, table) {
-        (CONNECT | START | COMMIT, _) => TriggerEvent::Login,
+        (CONNECT, _) => TriggerEvent::Connect,
+        (START | COMMIT, _) => TriggerEvent::Transaction,
         (DISCONNECT | ROLLBACK, _) => TriggerEvent::Disconnect,
         (_, None) => TriggerEvent::Ddl,
         (_, Some(table)) => {

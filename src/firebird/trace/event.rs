@@ -22,6 +22,7 @@ pub struct Event<'a> {
 /// What happened.
 #[derive(Debug, PartialEq)]
 pub enum Action<'a> {
+    Attach,
     Detach,
     BeginTransaction,
     EndTransaction {
@@ -70,6 +71,7 @@ impl<'a> Event<'a> {
         }
         let end = |commits, retains| Action::EndTransaction { commits, retains };
         let action = match failed.unwrap_or(name) {
+            b"ATTACH_DATABASE" if failed.is_none() => Action::Attach,
             b"DETACH_DATABASE" | b"DROP_DATABASE" => Action::Detach,
             b"START_TRANSACTION" => Action::BeginTransaction,
             b"COMMIT_TRANSACTION" => end(true, false),

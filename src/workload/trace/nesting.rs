@@ -68,8 +68,19 @@ impl<'a> Nesting<'a> {
     /// A client may send the same text, so it is never certain.
     fn of_a_database_trigger(&self, execution: &Execution) -> Option<Certainty> {
         let group = &self.recording.groups.all[execution.group];
-        let mut patterns = self.code.of_the_database.iter();
-        let is_given = patterns.any(|pattern| !pattern.is_vague() && pattern.matches(group));
+        let anywhere = self
+            .code
+            .of_the_database
+            .iter()
+            .filter(|one| !one.is_vague());
+        let at_the_login = self
+            .code
+            .of_the_login
+            .iter()
+            .filter(|_| execution.is_at_the_login);
+        let is_given = anywhere
+            .chain(at_the_login)
+            .any(|pattern| pattern.matches(group));
         is_given.then_some(Certainty::Likely)
     }
 

@@ -77,6 +77,8 @@ struct Client {
     retained: HashSet<u64>,
     /// A `COMMIT` statement ends its transaction before the trace's own record of that.
     last_ended: u64,
+    /// Whether the trace has its login, and its first transaction has not ended.
+    is_logging_in: bool,
 }
 
 impl Client {
@@ -131,6 +133,7 @@ impl Recorder {
         let connection = event.connection.id;
         match (&event.action, event.transaction) {
             (Action::Torn, _) => self.seen.torn_records += 1,
+            (Action::Attach, _) => self.client(connection).is_logging_in = true,
             (Action::Detach, _) => self.detach(connection)?,
             (Action::BeginTransaction, Some(begun)) => {
                 self.client(connection).transactions.push(begun);
@@ -203,6 +206,7 @@ impl Recorder {
             client
                 .transactions
                 .retain(|one| one.id != handle.transaction);
+            client.is_logging_in &= !client.transactions.is_empty();
         }
         self.write_end(handle, commits, retains)
     }
@@ -248,6 +252,7 @@ impl Recorder {
             login,
             file: self.file_names.len() - 1,
             line,
+            is_at_the_login: self.client(handle.connection).is_logging_in,
             prepared_number: (statement.id > 0)
                 .then(|| xxh3_64_with_seed(statement.sql, statement.id)),
             ..Execution::default()

@@ -35,7 +35,13 @@ impl<'a> ReplayRequests<'a> {
     /// request connects the holder, which is the only connection that is open after the last.
     pub fn all(self, entry_of: impl Fn(usize, usize) -> usize + Send + 'a) -> Requests<'a> {
         let plans = &self.replay.plans;
-        let start = opening_requests(&self.database, self.timeout);
+        let limits = LoginLimits {
+            timeout: self.timeout.min(MAX_LOGIN_TIME),
+            space: space_limits(&self.database).ok(),
+        };
+        // The holder keeps the database open and its pages cached, as a server's other connections do.
+        let holder = attach(&self.database, Connection::default());
+        let start = [holder, Request::ReplayLogins(limits)];
         let spool = &self.recording.spool;
         let steps = spool.steps(|step| plans[step].action != StepAction::LeftOut);
         let mut replayer = Replayer {
@@ -56,51 +62,11 @@ impl<'a> ReplayRequests<'a> {
     }
 }
 
-/// The holder keeps the database open and its pages cached, as a server's other connections do.
-fn opening_requests(database: &Path, timeout: Duration) -> [Request; 2] {
-    let limits = LoginLimits {
-        timeout: timeout.min(MAX_LOGIN_TIME),
-        space: space_limits(database).ok(),
-    };
-    [
-        attach(database, Connection::default()),
-        Request::ReplayLogins(limits),
-    ]
-}
-
-/// Each login connects, commits one transaction and begins another.
-pub fn login_requests(
-    logins: Vec<Connection>,
-    database: &Path,
-    timeout: Duration,
-) -> impl Iterator<Item = Request> + Send + use<> {
-    let mut requests = Vec::from(opening_requests(database, timeout));
-    requests.push(Request::Switch(TransactionHandle {
-        connection: 1,
-        transaction: 0,
-    }));
-    let query = Statement::new("select 1 as fblab from rdb$database");
-    let query = Request::Try(Trial::new(0, query, Depth::Time, timeout));
-    for login in logins {
-        let commit = Request::Try(end_of_transaction(0, "commit", timeout));
-        requests.push(attach(database, login));
-        requests.extend([query.clone(), commit, query.clone(), Request::Detach]);
-    }
-    requests.into_iter()
-}
-
 fn attach(database: &Path, connection: Connection) -> Request {
     Request::Attach {
         database: database.to_owned(),
         opening: Opening::Existing,
         connection,
-    }
-}
-
-fn end_of_transaction(entry: usize, sql: &str, timeout: Duration) -> Trial {
-    Trial {
-        kind: TrialKind::EndOfTransaction,
-        ..Trial::new(entry, Statement::new(sql), Depth::Time, timeout)
     }
 }
 
@@ -143,9 +109,11 @@ impl Replayer<'_> {
                 self.switch_to(handle);
                 let verb = if commits { "commit" } else { "rollback" };
                 let option = if retains { " retain" } else { "" };
-                let sql = format!("{verb}{option}");
-                let trial = end_of_transaction(entry, &sql, self.work.timeout);
-                self.requests.push(Request::Try(trial));
+                let statement = Statement::new(format!("{verb}{option}"));
+                self.requests.push(Request::Try(Trial {
+                    kind: TrialKind::EndOfTransaction,
+                    ..Trial::new(entry, statement, Depth::Time, self.work.timeout)
+                }));
                 if !retains {
                     // A commit that failed must not keep its locks.
                     self.requests.push(Request::Rollback);

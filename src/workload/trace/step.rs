@@ -55,6 +55,9 @@ pub struct Execution {
     pub parameters: Vec<Option<Vec<u8>>>,
     /// Whether the trace tells binary values from text.
     pub has_exact_octets: bool,
+    /// Whether it comes before the end of its connection's first transaction. That transaction is
+    /// the one of the triggers on connect, if there are any.
+    pub is_at_the_login: bool,
     pub has_made_up_blob: bool,
     /// The same for all executions of one prepared statement of its connection.
     pub prepared_number: Option<u64>,

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use itertools::Itertools;
 
 use super::ordering::Group;
-use crate::firebird::schema::{Name, ObjectKind, Schema, TableKind, TriggerEvent};
+use crate::firebird::schema::{Name, ObjectKind, Schema, TableKind, Trigger, TriggerEvent};
 use crate::firebird::sql::{dynamic_statements, fingerprint, tokens, with_question_marks};
 
 /// The statements that one `EXECUTE STATEMENT` can give.
@@ -27,6 +27,8 @@ pub struct StoredCode {
     triggers: HashMap<String, Vec<String>>,
     /// The statements of the database triggers. They run outside any statement.
     pub of_the_database: Vec<Pattern>,
+    /// Those of them that come from triggers on connect.
+    pub of_the_login: Vec<Pattern>,
 }
 
 /// All that some code may run, read and write.
@@ -58,7 +60,7 @@ impl StoredCode {
                 let triggers = code.triggers.entry(table.own.clone()).or_default();
                 triggers.push(trigger.name.own.clone());
             } else if database_triggers.contains(&schema.name_in_ddl(&trigger.name)) {
-                of_the_database.push(&trigger.name);
+                of_the_database.push(trigger);
             }
         }
         // A computed column goes by its table's name, so the table uses what that column does.
@@ -76,9 +78,15 @@ impl StoredCode {
                 code.targets.entry(table.name.own.clone()).or_default();
             }
         }
-        let patterns = code.reached_by_triggers(of_the_database).patterns;
-        code.of_the_database = patterns.into_iter().cloned().collect();
+        code.of_the_database = code.patterns_of(&of_the_database);
+        of_the_database.retain(|trigger| trigger.event == TriggerEvent::Connect);
+        code.of_the_login = code.patterns_of(&of_the_database);
         code
+    }
+
+    fn patterns_of(&self, triggers: &[&Trigger]) -> Vec<Pattern> {
+        let reach = self.reached_by_triggers(triggers.iter().map(|trigger| &trigger.name));
+        reach.patterns.into_iter().cloned().collect()
     }
 
     /// Code with no source may run anything.

@@ -258,7 +258,7 @@ fn what_a_database_trigger_runs_is_left_out_only_if_the_replay_fires_it() {
     let source = "execute statement 'update t set s=''b'' where id=2';";
     let trigger = Trigger {
         name: Name::plain("GREETS"),
-        event: TriggerEvent::Login,
+        event: TriggerEvent::Connect,
         is_active: true,
         source: Some(source.to_owned()),
         external: None,

@@ -162,7 +162,7 @@ mod tests {
         };
         let mut schema = Schema {
             triggers: vec![
-                trigger("LOGIN", TriggerEvent::Login, source),
+                trigger("LOGIN", TriggerEvent::Connect, source),
                 trigger("T_AI", on_insert, "begin x = f(); end"),
             ],
             ..Schema::default()

@@ -9,14 +9,14 @@ use anyhow::{Context, Result};
 
 use super::ordering::Recording;
 use super::replay::{Replay, Share, StepAction};
-use super::requests::{ReplayRequests, login_requests};
+use super::requests::ReplayRequests;
 use crate::firebird::root::Root;
 use crate::firebird::session::{Request, Stage, TrialEnding, TrialKind, TrialResult};
 use crate::firebird::sql::fingerprint;
 use crate::results::Obstacle;
 use crate::support::progress::Counter;
 use crate::trial::{TrialResults, TrialRunner};
-use crate::workload::sql_work::{Requests, stored_text};
+use crate::workload::sql_work::stored_text;
 
 /// An engine keeps the last 16 texts of `EXECUTE STATEMENT` prepared. A transaction reads the
 /// monitoring tables only once, so the question has its own.
@@ -29,7 +29,6 @@ const PREPARED_STATEMENTS: &str = "execute block returns (fblab varchar(8000)) a
     begin fblab = trim(substring(texts from n for 8000)); suspend; n = n + 8000; end end";
 /// The question follows this many cursors for each group that may be nested in them.
 const QUESTIONS_PER_GROUP: usize = 20;
-const MAX_TRIED_LOGINS: usize = 20;
 const MAX_MESSAGES: usize = 10_000;
 
 /// The baseline, with a copy that may be changed.
@@ -58,18 +57,6 @@ struct StepFailure {
 }
 
 impl TryOut<'_> {
-    /// The fingerprints of the statements that database triggers run for the trace's users.
-    pub fn statements_of_the_triggers(&self) -> Result<HashSet<String>> {
-        let logins = self.recording.logins.iter().take(MAX_TRIED_LOGINS).cloned();
-        let requests = || {
-            let all = login_requests(logins.clone().collect(), self.database, self.timeout);
-            Box::new(all.map(|request| asking(request, |_| true))) as Requests
-        };
-        let mut results = BaselineResults::default();
-        self.run(&mut results, requests, None)?;
-        Ok(results.nested)
-    }
-
     pub fn settle(&self, replay: &mut Replay) -> Result<()> {
         let recording = self.recording;
         let mut results = BaselineResults {
@@ -83,7 +70,7 @@ impl TryOut<'_> {
             .map(|(&step, rows)| (step, rows + 1));
         tried.row_limits = one_more.collect();
         let cursors = &self.cursors_to_ask_after(replay);
-        let requests = || {
+        let requests = |_: &mut BaselineResults| {
             let requests = ReplayRequests {
                 recording,
                 replay: &tried,
@@ -91,11 +78,22 @@ impl TryOut<'_> {
                 timeout: self.timeout,
             };
             let all = requests.all(|step, _| step);
-            Box::new(all.map(|request| asking(request, |step| cursors.contains(&step)))) as Requests
+            Ok(all.map(|request| with_a_question(request, cursors)))
         };
-        let count = replay.running(recording).count();
+        let sent = replay
+            .plans
+            .iter()
+            .filter(|plan| plan.action != StepAction::LeftOut);
+        let count = sent.count();
         let counter = Counter::begin(&format!("Trying out {} on the baseline", self.name), count);
-        self.run(&mut results, requests, Some(&counter))?;
+        let runner = TrialRunner {
+            counter: Some(&counter),
+            ..TrialRunner::new(self.root)
+        };
+        if let Some(end) = runner.run(&mut results, requests, &mut drop)? {
+            return Err(end.failure.into_error())
+                .with_context(|| format!("the baseline cannot replay the trace `{}`", self.name));
+        }
 
         self.record_failures(replay, &results.failures);
         let groups = recording.groups.all.iter().enumerate();
@@ -103,23 +101,6 @@ impl TryOut<'_> {
         replay.settle_nesting(recording, &nested.map(|(index, _)| index).collect());
         replay.row_limits = results.row_limits;
         Ok(())
-    }
-
-    fn run<'r>(
-        &self,
-        results: &mut BaselineResults,
-        requests: impl Fn() -> Requests<'r>,
-        counter: Option<&Counter>,
-    ) -> Result<()> {
-        let runner = TrialRunner {
-            counter,
-            ..TrialRunner::new(self.root)
-        };
-        match runner.run(results, |_| Ok(requests()), &mut drop)? {
-            None => Ok(()),
-            Some(end) => Err(end.failure.into_error())
-                .with_context(|| format!("the baseline cannot replay the trace `{}`", self.name)),
-        }
     }
 
     /// A client that got no row may still have asked for one.
@@ -174,10 +155,10 @@ impl TryOut<'_> {
     }
 }
 
-fn asking(mut request: Request, is_asked: impl Fn(usize) -> bool) -> Request {
+fn with_a_question(mut request: Request, cursors: &HashSet<usize>) -> Request {
     if let Request::Try(trial) = &mut request
         && trial.kind == TrialKind::Execution
-        && is_asked(trial.entry)
+        && cursors.contains(&trial.entry)
     {
         trial.question = Some(PREPARED_STATEMENTS.to_owned());
     }

@@ -11,7 +11,7 @@ use super::ordering::Recording;
 use super::reading::read_trace;
 use super::replay::Replay;
 use super::requests::ReplayRequests;
-use super::stored_code::{Pattern, StoredCode};
+use super::stored_code::StoredCode;
 use super::triggers::TriggerWrites;
 use super::tryout::TryOut;
 use crate::firebird::schema::Schema;
@@ -137,31 +137,21 @@ impl Calibration for TraceWorkload {
         } else {
             &[]
         };
-        let mut code = StoredCode::of(&schema, active);
-        let mut replay = match site.purpose {
-            Purpose::Checking => Replay::plan(recording, &code, site.purpose),
-            Purpose::Timing {
-                statement_timeout, ..
-            } => {
-                let try_out = TryOut {
-                    name: &self.spec.name,
-                    recording,
-                    root: site.root,
-                    database: site.database,
-                    timeout: self.spec.statement_timeout.unwrap_or(statement_timeout),
-                };
-                if code.of_the_database.iter().any(Pattern::is_vague) {
-                    let seen = try_out.statements_of_the_triggers()?.into_iter();
-                    code.of_the_database.extend(seen.map(|start| Pattern {
-                        start,
-                        is_whole: true,
-                    }));
-                }
-                let mut replay = Replay::plan(recording, &code, site.purpose);
-                try_out.settle(&mut replay)?;
-                replay
-            }
-        };
+        let code = StoredCode::of(&schema, active);
+        let mut replay = Replay::plan(recording, &code, site.purpose);
+        if let Purpose::Timing {
+            statement_timeout, ..
+        } = site.purpose
+        {
+            let try_out = TryOut {
+                name: &self.spec.name,
+                recording,
+                root: site.root,
+                database: site.database,
+                timeout: self.spec.statement_timeout.unwrap_or(statement_timeout),
+            };
+            try_out.settle(&mut replay)?;
+        }
         replay.finish(recording);
 
         let (mut listing, mut coverage) = describe(recording, &replay);

@@ -158,7 +158,9 @@ impl<'a> Watchdog<'a> {
             Some(canceller) if limit != Limit::Memory => canceller.cancel(),
             Some(_) => end_the_process(limit),
             None => {
-                eprintln!("a trigger on connect or disconnect exceeded {limit}");
+                eprintln!(
+                    "a trigger on connect or disconnect exceeded {limit}; `triggers: false` in a matrix turns it off"
+                );
                 host::exit_at_once(limit.exit_code())
             }
         }
