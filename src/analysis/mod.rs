@@ -45,9 +45,9 @@ pub use projection::{Projection, project};
 pub use release_steps::{ReleaseStep, steps};
 pub use sides::{Side, SideScript, Sides, StatementPair, match_statements};
 pub use statements::{
-    JudgedFailures, StatementComparison, UNKNOWN_CHANGE, differing_rows, effects_on_clients,
-    errors_of, is_same_plan, judge_failures, other_types, plan_lines, range_of_counts,
-    reads_far_more,
+    FailureSign, JudgedFailures, StatementComparison, UNKNOWN_CHANGE, differing_rows,
+    effects_on_clients, errors_of, is_same_plan, judge_failures, other_types, plan_lines,
+    range_of_counts, reads_far_more,
 };
 pub use statistics::{Estimate, Verdict, median};
 pub use stopping_rule::StoppingRule;

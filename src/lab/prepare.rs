@@ -292,33 +292,35 @@ pub fn calibrate_workloads(
         let Some(calibration) = workload.calibration() else {
             continue;
         };
-        let master = runner.builder.master(&lab.recipes[database], FIRST)?;
-        runner.set_block(database, FIRST);
-        let label = format!("Copying the data for {}", workload.name());
-        let mut progress = Progress::within(SeriesPosition::ALONE, label, None);
-        lab.work_dir.fresh_output(None)?;
-        let copy = runner.fresh_copy(&master, Cache::Warm, &mut progress)?;
-        drop(progress);
-        let triggers = runner.triggers_for(&**workload, database, &master);
-        runner.builder.enable_triggers(FIRST, &triggers, &copy)?;
-        // A resumed lab must take the sample that it began with.
-        let listing = record.listing(workload.name(), &lab.engines[FIRST].spec.name);
-        let earlier = listing.and_then(|listing| listing.coverage.as_ref());
-        let seconds_per_run = match (earlier, &record.method.auto) {
-            (Some(coverage), _) => coverage.sample_seconds,
-            (None, Some(auto)) => seconds_per_run(&lab.plan, auto.budget_seconds),
-            (None, None) => None,
-        };
-        calibration.calibrate(&CalibrationSite {
-            root: &runner.roots[FIRST],
-            database: &copy,
-            active_triggers: &master.facts.trigger_names,
-            firing_triggers: &triggers,
-            purpose: Purpose::Timing {
-                seconds_per_run,
-                statement_timeout: lab.statement_timeout(),
-            },
-        })?;
+        while !calibration.is_settled() {
+            let master = runner.builder.master(&lab.recipes[database], FIRST)?;
+            runner.set_block(database, FIRST);
+            let label = format!("Copying the data for {}", workload.name());
+            let mut progress = Progress::within(SeriesPosition::ALONE, label, None);
+            lab.work_dir.fresh_output(None)?;
+            let copy = runner.fresh_copy(&master, Cache::Warm, &mut progress)?;
+            drop(progress);
+            let triggers = runner.triggers_for(&**workload, database, &master);
+            runner.builder.enable_triggers(FIRST, &triggers, &copy)?;
+            // A resumed lab must take the sample that it began with.
+            let listing = record.listing(workload.name(), &lab.engines[FIRST].spec.name);
+            let earlier = listing.and_then(|listing| listing.coverage.as_ref());
+            let seconds_per_run = match (earlier, &record.method.auto) {
+                (Some(coverage), _) => coverage.sample_seconds,
+                (None, Some(auto)) => seconds_per_run(&lab.plan, auto.budget_seconds),
+                (None, None) => None,
+            };
+            calibration.calibrate(&CalibrationSite {
+                root: &runner.roots[FIRST],
+                database: &copy,
+                active_triggers: &master.facts.trigger_names,
+                firing_triggers: &triggers,
+                purpose: Purpose::Timing {
+                    seconds_per_run,
+                    statement_timeout: lab.statement_timeout(),
+                },
+            })?;
+        }
     }
     Ok(())
 }

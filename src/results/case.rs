@@ -190,6 +190,9 @@ impl CaseKey {
     /// Gives "script q" or "trace monday".
     pub fn sql_name(&self) -> String {
         let noun = if self.is_trace() { "trace" } else { "script" };
+        if self.operation == noun {
+            return noun.to_owned();
+        }
         format!("{noun} {}", self.operation)
     }
 

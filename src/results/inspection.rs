@@ -71,6 +71,9 @@ pub struct GroupFailures {
     /// The failed executions of each replay.
     pub baseline: Vec<u64>,
     pub engine: Vec<u64>,
+    /// The number of one execution within the group, if the verdict rests on that alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub execution: Option<u32>,
     /// The error that the verdict is about. It may quote the user's data.
     pub message: String,
 }

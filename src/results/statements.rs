@@ -78,6 +78,9 @@ pub struct FailedExecutions {
     pub is_refused: bool,
     /// The engine's message for the first. It may quote the user's data.
     pub message: String,
+    /// The number of each within its group, from 1. A stored lab has only their count.
+    #[serde(skip)]
+    pub numbers: Vec<u32>,
 }
 
 /// Writes each item of a long list on one line, also in JSON that is otherwise spread out.

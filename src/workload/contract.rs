@@ -74,7 +74,9 @@ pub trait Workload {
 
 /// The part of a workload that settles what it will do, by a look at the baseline.
 pub trait Calibration {
-    /// Only its first call has an effect.
+    fn is_settled(&self) -> bool;
+
+    /// For timing, it may need a second call with a fresh copy to be settled.
     fn calibrate(&self, stage: &CalibrationSite) -> Result<()>;
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::firebird::conditions::{Condition, Conditions};
-use crate::firebird::session::{Request, Stage, TrialEnding, TrialResult};
+use crate::firebird::session::{Request, Stage, TrialEnding, TrialKind, TrialResult};
 use crate::firebird::sql::sql_without_passwords;
 use crate::results::{FailedExecutions, ListedStatement, TraceCoverage};
 use crate::support::text::clipped;
@@ -41,13 +41,19 @@ pub trait SqlWork: Sync {
 
 /// Counts the errors of one replay, by their group and their kind.
 #[derive(Default)]
-pub struct FailureCounter(BTreeMap<(usize, u32), FailedExecutions>);
+pub struct FailureCounter {
+    failed: BTreeMap<(usize, u32), FailedExecutions>,
+    /// The executions of each group so far.
+    executions: BTreeMap<usize, u32>,
+}
 
 impl FailureCounter {
-    /// Returns whether the result is an error of the workload. A damaged file or a full disk is not.
+    /// Takes every result. Returns whether it is an error of the workload. A damaged file or a full disk is not.
     pub fn add(&mut self, result: &TrialResult, entry_count: usize) -> bool {
         /// Every run stores these messages.
         const MAX_MESSAGE_CHARACTERS: usize = 1000;
+        let number = self.executions.entry(result.entry).or_default();
+        *number += u32::from(result.kind != TrialKind::EndOfTransaction);
         let Some(failure) = result.failure() else {
             return false;
         };
@@ -56,11 +62,12 @@ impl FailureCounter {
             return false;
         }
         let kind = failure.kind();
-        let failed = self.0.entry((result.entry, kind));
+        let failed = self.failed.entry((result.entry, kind));
         let failed = failed.or_insert_with(|| FailedExecutions {
             statement: result.entry,
             kind,
             count: 0,
+            numbers: Vec::new(),
             is_refused: result.stage == Stage::Preparing,
             message: clipped(
                 &stored_text(&failure.message, entry_count),
@@ -68,11 +75,12 @@ impl FailureCounter {
             ),
         });
         failed.count += 1;
+        failed.numbers.push(*number);
         true
     }
 
     pub fn all(&self) -> Vec<FailedExecutions> {
-        self.0.values().cloned().collect()
+        self.failed.values().cloned().collect()
     }
 }
 

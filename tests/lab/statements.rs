@@ -114,6 +114,7 @@ fn each_result_type_and_plan_is_judged() {
         "23 other-values result-changed",
         "24 varies",
         "25 same",
+        "26 same",
     ];
     assert_eq!(outcomes(statements), expected);
     let rows = json!({

@@ -290,6 +290,12 @@ fn site_of_the_till() -> Site {
         let config = site.bare(&["trace-config", "till"]).exits(0).stdout;
         let requests = Application::of_the_till(&database).0.into_iter();
         three.trace(&config, "till.log", Session::of_trials(requests, drop));
+        // This stands in for a client that sends five statements of its own inside a cursor.
+        let trace = site.read("till.log");
+        site.write(
+            "till.log",
+            trace.replacen("from memo_tag where", "from visit where", 10),
+        );
         let mut compare = site.fblab(&["compare", "till.fbk", "3.0.14", "5.0.4", "--out", "lab"]);
         compare.args(["--trace", "till.log", "--rounds=1"]).exits(3);
     })
@@ -325,7 +331,7 @@ fn a_replay_fires_the_triggers_and_covers_what_stored_code_runs() {
     let coverage = &results.list("comparisons")[0]["coverage"];
     assert_eq!(
         [&coverage["recorded_executions"], &coverage["nested"]],
-        [401, 101]
+        [406, 96]
     );
     assert!(coverage["executions"].as_f64().unwrap() > 0.9);
     assert_holds(

@@ -4,8 +4,11 @@
 //! engines are alike, the replays with the most failures are as likely to be of either side. A
 //! difference counts once so many of them are of one side that this is too unlikely. The limit is
 //! shared among all the tests of one trace.
+//!
+//! Equal counts can hide that other executions fail. So an execution that fails in every replay of
+//! one side is tested by itself too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -25,10 +28,90 @@ pub type Replays<'a> = [&'a [FailedExecutions]];
 /// The verdict on one group, and the kind of error that it is about.
 pub struct JudgedFailures {
     pub failures: GroupFailures,
-    pub kind: u32,
     pub is_refused: bool,
+    pub sign: FailureSign,
+}
+
+/// What shows in one replay that a group fails as it does on the engine.
+#[derive(Clone, Copy)]
+pub struct FailureSign {
+    pub kind: u32,
     /// The most errors of that kind in one replay of the baseline.
     pub most_on_the_baseline: u64,
+    execution: Option<u32>,
+}
+
+impl FailureSign {
+    pub fn shows_in(self, failed: &FailedExecutions) -> bool {
+        let is_more = failed.count > self.most_on_the_baseline;
+        failed.kind == self.kind
+            && self
+                .execution
+                .map_or(is_more, |number| failed.numbers.contains(&number))
+    }
+}
+
+/// An execution that has failed in every replay of one side, and in at most half of the other's.
+struct LoneFailure<'a> {
+    number: u32,
+    side: usize,
+    error: &'a FailedExecutions,
+    /// The chance of that, if the sides are alike.
+    chance: f64,
+}
+
+/// Gives the least likely one of each group, and the number of executions that were tested.
+fn lone_failures<'a>(sides: [&Replays<'a>; 2]) -> (BTreeMap<usize, LoneFailure<'a>>, usize) {
+    let is_numbered =
+        |errors: &&&[FailedExecutions]| errors.iter().all(|one| !one.numbers.is_empty());
+    let sides = sides.map(|replays| replays.iter().filter(is_numbered).collect_vec());
+    let mut executions = BTreeMap::new();
+    for (side, replays) in sides.iter().enumerate() {
+        for errors in replays {
+            let numbered = errors
+                .iter()
+                .flat_map(|error| error.numbers.iter().map(move |&number| (number, error)));
+            for (number, error) in numbered.unique_by(|(number, error)| (error.statement, *number))
+            {
+                let (counts, errors) = executions
+                    .entry((error.statement, number))
+                    .or_insert(([0; 2], [error; 2]));
+                counts[side] += 1;
+                errors[side] = error;
+            }
+        }
+    }
+    let replays = sides.each_ref().map(Vec::len);
+    let all = replays[BASELINE] + replays[ENGINE];
+    let mut found: BTreeMap<usize, LoneFailure> = BTreeMap::new();
+    let mut tests = 0;
+    for ((group, number), (counts, errors)) in executions {
+        let failures = counts[BASELINE] + counts[ENGINE];
+        for side in [ENGINE, BASELINE] {
+            let (own, other) = (replays[side], replays[1 - side]);
+            // Only this many failures could be found on one side, however they fall.
+            let is_testable = own > 0 && other > 0 && (own..=own + other / 2).contains(&failures);
+            tests += usize::from(is_testable);
+            if !is_testable || counts[side] < own {
+                continue;
+            }
+            let draws = (0..own).map(|taken| (failures - taken) as f64 / (all - taken) as f64);
+            let lone = LoneFailure {
+                number,
+                side,
+                error: errors[side],
+                chance: draws.product(),
+            };
+            let rank = |one: &LoneFailure| (one.chance, one.side != ENGINE);
+            if found
+                .get(&group)
+                .is_none_or(|known| rank(&lone) < rank(known))
+            {
+                found.insert(group, lone);
+            }
+        }
+    }
+    (found, tests)
 }
 
 /// A count for each replay of the baseline, and for each of the engine.
@@ -62,12 +145,17 @@ pub fn judge_failures(baseline: &Replays, engine: &Replays) -> BTreeMap<usize, J
     }
     // Each group's total is tested for both sides, and each of several kinds for the engine.
     let tests = groups.values().map(|kinds| kinds.len() + 1).sum::<usize>();
-    let limit = FALSE_ALARM_RATE / tests as f64;
+    let (lone_failures, tests_of_executions) = lone_failures([baseline, engine]);
+    let limit = FALSE_ALARM_RATE / (tests + tests_of_executions) as f64;
     let judged = groups.into_iter().map(|(index, kinds)| {
         let kinds = kinds.into_values().collect_vec();
         let mut total = none.clone();
         kinds.iter().for_each(|kind| total.add(&kind.counts));
-        (index, judge_group(&kinds, total, limit))
+        let mut judged = judge_group(&kinds, total, limit);
+        if let Some(lone) = lone_failures.get(&index) {
+            judged.add(lone, limit);
+        }
+        (index, judged)
     });
     judged.collect()
 }
@@ -110,19 +198,41 @@ fn judge_group(kinds: &[KindCounts], total: Counts, limit: f64) -> JudgedFailure
     let kind = kind.unwrap_or(&kinds[0]);
     let [baseline, engine] = total.0;
     JudgedFailures {
-        kind: kind.first.kind,
         is_refused: kind.first.is_refused,
-        most_on_the_baseline: kind.counts.most(BASELINE),
+        sign: FailureSign {
+            kind: kind.first.kind,
+            most_on_the_baseline: kind.counts.most(BASELINE),
+            execution: None,
+        },
         failures: GroupFailures {
             verdict,
             baseline,
             engine,
+            execution: None,
             message: kind.first.message.clone(),
         },
     }
 }
 
 impl JudgedFailures {
+    fn add(&mut self, lone: &LoneFailure, limit: f64) {
+        use FailureVerdict::{MoreOnTheBaseline, MoreOnTheEngine, Unconfirmed};
+        let verdict = &mut self.failures.verdict;
+        if matches!(verdict, MoreOnTheBaseline | MoreOnTheEngine) {
+            return;
+        }
+        if lone.chance > limit {
+            *verdict = Unconfirmed;
+            return;
+        }
+        *verdict = [MoreOnTheBaseline, MoreOnTheEngine][lone.side];
+        self.failures.execution = Some(lone.number);
+        self.failures.message.clone_from(&lone.error.message);
+        self.is_refused = lone.error.is_refused;
+        self.sign.kind = lone.error.kind;
+        self.sign.execution = Some(lone.number);
+    }
+
     /// Puts the verdict into what is known of the group.
     pub fn record_in(&self, statement: &mut InspectedStatement) {
         match self.failures.verdict {
@@ -194,16 +304,25 @@ pub fn one_sided_failures(
     engine: &[&RunRecord],
     pairs: &[StatementPair],
 ) -> Vec<StatementPair> {
-    let judged = judge_failures(&errors_of(baseline), &errors_of(engine));
+    let totals = [baseline, engine].map(|runs| {
+        let totals = errors_of(runs).into_iter().map(|errors| {
+            let counts = errors.iter().map(|one| (one.statement, one.count));
+            counts.into_grouping_map().sum()
+        });
+        totals.collect_vec()
+    });
+    let failing: HashSet<&usize> = totals.iter().flatten().flat_map(HashMap::keys).collect();
     let is_one_sided = |pair: &&StatementPair| {
-        judged
-            .get(&pair.engine)
-            .is_some_and(|JudgedFailures { failures, .. }| {
-                let counts = Counts([failures.baseline.clone(), failures.engine.clone()]);
-                counts.is_always_higher(BASELINE) || counts.is_always_higher(ENGINE)
-            })
+        let count = |replay: &HashMap<usize, u64>| replay.get(&pair.engine).copied().unwrap_or(0);
+        let counts = Counts(
+            totals
+                .each_ref()
+                .map(|side| side.iter().map(count).collect()),
+        );
+        counts.is_always_higher(BASELINE) || counts.is_always_higher(ENGINE)
     };
-    pairs.iter().filter(is_one_sided).copied().collect()
+    let pairs = pairs.iter().filter(|pair| failing.contains(&pair.engine));
+    pairs.filter(is_one_sided).copied().collect()
 }
 
 /// The baseline's and the engine's times, without the time of these statements.
@@ -229,6 +348,11 @@ pub fn times_without(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn of_executions(statement: usize, kind: u32, numbers: Vec<u32>) -> FailedExecutions {
+        let counted = error(statement, kind, numbers.len() as u64);
+        FailedExecutions { numbers, ..counted }
+    }
 
     fn error(statement: usize, kind: u32, count: u64) -> FailedExecutions {
         FailedExecutions {
@@ -318,6 +442,15 @@ mod tests {
         assert_eq!(after(2), [FailureVerdict::MoreOnTheEngine]);
     }
 
+    #[test]
+    fn an_execution_that_fails_on_one_side_is_found_although_the_counts_are_equal() {
+        let after = |replays| {
+            verdicts(&[3, 7].map(|number| vec![vec![of_executions(0, 0, vec![number])]; replays]))
+        };
+        assert_eq!(after(3), [FailureVerdict::Unconfirmed]);
+        assert_eq!(after(7), [FailureVerdict::MoreOnTheEngine]);
+    }
+
     const GROUPS: usize = 50;
 
     /// Each group has 100 executions and two kinds of error, at a rate of its own from 0.1% to 5%. In
@@ -330,10 +463,10 @@ mod tests {
         let errors = rates
             .chain([(0, 2, rate_of_group_0)])
             .map(|(group, kind, rate)| {
-                error(
+                of_executions(
                     group,
                     kind,
-                    (0..100).filter(|_| random.f64() < rate).count() as u64,
+                    (0..100).filter(|_| random.f64() < rate).collect(),
                 )
             });
         errors.filter(|one| one.count > 0).collect()

@@ -23,7 +23,7 @@ const MAX_VALUE_CHARACTERS: usize = 50;
 
 pub const UNKNOWN_CHANGE: &str = "This fits none of the changes that fblab knows, so it has no remedy to give. Try it with isql on both engines, and find out which behaviour the application needs.";
 const NO_KNOWN_CHANGE: &str = "This fits none of the changes that fblab knows.";
-const ROWS_THAT_TIE: &str = "With FIRST or ROWS in a subquery or in a write, rows that tie in the \
+const ROWS_THAT_TIE: &str = "With FIRST or ROWS in stored code, an UPDATE or a DELETE, rows that tie in the \
      order may take each other's place. So may keys that are equal in their collation, such as a and A.";
 const SAME_PLAN: &str = "Its plan is the same, so a PLAN clause cannot help. The further fetches \
      come from stored code that it runs, or from a condition that is tested more often.";
@@ -127,6 +127,11 @@ fn one_sided_failure(
         counts.reverse();
     }
     let ([good, bad], [fewer, more]) = (names, counts);
+    if let Some(number) = failures.and_then(|failures| failures.execution) {
+        return format!(
+            "always fails on {bad} in its execution number {number}, and not on {good}"
+        );
+    }
     if fewer.iter().any(|&count| count > 0) {
         let [fewer, more] = [fewer, more].map(range_of_counts);
         return format!(

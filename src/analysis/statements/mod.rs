@@ -9,7 +9,9 @@ mod statement;
 mod tests;
 mod times;
 
-pub use failures::{JudgedFailures, errors_of, judge_failures, one_sided_failures, times_without};
+pub use failures::{
+    FailureSign, JudgedFailures, errors_of, judge_failures, one_sided_failures, times_without,
+};
 pub use findings::{
     UNKNOWN_CHANGE, differing_rows, effects_on_clients, other_types, range_of_counts,
 };

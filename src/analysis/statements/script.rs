@@ -167,7 +167,7 @@ fn failures_in_the_runs(sides: &Sides) -> BTreeMap<usize, JudgedFailures> {
     );
     let size = |side: &Side| side.script.coverage().map(|coverage| coverage.sampled_out);
     if size(&sides.baseline) != size(&sides.engine) {
-        judged.retain(|_, one| one.most_on_the_baseline == 0);
+        judged.retain(|_, one| one.sign.most_on_the_baseline == 0);
     }
     judged
 }

@@ -75,11 +75,13 @@ fn anonymise_failed(failed: &FailedExecutions, aliases: &mut Aliases) -> FailedE
         count: _,
         is_refused: _,
         message: _,
+        numbers: _,
     } = failed;
     let alias = aliases.of(NameKind::Statement, &kind.to_string());
     FailedExecutions {
         kind: xxhash_rust::xxh3::xxh3_64(alias.as_bytes()) as u32,
         message: HIDDEN.to_owned(),
+        numbers: Vec::new(),
         ..*failed
     }
 }

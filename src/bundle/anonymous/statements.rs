@@ -125,6 +125,7 @@ fn anonymise_inspected(
         failures: failures.as_ref().map(|failures| {
             Box::new(GroupFailures {
                 verdict: failures.verdict,
+                execution: failures.execution,
                 baseline: failures.baseline.clone(),
                 engine: failures.engine.clone(),
                 message: HIDDEN.to_owned(),

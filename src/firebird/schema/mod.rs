@@ -11,6 +11,8 @@ mod sources;
 pub use catalog::{Catalog, OriginalFacts, ageing_script};
 pub use names::{Name, ObjectId, ObjectKind};
 pub use native::{NativeObject, library_name};
+#[cfg(test)]
+pub use objects::CheckConstraint;
 pub use objects::{
     Column, Constraint, Domain, External, Index, IndexState, Parameter, Routine, RoutineKind,
     RowEvent, Schema, Table, TableKind, Trigger, TriggerEvent, ValueClass,

@@ -9,7 +9,7 @@ mod tokens;
 
 pub use dynamic::{DynamicStatement, dynamic_statements, null_tests, with_question_marks};
 pub use fingerprint::{fingerprint, is_a_moment};
-pub use order::{ResultOrder, is_sorted, result_order, with_its_sort_keys, without_its_limit};
+pub use order::{ResultOrder, is_sorted, result_order, with_its_sort_keys, with_ties_broken};
 pub use psql::{Body, BodyStatement, BodyStatementKind, bodies_of_a_package, body_of};
 pub use secrets::{
     HIDDEN, mentions_a_password, sql_without_passwords, without_passwords, without_quoted_values,

@@ -1,5 +1,7 @@
 //! The order that a query asks of its rows.
 
+use itertools::Itertools;
+
 use super::tokens::{Token, TokenKind, tokens};
 
 /// These end the list after `ORDER BY`.
@@ -85,60 +87,72 @@ pub fn with_its_sort_keys(sql: &str, columns: &[&str]) -> Option<String> {
     Some(longer + &sql[from.start..])
 }
 
-/// A query with new numbers in its outer `FIRST`, `SKIP`, `ROWS`, `OFFSET` and `FETCH`.
-#[derive(Debug, PartialEq, Eq)]
-pub struct UnlimitedQuery {
-    pub sql: String,
-    /// The new values of the parameters that stand for such numbers, by their index.
-    pub parameters: Vec<(usize, &'static str)>,
-}
-
-/// Makes a query give all its rows. It is `None` if the query has no limit that can be lifted.
-pub fn without_its_limit(sql: &str) -> Option<UnlimitedQuery> {
-    const ALL: &str = "2000000000";
+/// The same statement, in which each SELECT that has a limit is also sorted by its columns. No
+/// rows that differ then tie at that limit. It is `None` if there is no such SELECT. A query that
+/// `is_cut` ends where its client stops. `column_count` is that of the result.
+pub fn with_ties_broken(sql: &str, column_count: usize, is_cut: bool) -> Option<String> {
     let all: Vec<Token> = tokens(sql).collect();
-    all.first().filter(|it| it.is("SELECT") || it.is("WITH"))?;
-    let mut query = UnlimitedQuery {
-        sql: String::new(),
-        parameters: Vec::new(),
-    };
-    let mut copied = 0;
-    for (at, [before, word, _]) in all.array_windows().enumerate() {
-        let rest = &all[at + 2..];
-        let length = length_of_a_number(rest);
-        let is_a_range = rest.get(length).is_some_and(|next| next.is("TO"));
-        let number = match word.text.to_ascii_uppercase().as_str() {
-            _ if word.depth > 0 || length == 0 => continue,
-            "FIRST" | "NEXT" if before.is("SELECT") || before.is("FETCH") => ALL,
-            "SKIP" | "OFFSET" => "0",
-            "ROWS" if is_a_range => "1",
-            "ROWS" | "TO" => ALL,
-            _ => continue,
-        };
-        let value = &rest[..length];
-        let is_a_parameter = |token: &&Token| token.is("?");
-        if !value.iter().any(|token| token.is("?")) {
-            query.sql += &sql[copied..value[0].start];
-            query.sql += &format!(" {number} ");
-            copied = value[length - 1].end();
-        } else if length == 1 || length == 3 {
-            let index = all[..at + 2].iter().filter(is_a_parameter).count();
-            query.parameters.push((index, number));
-        } else {
-            return None;
+    let is_a_query = all.first()?.is("SELECT") || all[0].is("WITH");
+    let mut additions = Vec::new();
+    for (at, select) in all.iter().enumerate().filter(|(_, one)| one.is("SELECT")) {
+        let is_in_a_union = at > 0
+            && is_one_of(&all[at - 1], &["UNION", "ALL", "DISTINCT"])
+            && all[at - 1].depth == select.depth;
+        let is_inside = |token: &&Token| token.depth >= select.depth && !token.is(";");
+        // Each token counts its depth from this SELECT.
+        let block = all[at..].iter().take_while(is_inside).map(|token| Token {
+            depth: token.depth - select.depth,
+            ..*token
+        });
+        let block: Vec<Token> = block.collect();
+        let block = before(&block, &["INTO", "DO", "RETURNING"]);
+        let is_the_result = is_a_query && select.depth == 0;
+        if is_in_a_union || !(has_a_limit(block) || (is_the_result && is_cut)) {
+            continue;
         }
+        let count = if is_the_result {
+            column_count
+        } else {
+            select_list(block).len()
+        };
+        let start = if sort_keys(block).is_some() {
+            ","
+        } else {
+            " order by"
+        };
+        let end = end_of_the_order(block)?;
+        additions.push((end, format!("{start} {} ", (1..=count).join(", "))));
     }
-    query.sql += &sql[copied..];
-    (copied > 0 || !query.parameters.is_empty()).then_some(query)
+    additions.sort();
+    let mut longer = sql.to_owned();
+    for (end, text) in additions.iter().rev() {
+        longer.insert_str(*end, text);
+    }
+    (!additions.is_empty()).then_some(longer)
 }
 
-/// The tokens of the number, the parameter or the expression in brackets that comes first.
-fn length_of_a_number(tokens: &[Token]) -> usize {
-    match tokens.first() {
-        Some(first) if first.kind == TokenKind::Number || first.is("?") => 1,
-        Some(first) if first.is("(") => tokens.len().min(before(tokens, &[")"]).len() + 1),
-        _ => 0,
-    }
+fn is_one_of(token: &Token, words: &[&str]) -> bool {
+    words.iter().any(|word| token.is(word))
+}
+
+fn has_a_limit(block: &[Token]) -> bool {
+    let starts_with_one = block
+        .get(1)
+        .is_some_and(|word| is_one_of(word, &["FIRST", "SKIP"]));
+    starts_with_one
+        || block
+            .iter()
+            .any(|token| is_outer(token, &["ROWS", "OFFSET", "FETCH"]))
+}
+
+/// The offset at which the `ORDER BY` of a SELECT ends, or would.
+fn end_of_the_order(block: &[Token]) -> Option<usize> {
+    let is_a_later_clause = |[_, word, next]: &[Token; 3]| {
+        is_outer(word, &["ROWS", "OFFSET", "FETCH", "OPTIMIZE"])
+            || (is_outer(word, &["FOR", "WITH"]) && is_one_of(next, &["UPDATE", "LOCK"]))
+    };
+    let last = block.array_windows().find(|three| is_a_later_clause(three));
+    Some(last.map_or(block.last(), |three| three.first())?.end())
 }
 
 fn is_a_position(key: &[Token]) -> bool {
@@ -162,7 +176,7 @@ fn sort_keys<'a, 'b>(all: &'a [Token<'b>]) -> Option<impl Iterator<Item = &'a [T
 }
 
 fn is_outer(token: &Token, words: &[&str]) -> bool {
-    token.depth == 0 && words.iter().any(|word| token.is(word))
+    token.depth == 0 && is_one_of(token, words)
 }
 
 fn before<'a, 'b>(list: &'a [Token<'b>], ends: &[&str]) -> &'a [Token<'b>] {
@@ -256,33 +270,46 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_outer_limit_is_lifted_and_an_inner_one_stays() {
-        let lifted = |sql: &str| {
-            let query = without_its_limit(sql)?;
-            let words: Vec<&str> = query.sql.split_whitespace().collect();
-            Some((words.join(" ").replace("2000000000", "N"), query.parameters))
+    fn each_select_with_a_limit_is_also_sorted_by_its_columns() {
+        let broken = |sql: &str, is_cut| {
+            Some(
+                with_ties_broken(sql, 2, is_cut)?
+                    .split_whitespace()
+                    .join(" "),
+            )
         };
         for (sql, expected) in [
             (
-                "select first 5 skip (2 * 5) a from t",
-                "select first N skip 0 a from t",
+                "select first 5 * from t order by g",
+                "select first 5 * from t order by g, 1, 2",
             ),
             (
-                "select a from t order by 1 rows 3 to 9",
-                "select a from t order by 1 rows 1 to N",
+                "select a, b from t rows ? for update",
+                "select a, b from t order by 1, 2 rows ? for update",
             ),
             (
-                "select a from t offset 2 rows fetch next 3 rows only",
-                "select a from t offset 0 rows fetch next N rows only",
+                "select a, (select first 1 v from u where v starting with 'a' order by g) from t",
+                "select a, (select first 1 v from u where v starting with 'a' order by g, 1 ) from t",
+            ),
+            (
+                "select a, b from t union select c, d from u order by 1 fetch first 3 rows only",
+                "select a, b from t union select c, d from u order by 1, 1, 2 fetch first 3 rows only",
+            ),
+            (
+                "insert into u select first 1 a from t",
+                "insert into u select first 1 a from t order by 1",
             ),
         ] {
-            assert_eq!(lifted(sql), Some((expected.to_owned(), Vec::new())));
+            assert_eq!(broken(sql, false).unwrap(), expected);
         }
-        let with_parameters = lifted("select a from t where b = ? rows (?)").unwrap();
-        assert_eq!(with_parameters.1, [(1, "2000000000")]);
-        assert_eq!(lifted("select (select first 1 b from u) from t"), None);
-        assert_eq!(lifted("select a from t order by a nulls first"), None);
-        assert_eq!(lifted("delete from t rows 5"), None);
+        let whole = "select a, b from t order by a nulls first -- all";
+        assert_eq!(broken(whole, false), None);
+        assert!(
+            broken(whole, true)
+                .unwrap()
+                .ends_with("nulls first, 1, 2 -- all")
+        );
+        assert_eq!(broken("delete from t rows 5", false), None);
     }
 
     #[test]

@@ -58,9 +58,8 @@ pub struct Outcome {
     pub hashes: Vec<Option<u64>>,
     /// The rows that it fetched, inserted, updated or deleted.
     pub rows: u64,
-    /// The most of those in one execution.
-    pub most_rows: u64,
-    pub has_ties: bool,
+    /// Whether two of its rows tie, or it has only one, which may tie with the next.
+    pub may_tie: bool,
     pub fetches: Option<u64>,
     pub tables: Vec<TableCounts>,
 }
@@ -111,8 +110,7 @@ impl TrialResults for Execution {
         }
         if let Some(content) = trial.content {
             outcome.rows += trial.rows;
-            outcome.most_rows = outcome.most_rows.max(trial.rows);
-            outcome.has_ties |= content.has_ties;
+            outcome.may_tie |= content.has_ties || trial.rows == 1;
             outcome.add_reads(content.reads);
             self.unread_tables.extend(content.unread_tables);
         }

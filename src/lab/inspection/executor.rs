@@ -11,6 +11,7 @@ use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
 use itertools::Itertools;
 
 use super::execution::{Execution, OutcomeEnding};
+use crate::analysis::FailureSign;
 use crate::dataset::{MasterCopy, Recipe, ResolvedEngine, ScratchCopy};
 use crate::firebird::config::Config;
 use crate::firebird::connection::{Connection, Opening};
@@ -20,7 +21,7 @@ use crate::firebird::schema::{Catalog, Schema};
 use crate::firebird::session::{
     Depth, Effects, Limit, Request, RowsWanted, Trial, TrialEnding, TrialKind,
 };
-use crate::firebird::sql::{with_its_sort_keys, without_its_limit};
+use crate::firebird::sql::{with_its_sort_keys, with_ties_broken};
 use crate::firebird::statement::{Description, Statement};
 use crate::lab::measure::{EngineRunner, refuse_if_full};
 use crate::lab::schedule::ScheduledCase;
@@ -33,8 +34,6 @@ use crate::workload::{FailureCounter, SqlWork, error_of};
 const TIMEOUT_FACTOR: u32 = 5;
 /// After this many statements that end the engine, the script is given up.
 const MAX_FATAL_STATEMENTS: usize = 3;
-/// A query without its limit may have to sort a huge table.
-const TIMEOUT_WITHOUT_A_LIMIT: Duration = Duration::from_secs(60);
 
 /// One side of an inspection.
 pub struct ScriptExecutor<'a> {
@@ -55,8 +54,8 @@ pub struct ScriptExecutor<'a> {
     fatal: BTreeMap<usize, TrialEnding>,
     /// The DDL that makes large tables note their changes.
     write_log: Vec<String>,
-    /// A group fails if it has more errors of one kind than this. The key is its index and that kind.
-    pub failure_limits: BTreeMap<(usize, u32), u64>,
+    /// The groups that fail on the engine, by their index.
+    pub failure_signs: BTreeMap<usize, FailureSign>,
     executions: usize,
     /// The time of the last execution, with that of copying the master.
     pub elapsed: Duration,
@@ -73,12 +72,19 @@ pub struct Variation<'a> {
     pub rows: BTreeMap<usize, RowsWanted>,
     /// These queries also return their sort keys. Each has its description without them.
     pub with_sort_keys: BTreeMap<usize, Arc<Description>>,
-    /// These queries have no limit of their own or of their client's, and give up to so many rows.
-    pub unlimited: BTreeMap<usize, u64>,
+    /// These statements are sorted by their columns too, wherever they have a limit.
+    pub without_ties: BTreeMap<usize, TieBreak>,
     /// `Execution` explains this.
     pub narrowed: BTreeMap<usize, usize>,
     /// Whether the copy is restored and prepared anew, and is not one of the master.
     pub is_prepared_anew: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct TieBreak {
+    pub column_count: usize,
+    /// The statement may now have to sort a huge table.
+    pub timeout: Duration,
 }
 
 impl<'a> ScriptExecutor<'a> {
@@ -111,7 +117,7 @@ impl<'a> ScriptExecutor<'a> {
             endless: endless.map(|(_, index)| index).collect(),
             fatal: BTreeMap::new(),
             write_log: Vec::new(),
-            failure_limits: BTreeMap::new(),
+            failure_signs: BTreeMap::new(),
             executions: 0,
             elapsed: Duration::ZERO,
         })
@@ -163,14 +169,10 @@ impl<'a> ScriptExecutor<'a> {
         self.executions += 1;
         self.fatal.clone_from(&execution.fatal);
         self.add_what_did_not_end(&mut execution, variation);
-        for failed in execution
-            .failures
-            .iter()
-            .flat_map(FailureCounter::all)
-            .collect::<Vec<_>>()
-        {
-            let limit = self.failure_limits.get(&(failed.statement, failed.kind));
-            if limit.is_some_and(|&limit| failed.count > limit) {
+        let counted = execution.failures.as_ref().map(FailureCounter::all);
+        for failed in counted.unwrap_or_default() {
+            let sign = self.failure_signs.get(&failed.statement);
+            if sign.is_some_and(|sign| sign.shows_in(&failed)) {
                 execution.fail_group(failed.statement, failed.kind, &failed.message);
             }
         }
@@ -218,8 +220,9 @@ impl<'a> ScriptExecutor<'a> {
             else {
                 return None;
             };
-            let has_a_limit =
-                || statement.max_rows.is_some() || without_its_limit(&statement.sql).is_some();
+            let has_a_limit = || {
+                statement.max_rows.is_some() || with_ties_broken(&statement.sql, 1, false).is_some()
+            };
             (entries.contains(&entry) && has_a_limit()).then_some(entry)
         });
         limited.counts()
@@ -301,14 +304,17 @@ impl<'a> ScriptExecutor<'a> {
                 trial.depth = Depth::Prepare;
             }
             trial.is_undone = undone.contains(&trial.entry);
+            allow_for_hashing(trial, *timed_run);
+            if let Some(tie_break) = variation.without_ties.get(&trial.entry) {
+                let is_cut = trial.statement.max_rows.is_some();
+                edit(&mut trial.statement, |sql| {
+                    with_ties_broken(sql, tie_break.column_count, is_cut)
+                });
+                trial.timeout = trial.timeout.min(tie_break.timeout);
+            }
             if let Some(description) = variation.with_sort_keys.get(&trial.entry) {
                 let columns: Vec<&str> = description.columns.iter().map(|one| &*one.name).collect();
                 add_sort_keys(&mut trial.statement, &columns);
-            }
-            allow_for_hashing(trial, *timed_run);
-            if let Some(&max_rows) = variation.unlimited.get(&trial.entry) {
-                lift_the_limit(&mut trial.statement, max_rows);
-                trial.timeout = trial.timeout.min(TIMEOUT_WITHOUT_A_LIMIT);
             }
             (!left_out.contains(&trial.entry)).then_some(request)
         });
@@ -321,7 +327,7 @@ impl<'a> ScriptExecutor<'a> {
         for &index in &execution.timed_out {
             if has_finished(self.timed_run, index) {
                 too_slow_to_hash.push(index);
-            } else if variation.root.is_none() && !variation.unlimited.contains_key(&index) {
+            } else if variation.root.is_none() && !variation.without_ties.contains_key(&index) {
                 self.endless.insert(index);
             }
         }
@@ -353,17 +359,6 @@ fn allow_for_hashing(trial: &mut Trial, timed_run: Option<&RunRecord>) {
 
 fn add_sort_keys(statement: &mut Statement, columns: &[&str]) {
     edit(statement, |sql| with_its_sort_keys(sql, columns));
-}
-
-fn lift_the_limit(statement: &mut Statement, max_rows: u64) {
-    statement.max_rows = Some(max_rows);
-    let lifted = without_its_limit(&statement.sql).into_iter();
-    for (index, number) in lifted.flat_map(|query| query.parameters) {
-        if let Some(parameter) = statement.parameters.get_mut(index) {
-            *parameter = Some(number.into());
-        }
-    }
-    edit(statement, |sql| Some(without_its_limit(sql)?.sql));
 }
 
 /// Text in another character set is edited as Latin-1, which has a letter for every byte.

@@ -252,11 +252,10 @@ impl Repetitions<'_, '_> {
             if judged.failures.verdict == FailureVerdict::MoreOnTheEngine {
                 script.suspects.remove(&at);
                 for side in script.sides.as_mut().both() {
-                    let limits = &mut side.executor.failure_limits;
-                    limits.insert((at, judged.kind), judged.most_on_the_baseline);
+                    side.executor.failure_signs.insert(at, judged.sign);
                 }
                 let first = &mut script.sides.engine.first;
-                first.fail_group(at, judged.kind, &judged.failures.message);
+                first.fail_group(at, judged.sign.kind, &judged.failures.message);
             }
         }
     }

@@ -2,66 +2,65 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::comparison::ScriptComparison;
 use super::execution::{Execution, Outcome};
-use super::executor::Variation;
-use crate::firebird::session::PartName;
+use super::executor::{TieBreak, Variation};
 use crate::firebird::sql::is_sorted;
 use crate::results::ResultCheck;
 use crate::trial::Pair;
 
-/// All executions without their limits give about this many further rows together.
-const MAX_FURTHER_ROWS: u64 = 2_000_000;
-const MIN_FURTHER_ROWS_OF_ONE: u64 = 1000;
+/// The executions whose ties are broken share this much time, beyond what they took before.
+const TIME_FOR_SORTING: Duration = Duration::from_secs(60);
 
-/// The most rows that each execution of a query gives without its limit, by its position.
-type RowCaps = BTreeMap<usize, u64>;
+/// The statements whose ties are broken, by their position.
+type TieBreaks = BTreeMap<usize, TieBreak>;
 
 pub fn discount_ties(script: &mut ScriptComparison) -> Result<()> {
-    let caps = limited_queries(script);
-    let too_long = compare_without_limits(script, &caps)?;
+    let mut tie_breaks = statements_with_a_limit(script);
+    let undecided = compare_without_ties(script, &tie_breaks)?;
+    tie_breaks.retain(|at, _| !undecided.contains(at));
     let reordered = script.positions();
     let reordered = reordered.filter(|&at| script.statements[at].result == ResultCheck::OtherOrder);
-    let positions = reordered.chain(too_long).collect_vec();
-    compare_sort_keys(script, &positions, &caps)
+    let positions = reordered.chain(undecided).collect_vec();
+    compare_sort_keys(script, &positions, &tie_breaks)
 }
 
-/// The queries that give as many rows but other ones, and end at a limit or where their client did.
-fn limited_queries(script: &ScriptComparison) -> RowCaps {
-    let candidates = script.suspects.iter().filter(|(at, suspect)| {
-        let rows = suspect.judgement.rows();
-        script.statements[**at].result == ResultCheck::OtherValues
-            && suspect.judgement.differing_part() == Some(&PartName::Result)
-            && rows.baseline == rows.engine
-    });
-    let candidates = candidates.map(|(&at, _)| at).collect_vec();
-    if candidates.is_empty() {
-        return RowCaps::new();
-    }
-    let entries: BTreeSet<usize> = candidates
-        .iter()
-        .map(|&at| script.indices[at].engine)
+/// The statements that give other rows, and take only the first rows of some query.
+fn statements_with_a_limit(script: &ScriptComparison) -> TieBreaks {
+    let suspects = script.suspects.keys().copied();
+    let changed = suspects.filter(|&at| script.statements[at].result == ResultCheck::OtherValues);
+    let entries: BTreeSet<usize> = changed
+        .clone()
+        .map(|at| script.indices[at].engine)
         .collect();
-    let limited = script.sides.engine.executor.limited_among(&entries);
-    let executions = limited.values().sum::<usize>().max(1) as u64;
-    let further = (MAX_FURTHER_ROWS / executions).max(MIN_FURTHER_ROWS_OF_ONE);
-    let chosen = candidates
-        .into_iter()
-        .filter(|&at| limited.contains_key(&script.indices[at].engine));
-    chosen
-        .map(|at| (at, script.outcomes(at).engine.most_rows + further))
-        .collect()
+    if entries.is_empty() {
+        return TieBreaks::new();
+    }
+    let executor = &script.sides.engine.executor;
+    let limited = executor.limited_among(&entries);
+    let executions = limited.values().sum::<usize>() as u32;
+    let tie_breaks = changed.filter_map(|at| {
+        let own_executions = *limited.get(&script.indices[at].engine)? as u32;
+        let description = script.outcomes(at).engine.description.as_ref()?;
+        let tie_break = TieBreak {
+            column_count: description.columns.len(),
+            timeout: TIME_FOR_SORTING / executions + executor.elapsed / own_executions,
+        };
+        Some((at, tie_break))
+    });
+    tie_breaks.collect()
 }
 
 /// Gives `None` if the budget has no time for it. The statements are then not confirmed.
 fn execute(
     script: &mut ScriptComparison,
     positions: &[usize],
-    caps: &RowCaps,
+    tie_breaks: &TieBreaks,
     mut variations: Pair<Variation>,
 ) -> Result<Option<Pair<Execution>>> {
     if positions.is_empty() || !script.has_time_for(Pair::new(1, 1)) {
@@ -70,9 +69,9 @@ fn execute(
         }
         return Ok(None);
     }
-    for (&at, &cap) in caps {
+    for (&at, &tie_break) in tie_breaks {
         for (variation, index) in variations.as_mut().zip(script.indices[at]).both() {
-            variation.unlimited.insert(index, cap);
+            variation.without_ties.insert(index, tie_break);
         }
     }
     let sides = script.sides.as_mut().zip(variations);
@@ -81,44 +80,38 @@ fn execute(
         .map(Some)
 }
 
-/// Rows that tie at a limit are the same once the limit is lifted. Returns the queries that have too
-/// many rows to show that.
-fn compare_without_limits(script: &mut ScriptComparison, caps: &RowCaps) -> Result<Vec<usize>> {
-    let positions = caps.keys().copied().collect_vec();
+/// Returns the statements that took too long in that form, or that an engine refused.
+fn compare_without_ties(
+    script: &mut ScriptComparison,
+    tie_breaks: &TieBreaks,
+) -> Result<Vec<usize>> {
+    let positions = tie_breaks.keys().copied().collect_vec();
     let variations = script.observing(positions.iter().copied());
-    let Some(executions) = execute(script, &positions, caps, variations)? else {
+    let Some(executions) = execute(script, &positions, tie_breaks, variations)? else {
         return Ok(Vec::new());
     };
-    let mut too_long = Vec::new();
-    for (&at, &cap) in caps {
+    let mut undecided = Vec::new();
+    for at in positions {
         let outcomes = script.outcomes_in(executions.as_ref(), at);
         let judgement = &script.suspects[&at].judgement;
-        let is_cut = outcomes.both().iter().any(|side| side.most_rows >= cap);
         match outcomes.check_result() {
-            ResultCheck::OtherValues if !judgement.shows_between(outcomes.map(Outcome::digest)) => {
-                script.settle(at, ResultCheck::Varies);
-            }
-            // With the same plan and no order, the same rows come first.
-            ResultCheck::OtherValues if is_cut => {
-                let may_tie = is_sorted(script.sql(at)) || outcomes.has_other_plan();
-                too_long.extend(may_tie.then_some(at));
-            }
-            ResultCheck::OtherValues => {}
+            ResultCheck::OtherValues if judgement.shows_between(outcomes.map(Outcome::digest)) => {}
+            ResultCheck::OtherValues => script.settle(at, ResultCheck::Varies),
             ResultCheck::OtherOrder => script.statements[at].result = ResultCheck::OtherOrder,
-            ResultCheck::Failed | ResultCheck::NotInspected => {
-                script.settle(at, ResultCheck::OrderUnknown)
-            }
-            check => script.settle(at, check),
+            check @ (ResultCheck::Same | ResultCheck::PartlyRead) => script.settle(at, check),
+            // With the same plan and no order, the same rows come first.
+            _ if !is_sorted(script.sql(at)) && !script.outcomes(at).has_other_plan() => {}
+            _ => undecided.push(at),
         }
     }
-    Ok(too_long)
+    Ok(undecided)
 }
 
 /// Both sides execute the queries with their sort keys as further columns.
 fn compare_sort_keys(
     script: &mut ScriptComparison,
     positions: &[usize],
-    caps: &RowCaps,
+    tie_breaks: &TieBreaks,
 ) -> Result<()> {
     let mut variations = script.observing(positions.iter().copied());
     for &at in positions {
@@ -128,14 +121,14 @@ fn compare_sort_keys(
             variation.with_sort_keys.extend(keyed);
         }
     }
-    let Some(with_keys) = execute(script, positions, caps, variations)? else {
+    let Some(with_keys) = execute(script, positions, tie_breaks, variations)? else {
         return Ok(());
     };
     for &at in positions {
         let outcomes = script.outcomes_in(with_keys.as_ref(), at);
         let orders = outcomes.map(|side| Some(side.digest()?.order)).transpose();
         let has_other_rows = script.statements[at].result == ResultCheck::OtherValues;
-        let may_tie = outcomes.engine.has_ties || !is_sorted(script.sql(at));
+        let may_tie = outcomes.engine.may_tie || !is_sorted(script.sql(at));
         let result = match outcomes.check_result() {
             ResultCheck::Failed | ResultCheck::NotRun | ResultCheck::Varies => {
                 ResultCheck::OrderUnknown

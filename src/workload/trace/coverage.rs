@@ -62,7 +62,7 @@ pub fn describe(recording: &Recording, replay: &Replay) -> (Vec<ListedStatement>
     for (statement, tally) in listing.iter_mut().zip(&tallies) {
         tally.describe(statement.group.get_or_insert_default());
     }
-    if replay.has_guessed_nesting || !others.hindered.is_empty() {
+    if replay.has_guessed_nesting || !replay.maybe_nested.is_empty() {
         coverage.limits.push(TraceLimit::NestingUncertain);
     }
     if recording.seen.torn_records > 0 {

@@ -13,12 +13,14 @@ use super::stored_code::{Pattern, StoredCode, patterns_in};
 /// How sure it is that a statement is nested.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
-    /// The stored code of the cursor at this step could give any statement of its kind.
+    /// The stored code of the cursor at this step puts together statements that start like it.
     Possible {
+        /// Whether that start names a table or a routine.
+        is_likely: bool,
         cursor: usize,
     },
-    /// The statement starts as one that the stored code puts together.
-    Likely,
+    /// A database trigger runs such statements. A client may send the same text.
+    OfATrigger,
     Certain,
 }
 
@@ -65,23 +67,22 @@ impl<'a> Nesting<'a> {
         certainty
     }
 
-    /// A client may send the same text, so it is never certain.
     fn of_a_database_trigger(&self, execution: &Execution) -> Option<Certainty> {
-        let group = &self.recording.groups.all[execution.group];
-        let anywhere = self
-            .code
+        let Self {
+            recording, code, ..
+        } = self;
+        let group = &recording.groups.all[execution.group];
+        let fits = |pattern: &&Pattern| pattern.matches(group);
+        let mut of_the_login = code.of_the_login.iter().filter(fits).peekable();
+        let is_at_a_login = execution.is_at_the_login && of_the_login.peek().is_some();
+        let of_unknown_logins = of_the_login.filter(|_| !recording.seen.has_logins);
+        let mut anywhere = code
             .of_the_database
             .iter()
-            .filter(|one| !one.is_vague());
-        let at_the_login = self
-            .code
-            .of_the_login
-            .iter()
-            .filter(|_| execution.is_at_the_login);
-        let is_given = anywhere
-            .chain(at_the_login)
-            .any(|pattern| pattern.matches(group));
-        is_given.then_some(Certainty::Likely)
+            .filter(fits)
+            .chain(of_unknown_logins);
+        let is_given = is_at_a_login || anywhere.any(|pattern| code.is_narrow(pattern));
+        is_given.then_some(Certainty::OfATrigger)
     }
 
     fn within_the_outers(&mut self, step: usize, execution: &Execution) -> Option<Certainty> {
@@ -99,10 +100,16 @@ impl<'a> Nesting<'a> {
         let certainties = outers.iter().flat_map(|outer| {
             let patterns = outer.patterns.iter().flatten();
             let matching = patterns.filter(|pattern| pattern.matches(group));
-            matching.map(|pattern| match (pattern.is_whole, pattern.is_vague()) {
-                (true, _) => Certainty::Certain,
-                (_, false) => Certainty::Likely,
-                (_, true) => Certainty::Possible { cursor: outer.step },
+            matching.map(|pattern| {
+                let possible = || Certainty::Possible {
+                    is_likely: self.code.is_narrow(pattern),
+                    cursor: outer.step,
+                };
+                if pattern.is_whole {
+                    Certainty::Certain
+                } else {
+                    possible()
+                }
             })
         });
         certainties.max()

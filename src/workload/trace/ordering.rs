@@ -133,7 +133,10 @@ impl Recorder {
         let connection = event.connection.id;
         match (&event.action, event.transaction) {
             (Action::Torn, _) => self.seen.torn_records += 1,
-            (Action::Attach, _) => self.client(connection).is_logging_in = true,
+            (Action::Attach, _) => {
+                self.seen.has_logins = true;
+                self.client(connection).is_logging_in = true;
+            }
             (Action::Detach, _) => self.detach(connection)?,
             (Action::BeginTransaction, Some(begun)) => {
                 self.client(connection).transactions.push(begun);
@@ -393,6 +396,7 @@ pub struct Seen {
     pub obstacles: BTreeMap<Obstacle, usize>,
     pub torn_records: u64,
     pub has_gaps: bool,
+    pub has_logins: bool,
     pub has_transaction_ends: bool,
     pub has_no_record_version: bool,
     pub longest_parameter: usize,

@@ -65,13 +65,19 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// For timing, the plan still needs its try-out.
-    pub fn plan(recording: &Recording, code: &StoredCode, purpose: Purpose) -> Self {
+    /// For timing, the plan still needs its try-out. `of_clients` are the groups that an earlier one
+    /// has shown not to be nested.
+    pub fn plan(
+        recording: &Recording,
+        code: &StoredCode,
+        purpose: Purpose,
+        of_clients: &HashSet<usize>,
+    ) -> Self {
         let mut replay = Self {
             plans: vec![StepPlan::default(); recording.spool.step_count],
             ..Self::default()
         };
-        replay.sort_out(recording, code, purpose);
+        replay.sort_out(recording, code, of_clients);
         match purpose {
             Purpose::Checking => replay.keep_the_first_executions(recording),
             Purpose::Timing {
@@ -119,7 +125,7 @@ impl Replay {
         self.plans[step].share = share;
     }
 
-    fn sort_out(&mut self, recording: &Recording, code: &StoredCode, purpose: Purpose) {
+    fn sort_out(&mut self, recording: &Recording, code: &StoredCode, of_clients: &HashSet<usize>) {
         let mut nesting = Nesting::new(recording, code);
         let mut reads = HashMap::new();
         for (step, execution) in recording.executions(|_| true) {
@@ -129,16 +135,15 @@ impl Replay {
                 *known.or_insert_with(|| code.only_reads(group))
             };
             match nesting.certainty(step, &execution) {
-                Some(Certainty::Possible { cursor }) => {
+                Some(Certainty::Possible { .. }) if of_clients.contains(&execution.group) => {}
+                Some(Certainty::Possible { is_likely, cursor }) => {
                     self.maybe_nested.insert(step, cursor);
-                    // A try-out may show that it is a client's. To run it twice does no harm.
-                    if matches!(purpose, Purpose::Checking) || !only_reads() {
-                        self.leave_out(step, Share::Hindered(Obstacle::MaybeNested));
-                        continue;
-                    }
+                    let doubtful = Share::Hindered(Obstacle::MaybeNested);
+                    self.leave_out(step, if is_likely { Share::Nested } else { doubtful });
+                    continue;
                 }
                 Some(certainty) => {
-                    self.has_guessed_nesting |= certainty == Certainty::Likely;
+                    self.has_guessed_nesting |= certainty != Certainty::Certain;
                     self.leave_out(step, Share::Nested);
                     continue;
                 }
@@ -198,16 +203,6 @@ impl Replay {
                 self.leave_out(step, Share::SampledOut);
             }
             *left -= 1;
-        }
-    }
-
-    /// Takes the groups that stored code was seen to run by itself.
-    pub fn settle_nesting(&mut self, recording: &Recording, nested_groups: &HashSet<usize>) {
-        let doubtful = std::mem::take(&mut self.maybe_nested);
-        for (step, execution) in recording.executions(|step| doubtful.contains_key(&step)) {
-            if nested_groups.contains(&execution.group) {
-                self.leave_out(step, Share::Nested);
-            }
         }
     }
 }

@@ -25,9 +25,9 @@ pub struct StoredCode {
     targets: HashMap<String, HashSet<String>>,
     /// The triggers of each table.
     triggers: HashMap<String, Vec<String>>,
-    /// The statements of the database triggers. They run outside any statement.
+    /// The statements of the database triggers, which run outside any statement. Those of the
+    /// triggers on connect are apart.
     pub of_the_database: Vec<Pattern>,
-    /// Those of them that come from triggers on connect.
     pub of_the_login: Vec<Pattern>,
 }
 
@@ -78,10 +78,47 @@ impl StoredCode {
                 code.targets.entry(table.name.own.clone()).or_default();
             }
         }
-        code.of_the_database = code.patterns_of(&of_the_database);
-        of_the_database.retain(|trigger| trigger.event == TriggerEvent::Connect);
-        code.of_the_login = code.patterns_of(&of_the_database);
+        code.add_constraints(schema);
+        let (on_connect, others): (Vec<_>, Vec<_>) = of_the_database
+            .into_iter()
+            .partition(|trigger| trigger.event == TriggerEvent::Connect);
+        code.of_the_login = code.patterns_of(&on_connect);
+        code.of_the_database = code.patterns_of(&others);
         code
+    }
+
+    /// A CHECK and the action of a foreign key are triggers too.
+    fn add_constraints(&mut self, schema: &Schema) {
+        let mut add = |table: &Name, constraint: &Name, written: Option<&Name>| {
+            let triggers = self.triggers.entry(table.own.clone()).or_default();
+            triggers.push(constraint.own.clone());
+            let targets = self.targets.entry(constraint.own.clone()).or_default();
+            targets.extend(written.map(|name| name.own.clone()));
+        };
+        for check in &schema.checks {
+            add(&check.table, &check.name, None);
+        }
+        let checks: HashSet<&Name> = schema.checks.iter().map(|check| &check.name).collect();
+        for (user, used) in schema.dependencies.all() {
+            let is_an_action = user.kind == ObjectKind::Constraint && !checks.contains(&user.name);
+            let Some(child) = schema.tables.get(&used.name).filter(|_| is_an_action) else {
+                continue;
+            };
+            let all_used = schema.dependencies.used_by(user);
+            let keys = child
+                .columns
+                .iter()
+                .filter_map(|one| one.references.as_ref());
+            for (parent, _) in keys.filter(|key| all_used.iter().any(|one| one.name == key.0)) {
+                add(parent, &user.name, Some(&child.name));
+            }
+        }
+    }
+
+    /// Whether the pattern fits few statements: it is whole, or names a table or a routine.
+    pub fn is_narrow(&self, pattern: &Pattern) -> bool {
+        let mut names = tokens(&pattern.start).filter_map(|token| token.name());
+        pattern.is_whole || names.any(|name| self.targets.contains_key(&name))
     }
 
     fn patterns_of(&self, triggers: &[&Trigger]) -> Vec<Pattern> {
@@ -168,11 +205,6 @@ impl Pattern {
             start: String::new(),
             is_whole: false,
         }
-    }
-
-    /// Whether it has no more than the first word, and so fits any statement of its kind.
-    pub fn is_vague(&self) -> bool {
-        !self.is_whole && tokens(&self.start).nth(1).is_none()
     }
 
     pub fn matches(&self, group: &Group) -> bool {

@@ -1,5 +1,6 @@
 //! From a real trace, and from edits of it, to the requests of a replay.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::coverage;
@@ -46,7 +47,7 @@ fn plan(recording: &Recording, seconds_per_run: Option<f64>) -> Replay {
 }
 
 fn finished(recording: &Recording, code: &StoredCode, purpose: Purpose) -> Replay {
-    let mut replay = Replay::plan(recording, code, purpose);
+    let mut replay = Replay::plan(recording, code, purpose, &HashSet::new());
     replay.finish(recording);
     replay
 }
@@ -254,11 +255,21 @@ fn a_name_that_the_trace_lacks_is_refused_and_a_like_name_is_another_database() 
 }
 
 #[test]
-fn what_a_database_trigger_runs_is_left_out_only_if_the_replay_fires_it() {
-    let source = "execute statement 'update t set s=''b'' where id=2';";
+fn what_a_database_trigger_runs_is_left_out_and_a_clients_like_statement_is_not() {
+    assert_eq!(
+        nested_by_a_trigger("execute statement 'update t set s=''b'' where id=2';"),
+        1
+    );
+    assert_eq!(
+        nested_by_a_trigger("execute statement 'insert into ' || name;"),
+        0
+    );
+}
+
+fn nested_by_a_trigger(source: &str) -> u64 {
     let trigger = Trigger {
         name: Name::plain("GREETS"),
-        event: TriggerEvent::Connect,
+        event: TriggerEvent::Transaction,
         is_active: true,
         source: Some(source.to_owned()),
         external: None,
@@ -276,10 +287,7 @@ fn what_a_database_trigger_runs_is_left_out_only_if_the_replay_fires_it() {
         );
         coverage_of(&recording, &replay).nested
     };
-    assert_eq!(
-        nested(&[schema.name_in_ddl(&schema.triggers[0].name)]),
-        nested(&[]) + 1
-    );
+    nested(&[schema.name_in_ddl(&schema.triggers[0].name)]) - nested(&[])
 }
 
 /// Each statement has its number, its text and the lines of its parameters.

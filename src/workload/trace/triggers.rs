@@ -128,10 +128,10 @@ fn in_dialect_3(mut statement: Statement) -> Statement {
 mod tests {
     use super::*;
     use crate::firebird::schema::{
-        External, Name, ObjectKind, Routine, RoutineKind, RowEvent, TriggerEvent,
+        CheckConstraint, External, Name, ObjectKind, Routine, RoutineKind, RowEvent, TriggerEvent,
     };
 
-    /// The table T has a trigger that calls the UDF F of the library `mail`.
+    /// The table T has a trigger that calls the UDF F of the library `mail`, and so has a CHECK of U.
     fn is_unsafe(source: &str, allowed: &[&str], libraries: &[&str]) -> bool {
         let trigger = |name: &str, event, source: &str| Trigger {
             name: Name::plain(name),
@@ -171,6 +171,19 @@ mod tests {
         schema
             .dependencies
             .add(schema.triggers[0].id(), ObjectKind::Table.named(&table));
+        let check = CheckConstraint {
+            name: Name::plain("C"),
+            table: Name::plain("U"),
+            source: None,
+        };
+        schema
+            .dependencies
+            .add(ObjectKind::Constraint.named(&check.name), udf.id());
+        schema.dependencies.add(
+            schema.triggers[0].id(),
+            ObjectKind::Table.named(&check.table),
+        );
+        schema.checks.push(check);
         schema.routines.push(udf);
         let active = [schema.name_in_ddl(&Name::plain("LOGIN"))];
         let allowed = allowed.iter().map(ToString::to_string).collect_vec();
@@ -186,6 +199,7 @@ mod tests {
             &[],
             &[]
         ));
+        assert!(is_unsafe("update u set a = 1;", &[], &[]));
         assert!(!is_unsafe("select 1 from t into x;", &[], &["mail"]));
     }
 

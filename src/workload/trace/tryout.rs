@@ -18,15 +18,17 @@ use crate::support::progress::Counter;
 use crate::trial::{TrialResults, TrialRunner};
 use crate::workload::sql_work::stored_text;
 
-/// An engine keeps the last 16 texts of `EXECUTE STATEMENT` prepared. A transaction reads the
-/// monitoring tables only once, so the question has its own.
+/// The texts of `EXECUTE STATEMENT` stay prepared until their transaction ends. A transaction reads
+/// the monitoring tables only once, so the question has its own.
 const PREPARED_STATEMENTS: &str = "execute block returns (fblab varchar(8000)) as \
     declare texts blob sub_type text character set utf8; declare n int = 1; \
     begin in autonomous transaction do \
     select list(rpad(substring(mon$sql_text from 1 for 8000), 8000), '') from mon$statements \
-    where mon$attachment_id = current_connection and mon$sql_text not containing 'fblab' \
+    where mon$attachment_id = current_connection \
     into texts; while (n < char_length(texts)) do \
     begin fblab = trim(substring(texts from n for 8000)); suspend; n = n + 8000; end end";
+/// An engine keeps 16 such texts. The answer also has the cursor and the question.
+const MAX_ANSWERS: usize = 18;
 /// The question follows this many cursors for each group that may be nested in them.
 const QUESTIONS_PER_GROUP: usize = 20;
 const MAX_MESSAGES: usize = 10_000;
@@ -48,6 +50,8 @@ struct BaselineResults {
     row_limits: HashMap<usize, u64>,
     /// The fingerprints of the statements that stored code ran.
     nested: HashSet<String>,
+    /// The cursors of which all such statements are known.
+    known_cursors: HashSet<usize>,
 }
 
 struct StepFailure {
@@ -57,7 +61,8 @@ struct StepFailure {
 }
 
 impl TryOut<'_> {
-    pub fn settle(&self, replay: &mut Replay) -> Result<()> {
+    /// Returns the groups that were left out as nested, and have proved to be a client's.
+    pub fn settle(&self, replay: &mut Replay) -> Result<HashSet<usize>> {
         let recording = self.recording;
         let mut results = BaselineResults {
             row_limits: self.fetched_rows(replay),
@@ -96,11 +101,27 @@ impl TryOut<'_> {
         }
 
         self.record_failures(replay, &results.failures);
-        let groups = recording.groups.all.iter().enumerate();
-        let nested = groups.filter(|(_, group)| results.nested.contains(&group.fingerprint));
-        replay.settle_nesting(recording, &nested.map(|(index, _)| index).collect());
+        let of_clients = self.settle_nesting(replay, &results);
         replay.row_limits = results.row_limits;
-        Ok(())
+        Ok(of_clients)
+    }
+
+    fn settle_nesting(&self, replay: &mut Replay, results: &BaselineResults) -> HashSet<usize> {
+        let doubtful = replay.maybe_nested.clone();
+        let mut of_clients = HashSet::new();
+        for (step, execution) in self
+            .recording
+            .executions(|step| doubtful.contains_key(&step))
+        {
+            let group = &self.recording.groups.all[execution.group];
+            if results.nested.contains(&group.fingerprint) {
+                replay.leave_out(step, Share::Nested);
+                replay.maybe_nested.remove(&step);
+            } else if results.known_cursors.contains(&doubtful[&step]) {
+                of_clients.insert(execution.group);
+            }
+        }
+        of_clients
     }
 
     /// A client that got no row may still have asked for one.
@@ -170,6 +191,9 @@ impl TrialResults for BaselineResults {
         let step = result.entry;
         let texts = result.answer.iter();
         self.nested.extend(texts.map(|text| fingerprint(text)));
+        if result.ending == TrialEnding::Done && (1..MAX_ANSWERS).contains(&result.answer.len()) {
+            self.known_cursors.insert(step);
+        }
         if result.kind != TrialKind::EndOfTransaction
             && self.row_limits.get(&step) >= Some(&result.rows)
         {

@@ -1,5 +1,6 @@
 //! A trace as an operation of a lab.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -34,6 +35,8 @@ const METHOD: u32 = 2;
 pub struct TraceWorkload {
     spec: TraceSpec,
     recording: Option<Recording>,
+    /// The groups that a first try-out has shown not to be nested.
+    of_clients: OnceLock<HashSet<usize>>,
     replay: OnceLock<CalibratedReplay>,
 }
 
@@ -50,6 +53,7 @@ impl TraceWorkload {
         Self {
             spec,
             recording: None,
+            of_clients: OnceLock::new(),
             replay: OnceLock::new(),
         }
     }
@@ -124,8 +128,12 @@ impl Workload for TraceWorkload {
 }
 
 impl Calibration for TraceWorkload {
+    fn is_settled(&self) -> bool {
+        self.replay.get().is_some()
+    }
+
     fn calibrate(&self, site: &CalibrationSite) -> Result<()> {
-        if self.replay.get().is_some() {
+        if self.is_settled() {
             return Ok(());
         }
         let recording = self.recording.as_ref().context("the trace was not read")?;
@@ -138,7 +146,8 @@ impl Calibration for TraceWorkload {
             &[]
         };
         let code = StoredCode::of(&schema, active);
-        let mut replay = Replay::plan(recording, &code, site.purpose);
+        let of_clients = self.of_clients.get().cloned().unwrap_or_default();
+        let mut replay = Replay::plan(recording, &code, site.purpose, &of_clients);
         if let Purpose::Timing {
             statement_timeout, ..
         } = site.purpose
@@ -150,7 +159,10 @@ impl Calibration for TraceWorkload {
                 database: site.database,
                 timeout: self.spec.statement_timeout.unwrap_or(statement_timeout),
             };
-            try_out.settle(&mut replay)?;
+            let of_clients = try_out.settle(&mut replay)?;
+            if !of_clients.is_empty() && self.of_clients.set(of_clients).is_ok() {
+                return Ok(());
+            }
         }
         replay.finish(recording);
 

@@ -23,3 +23,4 @@ select first 1 * from wide order by kind;
 select first 1 id, rdb$get_context('SYSTEM', 'ENGINE_VERSION') from wide order by kind;
 select stamp, token from prepared;
 update bill set amount = amount + 1;
+select id, (select first 1 text from wide order by kind) from bill;

@@ -1,16 +1,23 @@
 create exception no_stock 'Only @1 of @2 left.';
 create exception no_login 'The session is not set up.';
 create table login_log (who varchar(31), at_text varchar(80));
+create table visit (id int primary key);
+create table visit_part (id int references visit on delete cascade);
 create table query (text varchar(100));
 create table memo (id int primary key, txt varchar(60));
 create table memo_tag (id int, tag varchar(60));
 commit;
 insert into query values ('select count(*) from memo_tag where id < 0');
+insert into visit values (1);
+insert into visit_part values (1);
 set term ^;
 -- From 4.0 the text of the time ends with a zone.
+create trigger visit_part_ad for visit_part after delete as begin
+  insert into login_log values (current_user, current_timestamp);
+end^
 create trigger on_login on connect as declare firm int; begin
   rdb$set_context('USER_SESSION', 'FIRM', 1);
-  insert into login_log values (current_user, current_timestamp);
+  delete from visit;
   execute statement (select replace(text, 'memo_tag', 'memo') from query) into :firm;
 end^
 create trigger memo_ai for memo after insert as begin

@@ -48,6 +48,10 @@ pub fn try_statement<'a>(
     if let Err(error) = tried {
         result.ending = match exceeded {
             Some(limit) => TrialEnding::Stopped(limit),
+            None if trial.kind == TrialKind::EndOfTransaction => {
+                let error = error.context("the end of its transaction fails");
+                TrialEnding::Failed(failure_to_show(&error, ""))
+            }
             None => TrialEnding::Failed(failure_to_show(&error, &trial.statement.sql)),
         };
     }
