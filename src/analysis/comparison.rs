@@ -109,6 +109,7 @@ impl Comparison {
         let times = times_without(&sides.baseline.used, &sides.engine.used, &script.left_out);
         let [baseline_times, engine_times] = times.unwrap_or_default();
         let estimate = sides.estimate_from(&baseline_times, &engine_times);
+        let rounds = estimate.map_or(0, |estimate| estimate.rounds);
         let estimate = estimate.filter(|_| !sides.engine.script.covers_too_little());
         let decision = Decision::of(sides, estimate);
         let (low, high) = estimate.and_then(Estimate::bounds).unzip();
@@ -123,7 +124,7 @@ impl Comparison {
             low,
             high,
             verdict: decision.verdict,
-            rounds: estimate.map_or(0, |estimate| estimate.rounds),
+            rounds,
             rounds_needed: decision.rounds_needed(),
             stopped: decision.stopped(sides),
             reason: decision.doubt,

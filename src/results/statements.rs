@@ -73,6 +73,8 @@ pub struct FailedExecutions {
     /// The same number for errors with the same codes.
     pub kind: u32,
     pub count: u64,
+    /// The time of those that worked in production. It counts in no comparison.
+    pub seconds: f64,
     /// Whether the engine refuses to prepare the statement.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_refused: bool,
@@ -279,7 +281,8 @@ impl Obstacle {
             }
             Self::ErrorsOnBothSides => {
                 "Use a backup from the moment at which the trace began, and start the trace \
-                 before the clients connect."
+                 before the clients connect. A statement also fails if it names a key that stored \
+                 code chose by chance."
             }
             Self::LoginFails => {
                 "A replay connects with no network address and no name of a program. Let a \

@@ -67,6 +67,7 @@ impl FailureCounter {
             statement: result.entry,
             kind,
             count: 0,
+            seconds: 0.0,
             numbers: Vec::new(),
             is_refused: result.stage == Stage::Preparing,
             message: clipped(
@@ -75,6 +76,9 @@ impl FailureCounter {
             ),
         });
         failed.count += 1;
+        if !result.is_meant_to_fail {
+            failed.seconds += result.seconds;
+        }
         failed.numbers.push(*number);
         true
     }

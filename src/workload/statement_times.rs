@@ -93,8 +93,8 @@ impl StatementTimes {
         if let Some(description) = result.description {
             statement.plan = description.plan;
         }
-        if result.ending == TrialEnding::NotRun || (is_counted && result.stage != Stage::Executing)
-        {
+        let is_as_in_production = result.is_meant_to_fail && result.stage == Stage::Executing;
+        if result.ending == TrialEnding::NotRun || (is_counted && !is_as_in_production) {
             return;
         }
         statement.seconds += result.seconds;

@@ -339,8 +339,8 @@ fn a_replay_fires_the_triggers_and_covers_what_stored_code_runs() {
         &[
             "works on 3.0.14, fails on 5.0.4 in 10 of its executions",
             "time-zone-text",
-            "MEMO\\_TAG, TAG = '{late' instead of '{late}'",
-            "in the rows that it writes to LOGIN\\_LOG, AT\\_TEXT",
+            "MEMO_TAG, TAG = '{late' instead of '{late}'",
+            "in the rows that it writes to LOGIN_LOG, AT_TEXT",
             "Left out of the whole time",
         ],
     );

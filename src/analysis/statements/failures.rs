@@ -325,7 +325,8 @@ pub fn one_sided_failures(
     pairs.filter(is_one_sided).copied().collect()
 }
 
-/// The baseline's and the engine's times, without the time of these statements.
+/// The baseline's and the engine's times, without these statements, and without the executions that
+/// failed only in a replay.
 pub fn times_without(
     baseline: &[&RunRecord],
     engine: &[&RunRecord],
@@ -335,7 +336,8 @@ pub fn times_without(
         let times = runs.iter().map(|run| {
             let parts = left_out.iter().map(index_of);
             let parts = parts.filter_map(|index| run.seconds_of_statement(index));
-            Some(run.seconds? - parts.sum::<f64>())
+            let failed = run.failed_executions.iter().map(|one| one.seconds);
+            Some(run.seconds? - parts.chain(failed).sum::<f64>())
         });
         times.collect::<Option<Vec<f64>>>()
     };

@@ -73,6 +73,7 @@ fn anonymise_failed(failed: &FailedExecutions, aliases: &mut Aliases) -> FailedE
         kind,
         statement: _,
         count: _,
+        seconds: _,
         is_refused: _,
         message: _,
         numbers: _,

@@ -24,6 +24,8 @@ pub struct Trial {
     /// Whether its changes are taken back at once, as if it had failed.
     pub is_undone: bool,
     pub kind: TrialKind,
+    /// Whether it failed in production. The result only repeats this.
+    pub is_meant_to_fail: bool,
     /// Set for a statement that is prepared once for several trials.
     pub reuse: Option<Reuse>,
     /// Set for a query whose rows count as the rows written to this table.
@@ -77,6 +79,7 @@ impl Trial {
             timeout,
             is_undone: false,
             kind: TrialKind::Execution,
+            is_meant_to_fail: false,
             reuse: None,
             written_table: None,
             mode: None,
@@ -121,6 +124,8 @@ pub enum Effects {
 pub struct TrialResult {
     pub entry: usize,
     pub kind: TrialKind,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_meant_to_fail: bool,
     pub ending: TrialEnding,
     /// The part in which it ended.
     pub stage: Stage,
@@ -217,6 +222,7 @@ impl TrialResult {
         Self {
             entry,
             kind: TrialKind::Execution,
+            is_meant_to_fail: false,
             ending,
             stage: Stage::Executing,
             seconds: 0.0,

@@ -48,14 +48,25 @@ impl Recording {
         &'a self,
         is_wanted: impl Fn(usize) -> bool + Send + 'a,
     ) -> impl Iterator<Item = (usize, Execution)> + 'a {
-        self.spool.steps(is_wanted).filter_map(|(index, step)| {
-            let Step::Execute(mut execution) = step else {
+        self.steps(is_wanted).filter_map(|(index, step)| {
+            let Step::Execute(execution) = step else {
                 return None;
             };
-            if let Some(span) = self.spans.get(&index) {
+            Some((index, execution))
+        })
+    }
+
+    /// The steps that are wanted, each with its index. An execution has its finish, however late
+    /// that came.
+    pub fn steps<'a>(
+        &'a self,
+        is_wanted: impl Fn(usize) -> bool + Send + 'a,
+    ) -> impl Iterator<Item = (usize, Step)> + Send + 'a {
+        self.spool.steps(is_wanted).map(|(index, mut step)| {
+            if let (Step::Execute(execution), Some(span)) = (&mut step, self.spans.get(&index)) {
                 execution.finish = span.finish;
             }
-            Some((index, execution))
+            (index, step)
         })
     }
 }

@@ -42,8 +42,9 @@ impl<'a> ReplayRequests<'a> {
         // The holder keeps the database open and its pages cached, as a server's other connections do.
         let holder = attach(&self.database, Connection::default());
         let start = [holder, Request::ReplayLogins(limits)];
-        let spool = &self.recording.spool;
-        let steps = spool.steps(|step| plans[step].action != StepAction::LeftOut);
+        let steps = self
+            .recording
+            .steps(|step| plans[step].action != StepAction::LeftOut);
         let mut replayer = Replayer {
             work: self,
             present: TransactionHandle::default(),
@@ -194,6 +195,7 @@ impl Replayer<'_> {
         statement.mode.is_auto_ddl = false;
         let mut trial = Trial::new(entry, statement, Depth::Time, self.work.timeout);
         trial.mode = Some(execution.mode);
+        trial.is_meant_to_fail = execution.finish.has_failed;
         trial.reuse = reuse.flatten();
         if !is_run {
             trial.kind = TrialKind::OnlyPrepared;

@@ -10,7 +10,9 @@ use super::replay::Replay;
 use super::requests::ReplayRequests;
 use super::step::Step;
 use super::stored_code::StoredCode;
-use crate::firebird::schema::{Name, Routine, RoutineKind, Schema, Trigger, TriggerEvent};
+use crate::firebird::schema::{
+    Name, Routine, RoutineKind, Schema, Table, TableKind, Trigger, TriggerEvent,
+};
 use crate::firebird::session::{Request, Trial};
 use crate::matrix::TraceSpec;
 use crate::results::{Obstacle, TraceCoverage, TraceLimit};
@@ -71,6 +73,14 @@ fn trials(recording: &Recording, replay: &Replay) -> Vec<Trial> {
 }
 
 fn procedure_p(source: Option<&str>) -> StoredCode {
+    let table = Table {
+        name: Name::plain("T"),
+        number: 128,
+        kind: TableKind::Stored,
+        view_source: None,
+        owner: String::new(),
+        columns: Vec::new(),
+    };
     let procedure = Routine {
         kind: RoutineKind::SelectableProcedure,
         package: None,
@@ -84,6 +94,7 @@ fn procedure_p(source: Option<&str>) -> StoredCode {
     };
     StoredCode::of(
         &Schema {
+            tables: [(table.name.clone(), table)].into(),
             routines: vec![procedure],
             ..Schema::default()
         },

@@ -32,6 +32,7 @@ pub fn try_statement<'a>(
     LazyLock::force(&FIRST_TRIAL);
     let mut result = TrialResult::bare(trial.entry, TrialEnding::Done);
     result.kind = trial.kind;
+    result.is_meant_to_fail = trial.is_meant_to_fail;
     if observer.is_none() && trial.effects != Effects::Ignored {
         *observer = Some(Observer::new(connected)?);
     }
