@@ -75,6 +75,12 @@ impl Application {
             app.run("select * from price(?)", &[&id]);
             app.run("execute procedure stamp(?)", &[&id]);
         }
+        app.run(
+            "execute block returns (n int) as begin insert into query values (1); \
+             insert into query values (2); suspend; delete from query where text < 'a'; end",
+            &[],
+        );
+        app.run("select * from counted", &[]);
         app.run("insert into memo values (2, '{late} pay')", &[]);
         app.run("commit", &[]);
         app
@@ -322,6 +328,8 @@ fn errors_that_come_by_chance_vary_and_fail_no_run() {
     let price = &group(comparison, "select * from price")["difference"];
     assert_eq!([&price["baseline"][0], &price["engine"][0]], ["7", "0"]);
     assert!(comparison["ratio"].is_number());
+    // It fails on several rows if the block before it is not fetched to its end.
+    assert!(group(comparison, "select * from counted")["failures"].is_null());
 }
 
 #[test]
@@ -331,7 +339,7 @@ fn a_replay_fires_the_triggers_and_covers_what_stored_code_runs() {
     let coverage = &results.list("comparisons")[0]["coverage"];
     assert_eq!(
         [&coverage["recorded_executions"], &coverage["nested"]],
-        [406, 96]
+        [408, 97]
     );
     assert!(coverage["executions"].as_f64().unwrap() > 0.9);
     assert_holds(
@@ -374,6 +382,21 @@ fn a_small_part_of_a_trace_gets_its_cause_and_no_verdict() {
         reason,
         &["errors on both sides", "Remove `triggers: false`"],
     );
+}
+
+#[test]
+fn a_budget_with_no_time_to_repeat_a_difference_leaves_it_open() {
+    let site = site_of_the_till();
+    let mut compare = site.fblab(&["compare", "till.fbk", "3.0.14", "5.0.4", "--out", "short"]);
+    compare
+        .args(["--trace", "till.log", "--budget=1ms"])
+        .exits(0);
+    let results = site.results("short");
+    assert_eq!(results.list("answers")[0]["answer"], "not-decided");
+    let comparison = &results.list("comparisons")[0];
+    for start in ["insert into memo", "execute procedure stamp"] {
+        assert_eq!(group(comparison, start)["result"], "unconfirmed");
+    }
 }
 
 /// `driver/shop.log` is what fbtracemgr wrote while `driver/client.py` worked with a server.

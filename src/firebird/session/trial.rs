@@ -25,19 +25,24 @@ pub struct Trial {
     pub is_undone: bool,
     pub kind: TrialKind,
     /// Whether it failed in production. The result only repeats this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_meant_to_fail: bool,
     /// Set for a statement that is prepared once for several trials.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reuse: Option<Reuse>,
     /// Set for a query whose rows count as the rows written to this table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_table: Option<String>,
     /// The transaction to start for it, if none is open. The default is isql's.
     pub mode: Option<TransactionMode>,
     pub effects: Effects,
     /// The only sequences that it can move, if those are known. Reading thousands takes time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sequences: Option<Vec<String>>,
     /// Whether the order of all its rows counts, although its own text does not ask for one.
     pub is_sorted: bool,
     /// A query for one text, which is asked afterwards, however the statement ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
 }
 
@@ -134,6 +139,9 @@ pub struct TrialResult {
     /// The rows that it fetched, inserted, updated or deleted. An inspection that did not end has
     /// the rows that it had fetched by then.
     pub rows: u64,
+    /// Whether it fetched all of its statement's `max_rows`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<Description>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -227,6 +235,7 @@ impl TrialResult {
             stage: Stage::Executing,
             seconds: 0.0,
             rows: 0,
+            is_cut: false,
             description: None,
             content: None,
             answer: Vec::new(),

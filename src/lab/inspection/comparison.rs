@@ -32,7 +32,7 @@ pub struct ScriptComparison<'a> {
     pub statements: Vec<InspectedStatement>,
     /// The statements whose results have differed so far.
     pub suspects: BTreeMap<usize, Suspect>,
-    /// The statements that gave another result in some repetition of one side.
+    /// The statements that may give another result in the next execution of one side.
     pub unsteady: HashSet<usize>,
     /// When the inspection's part of the budget is used up.
     pub deadline: Option<Instant>,

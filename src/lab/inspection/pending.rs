@@ -174,7 +174,8 @@ impl PendingInspection<'_> {
         let engines = Pair::new(self.baseline, self.engine);
         let mut sides = engines.try_map(|engine| self.side(engine, runner, lab))?;
         let large = &sides.baseline.first.unread_tables | &sides.engine.first.unread_tables;
-        if !large.is_empty() {
+        let elapsed = sides.baseline.executor.elapsed + sides.engine.executor.elapsed;
+        if !large.is_empty() && deadline.is_none_or(|end| Instant::now() + elapsed <= end) {
             sides
                 .as_mut()
                 .try_map(|side| side.observe_large_tables(&large))?;

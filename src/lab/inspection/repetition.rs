@@ -231,6 +231,9 @@ impl Repetitions<'_, '_> {
     fn finish(self, failures: &BTreeMap<usize, JudgedFailures>) {
         let is_confirmed = self.count >= self.required();
         let script = self.script;
+        if self.is_random {
+            script.unsteady = script.positions().collect();
+        }
         for at in Vec::from_iter(script.suspects.keys().copied()) {
             let is_secret = mentions_a_password(script.sql(at));
             let difference = script.suspects[&at].judgement.difference(is_secret);

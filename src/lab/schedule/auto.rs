@@ -11,6 +11,8 @@ const MIN_DEFAULT_SECONDS: f64 = 3600.0;
 const MIN_DEFAULT_ROUNDS: f64 = 6.0;
 /// An inspection that finds a difference takes about as long as so many rounds.
 const ROUNDS_OF_AN_INSPECTION: f64 = 8.0;
+/// A trace has many short statements, and to find what each wrote takes longer than they do.
+const ROUNDS_TO_OBSERVE_A_TRACE: f64 = 3.0;
 /// The part of a large budget that is kept back for the inspections.
 const SHARE_OF_THE_INSPECTIONS: f64 = 0.25;
 
@@ -91,6 +93,20 @@ fn uninspected(states: &[CaseState]) -> f64 {
     pending.flat_map(|one| &one.run_costs).sum()
 }
 
+/// The same for the inspections' first executions, as far as their time can be foreseen.
+fn first_executions(states: &[CaseState]) -> f64 {
+    let pending = states.iter().filter(|one| one.lacks_inspection);
+    let times = pending.map(|one| {
+        let factor = if one.is_a_trace {
+            ROUNDS_TO_OBSERVE_A_TRACE
+        } else {
+            1.0
+        };
+        factor * one.run_costs.iter().sum::<f64>()
+    });
+    times.sum()
+}
+
 /// The seconds for the inspections. They leave the runs enough for the first look.
 fn kept_back(states: &[CaseState], budget: f64) -> f64 {
     let least = uninspected(states);
@@ -103,7 +119,7 @@ fn kept_back(states: &[CaseState], budget: f64) -> f64 {
         (ROUNDS_OF_AN_INSPECTION * least).max(SHARE_OF_THE_INSPECTIONS * budget * least / round);
     wanted
         .min(budget - untimed - f64::from(FIRST_LOOK) * round)
-        .max(least)
+        .max(first_executions(states))
 }
 
 /// What is left of the budget, if there is one.
@@ -217,6 +233,7 @@ pub struct CaseState {
     /// Its part of the time of a trace's try-out and of the finished inspections.
     untimed_seconds: f64,
     lacks_inspection: bool,
+    is_a_trace: bool,
     /// What each open comparison still needs.
     pub goals: Vec<Goal>,
 }
@@ -261,6 +278,7 @@ impl CaseState {
             spent_seconds: engines.iter().map(wall_seconds).sum(),
             untimed_seconds: 0.0,
             lacks_inspection: false,
+            is_a_trace: false,
             goals: Vec::new(),
         };
         let firsts = engines.iter().filter_map(|engine| engine.runs.first());
@@ -291,10 +309,11 @@ impl CaseState {
         let Some(listing) = lab.listing(&run.case.operation, &run.engine) else {
             return;
         };
+        self.is_a_trace = listing.coverage.is_some();
         let inspection = lab.inspection(&run.case.database, &run.case.operation, &run.engine);
         let seconds = match lab.baseline_of(&run.engine) {
             // A try-out takes about as long as a run of the baseline.
-            None => run.wall_seconds.filter(|_| listing.coverage.is_some()),
+            None => run.wall_seconds.filter(|_| self.is_a_trace),
             Some(_) => {
                 self.lacks_inspection |= inspection.is_none();
                 inspection.and_then(|inspection| inspection.seconds)
@@ -427,4 +446,34 @@ fn earliest(claims: impl IntoIterator<Item = Claim>) -> Option<Claim> {
     claims
         .into_iter()
         .min_by_key(|claim| (claim.next_round, claim.case))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A round takes 10 seconds.
+    fn case(lacks_inspection: bool, is_a_trace: bool) -> CaseState {
+        CaseState {
+            last_round: 1,
+            needed_until: vec![OPEN; 2],
+            run_costs: vec![5.0; 2],
+            spent_seconds: 10.0,
+            untimed_seconds: 0.0,
+            lacks_inspection,
+            is_a_trace,
+            goals: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn the_time_for_an_inspection_grows_with_the_budget_and_is_free_once_it_is_done() {
+        let budgets = [20.0, 90.0, 200.0, 1000.0];
+        let kept = |state: CaseState| {
+            budgets.map(|budget| kept_back(std::slice::from_ref(&state), budget))
+        };
+        assert_eq!(kept(case(true, false)), [10.0, 50.0, 80.0, 250.0]);
+        assert_eq!(kept(case(true, true)), [30.0, 50.0, 80.0, 250.0]);
+        assert_eq!(kept(case(false, true)), [0.0; 4]);
+    }
 }

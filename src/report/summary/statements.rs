@@ -126,7 +126,7 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
         ),
         gap(
             comparisons,
-            "Arrays, or writes to a large table that the script makes, are not compared",
+            "Arrays are not compared, nor are writes to a large table that the script makes or that the budget left no time for",
             |one| one.result == ResultCheck::PartlyRead,
         ),
         gap(comparisons, "Values were not compared", |one| {

@@ -14,6 +14,8 @@ use crate::workload::contract::Purpose;
 /// each kind.
 const CHECKED_EXECUTIONS: usize = 5000;
 const CHECKED_OF_A_GROUP: usize = 3;
+/// To save memory, a statement may be prepared anew once it has been idle for this many steps.
+const STEPS_OF_AN_IDLE_STATEMENT: usize = 100_000;
 const SAMPLE_SEED: u64 = 1;
 
 /// What a replay does with one step, and how the coverage counts it.
@@ -89,8 +91,11 @@ impl Replay {
 
     /// Numbers the groups, and finds the statements that stay prepared. Call it last.
     pub fn finish(&mut self, recording: &Recording) {
-        let mut last_steps = HashMap::new();
+        let mut last_steps: HashMap<(u64, u64), usize> = HashMap::new();
         for (step, execution) in recording.executions(|_| true) {
+            if last_steps.len() == 2 * STEPS_OF_AN_IDLE_STATEMENT {
+                last_steps.retain(|_, last| step - *last < STEPS_OF_AN_IDLE_STATEMENT);
+            }
             let plan = &mut self.plans[step];
             if !plan.share.is_of_a_client() {
                 continue;

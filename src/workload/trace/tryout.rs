@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use super::ordering::Recording;
 use super::replay::{Replay, Share, StepAction};
 use super::requests::ReplayRequests;
+use super::step::Execution;
 use crate::firebird::root::Root;
 use crate::firebird::session::{Request, Stage, TrialEnding, TrialKind, TrialResult};
 use crate::firebird::sql::fingerprint;
@@ -31,6 +32,7 @@ const PREPARED_STATEMENTS: &str = "execute block returns (fblab varchar(8000)) a
 const MAX_ANSWERS: usize = 18;
 /// The question follows this many cursors for each group that may be nested in them.
 const QUESTIONS_PER_GROUP: usize = 20;
+const ROWS_BY_CHANCE: u64 = 100;
 const MAX_MESSAGES: usize = 10_000;
 
 /// The baseline, with a copy that may be changed.
@@ -46,8 +48,8 @@ pub struct TryOut<'a> {
 #[derive(Default)]
 struct BaselineResults {
     failures: HashMap<usize, StepFailure>,
-    /// The rows that production fetched of each query. Those that have no more are taken out.
-    row_limits: HashMap<usize, u64>,
+    /// The queries that have more rows than their clients fetched.
+    cut: HashSet<usize>,
     /// The fingerprints of the statements that stored code ran.
     nested: HashSet<String>,
     /// The cursors of which all such statements are known.
@@ -64,16 +66,12 @@ impl TryOut<'_> {
     /// Returns the groups that were left out as nested, and have proved to be a client's.
     pub fn settle(&self, replay: &mut Replay) -> Result<HashSet<usize>> {
         let recording = self.recording;
-        let mut results = BaselineResults {
-            row_limits: self.fetched_rows(replay),
-            ..BaselineResults::default()
-        };
+        let mut results = BaselineResults::default();
         let mut tried = replay.clone();
-        let one_more = results
-            .row_limits
-            .iter()
-            .map(|(&step, rows)| (step, rows + 1));
-        tried.row_limits = one_more.collect();
+        let limits = replay.running(recording).filter_map(|(step, execution)| {
+            Some((step, self.rows_that_show_an_early_stop(&execution)?))
+        });
+        tried.row_limits = limits.collect();
         let cursors = &self.cursors_to_ask_after(replay);
         let requests = |_: &mut BaselineResults| {
             let requests = ReplayRequests {
@@ -102,7 +100,8 @@ impl TryOut<'_> {
 
         self.record_failures(replay, &results.failures);
         let of_clients = self.settle_nesting(replay, &results);
-        replay.row_limits = results.row_limits;
+        let cut = recording.executions(|step| results.cut.contains(&step));
+        replay.row_limits = cut.map(|(step, one)| (step, fetched_rows(&one))).collect();
         Ok(of_clients)
     }
 
@@ -124,14 +123,19 @@ impl TryOut<'_> {
         of_clients
     }
 
-    /// A client that got no row may still have asked for one.
-    fn fetched_rows(&self, replay: &Replay) -> HashMap<usize, u64> {
-        let limits = replay.running(self.recording).filter_map(|(step, one)| {
-            let is_a_cursor = self.recording.groups.all[one.group].may_be_a_cursor();
-            let cost = one.finish.cost.filter(|_| is_a_cursor)?;
-            Some((step, cost.fetched_rows.max(1)))
-        });
-        limits.collect()
+    /// A trace does not say whether a client got to the end. Code that writes may give a few more rows
+    /// by chance, and to stop it early would lose its last writes.
+    fn rows_that_show_an_early_stop(&self, execution: &Execution) -> Option<u64> {
+        let is_a_cursor = self.recording.groups.all[execution.group].may_be_a_cursor();
+        let cost = execution.finish.cost.filter(|_| is_a_cursor)?;
+        let rows = fetched_rows(execution);
+        Some(
+            rows + if cost.has_changed_pages {
+                rows + ROWS_BY_CHANCE
+            } else {
+                1
+            },
+        )
     }
 
     fn cursors_to_ask_after(&self, replay: &Replay) -> HashSet<usize> {
@@ -176,6 +180,12 @@ impl TryOut<'_> {
     }
 }
 
+/// A client that got no row may still have asked for one.
+fn fetched_rows(execution: &Execution) -> u64 {
+    let cost = execution.finish.cost.unwrap_or_default();
+    cost.fetched_rows.max(1)
+}
+
 fn with_a_question(mut request: Request, cursors: &HashSet<usize>) -> Request {
     if let Request::Try(trial) = &mut request
         && trial.kind == TrialKind::Execution
@@ -194,11 +204,7 @@ impl TrialResults for BaselineResults {
         if result.ending == TrialEnding::Done && (1..MAX_ANSWERS).contains(&result.answer.len()) {
             self.known_cursors.insert(step);
         }
-        if result.kind != TrialKind::EndOfTransaction
-            && self.row_limits.get(&step) >= Some(&result.rows)
-        {
-            self.row_limits.remove(&step);
-        }
+        self.cut.extend(result.is_cut.then_some(step));
         let (obstacle, action) = match (&result.ending, result.stage) {
             (TrialEnding::Done, _) => return,
             (TrialEnding::NotRun, _) if result.kind == TrialKind::EndOfTransaction => return,

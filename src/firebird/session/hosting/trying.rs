@@ -134,6 +134,7 @@ fn execute<'a>(
             connected.execute(statement, &mut |_| Ok(()))
         })?,
     };
+    result.is_cut = statement.max_rows == Some(fetched);
     result.rows = fetched.max(connected.prepared.rows_changed()?);
     Ok(())
 }
