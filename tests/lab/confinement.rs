@@ -65,6 +65,6 @@ fn a_script_that_begins_a_backup_leaves_productions_difference_file_alone() {
         operations: { sql: q.sql, triggers: true }";
     site.lab(matrix, "lab")
         .exits(0)
-        .prints(&["active only for operations with"]);
+        .prints(&["active only for traces and for scripts with"]);
     assert_eq!(site.read("production.delta"), "production's pages");
 }
