@@ -224,7 +224,7 @@ impl Reasons<'_> {
             .count();
         if varying > 0 {
             reason += &format!(
-                "; the results of {} of {} vary from one replay to the next, and were compared only \
+                "; in {} of {} the result varies from one replay to the next, and was compared only \
                  in what repeats",
                 grouped(varying as u64),
                 counted(statements.count(), "statement")
