@@ -35,6 +35,8 @@ struct Repetitions<'s, 'a> {
     errors: Errors,
     /// The statements that have made far more fetches on the engine so far.
     costly: BTreeSet<usize>,
+    /// The statements whose result is steady on one copy, and changes with each run of `prepare`.
+    following_prepare: BTreeSet<usize>,
     count: usize,
     /// Whether some repetition has done other work than the one before it.
     is_random: bool,
@@ -57,6 +59,7 @@ pub fn confirm_differences(script: &mut ScriptComparison, mut errors: Errors) ->
         .filter(|&at| script.outcomes(at).reads_far_more());
     let mut repetitions = Repetitions {
         costly: costly.collect(),
+        following_prepare: BTreeSet::new(),
         script,
         errors,
         count: 0,
@@ -123,14 +126,20 @@ impl Repetitions<'_, '_> {
             || ((is_searching || is_unconfirmed) && self.count < MAX_REPETITIONS)
     }
 
+    /// Each engine has run `prepare` once, so a time or a random value from it would repeat. Two
+    /// such values may have the same length by chance, so a result with one needs a new copy each time.
+    fn needs_new_copies(&self) -> bool {
+        let mut suspects = self.script.suspects.keys();
+        self.script.sides.engine.executor.has_a_prepare_script()
+            && suspects.any(|at| self.count == 1 || self.following_prepare.contains(at))
+    }
+
     /// The baseline has gone first, so it now goes last.
     fn repeat(&mut self) -> Result<()> {
         let mut variations = self.with_wanted_rows();
+        let is_prepared_anew = self.needs_new_copies();
         let script = &mut *self.script;
-        // Each engine has run `prepare` once, so a time or a random value from it would repeat.
-        let is_prepared_anew = self.count == 1
-            && !script.suspects.is_empty()
-            && script.sides.engine.executor.has_a_prepare_script();
+        let unsteady_before = script.unsteady.clone();
         for variation in variations.as_mut().both() {
             variation.is_prepared_anew = is_prepared_anew;
         }
@@ -149,6 +158,10 @@ impl Repetitions<'_, '_> {
         let executions = Pair::new(&baseline, &engine);
         add_errors(&mut self.errors, executions);
         self.judge_results(executions);
+        if is_prepared_anew {
+            let changed = self.script.unsteady.difference(&unsteady_before);
+            self.following_prepare.extend(changed);
+        }
         self.judge_fetches(executions);
         let known = &mut self.script.sides.engine.first.first_failures;
         for (key, failure) in engine.first_failures {
