@@ -14,6 +14,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(missed_handler)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure parse_time returns (is_valid int) as

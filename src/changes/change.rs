@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::fix::Fix;
 use crate::firebird::sql::Token;
 use crate::firebird::status::StatusVector;
 use crate::results::{Grade, ProblemKind, RowDifference, TypeChange};
@@ -21,6 +22,7 @@ pub struct Change {
     pub signs: &'static [Sign],
     pub preconditions: &'static [Precondition],
     pub workarounds: &'static [Workaround],
+    pub fix: Option<Fix>,
     pub example: Example,
 }
 

@@ -13,6 +13,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Session(table_after_a_retaining_commit)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create global temporary table basket (id int primary key) on commit delete rows;
                   set term ^;

@@ -16,6 +16,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(unnamed_column)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "",
         script: "set term ^;

@@ -25,6 +25,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create view first_day_of_sale as
                   select cast('March 5, 2024' as date) as starts from rdb$database;",

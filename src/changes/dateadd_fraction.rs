@@ -16,6 +16,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create view next_payment as
                   select cast(dateadd(month, 1, paid) as varchar(24)) as due

@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(no_common_type)],
     preconditions: &[Precondition::CompiledAgain],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table shipment (id int, due date, shipped timestamp);",
         script: "select id from shipment where date '2024-01-02' in (due, shipped);",

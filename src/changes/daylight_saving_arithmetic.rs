@@ -27,6 +27,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "-- This needs a time zone with daylight saving time, such as Europe/Berlin.
                   create view due_time_shift as

@@ -27,6 +27,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure yearly_growth returns (factor varchar(24)) as

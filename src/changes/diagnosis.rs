@@ -309,6 +309,7 @@ mod tests {
             }],
             preconditions: &[],
             workarounds: &[],
+            fix: None,
             example: crate::changes::reserved_word::CHANGE.example,
         };
         static KNOWN: &[&Change] = &[&ROUNDING];

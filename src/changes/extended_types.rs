@@ -19,6 +19,7 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Type, Symptom::Result],
         comment: Some("Clients get the types of Firebird 3.0 in place of the new ones."),
     }],
+    fix: None,
     example: Example {
         objects: "",
         script: "select sum(cast(1 as bigint)) from rdb$database;",

@@ -24,6 +24,7 @@ pub static CHANGE: Change = Change {
             comment: None,
         },
     ],
+    fix: None,
     example: Example {
         objects: "create table queue (id int primary key, state int);
                   create index queue_state on queue (state);

@@ -33,6 +33,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[Precondition::CompiledAgain, Precondition::CertainValues],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure float_total returns (total numeric(12, 3)) as

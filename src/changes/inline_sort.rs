@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Work],
         comment: None,
     }],
+    fix: None,
     example: Example {
         objects: "create table letter (id int, body varchar(4000));
                   create table reader (id int);

@@ -38,6 +38,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(refused_call)],
     preconditions: &[Precondition::CompiledAgain],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create function last_day(d date) returns date as

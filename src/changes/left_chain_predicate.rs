@@ -34,6 +34,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table node (id int primary key, parent int);
                   commit;

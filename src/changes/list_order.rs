@@ -18,6 +18,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table step (job int, place int, name varchar(10));
                   commit;

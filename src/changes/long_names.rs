@@ -16,6 +16,7 @@ pub static CHANGE: Change = Change {
     })],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "",
         script:

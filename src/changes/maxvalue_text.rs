@@ -17,6 +17,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table period (a char(4) character set utf8, b char(4) character set utf8);
                   commit;

@@ -22,6 +22,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[Precondition::CompiledAgain, Precondition::CertainValues],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table stock (item int primary key, quantity int);
                   create table delivery (item int, quantity int);

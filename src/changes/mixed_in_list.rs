@@ -16,6 +16,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[Precondition::CompiledAgain, Precondition::CertainValues],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table part (code varchar(6));
                   commit;

@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(unknown_column)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table joined (id int);",
         script: "select a.id from joined a, joined b join joined c on c.id = a.id;",

@@ -3,6 +3,7 @@
 
 mod change;
 mod diagnosis;
+mod fix;
 pub mod restore_failures;
 mod signs;
 
@@ -61,6 +62,7 @@ pub use change::{
     Symptom, Workaround,
 };
 pub use diagnosis::{Diagnosis, Place, Upgrade};
+pub use fix::{Edit, Fix, SqlToFix, edited};
 
 /// Workarounds are tried in this order, so the likeliest come first.
 pub static CHANGES: &[&Change] = &[

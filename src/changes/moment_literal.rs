@@ -18,6 +18,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "",
         script: "select 1 from rdb$database where date 'today' is null;",

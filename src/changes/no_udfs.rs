@@ -18,6 +18,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(missing_udf)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects:
             "declare external function udf_abs double precision returns double precision by value

@@ -18,6 +18,7 @@ pub static CHANGE: Change = Change {
     })],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "",
         script: "recreate table import_work (id int not null primary key not null);",

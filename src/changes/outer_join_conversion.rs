@@ -17,6 +17,7 @@ pub static CHANGE: Change = Change {
             "It brings back old plans. Time your SQL in a lab to see whether they are better.",
         ),
     }],
+    fix: None,
     example: Example {
         objects: "create table note (id int primary key, state int);
                   create table line (id int, note_id int references note, amends int);

@@ -16,6 +16,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(missed_handler)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure next_hash returns (h bigint) as

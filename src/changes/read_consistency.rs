@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Result, Symptom::Failure],
         comment: Some("READ COMMITTED works as before, with no snapshot for each statement."),
     }],
+    fix: None,
     example: Example {
         objects: "create table ticket (id int primary key);
                   create sequence ticket_id;

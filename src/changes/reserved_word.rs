@@ -14,6 +14,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(reserved_word)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "",
         script: "select 1 as local from rdb$database;",

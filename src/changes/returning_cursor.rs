@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Result { find: returning, fits: lacks_the_nulls }],
     preconditions: &[Precondition::CertainValues],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table account (id int primary key, balance int);
                   set term ^;

@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table write_only (id integer);
                   grant insert on write_only to public;",

@@ -17,6 +17,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[Precondition::CertainValues],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create view similar_zips as
                   select zip

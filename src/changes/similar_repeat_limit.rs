@@ -21,6 +21,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[Precondition::CertainValues],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create view valid_remark as
                   select remark from (select 'hello' as remark from rdb$database)

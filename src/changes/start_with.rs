@@ -24,6 +24,7 @@ grade: Grade::Changes,
 }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure open_year returns (id bigint) as

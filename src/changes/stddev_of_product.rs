@@ -18,6 +18,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table offer (price numeric(15, 2));
                   commit;

@@ -15,6 +15,7 @@ pub static CHANGE: Change = Change {
         symptoms: &[Symptom::Work],
         comment: None,
     }],
+    fix: None,
     example: Example {
         objects: "create table wanted (id int);
                   create table offered (id int);

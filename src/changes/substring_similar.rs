@@ -11,6 +11,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Result { find: marked_alternatives, fits: |seen| seen.has_texts(|old, new| new.len() < old.len() && old.starts_with(new)) }],
     preconditions: &[Precondition::CertainValues],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create view house_number as
                   select substring('no 12-34' similar '%#\"[0-9]+|[0-9]+#-[0-9]+#\"%' escape '#') as found

@@ -12,6 +12,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(suspend)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "",
         script: "set term ^;

@@ -23,6 +23,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure name_in_brackets returns (label varchar(40)) as

@@ -22,6 +22,7 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create view procedures_without_source as
                   select count(*) as found from rdb$procedures where rdb$procedure_source is null;",

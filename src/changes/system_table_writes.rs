@@ -26,6 +26,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure describe_database as

@@ -34,6 +34,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create view last_moment as
                   select cast('31.12.2099 23.59.59' as timestamp) as ends from rdb$database;",

@@ -40,6 +40,7 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "set term ^;
                   create procedure time_as_text returns (stamp varchar(24)) as

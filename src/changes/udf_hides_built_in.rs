@@ -27,6 +27,7 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(missing_function)],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "declare external function bin_xor int, int returns int by value
                     entry_point 'IB_UDF_bin_xor' module_name 'ib_udf';",

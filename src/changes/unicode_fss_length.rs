@@ -17,6 +17,7 @@ pub static CHANGE: Change = Change {
     signs: &[],
     preconditions: &[],
     workarounds: &[],
+    fix: None,
     example: Example {
         objects: "create table overlong (code char(3) character set unicode_fss);
                   commit;

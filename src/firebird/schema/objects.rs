@@ -72,6 +72,8 @@ pub struct Field {
     pub code: u32,
     pub sub_type: u32,
     pub is_text_blob: bool,
+    /// The digits of a NUMERIC or a DECIMAL.
+    pub precision: u32,
     /// The length of a text, in characters.
     pub length: u32,
     /// The digits after the point.
@@ -170,8 +172,6 @@ pub struct Parameter {
     pub is_required: bool,
     /// The table and the column of a TYPE OF COLUMN.
     pub column: Option<(Name, String)>,
-    /// The digits of a NUMERIC or a DECIMAL.
-    pub precision: u32,
     pub field: Field,
 }
 
@@ -334,15 +334,18 @@ impl Field {
         ValueClass::of(self.code)
     }
 
-    /// The type as DDL writes it, without its collation. `precision` is that of a NUMERIC.
-    pub fn in_sql(&self, precision: u32) -> Option<String> {
+    /// The type as DDL writes it, without its collation.
+    pub fn in_sql(&self) -> Option<String> {
         let Self { length, scale, .. } = *self;
         let charset = self.charset.as_deref().unwrap_or("NONE");
         let exact = |integer: &str, digits: u32| match (self.sub_type, scale) {
             (0, 0) => integer.to_owned(),
             (sub_type, _) => {
                 let name = if sub_type == 2 { "decimal" } else { "numeric" };
-                let precision = if precision == 0 { digits } else { precision };
+                let precision = match self.precision {
+                    0 => digits,
+                    given => given,
+                };
                 format!("{name}({precision}, {scale})")
             }
         };

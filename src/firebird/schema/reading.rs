@@ -148,6 +148,7 @@ fn add_column(schema: &mut Schema, mut row: Row) {
 }
 
 fn field(mut row: Row) -> Field {
+    let precision = row.number();
     let code = row.number();
     let sub_type = row.number();
     let characters = row.number();
@@ -156,6 +157,7 @@ fn field(mut row: Row) -> Field {
     Field {
         code,
         sub_type,
+        precision,
         is_text_blob: ValueClass::of(code) == ValueClass::Blob && sub_type == 1,
         // Old databases have no length in characters.
         length: match characters {
@@ -282,7 +284,6 @@ fn add_parameters(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
             is_type_of: row.flag(),
             is_required: row.flag(),
             column: row.optional_name().zip(row.optional()),
-            precision: row.number(),
             field: field(row),
         });
     }

@@ -215,9 +215,7 @@ impl<'a> SourceList<'a> {
                 let column = self.schema.member_in_ddl(column);
                 format!("type of column {}.{column}", self.name(table))
             }
-            None if parameter.domain.own.starts_with("RDB$") => {
-                parameter.field.in_sql(parameter.precision)?
-            }
+            None if parameter.domain.own.starts_with("RDB$") => parameter.field.in_sql()?,
             None if parameter.is_type_of => format!("type of {}", self.name(&parameter.domain)),
             None => self.name(&parameter.domain),
         };

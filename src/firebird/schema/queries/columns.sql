@@ -3,7 +3,7 @@ select c.rdb$relation_name, c.rdb$field_name, c.rdb$field_source,
   iif(c.rdb$default_value is null and f.rdb$default_value is null, 0, 1),
   iif(c.rdb$null_flag = 1 or f.rdb$null_flag = 1, 1, 0),
   c.rdb$generator_name,
-  f.rdb$field_type, f.rdb$field_sub_type, f.rdb$character_length, f.rdb$field_length,
+  f.rdb$field_precision, f.rdb$field_type, f.rdb$field_sub_type, f.rdb$character_length, f.rdb$field_length,
   s.rdb$bytes_per_character, -f.rdb$field_scale, s.rdb$character_set_name, l.rdb$collation_name,
   f.rdb$dimensions
 from rdb$relation_fields c
