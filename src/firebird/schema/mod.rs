@@ -15,6 +15,6 @@ pub use native::{NativeObject, library_name};
 pub use objects::CheckConstraint;
 pub use objects::{
     Column, Constraint, Domain, External, Field, Index, IndexState, Parameter, Routine,
-    RoutineKind, RowEvent, Schema, Table, TableKind, Trigger, TriggerEvent, ValueClass,
+    RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger, TriggerEvent, ValueClass,
 };
 pub use sources::{Sources, StoredSource, names_a_system_table, query_of_the_first_position};

@@ -235,6 +235,8 @@ pub struct Sequence {
     pub name: Name,
     /// Whether Firebird made the sequence for an identity column.
     pub is_of_an_identity: bool,
+    pub start_value: i64,
+    pub increment: i64,
 }
 
 impl Schema {

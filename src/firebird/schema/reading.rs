@@ -362,6 +362,8 @@ fn add_sequence(schema: &mut Schema, mut row: Row) {
     schema.sequences.push(Sequence {
         name: row.name(),
         is_of_an_identity: row.flag(),
+        start_value: row.text().parse().unwrap_or(0),
+        increment: row.text().parse().unwrap_or(1),
     });
 }
 
