@@ -64,7 +64,7 @@ fn leading_literals(mut expression: &[Token]) -> (String, bool) {
     (text, false)
 }
 
-fn ends_the_text(next: Option<&Token>) -> bool {
+pub(super) fn ends_the_text(next: Option<&Token>) -> bool {
     next.is_none_or(|token| AFTER_THE_TEXT.iter().any(|word| token.is(word)))
 }
 

@@ -1,6 +1,7 @@
 //! What fblab reads from the text of a statement. Only an engine can say what the statement means.
 
 mod dynamic;
+mod executed;
 mod fingerprint;
 mod order;
 mod psql;
@@ -8,9 +9,10 @@ mod secrets;
 mod tokens;
 
 pub use dynamic::{DynamicStatement, dynamic_statements, null_tests, with_question_marks};
+pub use executed::{ExecutedText, UNKNOWN_PIECE, executed_texts};
 pub use fingerprint::{fingerprint, is_a_moment};
 pub use order::{ResultOrder, is_sorted, result_order, with_its_sort_keys, with_ties_broken};
-pub use psql::{Body, BodyStatement, BodyStatementKind, bodies_of_a_package, body_of};
+pub use psql::{Body, BodyStatement, BodyStatementKind, bodies_in, bodies_of_a_package, body_of};
 pub use secrets::{
     HIDDEN, mentions_a_password, sql_without_passwords, without_passwords, without_quoted_values,
     without_strings,

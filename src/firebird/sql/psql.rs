@@ -63,27 +63,17 @@ impl Body {
 pub fn body_of(source: &str) -> Option<Body> {
     let mut parser = Parser::new(source);
     parser.skip("AS");
-    parser.body.start = parser.peek()?.start;
-    parser.routine()?;
-    Some(parser.body)
+    parser.single_body()
 }
 
 /// The routines in the source of a package's body.
 pub fn bodies_of_a_package(source: &str) -> Option<Vec<Body>> {
-    let mut parser = Parser::new(source);
-    let mut bodies = Vec::new();
-    parser.expect("BEGIN")?;
-    while !parser.skip("END") {
-        let is_function = parser.take()?.is("FUNCTION");
-        let name = parser.take()?.name()?;
-        if parser.skip_the_heading()? {
-            parser.body.member = Some((name, is_function));
-            parser.body.start = parser.peek()?.start;
-            parser.routine()?;
-            bodies.push(std::mem::take(&mut parser.body));
-        }
-    }
-    Some(bodies)
+    Parser::new(source).bodies_of_a_package()
+}
+
+/// The code in any stored source, in an `EXECUTE BLOCK` or in DDL.
+pub fn bodies_in(sql: &str) -> Vec<Body> {
+    Parser::new(sql).any_bodies().unwrap_or_default()
 }
 
 struct Parser<'a> {
@@ -124,7 +114,8 @@ impl<'a> Parser<'a> {
     }
 
     fn end_of_the_last(&self) -> usize {
-        self.tokens[self.next - 1].end()
+        let last = self.tokens[..self.next].last();
+        last.map_or(0, Token::end)
     }
 
     /// Goes on to the first of these words outside all brackets, and gives the text before it.
@@ -145,6 +136,36 @@ impl<'a> Parser<'a> {
         self.up_to(&[";"])?;
         self.next += 1;
         Some(false)
+    }
+
+    fn any_bodies(&mut self) -> Option<Vec<Body>> {
+        self.up_to(&["AS", "DECLARE", "BEGIN"])?;
+        self.skip("AS");
+        let second = self.tokens.get(self.next + 1)?;
+        if self.peek()?.is("BEGIN") && (second.is("PROCEDURE") || second.is("FUNCTION")) {
+            return self.bodies_of_a_package();
+        }
+        Some(vec![self.single_body()?])
+    }
+
+    fn single_body(&mut self) -> Option<Body> {
+        self.body.start = self.peek()?.start;
+        self.routine()?;
+        Some(std::mem::take(&mut self.body))
+    }
+
+    fn bodies_of_a_package(&mut self) -> Option<Vec<Body>> {
+        let mut bodies = Vec::new();
+        self.expect("BEGIN")?;
+        while !self.skip("END") {
+            let is_function = self.take()?.is("FUNCTION");
+            let name = self.take()?.name()?;
+            if self.skip_the_heading()? {
+                self.body.member = Some((name, is_function));
+                bodies.push(self.single_body()?);
+            }
+        }
+        Some(bodies)
     }
 
     fn routine(&mut self) -> Option<()> {
