@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
+use super::date_texts::{Part, date_texts};
+use super::fix::{Edit, Fix, edits_everywhere};
+use super::fix_context::SqlText;
 use super::signs::literal;
 use crate::firebird::constants::isc_convert_error;
 use crate::firebird::sql::Token;
@@ -25,7 +28,12 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
-    fix: None,
+    fix: Some(Fix {
+        summary: "A literal that is read as a date gets the separators that every version reads \
+                  as 3.0 does.",
+        edits: |sql| edits_everywhere(sql, &equal_separators),
+        is_divisible: true,
+    }),
     example: Example {
         objects: "create view first_day_of_sale as
                   select cast('March 5, 2024' as date) as starts from rdb$database;",
@@ -68,13 +76,48 @@ fn is_an_odd_date(text: &str) -> bool {
     let is_a_date = is_split(first, gap, second)
         && is_split(second, next_gap, third)
         && (has_a_month || first.len() == 4 || third.len() == 4);
-    let is_refused = |gap: &str| gap.is_empty() || gap.contains([',', ':']);
     is_a_date && (is_refused(gap) || is_refused(next_gap) || gap.trim() != next_gap.trim())
+}
+
+fn equal_separators(text: &SqlText) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for literal in date_texts(text) {
+        let [first, rest @ ..] = &literal.date[..] else {
+            continue;
+        };
+        let is_accepted =
+            |part: &Part| !is_refused(part.gap) && part.gap.trim() == rest[0].gap.trim();
+        if !rest.iter().all(is_accepted) {
+            let separator = separator_for(first, rest);
+            edits.extend(rest.iter().filter_map(|part| part.with_gap(separator)));
+        }
+    }
+    edits
+}
+
+/// With no month's name and no year at the start, Firebird 3.0 reads the day first if either
+/// separator is a dot, and otherwise the month.
+fn separator_for(first: &Part, rest: &[Part]) -> &'static str {
+    let is_a_month = |part: &Part| part.text.starts_with(char::is_alphabetic);
+    if is_a_month(first) || rest.iter().any(is_a_month) {
+        " "
+    } else if first.text.len() > 2 {
+        "-"
+    } else if rest.iter().any(|part| part.gap.contains('.')) {
+        "."
+    } else {
+        "/"
+    }
+}
+
+fn is_refused(gap: &str) -> bool {
+    gap.is_empty() || gap.contains([',', ':'])
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::changes::fix::examples::{Kind, assert_edits};
     use crate::changes::signs::assert_finds;
 
     #[test]
@@ -96,6 +139,32 @@ mod tests {
                 "'20240305'",
                 "'1234.56'",
                 "'May 2024'",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_date_keeps_the_order_of_its_parts() {
+        assert_edits(
+            &CHANGE,
+            Kind::Statement,
+            &[
+                "select cast('March 5«,→» 2024' as date), date '5.3«/→.»2024', date '«5,3,→5/3/»24' from t",
+                "update t set ends = '«05MAR→05 MAR »2024' where t.ends between '«2024:3:5→2024-3-5»' and '5«,→/»3'",
+                "insert into t (note, ends) values ('5,3,2024', coalesce(?, '«5,3,→5/3/»2024'))",
+                "select 1 from t where ends in ('5. 3. 2024', '«5,3→5/3»') or '«5,3→5/3»' <= ends",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_text_is_left() {
+        assert_edits(
+            &CHANGE,
+            Kind::Statement,
+            &[
+                "select 'March 5, 2024', 'on ' || '5,3,2024' from t where note = '5,3,2024'",
+                "update t set ends = '5,3,' || y where ends || '' = '5,3' and opens = '10:30:00'",
             ],
         );
     }

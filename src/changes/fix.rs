@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::fix_context::{Origin, SqlText};
 use crate::firebird::schema::{ObjectId, Schema};
+use crate::firebird::sql::{ExecutedText, Token, executed_texts};
 
 /// How to rewrite SQL so that the old engine and the new one both do what the old one did.
 #[derive(Debug)]
@@ -36,6 +38,73 @@ pub struct Edit {
     pub text: String,
 }
 
+impl Edit {
+    pub(super) fn replacing(token: &Token, text: String) -> Self {
+        let range = token.start..token.end();
+        Self { range, text }
+    }
+
+    /// The new words get the letter case of the old one.
+    pub(super) fn of_word(word: &Token, words: &str) -> Self {
+        Self::replacing(word, in_case_of(word, words))
+    }
+
+    pub(super) fn inserting(offset: usize, text: String) -> Self {
+        let range = offset..offset;
+        Self { range, text }
+    }
+
+    /// Removes a token and the spaces before it.
+    pub(super) fn removing(sql: &str, token: &Token) -> Self {
+        Self {
+            range: sql[..token.start].trim_end_matches(' ').len()..token.end(),
+            text: String::new(),
+        }
+    }
+}
+
+/// Gives `words` in capitals, unless `model` has a small letter.
+pub(super) fn in_case_of(model: &Token, words: &str) -> String {
+    match model.text.contains(char::is_lowercase) {
+        true => words.to_lowercase(),
+        false => words.to_uppercase(),
+    }
+}
+
+/// The edits that `edits_of` gives for the SQL itself, and for each text that it executes.
+pub(super) fn edits_everywhere(
+    to_fix: &SqlToFix,
+    edits_of: &dyn Fn(&SqlText) -> Vec<Edit>,
+) -> Vec<Edit> {
+    let origin = to_fix
+        .object
+        .map_or(Origin::Application, |_| Origin::Stored);
+    edits_within(&SqlText::new(to_fix, to_fix.sql, origin), edits_of)
+}
+
+fn edits_within(text: &SqlText, edits_of: &dyn Fn(&SqlText) -> Vec<Edit>) -> Vec<Edit> {
+    let mut edits = edits_of(text);
+    for executed in executed_texts(text.sql) {
+        let inner = SqlText::new(text.whole, &executed.sql, Origin::Executed);
+        let in_source = edits_in_source(&executed, edits_within(&inner, edits_of));
+        edits.extend(in_source.into_iter().flatten());
+    }
+    edits
+}
+
+/// Turns the edits of an executed text into edits of its literals, if all of them can be made.
+pub(super) fn edits_in_source(executed: &ExecutedText, edits: Vec<Edit>) -> Option<Vec<Edit>> {
+    let added = edited(&executed.sql, &edits)
+        .len()
+        .saturating_sub(executed.sql.len());
+    let in_source = edits.iter().map(|edit| {
+        let (literal, range) = executed.place_of(&edit.range)?;
+        let text = literal.escaped(&edit.text)?;
+        Some(Edit { range, text })
+    });
+    executed.has_room_for(added).then(|| in_source.collect())?
+}
+
 /// Leaves out an edit that overlaps an earlier one.
 pub fn edited<'e>(sql: &str, edits: impl IntoIterator<Item = &'e Edit>) -> String {
     let mut text = String::new();
@@ -49,4 +118,114 @@ pub fn edited<'e>(sql: &str, edits: impl IntoIterator<Item = &'e Edit>) -> Strin
         }
     }
     text + &sql[copied..]
+}
+
+/// A schema for the tests of fixes, and their assertion.
+#[cfg(test)]
+pub(super) mod examples {
+    use super::*;
+    use crate::changes::Change;
+    use crate::firebird::schema::{
+        Column, Field, Name, ObjectKind, Routine, RoutineKind, Sequence, Table, TableKind,
+    };
+
+    const RESERVED: &str =
+        "BINARY LOCAL LOCALTIME OFFSET OVER RDB$GET_CONTEXT RETURN ROW TRUE WINDOW";
+
+    /// Where the SQL of a test comes from.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub enum Kind {
+        Stored,
+        Statement,
+        StoredInDialect1,
+        StatementInDialect1,
+    }
+
+    fn column(name: &str, code: u32) -> Column {
+        Column {
+            name: name.to_owned(),
+            domain: Name::default(),
+            field: Field {
+                code,
+                sub_type: 0,
+                is_text_blob: false,
+                precision: 0,
+                length: 0,
+                scale: 0,
+                charset: None,
+                collation: None,
+                is_array: false,
+            },
+            is_computed: false,
+            computed_source: None,
+            default_source: None,
+            has_default: false,
+            is_required: false,
+            identity: None,
+            is_unique: false,
+            references: None,
+        }
+    }
+
+    /// Has `T (ENDS TIMESTAMP, OPENS TIME, NOTE VARCHAR, WINDOW INT)`, the function `LAST_DAY`, and
+    /// the sequence `S`, which starts with 7 and has the increment 5.
+    fn schema(dialect: u16) -> Schema {
+        let columns = [("ENDS", 35), ("OPENS", 13), ("NOTE", 37), ("WINDOW", 8)];
+        let table = Table {
+            name: Name::plain("T"),
+            number: 0,
+            kind: TableKind::Stored,
+            view_source: None,
+            owner: String::new(),
+            columns: columns.map(|(name, code)| column(name, code)).into(),
+        };
+        let function = Routine {
+            kind: RoutineKind::Function,
+            package: None,
+            name: Name::plain("LAST_DAY"),
+            source: None,
+            is_private: false,
+            is_deterministic: false,
+            external: None,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        };
+        let sequence = Sequence {
+            name: Name::plain("S"),
+            is_of_an_identity: false,
+            start_value: 7,
+            increment: 5,
+        };
+        Schema {
+            dialect,
+            tables: [(table.name.clone(), table)].into(),
+            routines: vec![function],
+            sequences: vec![sequence],
+            ..Schema::default()
+        }
+    }
+
+    /// In each case, `«old→new»` marks an edit. A case with no mark must get no edits.
+    #[track_caller]
+    pub fn assert_edits(change: &Change, kind: Kind, cases: &[&str]) {
+        let is_old = matches!(kind, Kind::StoredInDialect1 | Kind::StatementInDialect1);
+        let is_stored = matches!(kind, Kind::Stored | Kind::StoredInDialect1);
+        let schema = schema(if is_old { 1 } else { 3 });
+        let object = ObjectKind::Procedure.named(&Name::plain("P"));
+        let reserved_words = RESERVED.split(' ').map(str::to_owned).collect();
+        let edits_of = |sql: &str| {
+            (change.fix.as_ref().unwrap().edits)(&SqlToFix {
+                sql,
+                object: is_stored.then_some(&object),
+                schema: &schema,
+                reserved_words: &reserved_words,
+            })
+        };
+        let mark = regex::Regex::new("«(.*?)→(.*?)»").unwrap();
+        for case in cases {
+            let [old, new] = ["$1", "$2"].map(|side| mark.replace_all(case, side));
+            assert_eq!(edited(&old, &edits_of(&old)), new);
+            assert_eq!(edits_of(&new), [], "{new}");
+        }
+    }
 }

@@ -2,8 +2,11 @@
 //! ask this list. `change.rs` says what a file holds.
 
 mod change;
+mod date_texts;
 mod diagnosis;
 mod fix;
+mod fix_context;
+mod literal_types;
 pub mod restore_failures;
 mod signs;
 

@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
+use super::date_texts::date_texts;
+use super::fix::{Edit, Fix, edits_everywhere};
+use super::fix_context::SqlText;
 use super::signs::{literal, message, starts_with};
 use crate::firebird::constants::isc_convert_error;
 use crate::firebird::sql::{Token, tokens};
@@ -34,7 +37,11 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
-    fix: None,
+    fix: Some(Fix {
+        summary: "A literal that is read as a time gets colons, and a space after its date.",
+        edits: |sql| edits_everywhere(sql, &colons),
+        is_divisible: true,
+    }),
     example: Example {
         objects: "create view last_moment as
                   select cast('31.12.2099 23.59.59' as timestamp) as ends from rdb$database;",
@@ -56,7 +63,7 @@ fn odd_time(sql: &str) -> Option<Token<'_>> {
     });
     let with_a_date = literal(sql, |text| {
         TIMESTAMP.captures(text.trim()).is_some_and(|parts| {
-            let has_a_space = parts[1].starts_with(' ');
+            let has_a_space = parts[1].trim().is_empty();
             is_a_time(&parts[2]) && !(has_a_space && has_colons(&parts[2]))
         })
     });
@@ -98,9 +105,27 @@ fn digits_as_a_zone<'a>(failed: &FailedSql<'a>) -> Option<&'a str> {
     is_refused.then_some("")
 }
 
+fn colons(text: &SqlText) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for literal in date_texts(text) {
+        for (index, part) in literal.time.iter().enumerate() {
+            let (separator, accepted): (&str, &[&str]) = match index {
+                0 => (" ", &[""]),
+                1 | 2 => (":", &[":"]),
+                _ => (".", &[".", ":"]),
+            };
+            if !accepted.contains(&part.gap.trim()) {
+                edits.extend(part.with_gap(separator));
+            }
+        }
+    }
+    edits
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::changes::fix::examples::{Kind, assert_edits};
     use crate::changes::signs::assert_finds;
 
     #[test]
@@ -111,16 +136,29 @@ mod tests {
                 "'31.12.2099 23.59.59'",
                 "'2024-03-05-10:30:00'",
                 "'2024-03-05 10:30.15'",
+                "'2024-03-05 - 10:30'",
                 "time '10.30'",
                 "cast('10-30' as time)",
             ],
             &[
                 "'31.12.2099 23:59:59.9999'",
-                "'2024-03-05 - 10:30'",
                 "'10.30'",
                 "time '10:30'",
                 "'192.168.1.10'",
                 "'10.0.0.1'",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_time_gets_colons() {
+        assert_edits(
+            &CHANGE,
+            Kind::Stored,
+            &[
+                "declare a timestamp = '31.12.2099 «23.59.59→23:59:59»'; begin a = '2024-03-05«-10:30.15,5→ 10:30:15.5»'; end",
+                "begin update t set opens = case when a then '10«.→:»30' else '10 : 30' end, note = '10.30'; end",
+                "begin execute statement 'select time ''10«-→:»30'' from t' into a; b = '10.30'; end",
             ],
         );
     }

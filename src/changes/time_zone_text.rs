@@ -4,6 +4,8 @@
 use std::ops::RangeInclusive;
 
 use super::change::{Change, Example, LookAlike, Mend, Sign};
+use super::fix::{Edit, Fix, edits_everywhere};
+use super::fix_context::SqlText;
 use super::signs::{calls, is_any, position_of, word};
 use crate::firebird::constants::{isc_convert_error, isc_string_truncation};
 use crate::firebird::sql::{Token, tokens};
@@ -40,7 +42,11 @@ pub static CHANGE: Change = Change {
     ],
     preconditions: &[],
     workarounds: &[],
-    fix: None,
+    fix: Some(Fix {
+        summary: "CURRENT_TIMESTAMP and CURRENT_TIME become LOCALTIMESTAMP and LOCALTIME.",
+        edits: |sql| edits_everywhere(sql, &local_clocks),
+        is_divisible: true,
+    }),
     example: Example {
         objects: "set term ^;
                   create procedure time_as_text returns (stamp varchar(24)) as
@@ -80,9 +86,25 @@ fn clock_with_a_handler(sql: &str) -> Option<Token<'_>> {
     before.iter().find(|token| is_any(token, &CLOCKS)).copied()
 }
 
+fn local_clocks(text: &SqlText) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for at in text.positions(|token| is_any(token, &CLOCKS)) {
+        if is_any(text.before(at, 1), &[":", "."]) {
+            continue;
+        }
+        let name = text.token(at).text.to_uppercase();
+        let edit = Edit::of_word(text.token(at), &name.replace("CURRENT_", "LOCAL"));
+        let has_a_precision = text.token(at + 1).is("(");
+        let last = if has_a_precision { at + 3 } else { at };
+        edits.extend(text.keeping_the_column_name((at, last), &name, vec![edit]));
+    }
+    edits
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::changes::fix::examples::{Kind, assert_edits};
     use crate::changes::signs::assert_finds;
 
     #[test]
@@ -102,6 +124,32 @@ mod tests {
             &[
                 "insert into t values (current_time);",
                 "a = 1; when any do t = current_time;",
+            ],
+        );
+    }
+
+    #[test]
+    fn clocks_become_local_in_code_and_in_executed_texts() {
+        assert_edits(
+            &CHANGE,
+            Kind::Stored,
+            &[
+                "begin a = «CURRENT_TIME→LOCALTIME»(2); /* current_time */ b = 'current_time'; end",
+                "begin s = 'select ''é'', «current_time→localtime», ''current_time''' || x; execute statement s; end",
+                "begin execute statement 'select current_time from t' on external 'b'; end",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_result_column_keeps_its_name() {
+        assert_edits(
+            &CHANGE,
+            Kind::Statement,
+            &[
+                "select «current_time(2)→localtime(2) as \"CURRENT_TIME\"», «current_time→localtime» a from t",
+                "delete from t returning («CURRENT_TIME)→LOCALTIME) AS \"CURRENT_TIME\"»",
+                "select f(1, «current_time→localtime», :current_time) from t order by 1, «current_time→localtime»",
             ],
         );
     }
