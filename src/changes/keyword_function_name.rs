@@ -1,8 +1,13 @@
 //! A new keyword that is not reserved can still name a column, but no longer a function in a call.
 
+use itertools::Itertools;
+
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Precondition, Sign};
-use super::signs::{calls, is_any};
-use crate::firebird::sql::Token;
+use super::fix::{Edit, Fix, edits_everywhere};
+use super::fix_context::SqlText;
+use super::signs::{Call, calls, is_any};
+use crate::firebird::schema::RoutineKind;
+use crate::firebird::sql::{Token, quoted_name, tokens};
 
 /// The keywords of Firebird 4.0 and 5.0 that take the place of a function.
 #[rustfmt::skip]
@@ -38,7 +43,11 @@ pub static CHANGE: Change = Change {
     signs: &[Sign::Failure(refused_call)],
     preconditions: &[Precondition::CompiledAgain],
     workarounds: &[],
-    fix: None,
+    fix: Some(Fix {
+        summary: "Each call of such a function gets its name in double quotes.",
+        edits: |sql| edits_everywhere(sql, &quoted_calls),
+        is_divisible: true,
+    }),
     example: Example {
         objects: "set term ^;
                   create function last_day(d date) returns date as
@@ -60,19 +69,51 @@ fn refused_call<'a>(failed: &FailedSql<'a>) -> Option<&'a str> {
 /// The parser gives up after the name: at a bracket, in the arguments, or where it expects OVER.
 fn call_with<'a>(sql: &'a str, unknown: &str) -> Option<Token<'a>> {
     let found = calls(sql, KEYWORDS).find(|call| {
-        let is_a_call = !call
-            .before
-            .is_some_and(|it| is_any(&it, BEFORE_OTHER_NAMES));
         let is_near =
             ["(", ")"].contains(&unknown) || call.has(&[unknown]) || call.name.is("NTILE");
-        is_a_call && is_near && !call.has(&["OF"])
+        is_of_a_function(sql, call) && is_near
     });
     Some(found?.name)
+}
+
+fn is_of_a_function(sql: &str, call: &Call) -> bool {
+    let is_another_name = call.before.is_some_and(|before| {
+        is_any(&before, BEFORE_OTHER_NAMES) && !precedes_a_value(sql, &before)
+    });
+    !is_another_name && !call.has(&["OF"])
+}
+
+/// Whether a word is the FROM of IS DISTINCT FROM, or of a function such as EXTRACT.
+fn precedes_a_value(sql: &str, word: &Token) -> bool {
+    let mut functions = calls(
+        sql,
+        &["EXTRACT", "SUBSTRING", "TRIM", "OVERLAY", "DATEDIFF"],
+    );
+    let previous = tokens(&sql[..word.start]).last();
+    previous.is_some_and(|it| it.is("DISTINCT"))
+        || functions.any(|call| call.own_tokens().contains(word))
+}
+
+/// A function with the name of a new built-in such as HEX_ENCODE needs no edit, because the engine
+/// prefers it to the built-in. Nor does a call after the name of a package.
+fn quoted_calls(text: &SqlText) -> Vec<Edit> {
+    let is_own = |call: &Call| {
+        let mut routines = text.routines_named(&call.name);
+        routines.any(|routine| routine.kind == RoutineKind::Function)
+    };
+    let is_unqualified = |call: &Call| !call.before.is_some_and(|it| it.is("."));
+    let can_quote = text.whole.schema.has_quoted_names();
+    let found =
+        calls(text.sql, KEYWORDS).filter(|call| can_quote && is_of_a_function(text.sql, call));
+    let found = found.filter(|call| is_own(call) && is_unqualified(call));
+    let quoted = |name: Token| Edit::replacing(&name, quoted_name(&name.text.to_uppercase()));
+    found.map(|call| quoted(call.name)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::changes::fix::examples::{Kind, assert_edits};
     use crate::changes::signs::assert_finds;
 
     #[test]
@@ -86,6 +127,27 @@ mod tests {
                 "select hex_encode(d) from t",
                 "select last_day(of month from d) from t",
             ],
+        );
+    }
+
+    #[test]
+    fn only_a_call_of_an_own_function_is_quoted() {
+        assert_edits(
+            &CHANGE,
+            Kind::Statement,
+            &[
+                "select «last_day→\"LAST_DAY\"»(d), extract(day from «last_day→\"LAST_DAY\"»(d)), 1 last_day from t",
+                "select first_day(d), p.last_day(d), last_day(of month from d) from last_day(1)",
+            ],
+        );
+    }
+
+    #[test]
+    fn dialect_1_has_no_quotes() {
+        assert_edits(
+            &CHANGE,
+            Kind::StatementInDialect1,
+            &["select last_day(d) from t"],
         );
     }
 }

@@ -7,6 +7,7 @@ mod diagnosis;
 mod fix;
 mod fix_context;
 mod literal_types;
+mod reserved_names;
 pub mod restore_failures;
 mod signs;
 
