@@ -9,6 +9,7 @@ mod fix_context;
 mod literal_types;
 mod reserved_names;
 pub mod restore_failures;
+mod sequence_ddl;
 mod signs;
 
 mod bad_timestamp_code;

@@ -4,6 +4,8 @@
 //! A check commits no DDL, so the words are the sign.
 
 use super::change::{Change, Example, LookAlike, Mend, Sign};
+use super::fix::Fix;
+use super::sequence_ddl::{ClauseKind, sequence_edits};
 use super::signs::{in_ddl, is_any, position_of};
 use crate::firebird::sql::Token;
 use crate::results::{Grade, ProblemKind};
@@ -24,7 +26,12 @@ pub static CHANGE: Change = Change {
     }],
     preconditions: &[],
     workarounds: &[],
-    fix: None,
+    fix: Some(Fix {
+        summary: "RESTART becomes SET GENERATOR with the start value, or gets the number that \
+                  Firebird 3.0 gives next.",
+        edits: |sql| sequence_edits(sql, ClauseKind::PlainRestart),
+        is_divisible: false,
+    }),
     example: Example {
         objects: "create sequence ticket_number;
                   set term ^;
@@ -65,6 +72,7 @@ fn restart(sql: &str) -> Option<Token<'_>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::changes::fix::examples::{Kind, assert_edits};
     use crate::changes::signs::assert_finds;
 
     #[test]
@@ -81,6 +89,30 @@ mod tests {
                 "alter table t drop restart",
                 "execute statement 'alter sequence s restart' || clause;",
                 "action = 'restart';",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_restart_gets_the_start_value() {
+        assert_edits(
+            &CHANGE,
+            Kind::Statement,
+            &[
+                "«alter sequence s restart→set generator s to 7»",
+                "alter sequence s «restart increment by 2→increment by 2 restart with 9»",
+                "alter sequence unknown_one restart",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_name_from_a_variable_needs_equal_start_values() {
+        assert_edits(
+            &CHANGE,
+            Kind::Stored,
+            &[
+                "begin execute statement '«alter sequence→set generator» ' || g || ' «restart→to 7»'; end",
             ],
         );
     }

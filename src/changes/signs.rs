@@ -7,6 +7,8 @@ use regex::Regex;
 use super::change::{FailedSql, OtherResult};
 use crate::firebird::sql::{Token, TokenKind, dynamic_statements, tokens};
 
+/// The literal by which code asks for the engine's version.
+pub const VERSION_VARIABLE: &str = "'ENGINE_VERSION'";
 const SECONDS_OF_A_DAY: f64 = 86_400.0;
 
 /// A name with brackets after it.
@@ -99,12 +101,31 @@ pub fn in_ddl<'a>(
     if !own.any(|statement| has_the_verb(&statement.text)) {
         return None;
     }
-    in_literals(sql, position)
+    let fixed = literals(sql).filter(|literal| !precedes_a_test_of_the_version(sql, literal));
+    in_these_literals(sql, fixed, position)
+}
+
+/// The next piece of such a text has a number for each version.
+fn precedes_a_test_of_the_version(sql: &str, literal: &Token) -> bool {
+    let rest = tokens(&sql[literal.end()..]).take_while(|token| !token.is(";"));
+    let mut strings = rest.filter(|token| token.kind == TokenKind::String);
+    strings.nth(1).is_some_and(|it| it.is(VERSION_VARIABLE))
+}
+
+fn literals(sql: &str) -> impl Iterator<Item = Token<'_>> {
+    tokens(sql).filter(|token| token.kind == TokenKind::String)
 }
 
 /// Searches the text of each string literal as SQL, and gives the token inside it.
 pub fn in_literals(sql: &str, position: fn(&[Token]) -> Option<usize>) -> Option<Token<'_>> {
-    let mut literals = tokens(sql).filter(|token| token.kind == TokenKind::String);
+    in_these_literals(sql, literals(sql), position)
+}
+
+fn in_these_literals<'a>(
+    sql: &'a str,
+    mut literals: impl Iterator<Item = Token<'a>>,
+    position: fn(&[Token]) -> Option<usize>,
+) -> Option<Token<'a>> {
     literals.find_map(|literal| {
         let is_plain = literal.text.starts_with('\'');
         let (open, close) = if is_plain { ("'", "'") } else { ("q'{", "}'") };
