@@ -85,6 +85,10 @@ fn explanation(change: &'static Change) -> Vec<Block> {
         Block::Paragraph(format!("{}. {since}", diagnosis.cause())),
         Block::Paragraph(format!("Remedy: {}", diagnosis.remedy())),
     ];
+    if let Some(fix) = &change.fix {
+        let sentence = format!("`fblab fix` mends this: {}", fix.summary);
+        blocks.push(Block::Paragraph(sentence));
+    }
     let mut add_sql = |title: &str, sql: String| {
         if !sql.is_empty() {
             blocks.extend([Block::Paragraph(title.to_owned()), Block::Quote(sql)]);
