@@ -17,6 +17,8 @@ mod engines;
 #[cfg(target_os = "linux")]
 mod exits;
 mod faults;
+#[cfg(target_os = "linux")]
+mod fix_edits;
 mod fixtures;
 mod fleets;
 mod gates;
