@@ -14,7 +14,7 @@ pub use native::{NativeObject, library_name};
 #[cfg(test)]
 pub use objects::CheckConstraint;
 pub use objects::{
-    Column, Constraint, Domain, External, Field, Index, IndexState, Parameter, Routine,
+    Column, Constraint, Domain, External, Field, Index, IndexState, Mechanism, Parameter, Routine,
     RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger, TriggerEvent, ValueClass,
 };
 pub use sources::{Sources, StoredSource, names_a_system_table, query_of_the_first_position};

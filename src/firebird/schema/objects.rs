@@ -76,6 +76,7 @@ pub struct Field {
     pub precision: u32,
     /// The length of a text, in characters.
     pub length: u32,
+    pub bytes_per_character: u32,
     /// The digits after the point.
     pub scale: u32,
     pub charset: Option<String>,
@@ -140,6 +141,7 @@ pub struct Routine {
     pub is_private: bool,
     pub is_deterministic: bool,
     pub external: Option<External>,
+    /// The arguments that a call gives.
     pub inputs: Vec<Parameter>,
     /// A function has one output, with no name.
     pub outputs: Vec<Parameter>,
@@ -164,7 +166,13 @@ pub struct External {
 
 /// A parameter of a routine.
 pub struct Parameter {
+    /// A UDF's inputs have no names of their own, and are named P1, P2 and so on.
     pub name: String,
+    /// The place in the declaration. For a function's result it is 0, or the n of
+    /// `RETURNS PARAMETER n`.
+    pub position: u32,
+    /// Only a UDF's parameters have one.
+    pub mechanism: Option<Mechanism>,
     pub domain: Name,
     pub default_source: Option<String>,
     /// Whether it has only the type of its domain or its column, and not their constraints.
@@ -173,6 +181,20 @@ pub struct Parameter {
     /// The table and the column of a TYPE OF COLUMN.
     pub column: Option<(Name, String)>,
     pub field: Field,
+}
+
+/// How a value is passed to a UDF, or back from it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mechanism {
+    Value,
+    /// The UDF gets zeros for NULL.
+    Reference,
+    /// The keyword NULL: the UDF gets a null pointer for NULL.
+    ReferenceOrNull,
+    /// The UDF gets the value in the caller's type, and not in the declared one.
+    Descriptor,
+    Blob,
+    Array,
 }
 
 /// A package, whose routines are among the schema's.
@@ -435,10 +457,7 @@ impl Routine {
     /// A statement whose preparing loads the routine.
     pub fn call_with_nulls(&self) -> String {
         let name = self.quoted_name();
-        // A UDF may return its result in one of its parameters, which a call leaves out.
-        let returns_in_a_parameter = self.kind == RoutineKind::Function && self.outputs.is_empty();
         let count = self.inputs.len();
-        let count = count.saturating_sub(returns_in_a_parameter.into());
         let nulls = vec!["null"; count].join(", ");
         match self.kind {
             RoutineKind::Function => format!("select {name}({nulls}) from rdb$database"),

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 
 use super::names::{Name, ObjectId, ObjectKind};
 use super::objects::{
-    CheckConstraint, Column, Constraint, Domain, External, Field, Index, IndexState, Package,
-    Parameter, Routine, RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger,
-    TriggerEvent, ValueClass,
+    CheckConstraint, Column, Constraint, Domain, External, Field, Index, IndexState, Mechanism,
+    Package, Parameter, Routine, RoutineKind, RowEvent, Schema, Sequence, Table, TableKind,
+    Trigger, TriggerEvent, ValueClass,
 };
 use crate::firebird::header::DatabaseHeader;
-use crate::firebird::root::Root;
-use crate::firebird::versions::Feature;
+use crate::firebird::root::{Root, TextTable};
+use crate::firebird::versions::{Feature, Version};
 
 /// Adds one row of a query to the schema. A later query may need what an earlier one added.
 type Reader = fn(&mut Schema, Row);
@@ -38,7 +38,18 @@ const DEPENDENCIES: &str = include_str!("queries/dependencies.sql");
 
 impl Schema {
     pub fn read(root: &Root, database: &Path) -> Result<Self> {
-        let condition = if root.version().has(Feature::PartialIndices) {
+        Self::read_with(root.version(), database, |queries| {
+            root.read_tables(database, queries)
+        })
+    }
+
+    /// `read_tables` gives the rows of each query, from an engine of this version.
+    pub fn read_with(
+        version: Version,
+        database: &Path,
+        read_tables: impl FnOnce(&[String]) -> Result<Vec<TextTable>>,
+    ) -> Result<Self> {
+        let condition = if version.has(Feature::PartialIndices) {
             "i.rdb$condition_blr"
         } else {
             "cast(null as integer)"
@@ -47,9 +58,7 @@ impl Schema {
         let queries = queries.chain([PARAMETERS, DEPENDENCIES]);
         let queries = queries.map(|query| query.replace("{condition}", condition));
         let queries: Vec<String> = queries.collect();
-        let tables = root
-            .read_tables(database, &queries)
-            .context("cannot read the system tables")?;
+        let tables = read_tables(&queries).context("cannot read the system tables")?;
         ensure!(
             tables.len() == queries.len(),
             "the engine left out some of the system tables"
@@ -164,6 +173,7 @@ fn field(mut row: Row) -> Field {
             0 => bytes / bytes_per_character,
             _ => characters,
         },
+        bytes_per_character,
         scale: row.number(),
         charset: row.optional(),
         collation: row.optional(),
@@ -272,13 +282,22 @@ fn add_parameters(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
         let Some(routine) = routines.get_mut(&key) else {
             continue;
         };
-        let parameters = if row.flag() {
+        let is_output = row.flag();
+        let parameters = if is_output {
             &mut routine.outputs
         } else {
             &mut routine.inputs
         };
+        let position = row.number();
+        let mechanism = row.optional().and_then(|code| mechanism(&code));
+        let name = match row.optional() {
+            None if !is_output => format!("P{}", parameters.len() + 1),
+            name => name.unwrap_or_default(),
+        };
         parameters.push(Parameter {
-            name: row.text(),
+            name,
+            position,
+            mechanism,
             domain: row.name(),
             default_source: row.optional(),
             is_type_of: row.flag(),
@@ -287,6 +306,19 @@ fn add_parameters(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
             field: field(row),
         });
     }
+}
+
+/// `code` is `RDB$MECHANISM`, which FREE_IT makes negative.
+fn mechanism(code: &str) -> Option<Mechanism> {
+    Some(match code.trim_start_matches('-') {
+        "0" => Mechanism::Value,
+        "1" => Mechanism::Reference,
+        "2" => Mechanism::Descriptor,
+        "3" => Mechanism::Blob,
+        "4" => Mechanism::Array,
+        "5" => Mechanism::ReferenceOrNull,
+        _ => return None,
+    })
 }
 
 fn add_package(schema: &mut Schema, mut row: Row) {
