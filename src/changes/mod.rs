@@ -59,6 +59,7 @@ mod system_table_writes;
 mod time_text_separators;
 mod time_zone_text;
 pub mod udf_hides_built_in;
+pub mod udf_replacements;
 pub mod unicode_fss_length;
 mod update_conflict_code;
 
