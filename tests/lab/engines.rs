@@ -121,7 +121,8 @@ impl Site {
     }
 
     fn provide_tool_kits(&self, folder: &Path) {
-        if let Some(tools) = debian_utilities(&self.path("deb")) {
+        if let Some(tree) = debian_package(&self.path("deb"), "firebird3.0-utils") {
+            let tools = tree.join("usr/bin");
             for version in VERSIONS {
                 assemble(&kit_in(&self.wheels(), version), version, &tools, folder);
             }
@@ -171,21 +172,40 @@ fn apt_get_succeeds(folder: &Path, arguments: &[&str]) -> bool {
     output.is_ok_and(|output| output.status.success())
 }
 
-/// The folder with gfix and the others.
-fn debian_utilities(folder: &Path) -> Option<PathBuf> {
+/// The folder with the package's files.
+fn debian_package(folder: &Path, name: &str) -> Option<PathBuf> {
     fs::create_dir_all(folder.join("lists/partial")).unwrap();
     if !apt_get_succeeds(folder, &["update"]) {
         return None;
     }
-    if !apt_get_succeeds(folder, &["download", "firebird3.0-utils"]) {
+    if !apt_get_succeeds(folder, &["download", name]) {
         return None;
     }
     Command::new("dpkg-deb")
         .arg("-x")
-        .arg(kit_in(folder, "utils"))
+        .arg(kit_in(folder, name))
         .arg(folder.join("tree"))
         .exits(0);
-    Some(folder.join("tree/usr/bin"))
+    Some(folder.join("tree"))
+}
+
+/// The real ib_udf and fbudf, from Debian. Each has its declarations beside it, in a `.sql` file.
+#[cfg(all(feature = "consumers", target_os = "linux"))]
+pub fn udf_libraries() -> [PathBuf; 2] {
+    let names = ["ib_udf.so", "fbudf.so"];
+    let folder = once("udf-libraries", |folder| {
+        let download = tempfile::tempdir_in(cache()).unwrap();
+        let tree = debian_package(download.path(), "firebird3.0-server-core");
+        let tree = tree.expect("firebird3.0-server-core could not be fetched");
+        let files = files_below(&tree);
+        for name in names {
+            let library = files.iter().find(|file| file.ends_with(name)).unwrap();
+            let copy = folder.join(name);
+            fs::copy(library, &copy).unwrap();
+            fs::copy(library.with_extension("sql"), copy.with_extension("sql")).unwrap();
+        }
+    });
+    names.map(|name| folder.join(name))
 }
 
 pub fn gzipped_tar(

@@ -240,7 +240,8 @@ impl Firebird {
         ));
     }
 
-    fn host(&self, session: Session) {
+    /// The replies are the lines of stdout.
+    pub fn host(&self, session: Session) -> Outcome {
         let root = self.private_copy();
         let mut host = self.tool(env!("CARGO_BIN_EXE_fblab"), &[]);
         host.args(session.host_arguments(&root.join(CLIENT_LIBRARY)).unwrap());
@@ -248,7 +249,7 @@ impl Firebird {
         session.send(fs::File::create(&requests).unwrap()).unwrap();
         host.env("FIREBIRD", &root)
             .stdin(fs::File::open(requests).unwrap())
-            .exits(0);
+            .exits(0)
     }
 
     /// Under Wine the tests run side by side, and two unchanged engines of one version cannot.

@@ -51,5 +51,7 @@ mod stored;
 mod support;
 mod traces;
 mod twins;
+#[cfg(all(feature = "consumers", target_os = "linux"))]
+mod udf_replacements;
 mod users_text;
 mod verdicts;
