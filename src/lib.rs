@@ -13,6 +13,7 @@ pub mod commands;
 mod dataset;
 mod diagnose;
 pub mod firebird;
+mod fix;
 mod history;
 mod host;
 mod kit;

@@ -47,6 +47,7 @@ pub enum FactName {
     SourceChangeTime,
     Aged,
     PrepareScript,
+    Fix,
     RestoreSwitches,
 
     Ods,
@@ -113,6 +114,7 @@ impl fmt::Display for FactName {
             Self::SourceChangeTime => "source's change time",
             Self::Aged => "aged",
             Self::PrepareScript => "prepare script",
+            Self::Fix => "fix",
             Self::RestoreSwitches => "restore switches",
             Self::Ods => "ODS",
             Self::PageSize => "page size",
@@ -260,6 +262,7 @@ pub fn source_facts(lab: &LabRecord, name: &str) -> Facts {
         Fact::known(FactName::SourceFingerprint, fingerprint),
         Fact::known(FactName::Aged, database.aged),
         Fact::new(FactName::PrepareScript, prepare_script),
+        Fact::new(FactName::Fix, database.fixed.as_deref().map(short_hash)),
         Fact::new(FactName::RestoreSwitches, restore_switches),
     ]
 }

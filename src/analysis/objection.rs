@@ -92,7 +92,7 @@ impl<'a> Assessment<'a> {
             }
             // A check grades the warnings of the restores itself.
             objections.extend(match &lab.check {
-                Some(check) => problems(check, engine),
+                Some(check) => problems(check, engine, baseline),
                 None => new_restore_warnings(lab, engine, baseline),
             });
             let cleared = compared.filter(|one| is_cleared(one)).count();
@@ -114,11 +114,15 @@ impl<'a> Assessment<'a> {
         };
         let is_complete =
             !has_compared_none(CheckPart::Tables) && !has_compared_none(CheckPart::Statements);
+        let has_an_unproven_fix = |engine: &String| {
+            let mut fixes = check.fixes.iter();
+            fixes.any(|fix| fix.engine == *engine && fix.is_unproven())
+        };
         let assessments = check.engines.iter().map(|engine| Self {
             engine: &engine.name,
             baseline: &engine.baseline,
-            objections: problems(check, &engine.name),
-            is_complete,
+            objections: problems(check, &engine.name, &engine.baseline),
+            is_complete: is_complete && !has_an_unproven_fix(&engine.name),
         });
         assessments.collect()
     }
@@ -272,12 +276,22 @@ fn cases_where<'a>(
     runs.map(|run| &run.case).collect()
 }
 
-fn problems<'a>(check: &'a CheckRecord, engine: &'a str) -> Vec<Objection<'a>> {
-    let objections = check.problems_of(engine).map(|problem| Objection {
-        database: &problem.database,
-        case: None,
-        ground: Ground::Problem(problem),
-    });
+/// What a fix breaks on the old engine speaks against the upgrade too.
+fn problems<'a>(check: &'a CheckRecord, engine: &'a str, baseline: &'a str) -> Vec<Objection<'a>> {
+    let mut old_engines = check
+        .fixes
+        .iter()
+        .filter_map(|fix| fix.old_engine.as_deref());
+    let is_fixed_first = old_engines.any(|old| old == baseline);
+    let before_the_upgrade = check.problems_of(baseline).filter(|_| is_fixed_first);
+    let objections = check
+        .problems_of(engine)
+        .chain(before_the_upgrade)
+        .map(|problem| Objection {
+            database: &problem.database,
+            case: None,
+            ground: Ground::Problem(problem),
+        });
     objections.collect()
 }
 

@@ -448,6 +448,11 @@ fn database_gaps(measured: &DatabaseRecord, pinned: &PinnedDatabase) -> Vec<Stri
     if measured.prepared.is_some() && pinned.prepare.is_none() && !is_twin {
         gaps.push(format!("A script prepared {name}, and it is not included."));
     }
+    if measured.fixed.is_some() {
+        gaps.push(format!(
+            "The new engines had {name} with a fix, which is not included."
+        ));
+    }
     if measured.restore_switches.is_some() {
         gaps.push(format!(
             "{name} was restored with further gbak switches, which are not included."

@@ -1,10 +1,13 @@
 //! Finds the known change behind an error, another result or another type.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::change::{Change, FailedSql, Find, OtherResult, Precondition, SessionSql, Sign};
 use crate::firebird::schema::ObjectId;
 use crate::firebird::sql::{Token, tokens};
+use crate::firebird::versions::reserved_between;
 use crate::results::{Grade, NamedChange, ProblemKind, TypeChange};
 use crate::support::text::capitalised;
 
@@ -51,6 +54,13 @@ impl Upgrade {
 
     pub fn brings(self, change: &Change) -> bool {
         change.since.is_none_or(|since| self.crosses(since))
+    }
+
+    /// Words in capitals that production takes as a name, and the engine does not.
+    pub fn reserved_words(self) -> BTreeSet<String> {
+        reserved_between(self.from, self.to)
+            .map(str::to_owned)
+            .collect()
     }
 
     fn signs(self) -> impl Iterator<Item = (&'static Change, &'static Sign)> {
@@ -211,6 +221,10 @@ impl Diagnosis {
         })
     }
 
+    pub fn changes(&self) -> &[&'static Change] {
+        &self.changes
+    }
+
     /// The change, if only one fits.
     pub fn change(&self) -> Option<&'static Change> {
         self.changes.iter().copied().exactly_one().ok()
@@ -250,8 +264,6 @@ impl Place {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
     use crate::firebird::constants::{isc_convert_error, isc_no_priv, isc_string_truncation};
     use crate::firebird::status::{StatusCode, StatusMessage, StatusVector};

@@ -32,7 +32,7 @@ pub struct SqlToFix<'a> {
 }
 
 /// A text that takes the place of some bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Edit {
     pub range: Range<usize>,
     pub text: String,

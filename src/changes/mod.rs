@@ -44,7 +44,7 @@ mod read_consistency;
 pub mod reserved_word;
 mod restart_with;
 mod returning_cursor;
-mod returning_rights;
+pub mod returning_rights;
 mod similar_alternatives;
 mod similar_repeat_limit;
 mod source_removal;

@@ -42,7 +42,7 @@ pub static CHANGE: Change = Change {
     },
 };
 
-pub(super) fn is_a_built_in(name: &str) -> bool {
+pub fn is_a_built_in(name: &str) -> bool {
     BUILT_INS.contains(&name)
 }
 

@@ -32,6 +32,7 @@ const VARCHAR: u32 = 37;
 const CSTRING: u32 = 40;
 
 /// The statement that turns a UDF into a PSQL function, in two parts.
+#[derive(Clone)]
 pub struct Replacement {
     /// From `alter function` to `as`.
     pub head: String,

@@ -42,15 +42,23 @@ pub static CHANGE: Change = Change {
 pub const CUT_CAUSE: &str = "the restore cuts UNICODE_FSS values to their column's length";
 pub const CUT_REMEDY: &str = "Before the backup, widen the column with ALTER TABLE.";
 
+/// On the old engine, each character of the declared length has room for this many of ASCII.
+pub const BYTES_PER_CHARACTER: u32 = 3;
+
+/// SQL for the length that a column's value needs.
+pub fn length_of(column: &str) -> String {
+    format!("char_length(trim(trailing from {column}))")
+}
+
 /// The query that gives a row for each value that is too long. Other columns have none.
 pub fn query_of_long_values(table: &Table, column: &Column) -> Option<String> {
     let field = &column.field;
     let is_fss = field.charset.as_deref() == Some("UNICODE_FSS");
     (is_fss && field.class() == ValueClass::Text && !column.is_computed).then(|| {
         format!(
-            "select 1 from {} where char_length(trim(trailing from {})) > {}",
+            "select 1 from {} where {} > {}",
             table.name.quoted(),
-            quoted_name(&column.name),
+            length_of(&quoted_name(&column.name)),
             field.length
         )
     })

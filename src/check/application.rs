@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::engines::{Engines, ReservedWords};
+use super::fixed::FixedSchema;
 use super::problem::{Action, Fault, Findings, Object};
 use crate::analysis::{is_same_plan, match_statements};
 use crate::changes::{Upgrade, extended_types};
@@ -34,6 +35,7 @@ pub struct Application<'a> {
     pub login: Option<&'a Connection>,
     /// The major version that the clients were built for.
     pub client_major: u32,
+    pub fixed: &'a FixedSchema<'a>,
 }
 
 /// The result for each entry of a listing.
@@ -186,7 +188,7 @@ impl Application<'_> {
             let descriptions = results.as_ref().map(|side| side.description.as_ref());
             if let Some(descriptions) = descriptions.transpose() {
                 let for_clients = Upgrade::between(self.client_major, engines.upgrade.to);
-                let types = other_types(sql, descriptions, for_clients);
+                let types = other_types(sql, descriptions, for_clients, self.fixed);
                 for fault in types.into_iter().chain(other_plan(sql, descriptions)) {
                     findings.add(object.clone(), fault);
                 }
@@ -235,8 +237,14 @@ fn only_preparing(mut request: Request, login: Option<&Connection>) -> Request {
 }
 
 /// An old client also fails on a parameter of a type that it does not know.
-fn other_types(sql: &str, descriptions: Pair<&Description>, for_clients: Upgrade) -> Option<Fault> {
-    let of_columns = changes_of_type(descriptions);
+fn other_types(
+    sql: &str,
+    descriptions: Pair<&Description>,
+    for_clients: Upgrade,
+    fixed: &FixedSchema,
+) -> Option<Fault> {
+    let mut of_columns = changes_of_type(descriptions);
+    of_columns.retain(|change| !fixed.is_a_widened_text(change));
     let mut all = of_columns.clone();
     let parameters = descriptions.map(|side| side.parameters.clone());
     for (types, number) in parameters.into_pairs().into_iter().zip(1..) {

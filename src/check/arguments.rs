@@ -48,14 +48,18 @@ fn plan_of_matrix(path: &str, site: &SiteInputs) -> Result<Plan> {
     let mut files = site
         .config_file
         .iter()
+        .chain(&site.new_config_file)
+        .chain(&site.fix)
+        .chain(&site.fix_after)
         .chain(&site.scripts)
         .chain(&site.trace)
         .chain(&site.libraries);
     if files.next().is_some() {
         return Err(refuse(
-            "--config, --sql, --trace and --add-file go with a source, and not with a matrix",
+            "--config, --new-config, --sql, --trace, --add-file, --fix and --fix-after go with a \
+             source, and not with a matrix",
             "Write them into the matrix: as `config_file:`, as operations with `sql:` or \
-                 `trace:`, and as an engine's `add_files:`.",
+             `trace:`, as an engine's `add_files:`, and as a database's `fix:` and `fix_after:`.",
         ));
     }
     let mut plan = matrix::load(path.as_ref(), &workload::built_ins())?;

@@ -102,7 +102,7 @@ impl Retrial<'_> {
             let roots = Pair::new(self.with_libraries.testers.baseline.root, root);
             findings.extend(self.application.prepare(
                 &self.with_libraries.in_roots(roots),
-                self.run.code.setting.sandbox.database_triggers,
+                self.run.code.setting.sandbox.database_triggers.baseline,
             )?);
         }
         let Sandbox {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::fixed::FixedSchema;
 use super::problem::{Fault, Findings, LongValues};
-use crate::changes::unicode_fss_length::query_of_long_values;
+use crate::changes::unicode_fss_length::{length_of, query_of_long_values};
 use crate::firebird::schema::{Name, ObjectKind, Schema, Table, TableKind};
 use crate::firebird::session::{Depth, RowsWanted, TrialResult};
 use crate::firebird::sql::quoted_name;
@@ -38,16 +39,21 @@ pub fn compare_data(
     database: &str,
     testers: Pair<Tester>,
     schemas: Pair<&Schema>,
+    fixed: &FixedSchema,
     is_incomplete: impl Fn(&Table) -> bool,
 ) -> Result<(Findings, BTreeMap<Name, u64>)> {
     let mut findings = Findings::default();
     let mut row_counts = BTreeMap::new();
     let stored = schemas.baseline.tables_of_kind(TableKind::Stored);
+    let stored = stored.filter(|table| !fixed.drops(&table.id()));
     let (incomplete, tables): (Vec<&Table>, _) = stored.partition(|table| is_incomplete(table));
     for table in incomplete {
         findings.unchecked(PART, table.id(), "its restore failed", None);
     }
-    let queries: Vec<Vec<String>> = tables.iter().map(|table| queries_of(table)).collect();
+    let queries: Vec<Vec<String>> = tables
+        .iter()
+        .map(|table| queries_of(table, fixed))
+        .collect();
     let sides = testers.zip(schemas);
     let contents =
         sides.in_parallel(|(tester, schema)| read(database, tester, schema, &queries))?;
@@ -92,8 +98,10 @@ pub fn compare_data(
         findings.add(table.id(), Fault::OtherStoredValues(long_values));
     }
 
-    findings.checked(CheckPart::Sequences, contents.baseline.sequences.len());
-    for (name, baseline) in contents.baseline.sequences {
+    let mut sequences = contents.baseline.sequences;
+    sequences.retain(|name, _| fixed.schema.sequences.iter().any(|kept| kept.name == *name));
+    findings.checked(CheckPart::Sequences, sequences.len());
+    for (name, baseline) in sequences {
         let engine = contents.engine.sequences.get(&name).cloned();
         if engine.as_ref() != Some(&baseline) {
             let fault = Fault::OtherSequenceValue { baseline, engine };
@@ -141,9 +149,10 @@ fn read_sequences(tester: &Tester, schema: &Schema) -> Result<SequenceValues> {
 }
 
 /// The queries that read all values of a table but its arrays.
-fn queries_of(table: &Table) -> Vec<String> {
+fn queries_of(table: &Table, fixed: &FixedSchema) -> Vec<String> {
     let mut values = Vec::new();
-    for column in table.stored_columns().filter(|one| !one.field.is_array) {
+    let columns = table.stored_columns().filter(|one| fixed.keeps(table, one));
+    for column in columns.filter(|one| !one.field.is_array) {
         let name = quoted_name(&column.name);
         let rest = column.field.is_double().then(|| lower_half(&name));
         values.push(name);
@@ -178,10 +187,16 @@ pub fn long_values_in(baseline: &Tester, table: &Table) -> Result<Vec<LongValues
     let results = baseline.scan(&queries, Depth::Time, &mut |bytes| progress.reached(bytes))?;
     let found = columns.into_iter().zip(results);
     let found = found.filter(|(_, result)| result.rows > 0);
-    let long_values = found.map(|(column, result)| LongValues {
-        column: column.name.clone(),
-        length: column.field.length,
-        count: result.rows,
-    });
-    Ok(long_values.collect())
+    let mut long_values = Vec::new();
+    for (column, result) in found {
+        let longest = format!("max({})", length_of(&quoted_name(&column.name)));
+        let query = Statement::select(&longest, &table.name.quoted()).in_dialect_3();
+        long_values.push(LongValues {
+            column: column.name.clone(),
+            length: column.field.length,
+            longest: baseline.commit(vec![query])?.concat().trim().parse()?,
+            count: result.rows,
+        });
+    }
+    Ok(long_values)
 }

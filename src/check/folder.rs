@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::report::{self, CheckFormat};
 use crate::results::{CheckRecord, Grade, dated_folder};
 use crate::support::error::refuse;
-use crate::support::files;
+use crate::support::{files, ui};
 
 /// Where checks go that are given no folder.
 const CHECKS: &str = "checks";
@@ -23,8 +23,8 @@ pub struct CheckFolder {
 }
 
 impl CheckFolder {
-    /// `engines` are the names of those that have a baseline. It makes nothing yet.
-    pub fn choose(chosen: Option<&Path>, name: &str, engines: &[&str]) -> Result<Self> {
+    /// `further` are the files that it gets besides the reports. It makes nothing yet.
+    pub fn choose(chosen: Option<&Path>, name: &str, further: Vec<PathBuf>) -> Result<Self> {
         let path = chosen.map_or_else(|| dated_folder(Path::new(CHECKS), name), Path::to_owned);
         let shown = path.display();
         if !files::nearest_existing(&std::path::absolute(&path)?).is_dir() {
@@ -33,23 +33,33 @@ impl CheckFolder {
                 "Give --out a folder.",
             ));
         }
-        let reports = REPORTS.iter().map(|(name, _)| (*name).to_owned());
-        let mut names = reports.chain(
-            engines
-                .iter()
-                .map(|engine| report::config_file_name(engine)),
-        );
+        let mut names = REPORTS
+            .iter()
+            .map(|(name, _)| PathBuf::from(name))
+            .chain(further);
         if let Some(taken) = names.find(|name| path.join(name).symlink_metadata().is_ok()) {
             return Err(refuse(
-                format!("{shown} already holds `{taken}`, which the check would overwrite"),
+                format!(
+                    "{shown} already holds `{}`, which fblab would overwrite",
+                    taken.display()
+                ),
                 "Give --out another folder.",
             ));
         }
         Ok(Self { path })
     }
 
-    pub fn store(&self, record: &CheckRecord) -> Result<()> {
+    pub fn announce(&self, contents: &str) {
+        ui::say(format!("\n{contents} are in {}", self.path.display()));
+    }
+
+    pub fn store(&self, record: &CheckRecord, further: &[(PathBuf, Vec<u8>)]) -> Result<()> {
         files::create_folder(&self.path, files::Readers::Owner)?;
+        for (name, bytes) in further {
+            let path = self.path.join(name);
+            files::create_folder(path.parent().unwrap_or(&self.path), files::Readers::Owner)?;
+            files::write_atomically(&path, bytes)?;
+        }
         for (name, format) in REPORTS {
             let text = report::render(record, format, Grade::FAILS)?;
             files::write_atomically(&self.path.join(name), text)?;

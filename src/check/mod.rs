@@ -8,19 +8,26 @@ mod code;
 mod config;
 mod cure;
 mod data;
+mod effects;
 mod engines;
+mod fixed;
 mod folder;
 mod original;
 mod plan;
 mod problem;
 pub mod report;
 mod restore;
+mod rewrites;
 mod side;
 mod stages;
 mod wording;
 
 pub use arguments::plan_of_arguments;
-pub use config::DatabasesConf;
+pub use config::{DatabasesConf, Suggestion};
+pub use effects::{Affected, FixedCheck};
 pub use folder::CheckFolder;
-pub use plan::{check_plan, check_without_running};
-pub use stages::CheckOptions;
+pub use plan::{
+    CheckCase, Checker, check_plan, check_without_running, warn_of_unknown_names, with_checker,
+};
+pub use problem::{Fault, Object, Problem};
+pub use stages::{CheckOptions, Examination};

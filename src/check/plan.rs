@@ -1,12 +1,18 @@
 //! Checks every database of a plan on every engine that has a baseline.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
-use super::config::suggest_config;
+use super::code::is_allowable;
+use super::config::{Suggestion, suggest_config};
+use super::effects::FixedCheck;
 use super::side::{CheckPair, scratch_folder};
-use super::stages::{CheckOptions, PairCheck, Reach};
-use crate::dataset::{CopyBuilder, Folders};
+use super::stages::{CheckOptions, Examination, PairCheck, Reach};
+use crate::dataset::{CopyBuilder, CopyContent, Folders, Recipe};
 use crate::firebird::config::{Setting, in_effect, is_firebirds_key};
+use crate::firebird::root::Root;
+use crate::firebird::schema::Schema;
 use crate::lab::{self, PreparedLab};
 use crate::matrix::Plan;
 use crate::results::Note;
@@ -15,7 +21,32 @@ use crate::support::error::refuse;
 use crate::support::ui;
 use crate::trial::Pair;
 
+/// Makes the checks of one lab.
+pub struct Checker<'a> {
+    pub lab: &'a PreparedLab,
+    builder: &'a CopyBuilder<'a>,
+    options: &'a CheckOptions,
+    reach: Reach,
+}
+
+/// One database on one engine. They go by their indices in the plan.
+#[derive(Clone, Copy)]
+pub struct CheckCase {
+    pub database: usize,
+    pub engines: Pair<usize>,
+}
+
 pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Result<CheckRecord> {
+    with_checker(plan, folders, options, |checker| checker.check_all())
+}
+
+/// Sets a lab up for the plan, and lends `work` its checker.
+pub fn with_checker<T>(
+    plan: Plan,
+    folders: &Folders,
+    options: &CheckOptions,
+    work: impl FnOnce(&Checker) -> Result<T>,
+) -> Result<T> {
     if plan.engines.iter().all(|engine| engine.baseline.is_none()) {
         return Err(refuse(
             "a check holds an engine against its baseline, and no engine here has one",
@@ -34,16 +65,25 @@ pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Resu
     refuse_kits_without_a_client(&lab)?;
     lab::with_builder(lab, "a check", |lab, builder| {
         lab.remove_superseded()?;
-        let mut record = check_all(lab, builder, options, Reach::Everything)?;
-        record.notes = lab.notes.iter().map(Note::to_string).collect();
-        Ok(record)
+        work(&Checker {
+            lab,
+            builder,
+            options,
+            reach: Reach::Everything,
+        })
     })
 }
 
 /// The part of a check that needs no data and runs no stored code.
 pub fn check_without_running(lab: &PreparedLab, builder: &CopyBuilder) -> Result<CheckRecord> {
     refuse_kits_without_a_client(lab)?;
-    let record = check_all(lab, builder, &CheckOptions::default(), Reach::Metadata);
+    let checker = Checker {
+        lab,
+        builder,
+        options: &CheckOptions::default(),
+        reach: Reach::Metadata,
+    };
+    let record = checker.check_all();
     lab.work_dir.own.remove(&scratch_folder(lab))?;
     record
 }
@@ -62,49 +102,169 @@ fn refuse_kits_without_a_client(lab: &PreparedLab) -> Result<()> {
     }
 }
 
-fn check_all(
-    lab: &PreparedLab,
-    builder: &CopyBuilder,
-    options: &CheckOptions,
-    reach: Reach,
-) -> Result<CheckRecord> {
-    let mut record = CheckRecord {
-        format: CHECK_FORMAT,
-        ..CheckRecord::default()
-    };
-    let mut unknown_names = options.allowed.clone();
-    let specs = &lab.plan.engines;
-    for (engine, spec) in specs.iter().enumerate() {
-        let is_baseline = |name: &String| spec.baseline.as_ref() == Some(name);
-        let Some(baseline) = specs.iter().position(|other| is_baseline(&other.name)) else {
-            continue;
-        };
-        let mut suggestion = None;
-        for (index, recipe) in lab.recipes.iter().enumerate() {
-            let pair = CheckPair::open(lab, builder, index, Pair::new(baseline, engine))?;
-            let check = PairCheck {
-                pair: &pair,
-                options,
-                unknown_names: &mut unknown_names,
-                suggestion: suggestion.get_or_insert_with(|| suggest_config(&pair)),
-            };
-            let database = &recipe.database.name;
-            let part = check
-                .run(reach)
-                .with_context(|| format!("cannot check `{database}` on `{}`", spec.name))?;
-            record.absorb(part);
+impl Checker<'_> {
+    fn check_all(&self) -> Result<CheckRecord> {
+        let mut record = self.empty_record();
+        let mut unknown_names = self.options.allowed.clone();
+        for engines in self.compared_engines() {
+            let mut suggestion = self.first_suggestion(engines);
+            for (database, recipe) in self.lab.recipes.iter().enumerate() {
+                let case = CheckCase { database, engines };
+                let examination = self.examine(case, Some(&mut suggestion))?;
+                unknown_names.retain(|name| !examination.may_allow(name));
+                record.absorb(match recipe.database.fix.is_empty() {
+                    true => examination.wording.record(&examination.findings),
+                    false => self.judge_the_fix(case, examination)?,
+                });
+            }
+            record
+                .engines
+                .push(self.checked_engine(engines, &suggestion));
         }
-        let suggestion = suggestion.filter(|_| reach == Reach::Everything);
-        record.engines.push(CheckedEngine {
-            name: spec.name.clone(),
-            baseline: specs[baseline].name.clone(),
-            suggested_config: suggestion.map(|suggestion| suggestion.text()),
-        });
+        warn_of_unknown_names(&unknown_names);
+        Ok(record)
     }
-    for name in unknown_names {
+
+    /// A lab has its own notes.
+    pub fn empty_record(&self) -> CheckRecord {
+        let notes = self
+            .lab
+            .notes
+            .iter()
+            .filter(|_| self.reach == Reach::Everything);
+        CheckRecord {
+            format: CHECK_FORMAT,
+            notes: notes.map(Note::to_string).collect(),
+            ..CheckRecord::default()
+        }
+    }
+
+    /// Each engine that has a baseline, with that baseline.
+    pub fn compared_engines(&self) -> Vec<Pair<usize>> {
+        let specs = &self.lab.plan.engines;
+        let pairs = specs.iter().enumerate().filter_map(|(engine, spec)| {
+            let name = spec.baseline.as_ref()?;
+            let baseline = specs.iter().position(|other| other.name == *name)?;
+            Some(Pair::new(baseline, engine))
+        });
+        pairs.collect()
+    }
+
+    pub fn first_suggestion(&self, engines: Pair<usize>) -> Suggestion {
+        suggest_config(engines.map(|index| &self.lab.engines[index]))
+    }
+
+    pub fn checked_engine(&self, engines: Pair<usize>, suggestion: &Suggestion) -> CheckedEngine {
+        let names = engines.map(|index| self.lab.plan.engines[index].name.clone());
+        CheckedEngine {
+            name: names.engine,
+            baseline: names.baseline,
+            suggested_config: (self.reach == Reach::Everything).then(|| suggestion.text()),
+        }
+    }
+
+    /// Checks the database as the plan has it, with its fix if it has one.
+    pub fn examine(
+        &self,
+        case: CheckCase,
+        suggestion: Option<&mut Suggestion>,
+    ) -> Result<Examination> {
+        let recipe = &self.lab.recipes[case.database];
+        self.examine_copies(case, Pair::new(recipe, recipe), suggestion)
+    }
+
+    fn examine_copies(
+        &self,
+        case: CheckCase,
+        recipes: Pair<&Recipe>,
+        suggestion: Option<&mut Suggestion>,
+    ) -> Result<Examination> {
+        let pair = CheckPair::open(self.lab, self.builder, case.database, case.engines, recipes)?;
+        let check = PairCheck {
+            pair: &pair,
+            options: self.options,
+            suggestion,
+        };
+        let context = || {
+            format!(
+                "cannot check `{}` on `{}`",
+                pair.database(),
+                pair.engine.name()
+            )
+        };
+        check.run(self.reach).with_context(context)
+    }
+
+    /// Lends `work` the baseline with a copy that has at least the metadata.
+    pub fn with_the_baseline<T>(
+        &self,
+        case: CheckCase,
+        work: impl FnOnce(&Root, &Path) -> Result<T>,
+    ) -> Result<T> {
+        let recipe = &self.lab.recipes[case.database];
+        let pair = CheckPair::open(
+            self.lab,
+            self.builder,
+            case.database,
+            case.engines,
+            Pair::new(recipe, recipe),
+        )?;
+        let order = pair.baseline.order(CopyContent::Metadata);
+        let _copy = self.builder.throwaway(&order)?;
+        work(&pair.baseline.root, &order.path)
+    }
+
+    fn judge_the_fix(&self, case: CheckCase, with_the_fix: Examination) -> Result<CheckRecord> {
+        let recipe = &self.lab.recipes[case.database];
+        ui::say(format!("Checking {} without the fix", recipe.database.name));
+        let plain = &recipe.without_the_fix(&self.lab.engines)?;
+        let without = self.examine_copies(case, Pair::new(plain, plain), None)?;
+        let mut fixed = FixedCheck::new(&without, with_the_fix);
+        if self.reach == Reach::Everything {
+            self.add_the_old_engine(case, &mut fixed)?;
+        }
+        Ok(fixed.record(&without, &recipe.database.fix))
+    }
+
+    /// Checks the old engine with the script that runs on it, if there is one and it is production's.
+    pub fn add_the_old_engine(&self, case: CheckCase, fixed: &mut FixedCheck) -> Result<()> {
+        let (recipe, old) = (&self.lab.recipes[case.database], case.engines.baseline);
+        let spec = &self.lab.plan.engines[old];
+        let is_production =
+            spec.baseline.is_none() && fixed.on_the_engine.wording.older_production.is_none();
+        if recipe.database.fix.before.is_none() || !is_production {
+            return Ok(());
+        }
+        ui::say(format!(
+            "Checking {} with the fix on {}",
+            recipe.database.name, spec.name
+        ));
+        let with_the_fix = &recipe.before_the_upgrade(&self.lab.engines)?;
+        let case = CheckCase {
+            engines: Pair::new(old, old),
+            ..case
+        };
+        fixed.add_the_old_engine(self.examine_copies(
+            case,
+            Pair::new(recipe, with_the_fix),
+            None,
+        )?);
+        Ok(())
+    }
+}
+
+impl Examination {
+    /// Whether `--allow` may give this name for this database.
+    pub fn may_allow(&self, name: &str) -> bool {
+        let mut schemas = self.schemas.as_ref().both().into_iter();
+        schemas.any(|schema: &Schema| is_allowable(schema, name))
+    }
+}
+
+pub fn warn_of_unknown_names(allowed: &[String]) {
+    for name in allowed {
         ui::warn(format!(
             "--allow names {name}, which is no UDF, external routine or library here"
         ));
     }
-    Ok(record)
 }

@@ -4,9 +4,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use crate::changes::restore_failures::RestoreCause;
-use crate::changes::{Change, Diagnosis, Upgrade, no_udfs};
+use crate::changes::{Change, Diagnosis, Upgrade, no_udfs, unicode_fss_length};
 use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::{Rejection, Warning};
 use crate::firebird::schema::{External, Name, ObjectId, RowEvent};
@@ -14,7 +15,9 @@ use crate::firebird::session::Limit;
 use crate::firebird::sql::without_strings;
 use crate::firebird::status::RequestFailure;
 use crate::firebird::versions::defaults::Concern;
-use crate::results::{CheckPart, Coverage, Grade, ProblemKind, RowDifference, TypeChange};
+use crate::results::{
+    CheckPart, Coverage, Grade, ProblemKind, RowDifference, TypeChange, WithTheFix,
+};
 use crate::trial::Pair;
 
 /// What one or more stages found for one database on one engine.
@@ -23,6 +26,15 @@ pub struct Findings {
     pub problems: Vec<Problem>,
     pub coverage: BTreeMap<CheckPart, Coverage>,
     pub gaps: Vec<Gap>,
+    /// The statements of each routine, package and trigger that ran in no call which the baseline
+    /// accepted.
+    pub unproven: BTreeMap<ObjectId, Vec<UnprovenStatement>>,
+}
+
+pub struct UnprovenStatement {
+    /// The bytes of the baseline's source that it has, without the statements inside it.
+    pub head: Range<usize>,
+    pub place: SourcePlace,
 }
 
 pub struct Problem {
@@ -35,6 +47,9 @@ pub struct Problem {
     pub is_cured: bool,
     /// The change whose workaround cured the problem.
     pub cured_change: Option<&'static Change>,
+    /// `results::Problem` explains these.
+    pub with_the_fix: Option<WithTheFix>,
+    pub rewritten: Option<String>,
 }
 
 /// What else was so when a fault showed.
@@ -48,6 +63,8 @@ pub struct Circumstances {
     pub user: Option<String>,
     /// Whether the result comes from the system tables, which differ between any two versions.
     pub reads_system_tables: bool,
+    /// Whether a UDF and what a fix puts in its place differ only for a NULL that fblab made up.
+    pub is_only_for_null: bool,
 }
 
 /// Some lines of a stored source.
@@ -65,6 +82,8 @@ pub struct Gap {
     pub object: Object,
     pub reason: String,
     pub detail: Option<String>,
+    /// Whether the object counts as checked all the same.
+    pub is_partial: bool,
 }
 
 /// What a problem or a gap is about.
@@ -196,6 +215,7 @@ pub enum Fault {
     },
     /// The text alone shows a change. The fields are those of its `Sign::Source`.
     InSource {
+        sql: String,
         diagnosis: Diagnosis,
         kind: ProblemKind,
         grade: Grade,
@@ -252,6 +272,7 @@ pub enum Action {
 pub struct LongValues {
     pub column: String,
     pub length: u32,
+    pub longest: u32,
     pub count: u64,
 }
 
@@ -264,12 +285,15 @@ impl Problem {
             place: None,
             is_cured: false,
             cured_change: None,
+            with_the_fix: None,
+            rewritten: None,
         }
     }
 
     pub fn grade(&self) -> Grade {
         match self.fault.grade() {
             _ if self.circumstances.reads_system_tables => Grade::Note,
+            Grade::Changes if self.circumstances.is_only_for_null => Grade::Note,
             grade if self.circumstances.is_after_alter => grade.max(Grade::BreaksOnAlter),
             grade => grade,
         }
@@ -289,8 +313,70 @@ impl Problem {
     pub fn change(&self) -> Option<&'static Change> {
         match &self.fault {
             Fault::CallsLostUdf { failure, .. } => Some(no_udfs::change_behind(&failure.status)),
+            Fault::NotLoaded { change, .. } => *change,
+            _ if !self.long_values().is_empty() => Some(&unicode_fss_length::CHANGE),
             _ => self.diagnosis()?.change(),
         }
+    }
+
+    /// The known changes that may be its cause.
+    pub fn changes(&self) -> Vec<&'static Change> {
+        let fitting = self
+            .diagnosis()
+            .map(|diagnosis| diagnosis.changes().to_vec());
+        fitting.unwrap_or_else(|| Vec::from_iter(self.change()))
+    }
+
+    pub fn long_values(&self) -> &[LongValues] {
+        match &self.fault {
+            Fault::Rejected { long_values, .. } | Fault::OtherStoredValues(long_values) => {
+                long_values
+            }
+            _ => &[],
+        }
+    }
+
+    /// The stored object and the line of its source at which the problem is, where that is known.
+    pub fn line(&self) -> Option<(&ObjectId, usize)> {
+        let own = match &self.object {
+            Object::Stored(id) => Some(id),
+            _ => None,
+        };
+        let found = self.diagnosis().and_then(|one| one.place.as_ref());
+        match (&self.fault, &self.place, found) {
+            (
+                Fault::Fails {
+                    action: Action::DynamicStatement { line },
+                    ..
+                },
+                ..,
+            ) => Some((own?, *line)),
+            (_, Some(place), _) => Some((&place.object, place.line)),
+            (_, _, Some(place)) => Some((place.object.as_ref().or(own)?, place.line)),
+            _ => None,
+        }
+    }
+
+    /// The text of the application's statement that it is about.
+    pub fn statement(&self) -> Option<&str> {
+        match &self.fault {
+            _ if !matches!(self.object, Object::Statement { .. }) => None,
+            Fault::Fails { action, .. }
+            | Fault::CallsLostUdf { action, .. }
+            | Fault::Hangs { action, .. }
+            | Fault::OtherResult { action, .. } => action.sql(),
+            Fault::OtherTypes { sql, .. }
+            | Fault::UnreadableTypes { sql, .. }
+            | Fault::OtherPlan { sql, .. }
+            | Fault::InSource { sql, .. } => Some(sql),
+            _ => None,
+        }
+    }
+
+    /// Whether it showed without running the code.
+    pub fn is_found_in_the_text(&self) -> bool {
+        matches!(self.fault, Fault::InSource { .. } | Fault::Untried { .. })
+            || self.fault.kind() == ProblemKind::DynamicSqlFails
     }
 
     pub fn is_found_alone(&self) -> bool {
@@ -337,6 +423,7 @@ impl Findings {
             self.add(
                 object.clone(),
                 Fault::InSource {
+                    sql: text.to_owned(),
                     diagnosis,
                     kind,
                     grade,
@@ -362,7 +449,10 @@ impl Findings {
         detail: Option<String>,
     ) {
         self.coverage.entry(part).or_default().of += 1;
-        self.partly_checked(part, object, reason, detail);
+        self.gaps.push(Gap {
+            is_partial: false,
+            ..Gap::partial(part, object.into(), reason, detail)
+        });
     }
 
     /// Lists a limit of something that is counted elsewhere.
@@ -373,21 +463,54 @@ impl Findings {
         reason: &str,
         detail: Option<String>,
     ) {
-        self.gaps.push(Gap {
-            part,
-            object: object.into(),
-            reason: reason.to_owned(),
-            detail,
-        });
+        self.gaps
+            .push(Gap::partial(part, object.into(), reason, detail));
     }
 
     pub fn extend(&mut self, more: Self) {
         self.problems.extend(more.problems);
         self.gaps.extend(more.gaps);
+        self.unproven.extend(more.unproven);
         for (part, coverage) in more.coverage {
             let total = self.coverage.entry(part).or_default();
             total.checked += coverage.checked;
             total.of += coverage.of;
+        }
+    }
+}
+
+impl UnprovenStatement {
+    /// Whether it is the statement of a problem at this line. A line may have several.
+    pub fn stands_for(&self, problem: &Problem, line: usize) -> bool {
+        let SourcePlace {
+            line: first, text, ..
+        } = &self.place;
+        if let Some(place) = &problem.place {
+            return (place.line, &place.text) == (*first, text);
+        }
+        let found = problem.diagnosis().and_then(|one| one.place.as_ref());
+        let word = match &problem.fault {
+            Fault::Fails {
+                action: Action::DynamicStatement { .. },
+                ..
+            } => "STATEMENT",
+            _ => found.map_or("", |place| &place.word),
+        };
+        let own_line = line
+            .checked_sub(*first)
+            .and_then(|index| text.lines().nth(index));
+        own_line.is_some_and(|text| text.to_uppercase().contains(word))
+    }
+}
+
+impl Gap {
+    fn partial(part: CheckPart, object: Object, reason: &str, detail: Option<String>) -> Self {
+        Self {
+            part,
+            object,
+            reason: reason.to_owned(),
+            detail,
+            is_partial: true,
         }
     }
 }

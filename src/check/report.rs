@@ -7,13 +7,15 @@ use itertools::Itertools;
 use quick_junit::{Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::analysis::{Answer, Assessment, Objection};
-use crate::report::formats::blocks::{Block, Point, Tone, one_line};
+use crate::report::formats::blocks::ColumnKind::{Text, Word};
+use crate::report::formats::blocks::{Block, Point, Table, Tone, WHAT_TO_TRY, one_line};
 use crate::report::formats::{html, markdown, terminal};
 use crate::report::problems::{
-    Cause, causes, evidence_of, first_of, problem_blocks, problem_test, table_of_causes,
+    Cause, NAMES_IN_A_PAGE, causes, evidence_of, first_of, fix_blocks, problem_blocks,
+    problem_test, table_of_causes,
 };
 use crate::results::{
-    CheckPart, CheckRecord, CheckedEngine, Coverage, Grade, Unchecked, safe_in_a_path,
+    CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, Grade, Unchecked, safe_in_a_path,
 };
 use crate::support::text::{capitalised, listed, made_visible};
 use crate::support::units::{counted, grouped};
@@ -25,7 +27,6 @@ const MAX_TERMINAL_LINES: usize = 67;
 /// The table of causes leaves at least this many lines to their evidence.
 const LINES_FOR_EVIDENCE: usize = 12;
 const NAMES_IN_A_TERMINAL: usize = 5;
-const NAMES_IN_A_PAGE: usize = 1000;
 /// A terminal shows these parts also when all of them was checked.
 const MAIN_PARTS: [CheckPart; 4] = [
     CheckPart::Tables,
@@ -33,6 +34,8 @@ const MAIN_PARTS: [CheckPart; 4] = [
     CheckPart::StoredStatements,
     CheckPart::Statements,
 ];
+const REWRITTEN: &str = "This form has the baseline's types on the new engine. Unless it has \
+    parameters, it was executed too, and gave the baseline's result:";
 const NOT_COVERED: [&str; 4] = [
     "Passwords, the security database and the plugins for authentication. Users must be made \
      again on the new server.",
@@ -99,6 +102,70 @@ fn suggestions(record: &CheckRecord, most_names: usize) -> Vec<Block> {
     Block::section("Suggested configuration", points.collect())
 }
 
+/// What `fblab fix` wrote, step by step.
+fn steps(record: &CheckRecord) -> Vec<Block> {
+    let written = record.fixes.iter().filter(|fix| !fix.steps.is_empty());
+    let sections = written.flat_map(|fix| {
+        let rows = fix.steps.iter().map(|step| {
+            let sentences = [Some(&step.work), step.reason.as_ref()];
+            vec![
+                step.script.clone(),
+                step.object.clone(),
+                step.change.clone(),
+                sentences.into_iter().flatten().join(" "),
+            ]
+        });
+        let columns = [
+            ("script", Word),
+            ("object", Text),
+            ("change", Word),
+            ("step", Text),
+        ];
+        [
+            Block::Heading(format!("The scripts for {}", fix.database)),
+            Table::block(&columns, rows),
+        ]
+    });
+    sections.collect()
+}
+
+/// The statements that a fix has not cured, each with its rewritten form if that is proven.
+fn application_changes(record: &CheckRecord) -> Vec<Block> {
+    let serious = record
+        .problems
+        .iter()
+        .filter(|one| one.is_at_least(Grade::OBJECTS) && !one.cured_by_config);
+    let statements = serious.filter_map(|one| Some((one, one.statement.as_ref()?)));
+    let mut blocks = Vec::new();
+    for (problem, statement) in statements
+        .unique_by(|(one, _)| &one.object)
+        .take(NAMES_IN_A_PAGE)
+    {
+        blocks.push(Block::Subheading(format!(
+            "{}: {}",
+            problem.object, problem.cause
+        )));
+        blocks.push(Block::Quote(statement.clone()));
+        blocks.extend(match &problem.rewritten {
+            Some(rewritten) => vec![
+                Block::Paragraph(REWRITTEN.to_owned()),
+                Block::Quote(rewritten.clone()),
+            ],
+            None => vec![Block::Paragraph(format!(
+                "{WHAT_TO_TRY} {}",
+                problem.remedy
+            ))],
+        });
+    }
+    if !blocks.is_empty() {
+        blocks.insert(
+            0,
+            Block::Heading("What the application must change".to_owned()),
+        );
+    }
+    blocks
+}
+
 fn notes(record: &CheckRecord) -> Vec<Block> {
     Block::section(
         "Notes",
@@ -109,8 +176,11 @@ fn notes(record: &CheckRecord) -> Vec<Block> {
 fn check_blocks(record: &CheckRecord) -> Vec<Block> {
     let parts = [
         opening(record),
+        fix_blocks(record, NAMES_IN_A_PAGE),
         overview(&causes(record), usize::MAX),
         problem_blocks(record),
+        steps(record),
+        application_changes(record),
         suggestions(record, NAMES_IN_A_PAGE),
         Block::section(
             "Not checked",
@@ -139,7 +209,10 @@ fn for_a_terminal(record: &CheckRecord) -> String {
     let coverage = coverage_sentences(record, is_worth_a_line);
     let coverage = Block::section("Coverage", coverage.into_iter().map(Point::plain).collect());
     let mut parts: [Vec<Block>; 7] = Default::default();
-    (parts[0], parts[6]) = (opening(record), coverage);
+    (parts[0], parts[6]) = (
+        [opening(record), fix_blocks(record, NAMES_IN_A_TERMINAL)].concat(),
+        coverage,
+    );
     // Sets a part, unless the report would then get too long.
     let mut try_part = |index: usize, blocks: Vec<Block>, spare_lines: usize| {
         let before = std::mem::replace(&mut parts[index], blocks);
@@ -157,6 +230,7 @@ fn for_a_terminal(record: &CheckRecord) -> String {
         .iter()
         .map(Cause::first)
         .filter(|one| one.is_at_least(Grade::BreaksOnAlter));
+    let serious = serious.unique_by(|problem| (&problem.object, &problem.evidence));
     let evidence = serious.map(|problem| Point {
         label: Some(problem.object.clone()),
         advice: Some(problem.remedy.clone()),
@@ -187,7 +261,15 @@ fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
         let objects: HashSet<_> = own.map(|one| (&one.database, &one.object)).collect();
         clauses.extend(clause(grade, objects.len()));
     }
-    let mut text = format!("{} against {}.", assessment.engine, assessment.baseline);
+    let has_a_fix = record
+        .fixes
+        .iter()
+        .any(|fix| fix.engine == assessment.engine);
+    let fixed = if has_a_fix { " with the fix" } else { "" };
+    let mut text = format!(
+        "{}{fixed} against {}.",
+        assessment.engine, assessment.baseline
+    );
     if !clauses.is_empty() {
         text += &format!(" {}.", capitalised(&listed(&clauses)));
     }
@@ -198,6 +280,13 @@ fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
     match unchecked.clone().count() {
         0 => {}
         count => text += &format!(" Not checked, or only in part: {}.", counted(count, "item")),
+    }
+    let mut fixes = record
+        .fixes
+        .iter()
+        .filter(|fix| fix.engine == assessment.engine);
+    if fixes.any(CheckedFix::is_unproven) {
+        text += " A part of the fix is not proven.";
     }
     if unchecked.any(|one| one.part == CheckPart::Baseline) {
         text += " There was no true baseline: an older Firebird wrote the source.";

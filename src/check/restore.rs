@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::data::long_values_in;
+use super::fixed::FixedSchema;
 use super::problem::{Fault, Findings, Object, Sides};
 use super::side::CheckPair;
 use crate::changes::no_udfs;
 use crate::changes::restore_failures::{INDEX_ON_UDF, RestoreCause, cause_of_failure};
-use crate::dataset::{CopyContent, CopyOrder, RestoreReport};
+use crate::dataset::{CopyContent, RestoreReport};
 use crate::firebird::conditions::{Condition, Messages};
 use crate::firebird::gbak_output::{Rejected, Rejection};
 use crate::firebird::schema::{IndexState, Name, ObjectKind, Schema, Table};
@@ -32,13 +33,9 @@ pub struct Restores(pub Pair<RestoredCopy>);
 
 impl Restores {
     pub fn make(pair: &CheckPair, content: CopyContent) -> Result<Self> {
-        let orders = pair.as_ref().both().map(|side| CopyOrder {
-            engine: side.index,
-            path: side.path_of_copy(content),
-            content,
-        });
+        let orders = pair.as_ref().both().map(|side| side.order(content));
         let builder = pair.baseline.builder;
-        let [baseline, engine] = builder.throwaway_copies(pair.baseline.recipe, &orders)?;
+        let [baseline, engine] = builder.throwaway_copies(&orders)?;
         let reports = Pair::new(baseline, engine);
         let [baseline, engine] = orders.map(|order| order.path);
         let paths = Pair::new(baseline, engine);
@@ -74,6 +71,14 @@ impl Restores {
         pair.testers(self.0.as_ref().map(|copy| copy.path.as_path()))
     }
 
+    pub fn fixed_schema(&self, pair: &CheckPair) -> FixedSchema<'_> {
+        let is_fixed = pair.has_a_fix() && self.has_both_copies();
+        FixedSchema::new(
+            &self.0.baseline.schema,
+            is_fixed.then_some(&self.0.engine.schema),
+        )
+    }
+
     /// Whether the engine's restore gave a warning that the baseline's did not.
     pub fn has_new_warning(&self) -> bool {
         let Pair { baseline, engine } = self.0.as_ref().map(|copy| &copy.report.warnings);
@@ -101,7 +106,7 @@ impl Restores {
         let mut findings = self.rejections(pair)?;
         findings.extend(self.abort(&database));
         findings.extend(self.warnings(&database));
-        findings.extend(self.inactive_indices());
+        findings.extend(self.inactive_indices(pair.has_a_fix()));
         let reports = self.0.as_ref().map(|copy| &copy.report);
         if reports.baseline.is_cut || reports.engine.is_cut {
             let reason = "gbak printed more than fblab keeps";
@@ -206,7 +211,7 @@ impl Restores {
         findings
     }
 
-    fn inactive_indices(&self) -> Findings {
+    fn inactive_indices(&self, has_a_fix: bool) -> Findings {
         let Pair { baseline, engine } = &self.0;
         let mut findings = Findings::default();
         for (name, before) in baseline
@@ -220,7 +225,10 @@ impl Restores {
                 .report
                 .rejection(Rejected::Index, &name.own)
                 .is_some();
-            if !is_rejected && state != Some(IndexState::Active) {
+            let is_of_the_fix = has_a_fix
+                && before.state != IndexState::Inactive
+                && matches!(state, None | Some(IndexState::Inactive));
+            if !is_rejected && !is_of_the_fix && state != Some(IndexState::Active) {
                 let fault = Fault::InactiveIndex {
                     table: before.table.clone(),
                     is_active_on_the_baseline: before.state == IndexState::Active,
@@ -268,8 +276,7 @@ fn unreported_rejections(tester: &Tester, schema: &Schema) -> Result<Vec<Rejecti
             .filter(|one| one.kind == ObjectKind::Function)
             .collect();
         for routine in schema.routines.iter().filter(|_| !used.is_empty()) {
-            let is_udf = routine.external.as_ref().is_some_and(|one| one.is_udf);
-            if is_udf && used.contains(&routine.id()) {
+            if routine.is_a_udf() && used.contains(&routine.id()) {
                 indices.push(index);
                 calls.push(routine.call_with_nulls());
             }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::engines::{Engines, TIME_TO_COMPILE};
 use crate::changes::Upgrade;
-use crate::dataset::{CopyBuilder, CopyContent, Recipe, ResolvedEngine};
+use crate::dataset::{CopyBuilder, CopyContent, CopyOrder, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::lab::PreparedLab;
@@ -53,12 +53,17 @@ impl<'a> CheckSide<'a> {
         Ok(root)
     }
 
-    pub fn path_of_copy(&self, content: CopyContent) -> PathBuf {
+    pub fn order(&self, content: CopyContent) -> CopyOrder<'a> {
         let name = match content {
             CopyContent::Metadata => "metadata",
             CopyContent::Data => "data",
         };
-        scratch_folder(self.lab).join(format!("{}-{name}.fdb", self.role))
+        CopyOrder {
+            recipe: self.recipe,
+            engine: self.index,
+            path: scratch_folder(self.lab).join(format!("{}-{name}.fdb", self.role)),
+            content,
+        }
     }
 }
 
@@ -69,11 +74,13 @@ impl<'a> CheckPair<'a> {
         builder: &'a CopyBuilder<'a>,
         database: usize,
         engines: Pair<usize>,
+        recipes: Pair<&'a Recipe>,
     ) -> Result<Self> {
         lab.work_dir.own.recreate(&scratch_folder(lab))?;
         engines
+            .zip(recipes)
             .zip(Pair::new("baseline", "engine"))
-            .try_map(|(index, role)| {
+            .try_map(|((index, recipe), role)| {
                 let engine = &lab.engines[index];
                 let block = &lab.blocks[database][index];
                 let root =
@@ -82,7 +89,7 @@ impl<'a> CheckPair<'a> {
                 Ok(CheckSide {
                     lab,
                     builder,
-                    recipe: &lab.recipes[database],
+                    recipe,
                     index,
                     root,
                     block,
@@ -93,6 +100,10 @@ impl<'a> CheckPair<'a> {
 
     pub fn database(&self) -> &str {
         &self.engine.recipe.database.name
+    }
+
+    pub fn has_a_fix(&self) -> bool {
+        !self.engine.recipe.copies[self.engine.index].fix.is_empty()
     }
 
     /// The major version that wrote the source, where that is older than the baseline's.

@@ -1,6 +1,5 @@
 //! The order of a check's stages, for one database on one engine.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,25 +7,29 @@ use anyhow::Result;
 use super::application::Application;
 use super::code::{
     Allowance, CallSetting, CodeRun, Externals, Replays, Sandbox, SkipList, check_rights,
-    find_reserved_names, is_allowable, load_stored_code, log_in, prepare_dynamic_sql,
-    prepare_for_calls, recompile,
+    find_reserved_names, load_stored_code, log_in, prepare_dynamic_sql, prepare_for_calls,
+    recompile,
 };
 use super::config::{DatabasesConf, Suggestion, Traits, check_config};
 use super::cure::{Retrial, mark_cured_keys};
 use super::data::compare_data;
-use super::engines::TIME_TO_COMPILE;
+use super::engines::{Engines, TIME_TO_COMPILE};
+use super::fixed::FixedSchema;
 use super::original::compare_with_the_original;
 use super::problem::{Fault, Findings, Object};
 use super::report::first_answers;
 use super::restore::Restores;
+use super::rewrites::try_rewrites;
 use super::side::CheckPair;
 use super::wording::Wording;
+use crate::changes::Upgrade;
 use crate::dataset::CopyContent;
 use crate::firebird::connection::Connection;
 use crate::firebird::schema::{Name, Schema, Sources, Table};
 use crate::firebird::versions::Series;
-use crate::results::{CheckPart, CheckRecord};
+use crate::results::CheckPart;
 use crate::support::ui;
+use crate::trial::Pair;
 
 const NOT_RESTORED: &str = "nothing of the database could be restored";
 
@@ -39,6 +42,8 @@ pub struct CheckOptions {
     pub login: Option<Connection>,
     /// The timeout of each call of stored code.
     pub timeout: Duration,
+    /// Whether the application's statements are executed with the edits of the known changes.
+    pub tries_rewrites: bool,
 }
 
 impl Default for CheckOptions {
@@ -48,6 +53,7 @@ impl Default for CheckOptions {
             allowed: Vec::new(),
             login: None,
             timeout: Duration::from_secs(5),
+            tries_rewrites: false,
         }
     }
 }
@@ -63,19 +69,31 @@ pub enum Reach {
 pub struct PairCheck<'a> {
     pub pair: &'a CheckPair<'a>,
     pub options: &'a CheckOptions,
-    /// The names of `--allow` that no database has had so far.
-    pub unknown_names: &'a mut Vec<String>,
-    /// The configuration for the engine, which each of its databases may add to.
-    pub suggestion: &'a mut Suggestion,
+    /// The configuration for the engine, which each of its databases may add to. A check that only
+    /// serves to judge a fix has none, and tells no first answers.
+    pub suggestion: Option<&'a mut Suggestion>,
+}
+
+/// All that the check of one database on one engine found.
+pub struct Examination {
+    pub wording: Wording,
+    pub findings: Findings,
+    /// A side with no copy has an empty schema.
+    pub schemas: Pair<Schema>,
+    pub upgrade: Upgrade,
+    /// The texts of the application's scripts and traces.
+    pub statements: Vec<String>,
+    /// Whether the stored code was run.
+    pub has_run_code: bool,
 }
 
 impl<'a> PairCheck<'a> {
-    pub fn run(mut self, reach: Reach) -> Result<CheckRecord> {
+    pub fn run(mut self, reach: Reach) -> Result<Examination> {
         let pair = self.pair;
         let wording = Wording {
-            database: pair.database(),
-            baseline: pair.baseline.name(),
-            engine: pair.engine.name(),
+            database: pair.database().to_owned(),
+            baseline: pair.baseline.name().to_owned(),
+            engine: pair.engine.name().to_owned(),
             older_production: pair.older_production(),
         };
         let settings = &pair.engine.resolved().spec.settings;
@@ -84,63 +102,101 @@ impl<'a> PairCheck<'a> {
 
         let metadata = Restores::make(pair, CopyContent::Metadata)?;
         findings.extend(metadata.compare(pair)?);
-        let schema = &metadata.0.baseline.schema;
+        let fixed = &metadata.fixed_schema(pair);
         let mut externals = Externals::default();
         if metadata.has_both_copies() {
             let found;
-            (externals, found) = self.examine_metadata(&metadata)?;
+            (externals, found) = self.examine_metadata(&metadata, fixed)?;
             findings.extend(found);
         } else {
             findings.partly_checked(CheckPart::Sources, self.database(), NOT_RESTORED, None);
         }
         if reach == Reach::Metadata {
-            findings.extend(self.application().search_scripts(pair.upgrade()));
-            self.drop_defaults_that_are_not_met(schema, &mut findings);
+            findings.extend(self.application(fixed).search_scripts(pair.upgrade()));
+            self.drop_defaults_that_are_not_met(fixed, &mut findings);
         }
-        let first_record = wording.record(&findings);
-        first_answers(&first_record).into_iter().for_each(ui::say);
-        if reach == Reach::Metadata {
-            return Ok(first_record);
+        if self.suggestion.is_some() {
+            first_answers(&wording.record(&findings))
+                .into_iter()
+                .for_each(ui::say);
         }
-
-        self.unknown_names
-            .retain(|name| !is_allowable(schema, name));
-        let data = Restores::make(pair, CopyContent::Data)?;
-        findings.extend(data.compare(pair)?);
-        if data.has_both_copies() {
-            let is_incomplete =
-                |table: &Table| metadata.lacks_rows_of(table) || data.lacks_rows_of(table);
-            let schemas = data.0.as_ref().map(|copy| &copy.schema);
-            let (found, row_counts) =
-                compare_data(pair.database(), data.testers(pair), schemas, is_incomplete)?;
-            findings.extend(found);
-            let incomplete = schema.tables.values().filter(|table| is_incomplete(table));
-            let incomplete: Vec<&Name> = incomplete.map(|table| &table.name).collect();
-            findings.extend(self.run_the_code(
-                schema,
-                &externals,
-                &data,
-                &incomplete,
-                &row_counts,
-            )?);
-            mark_cured_keys(
-                pair,
-                self.suggestion,
-                &self.options.databases_conf,
-                &mut findings,
-            );
-        } else {
-            findings.partly_checked(CheckPart::Routines, self.database(), NOT_RESTORED, None);
+        let mut has_run_code = false;
+        if reach == Reach::Everything {
+            has_run_code = self.examine_data(&metadata, fixed, &externals, &mut findings)?;
+            self.drop_defaults_that_are_not_met(fixed, &mut findings);
         }
-        self.drop_defaults_that_are_not_met(schema, &mut findings);
-        Ok(wording.record(&findings))
+        Ok(Examination {
+            statements: self.application(fixed).statements(pair.engine.major()),
+            wording,
+            findings,
+            schemas: metadata.0.map(|copy| copy.schema),
+            upgrade: pair.upgrade(),
+            has_run_code,
+        })
     }
 
-    fn drop_defaults_that_are_not_met(&self, schema: &Schema, findings: &mut Findings) {
-        let application = self.application();
-        let traits = Traits {
+    /// Returns whether both engines have a copy with data.
+    fn examine_data(
+        &mut self,
+        metadata: &Restores,
+        fixed: &FixedSchema,
+        externals: &Externals,
+        findings: &mut Findings,
+    ) -> Result<bool> {
+        let (pair, schema) = (self.pair, &metadata.0.baseline.schema);
+        let data = Restores::make(pair, CopyContent::Data)?;
+        findings.extend(data.compare(pair)?);
+        if !data.has_both_copies() {
+            findings.partly_checked(CheckPart::Routines, self.database(), NOT_RESTORED, None);
+            return Ok(false);
+        }
+        let is_incomplete =
+            |table: &Table| metadata.lacks_rows_of(table) || data.lacks_rows_of(table);
+        let schemas = data.0.as_ref().map(|copy| &copy.schema);
+        let (found, row_counts) = compare_data(
+            pair.database(),
+            data.testers(pair),
+            schemas,
+            fixed,
+            is_incomplete,
+        )?;
+        findings.extend(found);
+        let incomplete = schema.tables.values().filter(|table| is_incomplete(table));
+        let incomplete: Vec<&Name> = incomplete.map(|table| &table.name).collect();
+
+        // Preparing calls nothing, so it may see the libraries, as production does.
+        let with_libraries = pair.engines(data.testers(pair), self.options.timeout);
+        let schemas = Pair::new(schema, fixed.schema);
+        let allowance = &Allowance::new(schemas, externals, &self.options.allowed);
+        let sides = pair.as_ref();
+        let roots =
+            sides.try_map(|side| allowance.root(side, "sandbox", &side.resolved().config))?;
+        let sandbox = &Sandbox {
+            engines: with_libraries.in_roots(roots.as_ref()),
             schema,
             sources: &Sources::of(schema),
+            fixed,
+            externals,
+            allowance,
+            skipped: &SkipList::new(schema, fixed, allowance, &incomplete),
+            row_counts: &row_counts,
+            database_triggers: data
+                .0
+                .as_ref()
+                .map(|copy| &copy.report.database_triggers[..]),
+        };
+        findings.extend(self.run_the_code(sandbox, with_libraries)?);
+        if let Some(suggestion) = &self.suggestion {
+            mark_cured_keys(pair, suggestion, &self.options.databases_conf, findings);
+        }
+        Ok(true)
+    }
+
+    fn drop_defaults_that_are_not_met(&self, fixed: &FixedSchema, findings: &mut Findings) {
+        let application = self.application(fixed);
+        let traits = Traits {
+            schema: fixed.schema,
+            sources: &fixed.sources,
             statements: &application.statements(self.pair.engine.major()),
             has_a_trace: application
                 .workloads
@@ -157,12 +213,16 @@ impl<'a> PairCheck<'a> {
         Object::Database(self.pair.database().to_owned())
     }
 
-    fn application(&self) -> Application<'a> {
+    fn application<'f>(&self, fixed: &'f FixedSchema) -> Application<'f>
+    where
+        'a: 'f,
+    {
         let lab = self.pair.engine.lab;
         Application {
             workloads: &lab.workloads,
             login: self.options.login.as_ref(),
             client_major: lab.plan.client_major.unwrap_or(self.pair.upgrade().from),
+            fixed,
         }
     }
 
@@ -181,16 +241,24 @@ impl<'a> PairCheck<'a> {
         findings
     }
 
-    fn examine_metadata(&mut self, metadata: &Restores) -> Result<(Externals, Findings)> {
+    fn examine_metadata(
+        &mut self,
+        metadata: &Restores,
+        fixed: &FixedSchema,
+    ) -> Result<(Externals, Findings)> {
         let timeout = self.options.timeout.max(TIME_TO_COMPILE);
         let engines = &self.pair.engines(metadata.testers(self.pair), timeout);
         let schema = &metadata.0.baseline.schema;
         let sources = &Sources::of(schema);
 
-        let (externals, mut findings) = Externals::examine(engines, schema)?;
-        if externals.has_working_udf && engines.loses_udfs() && !self.suggestion.has("UdfAccess") {
+        let (externals, mut findings) = Externals::examine(engines, schema, fixed)?;
+        if externals.has_working_udf
+            && engines.loses_udfs()
+            && let Some(suggestion) = &mut self.suggestion
+            && !suggestion.has("UdfAccess")
+        {
             let comment = "UDFs are off by default, and yours load.";
-            self.suggestion.set("UdfAccess", "Restrict UDF", comment);
+            suggestion.set("UdfAccess", "Restrict UDF", comment);
         }
         let original = self
             .pair
@@ -203,10 +271,10 @@ impl<'a> PairCheck<'a> {
             schema,
             original.as_ref(),
         )?);
-        findings.extend(find_reserved_names(engines, schema)?);
-        findings.extend(recompile(engines, sources, &externals)?);
-        findings.extend(prepare_dynamic_sql(engines, sources)?);
-        for source in &sources.all {
+        findings.extend(find_reserved_names(engines, fixed.schema)?);
+        findings.extend(recompile(engines, sources, fixed, &externals)?);
+        findings.extend(prepare_dynamic_sql(engines, sources, fixed)?);
+        for source in &fixed.sources.all {
             let text = source.text.unwrap_or_default();
             findings.search_source(engines.upgrade, &source.object, text);
         }
@@ -214,48 +282,24 @@ impl<'a> PairCheck<'a> {
             || externals.lacks_any_library()
             || engines.is_production_older
         {
-            findings.extend(load_stored_code(engines, schema, sources, &externals)?);
+            findings.extend(load_stored_code(engines, schema, fixed, &externals)?);
         }
         Ok((externals, findings))
     }
 
-    /// `incomplete` are the tables whose restore failed.
-    fn run_the_code(
-        &mut self,
-        schema: &Schema,
-        externals: &Externals,
-        data: &Restores,
-        incomplete: &[&Name],
-        row_counts: &BTreeMap<Name, u64>,
-    ) -> Result<Findings> {
+    fn run_the_code(&mut self, sandbox: &Sandbox, with_libraries: Engines) -> Result<Findings> {
         let Self { pair, options, .. } = *self;
         let login = options.login.as_ref();
-        // Preparing calls nothing, so it may see the libraries, as production does.
-        let with_libraries = pair.engines(data.testers(pair), options.timeout);
-        let allowance = &Allowance::new(schema, externals, &options.allowed);
-        let sides = pair.as_ref();
-        let roots =
-            sides.try_map(|side| allowance.root(side, "sandbox", &side.resolved().config))?;
-        let sandbox = &Sandbox {
-            engines: with_libraries.in_roots(roots.as_ref()),
-            schema,
-            sources: &Sources::of(schema),
-            externals,
-            allowance,
-            skipped: &SkipList::new(schema, allowance, incomplete),
-            row_counts,
-            database_triggers: &data.0.baseline.report.database_triggers,
-        };
-
-        let application = self.application();
-        let mut findings = application.prepare(&with_libraries, sandbox.database_triggers)?;
+        let application = self.application(sandbox.fixed);
+        let mut findings =
+            application.prepare(&with_libraries, sandbox.database_triggers.baseline)?;
         findings.extend(check_rights(sandbox, pair.database(), login)?);
         let restored = sandbox.engines.checkpoint("restored")?;
         let (of_logins, working_triggers) = log_in(sandbox, login)?;
         findings.extend(of_logins);
 
         sandbox.engines.go_back_to(&restored)?;
-        let owner = schema.sole_owner().map(Connection::of_user);
+        let owner = sandbox.schema.sole_owner().map(Connection::of_user);
         let logins = login
             .cloned()
             .into_iter()
@@ -267,6 +311,9 @@ impl<'a> PairCheck<'a> {
         let run = CodeRun::find_calls(CallSetting::new(sandbox, logins), &traces, start)?;
         findings.extend(run.compare_all()?);
 
+        let Some(suggestion) = &mut self.suggestion else {
+            return Ok(findings);
+        };
         let retrial = Retrial {
             engine: &pair.engine,
             application,
@@ -274,7 +321,10 @@ impl<'a> PairCheck<'a> {
             restored: &restored,
             run: &run,
         };
-        retrial.try_workarounds(self.suggestion, &mut findings.problems)?;
+        retrial.try_workarounds(suggestion, &mut findings.problems)?;
+        if options.tries_rewrites {
+            try_rewrites(sandbox, &restored, login, &mut findings.problems)?;
+        }
         Ok(findings)
     }
 }

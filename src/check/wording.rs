@@ -8,7 +8,7 @@ use super::problem::{Action, Circumstances, Fault, Findings, LongValues, Object,
 use crate::analysis::{UNKNOWN_CHANGE, differing_rows, effects_on_clients, other_types};
 use crate::changes::restore_failures::{self, RestoreCause};
 use crate::changes::{
-    Change, Diagnosis, Place, extended_types, no_udfs, reserved_word, udf_hides_built_in,
+    Change, Diagnosis, extended_types, no_udfs, reserved_word, udf_hides_built_in,
     unicode_fss_length,
 };
 use crate::firebird::constants::{isc_dsql_error, isc_sqlerr};
@@ -17,7 +17,7 @@ use crate::firebird::schema::{External, ObjectId, ObjectKind, RowEvent, library_
 use crate::firebird::sql::{sql_without_passwords, without_passwords};
 use crate::firebird::status::{RequestFailure, StatusMessage};
 use crate::firebird::versions::Series;
-use crate::results::{self, CheckRecord, ProblemKind, TypeChange, Unchecked};
+use crate::results::{self, CheckRecord, ProblemKind, TypeChange, Unchecked, WithTheFix};
 use crate::support::text::{capitalised, clipped, on_one_line};
 use crate::support::units::{counted, grouped, seconds};
 
@@ -30,14 +30,15 @@ const MAX_CALL_CHARACTERS: usize = 300;
 
 const ON_BOTH: &str = " The same happens on the baseline.";
 const AN_UPGRADE_IS_A_RESTORE: &str = " An upgrade needs a restore all the same.";
+const CORRECT_THE_FIX: &str = "Correct the fix, so that this works as it does in production.";
 const COMPARE_THE_ROWS: &str = "Export the table on both engines and compare the rows. Look at the \
     warnings of the restore, at `restore_switches` and at `prepare`.";
 
 /// The names that the sentences of one database on one engine use.
-pub struct Wording<'a> {
-    pub database: &'a str,
-    pub baseline: &'a str,
-    pub engine: &'a str,
+pub struct Wording {
+    pub database: String,
+    pub baseline: String,
+    pub engine: String,
     /// Production's major version, if that is older than the baseline's.
     pub older_production: Option<u32>,
 }
@@ -106,6 +107,10 @@ impl Text {
             self.cause = "Code that reads the system tables gives another result".to_owned();
             self.remedy = "Nothing, unless the application relies on those rows. Each version has other system tables.".to_owned();
         }
+        if circumstances.is_only_for_null {
+            self.cause = "What replaces a UDF gives another result for NULL".to_owned();
+            self.remedy = "Unless the UDF never gets a NULL, use COALESCE on the arguments. A UDF mostly takes NULL for 0 or for an empty text.".to_owned();
+        }
         if self.change.is_some_and(Change::has_no_old_engine) {
             self.evidence +=
                 " fblab cannot run Firebird 2.5, so what that did is from the release notes.";
@@ -116,33 +121,13 @@ impl Text {
 
 /// The lines of stored source at which a problem is.
 fn source_of(problem: &Problem) -> Option<results::SourceLines> {
-    let found = problem
-        .diagnosis()
-        .and_then(|diagnosis| diagnosis.place.as_ref());
-    let (object, line, text) = match (&problem.place, found, &problem.object) {
-        (Some(place), ..) => (&place.object, place.line, &place.text),
-        (
-            None,
-            Some(Place {
-                object: Some(object),
-                line,
-                text,
-                ..
-            }),
-            _,
-        )
-        | (None, Some(Place { line, text, .. }), Object::Stored(object)) => (object, *line, text),
-        _ => return None,
-    };
-    let line = match &problem.fault {
-        // A table's code is a list that fblab made of its defaults.
-        _ if object.kind == ObjectKind::Table => return None,
-        Fault::Fails {
-            action: Action::DynamicStatement { line },
-            ..
-        } => *line,
-        _ => line,
-    };
+    // A table's code is a list that fblab made of its defaults.
+    let (object, line) = problem
+        .line()
+        .filter(|(id, _)| id.kind != ObjectKind::Table)?;
+    let found = problem.diagnosis().and_then(|one| one.place.as_ref());
+    let of_the_statement = problem.place.as_ref().map(|place| &place.text);
+    let text = of_the_statement.or(found.map(|place| &place.text))?;
     let text = sql_without_passwords(text);
     let lines = text.lines().take(MAX_SOURCE_LINES);
     Some(results::SourceLines {
@@ -154,10 +139,12 @@ fn source_of(problem: &Problem) -> Option<results::SourceLines> {
     })
 }
 
-impl Wording<'_> {
-    /// The worst problems come first.
-    pub fn record(&self, findings: &Findings) -> CheckRecord {
-        let all = findings.problems.iter();
+impl Wording {
+    /// The worst come first.
+    pub fn problems<'p>(
+        &self,
+        all: impl Iterator<Item = &'p Problem> + Clone,
+    ) -> Vec<results::Problem> {
         let udfs = all
             .clone()
             .filter(|one| matches!(one.fault, Fault::NotLoaded { error: Some(_), .. }));
@@ -168,6 +155,10 @@ impl Wording<'_> {
             }
             _ => self.problem(one),
         });
+        told_once(problems.sorted_by_key(|one| one.grade).collect())
+    }
+
+    pub fn record(&self, findings: &Findings) -> CheckRecord {
         let gaps = findings.gaps.iter().map(|gap| Unchecked {
             database: self.database.to_owned(),
             engine: self.engine.to_owned(),
@@ -177,7 +168,7 @@ impl Wording<'_> {
             detail: gap.detail.as_deref().map(without_passwords),
         });
         CheckRecord {
-            problems: told_once(problems.sorted_by_key(|one| one.grade).collect()),
+            problems: self.problems(findings.problems.iter()),
             checked: findings.coverage.clone(),
             unchecked: gaps.unique().collect(),
             ..CheckRecord::default()
@@ -188,6 +179,12 @@ impl Wording<'_> {
         let mut text = self.text(&problem.object, &problem.fault);
         if let Some(change) = problem.cured_change.filter(|_| text.change.is_none()) {
             text = text.explained_by_its_cure(change, &problem.fault);
+        }
+        if problem.with_the_fix == Some(WithTheFix::New)
+            && text.change.is_none()
+            && problem.changes().is_empty()
+        {
+            text.remedy = CORRECT_THE_FIX.to_owned();
         }
         let text = text.under(&problem.circumstances);
         let change = text.change;
@@ -203,6 +200,12 @@ impl Wording<'_> {
             cured_by_config: problem.is_cured,
             change: change.map(|change| change.name.to_owned()),
             source: source_of(problem),
+            with_the_fix: problem.with_the_fix,
+            statement: problem
+                .with_the_fix
+                .and(problem.statement())
+                .map(sql_without_passwords),
+            rewritten: problem.rewritten.as_deref().map(sql_without_passwords),
         }
     }
 
@@ -442,8 +445,8 @@ impl Wording<'_> {
     /// The side whose message is quoted.
     fn name(&self, sides: Sides) -> &str {
         match sides {
-            Sides::Baseline => self.baseline,
-            Sides::Engine | Sides::Both => self.engine,
+            Sides::Baseline => &self.baseline,
+            Sides::Engine | Sides::Both => &self.engine,
         }
     }
 
@@ -534,7 +537,7 @@ impl Wording<'_> {
 
     fn reserved_name(&self, object: &Object, word: &str) -> Text {
         let production = self.older_production.map(Series::name_of);
-        let production = production.as_deref().unwrap_or(self.baseline);
+        let production = production.as_deref().unwrap_or(&self.baseline);
         let kind = match kind_of(object) {
             "procedure" | "function" => "routine",
             other => other,
@@ -579,7 +582,7 @@ impl Wording<'_> {
     }
 
     fn old_failure(&self, object: &Object, action: &Action, failure: &RequestFailure) -> Text {
-        let (baseline, message) = (self.baseline, message_of(failure));
+        let (baseline, message) = (&self.baseline, message_of(failure));
         match action {
             Action::Compile => Text::new(
                 "The source already fails to compile on the baseline",
@@ -775,6 +778,7 @@ fn long_columns(long_values: &[LongValues]) -> String {
              column,
              length,
              count,
+             ..
          }| {
             let values = counted(*count as usize, "longer value");
             format!(" The column {column} has a length of {length}, and holds {values}.")

@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::options::SiteArgs;
+use super::options::{FixScriptArgs, SiteArgs};
 use crate::analysis::fails_check;
 use crate::check::plan_of_arguments;
 use crate::check::report::{self, CheckFormat};
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
 use crate::dataset::Folders;
 use crate::firebird::connection::Connection;
-use crate::matrix::Plan;
-use crate::results::Grade;
+use crate::matrix::{Plan, SiteInputs};
+use crate::results::{CheckRecord, Grade};
 use crate::support::error::Exit;
 use crate::support::ui;
 use crate::support::units::parse_duration;
@@ -49,9 +49,18 @@ pub struct CheckArgs {
     /// Exit with 1 on a problem of this grade, or of a worse one
     #[arg(long, value_name = "GRADE", value_delimiter = ',', default_value = "breaks", value_parser = grades())]
     fail_on: Vec<Grade>,
-    /// The folder for the report and the suggested firebird.conf [default: checks/<time>-<name>]
+    /// The folder for the report and the other files [default: checks/<time>-<name>]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
+}
+
+/// `fblab fix` has the first of these too.
+#[derive(clap::Args)]
+pub struct CheckWithFixArgs {
+    #[command(flatten)]
+    check: CheckArgs,
+    #[command(flatten)]
+    fix: FixScriptArgs,
 }
 
 fn grades() -> impl TypedValueParser<Value = Grade> {
@@ -66,38 +75,54 @@ fn parse_timeout(text: &str) -> Result<Duration, String> {
     }
 }
 
-pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
-    let mut plan = plan_of_arguments(&args.arguments, args.site.with_scripts(&args.sql))?;
-    if let Some(path) = &args.databases_conf {
-        plan = plan.with_databases_conf(path)?;
-    }
-    let options = args.options(&plan)?;
+pub fn execute(args: &CheckWithFixArgs, folders: &Folders) -> Result<Exit> {
+    let CheckWithFixArgs { check, fix } = args;
+    let plan = check.plan(fix.added_to(check.site_inputs()))?;
+    let options = check.options(&plan)?;
     let checked = plan
         .engines
         .iter()
         .filter(|engine| engine.baseline.is_some());
-    let engines: Vec<&str> = checked.map(|engine| engine.name.as_str()).collect();
-    let folder = CheckFolder::choose(args.out.as_deref(), &plan.databases[0].name, &engines)?;
+    let configs = checked.map(|engine| report::config_file_name(&engine.name).into());
+    let folder = CheckFolder::choose(
+        check.out.as_deref(),
+        &plan.databases[0].name,
+        configs.collect(),
+    )?;
     let record = check_plan(plan, folders, &options)?;
-
-    let fails_on = args.fail_on.iter().copied().max().unwrap_or(Grade::FAILS);
-    let stored = folder.store(&record);
-    let text = report::render(&record, args.format, fails_on)?;
-    match args.format {
-        CheckFormat::Table => ui::output_table(&text)?,
-        _ => ui::output(&text)?,
-    }
+    let stored = folder.store(&record, &[]);
+    let exit = check.print(&record)?;
     stored?;
-    ui::say(format!(
-        "\nThe whole report and the suggested configuration are in {}",
-        folder.path.display()
-    ));
-    let fails = fails_check(&record, fails_on);
-    Ok(if fails { Exit::Matched } else { Exit::Finished })
+    folder.announce("The whole report and the suggested configuration");
+    Ok(exit)
 }
 
 impl CheckArgs {
-    fn options(&self, plan: &Plan) -> Result<CheckOptions> {
+    pub fn site_inputs(&self) -> SiteInputs {
+        self.site.with_scripts(&self.sql)
+    }
+
+    pub fn plan(&self, site: SiteInputs) -> Result<Plan> {
+        let plan = plan_of_arguments(&self.arguments, site)?;
+        match &self.databases_conf {
+            Some(path) => plan.with_databases_conf(path),
+            None => Ok(plan),
+        }
+    }
+
+    /// Prints the report, and gives the exit code that it calls for.
+    pub fn print(&self, record: &CheckRecord) -> Result<Exit> {
+        let fails_on = self.fail_on.iter().copied().max().unwrap_or(Grade::FAILS);
+        let text = report::render(record, self.format, fails_on)?;
+        match self.format {
+            CheckFormat::Table => ui::output_table(&text)?,
+            _ => ui::output(&text)?,
+        }
+        let fails = fails_check(record, fails_on);
+        Ok(if fails { Exit::Matched } else { Exit::Finished })
+    }
+
+    pub fn options(&self, plan: &Plan) -> Result<CheckOptions> {
         let mut options = CheckOptions {
             allowed: plan.allowed.clone(),
             ..CheckOptions::default()

@@ -7,8 +7,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::options::FolderArgs;
 use super::{
-    bisect, bundle, check, clean, compare, completions, diff, doctor, embedded, explain, history,
-    init, kits, logs, merge, probe, replay, report, run, schema, shape, trace_config,
+    bisect, bundle, check, clean, compare, completions, diff, doctor, embedded, explain, fix,
+    history, init, kits, logs, merge, probe, replay, report, run, schema, shape, trace_config,
 };
 use crate::host;
 use crate::support::error::{self, Exit};
@@ -44,9 +44,15 @@ enum Command {
     /// Find what will break on a newer engine, before any timing
     #[command(after_help = examples(&[
         "check orders.fbk 3.0.14 5.0.4 --config firebird.conf --sql app.sql",
+        "check orders.fbk 3.0.14 5.0.4 --fix fix.sql --new-config mended/firebird.conf",
         "check matrix.yaml --format junit --fail-on changes",
     ]))]
-    Check(check::CheckArgs),
+    Check(check::CheckWithFixArgs),
+    /// Write the scripts that mend a database, and prove them on a copy
+    #[command(after_help = examples(&[
+        "fix orders.fbk 3.0.14 5.0.4 --add-file ib_udf.dll --allow ib_udf --trace monday.log --out mended",
+    ]))]
+    Fix(check::CheckArgs),
     /// Show a known change between versions, with its example and remedy
     #[command(after_help = examples(&["explain", "explain time-zone-text"]))]
     Explain(explain::ExplainArgs),
@@ -163,6 +169,7 @@ impl Cli {
         }
         match self.command {
             Command::Check(args) => check::execute(&args, &self.folders.folders()),
+            Command::Fix(args) => fix::execute(&args, &self.folders.folders()),
             Command::Explain(args) => explain::execute(&args),
             Command::Run(args) => run::execute(&args, &self.folders),
             Command::Compare(args) => compare::execute(&args, &self.folders),

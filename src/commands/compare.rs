@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::lab_args::{self, LabArgs};
-use super::options::{FolderArgs, LabPrinting, SiteArgs};
+use super::options::{FixScriptArgs, FolderArgs, LabPrinting, SiteArgs};
 use crate::check::check_without_running;
 use crate::lab::{LabOptions, LabRequest};
 use crate::matrix::CompareRequest;
@@ -26,6 +26,8 @@ pub struct CompareArgs {
     #[command(flatten)]
     site: SiteArgs,
     #[command(flatten)]
+    fix: FixScriptArgs,
+    #[command(flatten)]
     lab: LabArgs,
     #[command(flatten)]
     output: LabPrinting,
@@ -36,7 +38,7 @@ pub fn execute(args: &CompareArgs, folders: &FolderArgs) -> Result<Exit> {
         command: "compare",
         sources: std::slice::from_ref(&args.source),
         engines: &args.engines,
-        site: args.site.with_scripts(&args.sql),
+        site: args.fix.added_to(args.site.with_scripts(&args.sql)),
         shares_copies: false,
         rounds: args.lab.rounds,
         budget: args.lab.budget,

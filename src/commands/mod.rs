@@ -11,6 +11,7 @@ mod diff;
 mod doctor;
 mod embedded;
 mod explain;
+mod fix;
 mod history;
 mod init;
 mod kits;

@@ -234,6 +234,9 @@ pub struct SiteArgs {
     /// The site's firebird.conf
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The new engines' firebird.conf. --config is then the baseline's
+    #[arg(long, value_name = "FILE")]
+    new_config: Option<PathBuf>,
     /// A UDF or UDR library, for every engine. Repeat this for several
     #[arg(long, value_name = "FILE")]
     add_file: Vec<PathBuf>,
@@ -250,6 +253,7 @@ impl SiteArgs {
     pub fn with_scripts(&self, scripts: &[PathBuf]) -> SiteInputs {
         SiteInputs {
             config_file: self.config.clone(),
+            new_config_file: self.new_config.clone(),
             scripts: scripts.to_vec(),
             charset: self.charset.clone(),
             trace: self.trace.clone(),
@@ -257,6 +261,29 @@ impl SiteArgs {
             client_version: self.client_version,
             libraries: self.add_file.clone(),
             allowed: self.allow.clone(),
+            ..SiteInputs::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct FixScriptArgs {
+    /// A script to run on the old engine, before the backup that the new engines restore. The
+    /// baseline stays as production is
+    #[arg(long, value_name = "FILE")]
+    fix: Option<PathBuf>,
+    /// A script to run on the new engines, after the restore
+    #[arg(long, value_name = "FILE")]
+    fix_after: Option<PathBuf>,
+}
+
+impl FixScriptArgs {
+    pub fn added_to(&self, site: SiteInputs) -> SiteInputs {
+        SiteInputs {
+            fix: self.fix.clone(),
+            fix_after: self.fix_after.clone(),
+            ..site
         }
     }
 }

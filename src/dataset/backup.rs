@@ -78,6 +78,30 @@ pub fn make_database(maker: Preparer, shape_of: impl FnOnce(&Path) -> Result<Sha
     }
 }
 
+/// Gives the old engine the database that a fix runs on. A database file is taken as it is, since
+/// the fix may be what makes its backup restorable.
+pub fn make_production(old: Preparer, backup: &Path) -> Result<()> {
+    match &old.recipe.source {
+        Source::Database(original, header) if old.engine.version().opens(header.ods) => {
+            original.copy_to(old.database)?;
+        }
+        _ => {
+            let mut switches = old.recipe.database.restore_switches.clone();
+            switches.retain(|switch| !(switch.converts_text() && old.recipe.is_restored_twice()));
+            let restore = Restore {
+                preparer: old,
+                backup,
+                options: RestoreOptions {
+                    switches,
+                    ..RestoreOptions::default()
+                },
+            };
+            restore.whole()?;
+        }
+    }
+    old.make_safe()
+}
+
 /// Restores a backup that is too new for some engine, and keeps the warnings for the report.
 fn restore_newer_backup(maker: Preparer, backup: &Path) -> Result<()> {
     let options = RestoreOptions {

@@ -11,7 +11,7 @@ use super::backup::{self, CLOSENESS_FILE, DATABASE_FILE, ORIGINAL_FILE, WARNINGS
 use super::engine::ResolvedEngine;
 use super::lineage::Lineage;
 use super::master::{CopyFacts, MasterCopy, ScratchCopy};
-use super::preparer::Preparer;
+use super::preparer::{FailedFix, Preparer};
 use super::recipe::{BackupRecipe, Recipe};
 use super::restore::{FailedRestore, Restore, RestoreReport, ends_all_work};
 use super::source::Source;
@@ -23,8 +23,9 @@ use crate::firebird::gbak_output::Warning;
 use crate::firebird::job::RestoreOptions;
 use crate::firebird::root::Root;
 use crate::firebird::schema::{Catalog, OriginalFacts};
+use crate::firebird::script::Script;
 use crate::kit;
-use crate::matrix::{DatabaseSpec, Origin};
+use crate::matrix::{DatabaseSpec, FixScripts, Origin};
 use crate::results::{TwinCloseness, Via};
 use crate::support::error::refuse;
 use crate::support::progress::Progress;
@@ -49,7 +50,8 @@ pub enum CopyContent {
 }
 
 /// A request for one engine's copy for a check.
-pub struct CopyOrder {
+pub struct CopyOrder<'a> {
+    pub recipe: &'a Recipe,
     pub engine: usize,
     pub path: PathBuf,
     pub content: CopyContent,
@@ -105,8 +107,35 @@ impl<'a> CopyBuilder<'a> {
         }
     }
 
-    /// The backup that the copies are restored from. It is made if it is not cached.
-    pub fn backup(&self, recipe: &Recipe) -> Result<PathBuf> {
+    /// The backup that the engine's copy is restored from. It is made if it is not cached.
+    pub fn backup_for(&self, recipe: &Recipe, engine: usize) -> Result<PathBuf> {
+        match (&recipe.copies[engine].fix.before, &recipe.fixed_backup) {
+            (Some(script), Some(how)) => self.fixed_backup(recipe, how, script),
+            _ => self.backup(recipe),
+        }
+    }
+
+    fn fixed_backup(&self, recipe: &Recipe, how: &BackupRecipe, fix: &Script) -> Result<PathBuf> {
+        let backup = self.work_dir.backup(&how.key).join(BACKUP_FILE);
+        if is_usable(&backup) {
+            return Ok(backup);
+        }
+        let plain = self.backup(recipe)?;
+        let maker = how.maker.context("no engine runs the fix")?;
+        let database = backup.with_file_name(DATABASE_FILE);
+        let preparer = self.preparer(recipe, maker, &database);
+        let lineage = Lineage::of_fixed_backup(recipe, self.engines);
+        self.store_backup(recipe, &backup, &lineage, || {
+            backup::make_production(preparer, &plain)?;
+            preparer.run_fix(fix)?;
+            let older = how.older_gbak.map(|older| &self.engines[older]);
+            backup::back_up(preparer, older, &backup)
+        })?;
+        Ok(backup)
+    }
+
+    /// The backup of the source as it is.
+    fn backup(&self, recipe: &Recipe) -> Result<PathBuf> {
         let backup_recipe = recipe.backup.as_ref().context("`files:` have no backup")?;
         let folder = self.work_dir.backup(&backup_recipe.key);
         let backup = folder.join(BACKUP_FILE);
@@ -116,23 +145,38 @@ impl<'a> CopyBuilder<'a> {
         if is_usable(&backup) && !lacks_warnings && !lacks_facts {
             return Ok(backup);
         }
-        let description = format!("backup of {}", recipe.database.name);
-        self.work_dir.begin_entry(&backup, &description)?;
-        Lineage::of_backup(recipe, self.engines).record(&folder)?;
-        if let Err(error) = self.make_backup(recipe, backup_recipe, &backup) {
-            self.work_dir.discard_unfinished(&folder);
-            return Err(error);
-        }
-        files::sync(&backup)?;
-        record_stamp(&backup)?;
-        files::write_json(&folder.join(MANIFEST), &files::size(&backup)?)?;
+        let lineage = Lineage::of_backup(recipe, self.engines);
+        self.store_backup(recipe, &backup, &lineage, || {
+            self.make_backup(recipe, backup_recipe, &backup)
+        })?;
         Ok(backup)
     }
 
-    /// Threads share the backup, so it must be there before they start.
-    fn make_shared_backup(&self, recipe: &Recipe) -> Result<()> {
+    /// Enters the backup that `make` writes into the cache.
+    fn store_backup(
+        &self,
+        recipe: &Recipe,
+        backup: &Path,
+        lineage: &Lineage,
+        make: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let folder = backup.parent().context("a backup has a folder")?;
+        let description = format!("backup of {}", recipe.database.name);
+        self.work_dir.begin_entry(backup, &description)?;
+        lineage.record(folder)?;
+        if let Err(error) = make() {
+            self.work_dir.discard_unfinished(folder);
+            return Err(error);
+        }
+        files::sync(backup)?;
+        record_stamp(backup)?;
+        files::write_json(&folder.join(MANIFEST), &files::size(backup)?)
+    }
+
+    /// Threads share a backup, so it must be there before they start.
+    fn make_shared_backup(&self, recipe: &Recipe, engine: usize) -> Result<()> {
         if recipe.backup.is_some() {
-            self.backup(recipe)
+            self.backup_for(recipe, engine)
                 .with_context(|| recipe.failure_context())?;
         }
         Ok(())
@@ -177,7 +221,7 @@ impl<'a> CopyBuilder<'a> {
         let preparer = self.preparer(recipe, engine, path);
         let mut warnings = Vec::new();
         if recipe.backup.is_some() {
-            let backup = &self.backup(recipe)?;
+            let backup = &self.backup_for(recipe, engine)?;
             let options = recipe.restore_options(engine);
             warnings = backup_warnings(backup).unwrap_or_default();
             warnings.extend(
@@ -191,7 +235,7 @@ impl<'a> CopyBuilder<'a> {
         } else {
             recipe.original_for(engine).copy_to(path)?;
         }
-        preparer.finish_master(recipe.copies[engine].header_settings, warnings)
+        preparer.finish_master(&recipe.copies[engine], warnings)
     }
 
     /// Every measured engine's copy. Those that are not cached are made, `jobs` at a time.
@@ -210,15 +254,15 @@ impl<'a> CopyBuilder<'a> {
                 });
             }
         }
-        check_same_rows(&recipe.database.name, &counts)?;
+        check_same_rows(&recipe.database, &counts)?;
         Ok(masters)
     }
 
     /// Returns only once the work on every thread has ended.
     fn make_missing(&self, recipe: &Recipe, jobs: usize) -> Result<()> {
         let groups = self.engines_without_a_copy(recipe);
-        if !groups.is_empty() {
-            self.make_shared_backup(recipe)?;
+        for &engine in groups.iter().flatten() {
+            self.make_shared_backup(recipe, engine)?;
         }
         // `files:` are bound by the disk, where several streams can be slower than one.
         let threads = if recipe.backup.is_some() { jobs } else { 1 };
@@ -290,16 +334,15 @@ impl<'a> CopyBuilder<'a> {
 
     /// Makes a baseline's copy and another engine's for a check, each as whole as its engine allows.
     /// It is an error if only the baseline gets none.
-    pub fn throwaway_copies(
-        &self,
-        recipe: &Recipe,
-        orders: &[CopyOrder; 2],
-    ) -> Result<[RestoreReport; 2]> {
-        self.make_shared_backup(recipe)?;
+    pub fn throwaway_copies(&self, orders: &[CopyOrder; 2]) -> Result<[RestoreReport; 2]> {
+        for order in orders {
+            self.make_shared_backup(order.recipe, order.engine)?;
+        }
+        let recipe = orders[0].recipe;
         let [first, second] = orders.each_ref().map(|order| &self.engines[order.engine]);
         let shares_a_root = first.binaries() == second.binaries();
         let threads = if shares_a_root { 1 } else { orders.len() };
-        let mut results = parallel::map(orders, threads, |order| self.throwaway(recipe, order));
+        let mut results = parallel::map(orders, threads, |order| self.throwaway(order));
 
         let baseline = results.remove(0)?;
         if let Some(error) = baseline.unfinished {
@@ -316,8 +359,12 @@ impl<'a> CopyBuilder<'a> {
         Ok([baseline, engine])
     }
 
-    fn throwaway(&self, recipe: &Recipe, order: &CopyOrder) -> Result<RestoreReport> {
-        let is_only_restored = recipe.backup.is_some() && recipe.database.prepare.is_none();
+    /// One copy for a check, as whole as its engine allows.
+    pub fn throwaway(&self, order: &CopyOrder) -> Result<RestoreReport> {
+        let recipe = order.recipe;
+        let has_a_script =
+            recipe.database.prepare.is_some() || recipe.copies[order.engine].fix.after.is_some();
+        let is_only_restored = recipe.backup.is_some() && !has_a_script;
         let metadata_only = order.content == CopyContent::Metadata && is_only_restored;
         let mut failure = None;
         if !metadata_only {
@@ -329,7 +376,7 @@ impl<'a> CopyBuilder<'a> {
             failure = error
                 .downcast_ref::<FailedRestore>()
                 .map(|failed| failed.failure.clone());
-            if failure.as_ref().is_some_and(ends_all_work) {
+            if failure.as_ref().is_some_and(ends_all_work) || error.is::<FailedFix>() {
                 return Err(error);
             }
         }
@@ -366,7 +413,7 @@ impl<'a> CopyBuilder<'a> {
         let preparer = self.preparer(recipe, order.engine, &order.path);
         let mut report = RestoreReport::default();
         if recipe.backup.is_some() {
-            let backup = &self.backup(recipe)?;
+            let backup = &self.backup_for(recipe, order.engine)?;
             let options = RestoreOptions {
                 metadata_only,
                 ..recipe.restore_options(order.engine)
@@ -386,7 +433,8 @@ impl<'a> CopyBuilder<'a> {
         if !report.has_copy {
             return Ok(report);
         }
-        let finished = preparer.finish_throwaway();
+        let finished =
+            preparer.finish_throwaway(&recipe.copies[order.engine], &mut report.warnings);
         interrupt::check()?;
         let has_gaps = !report.rejections.is_empty() || report.abort.is_some();
         match finished {
@@ -421,6 +469,7 @@ impl<'a> CopyBuilder<'a> {
             origin: Origin::Source(path.to_owned()),
             age: false,
             prepare: None,
+            fix: FixScripts::default(),
             ..twin.database.clone()
         };
         let source = Source::inspect(&original.origin)?;
@@ -466,23 +515,34 @@ impl RowCounts<'_> {
     }
 }
 
-pub(super) fn check_same_rows(database: &str, counts: &[RowCounts]) -> Result<()> {
+pub(super) fn check_same_rows(database: &DatabaseSpec, counts: &[RowCounts]) -> Result<()> {
     let Some((first, others)) = counts.split_first() else {
         return Ok(());
     };
+    let (name, has_a_fix) = (&database.name, !database.fix.is_empty());
+    let remedy = if has_a_fix {
+        "Engines can be compared only on the same data. Check that the fix and `prepare` add and \
+         delete no rows."
+    } else {
+        "Engines can be compared only on the same data. Check that `prepare` does the same on \
+         every version."
+    };
     for other in others {
-        let mut tables = first.records.keys().chain(other.records.keys());
+        // A fix may add a table, or drop one.
+        let is_on_both =
+            |table| first.records.contains_key(table) && other.records.contains_key(table);
+        let tables = first.records.keys().chain(other.records.keys());
+        let mut tables = tables.filter(|&table| !has_a_fix || is_on_both(table));
         if let Some(table) =
             tables.find(|&table| first.records.get(table) != other.records.get(table))
         {
             return Err(refuse(
                 format!(
-                    "the copies of `{database}` differ in {table}: {}, {}",
+                    "the copies of `{name}` differ in {table}: {}, {}",
                     first.describe(table),
                     other.describe(table)
                 ),
-                "Engines can be compared only on the same data. Check that `prepare` does the \
-                 same on every version.",
+                remedy,
             ));
         }
     }

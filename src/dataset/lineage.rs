@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::engine::ResolvedEngine;
 use super::recipe::Recipe;
 use super::work_dir::WorkDir;
+use crate::matrix::FixScripts;
 use crate::support::files;
 
 const LINEAGE_FILE: &str = "lineage.json";
@@ -24,6 +25,9 @@ pub struct Lineage {
     pub change_stamp: Option<String>,
     /// The kit of every engine that runs binaries which had a part in the entry.
     pub kits: Vec<UsedKit>,
+    /// See `FixScripts::digest`.
+    #[serde(default)]
+    fix: Option<String>,
 }
 
 /// The kit that one engine had when the entry was made.
@@ -38,19 +42,30 @@ pub struct UsedKit {
 
 impl Lineage {
     pub fn of_backup(recipe: &Recipe, engines: &[ResolvedEngine]) -> Self {
-        Self::made_by(&backup_makers(recipe), recipe, engines)
+        Self::made_by(None, &FixScripts::default(), recipe, engines)
+    }
+
+    pub fn of_fixed_backup(recipe: &Recipe, engines: &[ResolvedEngine]) -> Self {
+        Self::made_by(None, &recipe.database.fix.without_after(), recipe, engines)
     }
 
     pub fn of_copy(recipe: &Recipe, engines: &[ResolvedEngine], engine: usize) -> Self {
-        let mut makers = backup_makers(recipe);
-        makers.push(engine);
-        Self::made_by(&makers, recipe, engines)
+        Self::made_by(Some(engine), &recipe.copies[engine].fix, recipe, engines)
     }
 
-    fn made_by(makers: &[usize], recipe: &Recipe, engines: &[ResolvedEngine]) -> Self {
+    fn made_by(
+        restorer: Option<usize>,
+        fix: &FixScripts,
+        recipe: &Recipe,
+        engines: &[ResolvedEngine],
+    ) -> Self {
+        let fixed = recipe.fixed_backup.iter().filter(|_| fix.before.is_some());
+        let backups = recipe.backup.iter().chain(fixed);
+        let makers = backups.flat_map(|backup| [backup.maker, backup.older_gbak]);
         let used: Vec<String> = makers
-            .iter()
-            .map(|&index| engines[index].binaries())
+            .chain([restorer])
+            .flatten()
+            .map(|index| engines[index].binaries())
             .collect();
         let kits = engines
             .iter()
@@ -62,6 +77,7 @@ impl Lineage {
             fingerprint: recipe.source.fingerprint(),
             change_stamp: recipe.source.change_stamp(),
             kits,
+            fix: fix.digest(),
         }
     }
 
@@ -95,16 +111,6 @@ impl Lineage {
             .map(|kit| kit.binaries.clone())
             .collect()
     }
-}
-
-fn backup_makers(recipe: &Recipe) -> Vec<usize> {
-    let Some(backup) = &recipe.backup else {
-        return Vec::new();
-    };
-    [backup.maker, backup.older_gbak]
-        .into_iter()
-        .flatten()
-        .collect()
 }
 
 impl UsedKit {
@@ -216,7 +222,10 @@ impl Superseded {
         else {
             return false;
         };
-        let mut is_outdated = false;
+        // Each edit of a fix would else leave a backup and its copies behind.
+        let fix = &recipe.database.fix;
+        let present = [fix.digest(), fix.without_after().digest(), None];
+        let mut is_outdated = !fix.is_empty() && !present.contains(&recorded.fix);
         if let Some(change) = source_change(recorded, recipe) {
             self.changes.push(change);
             is_outdated = true;
@@ -273,6 +282,10 @@ fn lineage_if_used(
         .position(|copy| work_dir.copy(&copy.key) == entry)
     {
         return Some(Lineage::of_copy(recipe, engines, engine));
+    }
+    let mut fixed = recipe.fixed_backup.iter();
+    if fixed.any(|fixed| work_dir.backup(&fixed.key) == entry) {
+        return Some(Lineage::of_fixed_backup(recipe, engines));
     }
     let backup = recipe.backup.as_ref()?;
     if work_dir.backup(&backup.key) != entry {

@@ -24,6 +24,7 @@ pub use engine::ResolvedEngine;
 pub use lineage::Superseded;
 pub use master::{MasterCopy, ScratchCopy};
 pub use original::is_later_volume;
+pub use preparer::FailedFix;
 pub use recipe::{DEFAULT_PAGE_SIZE, Recipe, own_release, release_for_old_source};
 pub use restore::RestoreReport;
 pub use source::{SizeRange, Source, generated, is_made_up, is_source};

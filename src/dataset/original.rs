@@ -29,6 +29,7 @@ const COVERING_SAMPLE_BYTES: u64 = MB;
 const SPARSE_SAMPLE_BYTES: u64 = 64 * KB;
 
 /// An original is a database or a backup, as it was when the lab first looked at it.
+#[derive(Clone)]
 pub struct Original {
     pub path: PathBuf,
     pub stamp: Stamp,

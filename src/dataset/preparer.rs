@@ -1,6 +1,7 @@
 //! Makes a restored or copied file ready for use: safe to open, prepared, aged and counted.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -8,7 +9,7 @@ use anyhow::{Context, Result};
 use super::engine::ResolvedEngine;
 use super::master::CopyFacts;
 use super::original::USE_A_BACKUP;
-use super::recipe::Recipe;
+use super::recipe::{CopyRecipe, Recipe};
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Opening;
 use crate::firebird::failure::Failure;
@@ -18,6 +19,7 @@ use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::{Job, Property};
 use crate::firebird::root::Root;
 use crate::firebird::schema::Catalog;
+use crate::firebird::script::Script;
 use crate::matrix::HeaderSettings;
 use crate::support::error::refuse;
 use crate::support::progress::Progress;
@@ -30,6 +32,20 @@ pub struct Preparer<'a> {
     pub engine: &'a ResolvedEngine,
     pub root: &'a Root,
     pub database: &'a Path,
+}
+
+/// The context of an error that comes from a statement of a fix.
+#[derive(Debug)]
+pub struct FailedFix {
+    pub script: String,
+    pub engine: String,
+    pub failure: Failure,
+}
+
+impl fmt::Display for FailedFix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} failed on `{}`", self.script, self.engine)
+    }
 }
 
 impl Preparer<'_> {
@@ -54,21 +70,21 @@ impl Preparer<'_> {
         Catalog::of(self.root, self.database)
     }
 
-    /// Turns the file into a master copy with the header that `shape` asks for.
-    pub fn finish_master(
-        &self,
-        header_settings: HeaderSettings,
-        warnings: Vec<Warning>,
-    ) -> Result<CopyFacts> {
-        let facts = self.gather_facts(header_settings, warnings);
+    /// Turns the file into a master copy with the header that `copy` asks for.
+    pub fn finish_master(&self, copy: &CopyRecipe, warnings: Vec<Warning>) -> Result<CopyFacts> {
+        let facts = self.gather_facts(copy, warnings);
         facts.with_context(|| self.failure_context())
     }
 
     /// Makes a copy that has no master ready for a check. Returns the database triggers that it made
     /// inactive.
-    pub fn finish_throwaway(&self) -> Result<Vec<String>> {
+    pub fn finish_throwaway(
+        &self,
+        copy: &CopyRecipe,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<String>> {
         let triggers = self
-            .prepare()
+            .prepare(copy, warnings)
             .and_then(|_| self.catalog().disable_loadable_triggers());
         triggers.with_context(|| self.failure_context())
     }
@@ -77,10 +93,42 @@ impl Preparer<'_> {
         format!("on `{}`", self.engine_name())
     }
 
-    /// Makes the file safe, and runs the `prepare` script. Returns the header from before the script.
-    fn prepare(&self) -> Result<DatabaseHeader> {
+    pub fn run_fix(&self, script: &Script) -> Result<()> {
+        let ran = self.step("Fixing", |progress| {
+            self.root
+                .run_script(self.database, Opening::Existing, script, progress)
+        });
+        ran.map_err(|error| {
+            let Some(failure) = error.downcast_ref::<Failure>() else {
+                return error;
+            };
+            let remedy = "Correct the script. Nothing was checked or measured as if it had run.";
+            refuse(failure.to_string(), remedy).context(FailedFix {
+                script: script.name.clone(),
+                engine: self.engine_name().to_owned(),
+                failure: failure.clone(),
+            })
+        })
+    }
+
+    /// Takes out the restore's warnings about UDFs that a fix has since replaced or dropped.
+    fn drop_outdated(&self, warnings: &mut Vec<Warning>) -> Result<()> {
+        let udfs = self.catalog().udfs()?;
+        warnings.retain(|Warning { messages, .. }| {
+            let missing = messages.missing_function();
+            missing.is_none_or(|name| udfs.iter().any(|udf| udf.own == name))
+        });
+        Ok(())
+    }
+
+    /// Makes the file safe, and runs `fix_after` and `prepare`. Returns the header from before those.
+    fn prepare(&self, copy: &CopyRecipe, warnings: &mut Vec<Warning>) -> Result<DatabaseHeader> {
         self.make_safe()?;
         let found = self.stop_forced_writes()?;
+        if let Some(script) = &copy.fix.after {
+            self.run_fix(script)?;
+            self.drop_outdated(warnings)?;
+        }
         if let Some(script) = &self.recipe.database.prepare {
             self.step("Preparing", |progress| {
                 self.root
@@ -92,10 +140,10 @@ impl Preparer<'_> {
 
     fn gather_facts(
         &self,
-        header_settings: HeaderSettings,
-        restore_warnings: Vec<Warning>,
+        copy: &CopyRecipe,
+        mut restore_warnings: Vec<Warning>,
     ) -> Result<CopyFacts> {
-        let found = self.prepare()?;
+        let found = self.prepare(copy, &mut restore_warnings)?;
         let trigger_names = self.catalog().disable_triggers()?;
         let records = self.count_records()?;
         if self.recipe.database.age {
@@ -105,7 +153,7 @@ impl Preparer<'_> {
             self.step("Ageing", |progress| self.catalog().age(progress))?;
         }
         let garbage = self.survey()?;
-        self.apply_header_settings(header_settings, &found)?;
+        self.apply_header_settings(copy.header_settings, &found)?;
         Ok(CopyFacts {
             records,
             garbage,

@@ -14,7 +14,7 @@ use crate::firebird::job::RestoreOptions;
 use crate::firebird::script::Script;
 use crate::firebird::versions::{Ods, Release, Version};
 use crate::kit::catalogue;
-use crate::matrix::{DatabaseSpec, HeaderSettings};
+use crate::matrix::{DatabaseSpec, FixScripts, HeaderSettings};
 use crate::results::{Note, SourceState};
 use crate::support::error::refuse;
 use crate::support::files;
@@ -25,6 +25,8 @@ pub struct Recipe {
     pub source: Source,
     /// `None` for `files:`.
     pub backup: Option<BackupRecipe>,
+    /// The backup that the old engine makes after `fix`, if there is such a script.
+    pub fixed_backup: Option<BackupRecipe>,
     /// The copy of each measured engine, at that engine's index.
     pub copies: Vec<CopyRecipe>,
     /// Where the copies differ from the source, although the matrix did not ask for it.
@@ -33,7 +35,39 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn new(database: DatabaseSpec, source: Source, engines: &[ResolvedEngine]) -> Result<Self> {
+        let has_a_baseline = |engine: &ResolvedEngine| engine.spec.baseline.is_some();
+        Self::with_fix_for(has_a_baseline, database, source, engines)
+    }
+
+    /// The recipe of the same database as it is in production.
+    pub fn without_the_fix(&self, engines: &[ResolvedEngine]) -> Result<Self> {
+        let database = DatabaseSpec {
+            fix: FixScripts::default(),
+            ..self.database.clone()
+        };
+        Self::new(database, self.source.clone(), engines)
+    }
+
+    /// The recipe of production after `fix` and before the upgrade. The baseline's copy has that
+    /// script too.
+    pub fn before_the_upgrade(&self, engines: &[ResolvedEngine]) -> Result<Self> {
+        let database = DatabaseSpec {
+            fix: self.database.fix.without_after(),
+            ..self.database.clone()
+        };
+        Self::with_fix_for(|_| true, database, self.source.clone(), engines)
+    }
+
+    fn with_fix_for(
+        gets_the_fix: fn(&ResolvedEngine) -> bool,
+        database: DatabaseSpec,
+        source: Source,
+        engines: &[ResolvedEngine],
+    ) -> Result<Self> {
         let backup = BackupRecipe::new(&database, &source, engines)?;
+        let fixed_backup = backup.as_ref().filter(|_| database.fix.before.is_some());
+        let fixed_backup = fixed_backup.map(|plain| plain.fixed(&database, engines));
+        let fixed_backup = fixed_backup.transpose()?;
         let mut notes = Vec::new();
         for state in source.headers().into_iter().flat_map(cleared_states) {
             notes.push(Note::SourceStateCleared {
@@ -43,14 +77,26 @@ impl Recipe {
         }
         let mut copies = Vec::new();
         for engine in engines.iter().filter(|engine| engine.is_measured) {
-            let copy = CopyRecipe::new(&database, &source, backup.as_ref(), engine, &mut notes)?;
+            let mut copy =
+                CopyRecipe::new(&database, &source, backup.as_ref(), engine, &mut notes)?;
+            if gets_the_fix(engine) && !database.fix.is_empty() {
+                let input = fixed_backup.as_ref().map(|fixed| &fixed.key);
+                copy.key = files::digest(&(&copy.key, input, database.fix.digest()));
+                copy.fix = database.fix.clone();
+            }
             copies.push(copy);
+        }
+        if !database.fix.is_empty() {
+            notes.push(Note::Fixed {
+                database: database.name.clone(),
+            });
         }
         notes.dedup();
         Ok(Self {
             database,
             source,
             backup,
+            fixed_backup,
             copies,
             notes,
         })
@@ -69,7 +115,7 @@ impl Recipe {
     pub fn restore_options(&self, engine: usize) -> RestoreOptions {
         let header_settings = self.copies[engine].header_settings;
         let mut switches = self.database.restore_switches.clone();
-        if self.is_restored_twice() {
+        if self.is_restored_twice() || self.copies[engine].fix.before.is_some() {
             switches.retain(|switch| !switch.converts_text());
         }
         RestoreOptions {
@@ -163,6 +209,26 @@ impl BackupRecipe {
             maker,
             older_gbak,
         }))
+    }
+
+    /// The old engine makes it: the oldest of those that have no baseline.
+    fn fixed(&self, database: &DatabaseSpec, engines: &[ResolvedEngine]) -> Result<Self> {
+        let is_old = |engine: &ResolvedEngine| engine.is_measured && engine.spec.baseline.is_none();
+        let maker = oldest(engines, is_old).unwrap_or(0);
+        let reader = oldest(engines, |engine| engine.is_measured).unwrap_or(0);
+        let older_gbak = older_gbak(&engines[maker], &engines[reader], engines)?;
+        let key = files::digest(&(
+            &self.key,
+            engines[maker].binaries(),
+            older_gbak.map(|index| engines[index].binaries()),
+            database.fix.without_after().digest(),
+            &database.restore_switches,
+        ));
+        Ok(Self {
+            key,
+            maker: Some(maker),
+            older_gbak,
+        })
     }
 }
 
@@ -303,6 +369,8 @@ pub struct CopyRecipe {
     pub header_settings: HeaderSettings,
     /// The index of the original that it is made from. Only `files:` have more than one.
     pub(super) file: usize,
+    /// A baseline's copy has no fix.
+    pub fix: FixScripts,
 }
 
 impl CopyRecipe {
@@ -343,6 +411,7 @@ impl CopyRecipe {
             key: cache_key(&input, engine, header_settings, database),
             header_settings,
             file,
+            fix: FixScripts::default(),
         })
     }
 }

@@ -126,6 +126,7 @@ fn database_spec(origin: Origin) -> DatabaseSpec {
         header_settings: HeaderSettings::default(),
         age: false,
         prepare: None,
+        fix: Default::default(),
         restore_switches: Vec::new(),
         series: None,
         block: Default::default(),
@@ -247,7 +248,10 @@ fn copies_that_could_not_be_trusted_are_refused() {
             records: &BTreeMap::new(),
         },
     ];
-    errors.push(error_of(check_same_rows("orders", &counts)));
+    errors.push(error_of(check_same_rows(
+        &database_spec(Origin::Files(Vec::new())),
+        &counts,
+    )));
 
     insta::assert_snapshot!("copy_refusals", folder.describe_all(&errors));
 }

@@ -373,6 +373,13 @@ impl Messages {
         self.find(Condition::InvalidRoutine)?.object.as_deref()
     }
 
+    /// The UDF whose library could not be loaded.
+    pub fn missing_function(&self) -> Option<&str> {
+        let code = Some(constants::isc_funnotdef);
+        let missing = self.0.iter().find(|message| message.code == code)?;
+        missing.object.as_deref()
+    }
+
     /// The blamed routine, or else the first object that a message names.
     pub fn object(&self) -> Option<&str> {
         let mut named = self

@@ -51,6 +51,14 @@ impl Failure {
         Messages::of_lines([reason.as_str()])
     }
 
+    /// The line of a script's statement that failed, and the engine's message.
+    pub fn failed_statement(&self) -> Option<(usize, String)> {
+        let text = self.to_string();
+        let rest = text.strip_prefix("the statement at line ")?;
+        let (line, message) = rest.split_once(" failed: ")?;
+        Some((line.parse().ok()?, message.to_owned()))
+    }
+
     pub fn is_a_crash(&self) -> bool {
         matches!(self.reason, Reason::Crashed { .. })
     }

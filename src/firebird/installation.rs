@@ -25,6 +25,13 @@ pub struct AddedFile {
     pub file: PathBuf,
 }
 
+impl AddedFile {
+    pub fn is_a_udf_library(&self) -> bool {
+        let mut parts = self.path_in_kit.iter();
+        parts.any(|part| part.eq_ignore_ascii_case("UDF"))
+    }
+}
+
 /// An operating system and a CPU, named as in `windows-x64`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Platform {

@@ -10,6 +10,7 @@ pub const ROLE_OF_THE_OBSERVER: &str = "rdb$admin";
 pub const GRANT_OF_THE_OBSERVER: &str = "grant rdb$admin to public";
 /// The name of the temporary table, and the start of the names of all that belongs to it.
 pub const WRITE_LOG: &str = "FBLAB$WRITTEN";
+const LEFT_OUT: &str = "FBLAB$NOT_COMPARED";
 
 pub const SEQUENCE_NAMES: &str = "select rdb$generator_name from rdb$generators \
     where coalesce(rdb$system_flag, 0) <> 1 and rdb$generator_name not starting with 'FBLAB$' \
@@ -27,8 +28,15 @@ pub fn query_of_columns(table: u16) -> String {
          where r.rdb$relation_id = {table} and r.rdb$view_blr is null \
            and r.rdb$external_file is null and r.rdb$relation_name not starting with 'PLG$' \
            and f.rdb$computed_blr is null and f.rdb$dimensions is null \
-         order by c.rdb$field_position, c.rdb$field_name"
+           and iif(octet_length(c.rdb$description) = {}, c.rdb$description <> '{LEFT_OUT}', true) \
+         order by c.rdb$field_position, c.rdb$field_name",
+        LEFT_OUT.len()
     )
+}
+
+/// The DDL after which a column's values are not read. Both names are as DDL writes them.
+pub fn ddl_to_leave_out(table: &str, column: &str) -> String {
+    format!("comment on column {table}.{column} is '{LEFT_OUT}'")
 }
 
 /// Gives the address and the entry's number for each change of a table after the entry `last`.

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::dataset::{ResolvedEngine, Source, release_for_old_source};
 use crate::firebird::config::{Config, Setting, is_per_database};
+use crate::firebird::installation::AddedFile;
 use crate::firebird::installation::Platform;
 use crate::firebird::versions::{Feature, Release, Version};
 use crate::kit::{Kit, KitRequest, KitStore, catalogue};
@@ -103,7 +104,13 @@ impl KitFinder<'_> {
             .find(&spec.kit, needs_tools)
             .with_context(|| spec.location.clone())?;
         let version = kit.installation.build.version;
-        let spec = with_workers_settled(spec.clone(), version)?;
+        let mut spec = with_workers_settled(spec.clone(), version)?;
+        let has_a_fix = self.plan.databases.iter().any(|one| !one.fix.is_empty());
+        let allows_udfs = spec.allows_udfs().unwrap_or(!version.has(Feature::NoUdfs));
+        if has_a_fix && spec.baseline.is_some() && !allows_udfs {
+            // With the library, a fix that leaves a UDF in use would pass.
+            spec.added_files.retain(|added| !added.is_a_udf_library());
+        }
         if kit.is_published == Some(false) {
             notes.push(Note::KitNotOfficial {
                 kit: kit.name.clone(),
@@ -123,12 +130,7 @@ impl KitFinder<'_> {
         };
         let kit = self.find(&request, false)?;
         let mut added_files = self.plan.engines[0].added_files.clone();
-        added_files.retain(|added| {
-            added
-                .path_in_kit
-                .iter()
-                .any(|part| part.eq_ignore_ascii_case("UDF"))
-        });
+        added_files.retain(AddedFile::is_a_udf_library);
         let spec = EngineSpec {
             name: release.to_string(),
             kit: request,

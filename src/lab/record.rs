@@ -164,6 +164,7 @@ fn database_record(recipe: &Recipe) -> DatabaseRecord {
             .prepare
             .as_ref()
             .map(|script| script.digest.clone()),
+        fixed: database.fix.digest(),
         series: database.series.clone(),
         restore_switches: (!switches.is_empty()).then(|| files::digest(switches)),
     }

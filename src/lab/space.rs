@@ -173,6 +173,12 @@ impl SpaceEstimate {
         {
             self.add_backup(&recipe.source, copy, kept_before);
         }
+        if let Some(fixed) = &recipe.fixed_backup
+            && self.counted.insert(fixed.key.clone())
+            && !work_dir.has_backup(&fixed.key)
+        {
+            self.add_backup(&recipe.source, copy, self.kept);
+        }
         let at_once = if recipe.backup.is_some() {
             jobs.min(missing)
         } else {
@@ -335,6 +341,7 @@ fn entries_of(lab: &PreparedLab, databases: &[usize]) -> HashSet<PathBuf> {
             recipe
                 .backup
                 .iter()
+                .chain(&recipe.fixed_backup)
                 .map(|backup| lab.work_dir.backup(&backup.key)),
         );
     }

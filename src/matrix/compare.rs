@@ -24,6 +24,10 @@ const MAX_LIBRARY_BYTES: Bytes = Bytes(512 * MB);
 pub struct SiteInputs {
     /// The site's firebird.conf.
     pub config_file: Option<PathBuf>,
+    /// The firebird.conf of every engine but the first.
+    pub new_config_file: Option<PathBuf>,
+    pub fix: Option<PathBuf>,
+    pub fix_after: Option<PathBuf>,
     /// The scripts and the trace take the place of the default operations.
     pub scripts: Vec<PathBuf>,
     pub charset: Option<Charset>,
@@ -100,6 +104,11 @@ impl<'a> CompareRequest<'a> {
             if self.shares_copies {
                 database["age"] = json!(true);
             }
+            for (key, script) in [("fix", &self.site.fix), ("fix_after", &self.site.fix_after)] {
+                if let Some(script) = script {
+                    database[key] = json!(std::path::absolute(script)?);
+                }
+            }
             databases.push(database);
         }
         let mut engines = engine_entries(self.engines)?;
@@ -109,9 +118,14 @@ impl<'a> CompareRequest<'a> {
                 engine["add_files"] = added_files.clone();
             }
         }
+        if let Some(config_file) = &self.site.new_config_file {
+            for engine in engines.iter_mut().skip(1) {
+                engine["config_file"] = json!(std::path::absolute(config_file)?);
+            }
+        }
         let mut matrix = json!({
-        "name": self.command,
-        "engines": engines,
+            "name": self.command,
+            "engines": engines,
             "databases": databases,
         });
         if !self.site.scripts.is_empty() || !self.site.trace.is_empty() {

@@ -21,7 +21,7 @@ pub use decode::check_limits;
 pub use load::{load, load_only_engines, load_with_engines, parse};
 pub use names::{BuiltIn, same_name};
 pub use plan::{
-    Block, BystandersSpec, DatabaseSpec, EngineSpec, HeaderSettings, JobSpec, MAX_RUNS,
+    Block, BystandersSpec, DatabaseSpec, EngineSpec, FixScripts, HeaderSettings, JobSpec, MAX_RUNS,
     MAX_STATEMENT_TIMES, NightSpec, OperationSpec, Origin, Plan, SqlOptions, TimedScript,
     TraceSpec,
 };

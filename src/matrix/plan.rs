@@ -99,10 +99,12 @@ impl Plan {
             .map(|database| &database.prepare)
             .collect();
         let digest = files::digest(&(&self.text, settings, scripts, &self.operations));
+        let fixes = self.databases.iter().filter_map(|one| one.fix.digest());
         let script_settings: Vec<String> = self
             .scripts()
             .into_iter()
             .filter_map(Script::settings_digest)
+            .chain(fixes)
             .collect();
         // Stored labs know a plan without such settings by the plain hash.
         if script_settings.is_empty() {
@@ -132,7 +134,7 @@ impl Plan {
         })
     }
 
-    /// The scripts of `generate` and `prepare`, and the timed ones.
+    /// The scripts of `generate`, `prepare` and the fixes, and the timed ones.
     pub fn scripts(&self) -> Vec<&Script> {
         let mut scripts = Vec::new();
         for database in &self.databases {
@@ -140,6 +142,7 @@ impl Plan {
                 scripts.push(script);
             }
             scripts.extend(&database.prepare);
+            scripts.extend(database.fix.all());
         }
         for operation in &self.operations {
             match operation {
@@ -342,6 +345,14 @@ pub struct EngineSpec {
     pub location: String,
 }
 
+impl EngineSpec {
+    /// Whether its own configuration lets it load UDFs. Gives `None` if that does not say.
+    pub fn allows_udfs(&self) -> Option<bool> {
+        let setting = self.settings.iter().rfind(|one| one.has_key("UdfAccess"))?;
+        Some(!setting.value.eq_ignore_ascii_case("None"))
+    }
+}
+
 /// What a copy's header says. `None` keeps the source's value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct HeaderSettings {
@@ -370,9 +381,42 @@ pub struct DatabaseSpec {
     /// Whether its copies are given garbage.
     pub age: bool,
     pub prepare: Option<Script>,
+    pub fix: FixScripts,
     pub restore_switches: Vec<RestoreSwitch>,
     pub series: Option<String>,
     pub block: Block,
+}
+
+/// The scripts that mend a database for each engine that has a baseline.
+#[derive(Clone, Debug, Default)]
+pub struct FixScripts {
+    /// Runs on the old engine, before the backup that the new engines restore.
+    pub before: Option<Script>,
+    /// Runs on the new engines, after the restore.
+    pub after: Option<Script>,
+}
+
+impl FixScripts {
+    pub fn all(&self) -> impl Iterator<Item = &Script> {
+        self.before.iter().chain(&self.after)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all().next().is_none()
+    }
+
+    pub fn without_after(&self) -> Self {
+        Self {
+            before: self.before.clone(),
+            after: None,
+        }
+    }
+
+    /// `None` if there is no script.
+    pub fn digest(&self) -> Option<String> {
+        let each = [&self.before, &self.after].map(|one| one.as_ref().map(Script::whole_digest));
+        (!self.is_empty()).then(|| files::digest(&each))
+    }
 }
 
 /// What the site's `databases.conf` says of a database.

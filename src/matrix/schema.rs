@@ -206,6 +206,10 @@ pub struct RawDatabase {
     pub generate: Option<RawGenerateEntry>,
     /// An SQL script to run on each engine's copy, untimed.
     pub prepare: Option<RawPath>,
+    /// An SQL script to run on the old engine, before the backup that the new engines restore.
+    pub fix: Option<RawPath>,
+    /// An SQL script to run on the new engines, after the restore.
+    pub fix_after: Option<RawPath>,
     /// Extra gbak -c switches, such as -fix_fss_data WIN1252.
     pub restore_switches: Option<OneOrMany<Typed<String>>>,
     #[schemars(description = "Leaves an old version behind every tenth row. \

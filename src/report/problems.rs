@@ -6,13 +6,16 @@ use itertools::Itertools;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus};
 
 use super::formats::blocks::ColumnKind::{Number, Text, Word};
-use super::formats::blocks::{Block, Table, Tone, WHAT_TO_TRY, one_line};
+use super::formats::blocks::{Block, Point, Table, Tone, WHAT_TO_TRY, one_line};
 use crate::analysis::{Ground, Severity};
-use crate::results::{CheckRecord, Grade, Problem, SourceLines};
-use crate::support::text::listed;
-use crate::support::units::grouped;
+use crate::results::{CheckRecord, CheckedFix, Grade, Problem, SourceLines, WithTheFix};
+use crate::support::text::{capitalised, listed};
+use crate::support::units::{counted, grouped};
 
 const CURED: &str = "The suggested configuration cures this.";
+const TO_PROVE: &str = "These no longer show, but the fixed code did not run beside production's. \
+    `fblab check` runs it, with --add-file and --allow for a UDF, and --trace for real calls.";
+pub const NAMES_IN_A_PAGE: usize = 1000;
 /// A line names this many objects, and counts the rest.
 const NAMES_IN_A_LINE: usize = 4;
 const NAMES_IN_A_ROW: usize = 2;
@@ -122,10 +125,136 @@ fn source_blocks(source: &SourceLines) -> [Block; 2] {
 }
 
 pub fn evidence_of(problem: &Problem) -> String {
-    if problem.cured_by_config {
-        return format!("{} {CURED}", problem.evidence);
+    let with_the_fix = problem.with_the_fix.and_then(|standing| match standing {
+        WithTheFix::Remains => None,
+        WithTheFix::Uncovered => Some("Another problem hid this one before the fix."),
+        WithTheFix::New => Some("This is new with the fix."),
+    });
+    let cured = problem.cured_by_config.then_some(CURED);
+    let sentences = [Some(problem.evidence.as_str()), with_the_fix, cured];
+    sentences.into_iter().flatten().join(" ")
+}
+
+/// What a fix does, in a few sentences. Each list has up to `most_names` objects.
+fn fix_points(record: &CheckRecord, fix: &CheckedFix, most_names: usize) -> Vec<Point> {
+    let own = |engine: &str, standing: WithTheFix| {
+        let all = record
+            .problems
+            .iter()
+            .filter(|one| one.database == fix.database && one.engine == engine);
+        let serious = all.filter(|one| one.is_at_least(Grade::BreaksOnAlter));
+        serious
+            .filter(|one| one.with_the_fix == Some(standing))
+            .collect_vec()
+    };
+    let sentence = |problems: &[&Problem]| {
+        let objects = problems.iter().map(|one| one.object.clone()).unique();
+        format!(
+            "{}, in {}.",
+            counted(problems.len(), "problem"),
+            first_of(objects.collect(), most_names)
+        )
+    };
+    let point = |label: &str, tone, text| Point {
+        label: Some(label.to_owned()),
+        tone: Some(tone),
+        ..Point::plain(text)
+    };
+    let groups = [
+        ("Cured", Tone::Good, fix.cured.iter().collect()),
+        ("Not proven", Tone::Open, fix.not_proven.iter().collect()),
+        ("Remain", Tone::Bad, own(&fix.engine, WithTheFix::Remains)),
+        (
+            "Hidden before",
+            Tone::Bad,
+            own(&fix.engine, WithTheFix::Uncovered),
+        ),
+        ("New", Tone::Bad, own(&fix.engine, WithTheFix::New)),
+    ];
+    let mut points = Vec::new();
+    for (label, tone, problems) in groups.into_iter().filter(|group| !group.2.is_empty()) {
+        points.push(Point {
+            advice: (tone == Tone::Open).then(|| TO_PROVE.to_owned()),
+            ..point(label, tone, sentence(&problems))
+        });
     }
-    problem.evidence.clone()
+    for (edit, objects) in fix
+        .objects
+        .iter()
+        .into_group_map_by(|one| one.edit)
+        .into_iter()
+        .sorted_by_key(|group| group.0)
+    {
+        let names = objects
+            .iter()
+            .map(|one| format!("{} {}", one.kind, one.object));
+        points.push(Point::plain(format!(
+            "{}: {}.",
+            capitalised(edit.word()),
+            first_of(names.collect(), most_names)
+        )));
+    }
+    if points.is_empty() {
+        points.push(Point::plain(
+            "It changes no object, and cures no problem.".to_owned(),
+        ));
+    }
+    let statements = record.problems.iter().filter(|one| {
+        one.database == fix.database
+            && one.statement.is_some()
+            && one.is_at_least(Grade::OBJECTS)
+            && !one.cured_by_config
+    });
+    let statements = statements.unique_by(|one| &one.object).collect_vec();
+    if !statements.is_empty() {
+        let rewritten = statements
+            .iter()
+            .filter(|one| one.rewritten.is_some())
+            .count();
+        let mut text = format!(
+            "{} still fail or differ.",
+            counted(statements.len(), "statement")
+        );
+        if statements.len() == 1 {
+            text = "1 statement still fails or differs.".to_owned();
+        }
+        if rewritten > 0 {
+            text += &format!(" The whole report has {rewritten} in a rewritten form.");
+        }
+        points.push(point("In the application", Tone::Bad, text));
+    }
+    let steps = fix.steps.iter().map(|step| &step.script).dedup_with_count();
+    let steps = steps
+        .map(|(count, script)| format!("{} in {script}", counted(count, "step")))
+        .collect_vec();
+    if !steps.is_empty() {
+        points.push(Point::plain(format!("Written: {}.", listed(&steps))));
+    }
+    if let Some(old) = &fix.old_engine {
+        let label = format!("On {old}, before the upgrade");
+        points.push(match &own(old, WithTheFix::New)[..] {
+            [] => point(
+                &label,
+                Tone::Good,
+                "All that was checked works as it does without the fix.".to_owned(),
+            ),
+            problems => point(
+                &label,
+                Tone::Bad,
+                format!("The fix brings {}", sentence(problems)),
+            ),
+        });
+    }
+    points
+}
+
+/// One section for each database and engine with a fix.
+pub fn fix_blocks(record: &CheckRecord, most_names: usize) -> Vec<Block> {
+    let sections = record.fixes.iter().map(|fix| {
+        let heading = format!("What the fix does to {} on {}", fix.database, fix.engine);
+        Block::section(&heading, fix_points(record, fix, most_names))
+    });
+    sections.flatten().collect()
 }
 
 /// The problems of one database on one engine that share their grade and cause.

@@ -6,7 +6,7 @@ use super::environment::environment;
 use super::formats::blocks::{Block, one_line};
 use super::night::night_sections;
 use super::phrases::step_sentences;
-use super::problems::problem_blocks;
+use super::problems::{NAMES_IN_A_PAGE, fix_blocks, problem_blocks};
 use super::projections::projections;
 use super::statements::{Listed, statement_sections};
 use super::summary::{LabSummary, Wording};
@@ -124,6 +124,10 @@ fn details(lab: &LabRecord, compared: &[Comparison], steps: &[ReleaseStep]) -> V
     let steps: Vec<&ReleaseStep> = steps.iter().collect();
     let sections = [
         lab.check.iter().flat_map(problem_blocks).collect(),
+        lab.check
+            .iter()
+            .flat_map(|check| fix_blocks(check, NAMES_IN_A_PAGE))
+            .collect(),
         night_sections(lab).into_iter().flatten().collect(),
         comparisons::findings(compared),
         list("Steps between releases", step_sentences(&steps)),

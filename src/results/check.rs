@@ -73,6 +73,26 @@ words! {
     }
 }
 
+words! {
+    /// What a fix did to an object.
+    pub enum ObjectEdit {
+        Added = "added",
+        Dropped = "dropped",
+        Redefined = "redefined",
+    }
+}
+
+words! {
+    /// How a problem of a database with a fix stands to those without it.
+    pub enum WithTheFix {
+        /// It is there without the fix too
+        Remains = "remains",
+        /// Without the fix, its object could not be checked or had a worse problem
+        Uncovered = "uncovered",
+        New = "new",
+    }
+}
+
 /// The result of checking every database on every engine that has a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -84,6 +104,8 @@ pub struct CheckRecord {
     pub checked: BTreeMap<CheckPart, Coverage>,
     pub unchecked: Vec<Unchecked>,
     pub engines: Vec<CheckedEngine>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<CheckedFix>,
     /// Sentences on where fblab did not follow its input as it is written. A lab has its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -112,6 +134,56 @@ pub struct Problem {
     /// The stored source at the place of the fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLines>,
+    /// Only a problem of a database with a fix has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub with_the_fix: Option<WithTheFix>,
+    /// The whole text of the application's statement, for a database with a fix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub statement: Option<String>,
+    /// That statement in a form that gave the baseline's answer on the engine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewritten: Option<String>,
+}
+
+/// What one database's fix does on one engine. What remains or is new is among the problems.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckedFix {
+    pub database: String,
+    pub engine: String,
+    /// The names of its files.
+    pub scripts: Vec<String>,
+    /// The problems without the fix that are gone with it.
+    pub cured: Vec<Problem>,
+    /// Those that no longer show, and whose object or statement was not compared.
+    pub not_proven: Vec<Problem>,
+    pub objects: Vec<EditedObject>,
+    /// The baseline, if it was also checked with the script that runs before the backup. Problems
+    /// with this engine's name are from that check.
+    pub old_engine: Option<String>,
+    /// What `fblab fix` wrote into its scripts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<WrittenStep>,
+}
+
+/// One thing that a script of `fblab fix` does, or offers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WrittenStep {
+    pub script: String,
+    pub object: String,
+    pub change: String,
+    /// A sentence on what it does.
+    pub work: String,
+    /// For a step of `review.sql`: sentences on why it is there.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EditedObject {
+    pub object: String,
+    /// Such as `procedure`.
+    pub kind: String,
+    pub edit: ObjectEdit,
 }
 
 /// Some lines of a stored source, which may be that of another object than the problem's.
@@ -179,6 +251,7 @@ impl CheckRecord {
         self.problems.extend(part.problems);
         self.problems.sort_by_key(|a| a.grade);
         self.unchecked.extend(part.unchecked);
+        self.fixes.extend(part.fixes);
         for (name, coverage) in part.checked {
             let total = self.checked.entry(name).or_default();
             total.checked += coverage.checked;
@@ -190,6 +263,15 @@ impl CheckRecord {
         self.problems
             .iter()
             .filter(move |problem| problem.engine == engine)
+    }
+}
+
+impl CheckedFix {
+    /// Whether it may only hide what would speak against the upgrade. The application may call a UDF
+    /// that no stored code uses.
+    pub fn is_unproven(&self) -> bool {
+        let mut all = self.not_proven.iter();
+        all.any(|one| one.is_at_least(Grade::OBJECTS) || one.kind == ProblemKind::Udf)
     }
 }
 

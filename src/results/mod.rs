@@ -23,8 +23,8 @@ mod tests;
 pub use crate::host::{Disk, Host};
 pub use case::{Cache, CaseKey, OperationKind, WorkloadRecord};
 pub use check::{
-    CHECK_FORMAT, CheckPart, CheckRecord, CheckedEngine, Coverage, Grade, Problem, ProblemKind,
-    SourceLines, Unchecked,
+    CHECK_FORMAT, CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, EditedObject, Grade,
+    ObjectEdit, Problem, ProblemKind, SourceLines, Unchecked, WithTheFix, WrittenStep,
 };
 pub use collection::{Collection, collect_labs};
 pub use folder::{

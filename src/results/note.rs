@@ -164,6 +164,10 @@ pub enum Note {
         trigger: String,
         routine: String,
     },
+    /// The engines that have a baseline get this database with a fix.
+    Fixed {
+        database: String,
+    },
 }
 
 words! {
@@ -369,6 +373,11 @@ impl fmt::Display for Note {
                 f,
                 "The copies of {database} have {}, active only for traces and for scripts with `triggers: true`.",
                 counted(*count, "database trigger")
+            ),
+            Self::Fixed { database } => write!(
+                f,
+                "The new engines have {database} with its fix, and only the UDF libraries that \
+                 their configuration allows. The baseline has it as production does."
             ),
             Self::TriggerLeftOff {
                 database,

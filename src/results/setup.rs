@@ -104,6 +104,9 @@ pub struct DatabaseRecord {
     /// A hash of the `prepare` script.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prepared: Option<String>,
+    /// A hash of the scripts of `fix` and `fix_after`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<String>,
     /// A hash of the further restore switches, as they may name tables.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_switches: Option<String>,

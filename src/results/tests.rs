@@ -154,6 +154,9 @@ fn database_notes(name: &str) -> Vec<Note> {
         Note::FilesCopiedAsFound {
             database: name.into(),
         },
+        Note::Fixed {
+            database: name.into(),
+        },
         Note::TriggerLeftOff {
             database: name.into(),
             trigger: "ON_LOGIN".into(),

@@ -65,6 +65,11 @@ impl TestStatement {
         test
     }
 
+    /// Stands in for a statement that one side does not have.
+    pub fn trivial() -> Self {
+        Self::new(Statement::trivial().sql, Depth::Time)
+    }
+
     pub fn of_ddl(sql: String) -> Self {
         Self {
             is_ddl: true,
@@ -199,7 +204,7 @@ impl<'a> Tester<'a> {
     pub fn answer(&self, label: &str, questions: Vec<String>) -> Result<Vec<Vec<String>>> {
         let statements = questions.into_iter().map(|question| TestStatement {
             question: Some(question),
-            ..TestStatement::new(Statement::trivial().sql, Depth::Time)
+            ..TestStatement::trivial()
         });
         let statements: Vec<TestStatement> = statements.collect();
         let results = self.run(&statements, &Counter::begin(label, statements.len()))?;
@@ -268,21 +273,31 @@ impl<'a> Tester<'a> {
 impl Pair<Tester<'_>> {
     /// Tries each statement on both sides at the same time, and shows the progress under `label`.
     pub fn ask(&self, label: &str, statements: &[TestStatement]) -> Result<Vec<Pair<TrialResult>>> {
-        let counter = Counter::begin(label, 2 * statements.len());
-        let results = self.in_parallel(|side| side.run(statements, &counter))?;
+        self.ask_each(label, Pair::new(statements, statements))
+    }
+
+    /// The same, where each side has its own form of each statement.
+    pub fn ask_each(
+        &self,
+        label: &str,
+        statements: Pair<&[TestStatement]>,
+    ) -> Result<Vec<Pair<TrialResult>>> {
+        let counter = Counter::begin(label, 2 * statements.engine.len());
+        let sides = self.zip(statements);
+        let results = sides.in_parallel(|(side, own)| side.run(own, &counter))?;
         Ok(results.into_pairs())
     }
 
     /// `names` are written as in DDL.
-    pub fn set_triggers(&self, names: &[String], are_active: bool) -> Result<()> {
+    pub fn set_triggers(&self, names: Pair<&[String]>, are_active: bool) -> Result<()> {
         let state = if are_active { "active" } else { "inactive" };
-        let changes = names
-            .iter()
-            .map(|name| Statement::new(format!("alter trigger {name} {state}")));
-        let changes: Vec<Statement> = changes.collect();
+        let changes = names.map(|own| {
+            let change = |name| Statement::new(format!("alter trigger {name} {state}"));
+            own.iter().map(change).collect()
+        });
         // The engine is the likelier to refuse, and then neither side has changed.
-        self.engine.commit(changes.clone())?;
-        self.baseline.commit(changes)?;
+        self.engine.commit(changes.engine)?;
+        self.baseline.commit(changes.baseline)?;
         Ok(())
     }
 }

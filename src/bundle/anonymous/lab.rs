@@ -169,6 +169,7 @@ fn anonymise_database(
             SqlText::LeftOut => PRIVATE.to_owned(),
             SqlText::Included => digest.clone(),
         }),
+        fixed: database.fixed.as_ref().map(|_| PRIVATE.to_owned()),
         // A table's name could be guessed from the hash.
         restore_switches: database
             .restore_switches

@@ -95,6 +95,7 @@ fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option
         | Note::FileCacheBypassedByAll { database } => {
             *database = aliases.of(NameKind::Database, database);
         }
+        Note::Fixed { database } => *database = aliases.of(NameKind::Database, database),
         Note::TriggerLeftOff {
             database,
             trigger,

@@ -9,6 +9,7 @@ use super::calls::{Call, Subject};
 use super::judging::{CallVerdict, ChangedResult};
 use super::places::Places;
 use super::replay::ReplayedStatement;
+use super::sandbox::Sandbox;
 use super::stored::StoredCode;
 use crate::changes::{Diagnosis, OtherResult};
 use crate::check::data::ARRAYS;
@@ -26,6 +27,7 @@ const COLUMNS_WITH_THE_FILE_NAME: [&str; 2] = ["MON$DATABASE_NAME", "MON$ATTACHM
 const FOLDER_OF_THE_COPIES: &str = "fblab-data";
 const NAME_OF_THE_COPY: &str = "baseline-data.fdb";
 const PARTLY_READ: &str = "some rows that it writes could not be read, or it returns an array";
+pub const VARIES: &str = "it ran, and its result varies from one call to the next";
 pub const VARYING_VALUES: &str = "its result varies from one call to the next, so some values were \
     compared only by their length, their pattern or their distance from the clock";
 
@@ -102,7 +104,10 @@ impl<'a> Blame<'a> {
         };
         for &subject in concerned {
             let best = self.by_subject.entry(subject).or_insert(newest);
-            if self.judged[newest].1.rank() < self.judged[*best].1.rank() {
+            let rank = |(call, verdict): &(&Call, CallVerdict)| {
+                (verdict.rank(), self.code.plan.gives_a_udf_null(call))
+            };
+            if rank(&self.judged[newest]) < rank(&self.judged[*best]) {
                 *best = newest;
             }
         }
@@ -341,9 +346,7 @@ impl<'a> Blame<'a> {
             Some(CallVerdict::FollowsFailure) => {
                 plain("it gives another result, which may only follow from a statement that fails")
             }
-            Some(CallVerdict::Varies) => {
-                plain("it ran, and its result varies from one call to the next")
-            }
+            Some(CallVerdict::Varies) => plain(VARIES),
             Some(CallVerdict::ReadInPart(limit)) => plain(&format!(
                 "it was read in part, and reading all its rows exceeded {limit}"
             )),
@@ -389,6 +392,8 @@ impl<'a> Blame<'a> {
             circumstances: Circumstances {
                 user: (!login.is_of_sysdba()).then(|| login.user().to_owned()),
                 is_in_read_committed: call.isolation == IsolationLevel::ReadCommitted,
+                is_only_for_null: self.code.plan.gives_a_udf_null(call)
+                    && self.code.sandbox().fixed.edits.contains_key(id),
                 ..Circumstances::default()
             },
         }
@@ -421,6 +426,7 @@ impl<'a> Blame<'a> {
                 let innermost = self
                     .code
                     .sandbox()
+                    .fixed
                     .sources
                     .callers(&failure.status)
                     .into_iter()
@@ -526,14 +532,19 @@ impl<'a> Blame<'a> {
 
     /// A table's own code is the defaults of its columns, and the checks of their domains.
     fn code_of(&self, id: &ObjectId) -> String {
-        let sandbox = self.code.sandbox();
-        let table = sandbox.schema.tables.get(&id.name);
+        let Sandbox { fixed, sources, .. } = self.code.sandbox();
+        let table = fixed.schema.tables.get(&id.name);
         let Some(table) = table.filter(|_| id.kind == ObjectKind::Table) else {
-            return sandbox.sources.text_of(id).to_owned();
+            let sources = if fixed.drops(id) {
+                sources
+            } else {
+                &fixed.sources
+            };
+            return sources.text_of(id).to_owned();
         };
         let mut lines = Vec::new();
         for column in &table.columns {
-            let domain = sandbox
+            let domain = fixed
                 .schema
                 .domains
                 .iter()

@@ -6,13 +6,16 @@ use itertools::Itertools;
 
 use super::choice::Choice;
 use super::rows::{RowStatement, plain_changes};
+use crate::changes::udf_hides_built_in::is_a_built_in;
+use crate::changes::udf_replacements::edge_calls;
+use crate::check::fixed::FixedSchema;
 use crate::check::problem::Action;
 use crate::firebird::connection::IsolationLevel;
 use crate::firebird::schema::{
     Column, Domain, Name, ObjectId, ObjectKind, Routine, RoutineKind, RowEvent, Schema, Table,
     TableKind,
 };
-use crate::firebird::sql::quoted_name;
+use crate::firebird::sql::{quoted_name, tokens};
 use crate::results::CheckPart;
 
 /// A query first gives one row more than this. A result that is cut short may hold any of its rows,
@@ -74,24 +77,32 @@ pub struct CallPlan<'a> {
 }
 
 impl<'a> CallPlan<'a> {
-    pub fn of(schema: &'a Schema) -> Self {
+    /// Leaves out what a fix drops, except for a UDF whose name a built-in function then has. The
+    /// triggers, checks and defaults that it drops stay, as they show in what a row's change writes.
+    pub fn of(schema: &'a Schema, fixed: &FixedSchema) -> Self {
         let mut plan = Self::default();
-        for table in schema.tables.values() {
+        for table in schema.tables.values().filter(|one| !fixed.drops(&one.id())) {
             if table.is_view() {
                 plan.add_alone(EntryKind::View(table), CheckPart::Views, table.id());
             }
-            for column in table.computed_columns() {
+            for column in table
+                .computed_columns()
+                .filter(|one| fixed.keeps(table, one))
+            {
                 let kind = EntryKind::ComputedColumn(table, column);
                 plan.add_alone(kind, CheckPart::ComputedColumns, table.id_of(column));
             }
         }
         for domain in schema.domains.iter().filter(|domain| domain.has_check) {
             let id = ObjectKind::Domain.named(&domain.name);
-            plan.add_alone(EntryKind::Domain(domain), CheckPart::Checks, id);
+            if !fixed.drops(&id) {
+                plan.add_alone(EntryKind::Domain(domain), CheckPart::Checks, id);
+            }
         }
-        plan.add_rows(schema);
+        plan.add_rows(schema, fixed);
         // These come last, because a routine may delete rows in a transaction of its own.
-        for routine in schema.public_routines() {
+        let is_callable = |one: &&Routine| !fixed.drops(&one.own_id()) || hides_a_built_in(one);
+        for routine in schema.public_routines().filter(is_callable) {
             let kind = EntryKind::Routine(routine);
             let subject = plan.add_alone(kind, CheckPart::Routines, routine.id());
             plan.subjects[subject].own_id = routine.own_id();
@@ -138,6 +149,12 @@ impl<'a> CallPlan<'a> {
                 let call = with_arguments(routine, &choice);
                 match routine.kind {
                     RoutineKind::SelectableProcedure => query(format!("* from {call}")),
+                    // Its replacement cannot call the built-in, and may differ in the last digit.
+                    RoutineKind::Function
+                        if hides_a_built_in(routine) && has_a_double_result(routine) =>
+                    {
+                        format!("select cast({call} as float) from rdb$database")
+                    }
                     RoutineKind::Function => format!("select {call} from rdb$database"),
                     RoutineKind::ExecutableProcedure => format!("execute procedure {call}"),
                 }
@@ -179,6 +196,37 @@ impl<'a> CallPlan<'a> {
         })
     }
 
+    pub fn gives_a_udf_null(&self, call: &Call) -> bool {
+        let mut inputs = self.entries[call.entry]
+            .udf()
+            .into_iter()
+            .flat_map(|udf| &udf.inputs);
+        inputs.any(|input| {
+            let value = call.choice.values.get(&input.name);
+            value.is_none_or(|value| tokens(value).take(3).any(|token| token.is("NULL")))
+        })
+    }
+
+    /// Calls with unusual values of each of these entries whose UDF a fix replaces.
+    pub fn calls_of_replaced_udfs(&self, entries: &[usize], fixed: &FixedSchema) -> Vec<Call> {
+        let udfs = entries
+            .iter()
+            .filter_map(|&index| Some((index, self.entries[index].udf()?)));
+        let replaced = udfs.filter(|(_, udf)| fixed.edits.contains_key(&udf.id()));
+        let calls = replaced.flat_map(|(index, udf)| {
+            let lists = edge_calls(udf, fixed.schema.dialect).into_iter();
+            lists.filter_map(move |arguments| {
+                let names = udf.inputs.iter().map(|input| input.name.clone());
+                let choice = Choice {
+                    values: names.zip(arguments).collect(),
+                    ..Choice::default()
+                };
+                self.call(index, choice)
+            })
+        });
+        calls.collect()
+    }
+
     /// Statements that need no more rights than an application does for the entry. They are only
     /// for preparing.
     pub fn plain_statements(&self, index: usize) -> Vec<String> {
@@ -214,7 +262,7 @@ impl<'a> CallPlan<'a> {
     }
 
     /// Triggers, checks and defaults run only when a row changes.
-    fn add_rows(&mut self, schema: &'a Schema) {
+    fn add_rows(&mut self, schema: &'a Schema, fixed: &FixedSchema) {
         let mut fired: BTreeMap<(&Name, RowEvent), Vec<usize>> = BTreeMap::new();
         for (trigger, table, events) in schema.row_triggers() {
             let subject = self.add_subject(CheckPart::Triggers, trigger.id());
@@ -250,7 +298,9 @@ impl<'a> CallPlan<'a> {
             }
         }
         for ((table, event), subjects) in fired {
-            if let Some(table) = schema.tables.get(table) {
+            if let Some(table) = schema.tables.get(table)
+                && !fixed.drops(&table.id())
+            {
                 let kind = EntryKind::Row(table, event);
                 self.entries.push(Entry { kind, subjects });
             }
@@ -259,6 +309,14 @@ impl<'a> CallPlan<'a> {
 }
 
 impl Entry<'_> {
+    /// The UDF that it calls.
+    pub fn udf(&self) -> Option<&Routine> {
+        match self.kind {
+            EntryKind::Routine(routine) if routine.is_a_udf() => Some(routine),
+            _ => None,
+        }
+    }
+
     /// The table whose rows it reads or changes. It runs nothing if it finds none.
     pub fn table(&self) -> Option<&Table> {
         match self.kind {
@@ -266,6 +324,14 @@ impl Entry<'_> {
             _ => None,
         }
     }
+}
+
+fn has_a_double_result(routine: &Routine) -> bool {
+    routine.outputs.iter().any(|one| one.field.is_double())
+}
+
+fn hides_a_built_in(routine: &Routine) -> bool {
+    routine.is_a_udf() && is_a_built_in(&routine.name.own)
 }
 
 /// The last parameters are left to their defaults, if the choice has no values for them.
@@ -281,7 +347,10 @@ fn with_arguments(routine: &Routine, choice: &Choice) -> String {
         let value = choice.values.get(&parameter.name);
         value.map_or("null", String::as_str)
     });
-    let name = routine.quoted_name();
+    let name = match hides_a_built_in(routine) {
+        true => routine.name.own.clone(),
+        false => routine.quoted_name(),
+    };
     if count == 0 && routine.kind != RoutineKind::Function {
         return name;
     }

@@ -9,13 +9,14 @@ use super::calls::CallPlan;
 use super::externals::Externals;
 use crate::changes::reserved_word::stops_the_parser;
 use crate::check::engines::{Engines, ReservedWords, is_blocked};
+use crate::check::fixed::FixedSchema;
 use crate::check::problem::{Action, Fault, Findings};
 use crate::check::wording::message_of;
 use crate::firebird::schema::{ObjectId, ObjectKind, Schema, Sources, StoredSource};
 use crate::firebird::session::Depth;
 use crate::firebird::sql::{DynamicStatement, dynamic_statements, with_question_marks};
 use crate::results::CheckPart;
-use crate::trial::TestStatement;
+use crate::trial::{Pair, TestStatement};
 
 const BUILT_AT_RUN_TIME: &str = "its text is put together at run time";
 
@@ -52,13 +53,19 @@ fn named_objects(schema: &Schema) -> Vec<ObjectId> {
     all
 }
 
-/// Compiles every stored source again on both engines, and rolls that back.
-pub fn recompile(engines: &Engines, sources: &Sources, externals: &Externals) -> Result<Findings> {
+/// Compiles every stored source again on both engines, and rolls that back. One that a fix wrote is
+/// compiled only on the engine.
+pub fn recompile(
+    engines: &Engines,
+    sources: &Sources,
+    fixed: &FixedSchema,
+    externals: &Externals,
+) -> Result<Findings> {
     const PART: CheckPart = CheckPart::Sources;
     let mut findings = Findings::default();
     let mut tried = Vec::new();
-    let mut statements = Vec::new();
-    for source in &sources.all {
+    let mut statements: Pair<Vec<TestStatement>> = Pair::default();
+    for source in &fixed.sources.all {
         let reason = match source.ddl() {
             None => "its source has been removed from the database",
             Some(_) if externals.lacks_a_library(&source.object) => {
@@ -66,15 +73,23 @@ pub fn recompile(engines: &Engines, sources: &Sources, externals: &Externals) ->
             }
             Some(ddl) => {
                 tried.push(source);
-                statements.push(TestStatement::of_ddl(ddl));
+                statements.engine.push(TestStatement::of_ddl(ddl));
+                let old = sources
+                    .counterpart(source)
+                    .filter(|old| old.text == source.text);
+                let old = old.and_then(StoredSource::ddl).map(TestStatement::of_ddl);
+                statements
+                    .baseline
+                    .push(old.unwrap_or_else(TestStatement::trivial));
                 continue;
             }
         };
         findings.unchecked(PART, &source.object, reason, None);
     }
-    let results = engines
-        .testers
-        .ask("Recompiling the stored sources", &statements)?;
+    let results = engines.testers.ask_each(
+        "Recompiling the stored sources",
+        statements.as_ref().map(Vec::as_slice),
+    )?;
 
     let mut compiled = 0;
     let mut failed = Vec::new();
@@ -114,28 +129,45 @@ pub fn recompile(engines: &Engines, sources: &Sources, externals: &Externals) ->
 }
 
 /// Prepares the texts that stored code gives to `EXECUTE STATEMENT`. No recompiling looks at them.
-pub fn prepare_dynamic_sql(engines: &Engines, sources: &Sources) -> Result<Findings> {
+pub fn prepare_dynamic_sql(
+    engines: &Engines,
+    sources: &Sources,
+    fixed: &FixedSchema,
+) -> Result<Findings> {
     const PART: CheckPart = CheckPart::DynamicStatements;
     let mut findings = Findings::default();
     let mut tried: Vec<(&StoredSource, DynamicStatement)> = Vec::new();
-    for source in &sources.all {
-        for statement in dynamic_statements(source.text.unwrap_or_default()) {
+    let mut statements: Pair<Vec<TestStatement>> = Pair::default();
+    let prepared =
+        |one: &DynamicStatement| TestStatement::new(with_question_marks(&one.text), Depth::Prepare);
+    for source in &fixed.sources.all {
+        let texts = Pair::new(sources.counterpart(source), Some(source));
+        let own =
+            texts.map(|one| dynamic_statements(one.and_then(|one| one.text).unwrap_or_default()));
+        let are_as_many = own.baseline.len() == own.engine.len();
+        for (index, statement) in own.engine.into_iter().enumerate() {
             let line = Some(format!("line {}", statement.line));
             if statement.is_external {
                 findings.unchecked(PART, &source.object, "it runs on another database", line);
             } else if statement.text.is_empty() {
                 findings.unchecked(PART, &source.object, BUILT_AT_RUN_TIME, line);
             } else {
+                // The baseline prepares the text that a fix has replaced, if there is one.
+                let unchanged = own.baseline.iter().find(|old| old.text == statement.text);
+                let old = unchanged.or(own.baseline.get(index).filter(|_| are_as_many));
+                let old = old.or((!statement.is_whole).then_some(&statement));
+                statements
+                    .baseline
+                    .push(old.map_or_else(TestStatement::trivial, prepared));
+                statements.engine.push(prepared(&statement));
                 tried.push((source, statement));
             }
         }
     }
-    let texts = tried.iter().map(|(_, one)| with_question_marks(&one.text));
-    let statements: Vec<_> = texts
-        .map(|sql| TestStatement::new(sql, Depth::Prepare))
-        .collect();
     let label = "Preparing the texts of EXECUTE STATEMENT";
-    let results = engines.testers.ask(label, &statements)?;
+    let results = engines
+        .testers
+        .ask_each(label, statements.as_ref().map(Vec::as_slice))?;
     let tried = tried.iter().zip(&results);
     let errors = tried
         .clone()
@@ -188,10 +220,10 @@ pub fn prepare_dynamic_sql(engines: &Engines, sources: &Sources) -> Result<Findi
 pub fn load_stored_code(
     engines: &Engines,
     schema: &Schema,
-    sources: &Sources,
+    fixed: &FixedSchema,
     externals: &Externals,
 ) -> Result<Findings> {
-    let plan = CallPlan::of(schema);
+    let plan = CallPlan::of(schema, fixed);
     let mut objects: BTreeMap<String, ObjectId> = BTreeMap::new();
     for (index, entry) in plan.entries.iter().enumerate() {
         let object = plan.object_that_is_named(entry);
@@ -214,7 +246,7 @@ pub fn load_stored_code(
         let failure = engines.failure_to_prepare(results);
         let fault = match failure.filter(|failure| !is_blocked(failure)) {
             Some(failure) => {
-                let source = sources.text_of(&object);
+                let source = fixed.sources.text_of(&object);
                 Some(engines.fault_of(action, failure, source, &ReservedWords::new()))
             }
             None => engines.call_of_a_lost_udf(results, &action),

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::changes::no_udfs;
 use crate::check::engines::{Engines, NOT_LOADED};
+use crate::check::fixed::FixedSchema;
 use crate::check::problem::{Fault, Findings, Sides};
 use crate::firebird::schema::{External, ObjectId, ObjectKind, Routine, Schema};
 use crate::firebird::session::{Depth, TrialResult};
@@ -15,15 +17,15 @@ use crate::trial::{Pair, TestStatement};
 /// What the engines make of a schema's native code.
 #[derive(Default)]
 pub struct Externals {
-    /// Each object that needs something which one of the engines cannot load.
-    unloadable: BTreeMap<ObjectId, ObjectId>,
+    /// For each side, the objects that need something which it cannot load.
+    pub unloadable: Pair<BTreeMap<ObjectId, ObjectId>>,
     /// The routines among those that nothing stored uses.
     unused: BTreeSet<ObjectId>,
     /// Whether the engine loads a UDF, which its own configuration must allow.
     pub has_working_udf: bool,
 }
 
-/// A routine that does not load everywhere.
+/// A routine that the engine cannot load.
 struct Unloaded<'a> {
     routine: &'a Routine,
     external: &'a External,
@@ -32,24 +34,47 @@ struct Unloaded<'a> {
 
 impl Externals {
     /// Prepares a call of each routine, which loads its library and calls nothing.
-    pub fn examine(engines: &Engines, schema: &Schema) -> Result<(Self, Findings)> {
-        let routines = schema.public_routines();
-        let routines = routines.filter_map(|routine| Some((routine, routine.external.as_ref()?)));
-        let routines: Vec<(&Routine, &External)> = routines.collect();
-        let calls = routines
-            .iter()
-            .map(|(routine, _)| routine.call_with_nulls());
-        let calls: Vec<_> = calls
-            .map(|sql| TestStatement::own(sql, Depth::Prepare))
-            .collect();
-        let results = engines.testers.ask("Loading the UDFs", &calls)?;
+    pub fn examine(
+        engines: &Engines,
+        schema: &Schema,
+        fixed: &FixedSchema,
+    ) -> Result<(Self, Findings)> {
+        let schemas = Pair::new(schema, fixed.schema);
+        let natives = schemas.map(|schema| {
+            let routines = schema.public_routines();
+            let natives =
+                routines.filter_map(|one| Some((one.own_id(), (one, one.external.as_ref()?))));
+            natives.collect::<BTreeMap<ObjectId, (&Routine, &External)>>()
+        });
+        let ids = natives.baseline.keys().merge(natives.engine.keys()).dedup();
+        let routines = ids.map(|id| natives.as_ref().map(|side| side.get(id).copied()));
+        let routines = routines.collect_vec();
+        let mut calls: Pair<Vec<TestStatement>> = Pair::default();
+        for &sides in &routines {
+            for (calls, routine) in calls.as_mut().zip(sides).both() {
+                let call = routine
+                    .map(|(one, _)| TestStatement::own(one.call_with_nulls(), Depth::Prepare));
+                calls.push(call.unwrap_or_else(TestStatement::trivial));
+            }
+        }
+        let calls = calls.as_ref().map(Vec::as_slice);
+        let results = engines.testers.ask_each("Loading the UDFs", calls)?;
 
         let mut has_working_udf = false;
         let mut unloaded = BTreeMap::new();
-        for ((routine, external), results) in routines.into_iter().zip(&results) {
-            let errors = results.as_ref().map(|side| failure_to_load(side, external));
+        let mut roots: Pair<Vec<ObjectId>> = Pair::default();
+        for (sides, results) in routines.into_iter().zip(&results) {
+            let errors = sides.zip(results.as_ref());
+            let errors = errors.map(|(routine, result)| failure_to_load(result, routine?.1));
+            if let Some((routine, _)) = sides.baseline.filter(|_| errors.baseline.is_some()) {
+                roots.baseline.push(routine.id());
+            }
+            let Some((routine, external)) = sides.engine else {
+                continue;
+            };
             has_working_udf |= external.is_udf && errors.engine.is_none();
-            if errors != Pair::default() {
+            if errors.engine.is_some() {
+                roots.engine.push(routine.id());
                 let found = Unloaded {
                     routine,
                     external,
@@ -58,14 +83,17 @@ impl Externals {
                 unloaded.insert(routine.id(), found);
             }
         }
-        let findings = report(schema, &unloaded, engines.loses_udfs());
-        let roots: Vec<ObjectId> = unloaded.into_keys().collect();
+        let findings = report(fixed.schema, &unloaded, engines.loses_udfs());
+        let all_roots = roots.baseline.iter().chain(&roots.engine);
+        // What a fix puts in the place of such a routine is listed as unchecked.
+        let is_unused = |root: &&ObjectId| {
+            !fixed.schema.dependencies.is_used(root) && !fixed.edits.contains_key(root)
+        };
         let externals = Self {
-            unloadable: all_that_need(schema, &roots),
-            unused: roots
-                .into_iter()
-                .filter(|root| !schema.dependencies.is_used(root))
-                .collect(),
+            unused: all_roots.filter(is_unused).cloned().collect(),
+            unloadable: schemas
+                .zip(roots)
+                .map(|(schema, roots)| all_that_need(schema, &roots)),
             has_working_udf,
         };
         Ok((externals, findings))
@@ -77,11 +105,12 @@ impl Externals {
     }
 
     pub fn lacks_any_library(&self) -> bool {
-        !self.unloadable.is_empty()
+        self.unloadable != Pair::default()
     }
 
     pub fn lacks_a_library(&self, object: &ObjectId) -> bool {
-        self.unloadable.contains_key(object)
+        let mut sides = self.unloadable.as_ref().both().into_iter();
+        sides.any(|side| side.contains_key(object))
     }
 }
 
@@ -119,10 +148,8 @@ fn report(schema: &Schema, unloaded: &BTreeMap<ObjectId, Unloaded>, loses_udfs: 
     // The lab seldom has production's libraries, so their lack on the baseline excuses nothing.
     let works_in_production =
         |one: &Unloaded| one.errors.baseline.is_none() || (loses_udfs && one.external.is_udf);
-    let failing = unloaded
+    let (lost, never_loaded): (Vec<ObjectId>, _) = unloaded
         .keys()
-        .filter(|id| unloaded[id].errors.engine.is_some());
-    let (lost, never_loaded): (Vec<ObjectId>, _) = failing
         .cloned()
         .partition(|id| works_in_production(&unloaded[id]));
 

@@ -10,11 +10,12 @@ use crate::check::engines::{BLOCKED, is_blocked};
 use crate::check::problem::{Action, Fault, Findings, Object};
 use crate::check::wording::message_of;
 use crate::firebird::connection::Connection;
-use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log};
+use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log, ddl_to_leave_out};
 use crate::firebird::schema::{ObjectId, ObjectKind, TableKind, TriggerEvent};
 use crate::firebird::session::TrialEnding::{Done, Failed, Stopped};
 use crate::firebird::status::RequestFailure;
 use crate::results::CheckPart;
+use crate::trial::Pair;
 
 const PART: CheckPart = CheckPart::Logins;
 /// A trigger may treat an administrator in another way than everybody else.
@@ -45,7 +46,7 @@ pub fn log_in(sandbox: &Sandbox, login: Option<&Connection>) -> Result<(Findings
         vec![one.clone()]
     });
     let schema = sandbox.schema;
-    let mut active = sandbox.database_triggers.to_vec();
+    let mut active = sandbox.database_triggers.baseline.to_vec();
     for skipped in schema
         .triggers
         .iter()
@@ -80,17 +81,26 @@ pub fn prepare_for_calls(
     let Sandbox {
         engines, schema, ..
     } = sandbox;
-    let tables = schema.tables_of_kind(TableKind::Stored);
-    let large =
-        tables.filter(|one| sandbox.rows_of(one) > MAX_ROWS_TO_SCAN && sandbox.may_run(&one.id()));
-    let mut ddl =
-        ddl_of_the_write_log(large.map(|one| (schema.name_in_ddl(&one.name), one.number)));
-    ddl.push(GRANT_OF_THE_OBSERVER.to_owned());
+    let ddl_of_each = Pair::new(*schema, sandbox.fixed.schema).map(|own| {
+        let tables = own.tables_of_kind(TableKind::Stored);
+        let large = tables
+            .filter(|one| sandbox.rows_of(one) > MAX_ROWS_TO_SCAN && sandbox.may_run(&one.id()));
+        ddl_of_the_write_log(large.map(|one| (own.name_in_ddl(&one.name), one.number)))
+    });
+    let mut ddl = vec![GRANT_OF_THE_OBSERVER.to_owned()];
     let compilers = engines.for_compiling();
-    compilers.in_parallel(|side| {
-        side.change_the_schema("Preparing the copies for calls", ddl.clone())
+    // Each side refuses the comment on a column that only the other has.
+    for (column, _) in sandbox.fixed.unshared_columns() {
+        let member = schema.member_in_ddl(column.member.as_deref().unwrap_or_default());
+        ddl.push(ddl_to_leave_out(&schema.name_in_ddl(&column.name), &member));
+    }
+    compilers.zip(ddl_of_each).in_parallel(|(side, own)| {
+        side.change_the_schema(
+            "Preparing the copies for calls",
+            [own.clone(), ddl.clone()].concat(),
+        )
     })?;
-    engines.testers.set_triggers(working, true)?;
+    sandbox.set_database_triggers(working, true)?;
 
     let mut usable = Vec::new();
     for login in logins.into_iter().unique() {
@@ -120,7 +130,7 @@ pub fn log_in_again(sandbox: &Sandbox, login: &Connection) -> Result<Findings> {
         .both()
     {
         let user = login.user().to_owned();
-        let trigger = sandbox.sources.callers(&failure.status).pop();
+        let trigger = sandbox.fixed.sources.callers(&failure.status).pop();
         let object = trigger.map_or(Object::Login(user.clone()), Object::from);
         findings.add(object, fault_of(sandbox, Action::Login(user), &failure)?);
     }
@@ -128,9 +138,7 @@ pub fn log_in_again(sandbox: &Sandbox, login: &Connection) -> Result<Findings> {
 }
 
 fn fault_of(sandbox: &Sandbox, action: Action, failure: &RequestFailure) -> Result<Fault> {
-    let Sandbox {
-        engines, sources, ..
-    } = sandbox;
+    let (engines, sources) = (&sandbox.engines, &sandbox.fixed.sources);
     let callers = sources.callers(&failure.status);
     let source = callers
         .first()
@@ -148,10 +156,7 @@ impl LoginTest<'_> {
                 self.active.push(name);
             }
         }
-        self.sandbox
-            .engines
-            .testers
-            .set_triggers(&self.active, true)
+        self.sandbox.set_database_triggers(&self.active, true)
     }
 
     /// A trigger that fails hides the others, so each is turned off in turn.
@@ -244,7 +249,7 @@ impl LoginTest<'_> {
         let name = self.sandbox.schema.name_in_ddl(&id.name);
         self.active.retain(|active| *active != name);
         self.disabled.insert(id, reason);
-        self.sandbox.engines.testers.set_triggers(&[name], false)
+        self.sandbox.set_database_triggers(&[name], false)
     }
 
     fn count_triggers(&mut self) {

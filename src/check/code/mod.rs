@@ -26,7 +26,7 @@ mod stored;
 mod suspects;
 mod values;
 
-pub use blame::VARYING_VALUES;
+pub use blame::{VARIES, VARYING_VALUES};
 pub use compiling::{find_reserved_names, load_stored_code, prepare_dynamic_sql, recompile};
 pub use externals::Externals;
 pub use login::{log_in, prepare_for_calls};

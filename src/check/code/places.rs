@@ -74,7 +74,7 @@ fn innermost_unit<'c>(
     failure: &RequestFailure,
 ) -> Option<(&'c CodeUnit<'c>, Position)> {
     let (kind, name) = *failure.status.call_stack().first()?;
-    let mut units = code.statements.units.iter();
+    let mut units = code.fixed_statements.units.iter();
     let unit =
         units.find(|one| one.own_id.kind.word() == kind && one.own_id.to_string() == name)?;
     Some((unit, failure.status.innermost_position()?))

@@ -38,7 +38,7 @@ pub fn check_rights(
     login: Option<&Connection>,
 ) -> Result<Findings> {
     let mut findings = Findings::default();
-    let plan = CallPlan::of(sandbox.schema);
+    let plan = CallPlan::of(sandbox.schema, sandbox.fixed);
     let entries = plan.entries.iter().enumerate();
     let calls = entries.map(|(index, entry)| PlainCall {
         entry,
@@ -91,7 +91,7 @@ pub fn check_rights(
         {
             let (action, source) = (
                 Action::CallAs(user.clone()),
-                sandbox.sources.text_of(object),
+                sandbox.fixed.sources.text_of(object),
             );
             let fault = sandbox
                 .engines

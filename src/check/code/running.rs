@@ -20,7 +20,7 @@ use super::suspects::try_suspects;
 use crate::check::engines::Engines;
 use crate::check::problem::{Findings, Object};
 use crate::firebird::checkpoint::Checkpoint;
-use crate::firebird::schema::ObjectKind;
+use crate::firebird::schema::{ObjectKind, StoredSource};
 use crate::firebird::session::Depth;
 use crate::firebird::sql::tokens;
 use crate::results::Grade;
@@ -47,7 +47,7 @@ impl<'a> CodeRun<'a> {
         start: Pair<Checkpoint>,
     ) -> Result<Self> {
         let sandbox = setting.sandbox;
-        let plan = CallPlan::of(sandbox.schema);
+        let plan = CallPlan::of(sandbox.schema, sandbox.fixed);
         let statements = StoredStatements::of(&sandbox.sources.all);
         let baseline = sandbox.engines.testers.baseline;
         let unmarked = statements.mark(sandbox, &sandbox.engines.for_compiling().baseline)?;
@@ -64,18 +64,23 @@ impl<'a> CodeRun<'a> {
                 .chain(&table)
                 .all(|id| sandbox.may_run(id))
         });
-        search(
-            &setting,
-            &plan,
-            &statements,
-            &entries.collect_vec(),
-            &mut reached,
-        )?;
+        let entries = entries.collect_vec();
+        search(&setting, &plan, &statements, &entries, &mut reached)?;
+        let further = plan.calls_of_replaced_udfs(&entries, sandbox.fixed);
+        let login = setting.logins.len() - 1;
+        reached
+            .calls
+            .extend(further.into_iter().map(|call| Call { login, ..call }));
+        // Only the first calls that differ alike are repeated, and one with NULL counts for less.
+        reached
+            .calls
+            .sort_by_key(|call| (plan.gives_a_udf_null(call), call.login, call.entry));
         Ok(Self {
             code: StoredCode {
                 setting,
                 plan,
                 statements,
+                fixed_statements: StoredStatements::of(&sandbox.fixed.sources.all),
                 reached,
                 unmarked,
             },
@@ -115,31 +120,40 @@ impl<'a> CodeRun<'a> {
     /// that only the engine differs.
     fn compare_after_alter(&self, known: &Findings) -> Result<Findings> {
         let Sandbox {
-            engines, sources, ..
+            engines,
+            sources,
+            fixed,
+            ..
         } = self.code.sandbox();
         engines.go_back_to(&self.start)?;
-        let sources = sources
+        let alter = |source: &StoredSource| {
+            let sql = source.alter_to(source.text?)?;
+            (!has_the_time_of_its_compiling(&sql)).then_some(sql)
+        };
+        let runnable = fixed
+            .sources
             .all
             .iter()
             .filter(|one| self.code.sandbox().may_run(&one.object));
-        let mut ddl = sources
-            .filter_map(|source| source.alter_to(source.text?))
-            .collect_vec();
-        ddl.retain(|sql| !has_the_time_of_its_compiling(sql));
+        let (old_ddl, ddl): (Vec<_>, Vec<String>) = runnable
+            .filter_map(|source| {
+                Some((sources.counterpart(source).and_then(alter), alter(source)?))
+            })
+            .unzip();
         if ddl.is_empty() {
             return Ok(Findings::default());
         }
         let label = "Compiling the stored code again";
         let compilers = engines.for_compiling();
         // What the engine does not compile has its own problem, and stays as it is on both sides.
-        let are_done = compilers.engine.change_the_schema(label, ddl.clone())?;
-        let done = ddl
+        let are_done = compilers.engine.change_the_schema(label, ddl)?;
+        let done = old_ddl
             .into_iter()
             .zip(are_done)
             .filter(|(_, is_done)| *is_done);
         compilers
             .baseline
-            .change_the_schema(label, done.map(|(sql, _)| sql).collect())?;
+            .change_the_schema(label, done.filter_map(|(sql, _)| sql).collect())?;
         let altered = engines.checkpoint("altered")?;
 
         let serious = known
@@ -274,7 +288,8 @@ impl<'a> CodeRun<'a> {
             .iter()
             .map(|&at| &self.code.plan.subjects[at].id.name);
         let names = names.map(|name| self.code.sandbox().schema.name_in_ddl(name));
-        engines.testers.set_triggers(&names.collect_vec(), false)
+        let names = &names.collect_vec()[..];
+        engines.testers.set_triggers(Pair::new(names, names), false)
     }
 }
 

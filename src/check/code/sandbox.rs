@@ -10,17 +10,20 @@ use anyhow::Result;
 
 use super::externals::Externals;
 use crate::check::engines::Engines;
+use crate::check::fixed::FixedSchema;
 use crate::check::side::CheckSide;
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::firebird::schema::{
-    Name, ObjectId, ObjectKind, Schema, Sources, Table, TableKind, Trigger, TriggerEvent,
-    library_name,
+    Name, NativeObject, ObjectId, ObjectKind, Schema, Sources, Table, TableKind, Trigger,
+    TriggerEvent, library_name,
 };
 use crate::support::files;
+use crate::trial::Pair;
 
 const NOT_ALLOWED: &str =
     "it needs an external table, or a library that is missing or that --allow does not name";
+const OTHER_COLUMNS: &str = "the fix drops or renames a column of its table";
 const LACKS_ROWS: &str = "it needs a table whose restore failed, or one that depends on that";
 
 /// Both engines in roots with only the allowed libraries, with their copies of the data.
@@ -29,12 +32,13 @@ pub struct Sandbox<'a> {
     pub engines: Engines<'a>,
     pub schema: &'a Schema,
     pub sources: &'a Sources<'a>,
+    pub fixed: &'a FixedSchema<'a>,
     pub externals: &'a Externals,
     pub allowance: &'a Allowance,
     pub skipped: &'a SkipList<'a>,
     pub row_counts: &'a BTreeMap<Name, u64>,
-    /// The database triggers that are active in the source, as DDL names them. A copy has them off.
-    pub database_triggers: &'a [String],
+    /// Each side's database triggers that were active, as DDL names them. A copy has them off.
+    pub database_triggers: Pair<&'a [String]>,
 }
 
 impl Sandbox<'_> {
@@ -51,7 +55,20 @@ impl Sandbox<'_> {
         trigger.is_active
             || self
                 .database_triggers
+                .baseline
                 .contains(&self.schema.name_in_ddl(&trigger.name))
+    }
+
+    /// `names` are of the baseline's database triggers. A fix may have dropped some, and those that
+    /// it adds come on with any others.
+    pub fn set_database_triggers(&self, names: &[String], are_active: bool) -> Result<()> {
+        let Pair { baseline, engine } = self.database_triggers;
+        let is_added = |name: &String| !baseline.contains(name);
+        let is_fixed = !self.fixed.edits.is_empty();
+        let mut of_the_engine = if is_fixed { engine } else { names }.to_vec();
+        of_the_engine.retain(|name| names.contains(name) || (are_active && is_added(name)));
+        let names = Pair::new(names, &of_the_engine[..]);
+        self.engines.testers.set_triggers(names, are_active)
     }
 
     /// Only an inactive trigger is not in use.
@@ -72,18 +89,28 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    /// Each of `names` is that of a routine, a trigger or a library.
-    pub fn new(schema: &Schema, externals: &Externals, names: &[String]) -> Self {
-        let (allowed, others): (Vec<_>, Vec<_>) = schema.native_objects().partition(|one| {
-            names.iter().any(|typed| one.is_named(typed)) && !externals.lacks_a_library(&one.id)
-        });
-        let external_tables = schema.tables_of_kind(TableKind::External).map(Table::id);
-        let others = others.into_iter().map(|one| one.id).chain(external_tables);
+    /// Each of `names` is that of a routine, a trigger or a library. What a fix puts in the place of
+    /// an allowed routine is allowed too.
+    pub fn new(schemas: Pair<&Schema>, externals: &Externals, names: &[String]) -> Self {
+        let natives = schemas.both().into_iter().flat_map(Schema::native_objects);
+        let named = natives.filter(|one| names.iter().any(|typed| one.is_named(typed)));
+        let named: BTreeSet<String> = named.map(|one| one.name).collect();
+        let mut allowed: Vec<NativeObject> = Vec::new();
+        let mut blocked = BTreeMap::new();
+        for (schema, unloadable) in schemas.zip(externals.unloadable.as_ref()).both() {
+            let (own, others): (Vec<_>, Vec<_>) = schema
+                .native_objects()
+                .partition(|one| named.contains(&one.name) && !unloadable.contains_key(&one.id));
+            let external_tables = schema.tables_of_kind(TableKind::External).map(Table::id);
+            let others = others.into_iter().map(|one| one.id).chain(external_tables);
+            blocked.extend(schema.dependencies.reaching(&Vec::from_iter(others)));
+            allowed.extend(own);
+        }
         let modules = allowed.iter().map(|one| &one.external.module);
         Self {
             libraries: modules.map(|module| library_name(module)).collect(),
             needs_udr_engine: allowed.iter().any(|one| !one.external.is_udf),
-            blocked: schema.dependencies.reaching(&Vec::from_iter(others)),
+            blocked,
         }
     }
 
@@ -128,6 +155,8 @@ pub struct SkipList<'a> {
     readers: BTreeMap<ObjectId, ObjectId>,
     /// All that uses a table whose changes would meet the missing rows, each with that table.
     writers: BTreeMap<ObjectId, ObjectId>,
+    /// The tables of which a fix drops a column, which a made-up row would name.
+    narrowed: BTreeMap<&'a Name, &'a ObjectId>,
     /// The table of each trigger that fires on rows.
     tables_of_triggers: BTreeMap<&'a Name, &'a Name>,
 }
@@ -141,7 +170,12 @@ pub struct Skip {
 
 impl<'a> SkipList<'a> {
     /// `incomplete` are the tables whose restore failed on the engine.
-    pub fn new(schema: &'a Schema, allowance: &'a Allowance, incomplete: &[&'a Name]) -> Self {
+    pub fn new(
+        schema: &'a Schema,
+        fixed: &'a FixedSchema,
+        allowance: &'a Allowance,
+        incomplete: &[&'a Name],
+    ) -> Self {
         let mut unchangeable: BTreeMap<_, _> = incomplete.iter().map(|&one| (one, one)).collect();
         for table in schema.tables.values() {
             let references = table
@@ -159,8 +193,10 @@ impl<'a> SkipList<'a> {
             }
         }
         let changed = unchangeable.keys().copied().collect();
+        let dropped = fixed.unshared_columns().filter(|(id, _)| fixed.drops(id));
         Self {
             allowance,
+            narrowed: dropped.map(|(id, _)| (&id.name, id)).collect(),
             readers: users_of(schema, incomplete),
             writers: writers_of(schema, changed, &tables_of_triggers),
             unchangeable,
@@ -185,6 +221,14 @@ impl<'a> SkipList<'a> {
             ObjectKind::Trigger => self.tables_of_triggers.get(&object.name).copied(),
             _ => None,
         };
+        if let Some(column) = own_table.and_then(|table| self.narrowed.get(table))
+            && object.kind != ObjectKind::Column
+        {
+            return Some(Skip {
+                reason: OTHER_COLUMNS,
+                needed: column.to_string(),
+            });
+        }
         let used = users.get(object).map(|table| &table.name);
         let needed = used.or_else(|| self.unchangeable.get(own_table?).copied())?;
         Some(Skip {

@@ -56,7 +56,7 @@ const ROUNDS: [Round; 10] = {
 
 /// What the search has found.
 pub struct Reached {
-    /// The calls that are worth comparing, in the order of their logins and entries.
+    /// The calls that are worth comparing.
     pub calls: Vec<Call>,
     /// Says of each stored statement whether it has run.
     statements: Vec<bool>,
@@ -160,7 +160,6 @@ pub fn search(
             search.is_denied = false;
         }
     }
-    reached.calls.sort_by_key(|call| (call.login, call.entry));
     Ok(())
 }
 
@@ -211,6 +210,12 @@ impl Reached {
             }
         }
         is_new
+    }
+
+    /// The indices of the unit's statements that have run only in calls that failed, or not at all.
+    pub fn in_no_accepted_call(&self, unit: &CodeUnit) -> impl Iterator<Item = usize> {
+        let own = self.in_accepted_calls[unit.numbers.clone()].iter();
+        own.positions(|has_run| !has_run)
     }
 
     /// The indices of the unit's statements that have not run.

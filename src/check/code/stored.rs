@@ -5,7 +5,7 @@ use super::marks::{CodeUnit, StoredStatements};
 use super::sandbox::Sandbox;
 use super::search::Reached;
 use super::setting::CallSetting;
-use crate::check::problem::Findings;
+use crate::check::problem::{Findings, UnprovenStatement};
 use crate::firebird::schema::ObjectId;
 use crate::results::{CheckPart, Coverage};
 
@@ -16,6 +16,8 @@ pub struct StoredCode<'a> {
     pub setting: CallSetting<'a>,
     pub plan: CallPlan<'a>,
     pub statements: StoredStatements<'a>,
+    /// Those of the engine's schema, in which its errors have their places.
+    pub fixed_statements: StoredStatements<'a>,
     pub reached: Reached,
     /// The objects that could not be compiled with their marks.
     pub unmarked: Vec<ObjectId>,
@@ -60,6 +62,29 @@ impl<'a> StoredCode<'a> {
             findings.partly_checked(PART, &unit.own_id, reason, Some(detail));
         }
         findings.coverage.insert(PART, coverage);
+        for unit in &self.statements.units {
+            let own = findings
+                .unproven
+                .entry(unit.source.object.clone())
+                .or_default();
+            own.extend(self.unproven_in(unit));
+        }
         findings
+    }
+
+    /// Where nothing of a unit has run, its first statement stands for its declarations too.
+    fn unproven_in(&self, unit: &CodeUnit) -> Vec<UnprovenStatement> {
+        let indices = self.reached.in_no_accepted_call(unit);
+        let statements = indices.map(|index| UnprovenStatement {
+            head: unit.body.statements[index].head.clone(),
+            place: unit.place_of(index),
+        });
+        let mut all: Vec<UnprovenStatement> = statements.collect();
+        if all.len() == unit.numbers.len()
+            && let Some(first) = all.first_mut()
+        {
+            first.head.start = unit.body.start;
+        }
+        all
     }
 }

@@ -18,7 +18,7 @@ use crate::check::engines::ReservedWords;
 use crate::check::problem::{Action, Circumstances, Fault, Findings, Object, Problem};
 use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::connection::TransactionMode;
-use crate::firebird::schema::{Name, Routine, Schema, Table, TriggerEvent, ValueClass};
+use crate::firebird::schema::{Name, Parameter, Routine, Schema, Table, TriggerEvent, ValueClass};
 use crate::firebird::session::{Depth, Effects};
 use crate::firebird::sql::{BodyStatementKind, Token, mentions_a_password, tokens};
 use crate::trial::{Pair, TestStatement};
@@ -67,9 +67,14 @@ pub fn try_suspects(
     {
         let object = Object::from(&unit.source.object);
         let missed = code.reached.missed_in(unit);
+        let fixed_text = sandbox.fixed.sources.text_of(&unit.source.object);
+        let is_edited = sandbox.fixed.edits.contains_key(&unit.source.object);
         for statement in 0..unit.body.statements.len() {
             let is_reached = missed.binary_search(&statement).is_err();
             let head = unit.head_of(statement);
+            if is_edited && !fixed_text.contains(head) {
+                continue;
+            }
             let mut conditions = unit.body.around(statement);
             if conditions.any(|(one, _)| {
                 unit.text()[one.head.clone()]
@@ -210,7 +215,7 @@ fn alone(schema: &Schema, unit: &CodeUnit, statement: usize) -> (String, Vec<(St
         }
         (BodyStatementKind::For, _) => (format!("for {head}\ndo suspend;"), None),
         (_, Some((word, result))) => {
-            let declared = format!("type of {}", schema.name_in_ddl(&result.domain));
+            let declared = type_of(schema, result);
             (
                 format!("{RESULT} = {}\n; suspend;", &head[word.end()..]),
                 Some(declared),
@@ -235,6 +240,15 @@ fn alone(schema: &Schema, unit: &CodeUnit, statement: usize) -> (String, Vec<(St
         values.collect::<String>()
     );
     (block, names)
+}
+
+/// A domain that Firebird made for a parameter is gone once a fix has altered the routine.
+fn type_of(schema: &Schema, parameter: &Parameter) -> String {
+    let own = parameter
+        .field
+        .in_sql()
+        .filter(|_| parameter.domain.own.starts_with("RDB$"));
+    own.unwrap_or_else(|| format!("type of {}", schema.name_in_ddl(&parameter.domain)))
 }
 
 struct BlockWriter<'a> {
@@ -342,7 +356,7 @@ impl BlockWriter<'_> {
                 let routine = self.routine?;
                 let mut parameters = routine.inputs.iter().chain(&routine.outputs);
                 let parameter = parameters.find(|one| one.name == own_name)?;
-                let declared = format!("type of {}", self.schema.name_in_ddl(&parameter.domain));
+                let declared = type_of(self.schema, parameter);
                 (declared, constant(parameter.field.class()))
             }
         };

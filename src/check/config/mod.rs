@@ -13,9 +13,11 @@ use anyhow::Result;
 
 use super::problem::Findings;
 use super::side::CheckPair;
+use crate::dataset::ResolvedEngine;
 use crate::firebird::config::Setting;
 use crate::firebird::config::databases::Databases;
 use crate::matrix::Block;
+use crate::trial::Pair;
 use review::ConfigReview;
 use rules::Majors;
 
@@ -39,7 +41,7 @@ pub fn check_config(
     databases: &DatabasesConf,
 ) -> Findings {
     let review = ConfigReview {
-        majors: majors_of(pair),
+        majors: majors_of(pair.as_ref().map(|side| side.resolved())),
         baseline_settings: &pair.baseline.resolved().spec.settings,
         engine_settings,
         databases: databases.0.as_ref(),
@@ -48,14 +50,14 @@ pub fn check_config(
     review.report()
 }
 
-pub fn suggest_config(pair: &CheckPair) -> Suggestion {
-    Suggestion::carry_over(&pair.engine.resolved().spec.settings, majors_of(pair))
+pub fn suggest_config(engines: Pair<&ResolvedEngine>) -> Suggestion {
+    Suggestion::carry_over(&engines.engine.spec.settings, majors_of(engines))
 }
 
-fn majors_of(pair: &CheckPair) -> Majors {
+fn majors_of(engines: Pair<&ResolvedEngine>) -> Majors {
     Majors {
-        baseline: pair.baseline.major(),
-        engine: pair.engine.major(),
+        baseline: engines.baseline.version().major(),
+        engine: engines.engine.version().major(),
     }
 }
 

@@ -245,6 +245,11 @@ impl<'a> Catalog<'a> {
         Ok(files)
     }
 
+    pub fn udfs(&self) -> Result<Vec<Name>> {
+        let udfs = "rdb$functions where rdb$module_name is not null";
+        self.names("rdb$function_name", udfs)
+    }
+
     /// The indices that a restore wanted to build and could not.
     pub fn unbuilt_indices(&self) -> Result<Vec<String>> {
         self.select("rdb$index_name", "rdb$indices where rdb$index_inactive = 3")

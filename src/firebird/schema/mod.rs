@@ -2,6 +2,8 @@
 
 mod catalog;
 mod dependencies;
+mod edits;
+pub mod guard;
 mod names;
 mod native;
 mod objects;
@@ -9,6 +11,7 @@ mod reading;
 mod sources;
 
 pub use catalog::{Catalog, OriginalFacts, ageing_script};
+pub use edits::edits_between;
 pub use names::{Name, ObjectId, ObjectKind};
 pub use native::{NativeObject, library_name};
 #[cfg(test)]
@@ -17,4 +20,6 @@ pub use objects::{
     Column, Constraint, Domain, External, Field, Index, IndexState, Mechanism, Parameter, Routine,
     RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger, TriggerEvent, ValueClass,
 };
-pub use sources::{Sources, StoredSource, names_a_system_table, query_of_the_first_position};
+pub use sources::{
+    SourceColumn, Sources, StoredSource, names_a_system_table, query_of_the_first_position,
+};

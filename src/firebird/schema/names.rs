@@ -33,6 +33,7 @@ words! {
         Constraint = "check constraint",
         Index = "index",
         Sequence = "sequence",
+        Exception = "exception",
     }
 }
 

@@ -1,7 +1,7 @@
 //! The routines and triggers that are native code, and the names by which `--allow` gives them.
 
 use super::names::ObjectId;
-use super::objects::{External, Schema};
+use super::objects::{External, Routine, Schema};
 use crate::firebird::config::databases::file_name;
 
 /// A routine or a trigger that is native code.
@@ -26,6 +26,12 @@ impl Schema {
                     external: external.as_ref()?,
                 })
             })
+    }
+}
+
+impl Routine {
+    pub fn is_a_udf(&self) -> bool {
+        self.external.as_ref().is_some_and(|one| one.is_udf)
     }
 }
 

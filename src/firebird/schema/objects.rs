@@ -404,6 +404,10 @@ impl Field {
         self.code == 16
     }
 
+    pub fn is_padded(&self) -> bool {
+        self.code == 14
+    }
+
     pub fn is_double(&self) -> bool {
         self.code == 27
     }

@@ -6,19 +6,37 @@ use itertools::Itertools;
 
 use super::names::{Name, ObjectId, ObjectKind};
 use super::objects::{Parameter, Routine, RoutineKind, Schema, Table};
-use crate::firebird::sql::{Token, tokens};
+use crate::firebird::sql::{Token, closed, string_literal, tokens};
 use crate::firebird::status::StatusVector;
 use crate::support::text::on_one_line;
 
 /// The name of what is made only to be rolled back.
 const NEW_NAME: &str = "FBLAB_RECOMPILED";
 
+/// The column of the system tables that has a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SourceColumn {
+    Procedure,
+    Function,
+    PackageHeader,
+    PackageBody,
+    Trigger,
+    View,
+    ComputedColumn,
+    ColumnDefault,
+    DomainDefault,
+    DomainCheck,
+    Check,
+    Index,
+}
+
 /// One piece of stored source. An object may have several.
 pub struct StoredSource<'a> {
     pub object: ObjectId,
+    pub column: SourceColumn,
     /// `None` if the source has been removed from the database.
     pub text: Option<&'a str>,
-    /// What stands before the text in DDL. The head is one line, so the engine counts the text's lines.
+    /// What stands before the text in DDL. This head is one line, so the engine counts the text's lines.
     head: String,
     /// The head that replaces the object's own code, if there is one.
     head_of_alter: Option<String>,
@@ -33,6 +51,31 @@ impl StoredSource<'_> {
     pub fn alter_to(&self, text: &str) -> Option<String> {
         Some(format!("{} {text}", self.head_of_alter.as_ref()?))
     }
+
+    /// The head of DDL that changes nothing of the object but this source. An index has none.
+    pub fn head_to_replace(&self, schema: &Schema) -> Option<String> {
+        let ObjectId { name, member, .. } = &self.object;
+        let own = schema.name_in_ddl(name);
+        match self.column {
+            SourceColumn::PackageHeader => Some(self.head.clone()),
+            SourceColumn::ComputedColumn => {
+                let mut columns = schema.tables.get(name)?.columns.iter();
+                let column = columns.find(|one| Some(&one.name) == member.as_ref())?;
+                let (member, kind) = (schema.member_in_ddl(&column.name), column.field.in_sql()?);
+                Some(format!(
+                    "alter table {own} alter {member} type {kind} computed by"
+                ))
+            }
+            SourceColumn::Check => {
+                let check = schema.checks.iter().find(|one| one.name == *name)?;
+                let table = schema.name_in_ddl(&check.table);
+                Some(format!(
+                    "alter table {table} drop constraint {own}, add constraint {own}"
+                ))
+            }
+            _ => self.head_of_alter.clone(),
+        }
+    }
 }
 
 /// All stored sources of a schema.
@@ -40,6 +83,7 @@ pub struct Sources<'a> {
     pub all: Vec<StoredSource<'a>>,
     /// Each object's last source, which for a package is that of its body.
     by_object: HashMap<ObjectId, &'a str>,
+    first_indices: HashMap<ObjectId, usize>,
 }
 
 impl<'a> Sources<'a> {
@@ -58,10 +102,25 @@ impl<'a> Sources<'a> {
             .sources
             .iter()
             .map(|one| (one.object.clone(), one.text.unwrap_or_default()));
+        let indices = list.sources.iter().enumerate().rev();
         Self {
             by_object: texts.collect(),
+            first_indices: indices.map(|(at, one)| (one.object.clone(), at)).collect(),
             all: list.sources,
         }
+    }
+
+    /// The source that stands for one of another schema's.
+    pub fn counterpart(&self, other: &StoredSource) -> Option<&StoredSource<'a>> {
+        self.find(&other.object, other.column)
+    }
+
+    pub fn find(&self, object: &ObjectId, column: SourceColumn) -> Option<&StoredSource<'a>> {
+        let &first = self.first_indices.get(object)?;
+        let mut own = self.all[first..]
+            .iter()
+            .take_while(|one| one.object == *object);
+        own.find(|one| one.column == column)
     }
 
     pub fn text_of(&self, object: &ObjectId) -> &'a str {
@@ -126,19 +185,25 @@ struct SourceList<'a> {
 
 impl<'a> SourceList<'a> {
     /// For a head that changes the object itself.
-    fn add(&mut self, object: ObjectId, head: String, text: &'a Option<String>) {
-        self.add_with_heads(object, head.clone(), Some(head), text);
+    fn add(
+        &mut self,
+        (object, column): (ObjectId, SourceColumn),
+        head: String,
+        text: &'a Option<String>,
+    ) {
+        self.add_with_heads((object, column), head.clone(), Some(head), text);
     }
 
     fn add_with_heads(
         &mut self,
-        object: ObjectId,
+        (object, column): (ObjectId, SourceColumn),
         head: String,
         head_of_alter: Option<String>,
         text: &'a Option<String>,
     ) {
         self.sources.push(StoredSource {
             object,
+            column,
             text: text.as_deref(),
             head,
             head_of_alter,
@@ -153,7 +218,11 @@ impl<'a> SourceList<'a> {
         for routine in &self.schema.routines {
             if routine.package.is_none() && routine.external.is_none() {
                 let (head, alter) = (self.routine_head(routine), self.head_of_alter(routine));
-                self.add_with_heads(routine.id(), head, alter, &routine.source);
+                let column = match routine.kind {
+                    RoutineKind::Function => SourceColumn::Function,
+                    _ => SourceColumn::Procedure,
+                };
+                self.add_with_heads((routine.id(), column), head, alter, &routine.source);
             }
         }
     }
@@ -175,38 +244,43 @@ impl<'a> SourceList<'a> {
     }
 
     fn head_of_alter(&self, routine: &Routine) -> Option<String> {
-        let list = |parameters: &[Parameter]| -> Option<String> {
-            let declarations = parameters.iter().map(|parameter| {
-                let name = self.schema.member_in_ddl(&parameter.name);
-                let default = without_comments(parameter.default_source.as_deref().unwrap_or(""));
-                Some(format!(
-                    "{name} {} {default}",
-                    self.declared_type(parameter)?
-                ))
-            });
-            let declarations = declarations.collect::<Option<Vec<_>>>()?.join(", ");
-            Some(match parameters {
-                [] => declarations,
-                _ => format!("({declarations})"),
-            })
-        };
-        let (name, inputs) = (self.name(&routine.name), list(&routine.inputs)?);
+        let (name, inputs) = (
+            self.name(&routine.name),
+            self.declarations(&routine.inputs)?,
+        );
         Some(match (routine.kind, routine.outputs.first()) {
             (RoutineKind::Function, result) => {
                 let result = self.declared_type(result?)?;
                 let kind = if routine.is_deterministic {
-                    "deterministic"
+                    " deterministic"
                 } else {
                     ""
                 };
-                format!("alter function {name} {inputs} returns {result} {kind} as")
+                format!("alter function {name}{inputs}\nreturns {result}{kind}\nas")
             }
-            (_, None) => format!("alter procedure {name} {inputs} as"),
+            (_, None) => format!("alter procedure {name}{inputs}\nas"),
             (_, Some(_)) => {
-                let outputs = list(&routine.outputs)?;
-                format!("alter procedure {name} {inputs} returns {outputs} as")
+                let outputs = self.declarations(&routine.outputs)?;
+                format!("alter procedure {name}{inputs}\nreturns{outputs}\nas")
             }
         })
+    }
+
+    /// One parameter on each line. A default's source may end in a comment.
+    fn declarations(&self, parameters: &[Parameter]) -> Option<String> {
+        if parameters.is_empty() {
+            return Some(String::new());
+        }
+        let mut lines = Vec::new();
+        for parameter in parameters {
+            let name = self.schema.member_in_ddl(&parameter.name);
+            let mut line = format!("  {name} {}", self.declared_type(parameter)?);
+            if let Some(default) = &parameter.default_source {
+                line += &format!(" {}", closed(default));
+            }
+            lines.push(line);
+        }
+        Some(format!(" (\n{})", lines.join(",\n")))
     }
 
     fn declared_type(&self, parameter: &Parameter) -> Option<String> {
@@ -250,14 +324,14 @@ impl<'a> SourceList<'a> {
             let name = self.name(&package.name);
             // A new header would leave the package without its body.
             self.add_with_heads(
-                id.clone(),
+                (id.clone(), SourceColumn::PackageHeader),
                 format!("alter package {name} as"),
                 None,
                 &package.header,
             );
             if package.has_body {
                 self.add(
-                    id,
+                    (id, SourceColumn::PackageBody),
                     format!("recreate package body {name} as"),
                     &package.body,
                 );
@@ -265,11 +339,7 @@ impl<'a> SourceList<'a> {
         }
         for trigger in schema.triggers.iter().filter(|one| one.external.is_none()) {
             let head = format!("alter trigger {}", self.name(&trigger.name));
-            self.add(
-                ObjectKind::Trigger.named(&trigger.name),
-                head,
-                &trigger.source,
-            );
+            self.add((trigger.id(), SourceColumn::Trigger), head, &trigger.source);
         }
     }
 
@@ -282,7 +352,12 @@ impl<'a> SourceList<'a> {
             let columns = names.collect::<Vec<_>>().join(", ");
             let head = format!("create view {NEW_NAME} ({columns}) as");
             let alter = format!("alter view {} ({columns}) as", self.name(&table.name));
-            self.add_with_heads(table.id(), head, Some(alter), &table.view_source);
+            self.add_with_heads(
+                (table.id(), SourceColumn::View),
+                head,
+                Some(alter),
+                &table.view_source,
+            );
             return;
         }
         let name = self.name(&table.name);
@@ -292,13 +367,22 @@ impl<'a> SourceList<'a> {
                 let head = format!("alter table {name} add {NEW_NAME} computed by");
                 let own = self.schema.member_in_ddl(&column.name);
                 let alter = format!("alter table {name} alter {own} computed by");
-                self.add_with_heads(id, head, Some(alter), &column.computed_source);
+                self.add_with_heads(
+                    (id, SourceColumn::ComputedColumn),
+                    head,
+                    Some(alter),
+                    &column.computed_source,
+                );
             } else if column.default_source.is_some() {
                 let head = format!(
                     "alter table {name} alter {} set",
                     self.schema.member_in_ddl(&column.name)
                 );
-                self.add(id, head, &column.default_source);
+                self.add(
+                    (id, SourceColumn::ColumnDefault),
+                    head,
+                    &column.default_source,
+                );
             }
         }
     }
@@ -309,11 +393,15 @@ impl<'a> SourceList<'a> {
             let id = ObjectKind::Domain.named(&domain.name);
             let head = format!("alter domain {}", self.name(&domain.name));
             if domain.default_source.is_some() {
-                self.add(id.clone(), format!("{head} set"), &domain.default_source);
+                self.add(
+                    (id.clone(), SourceColumn::DomainDefault),
+                    format!("{head} set"),
+                    &domain.default_source,
+                );
             }
             if domain.has_check {
                 self.add(
-                    id,
+                    (id, SourceColumn::DomainCheck),
                     format!("{head} drop constraint add"),
                     &domain.check_source,
                 );
@@ -322,7 +410,10 @@ impl<'a> SourceList<'a> {
         for check in &schema.checks {
             let head = format!("alter table {} add", self.name(&check.table));
             self.add(
-                ObjectKind::Constraint.named(&check.name),
+                (
+                    ObjectKind::Constraint.named(&check.name),
+                    SourceColumn::Check,
+                ),
                 head,
                 &check.source,
             );
@@ -331,7 +422,7 @@ impl<'a> SourceList<'a> {
             let table = self.name(&index.table);
             let head = format!("create index {NEW_NAME} on {table} computed by");
             self.add_with_heads(
-                ObjectKind::Index.named(&index.name),
+                (ObjectKind::Index.named(&index.name), SourceColumn::Index),
                 head,
                 None,
                 &index.expression_source,
@@ -357,16 +448,18 @@ fn without_comments(source: &str) -> String {
 /// Gives the start of a routine's or a trigger's debug information as text. Its first three numbers
 /// are an offset, and the line and the column at which the code starts in the DDL that made it.
 pub fn query_of_the_first_position(id: &ObjectId) -> String {
-    let literal = |name: &str| format!("'{}'", name.replace('\'', "''"));
     let kind = id.kind.word();
     let condition = match (&id.member, id.kind) {
         (Some(member), _) => format!(
             "{} and rdb$package_name = {}",
-            literal(member),
-            literal(&id.name.own)
+            string_literal(member),
+            string_literal(&id.name.own)
         ),
-        (None, ObjectKind::Trigger) => literal(&id.name.own),
-        (None, _) => format!("{} and rdb$package_name is null", literal(&id.name.own)),
+        (None, ObjectKind::Trigger) => string_literal(&id.name.own),
+        (None, _) => format!(
+            "{} and rdb$package_name is null",
+            string_literal(&id.name.own)
+        ),
     };
     format!(
         "select cast(substring(t from position('BLR offset' in t) for 120) as varchar(120)) \

@@ -70,7 +70,13 @@ pub struct Script {
 
 impl Script {
     pub fn read(path: &Path) -> Result<Self> {
-        let saved = SavedText::of(&text::read_bytes(path, MAX_SCRIPT_BYTES, "an SQL script")?);
+        let bytes = text::read_bytes(path, MAX_SCRIPT_BYTES, "an SQL script")?;
+        Self::of_bytes(path, &bytes)
+    }
+
+    /// `path` only gives the script its name.
+    pub fn of_bytes(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let saved = SavedText::of(bytes);
         let mut statement_count = 0;
         let mut has_modes = false;
         let mut splitter = split(&saved.text);

@@ -18,5 +18,6 @@ pub use secrets::{
     without_strings,
 };
 pub use tokens::{
-    Token, TokenKind, enclosed_length, name_in_dialect, q_string_length, quoted_name, tokens,
+    Token, TokenKind, closed, enclosed_length, name_in_dialect, q_string_length, quoted_name,
+    string_literal, tokens,
 };

@@ -186,6 +186,17 @@ pub fn enclosed_length(text: &str, open: &str, close: &str) -> Option<usize> {
     Some(open.len() + inside + close.len())
 }
 
+/// The text, with a line break after it if it ends in a comment.
+pub fn closed(sql: &str) -> String {
+    let sql = sql.trim_ascii();
+    let end = tokens(sql).last().map_or(0, |last| last.end());
+    format!("{sql}{}", if end < sql.len() { "\n" } else { "" })
+}
+
+pub fn string_literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 /// For dialect 3.
 pub fn quoted_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))

@@ -30,6 +30,8 @@ pub enum Feature {
     Schemas,
     /// `TempCacheLimit` applies to each database, and not to the process.
     TempCachePerDatabase,
+    /// `SQL SECURITY` of a routine.
+    SqlSecurity,
     /// `gbak -zip`.
     ZippedBackups,
 }
@@ -47,6 +49,7 @@ impl Feature {
             | Self::GcPolicyInAnyCase
             | Self::IncludeData
             | Self::NoUdfs
+            | Self::SqlSecurity
             | Self::TempCachePerDatabase
             | Self::ZippedBackups => 4,
             Self::DirectIo
@@ -78,9 +81,15 @@ const RESERVED_SINCE: [(u32, &str); 2] = [
     ),
 ];
 
+/// The words, in capitals, that a version after `from` and up to `to` reserved.
+pub fn reserved_between(from: u32, to: u32) -> impl Iterator<Item = &'static str> {
+    let crossed = RESERVED_SINCE
+        .iter()
+        .filter(move |(since, _)| (from + 1..=to).contains(since));
+    crossed.flat_map(|(_, words)| words.split(' '))
+}
+
 /// Whether a version after `major` reserved a word, which is given in capitals.
 pub fn is_reserved_after(major: u32, word: &str) -> bool {
-    let later = RESERVED_SINCE.iter().filter(|(since, _)| *since > major);
-    let mut words = later.flat_map(|(_, words)| words.split(' '));
-    words.any(|reserved| reserved == word)
+    reserved_between(major, u32::MAX).any(|reserved| reserved == word)
 }

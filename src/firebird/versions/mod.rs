@@ -7,6 +7,6 @@ pub mod keys;
 mod number;
 mod series;
 
-pub use features::{Feature, is_reserved_after};
+pub use features::{Feature, is_reserved_after, reserved_between};
 pub use number::{Build, ClientVersion, Release, Version};
 pub use series::{NEWEST_LISTED_MAJOR, OLDEST_MAJOR, Ods, Series};

@@ -122,9 +122,11 @@ impl Runner for EngineRunner<'_> {
             return Ok(Measured::skipped(run, reason));
         }
         let master = match needs.input {
-            Input::OldEnginesCopy => self
-                .builder
-                .master(recipe, self.lab.old_engine(order.engine))?,
+            Input::OldEnginesCopy => {
+                let production = recipe.before_the_upgrade(&self.lab.engines)?;
+                let old_engine = self.lab.old_engine(order.engine);
+                self.builder.master(&production, old_engine)?
+            }
             _ => own_master,
         };
 
@@ -233,7 +235,7 @@ impl EngineRunner<'_> {
                 let copy = self.fresh_copy(master, order.case.cache, &mut progress)?;
                 Ok((copy.to_path_buf(), Some(copy)))
             }
-            Input::Backup => Ok((self.builder.backup(recipe)?, None)),
+            Input::Backup => Ok((self.builder.backup_for(recipe, order.engine)?, None)),
         }
     }
 

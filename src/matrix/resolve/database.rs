@@ -11,7 +11,7 @@ use crate::firebird::config::databases::Databases;
 use crate::firebird::job::RestoreSwitch;
 use crate::matrix::file::MatrixFile;
 use crate::matrix::names::name_from_file;
-use crate::matrix::plan::{Block, DatabaseSpec, Origin};
+use crate::matrix::plan::{Block, DatabaseSpec, FixScripts, Origin};
 use crate::matrix::schema::{RawDatabase, RawDatabaseEntry, RawGenerate, RawGenerateEntry};
 use crate::matrix::values::{ShortOrLong, value, values};
 use crate::support::units::{Bytes, GB, MB};
@@ -103,16 +103,29 @@ fn resolve(
         forced_writes: value(database.forced_writes),
     };
     let header_settings = common::resolve_header(file, at, &header)?;
-    let prepare = match value(database.prepare) {
-        Some(typed) => Some(file.script(&format!("{at}.prepare"), &typed)?),
-        None => None,
+    let script = |key: &str, typed: Option<String>| {
+        let read = typed.map(|typed| file.script(&format!("{at}.{key}"), &typed));
+        read.transpose()
     };
+    let prepare = script("prepare", value(database.prepare))?;
+    let fix = FixScripts {
+        before: script("fix", value(database.fix))?,
+        after: script("fix_after", value(database.fix_after))?,
+    };
+    if !is_restored && fix.before.is_some() {
+        return Err(file.fault(
+            at,
+            "`fix` runs before a backup, and `files:` are copied as they are",
+            "Use `source:`, or give the script as `fix_after`.",
+        ));
+    }
     Ok(DatabaseSpec {
         name: value(database.name).unwrap_or_else(|| default_name(&origin)),
         origin,
         header_settings,
         age: age.unwrap_or(needs_garbage && is_restored),
         prepare,
+        fix,
         restore_switches,
         series: value(database.series),
         block: Block::default(),

@@ -43,6 +43,13 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
     let entries_of_databases = matrix.databases.items;
     let databases =
         database::resolve_all(file, entries_of_databases, needs_garbage, listed.as_ref())?;
+    let has_a_fix = databases.iter().any(|one| !one.fix.is_empty());
+    if has_a_fix && engines.iter().all(|engine| engine.baseline.is_none()) {
+        let cause = "a fix is for an engine that has a baseline, and no engine here has one";
+        let remedy = "Name production's engine first, and then the new one. `prepare` runs a \
+                      script on every engine.";
+        return Err(file.fault("databases", cause, remedy));
+    }
     let storage = storage(file, entries(matrix.storage))?;
     let timeout = timeout(file, value(matrix.timeout))?;
     let rounds = rounds(file, value(matrix.rounds))?;
