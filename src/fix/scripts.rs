@@ -161,9 +161,8 @@ impl ScriptWriter<'_> {
                 "It is for the new server, after the restore. Each of its fixes was proven on a copy, against {baseline}."
             ),
             (ScriptFile::Undo, None) => "It is for the old server, and takes fix.sql back.".to_owned(),
-            (ScriptFile::Review, _) => "Nothing in it is proven, or decided. Read it, and delete what you do not want. \
-                It follows the other scripts, and `fblab check --fix-after` tries a script that has them both."
-                .to_owned(),
+            (ScriptFile::Review, _) => "It has what fblab could not prove, and what only you can decide. Read it, and delete what you do \
+                not want. It comes after the other scripts.".to_owned(),
         });
         if is_empty {
             lines.push("It has nothing to do.".to_owned());

@@ -155,6 +155,7 @@ pub fn prepare_dynamic_sql(
                 // The baseline prepares the text that a fix has replaced, if there is one.
                 let unchanged = own.baseline.iter().find(|old| old.text == statement.text);
                 let old = unchanged.or(own.baseline.get(index).filter(|_| are_as_many));
+                let old = old.filter(|old| old.is_whole == statement.is_whole);
                 let old = old.or((!statement.is_whole).then_some(&statement));
                 statements
                     .baseline

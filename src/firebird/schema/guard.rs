@@ -125,7 +125,8 @@ impl GuardedPart {
                 .to_owned(),
             Self::Source(SourceColumn::ComputedColumn) => format!("hash({TYPE})\n        from {COLUMN}"),
             Self::Udf => format!(
-                "hash(trim(u.rdb$entrypoint) || ' ' || f.rdb$mechanism || ' ' || {TYPE})
+                "hash(trim(u.rdb$module_name) || ' ' || trim(u.rdb$entrypoint) || ' ' ||
+          f.rdb$mechanism || ' ' || {TYPE})
         from rdb$functions u join rdb$function_arguments f on f.rdb$function_name = u.rdb$function_name
         where u.rdb$function_name = :name and u.rdb$module_name is not null and f.rdb$package_name is null
         order by f.rdb$argument_position"

@@ -380,7 +380,7 @@ impl Field {
             26 => exact("int128", 38),
             27 => exact("double precision", 15),
             14 => format!("char({length}) character set {charset}"),
-            37 => format!("varchar({length}) character set {charset}"),
+            37 | 40 => format!("varchar({length}) character set {charset}"),
             261 if self.is_text_blob => format!("blob sub_type 1 character set {charset}"),
             261 => format!("blob sub_type {}", self.sub_type),
             code => match code {
