@@ -151,7 +151,11 @@ fn is_worth_curing(problem: &Problem) -> bool {
 }
 
 fn is_the_same(old: &Problem, new: &Problem) -> bool {
-    old.object == new.object && old.fault.kind() == new.fault.kind() && old.change() == new.change()
+    let are_notes = [old, new].map(|one| one.grade() == Grade::Note);
+    are_notes[0] == are_notes[1]
+        && old.object == new.object
+        && old.fault.kind() == new.fault.kind()
+        && old.change() == new.change()
 }
 
 fn standing(problem: &Problem, without: &Examination, affected: &Affected) -> WithTheFix {

@@ -35,6 +35,8 @@ pub struct UnprovenStatement {
     /// The bytes of the baseline's source that it has, without the statements inside it.
     pub head: Range<usize>,
     pub place: SourcePlace,
+    /// Whether it may have run, in code that the baseline cannot compile with marks.
+    pub is_unmarked: bool,
 }
 
 pub struct Problem {

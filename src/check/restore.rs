@@ -225,9 +225,9 @@ impl Restores {
                 .report
                 .rejection(Rejected::Index, &name.own)
                 .is_some();
-            let is_of_the_fix = has_a_fix
-                && before.state != IndexState::Inactive
-                && matches!(state, None | Some(IndexState::Inactive));
+            let is_turned_off =
+                state == Some(IndexState::Inactive) && before.state != IndexState::Inactive;
+            let is_of_the_fix = has_a_fix && (state.is_none() || is_turned_off);
             if !is_rejected && !is_of_the_fix && state != Some(IndexState::Active) {
                 let fault = Fault::InactiveIndex {
                     table: before.table.clone(),

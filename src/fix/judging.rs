@@ -6,7 +6,7 @@ use std::iter::once;
 use itertools::Itertools;
 
 use super::step::{Status, Step, Work};
-use crate::changes::Edit;
+use crate::changes::{Edit, reserved_word};
 use crate::check::{Affected, Examination, Fault, Object, Problem};
 use crate::firebird::schema::{ObjectKind, SourceColumn};
 use crate::results::{Grade, ProblemKind, WithTheFix};
@@ -184,21 +184,32 @@ fn has_run(step: &Step, check: &Examination) -> bool {
             columns.any(|one| one.domain == step.object.name && one.default_source.is_none())
                 && gets_rows(&table.name)
         }),
-        // The statements say which of a package's routines have run.
+        // The statements say which of a package's routines have run, if they could be marked.
         SourceColumn::PackageBody => {
-            check.has_run_code && check.findings.unproven.contains_key(&step.object)
+            let mut unproven = check
+                .findings
+                .unproven
+                .get(&step.object)
+                .into_iter()
+                .flatten();
+            check.has_run(&Object::from(&step.object))
+                || (check.has_run_code && !unproven.any(|one| one.is_unmarked))
         }
         _ => check.has_run(&Object::from(&step.object)),
     }
 }
 
+/// Code from before the baseline's version may not compile there for the very word that is quoted.
+/// That it has run must then be enough.
 fn is_unreached(edit: &Edit, column: SourceColumn, step: &Step, check: &Examination) -> bool {
-    let mut unproven = check
+    let unproven = check
         .findings
         .unproven
         .get(&step.object)
         .into_iter()
         .flatten();
+    let mut unproven =
+        unproven.filter(|one| !(one.is_unmarked && *step.change == reserved_word::CHANGE));
     column != SourceColumn::PackageHeader
         && unproven.any(|one| (one.head.start..=one.head.end).contains(&edit.range.start))
 }

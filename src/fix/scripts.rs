@@ -11,6 +11,7 @@ use super::step::{ScriptFile, Status, Step, Work};
 use super::survey::Survey;
 use crate::changes::unicode_fss_length::length_of;
 use crate::changes::{Edit, edited};
+use crate::firebird::charset::Charset;
 use crate::firebird::schema::guard::{self, ForbiddenRows, Guarded, GuardedPart, MISSING};
 use crate::firebird::schema::{Column, ObjectId, Schema, SourceColumn, Sources};
 use crate::firebird::sql::{TokenKind, closed, executed_texts, string_literal, tokens};
@@ -76,11 +77,18 @@ impl ScriptWriter<'_> {
         for (guarded, known) in expected {
             by_object.entry(guarded).or_default().extend(known);
         }
-        let forbidden = entries
+        let statements = entries
+            .iter()
+            .filter_map(|entry| entry.sql.as_deref())
+            .join("\n");
+        let charset = self.survey.charset_for(&statements);
+        let other_charset =
+            (!statements.is_ascii()).then(|| ForbiddenRows::of_another_charset(&charset));
+        let own = entries
             .iter_mut()
-            .filter_map(|entry| entry.forbidden.take())
-            .collect_vec();
-        if !by_object.is_empty() {
+            .filter_map(|entry| entry.forbidden.take());
+        let forbidden = other_charset.into_iter().chain(own).collect_vec();
+        if !by_object.is_empty() || !forbidden.is_empty() {
             let guard = Entry {
                 comment: vec![GUARD.to_owned()],
                 sql: Some(guard::guard(&Vec::from_iter(by_object), &forbidden)),
@@ -88,25 +96,25 @@ impl ScriptWriter<'_> {
             };
             entries.insert(0, guard);
         }
-        self.laid_out(&self.introduction(file, entries.is_empty()), entries)
+        let introduction = self.introduction(file, &charset, entries.is_empty());
+        self.laid_out(&introduction, &charset, entries)
     }
 
-    fn laid_out(&self, introduction: &[String], entries: Vec<Entry>) -> WrittenScript {
+    fn laid_out(
+        &self,
+        introduction: &[String],
+        charset: &Charset,
+        entries: Vec<Entry>,
+    ) -> WrittenScript {
         let introduction = comment(introduction);
         let texts = entries
             .iter()
             .map(|entry| (comment(&entry.comment), entry.sql.as_deref().map(closed)));
         let texts = texts.collect_vec();
-        let statements = texts
+        let pieces = texts
             .iter()
-            .filter_map(|(_, sql)| sql.as_deref())
-            .join("\n");
-        let charset = self.survey.charset_for(&statements);
-        let all = charset.encode(
-            &texts
-                .iter()
-                .fold(introduction.clone() + &statements, |all, one| all + &one.0),
-        );
+            .flat_map(|(comment, sql)| [comment].into_iter().chain(sql));
+        let all = charset.encode(&pieces.chain([&introduction]).join("\n"));
         let mut terminator = "^".to_owned();
         while memchr::memmem::find(&all, terminator.as_bytes()).is_some() {
             terminator.push('^');
@@ -137,7 +145,7 @@ impl ScriptWriter<'_> {
         }
     }
 
-    fn introduction(&self, file: ScriptFile, is_empty: bool) -> Vec<String> {
+    fn introduction(&self, file: ScriptFile, charset: &Charset, is_empty: bool) -> Vec<String> {
         let Upgrading {
             database,
             baseline,
@@ -169,7 +177,7 @@ impl ScriptWriter<'_> {
         } else {
             lines.push(RUN_IT.to_owned());
             lines.push(format!(
-                "  isql -nodbtriggers -user SYSDBA -i {file} DATABASE"
+                "  isql -nodbtriggers -user SYSDBA -ch {charset} -i {file} DATABASE"
             ));
         }
         lines

@@ -17,8 +17,7 @@ mod engines;
 #[cfg(target_os = "linux")]
 mod exits;
 mod faults;
-#[cfg(target_os = "linux")]
-mod fix_edits;
+mod fix;
 mod fixtures;
 mod fleets;
 mod gates;

@@ -78,6 +78,7 @@ impl<'a> StoredCode<'a> {
         let statements = indices.map(|index| UnprovenStatement {
             head: unit.body.statements[index].head.clone(),
             place: unit.place_of(index),
+            is_unmarked: !self.is_marked(unit),
         });
         let mut all: Vec<UnprovenStatement> = statements.collect();
         if all.len() == unit.numbers.len()

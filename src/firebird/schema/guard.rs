@@ -71,6 +71,20 @@ pub struct ForbiddenRows {
     pub reason: String,
 }
 
+impl ForbiddenRows {
+    /// With the database on its command line, isql has connected before it reads SET NAMES.
+    pub fn of_another_charset(charset: &Charset) -> Self {
+        Self {
+            query: format!(
+                "select 1 from mon$attachments join rdb$character_sets on rdb$character_set_id = mon$character_set_id
+    where mon$attachment_id = current_connection and rdb$character_set_name <> {}",
+                string_literal(charset.name())
+            ),
+            reason: format!("This connection would spoil the letters of the script. Start isql with -ch {charset}."),
+        }
+    }
+}
+
 /// How the system tables give one part. The SQL has `:name` and `:member`.
 struct Lookup {
     word: &'static str,

@@ -1,4 +1,4 @@
--- Has each problem that `fblab fix` mends without a UDF library. fix.rs stores it in WIN1251 with CR LF.
+-- Has each problem that `fblab fix` mends without a UDF library. The test stores it in WIN1251.
 create domain short_code varchar(4) character set unicode_fss not null;
 create domain opened_on date default 'March 5, 2024';
 create table article (
@@ -114,6 +114,7 @@ grant execute on procedure add_note to clerk;
 grant execute on package billing to clerk;
 grant select, update (place) on places to clerk;
 grant select on article to package billing;
+grant select on article to clerk;
 grant insert on journal to clerk;
 grant insert on journal to procedure add_note;
 commit;
