@@ -146,6 +146,7 @@ pub(super) mod examples {
             name: name.to_owned(),
             domain: Name::default(),
             field: Field {
+                bytes_per_character: 1,
                 code,
                 sub_type: 0,
                 is_text_blob: false,

@@ -1,8 +1,9 @@
 //! UDFs are off by default, and Firebird's own libraries of them are no longer shipped.
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
-use super::{udf_hides_built_in, udf_replacements};
+use super::udf_hides_built_in;
 use crate::firebird::constants::{isc_funnotdef, isc_modnotfound};
+use crate::firebird::schema::library_name;
 use crate::firebird::status::StatusVector;
 use crate::firebird::versions::Feature;
 
@@ -43,7 +44,7 @@ pub static CHANGE: Change = Change {
     },
 };
 
-/// The remedy for a UDF that fblab cannot replace.
+/// The remedy for a UDF that has no built-in replacement.
 pub const OWN_LIBRARY: &str = "Rewrite it as a PSQL function or a UDR. To keep the library, copy it \
     to the new server and set `UdfAccess = Restrict UDF`. To check that here, give it to the \
     engines with --add-file.";
@@ -69,73 +70,258 @@ fn missing_udf<'a>(failed: &FailedSql<'a>) -> Option<&'a str> {
     (lacks_a_udf(failed.status) && change_behind(failed.status) == &CHANGE).then_some("")
 }
 
-const FIX: &str = "`fblab fix` writes a PSQL function to replace it. A built-in function is seldom \
-    the same. For NULL it gives NULL, where the UDF may take 0 or an empty text. It does not cast \
-    its arguments to the declared types, and it counts characters, not bytes.";
+// What follows is the nearest built-in for each function of ib_udf and fbudf.
 
-/// Further ways in which the nearest built-in differs, by the UDFs' entry points.
-const DIFFERENCES: &[(&[&str], &str)] = &[
-    (
-        &["IB_UDF_abs", "IB_UDF_ceiling", "IB_UDF_floor", "IB_UDF_mod"],
-        "For an integer the built-in gives an integer, so a division of its result has no fraction.",
+const FIX: &str = "Or let `fblab fix` write a PSQL function with the UDF's results.";
+const OUT_OF_RANGE: &str = "It raises an error where the result is not a finite number.";
+const EXACT_RESULT: &str = "For an exact number it gives an integer, not DOUBLE PRECISION.";
+const INTEGER_DIVISION: &str =
+    "For integers it gives an integer, not DOUBLE PRECISION, and raises an error if b is 0.";
+const CHARACTERS: &str = "It counts characters, not bytes.";
+const PADDING: &str = "It counts characters, not bytes, and raises an error for a negative length.";
+const NULL_AS_SECOND: &str = "If b is NULL it gives a, and the UDF gives NULL.";
+const TIME_OF_A_DATE: &str =
+    "For a DATE, write CAST(t AS TIMESTAMP), or the time that is added is lost.";
+const NULLS_OF_IB_UDF: &str = "For NULL it gives NULL, where the UDF takes 0 or an empty text \
+    unless it is declared with NULL.";
+const NULLS_OF_FBUDF: &str = "For NULL it gives NULL, where the UDF may take 0.";
+const DECLARED_TYPES: &str = "The UDF casts its arguments to their declared types first, and the \
+    built-in does not.";
+
+/// An expression that does a UDF's work. Its arguments are named in the UDF's order.
+struct BuiltIn {
+    entry_point: &'static str,
+    expression: &'static str,
+    difference: Option<&'static str>,
+}
+
+/// A function of fbudf that lives on in the `udf_compat` library.
+struct Compatible {
+    entry_point: &'static str,
+    signature: &'static str,
+    routine: &'static str,
+}
+
+const IB_UDF: &[BuiltIn] = &[
+    differs(
+        "IB_UDF_abs",
+        "ABS(x)",
+        "For an integer it gives an integer, so ABS(-7) / 2 is 3, not 3.5.",
     ),
-    (
-        &["IB_UDF_ascii_char", "IB_UDF_ascii_val"],
-        "The built-in has only the codes from 0 to 255, and the UDF also has negative ones.",
+    differs("IB_UDF_acos", "ACOS(x)", OUT_OF_RANGE),
+    differs(
+        "IB_UDF_ascii_char",
+        "ASCII_CHAR(n)",
+        "It raises an error outside 0 to 255.",
     ),
-    (
-        &["IB_UDF_lower"],
-        "LOWER also changes letters outside A to Z.",
+    differs(
+        "IB_UDF_ascii_val",
+        "ASCII_VAL(s)",
+        "It is never negative, and raises an error for a character of several bytes.",
     ),
-    (
-        &["IB_UDF_lpad", "IB_UDF_rpad", "IB_UDF_substrlen", "right"],
-        "The built-in raises an error for a negative length.",
+    differs("IB_UDF_asin", "ASIN(x)", OUT_OF_RANGE),
+    plain("IB_UDF_atan", "ATAN(x)"),
+    differs(
+        "IB_UDF_atan2",
+        "ATAN2(y, x)",
+        "It raises an error if both are 0.",
     ),
-    (
-        &["IB_UDF_substr"],
-        "The UDF's third argument is the last position, not a length as in SUBSTRING.",
+    plain("IB_UDF_bin_and", "BIN_AND(a, b)"),
+    plain("IB_UDF_bin_or", "BIN_OR(a, b)"),
+    plain("IB_UDF_bin_xor", "BIN_XOR(a, b)"),
+    differs("IB_UDF_ceiling", "CEILING(x)", EXACT_RESULT),
+    plain("IB_UDF_cos", "COS(x)"),
+    plain("IB_UDF_cosh", "COSH(x)"),
+    differs("IB_UDF_cot", "COT(x)", OUT_OF_RANGE),
+    differs(
+        "IB_UDF_div",
+        "a / b",
+        "It does not round its arguments to integers, so 7.5 / 2 is 3.7, not 4. It raises an \
+         error if b is 0.",
     ),
-    (
-        &["iNullIf", "dNullIf", "sNullIf"],
-        "If b is NULL, NULLIF(a, b) gives a, and the UDF gives NULL.",
+    differs("IB_UDF_floor", "FLOOR(x)", EXACT_RESULT),
+    plain("IB_UDF_frac", "x - TRUNC(x)"),
+    differs("IB_UDF_ln", "LN(x)", OUT_OF_RANGE),
+    differs("IB_UDF_log", "LOG(base, x)", OUT_OF_RANGE),
+    differs("IB_UDF_log10", "LOG10(x)", OUT_OF_RANGE),
+    differs(
+        "IB_UDF_lower",
+        "LOWER(s)",
+        "It also changes letters outside A to Z.",
     ),
-    (
-        &["addMilliSecond", "addSecond", "addMinute", "addHour"],
-        "For a DATE, DATEADD loses the time that is added.",
+    differs("IB_UDF_lpad", "LPAD(s, n, pad)", PADDING),
+    plain("IB_UDF_ltrim", "TRIM(LEADING FROM s)"),
+    differs("IB_UDF_mod", "MOD(a, b)", INTEGER_DIVISION),
+    plain("IB_UDF_pi", "PI()"),
+    plain("IB_UDF_rand", "RAND()"),
+    differs("IB_UDF_rpad", "RPAD(s, n, pad)", PADDING),
+    plain("IB_UDF_rtrim", "TRIM(TRAILING FROM s)"),
+    plain("IB_UDF_sign", "SIGN(x)"),
+    plain("IB_UDF_sin", "SIN(x)"),
+    plain("IB_UDF_sinh", "SINH(x)"),
+    differs("IB_UDF_sqrt", "SQRT(x)", OUT_OF_RANGE),
+    differs("IB_UDF_srand", "RAND()", "It needs no seed."),
+    differs(
+        "IB_UDF_strlen",
+        "OCTET_LENGTH(s)",
+        "CHAR_LENGTH(s) counts characters instead of bytes.",
     ),
-    (
-        &["addMonth", "addYear"],
-        "DATEADD keeps the fractions of a second, which the UDF drops.",
+    differs(
+        "IB_UDF_substr",
+        "SUBSTRING(s FROM m FOR n - m + 1)",
+        "The UDF's n is the last position, not a length. SUBSTRING counts characters, not \
+        bytes, and raises an error for a negative length. For m = 0 the UDF gives an empty text.",
     ),
-    (
-        &["fbtruncate"],
-        "The UDF takes -0.9 to -1, and TRUNC takes it to 0.",
+    differs(
+        "IB_UDF_substrlen",
+        "SUBSTRING(s FROM m FOR n)",
+        "It counts characters, not bytes, and raises an error for a negative length.",
     ),
-    (
-        &["fbround"],
-        "The UDF takes -0.5 to 0, and ROUND takes it to -1.",
+    plain("IB_UDF_tan", "TAN(x)"),
+    plain("IB_UDF_tanh", "TANH(x)"),
+];
+
+const FBUDF: &[BuiltIn] = &[
+    plain("idNvl", "COALESCE(a, b)"),
+    plain("sNvl", "COALESCE(a, b)"),
+    differs("iNullIf", "NULLIF(a, b)", NULL_AS_SECOND),
+    differs("dNullIf", "NULLIF(a, b)", NULL_AS_SECOND),
+    differs(
+        "sNullIf",
+        "NULLIF(a, b)",
+        "It ignores trailing spaces, and the UDF does not. If b is NULL it gives a, and the UDF \
+         gives NULL.",
     ),
+    differs("right", "RIGHT(s, n)", CHARACTERS),
+    plain("addDay2", "DATEADD(n DAY TO t)"),
+    plain("addDay", "DATEADD(n DAY TO t)"),
+    plain("addWeek", "DATEADD(n WEEK TO t)"),
+    differs(
+        "addMonth",
+        "DATEADD(n MONTH TO t)",
+        "It keeps the fractions of a second, which the UDF drops.",
+    ),
+    differs(
+        "addMilliSecond",
+        "DATEADD(n MILLISECOND TO t)",
+        TIME_OF_A_DATE,
+    ),
+    differs("addSecond", "DATEADD(n SECOND TO t)", TIME_OF_A_DATE),
+    differs("addMinute", "DATEADD(n MINUTE TO t)", TIME_OF_A_DATE),
+    differs("addHour", "DATEADD(n HOUR TO t)", TIME_OF_A_DATE),
+    differs(
+        "addYear",
+        "DATEADD(n YEAR TO t)",
+        "From 29 February it gives 28 February, not 1 March.",
+    ),
+    differs(
+        "getExactTimestamp",
+        "CAST('NOW' AS TIMESTAMP)",
+        "It is in the session's time zone.",
+    ),
+    plain(
+        "isLeapYear",
+        "IIF(EXTRACT(YEARDAY FROM LAST_DAY(OF YEAR FROM t)) = 365, 1, 0)",
+    ),
+    differs(
+        "fbtruncate",
+        "FLOOR(x)",
+        "TRUNC(x) is not the same: the UDF takes -0.9 to -1.",
+    ),
+    differs(
+        "fbround",
+        "FLOOR(x + 0.5)",
+        "ROUND(x) is not the same: the UDF takes -0.5 to 0.",
+    ),
+    differs("power", "POWER(x, y)", OUT_OF_RANGE),
+    plain("string2blob", "CAST(s AS BLOB SUB_TYPE TEXT)"),
+];
+
+const FBUDF_COMPATIBLE: [Compatible; 3] = [
+    Compatible {
+        entry_point: "DOW",
+        signature: "(t TIMESTAMP) RETURNS VARCHAR(53) CHARACTER SET NONE",
+        routine: "UC_dow",
+    },
+    Compatible {
+        entry_point: "SDOW",
+        signature: "(t TIMESTAMP) RETURNS VARCHAR(13) CHARACTER SET NONE",
+        routine: "UC_sdow",
+    },
+    Compatible {
+        entry_point: "getExactTimestampUTC",
+        signature: " RETURNS TIMESTAMP",
+        routine: "UC_getExactTimestampUTC",
+    },
 ];
 
 /// The remedy for a UDF, if it is one that Firebird used to ship.
 pub fn replacement(module: &str, entry_point: &str) -> Option<String> {
-    let entry_point = udf_replacements::known_entry_point(module, entry_point)?;
-    let mut differences = DIFFERENCES.iter();
-    let difference = differences.find(|(entry_points, _)| entry_points.contains(&entry_point));
-    Some(match difference {
-        Some((_, difference)) => format!("{FIX} {difference}"),
-        None => FIX.to_owned(),
-    })
+    let entry_point = entry_point.trim();
+    let remedy = match library_name(module).as_str() {
+        "ib_udf" => built_in(IB_UDF, entry_point, NULLS_OF_IB_UDF),
+        "fbudf" => built_in(FBUDF, entry_point, NULLS_OF_FBUDF).or_else(|| compatible(entry_point)),
+        _ => None,
+    };
+    remedy.map(|remedy| format!("{remedy} {FIX}"))
 }
 
 /// The remedy for a UDF that hides a built-in function, with what is known of how the two differ.
 pub fn remedy_for_a_hidden_built_in(module: &str, entry_point: &str) -> String {
-    let remedy = udf_hides_built_in::CHANGE.remedy;
-    match replacement(module, entry_point) {
-        Some(replacement) => {
-            format!("{replacement} The other way is to use the built-in. {remedy}")
-        }
-        None => format!("{remedy} Check that the built-in gives the same results."),
+    let differences = replacement(module, entry_point);
+    let advice = differences
+        .as_deref()
+        .unwrap_or("Check that the built-in gives the same results.");
+    format!("{} {advice}", udf_hides_built_in::CHANGE.remedy)
+}
+
+fn built_in(functions: &[BuiltIn], entry_point: &str, nulls: &str) -> Option<String> {
+    let mut functions = functions.iter();
+    let function = functions.find(|one| one.entry_point.eq_ignore_ascii_case(entry_point))?;
+    let remedy = format!("Use the built-in `{}`.", function.expression);
+    let mut sentences = vec![remedy.as_str()];
+    sentences.extend(function.difference);
+    let expression = function.expression;
+    let has_arguments = !expression.ends_with("()") && !expression.contains("'NOW'");
+    if has_arguments && !expression.starts_with("COALESCE") && !expression.starts_with("NULLIF") {
+        sentences.push(nulls);
+    }
+    if has_arguments {
+        sentences.push(DECLARED_TYPES);
+    }
+    Some(sentences.join(" "))
+}
+
+fn compatible(entry_point: &str) -> Option<String> {
+    let mut functions = FBUDF_COMPATIBLE.iter();
+    let Compatible {
+        entry_point: name,
+        signature,
+        routine,
+    } = functions.find(|one| one.entry_point.eq_ignore_ascii_case(entry_point))?;
+    Some(format!(
+        "Drop it, and declare it from the udf_compat library under the same name: \
+         `CREATE FUNCTION {name}{signature} EXTERNAL NAME 'udf_compat!{routine}' ENGINE UDR`."
+    ))
+}
+
+const fn plain(entry_point: &'static str, expression: &'static str) -> BuiltIn {
+    BuiltIn {
+        entry_point,
+        expression,
+        difference: None,
+    }
+}
+
+const fn differs(
+    entry_point: &'static str,
+    expression: &'static str,
+    difference: &'static str,
+) -> BuiltIn {
+    BuiltIn {
+        entry_point,
+        expression,
+        difference: Some(difference),
     }
 }
 
@@ -152,21 +338,36 @@ mod tests {
             "C:\\UDF\\libib_udf",
         ] {
             let remedy = replacement(module, "IB_UDF_abs  ");
-            assert!(remedy.unwrap().starts_with("`fblab fix`"), "{module}");
+            assert!(
+                remedy.unwrap().starts_with("Use the built-in `ABS(x)`."),
+                "{module}"
+            );
         }
     }
 
     #[test]
-    fn a_difference_of_the_built_in_is_told() {
+    fn a_difference_or_a_declaration_is_told() {
         for (module, entry_point, difference) in [
             ("ib_udf", "IB_UDF_strlen", "For NULL it gives NULL"),
-            ("ib_udf", "IB_UDF_substr", "not a length"),
             ("fbudf", "iNullIf", "If b is NULL"),
             ("fbudf", "addHour", "For a DATE"),
         ] {
-            let remedy = replacement(module, entry_point).unwrap();
-            assert!(remedy.contains(difference), "{remedy}");
+            assert!(
+                replacement(module, entry_point)
+                    .unwrap()
+                    .contains(difference)
+            );
         }
+        assert!(
+            replacement("ib_udf", "IB_UDF_substr")
+                .unwrap()
+                .contains("not a length")
+        );
+        assert!(
+            replacement("fbudf", "SDOW")
+                .unwrap()
+                .contains("'udf_compat!UC_sdow'")
+        );
     }
 
     #[test]

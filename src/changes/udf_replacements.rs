@@ -350,11 +350,6 @@ pub fn is_of_firebird(module: &str) -> bool {
     !functions_of(module).is_empty()
 }
 
-/// The entry point as its library spells it, if it is one of Firebird's.
-pub(super) fn known_entry_point(module: &str, entry_point: &str) -> Option<&'static str> {
-    Some(find(module, entry_point)?.entry_point)
-}
-
 fn functions_of(module: &str) -> &'static [Function] {
     match library_name(module).as_str() {
         "ib_udf" => IB_UDF,

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::application::Application;
 use super::code::{
-    Allowance, CallSetting, CodeRun, Externals, Replays, Sandbox, SkipList, check_rights,
-    find_reserved_names, load_stored_code, log_in, prepare_dynamic_sql, prepare_for_calls,
-    recompile,
+    Allowance, CallCache, CallSetting, CodeRun, Externals, Replays, Sandbox, SkipList,
+    check_rights, find_reserved_names, load_stored_code, log_in, prepare_dynamic_sql,
+    prepare_for_calls, recompile,
 };
 use super::config::{DatabasesConf, Suggestion, Traits, check_config};
 use super::cure::{Retrial, mark_cured_keys};
@@ -44,6 +44,8 @@ pub struct CheckOptions {
     pub timeout: Duration,
     /// Whether the application's statements are executed with the edits of the known changes.
     pub tries_rewrites: bool,
+    /// The checks with these options share their searches for calls.
+    pub found_calls: CallCache,
 }
 
 impl Default for CheckOptions {
@@ -54,6 +56,7 @@ impl Default for CheckOptions {
             login: None,
             timeout: Duration::from_secs(5),
             tries_rewrites: false,
+            found_calls: CallCache::default(),
         }
     }
 }
@@ -308,7 +311,13 @@ impl<'a> PairCheck<'a> {
         let logins = prepare_for_calls(sandbox, &working_triggers, logins.collect())?;
         let start = sandbox.engines.checkpoint("start")?;
         let traces = Replays::of(application.workloads, pair.engine.major());
-        let run = CodeRun::find_calls(CallSetting::new(sandbox, logins), &traces, start)?;
+        let run = CodeRun::find_calls(
+            CallSetting::new(sandbox, logins),
+            &traces,
+            start,
+            pair.database(),
+            &options.found_calls,
+        )?;
         findings.extend(run.compare_all()?);
 
         let Some(suggestion) = &mut self.suggestion else {

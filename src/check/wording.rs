@@ -811,12 +811,14 @@ mod tests {
     use crate::firebird::schema::Name;
     use crate::results::Grade;
 
-    const WORDING: Wording = Wording {
-        database: "shop",
-        baseline: "3.0",
-        engine: "5.0",
-        older_production: None,
-    };
+    fn wording() -> Wording {
+        Wording {
+            database: "shop".to_owned(),
+            baseline: "3.0".to_owned(),
+            engine: "5.0".to_owned(),
+            older_production: None,
+        }
+    }
 
     #[test]
     fn two_warnings_of_one_object_are_both_told_and_a_repeated_one_once() {
@@ -830,7 +832,7 @@ mod tests {
             let object = Object::NamedByGbak("P".to_owned());
             findings.add(object, Fault::RestoreWarning { warning, sides });
         }
-        let told = WORDING.record(&findings).problems.into_iter();
+        let told = wording().record(&findings).problems.into_iter();
         assert_eq!(
             told.map(|one| one.evidence).collect_vec(),
             ["gbak warns on 5.0: first.", "gbak warns on 5.0: second."]
@@ -851,7 +853,7 @@ mod tests {
             };
             findings.add(ObjectKind::Table.named(&Name::plain("T")), fault);
         }
-        let told = WORDING.record(&findings).problems.into_iter();
+        let told = wording().record(&findings).problems.into_iter();
         assert_eq!(
             told.map(|one| one.grade).collect_vec(),
             [Grade::StopsRestore]

@@ -7,13 +7,13 @@ use itertools::Itertools;
 
 use super::blame::Blame;
 use super::calls::{Call, CallPlan, EntryKind};
+use super::found::{CallCache, FoundCalls, SearchKey};
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
 use super::login::log_in_again;
 use super::marks::StoredStatements;
 use super::order::{discount_ties, sorted_queries};
 use super::replay::{ReplayedStatement, Replays};
 use super::sandbox::Sandbox;
-use super::search::{Reached, search};
 use super::setting::CallSetting;
 use super::stored::StoredCode;
 use super::suspects::try_suspects;
@@ -45,17 +45,12 @@ impl<'a> CodeRun<'a> {
         setting: CallSetting<'a>,
         replays: &'a Replays<'a>,
         start: Pair<Checkpoint>,
+        database: &str,
+        cache: &CallCache,
     ) -> Result<Self> {
         let sandbox = setting.sandbox;
         let plan = CallPlan::of(sandbox.schema, sandbox.fixed);
         let statements = StoredStatements::of(&sandbox.sources.all);
-        let baseline = sandbox.engines.testers.baseline;
-        let unmarked = statements.mark(sandbox, &sandbox.engines.for_compiling().baseline)?;
-        let mut reached = Reached::new(&statements);
-        let marked = Checkpoint::take(baseline.root, baseline.database, "marked")?;
-        let traced = replays.find_statements(&baseline, &marked, &mut reached)?;
-
-        marked.restore(baseline.root)?;
         let entries = plan.entries.iter().positions(|entry| {
             let table = entry
                 .table()
@@ -65,7 +60,24 @@ impl<'a> CodeRun<'a> {
                 .all(|id| sandbox.may_run(id))
         });
         let entries = entries.collect_vec();
-        search(&setting, &plan, &statements, &entries, &mut reached)?;
+        let units = statements.units.iter().map(|unit| &unit.source.object);
+        let key = SearchKey {
+            database: database.to_owned(),
+            baseline: sandbox.engines.testers.baseline.name.to_owned(),
+            subjects: plan.subjects.iter().map(|one| one.own_id.clone()).collect(),
+            entry_count: plan.entries.len(),
+            entries: entries.clone(),
+            runnable_units: units.map(|object| sandbox.may_run(object)).collect(),
+            logins: setting.logins.clone(),
+        };
+        let upgrade = sandbox.engines.upgrade;
+        let FoundCalls {
+            mut reached,
+            traced,
+            unmarked,
+        } = cache.get_or_find(key, upgrade, || {
+            FoundCalls::search(&setting, &plan, &statements, &entries, replays)
+        })?;
         let further = plan.calls_of_replaced_udfs(&entries, sandbox.fixed);
         let login = setting.logins.len() - 1;
         reached
@@ -98,8 +110,11 @@ impl<'a> CodeRun<'a> {
         findings.extend(self.replays.gaps());
         let suspects = try_suspects(&self.code, &self.start, &findings)?;
         findings.extend(suspects);
-        let after_alter = self.compare_after_alter(&findings)?;
-        findings.extend(after_alter);
+        // One engine compiles alike on both sides.
+        if engines.testers.baseline.name != engines.testers.engine.name {
+            let after_alter = self.compare_after_alter(&findings)?;
+            findings.extend(after_alter);
+        }
         Ok(findings)
     }
 

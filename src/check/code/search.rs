@@ -55,6 +55,7 @@ const ROUNDS: [Round; 10] = {
 };
 
 /// What the search has found.
+#[derive(Clone)]
 pub struct Reached {
     /// The calls that are worth comparing.
     pub calls: Vec<Call>,

@@ -42,9 +42,9 @@ fn review(majors: Majors, baseline: &str, engine: &str, databases: Option<&str>)
         database_name: "shop",
     };
     let wording = Wording {
-        database: "shop",
-        baseline: "old",
-        engine: "new",
+        database: "shop".to_owned(),
+        baseline: "old".to_owned(),
+        engine: "new".to_owned(),
         older_production: None,
     };
     wording.record(&review.report())
