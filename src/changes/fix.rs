@@ -124,7 +124,7 @@ pub fn edited<'e>(sql: &str, edits: impl IntoIterator<Item = &'e Edit>) -> Strin
 #[cfg(test)]
 pub(super) mod examples {
     use super::*;
-    use crate::changes::Change;
+    use crate::changes::change::Change;
     use crate::firebird::schema::{
         Column, Field, Name, ObjectKind, Routine, RoutineKind, Sequence, Table, TableKind,
     };

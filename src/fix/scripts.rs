@@ -573,10 +573,10 @@ mod tests {
 
     #[test]
     fn only_a_line_end_that_is_data_keeps_its_carriage_return() {
-        let source = "a = 'x\r\ny';\r\nexecute statement 'select 1\r\nfrom t' into a;";
+        let source = "begin a = 'x\r\ny';\r\nexecute statement 'select 1\r\nfrom t' into a; end";
         assert_eq!(
             without_carriage_returns(source),
-            "a = ('x' || _ascii x'0D' || '\ny');\nexecute statement 'select 1\nfrom t' into a;"
+            "begin a = ('x' || _ascii x'0D' || '\ny');\nexecute statement 'select 1\nfrom t' into a; end"
         );
     }
 
