@@ -20,6 +20,7 @@ mod restore;
 mod rewrites;
 mod side;
 mod stages;
+mod tested;
 mod wording;
 
 pub use arguments::plan_of_arguments;

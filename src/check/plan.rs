@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use super::code::is_allowable;
 use super::config::{Suggestion, suggest_config};
 use super::effects::FixedCheck;
 use super::side::{CheckPair, scratch_folder};
 use super::stages::{CheckOptions, Examination, PairCheck, Reach};
+use super::tested::{before_the_check, sources_of};
 use crate::dataset::{CopyBuilder, CopyContent, Folders, Recipe};
 use crate::firebird::config::{Setting, in_effect, is_firebirds_key};
 use crate::firebird::root::Root;
@@ -104,13 +106,18 @@ fn refuse_kits_without_a_client(lab: &PreparedLab) -> Result<()> {
 
 impl Checker<'_> {
     fn check_all(&self) -> Result<CheckRecord> {
-        let mut record = self.empty_record();
+        let mut record = self.empty_record()?;
         let mut unknown_names = self.options.allowed.clone();
         for engines in self.compared_engines() {
             let mut suggestion = self.first_suggestion(engines);
             for (database, recipe) in self.lab.recipes.iter().enumerate() {
                 let case = CheckCase { database, engines };
-                let examination = self.examine(case, Some(&mut suggestion))?;
+                let mut examination = self.examine(case, Some(&mut suggestion))?;
+                if let Some(mut migration) = examination.migration.take() {
+                    let Pair { baseline, engine } = engines;
+                    migration.seconds = self.builder.untimed_steps(recipe, baseline, engine);
+                    record.migrations.push(migration);
+                }
                 unknown_names.retain(|name| !examination.may_allow(name));
                 record.absorb(match recipe.database.fix.is_empty() {
                     true => examination.wording.record(&examination.findings),
@@ -122,21 +129,33 @@ impl Checker<'_> {
                 .push(self.checked_engine(engines, &suggestion));
         }
         warn_of_unknown_names(&unknown_names);
+        self.add_the_sources(&mut record)?;
         Ok(record)
     }
 
-    /// A lab has its own notes.
-    pub fn empty_record(&self) -> CheckRecord {
-        let notes = self
-            .lab
-            .notes
-            .iter()
-            .filter(|_| self.reach == Reach::Everything);
-        CheckRecord {
+    /// A lab has its own notes, and its own record of what was tested.
+    pub fn empty_record(&self) -> Result<CheckRecord> {
+        let mut record = CheckRecord {
             format: CHECK_FORMAT,
-            notes: notes.map(Note::to_string).collect(),
             ..CheckRecord::default()
+        };
+        if self.reach == Reach::Everything {
+            let workloads = self.lab.workloads.iter();
+            let programs = workloads.flat_map(|workload| workload.client_programs());
+            record.client_programs = programs.unique().collect();
+            record.notes = self.lab.notes.iter().map(Note::to_string).collect();
+            let host_name = self.options.host_name.as_deref();
+            record.tested = Some(before_the_check(self.lab, host_name)?);
         }
+        Ok(record)
+    }
+
+    /// Hashing a large source takes long, so it comes after the first answers.
+    pub fn add_the_sources(&self, record: &mut CheckRecord) -> Result<()> {
+        if let Some(tested) = &mut record.tested {
+            tested.sources = sources_of(self.lab, self.builder)?;
+        }
+        Ok(())
     }
 
     /// Each engine that has a baseline, with that baseline.
@@ -156,9 +175,13 @@ impl Checker<'_> {
 
     pub fn checked_engine(&self, engines: Pair<usize>, suggestion: &Suggestion) -> CheckedEngine {
         let names = engines.map(|index| self.lab.plan.engines[index].name.clone());
+        let kits = engines.map(|index| &self.lab.engines[index].kit.installation);
+        let builds = kits.map(|kit| kit.build.name.clone());
         CheckedEngine {
             name: names.engine,
             baseline: names.baseline,
+            build: Some(builds.engine),
+            baseline_build: Some(builds.baseline),
             suggested_config: (self.reach == Reach::Everything).then(|| suggestion.text()),
         }
     }

@@ -21,13 +21,14 @@ use super::report::first_answers;
 use super::restore::Restores;
 use super::rewrites::try_rewrites;
 use super::side::CheckPair;
+use super::tested::migration_of;
 use super::wording::Wording;
 use crate::changes::Upgrade;
 use crate::dataset::CopyContent;
 use crate::firebird::connection::Connection;
 use crate::firebird::schema::{Name, Schema, Sources, Table};
 use crate::firebird::versions::Series;
-use crate::results::CheckPart;
+use crate::results::{CheckPart, Migration};
 use crate::support::ui;
 use crate::trial::Pair;
 
@@ -44,6 +45,8 @@ pub struct CheckOptions {
     pub timeout: Duration,
     /// Whether the application's statements are executed with the edits of the known changes.
     pub tries_rewrites: bool,
+    /// The name to record for this host.
+    pub host_name: Option<String>,
     /// The checks with these options share their searches for calls.
     pub found_calls: CallCache,
 }
@@ -56,6 +59,7 @@ impl Default for CheckOptions {
             login: None,
             timeout: Duration::from_secs(5),
             tries_rewrites: false,
+            host_name: None,
             found_calls: CallCache::default(),
         }
     }
@@ -88,6 +92,8 @@ pub struct Examination {
     pub statements: Vec<String>,
     /// Whether the stored code was run.
     pub has_run_code: bool,
+    /// Only a whole check that suggests a configuration has it.
+    pub migration: Option<Migration>,
 }
 
 impl<'a> PairCheck<'a> {
@@ -123,6 +129,9 @@ impl<'a> PairCheck<'a> {
                 .into_iter()
                 .for_each(ui::say);
         }
+        let is_whole = reach == Reach::Everything && self.suggestion.is_some();
+        let migration = is_whole.then(|| migration_of(pair, &metadata.0.baseline.schema));
+        let migration = migration.transpose()?;
         let mut has_run_code = false;
         if reach == Reach::Everything {
             has_run_code = self.examine_data(&metadata, fixed, &externals, &mut findings)?;
@@ -135,6 +144,7 @@ impl<'a> PairCheck<'a> {
             schemas: metadata.0.map(|copy| copy.schema),
             upgrade: pair.upgrade(),
             has_run_code,
+            migration,
         })
     }
 

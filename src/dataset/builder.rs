@@ -26,12 +26,15 @@ use crate::firebird::schema::{Catalog, OriginalFacts};
 use crate::firebird::script::Script;
 use crate::kit;
 use crate::matrix::{DatabaseSpec, FixScripts, Origin};
-use crate::results::{TwinCloseness, Via};
+use crate::results::{FileRole, TestedFile, TwinCloseness, UntimedSteps, Via};
 use crate::support::error::refuse;
 use crate::support::progress::Progress;
 use crate::support::units::grouped;
 use crate::support::{files, interrupt, parallel, ui};
 use crate::twin::shape::{OwnWords, Shape, take_shape};
+
+const FIX_SECONDS_FILE: &str = "fix.json";
+const HASHES_FILE: &str = "hashes.json";
 
 /// Makes backups and copies. The methods take an engine's index in `engines`.
 pub struct CopyBuilder<'a> {
@@ -127,7 +130,8 @@ impl<'a> CopyBuilder<'a> {
         let lineage = Lineage::of_fixed_backup(recipe, self.engines);
         self.store_backup(recipe, &backup, &lineage, || {
             backup::make_production(preparer, &plain)?;
-            preparer.run_fix(fix)?;
+            let seconds = preparer.run_fix(fix)?;
+            files::write_json(&backup.with_file_name(FIX_SECONDS_FILE), &seconds)?;
             let older = how.older_gbak.map(|older| &self.engines[older]);
             backup::back_up(preparer, older, &backup)
         })?;
@@ -481,6 +485,46 @@ impl<'a> CopyBuilder<'a> {
     pub fn original_facts(&self, recipe: &Recipe) -> Option<OriginalFacts> {
         let folder = self.work_dir.backup(&recipe.backup.as_ref()?.key);
         files::read_manifest(&folder.join(ORIGINAL_FILE))
+    }
+
+    /// The user's files with their hashes, which are cached with the backup.
+    pub fn hashed_originals(&self, recipe: &Recipe) -> Result<Vec<TestedFile>> {
+        let folder = recipe
+            .backup
+            .as_ref()
+            .map(|how| self.work_dir.backup(&how.key));
+        let cache = folder
+            .filter(|folder| folder.is_dir())
+            .map(|folder| folder.join(HASHES_FILE));
+        let mut tested = Vec::new();
+        for original in recipe.source.originals() {
+            let cached: Option<(String, Vec<String>)> =
+                cache.as_deref().and_then(files::read_manifest);
+            let hashes = match cached {
+                Some((version, hashes)) if version == original.version() => hashes,
+                _ => original.hashes()?,
+            };
+            if let Some(cache) = &cache {
+                files::write_json(cache, &(original.version(), &hashes))?;
+            }
+            for (path, hash) in original.files().into_iter().zip(hashes) {
+                tested.push(TestedFile::with_hash(FileRole::Source, path, hash)?);
+            }
+        }
+        Ok(tested)
+    }
+
+    /// The times that are on record with the cached copies of these two engines.
+    pub fn untimed_steps(&self, recipe: &Recipe, baseline: usize, engine: usize) -> UntimedSteps {
+        let [old, new] = [baseline, engine].map(|one| self.cached_master(recipe, one));
+        let fixed = recipe.fixed_backup.as_ref();
+        let fix = fixed.map(|how| self.work_dir.backup(&how.key).join(FIX_SECONDS_FILE));
+        UntimedSteps {
+            fix: fix.as_deref().and_then(files::read_manifest),
+            fix_after: new.as_ref().and_then(|copy| copy.facts.fix_after_seconds),
+            baseline_count: old.and_then(|copy| copy.facts.count_seconds),
+            engine_count: new.and_then(|copy| copy.facts.count_seconds),
+        }
     }
 
     /// `None` unless the recipe is a twin's, and its backup is still cached.

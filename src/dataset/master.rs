@@ -40,6 +40,9 @@ pub struct CopyFacts {
     /// The database triggers that were made inactive, quoted for SQL.
     pub trigger_names: Vec<String>,
     pub restore_warnings: Vec<Warning>,
+    pub fix_after_seconds: Option<f64>,
+    /// The time that counting the `records` took.
+    pub count_seconds: Option<f64>,
 }
 
 impl MasterCopy {

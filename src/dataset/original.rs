@@ -82,6 +82,25 @@ impl Original {
         self.check_unchanged(is_database)
     }
 
+    /// The file, and any later volumes.
+    pub(super) fn files(&self) -> Vec<&Path> {
+        let mut paths = vec![self.path.as_path()];
+        if let Packing::Volumes(later) = &self.packing {
+            paths.extend(later.iter().map(PathBuf::as_path));
+        }
+        paths
+    }
+
+    /// The SHA-256 of each of `files`. It refuses an original that has changed since it was inspected.
+    pub(super) fn hashes(&self) -> Result<Vec<String>> {
+        let _progress = Progress::begin(format!("Hashing {}", files::name_of(&self.path)), None);
+        let is_database = DatabaseHeader::read(&self.path).is_ok();
+        self.check_unchanged(is_database)?;
+        let hashes = self.files().into_iter().map(files::sha256).collect();
+        self.check_unchanged(is_database)?;
+        hashes
+    }
+
     fn check_unchanged(&self, is_database: bool) -> Result<()> {
         if is_database {
             refuse_if_open(&self.path)?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 
@@ -32,6 +33,12 @@ pub struct Preparer<'a> {
     pub engine: &'a ResolvedEngine,
     pub root: &'a Root,
     pub database: &'a Path,
+}
+
+struct Prepared {
+    /// The header before the preparation.
+    found: DatabaseHeader,
+    fix_after_seconds: Option<f64>,
 }
 
 /// The context of an error that comes from a statement of a fix.
@@ -93,12 +100,15 @@ impl Preparer<'_> {
         format!("on `{}`", self.engine_name())
     }
 
-    pub fn run_fix(&self, script: &Script) -> Result<()> {
+    /// Returns the seconds that it took.
+    pub fn run_fix(&self, script: &Script) -> Result<f64> {
+        let start = Instant::now();
         let ran = self.step("Fixing", |progress| {
             self.root
                 .run_script(self.database, Opening::Existing, script, progress)
         });
-        ran.map_err(|error| {
+        let seconds = ran.map(|_| start.elapsed().as_secs_f64());
+        seconds.map_err(|error| {
             let Some(failure) = error.downcast_ref::<Failure>() else {
                 return error;
             };
@@ -122,11 +132,12 @@ impl Preparer<'_> {
     }
 
     /// Makes the file safe, and runs `fix_after` and `prepare`. Returns the header from before those.
-    fn prepare(&self, copy: &CopyRecipe, warnings: &mut Vec<Warning>) -> Result<DatabaseHeader> {
+    fn prepare(&self, copy: &CopyRecipe, warnings: &mut Vec<Warning>) -> Result<Prepared> {
         self.make_safe()?;
         let found = self.stop_forced_writes()?;
+        let mut fix_after_seconds = None;
         if let Some(script) = &copy.fix.after {
-            self.run_fix(script)?;
+            fix_after_seconds = Some(self.run_fix(script)?);
             self.drop_outdated(warnings)?;
         }
         if let Some(script) = &self.recipe.database.prepare {
@@ -135,7 +146,10 @@ impl Preparer<'_> {
                     .run_script(self.database, Opening::Existing, script, progress)
             })?;
         }
-        Ok(found)
+        Ok(Prepared {
+            found,
+            fix_after_seconds,
+        })
     }
 
     fn gather_facts(
@@ -143,9 +157,11 @@ impl Preparer<'_> {
         copy: &CopyRecipe,
         mut restore_warnings: Vec<Warning>,
     ) -> Result<CopyFacts> {
-        let found = self.prepare(copy, &mut restore_warnings)?;
+        let prepared = self.prepare(copy, &mut restore_warnings)?;
         let trigger_names = self.catalog().disable_triggers()?;
+        let start = Instant::now();
         let records = self.count_records()?;
+        let count_seconds = records.is_some().then(|| start.elapsed().as_secs_f64());
         if self.recipe.database.age {
             // From 5.0.3 a restore marks pages as swept. A sweep gives older engines that start.
             let sweep = Job::sweep(self.database, None);
@@ -153,12 +169,14 @@ impl Preparer<'_> {
             self.step("Ageing", |progress| self.catalog().age(progress))?;
         }
         let garbage = self.survey()?;
-        self.apply_header_settings(copy.header_settings, &found)?;
+        self.apply_header_settings(copy.header_settings, &prepared.found)?;
         Ok(CopyFacts {
             records,
             garbage,
             trigger_names,
             restore_warnings,
+            fix_after_seconds: prepared.fix_after_seconds,
+            count_seconds,
         })
     }
 

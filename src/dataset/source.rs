@@ -72,6 +72,17 @@ impl Source {
         }
     }
 
+    /// The path of a database file, or the name by which gbak was given a backup's database.
+    pub fn location_in_production(&self) -> Option<String> {
+        match self {
+            Self::Backup(_, header) => header.database.clone(),
+            Self::Database(original, _) if original.packing == Packing::Plain => {
+                original.path.to_str().map(str::to_owned)
+            }
+            _ => None,
+        }
+    }
+
     /// The major version of Firebird that wrote it. It is the later one where two write alike.
     pub fn major_of_writer(&self) -> Option<u32> {
         match self {

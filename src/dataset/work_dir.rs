@@ -35,7 +35,7 @@ const OUTSIDE: &str = "outside.json";
 static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     let files = [
         r"fblab\.lock|holder\.txt|outside\.json(\.fblab-draft)?",
-        r"(copies|backups)/[0-9a-f]{16}/(manifest|stamp|lineage|original|warnings|twin)\.json(\.fblab-draft)?",
+        r"(copies|backups)/[0-9a-f]{16}/(manifest|stamp|lineage|original|warnings|twin|hashes|fix)\.json(\.fblab-draft)?",
         r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?)",
         r"backups/[0-9a-f]{16}/(?i:source\.(fbk|fdb(\.delta)?))",
         r"scratch/((?i:smoke\.fdb)|spent\.fdb|probe\d+)",

@@ -14,6 +14,7 @@ use crate::support::files::first_bytes;
 // The first record describes the backup.
 const rec_burp: u8 = 0;
 const att_backup_format: u8 = 2;
+const att_backup_file: u8 = 7;
 const att_backup_zip: u8 = 10;
 /// The hash of the key that the backup is encrypted with.
 const att_backup_hash: u8 = 11;
@@ -30,6 +31,8 @@ const PLAUSIBLE_FORMATS: Range<u32> = 1..100;
 pub struct BackupHeader {
     pub format: u32,
     pub encrypted: bool,
+    /// The database as it was named to gbak, unless that name is not UTF-8.
+    pub database: Option<String>,
     /// The page size and the page buffers are `None` where the backup is compressed or encrypted.
     pub page_size: Option<u32>,
     pub page_buffers: Option<u32>,
@@ -53,6 +56,9 @@ impl BackupHeader {
         let mut header = Self {
             format,
             encrypted,
+            database: backup
+                .get(att_backup_file)
+                .and_then(|name| String::from_utf8(name.to_vec()).ok()),
             page_size: None,
             page_buffers: None,
         };

@@ -75,13 +75,16 @@ pub fn write_fix(mut plan: Plan, folders: &Folders, options: &CheckOptions) -> R
     let (mut fixers, mut config, mut record) =
         with_checker(plan.clone(), folders, options, |checker| {
             let mut config = checker.first_suggestion(engines);
+            let mut record = checker.empty_record()?;
             let cases = (0..plan.databases.len()).map(|database| CheckCase { database, engines });
             let fixers = cases.map(|case| Fixer::begin(checker, case, &mut config));
-            Ok((
-                fixers.collect::<Result<Vec<_>>>()?,
-                config,
-                checker.empty_record(),
-            ))
+            let fixers = fixers.collect::<Result<Vec<_>>>()?;
+            checker.add_the_sources(&mut record)?;
+            record.engines.push(CheckedEngine {
+                suggested_config: None,
+                ..checker.checked_engine(engines, &config)
+            });
+            Ok((fixers, config, record))
         })?;
     let mut unknown_names = options.allowed.clone();
     unknown_names.retain(|name| !fixers.iter().any(|fixer| fixer.without.may_allow(name)));
@@ -120,12 +123,6 @@ pub fn write_fix(mut plan: Plan, folders: &Folders, options: &CheckOptions) -> R
         }
         record.absorb(fixer.into_record()?);
     }
-    let names = engines.map(|index| plan.engines[index].name.clone());
-    record.engines.push(CheckedEngine {
-        name: names.engine,
-        baseline: names.baseline,
-        suggested_config: None,
-    });
     Ok(WrittenFix { record, files })
 }
 

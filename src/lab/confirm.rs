@@ -52,7 +52,7 @@ fn check_file_cache(
     database: &str,
     page_buffers: u32,
 ) -> Result<()> {
-    let is_from_the_site = engine.spec.has_config_file || !block.settings.is_empty();
+    let is_from_the_site = engine.spec.config_file.is_some() || !block.settings.is_empty();
     let is_chosen = is_from_the_site || engine.config.chooses_file_cache();
     if is_chosen
         || engine

@@ -338,7 +338,8 @@ pub struct EngineSpec {
     pub baseline: Option<String>,
     pub workers: Option<u32>,
     pub header_settings: HeaderSettings,
-    pub has_config_file: bool,
+    /// The site's `firebird.conf`.
+    pub config_file: Option<PathBuf>,
     /// Later ones win.
     pub settings: Vec<Setting>,
     /// The file and the line, as in `m.yaml:3`.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::tested::Tested;
 use crate::support::words::words;
 
 pub const CHECK_FORMAT: u32 = 1;
@@ -98,6 +99,9 @@ words! {
 #[serde(default)]
 pub struct CheckRecord {
     pub format: u32,
+    /// The check of a lab has none, and neither has one that an earlier release stored.
+    #[serde(flatten)]
+    pub tested: Option<Tested>,
     /// The worst come first.
     pub problems: Vec<Problem>,
     /// The totals of all databases and engines.
@@ -106,6 +110,11 @@ pub struct CheckRecord {
     pub engines: Vec<CheckedEngine>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<CheckedFix>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub migrations: Vec<Migration>,
+    /// The programs that connected, as the traces name them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub client_programs: Vec<String>,
     /// Sentences on where fblab did not follow its input as it is written. A lab has its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -166,6 +175,32 @@ pub struct CheckedFix {
     pub steps: Vec<WrittenStep>,
 }
 
+/// What the move of one database to one engine needs, besides the backup and the restore.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Migration {
+    pub database: String,
+    pub engine: String,
+    /// The path of a database file, or the path or alias that a backup was made of.
+    pub location: Option<String>,
+    /// For a backup, this is the user who owns all tables, if there is one.
+    pub owner: Option<String>,
+    /// The users other than SYSDBA that have grants.
+    pub users: Vec<String>,
+    pub seconds: UntimedSteps,
+}
+
+/// The seconds of steps that ran once, while the copies were made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UntimedSteps {
+    pub fix: Option<f64>,
+    pub fix_after: Option<f64>,
+    /// Counting the rows of all tables.
+    pub baseline_count: Option<f64>,
+    pub engine_count: Option<f64>,
+}
+
 /// One thing that a script of `fblab fix` does, or offers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WrittenStep {
@@ -223,6 +258,10 @@ pub struct Coverage {
 pub struct CheckedEngine {
     pub name: String,
     pub baseline: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_build: Option<String>,
     /// The text of a `firebird.conf` for it.
     pub suggested_config: Option<String>,
 }
@@ -252,6 +291,7 @@ impl CheckRecord {
         self.problems.sort_by_key(|a| a.grade);
         self.unchecked.extend(part.unchecked);
         self.fixes.extend(part.fixes);
+        self.migrations.extend(part.migrations);
         for (name, coverage) in part.checked {
             let total = self.checked.entry(name).or_default();
             total.checked += coverage.checked;

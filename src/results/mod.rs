@@ -17,6 +17,7 @@ mod reason;
 mod run;
 mod setup;
 mod statements;
+mod tested;
 #[cfg(test)]
 mod tests;
 
@@ -24,7 +25,8 @@ pub use crate::host::{Disk, Host};
 pub use case::{Cache, CaseKey, OperationKind, WorkloadRecord};
 pub use check::{
     CHECK_FORMAT, CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, EditedObject, Grade,
-    ObjectEdit, Problem, ProblemKind, SourceLines, Unchecked, WithTheFix, WrittenStep,
+    Migration, ObjectEdit, Problem, ProblemKind, SourceLines, Unchecked, UntimedSteps, WithTheFix,
+    WrittenStep,
 };
 pub use collection::{Collection, collect_labs};
 pub use folder::{
@@ -55,3 +57,4 @@ pub use statements::{
     FailedExecutions, ListedStatement, Listing, MAX_PROFILED_STATEMENTS, MIN_TRACE_COVERAGE,
     NotReplayed, Obstacle, StatementResult, TraceCoverage, TraceLimit, TracedGroup, one_per_line,
 };
+pub use tested::{FileRole, Tested, TestedFile};

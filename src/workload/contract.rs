@@ -40,6 +40,11 @@ pub trait Workload {
         None
     }
 
+    /// The programs that sent this work in production, where it says so.
+    fn client_programs(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether the copy's database triggers must be active.
     fn fires_triggers(&self) -> bool {
         false

@@ -245,6 +245,14 @@ impl<'a> Catalog<'a> {
         Ok(files)
     }
 
+    pub fn users_with_grants(&self) -> Result<Vec<String>> {
+        let users = "(select distinct rdb$user from rdb$user_privileges where rdb$user_type = 8 \
+            and rdb$user <> 'PUBLIC') order by 1";
+        let name = format!("'[null,' || {} || ']'", as_json_string("rdb$user"));
+        let rows = self.select(&name, users)?;
+        rows.iter().map(|row| Ok(Self::name_in(row)?.own)).collect()
+    }
+
     pub fn udfs(&self) -> Result<Vec<Name>> {
         let udfs = "rdb$functions where rdb$module_name is not null";
         self.names("rdb$function_name", udfs)

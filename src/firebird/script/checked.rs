@@ -1,6 +1,6 @@
 //! A script that has been read and checked, and the hashes that it is known by.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -57,6 +57,7 @@ impl SavedText {
 #[derive(Clone, Debug)]
 pub struct Script {
     pub name: String,
+    pub path: PathBuf,
     /// A hash of its statements and their lines.
     pub digest: String,
     pub statement_count: usize,
@@ -107,6 +108,7 @@ impl Script {
         }
         let mut script = Self {
             name: files::name_of(path),
+            path: path.to_owned(),
             digest: String::new(),
             statement_count,
             preamble: Box::new(splitter.preamble),

@@ -13,6 +13,8 @@ const MAX_NAME_BYTES: usize = 252;
 #[derive(Debug, PartialEq)]
 pub struct Event<'a> {
     pub connection: TracedConnection<'a>,
+    /// The client's program, without the number of its process.
+    pub program: Option<&'a [u8]>,
     pub transaction: Option<TracedTransaction>,
     /// Whether it failed in production.
     pub has_failed: bool,
@@ -62,6 +64,7 @@ impl<'a> Event<'a> {
         let failed = failed.or(name.strip_prefix(b"UNAUTHORIZED "));
         let (first_line, mut rest) = split_line(&record.body)?;
         let connection = TracedConnection::of(first_line)?;
+        let program = split_line(rest).and_then(|(line, _)| program_in(line));
         let mut transaction = None;
         while let Some((line, after)) = split_line(rest)
             && matches!(line.first(), Some(b'\t' | b' '))
@@ -94,11 +97,20 @@ impl<'a> Event<'a> {
         };
         Some(Self {
             connection,
+            program,
             transaction,
             has_failed: failed.is_some(),
             action,
         })
     }
+}
+
+/// The line after a remote client's connection is a tab and `C:\app\orders.exe:4711`.
+fn program_in(line: &[u8]) -> Option<&[u8]> {
+    let line = line.strip_prefix(b"\t")?.trim_ascii_end();
+    let (program, process) = line.split_at(memchr::memrchr(b':', line)?);
+    let is_a_number = process.len() > 1 && process[1..].iter().all(u8::is_ascii_digit);
+    (is_a_number && !program.is_empty()).then_some(program)
 }
 
 impl<'a> TracedConnection<'a> {

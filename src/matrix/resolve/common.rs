@@ -2,6 +2,7 @@
 //! header.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -127,8 +128,13 @@ pub fn check_shared_script(file: &MatrixFile, at: &str, script: &Script) -> Resu
 /// The settings that the top of the matrix gives to every engine.
 pub struct SharedSettings {
     /// `None` if the matrix has no `config_file`.
-    pub site: Option<Vec<Setting>>,
+    pub site: Option<SiteConfig>,
     pub config: Vec<Setting>,
+}
+
+pub struct SiteConfig {
+    pub path: PathBuf,
+    pub settings: Vec<Setting>,
 }
 
 /// Reads the site's file that `config_file` names, if it names one.
@@ -136,12 +142,13 @@ pub fn site_settings(
     file: &MatrixFile,
     at: &str,
     config_file: Option<RawPath>,
-) -> Result<Option<Vec<Setting>>> {
+) -> Result<Option<SiteConfig>> {
     let Some(typed) = config_file else {
         return Ok(None);
     };
-    let settings = site::read(&file.absolute(&typed.value)).with_context(|| file.location(at))?;
-    Ok(Some(settings))
+    let path = file.absolute(&typed.value);
+    let settings = site::read(&path).with_context(|| file.location(at))?;
+    Ok(Some(SiteConfig { path, settings }))
 }
 
 /// Checks the entries of a `config`.

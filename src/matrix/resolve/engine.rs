@@ -62,7 +62,8 @@ fn resolve(
         ));
     };
     let own_site = common::site_settings(file, &format!("{at}.config_file"), engine.config_file)?;
-    let site = own_site.as_deref().or(shared.site.as_deref());
+    let site = own_site.as_ref().or(shared.site.as_ref());
+    let of_site = site.map_or(&[][..], |site| &site.settings);
     let own = common::config_settings(file, &format!("{at}.config"), engine.config, Scope::Own)?;
     let added_files = added_files(file, at, &entries(engine.add_files))?;
     let workers = within(
@@ -83,8 +84,8 @@ fn resolve(
         baseline: value(engine.baseline),
         workers,
         header_settings: common::resolve_header(file, at, &header)?,
-        has_config_file: site.is_some(),
-        settings: [site.unwrap_or_default(), &shared.config, &own].concat(),
+        config_file: site.map(|site| site.path.clone()),
+        settings: [of_site, &shared.config, &own].concat(),
         location: file.location(at),
     })
 }

@@ -3,7 +3,7 @@
 //! A statement takes its place at its finish, so one that waited for a lock comes after the commit
 //! that it waited for. If its connection does something else first, it takes its place then.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
@@ -411,6 +411,8 @@ pub struct Seen {
     pub has_transaction_ends: bool,
     pub has_no_record_version: bool,
     pub longest_parameter: usize,
+    /// The clients' programs, up to a limit.
+    pub programs: BTreeSet<Vec<u8>>,
     quickest_milliseconds: Option<u64>,
 }
 

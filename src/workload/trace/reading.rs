@@ -17,6 +17,7 @@ use crate::support::text::listed;
 use crate::support::units::counted;
 use crate::support::{files, interrupt, ui};
 
+const MAX_PROGRAMS: usize = 200;
 const RECORDS_PER_REPORT: usize = 4096;
 /// These come from the limits of a trace's configuration.
 const AVOIDABLE: [Obstacle; 3] = [
@@ -108,6 +109,13 @@ fn read_file(
             && choice.admits(&event)
             && !(event.has_failed && matches!(event.action, Action::EndTransaction { .. }))
         {
+            let programs = &mut recorder.seen.programs;
+            if let (Action::Start(_), Some(program)) = (&event.action, event.program)
+                && programs.len() < MAX_PROGRAMS
+                && !programs.contains(program)
+            {
+                programs.insert(program.to_vec());
+            }
             recorder.add(&event, record.line)?;
         }
     }

@@ -95,6 +95,13 @@ impl Workload for TraceWorkload {
         Some(self)
     }
 
+    fn client_programs(&self) -> Vec<String> {
+        let programs = self.recording.iter().flat_map(|one| &one.seen.programs);
+        programs
+            .map(|name| String::from_utf8_lossy(name).into_owned())
+            .collect()
+    }
+
     fn fires_triggers(&self) -> bool {
         self.spec.fires_triggers
     }
