@@ -475,6 +475,11 @@ pub enum OperationSpec {
         command: OwnCommand,
     },
     Night(NightSpec),
+    /// `run: upgrade`. Its window is the downtime that the migration may take.
+    Upgrade {
+        name: String,
+        window: Option<Duration>,
+    },
     Script(TimedScript),
     Clients {
         timed: TimedScript,
@@ -487,7 +492,7 @@ impl OperationSpec {
     pub fn name(&self) -> &str {
         match self {
             Self::Maintenance(name) => name,
-            Self::Command { name, .. } => name,
+            Self::Command { name, .. } | Self::Upgrade { name, .. } => name,
             Self::Night(night) => &night.name,
             Self::Script(timed) | Self::Clients { timed, .. } => &timed.name,
             Self::Trace(trace) => &trace.name,
@@ -500,6 +505,7 @@ impl OperationSpec {
             Self::Maintenance(name) => vec![JobSpec::BuiltIn(name)],
             Self::Command { command, .. } => vec![JobSpec::Command(command.clone())],
             Self::Night(night) => night.steps.clone(),
+            Self::Upgrade { .. } => vec![JobSpec::BuiltIn(OperationKind::Upgrade.word())],
             Self::Script(_) | Self::Clients { .. } | Self::Trace(_) => Vec::new(),
         }
     }
@@ -537,7 +543,7 @@ pub struct NightSpec {
     pub name: String,
     /// There is at least one.
     pub steps: Vec<JobSpec>,
-    /// The time that the night may take. The report uses it, and the runs do not.
+    /// The time that the night may take. `Plan::digest` has it through the matrix's text.
     #[serde(skip)]
     pub window: Option<Duration>,
     pub bystanders: Option<BystandersSpec>,

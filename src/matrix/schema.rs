@@ -124,7 +124,8 @@ pub struct RawOperation {
     pub run: Option<RawOperationName>,
     /// Several of them, which run in order on one copy.
     pub steps: Option<OneOrMany<RawOperationName>>,
-    /// The time that `run` or `steps` may take on all databases together, such as 45m.
+    /// The time that `run` or `steps` may take on all databases together, such as 45m. With
+    /// `run: upgrade`, it is the downtime.
     pub window: Option<Typed<Duration>>,
     /// Others connect and query while `run` or `steps` work, and their waits are measured.
     pub bystanders: Option<RawBystandersEntry>,

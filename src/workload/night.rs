@@ -1,6 +1,8 @@
 //! Jobs that run in order on one copy: a single job, a night with its bystanders, or an upgrade.
 //! Only the first job finds the cache as the matrix asks.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::bench::{Bench, Input, Needs, Output, PlainBench, RunSite, TimedJob};
@@ -63,6 +65,15 @@ impl Night {
     }
 }
 
+/// Gives "night monday", or the name alone if that says its kind.
+fn noun(kind: &str, name: &str) -> String {
+    if name.contains(kind) {
+        name.to_owned()
+    } else {
+        format!("{kind} {name}")
+    }
+}
+
 impl Workload for Night {
     fn name(&self) -> &str {
         match &self.spec {
@@ -75,17 +86,11 @@ impl Workload for Night {
         let Some(spec) = &self.spec else {
             return self.steps[0].record();
         };
-        let name = self.name();
         let kind = if self.steps.len() > 1 { "night" } else { "job" };
-        let noun = if name.contains(kind) {
-            name.to_owned()
-        } else {
-            format!("{kind} {name}")
-        };
         WorkloadRecord {
             window_seconds: spec.window.map(|window| window.as_secs_f64()),
             bystanders: self.bystanders().is_some(),
-            ..WorkloadRecord::of_kind(OperationKind::Night, noun)
+            ..WorkloadRecord::of_kind(OperationKind::Night, noun(kind, self.name()))
         }
     }
 
@@ -284,7 +289,11 @@ fn statements_of(script: Option<&Script>) -> Vec<Statement> {
 }
 
 /// The operation `upgrade`.
-pub struct Upgrade;
+pub struct Upgrade {
+    pub name: String,
+    /// The downtime that the migration may take.
+    pub window: Option<Duration>,
+}
 
 impl Upgrade {
     pub const NAME: &str = "upgrade";
@@ -292,11 +301,14 @@ impl Upgrade {
 
 impl Workload for Upgrade {
     fn name(&self) -> &str {
-        Self::NAME
+        &self.name
     }
 
     fn record(&self) -> WorkloadRecord {
-        WorkloadRecord::of_kind(OperationKind::Upgrade, Self::NAME.to_owned())
+        WorkloadRecord {
+            window_seconds: self.window.map(|window| window.as_secs_f64()),
+            ..WorkloadRecord::of_kind(OperationKind::Upgrade, noun(Self::NAME, &self.name))
+        }
     }
 
     fn script_digest(&self) -> Option<String> {

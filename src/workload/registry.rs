@@ -12,7 +12,14 @@ use crate::support::words::is_same_word;
 
 pub fn of(operation: &OperationSpec) -> Box<dyn Workload> {
     match operation {
-        OperationSpec::Maintenance(Upgrade::NAME) => Box::new(Upgrade),
+        OperationSpec::Maintenance(Upgrade::NAME) => Box::new(Upgrade {
+            name: Upgrade::NAME.to_owned(),
+            window: None,
+        }),
+        OperationSpec::Upgrade { name, window } => Box::new(Upgrade {
+            name: name.clone(),
+            window: *window,
+        }),
         OperationSpec::Maintenance(_) | OperationSpec::Command { .. } => Box::new(Night {
             spec: None,
             steps: vec![job_of(&operation.jobs()[0])],

@@ -21,7 +21,9 @@ use crate::matrix::schema::{
     RawBystanders, RawBystandersEntry, RawOperation, RawOperationEntry, RawPath,
 };
 use crate::matrix::values::{ShortOrLong, value, values};
+use crate::results::OperationKind;
 use crate::support::units::grouped;
+use crate::support::words::is_same_word;
 
 const MAX_TIMED_STATEMENTS: usize = 200_000;
 const MAX_CLIENTS: u64 = 256;
@@ -76,8 +78,7 @@ fn resolve(
         ShortOrLong::Long(raw) => *raw,
     };
     let (operation, noun) = if raw.run.is_some() || raw.steps.is_some() {
-        let night = resolve_night(file, at, raw, built_ins)?;
-        (OperationSpec::Night(night), "operation")
+        (resolve_jobs(file, at, raw, built_ins)?, "operation")
     } else {
         (own_sql(file, at, raw)?, "script")
     };
@@ -247,12 +248,12 @@ const MAX_STEPS: usize = 20;
 const DEFAULT_RATE: f64 = 20.0;
 const DEFAULT_NAME: &str = "night";
 
-fn resolve_night(
+fn resolve_jobs(
     file: &MatrixFile,
     at: &str,
     raw: RawOperation,
     built_ins: &[BuiltIn],
-) -> Result<NightSpec> {
+) -> Result<OperationSpec> {
     let keys_of_sql = [
         ("sql", raw.sql.is_some()),
         ("variants", raw.variants.is_some()),
@@ -267,7 +268,20 @@ fn resolve_night(
     ];
     let remedy = "Give the SQL an operation of its own, or put it under `bystanders`.";
     refuse_keys(file, at, &keys_of_sql, "`run` or `steps`", remedy)?;
+    let window = value(raw.window);
+    if window.is_some_and(|window| window.is_zero()) {
+        let remedy = "Give the time that the jobs may take, such as 45m.";
+        return Err(file.fault(&format!("{at}.window"), "no job fits a window of 0", remedy));
+    }
+    let upgrade = OperationKind::Upgrade.word();
     let lines = match (raw.run, raw.steps) {
+        (Some(line), None) if is_same_word(upgrade, line.typed.trim()) => {
+            let keys = [("bystanders", raw.bystanders.is_some())];
+            let remedy = "Remove it. No client works during an upgrade.";
+            refuse_keys(file, at, &keys, "an upgrade", remedy)?;
+            let name = name_of(file, at, value(raw.name), upgrade)?;
+            return Ok(OperationSpec::Upgrade { name, window });
+        }
         (Some(line), None) => vec![(format!("{at}.run"), line)],
         (None, Some(steps)) if (1..=MAX_STEPS).contains(&steps.items.len()) => {
             let places = (0..).map(|index| format!("{at}.steps.{index}"));
@@ -282,22 +296,17 @@ fn resolve_night(
     for (at, line) in lines {
         steps.push(step(file, &at, &line.typed, built_ins)?);
     }
-    let window = value(raw.window);
-    if window.is_some_and(|window| window.is_zero()) {
-        let remedy = "Give the time that the jobs may take, such as 45m.";
-        return Err(file.fault(&format!("{at}.window"), "no job fits a window of 0", remedy));
-    }
-    Ok(NightSpec {
-        name: name_of(file, at, value(raw.name))?,
+    Ok(OperationSpec::Night(NightSpec {
+        name: name_of(file, at, value(raw.name), DEFAULT_NAME)?,
         steps,
         window,
         bystanders: bystanders(file, &format!("{at}.bystanders"), raw.bystanders)?,
-    })
+    }))
 }
 
 /// A name that is a pasted command loses its password too.
-fn name_of(file: &MatrixFile, at: &str, typed: Option<String>) -> Result<String> {
-    let name = typed.unwrap_or_else(|| DEFAULT_NAME.to_owned());
+fn name_of(file: &MatrixFile, at: &str, typed: Option<String>, default: &str) -> Result<String> {
+    let name = typed.unwrap_or_else(|| default.to_owned());
     let pasted = match ParsedCommand::of(&name) {
         Ok(pasted) if !pasted.passwords.is_empty() => pasted,
         Err(_) if seems_to_hold_a_password(&name) => {

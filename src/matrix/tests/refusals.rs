@@ -221,6 +221,7 @@ fn operations() {
     log.ending(r#"operations: "gbak -b -pas a\x62""#);
     log.ending("operations: { steps: [validate, valdate] }");
     log.ending("operations: { steps: [upgrade] }");
+    log.ending("operations: { run: upgrade, bystanders: true }");
     log.ending("operations: { steps: [] }");
     log.ending("operations: { run: sweep, steps: [sweep] }");
     log.ending("operations: { run: sweep, window: 0s }");
