@@ -19,4 +19,4 @@ operations:
   - { name: busy-online, run: online-validate, bystanders: true }
 storage:
   - { name: production, latency: 0.15ms, bandwidth: 386MB/s }
-rounds: 2
+rounds: 3

@@ -10,6 +10,7 @@ use super::objection::{
     Answer, Assessment, Ground, Objection, Severity, is_finished, planned_cases,
 };
 use super::statistics::Verdict;
+use super::window_reasons::window_clauses;
 use crate::results::{LabRecord, ResultCheck};
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{counted, grouped, percent};
@@ -120,7 +121,12 @@ impl Reasons<'_> {
         let mut parts = Vec::from_iter(self.of_cases(clauses));
         parts.extend(self.of_statements());
         if self.with_finding(WindowExceeded) > 0 {
-            parts.push("a window is no longer kept".to_owned());
+            let late = self
+                .compared
+                .iter()
+                .copied()
+                .filter(|one| one.is_newly_late);
+            parts.extend(window_clauses(self.lab, &late.collect_vec()));
         }
         let problems = self
             .with_severity(Severity::Stop)
@@ -165,17 +171,22 @@ impl Reasons<'_> {
         let count = |is_counted: fn(&Comparison) -> bool| {
             self.compared.iter().filter(|one| is_counted(one)).count()
         };
-        let open = count(|one| one.verdict == Verdict::Inconclusive || one.has_open_statements());
+        let open = count(|one| one.has_open_time() || one.has_open_statements());
         let unlike = count(|one| one.verdict == Verdict::NotComparable);
         let missing = planned_cases(self.lab).saturating_sub(self.compared.len());
-        let no_slower = self.compared.len() - open - unlike;
+        let kept = count(|one| one.is_in_time() && !one.verdict.is_no_slower());
+        let slower = count(|one| one.verdict == Verdict::Slower && !one.is_in_time());
+        let no_slower = self.compared.len() - open - unlike - kept - slower;
         let cases = self.of_cases([
             share(no_slower, "is no slower", "are no slower"),
+            share(kept, "is inside a window", "are inside a window"),
+            share(slower, "is slower", "are slower"),
             share(open, "is inconclusive", "are inconclusive"),
             share(unlike, "is not comparable", "are not comparable"),
             share(missing, "was not compared", "were not compared"),
         ]);
         let mut parts = vec![cases.unwrap_or_else(|| "nothing was compared".to_owned())];
+        parts.extend(window_clauses(self.lab, &self.compared));
         let requests = self.with_finding(FindingName::MoreDiskRequests);
         if let Some(clause) = occurrence("the disk gets more requests", requests) {
             parts.push(clause + ", which a slower disk would show");
@@ -191,7 +202,8 @@ impl Reasons<'_> {
 
     /// Says what the pass covers.
     fn coverage(&self) -> String {
-        let cases = self.compared.iter().map(|comparison| &comparison.case);
+        let by_ratio = self.compared.iter().filter(|one| one.window.is_none());
+        let cases = by_ratio.map(|comparison| &comparison.case);
         let operations = cases
             .clone()
             .map(|case| case.operation.clone())
@@ -201,13 +213,16 @@ impl Reasons<'_> {
             .map(|case| case.cache.to_string())
             .unique()
             .collect_vec();
-        let mut reason = format!(
-            "No case is slower beyond the margin of {}, in {} of {} with a {} cache",
+        let no_slower = format!(
+            "no case is slower beyond the margin of {}, in {} of {} with a {} cache",
             percent(self.lab.method.margin),
             named_or_counted(&operations, "operation"),
             self.databases(),
             listed(&caches)
         );
+        let mut parts = window_clauses(self.lab, &self.compared);
+        parts.extend((!operations.is_empty()).then_some(no_slower));
+        let mut reason = capitalised(&parts.join("; "));
         let baseline = self.assessment.baseline;
         if let Some(earlier) = self.lab.baseline_of(baseline) {
             reason +=

@@ -13,6 +13,7 @@ use super::night::Blocking;
 use super::sides::{Side, Sides, is_only_the_baseline_unconfirmed};
 use super::statements::{ScriptComparison, StatementComparison, times_without};
 use super::statistics::{Estimate, MIN_ROUNDS, Verdict};
+use super::window::WindowVerdict;
 use crate::results::{CaseKey, Flag, RunRecord, Stopped, TraceCoverage, one_per_line};
 use crate::support::units::grouped;
 
@@ -93,7 +94,13 @@ pub struct Comparison {
     pub may_be_faster: bool,
     #[serde(skip)]
     pub read_likeness: ReadLikeness,
-    /// Whether the engine exceeds its window, and the baseline does not.
+    /// The verdict on the engine's total, if the operation has a window. Two labs have none.
+    #[serde(skip)]
+    pub window: Option<WindowVerdict>,
+    /// Whether the window is kept, and every projection fits it twice over.
+    #[serde(skip)]
+    pub has_room_on_every_disk: bool,
+    /// Whether the engine exceeds its window, and the baseline does not excuse that.
     #[serde(skip)]
     pub is_newly_late: bool,
     /// Whether the engine blocks other databases, and the baseline was not seen to.
@@ -141,6 +148,8 @@ impl Comparison {
             lacks_inspection: needs_inspection && !script.is_inspected,
             statements: Arc::new(script.statements),
             read_likeness: ReadLikeness::of(sides),
+            window: None,
+            has_room_on_every_disk: false,
             is_newly_late: false,
             is_newly_blocking: is_blocking(&sides.engine) && !is_blocking(&sides.baseline),
             is_not_warm: sides.has(Flag::NotWarm),
@@ -199,6 +208,29 @@ impl Comparison {
         let has_costly_plan = self.has(FindingName::PlanChanged)
             && self.statements.iter().any(|one| one.has_costly_plan());
         has_costly_plan.then_some(FindingName::PlanChanged)
+    }
+
+    /// Whether the time is shown to be acceptable: by the window if there is one, or else by the ratio.
+    pub fn is_in_time(&self) -> bool {
+        match self.window {
+            Some(window) => {
+                window == WindowVerdict::Inside && self.verdict != Verdict::NotComparable
+            }
+            None => self.verdict.is_no_slower(),
+        }
+    }
+
+    /// Whether the ratio is inconclusive, and no kept window makes up for that.
+    pub fn has_open_time(&self) -> bool {
+        self.verdict == Verdict::Inconclusive && !self.is_in_time()
+    }
+
+    /// Whether the case is slower, and has no window that it may still keep.
+    pub fn is_too_slow(&self) -> bool {
+        self.verdict == Verdict::Slower
+            && self
+                .window
+                .is_none_or(|window| window == WindowVerdict::Outside)
     }
 
     /// Whether the case or one of its statements is slower, or would be on another disk.

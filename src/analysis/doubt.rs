@@ -63,6 +63,7 @@ pub enum Doubt {
     GivenUp,
     LastLookPassed,
     LabStoppedEarly,
+    WindowDecided,
 }
 
 /// One of two labs that are compared.
@@ -126,6 +127,7 @@ impl fmt::Display for Doubt {
             }
             Self::LastLookPassed => f.write_str("even the last look could not decide it"),
             Self::LabStoppedEarly => f.write_str("the lab stopped before it was decided"),
+            Self::WindowDecided => f.write_str("its rounds stopped when its window was decided"),
             Self::NeedsRounds { rounds } => write!(f, "about {rounds} rounds should decide it"),
             Self::TooCloseToMargin => write!(
                 f,

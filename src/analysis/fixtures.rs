@@ -150,3 +150,10 @@ pub fn script_lab(round_count: usize, mut times: impl FnMut(usize, bool) -> Vec<
 pub fn raise(run: &mut RunRecord, flag: Flag) {
     run.raise(flag, Reason::message(""));
 }
+
+/// The logarithm of each run's time is normal, with the spread `noise`.
+pub fn noisy(random: &mut fastrand::Rng, seconds: f64, noise: f64) -> f64 {
+    let radius = (-2.0 * (1.0 - random.f64()).ln()).sqrt();
+    let normal = radius * (std::f64::consts::TAU * random.f64()).cos();
+    seconds * (noise * normal).exp()
+}

@@ -51,6 +51,12 @@ impl Criterion {
         !matches!(self, Self::Finding(WindowExceeded | BlocksOtherDatabases))
     }
 
+    /// Whether the criterion needs an operation's ratios, which a decided window would leave open.
+    pub fn needs_ratios(self) -> bool {
+        use FindingName::{ColdOnly, MoreCpu};
+        matches!(self, Self::Verdict(_) | Self::Finding(ColdOnly | MoreCpu))
+    }
+
     /// The key of a matrix without which nobody looks for it, if the case lacks that.
     pub fn key_missing_in(self, case: &CaseKey) -> Option<&'static str> {
         match self {

@@ -24,6 +24,9 @@ mod stopping_rule;
 #[cfg(test)]
 mod tests;
 mod whole_lab;
+mod window;
+mod window_reasons;
+mod window_rounds;
 
 pub use answer::{EngineAnswer, answers};
 pub use cases::{CaseRuns, Figures, Rates, serialize_case};
@@ -52,5 +55,7 @@ pub use statements::{
 pub use statistics::{Estimate, Verdict, median};
 pub use stopping_rule::StoppingRule;
 pub use whole_lab::{across_cache_states, compare};
+pub use window::WindowVerdict;
+pub use window_rounds::{BatchWindows, WindowNeed};
 
 pub use stopping_rule::SequentialTest;

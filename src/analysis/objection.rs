@@ -179,7 +179,7 @@ impl Ground<'_> {
 /// The grounds that a comparison shows by itself.
 pub fn grounds_against(comparison: &Comparison) -> Vec<Ground<'static>> {
     let mut grounds = Vec::new();
-    if comparison.verdict == Verdict::Slower {
+    if comparison.is_too_slow() {
         grounds.push(Ground::Slower);
     }
     if !comparison.warnings.is_empty() && !comparison.has(FindingName::ResultChanged) {
@@ -193,7 +193,9 @@ pub fn grounds_against(comparison: &Comparison) -> Vec<Ground<'static>> {
         ),
     ];
     let mut names: Vec<FindingName> = objections_of_statements(comparison).collect();
-    names.extend(HIDDEN_COSTS.iter().filter(|&&name| comparison.has(name)));
+    if !comparison.has_room_on_every_disk {
+        names.extend(HIDDEN_COSTS.iter().filter(|&&name| comparison.has(name)));
+    }
     names.extend(
         of_night
             .iter()
@@ -217,9 +219,9 @@ pub fn speaks_against(statement: &StatementComparison) -> bool {
     findings.any(|finding| finding.name != FindingName::PlanChanged) || statement.has_costly_plan()
 }
 
-/// Whether a comparison is no slower, is decided in all its statements, and has no objection.
+/// Whether a comparison is in time, is decided in all its statements, and has no objection.
 pub fn is_cleared(comparison: &Comparison) -> bool {
-    comparison.verdict.is_no_slower()
+    comparison.is_in_time()
         && !comparison.has_open_statements()
         && grounds_against(comparison).is_empty()
 }

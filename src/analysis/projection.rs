@@ -85,6 +85,11 @@ fn project_run(
     })
 }
 
+/// `None` if the run cannot be projected.
+pub(super) fn projected_seconds(run: &RunRecord, storage: &Storage) -> Option<f64> {
+    longest_limit(run, storage).map(|limit| limit.seconds)
+}
+
 fn longest_limit(run: &RunRecord, storage: &Storage) -> Option<TimeLimit> {
     if !can_be_projected(run) {
         return None;

@@ -65,6 +65,11 @@ impl Estimate {
         })
     }
 
+    /// The estimate of one side's time, as its ratio to one second.
+    pub(super) fn of_times(times: &[f64]) -> Option<Self> {
+        Self::paired(&vec![1.0; times.len()], times)
+    }
+
     /// Welch's interval, for runs that share no rounds.
     pub(super) fn unpaired(baseline: &[f64], engine: &[f64]) -> Option<Self> {
         let baseline = logarithms(baseline)?;

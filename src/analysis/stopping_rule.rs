@@ -77,6 +77,16 @@ impl StoppingRule {
         next.copied().unwrap_or(self.last_look())
     }
 
+    /// The looks that `usable` rounds reach.
+    pub(super) fn looks_within(&self, usable: usize) -> impl Iterator<Item = &Look> {
+        self.looks.iter().filter(move |look| look.rounds <= usable)
+    }
+
+    /// Whether so many rounds were left out, up to `round`, that the next look is given up.
+    pub(super) fn has_too_few_usable(&self, usable: usize, round: u32) -> bool {
+        f64::from(round) >= MAX_ROUNDS_PER_USABLE * self.look_after(usable).rounds as f64
+    }
+
     /// The lists hold the times of the look's rounds. The answer is `None` if the comparison goes
     /// on.
     pub fn judge(&self, look: Look, baseline: &[f64], engine: &[f64]) -> Option<StopReason> {
@@ -189,7 +199,7 @@ impl SequentialTest {
             .get(self.usable)
             .is_some_and(|pair| pair.engine.round == round);
         if !is_usable {
-            let has_had_enough = f64::from(round) >= MAX_ROUNDS_PER_USABLE * next.rounds as f64;
+            let has_had_enough = rule.has_too_few_usable(self.usable, round);
             return has_had_enough.then_some(StopReason::TooFewUsable);
         }
         self.usable += 1;
@@ -260,6 +270,7 @@ impl SequentialTest {
             },
             None => Doubt::LabStoppedEarly,
             Some(Stopped::Budget) => Doubt::BudgetSpent,
+            Some(Stopped::Window) => Doubt::WindowDecided,
             Some(Stopped::Limit) => Doubt::LastLookPassed,
             Some(Stopped::Futile | Stopped::Decided) => Doubt::GivenUp,
         }
@@ -310,6 +321,7 @@ fn spoils_its_case(run: &RunRecord) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::fixtures::noisy;
 
     const LABS: usize = 20_000;
     const MARGIN: f64 = 0.1;
@@ -321,13 +333,6 @@ mod tests {
         no_regression: f64,
         given_up: f64,
         mean_rounds: f64,
-    }
-
-    /// The logarithm of each run's time is normal, with the spread `noise`.
-    fn noisy(random: &mut fastrand::Rng, seconds: f64, noise: f64) -> f64 {
-        let radius = (-2.0 * (1.0 - random.f64()).ln()).sqrt();
-        let normal = radius * (std::f64::consts::TAU * random.f64()).cos();
-        seconds * (noise * normal).exp()
     }
 
     fn simulate(true_ratio: f64, noise: f64) -> Shares {

@@ -2,12 +2,14 @@
 
 use super::cases::{CaseRuns, RunPair};
 use super::comparison::Comparison;
+use super::doubt::Doubt;
 use super::finding::{Detection, Finding, FindingName};
 use super::night::{Blocking, Total, blocking_advice, totals};
 use super::sides::{Side, Sides};
 use super::statistics::Verdict;
 use super::stopping_rule::{SequentialTest, StoppingRule};
-use crate::results::LabRecord;
+use super::window::WindowVerdict;
+use crate::results::{Cache, CaseKey, LabRecord, Stopped};
 use crate::support::units::interval;
 
 /// One comparison for each case and each engine that has a baseline, in the order of the matrix.
@@ -120,30 +122,49 @@ fn with_windows(lab: &LabRecord, mut comparisons: Vec<Comparison>) -> Vec<Compar
     }
     let totals = totals(lab);
     for comparison in &mut comparisons {
-        let total_of = |engine| {
-            totals
-                .iter()
-                .find(|one| one.covers(&comparison.case, engine))
-        };
-        if let Some(total) = total_of(&comparison.engine) {
-            let before = total_of(&comparison.baseline);
-            let was_late = before.is_some_and(|before| total.is_no_later_than(before));
-            settle_window(comparison, total, was_late);
+        if comparison.case.window_seconds().is_some() {
+            settle_window(lab, comparison, &totals);
         }
     }
     comparisons
 }
 
-fn settle_window(comparison: &mut Comparison, total: &Total, was_late: bool) {
+fn settle_window(lab: &LabRecord, comparison: &mut Comparison, totals: &[Total]) {
     let name = FindingName::WindowExceeded;
-    let evidence = total
-        .against_its_window()
-        .filter(|_| total.exceeds_its_window());
+    let Some(total) = Total::find(totals, &comparison.case, &comparison.engine) else {
+        comparison.window = Some(WindowVerdict::Undecided);
+        return;
+    };
+    let rival = total.rival(lab, totals);
+    comparison.window = total.window;
+    let cold_case = CaseKey {
+        cache: Cache::Cold,
+        ..comparison.case.clone()
+    };
+    comparison.has_room_on_every_disk = total.window == Some(WindowVerdict::Inside)
+        && Total::find(totals, &cold_case, &total.engine)
+            .is_some_and(Total::has_room_on_every_disk);
     if total.is_late().is_some() {
         comparison.undecided.retain(|&open| open != name);
     }
-    if let Some(evidence) = evidence {
+    let evidence = total.against_its_window();
+    if let Some(evidence) = evidence.filter(|_| total.exceeds_its_window()) {
         comparison.findings.push(Finding::new(name, evidence));
-        comparison.is_newly_late = !was_late;
+        comparison.is_newly_late = !rival.is_some_and(|rival| total.is_no_later_than(rival));
+    }
+    let stops = lab
+        .method
+        .auto
+        .as_ref()
+        .is_some_and(|auto| auto.stops_at_windows);
+    let is_ratio_open = matches!(comparison.stopped, None | Some(Stopped::Budget));
+    if stops && is_ratio_open && total.is_settled(rival) {
+        comparison.stopped = Some(Stopped::Window);
+        if matches!(
+            comparison.reason,
+            Some(Doubt::BudgetSpent | Doubt::LabStoppedEarly)
+        ) {
+            comparison.reason = Some(Doubt::WindowDecided);
+        }
     }
 }

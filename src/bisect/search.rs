@@ -179,6 +179,7 @@ impl Search<'_> {
         let options = LabOptions {
             budget: self.request.budget,
             only: self.request.only.clone(),
+            fail_on: self.criteria.clone(),
             ..LabOptions::default()
         };
         let folders = self.request.folders();

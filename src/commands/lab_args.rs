@@ -67,6 +67,7 @@ impl LabArgs {
             jobs: self.jobs.map(usize::from),
             host_name: self.host_name.clone(),
             first_check: None,
+            fail_on: self.gate.fail_on.clone(),
         }
     }
 }

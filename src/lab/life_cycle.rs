@@ -17,6 +17,7 @@ use super::rounds::Rounds;
 use super::schedule::{Schedule, remaining_runs};
 use super::setup::{OnBadDatabase, PreparedLab};
 use super::space::{Batch, check_space, plan_batches};
+use crate::analysis::Criterion;
 use crate::dataset::Folders;
 use crate::diagnose::doctor::{Health, quick_checks};
 use crate::matrix::{self, Plan, RoundsSpec};
@@ -40,6 +41,9 @@ pub struct LabOptions {
     pub jobs: Option<usize>,
     pub host_name: Option<String>,
     pub first_check: Option<FirstCheck>,
+    /// What `--fail-on` asks. It can keep the rounds of an operation going after its window is
+    /// decided. A resumed lab keeps the rule that it began with.
+    pub fail_on: Vec<Criterion>,
 }
 
 /// Where a lab's runs go.
@@ -160,6 +164,7 @@ impl LabRequest {
             matrix: self.matrix.as_deref().unwrap_or(saved_matrix),
             only: &self.options.only,
             host_name: self.options.host_name.as_deref(),
+            fail_on: &self.options.fail_on,
             folders: &self.folders,
         }
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::setup::PreparedLab;
+use crate::analysis::Criterion;
 use crate::dataset::{Folders, Recipe, ResolvedEngine};
 use crate::firebird::job::RESTORE_GUARDS;
 use crate::host;
@@ -23,6 +24,7 @@ pub struct Invocation<'a> {
     pub matrix: &'a Path,
     pub only: &'a [String],
     pub host_name: Option<&'a str>,
+    pub fail_on: &'a [Criterion],
     pub folders: &'a Folders,
 }
 
@@ -64,6 +66,8 @@ fn method_record(lab: &PreparedLab, invocation: &Invocation) -> Result<MethodRec
     let plan = &lab.plan;
     let matrix = std::path::absolute(invocation.matrix)?;
     let has_moved = matrix.parent() != Some(&plan.folder);
+    let mut workloads = lab.workloads.iter();
+    let has_window = workloads.any(|one| one.record().window_seconds.is_some());
     Ok(MethodRecord {
         matrix_folder: has_moved.then(|| plan.folder.clone()),
         matrix,
@@ -85,6 +89,8 @@ fn method_record(lab: &PreparedLab, invocation: &Invocation) -> Result<MethodRec
         },
         auto: (plan.rounds == RoundsSpec::Auto).then(|| AutoRounds {
             budget_seconds: plan.budget.map(|budget| budget.as_secs_f64()),
+            stops_at_windows: has_window
+                && !invocation.fail_on.iter().any(|one| one.needs_ratios()),
             ..AutoRounds::default()
         }),
         margin: plan.margin,

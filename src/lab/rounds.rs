@@ -12,7 +12,7 @@ use super::record::announce_note;
 use super::schedule::{
     Schedule, Slot, longest_rest, remaining_runs, runs_without_partners, settle_rounds,
 };
-use crate::analysis;
+use crate::analysis::{self, WindowVerdict};
 use crate::firebird::outcome::REPEATS_AFTER_A_CRASH;
 use crate::host;
 use crate::results::{
@@ -173,7 +173,10 @@ impl<'a> Rounds<'a> {
         let comparisons = analysis::compare(lab);
         let decided = comparisons
             .iter()
-            .filter(|comparison| comparison.stopped == Some(Stopped::Decided));
+            .filter(|comparison| {
+                matches!(comparison.stopped, Some(Stopped::Decided | Stopped::Window))
+            })
+            .filter(|comparison| comparison.window != Some(WindowVerdict::Undecided));
         Some(format!(
             "{} of {} decided, at most {longest} left",
             decided.count(),

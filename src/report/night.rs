@@ -20,7 +20,7 @@ const TOTAL_COLUMNS: &[(&str, ColumnKind)] = &[
     ("against\nbaseline", Number),
     ("window", Number),
 ];
-const TOTAL_METHOD: &str = "A total is the sum of each database's median time. It has no interval.";
+const TOTAL_METHOD: &str = "A total is the sum of each database's median time.";
 const STEP_COLUMNS: &[(&str, ColumnKind)] = &[
     ("operation", Text),
     ("engine", Text),

@@ -18,7 +18,7 @@ use crate::support::units::counted;
 /// The sections hold a lab's whole report, in parts between which the HTML page puts its charts.
 pub struct Sections {
     pub comparisons: Vec<Comparison>,
-    /// The title, which is the first block, the answers and the line that says when it was measured.
+    /// The title, which is the first block, the answers, the windows and when it was measured.
     pub opening: Vec<Block>,
     /// The problems, what was cleared, and what was not.
     pub summary: Vec<Block>,
@@ -39,12 +39,11 @@ impl Sections {
         let steps = analysis::steps(lab, &compared);
         let summary = LabSummary::of(lab, &compared, &steps);
         let databases = lab.measured_databases();
+        let mut opening = vec![Block::Title(lab.name.clone()), summary.answers_block()];
+        opening.extend(summary.windows_block());
+        opening.push(Block::Paragraph(measured_on(lab)));
         Self {
-            opening: vec![
-                Block::Title(lab.name.clone()),
-                summary.answers_block(),
-                Block::Paragraph(measured_on(lab)),
-            ],
+            opening,
             summary: summary.blocks(),
             figures: figures(lab, &databases, &compared),
             details: details(lab, &compared, &steps),

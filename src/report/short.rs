@@ -46,6 +46,7 @@ enum Length {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Part {
     Answers,
+    Windows,
     Faults,
     Problems,
     Cleared,
@@ -77,10 +78,12 @@ pub fn short(lab: &LabRecord) -> String {
     let problems = layout.indices(Part::Problems);
     let first_problem = problems.start..problems.end.min(problems.start + 1);
     layout.lengthen(first_problem.clone(), Length::Gist);
+    layout.lengthen(layout.indices(Part::Windows), Length::Gist);
     layout.lengthen(layout.indices(Part::Answers), Length::Whole);
     layout.lengthen(layout.indices(Part::Faults), Length::Whole);
     layout.lengthen(first_problem, Length::Whole);
     layout.lengthen(problems.clone(), Length::Gist);
+    layout.lengthen(layout.indices(Part::Windows), Length::Whole);
     layout.add_nights();
     layout.lengthen(problems, Length::Whole);
     for part in [Part::Unchecked, Part::Cleared, Part::Notes] {
@@ -97,6 +100,7 @@ impl<'a> ShortReport<'a> {
         let notes = notes(lab, &comparisons).into_iter().map(Remark::short);
         let parts = [
             (Part::Answers, summary.answers, Length::Gist),
+            (Part::Windows, summary.windows, Length::LeftOut),
             (Part::Faults, summary.faults, Length::Gist),
             (Part::Problems, summary.problems, Length::LeftOut),
             (Part::Cleared, summary.cleared, Length::Gist),
@@ -179,6 +183,7 @@ impl<'a> ShortReport<'a> {
             Block::Title(without_middle(&self.lab.name, MAX_TITLE_COLUMNS)),
             Block::Answers(self.points(Part::Answers)),
         ];
+        blocks.extend(Block::points(self.points(Part::Windows)));
         let mut problems = self.points(Part::Faults);
         problems.extend(self.points(Part::Problems));
         if let Some(count) = self.left_out(Part::Problems, "more problem") {
@@ -231,6 +236,7 @@ impl<'a> ShortReport<'a> {
             0 => {}
             count => missing.push(format!("the details of {}", counted(count, "item"))),
         }
+        missing.extend(self.left_out(Part::Windows, "window"));
         missing.extend(self.left_out(Part::Notes, "note"));
         if self.nights_left_out > 0 {
             let sections = counted(self.nights_left_out, "section");

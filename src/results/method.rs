@@ -97,6 +97,9 @@ pub struct AutoRounds {
     pub looks: Vec<u32>,
     /// Whether it is the budget that rules out a further look.
     pub cut_by_budget: bool,
+    /// Whether a decided window ends the rounds of its operation, even if a ratio is open.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stops_at_windows: bool,
     /// How many runs the lab had when it finished. It shows whether a line has left the journal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished_runs: Option<usize>,
@@ -108,6 +111,8 @@ words! {
         Decided = "decided",
         /// More rounds would not have decided it.
         Futile = "futile",
+        /// The window of its operation was decided before its ratio was.
+        Window = "window",
         Budget = "budget",
         /// The lab had the last look that any lab of its size can have.
         Limit = "limit",

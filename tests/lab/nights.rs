@@ -102,11 +102,12 @@ fn a_server_has_its_totals_although_some_databases_cannot_be_prepared() {
     let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: backups\ndatabases_conf: databases.conf\n\
         cache: warm\noperations:\n\
         - { name: night, steps: [validate, sweep, gbak -b -g -v, restore], window: 1ms }\n\
-        - upgrade\n\
+        - { run: upgrade, window: 2h }\n\
         - { sql: q.sql, clients: 4 }";
     site.lab(matrix, "lab").exits(3).prints(&[
         "2 databases could not be prepared: junk and cut",
         "over the window",
+        "Downtime not decided: Warm upgrade takes",
         "ignores ServerMode in databases.conf",
         "shop from 3.0.14 onto 5.0.4, warm:",
     ]);
@@ -116,7 +117,7 @@ fn a_server_has_its_totals_although_some_databases_cannot_be_prepared() {
         results.column("copies", "page_buffers"),
         [777, 777, 2048, 2048]
     );
-    assert_eq!(finding(&results, "night", "window-exceeded").len(), 2);
+    assert_eq!(results.column("totals", "window")[..4], ["undecided"; 4]);
     assert_holds(
         &results.list("totals")[0]["missing"].to_string(),
         &["junk", "cut"],
@@ -155,11 +156,23 @@ fn a_server_has_its_totals_although_some_databases_cannot_be_prepared() {
         .exits(2);
 
     let alone = "engines: 5.0.4\ndatabases: backups/shop.fbk\ncache: warm\n\
-        operations: { name: night, run: validate, window: 1ms }";
-    site.lab(alone, "alone")
+        rounds: auto\noperations:\n\
+        - { name: night, run: validate, window: 1ms }\n\
+        - { run: upgrade, window: 2h }";
+    site.write("m.yaml", alone);
+    site.fblab(&["run", "m.yaml", "--out", "alone"])
         .args(["--fail-on", "window-exceeded"])
         .exits(1)
+        .prints(&[
+            "Window exceeded: Warm job night",
+            "Downtime kept: Warm upgrade",
+        ])
         .says(&["matched by warm night of shop on 5.0.4"]);
+    let results = site.results("alone");
+    assert_eq!(results.column("totals", "window"), ["outside", "inside"]);
+    let upgrade = &results.list("totals")[1];
+    assert!(number(upgrade, "low") <= number(upgrade, "seconds"));
+    assert!(number(upgrade, "seconds") <= number(upgrade, "high"));
 }
 
 #[test]

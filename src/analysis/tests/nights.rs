@@ -1,12 +1,13 @@
 //! Tests of windows, totals and blocked databases.
 
-use crate::analysis::fixtures::{cold_lab, two};
+use crate::analysis::fixtures::{cold_lab, lab_with_requests, raise, two};
 use crate::analysis::night::*;
 use crate::analysis::{
-    Answer, Criterion, FindingName, GateAnswer, Verdict, answers, compare, decide_gate,
+    Answer, Criterion, FindingName, GateAnswer, Verdict, WindowVerdict, answers, compare,
+    decide_gate,
 };
 use crate::results::{
-    BystanderWaits, ClientsRecord, LabRecord, OperationKind, Reason, RunStatus, StepRecord,
+    BystanderWaits, ClientsRecord, Flag, LabRecord, OperationKind, Reason, RunStatus, StepRecord,
     Storage, Unprepared, WorkloadRecord,
 };
 
@@ -19,8 +20,8 @@ fn night() -> WorkloadRecord {
 
 /// The databases take 100 and 200 s on 3.0.12, and 110 and 500 s on 5.0.4.
 fn server(window_seconds: f64) -> LabRecord {
-    let mut lab = cold_lab(&[("3.0.12", &[100.0]), ("5.0.4", &[110.0])]);
-    for mut run in cold_lab(&[("3.0.12", &[200.0]), ("5.0.4", &[500.0])]).runs {
+    let mut lab = cold_lab(&[("3.0.12", &[100.0; 3]), ("5.0.4", &[110.0; 3])]);
+    for mut run in cold_lab(&[("3.0.12", &[200.0; 3]), ("5.0.4", &[500.0; 3])]).runs {
         run.case.database = "big".into();
         run.id += "0";
         lab.runs.push(run);
@@ -58,7 +59,7 @@ fn a_window_is_for_all_databases_together() {
 fn a_total_that_lacks_a_database_can_exceed_a_window_and_never_keep_it() {
     for (window, expected) in [(100.0, Some(true)), (1000.0, None)] {
         let mut failed = server(window);
-        failed.runs[3].end_as(RunStatus::Failed, Reason::TimedOut);
+        failed.runs[7].end_as(RunStatus::Failed, Reason::TimedOut);
         assert_eq!(holds(&failed, LATE), expected);
         let mut narrowed = server(window);
         narrowed.method.databases_left_out.push("small".into());
@@ -250,4 +251,103 @@ fn an_upgrade_has_one_downtime() {
     assert_eq!(cases[1].median_run().seconds, Some(7.0));
     assert_eq!(cases[1].downtime(), Some(7.0));
     assert_eq!(compare(&lab)[0].engine_seconds, Some(7.0));
+}
+
+fn with_window(mut lab: LabRecord, kind: OperationKind, seconds: f64) -> LabRecord {
+    lab.finished = Some(lab.started);
+    for run in &mut lab.runs {
+        run.case.workload = WorkloadRecord {
+            window_seconds: Some(seconds),
+            ..WorkloadRecord::of_kind(kind, kind.word().into())
+        };
+    }
+    lab
+}
+
+/// The baseline takes one second.
+fn night_of(times: &[f64], window: f64) -> LabRecord {
+    with_window(two(times), OperationKind::Night, window)
+}
+
+fn answer_of(lab: &LabRecord) -> (Answer, String) {
+    let found = answers(lab, &compare(lab)).remove(0);
+    (found.answer, found.reason)
+}
+
+#[test]
+fn a_slowdown_inside_the_window_is_reported_and_is_no_objection() {
+    let lab = night_of(&[3.0, 3.1, 2.9], 2700.0);
+    let reason = "Cold night takes 3.00 s of 45 min on 5.0.4, which is inside its window, \
+                  although it is slower on 1 database.";
+    assert_eq!(answer_of(&lab), (Answer::NothingFound, reason.into()));
+    let slower = Criterion::Verdict(Verdict::Slower);
+    assert_eq!(slower.holds_for(&compare(&lab)[0]), Some(true));
+    assert_eq!(holds(&lab, LATE), Some(false));
+
+    let noisy = night_of(&[0.5, 1.0, 2.0], 2700.0);
+    assert_eq!(compare(&noisy)[0].verdict, Verdict::Inconclusive);
+    assert_eq!(answer_of(&noisy).0, Answer::NothingFound);
+}
+
+#[test]
+fn an_undecided_window_is_neither_a_pass_nor_a_stop() {
+    let mut maybe_warm = night_of(&[3.0; 3], 2700.0);
+    raise(&mut maybe_warm.runs[1], Flag::ColdUnconfirmed);
+    let mut no_counters = night_of(&[3.0; 3], 2700.0);
+    no_counters.method.storage.push(disk(0.001));
+    for (lab, doubt) in [
+        (night_of(&[3.0, 3.1, 2.9], 3.05), "both sides of the window"),
+        (night_of(&[1.0; 2], 2700.0), "too few usable rounds"),
+        (maybe_warm, "may have been warm"),
+        (no_counters, "cannot be projected onto SAN"),
+    ] {
+        let (answer, reason) = answer_of(&lab);
+        assert_eq!(answer, Answer::NotDecided, "{reason}");
+        assert!(reason.contains(doubt), "{reason}");
+        assert_eq!(totals(&lab)[1].window, Some(WindowVerdict::Undecided));
+        assert_eq!(holds(&lab, LATE), None);
+    }
+}
+
+#[test]
+fn a_late_baseline_leaves_a_night_undecided_and_excuses_no_downtime() {
+    let (answer, reason) = answer_of(&night_of(&[1.0; 3], 0.5));
+    assert_eq!(answer, Answer::NotDecided);
+    assert!(
+        reason.ends_with("outside its window, as it is on 3.0.12."),
+        "{reason}"
+    );
+    assert_eq!(
+        answer_of(&night_of(&[2.0; 3], 0.5)).0,
+        Answer::DoNotUpgradeYet
+    );
+    let upgrade = with_window(two(&[1.0; 3]), OperationKind::Upgrade, 0.5);
+    assert_eq!(answer_of(&upgrade).0, Answer::DoNotUpgradeYet);
+}
+
+fn disk(latency_seconds: f64) -> Storage {
+    Storage {
+        name: "SAN".into(),
+        latency_seconds,
+        bytes_per_second: u64::MAX,
+    }
+}
+
+#[test]
+fn lost_read_ahead_counts_unless_every_projection_fits_twice_over() {
+    let answer = |latencies: &[f64]| {
+        let mut lab = with_window(lab_with_requests(512, 8192), OperationKind::Night, 20.0);
+        for (index, &latency) in latencies.iter().enumerate() {
+            lab.method.storage.push(Storage {
+                name: index.to_string(),
+                ..disk(latency)
+            });
+        }
+        assert_eq!(holds(&lab, FindingName::ReadAheadLost), Some(true));
+        assert_eq!(holds(&lab, LATE), Some(false));
+        answer_of(&lab).0
+    };
+    assert_eq!(answer(&[]), Answer::DoNotUpgradeYet);
+    assert_eq!(answer(&[0.001]), Answer::NothingFound);
+    assert_eq!(answer(&[0.001, 0.002]), Answer::DoNotUpgradeYet);
 }

@@ -2,7 +2,7 @@
 //! A disturbed round is not repeated, as the next one takes its place.
 
 use super::cases::{RunsBySlot, Schedule, Slot, attempt};
-use crate::analysis::{CaseRuns, SequentialTest, StoppingRule};
+use crate::analysis::{BatchWindows, CaseRuns, SequentialTest, StoppingRule, WindowNeed};
 use crate::matrix::{MAX_RUNS, MAX_STATEMENT_TIMES};
 use crate::results::{ALL_LOOKS, AutoRounds, FIRST_LOOK, Flag, LabRecord, Note, RunRecord};
 
@@ -164,6 +164,7 @@ pub fn settle_rounds(schedule: &Schedule, lab: &LabRecord) -> Option<SettledRoun
         budget_seconds: Some(whole_budget),
         looks,
         cut_by_budget,
+        stops_at_windows: asked.stops_at_windows,
         finished_runs: None,
     };
     Some(SettledRounds { auto, warning })
@@ -218,7 +219,7 @@ pub fn longest_rest(schedule: &Schedule, lab: &LabRecord) -> Option<f64> {
 
 /// An engine that is compared with none has nothing to decide. It gets this many rounds.
 const UNCOMPARED_ROUNDS: u32 = 6;
-/// As an engine's last round, it says that one of its comparisons is open.
+/// As an engine's last round, it says that one of its comparisons or its window is open.
 const OPEN: u32 = u32::MAX;
 
 /// One case of the schedule.
@@ -255,8 +256,10 @@ impl CaseState {
         for (slot, run) in schedule.by_slot(&lab.runs) {
             runs[slot.case][slot.engine].push(run);
         }
+        let databases = schedule.cases.iter().map(|case| case.key.database.as_str());
+        let windows = BatchWindows::of(lab, &databases.collect::<Vec<_>>(), schedule.share);
         runs.into_iter()
-            .map(|of_case| Self::new(of_case, schedule, lab, &rule))
+            .map(|of_case| Self::new(of_case, schedule, lab, &rule, &windows))
             .collect()
     }
 
@@ -266,6 +269,7 @@ impl CaseState {
         schedule: &Schedule,
         lab: &LabRecord,
         rule: &StoppingRule,
+        windows: &BatchWindows,
     ) -> Self {
         let engines: Vec<CaseRuns> = runs.into_iter().map(in_their_order).collect();
         let mut state = Self {
@@ -285,6 +289,8 @@ impl CaseState {
         for run in firsts.filter(|run| run.case.is_script()) {
             state.add_untimed_work(run, lab);
         }
+        let auto = lab.method.auto.as_ref();
+        let stops_at_windows = auto.is_some_and(|auto| auto.stops_at_windows);
         for (engine, name) in schedule.engines.iter().enumerate() {
             let baseline = lab.baseline_of(name);
             if let Some(baseline) = schedule
@@ -292,13 +298,22 @@ impl CaseState {
                 .iter()
                 .position(|other| Some(*other) == baseline)
             {
-                let test = SequentialTest::of(lab, rule, &engines[baseline], &engines[engine]);
-                state.add_comparison([baseline, engine], test, rule);
+                let need = windows.need_of(&engines[engine], rule);
+                if let Some(need) = need {
+                    state.add_window(&[baseline, engine], &engines, need, rule);
+                }
+                if !(stops_at_windows && need == Some(WindowNeed::Nothing)) {
+                    let test = SequentialTest::of(lab, rule, &engines[baseline], &engines[engine]);
+                    state.add_comparison([baseline, engine], test, rule);
+                }
             }
         }
         for (engine, runs) in engines.iter().enumerate() {
             if state.needed_until[engine] == 0 {
-                state.add_uncompared(engine, runs);
+                match windows.need_of(runs, rule) {
+                    None | Some(WindowNeed::Undecidable) => state.add_uncompared(engine, runs),
+                    Some(need) => state.add_window(&[engine], &engines, need, rule),
+                }
             }
         }
         state
@@ -323,20 +338,44 @@ impl CaseState {
     }
 
     fn add_comparison(&mut self, sides: [usize; 2], test: SequentialTest, rule: &StoppingRule) {
-        let last_needed = test.closed.map_or(OPEN, |closed| closed.round);
-        for engine in sides {
-            self.needed_until[engine] = self.needed_until[engine].max(last_needed);
+        match test.closed {
+            Some(closed) => self.need_until(&sides, closed.round),
+            None => self.add_goal(&sides, test.usable, rule),
         }
-        if test.closed.is_none() {
-            self.goals.push(Goal {
-                is_first_look: !test.has_had_a_look(),
-                rounds_to_next: rule
-                    .look_after(test.usable)
-                    .rounds
-                    .saturating_sub(test.usable),
-                rounds_to_last: rule.last_look().rounds.saturating_sub(test.usable),
-                round_cost: self.cost_of(&sides),
-            });
+    }
+
+    /// The window is that of the last of `sides`. Its baseline takes part in each of its rounds,
+    /// unless that has failed.
+    fn add_window(
+        &mut self,
+        sides: &[usize],
+        engines: &[CaseRuns],
+        need: WindowNeed,
+        rule: &StoppingRule,
+    ) {
+        let rounds = sides.last().map_or(0, |&own| engines[own].last_round());
+        self.need_until(sides, 1);
+        let mut sound = sides.to_vec();
+        sound.retain(|&side| engines[side].runs.iter().all(|run| run.is_ok()));
+        match need {
+            WindowNeed::Rounds { usable } => self.add_goal(&sound, usable, rule),
+            WindowNeed::Nothing | WindowNeed::Undecidable => self.need_until(&sound, rounds),
+        }
+    }
+
+    fn add_goal(&mut self, sides: &[usize], usable: usize, rule: &StoppingRule) {
+        self.need_until(sides, OPEN);
+        self.goals.push(Goal {
+            is_first_look: usable < FIRST_LOOK as usize,
+            rounds_to_next: rule.look_after(usable).rounds.saturating_sub(usable),
+            rounds_to_last: rule.last_look().rounds.saturating_sub(usable),
+            round_cost: self.cost_of(sides),
+        });
+    }
+
+    fn need_until(&mut self, sides: &[usize], round: u32) {
+        for &engine in sides {
+            self.needed_until[engine] = self.needed_until[engine].max(round);
         }
     }
 

@@ -1,8 +1,10 @@
 //! Whole labs with `rounds: auto`, played through on a made-up clock.
 
 use super::{Schedule, longest_rest, remaining_runs, settle_rounds};
-use crate::analysis::{self, Comparison, Verdict, fixtures};
-use crate::results::{AutoRounds, Flag, LabRecord, Note, Reason, RunRecord, RunStatus, Stopped};
+use crate::analysis::{self, Comparison, Verdict, WindowVerdict, fixtures};
+use crate::results::{
+    AutoRounds, DatabaseRecord, Flag, LabRecord, Note, Reason, RunRecord, RunStatus, Stopped,
+};
 use crate::{matrix, workload};
 
 const TWO_ENGINES: &str = "engines: [3.0, 5.0]";
@@ -21,7 +23,21 @@ fn play(matrix: &str, timing: Timing) -> PlayedLab {
 
 /// `afterwards` may change each run before it goes on record.
 fn play_with(matrix: &str, timing: Timing, afterwards: fn(&mut RunRecord)) -> PlayedLab {
-    let text = format!("{matrix}\ndatabases: orders.fbk\nrounds: auto");
+    play_lab(
+        &format!("{matrix}\ndatabases: orders.fbk"),
+        timing,
+        afterwards,
+        true,
+    )
+}
+
+fn play_lab(
+    matrix: &str,
+    timing: Timing,
+    afterwards: fn(&mut RunRecord),
+    stops_at_windows: bool,
+) -> PlayedLab {
+    let text = format!("{matrix}\nrounds: auto");
     let plan = matrix::parse(&text, "m.yaml".as_ref(), &workload::built_ins()).unwrap();
     let workloads: Vec<_> = plan.operations.iter().map(workload::of).collect();
     let schedule = Schedule::of(&plan, &workloads);
@@ -31,6 +47,7 @@ fn play_with(matrix: &str, timing: Timing, afterwards: fn(&mut RunRecord)) -> Pl
     }
     record.method.auto = Some(AutoRounds {
         budget_seconds: plan.budget.map(|budget| budget.as_secs_f64()),
+        stops_at_windows,
         ..AutoRounds::default()
     });
     let mut warnings = Vec::new();
@@ -319,4 +336,100 @@ fn a_lab_that_is_cut_anywhere_is_judged_only_at_its_looks() {
             [4, 6, 10, 16, 24].contains(&comparison.rounds)
         );
     }
+}
+
+fn night(window: &str) -> String {
+    format!("{TWO_ENGINES}\noperations: {{ run: validate, window: {window} }}")
+}
+
+fn windows(lab: &PlayedLab) -> Vec<WindowVerdict> {
+    let comparisons = analysis::compare(&lab.record);
+    comparisons.iter().filter_map(|one| one.window).collect()
+}
+
+#[test]
+fn a_decided_window_ends_the_rounds_unless_the_ratio_is_asked_for() {
+    let matrix = night("45m") + "\ndatabases: [a.fbk, b.fbk]";
+    let lab = play_lab(&matrix, noisy, |_| (), true);
+    assert_eq!(lab.results(), ["inconclusive 4 window"; 2]);
+    assert_eq!(lab.record.runs.len(), 16);
+    assert_eq!(windows(&lab), [WindowVerdict::Inside; 2]);
+    let asked = play_lab(&matrix, noisy, |_| (), false);
+    assert_eq!(asked.results(), ["no-regression 40 decided"; 2]);
+}
+
+#[test]
+fn an_open_window_keeps_the_rounds_going_after_the_ratio_is_decided() {
+    let slow: Timing = |run| noisy(run) * if run.engine == "5.0" { 10.0 } else { 1.0 };
+    for (window, verdict) in [
+        ("12s", WindowVerdict::Inside),
+        ("8400ms", WindowVerdict::Outside),
+    ] {
+        let lab = play(&night(window), slow);
+        assert_eq!(lab.results(), ["slower 4 decided"]);
+        assert_eq!(windows(&lab), [verdict]);
+        assert_eq!(["3.0", "5.0"].map(|one| lab.runs_of("night", one)), [16; 2]);
+    }
+    let lab = play(&night("10s"), slow);
+    assert_eq!(windows(&lab), [WindowVerdict::Undecided]);
+    assert_eq!(lab.runs_of("night", "5.0"), 100);
+}
+
+#[test]
+fn one_engine_and_an_upgrade_stop_at_their_windows_too() {
+    let alone = play(
+        "engines: 5.0\noperations: { run: sweep, window: 45m }",
+        noisy,
+    );
+    assert_eq!(alone.record.runs.len(), 4);
+    let matrix = format!("{TWO_ENGINES}\noperations: {{ run: upgrade, window: 2h }}");
+    let upgrade = play(&matrix, noisy);
+    assert_eq!(windows(&upgrade), [WindowVerdict::Inside]);
+    assert_eq!(upgrade.runs_of("upgrade", "5.0"), 4);
+}
+
+#[test]
+fn a_window_that_lacks_a_database_leaves_the_rounds_to_the_ratios() {
+    let matrix = night("45m") + "\ndatabases: [a.fbk, b.fbk]";
+    let fail_b = |run: &mut RunRecord| {
+        if run.case.database == "b" {
+            run.end_as(RunStatus::Timeout, Reason::TimedOut);
+        }
+    };
+    let lab = play_lab(&matrix, noisy, fail_b, true);
+    assert_eq!(windows(&lab), [WindowVerdict::Undecided; 2]);
+    assert_eq!(lab.runs_of("night", "5.0"), 40 + 1);
+}
+
+#[test]
+fn a_batch_stops_within_its_share_of_the_window_whatever_later_batches_take() {
+    let matrix = night("10s") + "\ndatabases: [a.fbk, b.fbk]\nrounds: auto";
+    let plan = matrix::parse(&matrix, "m.yaml".as_ref(), &workload::built_ins()).unwrap();
+    let workloads: Vec<_> = plan.operations.iter().map(workload::of).collect();
+    let mut record = fixtures::lab(&["3.0", "5.0"], Vec::new());
+    record.method.auto = Some(AutoRounds {
+        stops_at_windows: true,
+        ..AutoRounds::default()
+    });
+    let batches = [("a", 1.0), ("b", 9.0)].map(|(name, seconds)| {
+        record.databases.push(DatabaseRecord {
+            name: name.into(),
+            ..DatabaseRecord::default()
+        });
+        let mut schedule = Schedule::of(&plan, &workloads);
+        schedule.cases.retain(|case| case.key.database == name);
+        schedule.share = 0.5;
+        (schedule, seconds)
+    });
+    for (schedule, seconds) in &batches {
+        while let Some(&slot) = remaining_runs(schedule, &record).first() {
+            let mut run = schedule.blank_run(slot);
+            run.status = RunStatus::Ok;
+            run.seconds = Some(seconds * noisy(&run));
+            run.wall_seconds = run.seconds;
+            record.runs.push(run);
+        }
+    }
+    assert_eq!(record.runs.len(), 2 * (4 + 100));
+    assert!(remaining_runs(&batches[0].0, &record).is_empty());
 }

@@ -27,6 +27,11 @@ pub enum Block {
 }
 
 impl Block {
+    /// Gives the points with no heading, or nothing if there are none.
+    pub fn points(points: Vec<Point>) -> Option<Self> {
+        (!points.is_empty()).then_some(Self::Points(points))
+    }
+
     /// Gives the points under their heading, or nothing if there are none.
     pub fn section(heading: &str, points: Vec<Point>) -> Vec<Self> {
         if points.is_empty() {

@@ -14,7 +14,10 @@ const MAX_REASONS: usize = 2;
 const INCONCLUSIVE: &str = "Inconclusive, which is not a pass";
 
 pub fn cleared(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec<Remark> {
-    let cleared: Vec<&Comparison> = comparisons.iter().filter(|one| is_cleared(one)).collect();
+    let (cleared, by_window): (Vec<&Comparison>, Vec<&Comparison>) = comparisons
+        .iter()
+        .filter(|one| is_cleared(one) && !one.costs_time())
+        .partition(|one| one.verdict.is_no_slower());
     let (faster, mut level): (Vec<&Comparison>, Vec<&Comparison>) = cleared
         .iter()
         .partition(|one| one.verdict == Verdict::Faster);
@@ -26,6 +29,13 @@ pub fn cleared(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec
         remarks.push(Remark::new(
             format!("{title}: {}.", wording.list(&level)),
             format!("{title}: {}.", counted(level.len(), "comparison")),
+        ));
+    }
+    if !by_window.is_empty() {
+        let title = "Inside the window, with an inconclusive ratio";
+        remarks.push(Remark::new(
+            format!("{title}: {}.", wording.list(&by_window)),
+            format!("{title}: {}.", counted(by_window.len(), "comparison")),
         ));
     }
     remarks.extend(gains(wording, &faster));
@@ -75,6 +85,7 @@ fn differences(wording: Wording, cleared: &[&Comparison]) -> Option<Remark> {
 
 pub fn undecided(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec<Remark> {
     let mut open = with_verdict(comparisons, Verdict::Inconclusive);
+    open.retain(|one| one.has_open_time());
     if wording == Wording::TwoLabs {
         open.extend(comparisons.iter().filter(|one| one.waits_for_a_statement()));
     }

@@ -12,12 +12,12 @@ mod wording;
 
 use coverage::{cleared, limits, undecided, unfinished};
 use faults::{faults, other_rows};
-use nights::{failed_bystanders, undecided_blocking, undecided_windows};
+use nights::{failed_bystanders, undecided_blocking, undecided_windows, windows};
 use problems::{Context, problems};
 use statements::{statement_faults, statement_gaps, trace_coverage};
 
 use super::formats::blocks::{Block, Tone};
-use crate::analysis::{self, Answer, Comparison, Doubt, EngineAnswer, ReleaseStep, Verdict};
+use crate::analysis::{self, Answer, Comparison, Doubt, EngineAnswer, ReleaseStep};
 use crate::results::{LabRecord, ResultCheck, Stopped};
 
 pub use faults::failures;
@@ -31,6 +31,8 @@ const RAISE_BUDGET: &str =
 /// The summary of one lab, with its parts in the order in which they are read.
 pub struct LabSummary {
     pub answers: Vec<Remark>,
+    /// Each window and each downtime.
+    pub windows: Vec<Remark>,
     /// The problems that have no added time. A report puts them before those that have.
     pub faults: Vec<Remark>,
     pub problems: Vec<Remark>,
@@ -63,6 +65,7 @@ impl LabSummary {
         }
         Self {
             answers,
+            windows: windows(lab),
             faults: faults(lab, comparisons),
             problems: problems(&Context {
                 wording,
@@ -79,7 +82,11 @@ impl LabSummary {
         Block::Answers(self.answers.iter().map(|one| one.point.clone()).collect())
     }
 
-    /// Everything after the answers.
+    pub fn windows_block(&self) -> Option<Block> {
+        Block::points(self.windows.iter().map(|one| one.point.clone()).collect())
+    }
+
+    /// Everything after the answers and the windows.
     pub fn blocks(&self) -> Vec<Block> {
         let sections = [
             section(Self::PROBLEMS, self.faults.iter().chain(&self.problems)),
@@ -150,7 +157,7 @@ fn how_to_decide(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> 
     }
     let mut open = comparisons
         .iter()
-        .filter(|one| one.verdict == Verdict::Inconclusive || one.waits_for_a_statement());
+        .filter(|one| one.has_open_time() || one.waits_for_a_statement());
     if lab.method.auto.is_some() {
         let mut statements = comparisons.iter().flat_map(|one| one.statements.iter());
         let lacks_time = open.any(|one| one.stopped == Some(Stopped::Budget))

@@ -1,14 +1,16 @@
 //! What the summary says of windows, of blocked databases, and of databases that were left out.
 
+use itertools::Itertools;
+
 use super::wording::Remark;
-use crate::analysis::night::{Blocking, blocking_advice, totals};
-use crate::analysis::{CaseRuns, FindingName};
+use crate::analysis::night::{Blocking, Total, blocking_advice, is_only_a_baseline, totals};
+use crate::analysis::{CaseRuns, FindingName, WindowVerdict};
 use crate::report::formats::blocks::{Tone, one_line};
 use crate::report::night::largest_additions;
 use crate::report::phrases::{case_name, cases_in_words, grouped_by};
 use crate::results::{LabRecord, RunStatus};
 use crate::support::text::{capitalised, clipped, listed};
-use crate::support::units::counted;
+use crate::support::units::{counted, time_span};
 
 const MAX_CAUSES: usize = 3;
 /// The notes have the whole of a longer cause.
@@ -36,10 +38,52 @@ pub fn unprepared(lab: &LabRecord) -> Option<Remark> {
     Some(remark.advising(UNPREPARED_ADVICE))
 }
 
-/// One remark for each operation whose window some engine exceeds.
+/// One remark for each window and each downtime of an engine that is more than a baseline.
+pub fn windows(lab: &LabRecord) -> Vec<Remark> {
+    let all = totals(lab);
+    let shown = all.iter().filter(|total| {
+        (total.window.is_some() || total.is_downtime()) && !is_only_a_baseline(lab, &total.engine)
+    });
+    shown
+        .map(|total| window(total, total.baseline(lab, &all)))
+        .collect()
+}
+
+fn window(total: &Total, baseline: Option<&Total>) -> Remark {
+    let mut gist = format!("{} {}", capitalised(&total.case.phrase()), total.usage());
+    if !total.missing.is_empty() {
+        gist += &format!(", without {}", counted(total.missing.len(), "database"));
+    }
+    gist += ".";
+    let mut text = gist.clone();
+    if let Some((low, high)) = total.low.zip(total.high) {
+        let (low, high) = (time_span(low), time_span(high));
+        text += &format!(" The 95% bound of the measured time is {low} to {high}.");
+    }
+    if let Some(baseline) = baseline.filter(|_| !total.is_downtime()) {
+        let time = time_span(baseline.seconds);
+        text += &format!(" On {} it takes {time}.", baseline.engine);
+    }
+    let (state, tone) = match total.window {
+        Some(WindowVerdict::Inside) => ("kept", Tone::Good),
+        Some(WindowVerdict::Outside) => ("exceeded", Tone::Bad),
+        Some(WindowVerdict::Undecided) => ("not decided", Tone::Open),
+        None => ("with no limit given", Tone::Open),
+    };
+    let subject = if total.is_downtime() {
+        "Downtime"
+    } else {
+        "Window"
+    };
+    Remark::new(text, gist).labelled(&format!("{subject} {state}"), tone)
+}
+
+/// One remark for each operation whose window some engine exceeds. The old engine's run of an upgrade
+/// is only a reference.
 pub fn exceeded_windows(lab: &LabRecord) -> Vec<Remark> {
     let name = FindingName::WindowExceeded;
-    let all = totals(lab);
+    let mut all = totals(lab);
+    all.retain(|total| !(total.is_downtime() && is_only_a_baseline(lab, &total.engine)));
     let mut remarks = Vec::new();
     for (phrase, group) in grouped_by(all.iter().map(|total| (total.case.phrase(), total))) {
         let late = group.iter().filter(|total| total.exceeds_its_window());
@@ -113,23 +157,20 @@ pub fn undecided_blocking(lab: &LabRecord) -> Option<Remark> {
 pub fn undecided_windows(lab: &LabRecord) -> Option<Remark> {
     let all = totals(lab);
     let mut open = Vec::new();
-    for run in lab
-        .runs
-        .iter()
-        .filter(|run| run.case.window_seconds().is_some())
-    {
-        let total = all
-            .iter()
-            .find(|total| total.covers(&run.case, &run.engine));
-        let is_known = total.is_some_and(|total| total.is_late().is_some());
-        let name = format!("{} on {}", run.case.phrase(), run.engine);
-        if !is_known && !open.contains(&name) {
-            open.push(name);
+    for runs in CaseRuns::all(lab) {
+        let (case, engine) = (&runs.first().case, &runs.first().engine);
+        if case.window_seconds().is_none() || is_only_a_baseline(lab, engine) {
+            continue;
         }
+        let doubt = match Total::find(&all, case, engine) {
+            Some(total) => total.doubt(),
+            None => Some("no database has a usable time".to_owned()),
+        };
+        open.extend(doubt.map(|doubt| format!("{} on {engine}, because {doubt}", case.phrase())));
     }
-    let gist = "A window is not known to be kept, as some database has no usable time";
-    (!open.is_empty())
-        .then(|| Remark::new(format!("{gist}: {}.", listed(&open)), format!("{gist}.")))
+    let gist = "A window is not decided";
+    let named = open.iter().unique().join("; ");
+    (!open.is_empty()).then(|| Remark::new(format!("{gist}: {named}."), format!("{gist}.")))
 }
 
 pub fn failed_bystanders(lab: &LabRecord) -> Option<Remark> {

@@ -1,7 +1,7 @@
 //! The problems that cost time. All cases with one cause are one problem, which is told once.
 
 use super::wording::{Remark, Wording, cases_of, range_of_ratios};
-use crate::analysis::{Comparison, Criterion, FindingName, ReleaseStep, Verdict};
+use crate::analysis::{Comparison, Criterion, FindingName, ReleaseStep, Verdict, is_cleared};
 use crate::report::formats::blocks::Tone;
 use crate::report::phrases::{grouped_by, step_sentences};
 use crate::support::text::capitalised;
@@ -10,6 +10,7 @@ use crate::support::units::{counted, seconds};
 /// Besides its cause, a problem quotes this many findings of its leading case.
 const MAX_FURTHER_FINDINGS: usize = 1;
 
+const WINDOW_KEPT: &str = "The window is kept, so this does not speak against the upgrade.";
 const NO_CAUSE: &str = "No counter shows a cause.";
 const NO_CAUSE_ADVICE: &str =
     "Narrow it down: add the releases in between to the matrix, or change one setting at a time.";
@@ -121,13 +122,17 @@ impl Problem<'_> {
             gist += &format!(" It is one of {} such cases.", self.cases.len());
         }
         let mut sentences = vec![opening];
+        let is_harmless = self.cases.iter().all(|one| is_cleared(one));
+        if is_harmless {
+            sentences.push(WINDOW_KEPT.to_owned());
+        }
         sentences.extend(self.evidence(context));
         sentences.extend(self.other_cases(context.wording));
         sentences.extend(self.total());
         sentences.extend(self.steps(context.steps));
 
         let label = self.cause.map_or(Verdict::Slower.word(), FindingName::word);
-        let tone = if is_slower(lead) || self.is_of_statements {
+        let tone = if !is_harmless && (is_slower(lead) || self.is_of_statements) {
             Tone::Bad
         } else {
             Tone::Open

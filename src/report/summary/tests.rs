@@ -132,6 +132,7 @@ fn a_lab_of_auto_rounds_says_its_budget_and_why_each_comparison_stopped() {
         .retain(|run| run.engine != "5.0.4" || run.round <= 4);
     lab.finished = Some(lab.started);
     lab.method.auto = Some(AutoRounds {
+        stops_at_windows: false,
         budget_seconds: Some(5400.0),
         looks: vec![4, 6],
         cut_by_budget: true,
