@@ -1,7 +1,7 @@
 //! The texts that stored code gives to `EXECUTE STATEMENT`, as far as its source shows them, and
 //! their named parameters, which Delphi's components and IBExpert write too.
 
-use super::tokens::{Token, tokens};
+use crate::sql::tokens::{Token, tokens};
 
 /// These may follow the text of an `EXECUTE STATEMENT`, or the value that a variable gets.
 const AFTER_THE_TEXT: [&str; 9] = [

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::dynamic::ends_the_text;
 use super::psql::{Body, BodyStatementKind, bodies_in};
-use super::tokens::{Token, TokenKind, tokens};
+use crate::sql::tokens::{Token, TokenKind, tokens};
 
 /// Stands for a piece that is known only at run time. It is read as a letter.
 pub const UNKNOWN_PIECE: &str = "\u{fffc}";

@@ -2,22 +2,20 @@
 
 mod dynamic;
 mod executed;
-mod fingerprint;
 mod order;
 mod psql;
 mod secrets;
-mod tokens;
 
+pub use crate::sql::fingerprint::{fingerprint, is_a_moment};
+pub use crate::sql::tokens::{
+    Token, TokenKind, closed, enclosed_length, name_in_dialect, q_string_length, quoted_name,
+    string_literal, tokens,
+};
 pub use dynamic::{DynamicStatement, dynamic_statements, null_tests, with_question_marks};
 pub use executed::{ExecutedText, UNKNOWN_PIECE, executed_texts};
-pub use fingerprint::{fingerprint, is_a_moment};
 pub use order::{ResultOrder, is_sorted, result_order, with_its_sort_keys, with_ties_broken};
 pub use psql::{Body, BodyStatement, BodyStatementKind, bodies_in, bodies_of_a_package, body_of};
 pub use secrets::{
     HIDDEN, mentions_a_password, sql_without_passwords, without_passwords, without_quoted_values,
     without_strings,
-};
-pub use tokens::{
-    Token, TokenKind, closed, enclosed_length, name_in_dialect, q_string_length, quoted_name,
-    string_literal, tokens,
 };

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::tokens::{Token, TokenKind, tokens};
+use crate::sql::tokens::{Token, TokenKind, tokens};
 
 /// These end the list after `ORDER BY`.
 const LATER_CLAUSES: [&str; 7] = [

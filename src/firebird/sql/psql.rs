@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::tokens::{Token, tokens};
+use crate::sql::tokens::{Token, tokens};
 
 /// Deeper nesting is not followed.
 const MAX_DEPTH: usize = 300;

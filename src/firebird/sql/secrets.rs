@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::tokens::{TokenKind, tokens};
+use crate::sql::tokens::{TokenKind, tokens};
 
 pub const HIDDEN: &str = "'***'";
 
