@@ -50,7 +50,7 @@ enum Command {
     Check(check::CheckWithFixArgs),
     /// Write the scripts that mend a database, and prove them on a copy
     #[command(after_help = examples(&[
-        "fix orders.fbk 3.0.14 5.0.4 --add-file ib_udf.dll --allow ib_udf --trace monday.log --out mended",
+        "fix orders.fbk 3.0.14 5.0.4 --add-file ib_udf.dll --allow ib_udf --trace monday.log",
     ]))]
     Fix(check::CheckArgs),
     /// Show a known change between versions, with its example and remedy

@@ -49,7 +49,11 @@ impl PathFinder {
 
 impl Visit<'_> for PathFinder {
     fn visit_item_mod(&mut self, module: &syn::ItemMod) {
-        if module.ident != "tests" {
+        let is_for_tests = module.attrs.iter().any(|attribute| {
+            let condition = attribute.parse_args::<syn::Ident>();
+            attribute.path().is_ident("cfg") && condition.is_ok_and(|word| word == "test")
+        });
+        if module.ident != "tests" && !is_for_tests {
             visit::visit_item_mod(self, module);
         }
     }
