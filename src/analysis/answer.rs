@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::comparison::Comparison;
 use super::finding::FindingName;
+use super::id_list::Identified;
 use super::objection::{
     Answer, Assessment, Ground, Objection, Severity, is_finished, planned_cases,
 };
@@ -26,6 +27,7 @@ pub struct EngineAnswer {
     pub answer: Answer,
     /// Whole sentences.
     pub reason: String,
+    pub objections: Vec<Identified>,
 }
 
 /// One answer for each engine that has a baseline, in the order of the matrix.
@@ -50,7 +52,13 @@ pub fn answers(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<EngineAnswer>
             engine: assessment.engine.to_owned(),
             baseline: assessment.baseline.to_owned(),
             answer,
-            reason: reasons.low_coverage().into_iter().chain([reason]).join(" "),
+            reason: reasons
+                .low_coverage()
+                .into_iter()
+                .chain([reason])
+                .chain(assessment.accepted_sentence())
+                .join(" "),
+            objections: assessment.objections.iter().map(Identified::of).collect(),
         });
     }
     answers
@@ -213,8 +221,14 @@ impl Reasons<'_> {
             .map(|case| case.cache.to_string())
             .unique()
             .collect_vec();
+        let is_slower = |one: &&Comparison| one.accepted.is_some() && one.window.is_none();
+        let other = if self.compared.iter().any(is_slower) {
+            " other"
+        } else {
+            ""
+        };
         let no_slower = format!(
-            "no case is slower beyond the margin of {}, in {} of {} with a {} cache",
+            "no{other} case is slower beyond the margin of {}, in {} of {} with a {} cache",
             percent(self.lab.method.margin),
             named_or_counted(&operations, "operation"),
             self.databases(),
@@ -251,7 +265,7 @@ impl Reasons<'_> {
     /// The number of cases that have an objection on one of these grounds.
     fn cases_with(&self, grounds: &[Ground]) -> usize {
         let all = self.assessment.objections.iter();
-        let found = all.filter(|one| grounds.contains(&one.ground));
+        let found = all.filter(|one| grounds.contains(&one.ground) && one.accepted().is_none());
         found.map(|one| one.case).unique().count()
     }
 

@@ -49,6 +49,14 @@ pub struct Comparison {
     pub low: Option<f64>,
     pub high: Option<f64>,
     pub verdict: Verdict,
+    /// The id of a slowdown, and the reason for which that is accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+    /// The reason for which other row counts are accepted.
+    #[serde(skip)]
+    pub accepted_rows: Option<String>,
     /// Why the verdict is `inconclusive` or `not-comparable`.
     pub reason: Option<Doubt>,
     /// The number of usable rounds.
@@ -131,6 +139,9 @@ impl Comparison {
             low,
             high,
             verdict: decision.verdict,
+            id: None,
+            accepted: None,
+            accepted_rows: None,
             rounds,
             rounds_needed: decision.rounds_needed(),
             stopped: decision.stopped(sides),
@@ -169,6 +180,12 @@ impl Comparison {
 
     pub fn finding(&self, name: FindingName) -> Option<&Finding> {
         self.findings.iter().find(|finding| finding.name == name)
+    }
+
+    /// Whether it is a script of which each statement has an accepted failure.
+    pub fn has_only_accepted_failures(&self) -> bool {
+        let mut statements = self.statements.iter();
+        !self.statements.is_empty() && statements.all(|one| one.has_an_accepted_failure())
     }
 
     /// The same comparison in the other cache state.

@@ -33,9 +33,8 @@ pub fn detect_findings(sides: &Sides, script: &ScriptComparison) -> DetectedFind
     for &name in FindingName::ALL {
         match detect(name, sides, script) {
             Detection::Present(evidence) => detected.findings.push(Finding {
-                name,
-                evidence,
                 advice: advice(name, sides, script),
+                ..Finding::new(name, evidence)
             }),
             Detection::Absent => {}
             Detection::Undecided => detected.undecided.push(name),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::results::Acceptance;
 use crate::support::words::words;
 
 words! {
@@ -31,10 +32,18 @@ words! {
 /// A finding is a difference that the runs show, with its evidence and what to do about it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    pub id: String,
     pub name: FindingName,
     /// A whole sentence.
     pub evidence: String,
     pub advice: String,
+    /// The name of the known change that is its cause.
+    pub change: Option<String>,
+    /// The reason for which it is accepted.
+    pub accepted: Option<String>,
+    /// The ids of the findings that include this one. To accept one of those accepts it too.
+    #[serde(skip)]
+    pub(super) wider_ids: Vec<String>,
 }
 
 /// A detection is what the runs say of one finding.
@@ -52,7 +61,18 @@ impl Finding {
             name,
             evidence,
             advice: name.advice().to_owned(),
+            id: String::new(),
+            change: None,
+            accepted: None,
+            wider_ids: Vec::new(),
         }
+    }
+
+    /// The first of `ids` is its own.
+    pub(super) fn identify(&mut self, mut ids: Vec<String>, list: &Acceptance, database: &str) {
+        self.accepted = list.reason_for(&ids, database).map(str::to_owned);
+        self.id = ids.remove(0);
+        self.wider_ids = ids;
     }
 }
 

@@ -5,12 +5,14 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
+use super::accepting::accepts_in_case;
 use super::comparison::Comparison;
 use super::finding::FindingName;
 use super::night::shown_alone;
-use super::objection::{Assessment, Ground, grounds_against};
+use super::objection::{Assessment, Ground, Objection, grounds_against};
 use super::statistics::Verdict;
-use crate::results::{CaseKey, CheckRecord, Grade, LabRecord};
+use super::whole_lab::compare;
+use crate::results::{CaseKey, CheckRecord, Flag, Grade, Inspection, LabRecord, RunRecord};
 use crate::support::error::choices;
 
 /// A criterion is something that a comparison may show, such as one word of `--fail-on`.
@@ -96,6 +98,26 @@ impl Criterion {
             Self::Verdict(asked) => has_verdict(comparison, asked),
             Self::Finding(name) if comparison.undecided.contains(&name) => None,
             Self::Finding(name) => Some(comparison.has(name)),
+        }
+    }
+
+    /// As `holds_for`, but what is accepted does not count.
+    pub fn trips(self, comparison: &Comparison) -> Option<bool> {
+        let holds = self.holds_for(comparison);
+        let objections = Objection::of_comparison(comparison);
+        let mut met = objections
+            .iter()
+            .filter(|one| self.is_met_by(one.ground))
+            .peekable();
+        let is_accepted = met.peek().is_some() && met.all(|one| one.accepted().is_some());
+        match self {
+            Self::Finding(name) => {
+                let finding = comparison.finding(name);
+                finding.map_or(holds, |finding| Some(finding.accepted.is_none()))
+            }
+            Self::Verdict(_) if comparison.has_only_accepted_failures() => Some(false),
+            Self::Verdict(_) if is_accepted => comparison.has_decided_times().then_some(false),
+            Self::Verdict(_) => holds,
         }
     }
 }
@@ -207,8 +229,9 @@ pub fn decide_gate(
     comparisons: &[Comparison],
     uncompared: Option<String>,
 ) -> GateAnswer {
-    let fails = |one: &Comparison| one.has(FindingName::StatementFails);
-    if labs.iter().any(|lab| lab.has_failures()) || comparisons.iter().any(fails) {
+    if labs.iter().any(|lab| has_a_failure_that_stands(lab))
+        || comparisons.iter().any(has_a_failing_statement)
+    {
         return GateAnswer::RunFailed;
     }
     if criteria.is_empty() {
@@ -235,6 +258,41 @@ pub fn decide_gate(
         Some(uncompared) => GateAnswer::undecided(&uncompared),
         None => GateAnswer::Passed,
     }
+}
+
+fn has_a_failing_statement(comparison: &Comparison) -> bool {
+    Criterion::Finding(FindingName::StatementFails).trips(comparison) == Some(true)
+}
+
+fn has_a_failure_that_stands(lab: &LabRecord) -> bool {
+    if lab.accept.is_empty() {
+        return lab.has_failures();
+    }
+    let comparisons = compare(lab);
+    !lab.unprepared.is_empty()
+        || !failed_runs_that_stand(lab, &comparisons).is_empty()
+        || (lab.inspections.iter().any(Inspection::has_a_failure)
+            && comparisons.iter().any(has_a_failing_statement))
+}
+
+/// The runs that failed or found corruption, without those whose failure is accepted.
+pub fn failed_runs_that_stand<'a>(
+    lab: &'a LabRecord,
+    comparisons: &[Comparison],
+) -> Vec<&'a RunRecord> {
+    let assessments = Assessment::of_lab(lab, comparisons);
+    let is_accepted = |run: &RunRecord| {
+        let own = assessments.iter().filter(|one| one.engine == run.engine);
+        own.flat_map(|one| &one.objections).any(|one| {
+            one.ground == Ground::RunFails
+                && one.case == Some(&run.case)
+                && one.accepted().is_some()
+        })
+    };
+    let failed = lab.runs.iter().filter(|run| run.is_failure());
+    failed
+        .filter(|run| run.has(Flag::Corruption) || !is_accepted(run))
+        .collect()
 }
 
 /// The answer for a criterion that none of the cases looks for.
@@ -275,11 +333,18 @@ fn replies_to(criterion: Criterion, labs: &[&LabRecord], comparisons: &[Comparis
     match (labs, comparisons, criterion) {
         ([lab], [], Criterion::Finding(name)) => shown_alone(lab, name)
             .into_iter()
-            .map(|one| reply(one.case, one.engine, one.holds))
+            .map(|one| {
+                let is_accepted = accepts_in_case(&lab.accept, name, one.case);
+                reply(
+                    one.case,
+                    one.engine,
+                    one.holds.map(|holds| holds && !is_accepted),
+                )
+            })
             .collect(),
         _ => comparisons
             .iter()
-            .map(|one| reply(&one.case, &one.engine, criterion.holds_for(one)))
+            .map(|one| reply(&one.case, &one.engine, criterion.trips(one)))
             .collect(),
     }
 }

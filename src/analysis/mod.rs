@@ -1,5 +1,6 @@
 //! Pure functions from a stored lab to what it shows: comparisons, verdicts and findings.
 
+mod accepting;
 mod answer;
 mod cases;
 mod comparison;
@@ -11,6 +12,7 @@ mod finding;
 #[cfg(test)]
 pub mod fixtures;
 mod gate;
+mod id_list;
 mod lab_pair;
 pub mod night;
 mod objection;
@@ -28,6 +30,10 @@ mod window;
 mod window_reasons;
 mod window_rounds;
 
+pub use accepting::{
+    CORRUPTION_ADVICE, FAILURE_ADVICE, NO_CAUSE_ADVICE, ROWS_ADVICE, finding_id, slower_id,
+    with_ids,
+};
 pub use answer::{EngineAnswer, answers};
 pub use cases::{CaseRuns, Figures, Rates, serialize_case};
 pub use comparison::{Comparison, IndexTime};
@@ -38,7 +44,10 @@ pub use facts::{
     source_facts,
 };
 pub use finding::FindingName;
-pub use gate::{Criterion, GateAnswer, Reply, decide_gate, fails_check, unasked};
+pub use gate::{
+    Criterion, GateAnswer, Reply, decide_gate, failed_runs_that_stand, fails_check, unasked,
+};
+pub use id_list::{IdList, Identified};
 pub use lab_pair::{LabPair, differences};
 pub use objection::{
     Answer, Assessment, Ground, Objection, Severity, grounds_against, is_cleared,

@@ -44,6 +44,10 @@ pub struct Objection<'a> {
     /// `None` for an objection to the whole database, or to one of its objects.
     pub case: Option<&'a CaseKey>,
     pub ground: Ground<'a>,
+    /// The comparison that shows it, and the statement at fault.
+    pub(super) comparison: Option<&'a Comparison>,
+    pub statement: Option<&'a StatementComparison>,
+    pub(super) accepted: Option<&'a str>,
 }
 
 /// The reason for an objection.
@@ -87,19 +91,27 @@ impl<'a> Assessment<'a> {
             let compared = comparisons.iter().filter(|one| one.engine == engine);
             let mut objections = failed_cases(lab, engine, baseline);
             for comparison in compared.clone() {
-                let grounds = grounds_against(comparison).into_iter();
-                objections.extend(grounds.map(|one| Objection::to_case(&comparison.case, one)));
+                // The statements at fault stand for the runs that failed with them.
+                if comparison.has(FindingName::StatementFails) {
+                    objections.retain(|one| !one.is_only_for_statements(lab, comparison));
+                }
+                objections.extend(Objection::of_comparison(comparison));
             }
             // A check grades the warnings of the restores itself.
             objections.extend(match &lab.check {
                 Some(check) => problems(check, engine, baseline),
                 None => new_restore_warnings(lab, engine, baseline),
             });
-            let cleared = compared.filter(|one| is_cleared(one)).count();
+            let cleared = compared
+                .filter(|one| is_cleared(one) || one.is_cleared_by_accepting())
+                .count();
             assessments.push(Self {
                 engine,
                 baseline,
-                objections,
+                objections: objections
+                    .into_iter()
+                    .map(|one| one.marked_by(lab))
+                    .collect(),
                 is_complete: is_finished(lab) && planned > 0 && cleared == planned,
             });
         }
@@ -140,16 +152,40 @@ impl<'a> Assessment<'a> {
 }
 
 impl<'a> Objection<'a> {
-    fn to_case(case: &'a CaseKey, ground: Ground<'a>) -> Self {
+    fn to_database(database: &'a str, ground: Ground<'a>) -> Self {
         Self {
-            database: &case.database,
-            case: Some(case),
+            database,
+            case: None,
             ground,
+            comparison: None,
+            statement: None,
+            accepted: None,
         }
     }
 
+    pub(super) fn to_case(case: &'a CaseKey, ground: Ground<'a>) -> Self {
+        Self {
+            case: Some(case),
+            ..Self::to_database(&case.database, ground)
+        }
+    }
+
+    pub(super) fn to_problem(problem: &'a Problem) -> Self {
+        Self {
+            accepted: problem.accepted.as_deref(),
+            ..Self::to_database(&problem.database, Ground::Problem(problem))
+        }
+    }
+
+    pub(super) fn to_warning(database: &'a str, warning: &'a str) -> Self {
+        Self::to_database(database, Ground::RestoreWarning(warning))
+    }
+
     pub fn severity(&self) -> Severity {
-        self.ground.severity()
+        match self.accepted {
+            Some(_) => Severity::Mild,
+            None => self.ground.severity(),
+        }
     }
 
     pub fn problem(&self) -> Option<&'a Problem> {
@@ -161,7 +197,7 @@ impl<'a> Objection<'a> {
 
     /// Whether `check --fail-on` with this grade exits with 1 for the objection.
     pub fn fails_at(&self, grade: Grade) -> bool {
-        self.problem().is_some_and(|one| one.is_at_least(grade))
+        self.accepted.is_none() && self.problem().is_some_and(|one| one.is_at_least(grade))
     }
 }
 
@@ -215,8 +251,11 @@ pub fn objections_of_statements(comparison: &Comparison) -> impl Iterator<Item =
 
 /// Whether one statement is a reason for an objection to its script.
 pub fn speaks_against(statement: &StatementComparison) -> bool {
-    let mut findings = statement.findings.iter();
-    findings.any(|finding| finding.name != FindingName::PlanChanged) || statement.has_costly_plan()
+    let mut findings = statement
+        .findings
+        .iter()
+        .filter(|one| one.accepted.is_none());
+    findings.any(|finding| finding.name != FindingName::PlanChanged || statement.has_costly_plan())
 }
 
 /// Whether a comparison is in time, is decided in all its statements, and has no objection.
@@ -289,11 +328,7 @@ fn problems<'a>(check: &'a CheckRecord, engine: &'a str, baseline: &'a str) -> V
     let objections = check
         .problems_of(engine)
         .chain(before_the_upgrade)
-        .map(|problem| Objection {
-            database: &problem.database,
-            case: None,
-            ground: Ground::Problem(problem),
-        });
+        .map(Objection::to_problem);
     objections.collect()
 }
 
@@ -307,11 +342,11 @@ fn new_restore_warnings<'a>(
         let mut warnings = lab.restore_warnings(database, engine).unwrap_or_default();
         let of_baseline = lab.restore_warnings(database, baseline).unwrap_or_default();
         warnings.retain(|warning| !of_baseline.contains(warning));
-        objections.extend(warnings.into_iter().map(|warning| Objection {
-            database,
-            case: None,
-            ground: Ground::RestoreWarning(warning),
-        }));
+        objections.extend(
+            warnings
+                .into_iter()
+                .map(|warning| Objection::to_warning(database, warning)),
+        );
     }
     objections
 }

@@ -6,8 +6,8 @@ use super::cases::CaseRuns;
 use super::doubt::Doubt;
 use super::statistics::{Estimate, median};
 use crate::results::{
-    CaseKey, CopyRecord, Flag, Inspection, LabRecord, ListedStatement, Listing, RunRecord,
-    StatementResult, Stopped, TraceCoverage,
+    Acceptance, CaseKey, CopyRecord, Flag, Inspection, LabRecord, ListedStatement, Listing,
+    RunRecord, StatementResult, Stopped, TraceCoverage, key_of_digest, key_of_statement,
 };
 
 /// A side is one engine's half of a comparison.
@@ -24,6 +24,7 @@ pub struct Side<'a> {
     pub script: SideScript<'a>,
     /// The inspection of the engine against the baseline that the matrix gives it.
     inspection: Option<&'a Inspection>,
+    pub(super) accept: &'a Acceptance,
     has_lost_a_run: bool,
     has_replayed_nothing: bool,
 }
@@ -41,6 +42,7 @@ impl<'a> Side<'a> {
             script: SideScript::of(lab, runs),
             inspection: lab.inspection(&first.case.database, &first.case.operation, &first.engine),
             has_replayed_nothing: first.is_ok() && lab.has_no_time_from(first),
+            accept: &lab.accept,
             has_lost_a_run: lab.has_lost_a_run_like(first),
         }
     }
@@ -320,6 +322,14 @@ impl<'a> SideScript<'a> {
 
     pub(super) fn listed(&self, index: usize) -> Option<&'a ListedStatement> {
         Some(&self.listing?.statements[index])
+    }
+
+    /// What stands for the statement in an id.
+    pub(super) fn key(&self, index: usize) -> String {
+        match self.listed(index) {
+            Some(listed) => key_of_statement(listed),
+            None => key_of_digest(&self.profile[index].digest),
+        }
     }
 
     pub(super) fn coverage(&self) -> Option<&'a TraceCoverage> {

@@ -1,5 +1,6 @@
 //! All the comparisons of one lab, with the findings that take several of them.
 
+use super::accepting::with_ids;
 use super::cases::{CaseRuns, RunPair};
 use super::comparison::Comparison;
 use super::doubt::Doubt;
@@ -21,7 +22,7 @@ pub fn compare(lab: &LabRecord) -> Vec<Comparison> {
             comparisons.extend(compare_with(lab, &all, runs, baseline));
         }
     }
-    with_windows(lab, across_cache_states(comparisons))
+    with_ids(lab, with_windows(lab, across_cache_states(comparisons)))
 }
 
 /// Compares `runs` with the same case on the engine `baseline`, if `all` has that.

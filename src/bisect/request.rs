@@ -10,6 +10,7 @@ use crate::analysis::Criterion;
 use crate::dataset::Folders;
 use crate::kit::{self, KitRequest, KitUrl};
 use crate::matrix::RoundsSpec;
+use crate::results::Acceptance;
 use crate::support::error::refuse;
 use crate::support::files;
 
@@ -25,6 +26,9 @@ pub struct BisectRequest {
     pub only: Vec<String>,
     pub rounds: RoundsSpec,
     pub budget: Option<Duration>,
+    /// The list of `--accept`.
+    #[serde(default, skip_serializing_if = "Acceptance::is_empty")]
+    pub accepted: Acceptance,
     pub kits_folder: PathBuf,
     pub work_folder: PathBuf,
 }
@@ -85,6 +89,7 @@ impl BisectRequest {
                 RoundsSpec::Fixed(1)
             },
             budget: None,
+            accepted: Acceptance::default(),
             kits_folder: std::path::absolute(&folders.kits)?,
             work_folder: std::path::absolute(&folders.work)?,
         })

@@ -180,6 +180,7 @@ impl Search<'_> {
             budget: self.request.budget,
             only: self.request.only.clone(),
             fail_on: self.criteria.clone(),
+            accepted: Some(self.request.accepted.clone()),
             ..LabOptions::default()
         };
         let folders = self.request.folders();
@@ -210,7 +211,7 @@ impl Search<'_> {
         let holds = |criterion: &Criterion| {
             comparisons
                 .iter()
-                .any(|one| criterion.holds_for(one) == Some(true))
+                .any(|one| criterion.trips(one) == Some(true))
         };
         if self.criteria.iter().any(holds) {
             return Answer::Shows;

@@ -11,7 +11,9 @@ use crate::firebird::connection::Connection;
 use crate::firebird::failure::Failure;
 use crate::firebird::session::{Depth, Request, TrialResult};
 use crate::firebird::statement::Description;
-use crate::results::{CheckPart, ListedStatement, Obstacle, TraceLimit, TypeChange};
+use crate::results::{
+    CheckPart, ListedStatement, Obstacle, TraceLimit, TypeChange, key_of_statement,
+};
 use crate::support::progress::Counter;
 use crate::support::ui;
 use crate::support::units::counted;
@@ -305,6 +307,7 @@ pub fn object_of(work: &dyn SqlWork, listed: &ListedStatement) -> Object {
     Object::Statement {
         file: file.unwrap_or(work.name()).to_owned(),
         line: listed.line,
+        key: key_of_statement(listed),
     }
 }
 

@@ -182,6 +182,7 @@ mod tests {
         Object::Statement {
             file: "app.sql".to_owned(),
             line: 1,
+            key: String::new(),
         }
     }
 

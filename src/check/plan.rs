@@ -39,7 +39,10 @@ pub struct CheckCase {
 }
 
 pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Result<CheckRecord> {
-    with_checker(plan, folders, options, |checker| checker.check_all())
+    let accepted = plan.accepted.clone();
+    let mut record = with_checker(plan, folders, options, |checker| checker.check_all())?;
+    record.accept(&accepted);
+    Ok(record)
 }
 
 /// Sets a lab up for the plan, and lends `work` its checker.

@@ -100,6 +100,8 @@ pub enum Object {
     Statement {
         file: String,
         line: usize,
+        /// What stands for the statement in an id.
+        key: String,
     },
     Login(String),
     Exception(String),
@@ -615,6 +617,13 @@ impl Fault {
 }
 
 impl Object {
+    pub fn statement_key(&self) -> Option<String> {
+        match self {
+            Self::Statement { key, .. } => Some(key.clone()),
+            _ => None,
+        }
+    }
+
     /// Whether `other` is this object, a member of it, or the script that it stands in.
     pub fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {
@@ -643,7 +652,7 @@ impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stored(id) => id.fmt(f),
-            Self::Statement { file, line } => write!(f, "{file}:{line}"),
+            Self::Statement { file, line, .. } => write!(f, "{file}:{line}"),
             Self::Database(name)
             | Self::NamedByGbak(name)
             | Self::File(name)

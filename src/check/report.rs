@@ -6,13 +6,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use quick_junit::{Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::analysis::{Answer, Assessment, Objection};
+use crate::analysis::{Answer, Assessment, IdList, Objection};
+use crate::report::accepted::{MAX_IDS_IN_A_TERMINAL, accept_blocks, short_accept_blocks};
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
 use crate::report::formats::blocks::{Block, Point, Table, Tone, WHAT_TO_TRY, one_line};
 use crate::report::formats::{html, markdown, terminal};
 use crate::report::problems::{
     Cause, NAMES_IN_A_PAGE, causes, evidence_of, first_of, fix_blocks, problem_blocks,
-    problem_test, table_of_causes,
+    problem_test, table_of_causes, with_its_reason,
 };
 use crate::results::{
     CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, Grade, Unchecked, safe_in_a_path,
@@ -186,6 +187,7 @@ fn check_blocks(record: &CheckRecord) -> Vec<Block> {
             "Not checked",
             unchecked_points(record, NAMES_IN_A_PAGE, true),
         ),
+        accept_blocks(&IdList::of_check(record), &record.accept),
         notes(record),
         vec![
             Block::Heading("Coverage".to_owned()),
@@ -203,13 +205,14 @@ fn for_a_terminal(record: &CheckRecord) -> String {
     const EVIDENCE: usize = 2;
     const SUGGESTIONS: usize = 3;
     const UNCHECKED: usize = 4;
-    const NOTES: usize = 5;
+    const ACCEPTED: usize = 5;
+    const NOTES: usize = 6;
     let is_worth_a_line =
         |part, count: &Coverage| count.checked < count.of || MAIN_PARTS.contains(&part);
     let coverage = coverage_sentences(record, is_worth_a_line);
     let coverage = Block::section("Coverage", coverage.into_iter().map(Point::plain).collect());
-    let mut parts: [Vec<Block>; 7] = Default::default();
-    (parts[0], parts[6]) = (
+    let mut parts: [Vec<Block>; 8] = Default::default();
+    (parts[0], parts[7]) = (
         [opening(record), fix_blocks(record, NAMES_IN_A_TERMINAL)].concat(),
         coverage,
     );
@@ -226,6 +229,11 @@ fn for_a_terminal(record: &CheckRecord) -> String {
     let causes = causes(record);
     let mut counts = (0..=causes.len().min(MAX_TERMINAL_LINES)).rev();
     counts.find(|&count| try_part(OVERVIEW, overview(&causes, count), LINES_FOR_EVIDENCE));
+    let ids = IdList::of_check(record);
+    let id_sections = |most| short_accept_blocks(&ids, &record.accept, most);
+    if !record.accept.is_empty() {
+        try_part(ACCEPTED, id_sections(1), 0);
+    }
     let serious = causes
         .iter()
         .map(Cause::first)
@@ -250,11 +258,14 @@ fn for_a_terminal(record: &CheckRecord) -> String {
     );
     try_points(UNCHECKED, "Not checked", &unchecked);
     try_part(SUGGESTIONS, suggestions(record, NAMES_IN_A_TERMINAL), 0);
+    let mut counts = (1..=MAX_IDS_IN_A_TERMINAL).rev();
+    counts.find(|&most| try_part(ACCEPTED, id_sections(most), 0));
     terminal::render_tightly(&parts.concat())
 }
 
 fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
     let problems = assessment.objections.iter().filter_map(Objection::problem);
+    let problems = problems.filter(|one| one.accepted.is_none());
     let mut clauses = Vec::new();
     for &grade in Grade::ALL {
         let own = problems.clone().filter(|problem| problem.grade == grade);
@@ -272,6 +283,9 @@ fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
     );
     if !clauses.is_empty() {
         text += &format!(" {}.", capitalised(&listed(&clauses)));
+    }
+    if let Some(sentence) = assessment.accepted_sentence() {
+        text += &format!(" {sentence}");
     }
     let mut unchecked = record
         .unchecked
@@ -463,7 +477,8 @@ pub fn junit(record: &CheckRecord, fails_on: Grade) -> Result<String> {
 
 fn unchecked_test(unchecked: &Unchecked) -> TestCase {
     let mut status = TestCaseStatus::skipped();
-    status.set_message(format!("not checked: {}", unchecked.reason));
+    let message = format!("not checked: {}", unchecked.reason);
+    status.set_message(with_its_reason(message, unchecked.accepted.as_deref()));
     if let Some(detail) = &unchecked.detail {
         status.set_description(detail);
     }

@@ -155,11 +155,16 @@ impl Wording {
             }
             _ => self.problem(one),
         });
-        told_once(problems.sorted_by_key(|one| one.grade).collect())
+        let mut problems = told_once(problems.sorted_by_key(|one| one.grade).collect());
+        results::give_problem_ids(&mut problems);
+        problems
     }
 
     pub fn record(&self, findings: &Findings) -> CheckRecord {
         let gaps = findings.gaps.iter().map(|gap| Unchecked {
+            id: String::new(),
+            accepted: None,
+            statement_key: gap.object.statement_key(),
             database: self.database.to_owned(),
             engine: self.engine.to_owned(),
             part: gap.part,
@@ -167,12 +172,14 @@ impl Wording {
             reason: gap.reason.clone(),
             detail: gap.detail.as_deref().map(without_passwords),
         });
-        CheckRecord {
+        let mut record = CheckRecord {
             problems: self.problems(findings.problems.iter()),
             checked: findings.coverage.clone(),
             unchecked: gaps.unique().collect(),
             ..CheckRecord::default()
-        }
+        };
+        record.give_ids();
+        record
     }
 
     fn problem(&self, problem: &Problem) -> results::Problem {
@@ -189,6 +196,9 @@ impl Wording {
         let text = text.under(&problem.circumstances);
         let change = text.change;
         results::Problem {
+            id: String::new(),
+            accepted: None,
+            statement_key: problem.object.statement_key(),
             database: self.database.to_owned(),
             engine: self.engine.to_owned(),
             grade: problem.grade(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::lab_args::parse_budget;
-use super::options::OutputArgs;
+use super::options::{AcceptArgs, OutputArgs};
 use crate::analysis::Criterion;
 use crate::bisect::{BisectOutcome, BisectRequest, bisect};
 use crate::dataset::Folders;
@@ -47,6 +47,8 @@ pub struct BisectArgs {
     #[arg(long, value_name = "DIR", conflicts_with = "out")]
     resume: Option<PathBuf>,
     #[command(flatten)]
+    accept: AcceptArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
@@ -54,7 +56,13 @@ pub fn execute(args: &BisectArgs, folders: &Folders) -> Result<Exit> {
     let chosen = args.resume.clone().or(args.out.clone());
     let folder = chosen.unwrap_or_else(|| dated_folder(Path::new(REPORTS), "bisect"));
     let request = match (&args.resume, &args.matrix) {
-        (Some(_), None) => BisectRequest::stored_in(&folder)?,
+        (Some(_), None) => {
+            let stored = BisectRequest::stored_in(&folder)?;
+            BisectRequest {
+                accepted: args.accept.given()?.unwrap_or(stored.accepted),
+                ..stored
+            }
+        }
         _ => args.request(folders)?,
     };
     let outcome = bisect(&request, &folder).inspect_err(|_| {
@@ -78,6 +86,7 @@ impl BisectArgs {
             only: self.only.clone(),
             rounds: self.rounds.unwrap_or(usual.rounds),
             budget: self.budget,
+            accepted: self.accept.read()?,
             ..usual
         })
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::options::{FixScriptArgs, SiteArgs};
-use crate::analysis::fails_check;
+use super::options::{AcceptArgs, FixScriptArgs, SiteArgs, warn_of_unused};
+use crate::analysis::{IdList, fails_check};
 use crate::check::plan_of_arguments;
 use crate::check::report::{self, CheckFormat};
 use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
@@ -49,6 +49,8 @@ pub struct CheckArgs {
     /// Exit with 1 on a problem of this grade, or of a worse one
     #[arg(long, value_name = "GRADE", value_delimiter = ',', default_value = "breaks", value_parser = grades())]
     fail_on: Vec<Grade>,
+    #[command(flatten)]
+    accept: AcceptArgs,
     /// The folder for the report and the other files [default: checks/<time>-<name>]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -103,7 +105,8 @@ impl CheckArgs {
     }
 
     pub fn plan(&self, site: SiteInputs) -> Result<Plan> {
-        let plan = plan_of_arguments(&self.arguments, site)?;
+        let mut plan = plan_of_arguments(&self.arguments, site)?;
+        plan.accepted.extend(&self.accept.read()?);
         match &self.databases_conf {
             Some(path) => plan.with_databases_conf(path),
             None => Ok(plan),
@@ -118,6 +121,7 @@ impl CheckArgs {
             CheckFormat::Table => ui::output_table(&text)?,
             _ => ui::output(&text)?,
         }
+        warn_of_unused(&IdList::of_check(record), &record.accept);
         let fails = fails_check(record, fails_on);
         Ok(if fails { Exit::Matched } else { Exit::Finished })
     }

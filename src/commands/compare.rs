@@ -46,7 +46,7 @@ pub fn execute(args: &CompareArgs, folders: &FolderArgs) -> Result<Exit> {
     let plan = request.plan(&workload::built_ins())?;
     let options = LabOptions {
         first_check: Some(check_without_running),
-        ..args.lab.options()
+        ..args.lab.options()?
     };
     let folder = args.lab.out.clone().map(LabFolder::new);
     let request = LabRequest::new(plan, None, folder, options, folders.folders())?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{GateArgs, OutputArgs};
+use super::options::{AcceptArgs, GateArgs, OutputArgs, warn_of_unused};
 use crate::history::Diff;
 use crate::results::LabFolder;
 use crate::support::error::Exit;
@@ -19,12 +19,15 @@ pub struct DiffArgs {
     output: OutputArgs,
     #[command(flatten)]
     gate: GateArgs,
+    #[command(flatten)]
+    accept: AcceptArgs,
 }
 
 pub fn execute(args: &DiffArgs) -> Result<Exit> {
-    let first = LabFolder::at(&args.first).load()?;
-    let second = LabFolder::at(&args.second).load()?;
+    let first = args.accept.load(&LabFolder::at(&args.first))?;
+    let second = args.accept.load(&LabFolder::at(&args.second))?;
     let diff = Diff::of(&first, &second)?;
     args.output.print(&diff, Diff::blocks)?;
+    warn_of_unused(&diff.ids(), &second.accept);
     Ok(args.gate.announce(diff.decide_gate(&args.gate.fail_on)))
 }

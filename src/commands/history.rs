@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::options::{GateArgs, OutputArgs};
+use super::options::{AcceptArgs, GateArgs, OutputArgs, warn_of_unused};
 use crate::history::{self, History, check_criteria};
 use crate::support::error::Exit;
 use crate::support::units::parse_duration;
@@ -31,11 +31,14 @@ pub struct HistoryArgs {
     output: OutputArgs,
     #[command(flatten)]
     gate: GateArgs,
+    #[command(flatten)]
+    accept: AcceptArgs,
 }
 
 pub fn execute(args: &HistoryArgs) -> Result<Exit> {
     check_criteria(&args.gate.fail_on)?;
-    let mut history = History::load(&args.dir, args.recent.into())?;
+    let accepted = args.accept.read()?;
+    let mut history = History::load(&args.dir, args.recent.into(), &accepted)?;
     history.check_age(Timestamp::now(), args.max_age);
     args.output
         .print_with_page(&history, history::blocks, history::page)?;
@@ -44,6 +47,7 @@ pub fn execute(args: &HistoryArgs) -> Result<Exit> {
     } else if args.output.is_table() {
         history::write_default_page(&history, &args.dir);
     }
+    warn_of_unused(&history.ids(), &accepted);
     let answer = history::decide_gate(&history, &args.gate.fail_on, args.max_age);
     Ok(args.gate.announce(answer))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::{FolderArgs, GateArgs, LabPrinting};
+use super::options::{AcceptArgs, FolderArgs, GateArgs, LabPrinting, warn_of_unused_in};
 
 use crate::lab::{self, EndedLab, Fetch, LabOptions, LabRequest, LabStop, OnBadDatabase};
 use crate::matrix::{Plan, RoundsSpec};
@@ -49,6 +49,8 @@ pub struct LabArgs {
     host_name: Option<String>,
     #[command(flatten)]
     pub gate: GateArgs,
+    #[command(flatten)]
+    pub accept: AcceptArgs,
 }
 
 pub fn parse_budget(text: &str) -> Result<Duration, String> {
@@ -59,8 +61,8 @@ pub fn parse_budget(text: &str) -> Result<Duration, String> {
 }
 
 impl LabArgs {
-    pub fn options(&self) -> LabOptions {
-        LabOptions {
+    pub fn options(&self) -> Result<LabOptions> {
+        Ok(LabOptions {
             rounds: self.rounds,
             budget: self.budget,
             only: self.only.clone(),
@@ -68,7 +70,8 @@ impl LabArgs {
             host_name: self.host_name.clone(),
             first_check: None,
             fail_on: self.gate.fail_on.clone(),
-        }
+            accepted: self.accept.given()?,
+        })
     }
 }
 
@@ -82,7 +85,7 @@ pub fn start(
     folders: &FolderArgs,
 ) -> Result<Exit> {
     let folder = folder.or(args.out.clone().map(LabFolder::new));
-    let request = LabRequest::new(plan, matrix, folder, args.options(), folders.folders())?;
+    let request = LabRequest::new(plan, matrix, folder, args.options()?, folders.folders())?;
     carry_out(&request, args, format)
 }
 
@@ -103,6 +106,9 @@ pub fn carry_out(
     }
     let ended = lab::run_lab(request)?;
     print_report(&ended, format)?;
+    if ended.stop.is_none() {
+        warn_of_unused_in(&ended.record);
+    }
     Ok(match &ended.stop {
         Some(stop) => announce_stop(stop, &ended.folder, &args.gate),
         None => args.gate.exit(&ended.record, None),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{GateArgs, OutputArgs};
+use super::options::{AcceptArgs, GateArgs, OutputArgs, warn_of_unused};
 use crate::history::Fleet;
 use crate::support::error::Exit;
 
@@ -17,10 +17,14 @@ pub struct MergeArgs {
     output: OutputArgs,
     #[command(flatten)]
     gate: GateArgs,
+    #[command(flatten)]
+    accept: AcceptArgs,
 }
 
 pub fn execute(args: &MergeArgs) -> Result<Exit> {
-    let fleet = Fleet::load(&args.labs)?;
+    let accepted = args.accept.read()?;
+    let fleet = Fleet::load(&args.labs, &accepted)?;
     args.output.print(&fleet, Fleet::blocks)?;
+    warn_of_unused(&fleet.ids(), &accepted);
     Ok(args.gate.announce(fleet.decide_gate(&args.gate.fail_on)))
 }

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::analysis::{Criterion, GateAnswer, compare, decide_gate};
+use crate::analysis::{Criterion, GateAnswer, IdList, compare, decide_gate};
 use crate::dataset::Folders;
 use crate::firebird::charset::Charset;
 use crate::firebird::versions::ClientVersion;
-use crate::matrix::SiteInputs;
+use crate::matrix::{SiteInputs, read_acceptance};
 use crate::report;
 use crate::report::Format;
 use crate::report::formats::blocks::Block;
 use crate::report::formats::{html, markdown, terminal};
-use crate::results::{LabFolder, LabRecord};
+use crate::results::{Acceptance, LabFolder, LabRecord};
 use crate::support::error::Exit;
 use crate::support::ui;
 
@@ -50,6 +50,42 @@ impl FolderArgs {
             kits: "kits".into(),
             work: "work".into(),
         })
+    }
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct AcceptArgs {
+    /// A YAML list of `{ id, reason }`: the problems that you have decided to live with
+    #[arg(long, value_name = "FILE")]
+    accept: Option<PathBuf>,
+}
+
+impl AcceptArgs {
+    /// `None` if the option is not given.
+    pub fn given(&self) -> Result<Option<Acceptance>> {
+        self.accept.as_deref().map(read_acceptance).transpose()
+    }
+
+    pub fn read(&self) -> Result<Acceptance> {
+        Ok(self.given()?.unwrap_or_default())
+    }
+
+    /// Loads a lab, and adds the list to what that accepts.
+    pub fn load(&self, folder: &LabFolder) -> Result<LabRecord> {
+        let mut lab = folder.load()?;
+        lab.accept(&self.read()?);
+        Ok(lab)
+    }
+}
+
+pub fn warn_of_unused(ids: &IdList, list: &Acceptance) {
+    ids.unused_entries(list).into_iter().for_each(ui::warn);
+}
+
+pub fn warn_of_unused_in(lab: &LabRecord) {
+    if !lab.accept.is_empty() {
+        warn_of_unused(&IdList::of_lab(lab, &compare(lab)), &lab.accept);
     }
 }
 

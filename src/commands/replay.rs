@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::lab_args::{self, LabArgs};
-use super::options::{FolderArgs, OutputArgs};
+use super::options::{FolderArgs, OutputArgs, warn_of_unused_in};
 
 use crate::bundle::{Bundle, ReplayGate, ReplayScope, Reproduction, Supplies, replay_blocks};
 use crate::kit::KitStore;
@@ -43,7 +43,8 @@ pub struct ReplayArgs {
 pub fn execute(args: &ReplayArgs, folders: &FolderArgs) -> Result<Exit> {
     let mut bundle = Bundle::open(&args.bundle)?;
     if let Some(stored) = &args.lab {
-        let lab = LabFolder::at(stored).load()?;
+        let lab = args.lab_args.accept.load(&LabFolder::at(stored))?;
+        warn_of_unused_in(&lab);
         return compare_with_bundle(&lab, bundle, Exit::Finished, args);
     }
     let folder = match &args.lab_args.out {

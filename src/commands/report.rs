@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{GateArgs, LabPrinting};
+use super::options::{AcceptArgs, GateArgs, LabPrinting, warn_of_unused_in};
 
 use crate::results::LabFolder;
 use crate::support::error::Exit;
@@ -17,12 +17,15 @@ pub struct ReportArgs {
     output: LabPrinting,
     #[command(flatten)]
     gate: GateArgs,
+    #[command(flatten)]
+    accept: AcceptArgs,
 }
 
 pub fn execute(args: &ReportArgs) -> Result<Exit> {
     let folder = LabFolder::at(&args.lab);
-    let lab = folder.load()?;
+    let lab = args.accept.load(&folder)?;
     args.output.print(&lab, &folder)?;
+    warn_of_unused_in(&lab);
     if !args.gate.is_asked() {
         return Ok(Exit::Finished);
     }

@@ -66,7 +66,7 @@ fn resume(folder: LabFolder, args: &RunArgs, folders: &FolderArgs) -> Result<Exi
         folder,
         stored,
         args.matrix.as_deref(),
-        args.lab.options(),
+        args.lab.options()?,
         folders,
     )?;
     lab_args::carry_out(&request, &args.lab, Some(args.output))

@@ -123,6 +123,7 @@ pub fn write_fix(mut plan: Plan, folders: &Folders, options: &CheckOptions) -> R
         }
         record.absorb(fixer.into_record()?);
     }
+    record.accept(&plan.accepted);
     Ok(WrittenFix { record, files })
 }
 

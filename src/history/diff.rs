@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use crate::analysis::pressure::unlike_load;
 use crate::analysis::{
-    CaseRuns, Comparison, Criterion, Difference, Doubt, GateAnswer, LabPair, Side, SideScript,
-    Sides, across_cache_states, decide_gate, differences,
+    self, CaseRuns, Comparison, Criterion, Difference, Doubt, GateAnswer, IdList, LabPair, Side,
+    SideScript, Sides, across_cache_states, decide_gate, differences, with_ids,
 };
+use crate::report::accepted::accept_blocks;
 use crate::report::comparisons::{cautions, findings, indices, ratios};
 use crate::report::environment::differences_table;
 use crate::report::formats::blocks::ColumnKind::{Number, Text};
@@ -64,7 +65,7 @@ impl<'a> Diff<'a> {
             labs,
             differences: differences(first, second),
             unmatched: first_cases.len() + second_cases.len() - 2 * comparisons.len(),
-            comparisons: across_cache_states(comparisons),
+            comparisons: with_ids(second, across_cache_states(comparisons)),
         })
     }
 
@@ -79,6 +80,14 @@ impl<'a> Diff<'a> {
         };
         let labs = [self.labs.first, self.labs.second];
         decide_gate(criteria, &labs, &self.comparisons, uncompared)
+    }
+
+    /// What the second lab accepts of its own problems counts as used.
+    pub fn ids(&self) -> IdList {
+        let second = self.labs.second;
+        let mut ids = IdList::of_comparisons(&self.comparisons);
+        ids.extend(IdList::of_lab(second, &analysis::compare(second)).matched_by(&second.accept));
+        ids
     }
 
     /// The report.
@@ -96,6 +105,7 @@ impl<'a> Diff<'a> {
         let margin = self.labs.second.method.margin;
         blocks.extend(ratios(&self.comparisons, margin, Wording::TwoLabs));
         blocks.extend(findings(&self.comparisons));
+        blocks.extend(accept_blocks(&self.ids(), &self.labs.second.accept));
         blocks.extend(indices(&self.comparisons));
         blocks.extend(statement_sections(&self.comparisons, Listed::Few));
         let cautions = cautions(&self.comparisons, false);

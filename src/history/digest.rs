@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::analysis::{
-    CaseRuns, Comparison, Difference, Fact, FactName, Facts, FindingName, Verdict, compare,
-    copy_facts, engine_facts, host_facts, median, source_facts,
+    CaseRuns, Comparison, Difference, Fact, FactName, Facts, FindingName, IdList, Verdict, compare,
+    copy_facts, engine_facts, host_facts, median, slower_id, source_facts,
 };
 use crate::results::{CaseKey, Flag, LabRecord, RunRecord};
 use crate::support::units::GB;
@@ -31,6 +31,8 @@ pub struct LabDigest {
     pub unprepared: Vec<String>,
     pub comparisons: Vec<CaseDigest<ComparisonDigest>>,
     pub trends: Vec<CaseDigest<TrendEntry>>,
+    /// What its accepted entries match.
+    pub accepted: IdList,
 }
 
 /// One engine's case in one lab: its entry, and what decides the series or trend that it is in.
@@ -72,6 +74,12 @@ pub struct SeriesEntry {
     pub findings: Vec<FindingName>,
     /// The findings that this lab could neither show nor rule out.
     pub undecided: Vec<FindingName>,
+    /// The findings that are accepted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accepted_findings: Vec<FindingName>,
+    /// The reason for which a slowdown of the case is accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
     #[serde(skip)]
     pub is_cold_unconfirmed: bool,
     /// How the engine's build and config differ from the entry before.
@@ -91,6 +99,9 @@ pub struct TrendEntry {
     pub seconds: Option<f64>,
     pub engine_reads: Option<f64>,
     pub disk_reads: Option<f64>,
+    /// The reason for which a slowdown of the case is accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
     #[serde(skip)]
     pub is_cold_unconfirmed: bool,
 }
@@ -102,8 +113,9 @@ impl LabDigest {
             .iter()
             .map(|engine| engine.name.clone())
             .collect();
-        let comparisons = compare(lab).into_iter();
+        let comparisons = compare(lab);
         Self {
+            accepted: IdList::of_lab(lab, &comparisons).matched_by(&lab.accept),
             origin: LabOrigin {
                 host: lab.host.name.clone(),
                 matrix: lab.name.clone(),
@@ -116,6 +128,7 @@ impl LabDigest {
             unprepared: lab.unprepared_names(),
             trends: trend_digests(lab, folder),
             comparisons: comparisons
+                .into_iter()
                 .map(|one| comparison_digest(lab, folder, one))
                 .collect(),
         }
@@ -174,6 +187,11 @@ fn trend_digests(lab: &LabRecord, folder: &str) -> Vec<CaseDigest<TrendEntry>> {
     digests
 }
 
+fn accepted_slowdown(lab: &LabRecord, case: &CaseKey) -> Option<String> {
+    let reason = lab.accept.reason_for(&[slower_id(case)], &case.database);
+    reason.map(str::to_owned)
+}
+
 fn build_of(lab: &LabRecord, engine: &str) -> String {
     let engine = lab.engine(engine);
     engine
@@ -203,6 +221,13 @@ impl SeriesEntry {
                 .map(|finding| finding.name)
                 .collect(),
             undecided: comparison.undecided.clone(),
+            accepted_findings: comparison
+                .findings
+                .iter()
+                .filter(|finding| finding.accepted.is_some())
+                .map(|finding| finding.name)
+                .collect(),
+            accepted: accepted_slowdown(lab, &comparison.case),
             is_cold_unconfirmed: comparison.is_cold_unconfirmed,
             engine_changes: Vec::new(),
             host_changes: Vec::new(),
@@ -247,6 +272,7 @@ impl TrendEntry {
             seconds: median(usable.iter().filter_map(|run| run.seconds)),
             engine_reads: count(|run| run.engine_reads),
             disk_reads: count(|run| run.disk_reads),
+            accepted: accepted_slowdown(lab, &runs.first().case),
             is_cold_unconfirmed: usable.iter().any(|run| run.has(Flag::ColdUnconfirmed)),
         }
     }

@@ -124,6 +124,9 @@ pub fn series_shows(series: &Series, criterion: Criterion) -> Result<bool, Serie
     if matching.any(|&name| has_new_finding(series, name) == Ok(true)) {
         return Ok(true);
     }
+    if verdict == Verdict::Slower && series.last().accepted.is_some() {
+        return accepted_move(&series.ratio, SeriesDoubt::NoLastRatio);
+    }
     has_moved(
         &series.ratio,
         verdict,
@@ -136,6 +139,9 @@ fn trend_shows(trend: &Trend, criterion: Criterion) -> Result<bool, SeriesDoubt>
     let Criterion::Verdict(verdict) = criterion else {
         return Err(SeriesDoubt::NeedsTwoEngines);
     };
+    if verdict == Verdict::Slower && trend.last().accepted.is_some() {
+        return accepted_move(&trend.time, SeriesDoubt::NoLastTime);
+    }
     has_moved(
         &trend.time,
         verdict,
@@ -152,7 +158,10 @@ fn has_new_finding(series: &Series, name: FindingName) -> Result<bool, SeriesDou
         let Some(is_there) = entry.shows(name) else {
             continue;
         };
-        if is_there && index >= series.first_recent {
+        let is_accepted = [entry, series.last()]
+            .iter()
+            .any(|one| one.accepted_findings.contains(&name));
+        if is_there && index >= series.first_recent && !is_accepted {
             match was_there {
                 Some(false) => return Ok(true),
                 Some(true) => {}
@@ -168,6 +177,14 @@ fn has_new_finding(series: &Series, name: FindingName) -> Result<bool, SeriesDou
         return Err(SeriesDoubt::NoLabBeforeFinding);
     }
     Ok(false)
+}
+
+/// An accepted slowdown trips no gate. A time that is not known stays undecided.
+fn accepted_move(timeline: &Timeline, no_last_value: SeriesDoubt) -> Result<bool, SeriesDoubt> {
+    match has_moved(timeline, Verdict::Slower, no_last_value, false) {
+        Ok(_) | Err(SeriesDoubt::BaselineChanged) => Ok(false),
+        undecided => undecided,
+    }
 }
 
 fn has_moved(

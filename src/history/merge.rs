@@ -9,13 +9,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::analysis::{
-    Comparison, Criterion, FindingName, GateAnswer, Verdict, compare, decide_gate, shown_verdict,
+    Comparison, Criterion, FindingName, GateAnswer, IdList, Verdict, compare, decide_gate,
+    shown_verdict,
 };
+use crate::report::accepted::accept_blocks;
 use crate::report::formats::blocks::ColumnKind::{Number, Text, Word};
 use crate::report::formats::blocks::{Block, Table, or_na};
 use crate::report::phrases::{grouped_by, times};
 use crate::report::{comparisons, restore_warnings, summary};
-use crate::results::{CopyRecord, EngineRecord, Host, LabRecord, collect_labs};
+use crate::results::{Acceptance, CopyRecord, EngineRecord, Host, LabRecord, collect_labs};
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{Bytes, counted, interval, ratio, seconds};
 
@@ -29,6 +31,9 @@ pub struct Fleet {
     pub(super) servers: Vec<Server>,
     /// A sentence for each path that gave no lab.
     pub(super) missing: Vec<String>,
+    /// The list of `--accept`, which each lab has besides its own.
+    #[serde(skip)]
+    accepted: Acceptance,
 }
 
 /// A server stands for one lab on one host.
@@ -47,9 +52,23 @@ pub struct Server {
 
 impl Fleet {
     /// Each path is a lab, its `results.json`, or a folder of labs.
-    pub fn load(paths: &[PathBuf]) -> Result<Self> {
-        let found = collect_labs(paths, |lab, _| lab)?;
-        Ok(Self::of(found.labs, found.unread))
+    pub fn load(paths: &[PathBuf], accepted: &Acceptance) -> Result<Self> {
+        let found = collect_labs(paths, |mut lab, _| {
+            lab.accept(accepted);
+            lab
+        })?;
+        Ok(Self {
+            accepted: accepted.clone(),
+            ..Self::of(found.labs, found.unread)
+        })
+    }
+
+    pub fn ids(&self) -> IdList {
+        let mut ids = IdList::default();
+        for server in &self.servers {
+            ids.extend(IdList::of_lab(&server.lab, &server.comparisons));
+        }
+        ids
     }
 
     pub(super) fn of(labs: Vec<LabRecord>, missing: Vec<String>) -> Self {
@@ -59,7 +78,11 @@ impl Fleet {
             servers.push(Server::new(name, lab));
         }
         servers.sort_by(|a, b| a.name.cmp(&b.name));
-        Self { servers, missing }
+        Self {
+            servers,
+            missing,
+            accepted: Acceptance::default(),
+        }
     }
 
     /// Answers `--fail-on`. A missing lab counts as a failed run, whatever is asked.
@@ -94,6 +117,7 @@ impl Fleet {
             Block::Paragraph(NOTHING_IS_POOLED.into()),
         ];
         blocks.extend(sections.iter().flat_map(FleetSection::blocks));
+        blocks.extend(accept_blocks(&self.ids(), &self.accepted));
         blocks.push(Block::Heading("Hosts".into()));
         blocks.push(hosts_table(&self.servers));
         let notes = notes(self);
@@ -332,7 +356,7 @@ impl ServerRow<'_> {
 
 /// What went wrong on a server. The report opens with that.
 pub fn faults(server: &Server) -> Vec<String> {
-    let mut faults = summary::failures(&server.lab);
+    let mut faults = summary::failures(&server.lab, &server.comparisons);
     if server.lab.is_unfinished() {
         faults.push("The lab is unfinished.".to_owned());
     }

@@ -12,8 +12,10 @@ use serde::Serialize;
 use super::digest::LabDigest;
 use super::grouping::group;
 use super::series::Series;
+use super::timeline::Direction;
 use super::trend::Trend;
-use crate::results::{Collection, collect_labs};
+use crate::analysis::{IdList, Identified, finding_id, slower_id};
+use crate::results::{Acceptance, Collection, collect_labs};
 use crate::support::parallel;
 use crate::support::text::listed;
 
@@ -39,19 +41,79 @@ pub struct History {
     /// Whether a lab that cannot be read is newer than the last lab.
     #[serde(skip)]
     pub(super) is_last_lab_unread: bool,
+    /// What the recent labs accept.
+    #[serde(skip)]
+    accepted_in_labs: IdList,
+    /// The list of `--accept`, which each lab has besides its own.
+    #[serde(skip)]
+    pub(super) accepted: Acceptance,
 }
 
 impl History {
     /// Reads every lab below `folder`. The last `recent_count` of a current series are recent.
-    pub fn load(folder: &Path, recent_count: usize) -> Result<Self> {
-        let found = collect_labs(&[folder.to_owned()], |lab, lab_folder| {
+    pub fn load(folder: &Path, recent_count: usize, accepted: &Acceptance) -> Result<Self> {
+        let found = collect_labs(&[folder.to_owned()], |mut lab, lab_folder| {
+            lab.accept(accepted);
             let relative = lab_folder
                 .path
                 .strip_prefix(folder)
                 .unwrap_or(&lab_folder.path);
             LabDigest::of(&lab, &relative.display().to_string())
         })?;
-        Ok(Self::of(found, recent_count))
+        Ok(Self {
+            accepted: accepted.clone(),
+            ..Self::of(found, recent_count)
+        })
+    }
+
+    /// The recent slowdowns, the findings of the last night, and what the recent labs accept.
+    pub fn ids(&self) -> IdList {
+        let mut ids = self.accepted_in_labs.clone();
+        let series = self.series.iter().filter(|one| one.current);
+        let of_series = series
+            .clone()
+            .map(|one| (&one.case, &one.ratio, &one.last().accepted));
+        let of_trends = self
+            .trends
+            .iter()
+            .map(|one| (&one.case, &one.time, &one.last().accepted));
+        for (case, timeline, accepted) in of_series.chain(of_trends) {
+            let mut steps = timeline.steps.iter();
+            if steps.any(|step| step.is_recent && step.direction == Direction::Slower) {
+                let sentence = format!(
+                    "In {}, the {} has become slower.",
+                    case.database,
+                    case.phrase()
+                );
+                ids.add(Identified::new(
+                    slower_id(case),
+                    &case.database,
+                    accepted.as_deref(),
+                    sentence,
+                ));
+            }
+        }
+        for one in series {
+            let (case, last) = (&one.case, one.last());
+            for name in last
+                .findings
+                .iter()
+                .filter(|name| !last.accepted_findings.contains(name))
+            {
+                let sentence = format!(
+                    "In {}, the last {} has {name}.",
+                    case.database,
+                    case.phrase()
+                );
+                ids.add(Identified::new(
+                    finding_id(*name, case),
+                    &case.database,
+                    None,
+                    sentence,
+                ));
+            }
+        }
+        ids
     }
 
     pub(super) fn of(mut found: Collection<LabDigest>, recent_count: usize) -> Self {
@@ -66,7 +128,18 @@ impl History {
         let series = parallel::map(&groups, parallel::cores(), |group| {
             Series::of(group, recent_count)
         });
+        let mut accepted_in_labs = IdList::default();
+        for lab in found
+            .labs
+            .iter()
+            .rev()
+            .filter(|lab| lab.started.as_second() >= recent_since)
+        {
+            accepted_in_labs.extend(lab.accepted.clone());
+        }
         Self {
+            accepted_in_labs,
+            accepted: Acceptance::default(),
             labs: lab_count,
             last_started,
             stale_seconds: None,

@@ -10,6 +10,7 @@ use super::overview::History;
 use super::phrases::{series_title, start_name, step_remarks};
 use super::report::{opening, trend_blocks};
 use super::series::Series;
+use crate::report::accepted::accept_blocks;
 use crate::report::formats::blocks::Block;
 use crate::report::formats::html::{self, GENERATOR, blocks};
 use crate::report::phrases::changes;
@@ -38,6 +39,7 @@ pub fn page(history: &History) -> String {
             }
         }
         (blocks(&trend_blocks(history)))
+        (blocks(&accept_blocks(&history.ids(), &history.accepted)))
     };
     html::page("History", &opening(history), main)
 }

@@ -12,6 +12,7 @@ use super::phrases::{
 use super::series::Series;
 use super::timeline::Direction;
 use super::trend::{Measure, Trend, TrendStep};
+use crate::report::accepted::accept_blocks;
 use crate::report::formats::blocks::ColumnKind::{Number, Text, Word};
 use crate::report::formats::blocks::{Block, ColumnKind, Table, or_na};
 use crate::report::phrases::{changes, grouped_by, times};
@@ -48,6 +49,7 @@ pub fn blocks(history: &History) -> Vec<Block> {
         }
     }
     blocks.extend(trend_blocks(history));
+    blocks.extend(accept_blocks(&history.ids(), &history.accepted));
     blocks
 }
 

@@ -23,7 +23,8 @@ use crate::diagnose::doctor::{Health, quick_checks};
 use crate::matrix::{self, Plan, RoundsSpec};
 use crate::report::{self, Format};
 use crate::results::{
-    HTML, HeldLab, JOURNAL, Journal, LabFolder, LabRecord, MARKDOWN, MATRIX, RESULTS,
+    Acceptance, HTML, HeldLab, JOURNAL, Journal, JournalEntry, LabFolder, LabRecord, MARKDOWN,
+    MATRIX, RESULTS,
 };
 use crate::support::error::refuse;
 use crate::support::text::listed;
@@ -44,6 +45,8 @@ pub struct LabOptions {
     /// What `--fail-on` asks. It can keep the rounds of an operation going after its window is
     /// decided. A resumed lab keeps the rule that it began with.
     pub fail_on: Vec<Criterion>,
+    /// The list of `--accept`. A resumed lab without one keeps its earlier list.
+    pub accepted: Option<Acceptance>,
 }
 
 /// Where a lab's runs go.
@@ -76,7 +79,10 @@ impl LabRequest {
         folders: Folders,
     ) -> Result<Self> {
         let plan = plan.narrow(options.rounds, &options.only)?;
-        let plan = plan.with_budget(options.budget)?;
+        let mut plan = plan.with_budget(options.budget)?;
+        if let Some(accepted) = &options.accepted {
+            plan.accepted.extend(accepted);
+        }
         if let Some(folder) = &folder {
             folder.check_not_running()?;
             folder.check_free()?;
@@ -117,6 +123,12 @@ impl LabRequest {
         let mut plan = plan.with_budget(options.budget)?;
         plan.budget = options.budget;
         pin_snapshots(&mut plan, &stored);
+        let earlier = stored.accept.without_the_matrix();
+        plan.accepted
+            .extend(options.accepted.as_ref().unwrap_or(&earlier));
+        if let Ok(saved) = fs_err::read_to_string(folder.file(MATRIX)) {
+            matrix::overlook_edits_of_accept(&mut plan, saved);
+        }
         let destination = Destination::Resumed {
             folder,
             stored: Box::new(stored),
@@ -265,7 +277,7 @@ fn open_folder(request: &LabRequest, lab: &PreparedLab) -> Result<OpenLab> {
         Destination::Resumed { folder, stored } => {
             let current = first_record(lab, &request.invocation(&folder.file(MATRIX)))?;
             check_resumable(stored, &current)?;
-            return reopen(folder);
+            return reopen(folder, current.accept);
         }
     };
     // Another lab may have come and gone during the set-up.
@@ -275,9 +287,12 @@ fn open_folder(request: &LabRequest, lab: &PreparedLab) -> Result<OpenLab> {
     Ok(OpenLab { held, journal })
 }
 
-fn reopen(folder: &LabFolder) -> Result<OpenLab> {
+fn reopen(folder: &LabFolder, accepted: Acceptance) -> Result<OpenLab> {
     let held = folder.hold()?;
-    let journal = Journal::reopen(&folder.file(JOURNAL))?;
+    let mut journal = Journal::reopen(&folder.file(JOURNAL))?;
+    if journal.lab.accept != accepted {
+        journal.record(JournalEntry::Accept(accepted))?;
+    }
     let finished = counted(journal.lab.runs.len(), "finished run");
     ui::say(format!("Resuming after {finished}"));
     Ok(OpenLab { held, journal })

@@ -55,6 +55,7 @@ pub fn first_record(lab: &PreparedLab, invocation: &Invocation) -> Result<LabRec
         listings: Vec::new(),
         inspections: Vec::new(),
         check: None,
+        accept: lab.plan.accepted.clone(),
     };
     for note in &lab.notes {
         record.add_note(note.clone());

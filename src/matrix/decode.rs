@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use regex::Regex;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
@@ -17,8 +18,7 @@ use crate::support::error::{choices, refuse};
 
 /// The matrix as a map, whose scalars are all text.
 pub fn tree(file: &MatrixFile) -> Result<Value> {
-    refuse_escaped_paths(file)?;
-    let tree = yaml::parse(&file.text).map_err(|fault| explain(file, &fault))?;
+    let tree = any_tree(file)?;
     if !tree.is_object() {
         return Err(file.fault(
             "",
@@ -27,6 +27,17 @@ pub fn tree(file: &MatrixFile) -> Result<Value> {
         ));
     }
     Ok(tree)
+}
+
+pub fn any_tree(file: &MatrixFile) -> Result<Value> {
+    refuse_escaped_paths(file)?;
+    yaml::parse(&file.text).map_err(|fault| explain(file, &fault))
+}
+
+/// The value of a file that is no matrix.
+pub fn typed<T: DeserializeOwned>(file: &MatrixFile, tree: Value) -> Result<T> {
+    serde_path_to_error::deserialize(tree)
+        .map_err(|error| serde_fault(file, &dotted(error.path()), &error.inner().to_string()))
 }
 
 /// Refuses YAML that is too deep or too large once its aliases are expanded.

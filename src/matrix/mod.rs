@@ -3,6 +3,7 @@
 //! `load` leads through the stages. `yaml` makes a tree of the text, `decode` makes the types of
 //! `schema` of the tree, and `resolve` makes a `Plan` of those.
 
+mod accept;
 mod compare;
 mod decode;
 mod file;
@@ -16,6 +17,7 @@ mod tests;
 mod values;
 mod yaml;
 
+pub use accept::{overlook_edits_of_accept, read_acceptance};
 pub use compare::{CompareRequest, SiteInputs};
 pub use decode::check_limits;
 pub use load::{load, load_only_engines, load_with_engines, parse};

@@ -18,7 +18,9 @@ use crate::firebird::installation::AddedFile;
 use crate::firebird::job::RestoreSwitch;
 use crate::firebird::script::Script;
 use crate::kit::{Channel, KitRequest};
-use crate::results::{Cache, FIRST_LOOK, MAX_PROFILED_STATEMENTS, OperationKind, Storage, Via};
+use crate::results::{
+    Acceptance, Cache, FIRST_LOOK, MAX_PROFILED_STATEMENTS, OperationKind, Storage, Via,
+};
 use crate::support::error::{choices, refuse};
 use crate::support::files;
 use crate::support::units::{Bytes, grouped};
@@ -63,6 +65,8 @@ pub struct Plan {
     pub timeout: Option<Duration>,
     pub backup_to: Option<PathBuf>,
     pub storage: Vec<Storage>,
+    /// The entries of `accept` and of `--accept`.
+    pub accepted: Acceptance,
 }
 
 impl Plan {

@@ -36,6 +36,8 @@ pub type RawOperationEntry = ShortOrLong<RawOperationName, Box<RawOperation>>;
 pub type RawBystandersEntry = ShortOrLong<Typed<bool>, RawBystanders>;
 /// The value of `generate`: a size, or a map.
 pub type RawGenerateEntry = ShortOrLong<Typed<Bytes>, RawGenerate>;
+/// An entry of `accept`: the path of a file with such entries, or a map.
+pub type RawAcceptedEntry = ShortOrLong<RawPath, RawAccepted>;
 
 /// A version matrix for fblab. Paths are relative to this file.
 #[derive(Deserialize, JsonSchema)]
@@ -78,6 +80,20 @@ pub struct RawMatrix {
     pub backup_to: Option<RawPath>,
     /// Other disks to project the cold runs onto.
     pub storage: Option<OneOrMany<RawStorage>>,
+    /// The problems that you have decided to live with, or a file that lists them.
+    pub accept: Option<OneOrMany<RawAcceptedEntry>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Accepted", extend("required" = ["id", "reason"]))]
+pub struct RawAccepted {
+    /// An id from a report. A `*` stands for any text.
+    pub id: Option<Typed<String>>,
+    /// Why the problem may stay. Every report shows it.
+    pub reason: Option<String>,
+    /// Limits the entry to the databases with this name or pattern.
+    pub database: Option<Typed<String>>,
 }
 
 /// A built-in operation in any of its spellings, or a command. `json_schema` writes its definition.

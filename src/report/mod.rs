@@ -3,6 +3,7 @@
 //! `sections` turns a lab into blocks, with the help of the modules beside it. `formats` draws any
 //! blocks for people, and `exports` writes a lab's figures for programs.
 
+pub mod accepted;
 pub mod comparisons;
 pub mod environment;
 mod exports;

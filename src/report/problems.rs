@@ -131,7 +131,16 @@ pub fn evidence_of(problem: &Problem) -> String {
         WithTheFix::New => Some("This is new with the fix."),
     });
     let cured = problem.cured_by_config.then_some(CURED);
-    let sentences = [Some(problem.evidence.as_str()), with_the_fix, cured];
+    let accepted = problem
+        .accepted
+        .as_ref()
+        .map(|reason| format!("Accepted: {reason}"));
+    let sentences = [
+        Some(problem.evidence.as_str()),
+        with_the_fix,
+        cured,
+        accepted.as_deref(),
+    ];
     sentences.into_iter().flatten().join(" ")
 }
 
@@ -307,7 +316,8 @@ impl<'a> Cause<'a> {
     }
 
     pub fn tone(&self) -> Tone {
-        if Ground::Problem(self.first()).severity() == Severity::Stop {
+        let stands = self.problems.iter().any(|one| one.accepted.is_none());
+        if stands && Ground::Problem(self.first()).severity() == Severity::Stop {
             Tone::Bad
         } else {
             Tone::Open
@@ -324,6 +334,14 @@ pub fn first_of(mut names: Vec<String>, most: usize) -> String {
     listed(&names)
 }
 
+/// The message of a JUnit test, on one line.
+pub fn with_its_reason(message: String, accepted: Option<&str>) -> String {
+    one_line(&match accepted {
+        Some(reason) => format!("{message}; accepted: {reason}"),
+        None => message,
+    })
+}
+
 pub fn problem_test(problem: &Problem, fails: bool) -> TestCase {
     let mut status = if fails {
         TestCaseStatus::non_success(NonSuccessKind::Failure)
@@ -331,7 +349,8 @@ pub fn problem_test(problem: &Problem, fails: bool) -> TestCase {
         TestCaseStatus::skipped()
     };
     status.set_type(problem.grade.to_string());
-    status.set_message(one_line(&format!("{}: {}", problem.grade, problem.cause)));
+    let message = format!("{}: {}", problem.grade, problem.cause);
+    status.set_message(with_its_reason(message, problem.accepted.as_deref()));
     status.set_description(format!("{}\n{}", problem.evidence, problem.remedy));
     let mut test = TestCase::new(
         one_line(&format!("{}: {}", problem.object, problem.kind)),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::accepted::accept_blocks;
 use super::environment::environment;
 use super::formats::blocks::{Block, one_line};
 use super::night::night_sections;
@@ -11,7 +12,7 @@ use super::projections::projections;
 use super::statements::{Listed, statement_sections};
 use super::summary::{LabSummary, Wording};
 use super::{comparisons, restore_warnings, runs};
-use crate::analysis::{self, CaseRuns, Comparison, ReleaseStep};
+use crate::analysis::{self, CaseRuns, Comparison, IdList, ReleaseStep};
 use crate::results::{LabRecord, Unprepared};
 use crate::support::units::counted;
 
@@ -44,7 +45,11 @@ impl Sections {
         opening.push(Block::Paragraph(measured_on(lab)));
         Self {
             opening,
-            summary: summary.blocks(),
+            summary: [
+                summary.blocks(),
+                accept_blocks(&IdList::of_lab(lab, &compared), &lab.accept),
+            ]
+            .concat(),
             figures: figures(lab, &databases, &compared),
             details: details(lab, &compared, &steps),
             statements: statement_sections(&compared, listed),

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use console::measure_text_width;
 
+use super::accepted::{MAX_IDS_IN_A_TERMINAL, short_accept_blocks};
 use super::formats::blocks::{Block, Point, Table, one_line};
 use super::formats::terminal;
 use super::night::night_sections;
@@ -15,7 +16,7 @@ use super::phrases::{grouped_by, id_ranges};
 use super::runs::{RATE_COLUMNS, rate_row};
 use super::sections::{measured_on, notes};
 use super::summary::{LabSummary, Remark};
-use crate::analysis::{self, CaseRuns, Comparison, is_cleared};
+use crate::analysis::{self, CaseRuns, Comparison, IdList, is_cleared};
 use crate::results::{LabRecord, RunRecord};
 use crate::support::text::listed;
 use crate::support::units::counted;
@@ -70,6 +71,9 @@ struct ShortReport<'a> {
     /// The sections on whole nights that there is room for.
     nights: Vec<Vec<Block>>,
     nights_left_out: usize,
+    ids: IdList,
+    /// How many ids and accepted problems there is room for. `None` leaves out their sections.
+    shown_ids: Option<usize>,
 }
 
 /// Writes the short report.
@@ -80,15 +84,20 @@ pub fn short(lab: &LabRecord) -> String {
     layout.lengthen(first_problem.clone(), Length::Gist);
     layout.lengthen(layout.indices(Part::Windows), Length::Gist);
     layout.lengthen(layout.indices(Part::Answers), Length::Whole);
+    if !lab.accept.is_empty() {
+        layout.add_ids();
+    }
     layout.lengthen(layout.indices(Part::Faults), Length::Whole);
     layout.lengthen(first_problem, Length::Whole);
     layout.lengthen(problems.clone(), Length::Gist);
     layout.lengthen(layout.indices(Part::Windows), Length::Whole);
     layout.add_nights();
     layout.lengthen(problems, Length::Whole);
-    for part in [Part::Unchecked, Part::Cleared, Part::Notes] {
+    for part in [Part::Unchecked, Part::Cleared] {
         layout.lengthen(layout.indices(part), Length::Whole);
     }
+    layout.add_ids();
+    layout.lengthen(layout.indices(Part::Notes), Length::Whole);
     layout.add_cases();
     layout.render()
 }
@@ -123,6 +132,8 @@ impl<'a> ShortReport<'a> {
             shown_cases: medians.cases_within(MIN_TABLE_ROWS),
             medians,
             nights: Vec::new(),
+            ids: IdList::of_lab(lab, &comparisons),
+            shown_ids: None,
             nights_left_out: night_sections(lab).len(),
         }
     }
@@ -164,6 +175,17 @@ impl<'a> ShortReport<'a> {
         }
     }
 
+    fn add_ids(&mut self) {
+        let before = self.shown_ids;
+        for most in (1..=MAX_IDS_IN_A_TERMINAL).rev() {
+            self.shown_ids = Some(most);
+            if self.fits() {
+                return;
+            }
+        }
+        self.shown_ids = before;
+    }
+
     fn add_cases(&mut self) {
         while self.shown_cases < self.medians.case_count() {
             self.shown_cases += 1;
@@ -195,6 +217,9 @@ impl<'a> ShortReport<'a> {
             (LabSummary::UNCHECKED, Part::Unchecked),
         ] {
             blocks.extend(Block::section(heading, self.points(part)));
+        }
+        if let Some(most) = self.shown_ids {
+            blocks.extend(short_accept_blocks(&self.ids, &self.lab.accept, most));
         }
         blocks.extend(self.medians.blocks(self.shown_cases, &self.names));
         blocks.extend(self.nights.iter().flatten().cloned());

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::acceptance::Acceptance;
 use super::tested::Tested;
 use crate::support::words::words;
 
@@ -96,7 +97,7 @@ words! {
 
 /// The result of checking every database on every engine that has a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub struct CheckRecord {
     pub format: u32,
     /// The check of a lab has none, and neither has one that an earlier release stored.
@@ -118,11 +119,31 @@ pub struct CheckRecord {
     /// Sentences on where fblab did not follow its input as it is written. A lab has its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The check of a lab has none, and goes by the lab's.
+    #[serde(skip_serializing_if = "Acceptance::is_empty")]
+    pub accept: Acceptance,
+}
+
+impl Serialize for CheckRecord {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// The record of an earlier release gets its ids here.
+impl<'de> Deserialize<'de> for CheckRecord {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut record = Self::deserialize(deserializer)?;
+        record.give_ids();
+        Ok(record)
+    }
 }
 
 /// One object that differs between an engine and its baseline.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
+    #[serde(default)]
+    pub id: String,
     pub database: String,
     pub engine: String,
     pub grade: Grade,
@@ -140,6 +161,12 @@ pub struct Problem {
     /// The name of the known change between versions that is its cause.
     #[serde(default)]
     pub change: Option<String>,
+    /// The reason for which it is accepted.
+    #[serde(default)]
+    pub accepted: Option<String>,
+    /// What stands for a statement of the application in the id.
+    #[serde(skip)]
+    pub statement_key: Option<String>,
     /// The stored source at the place of the fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLines>,
@@ -233,6 +260,8 @@ pub struct SourceLines {
 /// Something that could be neither cleared nor blamed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unchecked {
+    #[serde(default)]
+    pub id: String,
     pub database: String,
     pub engine: String,
     pub part: CheckPart,
@@ -243,6 +272,11 @@ pub struct Unchecked {
     /// What holds for this object alone, such as an engine's message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// `Problem` explains these.
+    #[serde(default)]
+    pub accepted: Option<String>,
+    #[serde(skip)]
+    pub statement_key: Option<String>,
 }
 
 /// How many things of one part were compared on both engines.
@@ -318,5 +352,9 @@ impl CheckedFix {
 impl Problem {
     pub fn is_at_least(&self, grade: Grade) -> bool {
         self.grade <= grade
+    }
+
+    pub fn can_be_accepted(&self) -> bool {
+        self.grade != Grade::StopsRestore
     }
 }

@@ -153,8 +153,9 @@ impl LabFolder {
                 format!("Name a folder that `fblab run` wrote, such as {example}."),
             ));
         }
-        let lab = read_results(&results)?;
+        let mut lab = read_results(&results)?;
         self.check_format(&lab)?;
+        lab.mark_accepted();
         Ok(lab)
     }
 

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::acceptance::Acceptance;
 use super::check::CheckRecord;
 use super::inspection::Inspection;
 use super::lab::LabRecord;
@@ -40,6 +41,8 @@ pub enum JournalEntry {
     Flag(LateFlag),
     /// This entry takes the place of `method.auto`.
     Auto(AutoRounds),
+    /// This entry takes the place of `accept`.
+    Accept(Acceptance),
     Finished(Timestamp),
 }
 
@@ -71,10 +74,20 @@ impl JournalEntry {
             Self::Unprepared(unprepared) => set_aside(lab, unprepared),
             Self::Note(words) => lab.notes.push(words),
             Self::TypedNote(note) => type_last_note(lab, note),
-            Self::Run(run) => lab.runs.push(*run),
+            Self::Run(mut run) => {
+                run.is_excused = lab.excuses(&run);
+                lab.runs.push(*run);
+            }
             Self::Listing(listing) => lab.listings.push(listing),
             Self::Inspection(inspection) => lab.inspections.push(inspection),
-            Self::Check(check) => lab.check = Some(check),
+            Self::Check(check) => {
+                lab.check = Some(check);
+                lab.mark_accepted();
+            }
+            Self::Accept(list) => {
+                lab.accept = list;
+                lab.mark_accepted();
+            }
             Self::Flag(late) => raise_late_flag(lab, late),
             Self::Auto(auto) => settle_rounds(lab, auto),
             Self::Finished(time) => lab.finished = Some(time),

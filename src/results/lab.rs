@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::acceptance::Acceptance;
 use super::case::CaseKey;
 use super::check::CheckRecord;
 use super::inspection::Inspection;
@@ -57,6 +58,8 @@ pub struct LabRecord {
     /// The part of a check that runs no stored code. Only `compare` makes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckRecord>,
+    #[serde(default, skip_serializing_if = "Acceptance::is_empty")]
+    pub accept: Acceptance,
 }
 
 impl LabRecord {

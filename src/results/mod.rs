@@ -1,11 +1,15 @@
 //! What a lab stores. Field names and values are a public contract; readers accept ones that they
 //! do not know.
 
+mod acceptance;
+mod accepted_runs;
 mod case;
 mod check;
+mod check_ids;
 mod collection;
 mod folder;
 mod held;
+mod ids;
 #[cfg(test)]
 pub mod incident;
 mod inspection;
@@ -22,18 +26,23 @@ mod tested;
 mod tests;
 
 pub use crate::host::{Disk, Host};
+pub use acceptance::{Acceptance, AcceptedEntry};
 pub use case::{Cache, CaseKey, OperationKind, WorkloadRecord};
 pub use check::{
     CHECK_FORMAT, CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, EditedObject, Grade,
     Migration, ObjectEdit, Problem, ProblemKind, SourceLines, Unchecked, UntimedSteps, WithTheFix,
     WrittenStep,
 };
+pub use check_ids::give_problem_ids;
 pub use collection::{Collection, collect_labs};
 pub use folder::{
     Evidence, HTML, JOURNAL, LOG, LabFolder, MARKDOWN, MATRIX, OUTPUT, REPORTS, RESULTS,
     dated_folder, refuse_a_bundle, safe_in_a_path,
 };
 pub use held::HeldLab;
+#[cfg(test)]
+pub use ids::key_of_sql;
+pub use ids::{case_id, key_of_digest, key_of_statement, warning_id};
 pub use inspection::{
     Aspect, FailureVerdict, GroupFailures, InspectedStatement, Inspection, NamedChange, RemedyTry,
     ResultCheck, RowDifference, StatementSide, TableReads, TypeChange,

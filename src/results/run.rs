@@ -52,6 +52,9 @@ pub struct RunRecord {
     /// The same causes for programs.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub typed_reasons: BTreeMap<String, Reason>,
+    /// Whether only accepted statements failed in it. It then counts as ok.
+    #[serde(skip)]
+    pub is_excused: bool,
     pub started: Option<Timestamp>,
     pub ods: String,
     pub database_bytes: u64,
@@ -173,6 +176,7 @@ impl Default for RunRecord {
             flags: Vec::new(),
             reasons: BTreeMap::new(),
             typed_reasons: BTreeMap::new(),
+            is_excused: false,
             started: None,
             ods: String::new(),
             database_bytes: 0,
@@ -240,7 +244,7 @@ impl RunRecord {
     }
 
     pub fn is_ok(&self) -> bool {
-        self.status == RunStatus::Ok
+        self.status == RunStatus::Ok || self.is_excused
     }
 
     /// Whether it did all its work, apart from single statements that failed or were cancelled.
@@ -259,15 +263,14 @@ impl RunRecord {
 
     /// Whether it makes the lab exit with 3.
     pub fn is_failure(&self) -> bool {
-        self.status == RunStatus::Failed
-            || self.status == RunStatus::Timeout
+        (matches!(self.status, RunStatus::Failed | RunStatus::Timeout) && !self.is_excused)
             || self.has(Flag::Corruption)
     }
 
     /// The run's status, unless that is `ok`, and its flags.
     pub fn marks(&self) -> Vec<String> {
         let mut marks: Vec<String> = self.flags.iter().map(ToString::to_string).collect();
-        if !self.is_ok() {
+        if self.status != RunStatus::Ok {
             marks.insert(0, self.status.to_string());
         }
         marks

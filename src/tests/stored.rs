@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::bisect::BisectRequest;
 use crate::check::{self, report::CheckFormat};
 use crate::report::{self, Format};
-use crate::results::{CheckRecord, Grade, LabFolder};
+use crate::results::{CheckRecord, Grade, LabFolder, key_of_sql};
 use crate::twin::shape::Shape;
 
 fn sample(name: &str) -> PathBuf {
@@ -82,6 +82,9 @@ fn a_check_of_format_1_opens() {
     let stored = json_of("check-1/check.json");
     let record: CheckRecord = serde_json::from_value(stored.clone()).unwrap();
     assert_keeps(&stored, &record);
+    let key = key_of_sql("select id as local from note where id = 7");
+    assert_eq!(record.problems[0].id, format!("statement-fails:{key}"));
+    assert_eq!(record.problems[1].id, "run-fails:STAMP");
     let text = check::report::render(&record, CheckFormat::Md, Grade::FAILS).unwrap();
     assert!(text.contains("LOCAL is now a reserved word"), "{text}");
 }

@@ -85,6 +85,26 @@ fn a_slower_statement_fails_the_gate_and_gets_its_remedy() {
 }
 
 #[test]
+fn an_accepted_slowdown_trips_no_gate() {
+    let site = site();
+    let id = &statements(&site.results("slower"), "hidden")[0]["findings"][0]["id"].clone();
+    let list = format!(
+        "- {{ id: {id}, reason: runs at night }}\n- {{ id: 'slower:*', reason: the same }}\n\
+         - {{ id: udf:GONE, reason: old }}"
+    );
+    site.write("accept.yaml", list);
+    site.bare(&[
+        "report",
+        "slower",
+        "--fail-on=slower",
+        "--accept=accept.yaml",
+    ])
+    .exits(0)
+    .prints(&["runs at night"])
+    .says(&["`udf:GONE` matches nothing"]);
+}
+
+#[test]
 fn each_result_type_and_plan_is_judged() {
     let results = site().results("lab");
     let statements = statements(&results, "results");

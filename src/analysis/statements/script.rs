@@ -11,7 +11,9 @@ use super::times::StatementTimes;
 use crate::analysis::finding::{Detection, Finding, FindingName};
 use crate::analysis::sides::{Side, Sides, StatementPair, is_only_the_baseline_unconfirmed};
 use crate::analysis::statistics::Verdict;
-use crate::results::{FailureVerdict, Flag, InspectedStatement, ResultCheck, StatementSide};
+use crate::results::{
+    FailureVerdict, Flag, InspectedStatement, ResultCheck, StatementSide, case_id,
+};
 
 /// The statements that both sides have.
 pub struct ScriptComparison<'a> {
@@ -54,6 +56,10 @@ impl<'a> ScriptComparison<'a> {
             let listed = sides.engine.script.listed(pair.engine);
             let mut statement = StatementComparison::new(listed, seen, &time);
             statement.findings = findings_of(&statement, sides);
+            if statement.is_open || !statement.findings.is_empty() {
+                statement.key = sides.engine.script.key(pair.engine);
+                identify_findings(&mut statement, sides);
+            }
             left_out.extend(statement.is_left_out_of_the_time().then_some(pair));
             statements.push(statement);
         }
@@ -239,11 +245,35 @@ fn findings_of(statement: &StatementComparison, sides: &Sides) -> Vec<Finding> {
     for name in FindingName::OF_STATEMENTS {
         if let Some(evidence) = evidence_of_statement(name, statement, sides) {
             findings.push(Finding {
-                name,
-                evidence,
                 advice: advice_for(name, statement, &sides.engine.name),
+                change: statement
+                    .trouble()
+                    .change
+                    .as_ref()
+                    .and_then(|one| one.name.clone()),
+                ..Finding::new(name, evidence)
             });
         }
     }
     findings
+}
+
+/// The script's finding includes that of each statement, and a slowdown includes its new plan.
+fn identify_findings(statement: &mut StatementComparison, sides: &Sides) {
+    let case = sides.case();
+    let mut findings = std::mem::take(&mut statement.findings);
+    let is_slower = findings
+        .iter()
+        .any(|one| one.name == FindingName::StatementSlower);
+    for finding in &mut findings {
+        let mut names = vec![finding.name];
+        if finding.name == FindingName::PlanChanged && is_slower {
+            names.push(FindingName::StatementSlower);
+        }
+        let ids = names
+            .iter()
+            .flat_map(|&name| [statement.id_of(name), case_id(name.word(), case)]);
+        finding.identify(ids.collect(), sides.engine.accept, &case.database);
+    }
+    statement.findings = findings;
 }

@@ -49,6 +49,9 @@ pub struct StatementComparison {
     /// Whether the statement is undecided, and its added time could matter.
     #[serde(skip)]
     pub is_open: bool,
+    /// What stands for it in an id. It is empty unless the statement has a finding or is open.
+    #[serde(skip)]
+    pub(super) key: String,
 }
 
 /// What only a statement with an error or a change has. `InspectedStatement` explains the fields.
@@ -96,6 +99,7 @@ impl StatementComparison {
             | ResultCheck::OtherValues
             | ResultCheck::OtherOrder
             | ResultCheck::NotInspected => false,
+            ResultCheck::Failed if self.has_an_accepted_failure() => false,
             ResultCheck::NotRun | ResultCheck::Failed | ResultCheck::Varies => self.group.is_none(),
             ResultCheck::OrderUnknown
             | ResultCheck::Unconfirmed
@@ -147,6 +151,7 @@ impl StatementComparison {
             remedies: seen.remedies,
             trouble: (trouble != NO_TROUBLE).then(|| Box::new(trouble)),
             is_open: time.is_open,
+            key: String::new(),
         };
         if !statement.did_the_same_work() {
             statement.verdict = Verdict::NotComparable;
@@ -163,7 +168,20 @@ impl StatementComparison {
     }
 
     pub fn has(&self, name: FindingName) -> bool {
-        self.findings.iter().any(|finding| finding.name == name)
+        self.finding(name).is_some()
+    }
+
+    pub fn finding(&self, name: FindingName) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.name == name)
+    }
+
+    pub fn id_of(&self, name: FindingName) -> String {
+        format!("{name}:{}", self.key)
+    }
+
+    pub fn has_an_accepted_failure(&self) -> bool {
+        let failure = self.finding(FindingName::StatementFails);
+        failure.is_some_and(|finding| finding.accepted.is_some())
     }
 
     fn did_the_same_work(&self) -> bool {
@@ -177,9 +195,12 @@ impl StatementComparison {
         failures.is_some_and(|failures| failures.verdict == verdict)
     }
 
-    /// Whether it is a group of a trace, of which one side did more than the other.
+    /// Whether one side did more than the other, in a group of a trace or for an accepted failure.
     pub fn is_left_out_of_the_time(&self) -> bool {
-        self.group.is_some() && self.result != ResultCheck::NotRun && !self.did_the_same_work()
+        self.has_an_accepted_failure()
+            || (self.group.is_some()
+                && self.result != ResultCheck::NotRun
+                && !self.did_the_same_work())
     }
 
     pub fn is_of_the_triggers(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Tests of what whole labs show, from their runs on.
 
+mod accepting;
 mod findings;
 mod json;
 mod nights;

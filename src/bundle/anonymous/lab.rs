@@ -14,8 +14,8 @@ use crate::dataset;
 use crate::firebird::command::ParsedCommand;
 use crate::firebird::config;
 use crate::results::{
-    ConfigChange, CopyRecord, DatabaseRecord, Disk, EngineRecord, Host, LabRecord, MethodRecord,
-    Storage, Unprepared,
+    Acceptance, ConfigChange, CopyRecord, DatabaseRecord, Disk, EngineRecord, Host, LabRecord,
+    MethodRecord, Storage, Unprepared,
 };
 use crate::support::units::Bytes;
 
@@ -45,6 +45,7 @@ pub fn anonymise_lab(lab: &LabRecord, sql_text: SqlText, aliases: &mut Aliases) 
         listings,
         inspections,
         check: _,
+        accept: _,
     } = lab;
     aliases.own_operations = own_operations(runs);
     // This comes first, because an engine may name a later one as its baseline.
@@ -76,6 +77,8 @@ pub fn anonymise_lab(lab: &LabRecord, sql_text: SqlText, aliases: &mut Aliases) 
         inspections: each(inspections, aliases, anonymise_inspection),
         // It is made of the site's names and sources.
         check: None,
+        // Its ids and reasons have the site's names.
+        accept: Acceptance::default(),
     }
 }
 

@@ -25,6 +25,7 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         clients: _,
         reasons: _,
         typed_reasons: _,
+        is_excused: _,
         id: _,
         round: _,
         repeat: _,
@@ -63,6 +64,7 @@ pub fn anonymise_run(run: &RunRecord, aliases: &mut Aliases) -> RunRecord {
         steps: each(steps, aliases, anonymise_step),
         reasons: anonymise_reasons(run, aliases),
         typed_reasons: BTreeMap::new(),
+        is_excused: false,
         ..run.clone()
     }
 }

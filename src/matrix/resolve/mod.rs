@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::accept;
 use super::file::MatrixFile;
 use super::names::{BuiltIn, name_from_file};
 use super::plan::Plan;
@@ -81,6 +82,7 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
         timeout,
         backup_to: value(matrix.backup_to).map(|folder| file.absolute(&folder)),
         storage,
+        accepted: accept::of_matrix(file, entries(matrix.accept))?,
     })
 }
 

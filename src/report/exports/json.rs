@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::analysis::night::{Total, totals};
-use crate::analysis::{self, Comparison, EngineAnswer, Projection, ReleaseStep};
+use crate::analysis::{self, Comparison, EngineAnswer, IdList, Projection, ReleaseStep};
 use crate::report::summary::summary;
 use crate::results::LabRecord;
 
@@ -15,6 +15,8 @@ struct ResultsFile<'a> {
     #[serde(flatten)]
     lab: &'a LabRecord,
     answers: Vec<EngineAnswer>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unused_entries: Vec<String>,
     summary: Vec<String>,
     comparisons: &'a [Comparison],
     steps: Vec<ReleaseStep>,
@@ -29,6 +31,7 @@ pub fn write(lab: &LabRecord, output: &mut dyn Write) -> Result<()> {
     let results = ResultsFile {
         lab,
         answers: analysis::answers(lab, &comparisons),
+        unused_entries: IdList::of_lab(lab, &comparisons).unused_entries(&lab.accept),
         summary: summary(lab, &comparisons),
         comparisons: &comparisons,
         steps: analysis::steps(lab, &comparisons),

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::analysis::{
@@ -12,7 +13,7 @@ use crate::analysis::{
 };
 use crate::report::formats::blocks::one_line;
 use crate::report::phrases::times;
-use crate::report::problems::problem_test;
+use crate::report::problems::{problem_test, with_its_reason};
 use crate::report::runs::cautions;
 use crate::report::statements::{Listed, most_telling, outcome_words};
 use crate::report::summary::{failures, summary};
@@ -49,14 +50,14 @@ pub fn render(lab: &LabRecord) -> Result<String> {
 }
 
 fn lab_test(lab: &LabRecord, comparisons: &[Comparison]) -> TestCase {
-    let mut test = TestCase::new("every run finished", lab_status(lab));
+    let mut test = TestCase::new("every run finished", lab_status(lab, comparisons));
     test.set_classname(one_line(&lab.name));
     test.set_system_out(summary(lab, comparisons).join("\n"));
     test
 }
 
-fn lab_status(lab: &LabRecord) -> TestCaseStatus {
-    let mut faults = failures(lab);
+fn lab_status(lab: &LabRecord, comparisons: &[Comparison]) -> TestCaseStatus {
+    let mut faults = failures(lab, comparisons);
     if lab.is_unfinished() {
         faults.push("The lab is unfinished.".to_owned());
     }
@@ -84,6 +85,7 @@ fn database_test(assessment: &Assessment, objection: &Objection) -> Option<TestC
     let fails = match objection.severity() {
         Severity::Stop => true,
         Severity::Open => false,
+        Severity::Mild if objection.accepted().is_some() => false,
         Severity::Mild => return None,
     };
     let (mut test, subject) = match objection.ground {
@@ -95,7 +97,7 @@ fn database_test(assessment: &Assessment, objection: &Objection) -> Option<TestC
         Ground::RestoreWarning(warning) => {
             let mut status = status_of(fails, false);
             status.set_type(FindingName::RestoreWarning.word());
-            status.set_message(one_line(warning));
+            status.set_message(with_its_reason(warning.to_owned(), objection.accepted()));
             (TestCase::new("", status), warning.to_owned())
         }
         _ => return None,
@@ -124,9 +126,10 @@ fn name_of(comparison: &Comparison) -> String {
 
 fn comparison_test<'a>(
     comparison: &Comparison,
-    objections: impl Iterator<Item = &'a Objection<'a>>,
+    objections: impl Iterator<Item = &'a Objection<'a>> + Clone,
 ) -> TestCase {
     let case = &comparison.case;
+    let accepted = joined(objections.clone().filter_map(Objection::accepted));
     let stops = objections.filter(|one| one.severity() == Severity::Stop);
     let grounds: Vec<Ground> = stops.map(|one| one.ground).collect();
     let mut status = status_of(!grounds.is_empty(), is_cleared(comparison));
@@ -134,7 +137,7 @@ fn comparison_test<'a>(
     if grounds.contains(&Ground::OtherRows) {
         description.extend_from_slice(&comparison.warnings);
     }
-    status.set_message(message(comparison));
+    status.set_message(with_its_reason(message(comparison), accepted.as_deref()));
     status.set_type(shown_verdict(comparison));
     status.set_description(description.join("\n"));
 
@@ -145,6 +148,10 @@ fn comparison_test<'a>(
         test.time = Duration::try_from_secs_f64(seconds).ok();
     }
     test
+}
+
+fn joined<'a>(reasons: impl Iterator<Item = &'a str>) -> Option<String> {
+    Some(reasons.unique().join("; ")).filter(|text| !text.is_empty())
 }
 
 /// Gives "slower: 3.3× (2.9–3.8×)", and the reason if the verdict has one.
@@ -184,7 +191,9 @@ fn statement_suite(comparison: &Comparison, count: usize) -> TestSuite {
 
 fn statement_test(statement: &StatementComparison) -> TestCase {
     let passes = statement.result == ResultCheck::Same && statement.verdict.is_no_slower();
-    let mut status = status_of(speaks_against(statement), passes);
+    let findings = statement.findings.iter();
+    let accepted = joined(findings.filter_map(|one| one.accepted.as_deref()));
+    let mut status = status_of(speaks_against(statement), passes && accepted.is_none());
     let mut words = outcome_words(statement);
     if words.is_empty() {
         words.push(statement.verdict.word());
@@ -196,7 +205,7 @@ fn statement_test(statement: &StatementComparison) -> TestCase {
             finding.name, finding.evidence, finding.advice
         ));
     }
-    status.set_message(words.join(", "));
+    status.set_message(with_its_reason(words.join(", "), accepted.as_deref()));
     status.set_description(lines.join("\n"));
 
     let mut name = format!("line {}", statement.line);

@@ -3,7 +3,10 @@
 use super::nights::{blocked_databases, exceeded_windows, unprepared};
 use super::statements::{baseline_failures, statement_faults};
 use super::wording::{Remark, Wording};
-use crate::analysis::{Comparison, FindingName, Ground, grounds_against};
+use crate::analysis::{
+    CORRUPTION_ADVICE, Comparison, FAILURE_ADVICE, FindingName, Ground, ROWS_ADVICE,
+    failed_runs_that_stand, grounds_against,
+};
 use crate::report::formats::blocks::{Tone, one_line};
 use crate::report::phrases::{case_name, cases_in_words, grouped_by};
 use crate::report::problems::{Cause, causes};
@@ -19,18 +22,12 @@ const MAX_CAUSES: usize = 4;
 /// The notes have the whole of a longer message.
 const MAX_MESSAGE_CHARACTERS: usize = 200;
 
-const CORRUPTION_ADVICE: &str = "Validate a copy of the original with its own engine. The run's \
-                                 log names the pages.";
-const FAILURE_ADVICE: &str = "Read the run's command, output and log, on the page or in the lab's \
-                              folder under runs/.";
-const ROWS_ADVICE: &str = "Run the statement on both engines, and compare what it returns.";
-
 pub fn faults(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
     let mut remarks = Vec::from_iter(corruption(lab));
     remarks.extend(checked_problems(lab));
     remarks.extend(statement_faults(Wording::OneLab, comparisons));
     remarks.extend(baseline_failures(comparisons));
-    remarks.extend(failed_runs(lab, comparisons));
+    remarks.extend(failed_runs(lab.runs.iter(), comparisons));
     remarks.extend(unprepared(lab));
     remarks.extend(exceeded_windows(lab));
     remarks.extend(blocked_databases(lab));
@@ -39,9 +36,10 @@ pub fn faults(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
     remarks
 }
 
-/// Tells of the runs that found corruption, and then of the others that failed.
-pub fn failures(lab: &LabRecord) -> Vec<String> {
-    let remarks = [corruption(lab), failed_runs(lab, &[]), unprepared(lab)]
+/// Tells of the runs that found corruption, and then of the others whose failure is not accepted.
+pub fn failures(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<String> {
+    let standing = failed_runs_that_stand(lab, comparisons).into_iter();
+    let remarks = [corruption(lab), failed_runs(standing, &[]), unprepared(lab)]
         .into_iter()
         .flatten();
     remarks.map(|remark| remark.point.text).collect()
@@ -99,10 +97,11 @@ fn is_told_by_statements(run: &RunRecord, comparisons: &[Comparison]) -> bool {
         })
 }
 
-fn failed_runs(lab: &LabRecord, comparisons: &[Comparison]) -> Option<Remark> {
-    let runs: Vec<&RunRecord> = lab
-        .runs
-        .iter()
+fn failed_runs<'a>(
+    runs: impl Iterator<Item = &'a RunRecord>,
+    comparisons: &[Comparison],
+) -> Option<Remark> {
+    let runs: Vec<&RunRecord> = runs
         .filter(|run| run.is_failure() && !run.has(Flag::Corruption))
         .filter(|run| !is_told_by_statements(run, comparisons))
         .collect();

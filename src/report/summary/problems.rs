@@ -1,7 +1,9 @@
 //! The problems that cost time. All cases with one cause are one problem, which is told once.
 
 use super::wording::{Remark, Wording, cases_of, range_of_ratios};
-use crate::analysis::{Comparison, Criterion, FindingName, ReleaseStep, Verdict, is_cleared};
+use crate::analysis::{
+    Comparison, Criterion, FindingName, NO_CAUSE_ADVICE, ReleaseStep, Verdict, is_cleared,
+};
 use crate::report::formats::blocks::Tone;
 use crate::report::phrases::{grouped_by, step_sentences};
 use crate::support::text::capitalised;
@@ -12,8 +14,6 @@ const MAX_FURTHER_FINDINGS: usize = 1;
 
 const WINDOW_KEPT: &str = "The window is kept, so this does not speak against the upgrade.";
 const NO_CAUSE: &str = "No counter shows a cause.";
-const NO_CAUSE_ADVICE: &str =
-    "Narrow it down: add the releases in between to the matrix, or change one setting at a time.";
 
 /// A problem holds the cases that cost time for the same cause, on whichever engine.
 struct Problem<'a> {
