@@ -21,6 +21,7 @@ mod lab;
 mod matrix;
 mod report;
 mod results;
+mod signoff;
 mod sql;
 pub mod support;
 #[cfg(test)]

@@ -260,6 +260,23 @@ impl<'a> Objection<'a> {
         capitalised(&format!("in {database}, {work} {claim}."))
     }
 
+    /// A few words that are the same for all objections of this kind.
+    pub fn cause(&self) -> String {
+        let claim = match self.ground {
+            Ground::Problem(problem) => return problem.cause.clone(),
+            Ground::RestoreWarning(_) => return "A restore warns".to_owned(),
+            Ground::RunFails => "fails".to_owned(),
+            Ground::Corruption => "finds corruption".to_owned(),
+            Ground::OtherRows => "gives other row counts".to_owned(),
+            Ground::Slower => "is slower".to_owned(),
+            Ground::Finding(name) => claim_of(name),
+        };
+        match self.statement {
+            Some(_) => format!("A statement {claim}"),
+            None => format!("An operation {claim}"),
+        }
+    }
+
     /// What to try.
     pub fn advice(&self) -> &'a str {
         let cause = self.comparison.and_then(|one| one.finding(one.cause()?));

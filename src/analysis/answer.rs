@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
 use super::finding::FindingName;
@@ -20,7 +20,7 @@ use crate::support::units::{counted, grouped, percent};
 const MAX_NAMES: usize = 4;
 
 /// The answer for one engine, with its reason.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EngineAnswer {
     pub engine: String,
     pub baseline: String,

@@ -1,7 +1,7 @@
 //! Everything with an id in a check or a lab, and the accepted entries that match none of it.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::accepting::{CORRUPTION, RUN_FAILED, is_a_restore, slower_id};
 use super::comparison::Comparison;
@@ -12,7 +12,7 @@ use super::statistics::Verdict;
 use crate::results::{Acceptance, AcceptedEntry, CheckRecord, Flag, LabRecord, Problem, case_id};
 
 /// One problem, finding or unchecked object.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Identified {
     pub id: String,
     pub database: String,

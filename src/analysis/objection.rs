@@ -120,21 +120,13 @@ impl<'a> Assessment<'a> {
 
     /// One for each engine that was checked, in the order of the record.
     pub fn of_check(check: &'a CheckRecord) -> Vec<Self> {
-        let has_compared_none = |part: CheckPart| {
-            let coverage = check.checked.get(&part);
-            coverage.is_some_and(|coverage| coverage.checked == 0 && coverage.of > 0)
-        };
-        let is_complete =
-            !has_compared_none(CheckPart::Tables) && !has_compared_none(CheckPart::Statements);
-        let has_an_unproven_fix = |engine: &String| {
-            let mut fixes = check.fixes.iter();
-            fixes.any(|fix| fix.engine == *engine && fix.is_unproven())
-        };
+        let is_complete = !check.has_compared_none(CheckPart::Tables)
+            && !check.has_compared_none(CheckPart::Statements);
         let assessments = check.engines.iter().map(|engine| Self {
             engine: &engine.name,
             baseline: &engine.baseline,
             objections: problems(check, &engine.name, &engine.baseline),
-            is_complete: is_complete && !has_an_unproven_fix(&engine.name),
+            is_complete: is_complete && !check.has_an_unproven_fix(&engine.name),
         });
         assessments.collect()
     }

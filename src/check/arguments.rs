@@ -1,19 +1,55 @@
-//! The plan of a check, from its sources and engines or from a matrix.
+//! The plan and the options of a check, from its command line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
+use super::config::DatabasesConf;
+use super::stages::CheckOptions;
 use crate::dataset::{is_later_volume, is_source};
+use crate::firebird::connection::Connection;
 use crate::matrix;
 use crate::matrix::{CompareRequest, Plan, SiteInputs};
 use crate::support::error::refuse;
 use crate::workload;
 
-const EXAMPLE: &str = "Write it like `fblab check orders.fbk 3.0.14 5.0.4`, or give one matrix.";
+/// The options of a check that a matrix has no keys for.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CheckRequest {
+    pub user: Option<String>,
+    pub role: Option<String>,
+    pub timeout: Option<Duration>,
+    pub host_name: Option<String>,
+}
+
+impl CheckRequest {
+    pub fn options(&self, plan: &Plan) -> Result<CheckOptions> {
+        let mut options = CheckOptions {
+            allowed: plan.allowed.clone(),
+            host_name: self.host_name.clone(),
+            ..CheckOptions::default()
+        };
+        if let Some(path) = &plan.databases_conf {
+            options.databases_conf = DatabasesConf::read(path)?;
+        }
+        options.timeout = self.timeout.unwrap_or(options.timeout);
+        options.login = self.user.as_ref().map(|user| Connection {
+            user: Some(user.clone()),
+            role: self.role.clone(),
+            ..Connection::default()
+        });
+        Ok(options)
+    }
+}
 
 /// `arguments` are sources and then engines, or one matrix. There is at least one.
-pub fn plan_of_arguments(arguments: &[String], site: SiteInputs) -> Result<Plan> {
+pub fn plan_of_arguments(
+    command: &'static str,
+    arguments: &[String],
+    site: SiteInputs,
+) -> Result<Plan> {
     if let [only] = arguments
         && !is_source(only.as_ref())
     {
@@ -25,7 +61,10 @@ pub fn plan_of_arguments(arguments: &[String], site: SiteInputs) -> Result<Plan>
         .take_while(|one| is_source(one.as_ref()));
     let (sources, engines) = arguments.split_at(1 + further.count());
     if engines.len() < 2 {
-        return Err(refuse("a check needs a source and two engines", EXAMPLE));
+        return Err(refuse(
+            "a check needs a source and two engines",
+            format!("Write it like `fblab {command} orders.fbk 3.0.14 5.0.4`, or give one matrix."),
+        ));
     }
     let mut sources: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
     // A backup's first volume brings the others with it.
@@ -33,7 +72,7 @@ pub fn plan_of_arguments(arguments: &[String], site: SiteInputs) -> Result<Plan>
         sources.retain(|source| !is_later_volume(source));
     }
     let request = CompareRequest {
-        command: "check",
+        command,
         sources: &sources,
         engines,
         site,

@@ -2,19 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::report::{self, CheckFormat};
 use crate::results::{CheckRecord, Grade, dated_folder};
-use crate::support::error::refuse;
-use crate::support::{files, ui};
+use crate::support::units::{Bytes, GB};
+use crate::support::{files, text, ui};
 
 /// Where checks go that are given no folder.
 const CHECKS: &str = "checks";
+pub const CHECK_JSON: &str = "check.json";
+const MAX_JSON_BYTES: Bytes = Bytes(GB);
+/// The JSON is written last, so it shows that the folder is whole.
 const REPORTS: [(&str, CheckFormat); 3] = [
-    ("check.json", CheckFormat::Json),
     ("check.md", CheckFormat::Md),
     ("check.html", CheckFormat::Html),
+    (CHECK_JSON, CheckFormat::Json),
 ];
 
 /// A folder in which a check overwrites nothing.
@@ -26,27 +29,20 @@ impl CheckFolder {
     /// `further` are the files that it gets besides the reports. It makes nothing yet.
     pub fn choose(chosen: Option<&Path>, name: &str, further: Vec<PathBuf>) -> Result<Self> {
         let path = chosen.map_or_else(|| dated_folder(Path::new(CHECKS), name), Path::to_owned);
-        let shown = path.display();
-        if !files::nearest_existing(&std::path::absolute(&path)?).is_dir() {
-            return Err(refuse(
-                format!("{shown} is a file, or is in one"),
-                "Give --out a folder.",
-            ));
-        }
-        let mut names = REPORTS
-            .iter()
-            .map(|(name, _)| PathBuf::from(name))
-            .chain(further);
-        if let Some(taken) = names.find(|name| path.join(name).symlink_metadata().is_ok()) {
-            return Err(refuse(
-                format!(
-                    "{shown} already holds `{}`, which fblab would overwrite",
-                    taken.display()
-                ),
-                "Give --out another folder.",
-            ));
-        }
+        let reports = REPORTS.iter().map(|(name, _)| PathBuf::from(name));
+        files::refuse_to_overwrite(&path, reports.chain(further))?;
         Ok(Self { path })
+    }
+
+    /// `None` if the folder has no check.
+    pub fn stored(folder: &Path) -> Result<Option<CheckRecord>> {
+        let path = folder.join(CHECK_JSON);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let json = text::read(&path, MAX_JSON_BYTES, "a check")?;
+        let record = serde_json::from_str(&json);
+        record.with_context(|| format!("{} does not hold a check", path.display()))
     }
 
     pub fn announce(&self, contents: &str) {
@@ -60,15 +56,15 @@ impl CheckFolder {
             files::create_folder(path.parent().unwrap_or(&self.path), files::Readers::Owner)?;
             files::write_atomically(&path, bytes)?;
         }
-        for (name, format) in REPORTS {
-            let text = report::render(record, format, Grade::FAILS)?;
-            files::write_atomically(&self.path.join(name), text)?;
-        }
         for engine in &record.engines {
             if let Some(text) = &engine.suggested_config {
                 let name = report::config_file_name(&engine.name);
                 files::write_atomically(&self.path.join(name), text)?;
             }
+        }
+        for (name, format) in REPORTS {
+            let text = report::render(record, format, Grade::FAILS)?;
+            files::write_atomically(&self.path.join(name), text)?;
         }
         Ok(())
     }

@@ -23,8 +23,8 @@ mod stages;
 mod tested;
 mod wording;
 
-pub use arguments::plan_of_arguments;
-pub use config::{DatabasesConf, Suggestion};
+pub use arguments::{CheckRequest, plan_of_arguments};
+pub use config::Suggestion;
 pub use effects::{Affected, FixedCheck};
 pub use folder::CheckFolder;
 pub use plan::{

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use itertools::Itertools;
 use quick_junit::{Report, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
 
-use crate::analysis::{Answer, Assessment, IdList, Objection};
+use crate::analysis::{Answer, Assessment, EngineAnswer, IdList, Identified, Objection, Severity};
 use crate::report::accepted::{MAX_IDS_IN_A_TERMINAL, accept_blocks, short_accept_blocks};
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
 use crate::report::formats::blocks::{Block, Point, Table, Tone, WHAT_TO_TRY, one_line};
@@ -16,7 +17,8 @@ use crate::report::problems::{
     problem_test, table_of_causes, with_its_reason,
 };
 use crate::results::{
-    CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, Grade, Unchecked, safe_in_a_path,
+    CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, Grade, Tested, Unchecked,
+    safe_in_a_path,
 };
 use crate::support::text::{capitalised, listed, made_visible};
 use crate::support::units::{counted, grouped};
@@ -64,9 +66,33 @@ pub fn render(record: &CheckRecord, format: CheckFormat, fails_on: Grade) -> Res
         CheckFormat::Table => for_a_terminal(record),
         CheckFormat::Md => markdown::render(&check_blocks(record)),
         CheckFormat::Html => html::plain(&check_blocks(record)),
-        CheckFormat::Json => serde_json::to_string_pretty(record)? + "\n",
+        CheckFormat::Json => json(record)?,
         CheckFormat::Junit => junit(record, fails_on)?,
     })
+}
+
+fn json(record: &CheckRecord) -> Result<String> {
+    #[derive(Serialize)]
+    struct WithAnswers<'a> {
+        #[serde(flatten)]
+        record: &'a CheckRecord,
+        answers: Vec<EngineAnswer>,
+    }
+    let assessments = Assessment::of_check(record);
+    let answers = assessments.iter().map(|assessment| EngineAnswer {
+        engine: assessment.engine.to_owned(),
+        baseline: assessment.baseline.to_owned(),
+        answer: assessment.answer(),
+        reason: answer(record, assessment).text,
+        objections: assessment
+            .objections
+            .iter()
+            .filter(|one| one.ground.severity() == Severity::Stop)
+            .map(Identified::of)
+            .collect(),
+    });
+    let answers = answers.collect();
+    Ok(serde_json::to_string_pretty(&WithAnswers { record, answers })? + "\n")
 }
 
 pub fn config_file_name(engine: &str) -> String {
@@ -80,6 +106,19 @@ fn opening(record: &CheckRecord) -> Vec<Block> {
         Block::Title("What an upgrade breaks".to_owned()),
         Block::Answers(answers.collect()),
     ]
+}
+
+fn checked_on(tested: &Tested) -> Block {
+    let sources = tested.sources.iter().map(|file| file.name.clone());
+    let sources = first_of(sources.collect(), NAMES_IN_A_TERMINAL);
+    let of = Some(sources).filter(|names| !names.is_empty());
+    Block::Paragraph(format!(
+        "fblab {} began this check{} on {}, on {}.",
+        tested.fblab,
+        of.map(|names| format!(" of {names}")).unwrap_or_default(),
+        tested.started.strftime("%Y-%m-%d %H:%M UTC"),
+        tested.host.name.as_ref().unwrap_or(&tested.host.os)
+    ))
 }
 
 /// The table of the first `count` causes.
@@ -177,6 +216,7 @@ fn notes(record: &CheckRecord) -> Vec<Block> {
 fn check_blocks(record: &CheckRecord) -> Vec<Block> {
     let parts = [
         opening(record),
+        Vec::from_iter(record.tested.as_ref().map(checked_on)),
         fix_blocks(record, NAMES_IN_A_PAGE),
         overview(&causes(record), usize::MAX),
         problem_blocks(record),

@@ -26,7 +26,7 @@ pub fn before_the_check(lab: &PreparedLab, host_name: Option<&str>) -> Result<Te
     })
 }
 
-pub fn inputs_of(plan: &Plan) -> Result<Vec<TestedFile>> {
+fn inputs_of(plan: &Plan) -> Result<Vec<TestedFile>> {
     let configs = plan.engines.iter().map(|engine| &engine.config_file);
     let mut paths = configs
         .map(|path| (FileRole::Config, path.as_ref()))

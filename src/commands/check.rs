@@ -10,9 +10,8 @@ use super::options::{AcceptArgs, FixScriptArgs, SiteArgs, warn_of_unused};
 use crate::analysis::{IdList, fails_check};
 use crate::check::plan_of_arguments;
 use crate::check::report::{self, CheckFormat};
-use crate::check::{CheckFolder, CheckOptions, DatabasesConf, check_plan};
+use crate::check::{CheckFolder, CheckRequest, check_plan};
 use crate::dataset::Folders;
-use crate::firebird::connection::Connection;
 use crate::matrix::{Plan, SiteInputs};
 use crate::results::{CheckRecord, Grade};
 use crate::support::error::Exit;
@@ -26,10 +25,27 @@ pub struct CheckArgs {
     #[arg(value_name = "SOURCE... ENGINE ENGINE... | MATRIX", required = true)]
     arguments: Vec<String>,
 
+    #[command(flatten)]
+    pub input: CheckInputArgs,
+    /// What to print
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
+    format: CheckFormat,
+    /// Exit with 1 on a problem of this grade, or of a worse one
+    #[arg(long, value_name = "GRADE", value_delimiter = ',', default_value = "breaks", value_parser = grades())]
+    fail_on: Vec<Grade>,
+    /// The folder for the report and the other files [default: checks/<time>-<name>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+/// What `check`, `fix` and `rehearse` are told of production.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct CheckInputArgs {
     /// The site's databases.conf
     #[arg(long, value_name = "FILE")]
-    databases_conf: Option<PathBuf>,
-    /// A script with the application's SQL. Its statements are prepared, and not executed
+    pub databases_conf: Option<PathBuf>,
+    /// A script with the application's SQL. A check only prepares its statements
     #[arg(long, value_name = "FILE")]
     sql: Vec<PathBuf>,
     #[command(flatten)]
@@ -43,17 +59,8 @@ pub struct CheckArgs {
     /// The time for each call of stored code [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
     timeout: Option<Duration>,
-    /// What to print
-    #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
-    format: CheckFormat,
-    /// Exit with 1 on a problem of this grade, or of a worse one
-    #[arg(long, value_name = "GRADE", value_delimiter = ',', default_value = "breaks", value_parser = grades())]
-    fail_on: Vec<Grade>,
     #[command(flatten)]
-    accept: AcceptArgs,
-    /// The folder for the report and the other files [default: checks/<time>-<name>]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
+    pub accept: AcceptArgs,
 }
 
 /// `fblab fix` has the first of these too.
@@ -79,8 +86,8 @@ fn parse_timeout(text: &str) -> Result<Duration, String> {
 
 pub fn execute(args: &CheckWithFixArgs, folders: &Folders) -> Result<Exit> {
     let CheckWithFixArgs { check, fix } = args;
-    let plan = check.plan(fix.added_to(check.site_inputs()))?;
-    let options = check.options(&plan)?;
+    let plan = check.plan(fix.added_to(check.input.site_inputs()))?;
+    let options = check.input.request().options(&plan)?;
     let checked = plan
         .engines
         .iter()
@@ -99,15 +106,26 @@ pub fn execute(args: &CheckWithFixArgs, folders: &Folders) -> Result<Exit> {
     Ok(exit)
 }
 
-impl CheckArgs {
+impl CheckInputArgs {
     pub fn site_inputs(&self) -> SiteInputs {
         self.site.with_scripts(&self.sql)
     }
 
+    pub fn request(&self) -> CheckRequest {
+        CheckRequest {
+            user: self.user.clone(),
+            role: self.role.clone(),
+            timeout: self.timeout,
+            host_name: None,
+        }
+    }
+}
+
+impl CheckArgs {
     pub fn plan(&self, site: SiteInputs) -> Result<Plan> {
-        let mut plan = plan_of_arguments(&self.arguments, site)?;
-        plan.accepted.extend(&self.accept.read()?);
-        match &self.databases_conf {
+        let mut plan = plan_of_arguments("check", &self.arguments, site)?;
+        plan.accepted.extend(&self.input.accept.read()?);
+        match &self.input.databases_conf {
             Some(path) => plan.with_databases_conf(path),
             None => Ok(plan),
         }
@@ -124,24 +142,5 @@ impl CheckArgs {
         warn_of_unused(&IdList::of_check(record), &record.accept);
         let fails = fails_check(record, fails_on);
         Ok(if fails { Exit::Matched } else { Exit::Finished })
-    }
-
-    pub fn options(&self, plan: &Plan) -> Result<CheckOptions> {
-        let mut options = CheckOptions {
-            allowed: plan.allowed.clone(),
-            ..CheckOptions::default()
-        };
-        if let Some(path) = &plan.databases_conf {
-            options.databases_conf = DatabasesConf::read(path)?;
-        }
-        if let Some(timeout) = self.timeout {
-            options.timeout = timeout;
-        }
-        options.login = self.user.as_ref().map(|user| Connection {
-            user: Some(user.clone()),
-            role: self.role.clone(),
-            ..Connection::default()
-        });
-        Ok(options)
     }
 }

@@ -8,7 +8,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::options::FolderArgs;
 use super::{
     bisect, bundle, check, clean, compare, completions, diff, doctor, embedded, explain, fix,
-    history, init, kits, logs, merge, probe, replay, report, run, schema, shape, trace_config,
+    history, init, kits, logs, merge, probe, rehearse, replay, report, run, schema, shape,
+    trace_config,
 };
 use crate::host;
 use crate::support::error::{self, Exit};
@@ -53,6 +54,12 @@ enum Command {
         "fix orders.fbk 3.0.14 5.0.4 --add-file ib_udf.dll --allow ib_udf --trace monday.log",
     ]))]
     Fix(check::CheckArgs),
+    /// Check and time an upgrade, and write the page to sign and the runbook
+    #[command(after_help = examples(&[
+        "rehearse orders.fbk 3.0.14 5.0.4 --trace monday.log --window 45m --downtime 2h",
+        "rehearse --resume rehearsals/20261225-013000-orders",
+    ]))]
+    Rehearse(Box<rehearse::RehearseArgs>),
     /// Show a known change between versions, with its example and remedy
     #[command(after_help = examples(&["explain", "explain time-zone-text"]))]
     Explain(explain::ExplainArgs),
@@ -170,6 +177,7 @@ impl Cli {
         match self.command {
             Command::Check(args) => check::execute(&args, &self.folders.folders()),
             Command::Fix(args) => fix::execute(&args, &self.folders.folders()),
+            Command::Rehearse(args) => rehearse::execute(&args, &self.folders),
             Command::Explain(args) => explain::execute(&args),
             Command::Run(args) => run::execute(&args, &self.folders),
             Command::Compare(args) => compare::execute(&args, &self.folders),

@@ -9,10 +9,10 @@ use crate::fix::{WrittenFix, file_paths, write_fix};
 use crate::support::error::Exit;
 
 pub fn execute(args: &CheckArgs, folders: &Folders) -> Result<Exit> {
-    let plan = args.plan(args.site_inputs())?;
+    let plan = args.plan(args.input.site_inputs())?;
     let options = CheckOptions {
         tries_rewrites: true,
-        ..args.options(&plan)?
+        ..args.input.request().options(&plan)?
     };
     let folder = CheckFolder::choose(
         args.out.as_deref(),

@@ -35,6 +35,17 @@ pub struct LabArgs {
     /// The lab's folder [default: reports/<time>-<name>]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    host: HostArgs,
+    #[command(flatten)]
+    pub gate: GateArgs,
+    #[command(flatten)]
+    pub accept: AcceptArgs,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct HostArgs {
     /// How many engines prepare their copies at once. Give 1 on a spinning disk [default: by cores
     /// and RAM, up to 4]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
@@ -46,11 +57,13 @@ pub struct LabArgs {
         env = "FBLAB_HOST_NAME",
         hide_env_values = true
     )]
-    host_name: Option<String>,
-    #[command(flatten)]
-    pub gate: GateArgs,
-    #[command(flatten)]
-    pub accept: AcceptArgs,
+    pub host_name: Option<String>,
+}
+
+impl HostArgs {
+    pub fn jobs(&self) -> Option<usize> {
+        self.jobs.map(usize::from)
+    }
 }
 
 pub fn parse_budget(text: &str) -> Result<Duration, String> {
@@ -66,8 +79,8 @@ impl LabArgs {
             rounds: self.rounds,
             budget: self.budget,
             only: self.only.clone(),
-            jobs: self.jobs.map(usize::from),
-            host_name: self.host_name.clone(),
+            jobs: self.host.jobs(),
+            host_name: self.host.host_name.clone(),
             first_check: None,
             fail_on: self.gate.fail_on.clone(),
             accepted: self.accept.given()?,

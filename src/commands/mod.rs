@@ -20,6 +20,7 @@ mod logs;
 mod merge;
 mod options;
 mod probe;
+mod rehearse;
 mod replay;
 mod report;
 mod run;

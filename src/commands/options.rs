@@ -38,7 +38,7 @@ impl FolderArgs {
         })
     }
 
-    fn or(&self, defaults: Folders) -> Folders {
+    pub fn or(&self, defaults: Folders) -> Folders {
         Folders {
             kits: self.kits.clone().unwrap_or(defaults.kits),
             work: self.work.clone().unwrap_or(defaults.work),

@@ -356,6 +356,17 @@ pub struct RestoreOptions {
     pub switches: Vec<RestoreSwitch>,
 }
 
+impl RestoreOptions {
+    /// The words for the switches that shape the database, and for the workers.
+    pub fn gbak_switches(&self) -> Vec<String> {
+        let mut arguments = words(&option("-page_size", self.page_size));
+        arguments.extend(words(&option("-buffers", self.page_buffers)));
+        arguments.extend(words(&option("-parallel", self.workers)));
+        arguments.extend(self.switches.iter().flat_map(RestoreSwitch::arguments));
+        arguments
+    }
+}
+
 fn restore_by_tool(backup: &Path, options: &RestoreOptions) -> ToolCall {
     let mut arguments = words(&format!("-c {RESTORE_GUARDS}"));
     if options.timed {
@@ -364,10 +375,7 @@ fn restore_by_tool(backup: &Path, options: &RestoreOptions) -> ToolCall {
     if options.metadata_only {
         arguments.push("-meta_data".to_owned());
     }
-    arguments.extend(words(&option("-page_size", options.page_size)));
-    arguments.extend(words(&option("-buffers", options.page_buffers)));
-    arguments.extend(words(&option("-parallel", options.workers)));
-    arguments.extend(options.switches.iter().flat_map(RestoreSwitch::arguments));
+    arguments.extend(options.gbak_switches());
     arguments.extend(words(&format!("-user {USER}")));
     arguments.push(text_of(backup));
     ToolCall {

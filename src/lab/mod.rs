@@ -17,9 +17,10 @@ mod space;
 mod untimed;
 
 pub use clean::{CleanEvent, CleanOptions, Removable, clean};
+pub use confirm::set_up_timed;
 pub use engines::Fetch;
 pub use life_cycle::{EndedLab, LabOptions, LabRequest, LabStop, run_lab};
-pub use preview::{check_needs, dry_run_blocks};
+pub use preview::{check_needs, dry_run_blocks, needs_blocks};
 pub use setup::{OnBadDatabase, PreparedLab, set_up_untimed};
 pub use space::check_space;
 pub use untimed::{shape_in_lab, shape_of_source, with_builder};

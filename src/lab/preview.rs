@@ -20,6 +20,16 @@ use crate::support::text::listed;
 use crate::support::units::{Bytes, counted, duration};
 
 pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
+    let mut blocks = vec![
+        Block::Title(format!("{} (dry run)", lab.plan.name)),
+        Block::Paragraph(summary(lab)),
+    ];
+    blocks.extend(needs_blocks(lab)?);
+    Ok(blocks)
+}
+
+/// The kits, the copies and the space.
+pub fn needs_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
     let columns = [
         ("engine", Text),
         ("build", Word),
@@ -36,8 +46,6 @@ pub fn dry_run_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
     let mut spaces: Vec<String> = folder_spaces(lab)?.iter().map(describe_space).collect();
     spaces.extend(describe_batches(lab)?);
     Ok(vec![
-        Block::Title(format!("{} (dry run)", lab.plan.name)),
-        Block::Paragraph(summary(lab)),
         Table::block(&columns, lab.measured_engines().iter().map(engine_row)),
         Block::Heading("Databases".into()),
         Block::List(databases),

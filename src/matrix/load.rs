@@ -33,13 +33,7 @@ pub fn load_with_engines(
     let file = open(path)?;
     let mut tree = decode::tree(&file)?;
     tree["engines"] = engine_entries(engines)?.into();
-    tree["rounds"] = match rounds {
-        RoundsSpec::Auto => json!(rounds),
-        RoundsSpec::Fixed(count) => json!(count.to_string()),
-    };
-    if let Some(keys) = tree.as_object_mut().filter(|_| rounds != RoundsSpec::Auto) {
-        keys.remove("budget");
-    }
+    set_rounds(&mut tree, rounds);
     let changed = MatrixFile::new(&serde_yaml::to_string(&tree)?, path, original_folder(path))?;
     // A fault should get its line in the user's own text.
     let in_own_text = || {
@@ -50,6 +44,17 @@ pub fn load_with_engines(
             .err()
     };
     plan_of(&changed, built_ins).map_err(|error| in_own_text().unwrap_or(error))
+}
+
+/// Fixed rounds take no budget.
+pub(super) fn set_rounds(tree: &mut Value, rounds: RoundsSpec) {
+    tree["rounds"] = match rounds {
+        RoundsSpec::Auto => json!(rounds),
+        RoundsSpec::Fixed(count) => json!(count.to_string()),
+    };
+    if let Some(keys) = tree.as_object_mut().filter(|_| rounds != RoundsSpec::Auto) {
+        keys.remove("budget");
+    }
 }
 
 /// Loads a matrix with a small generated database and no operations of its own, so that none of the

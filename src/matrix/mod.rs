@@ -10,6 +10,7 @@ mod file;
 mod load;
 mod names;
 mod plan;
+mod rehearsal;
 mod resolve;
 mod schema;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub use plan::{
     MAX_STATEMENT_TIMES, NightSpec, OperationSpec, Origin, Plan, SqlOptions, TimedScript,
     TraceSpec,
 };
+pub use rehearsal::Rehearsed;
 pub use resolve::MIN_GENERATED;
 pub use schema::json_schema;
 pub use values::RoundsSpec;

@@ -199,8 +199,7 @@ impl Plan {
 
     /// An upgrade starts from the last engine in a chain of baselines, so it keeps the whole chain.
     fn with_their_baselines(&self, chosen: &[String]) -> Vec<String> {
-        let mut jobs = self.operations.iter().flat_map(OperationSpec::jobs);
-        let has_upgrade = jobs.any(|job| job.name() == OperationKind::Upgrade.word());
+        let has_upgrade = self.operations.iter().any(OperationSpec::is_the_upgrade);
         let links = if has_upgrade { self.engines.len() } else { 1 };
         let mut wanted = chosen.to_vec();
         for _ in 0..links {
@@ -248,14 +247,19 @@ impl Plan {
         Ok(self)
     }
 
-    /// Each database gets the block that has its name.
-    pub fn with_databases_conf(mut self, path: &Path) -> Result<Self> {
+    pub(super) fn check_has_no_databases_conf(&self) -> Result<()> {
         if self.databases_conf.is_some() {
             return Err(refuse(
                 "--databases-conf: the matrix has a `databases_conf` of its own",
                 "Leave one of them out.",
             ));
         }
+        Ok(())
+    }
+
+    /// Each database gets the block that has its name.
+    pub fn with_databases_conf(mut self, path: &Path) -> Result<Self> {
+        self.check_has_no_databases_conf()?;
         let listed = Databases::read(path)?;
         for database in &mut self.databases {
             database.block = match listed.find(&database.name)[..] {
@@ -512,6 +516,12 @@ impl OperationSpec {
             Self::Upgrade { .. } => vec![JobSpec::BuiltIn(OperationKind::Upgrade.word())],
             Self::Script(_) | Self::Clients { .. } | Self::Trace(_) => Vec::new(),
         }
+    }
+
+    pub fn is_the_upgrade(&self) -> bool {
+        let jobs = self.jobs();
+        jobs.iter()
+            .any(|job| job.name() == OperationKind::Upgrade.word())
     }
 }
 

@@ -333,6 +333,17 @@ impl CheckRecord {
         }
     }
 
+    /// Whether there was something of this part, and none of it could be compared.
+    pub fn has_compared_none(&self, part: CheckPart) -> bool {
+        let coverage = self.checked.get(&part);
+        coverage.is_some_and(|coverage| coverage.checked == 0 && coverage.of > 0)
+    }
+
+    pub fn has_an_unproven_fix(&self, engine: &str) -> bool {
+        let mut fixes = self.fixes.iter();
+        fixes.any(|fix| fix.engine == engine && fix.is_unproven())
+    }
+
     pub fn problems_of<'a>(&'a self, engine: &'a str) -> impl Iterator<Item = &'a Problem> + Clone {
         self.problems
             .iter()

@@ -110,6 +110,12 @@ fn subject_of_unchecked(one: &Unchecked) -> &str {
     }
 }
 
+impl Problem {
+    pub fn is_of_a_statement(&self) -> bool {
+        is_a_statement(&self.object)
+    }
+}
+
 /// Whether the object is a file and a line, such as `app.sql:12`.
 fn is_a_statement(object: &str) -> bool {
     let line = object.rsplit_once(':').map(|(_, line)| line);

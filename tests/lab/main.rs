@@ -36,6 +36,7 @@ mod nightly;
 mod nights;
 mod originals;
 mod processes;
+mod rehearsals;
 mod restores;
 mod runs;
 mod scripts;

@@ -24,6 +24,11 @@ pub enum Block {
     Code(String),
     /// Lines of the user's or of an engine's, such as SQL, which keep their layout.
     Quote(String),
+    /// Lines for a shell, which the reader copies as they are.
+    Commands {
+        language: &'static str,
+        text: String,
+    },
 }
 
 impl Block {
@@ -94,6 +99,10 @@ pub enum ColumnKind {
     Word,
     /// The cells are aligned right, and never wrap.
     Number,
+    /// The cells are the words of an answer, which a page colours.
+    State,
+    /// The cells are empty, or are relative paths that fblab has chosen.
+    Link,
 }
 
 impl Table {

@@ -52,7 +52,9 @@ pub fn blocks(blocks: &[Block]) -> Markup {
                 Block::Heading(text) => h2 { (text) },
                 Block::Subheading(text) => h3 { (text) },
                 Block::Paragraph(text) => p { (text) },
-                Block::Code(text) | Block::Quote(text) => pre { (text) },
+                Block::Code(text) | Block::Quote(text) | Block::Commands { text, .. } => {
+                    pre { (text) }
+                }
                 Block::List(items) => ul { @for item in items { li { (item) } } },
                 Block::Points(points) => ul.points { @for point in points { (draw_point(point)) } },
                 Block::Answers(points) => {
@@ -124,7 +126,7 @@ fn draw_table(table: &Table) -> Markup {
                 @for row in &table.rows {
                     tr {
                         @for (cell, column) in row.iter().zip(&table.columns) {
-                            td class=[css_class(column.kind)] { (cell) }
+                            td class=[css_class(column.kind)] { (draw_cell(cell, column.kind)) }
                         }
                     }
                 }
@@ -133,10 +135,20 @@ fn draw_table(table: &Table) -> Markup {
     }
 }
 
+fn draw_cell(cell: &str, kind: ColumnKind) -> Markup {
+    html! {
+        @match kind {
+            ColumnKind::State => b class=(cell.replace(' ', "-")) { (cell) },
+            ColumnKind::Link if !cell.is_empty() => a href=(cell) { (cell) },
+            _ => (cell),
+        }
+    }
+}
+
 fn css_class(kind: ColumnKind) -> Option<&'static str> {
     match kind {
         ColumnKind::Text => None,
-        ColumnKind::Word => Some("word"),
+        ColumnKind::Word | ColumnKind::State | ColumnKind::Link => Some("word"),
         ColumnKind::Number => Some("number"),
     }
 }

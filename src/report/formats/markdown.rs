@@ -38,18 +38,19 @@ fn draw_block(block: &Block) -> String {
             points.join("\n")
         }
         Block::Code(line) => format!("```\n{line}\n```"),
-        Block::Quote(text) => draw_quote(text),
+        Block::Quote(text) => draw_quote("", text),
+        Block::Commands { language, text } => draw_quote(language, text),
         Block::Table(table) => draw_table(table),
     }
 }
 
 /// The fence is longer than any run of backticks in the text, so the text cannot end it.
-fn draw_quote(text: &str) -> String {
+fn draw_quote(language: &str, text: &str) -> String {
     let runs = text.split(|character| character != '`');
     let longest = runs.map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     let lines: Vec<String> = quoted_lines(text).collect();
-    format!("{fence}\n{}\n{fence}", lines.join("\n"))
+    format!("{fence}{language}\n{}\n{fence}", lines.join("\n"))
 }
 
 fn draw_point(point: &Point) -> String {
@@ -72,15 +73,19 @@ fn draw_table(table: &Table) -> String {
         .map(|column| rule(column.kind).to_owned());
     let mut lines = vec![table_line(titles), table_line(rules)];
     for row in &table.rows {
-        lines.push(table_line(row.iter().map(|cell| escaped(cell))));
+        let cells = row.iter().zip(&table.columns);
+        lines.push(table_line(cells.map(|(cell, column)| match column.kind {
+            ColumnKind::Link if !cell.is_empty() => format!("[{cell}]({cell})"),
+            _ => escaped(cell),
+        })));
     }
     lines.join("\n")
 }
 
 fn rule(kind: ColumnKind) -> &'static str {
     match kind {
-        ColumnKind::Text | ColumnKind::Word => "---",
         ColumnKind::Number => "---:",
+        _ => "---",
     }
 }
 

@@ -44,7 +44,7 @@ fn draw_block(block: &Block) -> String {
             let points: Vec<String> = points.iter().map(draw_point).collect();
             points.join("\n")
         }
-        Block::Code(line) => line.clone(),
+        Block::Code(text) | Block::Commands { text, .. } => text.clone(),
         Block::Quote(text) => {
             let lines: Vec<String> = quoted_lines(text)
                 .map(|line| wrapped("    ", &line))

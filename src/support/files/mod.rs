@@ -14,4 +14,6 @@ pub use reading::{
 };
 pub use removal::{Inventory, OwnFolder};
 pub use streaming::{copy, copy_uncached, crc32, digest, pump, sha256, warm};
-pub use writing::{Readers, create_folder, stream_atomically, write_atomically, write_json};
+pub use writing::{
+    Readers, create_folder, refuse_to_overwrite, stream_atomically, write_atomically, write_json,
+};

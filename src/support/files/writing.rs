@@ -1,15 +1,17 @@
 //! Writing that leaves no half of a file after a crash.
 
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::locks::rename;
+use super::reading::nearest_existing;
 use super::removal::{Inventory, OwnFolder};
 use crate::host;
+use crate::support::error::refuse;
 
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
@@ -64,6 +66,27 @@ pub fn create_folder(path: &Path, readers: Readers) -> Result<bool> {
         Ok(()) => Ok(true),
         Err(_) if path.is_dir() => Ok(false),
         Err(error) => Err(error).with_context(|| format!("cannot create {}", path.display())),
+    }
+}
+
+/// Refuses a folder for `--out` that is a file, or that has any of these names.
+pub fn refuse_to_overwrite(folder: &Path, mut names: impl Iterator<Item = PathBuf>) -> Result<()> {
+    let shown = folder.display();
+    if !nearest_existing(&std::path::absolute(folder)?).is_dir() {
+        return Err(refuse(
+            format!("{shown} is a file, or is in one"),
+            "Give --out a folder.",
+        ));
+    }
+    match names.find(|name| folder.join(name).symlink_metadata().is_ok()) {
+        None => Ok(()),
+        Some(taken) => Err(refuse(
+            format!(
+                "{shown} already holds `{}`, which fblab would overwrite",
+                taken.display()
+            ),
+            "Give --out another folder.",
+        )),
     }
 }
 
