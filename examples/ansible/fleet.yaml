@@ -2,6 +2,8 @@
 #
 #   ansible-playbook -i inventory.ini fleet.yaml -e fblab_matrix=matrix.yaml
 #
+# With -e fblab_command=rehearse, each host is rehearsed, and the result is a table of the servers against the areas.
+#
 # Paths on this machine are relative to the current folder. docs/upgrade.md lists the variables.
 - name: Name the folder for the results
   hosts: localhost
@@ -37,13 +39,20 @@
   vars:
     here: "{{ hostvars.localhost.fblab_here }}"
     results: "{{ hostvars.localhost.fblab_results }}/{{ inventory_hostname }}"
-    lab: "reports/{{ hostvars.localhost.fblab_stamp }}-fleet"
+    is_a_rehearsal: "{{ fblab_command | default('run') == 'rehearse' }}"
+    lab: "{{ 'rehearsals' if is_a_rehearsal | bool else 'reports' }}/{{ hostvars.localhost.fblab_stamp }}-fleet"
+    of_a_rehearsal: >-
+      {{ ['signoff.json', 'signoff.md', 'signoff.html', 'runbook.md', 'check/check.json', 'check/check.md', 'check/check.html']
+         + ['application', 'night', 'downtime'] | product(['journal.jsonl', 'report.md', 'report.html']) | map('join', '/') | list }}
+    collected: "{{ of_a_rehearsal if is_a_rehearsal | bool else ['journal.jsonl', 'report.html'] }}"
+    # A rehearsal gives its answer as its exit code.
+    finished_with: "{{ [0, 1, 4] if is_a_rehearsal | bool else [0] }}"
     matrix: "{{ [here, fblab_matrix | default('matrix.yaml')] | path_join }}"
     kits: "{{ query('fileglob', [here, fblab_kits | default('kits'), '*'] | path_join) }}"
     # Each file with the folder that it goes to. The matrix's own files keep their place relative to it.
     beside: "{{ [matrix | dirname] | product(fblab_files | default([])) | map('path_join') | zip(fblab_files | default([]) | map('dirname')) | list }}"
     cargo: "{{ kits | product(['kits']) | list + [[matrix, '']] + beside }}"
-    arguments: "{{ ['run', matrix | basename, '--out', lab, '--host-name', inventory_hostname] + fblab_options | default([]) }}"
+    arguments: "{{ [fblab_command | default('run'), matrix | basename, '--out', lab, '--host-name', inventory_hostname] + fblab_options | default([]) }}"
     longest: "{{ fblab_hours | default(24) | int * 3600 }}"
   tasks:
     - name: Run the lab and collect it

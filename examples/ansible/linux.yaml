@@ -26,15 +26,16 @@
   poll: "{{ fblab_poll | default(15) }}"
   throttle: "{{ fblab_at_once | default(0) }}"
   register: measured
+  failed_when: measured.rc | default(-1) not in finished_with
   ignore_errors: true
 
 - name: Collect what it measured, even if it stopped
   ansible.builtin.fetch:
     src: "{{ fblab_dir }}/{{ lab }}/{{ item }}"
-    dest: "{{ results }}/"
+    dest: "{{ results }}/{{ item }}"
     flat: true
     fail_on_missing: false
-  loop: [journal.jsonl, report.html]
+  loop: "{{ collected }}"
 
 - name: Free the copies
   ansible.builtin.command:

@@ -19,6 +19,7 @@
   poll: "{{ fblab_poll | default(15) }}"
   throttle: "{{ fblab_at_once | default(0) }}"
   register: measured
+  failed_when: measured.rc | default(-1) not in finished_with
   ignore_errors: true
 
 - name: Collect what it measured, even if it stopped
@@ -27,7 +28,7 @@
     dest: "{{ results }}/{{ item }}"
     flat: true
     fail_on_missing: false
-  loop: [journal.jsonl, report.html]
+  loop: "{{ collected }}"
 
 - name: Free the copies
   ansible.windows.win_command:

@@ -26,7 +26,7 @@ mod wording;
 pub use arguments::{CheckRequest, plan_of_arguments};
 pub use config::Suggestion;
 pub use effects::{Affected, FixedCheck};
-pub use folder::CheckFolder;
+pub use folder::{CHECK_JSON, CheckFolder};
 pub use plan::{
     CheckCase, Checker, check_plan, check_without_running, warn_of_unknown_names, with_checker,
 };

@@ -87,13 +87,13 @@ enum Command {
     #[command(subcommand)]
     #[command(after_help = examples(&["kits fetch 3.0.14 5.0 --platform windows-x64", "kits verify"]))]
     Kits(kits::KitsArgs),
-    /// Render a stored lab again
+    /// Render a stored lab, check or rehearsal again
     #[command(after_help = examples(&[
         "report reports/upgrade --format md",
         "report reports/upgrade --format junit --fail-on slower",
     ]))]
     Report(report::ReportArgs),
-    /// Set two stored labs side by side, with what differed between them
+    /// Set two labs side by side, or say what is cured and new between two checks
     #[command(after_help = examples(&["diff reports/balanced reports/high-performance"]))]
     Diff(diff::DiffArgs),
     /// Is this host fit to measure on?
@@ -109,7 +109,7 @@ enum Command {
     /// Each comparison's trend across nights, and its change points
     #[command(after_help = examples(&["history", "history reports --recent 5 --fail-on slower"]))]
     History(history::HistoryArgs),
-    /// Join labs from several hosts into one report, with a row per server
+    /// Join the labs, checks or rehearsals of several hosts, with a row per server
     #[command(after_help = examples(&["merge reports/app41 reports/app45 --format md"]))]
     Merge(merge::MergeArgs),
     /// Pack a lab for Firebird's maintainers, with no data and no names

@@ -1,30 +1,39 @@
-//! `fblab merge` shows the labs of several hosts side by side.
+//! `fblab merge` shows the labs, the checks or the rehearsals of several hosts side by side.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{AcceptArgs, GateArgs, OutputArgs, warn_of_unused};
+use super::options::{AcceptArgs, OutputArgs, StoredGateArgs, warn_of_unused};
 use crate::history::Fleet;
+use crate::signoff::SignedFleet;
 use crate::support::error::Exit;
+use crate::support::ui;
 
 #[derive(clap::Args)]
 pub struct MergeArgs {
-    /// Labs, their results.json files, or folders of labs
+    /// Labs, checks or rehearsals, their JSON files, or folders that hold them
     #[arg(value_name = "LAB", required = true)]
     labs: Vec<PathBuf>,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
-    gate: GateArgs,
+    gate: StoredGateArgs,
     #[command(flatten)]
     accept: AcceptArgs,
 }
 
 pub fn execute(args: &MergeArgs) -> Result<Exit> {
     let accepted = args.accept.read()?;
+    if let Some(fleet) = SignedFleet::load(&args.labs, &accepted)? {
+        let grade = args.gate.grade()?;
+        args.output.print(&fleet, SignedFleet::blocks)?;
+        fleet.unused_entries.iter().for_each(ui::warn);
+        return Ok(args.gate.announce(fleet.decide_gate(grade)));
+    }
+    let gate = args.gate.for_labs()?;
     let fleet = Fleet::load(&args.labs, &accepted)?;
     args.output.print(&fleet, Fleet::blocks)?;
     warn_of_unused(&fleet.ids(), &accepted);
-    Ok(args.gate.announce(fleet.decide_gate(&args.gate.fail_on)))
+    Ok(gate.announce(fleet.decide_gate(&gate.fail_on)))
 }

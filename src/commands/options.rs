@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::ValueEnum;
+use itertools::{Either, Itertools};
 use serde::Serialize;
 
 use crate::analysis::{Criterion, GateAnswer, IdList, compare, decide_gate};
@@ -14,8 +16,8 @@ use crate::report;
 use crate::report::Format;
 use crate::report::formats::blocks::Block;
 use crate::report::formats::{html, markdown, terminal};
-use crate::results::{Acceptance, LabFolder, LabRecord};
-use crate::support::error::Exit;
+use crate::results::{Acceptance, Grade, LabFolder, LabRecord};
+use crate::support::error::{Exit, refuse};
 use crate::support::ui;
 
 #[derive(clap::Args)]
@@ -100,6 +102,63 @@ pub struct GateArgs {
     allow_undecided: bool,
 }
 
+/// `--fail-on` of a command that reads labs, checks or rehearsals.
+#[derive(clap::Args)]
+pub struct StoredGateArgs {
+    /// Exit with 1 on these verdicts or findings of a lab, such as `slower,read-ahead-lost`, or on
+    /// this grade of a check or a rehearsal. Exit with 4 if that stays undecided
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_fail_on)]
+    fail_on: Vec<Either<Criterion, Grade>>,
+    /// Exit with 0 instead of 4
+    #[arg(long, requires = "fail_on")]
+    allow_undecided: bool,
+}
+
+fn parse_fail_on(text: &str) -> Result<Either<Criterion, Grade>, String> {
+    let grade = text.parse().map(Either::Right);
+    grade.or_else(|_| text.parse().map(Either::Left))
+}
+
+impl StoredGateArgs {
+    fn words(&self) -> (Vec<Criterion>, Vec<Grade>) {
+        self.fail_on.iter().partition_map(|word| *word)
+    }
+
+    pub fn for_labs(&self) -> Result<GateArgs> {
+        let (fail_on, grades) = self.words();
+        if let Some(grade) = grades.first() {
+            return Err(refuse(
+                format!("--fail-on {grade} is for a check or a rehearsal, and this is a lab"),
+                "Give a verdict or a finding, such as `slower`.",
+            ));
+        }
+        Ok(GateArgs {
+            fail_on,
+            allow_undecided: self.allow_undecided,
+        })
+    }
+
+    /// The mildest grade that is given.
+    pub fn grade(&self) -> Result<Option<Grade>> {
+        let (criteria, grades) = self.words();
+        if let Some(criterion) = criteria.first() {
+            return Err(refuse(
+                format!("--fail-on {criterion} is for a lab, and this is a check or a rehearsal"),
+                "Give a grade, such as `changes`, or name the folder of a rehearsal's lab.",
+            ));
+        }
+        Ok(grades.into_iter().max())
+    }
+
+    pub fn announce(&self, answer: GateAnswer) -> Exit {
+        let gate = GateArgs {
+            fail_on: Vec::new(),
+            allow_undecided: self.allow_undecided,
+        };
+        gate.announce(answer)
+    }
+}
+
 impl GateArgs {
     pub fn is_asked(&self) -> bool {
         !self.fail_on.is_empty()
@@ -170,6 +229,20 @@ pub struct LabPrinting {
 }
 
 impl LabPrinting {
+    /// The format of the same name for `what`, which has fewer formats than a lab.
+    pub fn format_of<F: ValueEnum>(self, what: &str) -> Result<F> {
+        let names = |format: &F| Some(format.to_possible_value()?.get_name().to_owned());
+        let own = self.format.to_possible_value();
+        let name = own.as_ref().map_or("", |value| value.get_name());
+        F::from_str(name, true).map_err(|_| {
+            let known = F::value_variants().iter().filter_map(names).join(" | ");
+            refuse(
+                format!("{what} has no format `{name}`"),
+                format!("Choose from: {known}."),
+            )
+        })
+    }
+
     pub fn print(self, lab: &LabRecord, folder: &LabFolder) -> Result<()> {
         match self.format {
             Format::Table if !self.full => ui::output_table(&report::short(lab)),

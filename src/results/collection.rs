@@ -12,7 +12,8 @@ use super::lab::LabRecord;
 use crate::support::error::refuse;
 use crate::support::{interrupt, parallel};
 
-const MAX_DEPTH: usize = 4;
+/// How many levels of folders are searched.
+pub const MAX_DEPTH: usize = 4;
 
 /// The labs that were found, and the paths that gave none.
 pub struct Collection<T> {

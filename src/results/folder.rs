@@ -79,6 +79,10 @@ impl LabFolder {
         self.path.join(name)
     }
 
+    pub fn has_a_lab(&self) -> bool {
+        self.file(JOURNAL).is_file() || self.file(RESULTS).is_file()
+    }
+
     pub fn has_more_than_its_journal(&self) -> bool {
         let files = [RESULTS, MARKDOWN, HTML, MATRIX];
         files.iter().any(|name| self.file(name).exists()) || self.has_run_folders()

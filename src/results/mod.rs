@@ -34,7 +34,7 @@ pub use check::{
     WrittenStep,
 };
 pub use check_ids::give_problem_ids;
-pub use collection::{Collection, collect_labs};
+pub use collection::{Collection, MAX_DEPTH, collect_labs};
 pub use folder::{
     Evidence, HTML, JOURNAL, LOG, LabFolder, MARKDOWN, MATRIX, OUTPUT, REPORTS, RESULTS,
     dated_folder, refuse_a_bundle, safe_in_a_path,

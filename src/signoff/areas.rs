@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::record::{Area, AreaName, AreaState, SIGNOFF_FORMAT, Signoff, SignoffProblem};
+use super::record::{
+    Area, AreaName, AreaState, NOT_CHECKED, SIGNOFF_FORMAT, Signoff, SignoffProblem,
+};
 use crate::analysis::night::totals;
 use crate::analysis::{
     Answer, Assessment, Comparison, EngineAnswer, Ground, IdList, Identified, Objection, Severity,
@@ -62,6 +64,8 @@ impl Signoff {
 
     pub fn of(parts: &Parts) -> Self {
         let check = parts.check.as_ref().ok();
+        let gaps = check.into_iter().flat_map(|check| &check.unchecked);
+        let labs = parts.labs.iter().filter(|(_, lab)| lab.is_ok());
         let mut signoff = Self {
             format: SIGNOFF_FORMAT,
             tested: check.and_then(|check| check.tested.clone()),
@@ -73,6 +77,11 @@ impl Signoff {
             answers: Vec::new(),
             areas: Vec::new(),
             problems: Vec::new(),
+            unchecked: gaps
+                .filter(|one| one.engine == parts.engine.name)
+                .cloned()
+                .collect(),
+            labs: labs.map(|(area, _)| *area).collect(),
             notes: check.map(|check| notes_of(check)).unwrap_or_default(),
         };
         for &name in AreaName::ALL {
@@ -429,7 +438,7 @@ fn accepted_gap(area: AreaName, gap: &Unchecked) -> Option<SignoffProblem> {
         object: gap.object.clone(),
         grade: None,
         stops: false,
-        cause: "Not checked".to_owned(),
+        cause: NOT_CHECKED.to_owned(),
         evidence: format!("It was not checked, because {}.", gap.reason),
         remedy: String::new(),
         change: None,

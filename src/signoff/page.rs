@@ -5,7 +5,6 @@ use itertools::Itertools;
 use maud::html;
 
 use super::record::{AreaState, Signoff, SignoffProblem};
-use crate::analysis::Answer;
 use crate::report::formats::blocks::ColumnKind::{Link, Number, State, Text, Word};
 use crate::report::formats::blocks::{Block, Point, Table, Tone};
 use crate::report::formats::{html, markdown, terminal};
@@ -55,11 +54,8 @@ pub fn render(signoff: &Signoff, format: SignoffFormat) -> Result<String> {
 }
 
 fn title(signoff: &Signoff) -> String {
-    let host = signoff
-        .tested
-        .as_ref()
-        .and_then(|one| one.host.name.as_ref());
-    let place = host.map(|name| format!(" on {name}")).unwrap_or_default();
+    let place = signoff.host_name().map(|name| format!(" on {name}"));
+    let place = place.unwrap_or_default();
     let engine = &signoff.engine;
     format!("Upgrade from {} to {}{place}", engine.baseline, engine.name)
 }
@@ -123,17 +119,11 @@ fn findings(signoff: &Signoff, extension: &str) -> Vec<Block> {
 }
 
 fn answer(signoff: &Signoff) -> Point {
-    let answer = signoff.answer();
-    let tone = match answer {
-        Answer::DoNotUpgradeYet => Tone::Bad,
-        Answer::NotDecided => Tone::Open,
-        Answer::NothingFound => Tone::Good,
-    };
-    let mut reasons = signoff.answers.iter().map(|one| &one.reason);
+    let state = AreaState::from(signoff.answer());
     Point {
-        label: Some(capitalised(&AreaState::from(answer).phrase())),
-        tone: Some(tone),
-        ..Point::plain(reasons.join(" "))
+        label: Some(capitalised(&state.phrase())),
+        tone: state.tone(),
+        ..Point::plain(signoff.engine_answer().reason)
     }
 }
 
@@ -214,7 +204,7 @@ fn accepted(signoff: &Signoff) -> Vec<Block> {
 fn circumstances(signoff: &Signoff, tested: &Tested) -> String {
     let (host, engine) = (&tested.host, &signoff.engine);
     format!(
-        "fblab {} began on {}, on {} ({}). The old engine was {}, and the new one {}.",
+        "fblab {} began on {}, on {}, with {}. The old engine was {}, and the new one {}.",
         tested.fblab,
         tested.started.strftime(DATE),
         host.name.as_deref().unwrap_or("a host with no name"),

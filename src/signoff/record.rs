@@ -2,11 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::{Answer, EngineAnswer};
-use crate::results::{CheckedEngine, Grade, Tested};
+use crate::analysis::{Answer, EngineAnswer, GateAnswer};
+use crate::report::formats::blocks::Tone;
+use crate::results::{CheckedEngine, Grade, Tested, Unchecked};
+use crate::support::units::counted;
 use crate::support::words::words;
 
 pub const SIGNOFF_FORMAT: u32 = 1;
+/// The cause of an accepted object that was not checked.
+pub const NOT_CHECKED: &str = "Not checked";
 
 words! {
     /// One row of the page.
@@ -46,6 +50,10 @@ pub struct Signoff {
     pub areas: Vec<Area>,
     /// The problems of the check, the objections of the labs, and what is accepted unchecked.
     pub problems: Vec<SignoffProblem>,
+    /// What the check could neither clear nor blame.
+    pub unchecked: Vec<Unchecked>,
+    /// The areas that have a lab.
+    pub labs: Vec<AreaName>,
     /// Whole sentences.
     pub notes: Vec<String>,
 }
@@ -92,10 +100,58 @@ impl Signoff {
         }
     }
 
+    pub fn engine_answer(&self) -> EngineAnswer {
+        let own = self.answers.first();
+        EngineAnswer {
+            engine: self.engine.name.clone(),
+            baseline: self.engine.baseline.clone(),
+            answer: self.answer(),
+            reason: own.map(|one| one.reason.clone()).unwrap_or_default(),
+            objections: own.map(|one| one.objections.clone()).unwrap_or_default(),
+        }
+    }
+
+    pub fn host_name(&self) -> Option<&str> {
+        self.tested.as_ref()?.host.name.as_deref()
+    }
+
+    /// Answers `--fail-on` with a grade. An objection of a lab matches every grade.
+    pub fn decide_gate<'a>(
+        grade: Option<Grade>,
+        problems: impl Iterator<Item = &'a SignoffProblem>,
+        signoffs: impl Iterator<Item = &'a Self>,
+    ) -> GateAnswer {
+        let Some(grade) = grade else {
+            return GateAnswer::Passed;
+        };
+        let open = problems.filter(|one| one.accepted.is_none());
+        let matching = open.filter(|one| one.grade.map_or(one.stops, |own| own <= grade));
+        let mut areas = signoffs.flat_map(|signoff| &signoff.areas);
+        let undecided = areas.find(|area| area.state == AreaState::NotDecided);
+        match (matching.count(), undecided) {
+            (0, None) => GateAnswer::Passed,
+            (0, Some(Area { area, .. })) => GateAnswer::Undecided(format!(
+                "--fail-on {grade}: the area \"{}\" is not decided",
+                area.phrase()
+            )),
+            (count, _) => GateAnswer::Matched(format!(
+                "--fail-on {grade}: matched by {}",
+                counted(count, "problem")
+            )),
+        }
+    }
+
     /// The problems that must be mended or accepted before the upgrade.
     pub fn open_problems(&self) -> impl Iterator<Item = &SignoffProblem> {
         let all = self.problems.iter();
         all.filter(|one| one.stops && one.accepted.is_none())
+    }
+}
+
+impl SignoffProblem {
+    /// An accepted object that was not checked is none.
+    pub fn is_a_fault(&self) -> bool {
+        self.cause != NOT_CHECKED
     }
 }
 
@@ -117,6 +173,15 @@ impl AreaName {
 }
 
 impl AreaState {
+    pub fn tone(self) -> Option<Tone> {
+        match self {
+            Self::DoNotUpgradeYet => Some(Tone::Bad),
+            Self::NotDecided => Some(Tone::Open),
+            Self::NothingFound => Some(Tone::Good),
+            Self::NotChecked => None,
+        }
+    }
+
     /// Gives "not decided".
     pub fn phrase(self) -> String {
         self.word().replace('-', " ")

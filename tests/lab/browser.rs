@@ -98,3 +98,10 @@ fn the_page_draws_its_charts_offline_in_light_and_dark_and_prints() {
     chromium(&site, &["--print-to-pdf=report.pdf", "lab/report.html"]);
     assert!(site.read("report.pdf").matches("/Type /Page\n").count() >= 2);
 }
+
+#[test]
+fn the_page_to_sign_prints_on_one_sheet() {
+    let site = crate::rehearsals::server();
+    chromium(&site, &["--print-to-pdf=signoff.pdf", "fixed/signoff.html"]);
+    assert!(site.read("signoff.pdf").contains("/Count 1\n"));
+}

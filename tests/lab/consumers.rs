@@ -186,3 +186,104 @@ fn the_playbook_merges_two_hosts_though_one_more_fails_and_one_is_unreachable() 
     );
     assert!(!site.path("app41/work/fblab-data").exists());
 }
+
+/// An sshd of our own on the loopback address, which lets in only this user with a new key.
+struct SshServer {
+    process: std::process::Child,
+    port: u16,
+}
+
+impl SshServer {
+    fn start(site: &Site) -> Self {
+        for key in ["host_key", "key"] {
+            program(
+                site,
+                "ssh-keygen",
+                &["-q", "-t", "ed25519", "-N", "", "-f", key],
+            )
+            .exits(0);
+        }
+        let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = free.local_addr().unwrap().port();
+        drop(free);
+        let folder = site.path("").display().to_string();
+        let config = format!(
+            "ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host_key\nPidFile none\n\
+             AuthorizedKeysFile {folder}/key.pub\nStrictModes no\nPasswordAuthentication no\n\
+             SetEnv FBLAB_FETCH=wheel\nSubsystem sftp internal-sftp\n"
+        );
+        let config = site.write("sshd_config", config);
+        let known = format!("[127.0.0.1]:{port} {}", site.read("host_key.pub"));
+        site.write("known_hosts", known);
+        // An sshd of root needs this folder, which only its service makes.
+        if rustix::process::geteuid().is_root() {
+            fs::create_dir_all("/run/sshd").unwrap();
+        }
+        let sshd = which::which("sshd").unwrap().display().to_string();
+        let mut sshd = program(site, &sshd, &["-D", "-e", "-f"]);
+        let mut process = sshd.arg(config).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = crate::support::stderr_lines(&mut process);
+        assert!(lines.any(|line| line.contains("listening")));
+        std::thread::spawn(move || lines.count());
+        Self { process, port }
+    }
+}
+
+impl Drop for SshServer {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "long-tests"), ignore = "long")]
+fn the_playbook_rehearses_over_ssh() {
+    let site = Site::without_counters();
+    for version in ["3.0.14", "5.0.4"] {
+        site.write_wheel(&format!("kits/{version}.whl"), version);
+    }
+    let old = site.firebird("3.0.14");
+    let schema =
+        "create view v as select cast(current_timestamp as varchar(24)) t from rdb$database;";
+    old.create("shop.fdb", schema);
+    let backup = old.back_up("shop.fdb", "shop.fbk");
+    let matrix = format!(
+        "engines: [3.0.14, 5.0.4]\ndatabases: {}\nrounds: 1",
+        backup.display()
+    );
+    site.write("m.yaml", matrix);
+    let server = SshServer::start(&site);
+    let folder = site.path("").display().to_string();
+    let inventory = format!(
+        "app41 ansible_host=127.0.0.1 ansible_port={} fblab_dir={folder}/app41 \
+         ansible_python_interpreter=/usr/bin/python3 ansible_ssh_private_key_file={folder}/key \
+         ansible_remote_tmp={folder}/remote ansible_async_dir={folder}/remote \
+         ansible_ssh_common_args='-F none -o UserKnownHostsFile={folder}/known_hosts'\n",
+        server.port
+    );
+    site.write("hosts.ini", inventory);
+    let variables = r#"{
+        "fblab_command": "rehearse", "fblab_matrix": "m.yaml", "fblab_out": "out",
+        "fblab_options": ["--window", "45m"], "fblab_poll": 1
+    }"#;
+    let playbook = format!("{EXAMPLES}/ansible/fleet.yaml");
+    program(
+        &site,
+        "ansible-playbook",
+        &["-i", "hosts.ini", &playbook, "-e", variables],
+    )
+    .env("LC_ALL", "C.UTF-8")
+    .env("ANSIBLE_HOME", site.path("ansible"))
+    .env("ANSIBLE_SSH_CONTROL_PATH_DIR", std::env::temp_dir())
+    .exits(0);
+    assert_holds(
+        &site.read("out/fleet.md"),
+        &[
+            "**Do not upgrade yet:** app41.",
+            "| app41 | ok | ok | stop | - | ok | open | - |",
+        ],
+    );
+    assert_holds(&site.read("out/app41/runbook.md"), &["shop-5.0.4.fdb"]);
+    assert!(site.path("out/app41/night/report.html").is_file());
+}

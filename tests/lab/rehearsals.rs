@@ -57,7 +57,7 @@ fn rehearse_with_an_interruption(site: &Site, arguments: &[&str]) {
     let mut child = piped.spawn().unwrap();
     let mut lines = crate::support::stderr_lines(&mut child);
     assert!(lines.any(|line| line.contains("the night")));
-    assert!(lines.any(|line| line.contains("night of my orders")));
+    assert!(lines.any(|line| line.contains("cold night on")));
     crate::processes::signal(child.id(), rustix::process::Signal::INT);
     assert!(lines.any(|line| line.contains("fblab rehearse --resume")));
     assert_eq!(child.wait().unwrap().code(), Some(130));
@@ -232,4 +232,75 @@ fn the_runbook_migrates_the_server_and_rolls_back() {
     old.tool("isql", &production)
         .exits(0)
         .prints(&["COUNT 3000"]);
+}
+
+#[test]
+fn checks_and_rehearsals_are_reported_compared_and_merged() {
+    let site = server();
+    let check = [
+        "check",
+        "my orders.fbk",
+        "3.0.14",
+        "5.0.4",
+        "--out",
+        "fleet/before",
+    ];
+    site.fblab(&check).exits(0);
+    let stored = include_str!("../stored/check-1/check.json");
+    site.write("fleet/shop/check.json", stored);
+
+    let page = site.fblab(&["report", "fixed", "--format", "md"]).exits(0);
+    assert_eq!(page.stdout, site.read("fixed/signoff.md"));
+    let report = ["report", "fleet/shop", "--fail-on", "breaks"];
+    site.fblab(&report)
+        .exits(1)
+        .prints(&["LOCAL is now a reserved word"]);
+
+    let diff = |first, second, code| {
+        let arguments = [
+            "diff",
+            first,
+            second,
+            "--format",
+            "json",
+            "--fail-on",
+            "changes",
+        ];
+        site.fblab(&arguments).exits(code).json()
+    };
+    assert_eq!(
+        diff("fleet/before", "fixed", 0)["cured"][0]["object"],
+        "STAMP_LENGTH"
+    );
+    assert_eq!(
+        diff("fixed", "fleet/before", 1)["new"][0]["object"],
+        "STAMP_LENGTH"
+    );
+    // The second has no script.
+    assert_eq!(
+        diff("fleet/shop", "fixed", 0)["not_checked"][0]["object"],
+        "q.sql:3"
+    );
+
+    site.write("all.yaml", "- { id: '*', reason: we know }");
+    let merge = ["merge", "fleet", "fixed", "--format", "md"];
+    let shop = site.path("fleet/shop");
+    let shop = shop
+        .strip_prefix(site.path(""))
+        .unwrap()
+        .display()
+        .to_string();
+    site.fblab(&merge).exits(0).prints(&[
+        &format!(
+            "| {} | ok | ok | stop | stop | ok | - | - |",
+            shop.replace('\\', "\\\\")
+        ),
+        "(fixed) | ok | ok | ok | - | ok | ok | ok |",
+    ]);
+    let accepted = site.fblab(&merge).args(["--accept", "all.yaml"]).exits(0);
+    assert!(!accepted.stdout.contains("Do not upgrade yet"));
+    site.write("fleet-gone/README", "");
+    site.fblab(&["merge", "fixed", "fleet-gone"])
+        .exits(3)
+        .prints(&["no check or rehearsal in fleet-gone"]);
 }

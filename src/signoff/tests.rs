@@ -1,0 +1,108 @@
+//! The areas and the page, from a check that 887fa1d stored.
+
+use super::page::{SignoffFormat, render};
+use super::record::{AreaName, AreaState, Signoff};
+use crate::analysis::Answer;
+use crate::results::{
+    Acceptance, AcceptedEntry, CheckPart, CheckRecord, Coverage, Grade, Problem, Unchecked,
+};
+
+fn stored_check() -> CheckRecord {
+    serde_json::from_str(include_str!("../../tests/stored/check-1/check.json")).unwrap()
+}
+
+fn signoff_of(check: &CheckRecord) -> Signoff {
+    Signoff::of_check(check).remove(0)
+}
+
+fn state(check: &CheckRecord, name: AreaName) -> AreaState {
+    let mut areas = signoff_of(check).areas.into_iter();
+    areas.find(|area| area.area == name).unwrap().state
+}
+
+fn accept(check: &mut CheckRecord, id: &str) {
+    let entry = AcceptedEntry {
+        id: id.to_owned(),
+        reason: "nobody calls it".to_owned(),
+        ..AcceptedEntry::default()
+    };
+    check.accept(&Acceptance {
+        entries: vec![entry],
+        is_shared: false,
+    });
+}
+
+/// A check with no problem, in which some of 100 routines did not run.
+fn check_with_gaps(not_run: usize) -> CheckRecord {
+    let mut check = stored_check();
+    check.problems.clear();
+    let coverage = Coverage {
+        checked: 100 - not_run,
+        of: 100,
+    };
+    check.checked.insert(CheckPart::Routines, coverage);
+    let gaps = (0..not_run).map(|number| Unchecked {
+        id: String::new(),
+        accepted: None,
+        statement_key: None,
+        database: "shop".to_owned(),
+        engine: "5.0.4".to_owned(),
+        part: CheckPart::Routines,
+        object: format!("P{number}"),
+        reason: "it fails on the baseline".to_owned(),
+        detail: None,
+    });
+    check.unchecked = gaps.collect();
+    check.give_ids();
+    check
+}
+
+#[test]
+fn stored_code_is_not_decided_while_under_90_percent_ran() {
+    assert_eq!(
+        signoff_of(&check_with_gaps(10)).answer(),
+        Answer::NothingFound
+    );
+    let mut check = check_with_gaps(12);
+    assert_eq!(signoff_of(&check).answer(), Answer::NotDecided);
+    accept(&mut check, "unchecked:routines:P0");
+    assert_eq!(state(&check, AreaName::StoredCode), AreaState::NotDecided);
+    accept(&mut check, "unchecked:routines:P1");
+    assert_eq!(state(&check, AreaName::StoredCode), AreaState::NothingFound);
+    let page = render(&signoff_of(&check), SignoffFormat::Md).unwrap();
+    assert!(
+        page.contains("| Not checked | P0 and P1 | nobody calls it |"),
+        "{page}"
+    );
+}
+
+#[test]
+fn no_area_of_the_check_passes_while_a_database_does_not_restore() {
+    let mut check = stored_check();
+    check.problems.truncate(1);
+    check.problems[0].grade = Grade::StopsRestore;
+    check.problems[0].kind = crate::results::ProblemKind::RestoreFails;
+    accept(&mut check, "*");
+    assert_eq!(state(&check, AreaName::Restore), AreaState::DoNotUpgradeYet);
+    assert_eq!(state(&check, AreaName::Data), AreaState::NotDecided);
+    assert_eq!(state(&check, AreaName::Night), AreaState::NotChecked);
+}
+
+#[test]
+fn the_page_of_35_databases_with_40_causes_fits_70_lines() {
+    let mut check = stored_check();
+    let model = check.problems[1].clone();
+    let problems = (0..35 * 40).map(|number| Problem {
+        database: format!("db{}", number / 40),
+        cause: format!("Cause {}", number % 40),
+        ..model.clone()
+    });
+    check.problems = problems.collect();
+    let page = render(&signoff_of(&check), SignoffFormat::Md).unwrap();
+    assert!(page.lines().count() <= 70, "{page}");
+    assert!(
+        page.contains("**Cause 0:** STAMP, in 35 databases."),
+        "{page}"
+    );
+    assert!(page.contains("The detail has 35 more causes."), "{page}");
+}
