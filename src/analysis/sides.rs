@@ -25,6 +25,8 @@ pub struct Side<'a> {
     /// The inspection of the engine against the baseline that the matrix gives it.
     inspection: Option<&'a Inspection>,
     pub(super) accept: &'a Acceptance,
+    /// Whether its copy of the database has a fix.
+    pub has_a_fix: bool,
     has_lost_a_run: bool,
     has_replayed_nothing: bool,
 }
@@ -33,8 +35,11 @@ impl<'a> Side<'a> {
     /// `used` are those of `runs` whose times are to be compared.
     pub fn new(lab: &'a LabRecord, runs: &CaseRuns<'a>, used: Vec<&'a RunRecord>) -> Self {
         let first = runs.first();
+        let mut fixed = lab.databases.iter().filter(|one| one.fixed.is_some());
         Self {
             name: first.engine.clone(),
+            has_a_fix: lab.baseline_of(&first.engine).is_some()
+                && fixed.any(|one| one.name == first.case.database),
             all: runs.runs.clone(),
             used,
             copy: lab.copy(&first.case.database, &first.engine),

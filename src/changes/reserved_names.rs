@@ -104,7 +104,7 @@ impl SqlText<'_> {
         let mut routines = schema.routines.iter();
         schema.tables.contains_key(&name)
             || schema.indices.contains_key(&name)
-            || schema.exceptions.contains(&name)
+            || schema.exceptions.contains_key(&name)
             || schema.collations.contains(&name)
             || schema.domains.iter().any(|one| one.name == name)
             || schema.sequences.iter().any(|one| one.name == name)

@@ -667,11 +667,26 @@ pub fn edge_calls(routine: &Routine, dialect: u16) -> Vec<Vec<String>> {
 }
 
 fn edge_values(routine: &Routine, input: &Parameter, dialect: u16) -> Vec<String> {
-    let literals = |list: &[&str]| list.iter().map(ToString::to_string).collect_vec();
     let mut values = match input.field.class() {
-        ValueClass::Number if matches!(input.field.code, FLOAT | DOUBLE) => literals(DOUBLES),
-        ValueClass::Number => literals(&exact_numbers(routine, &input.field)),
-        ValueClass::Text => texts(routine, input),
+        ValueClass::Text => texts(&input.field, room_for_a_text(routine, input)),
+        _ => edge_values_of_type(&input.field, dialect),
+    };
+    if takes_large_numbers(routine, &input.field) {
+        values.extend(LARGE_NUMBERS.iter().map(ToString::to_string));
+    }
+    if values.is_empty() || !crashes_on_null(routine, input) {
+        values.insert(values.len().min(1), "null".to_owned());
+    }
+    values
+}
+
+/// The edge values that any code can take, without NULL.
+pub fn edge_values_of_type(field: &Field, dialect: u16) -> Vec<String> {
+    let literals = |list: &[&str]| list.iter().map(ToString::to_string).collect_vec();
+    match field.class() {
+        ValueClass::Number if matches!(field.code, FLOAT | DOUBLE) => literals(DOUBLES),
+        ValueClass::Number => literals(EXACT_NUMBERS),
+        ValueClass::Text => texts(field, bytes(field)),
         ValueClass::Timestamp if dialect == 1 => literals(TIMESTAMPS),
         ValueClass::Timestamp => literals(&[TIMESTAMPS, &DATES[..1]].concat()),
         ValueClass::Date => literals(DATES),
@@ -683,27 +698,19 @@ fn edge_values(routine: &Routine, input: &Parameter, dialect: u16) -> Vec<String
             blobs.collect()
         }
         ValueClass::Other => Vec::new(),
-    };
-    if values.is_empty() || !crashes_on_null(routine, input) {
-        values.insert(values.len().min(1), "null".to_owned());
     }
-    values
 }
 
 /// A large number goes only to arithmetic. Elsewhere it may be a length to allocate.
-fn exact_numbers(routine: &Routine, field: &Field) -> Vec<&'static str> {
-    let mut numbers = EXACT_NUMBERS.to_vec();
+fn takes_large_numbers(routine: &Routine, field: &Field) -> bool {
     let mut parameters = routine.inputs.iter().chain(&routine.outputs);
     let is_arithmetic = parameters.all(|one| one.field.class() == ValueClass::Number);
-    if is_arithmetic && field.code != SMALLINT && field.scale == 0 {
-        numbers.extend(LARGE_NUMBERS);
-    }
-    numbers
+    is_arithmetic && !matches!(field.code, SMALLINT | FLOAT | DOUBLE) && field.scale == 0
 }
 
 /// The libraries write past a buffer if a descriptor's text is longer than the result, and if
 /// lpad's third argument has more than two bytes.
-fn texts(routine: &Routine, input: &Parameter) -> Vec<String> {
+fn room_for_a_text(routine: &Routine, input: &Parameter) -> u32 {
     let mut room = bytes(&input.field);
     let mut results = routine.outputs.iter().map(|result| &result.field);
     if let Some(result) = results.find(|result| result.class() == ValueClass::Text) {
@@ -712,13 +719,18 @@ fn texts(routine: &Routine, input: &Parameter) -> Vec<String> {
     if input.position >= 3 {
         room = room.min(2);
     }
+    room
+}
+
+/// The texts that fit the type, and have at most `room` bytes.
+fn texts(field: &Field, room: u32) -> Vec<String> {
     let texts = TEXTS.iter().filter(|text| text.len() <= room as usize);
-    let texts = texts.filter(|text| text.chars().count() <= input.field.length as usize);
+    let texts = texts.filter(|text| text.chars().count() <= field.length as usize);
     let literal = |text: &&str| {
         if text.is_ascii() {
             return format!("'{text}'");
         }
-        let data_type = varchar(&input.field, input.field.length);
+        let data_type = varchar(field, field.length);
         format!("cast(_utf8 x'{}' as {data_type})", hex(text.bytes()))
     };
     texts.map(literal).collect()

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::fixed::FixedSchema;
 use super::problem::{Fault, Findings, LongValues};
-use crate::changes::unicode_fss_length::{length_of, query_of_long_values};
-use crate::firebird::schema::{Name, ObjectKind, Schema, Table, TableKind};
+use crate::changes::Upgrade;
+use crate::changes::unicode_fss_length::{self, length_of, query_of_long_values};
+use crate::firebird::schema::{Column, Name, ObjectKind, Schema, Table, TableKind};
 use crate::firebird::session::{Depth, RowsWanted, TrialResult};
 use crate::firebird::sql::quoted_name;
 use crate::firebird::statement::Statement;
@@ -40,6 +42,7 @@ pub fn compare_data(
     testers: Pair<Tester>,
     schemas: Pair<&Schema>,
     fixed: &FixedSchema,
+    upgrade: Upgrade,
     is_incomplete: impl Fn(&Table) -> bool,
 ) -> Result<(Findings, BTreeMap<Name, u64>)> {
     let mut findings = Findings::default();
@@ -52,7 +55,10 @@ pub fn compare_data(
     }
     let queries: Vec<Vec<String>> = tables
         .iter()
-        .map(|table| queries_of(table, fixed))
+        .map(|table| {
+            let columns = table.stored_columns().filter(|one| fixed.keeps(table, one));
+            queries_of(table, columns)
+        })
         .collect();
     let sides = testers.zip(schemas);
     let contents =
@@ -94,7 +100,11 @@ pub fn compare_data(
         }
     }
     for table in with_other_values {
-        let long_values = long_values_in(&testers.baseline, table)?;
+        let mut long_values = Vec::new();
+        if upgrade.brings(&unicode_fss_length::CHANGE) {
+            long_values = long_values_in(&testers.baseline, table)?;
+            long_values.retain(|values| fixed.has_no_room_for(table, values));
+        }
         findings.add(table.id(), Fault::OtherStoredValues(long_values));
     }
 
@@ -148,10 +158,10 @@ fn read_sequences(tester: &Tester, schema: &Schema) -> Result<SequenceValues> {
     Ok(names.cloned().zip(values).collect())
 }
 
-/// The queries that read all values of a table but its arrays.
-fn queries_of(table: &Table, fixed: &FixedSchema) -> Vec<String> {
+/// The queries that read all values of these columns but the arrays. Their results do not show the
+/// names of the columns.
+pub fn queries_of<'a>(table: &Table, columns: impl Iterator<Item = &'a Column>) -> Vec<String> {
     let mut values = Vec::new();
-    let columns = table.stored_columns().filter(|one| fixed.keeps(table, one));
     for column in columns.filter(|one| !one.field.is_array) {
         let name = quoted_name(&column.name);
         let rest = column.field.is_double().then(|| lower_half(&name));
@@ -163,9 +173,14 @@ fn queries_of(table: &Table, fixed: &FixedSchema) -> Vec<String> {
     }
     let name = table.name.quoted();
     let parts = values.chunks(VALUES_PER_QUERY);
-    parts
-        .map(|values| format!("select {} from {name}", values.join(", ")))
-        .collect()
+    let query = |values: &[String]| {
+        let mut list = values
+            .iter()
+            .zip(1..)
+            .map(|(value, at)| format!("{value} v{at}"));
+        format!("select {} from {name}", list.join(", "))
+    };
+    parts.map(query).collect()
 }
 
 /// The engine's host hashes a double to 15 digits. This value has the bits beyond them.

@@ -1,13 +1,14 @@
 //! What a fix does: which problems it cures, which remain and which are new.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::Rc;
 
 use itertools::{Either, Itertools};
 
 use super::code::VARIES;
 use super::problem::{Action, Fault, Gap, Object, Problem};
 use super::stages::Examination;
-use crate::firebird::schema::{ObjectId, ObjectKind, Schema, edits_between};
+use crate::firebird::schema::{ObjectId, ObjectKind, Schema, edits_between, lost_rules};
 use crate::firebird::sql::tokens;
 use crate::matrix::FixScripts;
 use crate::results::{
@@ -27,15 +28,21 @@ const KINDS_OF_ANY_RESTORE: [ProblemKind; 5] = [
 pub struct FixedCheck {
     pub on_the_engine: Examination,
     /// The old engine with the script that runs before the backup, against production.
-    pub on_the_old_engine: Option<Examination>,
+    pub on_the_old_engine: Option<Rc<Examination>>,
 }
 
 impl FixedCheck {
     pub fn new(without: &Examination, mut on_the_engine: Examination) -> Self {
         let edits = on_the_engine.edits().into_keys().collect();
         let affected = Affected::by(&without.schemas.baseline, edits);
+        on_the_engine.add_lost_rules(Some(without));
         for problem in &mut on_the_engine.findings.problems {
-            problem.with_the_fix = Some(standing(problem, without, &affected));
+            let is_of_the_old_backup = !on_the_engine.has_a_fixed_backup
+                && problem.fault.kind() == ProblemKind::RestoreFails;
+            problem.with_the_fix = Some(match is_of_the_old_backup {
+                true => WithTheFix::Remains,
+                false => standing(problem, without, &affected),
+            });
         }
         Self {
             on_the_engine,
@@ -43,13 +50,19 @@ impl FixedCheck {
         }
     }
 
-    pub fn add_the_old_engine(&mut self, mut examination: Examination) {
-        let problems = &mut examination.findings.problems;
-        problems.retain(|one| {
-            one.grade() < Grade::Note && !KINDS_OF_ANY_RESTORE.contains(&one.fault.kind())
-        });
-        for problem in problems {
-            problem.with_the_fix = Some(WithTheFix::New);
+    /// Values that differ on the old engine too were changed by the fix, and not cut by the restore.
+    pub fn add_the_old_engine(&mut self, examination: Rc<Examination>) {
+        for problem in &mut self.on_the_engine.findings.problems {
+            let mut of_the_fix = examination.findings.problems.iter();
+            if let Fault::OtherStoredValues(long_values) = &mut problem.fault
+                && problem.with_the_fix != Some(WithTheFix::Remains)
+                && of_the_fix.any(|one| {
+                    one.object == problem.object && one.fault.kind() == ProblemKind::DataDiffers
+                })
+            {
+                long_values.clear();
+                problem.with_the_fix = Some(WithTheFix::New);
+            }
         }
         self.on_the_old_engine = Some(examination);
     }
@@ -74,8 +87,13 @@ impl FixedCheck {
             .problems
             .iter()
             .filter(|old| is_worth_curing(old) && with.has_lost(old));
+        let (edits, without_data) = (with.edits(), with.affected_by_dropped_data());
+        let is_cured = |old: &Problem| {
+            !without_data.has(old)
+                && (with.drops_the_code_of(old, &edits) || with.has_tried(old, without))
+        };
         let (cured, not_proven): (Vec<&Problem>, Vec<&Problem>) =
-            gone.partition_map(|old| match with.has_tried(old, without) {
+            gone.partition_map(|old| match is_cured(old) {
                 true => Either::Left(old),
                 false => Either::Right(old),
             });
@@ -127,6 +145,9 @@ impl Affected {
                 .map(|name| ObjectKind::Table.named(name))
                 .collect_vec(),
         );
+        let keys = schema.keys.iter().filter(|key| objects.contains(&key.id()));
+        let indices = keys.map(|key| ObjectKind::Index.named(&key.index));
+        objects.extend(indices.collect_vec());
         Self(schema.that_may_run(objects))
     }
 
@@ -160,14 +181,27 @@ fn is_the_same(old: &Problem, new: &Problem) -> bool {
 
 fn standing(problem: &Problem, without: &Examination, affected: &Affected) -> WithTheFix {
     let mut before = without.findings.problems.iter();
+    if matches!(
+        problem.fault,
+        Fault::DroppedData(_) | Fault::LostRule(_) | Fault::LostError { .. }
+    ) {
+        return WithTheFix::New;
+    }
     if before.clone().any(|old| is_the_same(old, problem)) {
         return WithTheFix::Remains;
     }
     // A difference that no known change explains may as well come from the fix.
     let is_explained = problem.change().is_some() && !problem.circumstances.is_after_alter;
+    let is_of_the_data =
+        [ProblemKind::DataDiffers, ProblemKind::SequenceDiffers].contains(&problem.fault.kind());
+    if !is_explained && is_of_the_data {
+        return WithTheFix::New;
+    }
     let has_failed =
         before.any(|old| old.object == problem.object && old.grade() <= Grade::Changes);
-    let was_hidden = has_failed || !without.has_compared(problem, &[]);
+    let was_hidden = has_failed
+        || problem.circumstances.is_for_edge_values
+        || !without.has_compared(problem, &[]);
     if was_hidden && (is_explained || !affected.has(problem)) {
         return WithTheFix::Uncovered;
     }
@@ -175,10 +209,75 @@ fn standing(problem: &Problem, without: &Examination, affected: &Affected) -> Wi
 }
 
 impl Examination {
+    /// Keeps of a check on the old engine only what its fix has brought.
+    pub fn into_problems_of_the_fix(mut self) -> Self {
+        self.add_lost_rules(None);
+        let problems = &mut self.findings.problems;
+        problems.retain(|one| {
+            one.grade() < Grade::Note && !KINDS_OF_ANY_RESTORE.contains(&one.fault.kind())
+        });
+        for problem in problems {
+            problem.with_the_fix = Some(WithTheFix::New);
+        }
+        self
+    }
+
+    fn has_a_copy(&self) -> bool {
+        self.schemas.engine.dialect != 0
+    }
+
+    /// Leaves out what the restore alone loses, as the check `without` the fix shows.
+    fn add_lost_rules(&mut self, without: Option<&Self>) {
+        let lost_in = |check: &Self| {
+            let schemas = &check.schemas;
+            let lost = check
+                .has_a_copy()
+                .then(|| lost_rules(&schemas.baseline, &schemas.engine));
+            lost.unwrap_or_default()
+        };
+        let by_the_restore = without.map(lost_in).unwrap_or_default();
+        for (id, rule) in lost_in(self) {
+            if !by_the_restore.contains_key(&id) {
+                self.findings.add(id, Fault::LostRule(rule));
+            }
+        }
+    }
+
+    /// The tables whose data a fix drops in whole or in part, with their indices and their users.
+    fn affected_by_dropped_data(&self) -> Affected {
+        let schema = &self.schemas.baseline;
+        let mut objects = Vec::new();
+        for problem in &self.findings.problems {
+            if let (Object::Stored(id), Fault::DroppedData(_)) = (&problem.object, &problem.fault) {
+                let indices = schema.indices.values().filter(|index| {
+                    index.table == id.name
+                        && id.member.iter().all(|one| index.columns.contains(one))
+                });
+                objects.extend(indices.map(|index| ObjectKind::Index.named(&index.name)));
+                objects.push(id.clone());
+            }
+        }
+        Affected::by(schema, objects)
+    }
+
+    /// Whether the problem's object is code that is gone. A UDF may still be called by its name,
+    /// which a built-in function then has.
+    fn drops_the_code_of(&self, old: &Problem, edits: &BTreeMap<ObjectId, ObjectEdit>) -> bool {
+        use ObjectKind::{Function, Package, Procedure, Trigger, View};
+        let Object::Stored(id) = &old.object else {
+            return false;
+        };
+        let mut routines = self.schemas.baseline.routines.iter();
+        [Procedure, Function, Package, View, Trigger].contains(&id.kind)
+            && edits.get(id) == Some(&ObjectEdit::Dropped)
+            && !routines.any(|one| one.is_a_udf() && one.id() == *id)
+    }
+
     /// What the engine's copy has in another way than the baseline's.
     fn edits(&self) -> BTreeMap<ObjectId, ObjectEdit> {
-        let has_a_copy = self.schemas.engine.dialect != 0;
-        let edits = has_a_copy.then(|| edits_between(&self.schemas.baseline, &self.schemas.engine));
+        let edits = self
+            .has_a_copy()
+            .then(|| edits_between(&self.schemas.baseline, &self.schemas.engine));
         edits.unwrap_or_default()
     }
 
@@ -190,8 +289,8 @@ impl Examination {
             .iter()
             .filter(|new| new.object == old.object);
         !own.any(|new| {
-            is_the_same(old, new)
-                || (new.with_the_fix == Some(WithTheFix::New) && new.grade() <= Grade::Changes)
+            let is_new = new.with_the_fix == Some(WithTheFix::New) && new.grade() <= Grade::Changes;
+            !matches!(new.fault, Fault::DroppedData(_)) && (is_the_same(old, new) || is_new)
         })
     }
 

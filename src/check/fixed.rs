@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::problem::LongValues;
 use crate::firebird::schema::{
     Column, ObjectId, ObjectKind, Schema, Sources, Table, ValueClass, edits_between,
 };
@@ -38,6 +39,17 @@ impl<'a> FixedSchema<'a> {
 
     pub fn keeps(&self, table: &Table, column: &Column) -> bool {
         !self.drops(&table.id_of(column))
+    }
+
+    /// Whether the column is still there, and still too short for these values.
+    pub fn has_no_room_for(&self, table: &Table, values: &LongValues) -> bool {
+        let own = self.schema.tables.get(&table.name);
+        let mut columns = own.into_iter().flat_map(|table| &table.columns);
+        columns.any(|one| one.name == values.column && one.field.length < values.longest)
+    }
+
+    pub fn adds(&self, object: &ObjectId) -> bool {
+        self.edits.get(object) == Some(&ObjectEdit::Added)
     }
 
     /// Whether a result column is only a longer text, as long as a column that the fix redefines.

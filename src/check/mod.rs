@@ -8,6 +8,7 @@ mod code;
 mod config;
 mod cure;
 mod data;
+mod dropped;
 mod effects;
 mod engines;
 mod fixed;
@@ -21,6 +22,7 @@ mod rewrites;
 mod side;
 mod stages;
 mod tested;
+mod unchecked;
 mod wording;
 
 pub use arguments::{CheckRequest, plan_of_arguments};

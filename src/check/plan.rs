@@ -1,8 +1,11 @@
 //! Checks every database of a plan on every engine that has a baseline.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
+use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 
 use super::code::is_allowable;
@@ -11,7 +14,7 @@ use super::effects::FixedCheck;
 use super::side::{CheckPair, scratch_folder};
 use super::stages::{CheckOptions, Examination, PairCheck, Reach};
 use super::tested::{before_the_check, sources_of};
-use crate::dataset::{CopyBuilder, CopyContent, Folders, Recipe};
+use crate::dataset::{CopyBuilder, CopyContent, FailedFix, Folders, Recipe};
 use crate::firebird::config::{Setting, in_effect, is_firebirds_key};
 use crate::firebird::root::Root;
 use crate::firebird::schema::Schema;
@@ -29,6 +32,8 @@ pub struct Checker<'a> {
     builder: &'a CopyBuilder<'a>,
     options: &'a CheckOptions,
     reach: Reach,
+    /// The checks of old engines with a fix, by the indices of the database and of that engine.
+    old_engines: RefCell<HashMap<(usize, usize), Rc<Examination>>>,
 }
 
 /// One database on one engine. They go by their indices in the plan.
@@ -75,6 +80,7 @@ pub fn with_checker<T>(
             builder,
             options,
             reach: Reach::Everything,
+            old_engines: RefCell::default(),
         })
     })
 }
@@ -87,6 +93,7 @@ pub fn check_without_running(lab: &PreparedLab, builder: &CopyBuilder) -> Result
         builder,
         options: &CheckOptions::default(),
         reach: Reach::Metadata,
+        old_engines: RefCell::default(),
     };
     let record = checker.check_all();
     lab.work_dir.own.remove(&scratch_folder(lab))?;
@@ -211,14 +218,13 @@ impl Checker<'_> {
             options: self.options,
             suggestion,
         };
-        let context = || {
-            format!(
-                "cannot check `{}` on `{}`",
-                pair.database(),
-                pair.engine.name()
-            )
-        };
-        check.run(self.reach).with_context(context)
+        check.run(self.reach).map_err(|error| {
+            let mut context = format!("cannot check `{}`", pair.database());
+            if !error.is::<FailedFix>() {
+                context += &format!(" on `{}`", pair.engine.name());
+            }
+            error.context(context)
+        })
     }
 
     /// Lends `work` the baseline with a copy that has at least the metadata.
@@ -261,6 +267,11 @@ impl Checker<'_> {
         if recipe.database.fix.before.is_none() || !is_production {
             return Ok(());
         }
+        let mut known = self.old_engines.borrow_mut();
+        if let Some(examination) = known.get(&(case.database, old)) {
+            fixed.add_the_old_engine(Rc::clone(examination));
+            return Ok(());
+        }
         ui::say(format!(
             "Checking {} with the fix on {}",
             recipe.database.name, spec.name
@@ -270,11 +281,10 @@ impl Checker<'_> {
             engines: Pair::new(old, old),
             ..case
         };
-        fixed.add_the_old_engine(self.examine_copies(
-            case,
-            Pair::new(recipe, with_the_fix),
-            None,
-        )?);
+        let examination = self.examine_copies(case, Pair::new(recipe, with_the_fix), None)?;
+        let examination = Rc::new(examination.into_problems_of_the_fix());
+        known.insert((case.database, old), Rc::clone(&examination));
+        fixed.add_the_old_engine(examination);
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use crate::changes::restore_failures::RestoreCause;
 use crate::changes::{Change, Diagnosis, Upgrade, no_udfs, unicode_fss_length};
 use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::{Rejection, Warning};
-use crate::firebird::schema::{External, Name, ObjectId, RowEvent};
+use crate::firebird::schema::{External, LostRule, Name, ObjectId, RowEvent};
 use crate::firebird::session::Limit;
 use crate::firebird::sql::without_strings;
 use crate::firebird::status::RequestFailure;
@@ -67,6 +67,8 @@ pub struct Circumstances {
     pub reads_system_tables: bool,
     /// Whether a UDF and what a fix puts in its place differ only for a NULL that fblab made up.
     pub is_only_for_null: bool,
+    /// Whether it showed only in a call that a check without the fix does not make.
+    pub is_for_edge_values: bool,
 }
 
 /// Some lines of a stored source.
@@ -137,6 +139,10 @@ pub enum Fault {
     UnreadableTable(String),
     OtherRowCount(Pair<u64>),
     OtherStoredValues(Vec<LongValues>),
+    /// A fix drops this table or column, which had values in this many rows.
+    DroppedData(u64),
+    /// A fix drops or changes this constraint, or revokes this privilege.
+    LostRule(LostRule),
     OtherSequenceValue {
         baseline: String,
         /// `None` if the sequence is missing.
@@ -181,6 +187,12 @@ pub enum Fault {
     FailsOnBaseline {
         action: Action,
         failure: RequestFailure,
+    },
+    /// The baseline refuses a call, and code that a fix has rewritten does not, or not in that way.
+    LostError {
+        action: Action,
+        baseline: RequestFailure,
+        engine: Option<RequestFailure>,
     },
     /// Only the engine exceeds a limit, and the baseline is far within it.
     Hangs {
@@ -560,6 +572,9 @@ impl Fault {
             }
             | Self::OtherRowCount(_)
             | Self::OtherStoredValues(_)
+            | Self::DroppedData(_)
+            | Self::LostRule(_)
+            | Self::LostError { .. }
             | Self::OtherSequenceValue { .. }
             | Self::OtherResult { .. }
             | Self::LostOwnership { .. }
@@ -587,7 +602,10 @@ impl Fault {
             Self::MissingTable
             | Self::UnreadableTable(_)
             | Self::OtherRowCount(_)
+            | Self::DroppedData(_)
             | Self::OtherStoredValues(_) => ProblemKind::DataDiffers,
+            Self::LostRule(LostRule::Constraint { .. }) => ProblemKind::ConstraintChanged,
+            Self::LostRule(LostRule::Privilege) => ProblemKind::PrivilegeRevoked,
             Self::OtherSequenceValue { .. } => ProblemKind::SequenceDiffers,
             Self::NotLoaded { .. } | Self::CallsLostUdf { .. } => ProblemKind::Udf,
             Self::ReservedName(_) => ProblemKind::ReservedName,
@@ -607,7 +625,7 @@ impl Fault {
             Self::LostOwnership { .. } => ProblemKind::Ownership,
             Self::OtherExceptionNumber { .. } => ProblemKind::ExceptionNumber,
             Self::Untried { .. } => ProblemKind::Suspect,
-            Self::OtherResult { .. } => ProblemKind::ResultChanged,
+            Self::OtherResult { .. } | Self::LostError { .. } => ProblemKind::ResultChanged,
             Self::OtherTypes { .. } | Self::UnreadableTypes { .. } => ProblemKind::TypeChanged,
             Self::OtherPlan { .. } => ProblemKind::PlanChanged,
             Self::InSource { kind, .. } => *kind,

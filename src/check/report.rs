@@ -1,12 +1,13 @@
 //! The report of `fblab check`: the answers, the problems by their causes, and the coverage.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use itertools::Itertools;
 use quick_junit::{Report, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
+use super::unchecked::{self, things, words};
 use crate::analysis::{Answer, Assessment, EngineAnswer, IdList, Identified, Objection, Severity};
 use crate::report::accepted::{MAX_IDS_IN_A_TERMINAL, accept_blocks, short_accept_blocks};
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
@@ -14,7 +15,7 @@ use crate::report::formats::blocks::{Block, Point, Table, Tone, WHAT_TO_TRY, one
 use crate::report::formats::{html, markdown, terminal};
 use crate::report::problems::{
     Cause, NAMES_IN_A_PAGE, causes, evidence_of, first_of, fix_blocks, problem_blocks,
-    problem_test, table_of_causes, with_its_reason,
+    problem_test, table_of_causes, unproven_test, with_its_reason,
 };
 use crate::results::{
     CheckPart, CheckRecord, CheckedEngine, CheckedFix, Coverage, Grade, Tested, Unchecked,
@@ -223,10 +224,7 @@ fn check_blocks(record: &CheckRecord) -> Vec<Block> {
         steps(record),
         application_changes(record),
         suggestions(record, NAMES_IN_A_PAGE),
-        Block::section(
-            "Not checked",
-            unchecked_points(record, NAMES_IN_A_PAGE, true),
-        ),
+        unchecked::blocks(record),
         accept_blocks(&IdList::of_check(record), &record.accept),
         notes(record),
         vec![
@@ -284,7 +282,7 @@ fn for_a_terminal(record: &CheckRecord) -> String {
         advice: Some(problem.remedy.clone()),
         ..Point::plain(evidence_of(problem))
     });
-    let unchecked = unchecked_points(record, NAMES_IN_A_TERMINAL, false);
+    let unchecked = unchecked::points(record, NAMES_IN_A_TERMINAL);
     let mut try_points = |index, heading, all: &[Point]| {
         let mut counts = (1..=all.len().min(MAX_TERMINAL_LINES)).rev();
         counts.find(|&count| try_part(index, Block::section(heading, all[..count].to_vec()), 0));
@@ -409,37 +407,6 @@ pub fn first_answers(record: &CheckRecord) -> Vec<String> {
         .collect()
 }
 
-/// The things of a part, and what was done to those that count as checked.
-fn words(part: CheckPart) -> (&'static str, &'static str) {
-    match part {
-        CheckPart::Baseline => ("baseline", "that of production"),
-        CheckPart::Restores => ("restores", "tried on both engines"),
-        CheckPart::Tables => ("tables", "compared by their rows and values"),
-        CheckPart::Sequences => ("sequences", "compared"),
-        CheckPart::Sources => ("stored sources", "recompiled on both engines"),
-        CheckPart::DynamicStatements => ("texts of EXECUTE STATEMENT", "prepared on both engines"),
-        CheckPart::Views => ("views", "read on both engines"),
-        CheckPart::ComputedColumns => ("computed columns", "read on both engines"),
-        CheckPart::Routines => ("routines", "ran on both engines"),
-        CheckPart::Triggers => ("triggers", "fired on both engines"),
-        CheckPart::Defaults => ("tables with defaults", "given a new row on both engines"),
-        CheckPart::Checks => (
-            "checks of tables and domains",
-            "given a value on both engines",
-        ),
-        CheckPart::StoredStatements => ("statements of routines and triggers", "ran"),
-        CheckPart::TracedStatements => ("statements of the trace", "executed on both engines"),
-        CheckPart::Rights => ("rights to stored code", "tried as the application's user"),
-        CheckPart::Logins => ("logins", "tried on both engines"),
-        CheckPart::Statements => ("statements of the application", "prepared on both engines"),
-        CheckPart::ConfigKeys => ("configuration keys", "reviewed"),
-    }
-}
-
-fn things(part: &CheckPart) -> String {
-    words(*part).0.to_owned()
-}
-
 /// Gives "412 of 430 routines ran on both engines."
 fn coverage_sentences(
     record: &CheckRecord,
@@ -456,36 +423,6 @@ fn coverage_sentences(
         format!("{checked} of {of} {} {done}.", things(part))
     });
     sentences.collect()
-}
-
-/// One point for each reason, with up to `most` of its objects.
-fn unchecked_points(record: &CheckRecord, most: usize, has_details: bool) -> Vec<Point> {
-    let mut groups: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for one in &record.unchecked {
-        let key = (&one.database, &one.engine, &one.part, &one.reason);
-        groups
-            .entry(key)
-            .or_default()
-            .push(name_of(one, has_details));
-    }
-    let points = groups
-        .into_iter()
-        .map(|((database, engine, part, reason), names)| Point {
-            label: Some(capitalised(&things(part))),
-            ..Point::plain(format!(
-                "{}, in {database} on {engine}: {}.",
-                capitalised(reason),
-                first_of(names, most)
-            ))
-        });
-    points.collect()
-}
-
-fn name_of(unchecked: &Unchecked, has_details: bool) -> String {
-    match &unchecked.detail {
-        Some(detail) if has_details => format!("{} ({detail})", unchecked.object),
-        _ => unchecked.object.clone(),
-    }
 }
 
 pub fn junit(record: &CheckRecord, fails_on: Grade) -> Result<String> {
@@ -508,6 +445,8 @@ pub fn junit(record: &CheckRecord, fails_on: Grade) -> Result<String> {
                     .map(|problem| problem_test(problem, fails)),
             );
         }
+        let fixes = record.fixes.iter().filter(|fix| fix.engine == engine);
+        suite.add_test_cases(fixes.flat_map(|fix| &fix.not_proven).map(unproven_test));
         let unchecked = record.unchecked.iter().filter(|one| one.engine == engine);
         suite.add_test_cases(unchecked.map(unchecked_test));
         report.add_test_suite(suite);
@@ -598,6 +537,17 @@ mod tests {
             page.contains("The cause number 0") && page.contains("7 | a = b;"),
             "{page}"
         );
+    }
+
+    #[test]
+    fn a_problem_of_the_old_engine_is_told_once_for_two_new_engines() {
+        let mut problem = problem("changes", "P", "Stored code gives another result");
+        problem["engine"] = json!("3.0.14");
+        problem["with_the_fix"] = json!("new");
+        let mut record: CheckRecord =
+            serde_json::from_value(json!({ "problems": [problem] })).unwrap();
+        record.absorb(record.clone());
+        assert_eq!(record.problems.len(), 1);
     }
 
     #[test]

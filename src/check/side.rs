@@ -11,6 +11,7 @@ use crate::dataset::{CopyBuilder, CopyContent, CopyOrder, Recipe, ResolvedEngine
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
 use crate::lab::PreparedLab;
+use crate::matrix::FixScripts;
 use crate::trial::{Pair, REPETITIONS, Tester};
 
 /// The baseline, or the engine that is compared with it.
@@ -102,8 +103,13 @@ impl<'a> CheckPair<'a> {
         &self.engine.recipe.database.name
     }
 
+    /// The scripts that the engine's copy gets.
+    pub fn fix(&self) -> &FixScripts {
+        &self.engine.recipe.copies[self.engine.index].fix
+    }
+
     pub fn has_a_fix(&self) -> bool {
-        !self.engine.recipe.copies[self.engine.index].fix.is_empty()
+        !self.fix().is_empty()
     }
 
     /// The major version that wrote the source, where that is older than the baseline's.

@@ -13,10 +13,11 @@ use super::code::{
 use super::config::{DatabasesConf, Suggestion, Traits, check_config};
 use super::cure::{Retrial, mark_cured_keys};
 use super::data::compare_data;
+use super::dropped::find_dropped_data;
 use super::engines::{Engines, TIME_TO_COMPILE};
 use super::fixed::FixedSchema;
 use super::original::compare_with_the_original;
-use super::problem::{Fault, Findings, Object};
+use super::problem::{Fault, Findings, Object, Problem};
 use super::report::first_answers;
 use super::restore::Restores;
 use super::rewrites::try_rewrites;
@@ -92,6 +93,8 @@ pub struct Examination {
     pub statements: Vec<String>,
     /// Whether the stored code was run.
     pub has_run_code: bool,
+    /// Whether the engine restored a backup that was made after a fix.
+    pub has_a_fixed_backup: bool,
     /// Only a whole check that suggests a configuration has it.
     pub migration: Option<Migration>,
 }
@@ -144,6 +147,7 @@ impl<'a> PairCheck<'a> {
             schemas: metadata.0.map(|copy| copy.schema),
             upgrade: pair.upgrade(),
             has_run_code,
+            has_a_fixed_backup: pair.fix().before.is_some(),
             migration,
         })
     }
@@ -158,7 +162,16 @@ impl<'a> PairCheck<'a> {
     ) -> Result<bool> {
         let (pair, schema) = (self.pair, &metadata.0.baseline.schema);
         let data = Restores::make(pair, CopyContent::Data)?;
-        findings.extend(data.compare(pair)?);
+        let of_the_restores = data.compare(pair)?;
+        // For `fix_after`, the engine's first copy has rows too, and the baseline's has none.
+        if pair.fix().after.is_some() {
+            let is_rejection = |one: &Problem| matches!(one.fault, Fault::Rejected { .. });
+            findings.problems.retain(|old| {
+                let mut all = of_the_restores.problems.iter();
+                !(is_rejection(old) && all.any(|new| is_rejection(new) && new.object == old.object))
+            });
+        }
+        findings.extend(of_the_restores);
         if !data.has_both_copies() {
             findings.partly_checked(CheckPart::Routines, self.database(), NOT_RESTORED, None);
             return Ok(false);
@@ -171,9 +184,16 @@ impl<'a> PairCheck<'a> {
             data.testers(pair),
             schemas,
             fixed,
+            pair.upgrade(),
             is_incomplete,
         )?;
         findings.extend(found);
+        findings.extend(find_dropped_data(
+            data.testers(pair),
+            schema,
+            fixed,
+            is_incomplete,
+        )?);
         let incomplete = schema.tables.values().filter(|table| is_incomplete(table));
         let incomplete: Vec<&Name> = incomplete.map(|table| &table.name).collect();
 

@@ -13,7 +13,7 @@ use crate::changes::{
 };
 use crate::firebird::constants::{isc_dsql_error, isc_sqlerr};
 use crate::firebird::gbak_output::{Rejected, Rejection};
-use crate::firebird::schema::{External, ObjectId, ObjectKind, RowEvent, library_name};
+use crate::firebird::schema::{External, LostRule, ObjectId, ObjectKind, RowEvent, library_name};
 use crate::firebird::sql::{sql_without_passwords, without_passwords};
 use crate::firebird::status::{RequestFailure, StatusMessage};
 use crate::firebird::versions::Series;
@@ -192,6 +192,9 @@ impl Wording {
             && problem.changes().is_empty()
         {
             text.remedy = CORRECT_THE_FIX.to_owned();
+            if let Fault::OtherStoredValues(_) = problem.fault {
+                text.cause = "The fix changes stored values".to_owned();
+            }
         }
         let text = text.under(&problem.circumstances);
         let change = text.change;
@@ -220,9 +223,7 @@ impl Wording {
     }
 
     fn text(&self, object: &Object, fault: &Fault) -> Text {
-        let Self {
-            baseline, engine, ..
-        } = self;
+        let (baseline, engine) = (&self.baseline, &self.engine_side());
         match fault {
             Fault::Rejected {
                 rejection,
@@ -279,6 +280,32 @@ impl Wording {
                 Text::new(cause, evidence, COMPARE_THE_ROWS)
             }
             Fault::OtherStoredValues(long_values) => other_stored_values(long_values),
+            Fault::DroppedData(rows) => Text::new(
+                "the fix drops data",
+                format!(
+                    "This {} has values in {} on {baseline}. The fix drops it, and adds none with the same values.",
+                    kind_of(object),
+                    counted(*rows as usize, "row")
+                ),
+                CORRECT_THE_FIX,
+            ),
+            Fault::LostRule(rule) => self.lost_rule(rule),
+            Fault::LostError {
+                action,
+                baseline: old,
+                engine: new,
+            } => {
+                let now = match new {
+                    Some(new) => format!("On {engine} it fails with: {}", message_of(new)),
+                    None => format!("On {engine} it works"),
+                };
+                let (subject, message) = (subject(object, action), message_of(old));
+                Text::new(
+                    "Stored code no longer raises its error",
+                    format!("{subject} fails on {baseline}: {message}. {now}."),
+                    CORRECT_THE_FIX,
+                )
+            }
             Fault::OtherSequenceValue {
                 baseline: old,
                 engine: new,
@@ -453,11 +480,41 @@ impl Wording {
     }
 
     /// The side whose message is quoted.
-    fn name(&self, sides: Sides) -> &str {
+    fn name(&self, sides: Sides) -> String {
         match sides {
-            Sides::Baseline => &self.baseline,
-            Sides::Engine | Sides::Both => &self.engine,
+            Sides::Baseline => self.baseline.clone(),
+            Sides::Engine | Sides::Both => self.engine_side(),
         }
+    }
+
+    /// Only a fix sets an engine against itself.
+    fn engine_side(&self) -> String {
+        match self.engine == self.baseline {
+            true => format!("{} with the fix", self.engine),
+            false => self.engine.clone(),
+        }
+    }
+
+    fn lost_rule(&self, rule: &LostRule) -> Text {
+        let (baseline, engine) = (&self.baseline, self.engine_side());
+        let (cause, evidence) = match rule {
+            LostRule::Constraint {
+                definition,
+                replacement: Some(new),
+            } => (
+                "the fix changes a constraint",
+                format!("It is {definition} on {baseline}, and {new} on {engine}."),
+            ),
+            LostRule::Constraint { definition, .. } => (
+                "the fix drops a constraint",
+                format!("{baseline} has {definition} here, and {engine} does not."),
+            ),
+            LostRule::Privilege => (
+                "the fix revokes a privilege",
+                format!("It is granted on {baseline}, and not on {engine}."),
+            ),
+        };
+        Text::new(cause, evidence, CORRECT_THE_FIX)
     }
 
     fn rejection(
@@ -500,7 +557,8 @@ impl Wording {
             cause,
             format!(
                 "It is {old} on {}, and {new} on {}.",
-                self.baseline, self.engine
+                self.baseline,
+                self.engine_side()
             ),
             "After the restore, give it the baseline's value with SET GENERATOR ... TO. From \
              Firebird 4.0, RESTART WITH sets the next value instead of the last.",
@@ -523,7 +581,7 @@ impl Wording {
         let mut evidence = match error.map(message_of) {
             Some(message) => format!(
                 "It is {entry_point} in the library {module}. {} says: {message}.",
-                self.engine
+                self.engine_side()
             ),
             None => format!(
                 "This {} needs {routine}, from the library {module}.",
@@ -556,7 +614,7 @@ impl Wording {
             &format!("{word} is now a reserved word, and dialect 1 cannot quote it"),
             format!(
                 "SQL in dialect 1 can name this {kind} on {production}, and not on {}.",
-                self.engine
+                self.engine_side()
             ),
             "Rename it before the upgrade, in the database and in the application. Or let the \
              application connect in dialect 3, and write the name in double quotes.",
@@ -572,9 +630,7 @@ impl Wording {
         diagnosis: Option<&Diagnosis>,
         origin: Option<&ObjectId>,
     ) -> Text {
-        let Self {
-            baseline, engine, ..
-        } = self;
+        let (baseline, engine) = (&self.baseline, self.engine_side());
         let subject = subject(object, action);
         let mut evidence = match (action, self.older_production) {
             (Action::Compile, None) => format!("{subject} no longer compiles."),

@@ -13,7 +13,7 @@ use crate::check::report::{self, CheckFormat};
 use crate::check::{CheckFolder, CheckRequest, check_plan};
 use crate::dataset::Folders;
 use crate::matrix::{Plan, SiteInputs};
-use crate::results::{CheckRecord, Grade};
+use crate::results::{CheckRecord, CheckedFix, Grade};
 use crate::support::error::Exit;
 use crate::support::ui;
 use crate::support::units::parse_duration;
@@ -30,8 +30,9 @@ pub struct CheckArgs {
     /// What to print
     #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
     format: CheckFormat,
-    /// Exit with 1 on a problem of this grade, or of a worse one
-    #[arg(long, value_name = "GRADE", value_delimiter = ',', default_value = "breaks", value_parser = grades())]
+    /// Exit with 1 on a problem of this grade, or of a worse one [default: breaks]. If you give it, a
+    /// fix that is not proven exits with 4
+    #[arg(long, value_name = "GRADE", value_delimiter = ',', value_parser = grades())]
     fail_on: Vec<Grade>,
     /// The folder for the report and the other files [default: checks/<time>-<name>]
     #[arg(long, value_name = "DIR")]
@@ -140,7 +141,13 @@ impl CheckArgs {
             _ => ui::output(&text)?,
         }
         warn_of_unused(&IdList::of_check(record), &record.accept);
-        let fails = fails_check(record, fails_on);
-        Ok(if fails { Exit::Matched } else { Exit::Finished })
+        let is_unproven = record.fixes.iter().any(CheckedFix::is_unproven);
+        Ok(if fails_check(record, fails_on) {
+            Exit::Matched
+        } else if is_unproven && !self.fail_on.is_empty() {
+            Exit::Undecided
+        } else {
+            Exit::Finished
+        })
     }
 }

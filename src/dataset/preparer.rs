@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::engine::ResolvedEngine;
 use super::master::CopyFacts;
@@ -80,7 +80,7 @@ impl Preparer<'_> {
     /// Turns the file into a master copy with the header that `copy` asks for.
     pub fn finish_master(&self, copy: &CopyRecipe, warnings: Vec<Warning>) -> Result<CopyFacts> {
         let facts = self.gather_facts(copy, warnings);
-        facts.with_context(|| self.failure_context())
+        facts.map_err(|error| self.naming_the_engine(error))
     }
 
     /// Makes a copy that has no master ready for a check. Returns the database triggers that it made
@@ -93,11 +93,15 @@ impl Preparer<'_> {
         let triggers = self
             .prepare(copy, warnings)
             .and_then(|_| self.catalog().disable_loadable_triggers());
-        triggers.with_context(|| self.failure_context())
+        triggers.map_err(|error| self.naming_the_engine(error))
     }
 
-    fn failure_context(&self) -> String {
-        format!("on `{}`", self.engine_name())
+    /// The error of a fix names the engine itself.
+    fn naming_the_engine(&self, error: anyhow::Error) -> anyhow::Error {
+        if error.is::<FailedFix>() {
+            return error;
+        }
+        error.context(format!("on `{}`", self.engine_name()))
     }
 
     /// Returns the seconds that it took.

@@ -156,7 +156,7 @@ fn unless_skipped<T>(recipe: &Recipe, step: Result<T>, journal: &mut Journal) ->
 fn record_check(result: Result<CheckRecord>, journal: &mut Journal) -> Result<()> {
     interrupt::check()?;
     match result {
-        Ok(record) => journal.record(JournalEntry::Check(record)),
+        Ok(record) => journal.record(JournalEntry::Check(Box::new(record))),
         Err(error) => {
             ui::warn(format!("the metadata was not checked: {error:#}"));
             Ok(())

@@ -1,12 +1,12 @@
 //! The matrix that `fblab compare` and `fblab check` write from their arguments.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::load::{engine_entries, parse};
+use super::load::{engine_entries, parse_arguments};
 use super::names::BuiltIn;
 use super::plan::Plan;
 use super::values::RoundsSpec;
@@ -71,7 +71,7 @@ impl<'a> CompareRequest<'a> {
 
     pub fn plan(&self, built_ins: &[BuiltIn]) -> Result<Plan> {
         self.refuse_a_version_as_source()?;
-        parse(&self.matrix_text()?, Path::new(self.command), built_ins)
+        parse_arguments(&self.matrix_text()?, self.command, built_ins)
     }
 
     fn refuse_a_version_as_source(&self) -> Result<()> {

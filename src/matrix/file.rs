@@ -26,6 +26,8 @@ pub struct MatrixFile {
     pub text: String,
     /// Whether a command that has been read so far names a path.
     pub has_replaced_paths: Cell<bool>,
+    /// Whether fblab wrote it from a command line, so that its lines mean nothing to the user.
+    pub is_of_arguments: bool,
     folder: PathBuf,
     /// For a lab's copy of a matrix, the folder of the original.
     original_folder: Option<PathBuf>,
@@ -43,6 +45,7 @@ impl MatrixFile {
             text: with_plain_spaces(text),
             folder: absolute.parent().map(Path::to_owned).unwrap_or_default(),
             original_folder,
+            is_of_arguments: false,
             has_replaced_paths: Cell::default(),
             scripts: RefCell::default(),
             passwords: RefCell::default(),
@@ -79,6 +82,9 @@ impl MatrixFile {
     }
 
     pub fn location_of_line(&self, line: Option<usize>) -> String {
+        if self.is_of_arguments {
+            return "the command line".to_owned();
+        }
         format!("{}:{}", self.path.display(), line.unwrap_or(1))
     }
 
@@ -89,7 +95,18 @@ impl MatrixFile {
         cause: impl AsRef<str>,
         remedy: impl Into<String>,
     ) -> anyhow::Error {
+        if self.is_of_arguments {
+            return refuse(cause.as_ref(), remedy);
+        }
         refuse(format!("{}: {}", self.location(at), cause.as_ref()), remedy)
+    }
+
+    /// Starts the error of a file that a value names with the location of that value.
+    pub fn located<T>(&self, at: &str, read: Result<T>) -> Result<T> {
+        if self.is_of_arguments {
+            return read;
+        }
+        read.with_context(|| self.location(at))
     }
 
     /// A key in the letter case that the user gave it.
@@ -130,7 +147,7 @@ impl MatrixFile {
         let path = self.absolute(typed);
         let mut scripts = self.scripts.borrow_mut();
         if !scripts.contains_key(&path) {
-            let script = Script::read(&path).with_context(|| self.location(at))?;
+            let script = self.located(at, Script::read(&path))?;
             scripts.insert(path.clone(), script);
         }
         let total: usize = scripts.values().map(|script| script.text().len()).sum();

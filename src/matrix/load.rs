@@ -84,6 +84,13 @@ pub fn parse(text: &str, path: &Path, built_ins: &[BuiltIn]) -> Result<Plan> {
     plan_of(&file, built_ins)
 }
 
+/// The same for a matrix that `command` wrote from its arguments.
+pub(super) fn parse_arguments(text: &str, command: &str, built_ins: &[BuiltIn]) -> Result<Plan> {
+    let mut file = MatrixFile::new(text, Path::new(command), None)?;
+    file.is_of_arguments = true;
+    plan_of(&file, built_ins)
+}
+
 fn plan_of(file: &MatrixFile, built_ins: &[BuiltIn]) -> Result<Plan> {
     let tree = decode::tree(file)?;
     let matrix = decode::raw_matrix(file, tree, built_ins)?;

@@ -13,8 +13,9 @@ use crate::support::text::{capitalised, listed};
 use crate::support::units::{counted, grouped};
 
 const CURED: &str = "The suggested configuration cures this.";
-const TO_PROVE: &str = "These no longer show, but the fixed code did not run beside production's. \
-    `fblab check` runs it, with --add-file and --allow for a UDF, and --trace for real calls.";
+const TO_PROVE: &str = "These no longer show, but the fix drops their data, or the fixed code did \
+    not run beside production's. `fblab check` runs it, with --add-file and --allow for a UDF, \
+    and --trace for real calls.";
 pub const NAMES_IN_A_PAGE: usize = 1000;
 /// A line names this many objects, and counts the rest.
 const NAMES_IN_A_LINE: usize = 4;
@@ -340,6 +341,17 @@ pub fn with_its_reason(message: String, accepted: Option<&str>) -> String {
         Some(reason) => format!("{message}; accepted: {reason}"),
         None => message,
     })
+}
+
+/// A skipped test for a problem that no longer shows, and that the fix is not proven to cure.
+pub fn unproven_test(problem: &Problem) -> TestCase {
+    let mut test = problem_test(problem, false);
+    test.status.set_type("not-proven");
+    test.status
+        .set_message(one_line(&format!("not proven: {}", problem.cause)));
+    test.status
+        .set_description(format!("{}\n{TO_PROVE}", problem.evidence));
+    test
 }
 
 pub fn problem_test(problem: &Problem, fails: bool) -> TestCase {

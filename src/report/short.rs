@@ -263,6 +263,9 @@ impl<'a> ShortReport<'a> {
         }
         missing.extend(self.left_out(Part::Windows, "window"));
         missing.extend(self.left_out(Part::Notes, "note"));
+        if self.lab.check.iter().any(|check| !check.fixes.is_empty()) {
+            missing.push("the section \"What the fix does\"".to_owned());
+        }
         if self.nights_left_out > 0 {
             let sections = counted(self.nights_left_out, "section");
             missing.push(format!(

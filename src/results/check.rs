@@ -48,6 +48,8 @@ words! {
         Suspect = "suspect",
         Ownership = "ownership",
         ExceptionNumber = "exception-number",
+        ConstraintChanged = "constraint-changed",
+        PrivilegeRevoked = "privilege-revoked",
     }
 }
 
@@ -316,6 +318,10 @@ impl CheckRecord {
             new.kind != ProblemKind::Configuration
                 || !known.any(|old| old.object == new.object && old.evidence == new.evidence)
         });
+        // Each new engine brings the same problems of the old engine with the fix.
+        part.problems.retain(|new| {
+            new.with_the_fix != Some(WithTheFix::New) || !self.problems.contains(new)
+        });
         part.unchecked.retain(|new| {
             let mut known = self.unchecked.iter().filter(|old| old.engine == new.engine);
             new.part != CheckPart::ConfigKeys
@@ -348,6 +354,13 @@ impl CheckRecord {
         self.problems
             .iter()
             .filter(move |problem| problem.engine == engine)
+    }
+}
+
+impl Unchecked {
+    /// Whether the code ran to its end, and only its result could not be compared.
+    pub fn has_run(&self) -> bool {
+        self.reason.starts_with("it ran, ")
     }
 }
 

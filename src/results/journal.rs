@@ -37,7 +37,7 @@ pub enum JournalEntry {
     Run(Box<RunRecord>),
     Listing(Listing),
     Inspection(Inspection),
-    Check(CheckRecord),
+    Check(Box<CheckRecord>),
     Flag(LateFlag),
     /// This entry takes the place of `method.auto`.
     Auto(AutoRounds),
@@ -81,7 +81,7 @@ impl JournalEntry {
             Self::Listing(listing) => lab.listings.push(listing),
             Self::Inspection(inspection) => lab.inspections.push(inspection),
             Self::Check(check) => {
-                lab.check = Some(check);
+                lab.check = Some(*check);
                 lab.mark_accepted();
             }
             Self::Accept(list) => {

@@ -217,6 +217,18 @@ impl CheckAreas<'_> {
         })
     }
 
+    /// The routines and triggers that ran to their end, also if their results were not compared.
+    fn code_that_ran(&self) -> Coverage {
+        let Coverage { checked, of } = self.coverage(&CODE);
+        let gaps = self.check.unchecked.iter();
+        let ran = gaps.filter(|one| CODE.contains(&one.part) && one.has_run());
+        let ran = ran.unique_by(|one| (&one.database, &one.engine, &one.object));
+        Coverage {
+            checked: of.min(checked + ran.count()),
+            of,
+        }
+    }
+
     fn unrestored_databases(&self) -> usize {
         let problems = self.check.problems_of(&self.engine.name);
         let stops = problems.filter(|one| one.grade == Grade::StopsRestore);
@@ -224,8 +236,7 @@ impl CheckAreas<'_> {
     }
 
     fn figure(&self, name: AreaName) -> Option<String> {
-        let share = |parts: &[CheckPart], what: &str| {
-            let Coverage { checked, of } = self.coverage(parts);
+        let share = |Coverage { checked, of }, what: &str| {
             let [checked_text, of_text] = [checked, of].map(|count| grouped(count as u64));
             (of > 0).then(|| format!("{checked_text} of {of_text} {what}"))
         };
@@ -236,18 +247,23 @@ impl CheckAreas<'_> {
                 self.databases.saturating_sub(self.unrestored_databases()),
                 counted(self.databases, "database")
             ),
-            AreaName::Data => share(&[CheckPart::Tables], "tables compared").unwrap_or_default(),
+            AreaName::Data => {
+                share(self.coverage(&[CheckPart::Tables]), "tables compared").unwrap_or_default()
+            }
             AreaName::StoredCode => {
                 let Coverage { checked, of } = self.coverage(&[CheckPart::StoredStatements]);
                 let percent = (checked * 100).checked_div(of);
                 let statements = percent.map(|percent| format!("{percent}% of statements ran"));
-                let objects = share(&CODE, "routines and triggers ran");
+                let objects = share(self.code_that_ran(), "routines and triggers ran");
                 objects.into_iter().chain(statements).join("; ")
             }
-            AreaName::Application => share(&[CheckPart::Statements], "statements prepared")?,
+            AreaName::Application => share(
+                self.coverage(&[CheckPart::Statements]),
+                "statements prepared",
+            )?,
             AreaName::LoginsAndConfiguration => {
-                let logins = share(&[CheckPart::Logins], "logins tried");
-                let keys = share(&[CheckPart::ConfigKeys], "keys reviewed");
+                let logins = share(self.coverage(&[CheckPart::Logins]), "logins tried");
+                let keys = share(self.coverage(&[CheckPart::ConfigKeys]), "keys reviewed");
                 logins.into_iter().chain(keys).join("; ")
             }
             AreaName::Night | AreaName::Downtime => return None,
@@ -272,12 +288,12 @@ impl CheckAreas<'_> {
     }
 
     fn too_little_code(&self) -> Option<String> {
-        let Coverage { checked, of } = self.coverage(&CODE);
-        let (accepted, open): (Vec<&Unchecked>, Vec<&Unchecked>) = self
-            .unchecked()
-            .filter(|one| CODE.contains(&one.part))
+        let Coverage { checked, of } = self.code_that_ran();
+        let gaps = self.unchecked();
+        let (accepted, open): (Vec<&Unchecked>, Vec<&Unchecked>) = gaps
+            .filter(|one| CODE.contains(&one.part) && !one.has_run())
             .partition(|one| one.accepted.is_some());
-        let mut not_run = of.saturating_sub(checked);
+        let mut not_run = of - checked;
         if !accepted.is_empty() {
             // An entry may be of an object that ran in part, so the accepted ones are not subtracted.
             let objects = open.iter().map(|one| (&one.database, &one.object));
@@ -388,10 +404,13 @@ fn area_of(problem: &Problem) -> AreaName {
         ProblemKind::RestoreFails | ProblemKind::RestoreWarning | ProblemKind::InactiveIndex => {
             AreaName::Restore
         }
-        ProblemKind::DataDiffers | ProblemKind::SequenceDiffers => AreaName::Data,
-        ProblemKind::LoginFails | ProblemKind::Configuration | ProblemKind::Ownership => {
-            AreaName::LoginsAndConfiguration
-        }
+        ProblemKind::DataDiffers
+        | ProblemKind::SequenceDiffers
+        | ProblemKind::ConstraintChanged => AreaName::Data,
+        ProblemKind::LoginFails
+        | ProblemKind::Configuration
+        | ProblemKind::Ownership
+        | ProblemKind::PrivilegeRevoked => AreaName::LoginsAndConfiguration,
         ProblemKind::StatementFails | ProblemKind::PlanChanged => AreaName::Application,
         _ if problem.is_of_a_statement() => AreaName::Application,
         _ => AreaName::StoredCode,

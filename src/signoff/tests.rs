@@ -65,6 +65,11 @@ fn stored_code_is_not_decided_while_under_90_percent_ran() {
     );
     let mut check = check_with_gaps(12);
     assert_eq!(signoff_of(&check).answer(), Answer::NotDecided);
+    let mut varying = check.clone();
+    for gap in &mut varying.unchecked {
+        gap.reason = "it ran, and its result varies from one call to the next".to_owned();
+    }
+    assert_eq!(signoff_of(&varying).answer(), Answer::NothingFound);
     accept(&mut check, "unchecked:routines:P0");
     assert_eq!(state(&check, AreaName::StoredCode), AreaState::NotDecided);
     accept(&mut check, "unchecked:routines:P1");

@@ -12,7 +12,7 @@ pub enum Exit {
     NothingMeasured = 2,
     /// A run failed, timed out or found corruption.
     RunFailed = 3,
-    /// `--fail-on` matched nothing, but some comparison could not decide it.
+    /// `--fail-on` matched nothing, but some comparison could not decide it, or a fix is not proven.
     Undecided = 4,
     Interrupted = 130,
 }

@@ -23,6 +23,8 @@ const MAX_VALUE_CHARACTERS: usize = 50;
 
 pub const UNKNOWN_CHANGE: &str = "This fits none of the changes that fblab knows, so it has no remedy to give. Try it with isql on both engines, and find out which behaviour the application needs.";
 const NO_KNOWN_CHANGE: &str = "This fits none of the changes that fblab knows.";
+const SUSPECT_THE_FIX: &str = "Suspect the fix first: this fits none of the changes that fblab knows. \
+    `fblab check` with the fix shows what it changes on the old engine.";
 const ROWS_THAT_TIE: &str = "With FIRST or ROWS in stored code, an UPDATE or a DELETE, rows that tie in the \
      order may take each other's place. So may keys that are equal in their collation, such as a and A.";
 const SAME_PLAN: &str = "Its plan is the same, so a PLAN clause cannot help. The further fetches \
@@ -361,7 +363,12 @@ fn fetches(statement: &StatementComparison) -> Option<String> {
     ))
 }
 
-pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &str) -> String {
+pub fn advice_for(name: FindingName, statement: &StatementComparison, sides: &Sides) -> String {
+    let engine = &sides.engine.name;
+    let (unknown_result, unknown_failure) = match sides.engine.has_a_fix {
+        true => (SUSPECT_THE_FIX, SUSPECT_THE_FIX),
+        false => (UNKNOWN_CHANGE, NO_KNOWN_CHANGE),
+    };
     let trouble = statement.trouble();
     let has_other_work =
         statement.is_plan_changed || reads_far_more(statement.fetches, statement.baseline_fetches);
@@ -387,7 +394,7 @@ pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &s
         FindingName::StatementFails => match of_the_change.filter(|_| has_no_setting) {
             Some(known) => known,
             None => remedy_or(
-                &format!("{NO_KNOWN_CHANGE} {rewrite}"),
+                &format!("{unknown_failure} {rewrite}"),
                 statement,
                 &[Aspect::Result],
                 engine,
@@ -402,9 +409,9 @@ pub fn advice_for(name: FindingName, statement: &StatementComparison, engine: &s
                 .split_whitespace()
                 .any(|word| ["FIRST", "ROWS", "FETCH"].contains(&word));
             let otherwise = if is_cut {
-                format!("{UNKNOWN_CHANGE} {ROWS_THAT_TIE}")
+                format!("{unknown_result} {ROWS_THAT_TIE}")
             } else {
-                UNKNOWN_CHANGE.to_owned()
+                unknown_result.to_owned()
             };
             known.unwrap_or_else(|| remedy_or(&otherwise, statement, &[Aspect::Result], engine))
         }

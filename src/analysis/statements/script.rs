@@ -92,7 +92,7 @@ impl<'a> ScriptComparison<'a> {
     pub fn advice(&self, name: FindingName) -> Option<String> {
         let found = self.by_weight(name);
         let lead = found.first()?;
-        let advice = advice_for(name, lead, &self.sides.engine.name);
+        let advice = advice_for(name, lead, self.sides);
         let mut findings = found.iter().flat_map(|one| &one.findings);
         if findings.all(|finding| finding.name != name || finding.advice == advice) {
             return Some(advice);
@@ -245,7 +245,7 @@ fn findings_of(statement: &StatementComparison, sides: &Sides) -> Vec<Finding> {
     for name in FindingName::OF_STATEMENTS {
         if let Some(evidence) = evidence_of_statement(name, statement, sides) {
             findings.push(Finding {
-                advice: advice_for(name, statement, &sides.engine.name),
+                advice: advice_for(name, statement, sides),
                 change: statement
                     .trouble()
                     .change

@@ -27,6 +27,7 @@ const COLUMNS_WITH_THE_FILE_NAME: [&str; 2] = ["MON$DATABASE_NAME", "MON$ATTACHM
 const FOLDER_OF_THE_COPIES: &str = "fblab-data";
 const NAME_OF_THE_COPY: &str = "baseline-data.fdb";
 const PARTLY_READ: &str = "some rows that it writes could not be read, or it returns an array";
+/// `Unchecked::has_run` knows such a reason by its first words.
 pub const VARIES: &str = "it ran, and its result varies from one call to the next";
 pub const VARYING_VALUES: &str = "its result varies from one call to the next, so some values were \
     compared only by their length, their pattern or their distance from the clock";
@@ -133,12 +134,19 @@ impl<'a> Blame<'a> {
             (ObjectKind::Trigger, CallVerdict::Fails(failure)) => {
                 sources.callers(&failure.status).contains(id)
             }
+            (ObjectKind::Trigger, CallVerdict::LosesError { baseline, .. }) => {
+                sources.callers(&baseline.status).contains(id)
+            }
             (ObjectKind::Trigger, CallVerdict::Changed(changed)) => {
                 self.may_change(id, call, changed)
             }
-            (ObjectKind::Constraint, CallVerdict::Fails(failure)) => {
-                failure.message.contains(&format!(" {} ", id.name))
-            }
+            (
+                ObjectKind::Constraint,
+                CallVerdict::Fails(failure)
+                | CallVerdict::LosesError {
+                    baseline: failure, ..
+                },
+            ) => failure.message.contains(&format!(" {} ", id.name)),
             (kind, _) => kind == ObjectKind::Table,
         };
         let mut candidates = subjects
@@ -394,6 +402,7 @@ impl<'a> Blame<'a> {
                 is_in_read_committed: call.isolation == IsolationLevel::ReadCommitted,
                 is_only_for_null: self.code.plan.gives_a_udf_null(call)
                     && self.code.sandbox().fixed.edits.contains_key(id),
+                is_for_edge_values: call.has_edge_values,
                 ..Circumstances::default()
             },
         }
@@ -416,13 +425,18 @@ impl<'a> Blame<'a> {
             ..
         } = finding;
         let mut place = None;
+        let to_show = |failure: &RequestFailure| match is_secret {
+            true => failure.clone().without_values(),
+            false => failure.clone(),
+        };
         let fault = match finding.verdict {
+            CallVerdict::LosesError { baseline, engine } => Fault::LostError {
+                action,
+                baseline: to_show(baseline),
+                engine: engine.as_ref().map(to_show),
+            },
             CallVerdict::Fails(failure) => {
-                let failure = if is_secret {
-                    failure.clone().without_values()
-                } else {
-                    failure.clone()
-                };
+                let failure = to_show(failure);
                 let innermost = self
                     .code
                     .sandbox()

@@ -64,6 +64,8 @@ pub struct Call {
     pub action: Action,
     /// Whether fblab chose its arguments, or the row that it changes.
     pub has_made_up_values: bool,
+    /// Whether it is one of the further calls of code that a fix has rewritten.
+    pub has_edge_values: bool,
     /// The index of its login.
     pub login: usize,
     pub isolation: IsolationLevel,
@@ -191,9 +193,19 @@ impl<'a> CallPlan<'a> {
             statements: Vec::new(),
             action,
             has_made_up_values,
+            has_edge_values: false,
             login: 0,
             isolation: IsolationLevel::Snapshot,
         })
+    }
+
+    /// Whether a fix redefines or drops some of the entry's code. A UDF has rules of its own.
+    pub fn is_rewritten(&self, index: usize, fixed: &FixedSchema) -> bool {
+        let entry = &self.entries[index];
+        entry.udf().is_none()
+            && self
+                .objects_of(entry)
+                .any(|id| fixed.edits.contains_key(id))
     }
 
     pub fn gives_a_udf_null(&self, call: &Call) -> bool {

@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::calls::FIRST_ROWS;
 use super::choice::{MADE_UP_KEYS, constants};
-use crate::check::engines::{Engines, OWN_RULES};
+use crate::check::engines::{Engines, OWN_RULES, is_blocked};
 use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::constants::{
-    isc_except, isc_foreign_key, isc_no_dup, isc_not_valid, isc_string_truncation,
+    isc_except, isc_foreign_key, isc_no_dup, isc_no_priv, isc_not_valid, isc_string_truncation,
     isc_unique_key_violation,
 };
 use crate::firebird::schema::ValueClass;
@@ -54,6 +54,8 @@ pub struct ComparedCall {
     pub has_made_up_values: bool,
     /// Whether it runs nothing if it finds no row.
     pub needs_a_row: bool,
+    /// Whether a fix has rewritten its code, which must then keep the baseline's errors.
+    pub is_rewritten: bool,
 }
 
 /// What became of one call.
@@ -66,6 +68,11 @@ pub enum CallVerdict {
         baseline_seconds: f64,
     },
     Changed(ChangedResult),
+    /// Rewritten code does not raise the baseline's error. It may raise another exception.
+    LosesError {
+        baseline: RequestFailure,
+        engine: Option<RequestFailure>,
+    },
     /// The engine cannot convert fblab's own text, as to a date, and the baseline did not try to.
     RefusesMadeUpText(RequestFailure),
     /// The first rows came, and fetching them all exceeds a limit.
@@ -105,6 +112,7 @@ impl CallVerdict {
         match self {
             Self::Fails(_) | Self::Hangs { .. } => 0,
             Self::Changed(changed) => 1 + u8::from(changed.is_only_the_order),
+            Self::LosesError { .. } => 1,
             Self::RefusesMadeUpText(_) => 3,
             Self::ReadInPart(_) => 4,
             Self::Stopped(_) | Self::FollowsFailure => 5,
@@ -120,7 +128,10 @@ impl CallVerdict {
     }
 
     pub fn is_a_difference(&self) -> bool {
-        matches!(self, Self::Fails(_) | Self::Hangs { .. } | Self::Changed(_))
+        matches!(
+            self,
+            Self::Fails(_) | Self::Hangs { .. } | Self::Changed(_) | Self::LosesError { .. }
+        )
     }
 
     /// Whether it says more than that the baseline did not get through the call.
@@ -198,6 +209,12 @@ impl CallVerdict {
             {
                 Self::Fails(new.clone())
             }
+            (Some(old), new) if call.is_rewritten && is_a_lost_error(old, new, engines) => {
+                Self::LosesError {
+                    baseline: old.clone(),
+                    engine: new.cloned(),
+                }
+            }
             (Some(old), _) => Self::FailsOnBaseline(old.clone()),
             (None, None) if call.needs_a_row && baseline.rows + engine.rows == 0 => Self::NoRows,
             (None, None) => return None,
@@ -231,11 +248,26 @@ fn got_further(old: &RequestFailure, new: &RequestFailure) -> bool {
         || (old.status.has_any(&[isc_except]) && !new.status.has_any(&OWN_RULES))
 }
 
+/// Two versions differ in their own errors, so between them only the application's rules count. A
+/// fix may well give a right or a library, or make room for a longer text.
+fn is_a_lost_error(old: &RequestFailure, new: Option<&RequestFailure>, engines: &Engines) -> bool {
+    let is_an_exception = |failure: &RequestFailure| failure.status.has_any(&[isc_except]);
+    let is_one_engine = engines.testers.baseline.name == engines.testers.engine.name;
+    let may_be_cured = old.status.0.is_empty()
+        || is_blocked(old)
+        || old.status.has_any(&[isc_no_priv, isc_string_truncation]);
+    match new {
+        Some(new) => is_an_exception(old) && is_an_exception(new) && !old.is_like(new),
+        None => old.status.has_any(&OWN_RULES) || (is_one_engine && !may_be_cured),
+    }
+}
+
 /// The way in which one execution of each side differed.
 #[derive(PartialEq, Eq, Hash)]
 enum FirstSight {
     Failure(Vec<StatusCode>, Vec<String>),
     Limit,
+    LostError,
     Results(Vec<Difference>),
 }
 
@@ -328,6 +360,7 @@ fn first_verdict(
             (CallVerdict::Fails(failure), Some(sight))
         }
         Some(hangs @ CallVerdict::Hangs { .. }) => (hangs, Some(FirstSight::Limit)),
+        Some(lost @ CallVerdict::LosesError { .. }) => (lost, Some(FirstSight::LostError)),
         Some(other) => (other, None),
         None => {
             let differences = first_differences(results);

@@ -9,6 +9,7 @@ mod calls;
 mod choice;
 mod compiling;
 mod conditions;
+mod edges;
 mod externals;
 mod found;
 mod judging;

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::blame::Blame;
 use super::calls::{Call, CallPlan, EntryKind};
+use super::edges::edge_calls;
 use super::found::{CallCache, FoundCalls, SearchKey};
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
 use super::login::log_in_again;
@@ -78,6 +79,8 @@ impl<'a> CodeRun<'a> {
         } = cache.get_or_find(key, upgrade, || {
             FoundCalls::search(&setting, &plan, &statements, &entries, replays)
         })?;
+        let with_edge_values = edge_calls(&setting, &plan, &reached.calls)?;
+        reached.calls.extend(with_edge_values);
         let further = plan.calls_of_replaced_udfs(&entries, sandbox.fixed);
         let login = setting.logins.len() - 1;
         reached
@@ -221,6 +224,10 @@ impl<'a> CodeRun<'a> {
             let mut failing_triggers = BTreeSet::new();
             let mut again = Vec::new();
             for (verdict, call) in self.judge(engines, start, &calls)?.into_iter().zip(calls) {
+                // Whether the code counts as checked depends on the calls of the search alone.
+                if call.has_edge_values && !verdict.is_a_difference() {
+                    continue;
+                }
                 let active = call.subjects.iter().filter(|one| !turned_off.contains(one));
                 let active = active.copied().collect_vec();
                 if let Some(at_fault) = blame.add(call, verdict, &active)
@@ -268,6 +275,10 @@ impl<'a> CodeRun<'a> {
                 group: (call.entry, call.statements.clone()),
                 has_made_up_values: call.has_made_up_values,
                 needs_a_row: entry.table().is_some(),
+                is_rewritten: self
+                    .code
+                    .plan
+                    .is_rewritten(call.entry, self.code.sandbox().fixed),
             }
         });
         let label = "Running the stored code";

@@ -42,6 +42,7 @@ impl<'a> StoredCode<'a> {
             .units
             .iter()
             .filter(|one| self.sandbox().is_in_use(&one.own_id))
+            .filter(|one| !self.sandbox().fixed.drops(&one.own_id))
         {
             let missed = self.reached.missed_in(unit);
             coverage.of += unit.numbers.len();

@@ -103,6 +103,7 @@ pub fn try_suspects(
                     group: (calls.len(), Vec::new()),
                     has_made_up_values: true,
                     needs_a_row: false,
+                    is_rewritten: false,
                 });
                 let diagnosis = Diagnosis::in_source(change, &unit.only(statement));
                 suspects.push(Suspect {

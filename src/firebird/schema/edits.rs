@@ -5,13 +5,23 @@ use std::collections::BTreeMap;
 use itertools::{EitherOrBoth, Itertools};
 
 use super::names::{Name, ObjectId, ObjectKind};
-use super::objects::{Column, IndexState, Schema};
+use super::objects::{Column, Constraint, Index, IndexState, Key, Schema};
 use super::sources::Sources;
 use crate::results::ObjectEdit;
 
 /// A table's columns and a package's routines are objects of their own.
 pub fn edits_between(old: &Schema, new: &Schema) -> BTreeMap<ObjectId, ObjectEdit> {
-    let [old, new] = [old, new].map(definitions);
+    let schemas = [old, new];
+    let [mut old, mut new] = schemas.map(definitions);
+    // A privilege that comes or goes with its object is no edit of its own.
+    let is_on_both = |id: &ObjectId| old.contains_key(id) && new.contains_key(id);
+    let [old_privileges, new_privileges] = schemas.map(|schema| {
+        let all = schema.privileges.iter();
+        let own = all.filter(|one| one.objects.iter().all(is_on_both));
+        own.map(|one| (one.id(), String::new())).collect_vec()
+    });
+    old.extend(old_privileges);
+    new.extend(new_privileges);
     let pairs = old.into_iter().merge_join_by(new, |a, b| a.0.cmp(&b.0));
     let edits = pairs.filter_map(|pair| match pair {
         EitherOrBoth::Left((id, _)) => Some((id, ObjectEdit::Dropped)),
@@ -47,7 +57,17 @@ fn definitions(schema: &Schema) -> BTreeMap<ObjectId, String> {
         let external = trigger.external.as_ref().map(|one| &one.entry_point);
         add(trigger.id(), format!("{} {external:?}", trigger.is_active));
     }
-    for index in schema.indices.values() {
+    for key in &schema.keys {
+        add(key.id(), definition_of_key(schema, key));
+    }
+    for (name, text) in &schema.exceptions {
+        add(ObjectKind::Exception.named(name), text.clone());
+    }
+    for index in schema
+        .indices
+        .values()
+        .filter(|one| one.constraint.is_none())
+    {
         let is_inactive = index.state == IndexState::Inactive;
         let traits = [index.is_unique, index.is_descending, is_inactive];
         let text = format!("{} {:?} {traits:?}", index.table, index.columns);
@@ -65,8 +85,26 @@ fn definitions(schema: &Schema) -> BTreeMap<ObjectId, String> {
         ObjectKind::Sequence,
         sequences.map(|one| &one.name).collect(),
     );
-    add_names(ObjectKind::Exception, schema.exceptions.iter().collect());
     all
+}
+
+/// Gives "FOREIGN KEY BILL (CLIENT) REFERENCES CLIENT (ID) ON UPDATE NO ACTION ON DELETE CASCADE".
+pub(super) fn definition_of_key(schema: &Schema, key: &Key) -> String {
+    let index = &schema.indices[&key.index];
+    let columns = |index: &Index| format!("{} ({})", index.table, index.columns.join(", "));
+    let kind = match index.constraint {
+        Some(Constraint::PrimaryKey) => "PRIMARY KEY",
+        Some(Constraint::ForeignKey) => "FOREIGN KEY",
+        Some(Constraint::Unique) | None => "UNIQUE",
+    };
+    let mut text = format!("{kind} {}", columns(index));
+    if let Some(parent) = schema.referenced_by(index) {
+        text += &format!(" REFERENCES {}", columns(parent));
+    }
+    if let Some((on_update, on_delete)) = &key.rules {
+        text += &format!(" ON UPDATE {on_update} ON DELETE {on_delete}");
+    }
+    text
 }
 
 fn definition_of(column: &Column) -> String {

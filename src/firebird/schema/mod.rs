@@ -8,6 +8,7 @@ mod names;
 mod native;
 mod objects;
 mod reading;
+mod rules;
 mod sources;
 
 pub use catalog::{Catalog, OriginalFacts, ageing_script};
@@ -20,6 +21,7 @@ pub use objects::{
     Column, Constraint, Domain, External, Field, Index, IndexState, Mechanism, Parameter, Routine,
     RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger, TriggerEvent, ValueClass,
 };
+pub use rules::{LostRule, lost_rules};
 pub use sources::{
     SourceColumn, Sources, StoredSource, names_a_system_table, query_of_the_first_position,
 };

@@ -31,9 +31,11 @@ words! {
         Package = "package",
         Domain = "domain",
         Constraint = "check constraint",
+        Key = "constraint",
         Index = "index",
         Sequence = "sequence",
         Exception = "exception",
+        Privilege = "privilege",
     }
 }
 

@@ -22,7 +22,11 @@ pub struct Schema {
     pub checks: Vec<CheckConstraint>,
     pub sequences: Vec<Sequence>,
     pub collations: Vec<Name>,
-    pub exceptions: Vec<Name>,
+    /// Each exception with a hash of its text, which may be in any character set.
+    pub exceptions: BTreeMap<Name, String>,
+    pub keys: Vec<Key>,
+    /// The privileges that were granted, without those that an owner has anyway.
+    pub privileges: BTreeSet<Privilege>,
     pub dependencies: Dependencies,
 }
 
@@ -122,6 +126,28 @@ pub enum Constraint {
     PrimaryKey,
     Unique,
     ForeignKey,
+}
+
+/// A primary, unique or foreign key.
+pub struct Key {
+    pub name: Name,
+    pub index: Name,
+    /// What a foreign key does on an update and on a delete, such as `CASCADE`.
+    pub rules: Option<(String, String)>,
+}
+
+/// One privilege of one grantee. A grant option is a privilege of its own.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Privilege {
+    /// The keyword of GRANT, such as `INSERT`.
+    pub action: &'static str,
+    /// The name of the object, of the role, or of a class of objects such as `SQL$TABLES`.
+    pub target: Name,
+    pub column: Option<String>,
+    pub grantee: Name,
+    pub has_grant_option: bool,
+    /// The target and the grantee, where they are objects of the schema.
+    pub objects: Vec<ObjectId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -468,6 +494,27 @@ impl Routine {
             _ if count == 0 => format!("execute procedure {name}"),
             _ => format!("execute procedure {name}({nulls})"),
         }
+    }
+}
+
+impl Key {
+    pub fn id(&self) -> ObjectId {
+        ObjectKind::Key.named(&self.name)
+    }
+}
+
+impl Privilege {
+    /// Its name reads "UPDATE (NAME) on CUSTOMER to CLERK".
+    pub fn id(&self) -> ObjectId {
+        let mut name = self.action.to_owned();
+        if let Some(column) = &self.column {
+            name += &format!(" ({column})");
+        }
+        name += &format!(" on {} to {}", self.target, self.grantee);
+        if self.has_grant_option {
+            name += " with grant option";
+        }
+        ObjectKind::Privilege.named(&Name::plain(name))
     }
 }
 

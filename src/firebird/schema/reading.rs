@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::names::{Name, ObjectId, ObjectKind};
 use super::objects::{
-    CheckConstraint, Column, Constraint, Domain, External, Field, Index, IndexState, Mechanism,
-    Package, Parameter, Routine, RoutineKind, RowEvent, Schema, Sequence, Table, TableKind,
-    Trigger, TriggerEvent, ValueClass,
+    CheckConstraint, Column, Constraint, Domain, External, Field, Index, IndexState, Key,
+    Mechanism, Package, Parameter, Privilege, Routine, RoutineKind, RowEvent, Schema, Sequence,
+    Table, TableKind, Trigger, TriggerEvent, ValueClass,
 };
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::root::{Root, TextTable};
@@ -18,7 +18,7 @@ use crate::firebird::versions::{Feature, Version};
 /// Adds one row of a query to the schema. A later query may need what an earlier one added.
 type Reader = fn(&mut Schema, Row);
 
-const READERS: [(&str, Reader); 11] = [
+const READERS: [(&str, Reader); 13] = [
     (include_str!("queries/tables.sql"), add_table),
     (include_str!("queries/columns.sql"), add_column),
     (include_str!("queries/indices.sql"), add_index),
@@ -30,6 +30,8 @@ const READERS: [(&str, Reader); 11] = [
     (include_str!("queries/checks.sql"), add_check),
     (include_str!("queries/sequences.sql"), add_sequence),
     (include_str!("queries/others.sql"), add_other),
+    (include_str!("queries/keys.sql"), add_key),
+    (include_str!("queries/privileges.sql"), add_privilege),
 ];
 
 /// The rows of these queries need a map of the objects that they belong to.
@@ -400,12 +402,58 @@ fn add_sequence(schema: &mut Schema, mut row: Row) {
 }
 
 fn add_other(schema: &mut Schema, mut row: Row) {
-    let names = if row.flag() {
-        &mut schema.exceptions
+    if row.flag() {
+        schema.exceptions.insert(row.name(), row.text());
     } else {
-        &mut schema.collations
+        schema.collations.push(row.name());
+    }
+}
+
+fn add_key(schema: &mut Schema, mut row: Row) {
+    let (name, index) = (row.name(), row.name());
+    if schema.indices.contains_key(&index) {
+        let mut rule = || Some(row.optional()?.trim().to_owned());
+        let rules = rule().zip(rule());
+        schema.keys.push(Key { name, index, rules });
+    }
+}
+
+fn add_privilege(schema: &mut Schema, mut row: Row) {
+    let action = match row.text().trim() {
+        "S" => "SELECT",
+        "I" => "INSERT",
+        "U" => "UPDATE",
+        "D" => "DELETE",
+        "R" => "REFERENCES",
+        "X" => "EXECUTE",
+        "G" => "USAGE",
+        "C" => "CREATE",
+        "L" => "ALTER",
+        "O" => "DROP",
+        "M" => "MEMBERSHIP",
+        _ => return,
     };
-    names.push(row.name());
+    let (target, target_type) = (row.name(), row.number());
+    // For a role, this column marks a default role.
+    let column = row.optional().filter(|_| action != "MEMBERSHIP");
+    let (grantee, grantee_type) = (row.name(), row.number());
+    let objects = [(target_type, &target), (grantee_type, &grantee)];
+    let objects = objects.map(|(number, name)| object(schema, number, name));
+    let privilege = Privilege {
+        action,
+        target,
+        column,
+        grantee,
+        has_grant_option: false,
+        objects: objects.into_iter().flatten().collect(),
+    };
+    if row.flag() {
+        schema.privileges.insert(Privilege {
+            has_grant_option: true,
+            ..privilege.clone()
+        });
+    }
+    schema.privileges.insert(privilege);
 }
 
 fn add_dependencies(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
@@ -423,6 +471,7 @@ fn add_dependencies(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
             Some(package) => Some(ObjectKind::Package.named(&package)),
             None => object(schema, used_type, &used),
         };
+        let used = used.filter(|used| used.kind != ObjectKind::Exception);
         let (Some(user), Some(used)) = (user, used) else {
             continue;
         };
@@ -458,6 +507,7 @@ fn object(schema: &Schema, number: u32, name: &Name) -> Option<ObjectId> {
         4 | 9 => ObjectKind::Domain,
         5 => ObjectKind::Procedure,
         6 => ObjectKind::Index,
+        7 => ObjectKind::Exception,
         14 => ObjectKind::Sequence,
         15 => ObjectKind::Function,
         18 | 19 => ObjectKind::Package,

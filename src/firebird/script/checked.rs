@@ -155,6 +155,14 @@ impl Script {
         self.named_charset().is_none() && self.saved.encoding == BYTES
     }
 
+    /// The same, if any statement has more than ASCII.
+    pub fn has_letters_of_no_charset(&self) -> bool {
+        self.runs_in_none_for_want_of_a_name()
+            && self
+                .as_written()
+                .any(|found| !found.statement.sql.is_ascii())
+    }
+
     /// Gives `None` where the text runs in UTF8 as it is.
     fn charset_of_its_bytes(&self) -> Option<Charset> {
         let none = self

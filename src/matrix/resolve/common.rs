@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::firebird::config::{Scope, Setting, site};
 use crate::firebird::script::Script;
@@ -147,7 +147,7 @@ pub fn site_settings(
         return Ok(None);
     };
     let path = file.absolute(&typed.value);
-    let settings = site::read(&path).with_context(|| file.location(at))?;
+    let settings = file.located(at, site::read(&path))?;
     Ok(Some(SiteConfig { path, settings }))
 }
 

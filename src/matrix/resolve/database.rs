@@ -112,6 +112,16 @@ fn resolve(
         before: script("fix", value(database.fix))?,
         after: script("fix_after", value(database.fix_after))?,
     };
+    if let Some(script) = fix.all().find(|one| one.has_letters_of_no_charset()) {
+        return Err(file.fault(
+            at,
+            format!(
+                "{} is not UTF-8, and does not name its character set",
+                script.name
+            ),
+            "Add a first line such as `SET NAMES WIN1251;`, or save the script as UTF-8.",
+        ));
+    }
     if !is_restored && fix.before.is_some() {
         return Err(file.fault(
             at,

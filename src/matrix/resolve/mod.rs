@@ -7,7 +7,7 @@ mod operation;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::accept;
 use super::file::MatrixFile;
@@ -40,7 +40,7 @@ pub fn plan(file: &MatrixFile, matrix: RawMatrix, built_ins: &[BuiltIn]) -> Resu
     let needs_garbage = operation::any_needs_garbage(&operations, built_ins);
     let databases_conf = value(matrix.databases_conf).map(|typed| file.absolute(&typed));
     let listed = databases_conf.as_deref().map(Databases::read).transpose();
-    let listed = listed.with_context(|| file.location("databases_conf"))?;
+    let listed = file.located("databases_conf", listed)?;
     let entries_of_databases = matrix.databases.items;
     let databases =
         database::resolve_all(file, entries_of_databases, needs_garbage, listed.as_ref())?;

@@ -58,7 +58,7 @@ impl LabSummary {
         unchecked.extend(how_to_decide(lab, comparisons));
         unchecked.extend(limits(lab, comparisons));
         let answers = analysis::answers(lab, comparisons);
-        let mut answers: Vec<Remark> = answers.iter().map(answer).collect();
+        let mut answers: Vec<Remark> = answers.iter().map(|one| answer(lab, one)).collect();
         if answers.is_empty() {
             let remark = Remark::short("no engine of this lab has a baseline.");
             answers.push(labelled(remark, Answer::NotDecided));
@@ -136,8 +136,10 @@ fn section<'a>(heading: &str, remarks: impl IntoIterator<Item = &'a Remark>) -> 
     Block::section(heading, points.collect())
 }
 
-fn answer(answer: &EngineAnswer) -> Remark {
-    let gist = format!("{} against {}.", answer.engine, answer.baseline);
+fn answer(lab: &LabRecord, answer: &EngineAnswer) -> Remark {
+    let has_a_fix = lab.databases.iter().any(|one| one.fixed.is_some());
+    let fixed = if has_a_fix { " with the fix" } else { "" };
+    let gist = format!("{}{fixed} against {}.", answer.engine, answer.baseline);
     let text = format!("{gist} {}", answer.reason);
     labelled(Remark::new(text, gist), answer.answer)
 }

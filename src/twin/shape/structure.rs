@@ -134,7 +134,7 @@ impl Omissions {
         omissions.add_all("trigger", schema.triggers.iter().map(|one| &one.name));
         omissions.add_all("domain", schema.domains.iter().map(|one| &one.name));
         omissions.add_all("collation", &schema.collations);
-        omissions.add_all("exception", &schema.exceptions);
+        omissions.add_all("exception", schema.exceptions.keys());
         omissions
     }
 

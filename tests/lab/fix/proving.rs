@@ -90,6 +90,74 @@ fn a_changed_definition_is_no_fault_and_a_changed_result_is() {
 }
 
 #[test]
+fn a_fix_that_harms_results_data_constraints_or_privileges_does_not_pass() {
+    let site = site_with(include_str!("bank.sql"));
+    site.write("fix.sql", include_str!("wrong_fix.sql"));
+    let arguments = "check shop.fdb 3.0.14 5.0.4 --fix fix.sql --out out --format junit";
+    site.fblab(&arguments.split(' ').collect::<Vec<_>>())
+        .args(["--fail-on", "breaks"])
+        .exits(4)
+        .prints(&["<skipped message=\"not proven: UNICODE_FSS"]);
+    let record = serde_json::from_str(&site.read("out/check.json")).unwrap();
+    let harmed = [
+        "ACCOUNT_HISTORY",
+        "CODES",
+        "DIFFERENCE",
+        "GROSS",
+        "INSERT on CLIENT to CLERK",
+        "NOTES.REMARK",
+        "OF_A_CLIENT",
+        "OLD_CODES",
+        "ONE_CODE",
+        "REFUSE",
+        "TRIMMED",
+    ];
+    let on = |engine| harmed.map(|object| format!("{engine} {object} changes new"));
+    assert_eq!(serious(&record), ["3.0.14", "5.0.4"].map(on).concat());
+    let fix = &record["fixes"][0];
+    assert_eq!(lines(&fix["cured"], &["object"]), ["STAMP"]);
+    assert_eq!(lines(&fix["not_proven"], &["object"]), ["OLD_CODES"]);
+    let mut objects = lines(&fix["objects"], &["edit", "kind", "object"]);
+    objects.retain(|line| {
+        !["procedure", "trigger", "column"]
+            .iter()
+            .any(|kind| line.contains(kind))
+    });
+    let others = [
+        "added privilege SELECT on ACCOUNT to CLERK",
+        "dropped constraint ONE_CODE",
+        "dropped privilege INSERT on CLIENT to CLERK",
+        "dropped table OLD_CODES",
+        "redefined constraint OF_A_CLIENT",
+        "redefined exception NEGATIVE",
+    ];
+    assert_eq!(objects, others);
+    let page = site.read("out/check.md");
+    assert_holds(
+        &page,
+        &[
+            "The fix changes stored values",
+            "On 3.0.14 with the fix it works",
+        ],
+    );
+    assert!(!page.contains("restore cuts"), "{page}");
+}
+
+#[test]
+fn a_fix_after_the_restore_leaves_a_failed_restore_as_it_is() {
+    let site = site_with(
+        "create table codes (code varchar(3) character set unicode_fss); commit;
+         insert into codes values ('abcdefg'); commit;",
+    );
+    site.write(
+        "after.sql",
+        "alter table codes alter code type varchar(9) character set unicode_fss;",
+    );
+    let record = record_of(&site, "check", "shop.fdb", &["--fix-after", "after.sql"], 1);
+    assert_eq!(serious(&record), ["5.0.4 CODES stops-restore remains"]);
+}
+
+#[test]
 fn a_fix_that_loses_a_write_is_caught_after_the_restore_too() {
     let site = site_with(SHOP);
     site.write("after.sql", [CURE, "drop trigger bill_audit;"].concat());
@@ -119,8 +187,13 @@ fn a_fix_that_fails_names_its_line_and_nothing_is_checked() {
         let failed = format!("fix.sql failed on `{engine}`: the statement at line 3 failed");
         site.fblab(&arguments)
             .exits(2)
-            .says(&[&failed, "Correct the script."]);
+            .says(&[&failed, "Correct the script."])
+            .never_says(&format!("on `{engine}`: fix.sql"));
     }
+    site.write("fix.sql", b"comment on table bill is '\xd1\xf7\xb8\xf2';");
+    site.fblab(&["check", "shop.fdb", "3.0.14", "5.0.4", "--fix", "fix.sql"])
+        .exits(2)
+        .says(&["error: fix.sql is not UTF-8", "SET NAMES"]);
     assert!(!site.path("check").exists());
 }
 
@@ -147,9 +220,10 @@ fn a_lab_measures_the_fixed_database_and_keeps_only_the_newest_fix() {
             "fix.sql",
             format!("create table {lab}_table (id int); {CURE}"),
         );
-        site.lab(matrix, lab)
-            .exits(0)
-            .prints(&["The new engines have shop with its fix"]);
+        site.lab(matrix, lab).exits(0).prints(&[
+            "5.0.4 with the fix against 3.0.14",
+            "The new engines have shop with its fix",
+        ]);
     }
     let backups = std::fs::read_dir(site.path("work/fblab-data/backups")).unwrap();
     assert_eq!(backups.count(), 2);

@@ -54,7 +54,7 @@ fn a_wrong_rewrite_is_caught_and_a_right_one_passes() {
         &["Nothing found", "another result for NULL"],
     );
 
-    let record = check(&["--fix", "wrong.sql"]);
+    let record = record_of(&site, "check", "shop.fdb", &["--fix", "wrong.sql"], 0);
     assert_eq!(
         lines(&record["fixes"][0]["not_proven"], &["object"]),
         ["STRLEN", "V"]

@@ -94,13 +94,15 @@ fn the_mended_database_gives_the_answers_of_production() {
     assert_eq!(answers(&five, "new.fdb", QUERIES), expected);
     assert_eq!(answers(&three, "mended.fdb", QUERIES), expected);
 
-    let as_the_clerk = "connect 'new.fdb' user clerk; execute procedure add_note('a');";
-    five.isql(as_the_clerk);
+    // An ordinary user may not connect with -nodbtriggers.
+    let as_the_clerk = |sql: &str| {
+        site.write("clerk.sql", format!("connect 'new.fdb' user clerk; {sql}"));
+        five.succeeds("isql", &["-q", "-bail", "-i", "clerk.sql"]);
+    };
+    as_the_clerk("execute procedure add_note('a');");
     apply(&five, "review.sql", "new.fdb", 0);
     apply(&five, "review.sql", "new.fdb", 0);
-    five.isql(&format!(
-        "{as_the_clerk} insert into journal (note) values ('b') returning id;"
-    ));
+    as_the_clerk("insert into journal (note) values ('b') returning id;");
 }
 
 #[test]
