@@ -1,8 +1,10 @@
 //! What fblab knows of one change between versions.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::fix::Fix;
+use crate::firebird::schema::{ObjectId, Schema};
 use crate::firebird::sql::Token;
 use crate::firebird::status::StatusVector;
 use crate::results::{Grade, ProblemKind, RowDifference, TypeChange};
@@ -55,7 +57,7 @@ pub enum Sign {
     /// A statement that no call reaches is run by itself if `find` of another sign finds a word in it.
     /// Where that would not show the change, this function gives a query that does, from the statement.
     /// It is tried even if a call has reached the statement.
-    Query(fn(&str) -> Option<String>),
+    Query(fn(&SuspectSql) -> Option<String>),
     /// A result column has another type, and the function takes that for this change.
     Type(fn(&TypeChange) -> bool),
     /// SQL has the same plan and makes more fetches, and `find` finds a word in it.
@@ -72,6 +74,21 @@ pub enum Sign {
         grade: Grade,
         evidence: &'static str,
     },
+}
+
+/// One statement of stored code.
+pub struct SuspectSql<'a> {
+    pub source: &'a str,
+    /// The statement's place in the source.
+    pub place: Range<usize>,
+    pub object: &'a ObjectId,
+    pub schema: &'a Schema,
+}
+
+impl SuspectSql<'_> {
+    pub fn statement(&self) -> &str {
+        &self.source[self.place.clone()]
+    }
 }
 
 /// SQL that fails on the new engine.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
-use super::date_texts::{Part, date_texts};
+use super::date_texts::{Part, date_texts, query_of_conversions};
 use super::fix::{Edit, Fix, edits_everywhere};
 use super::fix_context::SqlText;
 use super::signs::literal;
@@ -25,6 +25,7 @@ pub static CHANGE: Change = Change {
             find: odd_date,
         },
         Sign::Failure(unconvertible_date),
+        Sign::Query(|suspect| query_of_conversions(suspect, equal_separators)),
     ],
     preconditions: &[],
     workarounds: &[],

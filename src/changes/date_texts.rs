@@ -1,12 +1,14 @@
 //! The literals that are read as a date or a time, in the parts that Firebird 3.0 sees in them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::fix::Edit;
-use super::fix_context::SqlText;
+use super::change::SuspectSql;
+use super::fix::{Edit, SqlToFix};
+use super::fix_context::{Origin, SqlText};
 use crate::firebird::schema::ValueClass;
 use crate::firebird::sql::{Token, TokenKind};
 
@@ -17,6 +19,7 @@ const PARTS_OF_A_TIME: usize = 4;
 
 /// A literal of a date, a time or both. Either list may be empty.
 pub struct DateText<'a> {
+    literal: Token<'a>,
     pub date: Vec<Part<'a>>,
     pub time: Vec<Part<'a>>,
 }
@@ -48,9 +51,39 @@ pub fn date_texts<'a>(text: &SqlText<'a>) -> Vec<DateText<'a>> {
             _ => return None,
         };
         let time = date.split_off(length_of_the_date);
-        (time.len() <= PARTS_OF_A_TIME).then_some(DateText { date, time })
+        (time.len() <= PARTS_OF_A_TIME).then_some(DateText {
+            literal: *text.token(at),
+            date,
+            time,
+        })
     });
     found.collect()
+}
+
+/// The query that converts each literal of the statement which `edits_of` would edit. The statement
+/// itself converts it only if it finds a row.
+pub fn query_of_conversions(
+    suspect: &SuspectSql,
+    edits_of: fn(&SqlText) -> Vec<Edit>,
+) -> Option<String> {
+    let sql = &suspect.schema.with_plain_strings(suspect.source);
+    let whole = SqlToFix {
+        sql,
+        object: Some(suspect.object),
+        schema: suspect.schema,
+        reserved_words: &BTreeSet::new(),
+    };
+    let text = SqlText::new(&whole, sql, Origin::Stored);
+    let edits = edits_of(&text);
+    let mut casts = Vec::new();
+    for DateText { literal, date, .. } in date_texts(&text) {
+        let is_edited = |edit: &Edit| (literal.start..literal.end()).contains(&edit.range.start);
+        if suspect.place.contains(&literal.start) && edits.iter().any(is_edited) {
+            let kind = if date.is_empty() { "time" } else { "timestamp" };
+            casts.push(format!("cast({} as {kind})", literal.text));
+        }
+    }
+    (!casts.is_empty()).then(|| format!("select {} from rdb$database", casts.join(", ")))
 }
 
 fn parts_of<'a>(literal: &Token<'a>) -> Option<Vec<Part<'a>>> {

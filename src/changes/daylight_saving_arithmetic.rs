@@ -23,7 +23,7 @@ pub static CHANGE: Change = Change {
             find: clock_in_arithmetic,
             fits: is_an_hour_off,
         },
-        Sign::Query(query_over_a_year),
+        Sign::Query(|suspect| query_over_a_year(suspect.statement())),
     ],
     preconditions: &[],
     workarounds: &[],

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::change::{Change, FailedSql, Find, OtherResult, Precondition, SessionSql, Sign};
+use super::change::{
+    Change, FailedSql, Find, OtherResult, Precondition, SessionSql, Sign, SuspectSql,
+};
 use crate::firebird::schema::ObjectId;
 use crate::firebird::sql::{Token, tokens};
 use crate::firebird::versions::reserved_between;
@@ -115,13 +117,13 @@ impl Upgrade {
     }
 
     /// The changes that a statement may meet when it runs. Each may have its own query to try.
-    pub fn suspects_in(self, statement: &str) -> Vec<(&'static Change, Option<String>)> {
+    pub fn suspects_in(self, suspect: &SuspectSql) -> Vec<(&'static Change, Option<String>)> {
         let brought = self.known.iter().filter(|change| self.brings(change));
-        let found = brought.filter(|change| word_of(change, statement).is_some());
+        let found = brought.filter(|change| word_of(change, suspect.statement()).is_some());
         let with_queries = found.map(|&change| {
             let mut signs = change.signs.iter();
             let query = signs.find_map(|sign| match sign {
-                Sign::Query(query_for) => query_for(statement),
+                Sign::Query(query_for) => query_for(suspect),
                 _ => None,
             });
             (change, query)

@@ -7,7 +7,9 @@ use itertools::Itertools;
 
 use super::fix_context::{Origin, SqlText};
 use crate::firebird::schema::{ObjectId, Schema};
-use crate::firebird::sql::{ExecutedText, Token, executed_texts};
+use crate::firebird::sql::{
+    ExecutedText, Token, TokenKind, executed_texts, tokens, with_swapped_quotes,
+};
 
 /// How to rewrite SQL so that the old engine and the new one both do what the old one did.
 #[derive(Debug)]
@@ -79,15 +81,30 @@ pub(super) fn edits_everywhere(
     let origin = to_fix
         .object
         .map_or(Origin::Application, |_| Origin::Stored);
-    edits_within(&SqlText::new(to_fix, to_fix.sql, origin), edits_of)
+    edits_within(to_fix, to_fix.sql, origin, edits_of)
 }
 
-fn edits_within(text: &SqlText, edits_of: &dyn Fn(&SqlText) -> Vec<Edit>) -> Vec<Edit> {
-    let mut edits = edits_of(text);
-    for executed in executed_texts(text.sql) {
-        let inner = SqlText::new(text.whole, &executed.sql, Origin::Executed);
-        let in_source = edits_in_source(&executed, edits_within(&inner, edits_of));
-        edits.extend(in_source.into_iter().flatten());
+/// `edits_of` sees only strings in single quotes.
+fn edits_within(
+    to_fix: &SqlToFix,
+    sql: &str,
+    origin: Origin,
+    edits_of: &dyn Fn(&SqlText) -> Vec<Edit>,
+) -> Vec<Edit> {
+    let plain = to_fix.schema.with_plain_strings(sql);
+    let mut edits = edits_of(&SqlText::new(to_fix, &plain, origin));
+    for executed in executed_texts(&plain) {
+        let inner = edits_within(to_fix, &executed.sql, Origin::Executed, edits_of);
+        edits.extend(edits_in_source(&executed, inner).into_iter().flatten());
+    }
+    for quoted in tokens(sql).filter(|token| token.kind == TokenKind::QuotedName) {
+        let inside = quoted.start + 1..quoted.end();
+        for edit in edits
+            .iter_mut()
+            .filter(|it| inside.contains(&it.range.start))
+        {
+            edit.text = with_swapped_quotes(&edit.text);
+        }
     }
     edits
 }

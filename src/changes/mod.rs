@@ -65,7 +65,7 @@ mod update_conflict_code;
 
 pub use change::{
     Change, Example, FailedSql, LookAlike, Mend, OtherResult, Precondition, SessionSql, Sign,
-    Symptom, Workaround,
+    SuspectSql, Symptom, Workaround,
 };
 pub use diagnosis::{Diagnosis, Place, Upgrade};
 pub use fix::{Edit, Fix, SqlToFix, edited};

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::fix::{Edit, in_case_of};
+use super::fix::{Edit, edits_in_source, in_case_of};
 use super::fix_context::{Origin, SqlText};
 use super::signs::is_any;
 use crate::firebird::schema::Name;
-use crate::firebird::sql::{TokenKind, UNKNOWN_PIECE, bodies_in, quoted_name};
+use crate::firebird::sql::{TokenKind, UNKNOWN_PIECE, bodies_in, executed_texts, quoted_name};
 
 /// On Firebird 3.0, these keywords may stand wherever a name may.
 const VALUES_AND_TYPES: &[&str] = &[
@@ -29,13 +29,37 @@ impl SqlText<'_> {
     pub fn edits_of_a_reserved_word(&self, word: &str) -> Vec<Edit> {
         let mut places = self.positions(|token| token.is(word));
         places.retain(|&at| !self.is_a_keyword(at, word) && !self.is_a_named_marker(at));
+        let arguments = places
+            .iter()
+            .filter(|&&at| !self.whole.schema.has_quoted_names() && self.names_an_argument(at));
+        let of_arguments = arguments
+            .filter_map(|&at| self.renamed_argument(at, word))
+            .concat();
         let renamed = match self.whole.schema.has_quoted_names() {
             true => places.iter().map(|&at| (at, quoted_name(word))).collect(),
             false => self.renamed(word, places),
         };
         let edits = renamed.into_iter();
         let edits = edits.map(|(at, name)| Edit::replacing(self.token(at), name));
-        edits.collect()
+        edits.chain(of_arguments).collect()
+    }
+
+    /// Renames an argument of `EXECUTE STATEMENT` and its markers, if the statement has the whole text.
+    fn renamed_argument(&self, at: usize, word: &str) -> Option<Vec<Edit>> {
+        let last_of_the_text = self.before(self.opening_bracket(at)?, 2);
+        let executed = executed_texts(self.sql).into_iter().find(|text| {
+            let end = text.place_of(&(text.sql.len()..text.sql.len()));
+            !text.sql.contains(UNKNOWN_PIECE)
+                && end.is_some_and(|(literal, _)| literal.end == last_of_the_text.end())
+        })?;
+        let inner = SqlText::new(self.whole, &executed.sql, Origin::Executed);
+        let fresh = inner.fresh_name(word)?;
+        let markers = inner.positions(|token| token.is(word)).into_iter();
+        let markers = markers.filter(|&at| inner.is_a_named_marker(at));
+        let edits = markers.map(|at| Edit::of_word(inner.token(at), &fresh));
+        let mut edits = edits_in_source(&executed, edits.collect())?;
+        edits.push(Edit::of_word(self.token(at), &fresh));
+        Some(edits)
     }
 
     /// A client or `EXECUTE STATEMENT` replaces such a `:name` before the parser sees it, and

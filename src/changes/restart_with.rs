@@ -94,6 +94,7 @@ mod tests {
             restart,
             &[
                 "alter sequence s restart with 5",
+                "execute statement \"alter sequence s restart with 0\";",
                 "execute statement 'alter sequence s restart with 0';",
                 "execute statement 'ALTER SEQUENCE \"' || name || '\" RESTART WITH ' || last;",
                 "text = 'alter table t alter id restart with -1'; execute statement text;",
@@ -129,7 +130,29 @@ mod tests {
             &[
                 "begin s = 'alter sequence g restart with 1'; if (a) then s = s || ' increment 2'; execute statement s; end",
                 "declare s varchar(99) = 'alter table t alter id restart with 1'; begin execute statement s; end",
-                "begin execute statement 'alter sequence s restart with 1'; execute statement 'alter sequence s restart'; end",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_plain_restart_keeps_the_number_that_it_gets_from_another() {
+        assert_edits(
+            &CHANGE,
+            Kind::Stored,
+            &[
+                "begin execute statement 'alter sequence s restart with ' || «m→(iif(rdb$get_context('SYSTEM', 'ENGINE_VERSION') starting with '3.', 0, 5) + cast(m as bigint))»; execute statement 'alter sequence s restart'; end",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_text_in_double_quotes_keeps_them() {
+        assert_edits(
+            &CHANGE,
+            Kind::StoredInDialect1,
+            &[
+                r#"begin execute statement "«alter sequence→set generator» g «restart with→to» 5"; end"#,
+                r#"begin execute statement "alter table t alter id restart with «9"→" || iif(rdb$get_context("SYSTEM", "ENGINE_VERSION") starting with "3.", "9", "10")»; end"#,
             ],
         );
     }

@@ -40,6 +40,12 @@ pub fn tables_with_returning(sql: &str) -> Vec<String> {
     tables.unique().collect()
 }
 
+/// The tables that the statements of this SQL change.
+pub fn changed_tables(sql: &str) -> Vec<String> {
+    let all = statements(sql);
+    all.iter().filter_map(|one| changed_table(one)).collect()
+}
+
 fn changed_table(statement: &[Token]) -> Option<String> {
     let verbs = ["INSERT", "UPDATE", "DELETE", "MERGE"];
     let start = statement

@@ -10,7 +10,7 @@ use super::fix::{Edit, SqlToFix, edits_everywhere, edits_in_source, in_case_of};
 use super::fix_context::{Origin, SqlText};
 use super::signs::{VERSION_VARIABLE, is_any, position_of};
 use crate::firebird::schema::{Name, Sequence, Sources};
-use crate::firebird::sql::{ExecutedText, Token, TokenKind, UNKNOWN_PIECE, executed_texts, tokens};
+use crate::firebird::sql::{ExecutedText, Token, UNKNOWN_PIECE, executed_texts, tokens};
 
 const SEQUENCE: &[&str] = &["SEQUENCE", "GENERATOR"];
 const AFTER_A_CLAUSE: &[&str] = &["", ";", ",", ")"];
@@ -71,7 +71,9 @@ pub fn sequence_edits(to_fix: &SqlToFix, kind: ClauseKind) -> Vec<Edit> {
 
 fn clauses_to_edit(ddl: &SqlText, kind: ClauseKind) -> Vec<Clause> {
     let mut found = clauses(ddl);
-    found.retain(|clause| clause.kind == kind && !clause.depends_on_another(ddl));
+    found.retain(|clause| {
+        clause.kind == kind && !(kind == ClauseKind::PlainRestart && clause.depends_on_another(ddl))
+    });
     found
 }
 
@@ -152,8 +154,10 @@ impl Clause {
         };
         let sources = Sources::of(ddl.whole.schema).all;
         let sources = sources.iter().filter_map(|source| source.text);
-        let mut texts = sources.chain([ddl.whole.sql]).flat_map(executed_texts);
-        texts.any(is_the_other)
+        sources.chain([ddl.whole.sql]).any(|source| {
+            let source = ddl.whole.schema.with_plain_strings(source);
+            executed_texts(&source).into_iter().any(is_the_other)
+        })
     }
 
     /// The sequences of the schema that the clause may be about.
@@ -192,7 +196,7 @@ impl Clause {
         if let Some((_, step)) = self.increment {
             return Some(step);
         }
-        let may_exist = ddl.token(1).is("OR");
+        let may_exist = ddl.token(1).is("OR") || self.can_be_set_generator(ddl);
         let existing = self.candidates(ddl).into_iter().filter(|_| may_exist);
         let mut steps = existing.map(|sequence| sequence.increment).peekable();
         match steps.peek() {
@@ -278,16 +282,20 @@ impl Clause {
         executed: &ExecutedText,
         source: &str,
     ) -> Option<Vec<Edit>> {
-        if self.can_be_set_generator(ddl) {
+        let (place, before, after) = self.place_of_the_number(ddl);
+        let expression = executed.expression_at(&place);
+        let mut of_the_number = expression.iter().flat_map(|it| tokens(&source[it.clone()]));
+        if of_the_number.any(|token| token.is(VERSION_VARIABLE)) {
+            return None;
+        }
+        // SET GENERATOR does not set the number of a later plain RESTART.
+        if self.can_be_set_generator(ddl) && !self.depends_on_another(ddl) {
             return edits_in_source(executed, self.as_set_generator(ddl)?);
         }
-        let (place, before, after) = self.place_of_the_number(ddl);
         let keyword = ddl.token(self.keyword);
-        if let Some(expression) = executed.expression_at(&place) {
-            let is_mended = tokens(&source[expression.clone()])
-                .any(|token| token.kind == TokenKind::String && token.is(VERSION_VARIABLE));
+        if let Some(expression) = expression {
             // Dialect 1 has no BIGINT.
-            if is_mended || !ddl.whole.schema.has_quoted_names() {
+            if !ddl.whole.schema.has_quoted_names() {
                 return None;
             }
             let step = by_version(keyword, "0", &self.step(ddl)?.to_string());

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::change::{FailedSql, OtherResult};
-use crate::firebird::sql::{Token, TokenKind, dynamic_statements, tokens};
+use crate::firebird::sql::{Token, TokenKind, dynamic_statements, tokens, with_swapped_quotes};
 
 /// The literal by which code asks for the engine's version.
 pub const VERSION_VARIABLE: &str = "'ENGINE_VERSION'";
@@ -81,7 +81,7 @@ pub fn calls<'a>(sql: &'a str, names: &[&str]) -> impl Iterator<Item = Call<'a>>
 
 /// The first string literal whose text is wanted.
 pub fn literal(sql: &str, is_wanted: impl Fn(&str) -> bool) -> Option<Token<'_>> {
-    tokens(sql).find(|token| token.string().is_some_and(|text| is_wanted(&text)))
+    tokens(sql).find(|token| token.likely_string().is_some_and(|text| is_wanted(&text)))
 }
 
 /// Searches DDL that starts with one of `verbs`: the statement itself, or the texts of stored code
@@ -108,12 +108,15 @@ pub fn in_ddl<'a>(
 /// The next piece of such a text has a number for each version.
 fn precedes_a_test_of_the_version(sql: &str, literal: &Token) -> bool {
     let rest = tokens(&sql[literal.end()..]).take_while(|token| !token.is(";"));
-    let mut strings = rest.filter(|token| token.kind == TokenKind::String);
-    strings.nth(1).is_some_and(|it| it.is(VERSION_VARIABLE))
+    let mut strings =
+        rest.filter(|it| matches!(it.kind, TokenKind::String | TokenKind::QuotedName));
+    strings
+        .nth(1)
+        .is_some_and(|it| it.is(VERSION_VARIABLE) || it.is(&with_swapped_quotes(VERSION_VARIABLE)))
 }
 
 fn literals(sql: &str) -> impl Iterator<Item = Token<'_>> {
-    tokens(sql).filter(|token| token.kind == TokenKind::String)
+    tokens(sql).filter(|token| token.likely_string().is_some())
 }
 
 /// Searches the text of each string literal as SQL, and gives the token inside it.
@@ -127,7 +130,7 @@ fn in_these_literals<'a>(
     position: fn(&[Token]) -> Option<usize>,
 ) -> Option<Token<'a>> {
     literals.find_map(|literal| {
-        let is_plain = literal.text.starts_with('\'');
+        let is_plain = literal.text.starts_with(['\'', '"']);
         let (open, close) = if is_plain { ("'", "'") } else { ("q'{", "}'") };
         let start = literal.start + open.len();
         // A piece of a statement may start with the quote that closes a name.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
-use super::date_texts::date_texts;
+use super::date_texts::{date_texts, query_of_conversions};
 use super::fix::{Edit, Fix, edits_everywhere};
 use super::fix_context::SqlText;
 use super::signs::{literal, message, starts_with};
@@ -30,6 +30,7 @@ pub static CHANGE: Change = Change {
             find: odd_time,
         },
         Sign::Failure(digits_as_a_zone),
+        Sign::Query(|suspect| query_of_conversions(suspect, colons)),
         Sign::Result {
             find: odd_time,
             fits: |seen| seen.has_times_apart(|seconds| seconds > 0.0),
@@ -138,6 +139,7 @@ mod tests {
                 "'2024-03-05 10:30.15'",
                 "'2024-03-05 - 10:30'",
                 "time '10.30'",
+                "\"2024-03-05 10.30\"",
                 "cast('10-30' as time)",
             ],
             &[

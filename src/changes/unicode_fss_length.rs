@@ -13,7 +13,8 @@ pub static CHANGE: Change = Change {
     since: Some(4),
     cause: "UNICODE_FSS values are longer than their column",
     remedy: "Firebird 4.0 and later enforce this length. Before the backup, widen the column with \
-             ALTER TABLE ... ALTER COLUMN ... TYPE, or shorten the values.",
+             ALTER TABLE ... ALTER COLUMN ... TYPE, or shorten the values. If the column is in a \
+             key, drop the constraints first, and add them again afterwards.",
     signs: &[],
     preconditions: &[],
     workarounds: &[],
@@ -40,7 +41,8 @@ pub static CHANGE: Change = Change {
 
 /// The cause and the remedy where the restore cuts the values, and does not fail.
 pub const CUT_CAUSE: &str = "the restore cuts UNICODE_FSS values to their column's length";
-pub const CUT_REMEDY: &str = "Before the backup, widen the column with ALTER TABLE.";
+pub const CUT_REMEDY: &str = "Before the backup, widen the column with ALTER TABLE. If it is in a \
+    key, drop the constraints first, and add them again afterwards.";
 
 /// On the old engine, each character of the declared length has room for this many of ASCII.
 pub const BYTES_PER_CHARACTER: u32 = 3;

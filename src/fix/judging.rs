@@ -16,6 +16,7 @@ const NOT_REACHED: &str = "It compiles, but no call reached these places. A trac
 const NOT_RUN: &str = "It compiles, but it did not run on both engines. The check says why.";
 const NO_LIBRARY: &str = "It was not compared with the real UDF. To prove it, give the old server's \
     library with --add-file, and name that with --allow.";
+const DIFFERS: &str = "Use it only if that does not matter to its callers.";
 const FOR_A_USER: &str = "It cured the problem on the copy. But the user can then read all rows of \
     the table, so decide whether that may be.";
 
@@ -69,7 +70,12 @@ pub fn take_back_the_faulty(
         faulty.extend(at_fault.into_iter().map(|index| (index, *problem)));
     }
     for &(index, problem) in &faulty {
-        steps[index].take_back(reason_of(problem, check));
+        let step = &mut steps[index];
+        step.take_back(reason_of(problem, check));
+        // The application may never pass the values for which it differs.
+        if let (Work::ReplaceUdf(_), Status::LeftOut(reason)) = (&step.work, &step.status) {
+            step.status = Status::Offered(format!("{reason} {DIFFERS}"));
+        }
     }
     !faulty.is_empty()
 }

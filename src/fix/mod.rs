@@ -4,6 +4,7 @@
 //! writes those as SQL, and `judging.rs` takes back what a check with the scripts does not prove.
 
 mod judging;
+mod line_ends;
 mod proposing;
 mod rounds;
 mod scripts;

@@ -1,10 +1,12 @@
 //! The steps that may cure a problem.
 
+use std::collections::BTreeSet;
 use std::iter::once;
 
 use itertools::Itertools;
 
 use super::step::{ScriptFile, Status, Step, Work};
+use crate::changes::returning_rights::changed_tables;
 use crate::changes::udf_hides_built_in::is_a_built_in;
 use crate::changes::udf_replacements::replacement;
 use crate::changes::unicode_fss_length::{self, BYTES_PER_CHARACTER};
@@ -287,12 +289,35 @@ impl<'a> Proposer<'a> {
 
     /// A restore builds the indices. A trigger of the database would keep the user from connecting.
     fn is_needed_to_restore(&self, udf: &ObjectId) -> bool {
-        let users = self.schema.that_may_run(vec![udf.clone()]);
+        let users = self.callers_of(udf);
         let mut triggers = self.schema.triggers.iter();
         users.iter().any(|user| user.kind == ObjectKind::Index)
             || triggers.any(|one| {
                 !matches!(one.event, TriggerEvent::Row { .. }) && users.contains(&one.id())
             })
+    }
+
+    /// All that calls the UDF, also by changing a table whose trigger does.
+    fn callers_of(&self, udf: &ObjectId) -> BTreeSet<ObjectId> {
+        let mut roots = vec![udf.clone()];
+        loop {
+            let found = self.schema.dependencies.reaching(&roots);
+            let fired = self
+                .schema
+                .row_triggers()
+                .filter(|(one, ..)| found.contains_key(&one.id()));
+            let tables = fired.map(|(_, table, _)| &table.own).collect_vec();
+            let writers = self.sources.all.iter().filter(|source| {
+                let changed = || changed_tables(source.text.unwrap_or_default());
+                !found.contains_key(&source.object)
+                    && changed().iter().any(|it| tables.contains(&it))
+            });
+            let count_before = roots.len();
+            roots.extend(writers.map(|source| source.object.clone()));
+            if roots.len() == count_before {
+                return found.into_keys().collect();
+            }
+        }
     }
 
     /// What may call it besides its dependants: dynamic SQL, and the application.

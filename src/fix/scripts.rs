@@ -7,14 +7,17 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::line_ends::{has_a_carriage_return_as_data, literal_for_isql, without_carriage_returns};
 use super::step::{ScriptFile, Status, Step, Work};
 use super::survey::Survey;
 use crate::changes::unicode_fss_length::length_of;
 use crate::changes::{Edit, edited};
 use crate::firebird::charset::Charset;
-use crate::firebird::schema::guard::{self, ForbiddenRows, Guarded, GuardedPart, MISSING};
+use crate::firebird::schema::guard::{
+    self, Description, ForbiddenRows, Guarded, GuardedPart, MISSING,
+};
 use crate::firebird::schema::{Column, ObjectId, Schema, SourceColumn, Sources};
-use crate::firebird::sql::{TokenKind, closed, executed_texts, string_literal, tokens};
+use crate::firebird::sql::closed;
 use crate::firebird::versions::Series;
 use crate::report::formats::blocks::one_line;
 
@@ -23,6 +26,11 @@ const GUARD: &str = "This refuses a database whose objects are not the ones that
     for. It changes nothing.";
 const RUN_IT: &str = "It stops at its first error, and it can be run again. Run it as SYSDBA, while \
     nobody else is connected:";
+const HEXADECIMAL: &str = "A text with a carriage return (CR) is written in hexadecimal, as isql \
+    would drop the CR.";
+const IN_A_KEY: &str = "The column is in a key. On the old server, drop that constraint and the \
+    foreign keys that refer to it. Then widen the columns on both sides of each, and add the \
+    constraints again. This widens the column:";
 
 /// The names that the scripts' first comments use.
 pub struct Upgrading<'a> {
@@ -55,7 +63,7 @@ struct Entry {
     sql: Option<String>,
     /// The fingerprints that its object may have before it and after it.
     expected: Option<(Guarded, Vec<String>)>,
-    forbidden: Option<ForbiddenRows>,
+    forbidden: Vec<ForbiddenRows>,
 }
 
 impl WrittenScript {
@@ -68,10 +76,14 @@ impl WrittenScript {
 
 impl ScriptWriter<'_> {
     pub fn write(&self, file: ScriptFile) -> WrittenScript {
-        let mut entries = match file {
+        let entries = match file {
             ScriptFile::Undo => self.entries_to_undo(),
             _ => self.entries_of(file),
         };
+        let entries = entries.into_iter();
+        let mut entries = entries
+            .flat_map(|entry| self.with_descriptions(entry))
+            .collect_vec();
         let expected = entries.iter().filter_map(|entry| entry.expected.clone());
         let mut by_object: BTreeMap<Guarded, Vec<String>> = BTreeMap::new();
         for (guarded, known) in expected {
@@ -86,7 +98,7 @@ impl ScriptWriter<'_> {
             (!statements.is_ascii()).then(|| ForbiddenRows::of_another_charset(&charset));
         let own = entries
             .iter_mut()
-            .filter_map(|entry| entry.forbidden.take());
+            .flat_map(|entry| entry.forbidden.drain(..));
         let forbidden = other_charset.into_iter().chain(own).collect_vec();
         if !by_object.is_empty() || !forbidden.is_empty() {
             let guard = Entry {
@@ -251,6 +263,18 @@ impl ScriptWriter<'_> {
             step.summary(),
         ];
         lines.extend(step.reason().cloned());
+        match step.work {
+            Work::Edit { column, .. }
+                if has_a_carriage_return_as_data(self.text_of(object, column), self.schema) =>
+            {
+                lines.push(HEXADECIMAL.to_owned());
+            }
+            Work::Widen(length) if !step.is_applied() && self.is_in_a_key(object) => {
+                let ddl = self.widening(object, length);
+                lines.extend([IN_A_KEY.to_owned(), format!("  {ddl}")]);
+            }
+            _ => {}
+        }
         match (&step.status, &step.work) {
             (_, Work::FillIn(outline)) => lines.extend_from_slice(outline),
             (Status::Applied, _) => {}
@@ -271,7 +295,7 @@ impl ScriptWriter<'_> {
 
     fn entry_for(&self, step: &Step, file: ScriptFile) -> Entry {
         let name = self.schema.name_in_ddl(&step.object.name);
-        let mut forbidden = None;
+        let mut forbidden = Vec::new();
         let (sql, afterwards) = match &step.work {
             Work::Edit { column, .. } => return self.new_source(&step.object, *column, file),
             Work::ReplaceUdf(new) => {
@@ -309,7 +333,7 @@ impl ScriptWriter<'_> {
                 let column = self
                     .schema
                     .member_in_ddl(step.object.member.as_deref().unwrap_or_default());
-                forbidden = Some(ForbiddenRows {
+                forbidden.push(ForbiddenRows {
                     query: format!(
                         "select 1 from {name} where {} > {length}",
                         length_of(&column)
@@ -319,7 +343,13 @@ impl ScriptWriter<'_> {
                         one_line(&step.object.to_string())
                     ),
                 });
-                (self.widening(&step.object, length), format!("/{length}"))
+                let before = step
+                    .guarded()
+                    .map_or("", |it| &self.survey.fingerprints[&it]);
+                (
+                    self.widening(&step.object, length),
+                    guard::with_source(before, &length.to_string()),
+                )
             }
             Work::FillIn(_) => return Entry::default(),
         };
@@ -344,6 +374,11 @@ impl ScriptWriter<'_> {
     fn column(&self, id: &ObjectId) -> Option<&Column> {
         let mut columns = self.schema.tables.get(&id.name)?.columns.iter();
         columns.find(|column| Some(&column.name) == id.member.as_ref())
+    }
+
+    fn is_in_a_key(&self, id: &ObjectId) -> bool {
+        self.column(id)
+            .is_some_and(|column| column.is_unique || column.references.is_some())
     }
 
     /// Columns that share a domain get one length.
@@ -404,7 +439,8 @@ impl ScriptWriter<'_> {
             Work::Edit { column: own, edits } if *own == column => &edits[..],
             _ => &[],
         });
-        without_carriage_returns(&edited(self.text_of(object, column), edits))
+        let source = edited(self.text_of(object, column), edits);
+        without_carriage_returns(&source, self.schema, &self.survey.charset_for(&source))
     }
 
     /// The statement that gives an object the source which it has after `file`.
@@ -432,16 +468,47 @@ impl ScriptWriter<'_> {
         let mut head = source
             .and_then(|source| source.head_to_replace(self.schema))
             .unwrap_or_default();
-        if let Some(clause) = self.survey.security.get(&guarded) {
-            head = format!("{}{clause} as", head.trim_end_matches("as"));
+        let mut forbidden = Vec::new();
+        if let Some(word) = self.survey.security.get(&guarded) {
+            forbidden.push(ForbiddenRows::of_another_security(&guarded, word));
+            if !word.is_empty() {
+                head = format!("{}sql security {word} as", head.trim_end_matches("as"));
+            }
+        }
+        if let Some(known) = self.survey.descriptions.get(&guarded) {
+            forbidden.push(ForbiddenRows::of_other_descriptions(&guarded, known));
         }
         let text = self.source_after(object, column, file);
         let gap = if text.contains('\n') { "\n" } else { " " };
         Entry {
             sql: Some(format!("{head}{gap}{}", text.trim_ascii())),
             expected: Some((guarded, known)),
+            forbidden,
             ..Entry::default()
         }
+    }
+
+    /// A new body of a package drops the descriptions of its private routines.
+    fn with_descriptions(&self, entry: Entry) -> Vec<Entry> {
+        let mut comments = Vec::new();
+        if let Some((body, _)) = &entry.expected {
+            let package = self.schema.name_in_ddl(&body.object.name);
+            for description in self.survey.descriptions.get(body).into_iter().flatten() {
+                let Description { kind, names, text } = description;
+                let names = names
+                    .iter()
+                    .map(|name| self.schema.member_in_ddl(name))
+                    .join(".");
+                let literal = literal_for_isql(text, &self.survey.charset_for(text));
+                comments.push(Entry {
+                    steps: entry.steps.clone(),
+                    comment: vec!["The new body has dropped this description.".to_owned()],
+                    sql: Some(format!("comment on {kind} {package}.{names} is {literal}")),
+                    ..Entry::default()
+                });
+            }
+        }
+        [entry].into_iter().chain(comments).collect()
     }
 
     /// A package cannot run after its header was altered, until it gets its body again.
@@ -532,53 +599,9 @@ fn edited_lines(source: &str, edits: &[Edit]) -> Vec<String> {
         .collect()
 }
 
-/// isql drops the CR of each line end. So a text that has one as data spells it out.
-fn without_carriage_returns(source: &str) -> String {
-    let mut in_executed_sql = Vec::new();
-    for executed in executed_texts(source) {
-        let strings = tokens(&executed.sql)
-            .filter(|token| token.kind == TokenKind::String)
-            .collect_vec();
-        let offsets = executed.sql.match_indices('\r').map(|(offset, _)| offset);
-        let blanks = offsets.filter(|offset| {
-            !strings
-                .iter()
-                .any(|one| (one.start..one.end()).contains(offset))
-        });
-        let places = blanks.filter_map(|offset| executed.place_of(&(offset..offset + 1)));
-        in_executed_sql.extend(places.map(|(_, range)| range.start));
-    }
-    let edits = tokens(source).filter_map(|token| {
-        let mut offsets = token
-            .text
-            .match_indices('\r')
-            .map(|(offset, _)| token.start + offset);
-        let value = token
-            .string()
-            .filter(|_| offsets.any(|offset| !in_executed_sql.contains(&offset)))?;
-        let mut pieces = value.split('\r').map(string_literal);
-        Some(Edit {
-            range: token.start..token.end(),
-            text: format!("({})", pieces.join(" || _ascii x'0D' || ")),
-        })
-    });
-    edited(source, &edits.collect_vec())
-        .replace("\r\n", "\n")
-        .replace('\r', " ")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_line_end_that_is_data_keeps_its_carriage_return() {
-        let source = "begin a = 'x\r\ny';\r\nexecute statement 'select 1\r\nfrom t' into a; end";
-        assert_eq!(
-            without_carriage_returns(source),
-            "begin a = ('x' || _ascii x'0D' || '\ny');\nexecute statement 'select 1\nfrom t' into a; end"
-        );
-    }
 
     #[test]
     fn no_name_ends_a_comment() {

@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::step::{Status, Step, Work};
 use crate::firebird::charset::Charset;
-use crate::firebird::schema::guard::{Guarded, Surveyor};
-use crate::firebird::schema::{Schema, Sources};
+use crate::firebird::schema::guard::{Description, Guarded, GuardedPart, Surveyor};
+use crate::firebird::schema::{Schema, SourceColumn, Sources};
 use crate::firebird::sql::tokens;
 use crate::support::text::is_undecoded;
 
@@ -26,8 +26,10 @@ pub struct Survey {
     /// The database's default.
     pub charset: Charset,
     pub fingerprints: BTreeMap<Guarded, String>,
-    /// The SQL SECURITY clauses, which an ALTER would drop.
+    /// The words after SQL SECURITY, which an ALTER would drop.
     pub security: BTreeMap<Guarded, String>,
+    /// For each body of a package, the descriptions that a new body would drop.
+    pub descriptions: BTreeMap<Guarded, Vec<Description>>,
 }
 
 impl Survey {
@@ -65,11 +67,12 @@ impl Survey {
             .flat_map(Guarded::with_its_body);
         let guarded = guarded.sorted().dedup().collect_vec();
         for one in &guarded {
-            self.security.extend(
-                surveyor
-                    .security_of(one)?
-                    .map(|clause| (one.clone(), clause)),
-            );
+            self.security
+                .extend(surveyor.security_of(one)?.map(|word| (one.clone(), word)));
+            if one.part == GuardedPart::Source(SourceColumn::PackageBody) {
+                let descriptions = surveyor.private_descriptions(one)?;
+                self.descriptions.insert(one.clone(), descriptions);
+            }
         }
         let fingerprints = surveyor.fingerprints(&guarded)?;
         self.fingerprints

@@ -57,6 +57,13 @@ impl Token<'_> {
         inside.next_back();
         Some(inside.collect())
     }
+
+    /// The same where the dialect is not known. Double quotes around more than a word may be a
+    /// string of dialect 1.
+    pub fn likely_string(&self) -> Option<String> {
+        let is_no_word = |text: &String| !text.bytes().all(is_in_a_word);
+        self.string().or_else(|| self.name().filter(is_no_word))
+    }
 }
 
 fn unquoted(text: &str, quote: &str) -> String {
@@ -195,6 +202,30 @@ pub fn closed(sql: &str) -> String {
 
 pub fn string_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
+}
+
+/// The digits of a literal such as `x'0D0A'`.
+pub fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02X}")).collect()
+}
+
+/// Dialect 1 has strings in double quotes. This swaps the two kinds of quotes in each, and so keeps
+/// all offsets.
+pub fn with_single_quotes(sql: &str) -> String {
+    let mut text = sql.to_owned();
+    for token in tokens(sql).filter(|token| token.kind == TokenKind::QuotedName) {
+        text.replace_range(token.start..token.end(), &with_swapped_quotes(token.text));
+    }
+    text
+}
+
+pub fn with_swapped_quotes(text: &str) -> String {
+    let swapped = text.chars().map(|letter| match letter {
+        '"' => '\'',
+        '\'' => '"',
+        other => other,
+    });
+    swapped.collect()
 }
 
 /// For dialect 3.

@@ -13,7 +13,7 @@ use super::choice::constant;
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
 use super::marks::CodeUnit;
 use super::stored::StoredCode;
-use crate::changes::{Change, Diagnosis, Precondition};
+use crate::changes::{Change, Diagnosis, Precondition, SuspectSql};
 use crate::check::engines::ReservedWords;
 use crate::check::problem::{Action, Circumstances, Fault, Findings, Object, Problem};
 use crate::firebird::checkpoint::Checkpoint;
@@ -83,7 +83,13 @@ pub fn try_suspects(
             }) {
                 continue;
             }
-            for (change, own_query) in sandbox.engines.upgrade.suspects_in(head) {
+            let suspect = SuspectSql {
+                source: unit.text(),
+                place: unit.body.statements[statement].head.clone(),
+                object: &unit.source.object,
+                schema: sandbox.schema,
+            };
+            for (change, own_query) in sandbox.engines.upgrade.suspects_in(&suspect) {
                 if (is_reached && own_query.is_none())
                     || told.contains(&(&object, change.name))
                     || !sandbox.is_in_use(&unit.source.object)

@@ -1,7 +1,7 @@
 //! The first statement of a script, which refuses a database whose objects are not the expected ones,
 //! and what else a script must know of the database that it is made for.
 //!
-//! An object's fingerprint is `SIGNATURE/SOURCE`. The engine works both hashes out with the same SQL
+//! An object's fingerprint is `SIGNATURE/SOURCE`. The engine works both checksums out with the same SQL
 //! here and in the script. A script changes only the second, which fblab can work out itself.
 
 use std::path::Path;
@@ -14,7 +14,7 @@ use super::sources::SourceColumn;
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::Opening;
 use crate::firebird::root::Root;
-use crate::firebird::sql::string_literal;
+use crate::firebird::sql::{hexadecimal, string_literal};
 use crate::firebird::statement::{Statement, Wanted};
 use crate::firebird::versions::Feature;
 
@@ -35,9 +35,32 @@ const COLUMN: &str =
         where c.rdb$relation_name = :name and c.rdb$field_name = :member";
 const CHECK: &str =
     "rdb$check_constraints natural join rdb$triggers where rdb$constraint_name = :name";
+/// Old databases have no precision, and get the one that `Field::in_sql` writes.
 const TYPE: &str =
     "f.rdb$field_type || ' ' || f.rdb$field_length || ' ' || coalesce(f.rdb$field_scale, 0)
-              || ' ' || coalesce(f.rdb$character_set_id, 0)";
+              || ' ' || coalesce(f.rdb$character_set_id, 0) || ' ' || trim(case
+                when f.rdb$field_type = 261 then coalesce(f.rdb$field_sub_type, 0) || ''
+                when f.rdb$field_type in (7, 8, 16, 26) and (f.rdb$field_sub_type > 0 or f.rdb$field_scale < 0)
+                then iif(f.rdb$field_sub_type = 2, 'D', 'N') || coalesce(nullif(f.rdb$field_precision, 0),
+                  decode(f.rdb$field_type, 7, 4, 8, 9, 16, 18, 38)) else '' end)";
+/// The descriptions that a package loses when it gets a body: kind, routine, parameter and text.
+const PRIVATE_DESCRIPTIONS: &str = "(
+    select 'procedure', rdb$procedure_name, null, rdb$description from rdb$procedures
+      where rdb$package_name = :name and rdb$private_flag = 1
+    union all select 'function', rdb$function_name, null, rdb$description from rdb$functions
+      where rdb$package_name = :name and rdb$private_flag = 1
+    union all select 'procedure parameter', rdb$procedure_name, p.rdb$parameter_name, p.rdb$description
+      from rdb$procedure_parameters p join rdb$procedures r using (rdb$package_name, rdb$procedure_name)
+      where rdb$package_name = :name and r.rdb$private_flag = 1
+    union all select 'function parameter', rdb$function_name, p.rdb$argument_name, p.rdb$description
+      from rdb$function_arguments p join rdb$functions r using (rdb$package_name, rdb$function_name)
+      where rdb$package_name = :name and r.rdb$private_flag = 1
+    ) d (kind, routine, argument, note) where note is not null";
+const SECURITY: &str = "trim(decode(rdb$sql_security, true, 'definer', false, 'invoker', ''))";
+/// A checksum is a polynomial of the bytes. Its products are exact in a DOUBLE PRECISION, as
+/// dialect 1 has no BIGINT.
+const FACTOR: u64 = 48_271;
+const MODULUS: u64 = (1 << 31) - 1;
 const LENGTH_IN_UNICODE_FSS: &str = "cast(f.rdb$field_length / 3 as integer)";
 const CODE_OF_A_PACKAGE: &[&str] = &[
     "rdb$procedure_blr from rdb$procedures where rdb$package_name = :name",
@@ -58,7 +81,7 @@ pub struct Guarded {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum GuardedPart {
-    /// Its `SOURCE` is the length itself.
+    /// Its source is the length.
     ColumnLength,
     /// Its signature is empty once it is PSQL, and so is its source until then.
     Udf,
@@ -83,6 +106,37 @@ impl ForbiddenRows {
             reason: format!("This connection would spoil the letters of the script. Start isql with -ch {charset}."),
         }
     }
+
+    /// `word` is from `Surveyor::security_of`.
+    pub fn of_another_security(guarded: &Guarded, word: &str) -> Self {
+        let from = guarded.filled_in(guarded.part.lookup().from);
+        Self {
+            query: format!("select 1 from {from} and {SECURITY} <> '{word}'"),
+            reason: "A routine now has another SQL SECURITY.".to_owned(),
+        }
+    }
+
+    /// A script that has stopped may have left some of the `known` ones out.
+    pub fn of_other_descriptions(body: &Guarded, known: &[Description]) -> Self {
+        let others = known.iter().map(|one| {
+            let digits = hexadecimal(one.text.as_bytes());
+            format!("\n    and cast(note as blob sub_type 0) <> x'{digits}'")
+        });
+        let from = body.filled_in(PRIVATE_DESCRIPTIONS);
+        Self {
+            query: format!("select 1 from {from}{}", others.format("")),
+            reason: "A private routine of a package has a new description.".to_owned(),
+        }
+    }
+}
+
+/// The description of a private routine of a package, or of its parameter.
+pub struct Description {
+    /// The words after COMMENT ON.
+    pub kind: String,
+    /// The routine, and perhaps the parameter.
+    pub names: Vec<String>,
+    pub text: String,
 }
 
 /// How the system tables give one part. The SQL has `:name` and `:member`.
@@ -119,71 +173,90 @@ impl GuardedPart {
         Lookup { word, source, from, code }
     }
 
-    /// The rest of a query for a hash of each thing that the DDL declares anew, besides the source.
-    fn signature(self) -> Option<String> {
-        Some(match self {
-            Self::Source(SourceColumn::Procedure) => parameters(
+    /// Each is the rest of a query for the texts of what the DDL declares anew, besides the source.
+    fn signature(self) -> Vec<String> {
+        match self {
+            Self::Source(SourceColumn::Procedure) => vec![parameters(
                 "p.rdb$parameter_type || trim(p.rdb$parameter_name)",
+                "p.rdb$parameter_mechanism",
                 "rdb$procedure_parameters",
                 "p.rdb$procedure_name",
                 "p.rdb$parameter_type, p.rdb$parameter_number",
-            ),
-            Self::Source(SourceColumn::Function) => parameters(
-                "trim(coalesce(p.rdb$argument_name, ''))",
-                "rdb$function_arguments",
-                "p.rdb$function_name",
-                "p.rdb$argument_position",
-            ),
-            Self::Source(SourceColumn::View) => "hash(trim(rdb$field_name)) from rdb$relation_fields
+            )],
+            Self::Source(SourceColumn::Function) => vec![
+                format!("coalesce(rdb$deterministic_flag, 0) || '' from {FUNCTION}"),
+                parameters(
+                    "trim(coalesce(p.rdb$argument_name, ''))",
+                    "p.rdb$argument_mechanism",
+                    "rdb$function_arguments",
+                    "p.rdb$function_name",
+                    "p.rdb$argument_position",
+                ),
+            ],
+            Self::Source(SourceColumn::View) => vec![
+                "trim(rdb$field_name) from rdb$relation_fields
         where rdb$relation_name = :name order by rdb$field_position"
-                .to_owned(),
-            Self::Source(SourceColumn::ComputedColumn) => format!("hash({TYPE})\n        from {COLUMN}"),
-            Self::Udf => format!(
-                "hash(trim(u.rdb$module_name) || ' ' || trim(u.rdb$entrypoint) || ' ' ||
-          f.rdb$mechanism || ' ' || {TYPE})
+                    .to_owned(),
+            ],
+            Self::Source(SourceColumn::ComputedColumn) => vec![format!("{TYPE}\n        from {COLUMN}")],
+            Self::Source(SourceColumn::Check) => vec![
+                "trim(rdb$relation_name) from rdb$relation_constraints where rdb$constraint_name = :name".to_owned(),
+            ],
+            Self::ColumnLength => vec![format!(
+                "f.rdb$field_type || trim(iif(f.rdb$field_name starting with 'RDB$', '', f.rdb$field_name))
+          || ' ' || f.rdb$character_set_id
+        from {COLUMN}"
+            )],
+            Self::Udf => vec![format!(
+                "trim(u.rdb$module_name) || ' ' || trim(u.rdb$entrypoint) || ' ' ||
+          u.rdb$return_argument || ' ' || f.rdb$mechanism || ' ' || {TYPE}
         from rdb$functions u join rdb$function_arguments f on f.rdb$function_name = u.rdb$function_name
         where u.rdb$function_name = :name and u.rdb$module_name is not null and f.rdb$package_name is null
         order by f.rdb$argument_position"
-            ),
-            _ => return None,
-        })
+            )],
+            Self::Source(_) => Vec::new(),
+        }
     }
 
-    /// The branch of the guard's procedure that works the fingerprint out.
+    /// The branch of the guard's procedure that reads the signature and the source.
     fn branch(self) -> String {
         let Lookup {
             word, source, from, ..
         } = self.lookup();
         // isql drops the CR of a line end.
         let value = match self {
-            Self::ColumnLength => source.to_owned(),
-            _ => format!("hash(replace({source}, _ascii x'0D', ''))"),
+            Self::ColumnLength => format!("{source} || ''"),
+            _ => format!("replace({source}, _ascii x'0D', '')"),
         };
-        let signature = self.signature().map_or(String::new(), |query| {
+        let signature = self.signature().into_iter().map(|query| {
             format!(
                 "
       for select {query}
-        into piece do signature = hash(signature || ' ' || piece);"
+        into piece do signature = coalesce(signature || x'00' || piece, piece);"
             )
         });
         format!(
             "
     if (kind = '{word}') then
     begin
-      select first 1 coalesce({value} || '', '')
-        from {from} into source;{signature}
-    end"
+      select first 1 {value}
+        from {from} into source;{}
+    end",
+            signature.format("")
         )
     }
 }
 
-fn parameters(name: &str, table: &str, routine: &str, order: &str) -> String {
+fn parameters(name: &str, mechanism: &str, table: &str, routine: &str, order: &str) -> String {
     format!(
-        "hash({name} || ' ' || coalesce(p.rdb$null_flag, 0) || ' ' ||
+        "{name} || ' ' || coalesce(p.rdb$null_flag, 0) || ' ' ||
           case when p.rdb$field_name is not null then trim(p.rdb$relation_name) || '.' || trim(p.rdb$field_name)
-            when p.rdb$field_source not starting with 'RDB$' then trim(p.rdb$field_source)
+            when p.rdb$field_source not starting with 'RDB$' then trim(p.rdb$field_source) || ' ' || coalesce({mechanism}, 0)
             else {TYPE} end
-          || ' ' || coalesce(hash(trim(replace(replace(p.rdb$default_source, _ascii x'0D', ''), _ascii x'0A', ''))), 0))
+          || ' ' || iif(p.rdb$field_name is null and p.rdb$field_source starting with 'RDB$',
+            coalesce(p.rdb$collation_id, f.rdb$collation_id, 0),
+            iif(f.rdb$character_set_id is null, -1, coalesce(p.rdb$collation_id, -1)))
+          || ' ' || coalesce(trim(replace(replace(p.rdb$default_source, _ascii x'0D', ''), _ascii x'0A', '')), '')
         from {table} p join rdb$fields f on f.rdb$field_name = p.rdb$field_source
         where {routine} = :name and p.rdb$package_name is null
         order by {order}"
@@ -216,14 +289,42 @@ impl Guarded {
     }
 }
 
-/// The variables and the branches that set `signature` and `source`.
+/// The start of a procedure that sets `fingerprint`.
+///
+/// Firebird's HASH is the same for 'AQ' and 'BA', so it only gives the value of a byte. UDFs often
+/// hide ASCII_VAL and MOD.
 fn fingerprinting<'a>(all: impl Iterator<Item = &'a Guarded>) -> String {
     let parts = all.map(|one| one.part).sorted().dedup();
     format!(
-        "declare signature varchar(20) = '';
-    declare source varchar(20) = '';
-    declare piece varchar(20);
-  begin{}",
+        "declare signature blob sub_type 0;
+    declare source blob sub_type 0;
+    declare piece blob sub_type 0;
+    declare chunk varchar(1000) character set octets;
+    declare done integer;
+    declare i integer;
+    declare total double precision;
+    declare fingerprint varchar(30);
+  begin{}
+    while (fingerprint is null or fingerprint not containing '/') do
+    begin
+      piece = iif(fingerprint is null, signature, source);
+      total = iif(piece is null, null, 0);
+      done = 0;
+      while (done < octet_length(piece)) do
+      begin
+        chunk = substring(piece from done + 1 for 1000);
+        done = done + 1000;
+        i = 0;
+        while (i < octet_length(chunk)) do
+        begin
+          i = i + 1;
+          total = total * {FACTOR} + hash(substring(chunk from i for 1));
+          total = total - cast(total / {MODULUS} as integer) * {MODULUS}e0;
+        end
+      end
+      if (total < 0) then total = total + {MODULUS};
+      fingerprint = coalesce(fingerprint || '/', '') || coalesce(cast(total as integer) || '', '');
+    end",
         parts.map(GuardedPart::branch).join("")
     )
 }
@@ -249,7 +350,7 @@ pub fn guard(expected: &[(Guarded, Vec<String>)], forbidden: &[ForbiddenRows]) -
   declare procedure expect(kind varchar(30), {NAMES},
     known varchar(400)) as
     {branches}
-    if (position(' ' || signature || '/' || source || ' ' in ' ' || known || ' ') = 0) then
+    if (position(' ' || fingerprint || ' ' in ' ' || known || ' ') = 0) then
       execute statement '''The ' || kind || ' ' || replace(name || iif(member = '', '', '.' || member), '''', '')
         || ' is not the one that this script was made for. Nothing was changed.''';
   end
@@ -270,16 +371,12 @@ pub fn dropping_a_function(name: &Name, name_in_ddl: &str) -> String {
 /// The fingerprint once the object has this source, which has no CR.
 pub fn with_source(fingerprint: &str, source: &str) -> String {
     let signature = fingerprint.split('/').next().unwrap_or_default();
-    format!("{signature}/{}", hash(source.trim_ascii()))
+    format!("{signature}/{}", checksum(source.trim_ascii()))
 }
 
-/// Firebird's HASH.
-fn hash(text: &str) -> i64 {
-    text.bytes().fold(0, |hash: i64, byte| {
-        let hash = (hash << 4).wrapping_add(byte.into());
-        let top = hash & (0xF << 60);
-        (hash ^ (top >> 56)) & !top
-    })
+fn checksum(text: &str) -> u64 {
+    let bytes = text.bytes().map(u64::from);
+    bytes.fold(0, |total, byte| (total * FACTOR + byte) % MODULUS)
 }
 
 /// Asks one database what a script must know of it.
@@ -315,7 +412,7 @@ impl Surveyor<'_> {
         });
         let block = format!(
             "execute block returns (found varchar(50)) as declare procedure look(kind varchar(30), {NAMES}) \
-             returns (found varchar(50)) as {} found = signature || '/' || source; end begin {} end",
+             returns (found varchar(50)) as {} found = fingerprint; end begin {} end",
             fingerprinting(all.iter()),
             calls.join("\n")
         );
@@ -335,7 +432,7 @@ impl Surveyor<'_> {
         let Lookup { from, code, .. } = guarded.part.lookup();
         let mut queries = Vec::new();
         for text in texts.iter().filter(|_| !code.is_empty()) {
-            let digits = text.iter().map(|byte| format!("{byte:02X}")).join("");
+            let digits = hexadecimal(text);
             let mut places = code.iter().map(|code| {
                 let (column, from) = code.split_once(" from ").unwrap_or((code, from));
                 let bytes = format!("cast({column} as blob sub_type 0)");
@@ -348,7 +445,7 @@ impl Surveyor<'_> {
         Ok(queries.is_empty() || self.rows(queries)?.is_empty())
     }
 
-    /// Gives `sql security definer` or the like, if it is a routine with that clause.
+    /// Gives `definer`, `invoker` or an empty word, if it is a routine that can have SQL SECURITY.
     pub fn security_of(&self, guarded: &Guarded) -> Result<Option<String>> {
         use SourceColumn::{Function, PackageHeader, Procedure};
         let may_have_it = matches!(
@@ -359,11 +456,23 @@ impl Surveyor<'_> {
             return Ok(None);
         }
         let from = guarded.filled_in(guarded.part.lookup().from);
-        let word = self.value(
-            "decode(rdb$sql_security, true, 'definer', false, 'invoker', '')",
-            &from,
-        )?;
-        Ok((!word.is_empty()).then(|| format!("sql security {word}")))
+        self.value(SECURITY, &from).map(Some)
+    }
+
+    pub fn private_descriptions(&self, body: &Guarded) -> Result<Vec<Description>> {
+        let from = body.filled_in(PRIVATE_DESCRIPTIONS);
+        let query =
+            format!("select trim(kind), routine, argument, note from {from} order by 2, 3, 1");
+        let rows = self.root.read_tables(self.database, &[query])?.concat();
+        let descriptions = rows.into_iter().filter_map(|row| {
+            let mut values = row.into_iter().flatten();
+            Some(Description {
+                kind: values.next()?,
+                text: values.next_back()?,
+                names: values.collect(),
+            })
+        });
+        Ok(descriptions.collect())
     }
 
     /// Whether a routine or a trigger has the right to read a table.
@@ -383,8 +492,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_hash_is_that_of_the_engine() {
-        let source = "/* lead */ \n begin exit; end -- tr";
-        assert_eq!(with_source("7/1", source), "7/329417428129905298");
+    fn small_edits_give_another_fingerprint() {
+        let sources = ["AQ", "BA", "QA", "Axxxxxxxxxxxxx B", "Bxxxxxxxxxxxxx A"];
+        let all = sources.map(|source| with_source("7/1", source));
+        assert!(all.iter().all_unique() && all[0].starts_with("7/"));
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::dependencies::Dependencies;
 use super::names::{Name, ObjectId, ObjectKind};
-use crate::firebird::sql::{name_in_dialect, quoted_name};
+use crate::firebird::sql::{name_in_dialect, quoted_name, with_single_quotes};
 
 /// Everything of the user's in one database.
 #[derive(Default)]
@@ -206,6 +206,8 @@ pub struct Parameter {
     pub is_required: bool,
     /// The table and the column of a TYPE OF COLUMN.
     pub column: Option<(Name, String)>,
+    /// The COLLATE of its declaration. One that it takes from a domain or a column is `None`.
+    pub own_collation: Option<String>,
     pub field: Field,
 }
 
@@ -291,6 +293,14 @@ impl Schema {
     /// Dialect 1 has no quoted names.
     pub fn has_quoted_names(&self) -> bool {
         self.dialect != 1
+    }
+
+    /// The SQL with no string in double quotes, and with the same offsets.
+    pub fn with_plain_strings(&self, sql: &str) -> String {
+        match self.has_quoted_names() {
+            true => sql.to_owned(),
+            false => with_single_quotes(sql),
+        }
     }
 
     /// DDL must be in the database's own dialect.

@@ -305,6 +305,7 @@ fn add_parameters(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
             is_type_of: row.flag(),
             is_required: row.flag(),
             column: row.optional_name().zip(row.optional()),
+            own_collation: row.optional(),
             field: field(row),
         });
     }

@@ -296,7 +296,7 @@ impl<'a> SourceList<'a> {
         if parameter.is_required {
             words += " not null";
         }
-        if let Some(collation) = &parameter.field.collation {
+        if let Some(collation) = &parameter.own_collation {
             words += &format!(" collate {}", self.schema.member_in_ddl(collation));
         }
         Some(words)

@@ -8,6 +8,14 @@ const AFTER_THE_TEXT: [&str; 9] = [
     ";", ")", "INTO", "ON", "WITH", "AS", "PASSWORD", "ROLE", "DO",
 ];
 
+const VERBS: &str = "SELECT WITH INSERT UPDATE DELETE MERGE EXECUTE CREATE RECREATE ALTER DROP \
+    DECLARE SET GRANT REVOKE COMMENT";
+
+/// Whether a statement may start with this word.
+pub(super) fn is_a_verb(token: &Token) -> bool {
+    VERBS.split(' ').any(|verb| token.is(verb))
+}
+
 /// One text that an `EXECUTE STATEMENT` may run.
 #[derive(Debug, PartialEq, Eq)]
 pub struct DynamicStatement {
@@ -54,7 +62,13 @@ pub fn dynamic_statements(source: &str) -> Vec<DynamicStatement> {
 /// The literals at the start of an expression, joined, and whether they are all of it.
 fn leading_literals(mut expression: &[Token]) -> (String, bool) {
     let mut text = String::new();
-    while let Some(literal) = expression.first().and_then(Token::string) {
+    let starts_sql = |value: &String| tokens(value).next().is_some_and(|it| is_a_verb(&it));
+    let value_of = |token: &Token| {
+        token
+            .string()
+            .or_else(|| token.likely_string().filter(starts_sql))
+    };
+    while let Some(literal) = expression.first().and_then(value_of) {
         text += &literal;
         match &expression[1..] {
             [first, second, rest @ ..] if first.is("|") && second.is("|") => expression = rest,

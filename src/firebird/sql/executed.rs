@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::dynamic::ends_the_text;
+use itertools::Itertools;
+
+use super::dynamic::{ends_the_text, is_a_verb};
 use super::psql::{Body, BodyStatementKind, bodies_in};
 use crate::sql::tokens::{Token, TokenKind, tokens};
 
@@ -18,6 +20,8 @@ pub struct ExecutedText<'a> {
     pieces: Vec<Piece<'a>>,
     /// The declared length of the variable that holds it.
     max_length: Option<usize>,
+    /// If a variable holds it: the end of each name in the source by which code may read it.
+    reads: Option<Vec<usize>>,
 }
 
 /// One operand of `||`.
@@ -120,13 +124,37 @@ impl<'a> ExecutedText<'a> {
         self.sql += &format!(" {UNKNOWN_PIECE} ");
     }
 
-    /// The variables that give SQL, and not a part of a word, a string or a comment.
-    fn variables_with_sql(&self) -> Vec<String> {
+    /// The variables that give SQL, and not a part of a word, a string or a comment. Each comes
+    /// with the end of its name in the source.
+    fn variables_with_sql(&self) -> Vec<(String, usize)> {
         let words = tokens(&self.sql).filter(|token| token.text == UNKNOWN_PIECE);
         let starts: Vec<usize> = words.map(|token| token.start).collect();
         let pieces = self.pieces.iter();
         let pieces = pieces.filter(|piece| starts.contains(&piece.in_text.start));
-        pieces.filter_map(|piece| piece.variable.clone()).collect()
+        let found = pieces.filter_map(|one| Some((one.variable.clone()?, one.in_source.end)));
+        found.collect()
+    }
+
+    fn may_be_a_statement(&self) -> bool {
+        let first = tokens(&self.sql).find(|token| !token.is("("));
+        first.is_some_and(|first| is_a_verb(&first) || first.text == UNKNOWN_PIECE)
+    }
+}
+
+/// Leaves out each text of a variable that is never executed, or that is also used otherwise.
+fn keep_what_is_only_executed(texts: &mut Vec<ExecutedText>) {
+    loop {
+        let variables = texts.iter().flat_map(ExecutedText::variables_with_sql);
+        let as_sql: BTreeSet<usize> = variables.map(|(_, end)| end).collect();
+        let count_before = texts.len();
+        texts.retain(|text| {
+            text.reads.as_ref().is_none_or(|reads| {
+                !reads.is_empty() && reads.iter().all(|end| as_sql.contains(end))
+            })
+        });
+        if texts.len() == count_before {
+            return;
+        }
     }
 }
 
@@ -143,9 +171,12 @@ pub fn executed_texts(source: &str) -> Vec<ExecutedText<'_>> {
         for (operands, _) in code.executions().filter(|(_, is_external)| *is_external) {
             code.follow(&operands, &mut followed);
         }
+        let mut own = Vec::new();
         for (operands, _) in code.executions().filter(|(_, is_external)| !is_external) {
-            texts.extend(code.follow(&operands, &mut followed));
+            own.extend(code.follow(&operands, &mut followed));
         }
+        keep_what_is_only_executed(&mut own);
+        texts.extend(own);
     }
     texts
 }
@@ -184,11 +215,14 @@ impl<'c, 'a> Code<'c, 'a> {
         let mut next = 0;
         while let Some(text) = texts.get(next) {
             let is_whole = text.sql == UNKNOWN_PIECE;
-            for variable in text.variables_with_sql() {
+            for (variable, _) in text.variables_with_sql() {
                 if followed.insert(variable.clone()) {
                     let values = self.values_of(&variable, is_whole).into_iter();
-                    // A part of one word may be a name that the code also uses as data.
-                    texts.extend(values.filter(|value| is_whole || has_several_words(value)));
+                    texts.extend(values.filter(|value| match is_whole {
+                        true => value.may_be_a_statement(),
+                        // A part of one word may be a name that the code also uses as data.
+                        false => has_several_words(value),
+                    }));
                 }
             }
             next += 1;
@@ -200,9 +234,11 @@ impl<'c, 'a> Code<'c, 'a> {
     fn values_of(&self, variable: &str, is_whole: bool) -> Vec<ExecutedText<'a>> {
         let declaration = self.body.variables.iter().find(|one| one.name == variable);
         let max_length = declaration.and_then(|one| length_of(self.tokens_in(&one.declared_type)));
-        let new_text = |has_its_start: bool| {
+        let uses = self.uses_of(variable);
+        let new_text = |has_its_start: bool, assignment: Option<usize>| {
             let mut text = ExecutedText {
                 max_length,
+                reads: Some(self.reads_after(assignment, &uses)),
                 ..ExecutedText::default()
             };
             if !has_its_start {
@@ -211,34 +247,109 @@ impl<'c, 'a> Code<'c, 'a> {
             text
         };
         let initial_value = declaration.and_then(|one| one.initial_value.as_ref());
-        let mut current = new_text(is_whole && initial_value.is_some());
+        let mut current = new_text(is_whole && initial_value.is_some(), None);
         if let Some(value) = initial_value {
             current.append(&operands_of(self.tokens_in(value)), false);
         }
         let mut branch = None;
         let mut texts = Vec::new();
-        for statement in &self.body.statements {
-            let mut sides = self.tokens_in(&statement.head).splitn(2, |it| it.is("="));
-            let is_target = sides.next().and_then(variable_of).as_deref() == Some(variable);
-            let is_assigned = is_target && statement.kind == BodyStatementKind::Simple;
-            let Some(value) = sides.next().filter(|_| is_assigned) else {
+        for used in &uses {
+            let (statement, Some(operands)) = (&self.body.statements[used.index], &used.value)
+            else {
                 continue;
             };
-            let mut operands = operands_of(value);
-            if variable_of(operands[0]).as_deref() == Some(variable) {
-                operands.remove(0);
-                if statement.parent != branch {
-                    current.append_a_gap();
-                }
-            } else {
-                texts.push(std::mem::replace(&mut current, new_text(is_whole)));
+            if !used.is_appending {
+                let next = new_text(is_whole, Some(used.index));
+                texts.push(std::mem::replace(&mut current, next));
+            } else if self.reads_after(Some(used.index), &uses).is_empty() {
+                continue;
+            } else if statement.parent != branch {
+                current.append_a_gap();
             }
             branch = statement.parent;
-            current.append(&operands, true);
+            current.append(operands, true);
         }
         texts.push(current);
         texts
     }
+
+    fn uses_of(&self, variable: &str) -> Vec<VariableUse<'c, 'a>> {
+        let is_it = |tokens: &[Token]| variable_of(tokens).as_deref() == Some(variable);
+        let statements = self.body.statements.iter().enumerate();
+        let uses = statements.map(|(index, statement)| {
+            let head = self.tokens_in(&statement.head);
+            let sides = head.splitn(2, |it| it.is("=")).collect_tuple();
+            let mut value = sides
+                .filter(|(target, _)| is_it(target) && statement.kind == BodyStatementKind::Simple)
+                .map(|(_, value)| operands_of(value));
+            let is_appending = value.as_ref().is_some_and(|operands| is_it(operands[0]));
+            if let Some(operands) = value.as_mut().filter(|_| is_appending) {
+                operands.remove(0);
+            }
+            let read = value.as_ref().map_or(head.to_vec(), |it| it.concat());
+            let places = (0..read.len()).filter(|&at| {
+                let is_a_column = read[..at].last().is_some_and(|before| before.is("."));
+                is_it(&read[at..=at]) && !is_a_column && !is_a_test_for_no_text(&read[at + 1..])
+            });
+            VariableUse {
+                index,
+                reads: places.map(|at| read[at].end()).collect(),
+                value,
+                is_appending,
+            }
+        });
+        uses.filter(|one| one.value.is_some() || !one.reads.is_empty())
+            .collect()
+    }
+
+    /// The later reads that may get what a statement assigns. `None` is the declaration.
+    fn reads_after(&self, assignment: Option<usize>, uses: &[VariableUse]) -> Vec<usize> {
+        let parent_of = |index: usize| self.body.statements[index].parent;
+        let is_in = |index: usize, branch: Option<(usize, bool)>| {
+            let mut around = std::iter::successors(parent_of(index), |(it, _)| parent_of(*it));
+            branch.is_none_or(|branch| around.contains(&branch))
+        };
+        let mut overwriting = Vec::new();
+        let mut reads = Vec::new();
+        for later in uses.iter().filter(|one| Some(one.index) > assignment) {
+            if !overwriting.iter().any(|&it| is_in(later.index, it)) {
+                reads.extend(&later.reads);
+            }
+            if later.value.is_some() && !later.is_appending {
+                let branch = parent_of(later.index);
+                if assignment.is_some_and(|own| is_in(own, branch)) {
+                    break;
+                }
+                overwriting.push(branch);
+            }
+        }
+        reads
+    }
+}
+
+/// What one statement does with a variable.
+struct VariableUse<'c, 'a> {
+    /// The statement's index.
+    index: usize,
+    /// The end of each name by which it reads the variable.
+    reads: Vec<usize>,
+    /// The operands that it assigns or appends.
+    value: Option<Vec<&'c [Token<'a>]>>,
+    is_appending: bool,
+}
+
+/// Whether the tokens after a name compare it with NULL or with an empty text.
+fn is_a_test_for_no_text(rest: &[Token]) -> bool {
+    let is_between = |token: &&Token| {
+        ["IS", "NOT", "=", "<", ">", "!"]
+            .iter()
+            .any(|it| token.is(it))
+    };
+    let count = rest.iter().take_while(is_between).count();
+    count > 0
+        && rest
+            .get(count)
+            .is_some_and(|it| it.is("NULL") || it.is("''"))
 }
 
 fn has_several_words(text: &ExecutedText) -> bool {
@@ -308,8 +419,8 @@ mod tests {
         let direct =
             "for execute statement ('a ''' || f(1) || q'{' b}') (c := 'd') into e do x = 1;";
         assert_eq!(texts(direct), ["a '?' b"]);
-        let appended = "s = 'a'; s = s || ' b'; if (x) then s = :s || 'c'; execute statement :s;";
-        assert_eq!(texts(appended), ["a b ? c"]);
+        let appended = "s = 'set'; s = s || ' b'; if (x) then s = :s || 'c'; execute statement :s;";
+        assert_eq!(texts(appended), ["set b ? c"]);
     }
 
     #[test]
@@ -317,6 +428,50 @@ mod tests {
         let code = "c = 'x = 1'; d = 'y = 2'; n = 't';
             execute statement 'from ' || n || ' where ' || c || ' or z = ''' || d || '''';";
         assert_eq!(texts(code), ["from ? where ? or z = '?'", " ? x = 1"]);
+    }
+
+    #[test]
+    fn a_text_that_may_be_data_is_left_out() {
+        for (code, expected) in [
+            (
+                "s = 'set a'; execute statement s; s = 'set the table'; o = s;",
+                &["set a"][..],
+            ),
+            (
+                "s = 'set a'; execute statement s; s = s || ' is done';",
+                &["set a"],
+            ),
+            (
+                "s = 'set the table'; s = 'set a'; execute statement s;",
+                &["set a"],
+            ),
+            (
+                "s = 'close it'; if (x) then s = 'set a'; execute statement s;",
+                &["set a"],
+            ),
+            (
+                "if (x) then s = 'set a'; else s = 'set b'; execute statement s;",
+                &["set a", "set b"],
+            ),
+            (
+                "s = 'set a'; if (x) then begin s = 'b'; o = s; end else execute statement s;",
+                &["set a"],
+            ),
+            (
+                "s = 'set a'; if (s <> '') then execute statement s;",
+                &["set a"],
+            ),
+            (
+                "s = 'set a'; execute statement s; insert into t values (:s);",
+                &[],
+            ),
+            (
+                "w = 'a b'; s = 'set ' || w; o = s; execute statement s;",
+                &[],
+            ),
+        ] {
+            assert_eq!(texts(code), expected, "{code}");
+        }
     }
 
     #[test]

@@ -8,8 +8,8 @@ mod secrets;
 
 pub use crate::sql::fingerprint::{fingerprint, is_a_moment};
 pub use crate::sql::tokens::{
-    Token, TokenKind, closed, enclosed_length, name_in_dialect, q_string_length, quoted_name,
-    string_literal, tokens,
+    Token, TokenKind, closed, enclosed_length, hexadecimal, name_in_dialect, q_string_length,
+    quoted_name, string_literal, tokens, with_single_quotes, with_swapped_quotes,
 };
 pub use dynamic::{DynamicStatement, dynamic_statements, null_tests, with_question_marks};
 pub use executed::{ExecutedText, UNKNOWN_PIECE, executed_texts};

@@ -119,6 +119,14 @@ fn sequences_in_code_keep_their_numbers() {
 }
 
 #[test]
+fn a_restart_keeps_its_number_beside_a_plain_one() {
+    let block = "execute block as declare n int = 100; begin \
+        execute statement 'alter sequence s restart with ' || n; \
+        if (n = 0) then execute statement 'alter sequence s restart'; end";
+    assert_same_values(&[block, NEXT_OF_S].map(str::to_owned), &["3.0.14", "5.0.4"]);
+}
+
+#[test]
 fn sequences_in_statements_keep_their_numbers_on_the_new_engine() {
     let statements = with_their_numbers(|ddl| ddl.replace('#', "100"));
     assert_same_values(&statements, &["5.0.4"]);

@@ -107,6 +107,7 @@ fn each_kind_of_udf_gets_its_fix_and_the_answers_stay() {
         "fix-after.sql TEXT_LENGTH",
         "fix-after.sql UNUSED_FLOOR",
         "fix.sql SMALL_LETTERS",
+        "review.sql DNULLIF",
         "review.sql SEND_MAIL",
         "review.sql UNUSED_FLOOR",
     ];
@@ -120,7 +121,11 @@ fn each_kind_of_udf_gets_its_fix_and_the_answers_stay() {
     );
     assert_holds(
         &site.read("out/review.sql"),
-        &["-- alter function \"SEND_MAIL\" (P1 varchar(80)"],
+        &[
+            "-- alter function \"SEND_MAIL\" (P1 varchar(80)",
+            "create or alter function \"DNULLIF\"",
+            "brought a new problem in DNULLIF",
+        ],
     );
 
     let five = site.firebird("5.0.4");

@@ -40,8 +40,12 @@ const ATTRIBUTES: &str = "
     select rdb$procedure_name, rdb$owner_name from rdb$procedures order by 1;
     select rdb$trigger_name, rdb$trigger_sequence, rdb$trigger_inactive from rdb$triggers
       where rdb$system_flag = 0 order by 1;
-    select rdb$parameter_name, rdb$null_flag, nullif(rdb$collation_id, 0), rdb$default_source
-      from rdb$procedure_parameters order by rdb$procedure_name, rdb$parameter_type, rdb$parameter_number;";
+    select rdb$parameter_name, rdb$null_flag, rdb$collation_id, rdb$default_source, rdb$description
+      from rdb$procedure_parameters order by rdb$procedure_name, rdb$parameter_type, rdb$parameter_number;
+    select rdb$argument_name, rdb$collation_id, rdb$description from rdb$function_arguments
+      order by rdb$function_name, rdb$argument_position;
+    select octet_length(rdb$description) from rdb$functions order by rdb$function_name;
+    select rdb$description from rdb$procedures order by rdb$procedure_name;";
 
 fn in_win1251(text: &str) -> Vec<u8> {
     encoding_rs::WINDOWS_1251.encode(text).0.into_owned()
@@ -102,7 +106,9 @@ fn the_mended_database_gives_the_answers_of_production() {
     as_the_clerk("execute procedure add_note('a');");
     apply(&five, "review.sql", "new.fdb", 0);
     apply(&five, "review.sql", "new.fdb", 0);
-    as_the_clerk("insert into journal (note) values ('b') returning id;");
+    as_the_clerk(
+        "execute procedure add_note('a'); insert into journal (note) values ('b') returning id;",
+    );
 }
 
 #[test]
@@ -123,6 +129,7 @@ fn only_what_is_proven_runs_on_production() {
         "-- Метка времени, with a ^ and a '",
         "  stamp   = LOCALTIMESTAMP;   /* stays 24 long */",
         "    stamp = current_timestamp;",
+        "  select count(*) from no_rows where ends > '2020-01-01 10:30' and note <> '2020-01-01 10.45' into n;",
     ];
     for line in kept {
         assert!(fix.lines().any(|own| own == line), "{line} is not in {fix}");
@@ -162,7 +169,33 @@ fn a_database_that_has_drifted_is_refused_before_any_change() {
     let site = shop();
     let three = site.firebird("3.0.14");
     let month_end = "as\nbegin\n  d = last_day(date '2024-02-03');\n  suspend;\nend";
+    let first_of =
+        "alter function first_of(a surname, b surname collate win1251, c type of surname, n int)
+        returns varchar(20) deterministic as declare window int; begin return 'BA'; end";
+    let of_the_function = [
+        (" deterministic", ""),
+        ("n int", "n numeric(9, 0)"),
+        (" collate win1251", ""),
+        ("type of ", ""),
+        ("(20)", "(20) collate pxw_cyrl"),
+        ("'BA'", "'AQ'"),
+    ]
+    .map(|(old, new)| (first_of.replace(old, new), "FIRST_OF is not"));
     let drifts = [
+        (
+            "alter table article alter mark type varchar(2) character set unicode_fss".to_owned(),
+            "ARTICLE.MARK is not",
+        ),
+        (
+            "alter table article drop constraint has_a_place^
+             alter table no_rows add constraint has_a_place check (local <> '')"
+                .to_owned(),
+            "HAS_A_PLACE is not",
+        ),
+        (
+            "comment on function billing.secret is 'New'".to_owned(),
+            "has a new description",
+        ),
         (
             format!(
                 "alter procedure month_end returns (d date) {}",
@@ -183,7 +216,7 @@ fn a_database_that_has_drifted_is_refused_before_any_change() {
             "ARTICLE.MARK now has longer values",
         ),
     ];
-    for (drift, message) in drifts {
+    for (drift, message) in drifts.into_iter().chain(of_the_function) {
         copy_of_the_shop(&site, "drifted.fdb");
         three.change("drifted.fdb", &format!("set term ^; {drift}^ commit^"));
         let sources = answers(&three, "drifted.fdb", SOURCES);
@@ -240,12 +273,16 @@ fn names_and_texts_stay_as_they_are() {
              execute block as begin
                execute statement 'create procedure line_end {body} t = ''a' || ascii_char(13)
                  || ascii_char(10) || 'b''; suspend; end';
+               execute statement 'create procedure declared returns (n int) as declare window int;
+                 declare t varchar(9) = ''a' || ascii_char(13) || ascii_char(10) || 'b'';
+                 begin n = char_length(t || iif(1 = 0, ''a' || ascii_char(13) || ''', '''')); suspend; end';
              end#
              commit#"
         ),
     );
-    let queries =
-        format!("select * from {name}; select n, octet_length(t) from line_end; select * from t;");
+    let queries = format!(
+        "select * from {name}; select n, octet_length(t) from line_end; select * from declared; select * from t;"
+    );
     let expected = answers(&three, "shop.fdb", &queries);
     let record = record_of(&site, "fix", "shop.fdb", &[], 1);
     assert_eq!(serious(&record), ["5.0.4 LOST_LETTERS breaks remains"]);
@@ -266,13 +303,22 @@ fn dialect_1_gets_new_names_for_its_variables() {
          create procedure ratio (part numeric(15, 2) = 1) returns (n double precision, since date) as
            declare window int = 4;
          begin n = part / window; since = '2024-03-05'; suspend; end^
+         create procedure quoted returns (n int, since date) as begin
+           execute statement (\"select 1 from rdb$database window where 'a' = :local\") (local := 'a') into n;
+           since = \"2020-01-01 10.30\"; suspend;
+         end^
          create procedure places returns (n int) as begin select max(local) from place into n; suspend; end^
          commit^",
     );
-    let queries = "select * from ratio; select * from ratio(2.5);";
+    let queries = "select * from ratio; select * from ratio(2.5); select * from quoted;";
     let expected = answers(&three, "shop.fdb", queries);
     let record = record_of(&site, "fix", "shop.fdb", &[], 1);
-    assert_eq!(steps_in(&record, "fix.sql"), ["RATIO reserved-word"]);
+    let steps = [
+        "QUOTED reserved-word",
+        "QUOTED time-text-separators",
+        "RATIO reserved-word",
+    ];
+    assert_eq!(steps_in(&record, "fix.sql"), steps);
     let left = [
         "5.0.4 PLACE.LOCAL breaks remains",
         "5.0.4 PLACES breaks-on-alter remains",
@@ -302,6 +348,19 @@ fn an_edit_that_changes_a_result_is_taken_back() {
     let review = script_of(&site, "review.sql");
     assert_holds(&review, &["brought a new problem in STAMPS"]);
     assert!(!review.contains("alter procedure"), "{review}");
+}
+
+#[test]
+fn a_key_that_cannot_be_widened_gets_advice() {
+    let site = Site::without_counters();
+    site.firebird("3.0.14").create(
+        "shop.fdb",
+        "create table t (code varchar(3) character set unicode_fss primary key); commit;
+         insert into t values ('abcdef'); commit;",
+    );
+    record_of(&site, "fix", "shop.fdb", &[], 1);
+    assert_holds(&script_of(&site, "review.sql"), &["drop that constraint"]);
+    assert_holds(&site.read("out/check.md"), &["drop the constraints first"]);
 }
 
 /// A database of 3.0 with 4.0 as the baseline stands in for one of 2.5.

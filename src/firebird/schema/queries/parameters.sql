@@ -1,5 +1,12 @@
 select is_of_a_function, package_name, routine_name, is_output, number, udf_mechanism, name,
   source, p.default_source, mechanism, is_required, table_name, column_name,
+  (select d.rdb$collation_name from rdb$collations d
+   where d.rdb$character_set_id = f.rdb$character_set_id
+     and (f.rdb$field_type in (14, 37) or (f.rdb$field_type = 261 and f.rdb$field_sub_type = 1))
+     and d.rdb$collation_id = iif(column_name is null and source starting with 'RDB$',
+       coalesce(p.collation_id, f.rdb$collation_id, 0), p.collation_id)
+     and (p.collation_id is not null or d.rdb$collation_id <> 0
+       or d.rdb$collation_name <> s.rdb$default_collate_name)),
   coalesce(f.rdb$field_precision, own_precision), coalesce(f.rdb$field_type, own_type),
   coalesce(f.rdb$field_sub_type, own_sub_type), coalesce(f.rdb$character_length, own_characters),
   coalesce(f.rdb$field_length, own_bytes), s.rdb$bytes_per_character,
