@@ -140,9 +140,13 @@ impl ScriptWriter<'_> {
         for (entry, (comment, sql)) in entries.into_iter().zip(texts) {
             let mut part = format!("\n{comment}");
             if let Some(sql) = sql {
+                // Only DDL is committed by itself. A block needs a transaction that sees that DDL.
+                let is_a_block = sql.starts_with("execute block");
+                if is_a_block && !statements.is_empty() {
+                    part += &format!("commit{terminator}\n");
+                }
                 part += &format!("{sql}{terminator}\n");
-                // Only DDL is committed by itself.
-                if sql.starts_with("execute block") {
+                if is_a_block {
                     part += &format!("commit{terminator}\n");
                 }
                 statements.push((line, entry.steps));
