@@ -5,11 +5,8 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::fix_context::{Origin, SqlText};
 use crate::firebird::schema::{ObjectId, Schema};
-use crate::firebird::sql::{
-    ExecutedText, Token, TokenKind, executed_texts, tokens, with_swapped_quotes,
-};
+use crate::firebird::sql::{ExecutedText, Token};
 
 /// How to rewrite SQL so that the old engine and the new one both do what the old one did.
 #[derive(Debug)]
@@ -71,42 +68,6 @@ pub(super) fn in_case_of(model: &Token, words: &str) -> String {
         true => words.to_lowercase(),
         false => words.to_uppercase(),
     }
-}
-
-/// The edits that `edits_of` gives for the SQL itself, and for each text that it executes.
-pub(super) fn edits_everywhere(
-    to_fix: &SqlToFix,
-    edits_of: &dyn Fn(&SqlText) -> Vec<Edit>,
-) -> Vec<Edit> {
-    let origin = to_fix
-        .object
-        .map_or(Origin::Application, |_| Origin::Stored);
-    edits_within(to_fix, to_fix.sql, origin, edits_of)
-}
-
-/// `edits_of` sees only strings in single quotes.
-fn edits_within(
-    to_fix: &SqlToFix,
-    sql: &str,
-    origin: Origin,
-    edits_of: &dyn Fn(&SqlText) -> Vec<Edit>,
-) -> Vec<Edit> {
-    let plain = to_fix.schema.with_plain_strings(sql);
-    let mut edits = edits_of(&SqlText::new(to_fix, &plain, origin));
-    for executed in executed_texts(&plain) {
-        let inner = edits_within(to_fix, &executed.sql, Origin::Executed, edits_of);
-        edits.extend(edits_in_source(&executed, inner).into_iter().flatten());
-    }
-    for quoted in tokens(sql).filter(|token| token.kind == TokenKind::QuotedName) {
-        let inside = quoted.start + 1..quoted.end();
-        for edit in edits
-            .iter_mut()
-            .filter(|it| inside.contains(&it.range.start))
-        {
-            edit.text = with_swapped_quotes(&edit.text);
-        }
-    }
-    edits
 }
 
 /// Turns the edits of an executed text into edits of its literals, if all of them can be made.

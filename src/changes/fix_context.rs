@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use super::fix::{Edit, SqlToFix, in_case_of};
+use super::fix::{Edit, SqlToFix, edits_in_source, in_case_of};
 use super::signs::{is_any, starts_with};
 use crate::firebird::schema::{Column, ObjectKind, Parameter, Routine, Table, TriggerEvent};
-use crate::firebird::sql::{Token, TokenKind, quoted_name, tokens};
+use crate::firebird::sql::{
+    Token, TokenKind, executed_texts, quoted_name, tokens, with_swapped_quotes,
+};
 
 const CLAUSES: &[&str] = &[
     "SELECT",
@@ -216,4 +218,40 @@ impl<'a> SqlText<'a> {
         let routines = self.whole.schema.routines.iter();
         routines.filter(move |routine| name.as_ref() == Some(&routine.name.own))
     }
+}
+
+/// The edits that `edits_of` gives for the SQL itself, and for each text that it executes.
+pub(super) fn edits_everywhere(
+    to_fix: &SqlToFix,
+    edits_of: &dyn Fn(&SqlText) -> Vec<Edit>,
+) -> Vec<Edit> {
+    let origin = to_fix
+        .object
+        .map_or(Origin::Application, |_| Origin::Stored);
+    edits_within(to_fix, to_fix.sql, origin, edits_of)
+}
+
+/// `edits_of` sees only strings in single quotes.
+fn edits_within(
+    to_fix: &SqlToFix,
+    sql: &str,
+    origin: Origin,
+    edits_of: &dyn Fn(&SqlText) -> Vec<Edit>,
+) -> Vec<Edit> {
+    let plain = to_fix.schema.with_plain_strings(sql);
+    let mut edits = edits_of(&SqlText::new(to_fix, &plain, origin));
+    for executed in executed_texts(&plain) {
+        let inner = edits_within(to_fix, &executed.sql, Origin::Executed, edits_of);
+        edits.extend(edits_in_source(&executed, inner).into_iter().flatten());
+    }
+    for quoted in tokens(sql).filter(|token| token.kind == TokenKind::QuotedName) {
+        let inside = quoted.start + 1..quoted.end();
+        for edit in edits
+            .iter_mut()
+            .filter(|it| inside.contains(&it.range.start))
+        {
+            edit.text = with_swapped_quotes(&edit.text);
+        }
+    }
+    edits
 }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Precondition, Sign};
-use super::fix::{Edit, Fix, edits_everywhere};
-use super::fix_context::SqlText;
+use super::fix::{Edit, Fix};
+use super::fix_context::{SqlText, edits_everywhere};
 use super::signs::{Call, calls, is_any};
 use crate::firebird::schema::RoutineKind;
 use crate::firebird::sql::{Token, quoted_name, tokens};

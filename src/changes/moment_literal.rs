@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::change::{Change, Example, LookAlike, Mend, Sign};
-use super::fix::{Edit, Fix, edits_everywhere, in_case_of};
-use super::fix_context::SqlText;
+use super::fix::{Edit, Fix, in_case_of};
+use super::fix_context::{SqlText, edits_everywhere};
 use crate::firebird::constants::isc_convert_error;
 use crate::firebird::schema::ValueClass;
 use crate::firebird::sql::{Token, is_a_moment, tokens};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
-use super::fix::{Edit, Fix, edits_everywhere};
-use super::fix_context::SqlText;
+use super::fix::{Edit, Fix};
+use super::fix_context::{SqlText, edits_everywhere};
 use crate::firebird::sql::{Token, TokenKind, tokens};
 use crate::firebird::status::StatusVector;
 

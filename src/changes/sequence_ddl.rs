@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::fix::{Edit, SqlToFix, edits_everywhere, edits_in_source, in_case_of};
-use super::fix_context::{Origin, SqlText};
+use super::fix::{Edit, SqlToFix, edits_in_source, in_case_of};
+use super::fix_context::{Origin, SqlText, edits_everywhere};
 use super::signs::{VERSION_VARIABLE, is_any, position_of};
 use crate::firebird::schema::{Name, Sequence, Sources};
 use crate::firebird::sql::{ExecutedText, Token, UNKNOWN_PIECE, executed_texts, tokens};

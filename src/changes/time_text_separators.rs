@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
 use super::date_texts::{date_texts, query_of_conversions};
-use super::fix::{Edit, Fix, edits_everywhere};
-use super::fix_context::SqlText;
+use super::fix::{Edit, Fix};
+use super::fix_context::{SqlText, edits_everywhere};
 use super::signs::{literal, message, starts_with};
 use crate::firebird::constants::isc_convert_error;
 use crate::firebird::sql::{Token, tokens};

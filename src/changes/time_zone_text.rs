@@ -4,8 +4,8 @@
 use std::ops::RangeInclusive;
 
 use super::change::{Change, Example, LookAlike, Mend, Sign};
-use super::fix::{Edit, Fix, edits_everywhere};
-use super::fix_context::SqlText;
+use super::fix::{Edit, Fix};
+use super::fix_context::{SqlText, edits_everywhere};
 use super::signs::{calls, is_any, position_of, word};
 use crate::firebird::constants::{isc_convert_error, isc_string_truncation};
 use crate::firebird::sql::{Token, tokens};
