@@ -241,7 +241,7 @@ impl CheckAreas<'_> {
             (of > 0).then(|| format!("{checked_text} of {of_text} {what}"))
         };
         Some(match name {
-            AreaName::Restore if self.databases == 0 => String::new(),
+            AreaName::Restore if self.check.tested.is_none() => String::new(),
             AreaName::Restore => format!(
                 "{} of {} restored",
                 self.databases.saturating_sub(self.unrestored_databases()),

@@ -85,9 +85,7 @@ impl SignedFleet {
                 match Stored::load(&file, &shared) {
                     Ok(Some(stored)) => servers.extend(Server::all_in(stored, &file)),
                     Ok(None) => has_a_lab = true,
-                    Err(error) => {
-                        missing.push(format!("{} is left out: {error:#}.", file.display()))
-                    }
+                    Err(error) => missing.push(format!("A server is left out: {error:#}.")),
                 }
             }
         }
@@ -325,9 +323,13 @@ fn causes_of(servers: &[Server]) -> Vec<FleetCause> {
         let own = server.signoff.problems.iter();
         own.map(move |problem| (&server.name, problem))
     });
-    let groups = problems.into_group_map_by(|(_, one)| (weight_of(one), &one.cause));
-    let groups = groups.into_iter().sorted_by_key(|(key, _)| *key);
-    let causes = groups.map(|(((_, weight), cause), group)| FleetCause {
+    // The worst problem of a cause comes first, and gives it its weight and its remedy.
+    let by_weight = problems.sorted_by_key(|(_, one)| weight_of(one));
+    let groups = by_weight.into_group_map_by(|(_, one)| (&one.cause, one.accepted.is_some()));
+    let groups = groups.into_iter();
+    let weighed = groups.map(|((cause, _), group)| ((weight_of(group[0].1), cause), group));
+    let in_order = weighed.sorted_by_key(|(key, _)| *key);
+    let causes = in_order.map(|(((_, weight), cause), group)| FleetCause {
         cause: cause.clone(),
         weight: weight.to_owned(),
         change: group.iter().find_map(|(_, one)| one.change.clone()),
@@ -335,6 +337,7 @@ fn causes_of(servers: &[Server]) -> Vec<FleetCause> {
         servers: group
             .iter()
             .map(|(name, _)| (*name).clone())
+            .sorted()
             .dedup()
             .collect(),
         objects: group

@@ -9,7 +9,9 @@ use super::sandbox::Sandbox;
 use crate::check::engines::{BLOCKED, is_blocked};
 use crate::check::problem::{Action, Fault, Findings, Object};
 use crate::check::wording::message_of;
+use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Connection;
+use crate::firebird::failure::Failure;
 use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log, ddl_to_leave_out};
 use crate::firebird::schema::{ObjectId, ObjectKind, TableKind, TriggerEvent};
 use crate::firebird::session::TrialEnding::{Done, Failed, Stopped};
@@ -156,7 +158,27 @@ impl LoginTest<'_> {
                 self.active.push(name);
             }
         }
-        self.sandbox.set_database_triggers(&self.active, true)
+        let lacks_a_library = |error: &_| Failure::shows(error, Condition::MissingLibrary);
+        match self.sandbox.set_database_triggers(&self.active, true) {
+            Err(error) if lacks_a_library(&error) => {}
+            other => return other,
+        }
+        // A trigger needs the UDFs of all computed columns of a table that it uses.
+        let schema = self.sandbox.schema;
+        for trigger in &schema.triggers {
+            let name = [schema.name_in_ddl(&trigger.name)];
+            if !self.active.contains(&name[0]) {
+                continue;
+            }
+            match self.sandbox.set_database_triggers(&name, true) {
+                Err(error) if lacks_a_library(&error) => {
+                    self.active.retain(|active| *active != name[0]);
+                    self.disabled.insert(trigger.id(), Some(BLOCKED));
+                }
+                other => other?,
+            }
+        }
+        Ok(())
     }
 
     /// A trigger that fails hides the others, so each is turned off in turn.

@@ -161,3 +161,23 @@ fn without_the_old_library_no_replacement_is_proven() {
         &["create or alter function \"STRLEN\"", "--add-file"],
     );
 }
+
+#[test]
+fn a_trigger_on_connect_that_reads_a_table_with_a_udf_is_mended() {
+    let declaration = include_str!("udfs.sql")
+        .split_inclusive(';')
+        .next()
+        .unwrap();
+    let site = site_with(&format!(
+        "{declaration}
+         create table person (name varchar(40), letters computed by (text_length(name)));
+         set term ^;
+         create trigger greeting on connect as declare n int;
+         begin select count(*) from person into n; end^
+         set term ;^
+         insert into person (name) values ('Anna');
+         commit;"
+    ));
+    let record = record_of(&site, "fix", "shop.fdb", &IB_UDF, 0);
+    assert_eq!(serious(&record), [""; 0]);
+}
