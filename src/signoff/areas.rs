@@ -395,7 +395,7 @@ fn figure_of(lab: &LabRecord, comparisons: &[Comparison], engine: &str) -> Strin
     let ratios = own.filter_map(|one| one.ratio).collect_vec();
     let worst = ratios.iter().copied().max_by(f64::total_cmp);
     let bound = if ratios.len() > 1 { "up to " } else { "" };
-    let time = worst.map(|worst| format!("{bound}{} the time", ratio(worst)));
+    let time = worst.map(|worst| format!("{bound}{}× the time", ratio(worst)));
     replayed.into_iter().chain(time).join("; ")
 }
 
