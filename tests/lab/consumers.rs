@@ -215,10 +215,6 @@ impl SshServer {
         let config = site.write("sshd_config", config);
         let known = format!("[127.0.0.1]:{port} {}", site.read("host_key.pub"));
         site.write("known_hosts", known);
-        // An sshd of root needs this folder, which only its service makes.
-        if rustix::process::geteuid().is_root() {
-            fs::create_dir_all("/run/sshd").unwrap();
-        }
         let sshd = which::which("sshd").unwrap().display().to_string();
         let mut sshd = program(site, &sshd, &["-D", "-e", "-f"]);
         let mut process = sshd.arg(config).stderr(Stdio::piped()).spawn().unwrap();
