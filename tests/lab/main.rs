@@ -36,6 +36,7 @@ mod nightly;
 mod nights;
 mod originals;
 mod processes;
+#[cfg(target_os = "linux")]
 mod rehearsals;
 mod restores;
 mod runs;

@@ -43,12 +43,6 @@ pub fn server() -> Site {
     })
 }
 
-#[cfg(windows)]
-fn rehearse_with_an_interruption(site: &Site, arguments: &[&str]) {
-    site.fblab(arguments).exits(0);
-}
-
-#[cfg(target_os = "linux")]
 fn rehearse_with_an_interruption(site: &Site, arguments: &[&str]) {
     use std::process::Stdio;
 
@@ -165,7 +159,6 @@ fn a_budget_that_the_check_uses_up_leaves_the_labs_undecided() {
     outcome.prints(&["Night, downtime: The budget was used up."]);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn the_runbook_migrates_the_server_and_rolls_back() {
     let site = server();
