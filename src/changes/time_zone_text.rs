@@ -12,6 +12,8 @@ use crate::firebird::sql::{Token, tokens};
 
 const CLOCKS: [&str; 2] = ["CURRENT_TIMESTAMP", "CURRENT_TIME"];
 const LENGTHS: [&str; 3] = ["CHAR_LENGTH", "CHARACTER_LENGTH", "OCTET_LENGTH"];
+/// The characters of a timestamp and of a time.
+const LENGTHS_OF_A_CLOCK: [f64; 2] = [24.0, 13.0];
 /// The characters that a zone adds, with the space before it.
 const LENGTHS_OF_A_ZONE: RangeInclusive<f64> = 4.0..=33.0;
 
@@ -34,6 +36,15 @@ pub static CHANGE: Change = Change {
         Sign::Result {
             find: clock_in_a_length,
             fits: |seen| seen.has_numbers(|old, new| LENGTHS_OF_A_ZONE.contains(&(new - old))),
+        },
+        // The length may be taken in another view or routine.
+        Sign::Result {
+            find: clock,
+            fits: |seen| {
+                seen.has_numbers(|old, new| {
+                    LENGTHS_OF_A_CLOCK.contains(&old) && LENGTHS_OF_A_ZONE.contains(&(new - old))
+                })
+            },
         },
         Sign::Result {
             find: clock_with_a_handler,

@@ -202,7 +202,8 @@ fn standing(problem: &Problem, without: &Examination, affected: &Affected) -> Wi
     let was_hidden = has_failed
         || problem.circumstances.is_for_edge_values
         || !without.has_compared(problem, &[]);
-    if was_hidden && (is_explained || !affected.has(problem)) {
+    let is_unaffected = !affected.has(problem);
+    if (was_hidden && (is_explained || is_unaffected)) || (is_explained && is_unaffected) {
         return WithTheFix::Uncovered;
     }
     WithTheFix::New

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use crate::changes::restore_failures::RestoreCause;
 use crate::changes::{Change, Diagnosis, Upgrade, no_udfs, unicode_fss_length};
+use crate::firebird::charset::Charset;
 use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::{Rejection, Warning};
 use crate::firebird::schema::{External, LostRule, Name, ObjectId, RowEvent};
@@ -61,6 +62,8 @@ pub struct Circumstances {
     pub is_after_alter: bool,
     /// Whether it showed in READ COMMITTED, and not in SNAPSHOT.
     pub is_in_read_committed: bool,
+    /// The connection's character set, if not UTF8.
+    pub charset: Option<Charset>,
     /// The user, if not SYSDBA.
     pub user: Option<String>,
     /// Whether the result comes from the system tables, which differ between any two versions.

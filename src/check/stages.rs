@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::application::Application;
 use super::code::{
     Allowance, CallCache, CallSetting, CodeRun, Externals, Replays, Sandbox, SkipList,
-    check_rights, find_reserved_names, load_stored_code, log_in, prepare_dynamic_sql,
-    prepare_for_calls, recompile,
+    check_rights, find_reserved_names, load_stored_code, log_in, login_for_long_texts,
+    prepare_dynamic_sql, prepare_for_calls, recompile,
 };
 use super::config::{DatabasesConf, Suggestion, Traits, check_config};
 use super::cure::{Retrial, mark_cured_keys};
@@ -337,7 +337,8 @@ impl<'a> PairCheck<'a> {
             .cloned()
             .into_iter()
             .chain(owner)
-            .chain([Connection::default()]);
+            .chain([Connection::default()])
+            .chain(login_for_long_texts(sandbox.schema));
         let logins = prepare_for_calls(sandbox, &working_triggers, logins.collect())?;
         let start = sandbox.engines.checkpoint("start")?;
         let traces = Replays::of(application.workloads, pair.engine.major());

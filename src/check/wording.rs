@@ -97,6 +97,9 @@ impl Text {
         if let Some(user) = &circumstances.user {
             self.evidence += &format!(" It ran as {user}.");
         }
+        if let Some(charset) = &circumstances.charset {
+            self.evidence += &format!(" The connection's character set was {charset}.");
+        }
         if circumstances.is_in_read_committed {
             self.evidence += " That is in READ COMMITTED.";
         }

@@ -221,6 +221,7 @@ pub const isc_no_priv: i64 = 335_544_352;
 pub const isc_dsql_token_unk_err: i64 = 335_544_634;
 pub const isc_stack_trace: i64 = 335_544_842;
 pub const isc_string_truncation: i64 = 335_544_914;
+pub const isc_trunc_limits: i64 = 335_545_033;
 pub const isc_eds_connection: i64 = 335_544_921;
 pub const isc_eem_engine_notfound: i64 = 335_545_001;
 pub const isc_suspend_without_returns: i64 = 335_545_265;

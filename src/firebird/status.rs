@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::constants::{
     isc_convert_error, isc_deadlock, isc_dsql_alter_charset_failed, isc_dsql_revoke_failed,
     isc_dsql_token_unk_err, isc_except, isc_lock_conflict, isc_no_meta_update, isc_stack_trace,
+    isc_trunc_limits,
 };
 use super::sql::without_quoted_values;
 
@@ -103,6 +104,13 @@ impl StatusVector {
         let message = messages.find(|message| message.is(isc_convert_error))?;
         let (_, rest) = message.text.split_once('"')?;
         rest.strip_suffix('"')
+    }
+
+    /// The room that a text was to fit into, and its length, if that is the error.
+    pub fn truncated_lengths(&self) -> Option<(u32, u32)> {
+        let message = self.0.iter().find(|one| one.is(isc_trunc_limits))?;
+        let words = message.text.split([' ', ',']);
+        words.filter_map(|word| word.parse().ok()).collect_tuple()
     }
 
     pub fn has_any(&self, codes: &[i64]) -> bool {

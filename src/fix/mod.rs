@@ -10,5 +10,6 @@ mod rounds;
 mod scripts;
 mod step;
 mod survey;
+mod widening;
 
 pub use rounds::{WrittenFix, file_paths, write_fix};

@@ -10,13 +10,14 @@ use itertools::Itertools;
 use super::line_ends::{has_a_carriage_return_as_data, literal_for_isql, without_carriage_returns};
 use super::step::{ScriptFile, Status, Step, Work};
 use super::survey::Survey;
+use super::widening::Widening;
 use crate::changes::unicode_fss_length::length_of;
 use crate::changes::{Edit, edited};
 use crate::firebird::charset::Charset;
 use crate::firebird::schema::guard::{
     self, Description, ForbiddenRows, Guarded, GuardedPart, MISSING,
 };
-use crate::firebird::schema::{Column, ObjectId, Schema, SourceColumn, Sources};
+use crate::firebird::schema::{ObjectId, Schema, SourceColumn, Sources};
 use crate::firebird::sql::closed;
 use crate::firebird::versions::Series;
 use crate::report::formats::blocks::one_line;
@@ -28,9 +29,8 @@ const RUN_IT: &str = "It stops at its first error, and it can be run again. Run 
     nobody else is connected:";
 const HEXADECIMAL: &str = "A text with a carriage return (CR) is written in hexadecimal, as isql \
     would drop the CR.";
-const IN_A_KEY: &str = "The column is in a key. On the old server, drop that constraint and the \
-    foreign keys that refer to it. Then widen the columns on both sides of each, and add the \
-    constraints again. This widens the column:";
+const IN_A_KEY: &str = "The column is in a key. So the keys are dropped and added again in one \
+    transaction, which builds their indices anew. The columns on both sides of a foreign key get the room.";
 
 /// The names that the scripts' first comments use.
 pub struct Upgrading<'a> {
@@ -273,9 +273,8 @@ impl ScriptWriter<'_> {
             {
                 lines.push(HEXADECIMAL.to_owned());
             }
-            Work::Widen(length) if !step.is_applied() && self.is_in_a_key(object) => {
-                let ddl = self.widening(object, length);
-                lines.extend([IN_A_KEY.to_owned(), format!("  {ddl}")]);
+            Work::Widen(_) if Widening::of(self.schema, object).has_keys() => {
+                lines.push(IN_A_KEY.to_owned());
             }
             _ => {}
         }
@@ -333,7 +332,9 @@ impl ScriptWriter<'_> {
                 )
             }
             Work::Widen(length) => {
-                let length = self.length_for(step, *length);
+                let widening = Widening::of(self.schema, &step.object);
+                let length = self.length_for(&widening, *length);
+                forbidden.extend(widening.other_keys());
                 let column = self
                     .schema
                     .member_in_ddl(step.object.member.as_deref().unwrap_or_default());
@@ -351,7 +352,7 @@ impl ScriptWriter<'_> {
                     .guarded()
                     .map_or("", |it| &self.survey.fingerprints[&it]);
                 (
-                    self.widening(&step.object, length),
+                    widening.statement(&step.object, length),
                     guard::with_source(before, &length.to_string()),
                 )
             }
@@ -375,54 +376,17 @@ impl ScriptWriter<'_> {
         }
     }
 
-    fn column(&self, id: &ObjectId) -> Option<&Column> {
-        let mut columns = self.schema.tables.get(&id.name)?.columns.iter();
-        columns.find(|column| Some(&column.name) == id.member.as_ref())
-    }
-
-    fn is_in_a_key(&self, id: &ObjectId) -> bool {
-        self.column(id)
-            .is_some_and(|column| column.is_unique || column.references.is_some())
-    }
-
-    /// Columns that share a domain get one length.
-    fn length_for(&self, step: &Step, own: u32) -> u32 {
-        let domain_of = |step: &Step| Some(&self.column(&step.object)?.domain);
+    /// Columns that change together get one length.
+    fn length_for(&self, widening: &Widening, own: u32) -> u32 {
         let sharing = self
             .steps
             .iter()
-            .filter(|other| other.is_applied() && domain_of(other) == domain_of(step));
+            .filter(|other| other.is_applied() && widening.has(&other.object));
         let lengths = sharing.filter_map(|other| match other.work {
             Work::Widen(length) => Some(length),
             _ => None,
         });
         lengths.fold(own, u32::max)
-    }
-
-    /// A column that got a type of its own would lose the rules of its domain.
-    fn widening(&self, id: &ObjectId, length: u32) -> String {
-        let Some(column) = self.column(id) else {
-            return String::new();
-        };
-        let kind = if column.field.is_padded() {
-            "char"
-        } else {
-            "varchar"
-        };
-        let target = match self
-            .schema
-            .domains
-            .iter()
-            .any(|domain| domain.name == column.domain)
-        {
-            true => format!("domain {}", self.schema.name_in_ddl(&column.domain)),
-            false => format!(
-                "table {} alter {}",
-                self.schema.name_in_ddl(&id.name),
-                self.schema.member_in_ddl(&column.name)
-            ),
-        };
-        format!("alter {target} type {kind}({length}) character set unicode_fss")
     }
 
     fn text_of(&self, object: &ObjectId, column: SourceColumn) -> &str {

@@ -11,11 +11,12 @@ use super::places::Places;
 use super::replay::ReplayedStatement;
 use super::sandbox::Sandbox;
 use super::stored::StoredCode;
-use crate::changes::{Diagnosis, OtherResult};
+use crate::changes::{Diagnosis, OtherResult, unicode_fss_length};
 use crate::check::data::ARRAYS;
 use crate::check::engines::{BLOCKED, Engines, ReservedWords, is_blocked};
 use crate::check::problem::{Action, Circumstances, Fault, Findings, Object, Problem};
 use crate::check::wording::message_of;
+use crate::firebird::charset::Charset;
 use crate::firebird::connection::IsolationLevel;
 use crate::firebird::schema::{ObjectId, ObjectKind, names_a_system_table};
 use crate::firebird::sql::{Token, mentions_a_password, tokens};
@@ -399,6 +400,7 @@ impl<'a> Blame<'a> {
             statements: &call.statements,
             circumstances: Circumstances {
                 user: (!login.is_of_sysdba()).then(|| login.user().to_owned()),
+                charset: (login.charset != Charset::default()).then(|| login.charset.clone()),
                 is_in_read_committed: call.isolation == IsolationLevel::ReadCommitted,
                 is_only_for_null: self.code.plan.gives_a_udf_null(call)
                     && self.code.sandbox().fixed.edits.contains_key(id),
@@ -455,7 +457,9 @@ impl<'a> Blame<'a> {
                 sources.splice(0..0, statement);
                 let diagnose =
                     |source: &str| self.engines.diagnose(&failure, source, &errors.reserved);
-                let diagnosis = first_diagnosis(&sources, diagnose);
+                let diagnosis = first_diagnosis(&sources, diagnose)
+                    .or_else(|| self.diagnose_defaults(id, diagnose))
+                    .or_else(|| self.diagnose_a_long_text(&failure));
                 Fault::Fails {
                     action,
                     failure,
@@ -474,7 +478,8 @@ impl<'a> Blame<'a> {
             CallVerdict::Changed(changed) => {
                 let seen = changed.seen();
                 let explain = |source: &str| self.engines.upgrade.explain_result(source, &seen);
-                let diagnosis = first_diagnosis(&sources, explain);
+                let diagnosis = first_diagnosis(&sources, explain)
+                    .or_else(|| self.diagnose_defaults(id, explain));
                 circumstances.reads_system_tables =
                     diagnosis.is_none() && self.is_about_system_tables(id, &sources, changed);
                 Fault::OtherResult {
@@ -495,6 +500,14 @@ impl<'a> Blame<'a> {
             place: place.map(|(place, _)| place),
             ..Problem::new(finding.object, fault)
         })
+    }
+
+    /// No word of a source shows that a text is in UNICODE_FSS.
+    fn diagnose_a_long_text(&self, failure: &RequestFailure) -> Option<Diagnosis> {
+        let change = &unicode_fss_length::CHANGE;
+        let is_explained = self.engines.upgrade.brings(change)
+            && unicode_fss_length::explains(&failure.status, self.code.sandbox().schema);
+        is_explained.then(|| Diagnosis::of(change))
     }
 
     /// The system tables of two versions differ in any case.
@@ -542,6 +555,23 @@ impl<'a> Blame<'a> {
         let stored = used.chain(ran).unique_by(|(object, _)| object.clone());
         sources.extend(stored.map(|(object, source)| (Some(object), source)));
         sources
+    }
+
+    /// A routine's source lacks the defaults of its parameters, which its callers work out.
+    fn diagnose_defaults(
+        &self,
+        id: Option<&ObjectId>,
+        diagnose: impl Fn(&str) -> Option<Diagnosis>,
+    ) -> Option<Diagnosis> {
+        let schema = self.code.sandbox().fixed.schema;
+        let used = schema.dependencies.all_used_by(id?);
+        let routines = schema.routines.iter();
+        let inputs = routines.filter(|one| used.contains(&one.id()));
+        let inputs = inputs.flat_map(|routine| &routine.inputs);
+        let mut defaults = inputs.filter_map(|input| input.default_source.as_deref());
+        let mut diagnosis = defaults.find_map(diagnose)?;
+        diagnosis.place = None;
+        Some(diagnosis)
     }
 
     /// A table's own code is the defaults of its columns, and the checks of their domains.

@@ -6,14 +6,16 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::sandbox::Sandbox;
+use crate::changes::unicode_fss_length;
 use crate::check::engines::{BLOCKED, is_blocked};
 use crate::check::problem::{Action, Fault, Findings, Object};
 use crate::check::wording::message_of;
+use crate::firebird::charset::Charset;
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Connection;
 use crate::firebird::failure::Failure;
 use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log, ddl_to_leave_out};
-use crate::firebird::schema::{ObjectId, ObjectKind, TableKind, TriggerEvent};
+use crate::firebird::schema::{ObjectId, ObjectKind, Schema, TableKind, TriggerEvent};
 use crate::firebird::session::TrialEnding::{Done, Failed, Stopped};
 use crate::firebird::status::RequestFailure;
 use crate::results::CheckPart;
@@ -121,6 +123,16 @@ pub fn prepare_for_calls(
         usable.push(Connection::default());
     }
     Ok(usable)
+}
+
+/// A connection in UTF8 cannot read a UNICODE_FSS value that is longer than its column. An application
+/// that connects in NONE or UNICODE_FSS can.
+pub fn login_for_long_texts(schema: &Schema) -> Option<Connection> {
+    unicode_fss_length::lengths_in(schema).next()?;
+    Some(Connection {
+        charset: Charset::named(unicode_fss_length::CHARSET),
+        ..Connection::default()
+    })
 }
 
 /// Tries a login that has worked, after the code was compiled again.

@@ -82,7 +82,9 @@ impl<'a> CodeRun<'a> {
         let with_edge_values = edge_calls(&setting, &plan, &reached.calls)?;
         reached.calls.extend(with_edge_values);
         let further = plan.calls_of_replaced_udfs(&entries, sandbox.fixed);
-        let login = setting.logins.len() - 1;
+        let mut logins = 0..setting.logins.len();
+        let login = logins.rfind(|&login| !setting.is_for_long_texts(login));
+        let login = login.unwrap_or_default();
         reached
             .calls
             .extend(further.into_iter().map(|call| Call { login, ..call }));

@@ -15,7 +15,7 @@ use super::rows::{ROW, ROWS_FOR_A_KEY, RowStatement};
 use super::setting::CallSetting;
 use super::values::{Input, inputs_of};
 use crate::firebird::connection::IsolationLevel;
-use crate::firebird::constants::isc_no_priv;
+use crate::firebird::constants::{isc_no_priv, isc_string_truncation};
 use crate::firebird::session::{Depth, TrialEnding, TrialResult};
 use crate::firebird::sql::BodyStatementKind;
 use crate::support::progress::Counter;
@@ -81,6 +81,8 @@ struct EntrySearch<'a> {
     has_an_accepted_call: bool,
     /// Whether the present login has no right to it.
     is_denied: bool,
+    /// Whether a call has failed for a text that is too long.
+    has_met_a_long_text: bool,
     /// The choices that got further than any before. Accepted ones come first.
     good_choices: Vec<Choice>,
     tried: HashSet<(String, IsolationLevel)>,
@@ -122,6 +124,7 @@ pub fn search(
             open_subjects: entry.subjects.clone(),
             has_an_accepted_call: false,
             is_denied: false,
+            has_met_a_long_text: false,
             good_choices: Vec::new(),
             tried: HashSet::new(),
             seconds: 0.0,
@@ -133,6 +136,9 @@ pub fn search(
     let mut searches: Vec<EntrySearch> = searches.collect();
     let mut random = fastrand::Rng::with_seed(SEED);
     for login in 0..setting.logins.len() {
+        if setting.is_for_long_texts(login) {
+            searches.retain(|search| search.has_met_a_long_text);
+        }
         for (round, number) in ROUNDS.into_iter().zip(1..) {
             let mut calls = Vec::new();
             for (position, search) in searches.iter_mut().enumerate() {
@@ -297,9 +303,13 @@ impl EntrySearch<'_> {
         call.statements = numbers_in(&result.answer);
         let has_a_row = result.rows > 0 || !matches!(self.kind, EntryKind::Row(..));
         let is_accepted = result.ending == TrialEnding::Done && has_a_row;
-        let lacks_a_right = result
-            .failure()
-            .is_some_and(|failure| failure.status.has_any(&[isc_no_priv]));
+        let has_error = |code| {
+            result
+                .failure()
+                .is_some_and(|it| it.status.has_any(&[code]))
+        };
+        let lacks_a_right = has_error(isc_no_priv);
+        self.has_met_a_long_text |= has_error(isc_string_truncation);
         self.is_denied |= round == Round::First && lacks_a_right;
         let open_before = (self.open_subjects.len(), self.has_an_accepted_call);
         if is_accepted {

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::calls::{Call, CallPlan};
 use super::sandbox::Sandbox;
+use crate::changes::unicode_fss_length;
 use crate::firebird::connection::{Connection, TransactionMode};
 use crate::firebird::schema::{Name, ObjectId, ObjectKind};
 use crate::firebird::session::{Depth, Effects};
@@ -74,6 +75,14 @@ impl<'a> CallSetting<'a> {
 
     pub fn may_depend_on_isolation(&self, object: &ObjectId) -> bool {
         self.may_depend_on_isolation.contains(object)
+    }
+
+    /// Whether this login only differs from an earlier one in its character set.
+    pub fn is_for_long_texts(&self, login: usize) -> bool {
+        let own = &self.logins[login];
+        let mut earlier = self.logins[..login].iter();
+        earlier.any(|other| other.user == own.user && other.charset != own.charset)
+            && own.charset.name() == unicode_fss_length::CHARSET
     }
 
     /// Gives `None` where all sequences are to be read.

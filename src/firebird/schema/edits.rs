@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::{EitherOrBoth, Itertools};
 
 use super::names::{Name, ObjectId, ObjectKind};
-use super::objects::{Column, Constraint, Index, IndexState, Key, Schema};
+use super::objects::{Column, Index, IndexState, Key, Schema};
 use super::sources::Sources;
 use crate::results::ObjectEdit;
 
@@ -92,12 +92,7 @@ fn definitions(schema: &Schema) -> BTreeMap<ObjectId, String> {
 pub(super) fn definition_of_key(schema: &Schema, key: &Key) -> String {
     let index = &schema.indices[&key.index];
     let columns = |index: &Index| format!("{} ({})", index.table, index.columns.join(", "));
-    let kind = match index.constraint {
-        Some(Constraint::PrimaryKey) => "PRIMARY KEY",
-        Some(Constraint::ForeignKey) => "FOREIGN KEY",
-        Some(Constraint::Unique) | None => "UNIQUE",
-    };
-    let mut text = format!("{kind} {}", columns(index));
+    let mut text = format!("{} {}", index.kind_of_key(), columns(index));
     if let Some(parent) = schema.referenced_by(index) {
         text += &format!(" REFERENCES {}", columns(parent));
     }

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::names::{Name, ObjectId};
+use super::objects::{Index, Key, Schema};
 use super::sources::SourceColumn;
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::Opening;
@@ -17,6 +18,7 @@ use crate::firebird::root::Root;
 use crate::firebird::sql::{hexadecimal, string_literal};
 use crate::firebird::statement::{Statement, Wanted};
 use crate::firebird::versions::Feature;
+use crate::support::text::on_one_line;
 
 /// The fingerprint of an object that does not exist.
 pub const MISSING: &str = "/";
@@ -113,6 +115,48 @@ impl ForbiddenRows {
         Self {
             query: format!("select 1 from {from} and {SECURITY} <> '{word}'"),
             reason: "A routine now has another SQL SECURITY.".to_owned(),
+        }
+    }
+
+    /// Finds a row unless the key is as in `schema`, with no further foreign key that refers to it.
+    pub fn of_another_key(schema: &Schema, key: &Key) -> Self {
+        let index = &schema.indices[&key.index];
+        let [name, table, own] =
+            [&key.name, &index.table, &index.name].map(|name| string_literal(&name.own));
+        let parent = index.referenced_index.as_ref();
+        let parent = string_literal(parent.map_or("", |parent| &parent.own));
+        let rules = key.rules.as_ref();
+        let rules = rules.map_or(String::new(), |(update, delete)| {
+            format!("{update} {delete}")
+        });
+        let columns = index.columns.iter().enumerate().map(|(place, column)| {
+            let column = string_literal(column);
+            format!("s.rdb$field_position = {place} and s.rdb$field_name = {column}")
+        });
+        let indices = schema.indices.values();
+        let children = indices.filter(|one| one.referenced_index.as_ref() == Some(&index.name));
+        let count = index.columns.len();
+        Self {
+            query: format!(
+                "select 1 from rdb$database where not exists(select 1 from rdb$relation_constraints c
+    join rdb$indices i on i.rdb$index_name = c.rdb$index_name
+    left join rdb$ref_constraints r on r.rdb$constraint_name = c.rdb$constraint_name
+    where c.rdb$constraint_name = {name} and c.rdb$relation_name = {table} and i.rdb$index_name = {own}
+      and c.rdb$constraint_type = '{}' and coalesce(i.rdb$index_type, 0) = {}
+      and coalesce(i.rdb$foreign_key, '') = {parent} and i.rdb$segment_count = {count}
+      and replace(coalesce(trim(r.rdb$update_rule) || ' ' || r.rdb$delete_rule, ''), 'RESTRICT', 'NO ACTION') = '{rules}'
+      and {count} = (select count(*) from rdb$index_segments s where s.rdb$index_name = {own}
+        and ({}))
+      and {} = (select count(*) from rdb$indices f where f.rdb$foreign_key = {own}))",
+                index.kind_of_key(),
+                u8::from(index.is_descending),
+                columns.format(" or "),
+                children.count()
+            ),
+            reason: format!(
+                "The key {} is not the one that this script was made for.",
+                on_one_line(&key.name.own)
+            ),
         }
     }
 
@@ -366,6 +410,77 @@ pub fn dropping_a_function(name: &Name, name_in_ddl: &str) -> String {
     format!(
         "execute block as\nbegin\n  if (exists(select 1 from {from})) then\n    execute statement {ddl};\nend"
     )
+}
+
+/// The statement that runs `alters` while the `keys` are dropped, unless the column has the length.
+/// Foreign keys must come last. Each index keeps its name and its description.
+pub fn widening_with_keys(
+    schema: &Schema,
+    column: &ObjectId,
+    length: u32,
+    keys: &[&Key],
+    alters: Vec<String>,
+) -> String {
+    let execute = |ddl: String| format!("execute statement {};", string_literal(&ddl));
+    let (mut variables, mut before, mut after) = (String::new(), Vec::new(), Vec::new());
+    for (key, number) in keys.iter().zip(1..) {
+        let index = &schema.indices[&key.index];
+        let [name, table, own] =
+            [&key.name, &index.table, &index.name].map(|name| schema.name_in_ddl(name));
+        let from = INDEX.replace(":name", &string_literal(&index.name.own));
+        let comment = string_literal(&format!("comment on index {own} is '"));
+        variables += &format!("  declare note_{number} blob sub_type text character set utf8;\n");
+        before.push(execute(format!(
+            "alter table {table} drop constraint {name}"
+        )));
+        before.push(format!(
+            "select rdb$description from {from} into note_{number};"
+        ));
+        after.push(execute(format!(
+            "alter table {table} add constraint {name} {}",
+            ddl_of_key(schema, key)
+        )));
+        after.push(format!(
+            "if (note_{number} is not null) then
+    execute statement {comment} || replace(note_{number}, '''', '''''') || '''';"
+        ));
+    }
+    let part = GuardedPart::ColumnLength;
+    let object = column.clone();
+    let from = Guarded { part, object }.filled_in(COLUMN);
+    let statements = before.into_iter().rev();
+    let mut statements = statements
+        .chain(alters.into_iter().map(execute))
+        .chain(after);
+    format!(
+        "execute block as\n{variables}begin
+  if (exists(select 1 from {from} and {LENGTH_IN_UNICODE_FSS} = {length})) then
+    exit;\n  {}\nend",
+        statements.join("\n  ")
+    )
+}
+
+/// What follows ADD CONSTRAINT and the name.
+fn ddl_of_key(schema: &Schema, key: &Key) -> String {
+    let index = &schema.indices[&key.index];
+    let columns = |index: &Index| {
+        let names = index.columns.iter().map(|one| schema.member_in_ddl(one));
+        format!("({})", names.format(", "))
+    };
+    let mut ddl = format!("{} {}", index.kind_of_key().to_lowercase(), columns(index));
+    if let Some(parent) = schema.referenced_by(index) {
+        let table = schema.name_in_ddl(&parent.table);
+        ddl += &format!(" references {table} {}", columns(parent));
+    }
+    if let Some((on_update, on_delete)) = &key.rules {
+        ddl += &format!(" on update {on_update} on delete {on_delete}").to_lowercase();
+    }
+    let order = if index.is_descending {
+        " descending"
+    } else {
+        ""
+    };
+    ddl + &format!(" using{order} index {}", schema.name_in_ddl(&index.name))
 }
 
 /// The fingerprint once the object has this source, which has no CR.

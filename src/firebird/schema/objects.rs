@@ -128,6 +128,17 @@ pub enum Constraint {
     ForeignKey,
 }
 
+impl Index {
+    /// The words of SQL for the constraint that it serves.
+    pub fn kind_of_key(&self) -> &'static str {
+        match self.constraint {
+            Some(Constraint::PrimaryKey) => "PRIMARY KEY",
+            Some(Constraint::ForeignKey) => "FOREIGN KEY",
+            Some(Constraint::Unique) | None => "UNIQUE",
+        }
+    }
+}
+
 /// A primary, unique or foreign key.
 pub struct Key {
     pub name: Name,

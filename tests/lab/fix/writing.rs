@@ -350,17 +350,73 @@ fn an_edit_that_changes_a_result_is_taken_back() {
     assert!(!review.contains("alter procedure"), "{review}");
 }
 
+const KEYS: &str = "
+    create domain code varchar(3) character set unicode_fss;
+    create table parent (kind int not null, code code not null, primary key (kind, code));
+    create table child (kind int, code varchar(4) character set unicode_fss,
+      constraint of_a_parent foreign key (kind, code) references parent on update cascade);
+    create table other (code code constraint one_code unique using descending index by_code);
+    comment on index by_code is 'It''s sorted';
+    commit;
+    insert into parent values (1, 'abcdef');
+    insert into child values (1, 'abcdef');
+    commit;
+    create view codes as select code from parent;
+    create view clock as select current_timestamp moment from parent;
+    create view clock_length as select char_length(moment) n from clock;
+    set term ^;
+    create procedure first_code returns (code varchar(3) character set unicode_fss) as
+      begin select code from parent into code; suspend; end^
+    create procedure stamp (text varchar(24) = current_timestamp) returns (n int) as
+      begin n = char_length(text); suspend; end^
+    set term ;^
+    commit;";
+
 #[test]
-fn a_key_that_cannot_be_widened_gets_advice() {
+fn a_key_is_widened_with_its_foreign_keys_and_code_that_reads_long_values_is_checked() {
     let site = Site::without_counters();
-    site.firebird("3.0.14").create(
-        "shop.fdb",
-        "create table t (code varchar(3) character set unicode_fss primary key); commit;
-         insert into t values ('abcdef'); commit;",
+    let three = site.firebird("3.0.14");
+    three.create("shop.fdb", KEYS);
+    let record = record_of(&site, "fix", "shop.fdb", &[], 1);
+    let mut problems = lines(&record["problems"], &["object", "change", "with_the_fix"]);
+    problems.retain(|line| !line.contains(" - "));
+    let remaining = [
+        "FIRST_CODE unicode-fss-length uncovered",
+        "STAMP time-zone-text remains",
+    ];
+    assert_eq!(problems, remaining);
+    let steps = [
+        "CHILD.CODE unicode-fss-length",
+        "CLOCK time-zone-text",
+        "PARENT.CODE unicode-fss-length",
+    ];
+    assert_eq!(steps_in(&record, "fix.sql"), steps);
+
+    for drift in [
+        "alter table child drop constraint of_a_parent",
+        "create table late (code code references other (code))",
+        "alter table child drop constraint of_a_parent; alter table child
+           add constraint of_a_parent foreign key (kind, code) references parent on delete cascade",
+    ] {
+        copy_of_the_shop(&site, "drifted.fdb");
+        three.isql(&format!("connect 'drifted.fdb'; {drift}; commit;"));
+        let refusal = apply(&three, "fix.sql", "drifted.fdb", 1);
+        assert_holds(&refusal.stderr, &["is not the one that this script"]);
+    }
+
+    let rules = "show comments; show index;
+        select rdb$constraint_name, rdb$index_name from rdb$relation_constraints
+          where rdb$relation_name not starting with 'RDB$' order by 1;
+        update parent set code = 'xyz'; select cast(code as varchar(9)) from child; rollback;";
+    let before = answers(&three, "shop.fdb", rules);
+    let five = upgrade(&site, "shop.fdb");
+    assert_eq!(answers(&three, "shop.fdb", rules), before);
+    let long = answers(
+        &five,
+        "new.fdb",
+        "select * from codes; select code from child;",
     );
-    record_of(&site, "fix", "shop.fdb", &[], 1);
-    assert_holds(&script_of(&site, "review.sql"), &["drop that constraint"]);
-    assert_holds(&site.read("out/check.md"), &["drop the constraints first"]);
+    assert_eq!(long, ["CODE", "abcdef", "CODE", "abcdef"]);
 }
 
 /// A database of 3.0 with 4.0 as the baseline stands in for one of 2.5.
