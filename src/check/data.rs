@@ -9,8 +9,9 @@ use super::fixed::FixedSchema;
 use super::problem::{Fault, Findings, LongValues};
 use crate::changes::Upgrade;
 use crate::changes::unicode_fss_length::{self, length_of, query_of_long_values};
+use crate::dataset::AnswerFile;
 use crate::firebird::schema::{Column, Name, ObjectKind, Schema, Table, TableKind};
-use crate::firebird::session::{Depth, RowsWanted, TrialResult};
+use crate::firebird::session::{Depth, RowsWanted, TrialEnding, TrialResult};
 use crate::firebird::sql::quoted_name;
 use crate::firebird::statement::Statement;
 use crate::results::CheckPart;
@@ -40,6 +41,7 @@ struct Contents {
 pub fn compare_data(
     database: &str,
     testers: Pair<Tester>,
+    stored_answers: Pair<AnswerFile>,
     schemas: Pair<&Schema>,
     fixed: &FixedSchema,
     upgrade: Upgrade,
@@ -47,22 +49,24 @@ pub fn compare_data(
 ) -> Result<(Findings, BTreeMap<Name, u64>)> {
     let mut findings = Findings::default();
     let mut row_counts = BTreeMap::new();
-    let stored = schemas.baseline.tables_of_kind(TableKind::Stored);
-    let stored = stored.filter(|table| !fixed.drops(&table.id()));
+    let stored = tables_to_compare(schemas.baseline, fixed);
     let (incomplete, tables): (Vec<&Table>, _) = stored.partition(|table| is_incomplete(table));
     for table in incomplete {
         findings.unchecked(PART, table.id(), "its restore failed", None);
     }
-    let queries: Vec<Vec<String>> = tables
-        .iter()
-        .map(|table| {
-            let columns = table.stored_columns().filter(|one| fixed.keeps(table, one));
-            queries_of(table, columns)
+    let queries = tables.iter().map(|table| queries_to_compare(table, fixed));
+    let queries: Vec<Vec<String>> = queries.collect();
+    let sides = testers.zip(schemas).zip(stored_answers);
+    let contents = sides.in_parallel(|((tester, schema), answers)| {
+        let results = read_tables(database, tester, answers, &queries.concat())?;
+        let mut results = results.into_iter();
+        let tables = queries.iter();
+        let tables = tables.map(|own| results.by_ref().take(own.len()).collect());
+        Ok(Contents {
+            tables: tables.collect(),
+            sequences: read_sequences(tester, schema)?,
         })
-        .collect();
-    let sides = testers.zip(schemas);
-    let contents =
-        sides.in_parallel(|(tester, schema)| read(database, tester, schema, &queries))?;
+    })?;
 
     let mut with_other_values = Vec::new();
     for (index, table) in tables.into_iter().enumerate() {
@@ -124,27 +128,60 @@ pub fn compare_data(
 /// The reason for counting a table or a call as checked only in part.
 pub const ARRAYS: &str = "the values of arrays are not compared";
 
-/// `queries` has those of each table.
-fn read(
+fn tables_to_compare<'a>(
+    schema: &'a Schema,
+    fixed: &FixedSchema,
+) -> impl Iterator<Item = &'a Table> {
+    let stored = schema.tables_of_kind(TableKind::Stored);
+    stored.filter(|table| !fixed.drops(&table.id()))
+}
+
+fn queries_to_compare(table: &Table, fixed: &FixedSchema) -> Vec<String> {
+    let columns = table.stored_columns().filter(|one| fixed.keeps(table, one));
+    queries_of(table, columns)
+}
+
+/// Reads one side's tables, so that `compare_data` finds their results stored.
+pub fn read_ahead(
     database: &str,
     tester: &Tester,
+    answers: &AnswerFile,
     schema: &Schema,
-    queries: &[Vec<String>],
-) -> Result<Contents> {
-    let label = format!("Reading the data of {database} on {}", tester.name);
-    let mut progress = Progress::begin(&label, Some(files::size(tester.database)?));
-    let depth = Depth::Inspect(RowsWanted::Nothing);
-    let results = tester.scan(&queries.concat(), depth, &mut |bytes| {
-        progress.reached(bytes)
-    })?;
-    let mut results = results.into_iter();
-    let tables = queries
+    fixed: &FixedSchema,
+) -> Result<()> {
+    if answers.is_stored() {
+        let tables = tables_to_compare(schema, fixed);
+        let queries = tables.flat_map(|table| queries_to_compare(table, fixed));
+        read_tables(database, tester, answers, &queries.collect_vec())?;
+    }
+    Ok(())
+}
+
+/// Gives one result for each query, and runs only those that have none stored.
+fn read_tables(
+    database: &str,
+    tester: &Tester,
+    answers: &AnswerFile,
+    queries: &[String],
+) -> Result<Vec<TrialResult>> {
+    let mut known: BTreeMap<String, TrialResult> = answers.read();
+    let missing = queries
         .iter()
-        .map(|own| results.by_ref().take(own.len()).collect());
-    Ok(Contents {
-        tables: tables.collect(),
-        sequences: read_sequences(tester, schema)?,
-    })
+        .filter(|sql| !known.contains_key(&answers.key_of(sql)));
+    let missing = missing.cloned().collect_vec();
+    if !missing.is_empty() {
+        let label = format!("Reading the data of {database} on {}", tester.name);
+        let mut progress = Progress::begin(&label, Some(files::size(tester.database)?));
+        let depth = Depth::Inspect(RowsWanted::Nothing);
+        let results = tester.scan(&missing, depth, &mut |bytes| progress.reached(bytes))?;
+        let new = missing.iter().map(|sql| answers.key_of(sql)).zip(results);
+        known.extend(new.clone());
+        answers.add(new.filter(|(_, result)| result.ending == TrialEnding::Done))?;
+    }
+    let results = queries
+        .iter()
+        .map(|sql| known[&answers.key_of(sql)].clone());
+    Ok(results.collect())
 }
 
 /// Reads each sequence's value, and leaves it as it is.

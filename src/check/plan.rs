@@ -52,7 +52,7 @@ pub fn check_plan(plan: Plan, folders: &Folders, options: &CheckOptions) -> Resu
 
 /// Sets a lab up for the plan, and lends `work` its checker.
 pub fn with_checker<T>(
-    plan: Plan,
+    mut plan: Plan,
     folders: &Folders,
     options: &CheckOptions,
     work: impl FnOnce(&Checker) -> Result<T>,
@@ -71,6 +71,10 @@ pub fn with_checker<T>(
     settings
         .filter(|setting| is_firebirds_key(&setting.key))
         .try_for_each(Setting::check_encoding)?;
+    // A lab that needs garbage ages these copies later.
+    for database in &mut plan.databases {
+        database.age = false;
+    }
     let lab = lab::set_up_untimed(plan, folders)?;
     refuse_kits_without_a_client(&lab)?;
     lab::with_builder(lab, "a check", |lab, builder| {

@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::changes::restore_failures::RestoreCause;
 use crate::changes::{Change, Diagnosis, Upgrade, no_udfs, unicode_fss_length};
 use crate::firebird::charset::Charset;
@@ -263,7 +265,7 @@ pub enum Sides {
 }
 
 /// What fblab tried.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Action {
     /// Compiling the object's source again.
     Compile,

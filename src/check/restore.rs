@@ -11,7 +11,7 @@ use super::problem::{Fault, Findings, Object, Sides};
 use super::side::CheckPair;
 use crate::changes::no_udfs;
 use crate::changes::restore_failures::{INDEX_ON_UDF, RestoreCause, cause_of_failure};
-use crate::dataset::{CopyContent, RestoreReport};
+use crate::dataset::{AnswerFile, AnswerKind, CopyContent, RestoreReport};
 use crate::firebird::conditions::{Condition, Messages};
 use crate::firebird::gbak_output::{Rejected, Rejection};
 use crate::firebird::schema::{IndexState, Name, ObjectKind, Schema, Table};
@@ -32,10 +32,23 @@ pub struct RestoredCopy {
 pub struct Restores(pub Pair<RestoredCopy>);
 
 impl Restores {
-    pub fn make(pair: &CheckPair, content: CopyContent) -> Result<Self> {
-        let orders = pair.as_ref().both().map(|side| side.order(content));
+    /// `first_look` gets each copy with its stored answers on tables, as soon as it is there.
+    pub fn make(
+        pair: &CheckPair,
+        content: CopyContent,
+        first_look: impl Fn(&Tester, &AnswerFile) -> Result<()> + Sync,
+    ) -> Result<Self> {
+        let sides = pair.as_ref().both();
+        let orders = sides.map(|side| side.order(content));
+        let testers = pair
+            .testers(Pair::new(&orders[0].path, &orders[1].path))
+            .both();
+        let settings = sides.map(|side| side.settings());
         let builder = pair.baseline.builder;
-        let [baseline, engine] = builder.throwaway_copies(&orders)?;
+        let [baseline, engine] = builder.throwaway_copies(&orders, |index, report| {
+            let answers = report.answers(AnswerKind::Tables, &settings[index]);
+            first_look(&testers[index], &answers)
+        })?;
         let reports = Pair::new(baseline, engine);
         let [baseline, engine] = orders.map(|order| order.path);
         let paths = Pair::new(baseline, engine);
@@ -69,6 +82,11 @@ impl Restores {
 
     pub fn testers<'a>(&'a self, pair: &'a CheckPair) -> Pair<Tester<'a>> {
         pair.testers(self.0.as_ref().map(|copy| copy.path.as_path()))
+    }
+
+    pub fn answers(&self, pair: &CheckPair, kind: AnswerKind) -> Pair<AnswerFile> {
+        let sides = pair.as_ref().zip(self.0.as_ref());
+        sides.map(|(side, copy)| copy.report.answers(kind, &side.settings()))
     }
 
     pub fn fixed_schema(&self, pair: &CheckPair) -> FixedSchema<'_> {

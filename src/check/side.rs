@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::engines::{Engines, TIME_TO_COMPILE};
 use crate::changes::Upgrade;
 use crate::dataset::{CopyBuilder, CopyContent, CopyOrder, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
-use crate::lab::PreparedLab;
+use crate::lab::{PreparedLab, make_room_for_two_copies};
 use crate::matrix::FixScripts;
+use crate::support::files;
 use crate::trial::{Pair, REPETITIONS, Tester};
 
 /// The baseline, or the engine that is compared with it.
@@ -54,6 +56,14 @@ impl<'a> CheckSide<'a> {
         Ok(root)
     }
 
+    /// A hash of this side's configuration.
+    pub fn settings(&self) -> String {
+        files::digest(&[&self.resolved().config, self.block].map(|config| {
+            let settings = config.settings.iter();
+            settings.map(|one| (&one.key, &one.value)).collect_vec()
+        }))
+    }
+
     pub fn order(&self, content: CopyContent) -> CopyOrder<'a> {
         let name = match content {
             CopyContent::Metadata => "metadata",
@@ -78,6 +88,7 @@ impl<'a> CheckPair<'a> {
         recipes: Pair<&'a Recipe>,
     ) -> Result<Self> {
         lab.work_dir.own.recreate(&scratch_folder(lab))?;
+        make_room_for_two_copies(lab, recipes.both())?;
         engines
             .zip(recipes)
             .zip(Pair::new("baseline", "engine"))

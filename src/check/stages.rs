@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::application::Application;
 use super::code::{
-    Allowance, CallCache, CallSetting, CodeRun, Externals, Replays, Sandbox, SkipList,
+    Allowance, CallCache, CallSetting, CallStore, CodeRun, Externals, Replays, Sandbox, SkipList,
     check_rights, find_reserved_names, load_stored_code, log_in, login_for_long_texts,
     prepare_dynamic_sql, prepare_for_calls, recompile,
 };
 use super::config::{DatabasesConf, Suggestion, Traits, check_config};
 use super::cure::{Retrial, mark_cured_keys};
-use super::data::compare_data;
+use super::data::{compare_data, read_ahead};
 use super::dropped::find_dropped_data;
 use super::engines::{Engines, TIME_TO_COMPILE};
 use super::fixed::FixedSchema;
@@ -25,12 +26,12 @@ use super::side::CheckPair;
 use super::tested::migration_of;
 use super::wording::Wording;
 use crate::changes::Upgrade;
-use crate::dataset::CopyContent;
+use crate::dataset::{AnswerFile, AnswerKind, CopyContent};
 use crate::firebird::connection::Connection;
 use crate::firebird::schema::{Name, Schema, Sources, Table};
 use crate::firebird::versions::Series;
 use crate::results::{CheckPart, Migration};
-use crate::support::ui;
+use crate::support::{files, ui};
 use crate::trial::Pair;
 
 const NOT_RESTORED: &str = "nothing of the database could be restored";
@@ -112,7 +113,7 @@ impl<'a> PairCheck<'a> {
         let mut findings = check_config(pair, settings, &self.options.databases_conf);
         findings.extend(self.gaps_of_the_baseline());
 
-        let metadata = Restores::make(pair, CopyContent::Metadata)?;
+        let metadata = Restores::make(pair, CopyContent::Metadata, |_, _| Ok(()))?;
         findings.extend(metadata.compare(pair)?);
         let fixed = &metadata.fixed_schema(pair);
         let mut externals = Externals::default();
@@ -161,7 +162,10 @@ impl<'a> PairCheck<'a> {
         findings: &mut Findings,
     ) -> Result<bool> {
         let (pair, schema) = (self.pair, &metadata.0.baseline.schema);
-        let data = Restores::make(pair, CopyContent::Data)?;
+        let name = pair.database();
+        let data = Restores::make(pair, CopyContent::Data, |tester, answers| {
+            read_ahead(name, tester, answers, schema, fixed)
+        })?;
         let of_the_restores = data.compare(pair)?;
         // For `fix_after`, the engine's first copy has rows too, and the baseline's has none.
         if pair.fix().after.is_some() {
@@ -182,6 +186,7 @@ impl<'a> PairCheck<'a> {
         let (found, row_counts) = compare_data(
             pair.database(),
             data.testers(pair),
+            data.answers(pair, AnswerKind::Tables),
             schemas,
             fixed,
             pair.upgrade(),
@@ -218,7 +223,8 @@ impl<'a> PairCheck<'a> {
                 .as_ref()
                 .map(|copy| &copy.report.database_triggers[..]),
         };
-        findings.extend(self.run_the_code(sandbox, with_libraries)?);
+        let stored_calls = data.answers(pair, AnswerKind::Calls).baseline;
+        findings.extend(self.run_the_code(sandbox, with_libraries, stored_calls)?);
         if let Some(suggestion) = &self.suggestion {
             mark_cured_keys(pair, suggestion, &self.options.databases_conf, findings);
         }
@@ -320,7 +326,12 @@ impl<'a> PairCheck<'a> {
         Ok((externals, findings))
     }
 
-    fn run_the_code(&mut self, sandbox: &Sandbox, with_libraries: Engines) -> Result<Findings> {
+    fn run_the_code(
+        &mut self,
+        sandbox: &Sandbox,
+        with_libraries: Engines,
+        stored_calls: AnswerFile,
+    ) -> Result<Findings> {
         let Self { pair, options, .. } = *self;
         let login = options.login.as_ref();
         let application = self.application(sandbox.fixed);
@@ -342,12 +353,25 @@ impl<'a> PairCheck<'a> {
         let logins = prepare_for_calls(sandbox, &working_triggers, logins.collect())?;
         let start = sandbox.engines.checkpoint("start")?;
         let traces = Replays::of(application.workloads, pair.engine.major());
+        let workloads = application.workloads.iter();
+        let replayed = workloads.filter(|one| one.calibration().is_some());
+        let store = CallStore {
+            cache: &options.found_calls,
+            file: stored_calls,
+            conditions: files::digest(&(
+                options.timeout,
+                &options.allowed,
+                &working_triggers,
+                replayed.map(|one| one.script_digest()).collect_vec(),
+                traces.entry_counts(),
+            )),
+        };
         let run = CodeRun::find_calls(
             CallSetting::new(sandbox, logins),
             &traces,
             start,
             pair.database(),
-            &options.found_calls,
+            &store,
         )?;
         findings.extend(run.compare_all()?);
 

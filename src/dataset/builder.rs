@@ -10,10 +10,11 @@ use anyhow::{Context, Result};
 use super::backup::{self, CLOSENESS_FILE, DATABASE_FILE, ORIGINAL_FILE, WARNINGS_FILE};
 use super::engine::ResolvedEngine;
 use super::lineage::Lineage;
-use super::master::{CopyFacts, MasterCopy, ScratchCopy};
+use super::master::{CopyFacts, MasterCopy};
 use super::preparer::{FailedFix, Preparer};
 use super::recipe::{BackupRecipe, Recipe};
 use super::restore::{FailedRestore, Restore, RestoreReport, ends_all_work};
+use super::scratch::ScratchCopy;
 use super::source::Source;
 use super::work_dir::{BACKUP_FILE, COPY_FILE, MANIFEST, WorkDir, is_usable, record_stamp};
 use crate::changes::restore_failures::with_remedy;
@@ -26,7 +27,7 @@ use crate::firebird::schema::{Catalog, OriginalFacts};
 use crate::firebird::script::Script;
 use crate::kit;
 use crate::matrix::{DatabaseSpec, FixScripts, Origin};
-use crate::results::{FileRole, TestedFile, TwinCloseness, UntimedSteps, Via};
+use crate::results::{Cache, FileRole, TestedFile, TwinCloseness, UntimedSteps, Via};
 use crate::support::error::refuse;
 use crate::support::progress::Progress;
 use crate::support::units::grouped;
@@ -207,8 +208,16 @@ impl<'a> CopyBuilder<'a> {
         let name = &self.engines[engine].spec.name;
         let description = format!("copy of {} on {name}", recipe.database.name);
         self.work_dir.begin_entry(&path, &description)?;
+        let unaged = self.take_over_the_unaged(recipe, engine, &folder)?;
         Lineage::of_copy(recipe, self.engines, engine).record(&folder)?;
-        match self.make_master(recipe, engine, &path) {
+        let made = match unaged {
+            Some(facts) => {
+                let preparer = self.preparer(recipe, engine, &path);
+                preparer.age_master(&recipe.copies[engine], facts)
+            }
+            None => self.make_master(recipe, engine, &path),
+        };
+        match made {
             Ok(facts) => MasterCopy::store(path, facts, &self.work_dir.own),
             Err(error) => {
                 self.work_dir.discard_unfinished(&folder);
@@ -219,6 +228,30 @@ impl<'a> CopyBuilder<'a> {
 
     fn cached_master(&self, recipe: &Recipe, engine: usize) -> Option<MasterCopy> {
         MasterCopy::cached(self.work_dir, &recipe.copies[engine].key)
+    }
+
+    /// Garbage makes no difference to a check.
+    fn cached_master_of_any_age(&self, recipe: &Recipe, engine: usize) -> Option<MasterCopy> {
+        let other = || MasterCopy::cached(self.work_dir, &recipe.copies[engine].other_age_key);
+        self.cached_master(recipe, engine).or_else(other)
+    }
+
+    /// Moves a master that only lacks its ageing into `folder`, as that saves a restore.
+    fn take_over_the_unaged(
+        &self,
+        recipe: &Recipe,
+        engine: usize,
+        folder: &Path,
+    ) -> Result<Option<CopyFacts>> {
+        let key = &recipe.copies[engine].other_age_key;
+        let unaged = MasterCopy::cached(self.work_dir, key).filter(|_| recipe.database.age);
+        let Some(unaged) = unaged else {
+            return Ok(None);
+        };
+        unaged.distrust()?;
+        self.work_dir.own.remove(folder)?;
+        files::rename(&self.work_dir.copy(key), folder)?;
+        Ok(Some(unaged.facts))
     }
 
     fn make_master(&self, recipe: &Recipe, engine: usize, path: &Path) -> Result<CopyFacts> {
@@ -331,14 +364,19 @@ impl<'a> CopyBuilder<'a> {
 
     /// A copy for one run that is made as the master was, with its own run of `prepare`.
     pub fn prepared_anew(&self, recipe: &Recipe, engine: usize) -> Result<ScratchCopy> {
-        let copy = ScratchCopy::to_be_made(self.work_dir)?;
+        let copy = ScratchCopy::to_be_made(self.work_dir, 2 * recipe.source.copy_size().max)?;
         self.make_master(recipe, engine, &copy)?;
         Ok(copy)
     }
 
     /// Makes a baseline's copy and another engine's for a check, each as whole as its engine allows.
-    /// It is an error if only the baseline gets none.
-    pub fn throwaway_copies(&self, orders: &[CopyOrder; 2]) -> Result<[RestoreReport; 2]> {
+    /// It is an error if only the baseline gets none. `then` gets the index of each order with its
+    /// copy, while the other may still be restored.
+    pub fn throwaway_copies(
+        &self,
+        orders: &[CopyOrder; 2],
+        then: impl Fn(usize, &RestoreReport) -> Result<()> + Sync,
+    ) -> Result<[RestoreReport; 2]> {
         for order in orders {
             self.make_shared_backup(order.recipe, order.engine)?;
         }
@@ -346,7 +384,10 @@ impl<'a> CopyBuilder<'a> {
         let [first, second] = orders.each_ref().map(|order| &self.engines[order.engine]);
         let shares_a_root = first.binaries() == second.binaries();
         let threads = if shares_a_root { 1 } else { orders.len() };
-        let mut results = parallel::map(orders, threads, |order| self.throwaway(order));
+        let mut results = parallel::map(&[0, 1], threads, |&index| {
+            let report = self.throwaway(&orders[index])?;
+            then(index, &report).map(|()| report)
+        });
 
         let baseline = results.remove(0)?;
         if let Some(error) = baseline.unfinished {
@@ -372,7 +413,8 @@ impl<'a> CopyBuilder<'a> {
         let metadata_only = order.content == CopyContent::Metadata && is_only_restored;
         let mut failure = None;
         if !metadata_only {
-            let error = match self.master(recipe, order.engine) {
+            let cached = self.cached_master_of_any_age(recipe, order.engine);
+            let error = match cached.map_or_else(|| self.master(recipe, order.engine), Ok) {
                 Ok(master) => return self.throwaway_from_master(recipe, order, master),
                 Err(error) => error,
             };
@@ -396,11 +438,12 @@ impl<'a> CopyBuilder<'a> {
     ) -> Result<RestoreReport> {
         let preparer = self.preparer(recipe, order.engine, &order.path);
         let mut progress = preparer.begin_step("Copying", Some(files::size(&master.path)?));
-        let copy = ScratchCopy::at(order.path.clone(), &master, &mut progress)?;
+        let path = order.path.clone();
+        let copy = ScratchCopy::at(self.work_dir, path, &master, Cache::Warm, &mut progress)?;
         preparer.stop_forced_writes()?;
         Ok(RestoreReport {
             has_copy: true,
-            _scratch_copy: Some(copy),
+            scratch_copy: Some(copy),
             database_triggers: master.facts.trigger_names,
             warnings: master.facts.restore_warnings,
             ..RestoreReport::default()
@@ -459,7 +502,7 @@ impl<'a> CopyBuilder<'a> {
         let path = self.work_dir.fresh_output(None)?.join("shaped.fdb");
         let bytes = files::size(&master.path)?;
         let mut progress = Progress::begin("Copying the data for its shape", Some(bytes));
-        let copy = ScratchCopy::at(path, master, &mut progress)?;
+        let copy = ScratchCopy::at(self.work_dir, path, master, Cache::Warm, &mut progress)?;
         drop(progress);
         let mut progress = Progress::begin("Taking the shape", Some(bytes));
         let shape = take_shape(self.root(engine), &copy, words, &mut progress)?;
@@ -516,7 +559,7 @@ impl<'a> CopyBuilder<'a> {
 
     /// The times that are on record with the cached copies of these two engines.
     pub fn untimed_steps(&self, recipe: &Recipe, baseline: usize, engine: usize) -> UntimedSteps {
-        let [old, new] = [baseline, engine].map(|one| self.cached_master(recipe, one));
+        let [old, new] = [baseline, engine].map(|one| self.cached_master_of_any_age(recipe, one));
         let fixed = recipe.fixed_backup.as_ref();
         let fix = fixed.map(|how| self.work_dir.backup(&how.key).join(FIX_SECONDS_FILE));
         UntimedSteps {

@@ -193,7 +193,7 @@ impl Superseded {
     pub fn bytes(&self) -> u64 {
         self.entries
             .iter()
-            .map(|entry| files::total_size(entry))
+            .map(|entry| WorkDir::size_of(entry))
             .sum()
     }
 

@@ -1,8 +1,7 @@
-//! An engine's cached master copy of a database, and the scratch copies of it that work may change.
+//! An engine's cached master copy of a database.
 
 use std::collections::BTreeMap;
-use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -13,9 +12,9 @@ use super::work_dir::{COPY_FILE, MANIFEST, WorkDir, is_unchanged, is_usable, rec
 use crate::firebird::gbak_output::Warning;
 use crate::firebird::gstat_output::Garbage;
 use crate::firebird::header::DatabaseHeader;
-use crate::results::{Cache, Reason};
+use crate::firebird::page_map::raise_the_change_number;
+use crate::results::Reason;
 use crate::support::files::{self, OwnFolder};
-use crate::support::progress::Progress;
 
 /// A file counts as swept if at least this many of every 100 pages are marked so.
 const MIN_SWEPT_PERCENT: u64 = 90;
@@ -43,11 +42,14 @@ pub struct CopyFacts {
     pub fix_after_seconds: Option<f64>,
     /// The time that counting the `records` took.
     pub count_seconds: Option<f64>,
+    /// The number that the header had before it was raised, and that most pages have.
+    pub found_change_number: u32,
 }
 
 impl MasterCopy {
     /// Enters a copy that has just been made into the cache.
-    pub(super) fn store(path: PathBuf, facts: CopyFacts, own: &OwnFolder) -> Result<Self> {
+    pub(super) fn store(path: PathBuf, mut facts: CopyFacts, own: &OwnFolder) -> Result<Self> {
+        facts.found_change_number = raise_the_change_number(&path)?;
         files::sync(&path)?;
         let header = DatabaseHeader::read(&path)?;
         let master = Self {
@@ -110,94 +112,5 @@ impl MasterCopy {
             _ if recipe.database.age => Some(Reason::TooFewRowsToAge),
             _ => Some(Reason::NotAged),
         }
-    }
-}
-
-/// A copy that starts equal to its master, byte for byte, and that its holder may change. The file
-/// goes when the copy is dropped, so no later work finds those changes.
-pub struct ScratchCopy {
-    path: PathBuf,
-    own: OwnFolder,
-    /// Where the file waits to be written over by the next copy. Without this, it is removed.
-    spent: Option<PathBuf>,
-}
-
-impl ScratchCopy {
-    /// A copy at `path`, for untimed work.
-    pub(super) fn at(path: PathBuf, master: &MasterCopy, progress: &mut Progress) -> Result<Self> {
-        let copy = Self {
-            path,
-            own: master.own.clone(),
-            spent: None,
-        };
-        copy.filled_from(master, Cache::Warm, progress)
-    }
-
-    /// The copy for one run, which will be read in the state `cache`. It takes the place on the disk
-    /// that the last run's copy had, as that is faster than taking a new one.
-    pub fn for_a_run(
-        work_dir: &WorkDir,
-        master: &MasterCopy,
-        cache: Cache,
-        progress: &mut Progress,
-    ) -> Result<Self> {
-        let path = work_dir.output_folder()?.join(COPY_FILE);
-        let spent = work_dir.spent_copy();
-        if spent.exists() {
-            files::rename(&spent, &path)?;
-        }
-        let copy = Self {
-            path,
-            own: master.own.clone(),
-            spent: Some(spent),
-        };
-        copy.filled_from(master, cache, progress)
-    }
-
-    /// The place of the copy for one run, with no file yet.
-    pub(super) fn to_be_made(work_dir: &WorkDir) -> Result<Self> {
-        work_dir.own.remove(&work_dir.spent_copy())?;
-        Ok(Self {
-            path: work_dir.output_folder()?.join(COPY_FILE),
-            own: work_dir.own.clone(),
-            spent: Some(work_dir.spent_copy()),
-        })
-    }
-
-    /// Writes every byte anew.
-    fn filled_from(
-        self,
-        master: &MasterCopy,
-        cache: Cache,
-        progress: &mut Progress,
-    ) -> Result<Self> {
-        let show = |bytes| progress.reached(bytes);
-        match cache {
-            Cache::Cold => files::copy_uncached(&master.path, &self.path, show)?,
-            Cache::Warm => files::copy(&master.path, &self.path, show)?,
-        };
-        Ok(self)
-    }
-
-    fn release(&self) -> Result<()> {
-        match &self.spent {
-            Some(spent) if self.path.is_file() => files::rename(&self.path, spent),
-            _ => self.own.remove(&self.path),
-        }
-    }
-}
-
-impl Deref for ScratchCopy {
-    type Target = Path;
-
-    fn deref(&self) -> &Path {
-        &self.path
-    }
-}
-
-impl Drop for ScratchCopy {
-    fn drop(&mut self) {
-        // A file that stays is removed with its folder, which reports the error.
-        let _ = self.release();
     }
 }

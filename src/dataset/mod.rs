@@ -4,6 +4,7 @@
 //! A `Source` is inspected first. A `Recipe` then says how each copy is made, and the
 //! `CopyBuilder` follows it. The result is a `MasterCopy`.
 
+mod answers;
 mod backup;
 mod builder;
 mod engine;
@@ -14,18 +15,21 @@ mod original;
 mod preparer;
 mod recipe;
 mod restore;
+mod scratch;
 mod source;
 #[cfg(test)]
 mod tests;
 mod work_dir;
 
+pub use answers::{AnswerFile, AnswerKind};
 pub use builder::{CopyBuilder, CopyContent, CopyOrder};
 pub use engine::ResolvedEngine;
 pub use lineage::Superseded;
-pub use master::{MasterCopy, ScratchCopy};
+pub use master::MasterCopy;
 pub use original::is_later_volume;
 pub use preparer::FailedFix;
 pub use recipe::{DEFAULT_PAGE_SIZE, Recipe, own_release, release_for_old_source};
 pub use restore::RestoreReport;
+pub use scratch::ScratchCopy;
 pub use source::{SizeRange, Source, generated, is_made_up, is_source};
 pub use work_dir::{Folders, WorkDir};

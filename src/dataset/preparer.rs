@@ -18,6 +18,7 @@ use crate::firebird::gbak_output::Warning;
 use crate::firebird::gstat_output::Garbage;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::{Job, Property};
+use crate::firebird::page_map::set_the_change_number;
 use crate::firebird::root::Root;
 use crate::firebird::schema::Catalog;
 use crate::firebird::script::Script;
@@ -167,10 +168,7 @@ impl Preparer<'_> {
         let records = self.count_records()?;
         let count_seconds = records.is_some().then(|| start.elapsed().as_secs_f64());
         if self.recipe.database.age {
-            // From 5.0.3 a restore marks pages as swept. A sweep gives older engines that start.
-            let sweep = Job::sweep(self.database, None);
-            self.step("Sweeping", |progress| self.root.perform(&sweep, progress))?;
-            self.step("Ageing", |progress| self.catalog().age(progress))?;
+            self.age()?;
         }
         let garbage = self.survey()?;
         self.apply_header_settings(copy.header_settings, &prepared.found)?;
@@ -181,7 +179,27 @@ impl Preparer<'_> {
             restore_warnings,
             fix_after_seconds: prepared.fix_after_seconds,
             count_seconds,
+            found_change_number: prepared.found.change_number,
         })
+    }
+
+    /// Ages a master that was made without garbage.
+    pub fn age_master(&self, copy: &CopyRecipe, facts: CopyFacts) -> Result<CopyFacts> {
+        set_the_change_number(self.database, facts.found_change_number)?;
+        let aged = self.stop_forced_writes().and_then(|found| {
+            self.age()?;
+            let garbage = self.survey()?;
+            self.apply_header_settings(copy.header_settings, &found)?;
+            Ok(CopyFacts { garbage, ..facts })
+        });
+        aged.map_err(|error| self.naming_the_engine(error))
+    }
+
+    fn age(&self) -> Result<()> {
+        // From 5.0.3 a restore marks pages as swept. A sweep gives older engines that start.
+        let sweep = Job::sweep(self.database, None);
+        self.step("Sweeping", |progress| self.root.perform(&sweep, progress))?;
+        self.step("Ageing", |progress| self.catalog().age(progress))
     }
 
     /// Untimed work is faster without forced writes. Returns the header as it was.

@@ -81,7 +81,9 @@ impl Recipe {
                 CopyRecipe::new(&database, &source, backup.as_ref(), engine, &mut notes)?;
             if gets_the_fix(engine) && !database.fix.is_empty() {
                 let input = fixed_backup.as_ref().map(|fixed| &fixed.key);
-                copy.key = files::digest(&(&copy.key, input, database.fix.digest()));
+                for key in [&mut copy.key, &mut copy.other_age_key] {
+                    *key = files::digest(&(&key, input, database.fix.digest()));
+                }
                 copy.fix = database.fix.clone();
             }
             copies.push(copy);
@@ -365,6 +367,8 @@ const NEW_DATABASE: HeaderSettings = HeaderSettings {
 pub struct CopyRecipe {
     /// The copy's key in the cache. Engines that can share a copy have the same key.
     pub key: String,
+    /// The key of the copy that differs only in whether it is aged.
+    pub other_age_key: String,
     /// What the matrix asks for, and else the source's own values as far as they are known.
     pub header_settings: HeaderSettings,
     /// The index of the original that it is made from. Only `files:` have more than one.
@@ -407,8 +411,10 @@ impl CopyRecipe {
             Some(backup) => backup.key.clone(),
             None => source.originals()[file].version(),
         };
+        let key_with = |age| cache_key(&input, engine, header_settings, database, age);
         Ok(Self {
-            key: cache_key(&input, engine, header_settings, database),
+            key: key_with(database.age),
+            other_age_key: key_with(!database.age),
             header_settings,
             file,
             fix: FixScripts::default(),
@@ -422,13 +428,14 @@ fn cache_key(
     engine: &ResolvedEngine,
     header_settings: HeaderSettings,
     database: &DatabaseSpec,
+    age: bool,
 ) -> String {
     files::digest(&(
         CACHE_REVISION,
         input,
         engine.binaries(),
         header_settings,
-        database.age,
+        age,
         database.prepare.as_ref().map(Script::whole_digest),
         &database.restore_switches,
     ))

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::master::ScratchCopy;
+use super::answers::{AnswerFile, AnswerKind};
 use super::preparer::Preparer;
+use super::scratch::ScratchCopy;
 use crate::changes::restore_failures::with_remedy;
 use crate::firebird::conditions::Condition;
 use crate::firebird::failure::Failure;
@@ -39,8 +40,8 @@ struct Pass {
 pub struct RestoreReport {
     /// Whether there is a copy, whole or not.
     pub has_copy: bool,
-    /// The copy, if it was taken from a master. The file goes when this is dropped.
-    pub _scratch_copy: Option<ScratchCopy>,
+    /// The copy, if it was taken from a master. The file leaves its path when this is dropped.
+    pub(super) scratch_copy: Option<ScratchCopy>,
     /// The database triggers that were made inactive, quoted for SQL.
     pub database_triggers: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -55,6 +56,12 @@ pub struct RestoreReport {
 }
 
 impl RestoreReport {
+    /// The answers that were given on copies of the same master. `settings` stands for the engine's.
+    pub fn answers(&self, kind: AnswerKind, settings: &str) -> AnswerFile {
+        let master = self.scratch_copy.as_ref().and_then(ScratchCopy::master);
+        AnswerFile::new(master, kind, settings)
+    }
+
     pub fn rejection(&self, what: Rejected, name: &str) -> Option<&Rejection> {
         let mut all = self.rejections.iter();
         all.find(|rejection| rejection.what == what && rejection.name == name)

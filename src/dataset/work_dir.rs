@@ -18,6 +18,9 @@ pub const CACHE_REVISION: u32 = 1;
 /// The file that is written last, so an entry of the cache that has one is whole.
 pub const MANIFEST: &str = "manifest.json";
 pub const COPY_FILE: &str = "copy.fdb";
+/// A scratch copy between two uses, and the record of the state in which it was left.
+pub const KEPT_FILE: &str = "kept.fdb";
+pub const KEPT_STAMP_FILE: &str = "kept.json";
 pub const BACKUP_FILE: &str = "source.fbk";
 /// An entry's folder is named after this many digits of its key.
 const KEY_DIGITS: usize = 16;
@@ -35,8 +38,8 @@ const OUTSIDE: &str = "outside.json";
 static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     let files = [
         r"fblab\.lock|holder\.txt|outside\.json(\.fblab-draft)?",
-        r"(copies|backups)/[0-9a-f]{16}/(manifest|stamp|lineage|original|warnings|twin|hashes|fix)\.json(\.fblab-draft)?",
-        r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?)",
+        r"(copies|backups)/[0-9a-f]{16}/(manifest|stamp|lineage|original|warnings|twin|hashes|fix|kept|tables|calls)\.json(\.fblab-draft)?",
+        r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?|kept\.fdb)",
         r"backups/[0-9a-f]{16}/(?i:source\.(fbk|fdb(\.delta)?))",
         r"scratch/((?i:smoke\.fdb)|spent\.fdb|probe\d+)",
     ];
@@ -148,7 +151,38 @@ impl WorkDir {
     pub fn tidy(&self) -> Result<()> {
         self.clear_output()?;
         self.own.remove(&self.scratch())?;
-        self.own.remove(&self.roots())
+        self.own.remove(&self.roots())?;
+        // They take no more than half of the room that nothing else needs.
+        self.make_room(self.kept_bytes()?)
+    }
+
+    /// The scratch copies that wait beside their masters.
+    pub(super) fn kept_copies(&self) -> Result<Vec<PathBuf>> {
+        let entries = self.own.entries(&self.copies())?.into_iter();
+        let copies = entries.map(|entry| entry.join(KEPT_FILE));
+        Ok(copies.filter(|copy| copy.is_file()).collect())
+    }
+
+    pub fn kept_bytes(&self) -> Result<u64> {
+        let copies = self.kept_copies()?;
+        copies.iter().map(|copy| files::size(copy)).sum()
+    }
+
+    /// The size of an entry of the cache, without the scratch copy that may be kept in it.
+    pub fn size_of(entry: &Path) -> u64 {
+        let kept = files::size(&entry.join(KEPT_FILE)).unwrap_or(0);
+        files::total_size(entry).saturating_sub(kept)
+    }
+
+    /// Removes scratch copies that are not in use, until `bytes` are free or none is left.
+    pub fn make_room(&self, bytes: u64) -> Result<()> {
+        let spent = Some(self.spent_copy()).filter(|copy| copy.is_file());
+        for copy in spent.into_iter().chain(self.kept_copies()?) {
+            if host::free_space(self.folder())? < bytes {
+                self.own.remove(&copy)?;
+            }
+        }
+        Ok(())
     }
 
     /// Removes the cache too, and the folder itself unless it holds someone else's files.
@@ -218,7 +252,7 @@ impl WorkDir {
         self.folder().join("scratch")
     }
 
-    /// The scratch copy of the last run that had one.
+    /// The last scratch copy that was not worth keeping.
     pub fn spent_copy(&self) -> PathBuf {
         self.scratch().join("spent.fdb")
     }
@@ -323,7 +357,7 @@ pub fn is_unchanged(file: &Path) -> bool {
 }
 
 /// Every transaction changes a database's header page, and no program can set the change time back.
-fn stamp_of(path: &Path) -> Result<String> {
+pub(super) fn stamp_of(path: &Path) -> Result<String> {
     let file = fs_err::File::open(path)?;
     let metadata = file.metadata()?;
     let modified = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH);

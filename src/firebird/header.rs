@@ -14,6 +14,7 @@ use crate::support::files::first_bytes;
 
 // Offsets that are the same in every ODS.
 const pag_type: usize = 0;
+pub(super) const PAG_SCN: usize = 8;
 const hdr_page_size: usize = 16;
 const hdr_ods_version: usize = 18;
 
@@ -53,6 +54,8 @@ const PLAUSIBLE_ODS_MAJORS: Range<u16> = 8..100;
 pub struct DatabaseHeader {
     pub ods: Ods,
     pub page_size: u32,
+    /// The number that each page gets when it is changed.
+    pub change_number: u32,
     /// 0 leaves the number to `DefaultDbCachePages`.
     pub page_buffers: u32,
     pub dialect: u16,
@@ -94,6 +97,7 @@ impl DatabaseHeader {
                 minor: u16_at(page, offsets.hdr_ods_minor)?,
             },
             page_size,
+            change_number: u32_at(page, PAG_SCN)?,
             page_buffers: u32_at(page, offsets.hdr_page_buffers)?,
             dialect: if flags & hdr_SQL_dialect_3 != 0 { 3 } else { 1 },
             forced_writes: flags & hdr_force_write != 0,
@@ -161,7 +165,7 @@ fn u16_at(bytes: &[u8], offset: usize) -> Option<u16> {
     Some(u16::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
 }
 
-fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
+pub(super) fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
 }
 

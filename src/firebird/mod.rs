@@ -22,6 +22,7 @@ mod loading;
 mod lock_folder;
 pub mod observing;
 pub mod outcome;
+pub mod page_map;
 pub mod parameters;
 pub mod root;
 pub mod schema;

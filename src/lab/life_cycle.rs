@@ -355,6 +355,7 @@ fn measure_batch(
 ) -> Result<()> {
     let lab = runner.lab;
     let databases = schedule_of(batch, lab, &journal.lab).databases();
+    lab.work_dir.make_room(batch.space.needed.max)?;
     prepare_copies(runner, &databases, journal)?;
     let schedule = schedule_of(batch, lab, &journal.lab);
     let Some(&first) = schedule.databases().first() else {

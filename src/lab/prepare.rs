@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::confirm::{confirm_copy, confirm_engine};
-use super::measure::{EngineRunner, measure_write_cost};
+use super::measure::{EngineRunner, WrittenPages, measure_write_cost};
 use super::record::announce_note;
 use super::setup::{OnBadDatabase, PreparedLab, SkippedDatabases};
 use crate::dataset::{CopyBuilder, MasterCopy, Recipe, ResolvedEngine};
@@ -45,6 +45,7 @@ pub fn prepare_runner<'a>(
         roots,
         write_cost: 0,
         unsafe_triggers: HashSet::new(),
+        written_pages: WrittenPages::default(),
     })
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::confirm::set_up_timed;
 use super::engines::Fetch;
 use super::setup::{OnBadDatabase, PreparedLab};
-use super::space::{FolderSpace, folder_spaces, plan_batches};
+use super::space::{FolderSpace, folder_spaces, kept_copies_size, plan_batches};
 use crate::dataset::{Folders, Recipe, ResolvedEngine, SizeRange, Source};
 use crate::diagnose::doctor::{Check, FREE_SPACE, Health, SIZE_AGAINST_RAM};
 use crate::host;
@@ -44,6 +44,13 @@ pub fn needs_blocks(lab: &PreparedLab) -> Result<Vec<Block>> {
         .collect();
     databases.extend(lab.superseded()?.changes);
     let mut spaces: Vec<String> = folder_spaces(lab)?.iter().map(describe_space).collect();
+    let kept = kept_copies_size(lab);
+    if kept.0 > 0 {
+        spaces.push(format!(
+            "Up to {kept} more if there is room, for scratch copies that fblab keeps and resets. \
+             `fblab clean` removes them."
+        ));
+    }
     spaces.extend(describe_batches(lab)?);
     Ok(vec![
         Table::block(&columns, lab.measured_engines().iter().map(engine_row)),

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::setup::PreparedLab;
 use crate::dataset::{Recipe, SizeRange, Source, WorkDir};
@@ -61,23 +62,71 @@ impl FolderSpace<'_> {
 
 /// Checks the space for work that runs no operation, and holds two further copies at a time.
 pub fn check_space_for_two_copies(lab: &PreparedLab) -> Result<()> {
-    let mut estimate = SpaceEstimate::of_roots(lab);
-    for recipe in &lab.recipes {
-        let copy = estimate.add_copies(recipe, &lab.work_dir, lab.jobs);
-        estimate.passing = estimate.passing.or(copy.plus(copy));
-    }
     let space = FolderSpace {
         folder: lab.work_dir.folder(),
-        needed: estimate.peak_in_work_folder(),
+        needed: needed_with_two_copies(lab, &lab.recipes),
         free: free_in_work_folder(lab)?,
     };
     space.check()
 }
 
-/// The free space, with what the lab frees before it starts.
+/// Removes kept scratch copies that such work on these databases has no room for.
+pub fn make_room_for_two_copies<'a>(
+    lab: &PreparedLab,
+    recipes: impl IntoIterator<Item = &'a Recipe>,
+) -> Result<()> {
+    let needed = needed_with_two_copies(lab, recipes);
+    lab.work_dir.make_room(needed.max)
+}
+
+fn needed_with_two_copies<'a>(
+    lab: &PreparedLab,
+    recipes: impl IntoIterator<Item = &'a Recipe>,
+) -> SizeRange {
+    let mut estimate = SpaceEstimate::of_roots(lab);
+    estimate.takes_any_age = true;
+    for recipe in recipes {
+        let copy = estimate.add_copies(recipe, &lab.work_dir, lab.jobs);
+        estimate.passing = estimate.passing.or(copy.plus(copy));
+    }
+    estimate.peak_in_work_folder()
+}
+
+/// The same for what a run writes, once it has its input. `bytes` is the size of its master.
+pub fn make_room_for_a_run(
+    lab: &PreparedLab,
+    needs: Needs,
+    recipe: &Recipe,
+    bytes: u64,
+) -> Result<()> {
+    let mut estimate = SpaceEstimate::default();
+    let needs = Needs {
+        input: Input::MasterCopy,
+        ..needs
+    };
+    let (copy, backup) = (SizeRange::exactly(bytes), recipe.source.backup_size());
+    estimate.add_run(needs, copy, backup, lab.plan.backup_to.is_some());
+    let needed = estimate.passing.or(sorts_of(bytes));
+    lab.work_dir.make_room(needed.max)
+}
+
+/// The free space, with what the lab frees before it starts or when it needs the room.
 fn free_in_work_folder(lab: &PreparedLab) -> Result<Bytes> {
-    let freed = lab.superseded()?.bytes();
+    let freed = lab.superseded()?.bytes() + lab.work_dir.kept_bytes()?;
     Ok(Bytes(free_bytes(lab.work_dir.folder())? + freed))
+}
+
+/// The most that the scratch copies take which the lab keeps where there is room.
+pub fn kept_copies_size(lab: &PreparedLab) -> Bytes {
+    if !lab.workloads.iter().any(|one| one.may_change_few_pages()) {
+        return Bytes(0);
+    }
+    let sizes = lab.recipes.iter().map(|recipe| {
+        let copy = SpaceEstimate::default().add_copies(recipe, &lab.work_dir, lab.jobs);
+        let keys = recipe.copies.iter().map(|planned| &planned.key);
+        copy.max * keys.unique().count() as u64
+    });
+    Bytes(sizes.sum())
 }
 
 /// The databases go by their index in the plan.
@@ -114,6 +163,8 @@ struct SpaceEstimate {
     in_backup_to: SizeRange,
     /// The cache keys that are counted already. Engines and databases may share an entry.
     counted: BTreeSet<String>,
+    /// Whether an aged copy will do for one that is not.
+    takes_any_age: bool,
 }
 
 impl SpaceEstimate {
@@ -157,8 +208,11 @@ impl SpaceEstimate {
             if !self.counted.insert(planned.key.clone()) {
                 continue;
             }
-            if work_dir.has_copy(&planned.key) {
-                copy = SizeRange::exactly(files::total_size(&work_dir.copy(&planned.key)));
+            let other = Some(&planned.other_age_key);
+            let other = other.filter(|_| self.takes_any_age || recipe.database.age);
+            let mut keys = std::iter::once(&planned.key).chain(other);
+            if let Some(key) = keys.find(|key| work_dir.has_copy(key)) {
+                copy = SizeRange::exactly(WorkDir::size_of(&work_dir.copy(key)));
             } else {
                 missing += 1;
                 self.kept = self.kept.plus(copy);
@@ -319,7 +373,7 @@ impl Batch<'_> {
 
 fn cached_bytes(lab: &PreparedLab, databases: &[usize], later: &[usize]) -> u64 {
     let entries = own_entries(lab, databases, later);
-    entries.iter().map(|entry| files::total_size(entry)).sum()
+    entries.iter().map(|entry| WorkDir::size_of(entry)).sum()
 }
 
 /// The cache's entries for `databases`, less those that `later` ones share.

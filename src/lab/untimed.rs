@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::setup::{PreparedLab, set_up_untimed};
-use super::space::check_space_for_two_copies;
+use super::space::{check_space_for_two_copies, make_room_for_two_copies};
 use crate::dataset::{CopyBuilder, Folders, MasterCopy, Source, WorkDir, own_release};
 use crate::matrix::{self, CompareRequest, Origin, Plan};
 use crate::results::{LabFolder, LabRecord, MATRIX};
@@ -92,7 +92,10 @@ fn with_shape_builder(
     work: impl FnOnce(&PreparedLab, &CopyBuilder) -> Result<Shape>,
 ) -> Result<Shape> {
     plan.operations.clear();
-    with_builder(set_up_untimed(plan, folders)?, "a shape", work)
+    with_builder(set_up_untimed(plan, folders)?, "a shape", |lab, builder| {
+        make_room_for_two_copies(lab, &lab.recipes)?;
+        work(lab, builder)
+    })
 }
 
 fn cached_master(work: &Path, key: &str) -> Option<MasterCopy> {

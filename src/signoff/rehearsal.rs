@@ -143,6 +143,20 @@ pub fn names_of(plan: &Plan, area: AreaName) -> Vec<String> {
     own.map(|one| one.name().to_owned()).collect()
 }
 
+/// Whether the migration has a window.
+pub fn has_a_downtime(plan: &Plan) -> bool {
+    let mut operations = plan.operations.iter();
+    operations.any(|one| {
+        matches!(
+            one,
+            OperationSpec::Upgrade {
+                window: Some(_),
+                ..
+            }
+        )
+    })
+}
+
 impl Rehearsal<'_> {
     /// What is accepted now takes the place of what was.
     fn load_what_is_stored(&mut self) -> Result<()> {
@@ -261,16 +275,7 @@ impl Rehearsal<'_> {
                 options.only.push(Cache::Cold.to_string());
             }
             // With no window there is nothing to decide, and the runbook needs one time.
-            let has_a_window = |one: &OperationSpec| {
-                matches!(
-                    one,
-                    OperationSpec::Upgrade {
-                        window: Some(_),
-                        ..
-                    }
-                )
-            };
-            if !self.plan.operations.iter().any(has_a_window) {
+            if !has_a_downtime(self.plan) {
                 options.rounds = Some(RoundsSpec::Fixed(1));
             }
         }

@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -18,6 +20,13 @@ use crate::host::{self, LoadFault, Usage};
 const TICK: Duration = Duration::from_millis(100);
 /// Output stays in memory, away from the measured disk. Past this size its middle is dropped.
 const MAX_OUTPUT_BYTES: usize = 16 * MB as usize;
+
+static ABNORMAL_ENDINGS: AtomicUsize = AtomicUsize::new(0);
+
+/// The number of children so far that failed, crashed or were ended.
+pub fn abnormal_endings() -> usize {
+    ABNORMAL_ENDINGS.load(SeqCst)
+}
 
 /// A program to start, with everything that it inherits.
 pub struct ChildCommand {
@@ -139,8 +148,11 @@ impl ChildCommand {
             let end = wait_for(&child, supervision, paused_before);
             // Whatever the child left behind would keep the pipes open.
             child.kill_tree();
-            let end = end?;
-            let status = child.reap()?;
+            let ended = end.and_then(|end| Ok((end, child.reap()?)));
+            if !ended.as_ref().is_ok_and(|(_, status)| status.success()) {
+                ABNORMAL_ENDINGS.fetch_add(1, SeqCst);
+            }
+            let (end, status) = ended?;
             interrupt::check()?;
             let finished = Finished {
                 ending: if end.has_timed_out {

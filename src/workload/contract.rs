@@ -52,6 +52,11 @@ pub trait Workload {
 
     fn needs(&self) -> Needs;
 
+    /// Whether a run may well leave most of its fresh copy alone, so that a reset is worth trying.
+    fn may_change_few_pages(&self) -> bool {
+        false
+    }
+
     /// What fblab adds to the command that the user knows.
     fn added_switches(&self) -> Vec<AddedSwitches>;
 

@@ -66,6 +66,10 @@ impl Workload for ScriptWorkload {
     }
 
     /// Even a script that only reads changes the file, because it collects garbage.
+    fn may_change_few_pages(&self) -> bool {
+        true
+    }
+
     fn needs(&self) -> Needs {
         Needs {
             input: Input::FreshCopy,

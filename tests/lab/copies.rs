@@ -168,7 +168,6 @@ fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
         ("page_size: 16384", ""),
         ("page_buffers: 999", ""),
         ("", "forced_writes: false"),
-        ("", "age: true"),
     ] {
         assert_eq!(
             copy_for(engine, database),
@@ -176,6 +175,9 @@ fn copies_are_cached_by_everything_that_shapes_them_and_nothing_else() {
             "{engine}{database}"
         );
     }
+    // A copy that only lacks its garbage is aged in place.
+    assert_eq!(copy_for("", "age: true"), Origin::Cached(5000));
+    assert_eq!(copy_for("", ""), Origin::Restored(5000));
     assert_eq!(copy_for("", "prepare: extra.sql"), Origin::Restored(4000));
     site.write("extra.sql", "delete from t where id < 2000;");
     assert_eq!(copy_for("", "prepare: extra.sql"), Origin::Restored(3000));

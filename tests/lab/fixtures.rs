@@ -18,7 +18,7 @@ use fblab::firebird::{isolation, script};
 use crate::support::files::{file_name, files_below, kit_in, sha256};
 use crate::support::{Finish, Outcome, Site, UNDER_WINE, cache, exclusive_turn, lock, shared_turn};
 
-const PAGE_SIZE: u32 = 8192;
+pub const PAGE_SIZE: u32 = 8192;
 const CLIENT_LIBRARY: &str = if cfg!(windows) {
     "fbclient.dll"
 } else {
@@ -149,16 +149,20 @@ impl Firebird {
     }
 
     pub fn create(&self, name: &str, script: &str) -> PathBuf {
+        self.create_with_pages_of(PAGE_SIZE, name, script)
+    }
+
+    pub fn create_with_pages_of(&self, page_size: u32, name: &str, script: &str) -> PathBuf {
         if UNDER_WINE {
             self.host_sql(
                 name,
-                Opening::Create(NewDatabase::with_pages_of(PAGE_SIZE)),
+                Opening::Create(NewDatabase::with_pages_of(page_size)),
                 script,
             );
             self.host_job(&Job::set(&self.path(name), Property::ForcedWrites(true)));
         } else {
             self.isql(&format!(
-                "create database '{name}' page_size {PAGE_SIZE};\n{script}"
+                "create database '{name}' page_size {page_size};\n{script}"
             ));
         }
         self.path(name)
@@ -219,6 +223,12 @@ impl Firebird {
         fs::write(&settings, format!("{usual}{audit}")).unwrap();
         self.host(session);
         fs::write(&settings, usual).unwrap();
+    }
+
+    /// The log of the sessions that `host` has run.
+    pub fn log(&self) -> String {
+        let log = fs::read(self.private_copy().join("firebird.log")).unwrap();
+        String::from_utf8_lossy(&log).trim().to_owned()
     }
 
     fn path(&self, name: &str) -> PathBuf {

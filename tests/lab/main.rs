@@ -38,6 +38,7 @@ mod originals;
 mod processes;
 #[cfg(target_os = "linux")]
 mod rehearsals;
+mod resets;
 mod restores;
 mod runs;
 mod scripts;

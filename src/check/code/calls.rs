@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::choice::Choice;
 use super::rows::{RowStatement, plain_changes};
@@ -49,7 +50,7 @@ pub enum EntryKind<'a> {
 }
 
 /// One statement that runs stored code.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Call {
     /// The index of its entry.
     pub entry: usize,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::firebird::schema::{Column, Name, Table, ValueClass};
 use crate::firebird::sql::quoted_name;
 
@@ -9,7 +11,7 @@ use crate::firebird::sql::quoted_name;
 pub const MADE_UP_KEYS: [&str; 2] = ["'~'", "'9'"];
 
 /// The values for one call of an entry.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     /// For a row: which of its statements.
     pub variant: usize,

@@ -2,8 +2,10 @@
 //! fix is tried with the very calls that showed its problem.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::calls::CallPlan;
 use super::marks::StoredStatements;
@@ -11,11 +13,12 @@ use super::replay::Replays;
 use super::search::{Reached, search};
 use super::setting::CallSetting;
 use crate::changes::Upgrade;
+use crate::dataset::AnswerFile;
 use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::connection::Connection;
 use crate::firebird::schema::ObjectId;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FoundCalls {
     pub reached: Reached,
     /// For each statement of each trace, the stored statements that it ran to its end.
@@ -25,7 +28,7 @@ pub struct FoundCalls {
 }
 
 /// All that a search depends on, and that the indices in its calls are about.
-#[derive(PartialEq)]
+#[derive(PartialEq, Serialize)]
 pub struct SearchKey {
     pub database: String,
     pub baseline: String,
@@ -40,21 +43,40 @@ pub struct SearchKey {
 #[derive(Default)]
 pub struct CallCache(RefCell<Vec<(SearchKey, u32, FoundCalls)>>);
 
-impl CallCache {
+/// Where a search is looked for first: among those of this process, and beside the baseline's master.
+pub struct CallStore<'a> {
+    pub cache: &'a CallCache,
+    pub file: AnswerFile,
+    /// A hash of what else a search in the file must have in common with this one.
+    pub conditions: String,
+}
+
+impl CallStore<'_> {
     pub fn get_or_find(
         &self,
         key: SearchKey,
         upgrade: Upgrade,
         find: impl FnOnce() -> Result<FoundCalls>,
     ) -> Result<FoundCalls> {
-        let mut all = self.0.borrow_mut();
+        let mut all = self.cache.0.borrow_mut();
         let fitting = all
             .iter()
             .find(|(own, major, _)| *own == key && *major >= upgrade.to);
         if let Some((.., found)) = fitting {
             return Ok(found.clone());
         }
-        let found = find()?;
+        let question = self
+            .file
+            .key_of(&(&key, upgrade.from, upgrade.to, &self.conditions));
+        let mut stored: BTreeMap<String, FoundCalls> = self.file.read();
+        let found = match stored.remove(&question) {
+            Some(found) => found,
+            None => {
+                let found = find()?;
+                self.file.add([(question, found.clone())])?;
+                found
+            }
+        };
         all.push((key, upgrade.to, found.clone()));
         Ok(found)
     }

@@ -31,7 +31,7 @@ mod values;
 pub use blame::{VARIES, VARYING_VALUES};
 pub use compiling::{find_reserved_names, load_stored_code, prepare_dynamic_sql, recompile};
 pub use externals::Externals;
-pub use found::CallCache;
+pub use found::{CallCache, CallStore};
 pub use login::{log_in, login_for_long_texts, prepare_for_calls};
 pub use replay::Replays;
 pub use rights::check_rights;

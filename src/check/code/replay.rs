@@ -101,6 +101,10 @@ impl<'a> Replays<'a> {
         Self(traces.filter_map(|trace| trace.sql_work(major)).collect())
     }
 
+    pub fn entry_counts(&self) -> Vec<usize> {
+        self.0.iter().map(|work| work.entry_count()).collect()
+    }
+
     pub fn file(&self, index: usize) -> Object {
         Object::File(self.0[index].name().to_owned())
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::blame::Blame;
 use super::calls::{Call, CallPlan, EntryKind};
 use super::edges::edge_calls;
-use super::found::{CallCache, FoundCalls, SearchKey};
+use super::found::{CallStore, FoundCalls, SearchKey};
 use super::judging::{CallVerdict, ComparedCall, judge_calls};
 use super::login::log_in_again;
 use super::marks::StoredStatements;
@@ -47,7 +47,7 @@ impl<'a> CodeRun<'a> {
         replays: &'a Replays<'a>,
         start: Pair<Checkpoint>,
         database: &str,
-        cache: &CallCache,
+        store: &CallStore,
     ) -> Result<Self> {
         let sandbox = setting.sandbox;
         let plan = CallPlan::of(sandbox.schema, sandbox.fixed);
@@ -76,7 +76,7 @@ impl<'a> CodeRun<'a> {
             mut reached,
             traced,
             unmarked,
-        } = cache.get_or_find(key, upgrade, || {
+        } = store.get_or_find(key, upgrade, || {
             FoundCalls::search(&setting, &plan, &statements, &entries, replays)
         })?;
         let with_edge_values = edge_calls(&setting, &plan, &reached.calls)?;

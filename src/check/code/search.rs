@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::calls::{Call, CallPlan, EntryKind};
 use super::choice::{Choice, constants};
@@ -55,7 +56,7 @@ const ROUNDS: [Round; 10] = {
 };
 
 /// What the search has found.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Reached {
     /// The calls that are worth comparing.
     pub calls: Vec<Call>,

@@ -297,11 +297,21 @@ fn without_padding(bytes: &[u8]) -> &[u8] {
     &bytes[..last.map_or(0, |last| last + 1)]
 }
 
+/// Gives what `decimal` would, many times faster.
 fn scaled(integer: i128, scale: i16) -> String {
-    match scale {
-        0 => integer.to_string(),
-        _ => decimal(format!("{integer}e{scale}")),
+    let unit = u32::try_from(-scale).ok();
+    let Some(unit) = unit.and_then(|places| 10_u128.checked_pow(places)) else {
+        return decimal(format!("{integer}e{scale}"));
+    };
+    let (whole, fraction) = (integer.unsigned_abs() / unit, integer.unsigned_abs() % unit);
+    let sign = if integer < 0 { "-" } else { "" };
+    if fraction == 0 {
+        return format!("{sign}{whole}");
     }
+    let places = usize::from(scale.unsigned_abs());
+    let mut text = format!("{sign}{whole}.{fraction:0places$}");
+    text.truncate(text.trim_end_matches('0').len());
+    text
 }
 
 /// Infinity and NaN stay as they are written.
@@ -359,6 +369,18 @@ mod tests {
             read(SQL_TEXT, 0, b"ab  "),
             read(SQL_VARYING, 0, b"\x02\x00ab")
         );
+    }
+
+    #[test]
+    fn a_scaled_integer_reads_as_its_decimal() {
+        for integer in [0, 1, -1, 10, -1050, 100_000, i128::MAX, i128::MIN] {
+            for scale in [0, -1, -2, -5, -38, -39, 3] {
+                assert_eq!(
+                    scaled(integer, scale),
+                    decimal(format!("{integer}e{scale}"))
+                );
+            }
+        }
     }
 
     #[test]

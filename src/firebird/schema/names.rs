@@ -3,6 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::firebird::constants::SQL_DIALECT_V6;
 use crate::firebird::sql::name_in_dialect;
@@ -12,7 +13,7 @@ use crate::support::words::words;
 const DEFAULT_SCHEMA: &str = "PUBLIC";
 
 /// The name of a table, a routine or another object, as the system tables have it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Name {
     /// Schemas came with Firebird 6.
     pub schema: Option<String>,
@@ -40,7 +41,7 @@ words! {
 }
 
 /// One object of a database.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
     pub kind: ObjectKind,
     pub name: Name,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::dependencies::Dependencies;
 use super::names::{Name, ObjectId, ObjectKind};
@@ -270,7 +271,7 @@ pub enum TriggerEvent {
 }
 
 /// What happens to a row.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum RowEvent {
     Insert,
     Update,

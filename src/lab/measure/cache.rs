@@ -43,7 +43,9 @@ pub struct CacheEvidence {
 pub fn set_cache(file: &Path, cache: Cache, volume: &Volume) -> Result<Eviction> {
     if cache == Cache::Warm {
         files::sync(file)?;
-        files::warm(file)?;
+        if host::resident_share(file) != Some(1.0) {
+            files::warm(file)?;
+        }
         return Ok(Eviction::Unproved);
     }
     evict(file)?;

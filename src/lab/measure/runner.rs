@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::cache::{CacheEvidence, Eviction, set_cache};
 use super::observation::{self, Observation, RunThresholds, watch};
+use super::written_pages::WrittenPages;
 use crate::dataset::{CopyBuilder, MasterCopy, Recipe, ScratchCopy};
 use crate::firebird::call::{CallResult, EngineCall};
 use crate::firebird::conditions::Condition;
@@ -21,6 +22,7 @@ use crate::host;
 use crate::lab::record::now;
 use crate::lab::schedule::ScheduledCase;
 use crate::lab::setup::PreparedLab;
+use crate::lab::space::make_room_for_a_run;
 use crate::results::{Cache, Evidence, Flag, Reason, RunRecord, RunStatus, Via};
 use crate::support::error::{DISK_FULL_REMEDY, refuse};
 use crate::support::files;
@@ -101,10 +103,22 @@ pub struct EngineRunner<'a> {
     pub write_cost: u64,
     /// The database triggers that no replay fires, each with its database's index in the plan.
     pub unsafe_triggers: HashSet<(usize, String)>,
+    pub written_pages: WrittenPages,
 }
 
 impl Runner for EngineRunner<'_> {
     fn measure(&self, order: &RunOrder) -> Result<Measured> {
+        loop {
+            if let Some(measured) = self.measure_once(order)? {
+                return Ok(measured);
+            }
+        }
+    }
+}
+
+impl EngineRunner<'_> {
+    /// Gives `None` for a first run that only showed which pages its work writes.
+    fn measure_once(&self, order: &RunOrder) -> Result<Option<Measured>> {
         let recipe = self.recipe(order);
         let needs = order.case.workload.needs();
         let own_master = self.builder.master(recipe, order.engine)?;
@@ -112,14 +126,14 @@ impl Runner for EngineRunner<'_> {
         run.ods = own_master.header.ods.to_string();
         run.database_bytes = files::size(&own_master.path)?;
         if needs.input == Input::Backup && recipe.backup.is_none() {
-            return Ok(Measured::skipped(run, Reason::NoBackupToRestore));
+            return Ok(Some(Measured::skipped(run, Reason::NoBackupToRestore)));
         }
         if let Some(reason) = order
             .case
             .workload
             .skip_reason(&self.lab.offer(order.engine))
         {
-            return Ok(Measured::skipped(run, reason));
+            return Ok(Some(Measured::skipped(run, reason)));
         }
         let master = match needs.input {
             Input::OldEnginesCopy => {
@@ -132,6 +146,7 @@ impl Runner for EngineRunner<'_> {
 
         let output_folder = self.fresh_output_folder(needs.output)?;
         let (input, scratch_copy) = self.provide(needs.input, &master, order)?;
+        make_room_for_a_run(self.lab, needs, recipe, run.database_bytes)?;
         let triggers = self.triggers_for(order.case.workload, order.case.database, &master);
         self.builder
             .enable_triggers(order.engine, &triggers, &input)?;
@@ -150,11 +165,21 @@ impl Runner for EngineRunner<'_> {
         if let Some(failure) = &outcome.engine.failure {
             refuse_if_full(&output_folder, failure)?;
         }
-        drop(scratch_copy);
+        let mut has_paid_for_the_map = false;
+        if let Some(copy) = scratch_copy.filter(|_| outcome.engine.failure.is_none()) {
+            let times = bench.observations.iter().map(|one| one.readings.elapsed);
+            let workload = order.case.workload;
+            has_paid_for_the_map =
+                self.written_pages
+                    .learn(workload, &master, &copy, times.sum())?;
+        }
         if needs.input == Input::MasterCopyThatItMayRepair {
             review_trust(&master, recipe, &outcome.engine)?;
         }
         self.lab.work_dir.clear_output()?;
+        if has_paid_for_the_map {
+            return Ok(None);
+        }
 
         let mut measured = Measured::new(run, &outcome.engine);
         let run = &mut measured.run;
@@ -168,11 +193,9 @@ impl Runner for EngineRunner<'_> {
             run.raise(Flag::NoWork, reason);
         }
         measured.evidence = Some(bench.evidence);
-        Ok(measured)
+        Ok(Some(measured))
     }
-}
 
-impl EngineRunner<'_> {
     fn recipe(&self, order: &RunOrder) -> &Recipe {
         &self.lab.recipes[order.case.database]
     }
@@ -232,7 +255,14 @@ impl EngineRunner<'_> {
             Input::FreshCopy => {
                 let label = format!("{}: fresh copy", order.label);
                 let mut progress = Progress::within(order.series, label, None);
-                let copy = self.fresh_copy(master, order.case.cache, &mut progress)?;
+                let (workload, cache) = (order.case.workload, order.case.cache);
+                let copy = self.written_pages.copy_for(
+                    workload,
+                    work_dir,
+                    master,
+                    cache,
+                    &mut progress,
+                )?;
                 Ok((copy.to_path_buf(), Some(copy)))
             }
             Input::Backup => Ok((self.builder.backup_for(recipe, order.engine)?, None)),

@@ -13,7 +13,7 @@ pub use reading::{
     real_path, size, total_size, within,
 };
 pub use removal::{Inventory, OwnFolder};
-pub use streaming::{copy, copy_uncached, crc32, digest, pump, sha256, warm};
+pub use streaming::{copy, copy_ranges, copy_uncached, crc32, digest, pump, sha256, warm};
 pub use writing::{
     Readers, create_folder, refuse_to_overwrite, stream_atomically, write_atomically, write_json,
 };

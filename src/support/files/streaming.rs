@@ -1,6 +1,7 @@
 //! Copies, reads and hashes whole files, in pieces, so that Ctrl-C is noticed.
 
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 
@@ -9,7 +10,7 @@ use fs_err::{File, OpenOptions};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::locks::sync;
+use super::locks::{retry_while_locked, sync};
 use crate::host::{self, AlignedBuffer};
 use crate::support::units::MB;
 use crate::support::{interrupt, parallel};
@@ -36,20 +37,65 @@ pub fn pump(mut from: impl Read, mut to: impl Write, mut progress: impl FnMut(u6
 /// Copies by plain reads and writes. `std::fs::copy` would share extents with the origin on XFS,
 /// Btrfs and ReFS. The origin is opened for reading only and shared with everyone. A file at `to`
 /// is written over, which is about twice as fast as freeing its space and taking it again.
-pub fn copy(from: &Path, to: &Path, mut progress: impl FnMut(u64)) -> Result<u64> {
+pub fn copy(from: &Path, to: &Path, progress: impl FnMut(u64)) -> Result<u64> {
+    let (mut origin, mut target) = (File::open(from)?, open_to_write_over(to)?);
+    let copy_all = |progress: &mut dyn FnMut(u64)| pump(&mut origin, &mut target, progress);
+    let copied = flushing(to, progress, copy_all)?;
+    target.set_len(copied)?;
+    Ok(copied)
+}
+
+/// As `copy`, for a file of fblab's own. `to` gets only these ranges of bytes, and the length.
+pub fn copy_ranges(
+    from: &Path,
+    to: &Path,
+    ranges: &[Range<u64>],
+    progress: impl FnMut(u64),
+) -> Result<()> {
+    let (mut origin, mut target) = (File::open(from)?, open_to_write_over(to)?);
+    let mut buffer = vec![0; PIECE_BYTES as usize];
+    flushing(to, progress, |progress| {
+        let mut copied = 0;
+        for piece in pieces_of(ranges) {
+            interrupt::check()?;
+            let bytes = &mut buffer[..(piece.end - piece.start) as usize];
+            origin.seek(SeekFrom::Start(piece.start))?;
+            origin.read_exact(bytes)?;
+            target.seek(SeekFrom::Start(piece.start))?;
+            target.write_all(bytes)?;
+            copied += bytes.len() as u64;
+            progress(copied);
+        }
+        Ok(copied)
+    })?;
+    Ok(target.set_len(origin.metadata()?.len())?)
+}
+
+fn open_to_write_over(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(false);
+    retry_while_locked(|| options.open(path))
+}
+
+fn pieces_of(ranges: &[Range<u64>]) -> impl Iterator<Item = Range<u64>> {
+    ranges.iter().flat_map(|range| {
+        let starts = range.clone().step_by(PIECE_BYTES as usize);
+        starts.map(|start| start..range.end.min(start + PIECE_BYTES))
+    })
+}
+
+/// Lets the disk write while `work` goes on, and not only after it. `work` tells its bytes so far.
+fn flushing(
+    file: &Path,
+    mut progress: impl FnMut(u64),
+    work: impl FnOnce(&mut dyn FnMut(u64)) -> Result<u64>,
+) -> Result<u64> {
     const FLUSH_EVERY: u64 = 64 * MB;
-    let origin = fs_err::File::open(from)?;
-    let mut target = fs_err::OpenOptions::new()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(to)?;
-    // The disk then writes while the copy goes on, and not only after it.
     let (wake, woken) = mpsc::sync_channel(1);
     std::thread::scope(|scope| {
-        let flushing = scope.spawn(|| flush_when_woken(to, woken));
+        let flushing = scope.spawn(|| flush_when_woken(file, woken));
         let mut flushed = 0;
-        let copied = pump(origin, &mut target, move |bytes| {
+        let written = work(&mut move |bytes| {
             if bytes >= flushed + FLUSH_EVERY {
                 // It fails while an earlier request waits, and the next piece then asks again.
                 let request = wake.try_send(());
@@ -60,9 +106,7 @@ pub fn copy(from: &Path, to: &Path, mut progress: impl FnMut(u64)) -> Result<u64
             progress(bytes);
         });
         parallel::join(flushing)?;
-        let copied = copied?;
-        target.set_len(copied)?;
-        Ok(copied)
+        written
     })
 }
 
@@ -133,13 +177,20 @@ const BUFFERS: usize = 2;
 struct Piece {
     buffer: AlignedBuffer,
     length: usize,
+    /// Its place in the file.
+    offset: u64,
 }
 
-/// As `copy`, for a file of fblab's own that will be read cold. It is faster, and leaves nothing
-/// to flush or evict. Some file systems refuse that, and then it is `copy`.
-pub fn copy_uncached(from: &Path, to: &Path, mut progress: impl FnMut(u64)) -> Result<u64> {
-    match copy_in_pieces(from, to, &mut progress) {
-        Err(error) if is_refused(&error) => copy(from, to, progress),
+/// As `copy_ranges`, for a file that will be read cold. It is faster, and leaves nothing
+/// to flush or evict. Some file systems refuse that, and then it is `copy_ranges`.
+pub fn copy_uncached(
+    from: &Path,
+    to: &Path,
+    ranges: &[Range<u64>],
+    mut progress: impl FnMut(u64),
+) -> Result<()> {
+    match copy_in_pieces(from, to, ranges, &mut progress) {
+        Err(error) if is_refused(&error) => copy_ranges(from, to, ranges, progress),
         copied => copied,
     }
 }
@@ -149,7 +200,12 @@ fn is_refused(error: &anyhow::Error) -> bool {
     matches!(kind, Some(ErrorKind::InvalidInput | ErrorKind::Unsupported))
 }
 
-fn copy_in_pieces(from: &Path, to: &Path, progress: &mut dyn FnMut(u64)) -> Result<u64> {
+fn copy_in_pieces(
+    from: &Path,
+    to: &Path,
+    ranges: &[Range<u64>],
+    progress: &mut dyn FnMut(u64),
+) -> Result<()> {
     // Through the cache, because the OS then reads ahead while the disk writes.
     let origin = File::open(from)?;
     let target = OpenOptions::from_options(host::uncached())
@@ -157,18 +213,16 @@ fn copy_in_pieces(from: &Path, to: &Path, progress: &mut dyn FnMut(u64)) -> Resu
         .create(true)
         .truncate(false)
         .open(to)?;
-    let bytes = origin.metadata()?.len();
-    target.set_len(bytes)?;
+    target.set_len(origin.metadata()?.len())?;
     let (give_empty, empty) = mpsc::channel();
     let (give_full, full) = mpsc::channel();
     for _ in 0..BUFFERS {
         give_empty.send(AlignedBuffer::new(PIECE_BYTES as usize))?;
     }
     std::thread::scope(|scope| {
-        let reading = scope.spawn(|| read_pieces(origin, bytes, empty, give_full));
+        let reading = scope.spawn(|| read_pieces(origin, ranges, empty, give_full));
         write_pieces(target, full, give_empty, progress)?;
-        parallel::join(reading)?;
-        Ok(bytes)
+        parallel::join(reading)
     })
 }
 
@@ -176,17 +230,22 @@ fn copy_in_pieces(from: &Path, to: &Path, progress: &mut dyn FnMut(u64)) -> Resu
 /// error.
 fn read_pieces(
     mut origin: File,
-    mut left: u64,
+    ranges: &[Range<u64>],
     empty: Receiver<AlignedBuffer>,
     full: Sender<Piece>,
 ) -> Result<()> {
-    while left > 0
-        && let Ok(mut buffer) = empty.recv()
-    {
-        let length = left.min(PIECE_BYTES) as usize;
+    for (piece, mut buffer) in pieces_of(ranges).zip(empty) {
+        let (offset, length) = (piece.start, (piece.end - piece.start) as usize);
+        origin.seek(SeekFrom::Start(offset))?;
         origin.read_exact(&mut buffer.bytes()[..length])?;
-        left -= length as u64;
-        if full.send(Piece { buffer, length }).is_err() {
+        if full
+            .send(Piece {
+                buffer,
+                length,
+                offset,
+            })
+            .is_err()
+        {
             break;
         }
     }
@@ -200,8 +259,14 @@ fn write_pieces(
     progress: &mut dyn FnMut(u64),
 ) -> Result<()> {
     let mut written = 0;
-    for Piece { mut buffer, length } in full {
+    for Piece {
+        mut buffer,
+        length,
+        offset,
+    } in full
+    {
         interrupt::check()?;
+        target.seek(SeekFrom::Start(offset))?;
         target.write_all(&buffer.bytes()[..length])?;
         written += length as u64;
         progress(written);
@@ -238,7 +303,8 @@ mod tests {
             fastrand::fill(&mut content);
             std::fs::write(&from, &content).unwrap();
             let mut reached = 0;
-            copy_uncached(&from, &to, |bytes| reached = bytes).unwrap();
+            let whole = 0..length as u64;
+            copy_uncached(&from, &to, &[whole], |bytes| reached = bytes).unwrap();
             assert!(std::fs::read(&to).unwrap() == content, "{length}");
             assert_eq!(reached, length as u64);
         }

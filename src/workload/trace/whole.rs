@@ -106,6 +106,10 @@ impl Workload for TraceWorkload {
         self.spec.fires_triggers
     }
 
+    fn may_change_few_pages(&self) -> bool {
+        true
+    }
+
     fn needs(&self) -> Needs {
         Needs {
             input: Input::FreshCopy,
