@@ -124,8 +124,8 @@ pub fn lab(site: &Site) -> Result<Vec<Row>> {
         Row::new(
             "Time outside the runs, first lab",
             format!("{share:.2}×: {outside:.0} s against the script's {script:.0} s"),
-            "0.5×",
-            share <= 0.5,
+            "0.4×",
+            share <= 0.4,
         ),
         Row::new(
             "The same lab again",

@@ -2,10 +2,12 @@
 
 mod accuracy;
 mod check;
+mod commands;
 mod cost;
 mod history;
 mod noise;
 mod probe;
+mod reset;
 mod site;
 mod statements;
 mod timing;
@@ -21,33 +23,45 @@ use site::Site;
 pub struct Row {
     what: String,
     found: String,
-    target: &'static str,
+    target: String,
     is_met: bool,
 }
 
 impl Row {
-    fn new(what: impl Into<String>, found: String, target: &'static str, is_met: bool) -> Self {
+    fn new(what: impl Into<String>, found: String, target: &str, is_met: bool) -> Self {
         Self {
             what: what.into(),
             found,
-            target,
+            target: target.to_owned(),
             is_met,
         }
+    }
+
+    /// The ratio of two times in seconds, which should be at most `target`.
+    fn ratio(what: impl Into<String>, (time, base): (f64, f64), target: f64) -> Self {
+        let [shown, shown_base] = [time, base].map(fblab::support::units::seconds);
+        let found = format!("{:.2}×: {shown} against {shown_base}", time / base);
+        Self::new(what, found, &format!("{target}×"), time / base <= target)
     }
 }
 
 type Part = fn(&Site) -> Result<Vec<Row>>;
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 17] = [
     ("timing", timing::beside_hyperfine),
     ("reads", accuracy::reads),
     ("counters", accuracy::counters),
     ("lab", cost::lab),
+    ("reset", reset::script_labs),
+    ("reset-10gb", reset::script_lab_of_10_gb),
     ("memory", cost::memory),
     ("probe", probe::beside_fio),
     ("history", history::thousand_nights),
     ("statements", statements::long_scripts),
-    ("check", check::wide_schemas),
+    ("check", check::beside_a_restore),
+    ("wide", check::wide_schemas),
+    ("rehearse", check::rehearsal),
+    ("commands", commands::each_command),
     ("trace", trace::large_traces),
     ("twin", twin::shapes_and_twins),
     ("noise", noise::sources_of_noise),

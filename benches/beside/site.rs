@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
@@ -28,6 +29,20 @@ pub fn output(command: &mut Command) -> Result<String> {
         String::from_utf8_lossy(&output.stderr)
     );
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// The exit codes 1 and 4 are answers of fblab.
+pub fn seconds_of(command: &mut Command) -> Result<f64> {
+    let started = Instant::now();
+    let output = command.stdin(Stdio::null()).output()?;
+    let seconds = started.elapsed().as_secs_f64();
+    let is_fblab = command.get_program() == env!("CARGO_BIN_EXE_fblab");
+    ensure!(
+        output.status.success() || (is_fblab && matches!(output.status.code(), Some(1 | 4))),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(seconds)
 }
 
 pub fn number(value: &Value, field: &str) -> f64 {

@@ -162,6 +162,9 @@ impl<'a> PairCheck<'a> {
         findings: &mut Findings,
     ) -> Result<bool> {
         let (pair, schema) = (self.pair, &metadata.0.baseline.schema);
+        for copy in metadata.0.as_ref().both() {
+            copy.report.give_the_copy_back();
+        }
         let name = pair.database();
         let data = Restores::make(pair, CopyContent::Data, |tester, answers| {
             read_ahead(name, tester, answers, schema, fixed)

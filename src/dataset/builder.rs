@@ -410,10 +410,13 @@ impl<'a> CopyBuilder<'a> {
         let has_a_script =
             recipe.database.prepare.is_some() || recipe.copies[order.engine].fix.after.is_some();
         let is_only_restored = recipe.backup.is_some() && !has_a_script;
-        let metadata_only = order.content == CopyContent::Metadata && is_only_restored;
+        let cached = self.cached_master_of_any_age(recipe, order.engine);
+        // A reset is quicker than the restore of much metadata.
+        let metadata_only = order.content == CopyContent::Metadata
+            && is_only_restored
+            && !cached.as_ref().is_some_and(MasterCopy::has_a_kept_copy);
         let mut failure = None;
         if !metadata_only {
-            let cached = self.cached_master_of_any_age(recipe, order.engine);
             let error = match cached.map_or_else(|| self.master(recipe, order.engine), Ok) {
                 Ok(master) => return self.throwaway_from_master(recipe, order, master),
                 Err(error) => error,
@@ -443,7 +446,7 @@ impl<'a> CopyBuilder<'a> {
         preparer.stop_forced_writes()?;
         Ok(RestoreReport {
             has_copy: true,
-            scratch_copy: Some(copy),
+            scratch_copy: Some(copy).into(),
             database_triggers: master.facts.trigger_names,
             warnings: master.facts.restore_warnings,
             ..RestoreReport::default()

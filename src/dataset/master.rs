@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::recipe::Recipe;
 use super::source::Source;
-use super::work_dir::{COPY_FILE, MANIFEST, WorkDir, is_unchanged, is_usable, record_stamp};
+use super::work_dir::{
+    COPY_FILE, KEPT_FILE, MANIFEST, WorkDir, is_unchanged, is_usable, record_stamp,
+};
 use crate::firebird::gbak_output::Warning;
 use crate::firebird::gstat_output::Garbage;
 use crate::firebird::header::DatabaseHeader;
@@ -87,6 +89,10 @@ impl MasterCopy {
         }
         let recorded = record_stamp(&self.path);
         result.and_then(|value| recorded.map(|()| value))
+    }
+
+    pub(super) fn has_a_kept_copy(&self) -> bool {
+        self.path.with_file_name(KEPT_FILE).is_file()
     }
 
     /// Until it is trusted again, the copy is made anew when it is next needed.

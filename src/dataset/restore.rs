@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -41,7 +42,7 @@ pub struct RestoreReport {
     /// Whether there is a copy, whole or not.
     pub has_copy: bool,
     /// The copy, if it was taken from a master. The file leaves its path when this is dropped.
-    pub(super) scratch_copy: Option<ScratchCopy>,
+    pub(super) scratch_copy: Mutex<Option<ScratchCopy>>,
     /// The database triggers that were made inactive, quoted for SQL.
     pub database_triggers: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -58,8 +59,13 @@ pub struct RestoreReport {
 impl RestoreReport {
     /// The answers that were given on copies of the same master. `settings` stands for the engine's.
     pub fn answers(&self, kind: AnswerKind, settings: &str) -> AnswerFile {
-        let master = self.scratch_copy.as_ref().and_then(ScratchCopy::master);
-        AnswerFile::new(master, kind, settings)
+        let copy = self.scratch_copy.lock().expect("no holder panics");
+        AnswerFile::new(copy.as_ref().and_then(ScratchCopy::master), kind, settings)
+    }
+
+    /// Lets the next work have the copy, if it was taken from a master.
+    pub fn give_the_copy_back(&self) {
+        self.scratch_copy.lock().expect("no holder panics").take();
     }
 
     pub fn rejection(&self, what: Rejected, name: &str) -> Option<&Rejection> {

@@ -25,7 +25,7 @@ use crate::firebird::schema::{ObjectKind, StoredSource};
 use crate::firebird::session::Depth;
 use crate::firebird::sql::tokens;
 use crate::results::Grade;
-use crate::trial::Pair;
+use crate::trial::{Pair, Tester};
 
 /// A trigger that fails hides those after it. This many are turned off in turn.
 const MAX_PASSES: usize = 8;
@@ -155,9 +155,10 @@ impl<'a> CodeRun<'a> {
             .all
             .iter()
             .filter(|one| self.code.sandbox().may_run(&one.object));
-        let (old_ddl, ddl): (Vec<_>, Vec<String>) = runnable
+        let (old_ddl, ddl): (Vec<_>, Vec<_>) = runnable
             .filter_map(|source| {
-                Some((sources.counterpart(source).and_then(alter), alter(source)?))
+                let old = sources.counterpart(source).and_then(alter);
+                Some((old, Some(alter(source)?)))
             })
             .unzip();
         if ddl.is_empty() {
@@ -165,15 +166,18 @@ impl<'a> CodeRun<'a> {
         }
         let label = "Compiling the stored code again";
         let compilers = engines.for_compiling();
+        let compile = |tester: &Tester, ddl: Vec<Option<String>>| {
+            tester.change_the_schema(label, ddl.into_iter().flatten().collect())
+        };
+        let sides = compilers.zip(Pair::new(&old_ddl, &ddl));
+        let are_done = sides.in_parallel(|(tester, ddl)| compile(tester, ddl.to_vec()))?;
         // What the engine does not compile has its own problem, and stays as it is on both sides.
-        let are_done = compilers.engine.change_the_schema(label, ddl)?;
-        let done = old_ddl
-            .into_iter()
-            .zip(are_done)
-            .filter(|(_, is_done)| *is_done);
-        compilers
-            .baseline
-            .change_the_schema(label, done.filter_map(|(sql, _)| sql).collect())?;
+        if are_done.engine.contains(&false) {
+            self.start.baseline.restore(compilers.baseline.root)?;
+            let done = old_ddl.into_iter().zip(are_done.engine);
+            let done = done.map(|(sql, is_done)| sql.filter(|_| is_done));
+            compile(&compilers.baseline, done.collect())?;
+        }
         let altered = engines.checkpoint("altered")?;
 
         let serious = known

@@ -73,6 +73,7 @@ functions! {
     isc_rollback_transaction(Status, *mut Handle) -> isize;
     isc_dsql_allocate_statement(Status, *mut Handle, *mut Handle) -> isize;
     isc_dsql_prepare(Status, *mut Handle, *mut Handle, u16, *const u8, u16, *mut c_void) -> isize;
+    isc_dsql_describe(Status, *mut Handle, u16, *mut c_void) -> isize;
     isc_dsql_describe_bind(Status, *mut Handle, u16, *mut c_void) -> isize;
     isc_dsql_sql_info(Status, *mut Handle, i16, *const u8, i16, *mut u8) -> isize;
     isc_dsql_execute2(

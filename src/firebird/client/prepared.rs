@@ -68,16 +68,32 @@ impl<'a> Prepared<'a> {
                 self.output.descriptor_to_describe(),
             )
         })?;
+        if self.output.grow_if_too_small() {
+            // SAFETY: the statement is prepared, and the row states its capacity.
+            client.call(|status| unsafe {
+                let descriptor = self.output.descriptor_to_describe();
+                (client.isc_dsql_describe)(status, &mut self.handle, SQLDA_VERSION1, descriptor)
+            })?;
+        }
         self.output.allocate()?;
+        self.describe_the_parameters()?;
+        if self.parameters.grow_if_too_small() {
+            self.describe_the_parameters()?;
+        }
+        self.parameters.allocate()?;
+        let kind = self.information(isc_info_sql_stmt_type)?.first().copied();
+        self.kind =
+            StatementKind::of(kind.context("the engine did not give the statement's type")?);
+        Ok(())
+    }
+
+    fn describe_the_parameters(&mut self) -> Result<()> {
+        let client = self.client;
         // SAFETY: the statement is prepared, and the row states its capacity.
         client.call(|status| unsafe {
             let descriptor = self.parameters.descriptor_to_describe();
             (client.isc_dsql_describe_bind)(status, &mut self.handle, SQLDA_VERSION1, descriptor)
         })?;
-        self.parameters.allocate()?;
-        let kind = self.information(isc_info_sql_stmt_type)?.first().copied();
-        self.kind =
-            StatementKind::of(kind.context("the engine did not give the statement's type")?);
         Ok(())
     }
 

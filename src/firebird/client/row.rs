@@ -16,6 +16,8 @@ use crate::firebird::constants::{
 };
 use crate::firebird::statement::WireType;
 
+/// A replay holds thousands of rows, so each starts with room for few columns.
+const FEW_COLUMNS: usize = 32;
 const MAX_COLUMNS: usize = 2048;
 /// This bit of a column's type says that it has a null indicator.
 const NULLABLE: i16 = 1;
@@ -49,13 +51,24 @@ struct ColumnName {
 
 /// `XSQLDA`
 #[repr(C)]
-struct RowDescriptor {
+struct RowDescriptor<Columns: ?Sized = [ColumnDescriptor]> {
     version: u16,
     id: [u8; 8],
     size: i32,
     capacity: i16,
     count: i16,
-    columns: [ColumnDescriptor; MAX_COLUMNS],
+    columns: Columns,
+}
+
+impl RowDescriptor {
+    fn with_room_for<const COLUMNS: usize>() -> Box<Self> {
+        let zeroed = Box::<RowDescriptor<[ColumnDescriptor; COLUMNS]>>::new_zeroed();
+        // SAFETY: a descriptor holds only numbers and raw pointers, for which zero is valid.
+        let mut descriptor = unsafe { zeroed.assume_init() };
+        descriptor.version = SQLDA_VERSION1;
+        descriptor.capacity = COLUMNS as i16;
+        descriptor
+    }
 }
 
 struct ColumnValue {
@@ -74,12 +87,8 @@ pub struct Row {
 
 impl Row {
     pub(super) fn new() -> Self {
-        // SAFETY: a descriptor holds only numbers and raw pointers, for which zero is valid.
-        let mut descriptor = unsafe { Box::<RowDescriptor>::new_zeroed().assume_init() };
-        descriptor.version = SQLDA_VERSION1;
-        descriptor.capacity = MAX_COLUMNS as i16;
         Self {
-            descriptor,
+            descriptor: RowDescriptor::with_room_for::<FEW_COLUMNS>(),
             values: Vec::new(),
         }
     }
@@ -88,6 +97,15 @@ impl Row {
     pub(super) fn descriptor_to_describe(&mut self) -> *mut c_void {
         self.values.clear();
         (&raw mut *self.descriptor).cast()
+    }
+
+    /// Returns whether the row had too little room for its description, which must then be repeated.
+    pub(super) fn grow_if_too_small(&mut self) -> bool {
+        let is_too_small = self.descriptor.count > self.descriptor.capacity;
+        if is_too_small {
+            self.descriptor = RowDescriptor::with_room_for::<MAX_COLUMNS>();
+        }
+        is_too_small
     }
 
     /// Makes room for each described column.
