@@ -96,7 +96,7 @@ fn a_value_that_varies_is_compared_and_hides_no_other() {
 #[test]
 fn calls_have_the_user_and_the_transactions_of_production() {
     assert_evidence(&[
-        ("FOR_THE_CLERK", "It ran as clerk"),
+        ("FOR_THE_CLERK", "The user was clerk"),
         ("READS_ITS_OWN_ROW", "READ COMMITTED"),
     ]);
     let (_, record) = checked_calls();

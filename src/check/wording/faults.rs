@@ -1,54 +1,34 @@
-//! Turns typed problems into the sentences that a check stores and its reports show.
-
-use std::collections::{HashMap, HashSet};
+//! The cause, the evidence and the remedy of each fault, as sentences.
 
 use itertools::Itertools;
 
-use super::problem::{Action, Circumstances, Fault, Findings, LongValues, Object, Problem, Sides};
+use super::quoting::{kind_of, message_of, place_of, quoted, subject, unknown_cause};
 use crate::analysis::{UNKNOWN_CHANGE, differing_rows, effects_on_clients, other_types};
 use crate::changes::restore_failures::{self, RestoreCause};
 use crate::changes::{
     Change, Diagnosis, extended_types, no_udfs, reserved_word, udf_hides_built_in,
     unicode_fss_length,
 };
-use crate::firebird::constants::{isc_dsql_error, isc_sqlerr};
+use crate::check::problem::{Action, Circumstances, Fault, LongValues, Object, Problem, Sides};
 use crate::firebird::gbak_output::{Rejected, Rejection};
-use crate::firebird::schema::{External, LostRule, ObjectId, ObjectKind, RowEvent, library_name};
-use crate::firebird::sql::{sql_without_passwords, without_passwords};
-use crate::firebird::status::{RequestFailure, StatusMessage};
+use crate::firebird::schema::{External, LostRule, ObjectId, library_name};
+use crate::firebird::status::RequestFailure;
 use crate::firebird::versions::Series;
-use crate::results::{self, CheckRecord, ProblemKind, TypeChange, Unchecked, WithTheFix};
-use crate::support::text::{capitalised, clipped, on_one_line};
+use crate::results::{TypeChange, WithTheFix};
 use crate::support::units::{counted, grouped, seconds};
 
-const MAX_SQL_CHARACTERS: usize = 100;
-const MAX_QUOTED_LINE_CHARACTERS: usize = 120;
-const MAX_MESSAGE_CHARACTERS: usize = 400;
-
-const MAX_SOURCE_LINES: usize = 6;
-const MAX_CALL_CHARACTERS: usize = 300;
-
-const ON_BOTH: &str = " The same happens on the baseline.";
-const AN_UPGRADE_IS_A_RESTORE: &str = " An upgrade needs a restore all the same.";
+pub const ON_BOTH: &str = " The same happens on the baseline.";
+const AN_UPGRADE_IS_A_RESTORE: &str = " It still matters, because an upgrade needs a restore.";
 const CORRECT_THE_FIX: &str = "Correct the fix, so that this works as it does in production.";
 const COMPARE_THE_ROWS: &str = "Export the table on both engines and compare the rows. Look at the \
     warnings of the restore, at `restore_switches` and at `prepare`.";
 
-/// The names that the sentences of one database on one engine use.
-pub struct Wording {
-    pub database: String,
-    pub baseline: String,
-    pub engine: String,
-    /// Production's major version, if that is older than the baseline's.
-    pub older_production: Option<u32>,
-}
-
 /// The words for one problem. `results::Problem` explains them.
-struct Text {
-    cause: String,
-    evidence: String,
-    remedy: String,
-    change: Option<&'static Change>,
+pub struct Text {
+    pub cause: String,
+    pub evidence: String,
+    pub remedy: String,
+    pub change: Option<&'static Change>,
 }
 
 impl Text {
@@ -80,9 +60,7 @@ impl Text {
         };
         Self::new(&diagnosis.cause(), self.evidence, &diagnosis.remedy()).naming(diagnosis.change())
     }
-}
 
-impl Text {
     /// A plan and a type keep their own words, which are about one statement.
     fn explained_by_its_cure(self, change: &'static Change, fault: &Fault) -> Self {
         match fault {
@@ -95,16 +73,16 @@ impl Text {
 
     fn under(mut self, circumstances: &Circumstances) -> Self {
         if let Some(user) = &circumstances.user {
-            self.evidence += &format!(" It ran as {user}.");
+            self.evidence += &format!(" The user was {user}.");
         }
         if let Some(charset) = &circumstances.charset {
             self.evidence += &format!(" The connection's character set was {charset}.");
         }
         if circumstances.is_in_read_committed {
-            self.evidence += " That is in READ COMMITTED.";
+            self.evidence += " This happens in READ COMMITTED.";
         }
         if circumstances.is_after_alter {
-            self.evidence += " As restored it works as before. This shows once the code is compiled again, as by an ALTER with the same text.";
+            self.evidence += " Right after the restore, the code works as before. The problem appears when the code is compiled again, even by an ALTER with the same text.";
         }
         if circumstances.reads_system_tables {
             self.cause = "Code that reads the system tables gives another result".to_owned();
@@ -116,76 +94,21 @@ impl Text {
         }
         if self.change.is_some_and(Change::has_no_old_engine) {
             self.evidence +=
-                " fblab cannot run Firebird 2.5, so what that did is from the release notes.";
+                " fblab cannot run Firebird 2.5, and takes its behaviour from the release notes.";
         }
         self
     }
 }
 
-/// The lines of stored source at which a problem is.
-fn source_of(problem: &Problem) -> Option<results::SourceLines> {
-    // A table's code is a list that fblab made of its defaults.
-    let (object, line) = problem
-        .line()
-        .filter(|(id, _)| id.kind != ObjectKind::Table)?;
-    let found = problem.diagnosis().and_then(|one| one.place.as_ref());
-    let of_the_statement = problem.place.as_ref().map(|place| &place.text);
-    let text = of_the_statement.or(found.map(|place| &place.text))?;
-    let text = sql_without_passwords(text);
-    let lines = text.lines().take(MAX_SOURCE_LINES);
-    Some(results::SourceLines {
-        object: object.to_string(),
-        line,
-        text: lines
-            .map(|line| clipped(line.trim_end(), MAX_QUOTED_LINE_CHARACTERS))
-            .join("\n"),
-    })
+/// Describes the faults of one engine, with its name and its baseline's.
+pub struct FaultWords<'a> {
+    pub baseline: &'a str,
+    pub engine: &'a str,
+    pub older_production: Option<u32>,
 }
 
-impl Wording {
-    /// The worst come first.
-    pub fn problems<'p>(
-        &self,
-        all: impl Iterator<Item = &'p Problem> + Clone,
-    ) -> Vec<results::Problem> {
-        let udfs = all
-            .clone()
-            .filter(|one| matches!(one.fault, Fault::NotLoaded { error: Some(_), .. }));
-        let udfs = udfs.map(|one| self.problem(one)).collect_vec();
-        let problems = all.map(|one| match &one.fault {
-            Fault::CallsLostUdf { failure, .. } => {
-                with_its_library(self.problem(one), failure, &udfs)
-            }
-            _ => self.problem(one),
-        });
-        let mut problems = told_once(problems.sorted_by_key(|one| one.grade).collect());
-        results::give_problem_ids(&mut problems);
-        problems
-    }
-
-    pub fn record(&self, findings: &Findings) -> CheckRecord {
-        let gaps = findings.gaps.iter().map(|gap| Unchecked {
-            id: String::new(),
-            accepted: None,
-            statement_key: gap.object.statement_key(),
-            database: self.database.to_owned(),
-            engine: self.engine.to_owned(),
-            part: gap.part,
-            object: gap.object.to_string(),
-            reason: gap.reason.clone(),
-            detail: gap.detail.as_deref().map(without_passwords),
-        });
-        let mut record = CheckRecord {
-            problems: self.problems(findings.problems.iter()),
-            checked: findings.coverage.clone(),
-            unchecked: gaps.unique().collect(),
-            ..CheckRecord::default()
-        };
-        record.give_ids();
-        record
-    }
-
-    fn problem(&self, problem: &Problem) -> results::Problem {
+impl FaultWords<'_> {
+    pub fn of_problem(&self, problem: &Problem) -> Text {
         let mut text = self.text(&problem.object, &problem.fault);
         if let Some(change) = problem.cured_change.filter(|_| text.change.is_none()) {
             text = text.explained_by_its_cure(change, &problem.fault);
@@ -199,34 +122,11 @@ impl Wording {
                 text.cause = "The fix changes stored values".to_owned();
             }
         }
-        let text = text.under(&problem.circumstances);
-        let change = text.change;
-        results::Problem {
-            id: String::new(),
-            accepted: None,
-            statement_key: problem.object.statement_key(),
-            database: self.database.to_owned(),
-            engine: self.engine.to_owned(),
-            grade: problem.grade(),
-            kind: problem.fault.kind(),
-            object: problem.object.to_string(),
-            cause: capitalised(&text.cause),
-            evidence: without_passwords(&text.evidence),
-            remedy: text.remedy,
-            cured_by_config: problem.is_cured,
-            change: change.map(|change| change.name.to_owned()),
-            source: source_of(problem),
-            with_the_fix: problem.with_the_fix,
-            statement: problem
-                .with_the_fix
-                .and(problem.statement())
-                .map(sql_without_passwords),
-            rewritten: problem.rewritten.as_deref().map(sql_without_passwords),
-        }
+        text.under(&problem.circumstances)
     }
 
     fn text(&self, object: &Object, fault: &Fault) -> Text {
-        let (baseline, engine) = (&self.baseline, &self.engine_side());
+        let (baseline, engine) = (self.baseline, &self.engine_side());
         match fault {
             Fault::Rejected {
                 rejection,
@@ -279,7 +179,7 @@ impl Wording {
                     "a table has more rows"
                 };
                 let [old, new] = rows.map(|count| counted(count as usize, "row")).both();
-                let evidence = format!("It has {old} on {baseline}, and {new} on {engine}.");
+                let evidence = format!("The table has {old} on {baseline}, and {new} on {engine}.");
                 Text::new(cause, evidence, COMPARE_THE_ROWS)
             }
             Fault::OtherStoredValues(long_values) => other_stored_values(long_values),
@@ -337,7 +237,7 @@ impl Wording {
             } => {
                 let claim = match is_inferred {
                     true => {
-                        "owns all tables, and so most likely the database. A backup does not say"
+                        "owns all tables, and so most likely the database. A backup does not name the owner"
                     }
                     false => "owns the database",
                 };
@@ -355,9 +255,9 @@ impl Wording {
             Fault::OtherExceptionNumber { original, restored } => Text::new(
                 "A restore gives exceptions new numbers",
                 format!(
-                    "It has the number {original} in your database, and {restored} after a restore."
+                    "The exception has the number {original} in your database, and {restored} after a restore."
                 ),
-                "Nothing, unless the application tells exceptions apart by the number in their message. Let it go by their names then.",
+                "Nothing, unless the application tells exceptions apart by the number in their message. If it does, let it use their names.",
             ),
             Fault::ReservedName(word) => self.reserved_name(object, word),
             Fault::Fails {
@@ -396,7 +296,7 @@ impl Wording {
             ),
             Fault::ConnectionFails(failure) => Text::new(
                 "The application's connection fails",
-                format!("It works on {baseline}, and on {engine}, {failure}."),
+                format!("The connection works on {baseline}. On {engine}, {failure}."),
                 "Check its user, its role and its character set on the new engine.",
             ),
             Fault::OtherResult {
@@ -436,7 +336,7 @@ impl Wording {
             Fault::Untried { action, diagnosis } => {
                 let evidence = format!(
                     "{} could not be tried, so this is not confirmed.{}",
-                    subject(object, action).trim_end_matches(" run by itself,"),
+                    subject(object, action),
                     place_of(object, Some(diagnosis))
                 );
                 let text = Text::new("", evidence, "").explained_by(Some(diagnosis));
@@ -485,7 +385,7 @@ impl Wording {
     /// The side whose message is quoted.
     fn name(&self, sides: Sides) -> String {
         match sides {
-            Sides::Baseline => self.baseline.clone(),
+            Sides::Baseline => self.baseline.to_owned(),
             Sides::Engine | Sides::Both => self.engine_side(),
         }
     }
@@ -494,19 +394,19 @@ impl Wording {
     fn engine_side(&self) -> String {
         match self.engine == self.baseline {
             true => format!("{} with the fix", self.engine),
-            false => self.engine.clone(),
+            false => self.engine.to_owned(),
         }
     }
 
     fn lost_rule(&self, rule: &LostRule) -> Text {
-        let (baseline, engine) = (&self.baseline, self.engine_side());
+        let (baseline, engine) = (self.baseline, self.engine_side());
         let (cause, evidence) = match rule {
             LostRule::Constraint {
                 definition,
                 replacement: Some(new),
             } => (
                 "the fix changes a constraint",
-                format!("It is {definition} on {baseline}, and {new} on {engine}."),
+                format!("The constraint is {definition} on {baseline}, and {new} on {engine}."),
             ),
             LostRule::Constraint { definition, .. } => (
                 "the fix drops a constraint",
@@ -514,7 +414,7 @@ impl Wording {
             ),
             LostRule::Privilege => (
                 "the fix revokes a privilege",
-                format!("It is granted on {baseline}, and not on {engine}."),
+                format!("The privilege is granted on {baseline}, and not on {engine}."),
             ),
         };
         Text::new(cause, evidence, CORRECT_THE_FIX)
@@ -542,7 +442,7 @@ impl Wording {
         match sides {
             Sides::Engine => {}
             Sides::Both => evidence = evidence + ON_BOTH + AN_UPGRADE_IS_A_RESTORE,
-            Sides::Baseline => evidence += " It happens only on the baseline.",
+            Sides::Baseline => evidence += " This happens only on the baseline.",
         }
         if !long_values.is_empty() {
             return Text::of_change(&unicode_fss_length::CHANGE, evidence);
@@ -559,7 +459,7 @@ impl Wording {
         Text::new(
             cause,
             format!(
-                "It is {old} on {}, and {new} on {}.",
+                "The sequence is {old} on {}, and {new} on {}.",
                 self.baseline,
                 self.engine_side()
             ),
@@ -583,7 +483,7 @@ impl Wording {
         } = external;
         let mut evidence = match error.map(message_of) {
             Some(message) => format!(
-                "It is {entry_point} in the library {module}. {} says: {message}.",
+                "Its entry point is {entry_point} in the library {module}. {} says: {message}.",
                 self.engine_side()
             ),
             None => format!(
@@ -608,7 +508,7 @@ impl Wording {
 
     fn reserved_name(&self, object: &Object, word: &str) -> Text {
         let production = self.older_production.map(Series::name_of);
-        let production = production.as_deref().unwrap_or(&self.baseline);
+        let production = production.as_deref().unwrap_or(self.baseline);
         let kind = match kind_of(object) {
             "procedure" | "function" => "routine",
             other => other,
@@ -633,14 +533,14 @@ impl Wording {
         diagnosis: Option<&Diagnosis>,
         origin: Option<&ObjectId>,
     ) -> Text {
-        let (baseline, engine) = (&self.baseline, self.engine_side());
+        let (baseline, engine) = (self.baseline, self.engine_side());
         let subject = subject(object, action);
         let mut evidence = match (action, self.older_production) {
             (Action::Compile, None) => format!("{subject} no longer compiles."),
             (Action::Compile, Some(_)) => format!("{subject} does not compile."),
             (Action::CallAs(_), _) => format!("{subject} on {baseline}, and may not on {engine}."),
             (Action::DynamicStatement { .. }, _) | (_, Some(_)) => format!("{subject} fails."),
-            (_, None) => format!("{subject} works on {baseline}, and fails."),
+            (_, None) => format!("{subject} works on {baseline} and fails on {engine}."),
         };
         if let Some(origin) = origin {
             evidence += &format!(" The error comes from the {} {origin}.", origin.kind);
@@ -651,12 +551,12 @@ impl Wording {
     }
 
     fn old_failure(&self, object: &Object, action: &Action, failure: &RequestFailure) -> Text {
-        let (baseline, message) = (&self.baseline, message_of(failure));
+        let (baseline, message) = (self.baseline, message_of(failure));
         match action {
             Action::Compile => Text::new(
                 "The source already fails to compile on the baseline",
                 format!("{baseline} says: {message}."),
-                "Nothing, for the upgrade. Mend it before you next alter it.",
+                "The upgrade needs no action. Correct the source before you next alter it.",
             ),
             Action::Login(user) => Text::new(
                 "A login already fails on the baseline",
@@ -676,32 +576,6 @@ impl Wording {
     }
 }
 
-/// Several stages may come upon the same fault. A report tells it once, where it was found first.
-fn told_once(mut problems: Vec<results::Problem>) -> Vec<results::Problem> {
-    let with_udf = problems.iter().filter(|one| one.kind == ProblemKind::Udf);
-    let with_udf: HashSet<String> = with_udf.map(|one| one.object.clone()).collect();
-    problems
-        .retain(|one| one.kind != ProblemKind::RestoreWarning || !with_udf.contains(&one.object));
-    let mut first_kinds = HashMap::new();
-    let mut told = HashSet::new();
-    problems.retain(|one| {
-        let fault = (one.object.clone(), one.cause.clone());
-        let first_kind = *first_kinds
-            .entry((fault.clone(), one.grade))
-            .or_insert(one.kind);
-        let (grade, place) = match one.kind {
-            // Of the two restores, the worse one stays.
-            ProblemKind::RestoreFails | ProblemKind::InactiveIndex => (None, ""),
-            ProblemKind::RestoreWarning => (None, one.evidence.trim_end_matches(ON_BOTH)),
-            // One object may have the same fault at several places, but it fails to run only once.
-            ProblemKind::RunFails => (Some(one.grade), ""),
-            _ => (Some(one.grade), one.evidence.as_str()),
-        };
-        first_kind == one.kind && told.insert((fault, one.kind, grade, place.to_owned()))
-    });
-    problems
-}
-
 fn cause_of_a_library(external: &External) -> String {
     let what = if external.is_udf {
         "UDFs"
@@ -712,109 +586,6 @@ fn cause_of_a_library(external: &External) -> String {
         "{what} of the library {} cannot be loaded",
         library_name(&external.module)
     )
-}
-
-/// A statement that calls a lost UDF gets the cause and the remedy of that UDF.
-fn with_its_library(
-    mut problem: results::Problem,
-    failure: &RequestFailure,
-    udfs: &[results::Problem],
-) -> results::Problem {
-    let is_named = |udf: &&results::Problem| {
-        failure
-            .message
-            .contains(&format!("function {} ", udf.object))
-    };
-    if let Some(udf) = udfs.iter().find(is_named) {
-        problem.cause.clone_from(&udf.cause);
-        problem.remedy.clone_from(&udf.remedy);
-    }
-    problem
-}
-
-/// An engine's message, as a report quotes it.
-pub fn message_of(failure: &RequestFailure) -> String {
-    let message = on_one_line(failure.message.trim_end_matches('.'));
-    clipped(&message, MAX_MESSAGE_CHARACTERS)
-}
-
-/// The start of a sentence about an action.
-fn subject(object: &Object, action: &Action) -> String {
-    let kind = kind_of(object);
-    match action {
-        Action::Compile => format!("The source of this {kind}"),
-        Action::DynamicStatement { line } => {
-            format!("The EXECUTE STATEMENT at line {line} of this {kind}")
-        }
-        Action::Statement(sql) => quoted(sql),
-        Action::Call(sql) => format!("`{}`", clipped(sql, MAX_CALL_CHARACTERS)),
-        Action::RowChange { event, table, sql } => {
-            let change = match event {
-                RowEvent::Insert => format!("Inserting a row into {table}"),
-                RowEvent::Update => format!("Updating a row of {table}"),
-                RowEvent::Delete => format!("Deleting a row of {table}"),
-            };
-            match sql.len() {
-                ..=MAX_CALL_CHARACTERS => format!("{change} (`{sql}`)"),
-                _ => change,
-            }
-        }
-        Action::Alone {
-            line,
-            is_reached: true,
-        } => format!("A query like the statement at line {line} of this {kind}"),
-        Action::Alone { line, .. } => format!(
-            "The statement at line {line} of this {kind}, which no call reached, run by itself,"
-        ),
-        Action::CallAs(user) => format!("{user} may run this {kind}"),
-        Action::Login(user) => format!("Logging in as {user} and committing"),
-    }
-}
-
-fn kind_of(object: &Object) -> &'static str {
-    match object {
-        Object::Stored(id) => ObjectKind::word(id.kind),
-        _ => "object",
-    }
-}
-
-fn quoted(sql: &str) -> String {
-    format!("`{}`", clipped(&on_one_line(sql), MAX_SQL_CHARACTERS))
-}
-
-/// Gives " Its line 2 has LOCAL: `declare local date;`.", or nothing.
-fn place_of(object: &Object, diagnosis: Option<&Diagnosis>) -> String {
-    let Some(place) = diagnosis.and_then(|diagnosis| diagnosis.place.as_ref()) else {
-        return String::new();
-    };
-    let text = clipped(&on_one_line(&place.text), MAX_QUOTED_LINE_CHARACTERS);
-    let text = sql_without_passwords(&text);
-    match place
-        .object
-        .as_ref()
-        .filter(|&owner| Object::from(owner) != *object)
-    {
-        Some(owner) => format!(
-            " Line {} of {owner} has {}: `{text}`.",
-            place.line, place.word
-        ),
-        None => format!(" Its line {} has {}: `{text}`.", place.line, place.word),
-    }
-}
-
-/// With no known change, the first message that says something stands for the cause.
-fn unknown_cause(failure: &RequestFailure) -> String {
-    let is_general = |message: &&StatusMessage| {
-        message.is(isc_dsql_error) || message.is(isc_sqlerr) || message.announces_failed_ddl()
-    };
-    let first = failure.status.0.iter().find(|message| !is_general(message));
-    let words = match (failure.status.unknown_token(), first) {
-        (Some(token), _) => format!("a syntax error at {token}"),
-        (None, Some(message)) => message.text.clone(),
-        (None, None) => failure.message.clone(),
-    };
-    let words = clipped(&on_one_line(&words), MAX_QUOTED_LINE_CHARACTERS);
-    format!("The engine reports {words}")
 }
 
 fn inactive_index(is_active_on_the_baseline: bool, evidence: String) -> Text {
@@ -828,8 +599,10 @@ fn inactive_index(is_active_on_the_baseline: bool, evidence: String) -> Text {
 }
 
 fn other_stored_values(long_values: &[LongValues]) -> Text {
-    let evidence = "It has as many rows on both engines, with different checksums.".to_owned()
-        + &long_columns(long_values);
+    let evidence =
+        "The table has the same number of rows on both engines, but their checksums differ."
+            .to_owned()
+            + &long_columns(long_values);
     if long_values.is_empty() {
         return Text::new("stored values differ", evidence, COMPARE_THE_ROWS);
     }
@@ -871,61 +644,4 @@ fn other_result_types(sql: &str, types: &[TypeChange]) -> Text {
     let claim = other_types(types).unwrap_or_default();
     let remedy = format!("{} {remedy}", effects_on_clients(types).join(" "));
     Text::new(cause, format!("{} {claim}.", quoted(sql)), &remedy)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::firebird::conditions::Messages;
-    use crate::firebird::schema::Name;
-    use crate::results::Grade;
-
-    fn wording() -> Wording {
-        Wording {
-            database: "shop".to_owned(),
-            baseline: "3.0".to_owned(),
-            engine: "5.0".to_owned(),
-            older_production: None,
-        }
-    }
-
-    #[test]
-    fn two_warnings_of_one_object_are_both_told_and_a_repeated_one_once() {
-        let mut findings = Findings::default();
-        for text in ["first", "second", "first"] {
-            let warning = crate::firebird::gbak_output::Warning {
-                messages: Messages::of_lines([text]),
-                earlier_release: None,
-            };
-            let sides = Sides::Engine;
-            let object = Object::NamedByGbak("P".to_owned());
-            findings.add(object, Fault::RestoreWarning { warning, sides });
-        }
-        let told = wording().record(&findings).problems.into_iter();
-        assert_eq!(
-            told.map(|one| one.evidence).collect_vec(),
-            ["gbak warns on 5.0: first.", "gbak warns on 5.0: second."]
-        );
-    }
-
-    #[test]
-    fn a_table_that_both_restores_reject_has_the_worse_problem_only() {
-        let mut findings = Findings::default();
-        for sides in [Sides::Baseline, Sides::Engine] {
-            let error = Messages::of_lines(["Malformed string"]);
-            let fault = Fault::Rejected {
-                cause: restore_failures::cause_of_failure(&error, false),
-                rejection: Rejection::of(Rejected::Table, "T", error),
-                sides,
-                long_values: Vec::new(),
-                is_lost_udf: false,
-            };
-            findings.add(ObjectKind::Table.named(&Name::plain("T")), fault);
-        }
-        let told = wording().record(&findings).problems.into_iter();
-        assert_eq!(
-            told.map(|one| one.grade).collect_vec(),
-            [Grade::StopsRestore]
-        );
-    }
 }
