@@ -297,8 +297,7 @@ pub const CORRUPTION_ADVICE: &str =
 pub const FAILURE_ADVICE: &str =
     "Read the run's command, output and log, on the page or in the lab's folder under runs/.";
 pub const ROWS_ADVICE: &str = "Run the statement on both engines, and compare what it returns.";
-pub const NO_CAUSE_ADVICE: &str =
-    "Narrow it down: add the releases in between to the matrix, or change one setting at a time.";
+pub const NO_CAUSE_ADVICE: &str = "To find the cause, add the releases in between to the matrix, or change one setting at a time.";
 
 fn objects_with(statement: &StatementComparison, name: FindingName) -> bool {
     let is_costly = || statement.has_costly_plan() && !statement.has(FindingName::StatementSlower);

@@ -1,4 +1,4 @@
-//! A lab's answer for each engine, with the sentence that gives its reason.
+//! A lab's answer for each engine, with the sentences that give its reason.
 
 use itertools::Itertools;
 
@@ -11,13 +11,19 @@ use super::objection::{
     Answer, Assessment, Ground, Objection, Severity, is_finished, planned_cases,
 };
 use super::statistics::Verdict;
-use super::window_reasons::window_clauses;
-use crate::results::{LabRecord, ResultCheck};
+use super::window_reasons::window_sentences;
+use crate::results::{CaseKey, LabRecord, ResultCheck};
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{counted, grouped, percent};
 
-/// More operations than this are counted, and not named.
-const MAX_NAMES: usize = 4;
+/// More cases than this are counted, and not named.
+const MAX_NAMED_CASES: usize = 4;
+const UNFINISHED: &str = "The lab is unfinished.";
+
+/// What a sentence says of one case, and of several.
+type Predicate = (&'static str, &'static str);
+
+const SLOWER: Predicate = ("is slower", "are slower");
 
 /// The answer for one engine, with its reason.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,21 +49,19 @@ pub fn answers(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<EngineAnswer>
             compared: compared.collect(),
         };
         let answer = assessment.answer();
-        let reason = match answer {
+        let mut sentences = Vec::from_iter(reasons.low_coverage());
+        sentences.extend(match answer {
             Answer::DoNotUpgradeYet => reasons.objections(),
             Answer::NotDecided => reasons.gaps(),
             Answer::NothingFound => reasons.coverage(),
-        };
+        });
+        sentences.extend((!is_finished(lab)).then(|| UNFINISHED.to_owned()));
+        sentences.extend(assessment.accepted_sentence());
         answers.push(EngineAnswer {
             engine: assessment.engine.to_owned(),
             baseline: assessment.baseline.to_owned(),
             answer,
-            reason: reasons
-                .low_coverage()
-                .into_iter()
-                .chain([reason])
-                .chain(assessment.accepted_sentence())
-                .join(" "),
+            reason: sentences.join(" "),
             objections: assessment.objections.iter().map(Identified::of).collect(),
         });
     }
@@ -90,7 +94,7 @@ impl Reasons<'_> {
             ));
         };
         Some(format!(
-            "The replay of {name} covers only {}. The largest cause is {} with {}. {}",
+            "The replay of {name} covers only {}. The largest gap is {} with {}. {}",
             coverage.shares(),
             counted(cause.executions as usize, "execution"),
             cause.cause.phrase(),
@@ -99,42 +103,39 @@ impl Reasons<'_> {
     }
 
     /// Says what speaks against the engine.
-    fn objections(&self) -> String {
+    fn objections(&self) -> Vec<String> {
         use FindingName::{
             BlocksOtherDatabases, FileCacheBypassed, ReadAheadLost, StatementFails, WindowExceeded,
         };
         let failing = self.cases_with(&[Ground::RunFails, Ground::Finding(StatementFails)]);
-        let clauses = [
-            share(failing, "fails", "fail"),
-            share(
-                self.cases_with(&[Ground::Slower]),
-                "is slower",
-                "are slower",
-            ),
-            occurrence(
-                "corruption is found",
+        let mut sentences = self.of_cases([
+            (failing, ("fails", "fail")),
+            (self.cases_with(&[Ground::Slower]), SLOWER),
+            (
                 self.cases_with(&[Ground::Corruption]),
+                ("finds corruption", "find corruption"),
             ),
-            occurrence("row counts differ", self.cases_with(&[Ground::OtherRows])),
-            occurrence("read-ahead is lost", self.with_finding(ReadAheadLost)),
-            occurrence(
-                "the file cache is bypassed",
+            (
+                self.cases_with(&[Ground::OtherRows]),
+                ("gives other row counts", "give other row counts"),
+            ),
+            (
+                self.with_finding(ReadAheadLost),
+                ("loses read-ahead", "lose read-ahead"),
+            ),
+            (
                 self.with_finding(FileCacheBypassed),
+                ("bypasses the file cache", "bypass the file cache"),
             ),
-            occurrence(
-                "other databases are newly blocked",
+            (
                 self.with_finding(BlocksOtherDatabases),
+                ("now blocks other databases", "now block other databases"),
             ),
-        ];
-        let mut parts = Vec::from_iter(self.of_cases(clauses));
-        parts.extend(self.of_statements());
-        if self.with_finding(WindowExceeded) > 0 {
-            let late = self
-                .compared
-                .iter()
-                .copied()
-                .filter(|one| one.is_newly_late);
-            parts.extend(window_clauses(self.lab, &late.collect_vec()));
+        ]);
+        sentences.extend(self.of_statements());
+        if !self.with_finding(WindowExceeded).is_empty() {
+            let late = self.compared.iter().filter(|one| one.is_newly_late);
+            sentences.extend(window_sentences(self.lab, &late.copied().collect_vec()));
         }
         let problems = self
             .with_severity(Severity::Stop)
@@ -144,8 +145,8 @@ impl Reasons<'_> {
             .count();
         if objects > 0 {
             let objects = counted(objects, "object");
-            parts.push(format!(
-                "the check of the metadata finds fault with {objects}"
+            sentences.push(format!(
+                "The check of the metadata found problems in {objects}."
             ));
         }
         let warned = self.warned_databases(Severity::Stop);
@@ -154,9 +155,9 @@ impl Reasons<'_> {
                 [only] => only.to_owned(),
                 _ => counted(warned, "database"),
             };
-            parts.push(format!("the restore of {databases} gives a new warning"));
+            sentences.push(format!("The restore of {databases} gives a new warning."));
         }
-        self.sentence(parts)
+        sentences
     }
 
     /// A statement that fails is among the cases that fail.
@@ -169,107 +170,116 @@ impl Reasons<'_> {
         ];
         let found = clauses
             .iter()
-            .filter(|(name, _)| self.with_finding(*name) > 0);
+            .filter(|(name, _)| !self.with_finding(*name).is_empty());
         let said: Vec<String> = found.map(|(_, clause)| (*clause).to_owned()).collect();
-        (!said.is_empty()).then(|| format!("in your SQL, {}", listed(&said)))
+        (!said.is_empty()).then(|| format!("In your SQL, {}.", listed(&said)))
     }
 
     /// Says what keeps the engine from being cleared.
-    fn gaps(&self) -> String {
-        let count = |is_counted: fn(&Comparison) -> bool| {
-            self.compared.iter().filter(|one| is_counted(one)).count()
-        };
-        let open = count(|one| one.has_open_time() || one.has_open_statements());
-        let unlike = count(|one| one.verdict == Verdict::NotComparable);
-        let missing = planned_cases(self.lab).saturating_sub(self.compared.len());
-        let kept = count(|one| one.is_in_time() && !one.verdict.is_no_slower());
-        let slower = count(|one| one.verdict == Verdict::Slower && !one.is_in_time());
-        let no_slower = self.compared.len() - open - unlike - kept - slower;
-        let cases = self.of_cases([
-            share(no_slower, "is no slower", "are no slower"),
-            share(kept, "is inside a window", "are inside a window"),
-            share(slower, "is slower", "are slower"),
-            share(open, "is inconclusive", "are inconclusive"),
-            share(unlike, "is not comparable", "are not comparable"),
-            share(missing, "was not compared", "were not compared"),
-        ]);
-        let mut parts = vec![cases.unwrap_or_else(|| "nothing was compared".to_owned())];
-        parts.extend(window_clauses(self.lab, &self.compared));
-        let requests = self.with_finding(FindingName::MoreDiskRequests);
-        if let Some(clause) = occurrence("the disk gets more requests", requests) {
-            parts.push(clause + ", which a slower disk would show");
+    fn gaps(&self) -> Vec<String> {
+        if self.compared.is_empty() {
+            return vec!["Nothing was compared.".to_owned()];
         }
+        let cases = |holds: fn(&Comparison) -> bool| {
+            let found = self.compared.iter().filter(|one| holds(one));
+            found.map(|one| &one.case).collect_vec()
+        };
+        let mut sentences = self.of_cases([
+            (
+                cases(|one| one.verdict.is_no_slower() && !one.has_open_statements()),
+                ("is no slower", "are no slower"),
+            ),
+            (
+                cases(|one| one.verdict == Verdict::Slower && !one.is_in_time()),
+                SLOWER,
+            ),
+            (
+                cases(|one| one.has_open_time() || one.has_open_statements()),
+                ("is inconclusive", "are inconclusive"),
+            ),
+            (
+                cases(|one| one.verdict == Verdict::NotComparable),
+                ("is not comparable", "are not comparable"),
+            ),
+        ]);
+        let missing = planned_cases(self.lab).saturating_sub(self.compared.len());
+        if missing > 0 {
+            let cases = self.share(missing);
+            sentences.push(format!("The lab did not compare {cases}."));
+        }
+        sentences.extend(window_sentences(self.lab, &self.compared));
+        sentences.extend(self.of_cases([(
+            self.with_finding(FindingName::MoreDiskRequests),
+            (
+                "makes more disk requests, which costs time on a slower disk",
+                "make more disk requests, which costs time on a slower disk",
+            ),
+        )]));
         if self.warned_databases(Severity::Open) > 0 {
-            parts.push(
-                "a restore gave a new warning, and only `fblab check` shows whether it matters"
+            sentences.push(
+                "A restore gives a new warning. Only `fblab check` shows whether it matters."
                     .to_owned(),
             );
         }
-        self.sentence(parts)
+        sentences
     }
 
     /// Says what the pass covers.
-    fn coverage(&self) -> String {
+    fn coverage(&self) -> Vec<String> {
+        let mut sentences = window_sentences(self.lab, &self.compared);
         let by_ratio = self.compared.iter().filter(|one| one.window.is_none());
-        let cases = by_ratio.map(|comparison| &comparison.case);
-        let operations = cases
-            .clone()
-            .map(|case| case.operation.clone())
-            .unique()
-            .collect_vec();
-        let caches = cases
-            .map(|case| case.cache.to_string())
-            .unique()
-            .collect_vec();
-        let is_slower = |one: &&Comparison| one.accepted.is_some() && one.window.is_none();
-        let other = if self.compared.iter().any(is_slower) {
-            " other"
-        } else {
-            ""
-        };
-        let no_slower = format!(
-            "no{other} case is slower beyond the margin of {}, in {} of {} with a {} cache",
-            percent(self.lab.method.margin),
-            named_or_counted(&operations, "operation"),
-            self.databases(),
-            listed(&caches)
-        );
-        let mut parts = window_clauses(self.lab, &self.compared);
-        parts.extend((!operations.is_empty()).then_some(no_slower));
-        let mut reason = capitalised(&parts.join("; "));
+        let work = by_ratio.clone().map(|one| one.case.phrase());
+        let work = work.unique().collect_vec();
+        if !work.is_empty() {
+            let has_a_slower_one = by_ratio.clone().any(|one| one.accepted.is_some());
+            let other = if has_a_slower_one { " other" } else { "" };
+            let margin = percent(self.lab.method.margin);
+            sentences.push(format!(
+                "No{other} case is slower beyond the margin of {margin}."
+            ));
+            let caches = by_ratio.clone().map(|one| one.case.cache.to_string());
+            let databases = self.databases();
+            sentences.push(match work.len() {
+                ..=MAX_NAMED_CASES => format!("That covers {} of {databases}.", listed(&work)),
+                _ => format!(
+                    "That covers {} of {databases}, with a {} cache.",
+                    counted(by_ratio.count(), "case"),
+                    listed(&caches.unique().collect_vec())
+                ),
+            });
+        }
         let baseline = self.assessment.baseline;
         if let Some(earlier) = self.lab.baseline_of(baseline) {
-            reason +=
-                &format!("; that holds against {baseline}, and says nothing against {earlier}");
+            sentences.push(format!(
+                "This answer compares with {baseline} only, and says nothing about {earlier}."
+            ));
         }
-        let statements = self
-            .compared
-            .iter()
-            .unique_by(|one| (&one.case.database, &one.case.operation));
-        let statements = statements.flat_map(|one| one.statements.iter());
+        let scripts = self.compared.iter();
+        let scripts = scripts.unique_by(|one| (&one.case.database, &one.case.operation));
+        let statements = scripts.flat_map(|one| one.statements.iter());
         let varying = statements
             .clone()
             .filter(|one| one.result == ResultCheck::Varies)
             .count();
         if varying > 0 {
-            reason += &format!(
-                "; in {} of {} the result varies from one replay to the next, and was compared only \
-                 in what repeats",
+            sentences.push(format!(
+                "In {} of {}, the result varies between replays, so fblab compared only the part \
+                 that repeats.",
                 grouped(varying as u64),
                 counted(statements.count(), "statement")
-            );
+            ));
         }
-        reason + "."
+        sentences
     }
 
-    /// The number of cases that have an objection on one of these grounds.
-    fn cases_with(&self, grounds: &[Ground]) -> usize {
+    /// The cases that have an objection on one of these grounds.
+    fn cases_with(&self, grounds: &[Ground]) -> Vec<&CaseKey> {
         let all = self.assessment.objections.iter();
         let found = all.filter(|one| grounds.contains(&one.ground) && one.accepted().is_none());
-        found.map(|one| one.case).unique().count()
+        found.filter_map(|one| one.case).unique().collect()
     }
 
-    fn with_finding(&self, name: FindingName) -> usize {
+    fn with_finding(&self, name: FindingName) -> Vec<&CaseKey> {
         self.cases_with(&[Ground::Finding(name)])
     }
 
@@ -284,18 +294,33 @@ impl Reasons<'_> {
         warnings.map(|one| one.database).unique().count()
     }
 
-    /// Gives "of 4 cases of orders, 1 fails and 2 are slower".
-    fn of_cases(&self, clauses: impl IntoIterator<Item = Option<String>>) -> Option<String> {
-        let said: Vec<String> = clauses.into_iter().flatten().collect();
-        let cases = counted(planned_cases(self.lab), "case");
-        (!said.is_empty()).then(|| format!("of {cases} of {}, {}", self.databases(), listed(&said)))
+    /// Gives "Cold sweep of orders fails." and "2 of 4 cases are slower and lose read-ahead." The
+    /// claims about the same cases share a sentence.
+    fn of_cases<const N: usize>(&self, claims: [(Vec<&CaseKey>, Predicate); N]) -> Vec<String> {
+        let subjects = claims.iter().map(|(cases, _)| cases);
+        let subjects = subjects.filter(|cases| !cases.is_empty()).unique();
+        let sentences = subjects.map(|cases| {
+            let own = claims.iter().filter(|claim| claim.0 == *cases);
+            let (of_one, of_several): (Vec<_>, Vec<_>) = own
+                .map(|&(_, (one, several))| (one.to_owned(), several.to_owned()))
+                .unzip();
+            capitalised(&match cases[..] {
+                [only] => format!("{} {}.", only.name(), listed(&of_one)),
+                _ => format!("{} {}.", self.share(cases.len()), listed(&of_several)),
+            })
+        });
+        sentences.collect()
     }
 
-    fn sentence(&self, mut parts: Vec<String>) -> String {
-        if !is_finished(self.lab) {
-            parts.push("the lab is unfinished".to_owned());
+    /// Gives "2 of 4 cases" or "all 4 cases".
+    fn share(&self, count: usize) -> String {
+        let planned = planned_cases(self.lab);
+        let all = counted(planned, "case");
+        match count {
+            _ if count < planned => format!("{} of {all}", grouped(count as u64)),
+            2 => "both cases".to_owned(),
+            _ => format!("all {all}"),
         }
-        capitalised(&parts.join("; ")) + "."
     }
 
     fn databases(&self) -> String {
@@ -304,28 +329,6 @@ impl Reasons<'_> {
             [first, second] => format!("{first} and {second}"),
             ref all => counted(all.len(), "database"),
         }
-    }
-}
-
-/// Gives "2 are slower", with the verb for one case or for several. No case gives no clause.
-fn share(count: usize, one: &str, several: &str) -> Option<String> {
-    match count {
-        0 => None,
-        1 => Some(format!("1 {one}")),
-        _ => Some(format!("{} {several}", grouped(count as u64))),
-    }
-}
-
-/// Gives "read-ahead is lost in 2 cases". Those cases may be in a share as well.
-fn occurrence(what: &str, count: usize) -> Option<String> {
-    (count > 0).then(|| format!("{what} in {}", counted(count, "case")))
-}
-
-fn named_or_counted(names: &[String], noun: &str) -> String {
-    if names.len() > MAX_NAMES {
-        counted(names.len(), noun)
-    } else {
-        listed(names)
     }
 }
 
@@ -358,17 +361,17 @@ mod tests {
         assert_answer(
             &finished(two(&LEVEL)),
             Answer::NothingFound,
-            "No case is slower beyond the margin of 10%, in validate of O with a cold cache.",
+            "No case is slower beyond the margin of 10%. That covers cold validation of O.",
         );
         assert_answer(
             &finished(two(&[3.0, 3.1, 3.2])),
             Answer::DoNotUpgradeYet,
-            "Of 1 case of O, 1 is slower.",
+            "Cold validation of O is slower.",
         );
         assert_answer(
             &finished(two(&[0.5, 1.0, 2.0])),
             Answer::NotDecided,
-            "Of 1 case of O, 1 is inconclusive.",
+            "Cold validation of O is inconclusive.",
         );
     }
 
@@ -377,7 +380,7 @@ mod tests {
         assert_answer(
             &two(&LEVEL),
             Answer::NotDecided,
-            "Of 1 case of O, 1 is no slower; the lab is unfinished.",
+            "Cold validation of O is no slower. The lab is unfinished.",
         );
         let mut lab = finished(two(&LEVEL));
         lab.method.operations = vec!["validate".into(), "sweep".into()];
@@ -389,7 +392,7 @@ mod tests {
         assert_answer(
             &lab,
             Answer::NotDecided,
-            "Of 2 cases of O, 1 is no slower and 1 was not compared.",
+            "Cold validation of O is no slower. The lab did not compare 1 of 2 cases.",
         );
     }
 
@@ -406,7 +409,7 @@ mod tests {
     fn a_fault_counts_against_the_engine_only_if_the_baseline_has_none() {
         let mut lab = finished(two(&LEVEL));
         lab.runs[1].end_as(RunStatus::Timeout, Reason::message(""));
-        assert_answer(&lab, Answer::DoNotUpgradeYet, "Of 1 case of O, 1 fails.");
+        assert_answer(&lab, Answer::DoNotUpgradeYet, "Cold validation of O fails.");
 
         let mut lab = finished(two(&LEVEL));
         raise(&mut lab.runs[1], Flag::Corruption);
@@ -424,13 +427,13 @@ mod tests {
         assert_answer(
             &finished(lab_with_requests(512, 8192)),
             Answer::DoNotUpgradeYet,
-            "Of 1 case of O, read-ahead is lost in 1 case.",
+            "Cold validation of O loses read-ahead.",
         );
         assert_answer(
             &finished(lab_with_requests(512, 2048)),
             Answer::NotDecided,
-            "Of 1 case of O, 1 is no slower; the disk gets more requests in 1 case, which a \
-         slower disk would show.",
+            "Cold validation of O is no slower. Cold validation of O makes more disk requests, \
+             which costs time on a slower disk.",
         );
     }
 
@@ -494,7 +497,7 @@ mod tests {
         lab.engines[2].baseline = Some("5.0.4".into());
         let found = last_answer(&lab);
         assert_eq!(found.answer, Answer::NothingFound);
-        let ending = "that holds against 5.0.4, and says nothing against 3.0.14.";
+        let ending = "compares with 5.0.4 only, and says nothing about 3.0.14.";
         assert!(found.reason.ends_with(ending), "{found:?}");
     }
 }

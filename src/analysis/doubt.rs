@@ -121,14 +121,16 @@ impl fmt::Display for Doubt {
                 write!(f, "it has {rounds} and needs at least {needed}")
             }
             Self::MostRoundsLeftOut => f.write_str("most of its rounds were disturbed or not cold"),
-            Self::BudgetSpent => f.write_str("the budget does not reach its next look"),
-            Self::GivenUp => {
-                f.write_str("its ratio is too close to the margin for the last look to decide it")
+            Self::BudgetSpent => f.write_str("the budget has no time for the rounds that it needs"),
+            Self::GivenUp => f.write_str(
+                "its ratio is too close to the margin for the remaining rounds to decide it",
+            ),
+            Self::LastLookPassed => {
+                f.write_str("even the highest number of rounds could not decide it")
             }
-            Self::LastLookPassed => f.write_str("even the last look could not decide it"),
             Self::LabStoppedEarly => f.write_str("the lab stopped before it was decided"),
             Self::WindowDecided => f.write_str("its rounds stopped when its window was decided"),
-            Self::NeedsRounds { rounds } => write!(f, "about {rounds} rounds should decide it"),
+            Self::NeedsRounds { rounds } => write!(f, "it needs about {rounds} rounds"),
             Self::TooCloseToMargin => write!(
                 f,
                 "a ratio this close to the margin would take over {} rounds to decide",

@@ -168,7 +168,7 @@ impl FindingName {
                  is a validation, time `online-validate` with `bystanders` too."
             }
             Self::RestoreWarning => {
-                "What a warning names may fail when it is used. If a function is not defined, add \
+                "An object that a warning names may fail when it is used. If a function is not defined, add \
                  its library with `add_files`."
             }
         }

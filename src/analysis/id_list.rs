@@ -91,7 +91,10 @@ impl IdList {
             list.add_problem(problem);
         }
         for one in &check.unchecked {
-            let sentence = format!("{} was not checked, because {}.", one.object, one.reason);
+            let sentence = format!(
+                "{} was not checked in full, because {}.",
+                one.object, one.reason
+            );
             let (id, accepted) = (one.id.clone(), one.accepted.as_deref());
             list.add(Identified::new(id, &one.database, accepted, sentence));
         }

@@ -416,8 +416,9 @@ impl Total {
             count => format!(" for {}", counted(count, "database")),
         };
         let mut text = format!(
-            "On {} it takes {}{scope}, which is {} the window of {}.",
+            "On {}, {} takes {}{scope}, which is {} the window of {}.",
             self.engine,
+            self.case.phrase(),
             time_span(self.seconds),
             side(self.seconds),
             time_span(window)
@@ -428,7 +429,7 @@ impl Total {
         {
             let time = time_span(*seconds);
             text += &format!(
-                " Projected onto {storage}: about {time}, {} it.",
+                " Projected onto {storage}, it takes about {time}, which is {} the window.",
                 side(*seconds)
             );
         }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use quick_junit::{Report, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
-use super::unchecked::{self, things, words};
+use super::unchecked::{self, coverage_blocks};
 use crate::analysis::{Answer, Assessment, EngineAnswer, IdList, Identified, Objection, Severity};
 use crate::report::accepted::{MAX_IDS_IN_A_TERMINAL, accept_blocks, short_accept_blocks};
 use crate::report::formats::blocks::ColumnKind::{Text, Word};
@@ -31,6 +31,7 @@ const MAX_TERMINAL_LINES: usize = 67;
 /// The table of causes leaves at least this many lines to their evidence.
 const LINES_FOR_EVIDENCE: usize = 12;
 const NAMES_IN_A_TERMINAL: usize = 5;
+const FIXES_IN_A_TERMINAL: usize = 2;
 /// A terminal shows these parts also when all of them was checked.
 const MAIN_PARTS: [CheckPart; 4] = [
     CheckPart::Tables,
@@ -38,16 +39,16 @@ const MAIN_PARTS: [CheckPart; 4] = [
     CheckPart::StoredStatements,
     CheckPart::Statements,
 ];
-const REWRITTEN: &str = "This form has the baseline's types on the new engine. Unless it has \
-    parameters, it was executed too, and gave the baseline's result:";
-const NOT_COVERED: [&str; 4] = [
-    "Passwords, the security database and the plugins for authentication. Users must be made \
-     again on the new server.",
-    "The network: wire encryption, and whether the application's driver and client library can \
-     connect.",
-    "Several users at once: locks and conflicts.",
-    "Statements of stored code that no call reached, unless they have the sign of a known change, \
-     and SQL that was not given with --sql or --trace.",
+const REWRITTEN: &str = "On the new engine, this form gives the same types as the baseline. If it has \
+    no parameters, fblab also executed it, and got the baseline's result:";
+const NOT_COVERED: [&str; 5] = [
+    "fblab does not check passwords, the security database or the plugins for authentication. \
+     Create the users again on the new server.",
+    "fblab does not use the network. Test wire encryption, and whether the application's driver and \
+     client library can connect.",
+    "A check has one user at a time, so it shows no locks and no conflicts.",
+    "A statement of stored code that no call reached runs only if it looks like a known change.",
+    "fblab knows only the application's SQL that you give with --sql or --trace.",
 ];
 
 /// A check's report can be written in each of these formats.
@@ -114,7 +115,7 @@ fn checked_on(tested: &Tested) -> Block {
     let sources = first_of(sources.collect(), NAMES_IN_A_TERMINAL);
     let of = Some(sources).filter(|names| !names.is_empty());
     Block::Paragraph(format!(
-        "fblab {} began this check{} on {}, on {}.",
+        "fblab {} started this check{} on {}. The host was {}.",
         tested.fblab,
         of.map(|names| format!(" of {names}")).unwrap_or_default(),
         tested.started.strftime("%Y-%m-%d %H:%M UTC"),
@@ -218,8 +219,8 @@ fn check_blocks(record: &CheckRecord) -> Vec<Block> {
     let parts = [
         opening(record),
         Vec::from_iter(record.tested.as_ref().map(checked_on)),
-        fix_blocks(record, NAMES_IN_A_PAGE),
         overview(&causes(record), usize::MAX),
+        fix_blocks(record, NAMES_IN_A_PAGE, usize::MAX),
         problem_blocks(record),
         steps(record),
         application_changes(record),
@@ -227,9 +228,8 @@ fn check_blocks(record: &CheckRecord) -> Vec<Block> {
         unchecked::blocks(record),
         accept_blocks(&IdList::of_check(record), &record.accept),
         notes(record),
+        coverage_blocks(record, |_, _| true),
         vec![
-            Block::Heading("Coverage".to_owned()),
-            Block::List(coverage_sentences(record, |_, _| true)),
             Block::Heading("What a check does not cover".to_owned()),
             Block::List(NOT_COVERED.map(str::to_owned).to_vec()),
         ],
@@ -240,20 +240,19 @@ fn check_blocks(record: &CheckRecord) -> Vec<Block> {
 /// Starts from the answers, the causes and the coverage, and tells more while the lines last.
 fn for_a_terminal(record: &CheckRecord) -> String {
     const OVERVIEW: usize = 1;
-    const EVIDENCE: usize = 2;
-    const SUGGESTIONS: usize = 3;
-    const UNCHECKED: usize = 4;
-    const ACCEPTED: usize = 5;
-    const NOTES: usize = 6;
+    const FIXES: usize = 2;
+    const EVIDENCE: usize = 3;
+    const SUGGESTIONS: usize = 4;
+    const UNCHECKED: usize = 5;
+    const ACCEPTED: usize = 6;
+    const NOTES: usize = 7;
+    const COVERAGE: usize = 8;
     let is_worth_a_line =
         |part, count: &Coverage| count.checked < count.of || MAIN_PARTS.contains(&part);
-    let coverage = coverage_sentences(record, is_worth_a_line);
-    let coverage = Block::section("Coverage", coverage.into_iter().map(Point::plain).collect());
-    let mut parts: [Vec<Block>; 8] = Default::default();
-    (parts[0], parts[7]) = (
-        [opening(record), fix_blocks(record, NAMES_IN_A_TERMINAL)].concat(),
-        coverage,
-    );
+    let mut parts: [Vec<Block>; COVERAGE + 1] = Default::default();
+    parts[0] = opening(record);
+    parts[FIXES] = fix_blocks(record, NAMES_IN_A_TERMINAL, FIXES_IN_A_TERMINAL);
+    parts[COVERAGE] = coverage_blocks(record, is_worth_a_line);
     // Sets a part, unless the report would then get too long.
     let mut try_part = |index: usize, blocks: Vec<Block>, spare_lines: usize| {
         let before = std::mem::replace(&mut parts[index], blocks);
@@ -277,8 +276,12 @@ fn for_a_terminal(record: &CheckRecord) -> String {
         .map(Cause::first)
         .filter(|one| one.is_at_least(Grade::BreaksOnAlter));
     let serious = serious.unique_by(|problem| (&problem.object, &problem.evidence));
+    let has_several_databases = !record.problems.iter().map(|one| &one.database).all_equal();
     let evidence = serious.map(|problem| Point {
-        label: Some(problem.object.clone()),
+        label: Some(match has_several_databases {
+            true => format!("{} in {}", problem.object, problem.database),
+            false => problem.object.clone(),
+        }),
         advice: Some(problem.remedy.clone()),
         ..Point::plain(evidence_of(problem))
     });
@@ -331,7 +334,7 @@ fn answer(record: &CheckRecord, assessment: &Assessment) -> Point {
         .filter(|one| one.engine == assessment.engine);
     match unchecked.clone().count() {
         0 => {}
-        count => text += &format!(" Not checked, or only in part: {}.", counted(count, "item")),
+        count => text += &format!(" fblab could not check {} in full.", counted(count, "item")),
     }
     let mut fixes = record
         .fixes
@@ -383,13 +386,13 @@ fn suggestion(record: &CheckRecord, engine: &CheckedEngine, most_names: usize) -
         "No setting cures any of the problems.".to_owned()
     } else {
         format!(
-            "Checked again with it, {count} went away, in {}.",
+            "A second check with this file no longer finds {count}, in {}.",
             first_of(objects, most_names)
         )
     };
     let file = config_file_name(&engine.name);
     Some(Point::plain(format!(
-        "`{file}` is for {}. {effect}",
+        "`{file}` is the suggested file for {}. {effect}",
         engine.name
     )))
 }
@@ -407,24 +410,6 @@ pub fn first_answers(record: &CheckRecord) -> Vec<String> {
         .collect()
 }
 
-/// Gives "412 of 430 routines ran on both engines."
-fn coverage_sentences(
-    record: &CheckRecord,
-    is_wanted: impl Fn(CheckPart, &Coverage) -> bool,
-) -> Vec<String> {
-    let parts = record.checked.iter();
-    let wanted = parts.filter(|&(&part, count)| count.of > 0 && is_wanted(part, count));
-    let sentences = wanted.map(|(part, &Coverage { checked, of })| {
-        let mut done = words(*part).1.to_owned();
-        if *part == CheckPart::StoredStatements {
-            done += &format!(" ({}%)", checked * 100 / of);
-        }
-        let [checked, of] = [checked, of].map(|count| grouped(count as u64));
-        format!("{checked} of {of} {} {done}.", things(part))
-    });
-    sentences.collect()
-}
-
 pub fn junit(record: &CheckRecord, fails_on: Grade) -> Result<String> {
     let mut report = Report::new("fblab check");
     for assessment in Assessment::of_check(record) {
@@ -435,7 +420,7 @@ pub fn junit(record: &CheckRecord, fails_on: Grade) -> Result<String> {
         let mut suite = TestSuite::new(&name);
         let mut finished = TestCase::new("the check finished", TestCaseStatus::success());
         finished.set_classname(&name);
-        finished.set_system_out(coverage_sentences(record, |_, _| true).join("\n"));
+        finished.set_system_out(terminal::render(&coverage_blocks(record, |_, _| true)));
         suite.add_test_case(finished);
         for objection in &assessment.objections {
             let fails = objection.fails_at(fails_on);
@@ -529,7 +514,7 @@ mod tests {
         let short = render(&record, CheckFormat::Table, Grade::FAILS).unwrap();
         assert!(short.lines().count() <= MAX_TERMINAL_LINES, "{short}");
         assert!(
-            short.contains("more causes") && short.contains("412 of 430 routines"),
+            short.contains("more causes") && short.contains("412 of 430"),
             "{short}"
         );
         let page = render(&record, CheckFormat::Md, Grade::FAILS).unwrap();
@@ -537,6 +522,26 @@ mod tests {
             page.contains("The cause number 0") && page.contains("7 | a = b;"),
             "{page}"
         );
+    }
+
+    #[test]
+    fn a_cause_of_several_databases_has_one_remedy_and_one_table() {
+        let mut record = record();
+        record.problems.truncate(2);
+        for database in ["north", "south"] {
+            let database = database.to_owned();
+            let model = record.problems[0].clone();
+            record.problems.push(Problem { database, ..model });
+        }
+        let page = render(&record, CheckFormat::Md, Grade::FAILS).unwrap();
+        assert_eq!(page.matches("Mend it.").count(), 1, "{page}");
+        for row in [
+            "| breaks | LOCAL is now a reserved word, in 3 databases | 4 | A and B |",
+            "| orders, north and south | A | It fails. |",
+            "| orders | B | It fails. |",
+        ] {
+            assert!(page.contains(row), "{page}");
+        }
     }
 
     #[test]

@@ -24,8 +24,8 @@ use crate::support::units::{counted, seconds};
 
 const UNLIKE_POWER_PLANS: &str =
     "The two labs ran under different power plans, which alone can change these times by half.";
-const NO_SHARED_ROUNDS: &str = "The labs share no rounds, so whatever drifted on the host between \
-    them is in these ratios too.";
+const NO_SHARED_ROUNDS: &str =
+    "The labs ran at different times, so these ratios also include any change of the host.";
 
 /// A diff says how the second of two labs compares with the first, and what else differed.
 #[derive(Serialize)]
@@ -95,7 +95,8 @@ impl<'a> Diff<'a> {
         let first = name_and_start(self.labs.first);
         let second = name_and_start(self.labs.second);
         let mut blocks = vec![
-            Block::Title(format!("First lab: {first}. Second lab: {second}.")),
+            Block::Title("What changed between two labs".to_owned()),
+            Block::Paragraph(format!("The first lab is {first}. The second is {second}.")),
             Block::List(summary(self)),
             Block::Heading("What differed".into()),
             differences_table(&self.differences, ["first lab", "second lab"]),
@@ -110,7 +111,7 @@ impl<'a> Diff<'a> {
         blocks.extend(statement_sections(&self.comparisons, Listed::Few));
         let cautions = cautions(&self.comparisons, false);
         if !cautions.is_empty() {
-            blocks.push(Block::List(cautions));
+            blocks.extend([Block::Heading("Notes".into()), Block::List(cautions)]);
         }
         blocks
     }
@@ -182,7 +183,7 @@ fn summary(diff: &Diff) -> Vec<String> {
     if diff.unmatched > 0 {
         let cases = counted(diff.unmatched, "case");
         sentences.push(format!(
-            "Not compared, because only one lab has them: {cases}."
+            "fblab did not compare {cases} that only one lab has."
         ));
     }
     sentences.push(NO_SHARED_ROUNDS.to_owned());

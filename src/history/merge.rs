@@ -21,8 +21,8 @@ use crate::results::{Acceptance, CopyRecord, EngineRecord, Host, LabRecord, coll
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{Bytes, counted, interval, ratio, seconds};
 
-const NOTHING_IS_POOLED: &str = "Each row comes from one lab on one host. Times are medians, and \
-    none is pooled across hosts.";
+const NOTHING_IS_POOLED: &str = "In the tables below, each row comes from one lab on one host. Each time is the median \
+    of that lab alone.";
 
 /// A fleet holds the labs that `fblab merge` was given.
 #[derive(Serialize)]
@@ -109,13 +109,19 @@ impl Fleet {
         let sections = FleetSection::all(self);
         let mut summary = self.missing.clone();
         summary.extend(self.servers.iter().flat_map(faults));
-        summary.extend(sections.iter().map(FleetSection::summary));
 
-        let mut blocks = vec![
-            Block::Title(counted(self.servers.len(), "lab") + ", side by side"),
-            Block::List(summary),
-            Block::Paragraph(NOTHING_IS_POOLED.into()),
+        let mut blocks = vec![Block::Title(
+            counted(self.servers.len(), "lab") + ", side by side",
+        )];
+        blocks.extend((!summary.is_empty()).then_some(Block::List(summary)));
+        let columns = [
+            ("comparison", Text),
+            ("verdicts", Text),
+            ("worst slowdown", Text),
         ];
+        let rows = sections.iter().map(FleetSection::summary);
+        blocks.extend(Table::section("Overview", &columns, rows.collect()));
+        blocks.push(Block::Paragraph(NOTHING_IS_POOLED.into()));
         blocks.extend(sections.iter().flat_map(FleetSection::blocks));
         blocks.extend(accept_blocks(&self.ids(), &self.accepted));
         blocks.push(Block::Heading("Hosts".into()));
@@ -223,7 +229,7 @@ impl<'a> FleetSection<'a> {
     }
 
     /// The summary counts verdicts, and names the worst. A mean would pool the hosts.
-    pub fn summary(&self) -> String {
+    pub fn summary(&self) -> Vec<String> {
         let Comparison {
             case,
             engine,
@@ -231,9 +237,11 @@ impl<'a> FleetSection<'a> {
             ..
         } = self.first();
         let work = capitalised(&case.phrase());
-        let verdicts = listed(&self.verdict_counts());
-        let worst = self.worst().unwrap_or_default();
-        format!("{work}, {engine} against {baseline}: {verdicts}.{worst}")
+        vec![
+            format!("{work}, {engine} against {baseline}"),
+            self.verdict_counts().join(", "),
+            self.worst().unwrap_or_default(),
+        ]
     }
 
     fn verdict_counts(&self) -> Vec<String> {
@@ -254,11 +262,7 @@ impl<'a> FleetSection<'a> {
             .rows_with(Verdict::Slower)
             .filter_map(|row| Some((row, row.comparison.ratio?)))
             .max_by(|(_, a), (_, b)| a.total_cmp(b))?;
-        Some(format!(
-            " The worst takes {}× as long, on {}.",
-            ratio(worst),
-            row.location()
-        ))
+        Some(format!("{}× as long on {}", ratio(worst), row.location()))
     }
 
     fn rows_with(&self, verdict: Verdict) -> impl Iterator<Item = &ServerRow<'a>> {
@@ -308,7 +312,7 @@ impl<'a> FleetSection<'a> {
         let mut sentences = Vec::new();
         for (name, mut locations) in grouped_by(found) {
             locations.dedup();
-            sentences.push(format!("{name} on {}.", listed(&locations)));
+            sentences.push(format!("fblab found {name} on {}.", listed(&locations)));
         }
         sentences
     }

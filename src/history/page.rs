@@ -20,7 +20,7 @@ use crate::support::{files, ui};
 const DEFAULT_PAGE: &str = "history.html";
 
 const LEGEND: &str = "A dot is a night, with its 95% interval, which may go on beyond the chart's \
-    edge. The dark lines are the medians between change points. A triangle marks a night on which \
+    edge. The thick lines are the medians between change points. A triangle marks a night on which \
     the engine's build or config changed, a diamond an update of the OS or fblab, and a cross a \
     night with no ratio.";
 

@@ -64,12 +64,14 @@ pub fn staleness(history: &History) -> Option<String> {
 pub fn ratio_step(series: &Series, step: &SeriesStep) -> String {
     let change = ratio(step.after / step.before);
     let verdict = match step.direction {
-        Direction::Slower => format!("slower: it takes {change}× as long"),
-        Direction::Faster => format!("faster: it takes {change}× as long"),
-        Direction::WithinMargin => format!("within the margin of {}", percent(series.margin)),
+        Direction::Slower => format!("The engine is now slower, and takes {change}× as long"),
+        Direction::Faster => format!("The engine is now faster, and takes {change}× as long"),
+        Direction::WithinMargin => {
+            format!("That is within the margin of {}", percent(series.margin))
+        }
     };
     let mut text = format!(
-        "On {} the ratio went from {}× to {}×, which is {verdict}.",
+        "On {}, the ratio went from {}× to {}×. {verdict}.",
         start_name(step.started),
         ratio(step.before),
         ratio(step.after)
@@ -99,13 +101,13 @@ fn ratio_remark(series: &Series, step: &SeriesStep) -> String {
     } = step;
     let mut text = ratio_step(series, step);
     text += &format!(
-        " Those are medians of {labs_before} and {labs_after} nights, \
-         the latter from the lab {lab} on."
+        " The ratios are the medians of {labs_before} nights before the change and {labs_after} after \
+         it. The first lab after it is {lab}."
     );
     text += &engine_remark(step);
     if !step.new_findings.is_empty() {
         let names: Vec<String> = step.new_findings.iter().map(ToString::to_string).collect();
-        text += &format!(" New since then: {}.", listed(&names));
+        text += &format!(" Since then, the labs also find {}.", listed(&names));
     }
     text
 }
@@ -119,7 +121,7 @@ fn engine_remark(step: &SeriesStep) -> String {
     } = step;
     let mut untold = step.engine_changes.clone();
     let mut text = if build_before == build_after {
-        format!(" The build is {build_after} on both sides.")
+        format!(" The build is {build_after} before and after.")
     } else {
         format!(" The build went from {build_before} to {build_after}.")
     };
@@ -129,20 +131,23 @@ fn engine_remark(step: &SeriesStep) -> String {
     if !untold.is_empty() {
         text += &format!(" That night changed {}.", changes(&untold));
     } else if step.engine_changes.is_empty() && step.engine_changed_nearby {
-        text += " The engine changed one night away from it.";
+        text += " The engine changed one night earlier or later.";
     }
     text
 }
 
 fn baseline_remark(step: &SeriesStep) -> String {
     let mut text = format!(
-        "On {} the baseline's own time went from {} to {}, with the same build, config and data.",
+        "On {}, the baseline's own time went from {} to {}, with the same build, config and data.",
         start_name(step.started),
         seconds(step.before),
         seconds(step.after)
     );
     if !step.host_changes.is_empty() {
-        text += &format!(" Updated around then: {}.", changes(&step.host_changes));
+        text += &format!(
+            " Around then, an update changed {}.",
+            changes(&step.host_changes)
+        );
     }
     text
 }

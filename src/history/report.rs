@@ -20,9 +20,9 @@ use crate::results::CaseKey;
 use crate::support::text::capitalised;
 use crate::support::units::{Bytes, counted, grouped, ratio, seconds};
 
-const HOST_DRIFT: &str = "With one engine, nothing tells a slower engine from a slower host: the \
-    times drift with the machine's disk, load and updates. Page reads do not. Add a second engine as \
-    a baseline to take the host out.";
+const HOST_DRIFT: &str = "With only one engine, fblab cannot tell a slower engine from a slower host. \
+    The times depend on the machine's disk, load and updates, and the page reads do not. To rule out \
+    the host, add a second engine as a baseline.";
 const TREND_COLUMNS: &[(&str, ColumnKind)] = &[
     ("operation", Text),
     ("nights", Number),
@@ -102,7 +102,10 @@ fn remarks(group: &[&Series]) -> Vec<String> {
         .iter()
         .filter(|series| !series.began_because.is_empty())
     {
-        let remark = format!("A new series: {}.", changes(&series.began_because));
+        let remark = format!(
+            "This series is new, after a change of {}.",
+            changes(&series.began_because)
+        );
         if !remarks.contains(&remark) {
             remarks.push(remark);
         }
@@ -136,7 +139,7 @@ pub fn trend_sentences(history: &History) -> Vec<String> {
     for trend in alone.clone() {
         let steps = trend.change_points.iter();
         let news = steps.filter(|step| step.recent && step.direction != Direction::WithinMargin);
-        sentences.extend(news.map(|step| format!("{}. {}", trend_title(trend), trend_step(step))));
+        sentences.extend(news.map(|step| format!("{}: {}", trend_title(trend), trend_step(step))));
     }
     if alone.count() > 0 {
         sentences.push(HOST_DRIFT.to_owned());
@@ -213,7 +216,7 @@ fn trend_step(step: &TrendStep) -> String {
         Direction::Slower | Direction::Faster => "The size of the data does not explain it",
     };
     let mut text = format!(
-        "From {} on, the {} went from {} to {} ({}×), and the data by {}×. {cause}.",
+        "From {} on, the {} went from {} to {} ({}×). The data is {}× as large. {cause}.",
         start_name(step.started),
         step.measure,
         show(step.before),
@@ -252,7 +255,7 @@ pub fn opening(history: &History) -> Vec<Block> {
         Block::Title("History".into()),
         Block::List(sentences),
         Block::Paragraph(format!(
-            "From {labs}. Nights are named by their start, in UTC."
+            "This history comes from {labs}. Each night is named by its start, in UTC."
         )),
     ]
 }
@@ -266,7 +269,7 @@ fn newest_steps(history: &History) -> Vec<String> {
     let told = steps.into_iter().take(MAX_STEPS_TOLD);
     told.map(|(series, step)| {
         format!(
-            "{}. {}",
+            "{}: {}",
             series_title(history, series),
             ratio_step(series, step)
         )
@@ -305,7 +308,7 @@ fn last_standing_out(history: &History, series: &Series) -> Option<String> {
         "below"
     };
     Some(format!(
-        "{}. The last night lies far {side} the others. \
+        "{}: The last night lies far {side} the others. \
          It takes more nights to call that a change.",
         series_title(history, series)
     ))
@@ -326,8 +329,8 @@ fn short_series(history: &History) -> Option<String> {
         format!("Each of {} series", short.len())
     };
     Some(format!(
-        "{subject} is too short for change points, \
-         with up to {longest} of the {MIN_VALUES} nights that takes."
+        "{subject} is too short to find change points. That takes {MIN_VALUES} nights, and the \
+         longest such series has {longest}."
     ))
 }
 

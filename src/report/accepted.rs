@@ -4,9 +4,10 @@ use itertools::Itertools;
 
 use super::formats::blocks::ColumnKind::{Text, Word};
 use super::formats::blocks::{Block, ColumnKind, Point, Table};
+use super::problems::in_order_by;
 use crate::analysis::{IdList, Identified};
 use crate::results::Acceptance;
-use crate::support::units::grouped;
+use crate::support::units::{counted, grouped};
 
 const ACCEPTED: &str = "Accepted";
 const IDS: &str = "Ids for --accept";
@@ -30,10 +31,17 @@ pub fn accepted_blocks(ids: &IdList, list: &Acceptance) -> Vec<Block> {
     headed(ACCEPTED, blocks)
 }
 
-/// The ids of all that is not accepted.
+/// The ids of all that is not accepted. An id that several databases have gets one row.
 pub fn id_blocks(ids: &IdList) -> Vec<Block> {
     let open = ids.items().filter(|one| one.accepted.is_none());
-    let rows = open.map(|one| vec![one.id.clone(), one.sentence.clone()]);
+    let rows = in_order_by(open, |one| &one.id).into_iter().map(|group| {
+        let mut sentence = group[0].sentence.clone();
+        if group.len() > 1 {
+            let others = counted(group.len() - 1, "more database");
+            sentence += &format!(" The id also covers {others}.");
+        }
+        vec![group[0].id.clone(), sentence]
+    });
     headed(
         IDS,
         table(&[("id", Word), ("problem", Text)], rows.collect()),

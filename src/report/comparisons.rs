@@ -1,8 +1,8 @@
 //! The sections that need only comparisons: ratios, findings, indices and cautions.
 
 use super::formats::blocks::ColumnKind::{Number, Text, Word};
-use super::formats::blocks::{Block, ColumnKind, Table, or_na};
-use super::phrases::{case_name, grouped_by, id_ranges, times};
+use super::formats::blocks::{Block, ColumnKind, Table, WHAT_TO_TRY, or_na};
+use super::phrases::{cases_in_words, grouped_by, id_ranges, times, warning_in};
 use super::summary::Wording;
 use crate::analysis::{Comparison, FindingName, IndexTime, Verdict, shown_verdict};
 use crate::results::{CaseKey, Stopped};
@@ -31,8 +31,8 @@ const INDEX_COLUMNS: &[(&str, ColumnKind)] = &[
     ("ratio", Number),
 ];
 const MIN_TELLING_SECONDS: f64 = 1.0;
-const SHORT_RUNS: &str = "Some runs took under a second, where starting the engine is a real part \
-                          of the time. A larger database gives truer ratios.";
+const SHORT_RUNS: &str = "Some runs took under a second, so the start of the engine is a real part of \
+                          their time. A larger database gives more exact ratios.";
 
 pub fn ratios(comparisons: &[Comparison], margin: f64, wording: Wording) -> Vec<Block> {
     if comparisons.is_empty() {
@@ -105,8 +105,8 @@ fn legend(comparisons: &[Comparison], margin: f64, wording: Wording) -> String {
         legend += " Rounds read \"3 of 12\" where about 12 would be needed to decide.";
     }
     if comparisons.iter().any(|one| one.stopped.is_some()) {
-        legend += " Each comparison stopped when it was decided, when more rounds were futile, or \
-                   at the budget or the limit of rounds.";
+        legend += " The last column says why the rounds stopped. \"Futile\" means that more rounds \
+                   would not have decided the comparison.";
     }
     legend
 }
@@ -149,7 +149,8 @@ pub fn findings(comparisons: &[Comparison]) -> Vec<Block> {
     let mut blocks = vec![Block::Heading("Findings".into())];
     for (topic, cases) in grouped_by(found) {
         blocks.push(subheading(&topic));
-        blocks.push(evidence_and_advice(cases, topic.advice));
+        blocks.push(Block::Paragraph(format!("{WHAT_TO_TRY} {}", topic.advice)));
+        blocks.push(evidence_table(cases));
     }
     blocks
 }
@@ -164,19 +165,18 @@ fn subheading(topic: &FindingTopic) -> Block {
     Block::Subheading(format!("{name}: {engine} against {baseline}"))
 }
 
-fn evidence_and_advice(cases: Vec<CaseEvidence>, advice: &str) -> Block {
-    let by_evidence = grouped_by(cases.into_iter().map(|one| (one.evidence, one.case)));
-    let mut items = Vec::new();
-    for (evidence, cases) in by_evidence {
-        let by_database = grouped_by(cases.iter().map(|case| (&case.database, case.phrase())));
-        let cases: Vec<String> = by_database
-            .iter()
-            .map(|(database, phrases)| format!("{} of {database}", listed(phrases)))
-            .collect();
-        items.push(format!("In {}: {evidence}", cases.join("; ")));
-    }
-    items.push(format!("What to try: {advice}"));
-    Block::List(items)
+/// The cases of one database that have the same evidence share a row.
+fn evidence_table(cases: Vec<CaseEvidence>) -> Block {
+    let keyed = cases
+        .iter()
+        .map(|one| ((&one.case.database, one.evidence), one.case.phrase()));
+    let rows = grouped_by(keyed).into_iter();
+    Table::block(
+        &[("database", Text), ("case", Text), ("evidence", Text)],
+        rows.map(|((database, evidence), work)| {
+            vec![database.clone(), listed(&work), evidence.to_owned()]
+        }),
+    )
 }
 
 pub fn indices(comparisons: &[Comparison]) -> Vec<Block> {
@@ -253,7 +253,7 @@ fn open_verdicts(comparisons: &[Comparison]) -> Vec<String> {
                 verdict: comparison.verdict,
                 reason: reason.to_string(),
             };
-            cases.push((open, case_name(&comparison.case)));
+            cases.push((open, &comparison.case));
         }
     }
     let mut sentences = Vec::new();
@@ -263,9 +263,9 @@ fn open_verdicts(comparisons: &[Comparison]) -> Vec<String> {
             verdict,
             reason,
         } = open;
-        let cases = listed(&cases);
+        let cases = cases_in_words(cases);
         sentences.push(format!(
-            "On {engine}, {cases}: {verdict}, because {reason}."
+            "On {engine}, the verdict for {cases} is {verdict}, because {reason}."
         ));
     }
     sentences
@@ -274,10 +274,8 @@ fn open_verdicts(comparisons: &[Comparison]) -> Vec<String> {
 fn warnings(comparisons: &[Comparison]) -> Vec<String> {
     let mut sentences = Vec::new();
     for comparison in comparisons {
-        let command = comparison.case.command_and_cache();
-        let database = &comparison.case.database;
         for warning in &comparison.warnings {
-            sentences.push(format!("{command} of {database}: {warning}"));
+            sentences.push(warning_in(&comparison.case, warning));
         }
     }
     sentences
@@ -301,8 +299,8 @@ fn excluded_runs(comparisons: &[Comparison]) -> Option<String> {
         return None;
     }
     Some(format!(
-        "Left out of a ratio, because they or their round's other run were disturbed, not cold, \
-         repeated, interrupted or unfinished: {}.",
+        "The ratios leave out {}. In those rounds, a run was disturbed, not cold, repeated, \
+         interrupted or unfinished.",
         id_ranges(&excluded)
     ))
 }

@@ -240,14 +240,13 @@ fn limits(host: &Host) -> String {
         _ => "this OS",
     };
     format!(
-        "These results hold for {os} only: Firebird's I/O differs between operating systems. A \
-         cold run starts with the file evicted from the OS cache; caches below the OS, in a \
-         hypervisor, SAN or disk, are not evicted."
+        "These results are valid for {os} only, because Firebird's I/O differs between operating systems. A \
+         cold run starts with the file out of the OS cache. fblab cannot clear \
+         the caches of a hypervisor, a SAN or a disk."
     )
 }
 
-const NO_DIFFERENCE: &str = "Nothing that is recorded of the host, the kits, the configuration, \
-                             the scripts or the data.";
+const NO_DIFFERENCE: &str = "The records show no difference in the host, the kits, the configuration, the scripts or the data.";
 
 /// The titles name the two labs. Where nothing differs, the block is a sentence that says so.
 pub fn differences_table(

@@ -3,12 +3,12 @@
 use super::formats::blocks::ColumnKind::{Number, Text, Word};
 use super::formats::blocks::{Block, ColumnKind, Table, or_na};
 use super::phrases::times;
-use crate::analysis::night::{Total, totals};
+use crate::analysis::night::{Total, is_only_a_baseline, totals};
 use crate::analysis::{CaseRuns, median};
 use crate::results::{
     BystanderWaits, ClientsRecord, EngineRecord, LabRecord, OperationKind, RunRecord,
 };
-use crate::support::text::{capitalised, listed};
+use crate::support::text::listed;
 use crate::support::units::{figure, grouped, seconds, time_span};
 
 const MAX_NAMED_DATABASES: usize = 3;
@@ -19,6 +19,7 @@ const TOTAL_COLUMNS: &[(&str, ColumnKind)] = &[
     ("total", Number),
     ("against\nbaseline", Number),
     ("window", Number),
+    ("verdict", Word),
 ];
 const TOTAL_METHOD: &str = "A total is the sum of each database's median time.";
 const STEP_COLUMNS: &[(&str, ColumnKind)] = &[
@@ -29,9 +30,16 @@ const STEP_COLUMNS: &[(&str, ColumnKind)] = &[
     ("time", Number),
 ];
 const MAX_INDICES: usize = 5;
-const UPGRADE_METHOD: &str = "These are the median runs. Each backs up the copy of the engine that the \
-    upgrade starts from, and restores that backup. Stopping the clients and installing the server \
-    come on top.";
+const UPGRADE_COLUMNS: &[(&str, ColumnKind)] = &[
+    ("database", Text),
+    ("upgrade", Text),
+    ("backup", Number),
+    ("restore", Number),
+    ("total", Number),
+    ("slowest indices", Text),
+];
+const UPGRADE_METHOD: &str = "Each row is the median run: a backup on the old engine, and the restore \
+    of that backup. Add the time to stop the clients and to install the server.";
 const TRY_WORKERS: &str = "To see what parallel workers save, list an engine of Firebird 5 or later \
     twice, and give the second one `workers:`.";
 const MILLISECONDS_PER_SECOND: f64 = 1000.0;
@@ -42,8 +50,8 @@ const BYSTANDER_COLUMNS: &[(&str, ColumnKind)] = &[
     ("second database:\nconnect · query", Number),
     ("failed\nrequests", Number),
 ];
-const BYSTANDER_METHOD: &str = "Each is the longest wait of a run in milliseconds, as the median of \
-    the runs. These jobs went through the Services API, in the same process as their bystanders. \
+const BYSTANDER_METHOD: &str = "Each figure is the longest wait of a run in milliseconds, as the \
+    median of the runs. These jobs went through the Services API, in the same process as their bystanders. \
     Their times are not compared with those of jobs that had none.";
 const CLIENT_COLUMNS: &[(&str, ColumnKind)] = &[
     ("operation", Text),
@@ -76,36 +84,44 @@ pub fn night_sections(lab: &LabRecord) -> Vec<Vec<Block>> {
 
 fn totals_section(lab: &LabRecord) -> Vec<Block> {
     let all = totals(lab);
-    let rows = all
-        .iter()
-        .map(|total| total_row(total, total.baseline(lab, &all)));
+    let mut rows = Vec::new();
     let mut sentences = Vec::new();
     for total in &all {
-        let parts = [
-            total.against_its_window(),
-            largest_additions(total, total.baseline(lab, &all)),
-        ];
-        let said: Vec<String> = parts.into_iter().flatten().collect();
-        if !said.is_empty() {
-            sentences.push(format!(
-                "{}: {}",
-                capitalised(&total.case.phrase()),
-                said.join(" ")
-            ));
+        let baseline = total.baseline(lab, &all);
+        rows.push(total_row(lab, total, baseline));
+        rows.extend(total.projections.iter().map(|projected| {
+            let mut row = vec![String::new(); TOTAL_COLUMNS.len()];
+            row[1] = format!("projected onto {}", projected.storage);
+            row[3] = format!("about {}", time_span(projected.seconds));
+            row
+        }));
+        if !total.missing.is_empty() {
+            let (work, missing) = (total.case.phrase(), listed(&total.missing));
+            let engine = &total.engine;
+            sentences.push(format!("The total of {work} on {engine} lacks {missing}."));
         }
+        sentences.extend(largest_additions(total, baseline));
     }
-    sentences.push(TOTAL_METHOD.to_owned());
-    let blocks = [Table::block(TOTAL_COLUMNS, rows), Block::List(sentences)];
-    titled("Totals", !all.is_empty(), blocks)
+    let mut blocks = Table::section("Totals", TOTAL_COLUMNS, rows);
+    if !all.is_empty() && (lab.all_databases().len() > 1 || !sentences.is_empty()) {
+        sentences.push(TOTAL_METHOD.to_owned());
+        blocks.push(Block::List(sentences));
+    }
+    blocks
 }
 
-fn total_row(total: &Total, baseline: Option<&Total>) -> Vec<String> {
+fn total_row(lab: &LabRecord, total: &Total, baseline: Option<&Total>) -> Vec<String> {
     let timed = total.databases.len();
     let databases = match total.missing.len() {
         0 => timed.to_string(),
         missing => format!("{timed} of {}", timed + missing),
     };
     let ratio = baseline.map(|baseline| times(Some(total.seconds / baseline.seconds)));
+    let verdict = match total.window {
+        None => "",
+        Some(_) if total.is_downtime() && is_only_a_baseline(lab, &total.engine) => "reference",
+        Some(verdict) => verdict.word(),
+    };
     vec![
         total.case.command_and_cache(),
         total.engine.clone(),
@@ -113,6 +129,7 @@ fn total_row(total: &Total, baseline: Option<&Total>) -> Vec<String> {
         time_span(total.seconds),
         ratio.unwrap_or_default(),
         total.window_seconds.map(time_span).unwrap_or_default(),
+        verdict.to_owned(),
     ]
 }
 
@@ -132,27 +149,22 @@ pub fn largest_additions(total: &Total, baseline: Option<&Total>) -> Option<Stri
     if total.databases.len() < 2 || named.is_empty() {
         return None;
     }
-    let engine = &total.engine;
+    let (work, engine, named) = (total.case.phrase(), &total.engine, listed(&named));
     Some(match baseline {
         Some(baseline) => format!(
-            "From {} to {engine}, the most time is added by {}.",
-            baseline.engine,
-            listed(&named)
+            "From {} to {engine}, {work} grows most in {named}.",
+            baseline.engine
         ),
-        None => format!("On {engine}, the most time is taken by {}.", listed(&named)),
+        None => format!("On {engine}, {work} takes longest in {named}."),
     })
 }
 
 /// The steps are those of the median run, so that they add up to its total.
 fn steps_section(lab: &LabRecord, cases: &[CaseRuns]) -> Vec<Block> {
     let runs = cases.iter().map(CaseRuns::median_run);
-    let with_steps = runs.filter(|run| run.steps.len() > 1);
+    let with_steps = runs.filter(|run| run.steps.len() > 1 && !is_a_whole_upgrade(run));
     let rows: Vec<Vec<String>> = with_steps.flat_map(|run| step_rows(lab, run)).collect();
-    titled(
-        "Steps of the median runs",
-        !rows.is_empty(),
-        [Table::block(STEP_COLUMNS, rows)],
-    )
+    Table::section("Steps of the median runs", STEP_COLUMNS, rows)
 }
 
 fn step_rows(lab: &LabRecord, run: &RunRecord) -> Vec<Vec<String>> {
@@ -175,48 +187,38 @@ fn step_rows(lab: &LabRecord, run: &RunRecord) -> Vec<Vec<String>> {
     rows
 }
 
-fn upgrade_section(lab: &LabRecord, cases: &[CaseRuns]) -> Vec<Block> {
-    let mut runs: Vec<&RunRecord> = cases.iter().map(CaseRuns::median_run).collect();
-    runs.retain(|run| run.is_ok() && run.case.is_of_kind(OperationKind::Upgrade));
-    let mut items = Vec::new();
-    let mut has_saving = false;
-    for run in &runs {
-        let saving = saving_of_workers(lab, run, &runs);
-        has_saving |= saving.is_some();
-        let sentences = [downtime(lab, run), saving, slowest_indices(run)];
-        items.push(
-            sentences
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(" "),
-        );
-    }
-    items.push(UPGRADE_METHOD.to_owned());
-    if !has_saving {
-        items.push(TRY_WORKERS.to_owned());
-    }
-    titled(
-        "Downtime of the upgrade",
-        !runs.is_empty(),
-        [Block::List(items)],
-    )
+/// Such a run has its steps in the section on the downtime.
+fn is_a_whole_upgrade(run: &RunRecord) -> bool {
+    run.is_ok() && run.case.is_of_kind(OperationKind::Upgrade)
 }
 
-fn downtime(lab: &LabRecord, run: &RunRecord) -> Option<String> {
+fn upgrade_section(lab: &LabRecord, cases: &[CaseRuns]) -> Vec<Block> {
+    let mut runs: Vec<&RunRecord> = cases.iter().map(CaseRuns::median_run).collect();
+    runs.retain(|run| is_a_whole_upgrade(run));
+    let rows = runs.iter().filter_map(|run| upgrade_row(lab, run));
+    let savings = runs.iter().map(|run| saving_of_workers(lab, run, &runs));
+    let mut items: Vec<String> = savings.flatten().collect();
+    if items.is_empty() {
+        items.push(TRY_WORKERS.to_owned());
+    }
+    items.insert(0, UPGRADE_METHOD.to_owned());
+    let blocks = [Table::block(UPGRADE_COLUMNS, rows), Block::List(items)];
+    titled("Downtime of the upgrade", !runs.is_empty(), blocks)
+}
+
+fn upgrade_row(lab: &LabRecord, run: &RunRecord) -> Option<Vec<String>> {
     let [backup, restore] = &run.steps[..] else {
         return None;
     };
-    Some(format!(
-        "{} from {} onto {}, {}: {}, of which the backup takes {} and the restore {}.",
-        run.case.database,
-        old_engine(lab, &run.engine),
-        run.engine,
-        run.case.cache,
-        time_span(run.seconds?),
+    let old = old_engine(lab, &run.engine);
+    Some(vec![
+        run.case.database.clone(),
+        format!("{old} to {}, {}", run.engine, run.case.cache),
         time_span(backup.seconds),
-        time_span(restore.seconds)
-    ))
+        time_span(restore.seconds),
+        time_span(run.seconds?),
+        slowest_indices(run),
+    ])
 }
 
 /// The last engine in the chain of baselines.
@@ -241,22 +243,24 @@ fn saving_of_workers(lab: &LabRecord, run: &RunRecord, all: &[&RunRecord]) -> Op
         .find(|one| one.engine == serial.name && one.case == run.case)?;
     let saved = other.steps.last()?.seconds - run.steps.last()?.seconds;
     Some(format!(
-        "Its {} workers {} {} in the restore, against {}.",
+        "In {}, the {} workers of {} {} {} in the restore, compared with {}.",
+        run.case.name(),
         workers_of(engine),
+        engine.name,
         if saved < 0.0 { "lose" } else { "save" },
         time_span(saved.abs()),
         serial.name
     ))
 }
 
-fn slowest_indices(run: &RunRecord) -> Option<String> {
+fn slowest_indices(run: &RunRecord) -> String {
     let mut indices: Vec<(&String, &f64)> = run.indices.iter().collect();
     indices.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     let slowest = indices.iter().take(MAX_INDICES);
     let named: Vec<String> = slowest
-        .map(|(name, time)| format!("{name} ({})", seconds(**time)))
+        .map(|(name, time)| format!("{name} ({time:.3} s)"))
         .collect();
-    (!named.is_empty()).then(|| format!("The slowest indices: {}.", listed(&named)))
+    named.join(", ")
 }
 
 fn milliseconds(seconds: f64) -> String {

@@ -1,5 +1,7 @@
 //! The words for cases, runs and changes, which all reports share.
 
+use itertools::Itertools;
+
 use super::formats::blocks::or_na;
 use crate::analysis::{Criterion, Difference, ReleaseStep, Verdict};
 use crate::results::CaseKey;
@@ -10,37 +12,28 @@ use crate::support::units::{counted, ratio};
 const MAX_NAMED_CASES: usize = 4;
 const MAX_NAMED_DATABASES: usize = 3;
 
-/// Gives "cold validation of orders".
-pub(super) fn case_name(case: &CaseKey) -> String {
-    format!("{} of {}", case.phrase(), case.database)
-}
-
-/// Gives "cold validation and cold backup of orders", or "9 cases of 5 databases". A case that is
-/// given twice counts once.
+/// Gives "cold validation and cold backup of orders", "cold sweep of 35 databases" or "9 cases of 5
+/// databases". A case that is given twice counts once.
 pub(super) fn cases_in_words<'a>(cases: impl IntoIterator<Item = &'a CaseKey>) -> String {
-    let distinct = grouped_by(cases.into_iter().map(|case| (case, ())));
-    let by_database = grouped_by(
-        distinct
-            .iter()
-            .map(|(case, _)| (&case.database, case.phrase())),
-    );
-    if distinct.len() <= MAX_NAMED_CASES {
-        let parts: Vec<String> = by_database
-            .iter()
-            .map(|(database, phrases)| format!("{} of {database}", listed(phrases)))
-            .collect();
-        return listed(&parts);
-    }
-    let names: Vec<String> = by_database
-        .iter()
-        .map(|(name, _)| name.to_string())
-        .collect();
-    let databases = if names.len() <= MAX_NAMED_DATABASES {
-        listed(&names)
-    } else {
-        counted(names.len(), "database")
+    let cases = cases.into_iter().unique().collect_vec();
+    let by_database = grouped_by(cases.iter().map(|case| (&case.database, case.phrase())));
+    let names = by_database.iter().map(|(name, _)| name.to_string());
+    let databases = match by_database.len() {
+        ..=MAX_NAMED_DATABASES => listed(&names.collect_vec()),
+        count => counted(count, "database"),
     };
-    format!("{} of {databases}", counted(distinct.len(), "case"))
+    match by_database.iter().map(|(_, work)| work).all_equal_value() {
+        Ok(work) if work.len() <= MAX_NAMED_CASES => format!("{} of {databases}", listed(work)),
+        _ if cases.len() <= MAX_NAMED_CASES => {
+            let parts = by_database.iter();
+            let parts = parts.map(|(database, work)| format!("{} of {database}", listed(work)));
+            match by_database.len() == cases.len() {
+                true => listed(&parts.collect_vec()),
+                false => parts.format(", and ").to_string(),
+            }
+        }
+        _ => format!("{} of {databases}", counted(cases.len(), "case")),
+    }
 }
 
 /// The cases in which the same thing appears in the same release share one sentence.
@@ -55,12 +48,17 @@ pub(super) fn step_sentences(steps: &[&ReleaseStep]) -> Vec<String> {
             other => other.word(),
         };
         sentences.push(format!(
-            "Of the releases measured, {what} in {} appears in {appears_in}: {after} does not \
+            "Of the measured releases, {appears_in} is the first with {what} in {}. {after} does not \
              have it.",
             cases_in_words(cases)
         ));
     }
     sentences
+}
+
+/// Gives "In cold script q of orders, row counts differ: …".
+pub(super) fn warning_in(case: &CaseKey, warning: &str) -> String {
+    format!("In {}, {}", case.name(), warning.replacen("Row", "row", 1))
 }
 
 /// Gives "at most 1.18×".

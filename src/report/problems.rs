@@ -1,6 +1,7 @@
 //! The problems of a check by their causes, as both its own report and a lab's show them.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus};
@@ -8,14 +9,16 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus};
 use super::formats::blocks::ColumnKind::{Number, Text, Word};
 use super::formats::blocks::{Block, Point, Table, Tone, WHAT_TO_TRY, one_line};
 use crate::analysis::{Ground, Severity};
-use crate::results::{CheckRecord, CheckedFix, Grade, Problem, SourceLines, WithTheFix};
-use crate::support::text::{capitalised, listed};
+use crate::results::{
+    CheckRecord, CheckedFix, Grade, Problem, ProblemKind, SourceLines, WithTheFix,
+};
+use crate::support::text::listed;
 use crate::support::units::{counted, grouped};
 
 const CURED: &str = "The suggested configuration cures this.";
-const TO_PROVE: &str = "These no longer show, but the fix drops their data, or the fixed code did \
-    not run beside production's. `fblab check` runs it, with --add-file and --allow for a UDF, \
-    and --trace for real calls.";
+const TO_PROVE: &str = "Either the fix drops the data, or the fixed code did not run beside \
+    production's. To run it, use `fblab check` with --add-file and --allow for a UDF, and with \
+    --trace for real calls.";
 pub const NAMES_IN_A_PAGE: usize = 1000;
 /// A line names this many objects, and counts the rest.
 const NAMES_IN_A_LINE: usize = 4;
@@ -46,23 +49,27 @@ pub fn problem_blocks(record: &CheckRecord) -> Vec<Block> {
 
 /// One row for each cause.
 pub fn table_of_causes(causes: &[Cause]) -> Block {
-    let places = causes.iter().map(|cause| cause.place());
-    let has_one_place = places.unique().count() == 1;
+    let databases = causes.iter().flat_map(Cause::databases);
+    let has_one_database = databases.unique().count() == 1;
+    let has_one_engine = causes.iter().map(|one| &one.first().engine).all_equal();
     let rows = causes.iter().map(|cause| {
         let first = cause.first();
         let mut text = first.cause.clone();
         if let Some(change) = &first.change {
             text += &format!(" ({change})");
         }
-        if !has_one_place {
-            text += &format!(", in {}", cause.place());
+        match (has_one_database, has_one_engine) {
+            (true, true) => {}
+            (false, true) => text += &format!(", in {}", cause.database_names()),
+            _ => text += &format!(", in {}", cause.place()),
         }
-        let objects = cause.objects();
+        let objects = cause.problems.iter();
+        let objects = objects.unique_by(|one| (&one.database, &one.object));
         vec![
             first.grade.to_string(),
             text,
-            grouped(objects.len() as u64),
-            first_of(objects, NAMES_IN_A_ROW),
+            grouped(objects.count() as u64),
+            first_of(cause.objects(), NAMES_IN_A_ROW),
         ]
     });
     Table::block(
@@ -76,7 +83,7 @@ pub fn table_of_causes(causes: &[Cause]) -> Block {
     )
 }
 
-/// The remedy stands once if all objects share it.
+/// The remedy stands once if all objects share it. Databases with the same evidence share a row.
 fn cause_blocks(cause: &Cause) -> Vec<Block> {
     let first = cause.first();
     let mut blocks = vec![Block::Subheading(format!(
@@ -85,23 +92,27 @@ fn cause_blocks(cause: &Cause) -> Vec<Block> {
         first.cause,
         cause.place()
     ))];
-    let (shown, rest) = cause
-        .problems
-        .split_at(cause.problems.len().min(MAX_OBJECTS));
-    let mut columns = vec![("object", Text), ("evidence", Text)];
-    let has_one_remedy = shown.iter().map(|problem| &problem.remedy).all_equal();
+    let key = |one: &&Problem| (one.object.clone(), evidence_of(one), one.remedy.clone());
+    let groups = in_order_by(cause.problems.iter().copied(), key);
+    let (shown, rest) = groups.split_at(groups.len().min(MAX_OBJECTS));
+    let has_several_databases =
+        cause.databases().len() > 1 && first.kind != ProblemKind::Configuration;
+    let mut columns = Vec::from_iter(has_several_databases.then_some(("database", Text)));
+    columns.extend([("object", Text), ("evidence", Text)]);
+    let has_one_remedy = shown.iter().map(|group| &group[0].remedy).all_equal();
     if has_one_remedy {
         blocks.push(Block::Paragraph(format!("{WHAT_TO_TRY} {}", first.remedy)));
     } else {
         columns.push(("what to try", Text));
     }
-    let rows = shown.iter().map(|problem| {
-        let cells = [
-            problem.object.clone(),
-            evidence_of(problem),
-            problem.remedy.clone(),
-        ];
-        cells[..columns.len()].to_vec()
+    let rows = shown.iter().map(|group| {
+        let databases = group.iter().map(|one| one.database.clone()).unique();
+        let mut cells =
+            Vec::from_iter(has_several_databases.then(|| listed(&databases.collect_vec())));
+        let (object, evidence, remedy) = key(&group[0]);
+        cells.extend([object, evidence, remedy]);
+        cells.truncate(columns.len());
+        cells
     });
     blocks.push(Table::block(&columns, rows));
     if !rest.is_empty() {
@@ -110,17 +121,22 @@ fn cause_blocks(cause: &Cause) -> Vec<Block> {
             grouped(rest.len() as u64)
         )));
     }
-    let sources = shown.iter().filter_map(|problem| problem.source.as_ref());
-    let sources = sources.unique_by(|source| (&source.object, source.line));
-    blocks.extend(sources.take(MAX_SOURCES).flat_map(source_blocks));
+    let sources = shown.iter().flatten().filter_map(|one| one.source.as_ref());
+    let sources = in_order_by(sources, |source| (source.line, &source.text));
+    let sources = sources.iter().take(MAX_SOURCES);
+    blocks.extend(sources.flat_map(|same| source_blocks(same)));
     blocks
 }
 
-fn source_blocks(source: &SourceLines) -> [Block; 2] {
+/// Quotes the lines that all these objects have at the same place.
+fn source_blocks(same: &[&SourceLines]) -> [Block; 2] {
+    let source = same[0];
+    let objects = same.iter().map(|one| one.object.clone()).unique();
+    let objects = first_of(objects.collect(), NAMES_IN_A_LINE);
     let lines = source.text.lines().zip(source.line..);
     let mut numbered = lines.map(|(text, number)| format!("{number:>4} | {text}"));
     [
-        Block::Paragraph(format!("In {}:", source.object)),
+        Block::Paragraph(format!("The source of {objects} has:")),
         Block::Quote(numbered.join("\n")),
     ]
 }
@@ -157,13 +173,10 @@ fn fix_points(record: &CheckRecord, fix: &CheckedFix, most_names: usize) -> Vec<
             .filter(|one| one.with_the_fix == Some(standing))
             .collect_vec()
     };
-    let sentence = |problems: &[&Problem]| {
+    let in_objects = |problems: &[&Problem]| {
         let objects = problems.iter().map(|one| one.object.clone()).unique();
-        format!(
-            "{}, in {}.",
-            counted(problems.len(), "problem"),
-            first_of(objects.collect(), most_names)
-        )
+        let objects = first_of(objects.collect(), most_names);
+        format!("{} in {objects}", counted(problems.len(), "problem"))
     };
     let point = |label: &str, tone, text| Point {
         label: Some(label.to_owned()),
@@ -171,21 +184,38 @@ fn fix_points(record: &CheckRecord, fix: &CheckedFix, most_names: usize) -> Vec<
         ..Point::plain(text)
     };
     let groups = [
-        ("Cured", Tone::Good, fix.cured.iter().collect()),
-        ("Not proven", Tone::Open, fix.not_proven.iter().collect()),
-        ("Remain", Tone::Bad, own(&fix.engine, WithTheFix::Remains)),
+        ("Cured", Tone::Good, "cures", fix.cured.iter().collect()),
+        (
+            "Not proven",
+            Tone::Open,
+            "may or may not cure",
+            fix.not_proven.iter().collect(),
+        ),
+        (
+            "Remaining",
+            Tone::Bad,
+            "leaves",
+            own(&fix.engine, WithTheFix::Remains),
+        ),
         (
             "Hidden before",
             Tone::Bad,
+            "uncovers",
             own(&fix.engine, WithTheFix::Uncovered),
         ),
-        ("New", Tone::Bad, own(&fix.engine, WithTheFix::New)),
+        (
+            "New",
+            Tone::Bad,
+            "causes",
+            own(&fix.engine, WithTheFix::New),
+        ),
     ];
     let mut points = Vec::new();
-    for (label, tone, problems) in groups.into_iter().filter(|group| !group.2.is_empty()) {
+    for (label, tone, verb, problems) in groups.into_iter().filter(|group| !group.3.is_empty()) {
+        let text = format!("The fix {verb} {}.", in_objects(&problems));
         points.push(Point {
             advice: (tone == Tone::Open).then(|| TO_PROVE.to_owned()),
-            ..point(label, tone, sentence(&problems))
+            ..point(label, tone, text)
         });
     }
     for (edit, objects) in fix
@@ -199,14 +229,13 @@ fn fix_points(record: &CheckRecord, fix: &CheckedFix, most_names: usize) -> Vec<
             .iter()
             .map(|one| format!("{} {}", one.kind, one.object));
         points.push(Point::plain(format!(
-            "{}: {}.",
-            capitalised(edit.word()),
+            "The fix has {edit} {}.",
             first_of(names.collect(), most_names)
         )));
     }
     if points.is_empty() {
         points.push(Point::plain(
-            "It changes no object, and cures no problem.".to_owned(),
+            "The fix changes no object, and cures no problem.".to_owned(),
         ));
     }
     let statements = record.problems.iter().filter(|one| {
@@ -238,7 +267,7 @@ fn fix_points(record: &CheckRecord, fix: &CheckedFix, most_names: usize) -> Vec<
         .map(|(count, script)| format!("{} in {script}", counted(count, "step")))
         .collect_vec();
     if !steps.is_empty() {
-        points.push(Point::plain(format!("Written: {}.", listed(&steps))));
+        points.push(Point::plain(format!("fblab wrote {}.", listed(&steps))));
     }
     if let Some(old) = &fix.old_engine {
         let label = format!("On {old}, before the upgrade");
@@ -251,23 +280,26 @@ fn fix_points(record: &CheckRecord, fix: &CheckedFix, most_names: usize) -> Vec<
             problems => point(
                 &label,
                 Tone::Bad,
-                format!("The fix brings {}", sentence(problems)),
+                format!("The fix causes {}.", in_objects(problems)),
             ),
         });
     }
     points
 }
 
-/// One section for each database and engine with a fix.
-pub fn fix_blocks(record: &CheckRecord, most_names: usize) -> Vec<Block> {
-    let sections = record.fixes.iter().map(|fix| {
+/// One section for each database and engine with a fix, up to `most_fixes`.
+pub fn fix_blocks(record: &CheckRecord, most_names: usize, most_fixes: usize) -> Vec<Block> {
+    let sections = record.fixes.iter().take(most_fixes).flat_map(|fix| {
         let heading = format!("What the fix does to {} on {}", fix.database, fix.engine);
         Block::section(&heading, fix_points(record, fix, most_names))
     });
-    sections.flatten().collect()
+    let rest = record.fixes.len().saturating_sub(most_fixes);
+    let rest = (rest > 0).then(|| counted(rest, "more such section"));
+    let rest = rest.map(|rest| Block::Paragraph(format!("The whole report has {rest}.")));
+    sections.chain(rest).collect()
 }
 
-/// The problems of one database on one engine that share their grade and cause.
+/// The problems of one engine, in whichever database, that share their grade and cause.
 pub struct Cause<'a> {
     /// Never empty.
     pub problems: Vec<&'a Problem>,
@@ -275,24 +307,26 @@ pub struct Cause<'a> {
 
 /// The worst come first, as in the record.
 pub fn causes(record: &CheckRecord) -> Vec<Cause<'_>> {
-    let mut causes: Vec<Cause> = Vec::new();
+    let groups = in_order_by(&record.problems, |one| (&one.engine, one.grade, &one.cause));
+    let causes = groups.into_iter().map(|problems| Cause { problems });
+    causes.collect()
+}
+
+/// Groups the items by their key. The groups keep the order of their first items.
+pub fn in_order_by<T, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
     let mut places = HashMap::new();
-    for one in &record.problems {
-        let key = (
-            &one.database,
-            &one.engine,
-            one.grade.to_string(),
-            &one.cause,
-        );
-        let place = *places.entry(key).or_insert(causes.len());
-        match causes.get_mut(place) {
-            Some(cause) => cause.problems.push(one),
-            None => causes.push(Cause {
-                problems: vec![one],
-            }),
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
         }
     }
-    causes
+    groups
 }
 
 impl<'a> Cause<'a> {
@@ -300,9 +334,22 @@ impl<'a> Cause<'a> {
         self.problems[0]
     }
 
-    /// Gives "orders on 5.0.4".
+    fn databases(&self) -> Vec<String> {
+        let names = self.problems.iter().map(|problem| problem.database.clone());
+        names.unique().collect()
+    }
+
+    /// A check stores a problem of the configuration only with the first database that has it.
+    fn database_names(&self) -> String {
+        match self.first().kind {
+            ProblemKind::Configuration => "the configuration".to_owned(),
+            _ => named_or_counted(&self.databases()),
+        }
+    }
+
+    /// Gives "orders on 5.0.4" or "9 databases on 5.0.4".
     fn place(&self) -> String {
-        format!("{} on {}", self.first().database, self.first().engine)
+        format!("{} on {}", self.database_names(), self.first().engine)
     }
 
     fn objects(&self) -> Vec<String> {
@@ -310,10 +357,14 @@ impl<'a> Cause<'a> {
         objects.unique().collect()
     }
 
-    /// Gives "LOCAL is now a reserved word, in orders on 5.0.4: A and B."
+    /// Gives "LOCAL is now a reserved word. This affects A and B, in orders on 5.0.4."
     pub fn sentence(&self) -> String {
         let objects = first_of(self.objects(), NAMES_IN_A_LINE);
-        format!("{}, in {}: {objects}.", self.first().cause, self.place())
+        format!(
+            "{}. This affects {objects}, in {}.",
+            self.first().cause,
+            self.place()
+        )
     }
 
     pub fn tone(&self) -> Tone {
@@ -323,6 +374,14 @@ impl<'a> Cause<'a> {
         } else {
             Tone::Open
         }
+    }
+}
+
+/// Gives "orders", "orders and stock" or "9 databases".
+pub fn named_or_counted(databases: &[String]) -> String {
+    match databases.len() {
+        ..=NAMES_IN_A_ROW => listed(databases),
+        count => counted(count, "database"),
     }
 }
 

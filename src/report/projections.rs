@@ -18,8 +18,8 @@ const COLUMNS: &[(&str, ColumnKind)] = &[
     ("against\nbaseline", Number),
 ];
 
-const NO_ESTIMATE: &str = "No estimate: it needs cold runs with disk counters.";
-const CAVEAT: &str = "A rough estimate that covers reads only: the largest of requests × latency, \
+const NO_ESTIMATE: &str = "There is no estimate, because that needs cold runs with disk counters.";
+const CAVEAT: &str = "This estimate is rough, and covers reads only. It is the largest of requests × latency, \
                       bytes / bandwidth and CPU time, for a cold run on a database of this size.";
 
 pub fn projections(lab: &LabRecord) -> Vec<Block> {

@@ -1,7 +1,7 @@
 //! The section on gbak's warnings. A database that was restored with one opens, but may not work.
 
 use super::formats::blocks::Block;
-use crate::analysis::FindingName;
+
 use crate::results::{CopyRecord, LabRecord};
 use crate::support::text::listed;
 
@@ -19,15 +19,14 @@ pub fn sentences(lab: &LabRecord) -> Vec<String> {
 }
 
 fn sentence(group: &WarningGroup) -> String {
-    let more = match group.warnings.len() - 1 {
-        0 => String::new(),
-        count => format!(", and {count} more"),
+    let warning = match group.warnings.len() {
+        1 => "this warning".to_owned(),
+        count => format!("{count} warnings. The first is"),
     };
     format!(
-        "The restore of {} on {} gave a warning ({}): {}{more}.",
+        "The restore of {} on {} gave {warning}: {}.",
         group.database,
         listed(&group.engines),
-        FindingName::RestoreWarning,
         group.warnings[0]
     )
 }

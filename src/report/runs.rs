@@ -58,18 +58,29 @@ pub fn every_run(lab: &LabRecord, databases: &[&str]) -> Vec<Block> {
     blocks
 }
 
-/// Gives a note for each flag and failure, with its cause and its runs.
-pub fn cautions(lab: &LabRecord) -> Vec<String> {
+/// Each flag and failure, with its runs and its cause.
+fn marks(lab: &LabRecord) -> impl Iterator<Item = [String; 3]> {
     let ids = lab
         .runs
         .iter()
         .flat_map(|run| run.reasons.iter().map(|cause| (cause, &run.id)));
-    let mut notes = Vec::new();
-    for ((mark, reason), ids) in grouped_by(ids) {
-        let reason = reason.trim_end_matches('.');
-        notes.push(format!("{}: {mark}, because {reason}.", id_ranges(&ids)));
-    }
-    notes
+    grouped_by(ids).into_iter().map(|((mark, reason), ids)| {
+        let reason = reason.trim_end_matches('.').to_owned();
+        [id_ranges(&ids), mark.clone(), reason]
+    })
+}
+
+/// The marks as sentences, for a report that shows as many as it has room for.
+pub fn cautions(lab: &LabRecord) -> Vec<String> {
+    let sentences = marks(lab)
+        .map(|[runs, mark, reason]| format!("fblab marked {runs} as {mark}, because {reason}."));
+    sentences.collect()
+}
+
+pub fn marked_runs(lab: &LabRecord) -> Vec<Block> {
+    let rows = marks(lab).map(Vec::from).collect();
+    let columns = [("runs", Text), ("mark", Word), ("reason", Text)];
+    Table::section("Marked runs", &columns, rows)
 }
 
 pub fn rate_row(run: &RunRecord) -> Vec<String> {

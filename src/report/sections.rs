@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::accepted::accept_blocks;
+use super::accepted::{accepted_blocks, id_blocks};
 use super::environment::environment;
 use super::formats::blocks::{Block, one_line};
 use super::night::night_sections;
@@ -29,7 +29,7 @@ pub struct Sections {
     pub details: Vec<Block>,
     /// The statements of each script.
     pub statements: Vec<Block>,
-    /// The notes and the environment.
+    /// The ids, the notes and the environment.
     pub conditions: Vec<Block>,
     pub every_run: Vec<Block>,
 }
@@ -40,20 +40,17 @@ impl Sections {
         let steps = analysis::steps(lab, &compared);
         let summary = LabSummary::of(lab, &compared, &steps);
         let databases = lab.measured_databases();
+        let ids = IdList::of_lab(lab, &compared);
         let mut opening = vec![Block::Title(lab.name.clone()), summary.answers_block()];
         opening.extend(summary.windows_block());
         opening.push(Block::Paragraph(measured_on(lab)));
         Self {
             opening,
-            summary: [
-                summary.blocks(),
-                accept_blocks(&IdList::of_lab(lab, &compared), &lab.accept),
-            ]
-            .concat(),
+            summary: [summary.blocks(), accepted_blocks(&ids, &lab.accept)].concat(),
             figures: figures(lab, &databases, &compared),
             details: details(lab, &compared, &steps),
             statements: statement_sections(&compared, listed),
-            conditions: conditions(lab, &compared),
+            conditions: [id_blocks(&ids), conditions(lab, &compared)].concat(),
             every_run: runs::every_run(lab, &databases),
             comparisons: compared,
         }
@@ -80,9 +77,9 @@ impl Sections {
 
 pub(super) fn measured_on(lab: &LabRecord) -> String {
     let mut sentence = format!(
-        "Measured on {} by fblab {}, in {}",
-        lab.started.strftime("%F at %R UTC"),
+        "fblab {} measured this on {}, in {}",
         lab.fblab,
+        lab.started.strftime("%F at %R UTC"),
         rounds(lab)
     );
     let budget = lab
@@ -130,7 +127,7 @@ fn details(lab: &LabRecord, compared: &[Comparison], steps: &[ReleaseStep]) -> V
         lab.check.iter().flat_map(problem_blocks).collect(),
         lab.check
             .iter()
-            .flat_map(|check| fix_blocks(check, NAMES_IN_A_PAGE))
+            .flat_map(|check| fix_blocks(check, NAMES_IN_A_PAGE, usize::MAX))
             .collect(),
         night_sections(lab).into_iter().flatten().collect(),
         comparisons::findings(compared),
@@ -144,6 +141,7 @@ fn details(lab: &LabRecord, compared: &[Comparison], steps: &[ReleaseStep]) -> V
 
 fn conditions(lab: &LabRecord, compared: &[Comparison]) -> Vec<Block> {
     let mut blocks = list("Notes", notes(lab, compared));
+    blocks.extend(runs::marked_runs(lab));
     blocks.extend(environment(lab));
     blocks
 }
@@ -156,7 +154,7 @@ pub(super) fn notes(lab: &LabRecord, compared: &[Comparison]) -> Vec<String> {
             cause_and_remedy(cause)
         ));
     }
-    notes.extend(runs::cautions(lab));
+
     notes.extend(comparisons::cautions(compared, true));
     notes
 }

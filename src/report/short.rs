@@ -13,7 +13,7 @@ use super::formats::blocks::{Block, Point, Table, one_line};
 use super::formats::terminal;
 use super::night::night_sections;
 use super::phrases::{grouped_by, id_ranges};
-use super::runs::{RATE_COLUMNS, rate_row};
+use super::runs::{RATE_COLUMNS, cautions, rate_row};
 use super::sections::{measured_on, notes};
 use super::summary::{LabSummary, Remark};
 use crate::analysis::{self, CaseRuns, Comparison, IdList, is_cleared};
@@ -106,7 +106,8 @@ impl<'a> ShortReport<'a> {
     fn least(lab: &'a LabRecord) -> Self {
         let comparisons = analysis::compare(lab);
         let summary = LabSummary::of(lab, &comparisons, &analysis::steps(lab, &comparisons));
-        let notes = notes(lab, &comparisons).into_iter().map(Remark::short);
+        let notes = [notes(lab, &comparisons), cautions(lab)].concat();
+        let notes = notes.into_iter().map(Remark::short);
         let parts = [
             (Part::Answers, summary.answers, Length::Gist),
             (Part::Windows, summary.windows, Length::LeftOut),
@@ -275,7 +276,7 @@ impl<'a> ShortReport<'a> {
         let runs = counted(self.lab.runs.len(), "run");
         missing.push(format!("the tables of ratios, findings and {runs}"));
         format!(
-            "{} Not shown: {}. `--full` prints everything, and `--format html` the page.",
+            "{} This summary leaves out {}. `--full` prints everything, and `--format html` the page.",
             measured_on(self.lab),
             missing.join("; ")
         )

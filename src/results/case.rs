@@ -187,10 +187,13 @@ impl CaseKey {
         self.workload.window_seconds
     }
 
-    /// Gives "script q" or "trace monday".
+    /// Gives "script q" or "trace monday", and repeats neither the noun nor the database's name.
     pub fn sql_name(&self) -> String {
         let noun = if self.is_trace() { "trace" } else { "script" };
-        if self.operation == noun {
+        if self.operation == noun || self.operation.starts_with(&format!("{noun}-")) {
+            return self.operation.clone();
+        }
+        if self.operation == self.database {
             return noun.to_owned();
         }
         format!("{noun} {}", self.operation)
@@ -214,6 +217,11 @@ impl CaseKey {
     /// The case as a table names it: "gfix -v -full, cold".
     pub fn command_and_cache(&self) -> String {
         format!("{}, {}", self.command(), self.cache)
+    }
+
+    /// Gives "cold validation of orders".
+    pub fn name(&self) -> String {
+        format!("{} of {}", self.phrase(), self.database)
     }
 
     /// The case as a sentence names it: "cold validation".

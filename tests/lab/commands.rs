@@ -92,7 +92,7 @@ fn compare_saves_a_matrix_that_runs_again_and_reports_are_a_function_of_the_fold
             "V5.0.4.1812",
             "via services",
             "DefaultDbCachePages = 4000",
-            "only: Firebird's I/O differs",
+            "only, because Firebird's I/O differs",
         ],
     );
     assert_fits_a_terminal(&report(&site, "lab", "table"));

@@ -94,7 +94,7 @@ fn the_systemd_units_are_valid_and_their_script_runs_a_night() {
     );
     program(&site, "/bin/sh", &["nightly.sh"])
         .exits(0)
-        .prints(&["snapshot against 5.0.4", "From 1 lab"]);
+        .prints(&["snapshot against 5.0.4", "comes from 1 lab"]);
     assert!(site.path("reports/history.html").exists());
 
     // The snapshot's script is many times slower, so no noise can hide it.

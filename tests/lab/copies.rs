@@ -253,7 +253,7 @@ fn ageing_gives_every_engine_the_same_sweep_without_firing_a_trigger() {
     site.lab(&wide_matrix(false), "fresh")
         .arg("--only=sweep")
         .exits(0)
-        .prints(&["no-work, because a fresh restore has no old record versions"]);
+        .prints(&["no-work a fresh restore has no old record versions"]);
     assert!(
         site.results("fresh")
             .runs()

@@ -96,6 +96,6 @@ fn a_run_whose_tool_crashes_on_its_way_out_is_made_again_but_not_for_ever() {
 
     lab_that_crashes(&site, 4, "always")
         .exits(3)
-        .prints(&[NOTE, "R1: failed, because the engine crashed (signal: 11"]);
+        .prints(&[NOTE, "R1 failed the engine crashed (signal: 11"]);
     assert_eq!(fs::read_dir(site.path("crashes")).unwrap().count(), 1);
 }

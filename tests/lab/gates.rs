@@ -216,7 +216,7 @@ fn a_lab_that_lost_a_line_passes_no_gate_until_it_is_resumed() {
     store(&site, "a line removed", &lab, 0);
     let lost = site.bare(&["report", "a line removed", "--full"]).exits(0);
     lost.prints(&["unfinished: it has 7 of 8 runs", "is gone from the journal"]);
-    assert!(!lost.stdout.contains("No regression"));
+    assert!(!lost.stdout.contains("is no slower than"));
     site.fblab(&["run", "--resume", "a line removed"]).exits(0);
     site.bare(&["report", "a line removed", "--fail-on", "larger-file"])
         .exits(0);

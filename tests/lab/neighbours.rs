@@ -93,7 +93,7 @@ fn a_cpu_load_beside_either_side_is_flagged_and_beside_both_is_named() {
             more_threads_than_cores(),
             std::hint::spin_loop,
         );
-        outcome.prints(&["disturbed, because other programs kept", "s of CPU time"]);
+        outcome.prints(&["disturbed other programs kept", "s of CPU time"]);
         assert_eq!(outcome.code, Some(4));
         assert_every_run_is_disturbed(&site.results(engine), engine);
     }
@@ -147,7 +147,7 @@ fn a_neighbours_writes_or_reads_beside_one_side_are_flagged_with_their_amount() 
         ("read_bytes", &read),
     ] {
         beside(&site, &mut site.lab(&matrix, field), "roots/e2", 1, work)
-            .prints(&["disturbed, because other", "Left out of a ratio"]);
+            .prints(&["disturbed other", "The ratios leave out"]);
         let results = site.results(field);
         assert_every_run_is_disturbed(&results, "B");
         assert!(number(&results.run("B", "sweep", "cold")["others"], field) > 8.0 * MB);
@@ -181,7 +181,7 @@ fn a_pause_of_fblab_is_flagged_and_repeated_and_is_no_timeout() {
     signal(lab.id(), Signal::CONT);
     let outcome = Outcome::from(lab.wait_with_output().unwrap());
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
-    outcome.prints(&["R1: disturbed, because fblab was stopped, or the host slept"]);
+    outcome.prints(&["R1 disturbed fblab was stopped, or the host slept"]);
     let results = site.results("lab");
     assert!(number(&results.list("runs")[0], "paused_seconds") > 7.5);
     assert_eq!(results.column("runs", "repeat")[..4], [0, 0, 1, 1]);
@@ -220,7 +220,7 @@ fn resume_repeats_the_round_that_the_gap_split_and_keeps_every_warning() {
     outcome.prints(&[
         "Battery: of the first day.",
         "CPU load: the CPU is",
-        "R1: interrupted",
+        "R1 interrupted",
     ]);
     let results = site.results("lab");
     assert_eq!(results.column("runs", "engine")[..3], ["A", "A", "B"]);

@@ -63,7 +63,7 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
 
     let told = [
         "the ratio went from",
-        "V5.0.4.1812 on both sides",
+        "V5.0.4.1812 before and after",
         "FileSystemCacheThreshold from not set to 0",
     ];
     let table = site

@@ -106,10 +106,10 @@ fn a_server_has_its_totals_although_some_databases_cannot_be_prepared() {
         - { sql: q.sql, clients: 4 }";
     site.lab(matrix, "lab").exits(3).prints(&[
         "2 databases could not be prepared: junk and cut",
-        "over the window",
+        "of 0.00100 s on 5.0.4, without 2 databases",
         "Downtime not decided: Warm upgrade takes",
         "ignores ServerMode in databases.conf",
-        "shop from 3.0.14 onto 5.0.4, warm:",
+        "shop 3.0.14 to 5.0.4, warm",
     ]);
     let results = site.results("lab");
     assert_eq!(results.column("databases", "name"), ["shop", "stock"]);

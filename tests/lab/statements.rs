@@ -64,10 +64,10 @@ fn the_report_names_failures_gaps_and_new_types() {
     assert_holds(
         &site().read("lab/report.md"),
         &[
-            "works on 3.0.14, fails on 5.0.4: Dynamic SQL Error",
-            "Fails on both engines: line 7 of script failures",
-            "varies from one execution to the next: lines 5, 6 and 24 of script results",
-            "for lack of values for parameters: line 9",
+            "works on 3.0.14 and fails on 5.0.4: Dynamic SQL Error",
+            "Both engines fail at line 7 of script failures",
+            "did not compare the result of lines 5, 6 and 24 of script results",
+            "only prepared line 9",
             "Old clients",
         ],
     );
@@ -80,7 +80,7 @@ fn a_slower_statement_fails_the_gate_and_gets_its_remedy() {
         .bare(&["report", "slower", "--fail-on", "slower"])
         .exits(1);
     outcome.prints(&["What to try: Put `OuterJoinConversion = false` in firebird.conf."]);
-    assert!(!outcome.stdout.contains("No regression") && !outcome.stdout.contains("workers"));
+    assert!(!outcome.stdout.contains("is no slower than") && !outcome.stdout.contains("workers"));
     check_the_slowdown(&statements(&site.results("slower"), "hidden")[0]);
 }
 

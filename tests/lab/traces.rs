@@ -345,11 +345,11 @@ fn a_replay_fires_the_triggers_and_covers_what_stored_code_runs() {
     assert_holds(
         &site.read("lab/report.md"),
         &[
-            "works on 3.0.14, fails on 5.0.4 in 10 of its executions",
+            "works on 3.0.14 and fails on 5.0.4 in 10 of its executions",
             "time-zone-text",
             "MEMO_TAG, TAG = '{late' instead of '{late}'",
             "in the rows that it writes to LOGIN_LOG, AT_TEXT",
-            "Left out of the whole time",
+            "The whole time leaves out",
         ],
     );
 }

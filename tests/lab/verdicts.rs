@@ -55,7 +55,7 @@ fn six_rounds_tell_the_same_engine_from_one_that_bypasses_the_cache() {
         .prints(&[
             "What to try:",
             "Projected onto fleet",
-            "A rough estimate that covers reads only",
+            "This estimate is rough, and covers reads only",
         ]);
     let results = site.results("lab");
     assert_eq!(
@@ -109,10 +109,7 @@ fn an_unaged_sweep_is_not_comparable_and_never_passes_a_gate() {
     site.lab(matrix, "lab")
         .arg("--fail-on=slower")
         .exits(4)
-        .prints(&[
-            "Not comparable: cold sweep of generated on 5.0.4",
-            "had no work",
-        ]);
+        .prints(&["5.0.4 is not comparable with", "had no work"]);
     let results = site.results("lab");
     let sweep = comparison(&results, "5.0.4", "sweep");
     assert_eq!(sweep["verdict"], "not-comparable", "{sweep}");
@@ -142,7 +139,8 @@ fn nearly_empty_long_texts_give_a_smaller_file_from_5_0() {
     .exits(0)
     .prints(&[
         "smaller-file in cold validation of",
-        "appears in 5.0.4: 4.0.7 does not",
+        "5.0.4 is the first with",
+        "4.0.7 does not have it",
     ]);
     let results = site.results("lab");
     assert_eq!(
@@ -191,7 +189,7 @@ fn a_restore_times_each_index_both_ways() {
         "found",
     )
     .exits(0)
-    .prints(&["skipped, because `files:` have no backup"]);
+    .prints(&["skipped `files:` have no backup"]);
 }
 
 #[test]
@@ -260,10 +258,9 @@ fn a_script_records_rows_and_plans_and_each_run_starts_from_the_same_data() {
         "q.sql",
         "select 1 from rdb$database;\nselect cast(1 as int128) from rdb$database;",
     );
-    site.lab(&site.read("m.yaml"), "failing").exits(3).prints(&[
-        "failed, because the statement at line 2 failed",
-        "Not comparable",
-    ]);
+    site.lab(&site.read("m.yaml"), "failing")
+        .exits(3)
+        .prints(&["failed the statement at line 2 failed", "not comparable"]);
     assert_eq!(
         site.results("failing")
             .runs()

@@ -348,7 +348,11 @@ fn the_nightly_script_runs_and_its_lab_makes_a_bundle_with_no_path_in_it() {
         .exits(0);
     assert_holds(
         &site.read("nightly.log"),
-        &["tonight* against 5.0.4", "From 1 lab", "Nothing to remove"],
+        &[
+            "tonight* against 5.0.4",
+            "comes from 1 lab",
+            "Nothing to remove",
+        ],
     );
     let lab = files_below(&site.path("reports"))
         .into_iter()

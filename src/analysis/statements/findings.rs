@@ -29,7 +29,7 @@ const ROWS_THAT_TIE: &str = "With FIRST or ROWS in stored code, an UPDATE or a D
      order may take each other's place. So may keys that are equal in their collation, such as a and A.";
 const SAME_PLAN: &str = "Its plan is the same, so a PLAN clause cannot help. The further fetches \
      come from stored code that it runs, or from a condition that is tested more often.";
-const MEND_THE_EARLIER: &str = "Mend the earlier statement first.";
+const MEND_THE_EARLIER: &str = "Correct the earlier statement first.";
 const NOTHING_TO_DO: &str =
     "Nothing, as long as it is no slower: it makes no more fetches than before.";
 const NOTHING_TO_BRING_BACK: &str = "Its plan and its fetches show no cause, so no remedy can be \
@@ -65,7 +65,7 @@ pub fn evidence_of_script(
     }
     if !others.is_empty() {
         let count = counted(others.len(), "more statement");
-        sentences.push(format!("The same is found in {count}."));
+        sentences.push(format!("fblab found the same in {count}."));
     }
     sentences.join(" ")
 }
@@ -140,7 +140,7 @@ fn one_sided_failure(
             "has an error more often on {bad}, where {more} of its executions fail in a replay, against {fewer} on {good}"
         );
     }
-    let mut claim = format!("works on {good}, fails on {bad}");
+    let mut claim = format!("works on {good} and fails on {bad}");
     if statement.executions() > 1 && !more.is_empty() {
         claim += &format!(" in {} of its executions", range_of_counts(more));
     }
@@ -501,7 +501,12 @@ fn confirmed(remedy: &RemedyTry, engine: &str) -> String {
 fn in_vain(tries: &[RemedyTry]) -> Option<String> {
     let settings = tries.iter().map(|remedy| format!("`{}`", remedy.setting));
     let settings: Vec<String> = settings.collect();
-    (!settings.is_empty()).then(|| format!("None of those tried helped: {}.", listed(&settings)))
+    (!settings.is_empty()).then(|| {
+        format!(
+            "None of the remedies that fblab tried helped: {}.",
+            listed(&settings)
+        )
+    })
 }
 
 /// What these changes do to old clients, in sentences.

@@ -66,7 +66,7 @@ fn a_slower_statement_does_not_hide_behind_a_faster_one() {
         summary.contains("line 1 (`select 1`) takes 200× as long"),
         "{summary}"
     );
-    assert!(!summary.contains("No regression"), "{summary}");
+    assert!(!summary.contains("is no slower than"), "{summary}");
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn values_that_were_not_compared_are_no_pass() {
     assert_eq!(answer(&lab), Answer::NotDecided);
     let changed = Criterion::Finding(FindingName::ResultChanged);
     assert!(matches!(gate(&lab, changed), GateAnswer::Undecided(_)));
-    assert!(summary_of(&lab).contains("Values were not compared: line 1"));
+    assert!(summary_of(&lab).contains("did not compare the values of line 1"));
 }
 
 /// The first statement is long and steady. The second takes twice as long, with much noise.

@@ -45,7 +45,7 @@ fn a_window_is_for_all_databases_together() {
     let evidence = compare(&lab)[0].finding(LATE).unwrap().evidence.clone();
     assert_eq!(
         evidence,
-        "On 5.0.4 it takes 10 min 10 s for 2 databases, which is 10.0 s over the window of 10 min."
+        "On 5.0.4, cold night takes 10 min 10 s for 2 databases, which is 10.0 s over the window of 10 min."
     );
     assert_eq!(
         answers(&lab, &compare(&lab))[0].answer,
@@ -85,7 +85,7 @@ fn a_slower_disk_can_exceed_a_window_that_the_labs_own_keeps() {
     let evidence = compare(&lab)[0].finding(LATE).unwrap().evidence.clone();
     assert!(evidence.contains("within the window"), "{evidence}");
     assert!(
-        evidence.ends_with("onto SAN: about 20 min, 3 min 20 s over it."),
+        evidence.ends_with("SAN, it takes about 20 min, which is 3 min 20 s over the window."),
         "{evidence}"
     );
 
@@ -277,8 +277,7 @@ fn answer_of(lab: &LabRecord) -> (Answer, String) {
 #[test]
 fn a_slowdown_inside_the_window_is_reported_and_is_no_objection() {
     let lab = night_of(&[3.0, 3.1, 2.9], 2700.0);
-    let reason = "Cold night takes 3.00 s of 45 min on 5.0.4, which is inside its window, \
-                  although it is slower on 1 database.";
+    let reason = "Cold night is inside its window, although it is slower on 1 database.";
     assert_eq!(answer_of(&lab), (Answer::NothingFound, reason.into()));
     let slower = Criterion::Verdict(Verdict::Slower);
     assert_eq!(slower.holds_for(&compare(&lab)[0]), Some(true));

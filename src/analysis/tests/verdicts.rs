@@ -108,7 +108,7 @@ fn rounds_are_asked_for_only_where_there_is_an_interval() {
     let rounds = comparison.rounds_needed.unwrap();
     assert_eq!(
         comparison.reason.unwrap().to_string(),
-        format!("about {rounds} rounds should decide it")
+        format!("it needs about {rounds} rounds")
     );
 }
 

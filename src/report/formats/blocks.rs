@@ -118,6 +118,21 @@ impl Table {
             rows: rows.into_iter().collect(),
         })
     }
+
+    /// Gives the table under its heading, or nothing if it has no row.
+    pub fn section(
+        heading: &str,
+        columns: &[(&'static str, ColumnKind)],
+        rows: Vec<Vec<String>>,
+    ) -> Vec<Block> {
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        vec![
+            Block::Heading(heading.to_owned()),
+            Self::block(columns, rows),
+        ]
+    }
 }
 
 /// Shows a value, or "n/a" if there is none.

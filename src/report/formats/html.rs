@@ -51,11 +51,11 @@ pub fn blocks(blocks: &[Block]) -> Markup {
                 Block::Title(text) => h1 { (text) },
                 Block::Heading(text) => h2 { (text) },
                 Block::Subheading(text) => h3 { (text) },
-                Block::Paragraph(text) => p { (text) },
+                Block::Paragraph(text) => p { (with_code(text)) },
                 Block::Code(text) | Block::Quote(text) | Block::Commands { text, .. } => {
                     pre { (text) }
                 }
-                Block::List(items) => ul { @for item in items { li { (item) } } },
+                Block::List(items) => ul { @for item in items { li { (with_code(item)) } } },
                 Block::Points(points) => ul.points { @for point in points { (draw_point(point)) } },
                 Block::Answers(points) => {
                     ul.answers { @for point in points { (draw_point(point)) } }
@@ -126,7 +126,7 @@ fn draw_table(table: &Table) -> Markup {
                 @for row in &table.rows {
                     tr {
                         @for (cell, column) in row.iter().zip(&table.columns) {
-                            td class=[css_class(column.kind)] { (draw_cell(cell, column.kind)) }
+                            td class=[cell_class(cell, column.kind)] { (draw_cell(cell, column.kind)) }
                         }
                     }
                 }
@@ -140,8 +140,18 @@ fn draw_cell(cell: &str, kind: ColumnKind) -> Markup {
         @match kind {
             ColumnKind::State => b class=(cell.replace(' ', "-")) { (cell) },
             ColumnKind::Link if !cell.is_empty() => a href=(cell) { (cell) },
+            ColumnKind::Text => (with_code(cell)),
             _ => (cell),
         }
+    }
+}
+
+/// A long word, such as an id, may break, so that the other columns keep their room.
+fn cell_class(cell: &str, kind: ColumnKind) -> Option<&'static str> {
+    const MAX_UNBROKEN_CHARACTERS: usize = 40;
+    match kind {
+        ColumnKind::Word if cell.chars().count() > MAX_UNBROKEN_CHARACTERS => Some("long"),
+        _ => css_class(kind),
     }
 }
 

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use crate::analysis::{
     Comparison, Verdict, grounds_against, objections_of_statements, shown_verdict,
 };
-use crate::report::phrases::{case_name, rounded_up, times};
+use crate::report::phrases::{rounded_up, times};
 use crate::results::{CaseKey, LabRecord};
 use crate::support::units::interval;
 
@@ -126,7 +126,7 @@ fn cell(grid: &Grid, case: &CaseKey) -> Markup {
         return html! { td.not-run { "not run" } };
     };
     let verdict = comparison.verdict;
-    let mut title = format!("{}: {}", case_name(case), shown_verdict(comparison));
+    let mut title = format!("{}: {}", case.name(), shown_verdict(comparison));
     if let Some(bounds) = comparison.low.zip(comparison.high) {
         title += &format!(", {}", interval(bounds));
     }
@@ -178,7 +178,7 @@ fn legend() -> Markup {
             span.failed { "✕ failed" } " "
             span.flagged { b { (PROBLEM_SIGN) } " a problem that the time does not show" }
             br;
-            "A figure is the time against the baseline's, or after ≤ the most that it can be."
+            "Each figure is the time divided by the baseline's. A figure with ≤ is an upper bound."
         }
     }
 }

@@ -1,17 +1,16 @@
 //! How far a lab's answer reaches: what was cleared, what stayed undecided, and what was left out.
 
-use super::wording::{Remark, Wording, cases_of, range_of_ratios};
+use super::wording::{Remark, Wording, cases_of, cases_on_engines, comparisons_are};
 use crate::analysis::{self, Comparison, FindingName, ReadLikeness, Verdict, is_cleared};
-use crate::report::phrases::{at_most, case_name, grouped_by, times};
+use crate::report::phrases::{at_most, grouped_by, times};
 use crate::results::{CheckPart, Flag, LabRecord};
-use crate::support::text::{capitalised, listed};
+use crate::support::text::listed;
 use crate::support::units::{counted, percent};
 
 /// Up to this many cases of one engine each get their own bound.
 const MAX_SINGLE_BOUNDS: usize = 4;
 /// Beyond this many different reasons, a remark leaves them to the notes.
 const MAX_REASONS: usize = 2;
-const INCONCLUSIVE: &str = "Inconclusive, which is not a pass";
 
 pub fn cleared(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec<Remark> {
     let (cleared, by_window): (Vec<&Comparison>, Vec<&Comparison>) = comparisons
@@ -25,21 +24,28 @@ pub fn cleared(wording: Wording, comparisons: &[Comparison], margin: f64) -> Vec
     level.retain(|one| !one.has(FindingName::PlanChanged));
     let mut remarks = Vec::new();
     if !level.is_empty() {
-        let title = format!("No regression beyond {}", percent(margin));
-        remarks.push(Remark::new(
-            format!("{title}: {}.", wording.list(&level)),
-            format!("{title}: {}.", counted(level.len(), "comparison")),
-        ));
+        let margin = format!("within the margin of {}", percent(margin));
+        let text = wording.for_each_pair(&level, |engine, baseline, group| {
+            let cases = cases_of(group);
+            format!("{engine} is no slower than {baseline} in {cases}, {margin}.")
+        });
+        let gist = format!("{} no slower, {margin}.", comparisons_are(level.len()));
+        remarks.push(Remark::new(text, gist));
     }
     if !by_window.is_empty() {
-        let title = "Inside the window, with an inconclusive ratio";
-        remarks.push(Remark::new(
-            format!("{title}: {}.", wording.list(&by_window)),
-            format!("{title}: {}.", counted(by_window.len(), "comparison")),
-        ));
+        let text = wording.for_each_pair(&by_window, |engine, baseline, group| {
+            format!(
+                "{engine} keeps the window in {}. The lab did not decide whether it is slower there \
+                 than {baseline}.",
+                cases_of(group)
+            )
+        });
+        let count = comparisons_are(by_window.len());
+        let gist = format!("{count} inconclusive, but inside the window.");
+        remarks.push(Remark::new(text, gist));
     }
     remarks.extend(gains(wording, &faster));
-    remarks.extend(differences(wording, &cleared));
+    remarks.extend(differences(&cleared));
     remarks
 }
 
@@ -47,21 +53,14 @@ fn gains(wording: Wording, faster: &[&Comparison]) -> Option<Remark> {
     let text = match faster {
         [] => return None,
         [only] => format!("{} That is faster.", wording.measured_change(only)),
-        _ => {
-            let mut parts = Vec::new();
-            for (sides, group) in wording.by_sides(faster) {
-                let ratios = range_of_ratios(&group);
-                parts.push(format!("{} {sides} ({ratios})", cases_of(&group)));
-            }
-            format!("Faster: {}.", parts.join("; "))
-        }
+        _ => wording.with_ratios("faster", faster),
     };
-    let gist = format!("Faster: {}.", counted(faster.len(), "comparison"));
+    let gist = format!("{} faster.", comparisons_are(faster.len()));
     Some(Remark::new(text, gist))
 }
 
 /// A changed plan or a larger file cost no time here, and a reader should still learn of it.
-fn differences(wording: Wording, cleared: &[&Comparison]) -> Option<Remark> {
+fn differences(cleared: &[&Comparison]) -> Option<Remark> {
     let mut found = Vec::new();
     for &comparison in cleared {
         for finding in &comparison.findings {
@@ -77,9 +76,12 @@ fn differences(wording: Wording, cleared: &[&Comparison]) -> Option<Remark> {
     let names: Vec<String> = groups.iter().map(|(name, _)| name.to_string()).collect();
     let sentences: Vec<String> = groups
         .iter()
-        .map(|(name, cases)| format!("No slower, but with {name}: {}.", wording.list(cases)))
+        .map(|(name, cases)| {
+            let cases = cases_on_engines(cases);
+            format!("The finding {name} shows in {cases}, with no slowdown.")
+        })
         .collect();
-    let gist = format!("Some are no slower, but have {}.", listed(&names));
+    let gist = format!("Some cases are no slower, but show {}.", listed(&names));
     Some(Remark::new(sentences.join(" "), gist))
 }
 
@@ -95,10 +97,12 @@ pub fn undecided(wording: Wording, comparisons: &[Comparison], margin: f64) -> V
         remarks.push(inconclusive(wording, &open, margin));
     }
     if !unlike.is_empty() {
-        remarks.push(Remark::new(
-            format!("Not comparable: {}.", wording.list(&unlike)),
-            format!("Not comparable: {}.", counted(unlike.len(), "comparison")),
-        ));
+        let text = wording.for_each_pair(&unlike, |engine, baseline, group| {
+            let cases = cases_of(group);
+            format!("{engine} is not comparable with {baseline} in {cases}.")
+        });
+        let gist = format!("{} not comparable.", comparisons_are(unlike.len()));
+        remarks.push(Remark::new(text + " The notes say why.", gist));
     }
     remarks
 }
@@ -111,18 +115,20 @@ fn with_verdict(comparisons: &[Comparison], verdict: Verdict) -> Vec<&Comparison
 fn inconclusive(wording: Wording, open: &[&Comparison], margin: f64) -> Remark {
     let (bounded, unbounded): (Vec<&Comparison>, Vec<&Comparison>) =
         open.iter().partition(|one| one.upper_bound().is_some());
-    let mut gist = format!("{INCONCLUSIVE}: {}", counted(open.len(), "comparison"));
-    let mut sentences = vec![format!("{gist}.")];
-    for (sides, group) in wording.by_sides(&bounded) {
-        let sides = capitalised(&sides);
-        let bounds = bounds(&group, margin);
-        sentences.push(format!("{sides}, {bounds}{}.", counters(&group)));
+    let count = comparisons_are(open.len());
+    let mut gist = format!("{count} inconclusive, which is not a pass.");
+    let mut sentences = vec![gist.clone()];
+    if !bounded.is_empty() {
+        sentences.push(wording.for_each_pair(&bounded, |engine, baseline, group| {
+            let (bounds, counters) = (bounds(group, margin), counters(group));
+            format!("Compared with {baseline}, {engine} takes {bounds}.{counters}")
+        }));
     }
-    sentences.extend(without_bound(wording, &unbounded));
+    sentences.extend(without_bound(&unbounded));
     if unbounded.is_empty() {
-        gist += &format!(", each {} as long", at_most(highest_bound(open)));
+        gist += &format!(" Each takes {} as long.", at_most(highest_bound(open)));
     }
-    Remark::new(sentences.join(" "), gist + ".")
+    Remark::new(sentences.join(" "), gist)
 }
 
 fn highest_bound(comparisons: &[&Comparison]) -> f64 {
@@ -130,25 +136,25 @@ fn highest_bound(comparisons: &[&Comparison]) -> f64 {
     bounds.fold(0.0, f64::max)
 }
 
-/// Gives "cold sweep of orders takes at most 1.18× as long and cold backup at most 1.21×".
+/// Gives "at most 1.18× as long for cold sweep of orders and at most 1.21× for cold backup".
 fn bounds(group: &[&Comparison], margin: f64) -> String {
     if group.len() > MAX_SINGLE_BOUNDS {
         let bound = at_most(highest_bound(group));
-        return format!("{} take {bound} as long", cases_of(group));
+        return format!("{bound} as long for {}", cases_of(group));
     }
     let mut parts = Vec::new();
     for (index, &comparison) in group.iter().enumerate() {
         let case = &comparison.case;
         let bound = at_most(highest_bound(&[comparison]));
         let mut part = if index == 0 {
-            format!("{} takes {bound} as long", case_name(case))
+            format!("{bound} as long for {}", case.name())
         } else if group
             .iter()
             .all(|other| other.case.database == case.database)
         {
-            format!("{} {bound}", case.phrase())
+            format!("{bound} for {}", case.phrase())
         } else {
-            format!("{} {bound}", case_name(case))
+            format!("{bound} for {}", case.name())
         };
         // The bound alone would hide that a slowdown is the likelier outcome.
         if comparison.ratio > Some(1.0 + margin) {
@@ -163,26 +169,31 @@ fn bounds(group: &[&Comparison], margin: f64) -> String {
 fn counters(group: &[&Comparison]) -> &'static str {
     match group.iter().map(|one| one.read_likeness).min() {
         Some(ReadLikeness::SamePagesAndRequests) => {
-            "; the engines read the same pages in the same requests"
+            " Both sides read the same pages in the same requests."
         }
-        Some(ReadLikeness::SimilarPages) => "; the engines read about as many pages",
+        Some(ReadLikeness::SimilarPages) => " Both sides read about as many pages.",
         Some(ReadLikeness::NotShown) | None => "",
     }
 }
 
-fn without_bound(wording: Wording, unbounded: &[&Comparison]) -> Vec<String> {
+fn without_bound(unbounded: &[&Comparison]) -> Vec<String> {
     let by_reason = grouped_by(unbounded.iter().map(|&one| (&one.reason, one)));
     if by_reason.len() > MAX_REASONS {
-        let cases = wording.list(unbounded);
-        return vec![format!("There is no bound for {cases}. The notes say why.")];
+        let cases = cases_on_engines(unbounded);
+        return vec![format!(
+            "The lab has no upper bound for {cases}. The notes say why."
+        )];
     }
     let mut sentences = Vec::new();
     for (reason, group) in by_reason {
-        let mut sentence = format!("There is no bound for {}", wording.list(&group));
+        let mut sentence = format!(
+            "The lab has no upper bound for {}",
+            cases_on_engines(&group)
+        );
         if let Some(reason) = reason {
             sentence += &format!(", because {reason}");
         }
-        sentences.push(format!("{sentence}{}.", counters(&group)));
+        sentences.push(format!("{sentence}.{}", counters(&group)));
     }
     sentences
 }
@@ -220,7 +231,7 @@ fn unconfirmed_cold(lab: &LabRecord) -> Option<Remark> {
         count => counted(count, "cold run"),
     };
     Some(Remark::short(format!(
-        "{runs} could not be confirmed to be cold, and cannot rule out a slowdown."
+        "{runs} could not be confirmed to be cold. Such a run cannot rule out a slowdown."
     )))
 }
 
@@ -231,7 +242,7 @@ fn steady_load(lab: &LabRecord) -> Option<Remark> {
         return None;
     }
     let text = format!(
-        "{GIST}: {}. A load that both sides have alike does not prevent a verdict. Times may be \
+        "{GIST}: {}. An equal load on both engines does not prevent a verdict. Times may be \
          longer than on a quiet machine.",
         listed(&loads)
     );
@@ -243,31 +254,34 @@ fn scope(lab: &LabRecord, comparisons: &[Comparison]) -> Remark {
         return Remark::short("Nothing is compared: that needs runs of two engines.");
     }
     let cases = comparisons.iter().map(|comparison| &comparison.case);
-    let mut sentences = Vec::new();
+    let mut limits = Vec::new();
+    if !lab.method.only.is_empty() {
+        let part = lab.method.only.join(", ");
+        limits.push(format!("only a part of the matrix ({part})"));
+    }
     if cases.clone().all(|case| case.is_cold()) {
-        sentences.push("All of this is for a cold cache only.");
+        limits.push("only a cold cache".to_owned());
     } else if cases.clone().all(|case| case.is_warm()) {
-        sentences.push("All of this is for a warm cache only.");
+        limits.push("only a warm cache".to_owned());
     }
     if !cases.clone().any(|case| case.is_own_sql()) {
-        sentences.push("No SQL of your own was compared.");
+        limits.push("none of your own SQL".to_owned());
     }
+    let covers = format!("This lab covers {}.", listed(&limits));
+    let mut sentences = Vec::from_iter((!limits.is_empty()).then_some(covers.as_str()));
     sentences.push(match lab.check {
         Some(_) => {
-            "Stored code was compiled and not run. Only `fblab check` runs it, compares all rows, \
-             and logs in."
+            "Stored code was compiled and not run. A check or a rehearsal runs it, compares all \
+             rows, and logs in."
         }
-        None => "For stored code and logins, run `fblab check`.",
+        None => "Stored code and logins are the job of a check or a rehearsal.",
     });
     let mut unchecked = lab.check.iter().flat_map(|check| &check.unchecked);
     if unchecked.any(|one| one.part == CheckPart::Baseline) {
         sentences.push(
-            "There was no true baseline: an older Firebird wrote the source, and what changed \
-             between that and the baseline is not compared.",
+            "There was no true baseline: an older Firebird wrote the source. fblab did not compare \
+             that version with the baseline.",
         );
-    }
-    if !lab.method.only.is_empty() {
-        sentences.push("`--only` narrowed the matrix.");
     }
     Remark::short(sentences.join(" "))
 }

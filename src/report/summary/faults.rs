@@ -2,17 +2,17 @@
 
 use super::nights::{blocked_databases, exceeded_windows, unprepared};
 use super::statements::{baseline_failures, statement_faults};
-use super::wording::{Remark, Wording};
+use super::wording::Remark;
 use crate::analysis::{
     CORRUPTION_ADVICE, Comparison, FAILURE_ADVICE, FindingName, Ground, ROWS_ADVICE,
     failed_runs_that_stand, grounds_against,
 };
 use crate::report::formats::blocks::{Tone, one_line};
-use crate::report::phrases::{case_name, cases_in_words, grouped_by};
+use crate::report::phrases::{cases_in_words, grouped_by, warning_in};
 use crate::report::problems::{Cause, causes};
 use crate::report::restore_warnings;
 use crate::results::{Flag, Grade, LabRecord, RunRecord};
-use crate::support::text::{capitalised, clipped};
+use crate::support::text::clipped;
 use crate::support::units::counted;
 
 /// A remark quotes this many warnings of one kind. The sections after it hold the rest.
@@ -25,7 +25,7 @@ const MAX_MESSAGE_CHARACTERS: usize = 200;
 pub fn faults(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark> {
     let mut remarks = Vec::from_iter(corruption(lab));
     remarks.extend(checked_problems(lab));
-    remarks.extend(statement_faults(Wording::OneLab, comparisons));
+    remarks.extend(statement_faults(comparisons));
     remarks.extend(baseline_failures(comparisons));
     remarks.extend(failed_runs(lab.runs.iter(), comparisons));
     remarks.extend(unprepared(lab));
@@ -70,7 +70,7 @@ fn checked_problems(lab: &LabRecord) -> Vec<Remark> {
     for cause in found.iter().take(MAX_CAUSES) {
         let first = cause.first();
         let gist = cause.sentence();
-        let remark = Remark::new(format!("{gist} {}", first.evidence), gist);
+        let remark = Remark::new(format!("{gist} {}: {}", first.object, first.evidence), gist);
         remarks.push(
             remark
                 .labelled(&first.grade.to_string(), cause.tone())
@@ -109,11 +109,11 @@ fn failed_runs<'a>(
     let count = format!("{} failed or timed out", counted(runs.len(), "run"));
     let mut text = format!("{count}: {}.", locations(&runs));
     if let Some(message) = first.reasons.get(&first.status.to_string()) {
-        let which = if runs.len() == 1 { "" } else { " of the first" };
+        let which = if runs.len() == 1 { "" } else { "first " };
         let message = one_line(message);
         let message = clipped(message.trim_end_matches('.'), MAX_MESSAGE_CHARACTERS);
         let stop = if message.ends_with('…') { "" } else { "." };
-        text += &format!(" The cause{which}: {message}{stop}");
+        text += &format!(" The {which}error is: {message}{stop}");
     }
     let remark = Remark::new(text, count + ".");
     Some(
@@ -154,8 +154,7 @@ pub fn other_rows(comparisons: &[Comparison]) -> Option<Remark> {
         if let Some(first) = comparison.warnings.first()
             && grounds_against(comparison).contains(&Ground::OtherRows)
         {
-            let case = capitalised(&case_name(&comparison.case));
-            sentences.push(format!("{case}: {first}"));
+            sentences.push(warning_in(&comparison.case, first));
         }
     }
     let count = counted(sentences.len(), "comparison");

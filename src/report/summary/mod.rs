@@ -24,7 +24,8 @@ pub use faults::failures;
 pub use problems::headline;
 pub use wording::{Remark, Wording};
 
-const USE_AUTO: &str = "`--rounds auto` measures until a case is decided or the time is up.";
+const USE_AUTO: &str =
+    "With `--rounds auto`, fblab measures until each case is decided or the budget ends.";
 const RAISE_BUDGET: &str =
     "The budget ended some comparisons. A larger `--budget` may decide them.";
 
@@ -111,7 +112,7 @@ pub fn summary(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<String> {
 /// Tells what the comparisons between two labs found.
 pub fn sentences_of_diff(comparisons: &[Comparison], margin: f64) -> Vec<String> {
     let wording = Wording::TwoLabs;
-    let mut faults = statement_faults(wording, comparisons);
+    let mut faults = statement_faults(comparisons);
     faults.extend(other_rows(comparisons));
     texts([
         faults,

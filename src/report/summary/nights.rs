@@ -7,7 +7,7 @@ use crate::analysis::night::{Blocking, Total, blocking_advice, is_only_a_baselin
 use crate::analysis::{CaseRuns, FindingName, WindowVerdict};
 use crate::report::formats::blocks::{Tone, one_line};
 use crate::report::night::largest_additions;
-use crate::report::phrases::{case_name, cases_in_words, grouped_by};
+use crate::report::phrases::{cases_in_words, grouped_by};
 use crate::results::{LabRecord, RunStatus};
 use crate::support::text::{capitalised, clipped, listed};
 use crate::support::units::{counted, time_span};
@@ -15,7 +15,7 @@ use crate::support::units::{counted, time_span};
 const MAX_CAUSES: usize = 3;
 /// The notes have the whole of a longer cause.
 const MAX_CAUSE_CHARACTERS: usize = 160;
-const UNPREPARED_ADVICE: &str = "Mend each cause, and measure those databases with --only.";
+const UNPREPARED_ADVICE: &str = "Correct each cause. Then measure those databases with --only.";
 
 pub fn unprepared(lab: &LabRecord) -> Option<Remark> {
     if lab.unprepared.is_empty() {
@@ -62,7 +62,7 @@ fn window(total: &Total, baseline: Option<&Total>) -> Remark {
     }
     if let Some(baseline) = baseline.filter(|_| !total.is_downtime()) {
         let time = time_span(baseline.seconds);
-        text += &format!(" On {} it takes {time}.", baseline.engine);
+        text += &format!(" On {}, it takes {time}.", baseline.engine);
     }
     let (state, tone) = match total.window {
         Some(WindowVerdict::Inside) => ("kept", Tone::Good),
@@ -127,7 +127,7 @@ pub fn blocked_databases(lab: &LabRecord) -> Vec<Remark> {
         );
         let text = format!(
             "{gist} In {} on {}, {}.",
-            case_name(&run.case),
+            run.case.name(),
             run.engine,
             block.evidence()
         );
@@ -140,6 +140,7 @@ pub fn blocked_databases(lab: &LabRecord) -> Vec<Remark> {
 
 /// The jobs with bystanders of which the lab cannot say whether they block.
 pub fn undecided_blocking(lab: &LabRecord) -> Option<Remark> {
+    const CAUSE: &str = "The jobs were too short, or did not finish.";
     let mut open = CaseRuns::all(lab);
     open.retain(|runs| runs.first().status != RunStatus::Skipped);
     open.retain(|runs| Blocking::of(&runs.runs) == Some(Blocking::Undecided));
@@ -147,10 +148,11 @@ pub fn undecided_blocking(lab: &LabRecord) -> Option<Remark> {
         return None;
     }
     let cases = grouped_by(open.iter().map(|runs| (&runs.first().case, ())));
-    let gist =
-        "Some jobs were too short, or did not finish, to show whether they block other databases";
     let names = cases_in_words(cases.into_iter().map(|(case, _)| case));
-    Some(Remark::new(format!("{gist}: {names}."), format!("{gist}.")))
+    Some(Remark::new(
+        format!("The lab cannot say whether other databases wait for {names}. {CAUSE}"),
+        format!("The lab cannot say whether some jobs block other databases. {CAUSE}"),
+    ))
 }
 
 /// The windows that some engine is not known to keep or to exceed.
@@ -166,11 +168,13 @@ pub fn undecided_windows(lab: &LabRecord) -> Option<Remark> {
             Some(total) => total.doubt(),
             None => Some("no database has a usable time".to_owned()),
         };
-        open.extend(doubt.map(|doubt| format!("{} on {engine}, because {doubt}", case.phrase())));
+        open.extend(doubt.map(|doubt| {
+            let work = case.phrase();
+            format!("The window of {work} on {engine} is not decided, because {doubt}.")
+        }));
     }
-    let gist = "A window is not decided";
-    let named = open.iter().unique().join("; ");
-    (!open.is_empty()).then(|| Remark::new(format!("{gist}: {named}."), format!("{gist}.")))
+    let gist = "A window is not decided.".to_owned();
+    (!open.is_empty()).then(|| Remark::new(open.iter().unique().join(" "), gist))
 }
 
 pub fn failed_bystanders(lab: &LabRecord) -> Option<Remark> {
@@ -180,7 +184,7 @@ pub fn failed_bystanders(lab: &LabRecord) -> Option<Remark> {
         .filter(|run| run.bystanders.is_some_and(|waits| waits.failed > 0));
     let first = runs.next()?;
     Some(Remark::short(format!(
-        "Bystanders' requests failed in {}, so their waits may be those of errors. \
+        "Bystanders' requests failed in {}, so their waiting times may be wrong. \
          runs/{}/output.txt has the first error.",
         counted(runs.count() + 1, "run"),
         first.id

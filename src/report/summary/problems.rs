@@ -1,6 +1,6 @@
 //! The problems that cost time. All cases with one cause are one problem, which is told once.
 
-use super::wording::{Remark, Wording, cases_of, range_of_ratios};
+use super::wording::{Remark, Wording, cases_on_engines};
 use crate::analysis::{
     Comparison, Criterion, FindingName, NO_CAUSE_ADVICE, ReleaseStep, Verdict, is_cleared,
 };
@@ -113,13 +113,13 @@ impl Problem<'_> {
         let opening = if is_slower(lead) {
             context.wording.measured_change(lead)
         } else if self.is_of_statements {
-            costly_statements(lead, context.wording)
+            costly_statements(lead)
         } else {
-            hidden_cost(lead, context.wording)
+            hidden_cost(lead)
         };
         let mut gist = opening.clone();
         if self.cases.len() > 1 {
-            gist += &format!(" It is one of {} such cases.", self.cases.len());
+            gist += &format!(" This is one of {} such cases.", self.cases.len());
         }
         let mut sentences = vec![opening];
         let is_harmless = self.cases.iter().all(|one| is_cleared(one));
@@ -171,24 +171,17 @@ impl Problem<'_> {
             self.cases[1..].iter().partition(|one| is_slower(one));
         let mut sentences = Vec::new();
         if !slower.is_empty() {
-            let mut parts = Vec::new();
-            for (sides, group) in wording.by_sides(&slower) {
-                let ratios = range_of_ratios(&group);
-                parts.push(format!("{} {sides} ({ratios})", cases_of(&group)));
+            sentences.push(wording.with_ratios("also slower", &slower));
+            if self.cause.is_some() {
+                sentences.push("The finding is the same there.".to_owned());
             }
-            let title = match self.cause {
-                Some(_) => "Also slower, with the same finding",
-                None => "Also slower",
-            };
-            sentences.push(format!("{title}: {}.", parts.join("; ")));
         }
         if !hidden.is_empty() {
-            let title = if self.is_of_statements {
-                "The same finding"
-            } else {
-                "The same finding, without a proven slowdown"
-            };
-            sentences.push(format!("{title}: {}.", wording.list(&hidden)));
+            let cases = cases_on_engines(&hidden);
+            sentences.push(match self.is_of_statements {
+                true => format!("The same finding shows in {cases}."),
+                false => format!("The same finding shows in {cases}, with no proven slowdown."),
+            });
         }
         sentences
     }
@@ -229,8 +222,8 @@ impl Problem<'_> {
     }
 }
 
-fn costly_statements(comparison: &Comparison, wording: Wording) -> String {
-    let case = capitalised(&wording.list(&[comparison]));
+fn costly_statements(comparison: &Comparison) -> String {
+    let case = capitalised(&cases_on_engines(&[comparison]));
     let statements = comparison.statements.iter();
     let slower = statements
         .clone()
@@ -245,14 +238,14 @@ fn costly_statements(comparison: &Comparison, wording: Wording) -> String {
     }
 }
 
-fn hidden_cost(comparison: &Comparison, wording: Wording) -> String {
-    let case = capitalised(&wording.list(&[comparison]));
+fn hidden_cost(comparison: &Comparison) -> String {
+    let case = capitalised(&cases_on_engines(&[comparison]));
     let here = match comparison.verdict {
         Verdict::Inconclusive => "its time is inconclusive",
         Verdict::NotComparable => "its time is not comparable",
         _ => "it is no slower",
     };
-    format!("{case} may cost time on a disk with more latency; on this one, {here}.")
+    format!("{case} may cost time on a disk with more latency. On this disk, {here}.")
 }
 
 fn warm_runs(cold: &Comparison, context: &Context) -> &'static str {

@@ -1,13 +1,13 @@
 //! What a summary says of single statements that cost no time, and of the coverage of traces.
 
-use super::wording::{Remark, Wording};
+use super::wording::Remark;
 use crate::analysis::{
     Comparison, FindingName, StatementComparison, Verdict, is_cleared, range_of_counts,
 };
 use crate::report::formats::blocks::Tone;
 use crate::report::phrases::grouped_by;
 use crate::results::{FailureVerdict, LabRecord, Listing, NotReplayed, ResultCheck, TraceCoverage};
-use crate::support::text::{capitalised, clipped, listed, on_one_line};
+use crate::support::text::{clipped, listed, on_one_line};
 use crate::support::units::{counted, grouped};
 
 /// A remark tells of this many scripts. The sections after it hold the rest.
@@ -16,7 +16,7 @@ const MAX_LINES: usize = 5;
 const MAX_MESSAGE_CHARACTERS: usize = 200;
 
 /// One remark for each of `statement-fails`, `result-changed` and `type-changed`.
-pub fn statement_faults(wording: Wording, comparisons: &[Comparison]) -> Vec<Remark> {
+pub fn statement_faults(comparisons: &[Comparison]) -> Vec<Remark> {
     let mut remarks = Vec::new();
     for name in FindingName::OF_STATEMENTS {
         let found = once_per_script(comparisons, |one| one.has(name));
@@ -28,10 +28,11 @@ pub fn statement_faults(wording: Wording, comparisons: &[Comparison]) -> Vec<Rem
         }
         let text = first_scripts(&found, |one| {
             let evidence = one.finding(name).map_or("", |finding| &finding.evidence);
-            format!("{}. {evidence}", capitalised(&script_name(wording, one)))
+            let evidence = evidence.replacen("The ", "the ", 1);
+            format!("In {}, {evidence}", script_name(one))
         });
         let count = statement_count(&found, |statement| statement.has(name));
-        let gist = format!("{count}, in {}.", scripts(wording, &found));
+        let gist = format!("fblab found this in {count} of {}.", scripts(&found));
         let remark = Remark::new(text, gist).labelled(name.word(), Tone::Bad);
         remarks.push(remark.advising(&lead.advice));
     }
@@ -42,17 +43,17 @@ pub fn statement_faults(wording: Wording, comparisons: &[Comparison]) -> Vec<Rem
 pub fn baseline_failures(comparisons: &[Comparison]) -> Vec<Remark> {
     let on_both = gap(
         comparisons,
-        "Fails on both engines",
+        "Both engines fail at {}.",
         StatementComparison::fails_on_both,
     );
     let on_baseline = gap(
         comparisons,
-        "Fails only on the baseline",
+        "Only the baseline fails at {}.",
         StatementComparison::fails_only_on_the_baseline,
     );
     let remarks = [on_both, on_baseline].into_iter().flatten();
-    let advice = "Mend the statement or take it out. Until then it is not compared, and neither \
-                  is the script's whole time.";
+    let advice = "Correct the statement or remove it. Until then, fblab compares neither the \
+                  statement nor the script's whole time.";
     remarks
         .map(|remark| remark.labelled("failed", Tone::Bad).advising(advice))
         .collect()
@@ -65,45 +66,47 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
     let mut uncleared = comparisons.to_vec();
     uncleared.retain(|one| !is_cleared(one) && one.cause() != Some(FindingName::PlanChanged));
     let remarks = [
-        gap(&uncleared, "Another plan, with no proven cost", |one| {
-            one.is_plan_changed && one.verdict != Verdict::Slower && !one.has_costly_plan()
-        }),
+        gap(
+            &uncleared,
+            "The plan changed for {}, with no proven cost.",
+            |one| one.is_plan_changed && one.verdict != Verdict::Slower && !one.has_costly_plan(),
+        ),
         gap(
             &waiting,
-            "Inconclusive, although the script's whole time is no slower",
+            "The time of {} is inconclusive, although the whole script is no slower.",
             |one| one.is_open,
         ),
         gap(
             comparisons,
-            "Not run, but only prepared and compared, for lack of values for parameters",
+            "fblab only prepared {}, because the parameters have no values.",
             |one| one.result == ResultCheck::NotRun && one.group.is_none(),
         ),
-        gap(comparisons, "Not executed to its end in a replay", |one| {
+        gap(comparisons, "No replay executed {} to the end.", |one| {
             one.result == ResultCheck::NotRun && one.group.iter().any(|group| group.replayed == 0)
         }),
         gap(
             comparisons,
-            "Not compared, because the result varies from one execution to the next",
+            "fblab did not compare the result of {}, because it varies between executions.",
             |one| one.result == ResultCheck::Varies && one.group.is_none(),
         ),
         gap(
             comparisons,
-            "The result varies from one replay to the next, and is compared only in what repeats",
+            "The result of {} varies between replays. fblab compared only the part that repeats.",
             |one| one.result == ResultCheck::Varies && one.group.is_some(),
         ),
         gap_of_errors(
             comparisons,
-            "An error varies from one replay to the next, within what chance explains",
+            "The errors of {} vary between replays, but no more than chance explains.",
             |one| one.has_failures(FailureVerdict::Varies),
         ),
         gap_of_errors(
             comparisons,
-            "An error is more frequent on one side, in too few replays to rule out chance",
+            "One engine fails more often at {}. There were too few replays to rule out chance.",
             |one| one.has_failures(FailureVerdict::Unconfirmed),
         ),
         gap(
             comparisons,
-            "The result differs, and the budget left no time to see whether that repeats",
+            "The result of {} differs. The budget left no time to see whether that repeats.",
             |one| {
                 one.result == ResultCheck::Unconfirmed
                     && !one.has_failures(FailureVerdict::Unconfirmed)
@@ -111,40 +114,43 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
         ),
         gap(
             comparisons,
-            "Left out of the whole time, because one side did less of the work",
+            "The whole time leaves out {}, because one engine did less of that work.",
             StatementComparison::is_left_out_of_the_time,
         ),
         gap(
             comparisons,
-            "Not compared, because the result follows from an earlier failure",
+            "fblab did not compare the result of {}, because it follows from an earlier failure.",
             |one| one.result == ResultCheck::FollowsFailure,
         ),
         gap(
             comparisons,
-            "The same rows in another order, and fblab cannot tell whether they only tie",
+            "The rows of {} come in another order. fblab cannot tell whether their sort keys are equal.",
             |one| one.result == ResultCheck::OrderUnknown,
         ),
         gap(
             comparisons,
-            "Arrays are not compared, nor are writes to a large table that the script makes or that the budget left no time for",
+            "fblab compared only a part of {}. It skips arrays, and writes to a large table if the \
+             script makes that table or the budget ends.",
             |one| one.result == ResultCheck::PartlyRead,
         ),
-        gap(comparisons, "Values were not compared", |one| {
-            one.result == ResultCheck::NotInspected
-        }),
+        gap(
+            comparisons,
+            "fblab did not compare the values of {}.",
+            |one| one.result == ResultCheck::NotInspected,
+        ),
         inspection_fault(lab),
         variants(comparisons),
     ];
     remarks.into_iter().flatten().collect()
 }
 
-/// Names the statements of which `holds` is true.
+/// Names the statements of which `holds` is true, at the `{}` of `template`.
 fn gap(
     comparisons: &[Comparison],
-    title: &str,
+    template: &str,
     holds: fn(&StatementComparison) -> bool,
 ) -> Option<Remark> {
-    gap_with(comparisons, title, holds, |statement, comparison| {
+    gap_with(comparisons, template, holds, |statement, comparison| {
         let message = quoted(statement.trouble().baseline_error.as_ref()?);
         Some(format!("{} says: {message}", comparison.baseline))
     })
@@ -153,10 +159,10 @@ fn gap(
 /// The same for the groups of a trace that have errors.
 fn gap_of_errors(
     comparisons: &[Comparison],
-    title: &str,
+    template: &str,
     holds: fn(&StatementComparison) -> bool,
 ) -> Option<Remark> {
-    gap_with(comparisons, title, holds, |statement, comparison| {
+    gap_with(comparisons, template, holds, |statement, comparison| {
         let failures = statement.trouble().failures.as_ref()?;
         Some(format!(
             "{} executions of a replay fail on {}, and {} on {}: {}",
@@ -172,7 +178,7 @@ fn gap_of_errors(
 /// `detail` says more of the first statement.
 fn gap_with(
     comparisons: &[Comparison],
-    title: &str,
+    template: &str,
     holds: fn(&StatementComparison) -> bool,
     detail: fn(&StatementComparison, &Comparison) -> Option<String>,
 ) -> Option<Remark> {
@@ -183,14 +189,23 @@ fn gap_with(
     let text = first_scripts(&found, |comparison| {
         let statements = comparison.statements.iter();
         let statements: Vec<_> = statements.filter(|one| holds(one)).collect();
-        let script = script_name(Wording::OneLab, comparison);
-        let mut sentence = format!("{title}: {} of {script}.", lines(&statements));
+        let Comparison { case, engine, .. } = comparison;
+        let mut place = format!(
+            "{} of {} of {}",
+            lines(&statements),
+            case.sql_name(),
+            case.database
+        );
+        if comparisons.iter().any(|other| other.engine != *engine) {
+            place += &format!(" ({engine} against {})", comparison.baseline);
+        }
+        let mut sentence = template.replace("{}", &place);
         if let Some(detail) = detail(statements[0], comparison) {
             sentence += &format!(" At {}, {detail}.", statements[0].place());
         }
         sentence
     });
-    let gist = format!("{title}: {}.", statement_count(&found, holds));
+    let gist = template.replace("{}", &statement_count(&found, holds));
     Some(Remark::new(text, gist))
 }
 
@@ -201,7 +216,7 @@ fn quoted(message: &str) -> String {
 
 fn inspection_fault(lab: &LabRecord) -> Option<Remark> {
     let fault = lab.inspections.iter().find_map(|one| one.fault.as_ref())?;
-    const TITLE: &str = "A script could not be executed to compare its values";
+    const TITLE: &str = "fblab could not execute a script to compare its values";
     let cause = clipped(&on_one_line(fault), MAX_MESSAGE_CHARACTERS);
     Some(Remark::new(
         format!("{TITLE}, {cause}"),
@@ -210,20 +225,19 @@ fn inspection_fault(lab: &LabRecord) -> Option<Remark> {
 }
 
 fn variants(comparisons: &[Comparison]) -> Option<Remark> {
-    const TITLE: &str = "Not compared one by one, because only a variant has them";
+    let say = |statements: String| {
+        format!("Only a variant has {statements}, so fblab has nothing to compare there.")
+    };
     let found = once_per_script(comparisons, |one| one.unmatched_statements > 0);
     if found.is_empty() {
         return None;
     }
     let text = first_scripts(&found, |one| {
         let count = counted(one.unmatched_statements, "statement");
-        format!("{TITLE}: {count} of {}.", script_name(Wording::OneLab, one))
+        say(format!("{count} of {}", script_name(one)))
     });
     let count: usize = found.iter().map(|one| one.unmatched_statements).sum();
-    Some(Remark::new(
-        text,
-        format!("{TITLE}: {}.", counted(count, "statement")),
-    ))
+    Some(Remark::new(text, say(counted(count, "statement"))))
 }
 
 /// A script's cache states have the same errors and results, so the first stands for both.
@@ -247,16 +261,15 @@ fn first_scripts(found: &[&Comparison], tell: impl Fn(&Comparison) -> String) ->
     sentences.join(" ")
 }
 
-/// Gives "script q of shop on 5.0.4 against 3.0.14".
-fn script_name(wording: Wording, comparison: &Comparison) -> String {
-    let case = &comparison.case;
-    let sides = wording.sides(comparison);
-    format!("{} of {} {sides}", case.sql_name(), case.database)
+/// Gives "script q of shop on 5.0.4".
+fn script_name(comparison: &Comparison) -> String {
+    let Comparison { case, engine, .. } = comparison;
+    format!("{} of {} on {engine}", case.sql_name(), case.database)
 }
 
-fn scripts(wording: Wording, found: &[&Comparison]) -> String {
+fn scripts(found: &[&Comparison]) -> String {
     match found {
-        [only] => script_name(wording, only),
+        [only] => script_name(only),
         _ => counted(found.len(), "comparison"),
     }
 }
@@ -300,7 +313,7 @@ fn remark(listing: &Listing, coverage: &TraceCoverage) -> Remark {
     let mut sentences = vec![gist.clone()];
     if !coverage.not_replayed.is_empty() {
         let causes: Vec<String> = coverage.not_replayed.iter().map(cause).collect();
-        sentences.push(format!("Not replayed: {}.", listed(&causes)));
+        sentences.push(format!("It leaves out {}.", listed(&causes)));
     }
     let groups = listing.statements.iter();
     let groups = groups.filter_map(|one| Some((one.line, one.group.as_deref()?)));
@@ -314,13 +327,14 @@ fn remark(listing: &Listing, coverage: &TraceCoverage) -> Remark {
     if coverage.made_up_blobs > 0 {
         let executions = counted(coverage.made_up_blobs as usize, "execution");
         sentences.push(format!(
-            "A made-up value stands for a blob in {executions}."
+            "In {executions}, fblab made up the value of a blob."
         ));
     }
     if coverage.sampled_out > 0 {
         sentences.push(format!(
-            "To fit the budget, a sample stands for {}.",
-            counted(coverage.sampled_out as usize, "further read")
+            "To fit the budget, fblab replayed only a sample of the queries, and counts {} as \
+             covered by it.",
+            counted(coverage.sampled_out as usize, "further execution")
         ));
     }
     for limit in &coverage.limits {
@@ -331,5 +345,6 @@ fn remark(listing: &Listing, coverage: &TraceCoverage) -> Remark {
 
 fn cause(missed: &NotReplayed) -> String {
     let phrase = missed.cause.phrase();
-    format!("{} with {phrase}", grouped(missed.executions))
+    let executions = counted(missed.executions as usize, "execution");
+    format!("{executions} with {phrase}")
 }

@@ -18,8 +18,9 @@ fn the_summary_says_how_much_and_why() {
         "Cold validation of O takes 3.3× as long on 5.0.4 as on 3.0.12 (3.1–3.6×; medians 330 s and \
          100 s). The disk read 8 KB per request instead of 79: read-ahead is lost. Warm runs do \
          not differ.",
-        "No regression beyond 10%: warm validation of O on 5.0.4 against 3.0.12.",
-        "No SQL of your own was compared. For stored code and logins, run `fblab check`.",
+        "5.0.4 is no slower than 3.0.12 in warm validation of O, within the margin of 10%.",
+        "This lab covers none of your own SQL. Stored code and logins are the job of a check or a \
+         rehearsal.",
     ];
     assert_eq!(summary_of(&cold_and_warm()), expected);
 }
@@ -35,7 +36,7 @@ fn the_summary_names_the_baseline_where_there_are_several() {
     lab.engines[2].baseline = Some("5.0.4".into());
     assert_eq!(
         summary_of(&lab)[1],
-        "No regression beyond 10%: cold validation of O on 5.0.4, workers against 5.0.4."
+        "5.0.4, workers is no slower than 5.0.4 in cold validation of O, within the margin of 10%."
     );
 }
 
@@ -78,8 +79,8 @@ fn with_several_databases_every_sentence_names_its_case() {
     let report = terminal::render(&report.full());
     let report = report.split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
-        "in cold validation of north and cold validation of south appears in 5.0.4",
-        "On 5.0.4, cold sweep of north and cold sweep of south: not-comparable",
+        "5.0.4 is the first with the slowdown in cold validation of north and south",
+        "On 5.0.4, the verdict for cold sweep of north and south is not-comparable",
     ] {
         assert!(report.contains(expected), "{report}");
     }
@@ -108,15 +109,15 @@ fn an_undecided_case_has_a_bound_unless_its_runs_may_have_been_warm() {
     }
     assert_eq!(
         summary_of(&lab)[0],
-        "Inconclusive, which is not a pass: 1 comparison. On 5.0.4 against 3.0.12, cold \
-         validation of O takes at most 1.19× as long; the engines read the same pages in the same \
+        "1 comparison is inconclusive, which is not a pass. Compared with 3.0.12, 5.0.4 takes at \
+         most 1.19× as long for cold validation of O. Both sides read the same pages in the same \
          requests."
     );
     for run in &mut lab.runs {
         raise(run, Flag::ColdUnconfirmed);
     }
     let summary = summary_of(&lab).join(" ");
-    assert!(summary.contains("There is no bound for"), "{summary}");
+    assert!(summary.contains("has no upper bound for"), "{summary}");
     assert!(!summary.contains("at most"), "{summary}");
     assert!(!summary.contains("same requests"), "{summary}");
 }

@@ -1,8 +1,10 @@
 //! A summary's remarks, and how they name comparisons. A ratio is always "3.0× as long".
 
+use itertools::Itertools;
+
 use crate::analysis::Comparison;
 use crate::report::formats::blocks::{Point, Tone};
-use crate::report::phrases::{case_name, cases_in_words, grouped_by, times};
+use crate::report::phrases::{cases_in_words, grouped_by, times};
 use crate::support::text::capitalised;
 use crate::support::units::{counted, interval, seconds};
 
@@ -57,34 +59,29 @@ pub enum Wording {
 }
 
 impl Wording {
-    /// Gives "on 5.0.4 against 3.0.12".
-    pub(super) fn sides(self, comparison: &Comparison) -> String {
+    /// The names of the engine and of its baseline.
+    fn sides(self, comparison: &Comparison) -> (String, String) {
         let Comparison {
             engine, baseline, ..
         } = comparison;
         match self {
-            Self::OneLab => format!("on {engine} against {baseline}"),
-            Self::TwoLabs => format!("on {engine}"),
+            Self::OneLab => (engine.clone(), baseline.clone()),
+            Self::TwoLabs => (
+                format!("{engine} in the second lab"),
+                format!("{baseline} in the first lab"),
+            ),
         }
     }
 
     /// Gives "Cold sweep of orders takes 3.0× as long on 5.0.4 as on 3.0.12", with no full stop.
     pub(super) fn change(self, comparison: &Comparison) -> String {
-        let Comparison {
-            engine, baseline, ..
-        } = comparison;
-        let sides = match self {
-            Self::OneLab => format!("on {engine} as on {baseline}"),
-            Self::TwoLabs if engine == baseline => {
-                format!("on {engine} in the second lab as in the first")
-            }
-            Self::TwoLabs => format!("on {engine} in the second lab as on {baseline} in the first"),
-        };
-        let mut case = capitalised(&case_name(&comparison.case));
+        let (engine, baseline) = self.sides(comparison);
+        let mut case = capitalised(&comparison.case.name());
         if comparison.is_not_warm {
             case += NOT_WARM;
         }
-        format!("{case} takes {} as long {sides}", times(comparison.ratio))
+        let ratio = times(comparison.ratio);
+        format!("{case} takes {ratio} as long on {engine} as on {baseline}")
     }
 
     /// The change as a whole sentence, with the interval and the medians.
@@ -102,23 +99,41 @@ impl Wording {
         format!("{} ({}).", self.change(comparison), figures.join("; "))
     }
 
-    /// Gives "cold sweep and cold backup of orders on 4.0.7 against 3.0.12; 9 cases of 3 databases
-    /// on 5.0.4 against 3.0.12".
-    pub(super) fn list(self, comparisons: &[&Comparison]) -> String {
-        let mut parts = Vec::new();
-        for (sides, group) in self.by_sides(comparisons) {
-            parts.push(format!("{} {sides}", cases_of(&group)));
-        }
-        parts.join("; ")
+    /// One text for each pair of engines. `say` gets the engine, the baseline and their comparisons.
+    pub(super) fn for_each_pair(
+        self,
+        comparisons: &[&Comparison],
+        say: impl Fn(&str, &str, &[&Comparison]) -> String,
+    ) -> String {
+        let pairs = grouped_by(comparisons.iter().map(|&one| (self.sides(one), one)));
+        let mut texts = pairs
+            .iter()
+            .map(|((engine, baseline), group)| say(engine, baseline, group));
+        texts.join(" ")
     }
 
-    /// Groups the comparisons by their two engines, with the words for those.
-    pub(super) fn by_sides<'a>(
-        self,
-        comparisons: &[&'a Comparison],
-    ) -> Vec<(String, Vec<&'a Comparison>)> {
-        grouped_by(comparisons.iter().map(|&one| (self.sides(one), one)))
+    /// Gives "5.0.4 is faster than 3.0.12 in cold sweep of orders (0.50× as long)."
+    pub(super) fn with_ratios(self, claim: &str, comparisons: &[&Comparison]) -> String {
+        self.for_each_pair(comparisons, |engine, baseline, group| {
+            let (cases, ratios) = (cases_of(group), range_of_ratios(group));
+            format!("{engine} is {claim} than {baseline} in {cases} ({ratios}).")
+        })
     }
+}
+
+/// Gives "cold sweep and cold backup of orders on 4.0.7, and 9 cases of 3 databases on 5.0.4".
+pub(super) fn cases_on_engines(comparisons: &[&Comparison]) -> String {
+    let engines = grouped_by(comparisons.iter().map(|&one| (&one.engine, one)));
+    let mut parts = engines
+        .iter()
+        .map(|(engine, group)| format!("{} on {engine}", cases_of(group)));
+    parts.join(", and ")
+}
+
+/// Gives "1 comparison is" or "2 comparisons are".
+pub(super) fn comparisons_are(count: usize) -> String {
+    let verb = if count == 1 { "is" } else { "are" };
+    format!("{} {verb}", counted(count, "comparison"))
 }
 
 /// Names the cases of comparisons that share their engines.
@@ -135,7 +150,7 @@ pub(super) fn cases_of(comparisons: &[&Comparison]) -> String {
 }
 
 /// Gives "1.20–3.0× as long", or "3.0× as long" where the ratios read the same.
-pub(super) fn range_of_ratios(comparisons: &[&Comparison]) -> String {
+fn range_of_ratios(comparisons: &[&Comparison]) -> String {
     let ratios = comparisons.iter().filter_map(|comparison| comparison.ratio);
     let min = ratios.clone().reduce(f64::min);
     let max = ratios.reduce(f64::max);

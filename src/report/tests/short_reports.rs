@@ -29,7 +29,7 @@ fn assert_tells_of_all_trouble(report: &str) {
         "found corruption",
         "2 runs failed or timed out",
         "gave a warning",
-        "Row counts differ",
+        "counts differ",
         "This lab is unfinished",
         "could not be confirmed to be cold",
         "as long on",

@@ -26,7 +26,7 @@ fn check_the_shop(site: &Site) {
     let mut check = site.fblab(&["check", "shop.fbk", "3.0.14", "5.0.4", "--out", "check"]);
     check.args(["--sql", "app.sql", "--config", "firebird.conf"]);
     let outcome = check.args(["--user=clerk", "--timeout=1s"]).exits(1);
-    outcome.prints(&["Do not upgrade yet", "8 of 12 routines ran on both engines"]);
+    outcome.prints(&["Do not upgrade yet", "routines run on both engines 8 of 12"]);
     assert_fits_a_terminal(&outcome.stdout);
 }
 

@@ -85,7 +85,7 @@ fn a_changed_definition_is_no_fault_and_a_changed_result_is() {
     assert_eq!(lines(&fix["objects"], &["edit", "kind", "object"]), objects);
     assert_holds(
         &site.read("out/check.md"),
-        &["before the upgrade:** The fix brings 1 problem, in VERSION"],
+        &["before the upgrade:** The fix causes 1 problem in VERSION"],
     );
 }
 
