@@ -395,7 +395,7 @@ fn figure_of(lab: &LabRecord, comparisons: &[Comparison], engine: &str) -> Strin
     let ratios = own.filter_map(|one| one.ratio).collect_vec();
     let worst = ratios.iter().copied().max_by(f64::total_cmp);
     let bound = if ratios.len() > 1 { "up to " } else { "" };
-    let time = worst.map(|worst| format!("{bound}{}× the time", ratio(worst)));
+    let time = worst.map(|worst| format!("{bound}{}× as long", ratio(worst)));
     replayed.into_iter().chain(time).join("; ")
 }
 
@@ -458,7 +458,10 @@ fn accepted_gap(area: AreaName, gap: &Unchecked) -> Option<SignoffProblem> {
         grade: None,
         stops: false,
         cause: NOT_CHECKED.to_owned(),
-        evidence: format!("It was not checked, because {}.", gap.reason),
+        evidence: format!(
+            "fblab could not check this in full, because {}.",
+            gap.reason
+        ),
         remedy: String::new(),
         change: None,
     })
@@ -496,8 +499,8 @@ fn objections_of(signoff: &Signoff) -> Vec<Identified> {
 fn reason_of(signoff: &Signoff) -> String {
     let names_in = |state| {
         let areas = signoff.areas.iter().filter(|area| area.state == state);
-        let names = areas.map(|area| area.area.phrase()).collect_vec();
-        (!names.is_empty()).then(|| names.join(", "))
+        let names = areas.map(|area| format!("the {}", area.area.phrase()));
+        Some(listed(&names.collect_vec())).filter(|names| !names.is_empty())
     };
     let accepted = signoff.problems.iter().filter(|one| one.accepted.is_some());
     let accepted = accepted
@@ -515,10 +518,11 @@ fn reason_of(signoff: &Signoff) -> String {
             "{} against {}{databases}.",
             engine.name, engine.baseline
         )),
-        names_in(AreaState::DoNotUpgradeYet).map(|names| format!("Problems in: {names}.")),
-        names_in(AreaState::NotDecided).map(|names| format!("Not decided: {names}.")),
-        names_in(AreaState::NotChecked).map(|names| format!("Not checked: {names}.")),
-        (accepted > 0).then(|| format!("Accepted: {}.", counted(accepted, "item"))),
+        names_in(AreaState::DoNotUpgradeYet)
+            .map(|names| format!("fblab found problems in {names}.")),
+        names_in(AreaState::NotDecided).map(|names| format!("fblab could not decide {names}.")),
+        names_in(AreaState::NotChecked).map(|names| format!("fblab did not check {names}.")),
+        (accepted > 0).then(|| format!("You accepted {}.", counted(accepted, "item"))),
     ];
     sentences.into_iter().flatten().join(" ")
 }

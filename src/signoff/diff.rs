@@ -8,15 +8,16 @@ use serde::Serialize;
 
 use super::record::{AreaName, AreaState, Signoff, SignoffProblem};
 use crate::analysis::{EngineAnswer, GateAnswer};
-use crate::report::formats::blocks::ColumnKind::{Text, Word};
+use crate::report::formats::blocks::ColumnKind::{Number, Text, Word};
 use crate::report::formats::blocks::{Block, Point, Table};
 use crate::report::problems::first_of;
 use crate::results::Grade;
 use crate::support::error::refuse;
 use crate::support::text::capitalised;
-use crate::support::units::counted;
+use crate::support::units::grouped;
 
 const OBJECTS_IN_A_ROW: usize = 20;
+const DATABASES_IN_A_ROW: usize = 6;
 const OF_STATEMENTS: &str =
     "A statement also counts as cured if the second script or trace lacks it.";
 
@@ -89,7 +90,7 @@ impl ProblemDiff {
         let groups = [
             ("New", &self.new),
             ("Cured", &self.cured),
-            ("No longer checked", &self.not_checked),
+            ("Not checked again in full", &self.not_checked),
             ("Remaining", &self.remaining),
         ];
         let answers = ["The first", "The second"].into_iter().zip(&self.answers);
@@ -98,16 +99,16 @@ impl ProblemDiff {
             Point {
                 label: Some(capitalised(&state.phrase())),
                 tone: state.tone(),
-                ..Point::plain(format!("{side}, of {}", one.reason))
+                ..Point::plain(format!("{side} result is for {}", one.reason))
             }
         });
-        let mut counts = groups
+        let counts = groups
             .iter()
-            .map(|(title, all)| format!("{title}: {}.", counted(all.len(), "problem")));
+            .map(|(title, all)| vec![title.to_lowercase(), grouped(all.len() as u64)]);
         let mut blocks = vec![
             Block::Title("What was cured, and what is new".to_owned()),
             Block::Answers(answers.collect()),
-            Block::Paragraph(counts.join(" ")),
+            Table::block(&[("problems", Word), ("count", Number)], counts),
         ];
         if self
             .cured
@@ -154,7 +155,6 @@ fn table_of(problems: &[SignoffProblem]) -> Block {
             !one.stops,
             one.grade,
             one.cause.clone(),
-            one.database.clone(),
             one.accepted.clone(),
         )
     };
@@ -165,6 +165,7 @@ fn table_of(problems: &[SignoffProblem]) -> Block {
         .map(|(_, group)| {
             let first = group[0];
             let objects = group.iter().map(|one| one.object.clone()).unique();
+            let databases = group.iter().map(|one| one.database.clone()).unique();
             let accepted = first
                 .accepted
                 .iter()
@@ -175,14 +176,14 @@ fn table_of(problems: &[SignoffProblem]) -> Block {
                     .map_or(first.area.word(), Grade::word)
                     .to_owned(),
                 first.cause.clone() + &accepted.collect::<String>(),
-                first.database.clone(),
+                first_of(databases.collect(), DATABASES_IN_A_ROW),
                 first_of(objects.collect(), OBJECTS_IN_A_ROW),
             ]
         });
     let columns = [
         ("grade", Word),
         ("cause", Text),
-        ("database", Text),
+        ("databases", Text),
         ("objects", Text),
     ];
     Table::block(&columns, rows)

@@ -20,8 +20,8 @@ use crate::support::units::counted;
 const SERVERS_IN_A_ROW: usize = 12;
 const OBJECTS_IN_A_ROW: usize = 6;
 const STOP: &str = "stop";
-const LEGEND: &str =
-    "Stop means do not upgrade yet, open not decided, ok nothing found, and a dash not checked.";
+const LEGEND: &str = "\"Stop\" means do not upgrade yet. \"Open\" means not decided. \"Ok\" means \
+    nothing found. A dash means not checked.";
 
 #[derive(Serialize)]
 pub struct SignedFleet {
@@ -52,6 +52,9 @@ struct FleetCause {
     weight: String,
     change: Option<String>,
     remedy: String,
+    /// Whether the remedy is that of all objects, and not only of the first.
+    #[serde(skip)]
+    has_one_remedy: bool,
     servers: Vec<String>,
     objects: Vec<String>,
 }
@@ -159,18 +162,27 @@ impl SignedFleet {
             ]);
         }
         let stopping = self.causes.iter().filter(|one| one.weight == STOP);
-        let remedies = stopping.map(|one| Point {
-            label: Some(one.cause.clone()),
-            ..Point::plain(one.remedy.clone())
+        let remedies = stopping.map(|one| {
+            let remedy = match one.has_one_remedy {
+                true => one.remedy.clone(),
+                false => format!(
+                    "The remedies differ. For {}: {}",
+                    one.objects[0], one.remedy
+                ),
+            };
+            vec![one.cause.clone(), remedy]
         });
-        blocks.extend(Block::section("What to try", remedies.collect()));
+        let columns = [("cause", Text), ("remedy", Text)];
+        blocks.extend(Table::section("What to try", &columns, remedies.collect()));
         let accepted = self.servers.iter().flat_map(|one| &one.signoff.problems);
-        let reasons = accepted.filter_map(|one| Some((&one.cause, one.accepted.as_ref()?)));
-        let reasons = reasons.unique().map(|(cause, reason)| Point {
-            label: Some(cause.clone()),
-            ..Point::plain(reason.clone())
-        });
-        blocks.extend(Block::section("Why it was accepted", reasons.collect()));
+        let reasons =
+            accepted.filter_map(|one| Some(vec![one.cause.clone(), one.accepted.clone()?]));
+        let columns = [("cause", Text), ("reason", Text)];
+        blocks.extend(Table::section(
+            "What was accepted",
+            &columns,
+            reasons.unique().collect(),
+        ));
         let notes = self.unused_entries.iter().cloned().map(Point::plain);
         blocks.extend(Block::section("Notes", notes.collect()));
         blocks.extend([
@@ -212,7 +224,7 @@ impl SignedFleet {
             vec![one.weight.clone(), one.cause.clone(), servers, objects]
         });
         let columns = [
-            ("", State),
+            ("grade", State),
             ("cause", Text),
             ("servers", Text),
             ("objects", Text),
@@ -334,6 +346,7 @@ fn causes_of(servers: &[Server]) -> Vec<FleetCause> {
         weight: weight.to_owned(),
         change: group.iter().find_map(|(_, one)| one.change.clone()),
         remedy: group[0].1.remedy.clone(),
+        has_one_remedy: group.iter().map(|(_, one)| &one.remedy).all_equal(),
         servers: group
             .iter()
             .map(|(name, _)| (*name).clone())

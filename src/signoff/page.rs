@@ -8,11 +8,12 @@ use super::record::{AreaState, Signoff, SignoffProblem};
 use crate::report::formats::blocks::ColumnKind::{Link, Number, State, Text, Word};
 use crate::report::formats::blocks::{Block, Point, Table, Tone};
 use crate::report::formats::{html, markdown, terminal};
-use crate::report::problems::first_of;
+use crate::report::problems::{first_of, in_order_by, named_or_counted};
 use crate::results::{FileRole, Tested, TestedFile};
 use crate::support::text::{capitalised, clipped, on_one_line};
 use crate::support::units::{Bytes, counted};
 
+const MAX_MARKDOWN_LINES: usize = 70;
 const MAX_CAUSES: usize = 5;
 const NAMES_IN_A_ROW: usize = 2;
 const MAX_REMEDY_CHARACTERS: usize = 220;
@@ -35,14 +36,11 @@ pub enum SignoffFormat {
 pub fn render(signoff: &Signoff, format: SignoffFormat) -> Result<String> {
     Ok(match format {
         SignoffFormat::Table => terminal::render_tightly(&findings(signoff, "md")),
-        SignoffFormat::Md => {
-            let parts = page(signoff, "md").into_iter();
-            markdown::render(&parts.flat_map(|(_, blocks)| blocks).collect_vec())
-        }
+        SignoffFormat::Md => in_markdown(signoff),
         SignoffFormat::Html => {
             let content = html! {
                 div.sheet {
-                    @for (class, blocks) in page(signoff, "html") {
+                    @for (class, blocks) in page(signoff, "html", true) {
                         section class=(class) { (html::blocks(&blocks)) }
                     }
                 }
@@ -51,6 +49,16 @@ pub fn render(signoff: &Signoff, format: SignoffFormat) -> Result<String> {
         }
         SignoffFormat::Json => serde_json::to_string_pretty(signoff)? + "\n",
     })
+}
+
+/// The table of files is left to the HTML page if it would make the text too long.
+fn in_markdown(signoff: &Signoff) -> String {
+    let draw = |lists_the_files| {
+        let parts = page(signoff, "md", lists_the_files).into_iter();
+        markdown::render(&parts.flat_map(|(_, blocks)| blocks).collect_vec())
+    };
+    let whole = Some(draw(true)).filter(|text| text.lines().count() <= MAX_MARKDOWN_LINES);
+    whole.unwrap_or_else(|| draw(false))
 }
 
 fn title(signoff: &Signoff) -> String {
@@ -62,7 +70,11 @@ fn title(signoff: &Signoff) -> String {
 
 /// The parts of the page, each with its class in the style sheet. The links go to files with this
 /// `extension`.
-fn page(signoff: &Signoff, extension: &str) -> Vec<(&'static str, Vec<Block>)> {
+fn page(
+    signoff: &Signoff,
+    extension: &str,
+    lists_the_files: bool,
+) -> Vec<(&'static str, Vec<Block>)> {
     let mut opening = findings(signoff, extension);
     opening.push(Block::Heading(
         "What only a real server can show".to_owned(),
@@ -73,9 +85,14 @@ fn page(signoff: &Signoff, extension: &str) -> Vec<(&'static str, Vec<Block>)> {
         above.push(Block::Heading("What was tested".to_owned()));
         above.push(Block::Paragraph(circumstances(signoff, tested)));
         let files = tested.sources.iter().chain(&tested.inputs).collect_vec();
-        if files.len() > MAX_FILES_ABOVE_THE_SIGNATURES {
-            let count = counted(files.len(), "file");
-            above.push(Block::Paragraph(format!("The {count} are listed below.")));
+        let count = counted(files.len(), "file");
+        if !lists_the_files && !files.is_empty() {
+            above.push(Block::Paragraph(format!(
+                "signoff.html and signoff.json have the size, the date and the hash of the {count}."
+            )));
+        } else if files.len() > MAX_FILES_ABOVE_THE_SIGNATURES {
+            let sentence = format!("The {count} are listed after the signatures.");
+            above.push(Block::Paragraph(sentence));
             below = vec![Block::Heading("The files".to_owned()), file_table(&files)];
         } else if !files.is_empty() {
             above.push(file_table(&files));
@@ -85,7 +102,7 @@ fn page(signoff: &Signoff, extension: &str) -> Vec<(&'static str, Vec<Block>)> {
         ("findings", opening),
         ("files", above),
         ("signatures", vec![signatures()]),
-        ("files", below),
+        ("files appendix", below),
     ]
 }
 
@@ -103,15 +120,15 @@ fn findings(signoff: &Signoff, extension: &str) -> Vec<Block> {
     let columns = [
         ("area", Word),
         ("state", State),
-        ("figure", Text),
-        ("detail", Link),
+        ("result", Text),
+        ("details", Link),
     ];
     let mut blocks = vec![
         Block::Title(title(signoff)),
         Block::Answers(vec![answer(signoff)]),
         Table::block(&columns, rows),
     ];
-    blocks.extend(Block::section("What must be done first", first(signoff)));
+    blocks.extend(first(signoff));
     blocks.extend(accepted(signoff));
     let notes = signoff.notes.iter().cloned().map(Point::plain);
     blocks.extend(Block::section("Notes", notes.collect()));
@@ -131,41 +148,32 @@ fn answer(signoff: &Signoff) -> Point {
 fn objects_of(signoff: &Signoff, problems: &[&SignoffProblem]) -> String {
     let objects = problems.iter().map(|one| one.object.clone()).unique();
     let objects = first_of(objects.collect(), NAMES_IN_A_ROW);
-    let databases = problems.iter().map(|one| &one.database).unique();
-    match &databases.collect_vec()[..] {
-        _ if signoff.databases.len() == 1 => objects,
-        [only] => format!("{objects}, in {only}"),
-        several => format!("{objects}, in {}", counted(several.len(), "database")),
+    let databases = problems.iter().map(|one| one.database.clone()).unique();
+    match signoff.databases.len() {
+        1 => objects,
+        _ => format!(
+            "{objects}, in {}",
+            named_or_counted(&databases.collect_vec())
+        ),
     }
 }
 
-/// The groups keep the order of their first problems.
-fn grouped_by<'a>(
-    problems: impl Iterator<Item = &'a SignoffProblem>,
-    key: impl Fn(&'a SignoffProblem) -> &'a str,
-) -> Vec<Vec<&'a SignoffProblem>> {
-    let groups = problems.enumerate().into_group_map_by(|(_, one)| key(one));
-    let in_order = groups.into_values().sorted_by_key(|group| group[0].0);
-    in_order
-        .map(|group| group.into_iter().map(|(_, one)| one).collect())
-        .collect()
-}
-
-/// The causes that stop the upgrade, and then what the open areas lack.
-fn first(signoff: &Signoff) -> Vec<Point> {
-    let causes = grouped_by(signoff.open_problems(), |one| &one.cause);
-    let shown = causes.iter().take(MAX_CAUSES).map(|problems| {
-        let remedy = clipped(&problems[0].remedy, MAX_REMEDY_CHARACTERS);
-        Point {
-            label: Some(problems[0].cause.clone()),
-            tone: Some(Tone::Bad),
-            ..Point::plain(format!("{}. {remedy}", objects_of(signoff, problems)))
-        }
+/// A table of the causes that stop the upgrade, and then what the open areas lack.
+fn first(signoff: &Signoff) -> Vec<Block> {
+    let causes = in_order_by(signoff.open_problems(), |one| &one.cause);
+    let rows = causes.iter().take(MAX_CAUSES).map(|problems| {
+        vec![
+            problems[0].cause.clone(),
+            objects_of(signoff, problems),
+            remedy_of(problems),
+        ]
     });
-    let mut points = shown.collect_vec();
+    let columns = [("cause", Text), ("where", Text), ("what to do", Text)];
+    let mut blocks = Vec::from_iter((!causes.is_empty()).then(|| Table::block(&columns, rows)));
+    let mut points = Vec::new();
     if causes.len() > MAX_CAUSES {
         let rest = counted(causes.len() - MAX_CAUSES, "more cause");
-        points.push(Point::plain(format!("The detail has {rest}.")));
+        points.push(Point::plain(format!("The detailed reports have {rest}.")));
     }
     let open = signoff.areas.iter();
     let reasons = open.filter_map(|area| Some((area.reason.as_ref()?, area.area.phrase())));
@@ -177,16 +185,31 @@ fn first(signoff: &Signoff) -> Vec<Point> {
             ..Point::plain(on_one_line(reason))
         });
     }
-    points
+    blocks.extend(Block::points(points));
+    if !blocks.is_empty() {
+        blocks.insert(0, Block::Heading("What must be done first".to_owned()));
+    }
+    blocks
+}
+
+/// The first problem's remedy. A long one is cut after a whole sentence, if it has one that fits.
+fn remedy_of(problems: &[&SignoffProblem]) -> String {
+    let SignoffProblem { object, remedy, .. } = problems[0];
+    let start = clipped(remedy, MAX_REMEDY_CHARACTERS);
+    let text = match start.rsplit_once(". ").filter(|_| start != *remedy) {
+        Some((whole, _)) => format!("{whole}. The details have more."),
+        None => start,
+    };
+    match problems.iter().all(|one| one.remedy == *remedy) {
+        true => text,
+        false => format!("The remedies differ. For {object}: {text}"),
+    }
 }
 
 /// One row for each reason.
 fn accepted(signoff: &Signoff) -> Vec<Block> {
     let all = signoff.problems.iter().filter(|one| one.accepted.is_some());
-    let groups = grouped_by(all, |one| one.accepted.as_deref().unwrap_or_default());
-    if groups.is_empty() {
-        return Vec::new();
-    }
+    let groups = in_order_by(all, |one| &one.accepted);
     let rows = groups.iter().map(|problems| {
         let causes = problems.iter().map(|one| one.cause.clone()).unique();
         vec![
@@ -195,19 +218,17 @@ fn accepted(signoff: &Signoff) -> Vec<Block> {
             problems[0].accepted.clone().unwrap_or_default(),
         ]
     });
-    vec![
-        Block::Heading("What was accepted".to_owned()),
-        Table::block(&[("cause", Text), ("in", Text), ("reason", Text)], rows),
-    ]
+    let columns = [("cause", Text), ("where", Text), ("reason", Text)];
+    Table::section("What was accepted", &columns, rows.collect())
 }
 
 fn circumstances(signoff: &Signoff, tested: &Tested) -> String {
     let (host, engine) = (&tested.host, &signoff.engine);
     format!(
-        "fblab {} began on {}, on {}, with {}. The old engine was {}, and the new one {}.",
+        "fblab {} started on {}. The host was {}, with {}. The old engine was {}, and the new one {}.",
         tested.fblab,
         tested.started.strftime(DATE),
-        host.name.as_deref().unwrap_or("a host with no name"),
+        host.name.as_deref().unwrap_or("not named"),
         host.os_version.as_ref().unwrap_or(&host.os),
         engine.baseline_build.as_ref().unwrap_or(&engine.baseline),
         engine.build.as_ref().unwrap_or(&engine.name),

@@ -1,5 +1,7 @@
 //! The areas and the page, from a check that 887fa1d stored.
 
+use serde_json::json;
+
 use super::page::{SignoffFormat, render};
 use super::record::{AreaName, AreaState, Signoff};
 use crate::analysis::Answer;
@@ -106,8 +108,30 @@ fn the_page_of_35_databases_with_40_causes_fits_70_lines() {
     let page = render(&signoff_of(&check), SignoffFormat::Md).unwrap();
     assert!(page.lines().count() <= 70, "{page}");
     assert!(
-        page.contains("**Cause 0:** STAMP, in 35 databases."),
+        page.contains("| Cause 0 | STAMP, in 35 databases |"),
         "{page}"
     );
-    assert!(page.contains("The detail has 35 more causes."), "{page}");
+    assert!(page.contains("reports have 35 more causes."), "{page}");
+}
+
+#[test]
+fn markdown_leaves_the_files_to_the_html_page_only_if_they_do_not_fit_70_lines() {
+    for (count, is_in_markdown) in [(12, true), (35, false)] {
+        let sources = (0..count).map(|number| {
+            let name = format!("db{number}.fbk");
+            json!({ "role": "source", "name": name, "path": name, "bytes": 1, "sha256": "0f" })
+        });
+        let mut signoff = signoff_of(&stored_check());
+        let tested = json!({
+            "started": "2026-12-25T04:00:00Z", "fblab": "0.1.0", "host": {},
+            "sources": sources.collect::<Vec<_>>(), "inputs": [],
+        });
+        signoff.tested = Some(serde_json::from_value(tested).unwrap());
+        let [text, page] =
+            [SignoffFormat::Md, SignoffFormat::Html].map(|one| render(&signoff, one).unwrap());
+        assert!(text.lines().count() <= 70, "{text}");
+        assert_eq!(text.contains("db11.fbk"), is_in_markdown, "{text}");
+        assert_eq!(text.contains("signoff.html"), !is_in_markdown, "{text}");
+        assert!(page.contains("db11.fbk"));
+    }
 }

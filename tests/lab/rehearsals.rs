@@ -88,7 +88,7 @@ fn the_page_of_a_mended_server_says_nothing_found_and_what_was_tested() {
     assert_holds(
         &page,
         &[
-            "**Nothing found:** 5.0.4 against 3.0.14, for my orders. Not checked: application.",
+            "**Nothing found:** 5.0.4 against 3.0.14, for my orders. fblab did not check the application.",
             "| Data | nothing found | 2 of 2 tables compared |",
             " of 45 min | [night/report.md](night/report.md) |",
             " of 2 h | [downtime/report.md](downtime/report.md) |",
