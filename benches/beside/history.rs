@@ -53,7 +53,7 @@ fn write_nights(site: &Site) -> Result<()> {
 
 pub fn thousand_nights(site: &Site) -> Result<Vec<Row>> {
     write_nights(site)?;
-    let step = format!("the lab {STEP_NIGHT} on");
+    let step = format!("lab after it is {STEP_NIGHT}.");
     let mut times = Vec::new();
     for _ in 0..TURNS {
         let started = Instant::now();

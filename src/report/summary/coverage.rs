@@ -271,10 +271,10 @@ fn scope(lab: &LabRecord, comparisons: &[Comparison]) -> Remark {
     let mut sentences = Vec::from_iter((!limits.is_empty()).then_some(covers.as_str()));
     sentences.push(match lab.check {
         Some(_) => {
-            "Stored code was compiled and not run. A check or a rehearsal runs it, compares all \
-             rows, and logs in."
+            "Stored code was compiled and not run. Only `fblab check` runs it, compares all rows, \
+             and logs in."
         }
-        None => "Stored code and logins are the job of a check or a rehearsal.",
+        None => "Stored code and logins are the job of `fblab check`, which a rehearsal includes.",
     });
     let mut unchecked = lab.check.iter().flat_map(|check| &check.unchecked);
     if unchecked.any(|one| one.part == CheckPart::Baseline) {

@@ -19,8 +19,8 @@ fn the_summary_says_how_much_and_why() {
          100 s). The disk read 8 KB per request instead of 79: read-ahead is lost. Warm runs do \
          not differ.",
         "5.0.4 is no slower than 3.0.12 in warm validation of O, within the margin of 10%.",
-        "This lab covers none of your own SQL. Stored code and logins are the job of a check or a \
-         rehearsal.",
+        "This lab covers none of your own SQL. Stored code and logins are the job of `fblab check`, \
+         which a rehearsal includes.",
     ];
     assert_eq!(summary_of(&cold_and_warm()), expected);
 }

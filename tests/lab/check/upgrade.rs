@@ -60,7 +60,7 @@ fn each_change_is_found_with_its_grade() {
 fn each_problem_has_its_evidence_and_its_remedy() {
     let (_, record) = checked_shop();
     for (object, words) in [
-        ("SALES", "line 2 has LATERAL"),
+        ("SALES", "Line 2 has LATERAL"),
         ("PAUSES", "SUSPEND now needs a RETURNS clause"),
         ("PAUSES", "5.0.4 says: Dynamic SQL Error"),
         ("LOGIN", "LOCALTIMESTAMP"),
