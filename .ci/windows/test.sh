@@ -43,7 +43,7 @@ case ${1:-} in
     windows_tests --lib
     wine_tests -- a_full_lab a_zeroed_page paths_with_spaces
     windows_tests --test lab -- check::code::each_ check::guards commands::compare_judges nights::own \
-      fix::proving::the_written traces::the_trace_of twins::the_types
+      fix::proving::the_written resets::a_reset resets::a_kept traces::the_trace_of twins::the_types
     ;;
   *) echo "usage: $0 [--all | --lab NAME...]" >&2 && exit 2 ;;
 esac

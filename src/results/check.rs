@@ -274,6 +274,9 @@ pub struct Unchecked {
     /// What holds for this object alone, such as an engine's message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Whether the object was checked all the same, with this limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
     /// `Problem` explains these.
     #[serde(default)]
     pub accepted: Option<String>,
@@ -334,6 +337,11 @@ impl CheckRecord {
         self.migrations.extend(part.migrations);
         for (name, coverage) in part.checked {
             let total = self.checked.entry(name).or_default();
+            // All databases have the same keys, but for their own blocks.
+            if name == CheckPart::ConfigKeys {
+                *total = std::cmp::max_by_key(*total, coverage, |one| one.of);
+                continue;
+            }
             total.checked += coverage.checked;
             total.of += coverage.of;
         }

@@ -134,8 +134,16 @@ impl Parts<'_> {
             reason: Some(reason).filter(|reason| !reason.is_empty()),
             detail,
         };
-        let problems = both.into_iter().flat_map(|part| part.problems);
-        (area, problems.collect())
+        let mut parts = both.into_iter().map(|part| part.problems);
+        let mut problems = parts.next().unwrap_or_default();
+        // The check and the lab give a statement that fails the same id.
+        let is_known = |new: &SignoffProblem| {
+            let mut known = problems.iter();
+            known.any(|old| (&old.database, &old.id) == (&new.database, &new.id))
+        };
+        let further = parts.flatten().filter(|one| !is_known(one)).collect_vec();
+        problems.extend(further);
+        (area, problems)
     }
 
     /// A part that is missing may yet use an entry.

@@ -11,7 +11,7 @@ use crate::analysis::{EngineAnswer, GateAnswer};
 use crate::report::formats::blocks::ColumnKind::{Number, Text, Word};
 use crate::report::formats::blocks::{Block, Point, Table};
 use crate::report::problems::first_of;
-use crate::results::Grade;
+use crate::results::{CheckPart, Grade, Unchecked};
 use crate::support::error::refuse;
 use crate::support::text::capitalised;
 use crate::support::units::grouped;
@@ -143,10 +143,15 @@ fn has_checked(signoff: &Signoff, problem: &SignoffProblem, is_one_database: boo
         .iter()
         .filter(|one| is_its_database(&one.database));
     let is_restored = !problems.any(|one| one.grade == Some(Grade::StopsRestore));
+    let may_hide_it = |gap: &Unchecked| match gap.part {
+        CheckPart::Restores => true,
+        CheckPart::Rights if gap.object == gap.database => false,
+        _ => !(gap.is_partial || (gap.has_run() && problem.grade == Some(Grade::Breaks))),
+    };
     has_its_part
         && (is_one_database || signoff.databases.contains(&problem.database))
         && (is_restored || problem.area == AreaName::Restore)
-        && !gaps.any(|gap| gap.object == problem.object)
+        && !gaps.any(|gap| gap.object == problem.object && may_hide_it(gap))
 }
 
 fn table_of(problems: &[SignoffProblem]) -> Block {

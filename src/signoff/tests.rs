@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::diff::ProblemDiff;
 use super::page::{SignoffFormat, render};
 use super::record::{AreaName, AreaState, Signoff};
 use crate::analysis::Answer;
@@ -53,6 +54,7 @@ fn check_with_gaps(not_run: usize) -> CheckRecord {
         object: format!("P{number}"),
         reason: "it fails on the baseline".to_owned(),
         detail: None,
+        is_partial: false,
     });
     check.unchecked = gaps.collect();
     check.give_ids();
@@ -81,6 +83,29 @@ fn stored_code_is_not_decided_while_under_90_percent_ran() {
         page.contains("| Not checked | P0 and P1 | nobody calls it |"),
         "{page}"
     );
+}
+
+#[test]
+fn a_problem_is_cured_if_its_object_was_checked_again_at_least_in_part() {
+    let mut first = check_with_gaps(0);
+    first.problems = vec![Problem {
+        object: "P0".to_owned(),
+        ..stored_check().problems[1].clone()
+    }];
+    let mut second = check_with_gaps(1);
+    for (is_partial, list) in [(false, "not_checked"), (true, "cured")] {
+        second.unchecked[0].is_partial = is_partial;
+        let diff = ProblemDiff::of(vec![signoff_of(&first)], vec![signoff_of(&second)]);
+        assert_eq!(json!(diff.unwrap())[list][0]["object"], "P0");
+    }
+}
+
+#[test]
+fn the_keys_of_a_configuration_count_once_for_all_databases() {
+    let mut check = stored_check();
+    let keys = check.checked[&CheckPart::ConfigKeys];
+    check.absorb(stored_check());
+    assert_eq!(check.checked[&CheckPart::ConfigKeys], keys);
 }
 
 #[test]

@@ -57,6 +57,7 @@ impl Wording {
             part: gap.part,
             object: gap.object.to_string(),
             reason: gap.reason.clone(),
+            is_partial: gap.is_partial,
             detail: gap.detail.as_deref().map(without_passwords),
         });
         let mut record = CheckRecord {
