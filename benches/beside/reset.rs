@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use fblab::firebird::page_map::{
-    changed_ranges, enter_pages, entered_pages, set_the_change_number,
+    changed_ranges, enter_pages, entered_pages, lower_the_change_number,
 };
 use fblab::support::files::{copy, copy_ranges};
 use fs_err as fs;
@@ -117,7 +117,7 @@ fn by_hand(site: &Site) -> Result<Vec<Row>> {
     };
     let mut times = [const { Vec::new() }; 3];
     for _ in 0..TURNS_BY_HAND {
-        times[0].push(run(&|copy| set_the_change_number(copy, 0))?);
+        times[0].push(run(&|copy| lower_the_change_number(copy, 0))?);
         times[1].push(run(&|_| Ok(()))?);
         let written = entered_pages(&database)?;
         times[2].push(run(&|copy| enter_pages(copy, &written))?);

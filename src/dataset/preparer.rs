@@ -18,7 +18,7 @@ use crate::firebird::gbak_output::Warning;
 use crate::firebird::gstat_output::Garbage;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::{Job, Property};
-use crate::firebird::page_map::set_the_change_number;
+use crate::firebird::page_map::lower_the_change_number;
 use crate::firebird::root::Root;
 use crate::firebird::schema::Catalog;
 use crate::firebird::script::Script;
@@ -185,7 +185,7 @@ impl Preparer<'_> {
 
     /// Ages a master that was made without garbage.
     pub fn age_master(&self, copy: &CopyRecipe, facts: CopyFacts) -> Result<CopyFacts> {
-        set_the_change_number(self.database, facts.found_change_number)?;
+        lower_the_change_number(self.database, facts.found_change_number)?;
         let aged = self.stop_forced_writes().and_then(|found| {
             self.age()?;
             let garbage = self.survey()?;

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::master::MasterCopy;
 use super::work_dir::{COPY_FILE, KEPT_FILE, KEPT_STAMP_FILE, MANIFEST, WorkDir, stamp_of};
-use crate::firebird::page_map::{changed_ranges, set_the_change_number};
+use crate::firebird::page_map::{changed_ranges, lower_the_change_number};
 use crate::host;
 use crate::results::Cache;
 use crate::support::files::{self, OwnFolder};
@@ -62,7 +62,7 @@ impl ScratchCopy {
         let copy = Self::with_no_file(work_dir, work_dir.output_folder()?.join(COPY_FILE));
         copy.take_any_file(work_dir, &master.path)?;
         copy.write(&master.path, None, cache, progress)?;
-        set_the_change_number(&copy, master.facts.found_change_number)?;
+        lower_the_change_number(&copy, master.facts.found_change_number)?;
         Ok(copy)
     }
 

@@ -82,7 +82,18 @@ pub fn raise_the_change_number(database: &Path) -> Result<u32> {
     Ok(header.change_number)
 }
 
-pub fn set_the_change_number(database: &Path, number: u32) -> Result<()> {
+/// Undoes that, also for the pages that have changed since. nbackup refuses a page whose number is
+/// above the header's.
+pub fn lower_the_change_number(database: &Path, number: u32) -> Result<()> {
+    if DatabaseHeader::read(database)?.change_number == number {
+        return Ok(());
+    }
+    let changed = entered_pages(database)?;
+    set_the_change_number(database, number)?;
+    enter_pages(database, &changed)
+}
+
+fn set_the_change_number(database: &Path, number: u32) -> Result<()> {
     write_at(
         &mut open_to_write(database)?,
         PAG_SCN as u64,

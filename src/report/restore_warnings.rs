@@ -2,6 +2,7 @@
 
 use super::formats::blocks::Block;
 
+use crate::analysis::FindingName;
 use crate::results::{CopyRecord, LabRecord};
 use crate::support::text::listed;
 
@@ -19,9 +20,10 @@ pub fn sentences(lab: &LabRecord) -> Vec<String> {
 }
 
 fn sentence(group: &WarningGroup) -> String {
+    let name = FindingName::RestoreWarning;
     let warning = match group.warnings.len() {
-        1 => "this warning".to_owned(),
-        count => format!("{count} warnings. The first is"),
+        1 => format!("this warning ({name})"),
+        count => format!("{count} warnings ({name}). The first is"),
     };
     format!(
         "The restore of {} on {} gave {warning}: {}.",

@@ -108,7 +108,7 @@ fn a_decided_comparison_stops_and_every_command_takes_the_uneven_lab() {
     assert!(site.results("labs/second").json["method"]["auto"].is_null());
     site.bare(&["history", "labs"])
         .exits(0)
-        .prints(&["From 2 labs"]);
+        .prints(&["comes from 2 labs"]);
     site.bare(&["merge", "labs", "--fail-on", "slower"])
         .exits(1)
         .prints(&["2 labs, side by side"]);

@@ -94,7 +94,7 @@ fn sixteen_labs_show_the_night_on_which_the_file_cache_was_switched_off() {
     site.bare(&["history"])
         .exits(0)
         .says(&["fblab did not write it"])
-        .prints(&["torn is left out", "From 16 labs"]);
+        .prints(&["torn is left out", "comes from 16 labs"]);
     assert_eq!(site.read("reports/history.html"), "mine");
 }
 
@@ -214,5 +214,7 @@ fn retention_can_leave_what_the_history_needs() {
     thin_old_labs(&site).says(&["Nothing to remove"]);
     assert!(!site.path("reports/20200101-000000-lab/runs").exists());
     assert!(site.path("reports/20200102-000000-lab/runs").exists());
-    site.bare(&["history"]).exits(0).prints(&["From 2 labs"]);
+    site.bare(&["history"])
+        .exits(0)
+        .prints(&["comes from 2 labs"]);
 }
