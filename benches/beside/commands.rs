@@ -43,7 +43,7 @@ const GROWING: [(&str, &str, usize, Input); 13] = [
     }),
     ("run", "statements", 500, |site, count| {
         matrix_of_statements(site, count)?;
-        Ok(format!("run statements.yaml --out lab{count}"))
+        Ok(format!("run q{count}.yaml --out lab{count}"))
     }),
     ("report", "statements", 500, |_, count| {
         Ok(format!("report lab{count} --format html"))
@@ -55,13 +55,14 @@ const GROWING: [(&str, &str, usize, Input); 13] = [
         Ok(format!("bundle lab{count} --with-sql --out lab{count}.zip"))
     }),
     ("replay", "statements", 500, |_, count| {
-        Ok(format!("replay lab{count}.zip --rounds 3 --out out"))
+        Ok(format!(
+            "replay lab{count}.zip --allow-sql --rounds 3 --out out"
+        ))
     }),
-    ("bisect", "statements", 500, |site, count| {
-        matrix_of_statements(site, count)?;
+    ("bisect", "statements", 500, |_, count| {
         let kits = "3.0.14 4.0.7 5.0.4";
         Ok(format!(
-            "bisect statements.yaml {kits} --fail-on result-changed --out out"
+            "bisect q{count}.yaml {kits} --fail-on result-changed --out out"
         ))
     }),
     ("merge", "servers", 20, |site, count| {
@@ -82,7 +83,7 @@ const GROWING: [(&str, &str, usize, Input); 13] = [
 const QUICK: [&str; 8] = [
     "explain",
     "trace-config orders",
-    "init --force",
+    "init",
     "kits list",
     "doctor",
     "clean --dry-run",
@@ -116,10 +117,13 @@ fn small_databases(site: &Site, count: usize) -> Result<String> {
 
 fn matrix_of_statements(site: &Site, count: usize) -> Result<()> {
     let statements = (0..count).map(|id| format!("select name from t where id = {id};\n"));
-    fs::write(site.path("q.sql"), statements.collect::<String>())?;
-    let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: p1.fbk\noperations: { sql: q.sql }\n\
-        cache: warm\nrounds: 3";
-    Ok(fs::write(site.path("statements.yaml"), matrix)?)
+    let script = format!("q{count}.sql");
+    fs::write(site.path(&script), statements.collect::<String>())?;
+    let matrix = format!(
+        "engines: [3.0.14, 5.0.4]\ndatabases: p1.fbk\noperations: {{ sql: {script} }}\n\
+         cache: warm\nrounds: 3"
+    );
+    Ok(fs::write(site.path(&format!("q{count}.yaml")), matrix)?)
 }
 
 /// All connections are open at the same time, and each runs a query in two transactions.
@@ -171,6 +175,9 @@ fn log_of(validations: usize) -> Result<String> {
 
 fn seconds_for(site: &Site, line: &str) -> Result<f64> {
     site.remove("out")?;
+    if line == "init" && site.path("matrix.yaml").exists() {
+        fs::remove_file(site.path("matrix.yaml"))?;
+    }
     seconds_of(&mut site.fblab(&line.split(' ').collect::<Vec<_>>()))
 }
 
@@ -190,11 +197,11 @@ pub fn each_command(site: &Site) -> Result<Vec<Row>> {
         let turns = (0..TURNS_OF_A_QUICK_COMMAND).map(|_| seconds_for(site, line));
         turns.collect::<Result<_>>().map(median)
     };
-    let start = quick("help")?;
+    let start = quick("--version")?;
     for line in QUICK {
         let seconds = quick(line)?;
         rows.push(Row::new(
-            format!("`{line}` ÷ `help`"),
+            format!("`{line}` ÷ `--version`"),
             format!("{:.1}×: {:.0} ms", seconds / start, seconds * 1000.0),
             "under a second",
             seconds < 1.0,

@@ -1,6 +1,6 @@
 //! What a lab of quick statements costs on large databases, and what a reset does to its runs.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use fblab::firebird::page_map::{
@@ -14,11 +14,11 @@ use crate::{Row, median};
 
 const QUICK: &str = "select name from customers where id = 77;
     select count(*) from orders where customer_id = 5;
-    select first 100 id from order_lines order by id;
+    select first 100 line from order_lines order by order_id, line;
     update orders set status = 9 where id between 100 and 120;";
 const SCATTERED_UPDATES: usize = 200;
 const TURNS: usize = 3;
-const TURNS_BY_HAND: usize = 15;
+const TURNS_BY_HAND: usize = 25;
 
 fn matrix(size: &str) -> String {
     format!(
@@ -87,7 +87,7 @@ fn cold_row(site: &Site) -> Result<Row> {
     ))
 }
 
-fn in_the_work_folder(site: &Site, name: &str) -> Result<std::path::PathBuf> {
+fn in_the_work_folder(site: &Site, name: &str) -> Result<PathBuf> {
     let mut files = files_below(&site.path("work"));
     files.find(|file| file.ends_with(name)).context("no copy")
 }
@@ -100,15 +100,12 @@ fn by_hand(site: &Site) -> Result<Vec<Row>> {
     let ids = (1..=SCATTERED_UPDATES).map(|number| number * 2500);
     let updates = ids.map(|id| format!("update orders set status = 9 where id = {id}; commit;\n"));
     fs::write(root.join("updates.sql"), updates.collect::<String>())?;
-    let run = |prepare: &dyn Fn(&Path) -> Result<()>| {
-        match database
-            .exists()
-            .then(|| changed_ranges(&database, &master))
-        {
-            Some(Ok(Some(ranges))) => copy_ranges(&master, &database, &ranges, drop)?,
-            _ => copy(&master, &database, drop).map(drop)?,
-        }
-        prepare(&database)?;
+    let whole = || copy(&master, &database, drop);
+    let reset = || {
+        let ranges = changed_ranges(&database, &master)?.context("no reset")?;
+        copy_ranges(&master, &database, &ranges, drop)
+    };
+    let run = || {
         fs::File::open(&database)?.sync_all()?;
         seconds_of(&mut site.command("vmtouch", &["-qe", "scattered.fdb"]))?;
         let mut isql = site.command(site.tools()?.join("isql-fb"), &["-b", "-i", "updates.sql"]);
@@ -117,10 +114,17 @@ fn by_hand(site: &Site) -> Result<Vec<Row>> {
     };
     let mut times = [const { Vec::new() }; 3];
     for _ in 0..TURNS_BY_HAND {
-        times[0].push(run(&|copy| lower_the_change_number(copy, 0))?);
-        times[1].push(run(&|_| Ok(()))?);
+        whole()?;
+        lower_the_change_number(&database, 0)?;
+        times[0].push(run()?);
+        whole()?;
+        run()?;
         let written = entered_pages(&database)?;
-        times[2].push(run(&|copy| enter_pages(copy, &written))?);
+        reset()?;
+        times[1].push(run()?);
+        reset()?;
+        enter_pages(&database, &written)?;
+        times[2].push(run()?);
     }
     fs::remove_file(database)?;
     site.remove("engine")?;
