@@ -14,7 +14,7 @@ use super::judging::{CallVerdict, MAX_ROW_HASHES};
 use super::marks::{QUERY_OF_THE_MARKS, numbers_in};
 use super::search::Reached;
 use crate::check::application::{object_of, text_of};
-use crate::check::engines::Engines;
+use crate::check::engines::{Engines, OWN_RULES};
 use crate::check::problem::{Findings, Object};
 use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::session::{
@@ -32,7 +32,7 @@ use crate::trial::{
 };
 use crate::workload::{SqlWork, Workload};
 
-/// A replay that takes longer is repeated less often.
+/// A replay that takes longer is repeated less often, unless an error in it may be chance.
 const QUICK: Duration = Duration::from_secs(5);
 /// An entry keeps one failure of each kind, up to this many.
 const MAX_KINDS_OF_FAILURE: usize = 8;
@@ -194,7 +194,9 @@ impl<'a> Replays<'a> {
                 entry.step(&outcomes, text_of(listed));
                 has_lost_writes |= are_written_on_one_side(&outcomes);
             }
-            let may_stop = started.elapsed() > QUICK && repetition + 1 >= MIN_REPETITIONS;
+            let may_stop = started.elapsed() > QUICK
+                && repetition + 1 >= MIN_REPETITIONS
+                && !entries.iter().any(EntryJudgement::may_fail_by_chance);
             if may_stop || !entries.iter().any(EntryJudgement::differs) {
                 break;
             }
@@ -218,6 +220,12 @@ impl EntryJudgement {
         self.verdict
             .as_ref()
             .is_some_and(CallVerdict::is_a_difference)
+    }
+
+    /// Code that draws random values may break one of the application's own rules on one side, a few
+    /// times in a row.
+    fn may_fail_by_chance(&self) -> bool {
+        matches!(&self.verdict, Some(CallVerdict::Fails(failure)) if failure.status.has_any(&OWN_RULES))
     }
 
     /// A statement that has once shown no difference keeps its verdict.
@@ -307,4 +315,30 @@ fn replay(
         replay.add(TrialResult::bare(entry, ending));
     }
     Ok(replay)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::firebird::constants::{isc_except, isc_string_truncation};
+    use crate::firebird::status::{StatusCode, StatusMessage, StatusVector};
+
+    #[test]
+    fn an_exception_of_the_application_needs_every_repetition() {
+        let may_be_chance = |code| {
+            let failure = RequestFailure {
+                message: String::new(),
+                status: StatusVector(vec![StatusMessage {
+                    code: StatusCode::Firebird(code),
+                    text: String::new(),
+                }]),
+            };
+            let entry = EntryJudgement {
+                verdict: Some(CallVerdict::Fails(failure)),
+                ..EntryJudgement::default()
+            };
+            entry.may_fail_by_chance()
+        };
+        assert!(may_be_chance(isc_except) && !may_be_chance(isc_string_truncation));
+    }
 }
