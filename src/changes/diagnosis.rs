@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use serde::{Deserialize, Serialize};
+
 use super::change::{
     Change, FailedSql, Find, OtherResult, Precondition, SessionSql, Sign, SuspectSql,
 };
@@ -23,7 +25,7 @@ pub struct Upgrade {
 
 /// The known changes that fit what was seen. There is at least one. An error does not say which
 /// value it is about, so several may fit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Diagnosis {
     changes: Vec<&'static Change>,
     /// The word that shows the change, in capitals.
@@ -32,7 +34,7 @@ pub struct Diagnosis {
 }
 
 /// Where a word stands in a statement or in the source of stored code.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     /// The object whose source it is, where that may be another than the problem's.
     pub object: Option<ObjectId>,

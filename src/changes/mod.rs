@@ -63,6 +63,8 @@ pub mod udf_replacements;
 pub mod unicode_fss_length;
 mod update_conflict_code;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 pub use change::{
     Change, Example, FailedSql, LookAlike, Mend, OtherResult, Precondition, SessionSql, Sign,
     SuspectSql, Symptom, Workaround,
@@ -131,6 +133,20 @@ impl Upgrade {
             to,
             known: CHANGES,
         }
+    }
+}
+
+impl Serialize for Change {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.name.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for &'static Change {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        let known = CHANGES.iter().find(|change| change.name == name);
+        known.copied().ok_or_else(|| de::Error::custom(name))
     }
 }
 

@@ -298,7 +298,7 @@ impl Examination {
     /// Whether this check has tried what showed a problem of the check `without` the fix.
     fn has_tried(&self, old: &Problem, without: &Examination) -> bool {
         let is_reached = old.line().is_none_or(|(object, line)| {
-            let mut unproven = self.findings.unproven.get(object).into_iter().flatten();
+            let mut unproven = self.findings.unproven_in(object);
             !unproven.any(|one| one.stands_for(old, line))
         });
         let has_run = self.has_compared(old, &[]) && is_reached;

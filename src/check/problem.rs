@@ -24,16 +24,17 @@ use crate::results::{
 use crate::trial::Pair;
 
 /// What one or more stages found for one database on one engine.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Findings {
     pub problems: Vec<Problem>,
     pub coverage: BTreeMap<CheckPart, Coverage>,
     pub gaps: Vec<Gap>,
     /// The statements of each routine, package and trigger that ran in no call which the baseline
     /// accepted.
-    pub unproven: BTreeMap<ObjectId, Vec<UnprovenStatement>>,
+    pub unproven: Vec<UnprovenStatement>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct UnprovenStatement {
     /// The bytes of the baseline's source that it has, without the statements inside it.
     pub head: Range<usize>,
@@ -42,6 +43,7 @@ pub struct UnprovenStatement {
     pub is_unmarked: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Problem {
     pub object: Object,
     pub fault: Fault,
@@ -58,7 +60,7 @@ pub struct Problem {
 }
 
 /// What else was so when a fault showed.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Circumstances {
     /// Whether it shows only once the stored code has been compiled again.
     pub is_after_alter: bool,
@@ -77,7 +79,7 @@ pub struct Circumstances {
 }
 
 /// Some lines of a stored source.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SourcePlace {
     pub object: ObjectId,
     /// The first line of the source is 1.
@@ -86,6 +88,7 @@ pub struct SourcePlace {
 }
 
 /// Something that could be neither cleared nor blamed. `results::Unchecked` explains the fields.
+#[derive(Serialize, Deserialize)]
 pub struct Gap {
     pub part: CheckPart,
     pub object: Object,
@@ -96,7 +99,7 @@ pub struct Gap {
 }
 
 /// What a problem or a gap is about.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Object {
     Database(String),
     Stored(ObjectId),
@@ -116,8 +119,11 @@ pub enum Object {
     Key(String),
 }
 
-/// What is wrong with an object, with all that shows it.
+/// What is wrong with an object, with all that shows it. The faults of other stages than running the
+/// code are not stored.
+#[derive(Serialize, Deserialize)]
 pub enum Fault {
+    #[serde(skip)]
     Rejected {
         rejection: Rejection,
         cause: RestoreCause,
@@ -126,6 +132,7 @@ pub enum Fault {
         /// Whether the object is an index on a UDF that the upgrade loses.
         is_lost_udf: bool,
     },
+    #[serde(skip)]
     RestoreStops {
         failure: Failure,
         sides: Sides,
@@ -147,6 +154,7 @@ pub enum Fault {
     /// A fix drops this table or column, which had values in this many rows.
     DroppedData(u64),
     /// A fix drops or changes this constraint, or revokes this privilege.
+    #[serde(skip)]
     LostRule(LostRule),
     OtherSequenceValue {
         baseline: String,
@@ -207,6 +215,7 @@ pub enum Fault {
     },
     EndlessLogin(Limit),
     /// The connection of a script or a trace fails.
+    #[serde(skip)]
     ConnectionFails(Failure),
     OtherResult {
         action: Action,
@@ -240,8 +249,9 @@ pub enum Fault {
         diagnosis: Diagnosis,
         kind: ProblemKind,
         grade: Grade,
-        evidence: &'static str,
+        evidence: String,
     },
+    #[serde(skip)]
     Configuration(KeyProblem),
 }
 
@@ -257,7 +267,7 @@ pub struct KeyProblem {
 }
 
 /// Where something went wrong.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sides {
     Engine,
     Both,
@@ -289,7 +299,7 @@ pub enum Action {
 }
 
 /// The values of a column in UNICODE_FSS that are longer than the column.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct LongValues {
     pub column: String,
     pub length: u32,
@@ -448,7 +458,7 @@ impl Findings {
                     diagnosis,
                     kind,
                     grade,
-                    evidence,
+                    evidence: evidence.to_owned(),
                 },
             );
         }
@@ -486,6 +496,11 @@ impl Findings {
     ) {
         self.gaps
             .push(Gap::partial(part, object.into(), reason, detail));
+    }
+
+    pub fn unproven_in(&self, object: &ObjectId) -> impl Iterator<Item = &UnprovenStatement> {
+        let all = self.unproven.iter();
+        all.filter(move |one| one.place.object == *object)
     }
 
     pub fn extend(&mut self, more: Self) {

@@ -64,6 +64,13 @@ impl<'a> CheckSide<'a> {
         }))
     }
 
+    /// A hash of the engine's name and configuration, and of all that its copy is made from.
+    pub fn identity(&self) -> String {
+        let copy = &self.recipe.copies[self.index].key;
+        let database = &self.recipe.database.name;
+        files::digest(&(self.name(), self.settings(), database, copy))
+    }
+
     pub fn order(&self, content: CopyContent) -> CopyOrder<'a> {
         let name = match content {
             CopyContent::Metadata => "metadata",

@@ -22,11 +22,11 @@ use super::problem::{Fault, Findings, Object, Problem};
 use super::report::first_answers;
 use super::restore::Restores;
 use super::rewrites::try_rewrites;
-use super::side::CheckPair;
+use super::side::{CheckPair, CheckSide};
 use super::tested::migration_of;
 use super::wording::Wording;
 use crate::changes::Upgrade;
-use crate::dataset::{AnswerFile, AnswerKind, CopyContent};
+use crate::dataset::{AnswerKind, CopyContent};
 use crate::firebird::connection::Connection;
 use crate::firebird::schema::{Name, Schema, Sources, Table};
 use crate::firebird::versions::Series;
@@ -79,7 +79,8 @@ pub struct PairCheck<'a> {
     pub pair: &'a CheckPair<'a>,
     pub options: &'a CheckOptions,
     /// The configuration for the engine, which each of its databases may add to. A check that only
-    /// serves to judge a fix has none, and tells no first answers.
+    /// serves to judge a fix has none. It tells no first answers, and takes over what running the
+    /// code on the same copies has shown.
     pub suggestion: Option<&'a mut Suggestion>,
 }
 
@@ -226,8 +227,7 @@ impl<'a> PairCheck<'a> {
                 .as_ref()
                 .map(|copy| &copy.report.database_triggers[..]),
         };
-        let stored_calls = data.answers(pair, AnswerKind::Calls).baseline;
-        findings.extend(self.run_the_code(sandbox, with_libraries, stored_calls)?);
+        findings.extend(self.run_the_code(sandbox, with_libraries, &data)?);
         if let Some(suggestion) = &self.suggestion {
             mark_cured_keys(pair, suggestion, &self.options.databases_conf, findings);
         }
@@ -333,7 +333,7 @@ impl<'a> PairCheck<'a> {
         &mut self,
         sandbox: &Sandbox,
         with_libraries: Engines,
-        stored_calls: AnswerFile,
+        data: &Restores,
     ) -> Result<Findings> {
         let Self { pair, options, .. } = *self;
         let login = options.login.as_ref();
@@ -360,7 +360,7 @@ impl<'a> PairCheck<'a> {
         let replayed = workloads.filter(|one| one.calibration().is_some());
         let store = CallStore {
             cache: &options.found_calls,
-            file: stored_calls,
+            file: data.answers(pair, AnswerKind::Calls).baseline,
             conditions: files::digest(&(
                 options.timeout,
                 &options.allowed,
@@ -369,6 +369,19 @@ impl<'a> PairCheck<'a> {
                 traces.entry_counts(),
             )),
         };
+        let compared = data.answers(pair, AnswerKind::Findings).engine;
+        let question = compared.key_of(&(
+            pair.as_ref().map(CheckSide::identity),
+            &store.conditions,
+            &logins,
+            traces.listings(),
+        ));
+        if self.suggestion.is_none()
+            && let Some(earlier) = compared.read().remove(&question)
+        {
+            findings.extend(earlier);
+            return Ok(findings);
+        }
         let run = CodeRun::find_calls(
             CallSetting::new(sandbox, logins),
             &traces,
@@ -376,7 +389,9 @@ impl<'a> PairCheck<'a> {
             pair.database(),
             &store,
         )?;
-        findings.extend(run.compare_all()?);
+        let of_the_code = run.compare_all()?;
+        compared.add([(question, &of_the_code)])?;
+        findings.extend(of_the_code);
 
         let Some(suggestion) = &mut self.suggestion else {
             return Ok(findings);

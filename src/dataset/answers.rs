@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::work_dir::stamp_of;
 use crate::support::files;
@@ -30,6 +32,8 @@ pub struct AnswerFile {
 pub enum AnswerKind {
     Tables,
     Calls,
+    /// What running the stored code showed. Code may read the date, so this lasts for one day.
+    Findings,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,16 +44,17 @@ struct Stored<T> {
 
 impl AnswerFile {
     pub(super) fn new(master: Option<&Path>, kind: AnswerKind, settings: &str) -> Self {
-        let name = match kind {
-            AnswerKind::Tables => "tables.json",
-            AnswerKind::Calls => "calls.json",
+        let (name, day) = match kind {
+            AnswerKind::Tables => ("tables.json", String::new()),
+            AnswerKind::Calls => ("calls.json", String::new()),
+            AnswerKind::Findings => ("findings.json", Timestamp::now().strftime("%F").to_string()),
         };
         let program = std::env::current_exe().ok();
         let program = program.and_then(|program| stamp_of(&program).ok());
         let master = master.filter(|_| program.is_some());
         Self {
             path: master.map(|master| master.with_file_name(name)),
-            program: program.unwrap_or_default(),
+            program: program.unwrap_or_default() + &day,
             settings: settings.to_owned(),
         }
     }
@@ -71,19 +76,18 @@ impl AnswerFile {
         stored.map(|stored| stored.answers).unwrap_or_default()
     }
 
-    pub fn add<T: Serialize + DeserializeOwned>(
-        &self,
-        new: impl IntoIterator<Item = (String, T)>,
-    ) -> Result<()> {
+    pub fn add<T: Serialize>(&self, new: impl IntoIterator<Item = (String, T)>) -> Result<()> {
         let Some(path) = &self.path else {
             return Ok(());
         };
         let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut stored = Stored {
+        let mut stored = Stored::<Box<RawValue>> {
             program: self.program.clone(),
             answers: self.read(),
         };
-        stored.answers.extend(new);
+        for (key, answer) in new {
+            stored.answers.insert(key, to_raw_value(&answer)?);
+        }
         files::stream_atomically(path, |file| Ok(serde_json::to_writer(file, &stored)?))
     }
 }

@@ -192,12 +192,7 @@ fn has_run(step: &Step, check: &Examination) -> bool {
         }),
         // The statements say which of a package's routines have run, if they could be marked.
         SourceColumn::PackageBody => {
-            let mut unproven = check
-                .findings
-                .unproven
-                .get(&step.object)
-                .into_iter()
-                .flatten();
+            let mut unproven = check.findings.unproven_in(&step.object);
             check.has_run(&Object::from(&step.object))
                 || (check.has_run_code && !unproven.any(|one| one.is_unmarked))
         }
@@ -208,12 +203,7 @@ fn has_run(step: &Step, check: &Examination) -> bool {
 /// Code from before the baseline's version may not compile there for the very word that is quoted.
 /// That it has run must then be enough.
 fn is_unreached(edit: &Edit, column: SourceColumn, step: &Step, check: &Examination) -> bool {
-    let unproven = check
-        .findings
-        .unproven
-        .get(&step.object)
-        .into_iter()
-        .flatten();
+    let unproven = check.findings.unproven_in(&step.object);
     let mut unproven =
         unproven.filter(|one| !(one.is_unmarked && *step.change == reserved_word::CHANGE));
     column != SourceColumn::PackageHeader

@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 
+use serde::{Deserialize, Serialize};
+
 use crate::support::parallel;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pair<T> {
     pub baseline: T,
     pub engine: T,

@@ -251,6 +251,16 @@ fn a_second_check_takes_over_what_the_first_has_read_and_a_lab_its_copies() {
     harmed
         .prints(&["4,999"])
         .never_says("Reading the data of shop on 3.0.14");
+    let mended = "set term ^; alter procedure stamp (n int) returns (t varchar(24)) as begin
+        if (n = 77) then t = localtimestamp; suspend; end^ commit^";
+    site.write("after.sql", mended);
+    let arguments = ["check", "shop.fbk", "3.0.14", "5.0.4", "--format", "json"];
+    let mut with_the_fix = site.fblab(&arguments);
+    let cured = with_the_fix.args(["--fix-after", "after.sql"]).exits(0);
+    let (was, is) = (first.json(), cured.json());
+    assert_eq!(is["fixes"][0]["cured"][0], was["problems"][0]);
+    let (_, without_the_fix) = cured.stderr.split_once("without the fix").unwrap();
+    assert!(!without_the_fix.contains("Running the stored code"));
 
     let matrix = "engines: [3.0.14, 5.0.4]\ndatabases: shop.fbk\noperations: sweep";
     let lab = site.lab(matrix, "lab").exits(0);

@@ -73,7 +73,7 @@ impl CallStore<'_> {
             Some(found) => found,
             None => {
                 let found = find()?;
-                self.file.add([(question, found.clone())])?;
+                self.file.add([(question, &found)])?;
                 found
             }
         };

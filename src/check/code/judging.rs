@@ -134,6 +134,12 @@ impl CallVerdict {
         )
     }
 
+    /// Code that draws random values may break one of the application's own rules on one side, a few
+    /// times in a row.
+    pub fn may_be_chance(&self) -> bool {
+        matches!(self, Self::Fails(failure) if failure.status.has_any(&OWN_RULES))
+    }
+
     /// Whether it says more than that the baseline did not get through the call.
     pub fn has_run(&self) -> bool {
         !matches!(
@@ -339,8 +345,11 @@ pub fn judge_calls(
             call.update(verdict, &results, engines);
         }
         let may_stop = repetition + 1 >= MIN_REPETITIONS;
-        repeated
-            .retain(|call| verdicts[call.index].is_a_difference() && !(call.is_slow && may_stop));
+        repeated.retain(|call| {
+            let verdict = &verdicts[call.index];
+            let is_settled = call.is_slow && may_stop && !verdict.may_be_chance();
+            verdict.is_a_difference() && !is_settled
+        });
     }
     Ok(verdicts)
 }

@@ -14,7 +14,7 @@ use super::judging::{CallVerdict, MAX_ROW_HASHES};
 use super::marks::{QUERY_OF_THE_MARKS, numbers_in};
 use super::search::Reached;
 use crate::check::application::{object_of, text_of};
-use crate::check::engines::{Engines, OWN_RULES};
+use crate::check::engines::Engines;
 use crate::check::problem::{Findings, Object};
 use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::session::{
@@ -24,6 +24,7 @@ use crate::firebird::sql::{ResultOrder, result_order};
 use crate::firebird::statement::Statement;
 use crate::firebird::status::RequestFailure;
 use crate::results::CheckPart;
+use crate::results::ListedStatement;
 use crate::support::progress::Counter;
 use crate::support::units::grouped;
 use crate::trial::{
@@ -103,6 +104,12 @@ impl<'a> Replays<'a> {
 
     pub fn entry_counts(&self) -> Vec<usize> {
         self.0.iter().map(|work| work.entry_count()).collect()
+    }
+
+    /// The name and the statements of each trace.
+    pub fn listings(&self) -> Vec<(&str, Vec<ListedStatement>)> {
+        let all = self.0.iter();
+        all.map(|work| (work.name(), work.listing())).collect()
     }
 
     pub fn file(&self, index: usize) -> Object {
@@ -222,10 +229,8 @@ impl EntryJudgement {
             .is_some_and(CallVerdict::is_a_difference)
     }
 
-    /// Code that draws random values may break one of the application's own rules on one side, a few
-    /// times in a row.
     fn may_fail_by_chance(&self) -> bool {
-        matches!(&self.verdict, Some(CallVerdict::Fails(failure)) if failure.status.has_any(&OWN_RULES))
+        self.verdict.iter().any(CallVerdict::may_be_chance)
     }
 
     /// A statement that has once shown no difference keeps its verdict.

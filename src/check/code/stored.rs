@@ -64,11 +64,7 @@ impl<'a> StoredCode<'a> {
         }
         findings.coverage.insert(PART, coverage);
         for unit in &self.statements.units {
-            let own = findings
-                .unproven
-                .entry(unit.source.object.clone())
-                .or_default();
-            own.extend(self.unproven_in(unit));
+            findings.unproven.extend(self.unproven_in(unit));
         }
         findings
     }

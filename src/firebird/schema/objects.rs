@@ -194,7 +194,7 @@ pub enum RoutineKind {
 }
 
 /// Native code: a UDF, or a routine of an external engine such as UDR.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct External {
     pub is_udf: bool,
     /// The library.
