@@ -8,6 +8,7 @@ use super::sides::{Sides, median_count};
 use super::statements::ScriptComparison;
 use super::statistics::Verdict;
 use crate::results::RunRecord;
+use crate::sql::names::with_plain_names;
 use crate::support::units::{Bytes, MB, grouped, interval, ratio, seconds};
 
 /// Counts and sizes must differ by more than this factor.
@@ -192,9 +193,10 @@ fn restore_warning(sides: &Sides) -> Detection {
         .restore_warnings
         .as_deref()
         .unwrap_or_default();
+    let of_baseline: Vec<_> = of_baseline.iter().copied().map(with_plain_names).collect();
     if let Some(new) = warnings
         .iter()
-        .find(|warning| !of_baseline.contains(warning))
+        .find(|warning| !of_baseline.contains(&with_plain_names(warning)))
     {
         return Detection::Present(format!("The restore warned: {new}."));
     }

@@ -9,6 +9,7 @@ use super::finding::FindingName;
 use super::statements::StatementComparison;
 use super::statistics::Verdict;
 use crate::results::{CaseKey, CheckPart, CheckRecord, Flag, Grade, LabRecord, Problem, RunRecord};
+use crate::sql::names::with_plain_names;
 use crate::support::words::words;
 
 /// A restore's warning with one of these texts names code that cannot run.
@@ -333,7 +334,8 @@ fn new_restore_warnings<'a>(
     for database in lab.all_databases() {
         let mut warnings = lab.restore_warnings(database, engine).unwrap_or_default();
         let of_baseline = lab.restore_warnings(database, baseline).unwrap_or_default();
-        warnings.retain(|warning| !of_baseline.contains(warning));
+        let of_baseline: Vec<_> = of_baseline.into_iter().map(with_plain_names).collect();
+        warnings.retain(|warning| !of_baseline.contains(&with_plain_names(warning)));
         objections.extend(
             warnings
                 .into_iter()

@@ -28,13 +28,15 @@ pub struct Change {
     pub example: Example,
 }
 
-/// What it takes for stored code to meet a change, besides running.
+/// What it takes to meet a change, besides running the SQL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precondition {
     /// Restored code keeps its old behaviour until it is compiled again.
     CompiledAgain,
     /// Only some arguments or rows meet it, so a check calls code with its sign with more of them.
     CertainValues,
+    /// The change came with schemas, which early snapshots of its version lack.
+    Schemas,
 }
 
 /// Finds the word that a change is about, in a statement or in the source of stored code.
@@ -65,6 +67,12 @@ pub enum Sign {
     /// A statement fails or gives another result because of what its script did earlier, which only a
     /// lab can see. The function gives the word.
     Session(for<'a> fn(&SessionSql<'a>) -> Option<&'a str>),
+    /// The text and the schema show that SQL means something else once the new engine compiles it. That
+    /// explains any difference which comes then. `evidence` is as in `Source`.
+    Schema {
+        find: for<'a> fn(&'a str, &Schema) -> Option<Token<'a>>,
+        evidence: &'static str,
+    },
     /// `find` alone decides, because trying the SQL cannot show the change. In `evidence`,
     /// `{baseline}` and `{engine}` stand for the names of the engines. Unless its grade is a note,
     /// it also explains another result.
@@ -164,12 +172,13 @@ pub enum Symptom {
     Failure,
 }
 
-/// SQL that shows a change between Firebird 3.0 and 5.0. `tests/lab/changes.rs` puts all examples
+/// SQL that shows a change between Firebird 3.0 and 5.0, or for a change of 6.0 between 5.0 and 6.0.
+/// `tests/lab/changes.rs` puts all examples
 /// in one database, so their objects need names of their own. For a change of 3.0, the objects must
 /// still compile on 3.0.
 #[derive(Clone, Copy, Debug)]
 pub struct Example {
-    /// An isql script that makes the objects on 3.0. A check runs stored code and only prepares
+    /// An isql script that makes the objects on the old engine. A check runs stored code and only prepares
     /// `script`, so an error at run time or another result needs a procedure or a view here.
     pub objects: &'static str,
     /// An isql script of the application that meets the change. It may be empty.
@@ -194,6 +203,8 @@ pub enum LookAlike {
 pub enum Mend {
     /// Wherever the objects or the script have the first text of a pair, the second takes its place.
     Edits(&'static [(&'static str, &'static str)]),
+    /// No text works on both engines. This script takes the place of the example's on the new one.
+    AfterTheUpgrade(&'static str),
     /// The new engine gets the line of the change's first workaround.
     Setting,
 }
@@ -222,6 +233,11 @@ impl Example {
 
     /// Gives `objects` or `script` with the edits of the mend.
     pub fn mended(&self, sql: &str) -> String {
+        if let Mend::AfterTheUpgrade(script) = self.mend
+            && sql == self.script
+        {
+            return script.to_owned();
+        }
         let mut text = Self::unindented(sql);
         if let Mend::Edits(edits) = self.mend {
             for (old, new) in edits {

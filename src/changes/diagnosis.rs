@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::change::{
     Change, FailedSql, Find, OtherResult, Precondition, SessionSql, Sign, SuspectSql,
 };
-use crate::firebird::schema::ObjectId;
+use crate::firebird::schema::{ObjectId, Schema};
 use crate::firebird::sql::{Token, tokens};
-use crate::firebird::versions::reserved_between;
+use crate::firebird::versions::{SystemTables, reserved_between};
 use crate::results::{Grade, NamedChange, ProblemKind, TypeChange};
 use crate::support::text::capitalised;
 
@@ -20,6 +20,7 @@ use crate::support::text::capitalised;
 pub struct Upgrade {
     pub from: u32,
     pub to: u32,
+    pub(super) gains_schemas: bool,
     pub(super) known: &'static [&'static Change],
 }
 
@@ -57,7 +58,18 @@ impl Upgrade {
     }
 
     pub fn brings(self, change: &Change) -> bool {
+        if change.preconditions.contains(&Precondition::Schemas) {
+            return self.gains_schemas;
+        }
         change.since.is_none_or(|since| self.crosses(since))
+    }
+
+    /// Takes the engines' own answers, as snapshots of one version differ.
+    pub fn of_engines(self, baseline: SystemTables, engine: SystemTables) -> Self {
+        Self {
+            gains_schemas: engine.has_schemas && !baseline.has_schemas,
+            ..self
+        }
     }
 
     /// Words in capitals that production takes as a name, and the engine does not.
@@ -148,6 +160,17 @@ impl Upgrade {
             _ => None,
         });
         Diagnosis::of_matches(matches, "")
+    }
+
+    /// The change that gives the SQL another meaning in this schema, with the `evidence` of its sign.
+    pub fn find_by_schema(self, sql: &str, schema: &Schema) -> Option<(Diagnosis, &'static str)> {
+        self.signs().find_map(|(change, sign)| {
+            let &Sign::Schema { find, evidence } = sign else {
+                return None;
+            };
+            let matches = find(sql, schema).map(|token| (change, token.text, Some(token)));
+            Some((Diagnosis::of_matches(matches, sql)?, evidence))
+        })
     }
 
     /// The changes that the text alone shows. Each comes with the `kind`, the `grade` and the `evidence` of its

@@ -146,7 +146,7 @@ pub(super) mod examples {
         }
     }
 
-    /// Has `T (ENDS TIMESTAMP, OPENS TIME, NOTE VARCHAR, WINDOW INT)`, the function `LAST_DAY`, and
+    /// Has `T (ENDS TIMESTAMP, OPENS TIME, NOTE VARCHAR, WINDOW INT)`, the functions `LAST_DAY` and `LEAST`, and
     /// the sequence `S`, which starts with 7 and has the increment 5.
     fn schema(dialect: u16) -> Schema {
         let columns = [("ENDS", 35), ("OPENS", 13), ("NOTE", 37), ("WINDOW", 8)];
@@ -158,10 +158,10 @@ pub(super) mod examples {
             owner: String::new(),
             columns: columns.map(|(name, code)| column(name, code)).into(),
         };
-        let function = Routine {
+        let function = |name: &str| Routine {
             kind: RoutineKind::Function,
             package: None,
-            name: Name::plain("LAST_DAY"),
+            name: Name::plain(name),
             source: None,
             is_private: false,
             is_deterministic: false,
@@ -178,7 +178,7 @@ pub(super) mod examples {
         Schema {
             dialect,
             tables: [(table.name.clone(), table)].into(),
-            routines: vec![function],
+            routines: vec![function("LAST_DAY"), function("LEAST")],
             sequences: vec![sequence],
             ..Schema::default()
         }

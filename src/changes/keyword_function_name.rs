@@ -9,7 +9,7 @@ use super::signs::{Call, calls, is_any};
 use crate::firebird::schema::RoutineKind;
 use crate::firebird::sql::{Token, quoted_name, tokens};
 
-/// The keywords of Firebird 4.0 and 5.0 that take the place of a function.
+/// The keywords of Firebird 4.0 to 6.0 that take the place of a function.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
     "BIND", "BLOBID", "CLEAR", "CONNECTIONS", "CONSISTENCY", "COUNTER", "CRYPT_HASH",
@@ -20,6 +20,8 @@ const KEYWORDS: &[&str] = &[
     "PKCS_1_5", "POOL", "PRECEDING", "PRIVILEGE", "QUARTER", "RANGE", "RESET", "RSA_DECRYPT",
     "RSA_ENCRYPT", "RSA_SIGN_HASH", "RSA_VERIFY_HASH", "SALT_LENGTH", "SECURITY", "SESSION",
     "SIGNATURE", "SQL", "SYSTEM", "TARGET", "TEMP", "TIES", "TIMEZONE_NAME", "TRAPS", "ZONE",
+    "ACCUMULATE", "AGGREGATE", "CONSTANT", "DOWNTO", "ERROR", "FINISH", "FORMAT", "GENERATE_SERIES",
+    "OWNER", "SEARCH_PATH", "UNLIST",
 ];
 /// After these, a name with brackets is not a call of a function.
 const BEFORE_OTHER_NAMES: &[&str] = &[
@@ -94,8 +96,8 @@ fn precedes_a_value(sql: &str, word: &Token) -> bool {
         || functions.any(|call| call.own_tokens().contains(word))
 }
 
-/// A function with the name of a new built-in such as HEX_ENCODE needs no edit, because the engine
-/// prefers it to the built-in. Nor does a call after the name of a package.
+/// A call after the name of a package needs no edit. `built_in_wins.rs` has the functions with the
+/// name of a built-in such as HEX_ENCODE.
 fn quoted_calls(text: &SqlText) -> Vec<Edit> {
     let is_own = |call: &Call| {
         let mut routines = text.routines_named(&call.name);

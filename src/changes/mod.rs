@@ -13,12 +13,14 @@ mod sequence_ddl;
 mod signs;
 
 mod bad_timestamp_code;
+mod built_in_wins;
 mod commit_retain_rows;
 mod cursor_column_names;
 mod date_text_separators;
 mod dateadd_fraction;
 mod dates_in_list;
 mod daylight_saving_arithmetic;
+mod dbkey_table_name;
 mod decimal_math;
 pub mod extended_types;
 mod first_rows;
@@ -40,11 +42,15 @@ mod number_against_text;
 mod outer_join_conversion;
 mod overflow_code;
 mod plain_restart;
+mod plugin_schemas;
+mod qualified_names;
 mod read_consistency;
 pub mod reserved_word;
 mod restart_with;
 mod returning_cursor;
 pub mod returning_rights;
+mod schema_for_database;
+mod secondary_files;
 mod similar_alternatives;
 mod similar_repeat_limit;
 mod source_removal;
@@ -65,6 +71,8 @@ mod update_conflict_code;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::firebird::versions::Feature;
+
 pub use change::{
     Change, Example, FailedSql, LookAlike, Mend, OtherResult, Precondition, SessionSql, Sign,
     SuspectSql, Symptom, Workaround,
@@ -81,12 +89,14 @@ pub static CHANGES: &[&Change] = &[
     &inline_sort::CHANGE,
     &read_consistency::CHANGE,
     &bad_timestamp_code::CHANGE,
+    &built_in_wins::CHANGE,
     &commit_retain_rows::CHANGE,
     &cursor_column_names::CHANGE,
     &date_text_separators::CHANGE,
     &dateadd_fraction::CHANGE,
     &dates_in_list::CHANGE,
     &daylight_saving_arithmetic::CHANGE,
+    &dbkey_table_name::CHANGE,
     &decimal_math::CHANGE,
     &float_precision::CHANGE,
     &keyword_function_name::CHANGE,
@@ -104,10 +114,14 @@ pub static CHANGES: &[&Change] = &[
     &number_against_text::CHANGE,
     &overflow_code::CHANGE,
     &plain_restart::CHANGE,
+    &plugin_schemas::CHANGE,
+    &qualified_names::CHANGE,
     &reserved_word::CHANGE,
     &restart_with::CHANGE,
     &returning_cursor::CHANGE,
     &returning_rights::CHANGE,
+    &schema_for_database::CHANGE,
+    &secondary_files::CHANGE,
     &similar_alternatives::CHANGE,
     &similar_repeat_limit::CHANGE,
     &source_removal::CHANGE,
@@ -131,6 +145,7 @@ impl Upgrade {
         Self {
             from,
             to,
+            gains_schemas: !Feature::Schemas.is_in(from) && Feature::Schemas.is_in(to),
             known: CHANGES,
         }
     }
@@ -172,6 +187,7 @@ mod tests {
                 objects, script, ..
             } = change.example;
             let can_be_applied = match change.example.mend {
+                Mend::AfterTheUpgrade(mended) => mended != script,
                 Mend::Setting => !change.workarounds.is_empty(),
                 Mend::Edits(edits) => edits
                     .iter()

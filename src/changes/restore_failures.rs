@@ -173,7 +173,9 @@ mod tests {
         let plan = "index BY NAME cannot be used in the specified plan";
         let other = "do not recognize index attribute 14 -- continuing";
         let warnings = [udf, plan, other].map(|text| Messages::of_lines(text.split("; ")));
-        let objects = warnings.each_ref().map(|warning| warning.object());
+        let objects = warnings
+            .each_ref()
+            .map(|warning| warning.object().map(|name| &*name.own));
         assert_eq!(objects, [Some("HALF"), Some("BY NAME"), None]);
         assert_eq!(
             warnings.each_ref().map(cause_of_warning),

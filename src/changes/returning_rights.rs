@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::change::{Change, Example, LookAlike, Mend, Sign};
 use super::signs::{is_any, statements};
 use crate::firebird::constants::isc_no_priv;
+use crate::firebird::sql::with_plain_names;
 use crate::firebird::sql::{Token, tokens};
 use crate::firebird::status::StatusVector;
 
@@ -57,16 +58,17 @@ fn changed_table(statement: &[Token]) -> Option<String> {
 }
 
 /// The table that an error refuses to let a user read.
-pub fn refused_table(status: &StatusVector) -> Option<&str> {
+pub fn refused_table(status: &StatusVector) -> Option<String> {
     let text = &status
         .0
         .iter()
         .find(|message| message.is(isc_no_priv))?
         .text;
+    let text = with_plain_names(text);
     let (kind, name) = text.split_once("SELECT access to ")?.1.split_once(' ')?;
     match kind {
-        "COLUMN" => Some(name.rsplit_once('.')?.0),
-        _ => Some(name),
+        "COLUMN" => Some(name.rsplit_once('.')?.0.to_owned()),
+        _ => Some(name.to_owned()),
     }
 }
 

@@ -4,9 +4,8 @@
 use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
 use super::signs::{is_any, word};
 use crate::firebird::constants::isc_string_truncation;
-use crate::firebird::sql::{Token, tokens};
+use crate::firebird::sql::{SYSTEM_PREFIXES, Token, tokens};
 
-const SYSTEM_PREFIXES: [&str; 3] = ["RDB$", "MON$", "SEC$"];
 const ENDINGS_OF_NAMES: [&str; 3] = ["_NAME", "$USER", "$ROLE"];
 
 pub static CHANGE: Change = Change {

@@ -8,7 +8,7 @@ use crate::firebird::versions::Feature;
 
 /// The built-in functions that are called like any other function.
 #[rustfmt::skip]
-const BUILT_INS: &[&str] = &[
+pub(super) const BUILT_INS: &[&str] = &[
     "ABS", "ACOS", "ACOSH", "ASCII_CHAR", "ASCII_VAL", "ASIN", "ASINH", "ATAN", "ATAN2", "ATANH",
     "BIN_AND", "BIN_NOT", "BIN_OR", "BIN_SHL", "BIN_SHR", "BIN_XOR", "CEIL", "CEILING", "COS",
     "COSH", "COT", "EXP", "FLOOR", "GEN_UUID", "HASH", "LN", "LOG", "LOG10", "LPAD", "MAXVALUE",
@@ -49,7 +49,10 @@ pub fn is_a_built_in(name: &str) -> bool {
 /// The name of the UDF that the error is about, if a built-in function has it too.
 pub(super) fn hidden_built_in(status: &StatusVector) -> Option<&str> {
     let missing = status.0.iter().find(|one| one.is(isc_funnotdef))?;
-    missing.text.split(' ').find(|name| is_a_built_in(name))
+    missing
+        .text
+        .split([' ', '"'])
+        .find(|name| is_a_built_in(name))
 }
 
 fn missing_function<'a>(failed: &FailedSql<'a>) -> Option<&'a str> {

@@ -1,6 +1,7 @@
 //! Prepares the application's SQL on both engines, and compares its errors, types and plans.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::engines::{Engines, ReservedWords};
 use super::fixed::FixedSchema;
@@ -10,6 +11,7 @@ use crate::changes::{Upgrade, extended_types};
 use crate::firebird::connection::Connection;
 use crate::firebird::failure::Failure;
 use crate::firebird::session::{Depth, Request, TrialResult};
+use crate::firebird::sql::tokens;
 use crate::firebird::statement::Description;
 use crate::results::{
     CheckPart, ListedStatement, Obstacle, TraceLimit, TypeChange, key_of_statement,
@@ -92,7 +94,12 @@ impl Application<'_> {
             .filter(|one| one.calibration().is_none());
         for work in scripts.filter_map(|script| script.sql_work(upgrade.to)) {
             for listed in work.listing() {
-                findings.search_source(upgrade, object_of(&*work, &listed), text_of(&listed));
+                findings.search_source(
+                    upgrade,
+                    self.fixed.schema,
+                    object_of(&*work, &listed),
+                    text_of(&listed),
+                );
             }
         }
         findings
@@ -153,7 +160,7 @@ impl Application<'_> {
         let reserved = engines.reserved_behind(errors)?;
         for (listed, results) in &shared {
             let (object, sql) = (object_of(work, listed), text_of(listed));
-            findings.search_source(engines.upgrade, object.clone(), sql);
+            findings.search_source(engines.upgrade, self.fixed.schema, object.clone(), sql);
             findings.extend(self.judge(engines, object, sql, results, &reserved));
         }
         Ok(findings)
@@ -211,7 +218,7 @@ fn prepare_all(
         let mut is_asked: Vec<bool> = prepared.0.iter().map(Option::is_some).collect();
         let requests = work.requests(tester.database, tester.timeout);
         let requests = requests.filter(move |request| {
-            let entry = request.entry();
+            let entry = request.entry().filter(|_| !sets_the_search_path(request));
             entry.is_none_or(|entry| !std::mem::replace(&mut is_asked[entry], true))
         });
         Ok(requests.map(move |request| only_preparing(request, login)))
@@ -224,6 +231,10 @@ fn prepare_all(
 
 /// The roots have the site's libraries, so no statement and no trigger may run.
 fn only_preparing(mut request: Request, login: Option<&Connection>) -> Request {
+    let depth = match sets_the_search_path(&request) {
+        true => Depth::Time,
+        false => Depth::Prepare,
+    };
     match &mut request {
         Request::Attach { connection, .. } => {
             connection.fires_triggers = false;
@@ -232,10 +243,19 @@ fn only_preparing(mut request: Request, login: Option<&Connection>) -> Request {
                 connection.role.clone_from(&login.role);
             }
         }
-        Request::Try(trial) => trial.depth = Depth::Prepare,
+        Request::Try(trial) => trial.depth = depth,
         _ => {}
     }
     request
+}
+
+/// Such a statement runs no code, and says what the names of later ones mean.
+fn sets_the_search_path(request: &Request) -> bool {
+    let Request::Try(trial) = request else {
+        return false;
+    };
+    let words = tokens(&trial.statement.sql).next_tuple();
+    words.is_some_and(|(verb, what)| verb.is("SET") && what.is("SEARCH_PATH"))
 }
 
 /// An old client also fails on a parameter of a type that it does not know.

@@ -159,7 +159,7 @@ impl Affected {
         is_at_its_place
             || match &problem.object {
                 Object::Stored(id) => self.0.contains(id),
-                Object::NamedByGbak(name) => has_name(name),
+                Object::NamedByGbak(name) => self.0.iter().any(|one| one.name.to_string() == *name),
                 _ => tokens(problem.statement().unwrap_or_default())
                     .any(|token| token.name().is_some_and(|name| has_name(&name))),
             }

@@ -14,9 +14,9 @@ use crate::firebird::checkpoint::Checkpoint;
 use crate::firebird::constants::{
     isc_bad_fun_BLR, isc_bad_proc_BLR, isc_check_constraint, isc_conf_access_denied,
     isc_dsql_procedure_err, isc_dsql_relation_err, isc_eds_connection, isc_eem_engine_notfound,
-    isc_except, isc_foreign_key, isc_funnotdef, isc_invalid_blr, isc_modnotfound, isc_no_dup,
-    isc_not_valid, isc_not_valid_for_var, isc_pman_cannot_load_plugin, isc_protect_sys_tab,
-    isc_unique_key_violation,
+    isc_except, isc_foreign_key, isc_funnotdef, isc_invalid_blr, isc_io_open_err, isc_modnotfound,
+    isc_no_dup, isc_not_valid, isc_not_valid_for, isc_not_valid_for_var,
+    isc_pman_cannot_load_plugin, isc_protect_sys_tab, isc_unique_key_violation,
 };
 use crate::firebird::root::Root;
 use crate::firebird::session::{Depth, TrialResult};
@@ -35,10 +35,11 @@ pub const NOT_LOADED: [i64; 4] = [
     isc_pman_cannot_load_plugin,
 ];
 /// The application's own rules raise these errors, on every version.
-pub const OWN_RULES: [i64; 7] = [
+pub const OWN_RULES: [i64; 8] = [
     isc_except,
     isc_check_constraint,
     isc_not_valid,
+    isc_not_valid_for,
     isc_not_valid_for_var,
     isc_no_dup,
     isc_unique_key_violation,
@@ -71,9 +72,9 @@ pub struct Engines<'a> {
 /// Words in capitals that production takes as a name, and the engine does not.
 pub type ReservedWords = BTreeSet<String>;
 
-/// Whether an error comes from the lab: a library that it lacks, or something that it forbids.
+/// Whether an error comes from the lab: a library or a file that it lacks, or something that it forbids.
 pub fn is_blocked(failure: &RequestFailure) -> bool {
-    let forbidden = [isc_conf_access_denied, isc_eds_connection];
+    let forbidden = [isc_conf_access_denied, isc_eds_connection, isc_io_open_err];
     failure.status.has_any(&NOT_LOADED) || failure.status.has_any(&forbidden)
 }
 
@@ -128,7 +129,10 @@ impl<'a> Engines<'a> {
         has_made_up_values: bool,
     ) -> bool {
         let status = &failure.status;
-        let is_refused_code = status.has_any(&REFUSED_CODE) || status.unknown_token().is_some();
+        // Dynamic SQL may have one of fblab's values in the place of a name.
+        let is_a_word = |token: &str| token.starts_with(char::is_alphabetic);
+        let is_refused_code =
+            status.has_any(&REFUSED_CODE) || status.unknown_token().is_some_and(is_a_word);
         self.production_prepares_in_spite_of(failure)
             && !status.has_any(&OWN_RULES)
             && (is_refused_code || !has_made_up_values)

@@ -12,7 +12,7 @@ use crate::firebird::status::RequestFailure;
 use crate::support::progress::Counter;
 use crate::trial::{TestStatement, Tester};
 
-const NEW_TABLE: &str = "create table fblab$owned (n integer)";
+const NEW_TABLE: &str = "FBLAB$OWNED";
 
 /// `original` is known only for a database file. A backup does not say who owned the database, so
 /// the user who owns all its tables is taken to have.
@@ -26,7 +26,7 @@ pub fn compare_with_the_original(
     let engine = engines.for_compiling().engine;
     let owner = original.map_or(schema.sole_owner(), |facts| Some(&facts.owner));
     if let Some(owner) = owner
-        && let Some(failure) = failure_to_create(&engine, owner, original.is_none())?
+        && let Some(failure) = failure_to_create(&engine, schema, owner, original.is_none())?
     {
         let fault = Fault::LostOwnership {
             owner: owner.to_owned(),
@@ -53,6 +53,7 @@ pub fn compare_with_the_original(
 /// A user who only may have been the owner can have made the tables as an administrator.
 fn failure_to_create(
     engine: &Tester,
+    schema: &Schema,
     owner: &str,
     may_be_an_administrator: bool,
 ) -> Result<Option<RequestFailure>> {
@@ -69,7 +70,10 @@ fn failure_to_create(
         return Ok(None);
     }
     let counter = Counter::begin(&format!("Creating a table as {owner}"), 1);
-    let results = as_the_owner.run(&[TestStatement::of_ddl(NEW_TABLE.to_owned())], &counter)?;
+    let neighbour = schema.tables.keys().next().cloned().unwrap_or_default();
+    let table = schema.name_in_ddl(&neighbour.sibling(NEW_TABLE));
+    let ddl = format!("create table {table} (n integer)");
+    let results = as_the_owner.run(&[TestStatement::of_ddl(ddl)], &counter)?;
     Ok(results[0]
         .failure()
         .map(RequestFailure::cause_of_failed_ddl))

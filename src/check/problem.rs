@@ -9,11 +9,11 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::changes::restore_failures::RestoreCause;
-use crate::changes::{Change, Diagnosis, Upgrade, no_udfs, unicode_fss_length};
+use crate::changes::{Change, Diagnosis, Sign, Upgrade, no_udfs, unicode_fss_length};
 use crate::firebird::charset::Charset;
 use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::{Rejection, Warning};
-use crate::firebird::schema::{External, LostRule, Name, ObjectId, RowEvent};
+use crate::firebird::schema::{External, LostRule, Name, ObjectId, RowEvent, Schema};
 use crate::firebird::session::Limit;
 use crate::firebird::sql::without_strings;
 use crate::firebird::status::RequestFailure;
@@ -340,6 +340,23 @@ impl Problem {
         }
     }
 
+    /// The place for the diagnosis of an unexplained problem of SQL that the new engine has compiled.
+    fn open_diagnosis(&mut self) -> Option<&mut Option<Diagnosis>> {
+        let is_compiled_anew = self.circumstances.is_after_alter
+            || self.fault.kind() == ProblemKind::CompileFails
+            || matches!(self.object, Object::Statement { .. });
+        match &mut self.fault {
+            Fault::Fails { diagnosis, .. }
+            | Fault::OtherResult { diagnosis, .. }
+            | Fault::OtherTypes { diagnosis, .. }
+                if is_compiled_anew && diagnosis.is_none() =>
+            {
+                Some(diagnosis)
+            }
+            _ => None,
+        }
+    }
+
     /// The known change that its signs show.
     pub fn change(&self) -> Option<&'static Change> {
         match &self.fault {
@@ -447,10 +464,25 @@ impl Findings {
         );
     }
 
-    /// Adds a problem for each known change that the object's text alone shows.
-    pub fn search_source(&mut self, upgrade: Upgrade, object: impl Into<Object>, text: &str) {
+    /// Adds a problem for each known change that the object's text shows with no engine. A statement
+    /// with another meaning is only a suspect, as a lab or a replay shows what it then gives.
+    pub fn search_source(
+        &mut self,
+        upgrade: Upgrade,
+        schema: &Schema,
+        object: impl Into<Object>,
+        text: &str,
+    ) {
         let object = object.into();
-        for (diagnosis, kind, grade, evidence) in upgrade.find_in_source(text) {
+        let (kind, grade) = match object {
+            Object::Stored(_) => (ProblemKind::ResultChanged, Grade::BreaksOnAlter),
+            _ => (ProblemKind::Suspect, Grade::Note),
+        };
+        let by_schema = upgrade.find_by_schema(text, schema);
+        let by_schema = by_schema.map(|(diagnosis, evidence)| (diagnosis, kind, grade, evidence));
+        for (diagnosis, kind, grade, evidence) in
+            upgrade.find_in_source(text).into_iter().chain(by_schema)
+        {
             self.add(
                 object.clone(),
                 Fault::InSource {
@@ -461,6 +493,29 @@ impl Findings {
                     evidence: evidence.to_owned(),
                 },
             );
+        }
+    }
+
+    /// Where SQL with another meaning has been seen to fail or to differ, that problem takes the
+    /// diagnosis, and the place of the one from the text.
+    pub fn explain_by_meaning(&mut self) {
+        let has_another_meaning = |one: &mut Problem| {
+            let mut signs = one.change().into_iter().flat_map(|change| change.signs);
+            matches!(one.fault, Fault::InSource { .. })
+                && signs.any(|sign| matches!(sign, Sign::Schema { .. }))
+        };
+        let in_texts: Vec<Problem> = self.problems.extract_if(.., has_another_meaning).collect();
+        for in_text in in_texts {
+            let own = self
+                .problems
+                .iter_mut()
+                .filter(|one| one.object == in_text.object);
+            let mut is_shown = false;
+            for diagnosis in own.filter_map(Problem::open_diagnosis) {
+                *diagnosis = in_text.diagnosis().cloned();
+                is_shown = true;
+            }
+            self.problems.extend((!is_shown).then_some(in_text));
         }
     }
 

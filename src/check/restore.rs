@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::data::long_values_in;
 use super::fixed::FixedSchema;
@@ -26,6 +27,8 @@ pub struct RestoredCopy {
     pub report: RestoreReport,
     /// Empty if there is no copy.
     pub schema: Schema,
+    /// The names of a plugin's objects, which the engine's restore has moved. `schema` lacks them.
+    moved: BTreeSet<String>,
 }
 
 /// Both sides' restores, of the metadata or of all data.
@@ -63,14 +66,20 @@ impl Restores {
             let rejections = unreported_rejections(tester, &schema)?;
             Ok((schema, rejections))
         })?;
+        let of_plugins = contents
+            .as_ref()
+            .map(|(schema, _)| schema.names_of_plugins());
+        let moved = &of_plugins.engine - &of_plugins.baseline;
         let sides = paths.zip(reports).zip(contents);
         Ok(Self(sides.map(
-            |((path, mut report), (schema, rejections))| {
+            |((path, mut report), (mut schema, rejections))| {
+                schema.leave_out(&moved);
                 rejections.into_iter().for_each(|one| report.reject(one));
                 RestoredCopy {
                     path,
                     report,
                     schema,
+                    moved: moved.clone(),
                 }
             },
         )))
@@ -100,7 +109,9 @@ impl Restores {
     /// Whether the engine's restore gave a warning that the baseline's did not.
     pub fn has_new_warning(&self) -> bool {
         let Pair { baseline, engine } = self.0.as_ref().map(|copy| &copy.report.warnings);
-        engine.iter().any(|warning| !baseline.contains(warning))
+        engine
+            .iter()
+            .any(|new| !baseline.iter().any(|old| old.is_like(new)))
     }
 
     /// Whether a table lacks rows on either side.
@@ -113,7 +124,7 @@ impl Restores {
 
     /// The routine at which the engine's restore stops. A restore that stops and leaves a copy has
     /// no rows, so the whole database is at fault then.
-    fn routine_that_stops(&self) -> Option<&str> {
+    fn routine_that_stops(&self) -> Option<&Name> {
         let report = &self.0.engine.report;
         let failure = report.abort.as_ref().filter(|_| !report.has_copy)?;
         failure.messages.blamed_routine()
@@ -129,6 +140,11 @@ impl Restores {
         if reports.baseline.is_cut || reports.engine.is_cut {
             let reason = "gbak printed more than fblab keeps";
             findings.partly_checked(CheckPart::Restores, database.clone(), reason, None);
+        }
+        if !self.0.engine.moved.is_empty() {
+            let reason = "the engine moves the tables of its plugins to their own schemas, and those were not compared";
+            let names = self.0.engine.moved.iter().join(", ");
+            findings.partly_checked(CheckPart::Tables, database.clone(), reason, Some(names));
         }
         if let Some(error) = &reports.engine.unfinished {
             let (reason, detail) = (
@@ -159,7 +175,7 @@ impl Restores {
             let mut long_values = Vec::new();
             if rejection.what != Rejected::Index
                 && rejection.error.has(Condition::Truncation)
-                && let Some(table) = baseline.schema.tables.get(&Name::plain(&rejection.name))
+                && let Some(table) = baseline.schema.tables.get(&rejection.name)
             {
                 long_values = long_values_in(&self.testers(pair).baseline, table)?;
             }
@@ -201,7 +217,7 @@ impl Restores {
                 (new, Sides::of_the_engine(is_on_both))
             }
         };
-        let routine = self.routine_that_stops().map(str::to_owned);
+        let routine = self.routine_that_stops().map(Name::to_string);
         let object = routine.map_or(database.clone(), Object::NamedByGbak);
         findings.add(object, Fault::RestoreStops { failure, sides });
         let reason = "gbak cannot go on after its error";
@@ -218,11 +234,13 @@ impl Restores {
                 continue;
             }
             let object = name.map_or(database.clone(), |name| {
-                Object::NamedByGbak(name.to_owned())
+                Object::NamedByGbak(name.to_string())
             });
             let fault = Fault::RestoreWarning {
                 warning: warning.clone(),
-                sides: Sides::of_the_engine(baseline.warnings.contains(warning)),
+                sides: Sides::of_the_engine(
+                    baseline.warnings.iter().any(|old| old.is_like(warning)),
+                ),
             };
             findings.add(object, fault);
         }
@@ -239,10 +257,7 @@ impl Restores {
             .filter(|_| engine.report.has_copy)
         {
             let state = engine.schema.indices.get(name).map(|index| index.state);
-            let is_rejected = engine
-                .report
-                .rejection(Rejected::Index, &name.own)
-                .is_some();
+            let is_rejected = engine.report.rejection(Rejected::Index, name).is_some();
             let is_turned_off =
                 state == Some(IndexState::Inactive) && before.state != IndexState::Inactive;
             let is_of_the_fix = has_a_fix && (state.is_none() || is_turned_off);
@@ -262,12 +277,13 @@ impl Restores {
 impl RestoredCopy {
     fn lacks_rows_of(&self, table: &Name) -> bool {
         let mut kinds = [Rejected::Rows, Rejected::Table].into_iter();
-        kinds.any(|what| self.report.rejection(what, &table.own).is_some())
+        kinds.any(|what| self.report.rejection(what, table).is_some())
+            || self.report.skipped_names.contains(&table.own)
     }
 
     /// Whether the rejected object is a foreign key to a table that lacks some of its rows.
     fn refers_to_lost_rows(&self, rejection: &Rejection) -> bool {
-        let index = self.schema.indices.get(&Name::plain(&rejection.name));
+        let index = self.schema.indices.get(&rejection.name);
         let index = index.filter(|_| rejection.what == Rejected::Index);
         let parent = index.and_then(|index| self.schema.referenced_by(index));
         parent.is_some_and(|parent| self.lacks_rows_of(&parent.table))
@@ -312,7 +328,7 @@ fn unreported_rejections(tester: &Tester, schema: &Schema) -> Result<Vec<Rejecti
             error
                 .0
                 .retain(|message| message.condition != Some(Condition::InvalidBlr));
-            rejections.push(Rejection::of(Rejected::Index, &index.name.own, error));
+            rejections.push(Rejection::of(Rejected::Index, &index.name, error));
         }
     }
     for index in schema
@@ -321,7 +337,7 @@ fn unreported_rejections(tester: &Tester, schema: &Schema) -> Result<Vec<Rejecti
         .filter(|one| one.state == IndexState::Unbuilt)
     {
         let error = Messages::of_lines(["it was not built"]);
-        rejections.push(Rejection::of(Rejected::Index, &index.name.own, error));
+        rejections.push(Rejection::of(Rejected::Index, &index.name, error));
     }
     Ok(rejections)
 }
@@ -336,5 +352,5 @@ fn object_of(rejection: &Rejection) -> Object {
         Rejected::Index => ObjectKind::Index,
         Rejected::Trigger => ObjectKind::Trigger,
     };
-    kind.named(&Name::plain(&rejection.name)).into()
+    kind.named(&rejection.name).into()
 }

@@ -11,6 +11,7 @@ use crate::changes::Upgrade;
 use crate::dataset::{CopyBuilder, CopyContent, CopyOrder, Recipe, ResolvedEngine};
 use crate::firebird::config::Config;
 use crate::firebird::root::Root;
+use crate::firebird::versions::SystemTables;
 use crate::lab::{PreparedLab, make_room_for_two_copies};
 use crate::matrix::FixScripts;
 use crate::support::files;
@@ -25,6 +26,7 @@ pub struct CheckSide<'a> {
     pub index: usize,
     /// The engine's own configuration and libraries, so no stored code may run in this root.
     pub root: Root,
+    system_tables: SystemTables,
     /// The database's block in `databases.conf`.
     block: &'a Config,
     /// The word that tells this side's files from the other's.
@@ -110,6 +112,7 @@ impl<'a> CheckPair<'a> {
                     builder,
                     recipe,
                     index,
+                    system_tables: root.system_tables()?,
                     root,
                     block,
                     role,
@@ -140,6 +143,7 @@ impl<'a> CheckPair<'a> {
     pub fn upgrade(&self) -> Upgrade {
         let production = self.older_production().unwrap_or(self.baseline.major());
         Upgrade::between(production, self.engine.major())
+            .of_engines(self.baseline.system_tables, self.engine.system_tables)
     }
 
     /// Each side in its own root, with the timeout for compiling.

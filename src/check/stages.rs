@@ -142,6 +142,7 @@ impl<'a> PairCheck<'a> {
             has_run_code = self.examine_data(&metadata, fixed, &externals, &mut findings)?;
             self.drop_defaults_that_are_not_met(fixed, &mut findings);
         }
+        findings.explain_by_meaning();
         Ok(Examination {
             statements: self.application(fixed).statements(pair.engine.major()),
             wording,
@@ -186,12 +187,12 @@ impl<'a> PairCheck<'a> {
         }
         let is_incomplete =
             |table: &Table| metadata.lacks_rows_of(table) || data.lacks_rows_of(table);
-        let schemas = data.0.as_ref().map(|copy| &copy.schema);
+        let own_schemas = data.0.as_ref().map(|copy| &copy.schema);
         let (found, row_counts) = compare_data(
             pair.database(),
             data.testers(pair),
             data.answers(pair, AnswerKind::Tables),
-            schemas,
+            own_schemas,
             fixed,
             pair.upgrade(),
             is_incomplete,
@@ -222,6 +223,7 @@ impl<'a> PairCheck<'a> {
             allowance,
             skipped: &SkipList::new(schema, fixed, allowance, &incomplete),
             row_counts: &row_counts,
+            own_schemas,
             database_triggers: data
                 .0
                 .as_ref()
@@ -318,7 +320,7 @@ impl<'a> PairCheck<'a> {
         findings.extend(prepare_dynamic_sql(engines, sources, fixed)?);
         for source in &fixed.sources.all {
             let text = source.text.unwrap_or_default();
-            findings.search_source(engines.upgrade, &source.object, text);
+            findings.search_source(engines.upgrade, fixed.schema, &source.object, text);
         }
         if metadata.has_new_warning()
             || externals.lacks_any_library()

@@ -101,7 +101,7 @@ fn explanation(change: &'static Change) -> Vec<Block> {
     };
     add_sql("The database has:", Example::unindented(example.objects));
     add_sql(runs, Example::unindented(example.script));
-    if let Mend::Edits(_) = example.mend {
+    if !matches!(example.mend, Mend::Setting) {
         let parts = [example.objects, example.script].into_iter();
         let edited = parts.filter(|sql| example.mended(sql) != Example::unindented(sql));
         let edited = edited.map(|sql| example.mended(sql)).join("\n");

@@ -135,6 +135,12 @@ fn build_twin(maker: Preparer, twin: &TwinSource, shape: &Shape) -> Result<()> {
             format!("Leave `{}` out of the lab.", maker.engine_name()),
         ));
     }
+    if !shape.schemas().is_empty() && !root.system_tables()?.has_schemas {
+        return Err(refuse(
+            "the shape has schemas, which came with Firebird 6",
+            format!("Leave `{}` out of the lab.", maker.engine_name()),
+        ));
+    }
     let mut page_sizes = root.version().page_sizes().iter().copied();
     let page_size = page_sizes.rfind(|&size| size <= shape.page_size);
     let blueprint = Blueprint::new(shape, twin.scale, twin.seed);

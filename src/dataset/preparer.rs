@@ -131,7 +131,7 @@ impl Preparer<'_> {
         let udfs = self.catalog().udfs()?;
         warnings.retain(|Warning { messages, .. }| {
             let missing = messages.missing_function();
-            missing.is_none_or(|name| udfs.iter().any(|udf| udf.own == name))
+            missing.is_none_or(|name| udfs.contains(name))
         });
         Ok(())
     }

@@ -10,9 +10,9 @@ use super::original::Original;
 use super::source::{DatabaseFile, Source};
 use super::work_dir::CACHE_REVISION;
 use crate::firebird::header::DatabaseHeader;
-use crate::firebird::job::RestoreOptions;
+use crate::firebird::job::{RestoreOptions, RestoreSwitch};
 use crate::firebird::script::Script;
-use crate::firebird::versions::{Ods, Release, Version};
+use crate::firebird::versions::{Feature, Ods, Release, Version};
 use crate::kit::catalogue;
 use crate::matrix::{DatabaseSpec, FixScripts, HeaderSettings};
 use crate::results::{Note, SourceState};
@@ -407,6 +407,7 @@ impl CopyRecipe {
             });
         }
         check_page_size(source, engine, header_settings, found)?;
+        check_restore_switches(database, engine)?;
         let input = match backup {
             Some(backup) => backup.key.clone(),
             None => source.originals()[file].version(),
@@ -420,6 +421,21 @@ impl CopyRecipe {
             fix: FixScripts::default(),
         })
     }
+}
+
+fn check_restore_switches(database: &DatabaseSpec, engine: &ResolvedEngine) -> Result<()> {
+    let mut switches = database.restore_switches.iter();
+    let names_schemas = switches.any(|one| matches!(one, RestoreSwitch::SkipSchemaData(_)));
+    if names_schemas && !engine.version().has(Feature::Schemas) {
+        return Err(refuse(
+            format!(
+                "the engine `{}` has no schemas for -skip_schema_data",
+                engine.spec.name
+            ),
+            "Name the tables with -skip_data.",
+        ));
+    }
+    Ok(())
 }
 
 /// `input` stands for the backup or the file that the copy is made from.

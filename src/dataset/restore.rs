@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::answers::{AnswerFile, AnswerKind};
 use super::preparer::Preparer;
@@ -15,6 +16,7 @@ use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::{Rejected, Rejection, RestoreOutput, Warning};
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::job::{Job, RestoreOptions, RestoreSwitch};
+use crate::firebird::schema::Name;
 use crate::support::{files, interrupt};
 
 /// The progress bar expects a restore to handle this many bytes for each byte of the backup.
@@ -48,6 +50,8 @@ pub struct RestoreReport {
     pub warnings: Vec<Warning>,
 
     pub rejections: Vec<Rejection>,
+    /// gbak skipped the rows of the tables of these names, in every schema.
+    pub skipped_names: Vec<String>,
     /// A failure that gbak could not go on after, or gave no object for.
     pub abort: Option<Failure>,
     /// Why a copy with gaps could not be made ready, for example by `prepare`.
@@ -68,9 +72,9 @@ impl RestoreReport {
         self.scratch_copy.lock().expect("no holder panics").take();
     }
 
-    pub fn rejection(&self, what: Rejected, name: &str) -> Option<&Rejection> {
+    pub fn rejection(&self, what: Rejected, name: &Name) -> Option<&Rejection> {
         let mut all = self.rejections.iter();
-        all.find(|rejection| rejection.what == what && rejection.name == name)
+        all.find(|rejection| rejection.what == what && rejection.name == *name)
     }
 
     /// An object keeps its first rejection.
@@ -92,7 +96,7 @@ impl RestoreReport {
         }
     }
 
-    fn tables_with_rejected_rows(&self) -> Vec<String> {
+    fn tables_with_rejected_rows(&self) -> Vec<Name> {
         let rejections = self.rejections.iter();
         let of_rows = rejections.filter(|rejection| rejection.what == Rejected::Rows);
         of_rows.map(|rejection| rejection.name.clone()).collect()
@@ -203,7 +207,10 @@ impl Restore<'_> {
         if unbuilt.is_empty() {
             return Ok(None);
         }
-        let message = format!("it left these indices inactive: {}", unbuilt.join(", "));
+        let message = format!(
+            "it left these indices inactive: {}",
+            unbuilt.iter().join(", ")
+        );
         Ok(Some(Failure::message(message)))
     }
 
@@ -235,7 +242,7 @@ impl Restore<'_> {
 
     /// Returns whether there is a copy.
     fn restore_past_errors(&mut self, report: &mut RestoreReport) -> Result<bool> {
-        let mut skipped: Vec<String> = Vec::new();
+        let mut skipped: Vec<Name> = Vec::new();
         loop {
             let pass = self.salvage_once(report)?;
             let mut tables = Vec::new();
@@ -260,7 +267,8 @@ impl Restore<'_> {
                 };
             }
             for table in &tables {
-                self.skip(&as_pattern(table));
+                self.skip(&as_pattern(&table.own));
+                report.skipped_names.push(table.own.clone());
             }
             skipped.extend(tables);
         }
@@ -277,7 +285,7 @@ impl Restore<'_> {
 
     /// A service may lose its last lines when it fails. Each table's rows are committed by
     /// themselves, so the last table that it names is at fault only if it has none.
-    fn table_at_fault(&self, output: RestoreOutput) -> Result<Option<String>> {
+    fn table_at_fault(&self, output: RestoreOutput) -> Result<Option<Name>> {
         let Some(table) = output.table_in_progress else {
             return Ok(None);
         };

@@ -12,6 +12,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::constants;
+use super::sql::Name;
 use super::status::{StatusCode, StatusMessage, StatusVector};
 use crate::host::{self, LoadFault};
 
@@ -276,7 +277,7 @@ pub struct Message {
     /// The values in the text of a message that fblab knows, in their order.
     pub arguments: Vec<String>,
     /// The routine, trigger or index that the message blames.
-    pub object: Option<String>,
+    pub object: Option<Name>,
 }
 
 impl Message {
@@ -299,7 +300,7 @@ impl Message {
             message.arguments = groups.map(|group| group.as_str().to_owned()).collect();
             message.object = found
                 .name("object")
-                .map(|name| without_default_schema(name.as_str()));
+                .map(|name| Name::of_message(name.as_str()));
         }
         message
     }
@@ -369,23 +370,20 @@ impl Messages {
     }
 
     /// The procedure or function that the engine could not parse.
-    pub fn blamed_routine(&self) -> Option<&str> {
-        self.find(Condition::InvalidRoutine)?.object.as_deref()
+    pub fn blamed_routine(&self) -> Option<&Name> {
+        self.find(Condition::InvalidRoutine)?.object.as_ref()
     }
 
     /// The UDF whose library could not be loaded.
-    pub fn missing_function(&self) -> Option<&str> {
+    pub fn missing_function(&self) -> Option<&Name> {
         let code = Some(constants::isc_funnotdef);
         let missing = self.0.iter().find(|message| message.code == code)?;
-        missing.object.as_deref()
+        missing.object.as_ref()
     }
 
     /// The blamed routine, or else the first object that a message names.
-    pub fn object(&self) -> Option<&str> {
-        let mut named = self
-            .0
-            .iter()
-            .filter_map(|message| message.object.as_deref());
+    pub fn object(&self) -> Option<&Name> {
+        let mut named = self.0.iter().filter_map(|message| message.object.as_ref());
         self.blamed_routine().or(named.next())
     }
 
@@ -473,18 +471,6 @@ fn condition_of_system_error(code: i32) -> Option<Condition> {
         return Some(Condition::DiskFull);
     }
     host::load_fault(code).map(Condition::NotLoaded)
-}
-
-/// From Firebird 6, a message has `"PUBLIC"."NAME"`. Before, it has the name as it is, quotes and
-/// all.
-pub(super) fn without_default_schema(name: &str) -> String {
-    let quoted = name
-        .strip_prefix("\"PUBLIC\".\"")
-        .and_then(|rest| rest.strip_suffix('"'));
-    match quoted {
-        Some(quoted) => quoted.replace("\"\"", "\""),
-        None => name.to_owned(),
-    }
 }
 
 /// The engine asks the system for these words, so they are in the system's language.
@@ -578,8 +564,8 @@ mod tests {
         let invalid = messages.find(Condition::InvalidBlr).unwrap();
         assert_eq!(invalid.code, Some(constants::isc_invalid_blr));
         assert_eq!(invalid.arguments, ["12"]);
-        assert_eq!(messages.0[1].object.as_deref(), Some("HALF"));
-        assert_eq!(messages.object(), Some("A; B"));
+        assert_eq!(messages.0[1].object, Some(Name::plain("HALF")));
+        assert_eq!(messages.object(), Some(&Name::plain("A; B")));
         let stored = serde_json::to_string(&messages).unwrap();
         assert_eq!(serde_json::from_str::<Messages>(&stored).unwrap(), messages);
     }

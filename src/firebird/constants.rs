@@ -66,6 +66,8 @@ pub const isc_spb_bkp_direct_io: u32 = 0x2_0000;
 
 // A restore.
 pub const isc_spb_res_skip_data: u8 = 8;
+pub const isc_spb_res_skip_schema_data: u8 = 22;
+pub const isc_spb_res_include_schema_data: u8 = 23;
 pub const isc_spb_res_buffers: u8 = 9;
 pub const isc_spb_res_page_size: u8 = 10;
 pub const isc_spb_res_access_mode: u8 = 12;
@@ -259,6 +261,8 @@ pub const isc_dsql_relation_err: i64 = 335_544_580;
 pub const isc_dsql_procedure_err: i64 = 335_544_581;
 pub const isc_bad_proc_BLR: i64 = 335_544_876;
 pub const isc_not_valid_for_var: i64 = 335_544_879;
+pub const isc_not_valid_for: i64 = 335_544_880;
+pub const isc_io_open_err: i64 = 335_544_734;
 pub const isc_bad_fun_BLR: i64 = 335_544_994;
 pub const isc_protect_sys_tab: i64 = 335_545_030;
 pub const isc_gbak_inv_bkup_ver2: i64 = 336_331_096;

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::conditions::{Messages, without_default_schema};
+use super::conditions::Messages;
+use super::sql::{Name, with_plain_names};
 
 const ERROR: &str = "gbak: ERROR:";
 const WARNING: &str = "gbak: WARNING:";
@@ -58,7 +59,7 @@ pub enum Rejected {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
     pub what: Rejected,
-    pub name: String,
+    pub name: Name,
     /// The object's first error.
     pub error: Messages,
 
@@ -67,11 +68,10 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    pub fn of(what: Rejected, name: &str, error: Messages) -> Self {
+    pub fn of(what: Rejected, name: &Name, error: Messages) -> Self {
         Self {
             what,
-            name: name.to_owned(),
-
+            name: name.clone(),
             error,
             count: 1,
         }
@@ -84,6 +84,13 @@ pub struct Warning {
     pub messages: Messages,
     /// The release that warned, if a backup that is too new for some engine was first restored there.
     pub earlier_release: Option<String>,
+}
+
+impl Warning {
+    /// Whether both say the same, however their versions write a name.
+    pub fn is_like(&self, other: &Self) -> bool {
+        with_plain_names(&self.to_string()) == with_plain_names(&other.to_string())
+    }
 }
 
 impl fmt::Display for Warning {
@@ -100,7 +107,7 @@ pub struct RestoreOutput {
     pub warnings: Vec<Warning>,
     pub rejections: Vec<Rejection>,
     /// The table whose rows a verbose restore was storing when its output ended.
-    pub table_in_progress: Option<String>,
+    pub table_in_progress: Option<Name>,
     /// Whether the restore got to its end, and then left the database offline.
     pub ended_offline: bool,
     pub wanted_another_volume: bool,
@@ -127,7 +134,7 @@ impl RestoreOutput {
 /// Each object that gbak went on after. It does so for indices, and with `-one_at_a_time` for the
 /// others.
 fn rejections(output: &str) -> Vec<Rejection> {
-    let mut found: BTreeMap<(Rejected, String), Rejection> = BTreeMap::new();
+    let mut found: BTreeMap<(Rejected, Name), Rejection> = BTreeMap::new();
     let mut lines = output.lines();
     while let Some(line) = lines.next() {
         let Some((what, name)) = notice(line).and_then(rejected_object) else {
@@ -144,13 +151,13 @@ fn rejections(output: &str) -> Vec<Rejection> {
     found.into_values().collect()
 }
 
-fn rejected_object(notice: &str) -> Option<(Rejected, String)> {
+fn rejected_object(notice: &str) -> Option<(Rejected, Name)> {
     static PATTERNS: LazyLock<[(Rejected, Regex); REJECTIONS.len()]> = LazyLock::new(|| {
         REJECTIONS.map(|(what, text)| (what, Regex::new(&format!("^{text}$")).expect("constant")))
     });
     PATTERNS.iter().find_map(|(what, pattern)| {
         let found = pattern.captures(notice)?;
-        Some((*what, without_default_schema(&found[1])))
+        Some((*what, Name::of_message(&found[1])))
     })
 }
 
@@ -166,7 +173,7 @@ fn first_error<'a>(lines: impl Iterator<Item = &'a str>) -> Messages {
     Messages::of_lines(messages)
 }
 
-fn table_in_progress(output: &str) -> Option<String> {
+fn table_in_progress(output: &str) -> Option<Name> {
     let notices = output.lines().rev().filter_map(notice);
     let mut steps = notices.filter(|notice| {
         ["restoring ", "committing ", "creating "]
@@ -174,7 +181,7 @@ fn table_in_progress(output: &str) -> Option<String> {
             .any(|verb| notice.starts_with(verb))
     });
     let table = steps.next()?.strip_prefix(DATA_STEP)?;
-    Some(without_default_schema(table))
+    Some(Name::of_message(table))
 }
 
 pub fn has_errors(output: &str) -> bool {
@@ -257,7 +264,7 @@ pub fn index_times(output: &str) -> BTreeMap<String, f64> {
     for [step, next] in steps(output).array_windows() {
         if let Some(name) = step.text.strip_prefix(INDEX_STEP) {
             let seconds = to_whole_milliseconds(next.start_seconds - step.start_seconds);
-            times.insert(without_default_schema(name.trim_end()), seconds);
+            times.insert(Name::of_message(name.trim_end()).to_string(), seconds);
         }
     }
     times
@@ -315,13 +322,13 @@ mod tests {
             count: 2,
             ..Rejection::of(
                 Rejected::Rows,
-                "1 b",
+                &Name::plain("1 b"),
                 Messages::of_lines(["arithmetic exception", "string right truncation"]),
             )
         };
         let index = Rejection::of(
             Rejected::Index,
-            "I",
+            &Name::plain("I"),
             Messages::of_lines(["function HALF is not defined"]),
         );
         assert_eq!(rejections(&output), [rows, index]);
@@ -331,7 +338,7 @@ mod tests {
     #[test]
     fn a_table_is_in_progress_only_until_the_next_step() {
         let started = "gbak: 0.1 0.0 restoring data for table T \ngbak: ERROR:Malformed string\n";
-        assert_eq!(table_in_progress(started).as_deref(), Some("T"));
+        assert_eq!(table_in_progress(started), Some(Name::plain("T")));
         let committed = format!("{started}gbak: 0.2 0.1 committing data for table T\n");
         assert_eq!(table_in_progress(&committed), None);
     }

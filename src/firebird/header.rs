@@ -44,6 +44,7 @@ const HDR_difference_file: u8 = 6;
 const pag_header: u8 = 1;
 /// The bit of `hdr_ods_version` that tells Firebird's files from InterBase's.
 const ODS_FIREBIRD_FLAG: u16 = 0x8000;
+const ODS_VERSION13: u16 = 13;
 const ODS_VERSION14: u16 = 14;
 
 const MIN_PAGE_SIZE: u32 = 1024;
@@ -87,7 +88,12 @@ impl DatabaseHeader {
         if page[pag_type] != pag_header || !is_page_size || !PLAUSIBLE_ODS_MAJORS.contains(&major) {
             return None;
         }
-        let offsets = HeaderOffsets::of(major);
+        let layout = if is_of_an_early_snapshot(page, major) {
+            ODS_VERSION13
+        } else {
+            major
+        };
+        let offsets = HeaderOffsets::of(layout);
         let page_end = page.len().min(page_size as usize);
         let clumplets = Clumplets::parse(page.get(offsets.hdr_data..page_end)?);
         let flags = u16_at(page, offsets.hdr_flags)?;
@@ -113,13 +119,23 @@ impl DatabaseHeader {
                 .get(HDR_sweep_interval)
                 .and_then(|data| u32_at(data, 0)),
         };
-        if major >= ODS_VERSION14 {
+        if layout >= ODS_VERSION14 {
             header.shut_down = *page.get(hdr_shutdown_mode)? != 0;
             header.replica = *page.get(hdr_replica_mode)? != 0;
             header.nbackup_locked = *page.get(hdr_backup_mode)? != 0;
         }
         Some(header)
     }
+}
+
+/// Snapshots from before 2025-02-20 say ODS 14.0, and have the header of ODS 13. That has the number
+/// of the first pointer page where the new one has its minor version and its flags.
+fn is_of_an_early_snapshot(page: &[u8], ods_major: u16) -> bool {
+    const FIRST_POINTER_PAGE: u32 = 3;
+    let [old, new] = [ODS_VERSION13, ODS_VERSION14].map(HeaderOffsets::of);
+    ods_major == ODS_VERSION14
+        && u32_at(page, new.hdr_ods_minor) == Some(FIRST_POINTER_PAGE)
+        && u16_at(page, old.hdr_ods_minor) == Some(0)
 }
 
 /// The offsets of the fields that move from one ODS to another.

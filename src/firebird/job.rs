@@ -14,10 +14,10 @@ use super::constants::{
     isc_spb_res_access_mode, isc_spb_res_am_readwrite, isc_spb_res_buffers, isc_spb_res_create,
     isc_spb_res_fix_fss_data, isc_spb_res_fix_fss_metadata, isc_spb_res_metadata_only,
     isc_spb_res_no_shadow, isc_spb_res_no_validity, isc_spb_res_one_at_a_time,
-    isc_spb_res_page_size, isc_spb_res_parallel_workers, isc_spb_res_skip_data, isc_spb_res_stat,
-    isc_spb_res_use_all_space, isc_spb_rpr_full, isc_spb_rpr_mend_db, isc_spb_rpr_par_workers,
-    isc_spb_rpr_sweep_db, isc_spb_rpr_validate_db, isc_spb_sts_data_pages, isc_spb_sts_idx_pages,
-    isc_spb_sts_record_versions, isc_spb_verbose,
+    isc_spb_res_page_size, isc_spb_res_parallel_workers, isc_spb_res_skip_data,
+    isc_spb_res_skip_schema_data, isc_spb_res_stat, isc_spb_res_use_all_space, isc_spb_rpr_full,
+    isc_spb_rpr_mend_db, isc_spb_rpr_par_workers, isc_spb_rpr_sweep_db, isc_spb_rpr_validate_db,
+    isc_spb_sts_data_pages, isc_spb_sts_idx_pages, isc_spb_sts_record_versions, isc_spb_verbose,
 };
 use super::parameters::ServiceBlock;
 
@@ -304,6 +304,7 @@ pub enum RestoreSwitch {
     FixFssData(String),
     FixFssMetadata(String),
     SkipData(String),
+    SkipSchemaData(String),
     NoValidity,
     OneAtATime,
     UseAllSpace,
@@ -320,6 +321,7 @@ impl RestoreSwitch {
             Self::FixFssData(charset) => vec!["-fix_fss_data".into(), charset.clone()],
             Self::FixFssMetadata(charset) => vec!["-fix_fss_metadata".into(), charset.clone()],
             Self::SkipData(pattern) => vec!["-skip_data".into(), pattern.clone()],
+            Self::SkipSchemaData(pattern) => vec!["-skip_schema_data".into(), pattern.clone()],
             Self::NoValidity => vec!["-no_validity".into()],
             Self::OneAtATime => vec!["-one_at_a_time".into()],
             Self::UseAllSpace => vec!["-use_all_space".into()],
@@ -399,6 +401,9 @@ fn restore_by_service(backup: &Path, options: &RestoreOptions) -> ServiceBlock {
                 block = block.text(isc_spb_res_fix_fss_metadata, charset)
             }
             RestoreSwitch::SkipData(pattern) => block = block.text(isc_spb_res_skip_data, pattern),
+            RestoreSwitch::SkipSchemaData(pattern) => {
+                block = block.text(isc_spb_res_skip_schema_data, pattern)
+            }
             RestoreSwitch::NoValidity => bits |= isc_spb_res_no_validity,
             RestoreSwitch::OneAtATime => bits |= isc_spb_res_one_at_a_time,
             RestoreSwitch::UseAllSpace => bits |= isc_spb_res_use_all_space,

@@ -16,6 +16,7 @@ use fs_err::File;
 use itertools::Itertools;
 
 use super::header::{DatabaseHeader, PAG_SCN, u32_at};
+use super::versions::Version;
 use crate::host::{Access, Reader};
 use crate::support::{files, interrupt};
 
@@ -70,13 +71,15 @@ pub fn changed_ranges(copy: &Path, master: &Path) -> Result<Option<Vec<Range<u64
 }
 
 /// Makes the map show only the pages that change from now on, and gives the number that the file had.
-/// A file whose map is damaged stays as it is. No engine may have the file open.
+/// A file whose map is damaged, or whose ODS is not known, stays as it is. No engine may have the
+/// file open.
 ///
 /// BEGIN BACKUP raises the number too, but it writes a difference file, and a copy may still name
 /// production's.
 pub fn raise_the_change_number(database: &Path) -> Result<u32> {
     let header = DatabaseHeader::read(database)?;
-    if Map::open(database, header.page_size.into())?.is_whole()? {
+    let is_known = header.ods.major <= Version::NEWEST_KNOWN.newest_ods().major;
+    if is_known && Map::open(database, header.page_size.into())?.is_whole()? {
         set_the_change_number(database, header.change_number.saturating_add(1))?;
     }
     Ok(header.change_number)

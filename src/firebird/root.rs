@@ -23,7 +23,7 @@ use super::outcome::{JobOutcome, REPEATS_AFTER_A_CRASH, failure_of_sql};
 use super::script::Script;
 use super::session::{Reply, Request, Session};
 use super::statement::{Statement, Wanted};
-use super::versions::{Build, Feature, Version};
+use super::versions::{Build, Feature, SystemTables, Version};
 use crate::host;
 use crate::results::Via;
 use crate::support::error::refuse;
@@ -39,6 +39,8 @@ const NOT_IN_A_PATH: [&str; 6] = [";", "\"", "$(", "{{", "}}", "\n"];
 
 /// One engine, set up so that it meets no other Firebird and no database but the one it works on.
 pub struct Root {
+    /// The folder that the kit was taken from.
+    origin: PathBuf,
     /// The kit as it lies in this root.
     installation: Installation,
     binaries: Vec<PathBuf>,
@@ -72,6 +74,7 @@ impl Root {
         fs_err::create_dir(folder.join(TEMPORARY_FOLDER))?;
         let locks = LockFolder::create(own, folder)?;
         Ok(Self {
+            origin: kit.folder.clone(),
             installation: kit.at(folder),
             binaries,
             own: own.clone(),
@@ -127,6 +130,29 @@ impl Root {
 
     pub fn version(&self) -> Version {
         self.installation.build.version
+    }
+
+    /// An engine that may have schemas is asked once for each kit, in an empty database.
+    pub fn system_tables(&self) -> Result<SystemTables> {
+        static KNOWN: Mutex<BTreeMap<PathBuf, SystemTables>> = Mutex::new(BTreeMap::new());
+        if !self.version().has(Feature::Schemas) {
+            return Ok(SystemTables::default());
+        }
+        let mut known = KNOWN.lock().expect("no holder panics");
+        if let Some(&tables) = known.get(&self.origin) {
+            return Ok(tables);
+        }
+        let database = self.folder().join(TEMPORARY_FOLDER).join("empty.fdb");
+        let query = Statement {
+            wanted: Wanted::Text,
+            ..Statement::new(SystemTables::QUERY)
+        };
+        let page_size = self.version().page_sizes()[0];
+        let rows = self.create_database(&database, page_size, [query], &mut drop);
+        self.remove(&database)?;
+        let tables = SystemTables::of_rows(&rows?);
+        known.insert(self.origin.clone(), tables);
+        Ok(tables)
     }
 
     /// Keeps the engine's own files out of a run's disk counters.

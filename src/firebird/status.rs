@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -15,7 +15,7 @@ use super::constants::{
     isc_dsql_token_unk_err, isc_except, isc_lock_conflict, isc_no_meta_update, isc_stack_trace,
     isc_trunc_limits,
 };
-use super::sql::without_quoted_values;
+use super::sql::{Name, without_quoted_values};
 
 /// Each kind of DDL has one of these, such as "CREATE VIEW V failed".
 const FAILED_DDL: RangeInclusive<i64> = isc_dsql_alter_charset_failed..=isc_dsql_revoke_failed;
@@ -65,30 +65,35 @@ impl StatusVector {
         status.is_some_and(|status| status.has_any(codes))
     }
 
-    /// The innermost comes first. Each is a kind, such as `trigger`, and a name.
-    pub fn call_stack(&self) -> Vec<(&str, &str)> {
+    fn frames(&self) -> impl Iterator<Item = Captures<'_>> {
         static FRAME: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r"At (procedure|function|trigger) '(.*?)'(?: line: \d|\n|$)";
+            let pattern = concat!(
+                r#"At (?<kind>procedure|function|trigger) (?<name>'.*?'|".*?")"#,
+                r"(?: line: (?<line>\d+)(?:, col: (?<column>\d+))?|\n|$)"
+            );
             Regex::new(pattern).expect("constant")
         });
         let traces = self.0.iter().filter(|message| message.is(isc_stack_trace));
-        let frames = traces.flat_map(|trace| FRAME.captures_iter(&trace.text));
-        frames
-            .map(|frame| frame.extract())
-            .map(|(_, [kind, name])| (kind, name))
-            .collect()
+        traces.flat_map(|trace| FRAME.captures_iter(&trace.text))
+    }
+
+    /// The innermost comes first. Each is a kind, such as `trigger`, and a name.
+    pub fn call_stack(&self) -> Vec<(&str, Name)> {
+        let frames = self.frames().filter_map(|frame| {
+            let name = match frame["name"].strip_prefix('\'') {
+                Some(rest) => Name::plain(rest.strip_suffix('\'')?),
+                None => Name::of_message(&frame["name"]),
+            };
+            Some((frame.name("kind")?.as_str(), name))
+        });
+        frames.collect()
     }
 
     /// The line and the column in the innermost routine or trigger, counted from the start of its DDL.
     pub fn innermost_position(&self) -> Option<(usize, usize)> {
-        static POSITION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"At (?:procedure|function|trigger) '.*?'(?: line: (\d+), col: (\d+)|\n|$)")
-                .expect("constant")
-        });
-        let mut traces = self.0.iter().filter(|message| message.is(isc_stack_trace));
-        let found = traces.find_map(|trace| POSITION.captures(&trace.text))?;
-        let number = |index| found.get(index)?.as_str().parse().ok();
-        Some((number(1)?, number(2)?))
+        let frame = self.frames().next()?;
+        let number = |group| frame.name(group)?.as_str().parse().ok();
+        Some((number("line")?, number("column")?))
     }
 
     /// The word at which the parser gave up, if that is the error.
@@ -155,7 +160,8 @@ impl RequestFailure {
         if !is_exception && self.status.has_any(&[isc_deadlock, isc_lock_conflict]) {
             codes = vec![StatusCode::Firebird(isc_deadlock)];
         }
-        let parts = (codes, name.map(|second| &second.text));
+        let name = name.map(|second| Name::of_message(&second.text).to_string());
+        let parts = (codes, name);
         xxh3_64(&serde_json::to_vec(&parts).expect("it is plain data")) as u32
     }
 

@@ -213,7 +213,7 @@ impl<'a> Proposer<'a> {
         let mut steps = Vec::new();
         for source in &self.sources.all {
             let tables = returning_rights::tables_with_returning(source.text.unwrap_or_default());
-            if tables.iter().any(|one| one == table)
+            if tables.contains(&table)
                 && Affected::by(self.schema, vec![source.object.clone()]).has(problem)
             {
                 let works = tables

@@ -117,6 +117,12 @@ impl KitFinder<'_> {
                 release: version.release().to_string(),
             });
         }
+        if version > Version::NEWEST_KNOWN {
+            notes.push(Note::NewerThanKnown {
+                version: version.to_string(),
+                newest_known: Version::NEWEST_KNOWN.to_string(),
+            });
+        }
         let config = Config::resolve(&spec.settings, version, catalogue::contains(version), notes)?;
         ResolvedEngine::new(spec, kit, config)
     }

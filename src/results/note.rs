@@ -24,6 +24,10 @@ pub enum Note {
         error: String,
     },
     MixedBitness,
+    NewerThanKnown {
+        version: String,
+        newest_known: String,
+    },
 
     KeyWithoutEffect {
         key: String,
@@ -195,6 +199,15 @@ impl fmt::Display for Note {
                 f,
                 "The kit {kit} may be out of date: it was downloaded on {downloaded}, and could \
                  not be renewed ({error})."
+            ),
+            Self::NewerThanKnown {
+                version,
+                newest_known,
+            } => write!(
+                f,
+                "Firebird {version} is newer than {newest_known}, the newest build that fblab \
+                 knows. It is measured and compared like any other. A difference may lack its \
+                 cause and remedy, and a removed setting or a new kind of object may be missed."
             ),
             Self::MixedBitness => f.write_str(
                 "32-bit and 64-bit kits are mixed, so a difference may come from the bitness and \

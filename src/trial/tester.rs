@@ -11,6 +11,7 @@ use crate::firebird::charset::Charset;
 use crate::firebird::connection::{Connection, Opening, TransactionMode};
 use crate::firebird::root::Root;
 use crate::firebird::session::{Depth, Effects, Limit, Request, Trial, TrialEnding, TrialResult};
+use crate::firebird::sql::Name;
 use crate::firebird::statement::Statement;
 use crate::firebird::status::RequestFailure;
 use crate::support::progress::Counter;
@@ -33,7 +34,7 @@ pub struct TestStatement {
     /// `Trial` explains these.
     pub mode: Option<TransactionMode>,
     pub effects: Effects,
-    pub sequences: Option<Vec<String>>,
+    pub sequences: Option<Vec<Name>>,
     pub is_sorted: bool,
     pub question: Option<String>,
     /// Another timeout and another login than the tester's.

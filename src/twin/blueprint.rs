@@ -6,8 +6,9 @@ use super::draw::{Draw, Parent, TableDraws, mix, scaled};
 use super::shape::{Column, Index, Role, Shape, Table};
 use super::values::{ValueMaker, can_hold, capacity};
 use crate::firebird::connection::{Connection, NewDatabase, Opening};
+use crate::firebird::constants::SQL_DIALECT_V6;
 use crate::firebird::session::{Request, Session};
-use crate::firebird::sql::quoted_name;
+use crate::firebird::sql::{Name, quoted_name};
 use crate::firebird::statement::Statement;
 use crate::support::random::SplitMix64;
 use crate::support::units::grouped;
@@ -85,7 +86,7 @@ impl<'a> Blueprint<'a> {
     fn add_reference(&mut self, position: usize, index: &Index, rows: &[u64]) -> bool {
         let table = &self.shape.tables[position];
         let found = index.references.as_ref().and_then(|reference| {
-            let parent = self.shape.table_position(&reference.table)?;
+            let parent = self.shape.table_position(reference)?;
             let key = self.shape.tables[parent].column_positions(&reference.columns)?;
             Some((table.column_positions(&index.columns)?, parent, key))
         });
@@ -142,7 +143,7 @@ impl<'a> Blueprint<'a> {
         let indices = self.shape.tables.iter().flat_map(|other| &other.indices);
         let mut references = indices.filter_map(|index| index.references.as_ref());
         column.not_null
-            || references.any(|one| one.table == table.name && one.columns.contains(&column.name))
+            || references.any(|one| one.points_to(table) && one.columns.contains(&column.name))
     }
 
     fn add_draws(&mut self, position: usize, rows: &[u64], seed: u64) {
@@ -262,10 +263,7 @@ impl<'a> Blueprint<'a> {
 
     fn has_its_key(&self, index: &Index) -> bool {
         index.references.as_ref().is_some_and(|reference| {
-            let parent = self
-                .shape
-                .table_position(&reference.table)
-                .unwrap_or_default();
+            let parent = self.shape.table_position(reference).unwrap_or_default();
             let mut keys = self.shape.tables[parent]
                 .indices
                 .iter()
@@ -302,7 +300,7 @@ impl<'a> Blueprint<'a> {
                 let rows = grouped(draws.rows);
                 gaps.push(format!(
                     "The keys of {} have values for only {rows} rows.",
-                    table.name
+                    table.full_name()
                 ));
             }
             for (index, role) in table.indices.iter().zip(roles) {
@@ -316,14 +314,16 @@ impl<'a> Blueprint<'a> {
                 if nulls >= 1.0 && draw.present == draws.rows {
                     gaps.push(format!(
                         "{}.{} is part of a key, so it has no NULLs.",
-                        table.name, column.name
+                        table.full_name(),
+                        column.name
                     ));
                 }
                 if draw.present > 0 && !has_its_literals(draw, column) {
                     gaps.push(format!(
                         "{}.{} is part of a key, so a literal of the SQL matches another share of \
                          its rows.",
-                        table.name, column.name
+                        table.full_name(),
+                        column.name
                     ));
                 }
             }
@@ -338,12 +338,10 @@ impl<'a> Blueprint<'a> {
             opening: Opening::Create(NewDatabase::with_pages_of(page_size)),
             connection: Connection::default(),
         };
-        let tables = self
-            .shape
-            .tables
-            .iter()
-            .map(create_table)
-            .flat_map(committed);
+        let schemas = self.shape.schemas().into_iter();
+        let schemas = schemas.map(|name| format!("create schema {}", quoted_name(name)));
+        let tables = self.shape.tables.iter().map(create_table);
+        let tables = schemas.chain(tables).flat_map(committed);
         let rows = (0..self.tables.len()).flat_map(|table| self.inserts(table));
         // A foreign key needs its parent's key.
         let indices = [true, false]
@@ -495,7 +493,7 @@ fn create_table(table: &Table) -> String {
     let columns: Vec<String> = table.columns.iter().map(definition).collect();
     format!(
         "create table {} ({})",
-        quoted_name(&table.name),
+        table.full_name().quoted(),
         columns.join(", ")
     )
 }
@@ -515,13 +513,14 @@ fn insert_into(table: &Table) -> Statement {
     let values: Vec<&str> = table.columns.iter().map(value).collect();
     Statement::new(format!(
         "insert into {} values ({})",
-        quoted_name(&table.name),
+        table.full_name().quoted(),
         values.join(", ")
     ))
 }
 
 fn create_index(table: &Table, index: &Index, role: Role) -> String {
-    let table = quoted_name(&table.name);
+    let own = table.full_name();
+    let table = own.quoted();
     let columns = list_of(&index.columns);
     let direction = if index.descending {
         "descending"
@@ -535,7 +534,7 @@ fn create_index(table: &Table, index: &Index, role: Role) -> String {
         (Role::ForeignKey, Some(parent)) => {
             format!(
                 "foreign key ({columns}) references {} ({})",
-                quoted_name(&parent.table),
+                Name::new(parent.schema.clone(), &parent.table).as_used_by(&own, SQL_DIALECT_V6),
                 list_of(&parent.columns)
             )
         }

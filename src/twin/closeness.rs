@@ -31,7 +31,7 @@ pub fn closeness(blueprint: &Blueprint, built: &Shape) -> TwinCloseness {
         ) {
             closeness.close_tables += 1;
         } else {
-            far.push(table.name.clone());
+            far.push(table.full_name().to_string());
         }
         for index in &table.indices {
             closeness.indices += 1;
@@ -39,7 +39,7 @@ pub fn closeness(blueprint: &Blueprint, built: &Shape) -> TwinCloseness {
             if same.is_some_and(|same| is_alike(index, same, scale)) {
                 closeness.close_indices += 1;
             } else {
-                far.push(index.name.clone());
+                far.push(table.full_name().sibling(&index.name).to_string());
             }
         }
     }

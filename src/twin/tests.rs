@@ -72,7 +72,8 @@ fn shop(distinct: [u64; 4]) -> Shape {
 }
 
 fn keys(blueprint: &Blueprint, table: &str, columns: &[String]) -> Vec<Key> {
-    let table = blueprint.shape.table_position(table).unwrap();
+    let mut tables = blueprint.shape.tables.iter();
+    let table = tables.position(|one| one.name == table).unwrap();
     let columns = blueprint.shape.tables[table]
         .column_positions(columns)
         .unwrap();

@@ -25,7 +25,7 @@ type Names = BTreeSet<String>;
 fn site_with_the_examples() -> Site {
     Site::shared("examples", |site| {
         for (prefix, is_old) in [("", false), ("old-", true)] {
-            let changes = CHANGES.iter().copied();
+            let changes = changes_up_to_5();
             let changes = changes.filter(|change| change.has_no_old_engine() == is_old);
             let changes = changes.collect_vec();
             write_the_examples(site, &format!("{prefix}examples"), &changes);
@@ -38,6 +38,12 @@ fn site_with_the_examples() -> Site {
             site.write(name, backup);
         }
     })
+}
+
+/// `firebird_6.rs` has the later ones.
+fn changes_up_to_5() -> impl Iterator<Item = &'static Change> {
+    let all = CHANGES.iter().copied();
+    all.filter(|change| change.since <= Some(5))
 }
 
 fn joined(changes: &[&Change], part: impl Fn(&Change) -> String) -> String {
@@ -132,7 +138,7 @@ fn names<'a>(values: impl IntoIterator<Item = &'a Value>) -> Names {
 /// On Windows, an engine does not get the variable TZ.
 #[track_caller]
 fn assert_names(mut found: Names, is_expected: impl Fn(&Change) -> bool) {
-    let expected = CHANGES.iter().filter(|change| is_expected(change));
+    let expected = changes_up_to_5().filter(|change| is_expected(change));
     let mut expected: Names = expected.map(|change| change.name.to_owned()).collect();
     if cfg!(windows) {
         found.remove(NEEDS_A_TIME_ZONE);

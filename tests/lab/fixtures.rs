@@ -72,39 +72,39 @@ impl Site {
 
     /// An installation of `version`, with no confinement.
     pub fn firebird(&self, version: &str) -> Firebird {
-        let root = self.path(&format!("firebird-{version}"));
-        if !root.exists() {
-            self.install(version, &root);
+        let name = format!("firebird-{version}");
+        if self.path(&name).exists() {
+            return self.installation(&name);
         }
-        Firebird {
-            root,
-            folder: self.path(""),
-        }
-    }
-
-    fn install(&self, version: &str, root: &Path) {
         let hash = sha256(&kit_in(&self.tool_kits(), version));
-        let unpacked = self
-            .tool_kits()
-            .join(".unpacked")
-            .join(&hash[..16])
-            .join("files");
-        for file in files_below(&unpacked) {
-            let copy = root.join(file.strip_prefix(&unpacked).unwrap());
-            fs::create_dir_all(copy.parent().unwrap()).unwrap();
-            fs::copy(file, copy).unwrap();
-        }
+        let unpacked = self.tool_kits().join(".unpacked").join(&hash[..16]);
         let provider = if version.starts_with('3') {
             "Engine12"
         } else {
             "Engine13"
         };
-        fs::write(
-            root.join("firebird.conf"),
-            format!("Providers = {provider}\nGCPolicy = cooperative\n"),
-        )
-        .unwrap();
+        self.install_from(&unpacked.join("files"), &name, provider)
+    }
+
+    /// Copies `kit` into the folder `name`.
+    pub fn install_from(&self, kit: &Path, name: &str, provider: &str) -> Firebird {
+        let root = self.path(name);
+        for file in files_below(kit) {
+            let copy = root.join(file.strip_prefix(kit).unwrap());
+            fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            fs::copy(file, copy).unwrap();
+        }
+        let settings = format!("Providers = {provider}\nGCPolicy = cooperative\n");
+        fs::write(root.join("firebird.conf"), settings).unwrap();
         fs::create_dir(root.join("lock")).unwrap();
+        self.installation(name)
+    }
+
+    fn installation(&self, name: &str) -> Firebird {
+        Firebird {
+            root: self.path(name),
+            folder: self.path(""),
+        }
     }
 }
 

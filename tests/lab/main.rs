@@ -17,6 +17,8 @@ mod engines;
 #[cfg(target_os = "linux")]
 mod exits;
 mod faults;
+#[cfg(all(feature = "firebird-6", target_os = "linux"))]
+mod firebird_6;
 mod fix;
 mod fixtures;
 mod fleets;

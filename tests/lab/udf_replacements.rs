@@ -187,7 +187,7 @@ fn schema_of(site: &Site, firebird: &Firebird) -> Schema {
         Ok(tables)
     };
     let version = Version([3, 0, 14, 0]);
-    Schema::read_with(version, &database, read_tables).unwrap()
+    Schema::read_with(version, Default::default(), &database, read_tables).unwrap()
 }
 
 fn restore(site: &Site, firebird: &Firebird, backup: &str, database: &str) {

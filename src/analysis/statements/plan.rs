@@ -13,13 +13,13 @@ const JOIN: &str = "JOIN";
 const NATURAL: &str = "NATURAL";
 const INDENT: &str = "  ";
 
-/// Positions in a block, the default schema, and the buffer that 5.0 gives to `RETURNING`.
+/// Positions in a block, the default schemas, and the buffer that 5.0 gives to `RETURNING`.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"-- line \d+, column \d+|"?PUBLIC"?\.|PLAN \(Local_Table NATURAL\)"#;
+    let pattern = r#"-- line \d+, column \d+|"(?:PUBLIC|SYSTEM)"\.|PLAN \(Local_Table NATURAL\)"#;
     Regex::new(pattern).expect("constant")
 });
 static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""(?:[^"]|"")*"|[(),]|[^\s(),"]+"#).expect("constant"));
+    LazyLock::new(|| Regex::new(r#"(?:"(?:[^"]|"")*"\.?)+|[(),]|[^\s(),"]+"#).expect("constant"));
 
 /// Some words, and the list in brackets after them: `JOIN (…)`, `T INDEX (…)` or `T NATURAL`.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -225,6 +225,10 @@ mod tests {
                 "PLAN (T NATURAL) PLAN (Local_Table NATURAL)",
             ],
             ["PLAN (T NATURAL)", r#"PLAN ("PUBLIC"."T" NATURAL)"#],
+            [
+                "PLAN (RDB$FIELDS INDEX (RDB$INDEX_2))",
+                r#"PLAN ("SYSTEM"."RDB$FIELDS" INDEX ("SYSTEM"."RDB$INDEX_2"))"#,
+            ],
             [
                 "PLAN (A NATURAL) PLAN (B NATURAL)",
                 "-- line 2, column 3 PLAN (B NATURAL, A NATURAL)",

@@ -54,6 +54,10 @@ pub fn anonymise_notes(lab: &LabRecord, aliases: &mut Aliases) -> Vec<String> {
 /// writes it. No arm uses `..`, so that a new field needs a decision.
 fn public_note(mut note: Note, lab: &LabRecord, aliases: &mut Aliases) -> Option<Note> {
     match &mut note {
+        Note::NewerThanKnown {
+            version,
+            newest_known,
+        } => require(is_dotted_number(version) && is_dotted_number(newest_known))?,
         Note::KitNotOfficial { kit, release } => {
             require(is_dotted_number(release))?;
             *kit = aliases.of(NameKind::File, kit);

@@ -72,7 +72,7 @@ const PLAN_KEYWORDS: [&str; 9] = [
 /// Only some versions put names in quotes, so each word of a name gets an alias of its own.
 pub fn anonymise_plan(plan: &str, aliases: &mut Aliases) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let harmless = r#"-- line \d+, column \d+|"?PUBLIC"?\."#;
+        let harmless = r#"-- line \d+, column \d+|"(?:PUBLIC|SYSTEM)"\."#;
         let word = r#"(?<word>[^\s(),."]+)"#;
         Regex::new(&format!("{harmless}|{word}")).expect("constant")
     });

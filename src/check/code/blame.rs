@@ -19,7 +19,7 @@ use crate::check::wording::message_of;
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::IsolationLevel;
 use crate::firebird::schema::{ObjectId, ObjectKind, names_a_system_table};
-use crate::firebird::sql::{Token, mentions_a_password, tokens};
+use crate::firebird::sql::{Token, mentions_a_password, tokens, with_plain_names};
 use crate::firebird::status::RequestFailure;
 use crate::results::CheckPart;
 
@@ -147,7 +147,7 @@ impl<'a> Blame<'a> {
                 | CallVerdict::LosesError {
                     baseline: failure, ..
                 },
-            ) => failure.message.contains(&format!(" {} ", id.name)),
+            ) => with_plain_names(&failure.message).contains(&format!(" {} ", id.name.own)),
             (kind, _) => kind == ObjectKind::Table,
         };
         let mut candidates = subjects
@@ -161,10 +161,12 @@ impl<'a> Blame<'a> {
     /// does. If nothing is known, any trigger may be the one.
     fn may_change(&self, trigger: &ObjectId, call: &Call, changed: &ChangedResult) -> bool {
         let own_table = self.code.plan.entries[call.entry].table();
-        let own_table = own_table.map(|table| &table.name.own);
+        let own_table = own_table.map(|table| table.name.to_string());
         let (wanted, sources) = match (&changed.table, &changed.difference) {
-            (Some(table), _) if Some(table) != own_table => {
-                (vec![table.as_str()], self.sources_reached_by(trigger))
+            (Some(table), _) if Some(table) != own_table.as_ref() => {
+                let without_its_schema = table.split_once('.').map(|(_, own)| own);
+                let names = without_its_schema.into_iter().chain([table.as_str()]);
+                (names.collect_vec(), self.sources_reached_by(trigger))
             }
             (Some(_), Some(difference)) if difference.counts.is_none() => {
                 let columns = difference.differing_values().map(|(column, ..)| column);

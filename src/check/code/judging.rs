@@ -364,7 +364,7 @@ fn first_verdict(
         Some(CallVerdict::Fails(failure)) => {
             let codes = failure.status.0.iter().map(|message| message.code);
             let callers = failure.status.call_stack().into_iter();
-            let callers = callers.map(|(_, name)| name.to_owned());
+            let callers = callers.map(|(_, name)| name.to_string());
             let sight = FirstSight::Failure(codes.collect(), callers.collect());
             (CallVerdict::Fails(failure), Some(sight))
         }

@@ -14,12 +14,13 @@ use crate::firebird::charset::Charset;
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Connection;
 use crate::firebird::failure::Failure;
-use crate::firebird::observing::{GRANT_OF_THE_OBSERVER, ddl_of_the_write_log, ddl_to_leave_out};
+use crate::firebird::observing::{
+    DDL_OF_THE_DEFAULT_SCHEMA, GRANT_OF_THE_OBSERVER, ddl_of_the_write_log, ddl_to_leave_out,
+};
 use crate::firebird::schema::{ObjectId, ObjectKind, Schema, TableKind, TriggerEvent};
 use crate::firebird::session::TrialEnding::{Done, Failed, Stopped};
 use crate::firebird::status::RequestFailure;
 use crate::results::CheckPart;
-use crate::trial::Pair;
 
 const PART: CheckPart = CheckPart::Logins;
 /// A trigger may treat an administrator in another way than everybody else.
@@ -85,11 +86,14 @@ pub fn prepare_for_calls(
     let Sandbox {
         engines, schema, ..
     } = sandbox;
-    let ddl_of_each = Pair::new(*schema, sandbox.fixed.schema).map(|own| {
+    let ddl_of_each = sandbox.own_schemas.map(|own| {
         let tables = own.tables_of_kind(TableKind::Stored);
         let large = tables
             .filter(|one| sandbox.rows_of(one) > MAX_ROWS_TO_SCAN && sandbox.may_run(&one.id()));
-        ddl_of_the_write_log(large.map(|one| (own.name_in_ddl(&one.name), one.number)))
+        let log = ddl_of_the_write_log(large.map(|one| (&one.name, one.number)), own.dialect);
+        let home = DDL_OF_THE_DEFAULT_SCHEMA.map(str::to_owned).into_iter();
+        let home = home.filter(|_| own.has_named_schemas());
+        home.chain(log).collect_vec()
     });
     let mut ddl = vec![GRANT_OF_THE_OBSERVER.to_owned()];
     let compilers = engines.for_compiling();

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::sandbox::Sandbox;
 use crate::check::problem::SourcePlace;
-use crate::firebird::schema::{ObjectId, ObjectKind, StoredSource};
+use crate::firebird::schema::{Name, ObjectId, ObjectKind, StoredSource};
 use crate::firebird::sql::{Body, BodyStatement, bodies_of_a_package, body_of};
 use crate::trial::Tester;
 
@@ -187,7 +187,7 @@ fn with_marks(units: &[CodeUnit]) -> String {
                 false => ("", ""),
             };
             *insertions.entry(statement.whole.start).or_default() +=
-                &(open.to_owned() + &mark(number));
+                &(open.to_owned() + &mark(number, &unit.own_id.name));
             *insertions.entry(statement.whole.end).or_default() += close;
         }
     }
@@ -203,8 +203,9 @@ fn with_marks(units: &[CodeUnit]) -> String {
 }
 
 /// A UDF may hide BIN_AND and MOD, so shifts test the bit.
-fn mark(number: usize) -> String {
-    let name = sequence_name(number / MARKS_PER_SEQUENCE);
+fn mark(number: usize, code: &Name) -> String {
+    // Dialect 1 leaves the quotes out, which this name does not need.
+    let name = Name::plain(sequence_name(number / MARKS_PER_SEQUENCE)).as_used_by(code, 1);
     let bit = number % MARKS_PER_SEQUENCE;
     let (next, step) = (bit + 1, 1 << bit);
     format!(

@@ -35,7 +35,9 @@ impl Places {
         if ids.is_empty() {
             return Ok(Self(HashMap::new()));
         }
-        let questions = ids.iter().map(query_of_the_first_position).collect();
+        let tables = engine.root.system_tables()?;
+        let questions = ids.iter().map(|id| query_of_the_first_position(id, tables));
+        let questions = questions.collect();
         let answers = engine.answer("Finding the places of the errors", questions)?;
         let positions = ids.into_iter().zip(answers).filter_map(|(id, rows)| {
             let numbers = rows
@@ -73,7 +75,8 @@ fn innermost_unit<'c>(
     code: &'c StoredCode,
     failure: &RequestFailure,
 ) -> Option<(&'c CodeUnit<'c>, Position)> {
-    let (kind, name) = *failure.status.call_stack().first()?;
+    let (kind, name) = failure.status.call_stack().into_iter().next()?;
+    let name = name.to_string();
     let mut units = code.fixed_statements.units.iter();
     let unit =
         units.find(|one| one.own_id.kind.word() == kind && one.own_id.to_string() == name)?;

@@ -31,6 +31,8 @@ const LACKS_ROWS: &str = "it needs a table whose restore failed, or one that dep
 pub struct Sandbox<'a> {
     pub engines: Engines<'a>,
     pub schema: &'a Schema,
+    /// Each copy's own schema. Two restores may give a table different numbers.
+    pub own_schemas: Pair<&'a Schema>,
     pub sources: &'a Sources<'a>,
     pub fixed: &'a FixedSchema<'a>,
     pub externals: &'a Externals,

@@ -31,7 +31,7 @@ pub struct CallSetting<'a> {
     /// refer to it.
     behind_a_table: HashMap<&'a Name, Vec<ObjectId>>,
     /// What `sequences_of` has given for each entry.
-    sequences: RefCell<HashMap<usize, Option<Vec<String>>>>,
+    sequences: RefCell<HashMap<usize, Option<Vec<Name>>>>,
 }
 
 impl<'a> CallSetting<'a> {
@@ -86,7 +86,7 @@ impl<'a> CallSetting<'a> {
     }
 
     /// Gives `None` where all sequences are to be read.
-    fn sequences_of(&self, object: &ObjectId) -> Option<Vec<String>> {
+    fn sequences_of(&self, object: &ObjectId) -> Option<Vec<Name>> {
         let schema = self.sandbox.schema;
         if schema.sequences.len() <= FEW_SEQUENCES || self.may_run_anything.contains(object) {
             return None;
@@ -106,7 +106,7 @@ impl<'a> CallSetting<'a> {
         let sequences = found
             .into_iter()
             .filter(|one| one.kind == ObjectKind::Sequence);
-        let names: Vec<String> = sequences.map(|one| one.name.own.clone()).collect();
+        let names: Vec<Name> = sequences.map(|one| one.name.clone()).collect();
         (names.len() < schema.sequences.len() / 2).then_some(names)
     }
 

@@ -391,6 +391,9 @@ fn new_default(default: &NewDefault, majors: Majors, baseline: &[Setting]) -> Op
         evidence += &format!(" Only the baseline sets it, at {}.", old.location);
         concern = None;
     }
+    let remedy = removal_advice(key)
+        .filter(|_| !has_key(majors.engine, key))
+        .unwrap_or(remedy);
     Some(KeyProblem {
         concern,
         ..note(key, NEW_DEFAULT, evidence, remedy.to_owned())

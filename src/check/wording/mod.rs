@@ -192,7 +192,7 @@ mod tests {
             let error = Messages::of_lines(["Malformed string"]);
             let fault = Fault::Rejected {
                 cause: restore_failures::cause_of_failure(&error, false),
-                rejection: Rejection::of(Rejected::Table, "T", error),
+                rejection: Rejection::of(Rejected::Table, &Name::plain("T"), error),
                 sides,
                 long_values: Vec::new(),
                 is_lost_udf: false,

@@ -301,10 +301,11 @@ fn check_together(action: Action, switches: &[GivenSwitch]) -> Result<(), Comman
 }
 
 /// The few switches that `restore_switches` may have, as they change the copies that all runs use.
-const RESTORE_SWITCHES: [&str; 6] = [
+const RESTORE_SWITCHES: [&str; 7] = [
     "-fix_fss_data",
     "-fix_fss_metadata",
     "-skip_data",
+    "-skip_schema_data",
     "-no_validity",
     "-one_at_a_time",
     "-use_all_space",
@@ -321,6 +322,9 @@ pub fn parse_restore_switches(text: &str) -> Result<Vec<RestoreSwitch>, String> 
                 RestoreSwitch::FixFssMetadata(restore_value(word, words.next())?)
             }
             Some("skip_data") => RestoreSwitch::SkipData(restore_value(word, words.next())?),
+            Some("skip_schema_data") => {
+                RestoreSwitch::SkipSchemaData(restore_value(word, words.next())?)
+            }
             Some("no_validity") => RestoreSwitch::NoValidity,
             Some("one_at_a_time") => RestoreSwitch::OneAtATime,
             Some("use_all_space") => RestoreSwitch::UseAllSpace,

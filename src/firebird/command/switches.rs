@@ -134,11 +134,18 @@ pub const GBAK: &[Switch] = &[
     of_restore("use_all_space", 4, Bits(isc_spb_res_use_all_space)),
     Switch::new("direct_io", 1, Bits(isc_spb_bkp_direct_io)).needs(Feature::DirectIo),
     Switch::new("include_data", 7, Text(isc_spb_res_include_data)).needs(Feature::IncludeData),
+    Switch::new(
+        "include_schema_data",
+        16,
+        Text(isc_spb_res_include_schema_data),
+    )
+    .needs(Feature::Schemas),
     Switch::new("meta_data", 1, Bits(isc_spb_res_metadata_only)),
     Switch::new("metadata", 1, Bits(isc_spb_res_metadata_only)),
     Switch::new("parallel", 3, Number(isc_spb_bkp_parallel_workers))
         .needs(Feature::ParallelWorkers),
     Switch::new("skip_data", 6, Text(isc_spb_res_skip_data)),
+    Switch::new("skip_schema_data", 13, Text(isc_spb_res_skip_schema_data)).needs(Feature::Schemas),
     Switch::new("statistics", 2, Text(isc_spb_res_stat)),
     Switch::new("verbose", 1, Flag(isc_spb_verbose)),
     Switch::new("verify", 1, Flag(isc_spb_verbose)),
@@ -232,6 +239,7 @@ pub const GSTAT: &[Switch] = &[
     Switch::new("role", 2, Effect::Login),
     Switch::new("password", 1, Effect::Password),
     Switch::new("table", 1, PICKS_TABLES),
+    Switch::new("schema", 2, PICKS_TABLES),
     Switch::new("trusted", 2, Effect::TrustedLogin),
     Switch::new("fetch_password", 2, NAMES_A_FILE),
 ];

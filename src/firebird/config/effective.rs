@@ -22,6 +22,8 @@ pub struct Config {
     pub settings: Vec<Setting>,
     /// The keys that were dropped, and those that `workers` set.
     pub(super) changes: Vec<ConfigChange>,
+    /// The keys that only some snapshots still have, each with the note for one that lacks it.
+    doubtful: BTreeMap<String, Note>,
 }
 
 impl Config {
@@ -47,7 +49,7 @@ impl Config {
         });
         Self {
             settings: settings.collect(),
-            changes: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -165,6 +167,10 @@ impl Config {
             let Setting { key, value, .. } = setting;
             let actual = reported.get(&key.to_lowercase()).map(String::as_str);
             if actual.is_some_and(|actual| same_value(value, actual)) {
+                continue;
+            }
+            if let Some(note) = self.doubtful.get(key).filter(|_| actual.is_none()) {
+                notes.push(note.clone());
                 continue;
             }
             if setting.scope != Scope::Site {
@@ -293,17 +299,30 @@ impl ConfigResolver<'_> {
                 key: key.name.to_owned(),
                 ..setting.clone()
             });
+        } else if self.version.is_a_snapshot() && has_key(self.version.major() - 1, key.name) {
+            if setting.scope != Scope::Own {
+                let note = self.note_on_a_missing(key);
+                self.config.doubtful.insert(key.name.to_owned(), note);
+            }
+            self.keep(Setting {
+                key: key.name.to_owned(),
+                ..setting.clone()
+            });
         } else if setting.scope == Scope::Own {
             let cause = self.no_such_key(setting, key.name);
             return Err(refuse(cause, "Remove it from this engine."));
         } else {
-            self.notes.push(Note::KeyNotInRelease {
-                key: key.name.to_owned(),
-                release: self.version.release().to_string(),
-            });
+            self.notes.push(self.note_on_a_missing(key));
             self.drop_key(key.name, ChangeReason::NoSuchKey);
         }
         Ok(())
+    }
+
+    fn note_on_a_missing(&self, key: &ConfigKey) -> Note {
+        Note::KeyNotInRelease {
+            key: key.name.to_owned(),
+            release: self.version.release().to_string(),
+        }
     }
 
     /// Adds a key that fblab does not know.

@@ -10,12 +10,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::names::Name;
+use super::objects::PLUGIN_PREFIX;
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Opening;
 use crate::firebird::failure::Failure;
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::root::Root;
-use crate::firebird::sql::quoted_name;
 use crate::firebird::statement::Statement;
 use crate::firebird::versions::Feature;
 use crate::support::error::refuse;
@@ -25,8 +25,8 @@ const TABLES: &str = "rdb$relations where coalesce(rdb$system_flag, 0) = 0 \
     and coalesce(rdb$relation_type, 0) = 0 and rdb$view_blr is null \
     and rdb$external_file is null order by 1";
 
-const INDICES: &str =
-    "rdb$indices where coalesce(rdb$system_flag, 0) = 0 and coalesce(rdb$index_inactive, 0) = 0";
+const INDICES: &str = "rdb$indices where coalesce(rdb$system_flag, 0) = 0 \
+    and coalesce(rdb$index_inactive, 0) = 0 and {package} is null";
 /// The active triggers on connect, disconnect, and a transaction's start, commit and rollback.
 const DATABASE_TRIGGERS: &str = "rdb$triggers where rdb$trigger_type between 8192 and 8196 and \
      coalesce(rdb$trigger_inactive, 0) = 0";
@@ -97,23 +97,27 @@ impl<'a> Catalog<'a> {
     }
 
     fn names(&self, column: &str, from: &str) -> Result<Vec<Name>> {
-        let has_schemas = self.root.version().has(Feature::Schemas);
-        let schema = if has_schemas {
-            as_json_string("rdb$schema_name")
-        } else {
-            "'null'".to_owned()
+        let from = self.root.system_tables()?.adapt(from);
+        let rows = self.select(&self.as_json_name(column)?, &from)?;
+        rows.iter().map(|row| Self::name_in(row)).collect()
+    }
+
+    /// An SQL expression for what `name_in` reads.
+    fn as_json_name(&self, column: &str) -> Result<String> {
+        let schema = match self.root.system_tables()?.has_schemas {
+            true => as_json_string("rdb$schema_name"),
+            false => "'null'".to_owned(),
         };
         let name = as_json_string(column);
-        let rows = self.select(&format!("'[' || {schema} || ',' || {name} || ']'"), from)?;
-        rows.iter().map(|row| Self::name_in(row)).collect()
+        Ok(format!("'[' || {schema} || ',' || {name} || ']'"))
     }
 
     /// `row` is `[SCHEMA,NAME]` in JSON, but for its control characters.
     fn name_in(row: &str) -> Result<Name> {
         let json: String = row.chars().map(escaped_if_control).collect();
-        let (schema, own) =
+        let (schema, own): (_, String) =
             serde_json::from_str(&json).with_context(|| format!("`{row}` is not a name"))?;
-        Ok(Name { schema, own })
+        Ok(Name::new(schema, own))
     }
 
     /// The number of rows in each table, by the table's name.
@@ -136,7 +140,12 @@ impl<'a> Catalog<'a> {
             let count: u64 = text
                 .parse()
                 .with_context(|| format!("`{text}` is not a count"))?;
-            records.insert(table.to_string(), count);
+            // A restore moves a plugin's tables into its schema.
+            let name = match table.own.starts_with(PLUGIN_PREFIX) {
+                true => table.own,
+                false => table.to_string(),
+            };
+            records.insert(name, count);
         }
         Ok(records)
     }
@@ -146,8 +155,9 @@ impl<'a> Catalog<'a> {
             "trim(rdb$owner_name)",
             "rdb$relations where rdb$relation_name = 'RDB$DATABASE'",
         );
+        let name = self.as_json_name("rdb$exception_name")?;
         let exceptions = Statement::select(
-            "rdb$exception_number || ' ' || trim(rdb$exception_name)",
+            &format!("rdb$exception_number || ' ' || {name}"),
             "rdb$exceptions",
         );
         let mut rows = self.run([owner, exceptions], &mut drop)?.into_iter();
@@ -156,7 +166,7 @@ impl<'a> Catalog<'a> {
             exceptions: rows
                 .filter_map(|row| {
                     let (number, name) = row.split_once(' ')?;
-                    Some((name.to_owned(), number.parse().ok()?))
+                    Some((Self::name_in(name).ok()?.to_string(), number.parse().ok()?))
                 })
                 .collect(),
         })
@@ -259,13 +269,13 @@ impl<'a> Catalog<'a> {
     }
 
     /// The indices that a restore wanted to build and could not.
-    pub fn unbuilt_indices(&self) -> Result<Vec<String>> {
-        self.select("rdb$index_name", "rdb$indices where rdb$index_inactive = 3")
+    pub fn unbuilt_indices(&self) -> Result<Vec<Name>> {
+        self.names("rdb$index_name", "rdb$indices where rdb$index_inactive = 3")
     }
 
-    /// Whether the table, given by its plain name, has a committed row.
-    pub fn has_rows(&self, table: &str) -> Result<bool> {
-        let from = format!("{} rows 1", quoted_name(table));
+    /// Whether the table has a committed row.
+    pub fn has_rows(&self, table: &Name) -> Result<bool> {
+        let from = format!("{} rows 1", table.quoted());
         Ok(!self.select("1", &from)?.is_empty())
     }
 
@@ -317,14 +327,21 @@ fn ageing_block(table: &str) -> String {
     )
 }
 
-/// `Catalog::age` as a script for isql.
+/// `Catalog::age` as a script for the isql of any version.
 pub fn ageing_script() -> String {
-    let block = ageing_block(r#""' || :name || '""#);
+    let block = ageing_block("' || :name || '");
     format!(
-        "-- Leaves an old version behind every tenth row, so that a sweep has work.\nset term \
-         ^;\nexecute block as declare name varchar(255); begin\n  for select \
-         trim(rdb$relation_name) from {TABLES} into :name do\n    execute statement '{block}';\n\
-         end^\ncommit^\n"
+        r#"-- Leaves an old version behind every tenth row, so that a sweep has work.
+set term ^;
+execute block as declare name varchar(600); begin
+  for execute statement 'select '
+      || iif(exists(select 1 from rdb$relations where rdb$relation_name = 'RDB$SCHEMAS'),
+        q'{{'"' || trim(rdb$schema_name) || '".' || }}', '')
+      || q'{{'"' || trim(rdb$relation_name) || '"' from {TABLES}}}' into :name do
+    execute statement '{block}';
+end^
+commit^
+"#
     )
 }
 

@@ -18,9 +18,9 @@ pub use native::{NativeObject, library_name};
 #[cfg(test)]
 pub use objects::CheckConstraint;
 pub use objects::{
-    Column, Constraint, Domain, External, Field, Index, IndexState, Key, Mechanism, Parameter,
-    Routine, RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger, TriggerEvent,
-    ValueClass,
+    Column, Constraint, Domain, External, Field, Index, IndexState, Key, Mechanism, PLUGIN_PREFIX,
+    Parameter, Routine, RoutineKind, RowEvent, Schema, Sequence, Table, TableKind, Trigger,
+    TriggerEvent, ValueClass,
 };
 pub use rules::{LostRule, lost_rules};
 pub use sources::{

@@ -9,6 +9,9 @@ use super::dependencies::Dependencies;
 use super::names::{Name, ObjectId, ObjectKind};
 use crate::firebird::sql::{name_in_dialect, quoted_name, with_single_quotes};
 
+/// The names of the tables of Firebird's own plugins start with this, and so do their schemas.
+pub const PLUGIN_PREFIX: &str = "PLG$";
+
 /// Everything of the user's in one database.
 #[derive(Default)]
 pub struct Schema {
@@ -305,6 +308,33 @@ impl Schema {
     /// Dialect 1 has no quoted names.
     pub fn has_quoted_names(&self) -> bool {
         self.dialect != 1
+    }
+
+    /// The own names of the tables and sequences that are in the schemas of plugins.
+    pub fn names_of_plugins(&self) -> BTreeSet<String> {
+        let sequences = self.sequences.iter().map(|sequence| &sequence.name);
+        let names = self.tables.keys().chain(sequences);
+        let own = names.filter(|name| name.schema.iter().any(|it| it.starts_with(PLUGIN_PREFIX)));
+        own.map(|name| name.own.clone()).collect()
+    }
+
+    /// Takes out the tables and sequences of these names, with all that belongs to them.
+    pub fn leave_out(&mut self, own_names: &BTreeSet<String>) {
+        let is_kept = |name: &Name| !own_names.contains(&name.own);
+        self.tables.retain(|name, _| is_kept(name));
+        self.indices.retain(|_, index| is_kept(&index.table));
+        self.keys
+            .retain(|key| self.indices.contains_key(&key.index));
+        self.checks.retain(|check| is_kept(&check.table));
+        self.sequences.retain(|sequence| is_kept(&sequence.name));
+        self.privileges.retain(|one| is_kept(&one.target));
+    }
+
+    /// Whether a table or a routine is in another schema than PUBLIC.
+    pub fn has_named_schemas(&self) -> bool {
+        let routines = self.routines.iter().map(|routine| &routine.name);
+        let mut names = self.tables.keys().chain(routines);
+        names.any(|name| name.schema.is_some())
     }
 
     /// The SQL with no string in double quotes, and with the same offsets.

@@ -13,7 +13,7 @@ use super::objects::{
 };
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::root::{Root, TextTable};
-use crate::firebird::versions::{Feature, Version};
+use crate::firebird::versions::{Feature, SystemTables, Version};
 
 /// Adds one row of a query to the schema. A later query may need what an earlier one added.
 type Reader = fn(&mut Schema, Row);
@@ -40,7 +40,7 @@ const DEPENDENCIES: &str = include_str!("queries/dependencies.sql");
 
 impl Schema {
     pub fn read(root: &Root, database: &Path) -> Result<Self> {
-        Self::read_with(root.version(), database, |queries| {
+        Self::read_with(root.version(), root.system_tables()?, database, |queries| {
             root.read_tables(database, queries)
         })
     }
@@ -48,6 +48,7 @@ impl Schema {
     /// `read_tables` gives the rows of each query, from an engine of this version.
     pub fn read_with(
         version: Version,
+        system_tables: SystemTables,
         database: &Path,
         read_tables: impl FnOnce(&[String]) -> Result<Vec<TextTable>>,
     ) -> Result<Self> {
@@ -58,7 +59,8 @@ impl Schema {
         };
         let queries = READERS.map(|(query, _)| query).into_iter();
         let queries = queries.chain([PARAMETERS, DEPENDENCIES]);
-        let queries = queries.map(|query| query.replace("{condition}", condition));
+        let queries =
+            queries.map(|query| system_tables.adapt(&query.replace("{condition}", condition)));
         let queries: Vec<String> = queries.collect();
         let tables = read_tables(&queries).context("cannot read the system tables")?;
         ensure!(
@@ -99,12 +101,13 @@ impl Row {
         self.optional().unwrap_or_default()
     }
 
+    /// A name takes two values. The first is its schema.
     fn name(&mut self) -> Name {
-        Name::plain(self.text())
+        Name::new(self.optional(), self.text())
     }
 
     fn optional_name(&mut self) -> Option<Name> {
-        self.optional().map(Name::plain)
+        Some(self.name()).filter(|name| !name.own.is_empty())
     }
 
     /// NULL and a negative number are 0.
@@ -461,15 +464,15 @@ fn add_dependencies(schema: &mut Schema, rows: impl Iterator<Item = Row>) {
     let computed = computed_by_domain(schema);
     for mut row in rows {
         let (user, user_type) = (row.name(), row.number());
-        let user = match (row.optional_name(), computed.get(&user)) {
-            (Some(constraint), _) => Some(ObjectKind::Constraint.named(&constraint)),
+        let user = match (row.optional(), computed.get(&user)) {
+            (Some(constraint), _) => Some(ObjectKind::Constraint.named(&user.sibling(constraint))),
             (None, Some(computed)) => Some(computed.clone()),
             (None, None) => object(schema, user_type, &user),
         };
         let (used, used_type) = (row.name(), row.number());
         let column = row.optional();
-        let used = match row.optional_name() {
-            Some(package) => Some(ObjectKind::Package.named(&package)),
+        let used = match row.optional() {
+            Some(package) => Some(ObjectKind::Package.named(&used.sibling(package))),
             None => object(schema, used_type, &used),
         };
         let used = used.filter(|used| used.kind != ObjectKind::Exception);

@@ -6,8 +6,11 @@ use itertools::Itertools;
 
 use super::names::{Name, ObjectId, ObjectKind};
 use super::objects::{Parameter, Routine, RoutineKind, Schema, Table};
-use crate::firebird::sql::{Token, closed, string_literal, tokens};
+use crate::firebird::sql::{
+    DEFAULT_SCHEMA, SYSTEM_PREFIXES, Token, closed, string_literal, tokens,
+};
 use crate::firebird::status::StatusVector;
+use crate::firebird::versions::SystemTables;
 use crate::support::text::on_one_line;
 
 /// The name of what is made only to be rolled back.
@@ -164,13 +167,9 @@ impl<'a> Sources<'a> {
     pub fn callers(&self, error: &StatusVector) -> Vec<ObjectId> {
         let mut objects = Vec::new();
         for (kind, name) in error.call_stack() {
-            let alone = kind
-                .parse()
-                .ok()
-                .map(|kind: ObjectKind| kind.named(&Name::plain(name)));
-            let package = name
-                .split_once('.')
-                .map(|(package, _)| ObjectKind::Package.named(&Name::plain(package)));
+            let alone = kind.parse().ok().map(|kind: ObjectKind| kind.named(&name));
+            let package = name.own.split_once('.');
+            let package = package.map(|(own, _)| ObjectKind::Package.named(&name.sibling(own)));
             let mut candidates = alone.into_iter().chain(package);
             objects.extend(candidates.find(|object| self.by_object.contains_key(object)));
         }
@@ -214,6 +213,16 @@ impl<'a> SourceList<'a> {
         self.schema.name_in_ddl(name)
     }
 
+    /// The name of an object that the DDL of `user` refers to.
+    fn name_for(&self, user: &Name, name: &Name) -> String {
+        name.as_used_by(user, self.schema.dialect)
+    }
+
+    /// The name of a second object beside `name`.
+    fn new_name(&self, name: &Name) -> String {
+        self.name(&name.sibling(NEW_NAME))
+    }
+
     fn add_routines(&mut self) {
         for routine in &self.schema.routines {
             if routine.package.is_none() && routine.external.is_none() {
@@ -229,28 +238,27 @@ impl<'a> SourceList<'a> {
 
     /// The head makes a second routine. `ALTER` would first drop the domains that the parameters name.
     fn routine_head(&self, routine: &Routine) -> String {
-        let inputs = self.parameter_list(&routine.inputs);
+        let (own, new) = (&routine.name, self.new_name(&routine.name));
+        let inputs = self.parameter_list(own, &routine.inputs);
         match (routine.kind, routine.outputs.first()) {
             (RoutineKind::Function, Some(result)) => {
-                let result = self.name(&result.domain);
-                format!("create function {NEW_NAME} {inputs} returns type of {result} as")
+                let result = self.name_for(own, &result.domain);
+                format!("create function {new} {inputs} returns type of {result} as")
             }
-            (_, None) => format!("create procedure {NEW_NAME} {inputs} as"),
+            (_, None) => format!("create procedure {new} {inputs} as"),
             (_, Some(_)) => {
-                let outputs = self.parameter_list(&routine.outputs);
-                format!("create procedure {NEW_NAME} {inputs} returns {outputs} as")
+                let outputs = self.parameter_list(own, &routine.outputs);
+                format!("create procedure {new} {inputs} returns {outputs} as")
             }
         }
     }
 
     fn head_of_alter(&self, routine: &Routine) -> Option<String> {
-        let (name, inputs) = (
-            self.name(&routine.name),
-            self.declarations(&routine.inputs)?,
-        );
+        let own = &routine.name;
+        let (name, inputs) = (self.name(own), self.declarations(own, &routine.inputs)?);
         Some(match (routine.kind, routine.outputs.first()) {
             (RoutineKind::Function, result) => {
-                let result = self.declared_type(result?)?;
+                let result = self.declared_type(own, result?)?;
                 let kind = if routine.is_deterministic {
                     " deterministic"
                 } else {
@@ -260,21 +268,21 @@ impl<'a> SourceList<'a> {
             }
             (_, None) => format!("alter procedure {name}{inputs}\nas"),
             (_, Some(_)) => {
-                let outputs = self.declarations(&routine.outputs)?;
+                let outputs = self.declarations(own, &routine.outputs)?;
                 format!("alter procedure {name}{inputs}\nreturns{outputs}\nas")
             }
         })
     }
 
     /// One parameter on each line. A default's source may end in a comment.
-    fn declarations(&self, parameters: &[Parameter]) -> Option<String> {
+    fn declarations(&self, routine: &Name, parameters: &[Parameter]) -> Option<String> {
         if parameters.is_empty() {
             return Some(String::new());
         }
         let mut lines = Vec::new();
         for parameter in parameters {
             let name = self.schema.member_in_ddl(&parameter.name);
-            let mut line = format!("  {name} {}", self.declared_type(parameter)?);
+            let mut line = format!("  {name} {}", self.declared_type(routine, parameter)?);
             if let Some(default) = &parameter.default_source {
                 line += &format!(" {}", closed(default));
             }
@@ -283,15 +291,16 @@ impl<'a> SourceList<'a> {
         Some(format!(" (\n{})", lines.join(",\n")))
     }
 
-    fn declared_type(&self, parameter: &Parameter) -> Option<String> {
+    fn declared_type(&self, routine: &Name, parameter: &Parameter) -> Option<String> {
+        let domain = self.name_for(routine, &parameter.domain);
         let mut words = match &parameter.column {
             Some((table, column)) => {
                 let column = self.schema.member_in_ddl(column);
-                format!("type of column {}.{column}", self.name(table))
+                format!("type of column {}.{column}", self.name_for(routine, table))
             }
             None if parameter.domain.own.starts_with("RDB$") => parameter.field.in_sql()?,
-            None if parameter.is_type_of => format!("type of {}", self.name(&parameter.domain)),
-            None => self.name(&parameter.domain),
+            None if parameter.is_type_of => format!("type of {domain}"),
+            None => domain,
         };
         if parameter.is_required {
             words += " not null";
@@ -303,11 +312,11 @@ impl<'a> SourceList<'a> {
     }
 
     /// A parameter's domain gives its type, so no type has to be spelt out.
-    fn parameter_list(&self, parameters: &[Parameter]) -> String {
+    fn parameter_list(&self, routine: &Name, parameters: &[Parameter]) -> String {
         let mut declarations = Vec::new();
         for parameter in parameters {
             let name = self.schema.member_in_ddl(&parameter.name);
-            let domain = self.name(&parameter.domain);
+            let domain = self.name_for(routine, &parameter.domain);
             let default = without_comments(parameter.default_source.as_deref().unwrap_or_default());
             declarations.push(format!("{name} type of {domain} {default}"));
         }
@@ -350,7 +359,7 @@ impl<'a> SourceList<'a> {
                 .iter()
                 .map(|column| self.schema.member_in_ddl(&column.name));
             let columns = names.collect::<Vec<_>>().join(", ");
-            let head = format!("create view {NEW_NAME} ({columns}) as");
+            let head = format!("create view {} ({columns}) as", self.new_name(&table.name));
             let alter = format!("alter view {} ({columns}) as", self.name(&table.name));
             self.add_with_heads(
                 (table.id(), SourceColumn::View),
@@ -420,7 +429,8 @@ impl<'a> SourceList<'a> {
         }
         for index in schema.indices.values().filter(|index| index.has_expression) {
             let table = self.name(&index.table);
-            let head = format!("create index {NEW_NAME} on {table} computed by");
+            let new = self.new_name(&index.name);
+            let head = format!("create index {new} on {table} computed by");
             self.add_with_heads(
                 (ObjectKind::Index.named(&index.name), SourceColumn::Index),
                 head,
@@ -447,9 +457,9 @@ fn without_comments(source: &str) -> String {
 
 /// Gives the start of a routine's or a trigger's debug information as text. Its first three numbers
 /// are an offset, and the line and the column at which the code starts in the DDL that made it.
-pub fn query_of_the_first_position(id: &ObjectId) -> String {
+pub fn query_of_the_first_position(id: &ObjectId, tables: SystemTables) -> String {
     let kind = id.kind.word();
-    let condition = match (&id.member, id.kind) {
+    let mut condition = match (&id.member, id.kind) {
         (Some(member), _) => format!(
             "{} and rdb$package_name = {}",
             string_literal(member),
@@ -461,6 +471,10 @@ pub fn query_of_the_first_position(id: &ObjectId) -> String {
             string_literal(&id.name.own)
         ),
     };
+    if tables.has_schemas {
+        let schema = id.name.schema.as_deref().unwrap_or(DEFAULT_SCHEMA);
+        condition += &format!(" and rdb$schema_name = {}", string_literal(schema));
+    }
     format!(
         "select cast(substring(t from position('BLR offset' in t) for 120) as varchar(120)) \
          from (select cast(rdb$debug_info as blob sub_type text character set none) t \
@@ -471,9 +485,7 @@ pub fn query_of_the_first_position(id: &ObjectId) -> String {
 /// Whether a word of SQL is the name of a system table that has the metadata or the server's state.
 pub fn names_a_system_table(token: &Token) -> bool {
     token.name().is_some_and(|name| {
-        let is_of_the_system = ["RDB$", "MON$", "SEC$"]
-            .iter()
-            .any(|start| name.starts_with(start));
+        let is_of_the_system = SYSTEM_PREFIXES.iter().any(|start| name.starts_with(start));
         is_of_the_system && (name.ends_with('S') || name == "MON$DATABASE" || name == "RDB$CONFIG")
     })
 }

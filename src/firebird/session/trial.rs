@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::{Content, RowsWanted};
 use crate::firebird::connection::TransactionMode;
+use crate::firebird::sql::Name;
 use crate::firebird::statement::{Description, Statement};
 use crate::firebird::status::RequestFailure;
 use crate::support::process::Ending;
@@ -38,7 +39,7 @@ pub struct Trial {
     pub effects: Effects,
     /// The only sequences that it can move, if those are known. Reading thousands takes time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sequences: Option<Vec<String>>,
+    pub sequences: Option<Vec<Name>>,
     /// Whether the order of all its rows counts, although its own text does not ask for one.
     pub is_sorted: bool,
     /// A query for one text, which is asked afterwards, however the statement ended.

@@ -7,6 +7,7 @@ mod psql;
 mod secrets;
 
 pub use crate::sql::fingerprint::{fingerprint, is_a_moment};
+pub use crate::sql::names::{DEFAULT_SCHEMA, Name, SYSTEM_PREFIXES, own_name, with_plain_names};
 pub use crate::sql::tokens::{
     Token, TokenKind, closed, enclosed_length, hexadecimal, name_in_dialect, q_string_length,
     quoted_name, string_literal, tokens, with_single_quotes, with_swapped_quotes,

@@ -130,7 +130,7 @@ pub const NEW_DEFAULTS: [NewDefault; 11] = [
 ];
 
 /// What to do about a removed key, where removing the line is not all.
-const REMOVAL_ADVICE: [(&str, &str); 3] = [
+const REMOVAL_ADVICE: [(&str, &str); 6] = [
     (
         "ClearGTTAtRetaining",
         "COMMIT RETAINING always keeps the rows of temporary tables now, so delete them in the \
@@ -139,6 +139,18 @@ const REMOVAL_ADVICE: [(&str, &str); 3] = [
     (
         THRESHOLD,
         "Set `UseFileSystemCache` to true or false in its place.",
+    ),
+    (
+        "OuterJoinConversion",
+        "The conversion is always on now, so give a statement that it slows down a PLAN.",
+    ),
+    (
+        "RelaxedAliasChecking",
+        "A table that has an alias can no longer go by its own name, so write the alias.",
+    ),
+    (
+        "SubQueryConversion",
+        "The optimizer now decides that by itself, so time your SQL in a lab.",
     ),
     (
         "RemotePipeName",

@@ -27,6 +27,7 @@ pub enum Feature {
     PartialIndices,
     /// The name of an official archive ends in the platform, such as `linux-x64`.
     PlatformInArchiveName,
+    /// Early snapshots lack them. `SystemTables` has the engine's own answer.
     Schemas,
     /// `TempCacheLimit` applies to each database, and not to the process.
     TempCachePerDatabase,
@@ -66,7 +67,7 @@ impl Feature {
 }
 
 /// The words that each major version reserved. No engine of 2.5 can be asked for them.
-const RESERVED_SINCE: [(u32, &str); 2] = [
+const RESERVED_SINCE: [(u32, &str); 3] = [
     (
         3,
         "BOOLEAN CORR COVAR_POP COVAR_SAMP DETERMINISTIC FALSE OFFSET OVER RDB$RECORD_VERSION \
@@ -78,6 +79,11 @@ const RESERVED_SINCE: [(u32, &str); 2] = [
         "BINARY DECFLOAT INT128 LATERAL LOCAL LOCALTIME LOCALTIMESTAMP PUBLICATION RDB$ERROR \
          RDB$GET_TRANSACTION_CN RDB$ROLE_IN_USE RDB$SYSTEM_PRIVILEGE RESETTING TIMEZONE_HOUR \
          TIMEZONE_MINUTE UNBOUNDED VARBINARY WINDOW WITHOUT",
+    ),
+    (
+        6,
+        "BTRIM CALL CURRENT_SCHEMA GREATEST GROUPS LEAST LISTAGG LTRIM PERCENTILE_CONT \
+         PERCENTILE_DISC RTRIM TRUNCATE WITHIN",
     ),
 ];
 

@@ -6,7 +6,9 @@ mod features;
 pub mod keys;
 mod number;
 mod series;
+mod system_tables;
 
 pub use features::{Feature, is_reserved_after, reserved_between};
 pub use number::{Build, ClientVersion, Release, Version};
 pub use series::{NEWEST_LISTED_MAJOR, OLDEST_MAJOR, Ods, Series};
+pub use system_tables::SystemTables;

@@ -18,6 +18,14 @@ const MAX_VERSION_PARTS: usize = 4;
 pub struct Version(pub [u32; 4]);
 
 impl Version {
+    /// The newest build that fblab was tested with.
+    pub const NEWEST_KNOWN: Self = Self([6, 0, 0, 2123]);
+
+    /// Whether its major version had no release yet, so that its builds differ in what they have.
+    pub fn is_a_snapshot(self) -> bool {
+        self.major() >= Self::NEWEST_KNOWN.major()
+    }
+
     pub fn major(self) -> u32 {
         let Self([major, ..]) = self;
         major
@@ -43,11 +51,20 @@ impl Version {
     }
 
     pub fn opens(self, ods: Ods) -> bool {
-        self.series().opens(ods)
+        let series = self.series();
+        let may_be_its_own = self > Self::NEWEST_KNOWN
+            && ods > series.ods
+            && u32::from(ods.major - series.ods.major) <= self.unknown_majors();
+        series.opens(ods) || may_be_its_own
     }
 
     pub fn backup_format(self) -> u32 {
-        self.series().backup_format
+        self.series().backup_format + self.unknown_majors()
+    }
+
+    /// Each major version after the newest known one may have brought new file formats.
+    fn unknown_majors(self) -> u32 {
+        self.major().saturating_sub(Self::NEWEST_KNOWN.major())
     }
 
     pub fn page_sizes(self) -> &'static [u32] {
@@ -191,6 +208,13 @@ mod tests {
         assert_eq!(build.version, Version([5, 0, 4, 1812]));
         let snapshot = Build::find(b"LI-T6.0.0.1234-dev Firebird 6.0 abc1234").unwrap();
         assert_eq!(snapshot.name, "LI-T6.0.0.1234");
+    }
+
+    #[test]
+    fn a_newer_build_may_have_newer_files() {
+        let opens = |version, major, minor| Version(version).opens(Ods { major, minor });
+        assert!(opens([7, 0, 0, 1], 15, 0) && opens([6, 1, 0, 1], 14, 1));
+        assert!(!opens([6, 1, 0, 1], 15, 0) && !opens([6, 0, 0, 1], 14, 1));
     }
 
     #[test]

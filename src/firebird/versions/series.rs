@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The oldest major version that fblab runs.
 pub const OLDEST_MAJOR: u32 = SERIES[0].major;
 /// The newest major version whose changes fblab lists.
-pub const NEWEST_LISTED_MAJOR: u32 = 5;
+pub const NEWEST_LISTED_MAJOR: u32 = 6;
 /// Stands for Firebird 2.5 and every version before it.
 const UNSUPPORTED_MAJOR: u32 = 2;
 

@@ -58,7 +58,9 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
     let executor = &script.sides.engine.executor;
     let schema = executor.read_schema()?;
     let sources = Sources::of(&schema);
-    let upgrade = upgrade_of(script);
+    let sides = script.sides.as_ref();
+    let tables = sides.try_map(|side| side.executor.own_root().system_tables())?;
+    let upgrade = upgrade_of(script).of_engines(tables.baseline, tables.engine);
     let client = executor.runner.lab.plan.client_major;
     let for_clients = Upgrade::between(client.unwrap_or(upgrade.from), upgrade.to);
     for at in differing {
@@ -87,7 +89,10 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
             diagnosis = texts.iter().find_map(|text| upgrade.explain_work(text));
         }
         if diagnosis.is_none() && (error.is_some() || script.has_other_result(at)) {
-            diagnosis = explain_by_session(script, at, error, &schema, &texts);
+            diagnosis = explain_by_session(upgrade, script, at, error, &schema, &texts);
+        }
+        if diagnosis.is_none() && !has_only_more_work(script, at) {
+            diagnosis = upgrade.find_by_schema(sql, &schema).map(|(found, _)| found);
         }
         let statement = &mut script.statements[at];
         if error.is_none() {
@@ -99,6 +104,7 @@ pub fn name_changes(script: &mut ScriptComparison) -> Result<()> {
 }
 
 fn explain_by_session(
+    upgrade: Upgrade,
     script: &ScriptComparison,
     position: usize,
     status: Option<&StatusVector>,
@@ -109,7 +115,7 @@ fn explain_by_session(
         .tables
         .values()
         .filter(|table| table.kind == TableKind::Temporary);
-    upgrade_of(script).explain_by_session(&SessionSql {
+    upgrade.explain_by_session(&SessionSql {
         earlier: &(0..position).map(|at| script.sql(at)).collect_vec(),
         texts,
         status,

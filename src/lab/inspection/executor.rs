@@ -191,9 +191,9 @@ impl<'a> ScriptExecutor<'a> {
     pub fn log_writes_to(&mut self, names: &BTreeSet<String>) -> Result<()> {
         let schema = self.read_schema()?;
         let tables = schema.tables.values();
-        let tables = tables.filter(|table| names.contains(&table.name.own));
+        let tables = tables.filter(|table| names.contains(&table.name.to_string()));
         self.write_log =
-            ddl_of_the_write_log(tables.map(|one| (schema.name_in_ddl(&one.name), one.number)));
+            ddl_of_the_write_log(tables.map(|one| (&one.name, one.number)), schema.dialect);
         Ok(())
     }
 

@@ -6,7 +6,8 @@ use regex::Regex;
 
 use crate::results::LabRecord;
 
-/// A command's name loses the tables of `-skip_data` and `-include_data`. Commands that differ only
+/// A command's name loses the patterns of `-skip_data`, `-include_data` and their like for schemas.
+/// Commands that differ only
 /// in those get a number.
 pub fn exported_operation(lab: &LabRecord, operation: &str) -> String {
     let name = without_tables(operation);
@@ -23,7 +24,7 @@ pub fn exported_operation(lab: &LabRecord, operation: &str) -> String {
 
 fn without_tables(operation: &str) -> String {
     static TABLES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)( -(?:skip_d|include)\w*) (?:"[^"]*"|\S+)"#).expect("constant")
+        Regex::new(r#"(?i)( -(?:skip_[ds]|include)\w*) (?:"[^"]*"|\S+)"#).expect("constant")
     });
     TABLES.replace_all(operation, "$1").into_owned()
 }

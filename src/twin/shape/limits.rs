@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
 use super::model::{Column, ColumnType, Index, Kind, Role, Shape, Table};
 
@@ -37,16 +38,21 @@ impl Shape {
             self.engine.chars().all(is_release),
             "its engine is no release"
         );
-        check_names(self.tables.iter().map(|table| &table.name))?;
-        check_names(
-            self.tables
-                .iter()
-                .flat_map(|table| &table.indices)
-                .map(|index| &index.name),
-        )?;
+        check_names(self.schemas().into_iter())?;
+        let mut tables = self.tables.iter();
+        ensure!(
+            tables.all(|table| table.schema == table.full_name().schema),
+            "a table names the schema PUBLIC or SYSTEM"
+        );
+        let by_schema = self.tables.iter().into_group_map_by(|table| &table.schema);
+        for tables in by_schema.values() {
+            check_names(tables.iter().map(|table| &table.name))?;
+            let indices = tables.iter().flat_map(|table| &table.indices);
+            check_names(indices.map(|index| &index.name))?;
+        }
         for table in &self.tables {
             self.check_table(table)
-                .with_context(|| format!("in the table {}", table.name))?;
+                .with_context(|| format!("in the table {}", table.full_name()))?;
         }
         Ok(())
     }
@@ -93,7 +99,7 @@ impl Shape {
         );
         if let Some(reference) = &index.references {
             let parent = self
-                .table_position(&reference.table)
+                .table_position(reference)
                 .context("its parent table is missing")?;
             let parent = &self.tables[parent];
             let key = parent

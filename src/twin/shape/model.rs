@@ -1,17 +1,20 @@
 //! What a shape has, and its file. The JSON is for people to read before they send it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use bigdecimal::BigDecimal;
 use serde::{Deserialize, Serialize};
 
+use crate::firebird::sql::Name;
 use crate::firebird::versions::{Feature, OLDEST_MAJOR};
 use crate::support::error::refuse;
 use crate::support::text;
 use crate::support::units::{Bytes, MB};
 
-pub const SHAPE_FORMAT: u32 = 1;
+/// Only a shape with a table in another schema than PUBLIC has this format. The others have format 1.
+pub const SHAPE_FORMAT: u32 = 2;
 
 /// One database.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +45,9 @@ pub struct LeftOut {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Table {
+    /// `None` is PUBLIC. The table's indices are in its schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
     pub name: String,
     pub rows: u64,
     pub data_pages: u64,
@@ -135,6 +141,8 @@ pub enum Role {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reference {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
     pub table: String,
     pub columns: Vec<String>,
     /// The rows that point to one parent, on average over the parents that have any.
@@ -170,8 +178,16 @@ impl Shape {
         literals.any(|literal| literal.share == 0.0 && !literal.value.is_ascii())
     }
 
-    pub fn table_position(&self, name: &str) -> Option<usize> {
-        self.tables.iter().position(|table| table.name == name)
+    /// The position of the table that a foreign key points to.
+    pub fn table_position(&self, reference: &Reference) -> Option<usize> {
+        self.tables
+            .iter()
+            .position(|table| reference.points_to(table))
+    }
+
+    /// The schemas besides PUBLIC.
+    pub fn schemas(&self) -> BTreeSet<&String> {
+        self.tables.iter().flat_map(|table| &table.schema).collect()
     }
 
     /// The pages of all tables, blobs and index leaves.
@@ -211,7 +227,17 @@ impl Shape {
     }
 }
 
+impl Reference {
+    pub fn points_to(&self, table: &Table) -> bool {
+        (&self.schema, &self.table) == (&table.schema, &table.name)
+    }
+}
+
 impl Table {
+    pub fn full_name(&self) -> Name {
+        Name::new(self.schema.clone(), &self.name)
+    }
+
     pub fn pages(&self) -> u64 {
         self.data_pages.saturating_add(self.blob_pages)
     }

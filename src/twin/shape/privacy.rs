@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::limits::{MAX_LITERAL_BYTES, MAX_LITERALS};
 use super::model::Shape;
-use crate::firebird::sql::{Token, TokenKind, tokens};
+use crate::firebird::sql::{Token, TokenKind, own_name, tokens};
 
 /// Each is counted by a query of its own.
 const MAX_COUNTED_VALUES: usize = 200;
@@ -24,7 +24,7 @@ impl OwnWords {
         for (position, token) in tokens.iter().enumerate() {
             if let Some((value, length)) = literal_at(&tokens[position..])
                 && !follows_a_sign(&tokens[..position])
-                && let Some(name) = after_equality(&tokens[position + length..]).and_then(column_at)
+                && let Some(name) = after_equality(&tokens[position + length..]).and_then(own_name)
             {
                 self.comparisons.insert((name, value));
             }
@@ -69,7 +69,7 @@ fn parent_of(shape: &Shape, table: usize, column: &str) -> Option<(usize, usize)
         .iter()
         .filter(|index| index.columns == [column]);
     let reference = own.filter_map(|index| index.references.as_ref()).next()?;
-    let parent = shape.table_position(&reference.table)?;
+    let parent = shape.table_position(reference)?;
     Some((
         parent,
         shape.tables[parent].column_position(reference.columns.first()?)?,
@@ -91,13 +91,6 @@ fn after_equality<'a>(tokens: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
     ["=", "<>", "!="]
         .contains(&operator.as_str())
         .then(|| &tokens[operator.len()..])
-}
-
-fn column_at(tokens: &[Token]) -> Option<String> {
-    match tokens {
-        [_table, dot, column, ..] if dot.is(".") => column.name(),
-        _ => tokens.first()?.name(),
-    }
 }
 
 fn values_after(tokens: &[Token]) -> Vec<String> {
@@ -176,10 +169,15 @@ impl<'a> Renamer<'a> {
 impl Shape {
     /// Only the names in `kept` stay.
     pub fn replace_names(&mut self, kept: &BTreeSet<String>) {
+        let mut schemas = Renamer::new("SCHEMA", kept);
         let mut tables = Renamer::new("TABLE", kept);
         let mut columns = Renamer::new("COLUMN", kept);
         let mut indices = Renamer::new("INDEX", kept);
         for table in &mut self.tables {
+            table
+                .schema
+                .iter_mut()
+                .for_each(|name| schemas.rename(name));
             tables.rename(&mut table.name);
             for column in &mut table.columns {
                 columns.rename(&mut column.name);
@@ -192,6 +190,10 @@ impl Shape {
                 .iter_mut()
                 .for_each(|name| columns.rename(name));
             if let Some(reference) = &mut index.references {
+                reference
+                    .schema
+                    .iter_mut()
+                    .for_each(|name| schemas.rename(name));
                 tables.rename(&mut reference.table);
                 reference
                     .columns

@@ -27,7 +27,8 @@ pub fn read_structure(root: &Root, database: &Path) -> Result<Shape> {
         let columns = table.columns.iter();
         let columns = columns.filter_map(|column| column_of(&table.name, column, &mut omissions));
         let shaped = Table {
-            name: table.name.to_string(),
+            schema: table.name.schema.clone(),
+            name: table.name.own.clone(),
             id: table.number,
             columns: columns.collect(),
             ..Table::default()
@@ -43,7 +44,7 @@ pub fn read_structure(root: &Root, database: &Path) -> Result<Shape> {
         if has_its_columns && !index.has_expression && !index.is_partial {
             table.indices.push(index_of(index, &schema));
         } else {
-            omissions.add("index with an expression or a condition", &index.name);
+            omissions.add("index with an expression or a condition", &index.name.own);
         }
     }
     let tables = tables.into_values();
@@ -53,12 +54,14 @@ pub fn read_structure(root: &Root, database: &Path) -> Result<Shape> {
         count: names.len(),
         names: names.into_iter().sorted().collect(),
     });
+    let tables = tables.sorted_by_key(|table| table.id).collect_vec();
+    let has_schemas = tables.iter().any(|table| table.schema.is_some());
     Ok(Shape {
-        format: SHAPE_FORMAT,
+        format: if has_schemas { SHAPE_FORMAT } else { 1 },
         engine: root.version().release().to_string(),
         page_size: DatabaseHeader::read(database)?.page_size,
         bytes: files::size(database)?,
-        tables: tables.sorted_by_key(|table| table.id).collect(),
+        tables,
         left_out: left_out.collect(),
     })
 }
@@ -93,7 +96,7 @@ fn column_of(table: &Name, column: &schema::Column, omissions: &mut Omissions) -
 
 fn index_of(index: &schema::Index, schema: &Schema) -> Index {
     Index {
-        name: index.name.to_string(),
+        name: index.name.own.clone(),
         id: index.number,
         role: match index.constraint {
             Some(Constraint::PrimaryKey) => Role::PrimaryKey,
@@ -105,7 +108,8 @@ fn index_of(index: &schema::Index, schema: &Schema) -> Index {
         columns: index.columns.clone(),
         descending: index.is_descending,
         references: schema.referenced_by(index).map(|parent| Reference {
-            table: parent.table.to_string(),
+            schema: parent.table.schema.clone(),
+            table: parent.table.own.clone(),
             columns: parent.columns.clone(),
             fan_out: 0.0,
         }),
@@ -118,15 +122,15 @@ impl Omissions {
         let mut omissions = Self::default();
         for routine in &schema.routines {
             match routine.kind {
-                RoutineKind::Function => omissions.add("function", &routine.name),
-                _ => omissions.add("procedure", &routine.name),
+                RoutineKind::Function => omissions.add("function", &routine.name.own),
+                _ => omissions.add("procedure", &routine.name.own),
             }
         }
         for table in schema.tables.values() {
             match table.kind {
                 TableKind::Stored => {}
-                TableKind::View => omissions.add("view", &table.name),
-                _ => omissions.add("temporary or external table", &table.name),
+                TableKind::View => omissions.add("view", &table.name.own),
+                _ => omissions.add("temporary or external table", &table.name.own),
             }
         }
         let sequences = schema.sequences.iter().filter(|one| !one.is_of_an_identity);
@@ -144,7 +148,7 @@ impl Omissions {
 
     fn add_all<'a>(&mut self, kind: &'static str, names: impl IntoIterator<Item = &'a Name>) {
         for name in names {
-            self.add(kind, name);
+            self.add(kind, &name.own);
         }
     }
 }

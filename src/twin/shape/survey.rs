@@ -33,8 +33,12 @@ pub fn survey_pages(root: &Root, database: &Path, progress: &mut Progress) -> Re
     let mut shape = read_structure(root, database)?;
     for table in &mut shape.tables {
         let own = counted.get(&table.id);
-        let own =
-            own.with_context(|| format!("gstat's output is too long, and lacks {}", table.name))?;
+        let own = own.with_context(|| {
+            format!(
+                "gstat's output is too long, and lacks {}",
+                table.full_name()
+            )
+        })?;
         add_pages(table, own);
     }
     Ok(shape)
@@ -222,7 +226,7 @@ impl Scanner<'_> {
         let sql = format!(
             "select {} from {}",
             values.join(", "),
-            quoted_name(&table.name)
+            table.full_name().quoted()
         );
         Request::Profile {
             query: Statement::new(sql).in_dialect_3(),
@@ -238,7 +242,7 @@ impl Scanner<'_> {
             parameters: vec![Some(value.into())],
             ..Statement::new(format!(
                 "select 1 from {} where {column} = ?",
-                quoted_name(&table.name)
+                table.full_name().quoted()
             ))
         };
         let trial = Trial::new(0, query.in_dialect_3(), Depth::Time, Duration::MAX);

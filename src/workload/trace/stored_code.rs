@@ -1,4 +1,5 @@
-//! What a database's stored code can run and write. Objects go by their names alone.
+//! What a database's stored code can run and write. Objects go by their own names alone, so like names
+//! in several schemas count as one.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -6,7 +7,9 @@ use itertools::Itertools;
 
 use super::ordering::Group;
 use crate::firebird::schema::{Name, ObjectKind, Schema, TableKind, Trigger, TriggerEvent};
-use crate::firebird::sql::{dynamic_statements, fingerprint, tokens, with_question_marks};
+use crate::firebird::sql::{
+    dynamic_statements, fingerprint, own_name, tokens, with_question_marks,
+};
 
 /// The statements that one `EXECUTE STATEMENT` can give.
 #[derive(Clone)]
@@ -189,13 +192,11 @@ impl StoredCode {
 
 /// The names after `INSERT INTO`, `MERGE INTO`, `UPDATE` and `DELETE FROM`.
 fn changed_tables(sql: &str) -> impl Iterator<Item = String> {
-    let triples = tokens(sql).tuple_windows();
-    triples.filter_map(|(first, second, third)| {
-        if first.is("UPDATE") {
-            return second.name();
-        }
-        let is_a_target = second.is("INTO") || (first.is("DELETE") && second.is("FROM"));
-        is_a_target.then(|| third.name())?
+    let all = tokens(sql).collect_vec();
+    (0..all.len()).filter_map(move |at| match &all[at..] {
+        [verb, rest @ ..] if verb.is("UPDATE") || verb.is("INTO") => own_name(rest),
+        [verb, from, rest @ ..] if verb.is("DELETE") && from.is("FROM") => own_name(rest),
+        _ => None,
     })
 }
 

@@ -38,8 +38,9 @@ pub fn unsafe_triggers(
     let mut found = Vec::new();
     for trigger in triggers_named(schema, active) {
         let name = schema.name_in_ddl(&trigger.name);
-        let is_its_name =
-            |typed: &String| typed.eq_ignore_ascii_case(&trigger.name.own) || *typed == name;
+        let is_its_name = |typed: &String| {
+            typed.eq_ignore_ascii_case(&trigger.name.to_string()) || *typed == name
+        };
         if allowed.iter().any(is_its_name) {
             continue;
         }
@@ -91,7 +92,7 @@ impl TriggerWrites {
             let columns = columns.map(|column| quoted_name(&column.name)).join(", ");
             let name = table.name.in_dialect(SQL_DIALECT_V6);
             let query = format!("select {columns} from {name} where {IS_WRITTEN_SINCE}");
-            (table.name.own.clone(), query)
+            (table.name.to_string(), query)
         });
         let writes = Self {
             label: format!("database triggers {}", firing.join(", ")),

@@ -1,4 +1,4 @@
-select rdb$package_name, rdb$package_header_source, rdb$package_body_source, rdb$valid_body_flag
+select rdb$schema_name, rdb$package_name, rdb$package_header_source, rdb$package_body_source, rdb$valid_body_flag
 from rdb$packages
 where coalesce(rdb$system_flag, 0) = 0
-order by 1
+order by 2, 1

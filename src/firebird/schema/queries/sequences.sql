@@ -1,3 +1,3 @@
-select rdb$generator_name, rdb$system_flag, rdb$initial_value, rdb$generator_increment
+select rdb$schema_name, rdb$generator_name, rdb$system_flag, rdb$initial_value, rdb$generator_increment
 from rdb$generators
 where coalesce(rdb$system_flag, 0) <> 1

@@ -1,4 +1,5 @@
-select rdb$trigger_name, rdb$relation_name, rdb$trigger_type, rdb$trigger_inactive,
+select rdb$schema_name, rdb$trigger_name, rdb$schema_name, rdb$relation_name,
+  rdb$trigger_type, rdb$trigger_inactive,
   rdb$trigger_source, rdb$engine_name, rdb$entrypoint
 from rdb$triggers
 where coalesce(rdb$system_flag, 0) = 0

@@ -15,6 +15,7 @@ use crate::firebird::constants::{SQL_DIALECT_V6, isc_deadlock, isc_lock_conflict
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::statement::{Statement, StatementKind};
 use crate::firebird::status::StatusVector;
+use crate::firebird::versions::SystemTables;
 
 /// With one of these, DDL says that the script's own open transaction is in its way.
 const BLOCKED: [i64; 3] = [isc_obj_in_use, isc_lock_conflict, isc_deadlock];
@@ -39,6 +40,7 @@ pub struct Connected<'a> {
     pub connection: Connection,
     /// The names that have been looked up, by each table's number.
     pub table_names: BTreeMap<u16, String>,
+    system_tables: Option<SystemTables>,
     /// The database's own.
     dialect: u16,
     /// The attachment stands last, so that the transactions end first.
@@ -79,9 +81,18 @@ impl<'a> Connected<'a> {
             kept_start: None,
             connection,
             table_names: BTreeMap::new(),
+            system_tables: None,
             dialect,
             attachment,
         })
+    }
+
+    /// The work's transaction must be open.
+    pub fn system_tables(&mut self) -> Result<SystemTables> {
+        if self.system_tables.is_none() {
+            self.system_tables = Some(SystemTables::of_rows(&self.ask(SystemTables::QUERY)?));
+        }
+        Ok(self.system_tables.unwrap_or_default())
     }
 
     pub fn confirm_role(&mut self) -> Result<()> {

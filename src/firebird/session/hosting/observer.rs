@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::connected::Connected;
 use super::hashing::{ContentReader, FetchedRow};
+use crate::firebird::charset::Charset;
 use crate::firebird::client::{Isolation, Prepared, Transaction, Value, WriteCounters};
 use crate::firebird::constants::SQL_DIALECT_V6;
 use crate::firebird::observing::{
@@ -19,7 +20,7 @@ use crate::firebird::observing::{
 };
 use crate::firebird::session::content::PartName;
 use crate::firebird::session::trial::{Effects, Trial};
-use crate::firebird::sql::ResultOrder;
+use crate::firebird::sql::{Name, ResultOrder};
 use crate::firebird::statement::StatementKind;
 
 /// A larger table is not scanned.
@@ -45,7 +46,7 @@ pub struct Observer<'a> {
     own_role: Option<Bytes>,
     tables: HashMap<u16, Option<ObservedTable>>,
     /// `None` is for all.
-    wanted_sequences: Option<Vec<String>>,
+    wanted_sequences: Option<Vec<Name>>,
     sequences: Option<Sequences<'a>>,
     /// The statements that `sequences` has had, which can only be used again.
     spare_queries: Vec<Prepared<'a>>,
@@ -53,6 +54,13 @@ pub struct Observer<'a> {
     start: Option<TrialStart>,
     told: ToldRows,
     scanned_rows: u64,
+}
+
+/// A name in the connection's character set. Its schema may be empty.
+#[derive(Clone, PartialEq, Eq)]
+struct RawName {
+    schema: Bytes,
+    own: Bytes,
 }
 
 #[derive(Clone)]
@@ -65,13 +73,13 @@ struct ObservedTable {
 }
 
 struct Sequences<'a> {
-    names: Rc<[Bytes]>,
+    names: Rc<[RawName]>,
     queries: Vec<Prepared<'a>>,
 }
 
 /// One value for each name.
 struct SequenceValues {
-    names: Rc<[Bytes]>,
+    names: Rc<[RawName]>,
     values: Vec<i64>,
 }
 
@@ -181,7 +189,7 @@ impl<'a> Observer<'a> {
             self.forget_the_schema();
         }
         for (name, step) in self.moved_sequences(connected)? {
-            let name = connected.connection.charset.decode(&name);
+            let name = name.decoded(&connected.connection.charset);
             reader.add_number(PartName::Sequence(name), "its step", step);
         }
         for &number in written.union(&deleted) {
@@ -295,15 +303,14 @@ impl<'a> Observer<'a> {
     }
 
     fn prepare_sequences(&mut self, connected: &mut Connected<'a>) -> Result<Sequences<'a>> {
-        let (names, view): (Vec<Bytes>, View) = match &self.wanted_sequences {
-            Some(names) => (
-                names.iter().map(|name| name.clone().into_bytes()).collect(),
-                View::Work,
-            ),
+        let (names, view): (Vec<RawName>, View) = match &self.wanted_sequences {
+            Some(names) => (names.iter().map(RawName::of).collect(), View::Work),
             // A script's snapshot does not see the sequences that it has made.
             None => {
-                let rows = self.select(connected, View::Committed, SEQUENCE_NAMES.as_bytes())?;
-                (rows.into_iter().flatten().collect(), View::Committed)
+                let query = connected.system_tables()?.adapt(SEQUENCE_NAMES);
+                let rows = self.select(connected, View::Committed, query.as_bytes())?;
+                let names = rows.iter().map(|row| RawName::in_row(row));
+                (names.collect(), View::Committed)
             }
         };
         let mut queries = Vec::new();
@@ -342,7 +349,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Each has the distance that it has moved since the trial began. A new one began at 0.
-    fn moved_sequences(&mut self, connected: &mut Connected<'a>) -> Result<Vec<(Bytes, i64)>> {
+    fn moved_sequences(&mut self, connected: &mut Connected<'a>) -> Result<Vec<(RawName, i64)>> {
         let now = self.read_sequences(connected)?;
         let before = &self
             .start
@@ -396,14 +403,14 @@ impl<'a> Observer<'a> {
         if let Some(known) = self.tables.get(&number) {
             return Ok(known.clone());
         }
-        let query = query_of_columns(number);
+        let query = connected.system_tables()?.adapt(&query_of_columns(number));
         let rows = self.select(connected, View::Committed, query.as_bytes())?;
-        let first = rows.first().filter(|row| row[0] != WRITE_LOG.as_bytes());
+        let first = rows.first().filter(|row| row[1] != WRITE_LOG.as_bytes());
         let table = first.map(|first| ObservedTable {
-            name: connected.connection.charset.decode(&first[0]),
-            quoted_name: quoted(&first[0]),
-            columns: rows.iter().map(|row| row[2].clone()).collect(),
-            last_entry: (number_of(&first[1]) > 0).then_some(0),
+            name: RawName::in_row(first).decoded(&connected.connection.charset),
+            quoted_name: RawName::in_row(first).quoted(),
+            columns: rows.iter().map(|row| row[3].clone()).collect(),
+            last_entry: (number_of(&first[2]) > 0).then_some(0),
         });
         self.tables.insert(number, table.clone());
         Ok(table)
@@ -451,7 +458,7 @@ impl<'a> Observer<'a> {
         search: &RowSearch,
         last_entry: i64,
     ) -> Result<BTreeSet<Address>> {
-        let query = query_of_the_write_log(search.number, last_entry);
+        let query = query_of_the_write_log(search.number, last_entry, connected.system_tables()?);
         let mut entries = self.select(connected, View::Work, query.as_bytes())?;
         if search.committed_after.is_some() {
             entries.extend(self.select(connected, View::Committed, query.as_bytes())?);
@@ -565,6 +572,34 @@ impl RowSearch {
     }
 }
 
+impl RawName {
+    fn of(name: &Name) -> Self {
+        Self {
+            schema: name.schema.clone().unwrap_or_default().into_bytes(),
+            own: name.own.clone().into_bytes(),
+        }
+    }
+
+    /// The row starts with the schema and the name.
+    fn in_row(row: &[Bytes]) -> Self {
+        Self {
+            schema: row[0].clone(),
+            own: row[1].clone(),
+        }
+    }
+
+    fn quoted(&self) -> Bytes {
+        let parts = [&self.schema, &self.own].into_iter();
+        let parts = parts.filter(|part| !part.is_empty());
+        parts.map(|part| quoted(part)).collect_vec().join(&b'.')
+    }
+
+    fn decoded(&self, charset: &Charset) -> String {
+        let schema = (!self.schema.is_empty()).then(|| charset.decode(&self.schema));
+        Name::new(schema, charset.decode(&self.own)).to_string()
+    }
+}
+
 impl ObservedTable {
     fn query(&self, values: &str, rest: &str) -> Bytes {
         let start = format!("select {values} from ");
@@ -623,7 +658,7 @@ fn quoted(name: &[u8]) -> Bytes {
 }
 
 /// The expression that moves a sequence, and gives its value.
-fn step_of(name: &[u8], step: i64) -> Bytes {
+fn step_of(name: &RawName, step: i64) -> Bytes {
     let end = format!(", {step})");
-    [b"gen_id(", &quoted(name)[..], end.as_bytes()].concat()
+    [b"gen_id(", &name.quoted()[..], end.as_bytes()].concat()
 }

@@ -16,6 +16,7 @@ use crate::firebird::session::content::{PageReads, PartName, RowsWanted, TableCo
 use crate::firebird::session::trial::{
     Depth, Effects, Stage, Trial, TrialEnding, TrialKind, TrialResult,
 };
+use crate::firebird::sql::Name;
 use crate::firebird::sql::{ResultOrder, mentions_a_password, result_order};
 use crate::firebird::statement::{Description, ResultColumn, Statement, StatementKind};
 use crate::firebird::status::RequestFailure;
@@ -260,13 +261,19 @@ fn name_of(table: u16, connected: &mut Connected) -> Result<String> {
         return Ok(name.clone());
     }
     // To start a transaction would change what the script's next statement sees.
-    let mut names = Vec::new();
+    let mut name = None;
     if connected.work.is_open() {
-        names = connected.ask(&format!(
-            "select rdb$relation_name from rdb$relations where rdb$relation_id = {table}"
-        ))?;
+        let tables = connected.system_tables()?;
+        let mut ask = |column: &str| -> Result<Option<String>> {
+            let query =
+                format!("select {column} from rdb$relations where rdb$relation_id = {table}");
+            Ok(connected.ask(&query)?.pop())
+        };
+        let schema = tables.has_schemas.then(|| ask("rdb$schema_name"));
+        let schema = schema.transpose()?.flatten();
+        name = ask("rdb$relation_name")?.map(|own| Name::new(schema, own).to_string());
     }
-    let Some(name) = names.pop() else {
+    let Some(name) = name else {
         return Ok(format!("table {table}"));
     };
     connected.table_names.insert(table, name.clone());
