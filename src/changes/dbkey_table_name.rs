@@ -21,8 +21,10 @@ pub static CHANGE: Change = Change {
     workarounds: &[],
     fix: None,
     example: Example {
-        objects: "create table \"Visit\" (id int);",
-        script: "select id from \"Visit\" where rdb$db_key >= make_dbkey('Visit', 0);",
+        objects: "create table \"Visit\" (id int);
+                  create view visits as
+                  select id from \"Visit\" where rdb$db_key >= make_dbkey('Visit', 0);",
+        script: "select id from visits;",
         is_of_a_user: false,
         look_alike: LookAlike::Script(
             "select 1 from rdb$database where rdb$db_key >= make_dbkey('RDB$DATABASE', 0);",

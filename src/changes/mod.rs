@@ -30,6 +30,7 @@ mod keyword_function_name;
 mod left_chain_predicate;
 mod list_order;
 mod long_names;
+mod long_system_names;
 mod maxvalue_text;
 mod merge_key_twice;
 mod mixed_in_list;
@@ -103,6 +104,7 @@ pub static CHANGES: &[&Change] = &[
     &left_chain_predicate::CHANGE,
     &list_order::CHANGE,
     &long_names::CHANGE,
+    &long_system_names::CHANGE,
     &maxvalue_text::CHANGE,
     &merge_key_twice::CHANGE,
     &mixed_in_list::CHANGE,

@@ -496,27 +496,33 @@ impl Findings {
         }
     }
 
-    /// Where SQL with another meaning has been seen to fail or to differ, that problem takes the
-    /// diagnosis, and the place of the one from the text.
-    pub fn explain_by_meaning(&mut self) {
-        let has_another_meaning = |one: &mut Problem| {
-            let mut signs = one.change().into_iter().flat_map(|change| change.signs);
-            matches!(one.fault, Fault::InSource { .. })
-                && signs.any(|sign| matches!(sign, Sign::Schema { .. }))
-        };
-        let in_texts: Vec<Problem> = self.problems.extract_if(.., has_another_meaning).collect();
+    /// Drops each problem from a text that running the same object has shown as well. Where the SQL has
+    /// another meaning now, that is the cause of what the run could not explain.
+    pub fn merge_texts_with_runs(&mut self) {
+        let is_in_source = |one: &mut Problem| matches!(one.fault, Fault::InSource { .. });
+        let in_texts: Vec<Problem> = self.problems.extract_if(.., is_in_source).collect();
+        let mut unshown = Vec::new();
         for in_text in in_texts {
-            let own = self
+            let mut signs = in_text.change().into_iter().flat_map(|change| change.signs);
+            let has_another_meaning = signs.any(|sign| matches!(sign, Sign::Schema { .. }));
+            let mut is_shown = false;
+            for own in self
                 .problems
                 .iter_mut()
-                .filter(|one| one.object == in_text.object);
-            let mut is_shown = false;
-            for diagnosis in own.filter_map(Problem::open_diagnosis) {
-                *diagnosis = in_text.diagnosis().cloned();
-                is_shown = true;
+                .filter(|one| one.object == in_text.object)
+            {
+                if has_another_meaning && let Some(diagnosis) = own.open_diagnosis() {
+                    *diagnosis = in_text.diagnosis().cloned();
+                }
+                let is_of_its_kind =
+                    has_another_meaning || own.fault.kind() == in_text.fault.kind();
+                is_shown |= is_of_its_kind
+                    && own.change() == in_text.change()
+                    && own.grade() <= in_text.grade();
             }
-            self.problems.extend((!is_shown).then_some(in_text));
+            unshown.extend((!is_shown).then_some(in_text));
         }
+        self.problems.extend(unshown);
     }
 
     /// Counts things that were compared on both engines, whatever that showed.

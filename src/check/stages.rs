@@ -142,7 +142,7 @@ impl<'a> PairCheck<'a> {
             has_run_code = self.examine_data(&metadata, fixed, &externals, &mut findings)?;
             self.drop_defaults_that_are_not_met(fixed, &mut findings);
         }
-        findings.explain_by_meaning();
+        findings.merge_texts_with_runs();
         Ok(Examination {
             statements: self.application(fixed).statements(pair.engine.major()),
             wording,

@@ -23,6 +23,7 @@ use crate::firebird::failure::Failure;
 use crate::firebird::gbak_output::Warning;
 use crate::firebird::job::RestoreOptions;
 use crate::firebird::root::Root;
+use crate::firebird::schema::PLUGIN_PREFIX;
 use crate::firebird::schema::{Catalog, OriginalFacts};
 use crate::firebird::script::Script;
 use crate::kit;
@@ -622,6 +623,8 @@ pub(super) fn check_same_rows(database: &DatabaseSpec, counts: &[RowCounts]) -> 
         let is_on_both =
             |table| first.records.contains_key(table) && other.records.contains_key(table);
         let tables = first.records.keys().chain(other.records.keys());
+        // The restore of Firebird 6 rebuilds the tables of its plugins.
+        let tables = tables.filter(|table| !table.starts_with(PLUGIN_PREFIX));
         let mut tables = tables.filter(|&table| !has_a_fix || is_on_both(table));
         if let Some(table) =
             tables.find(|&table| first.records.get(table) != other.records.get(table))

@@ -90,9 +90,10 @@ fn a_check_of_format_1_opens() {
 }
 
 #[test]
-fn a_shape_of_format_1_opens() {
-    let shape = Shape::read(&sample("shape-1/shape.json")).unwrap();
-    assert_keeps(&json_of("shape-1/shape.json"), &shape);
+fn a_shape_of_each_format_opens() {
+    for name in ["shape-1/shape.json", "shape-2/shape.json"] {
+        assert_keeps(&json_of(name), &Shape::read(&sample(name)).unwrap());
+    }
 }
 
 #[test]

@@ -191,3 +191,25 @@ fn a_library_that_cannot_be_supplied_is_named() {
         .exits(2)
         .prints(&["needs libunknown.so.1", "Install the package"]);
 }
+
+/// No engine is newer than fblab knows, so 5.0.4 stands in for one, with another version in its files.
+#[test]
+fn an_engine_newer_than_fblab_knows_is_measured_with_a_note() {
+    let site = Site::without_counters();
+    let kit = site.firebird("5.0.4").root;
+    let renames = [("V5.0.4.", "V9.0.4."), ("Firebird 5.0", "Firebird 9.0")];
+    for file in crate::support::files::files_below(&kit) {
+        let mut bytes = std::fs::read(&file).unwrap();
+        for (old, new) in renames {
+            for start in Vec::from_iter(memchr::memmem::find_iter(&bytes, old)) {
+                bytes[start..][..new.len()].copy_from_slice(new.as_bytes());
+            }
+        }
+        std::fs::write(file, bytes).unwrap();
+    }
+    let matrix = "engines: [5.0.4, { kit: firebird-5.0.4 }]\ndatabases: { generate: 16MB }\n\
+        operations: validate\ncache: warm";
+    let note = "is newer than 6.0.0.2123, the newest build that fblab knows";
+    site.lab(matrix, "lab").exits(0).prints(&["9.0.4", note]);
+    assert_eq!(site.results("lab").column("runs", "status"), ["ok"; 2]);
+}

@@ -10,7 +10,6 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::names::Name;
-use super::objects::PLUGIN_PREFIX;
 use crate::firebird::conditions::Condition;
 use crate::firebird::connection::Opening;
 use crate::firebird::failure::Failure;
@@ -140,12 +139,7 @@ impl<'a> Catalog<'a> {
             let count: u64 = text
                 .parse()
                 .with_context(|| format!("`{text}` is not a count"))?;
-            // A restore moves a plugin's tables into its schema.
-            let name = match table.own.starts_with(PLUGIN_PREFIX) {
-                true => table.own,
-                false => table.to_string(),
-            };
-            records.insert(name, count);
+            records.insert(table.to_string(), count);
         }
         Ok(records)
     }
@@ -336,8 +330,8 @@ set term ^;
 execute block as declare name varchar(600); begin
   for execute statement 'select '
       || iif(exists(select 1 from rdb$relations where rdb$relation_name = 'RDB$SCHEMAS'),
-        q'{{'"' || trim(rdb$schema_name) || '".' || }}', '')
-      || q'{{'"' || trim(rdb$relation_name) || '"' from {TABLES}}}' into :name do
+        q'{{'"' || replace(trim(rdb$schema_name), '"', '""') || '".' || }}', '')
+      || q'{{'"' || replace(trim(rdb$relation_name), '"', '""') || '"' from {TABLES}}}' into :name do
     execute statement '{block}';
 end^
 commit^

@@ -1,4 +1,4 @@
-//! The samples are audit traces of one client, written by Firebird 3.0.14 and 5.0.4.
+//! The samples are audit traces of one client, written by Firebird 3.0.14, 5.0.4 and 6.0.0.2123.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -38,6 +38,17 @@ fn a_statement_has_its_text_and_its_values_and_neither_plan_nor_counters() {
         assert_eq!(count(insert), 2);
         assert_eq!(count("select * from t where id=?|1"), 2);
         assert!(!found.concat().contains("PLAN") && !found.concat().contains("fetched"));
+    }
+}
+
+#[test]
+fn a_trace_of_firebird_6_has_its_search_path_and_its_values() {
+    let found = statements(include_bytes!("samples/6.0.log"));
+    for statement in [
+        "set search_path to payroll",
+        "select count(*) from item where id = ?|7",
+    ] {
+        assert!(found.iter().any(|one| one == statement), "{found:?}");
     }
 }
 
