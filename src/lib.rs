@@ -2,7 +2,7 @@
 //! how much and why.
 //!
 //! This library serves fblab's own program and its tests. It is not a public API.
-//! `docs/architecture.md` follows one run through it.
+//! `docs/internals/architecture.md` follows one run through it.
 
 mod analysis;
 mod bisect;

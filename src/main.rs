@@ -2,7 +2,6 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use fblab::commands::Cli;
 use fblab::support::units::MB;
 
@@ -14,7 +13,7 @@ fn main() -> ExitCode {
     let builder = std::thread::Builder::new()
         .name("fblab".to_owned())
         .stack_size(STACK_BYTES);
-    let thread = builder.spawn(|| Cli::parse().execute());
+    let thread = builder.spawn(Cli::run);
     match thread.expect("the first thread starts").join() {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(panic) => std::panic::resume_unwind(panic),

@@ -4,7 +4,7 @@
 #
 # With -e fblab_command=rehearse, each host is rehearsed, and the result is a table of the servers against the areas.
 #
-# Paths on this machine are relative to the current folder. docs/upgrade.md lists the variables.
+# Paths on this machine are relative to the current folder. docs/reference/setup.md lists the variables.
 - name: Name the folder for the results
   hosts: localhost
   gather_facts: false

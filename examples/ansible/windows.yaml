@@ -1,4 +1,4 @@
-# These tasks need the ansible.windows collection. docs/testing.md says what is not tested.
+# These tasks need the ansible.windows collection. docs/internals/tests.md says what is not tested.
 - name: Make the folder
   ansible.windows.win_file:
     path: "{{ fblab_dir }}"

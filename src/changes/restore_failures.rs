@@ -22,7 +22,16 @@ struct KnownFailure {
 
 /// The first that applies counts. So a function that is "not defined" is a missing library if the
 /// engine says that too.
-const FAILURES: [KnownFailure; 8] = [
+const FAILURES: [KnownFailure; 9] = [
+    KnownFailure {
+        condition: Condition::OtherFileFormat,
+        cause: None,
+        remedy_in_a_lab: Some(
+            "The file is damaged, or another snapshot made it: those of one version differ in \
+             their files, although they name the same ODS. Give a backup that the oldest engine \
+             of the lab can read.",
+        ),
+    },
     KnownFailure {
         condition: Condition::DamagedBackup,
         cause: None,

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use itertools::Itertools;
 
 use super::options::FolderArgs;
 use super::{
@@ -15,14 +16,45 @@ use crate::host;
 use crate::support::error::{self, Exit};
 use crate::support::{files, interrupt, ui};
 
+/// The commands of each use, in the order in which it needs them.
+const GROUPS: [(&str, &[&str]); 4] = [
+    (
+        "Before an upgrade",
+        &[
+            "rehearse",
+            "fix",
+            "check",
+            "compare",
+            "explain",
+            "trace-config",
+            "merge",
+            "logs",
+        ],
+    ),
+    (
+        "Every night",
+        &["run", "history", "report", "diff", "clean"],
+    ),
+    (
+        "For Firebird's maintainers",
+        &["bundle", "replay", "bisect", "shape"],
+    ),
+    (
+        "Setting up",
+        &["init", "kits", "doctor", "probe", "schema", "completions"],
+    ),
+];
+
 const EXAMPLES: &str = "\
 Examples:
-  fblab init && fblab run matrix.yaml
-  fblab compare orders.fbk 3.0.12 5.0.4 --config firebird.conf
-  fblab run nightly.yaml --fail-on slower,read-ahead-lost
+  fblab init --example
+  fblab rehearse shop.fbk 3.0.14 5.0.4 --sql app.sql --window 10m --downtime 30m
+  fblab fix shop.fbk 3.0.14 5.0.4 --sql app.sql --out mended
 
-Exit codes: 0 finished, 1 --fail-on matched, 2 nothing was measured, 3 a run failed or found corruption, \
-4 --fail-on could not be decided, 130 interrupted.";
+`fblab COMMAND --help` has the options of a command.
+
+Exit codes: 0 finished, 1 a problem was found or --fail-on matched, 2 nothing was checked or measured, \
+3 a run failed or found corruption, 4 not decided, 130 interrupted.";
 
 fn examples(lines: &[&str]) -> String {
     lines.iter().fold("Examples:".to_owned(), |text, line| {
@@ -77,11 +109,11 @@ enum Command {
         "compare orders.fdb 5.0.4 snapshot.zip --only backup",
     ]))]
     Compare(compare::CompareArgs),
-    /// Print a trace configuration that captures production's SQL for a replay
+    /// Print the trace configuration that records production's SQL
     #[command(after_help = examples(&["trace-config orders > fbtrace.conf"]))]
     TraceConfig(trace_config::TraceConfigArgs),
-    /// Write a commented, runnable matrix.yaml
-    #[command(after_help = examples(&["init", "init nightly.yaml"]))]
+    /// Write a commented matrix.yaml, or an example application
+    #[command(after_help = examples(&["init", "init nightly.yaml", "init --example"]))]
     Init(init::InitArgs),
     /// List, fetch and verify kits
     #[command(subcommand)]
@@ -93,20 +125,20 @@ enum Command {
         "report reports/upgrade --format junit --fail-on slower",
     ]))]
     Report(report::ReportArgs),
-    /// Set two labs side by side, or say what is cured and new between two checks
+    /// Compare two labs, or say what is cured and new between two checks
     #[command(after_help = examples(&["diff reports/balanced reports/high-performance"]))]
     Diff(diff::DiffArgs),
-    /// Is this host fit to measure on?
+    /// Say whether this host is fit to measure on
     #[command(after_help = examples(&["doctor", "doctor matrix.yaml --work /data/scratch"]))]
     Doctor(doctor::DoctorArgs),
     /// Measure the storage's behaviour with no Firebird involved
     #[command(subcommand)]
     #[command(after_help = examples(&["probe read-ahead", "probe parallel orders.fdb archive.fdb"]))]
     Probe(probe::ProbeArgs),
-    /// Validation and sweep times from production's firebird.log files
+    /// Read validation and sweep times from production's firebird.log files
     #[command(after_help = examples(&["logs firebird.log --split 2026-09-10"]))]
     Logs(logs::LogsArgs),
-    /// Each comparison's trend across nights, and its change points
+    /// Show each comparison's trend across nights, and its change points
     #[command(after_help = examples(&["history", "history reports --recent 5 --fail-on slower"]))]
     History(history::HistoryArgs),
     /// Join the labs, checks or rehearsals of several hosts, with a row per server
@@ -150,8 +182,50 @@ enum Command {
 }
 
 impl Cli {
+    /// The command line, with its commands in groups.
+    pub fn described() -> clap::Command {
+        let command = Self::command();
+        let groups = GROUPS.map(|(title, names)| {
+            let mut lines = names.iter().filter_map(|name| {
+                let about = command.find_subcommand(name)?.get_about()?;
+                Some(format!("  {name:<14}{about}"))
+            });
+            format!("{title}:\n{}\n", lines.join("\n"))
+        });
+        let groups = groups.join("\n");
+        command.help_template(format!(
+            "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}\nOptions:\n{{options}}{{after-help}}"
+        ))
+    }
+
+    /// Reads the program's arguments, and carries out their command.
+    pub fn run() -> Exit {
+        let matches = Self::described().try_get_matches();
+        match matches.and_then(|matches| Self::from_arg_matches(&matches)) {
+            Ok(cli) => cli.execute(),
+            Err(help) if !help.use_stderr() => help.exit(),
+            Err(error) => {
+                let text = error.to_string();
+                ui::say(text.trim_end());
+                if !text.contains("Examples:") {
+                    ui::say(format!("\nExample:\n{}", Self::example_for_the_arguments()));
+                }
+                Exit::NothingMeasured
+            }
+        }
+    }
+
+    /// The first example of the command that was typed, or else of the program.
+    fn example_for_the_arguments() -> String {
+        let whole = Self::command();
+        let mut words = std::env::args_os().skip(1);
+        let typed = words.find_map(|word| whole.find_subcommand(word)?.get_after_help());
+        let examples = typed.map_or(EXAMPLES.to_owned(), ToString::to_string);
+        examples.lines().nth(1).unwrap_or_default().to_owned()
+    }
+
     /// Carries out the command, and prints its error if it has one.
-    pub fn execute(self) -> Exit {
+    fn execute(self) -> Exit {
         match self.dispatch() {
             Ok(exit) => exit,
             Err(_) if interrupt::requested() => {
@@ -182,7 +256,7 @@ impl Cli {
             Command::Run(args) => run::execute(&args, &self.folders),
             Command::Compare(args) => compare::execute(&args, &self.folders),
             Command::TraceConfig(args) => trace_config::execute(&args),
-            Command::Init(args) => init::execute(&args),
+            Command::Init(args) => init::execute(&args, &self.folders.folders()),
             Command::Kits(args) => kits::execute(&args, &self.folders.folders()),
             Command::Report(args) => report::execute(&args),
             Command::Diff(args) => diff::execute(&args),
@@ -200,6 +274,26 @@ impl Cli {
             Command::Completions(args) => completions::execute(&args, &Self::command()),
             Command::Embedded(args) => embedded::execute(&args),
             Command::ReadThrough { file } => files::warm(&file).map(|()| Exit::Finished),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_command_is_in_one_group_and_has_examples_that_parse() {
+        let whole = Cli::command();
+        let visible = whole.get_subcommands().filter(|one| !one.is_hide_set());
+        let grouped = GROUPS.iter().flat_map(|(_, names)| *names).copied();
+        let visible = visible.collect_vec();
+        let names = visible.iter().map(|one| one.get_name());
+        assert_eq!(names.sorted().collect_vec(), grouped.sorted().collect_vec());
+        for command in visible {
+            let examples = command.get_after_help().unwrap().to_string();
+            let line = examples.lines().nth(1).unwrap().split(" > ").next();
+            Cli::try_parse_from(shlex::split(line.unwrap()).unwrap()).unwrap();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `fblab explain` shows the known changes. `docs/changes.md` is made of the same blocks.
+//! `fblab explain` shows the known changes. `docs/reference/changes.md` is made of the same blocks.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -136,13 +136,13 @@ mod tests {
         ];
         blocks.extend(list().into_iter().chain(by_name().flat_map(explanation)));
         let text = markdown::render(&blocks);
-        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/changes.md");
+        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/changes.md");
         if std::env::var_os("FBLAB_UPDATE_DOCS").is_some() {
             std::fs::write(&page, &text).unwrap();
         }
         assert!(
             std::fs::read_to_string(page).unwrap() == text,
-            "docs/changes.md is out of date. Run: {UPDATE}"
+            "docs/reference/changes.md is out of date. Run: {UPDATE}"
         );
     }
 

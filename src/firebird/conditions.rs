@@ -30,6 +30,8 @@ pub enum Condition {
     /// Stored code or a backup that this engine does not understand.
     NewerFeature,
     DamagedBackup,
+    /// The engine does not take a file for a database.
+    OtherFileFormat,
     UnknownToken,
     NotLoaded(LoadFault),
     /// A text is longer than its column or variable.
@@ -71,7 +73,12 @@ const fn printed(condition: Condition, pattern: &'static str) -> KnownMessage {
     }
 }
 
-const MESSAGES: [KnownMessage; 35] = [
+const MESSAGES: [KnownMessage; 36] = [
+    known(
+        Condition::OtherFileFormat,
+        constants::isc_bad_db_format,
+        "file (.*) is not a valid database",
+    ),
     known(
         Condition::UnknownToken,
         constants::isc_dsql_token_unk_err,

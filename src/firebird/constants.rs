@@ -262,6 +262,7 @@ pub const isc_dsql_procedure_err: i64 = 335_544_581;
 pub const isc_bad_proc_BLR: i64 = 335_544_876;
 pub const isc_not_valid_for_var: i64 = 335_544_879;
 pub const isc_not_valid_for: i64 = 335_544_880;
+pub const isc_bad_db_format: i64 = 335_544_323;
 pub const isc_io_open_err: i64 = 335_544_734;
 pub const isc_bad_fun_BLR: i64 = 335_544_994;
 pub const isc_protect_sys_tab: i64 = 335_545_030;

@@ -11,7 +11,6 @@ use crate::firebird::installation::Installation;
 use crate::firebird::job::Job;
 use crate::firebird::root::Root;
 use crate::firebird::statement::Statement;
-use crate::firebird::versions::Version;
 use crate::results::Via;
 use crate::support::error::{Refusal, refuse};
 use crate::support::files::OwnFolder;
@@ -65,7 +64,7 @@ fn run_checks(kit: &Installation, root: &Root, via: Via, database: &Path) -> Res
     create_and_query(root, database)?;
     let ods = DatabaseHeader::read(database)?.ods;
     ensure!(
-        kit.build.version.opens(ods) || kit.build.version > Version::NEWEST_KNOWN,
+        kit.build.version.may_create(ods),
         "it creates ODS {ods}, which fblab does not know for this version"
     );
     validate(root, via, database)

@@ -133,7 +133,7 @@ pub fn confirm_copy(
     check_value("workers", engine.spec.workers, actual.workers)?;
     check_value("the sweep interval", Some(0), sweep_interval)?;
     ensure!(
-        engine.version().opens(header.ods),
+        engine.version().may_create(header.ods),
         "its copy has ODS {}",
         header.ods
     );

@@ -23,4 +23,4 @@ pub use life_cycle::{EndedLab, LabOptions, LabRequest, LabStop, run_lab};
 pub use preview::{check_needs, dry_run_blocks, needs_blocks};
 pub use setup::{OnBadDatabase, PreparedLab, set_up_untimed};
 pub use space::{check_space, make_room_for_two_copies};
-pub use untimed::{shape_in_lab, shape_of_source, with_builder};
+pub use untimed::{backup_of_the_first_database, shape_in_lab, shape_of_source, with_builder};

@@ -1,4 +1,5 @@
-//! Work on copies that times nothing: lending the engines to a check, and taking a shape.
+//! Work on copies that times nothing: lending the engines to a check, taking a shape, and making
+//! the example's backup.
 
 use std::path::Path;
 
@@ -26,6 +27,20 @@ pub fn with_builder<T>(
         .and_then(|builder| work(&lab, &builder));
     let tidied = lab.work_dir.tidy();
     result.and_then(|value| tidied.map(|()| value))
+}
+
+/// The backup must be small.
+pub fn backup_of_the_first_database(mut plan: Plan, folders: &Folders) -> Result<Vec<u8>> {
+    plan.operations.clear();
+    with_builder(
+        set_up_untimed(plan, folders)?,
+        "a backup",
+        |lab, builder| {
+            Ok(fs_err::read(
+                builder.backup_for(&lab.recipes[FIRST], FIRST)?,
+            )?)
+        },
+    )
 }
 
 /// `engine` is a version or a kit. The default is the version that the source comes from.

@@ -191,7 +191,7 @@ pub fn value_fault(file: &MatrixFile, at: &str, message: &str) -> anyhow::Error 
     }
     let (cause, remedy) = message
         .split_once(". ")
-        .unwrap_or((&message, "docs/matrix.md describes every key"));
+        .unwrap_or((&message, "docs/reference/matrix.md describes every key"));
     let key = at
         .rsplit('.')
         .find(|step| step.parse::<usize>().is_err())

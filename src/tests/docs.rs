@@ -58,19 +58,19 @@ fn reference(command: &clap::Command, path: &str) -> String {
 #[test]
 fn the_command_reference_is_current() {
     const UPDATE: &str = "FBLAB_UPDATE_DOCS=1 cargo test --lib reference";
-    let mut command = Cli::command();
+    let mut command = Cli::described();
     command.build();
     let text = format!(
         "# Command reference\n\nGenerated from `--help` by `{UPDATE}`.\n{}",
         reference(&command, "fblab")
     );
-    let page = Path::new(ROOT).join("docs/reference.md");
+    let page = Path::new(ROOT).join("docs/reference/commands.md");
     if std::env::var_os("FBLAB_UPDATE_DOCS").is_some() {
         std::fs::write(&page, &text).unwrap();
     }
     assert!(
         std::fs::read_to_string(page).unwrap() == text,
-        "docs/reference.md is out of date. Run: {UPDATE}"
+        "docs/reference/commands.md is out of date. Run: {UPDATE}"
     );
 }
 

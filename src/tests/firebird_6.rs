@@ -118,19 +118,19 @@ fn the_header_of_build_637_says_ods_14_and_has_the_old_layout() {
 #[test]
 fn a_snapshot_says_itself_whether_it_still_has_a_key() {
     let settings = [Setting {
-        key: "OuterJoinConversion".into(),
+        key: "RelaxedAliasChecking".into(),
         value: "false".into(),
         scope: Scope::Shared,
         location: "m.yaml:3".into(),
     }];
     let mut notes = Vec::new();
     let config = Config::resolve(&settings, Version::NEWEST_KNOWN, false, &mut notes).unwrap();
-    let early = [("outerjoinconversion".to_owned(), "false".to_owned())];
+    let early = [("relaxedaliaschecking".to_owned(), "false".to_owned())];
     config.confirm(&early.into(), &mut notes).unwrap();
     assert!(notes.is_empty());
     config.confirm(&[].into(), &mut notes).unwrap();
     assert_eq!(
         notes.iter().join(" "),
-        "OuterJoinConversion is left out for 6.0.0, which has no such key."
+        "RelaxedAliasChecking is left out for 6.0.0, which has no such key."
     );
 }

@@ -1,4 +1,4 @@
-//! The imports of the source against the layers in `docs/architecture.md`.
+//! The imports of the source against the layers in `docs/internals/architecture.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -145,7 +145,8 @@ fn imports() -> Vec<Import> {
 
 /// The row of each folder in the table of layers.
 fn layers() -> BTreeMap<String, usize> {
-    let page = std::fs::read_to_string(Path::new(ROOT).join("docs/architecture.md")).unwrap();
+    let page =
+        std::fs::read_to_string(Path::new(ROOT).join("docs/internals/architecture.md")).unwrap();
     let folder = Regex::new(r"`(\w+)/`").unwrap();
     let first_cells = page
         .lines()
@@ -165,7 +166,7 @@ fn a_folder_imports_only_from_the_rows_below_it() {
     for Import { by, of } in imports() {
         let described = format!("{} imports {}", by.join("::"), of.join("::"));
         let [Some(own_row), Some(other_row)] = [&by[0], &of[0]].map(|name| layers.get(name)) else {
-            panic!("{described}, and docs/architecture.md does not list both");
+            panic!("{described}, and docs/internals/architecture.md does not list both");
         };
         assert!(by[0] == of[0] || own_row < other_row, "{described}");
         let is_impure = IMPURE.iter().any(|name| of.join("::").starts_with(name));

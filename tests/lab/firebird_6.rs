@@ -276,9 +276,9 @@ fn two_schemas_go_through_fix_rehearse_bundle_and_replay() {
     }
     site.fblab(&["bundle", "lab", "--with-sql", "--out", "whole.zip"])
         .exits(0);
-    let mut replay = site.fblab(&["replay", "whole.zip", "--rounds", "1", "--out", "again"]);
+    let mut replay = site.fblab(&["replay", "whole.zip", "--allow-sql", "--rounds", "1", "--out", "again"]);
     replay
-        .args(["--kit", "six=six", "--kit", "next=next"])
+        .args(["--kit", "6.0.0=six", "--kit", "6.0.0 (2)=next"])
         .exits(0);
     assert!(
         site.results("again")

@@ -184,7 +184,7 @@ fn find_switch(program: Program, word: &str) -> Result<&'static Switch, CommandF
         let shown = word.split(['=', ':']).next().unwrap_or_default();
         return fault(
             format!("`{shown}` is no switch of {tool} that fblab knows"),
-            "Correct it or remove it. docs/nights.md lists the switches.",
+            "Correct it or remove it. docs/reference/matrix.md lists the switches.",
         );
     };
     match switch.effect {

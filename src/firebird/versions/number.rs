@@ -58,6 +58,11 @@ impl Version {
         series.opens(ods) || may_be_its_own
     }
 
+    /// A newer build than fblab knows may create any ODS.
+    pub fn may_create(self, ods: Ods) -> bool {
+        self.opens(ods) || self > Self::NEWEST_KNOWN
+    }
+
     pub fn backup_format(self) -> u32 {
         self.series().backup_format + self.unknown_majors()
     }

@@ -226,7 +226,8 @@ fn restore_switches(
 ) -> Result<Vec<RestoreSwitch>> {
     let at = format!("{database_at}.restore_switches");
     let switches = typed.unwrap_or_default().join(" ");
-    parse_restore_switches(&switches).map_err(|cause| file.fault(&at, cause, "See docs/matrix.md."))
+    parse_restore_switches(&switches)
+        .map_err(|cause| file.fault(&at, cause, "See docs/reference/matrix.md."))
 }
 
 fn default_name(origin: &Origin) -> String {
