@@ -15,7 +15,7 @@ use crate::matrix::{SiteInputs, read_acceptance};
 use crate::report;
 use crate::report::Format;
 use crate::report::formats::blocks::Block;
-use crate::report::formats::{html, markdown, terminal};
+use crate::report::formats::{OutputFormat, html, markdown, terminal};
 use crate::results::{Acceptance, Grade, LabFolder, LabRecord};
 use crate::support::error::{Exit, refuse};
 use crate::support::ui;
@@ -250,15 +250,6 @@ impl LabPrinting {
             _ => ui::output_stream(|stdout| report::write(lab, folder, self.format, stdout)),
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum OutputFormat {
-    Table,
-    #[value(alias = "markdown")]
-    Md,
-    Html,
-    Json,
 }
 
 #[derive(clap::Args)]

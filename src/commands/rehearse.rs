@@ -11,7 +11,8 @@ use super::options::{FixScriptArgs, FolderArgs};
 use crate::analysis::Answer;
 use crate::check::plan_of_arguments;
 use crate::matrix::{self, Plan, Rehearsed, RoundsSpec};
-use crate::signoff::{self, RehearsalFolder, Request, SignoffFormat};
+use crate::report::formats::OutputFormat;
+use crate::signoff::{self, RehearsalFolder, Request};
 use crate::support::error::Exit;
 use crate::support::ui;
 use crate::support::units::parse_duration;
@@ -60,7 +61,7 @@ pub struct RehearseArgs {
     host: HostArgs,
     /// What to print
     #[arg(long, value_name = "F", default_value = "table", ignore_case = true)]
-    format: SignoffFormat,
+    format: OutputFormat,
 }
 
 fn parse_window(text: &str) -> Result<Duration, String> {
@@ -82,7 +83,7 @@ pub fn execute(args: &RehearseArgs, folders: &FolderArgs) -> Result<Exit> {
     let ended = signoff::rehearse(plan, request, &folder)?;
     let text = signoff::render(&ended.signoff, args.format)?;
     match args.format {
-        SignoffFormat::Table => ui::output_table(&text)?,
+        OutputFormat::Table => ui::output_table(&text)?,
         _ => ui::output(&text)?,
     }
     let shown = folder.path.display();

@@ -9,8 +9,9 @@ use super::options::{AcceptArgs, LabPrinting, StoredGateArgs, warn_of_unused, wa
 use crate::analysis::IdList;
 use crate::check;
 use crate::check::report::CheckFormat;
+use crate::report::formats::OutputFormat;
 use crate::results::{Grade, LabFolder};
-use crate::signoff::{self, Signoff, SignoffFormat, Stored};
+use crate::signoff::{self, Signoff, Stored};
 use crate::support::error::Exit;
 use crate::support::ui;
 
@@ -54,7 +55,7 @@ fn print_stored(stored: Stored, args: &ReportArgs) -> Result<Exit> {
             let format = args.output.format_of("a rehearsal")?;
             (
                 signoff::render(record, format)?,
-                format == SignoffFormat::Table,
+                format == OutputFormat::Table,
             )
         }
     };

@@ -417,10 +417,6 @@ mod tests {
             }
         }
 
-        fn added_switches(&self) -> Vec<AddedSwitches> {
-            Vec::new()
-        }
-
         fn check_engine(&self, _: &EngineOffer) -> Result<()> {
             Ok(())
         }

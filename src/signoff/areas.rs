@@ -238,9 +238,7 @@ impl CheckAreas<'_> {
     }
 
     fn unrestored_databases(&self) -> usize {
-        let problems = self.check.problems_of(&self.engine.name);
-        let stops = problems.filter(|one| one.grade == Grade::StopsRestore);
-        stops.map(|one| &one.database).unique().count()
+        count_unrestored(self.check.problems_of(&self.engine.name))
     }
 
     fn figure(&self, name: AreaName) -> Option<String> {
@@ -407,6 +405,12 @@ fn figure_of(lab: &LabRecord, comparisons: &[Comparison], engine: &str) -> Strin
     replayed.into_iter().chain(time).join("; ")
 }
 
+/// How many databases these problems keep from being restored.
+pub fn count_unrestored<'a>(problems: impl Iterator<Item = &'a Problem>) -> usize {
+    let stops = problems.filter(|one| one.grade == Grade::StopsRestore);
+    stops.map(|one| &one.database).unique().count()
+}
+
 fn area_of(problem: &Problem) -> AreaName {
     match problem.kind {
         ProblemKind::RestoreFails | ProblemKind::RestoreWarning | ProblemKind::InactiveIndex => {
@@ -439,8 +443,10 @@ fn area_of_part(part: CheckPart) -> AreaName {
 
 fn problem_of(area: AreaName, objection: &Objection) -> SignoffProblem {
     let problem = objection.problem();
-    let statement = objection.statement.map(|one| one.place());
-    let operation = statement.or(objection.case.map(|case| case.operation.clone()));
+    let operation = objection.case.map(|case| match objection.statement {
+        Some(statement) => format!("{} of {}", statement.place(), case.operation),
+        None => case.operation.clone(),
+    });
     SignoffProblem {
         id: objection.id(),
         area,

@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::areas::CHECK_FOLDER;
-use super::page::{SignoffFormat, render};
+use super::page::render;
 use super::record::{AreaName, Signoff};
 use super::runbook::{COUNT_FILE, COUNT_SCRIPT};
 use crate::check::CheckRequest;
 use crate::dataset::Folders;
+use crate::report::formats::OutputFormat;
 use crate::results::{Acceptance, LabFolder, dated_folder};
 use crate::support::error::refuse;
 use crate::support::files::{self, Lock};
@@ -22,10 +23,10 @@ const REQUEST: &str = "rehearsal.json";
 const LOCK: &str = "rehearsal.lock";
 const RUNBOOK: &str = "runbook.md";
 pub const SIGNOFF_JSON: &str = "signoff.json";
-const PAGES: [(&str, SignoffFormat); 3] = [
-    (SIGNOFF_JSON, SignoffFormat::Json),
-    ("signoff.md", SignoffFormat::Md),
-    ("signoff.html", SignoffFormat::Html),
+const PAGES: [(&str, OutputFormat); 3] = [
+    (SIGNOFF_JSON, OutputFormat::Json),
+    ("signoff.md", OutputFormat::Md),
+    ("signoff.html", OutputFormat::Html),
 ];
 pub const LABS: [AreaName; 3] = [AreaName::Application, AreaName::Night, AreaName::Downtime];
 

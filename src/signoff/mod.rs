@@ -18,7 +18,7 @@ mod tests;
 pub use diff::ProblemDiff;
 pub use fleet::SignedFleet;
 pub use folder::{RehearsalFolder, Request};
-pub use page::{SignoffFormat, render};
+pub use page::render;
 pub use preview::dry_run;
 pub use record::Signoff;
 pub use rehearsal::rehearse;

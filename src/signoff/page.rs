@@ -7,7 +7,7 @@ use maud::html;
 use super::record::{AreaState, Signoff, SignoffProblem};
 use crate::report::formats::blocks::ColumnKind::{Link, Number, State, Text, Word};
 use crate::report::formats::blocks::{Block, Point, Table, Tone};
-use crate::report::formats::{html, markdown, terminal};
+use crate::report::formats::{OutputFormat, html, markdown, terminal};
 use crate::report::problems::{first_of, in_order_by, named_or_counted};
 use crate::results::{FileRole, Tested, TestedFile};
 use crate::support::text::{capitalised, clipped, on_one_line};
@@ -24,20 +24,11 @@ const ONLY_ON_A_SERVER: &str = "fblab ran the engines embedded, on copies. Try t
     server: logins with their passwords, the application's driver and client library over the \
     network, many users at once, and your scheduled jobs.";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum SignoffFormat {
-    Table,
-    #[value(alias = "markdown")]
-    Md,
-    Html,
-    Json,
-}
-
-pub fn render(signoff: &Signoff, format: SignoffFormat) -> Result<String> {
+pub fn render(signoff: &Signoff, format: OutputFormat) -> Result<String> {
     Ok(match format {
-        SignoffFormat::Table => terminal::render_tightly(&findings(signoff, "md")),
-        SignoffFormat::Md => in_markdown(signoff),
-        SignoffFormat::Html => {
+        OutputFormat::Table => terminal::render_tightly(&findings(signoff, "md")),
+        OutputFormat::Md => in_markdown(signoff),
+        OutputFormat::Html => {
             let content = html! {
                 div.sheet {
                     @for (class, blocks) in page(signoff, "html", true) {
@@ -47,7 +38,7 @@ pub fn render(signoff: &Signoff, format: SignoffFormat) -> Result<String> {
             };
             html::page(&title(signoff), &[], content)
         }
-        SignoffFormat::Json => serde_json::to_string_pretty(signoff)? + "\n",
+        OutputFormat::Json => serde_json::to_string_pretty(signoff)? + "\n",
     })
 }
 

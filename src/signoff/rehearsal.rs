@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::areas::{Outcome, Parts};
+use super::areas::{Outcome, Parts, count_unrestored};
 use super::folder::{LABS, RehearsalFolder, Request};
 use super::record::{AreaName, Signoff};
 use super::runbook::Runbook;
 use crate::check::{CheckFolder, check_plan};
 use crate::lab::{self, Fetch, LabOptions, LabRequest, LabStop, OnBadDatabase, PreparedLab};
 use crate::matrix::{EngineSpec, OperationSpec, Plan, RoundsSpec};
-use crate::results::{Acceptance, Cache, CheckRecord, CheckedEngine, Grade, LabRecord};
+use crate::results::{Acceptance, Cache, CheckRecord, CheckedEngine, LabRecord};
 use crate::support::error::{describe, refuse};
 use crate::support::{files, interrupt, ui};
 
@@ -253,8 +253,7 @@ impl Rehearsal<'_> {
 
     fn has_no_copy(&self) -> bool {
         let problems = self.check.iter().flat_map(|check| &check.problems);
-        let stops = problems.filter(|one| one.grade == Grade::StopsRestore);
-        stops.map(|one| &one.database).unique().count() == self.plan.databases.len()
+        count_unrestored(problems) == self.plan.databases.len()
     }
 
     fn lab_request(&self, area: AreaName, budget: Option<Duration>) -> Result<LabRequest> {

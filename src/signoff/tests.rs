@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::diff::ProblemDiff;
-use super::page::{SignoffFormat, render};
+use super::page::render;
 use super::record::{AreaName, AreaState, Signoff};
 use crate::analysis::Answer;
+use crate::report::formats::OutputFormat;
 use crate::results::{
     Acceptance, AcceptedEntry, CheckPart, CheckRecord, Coverage, Grade, Problem, Unchecked,
 };
@@ -78,7 +79,7 @@ fn stored_code_is_not_decided_while_under_90_percent_ran() {
     assert_eq!(state(&check, AreaName::StoredCode), AreaState::NotDecided);
     accept(&mut check, "unchecked:routines:P1");
     assert_eq!(state(&check, AreaName::StoredCode), AreaState::NothingFound);
-    let page = render(&signoff_of(&check), SignoffFormat::Md).unwrap();
+    let page = render(&signoff_of(&check), OutputFormat::Md).unwrap();
     assert!(
         page.contains("| Not checked | P0 and P1 | nobody calls it |"),
         "{page}"
@@ -130,7 +131,7 @@ fn the_page_of_35_databases_with_40_causes_fits_70_lines() {
         ..model.clone()
     });
     check.problems = problems.collect();
-    let page = render(&signoff_of(&check), SignoffFormat::Md).unwrap();
+    let page = render(&signoff_of(&check), OutputFormat::Md).unwrap();
     assert!(page.lines().count() <= 70, "{page}");
     assert!(
         page.contains("| Cause 0 | STAMP, in 35 databases |"),
@@ -153,7 +154,7 @@ fn markdown_leaves_the_files_to_the_html_page_only_if_they_do_not_fit_70_lines()
         });
         signoff.tested = Some(serde_json::from_value(tested).unwrap());
         let [text, page] =
-            [SignoffFormat::Md, SignoffFormat::Html].map(|one| render(&signoff, one).unwrap());
+            [OutputFormat::Md, OutputFormat::Html].map(|one| render(&signoff, one).unwrap());
         assert!(text.lines().count() <= 70, "{text}");
         assert_eq!(text.contains("db11.fbk"), is_in_markdown, "{text}");
         assert_eq!(text.contains("signoff.html"), !is_in_markdown, "{text}");

@@ -58,7 +58,9 @@ pub trait Workload {
     }
 
     /// What fblab adds to the command that the user knows.
-    fn added_switches(&self) -> Vec<AddedSwitches>;
+    fn added_switches(&self) -> Vec<AddedSwitches> {
+        Vec::new()
+    }
 
     /// Why this engine's runs are skipped, if they are.
     fn skip_reason(&self, _engine: &EngineOffer) -> Option<Reason> {

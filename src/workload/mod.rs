@@ -13,7 +13,7 @@ mod trace;
 
 pub use bench::{Bench, Input, Needs, Output, PlainBench, RunSite, TimedJob};
 #[cfg(test)]
-pub use contract::{AddedSwitches, WorkOutcome};
+pub use contract::WorkOutcome;
 pub use contract::{CalibrationSite, EngineOffer, Purpose, Workload};
 pub use registry::{built_ins, of, public_job};
 pub use sql_work::{DEFAULT_STATEMENT_TIMEOUT, FailureCounter, SqlWork, error_of, stored_text};

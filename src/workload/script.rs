@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::bench::{Bench, FRESH_COPY, Input, Needs, Output, PlainBench};
-use super::contract::{AddedSwitches, EngineOffer, WorkOutcome, Workload};
+use super::contract::{EngineOffer, WorkOutcome, Workload};
 use super::sql_work::{Requests, SqlWork, stored_text};
 use super::statement_times::time_statements;
 use crate::firebird::connection::{Connection, Opening};
@@ -76,10 +76,6 @@ impl Workload for ScriptWorkload {
             output: Output::Nothing,
             garbage: false,
         }
-    }
-
-    fn added_switches(&self) -> Vec<AddedSwitches> {
-        Vec::new()
     }
 
     fn check_engine(&self, engine: &EngineOffer) -> Result<()> {
@@ -219,10 +215,6 @@ impl Workload for ClientsWorkload {
 
     fn needs(&self) -> Needs {
         self.script.needs()
-    }
-
-    fn added_switches(&self) -> Vec<AddedSwitches> {
-        Vec::new()
     }
 
     fn check_engine(&self, engine: &EngineOffer) -> Result<()> {

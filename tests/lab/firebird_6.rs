@@ -276,7 +276,15 @@ fn two_schemas_go_through_fix_rehearse_bundle_and_replay() {
     }
     site.fblab(&["bundle", "lab", "--with-sql", "--out", "whole.zip"])
         .exits(0);
-    let mut replay = site.fblab(&["replay", "whole.zip", "--allow-sql", "--rounds", "1", "--out", "again"]);
+    let mut replay = site.fblab(&[
+        "replay",
+        "whole.zip",
+        "--allow-sql",
+        "--rounds",
+        "1",
+        "--out",
+        "again",
+    ]);
     replay
         .args(["--kit", "6.0.0=six", "--kit", "6.0.0 (2)=next"])
         .exits(0);

@@ -5,3 +5,12 @@ pub mod html;
 pub mod markdown;
 pub mod scale;
 pub mod terminal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum OutputFormat {
+    Table,
+    #[value(alias = "markdown")]
+    Md,
+    Html,
+    Json,
+}

@@ -22,7 +22,7 @@ fn sound() -> Value {
 #[test]
 fn a_strangers_shape_is_held_to_its_limits() {
     let faults = [
-        ("/format", json!(2)),
+        ("/format", json!(3)),
         ("/page_size", json!(7)),
         ("/tables/0/name", json!("a\u{1b}[31m")),
         ("/tables/0/rows", json!(u64::MAX)),

@@ -104,13 +104,13 @@ impl TriggerWrites {
     /// The holder's requests before the replay.
     pub fn before() -> [Request; 2] {
         let note = Statement::new(NOTE_THE_FIRST_TRANSACTION);
-        [Request::Execute(in_dialect_3(note)), Request::Commit]
+        [Request::Execute(note.in_dialect_3()), Request::Commit]
     }
 
     /// The holder's requests after the replay.
     pub fn after(&self, entry: usize, timeout: Duration) -> impl Iterator<Item = Request> + Send {
         self.queries.iter().map(move |(table, query)| {
-            let statement = in_dialect_3(Statement::new(query));
+            let statement = Statement::new(query).in_dialect_3();
             Request::Try(Trial {
                 kind: TrialKind::Observation,
                 written_table: Some(table.clone()),
@@ -118,11 +118,6 @@ impl TriggerWrites {
             })
         })
     }
-}
-
-fn in_dialect_3(mut statement: Statement) -> Statement {
-    statement.mode.dialect = Some(SQL_DIALECT_V6);
-    statement
 }
 
 #[cfg(test)]

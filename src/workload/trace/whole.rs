@@ -21,7 +21,7 @@ use crate::matrix::TraceSpec;
 use crate::results::{ListedStatement, RunRecord, TraceCoverage, TraceLimit, WorkloadRecord};
 use crate::workload::bench::{Bench, Input, Needs, Output, PlainBench};
 use crate::workload::contract::{
-    AddedSwitches, Calibration, CalibrationSite, EngineOffer, Purpose, WorkOutcome, Workload,
+    Calibration, CalibrationSite, EngineOffer, Purpose, WorkOutcome, Workload,
 };
 use crate::workload::script::short_digest;
 use crate::workload::sql_work::{Requests, SqlWork};
@@ -116,10 +116,6 @@ impl Workload for TraceWorkload {
             output: Output::Nothing,
             garbage: false,
         }
-    }
-
-    fn added_switches(&self) -> Vec<AddedSwitches> {
-        Vec::new()
     }
 
     fn check_engine(&self, engine: &EngineOffer) -> Result<()> {
