@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the committed tree outside the checkout, from `cargo package`'s output and with --git. Each then runs
-# `fblab init && fblab run matrix.yaml` in an empty folder, as `nobody`. Needs root. Arguments go to `fblab run`.
+# the README's commands for the example in an empty folder, as `nobody`. Needs root.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 repository=$PWD
@@ -19,13 +19,14 @@ cargo install --locked --root cloned --git "file://$repository"
 
 # As root, because pip's settings are root's. The libraries that the kits lack are left to the user.
 FBLAB_FETCH=wheel packaged/bin/fblab kits fetch 3.0.14 5.0.4 --kits wheels
+example=$(sed -n '/^fblab init --example/,/^```/{/^fblab/p}' "$repository/README.md")
 for way in packaged cloned; do
   mkdir -p "$way/empty/kits"
   cp wheels/*.whl "$way/empty/kits"
   chown -R nobody "$way/empty"
-  # shellcheck disable=SC2016
+  # The first rehearsal exits with 1. The shell gives the code of the last one, which must find nothing.
   (cd "$way/empty" && setpriv --reuid nobody --regid nogroup --clear-groups \
     env PATH="$outside/$way/bin:/usr/bin:/bin" HOME="$PWD" FBLAB_FETCH=wheel \
-    sh -c 'fblab init && fblab run matrix.yaml "$@"' sh "$@")
-  grep -q V5.0.4 "$way"/empty/reports/*/report.md
+    sh -c "$example")
+  grep -q 'Do not upgrade yet' "$way"/empty/rehearsals/*/signoff.md
 done

@@ -1,6 +1,6 @@
 # One server's nightly maintenance of 35 databases grew from 31 to 86 minutes after a move from 3.0 to 5.0.
 # While its largest database was validated, nobody could connect to any of the others.
-# This is that night, scaled down. docs/nights.md explains its keys.
+# This is that night, scaled down. docs/reference/matrix.md explains its keys.
 #
 # The longer night came from the Windows builds of 4.0 and 5.0, and Linux does not show it. The freeze shows on both.
 name: night
