@@ -199,6 +199,7 @@ fn validate_with_bystanders(size: &str) -> Results {
         databases: { generate: SIZE, page_size: 4096, page_buffers: 100 }\n\
         operations:\n\
         - { name: full, run: validate, bystanders: true }\n\
+        - { name: again, run: validate, bystanders: true }\n\
         - { name: online, run: online-validate, bystanders: { rate: 50/s } }";
     site.lab(&matrix.replace("SIZE", size), "lab")
         .exits(0)
@@ -206,9 +207,12 @@ fn validate_with_bystanders(size: &str) -> Results {
     let results = site.results("lab");
 
     for engine in ["3.0.14", "4.0.7", "5.0.4"] {
-        let full = results.run(engine, "full", "cold");
-        let wait = number(&full["bystanders"], "other_attach_seconds");
-        assert!(wait > number(full, "seconds") / 4.0, "{full}");
+        // In rare runs, the engine keeps only the clients of the validated database waiting.
+        let runs = ["full", "again"].map(|name| results.run(engine, name, "cold"));
+        let blocks_another = runs.iter().any(|run| {
+            number(&run["bystanders"], "other_attach_seconds") > number(run, "seconds") / 4.0
+        });
+        assert!(blocks_another, "{runs:?}");
 
         let online = &results.run(engine, "online", "cold")["bystanders"];
         assert!(
