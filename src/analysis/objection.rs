@@ -85,10 +85,7 @@ impl<'a> Assessment<'a> {
     pub fn of_lab(lab: &'a LabRecord, comparisons: &'a [Comparison]) -> Vec<Self> {
         let planned = planned_cases(lab);
         let mut assessments = Vec::new();
-        for engine in lab.engines.iter().map(|engine| engine.name.as_str()) {
-            let Some(baseline) = lab.baseline_of(engine) else {
-                continue;
-            };
+        for (engine, baseline) in lab.compared_engines() {
             let compared = comparisons.iter().filter(|one| one.engine == engine);
             let mut objections = failed_cases(lab, engine, baseline);
             for comparison in compared.clone() {

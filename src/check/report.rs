@@ -498,6 +498,27 @@ mod tests {
     }
 
     #[test]
+    fn code_that_the_baseline_cannot_compile_is_not_said_to_have_run_least() {
+        let mut record = record();
+        let least = "it is among those with the most statements that did not run";
+        let unchecked = [
+            ("OLD", "the baseline cannot compile it", None),
+            ("LONG", least, Some("3 of 9, the first at line 4")),
+        ];
+        let unchecked = unchecked.map(|(object, reason, detail)| {
+            json!({
+                "database": "orders", "engine": "5.0.4", "part": "stored_statements",
+                "object": object, "reason": reason, "detail": detail,
+            })
+        });
+        record.unchecked = serde_json::from_value(json!(unchecked)).unwrap();
+        let page = render(&record, CheckFormat::Md, Grade::FAILS).unwrap();
+        let reason = "check 1 object in orders (OLD), because the baseline cannot compile it.";
+        assert!(page.contains(reason), "{page}");
+        assert_eq!(page.matches("the most statements").count(), 1, "{page}");
+    }
+
+    #[test]
     fn a_terminal_gets_at_most_its_lines_and_the_page_has_every_cause() {
         let mut record = record();
         for number in 0..200 {

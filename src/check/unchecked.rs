@@ -7,7 +7,7 @@ use crate::report::formats::blocks::{Block, Point, Table};
 use crate::report::problems::{NAMES_IN_A_PAGE, first_of, in_order_by, named_or_counted};
 use crate::results::{CheckPart, CheckRecord, Coverage, Unchecked};
 use crate::support::text::listed;
-use crate::support::units::grouped;
+use crate::support::units::{counted, grouped};
 
 const NAMES_IN_A_SENTENCE: usize = 3;
 
@@ -129,6 +129,7 @@ impl<'a> Gap<'a> {
         let parts = self.entries.iter().map(|one| one.part).dedup_with_count();
         let things = parts.map(|(count, part)| match (count, words(part)) {
             (_, [_, things, _]) if self.is_whole() => format!("the {things}"),
+            _ if part == CheckPart::StoredStatements => counted(count, "object"),
             (1, [thing, ..]) => format!("1 {thing}"),
             (_, [_, things, _]) => format!("{} {things}", grouped(count as u64)),
         });
@@ -154,7 +155,7 @@ impl<'a> Gap<'a> {
         let each = if self.entries.len() > 1 { "each " } else { "" };
         match first.part {
             CheckPart::Baseline => format!("For {place}, {reason}."),
-            CheckPart::StoredStatements if !self.is_whole() => {
+            CheckPart::StoredStatements if first.detail.is_some() => {
                 format!(
                     "In {place}, these objects have the most statements that did not run{names}."
                 )

@@ -144,14 +144,9 @@ fn old_and_new_engine(plan: &Plan) -> Result<Pair<usize>> {
             "Give production's database as `source:`.",
         ));
     }
-    match plan
-        .engines
-        .iter()
-        .map(|engine| engine.baseline.is_some())
-        .collect_vec()[..]
-    {
-        [false, true] => Ok(Pair::new(0, 1)),
-        _ => Err(refuse(
+    match plan.old_and_new_engine() {
+        Some(_) => Ok(Pair::new(0, 1)),
+        None => Err(refuse(
             "a fix is for one old engine and one new engine",
             "Name production's engine first, and then the new one, as in `fblab fix orders.fbk 3.0.14 5.0.4`.",
         )),

@@ -84,6 +84,14 @@ impl Plan {
         cases * self.engines.len()
     }
 
+    /// The old engine and the new one, if there are just these two.
+    pub fn old_and_new_engine(&self) -> Option<[&EngineSpec; 2]> {
+        match &self.engines[..] {
+            [old, new] if old.baseline.is_none() => Some([old, new]),
+            _ => None,
+        }
+    }
+
     /// A hash of the matrix and of every script and site file that it names.
     pub fn digest(&self) -> String {
         let settings: Vec<_> = self

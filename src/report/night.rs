@@ -9,7 +9,7 @@ use crate::results::{
     BystanderWaits, ClientsRecord, EngineRecord, LabRecord, OperationKind, RunRecord,
 };
 use crate::support::text::listed;
-use crate::support::units::{figure, grouped, seconds, time_span};
+use crate::support::units::{figure, grouped, milliseconds, seconds, time_span};
 
 const MAX_NAMED_DATABASES: usize = 3;
 const TOTAL_COLUMNS: &[(&str, ColumnKind)] = &[
@@ -42,7 +42,6 @@ const UPGRADE_METHOD: &str = "Each row is the median run: a backup on the old en
     of that backup. Add the time to stop the clients and to install the server.";
 const TRY_WORKERS: &str = "To see what parallel workers save, list an engine of Firebird 5 or later \
     twice, and give the second one `workers:`.";
-const MILLISECONDS_PER_SECOND: f64 = 1000.0;
 const BYSTANDER_COLUMNS: &[(&str, ColumnKind)] = &[
     ("operation", Text),
     ("engine", Text),
@@ -261,10 +260,6 @@ fn slowest_indices(run: &RunRecord) -> String {
         .map(|(name, time)| format!("{name} ({time:.3} s)"))
         .collect();
     named.join(", ")
-}
-
-fn milliseconds(seconds: f64) -> String {
-    figure(seconds * MILLISECONDS_PER_SECOND)
 }
 
 pub fn bystanders(lab: &LabRecord, cases: &[CaseRuns]) -> Vec<Block> {

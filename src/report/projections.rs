@@ -5,9 +5,7 @@ use super::formats::blocks::{Block, Table};
 use super::phrases::times;
 use crate::analysis::{self, Projection};
 use crate::results::{LabRecord, Storage};
-use crate::support::units::{Bytes, figure, seconds};
-
-const MILLISECONDS_PER_SECOND: f64 = 1000.0;
+use crate::support::units::{Bytes, milliseconds, seconds};
 
 const COLUMNS: &[(&str, ColumnKind)] = &[
     ("operation", Text),
@@ -46,7 +44,7 @@ fn heading(storage: &Storage) -> Block {
     Block::Heading(format!(
         "Projected onto {}: {} ms a request, {}/s",
         storage.name,
-        figure(storage.latency_seconds * MILLISECONDS_PER_SECOND),
+        milliseconds(storage.latency_seconds),
         Bytes(storage.bytes_per_second)
     ))
 }

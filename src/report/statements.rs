@@ -14,13 +14,12 @@ use crate::results::{
     FailureVerdict, RemedyTry, ResultCheck, RowDifference, TableReads, TracedGroup,
 };
 use crate::support::text::{capitalised, clipped, listed, on_one_line};
-use crate::support::units::{counted, figure, grouped, interval};
+use crate::support::units::{counted, grouped, interval, milliseconds};
 
 /// All scripts of a lab share this many places, so that its page stays small enough to open.
 const MAX_LISTED_IN_ALL: usize = 20_000;
 
 const MAX_SQL_CHARACTERS_IN_A_ROW: usize = 60;
-const MILLISECONDS: f64 = 1000.0;
 const COLUMNS: &[(&str, ColumnKind)] = &[
     ("line", Number),
     ("statement", Text),
@@ -177,17 +176,13 @@ fn row(statement: &StatementComparison) -> Vec<String> {
     vec![
         statement.line.to_string(),
         clipped(&sql, MAX_SQL_CHARACTERS_IN_A_ROW),
-        or_na(statement.engine_seconds, in_milliseconds),
-        or_na(statement.baseline_seconds, in_milliseconds),
+        or_na(statement.engine_seconds, milliseconds),
+        or_na(statement.baseline_seconds, milliseconds),
         times(statement.ratio),
         or_na(statement.low.zip(statement.high), interval),
         rows,
         verdict_cell(statement),
     ]
-}
-
-fn in_milliseconds(seconds: f64) -> String {
-    figure(seconds * MILLISECONDS)
 }
 
 /// Findings stand in the place of a verdict that would say less, or would read as a pass.

@@ -171,6 +171,12 @@ impl LabRecord {
         (first.name != engine).then_some(first.name.as_str())
     }
 
+    /// The name of each engine that has a baseline, and that baseline's, in the order of the matrix.
+    pub fn compared_engines(&self) -> impl Iterator<Item = (&str, &str)> {
+        let names = self.engines.iter().map(|engine| engine.name.as_str());
+        names.filter_map(|engine| Some((engine, self.baseline_of(engine)?)))
+    }
+
     pub fn unprepared_names(&self) -> Vec<String> {
         let unprepared = self.unprepared.iter();
         unprepared.map(|one| one.database.clone()).collect()

@@ -120,16 +120,12 @@ fn digest_of(lab: &PreparedLab) -> String {
 }
 
 fn old_and_new_engine(plan: &Plan) -> Result<[&EngineSpec; 2]> {
-    let is_pair = |old: &EngineSpec, new: &EngineSpec| {
-        old.baseline.is_none() && new.baseline.as_ref() == Some(&old.name)
-    };
-    match &plan.engines[..] {
-        [old, new] | [new, old] if is_pair(old, new) => Ok([old, new]),
-        _ => Err(refuse(
+    plan.old_and_new_engine().ok_or_else(|| {
+        refuse(
             "a rehearsal is of one upgrade, so it needs exactly two engines",
             "Name production's engine first, and then the new one. `fblab compare` takes more.",
-        )),
-    }
+        )
+    })
 }
 
 /// The operations of one lab.

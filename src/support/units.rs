@@ -107,6 +107,11 @@ pub fn grouped(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
+/// A time in milliseconds, without the unit.
+pub fn milliseconds(seconds: f64) -> String {
+    figure(seconds * 1000.0)
+}
+
 pub fn seconds(seconds: f64) -> String {
     format!("{} s", figure(seconds))
 }

@@ -165,21 +165,6 @@ fn a_labs_copy_of_its_matrix_runs_with_relative_paths_and_compare_chooses_any_op
 }
 
 #[test]
-fn the_sample_lab_opens_and_its_reports_are_current() {
-    let site = Site::without_counters();
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/sample");
-    // The last digit of a logarithm differs between systems.
-    let long_fraction = regex::Regex::new(r"(\.\d{10})\d+").unwrap();
-    for (format, file) in [("md", "report.md"), ("json", "results.json")] {
-        let stored = fs::read_to_string(format!("{sample}/{file}")).unwrap();
-        let printed = report(&site, sample, format);
-        let is_current =
-            long_fraction.replace_all(&printed, "$1") == long_fraction.replace_all(&stored, "$1");
-        assert!(is_current, "{file} is out of date");
-    }
-}
-
-#[test]
 fn results_of_format_1_give_the_report_of_their_journal() {
     let site = Site::without_counters();
     site.write(

@@ -60,10 +60,7 @@ pub fn overview(
 
 fn grids<'a>(lab: &'a LabRecord, comparisons: &'a [Comparison]) -> Vec<Grid<'a>> {
     let mut grids = Vec::new();
-    for engine in lab.engines.iter().map(|engine| engine.name.as_str()) {
-        let Some(baseline) = lab.baseline_of(engine) else {
-            continue;
-        };
+    for (engine, baseline) in lab.compared_engines() {
         let own = comparisons.iter().filter(|one| one.engine == engine);
         let failed = lab
             .runs
