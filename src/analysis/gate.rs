@@ -317,6 +317,12 @@ pub fn fails_check(check: &CheckRecord, grade: Grade) -> bool {
     objections.any(|objection| objection.fails_at(grade))
 }
 
+/// Whether `check --fail-on` exits with 4 if nothing matches.
+pub fn is_incomplete(check: &CheckRecord) -> bool {
+    let assessments = Assessment::of_check(check);
+    assessments.iter().any(|one| !one.is_complete)
+}
+
 /// A lab that compares nothing can still exceed a window, or block other databases.
 fn replies_to(criterion: Criterion, labs: &[&LabRecord], comparisons: &[Comparison]) -> Vec<Reply> {
     let reply = |case: &CaseKey, engine: &str, holds: Option<bool>| {
@@ -472,6 +478,19 @@ mod tests {
         ];
         for (index, (asked, lab, uncompared, expected)) in cases.into_iter().enumerate() {
             assert_eq!(gate(asked, &lab, uncompared), expected, "case {index}");
+        }
+    }
+
+    #[test]
+    fn a_check_that_compared_none_of_the_statements_is_incomplete() {
+        for (checked, expected) in [(0, true), (1, false)] {
+            let stored = serde_json::json!({
+                "engines": [{ "name": "5.0.4", "baseline": "3.0.14" }],
+                "problems": [],
+                "checked": { "statements": { "checked": checked, "of": 3 } },
+            });
+            let check: CheckRecord = serde_json::from_value(stored).unwrap();
+            assert_eq!(is_incomplete(&check), expected, "{checked}");
         }
     }
 

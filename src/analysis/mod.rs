@@ -45,7 +45,8 @@ pub use facts::{
 };
 pub use finding::FindingName;
 pub use gate::{
-    Criterion, GateAnswer, Reply, decide_gate, failed_runs_that_stand, fails_check, unasked,
+    Criterion, GateAnswer, Reply, decide_gate, failed_runs_that_stand, fails_check, is_incomplete,
+    unasked,
 };
 pub use id_list::{IdList, Identified};
 pub use lab_pair::{LabPair, differences};

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::config::DatabasesConf;
 use super::stages::CheckOptions;
-use crate::dataset::{is_later_volume, is_source};
+use crate::dataset::is_source;
+use crate::firebird::backup::without_later_volumes;
 use crate::firebird::connection::Connection;
 use crate::matrix;
 use crate::matrix::{CompareRequest, Plan, SiteInputs};
@@ -66,11 +67,7 @@ pub fn plan_of_arguments(
             format!("Write it like `fblab {command} orders.fbk 3.0.14 5.0.4`, or give one matrix."),
         ));
     }
-    let mut sources: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
-    // A backup's first volume brings the others with it.
-    if !sources.iter().all(|source| is_later_volume(source)) {
-        sources.retain(|source| !is_later_volume(source));
-    }
+    let sources = without_later_volumes(sources.iter().map(PathBuf::from).collect());
     let request = CompareRequest {
         command,
         sources: &sources,

@@ -19,8 +19,8 @@ pub struct BundleArgs {
     /// The ZIP to write
     #[arg(long, value_name = "FILE", default_value = "bundle.zip")]
     out: PathBuf,
-    /// Include your SQL scripts with their `user` and `role`. Only the path and the login of CONNECT
-    /// and CREATE DATABASE are taken out
+    /// Include your SQL scripts with their `user` and `role`. The path and the login of CONNECT and
+    /// CREATE DATABASE are taken out, and the strings of a statement that mentions a password
     #[arg(long)]
     with_sql: bool,
     /// Leave the names of hosts, users, engines, databases, tables and indices. Paths and data

@@ -7,13 +7,13 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::options::{AcceptArgs, FixScriptArgs, SiteArgs, warn_of_unused};
-use crate::analysis::{IdList, fails_check};
+use crate::analysis::{IdList, fails_check, is_incomplete};
 use crate::check::plan_of_arguments;
 use crate::check::report::{self, CheckFormat};
 use crate::check::{CheckFolder, CheckRequest, check_plan};
 use crate::dataset::Folders;
 use crate::matrix::{Plan, SiteInputs};
-use crate::results::{CheckRecord, CheckedFix, Grade};
+use crate::results::{CheckRecord, Grade};
 use crate::support::error::Exit;
 use crate::support::ui;
 use crate::support::units::parse_duration;
@@ -141,10 +141,9 @@ impl CheckArgs {
             _ => ui::output(&text)?,
         }
         warn_of_unused(&IdList::of_check(record), &record.accept);
-        let is_unproven = record.fixes.iter().any(CheckedFix::is_unproven);
         Ok(if fails_check(record, fails_on) {
             Exit::Matched
-        } else if is_unproven && !self.fail_on.is_empty() {
+        } else if is_incomplete(record) && !self.fail_on.is_empty() {
             Exit::Undecided
         } else {
             Exit::Finished

@@ -26,7 +26,6 @@ pub use builder::{CopyBuilder, CopyContent, CopyOrder};
 pub use engine::ResolvedEngine;
 pub use lineage::Superseded;
 pub use master::MasterCopy;
-pub use original::is_later_volume;
 pub use preparer::FailedFix;
 pub use recipe::{DEFAULT_PAGE_SIZE, Recipe, own_release, release_for_old_source};
 pub use restore::RestoreReport;

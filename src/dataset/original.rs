@@ -8,12 +8,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use flate2::read::MultiGzDecoder;
 use fs_err::File;
-use jiff::civil::DateTime;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
-use crate::firebird::backup::BackupHeader;
+use crate::firebird::backup::{BackupHeader, VolumeHeader};
 use crate::firebird::header::DatabaseHeader;
 use crate::host;
 use crate::support::error::refuse;
@@ -217,8 +216,6 @@ fn hash_samples(file: &mut fs_err::File, file_bytes: u64, sample_bytes: u64) -> 
 
 const START_BYTES: u64 = 64 * KB;
 const VOLUME_HEADER_BYTES: u64 = 100;
-/// gbak writes the headers of all volumes when it starts.
-const MAX_SECONDS_BETWEEN_HEADERS: i64 = 2;
 /// A ZIP with more files is a kit, or something else that is not one source.
 const MAX_FILES_IN_A_ZIP: usize = 8;
 
@@ -306,11 +303,6 @@ pub fn has_a_header(start: &[u8]) -> bool {
     DatabaseHeader::parse(start).is_some() || BackupHeader::parse(start).is_some()
 }
 
-/// Whether the file is a volume of a backup, and not its first.
-pub fn is_later_volume(path: &Path) -> bool {
-    VolumeHeader::read(path).is_some_and(|header| header.number > 1)
-}
-
 fn with_remedy_for_damage(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref().map(io::Error::kind) {
         Some(ErrorKind::UnexpectedEof | ErrorKind::InvalidData | ErrorKind::InvalidInput) => {
@@ -351,37 +343,6 @@ fn source_in_zip(path: &Path) -> Result<usize> {
             format!("{} is not a ZIP of one backup or database", path.display()),
             "Unpack it, and give the file that you mean.",
         )),
-    }
-}
-
-/// A header such as `InterBase/gbak,   Fri Jan  1 10:00:00 2027      , file No.    1 of    3, a.fbk`.
-#[derive(Clone, Copy)]
-struct VolumeHeader {
-    written: DateTime,
-    number: u32,
-    total: u32,
-}
-
-impl VolumeHeader {
-    fn read(path: &Path) -> Option<Self> {
-        Self::parse(&files::first_bytes(path).ok()?)
-    }
-
-    fn parse(start: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(start.strip_prefix(b"InterBase/g")?.get(..60)?).ok()?;
-        let (_tool, text) = text.split_once(',')?;
-        let (time, numbers) = text.split_once(", file No.")?;
-        let (number, total) = numbers.split_once("of")?;
-        Some(Self {
-            written: DateTime::strptime("%a %b %e %T %Y", time.trim()).ok()?,
-            number: number.trim().parse().ok()?,
-            total: total.trim().parse().ok()?,
-        })
-    }
-
-    fn is_of_the_same_backup(self, first: Self) -> bool {
-        let apart = self.written.duration_since(first.written).as_secs().abs();
-        self.total == first.total && apart <= MAX_SECONDS_BETWEEN_HEADERS
     }
 }
 

@@ -7,10 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::generator;
-use super::original::{
-    Original, Packing, USE_A_BACKUP, has_a_header, is_later_volume, refuse_if_open,
-};
-use crate::firebird::backup::BackupHeader;
+use super::original::{Original, Packing, USE_A_BACKUP, has_a_header, refuse_if_open};
+use crate::firebird::backup::{BackupHeader, VolumeHeader};
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::script::Script;
 use crate::firebird::versions::Series;
@@ -325,7 +323,8 @@ pub fn is_source(path: &Path) -> bool {
         return true;
     }
     let start = || Packing::of(path)?.first_bytes(path);
-    path.is_file() && (is_later_volume(path) || start().is_ok_and(|start| has_a_header(&start)))
+    let is_a_later_volume = || VolumeHeader::read(path).is_some_and(|header| header.number > 1);
+    path.is_file() && (is_a_later_volume() || start().is_ok_and(|start| has_a_header(&start)))
 }
 
 fn inspect_twin(like: &Path, scale: f64, seed: u64) -> Result<Source> {

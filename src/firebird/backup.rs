@@ -1,12 +1,13 @@
-//! The start of a gbak backup, read without an engine.
+//! The start of a gbak backup or of one of its volumes, read without an engine.
 
 // The constants are spelt as in Firebird's `burp.h`, so that they can be looked up there.
 #![allow(non_upper_case_globals)]
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use jiff::civil::DateTime;
 
 use super::header::Clumplets;
 use crate::support::files::first_bytes;
@@ -25,6 +26,8 @@ const att_page_size: u8 = 5;
 const att_page_buffers: u8 = 13;
 
 const PLAUSIBLE_FORMATS: Range<u32> = 1..100;
+/// gbak writes the headers of all volumes when it starts.
+const MAX_SECONDS_BETWEEN_HEADERS: i64 = 2;
 
 /// What a backup says about itself and about its database.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +83,51 @@ fn record(bytes: &[u8], record_type: u8) -> Option<Clumplets<'_>> {
 
 fn number(attributes: &Clumplets, tag: u8) -> Option<u32> {
     Some(u32::from_le_bytes(attributes.get(tag)?.try_into().ok()?))
+}
+
+/// A header such as `InterBase/gbak,   Fri Jan  1 10:00:00 2027      , file No.    1 of    3, a.fbk`.
+#[derive(Clone, Copy)]
+pub struct VolumeHeader {
+    written: DateTime,
+    pub number: u32,
+    pub total: u32,
+}
+
+impl VolumeHeader {
+    pub fn read(path: &Path) -> Option<Self> {
+        Self::parse(&first_bytes(path).ok()?)
+    }
+
+    pub fn parse(start: &[u8]) -> Option<Self> {
+        let text = str::from_utf8(start.strip_prefix(b"InterBase/g")?.get(..60)?).ok()?;
+        let (_tool, text) = text.split_once(',')?;
+        let (time, numbers) = text.split_once(", file No.")?;
+        let (number, total) = numbers.split_once("of")?;
+        Some(Self {
+            written: DateTime::strptime("%a %b %e %T %Y", time.trim()).ok()?,
+            number: number.trim().parse().ok()?,
+            total: total.trim().parse().ok()?,
+        })
+    }
+
+    pub fn is_of_the_same_backup(self, first: Self) -> bool {
+        let apart = self.written.duration_since(first.written).as_secs().abs();
+        self.total == first.total && apart <= MAX_SECONDS_BETWEEN_HEADERS
+    }
+}
+
+/// Leaves out the later volumes of a backup whose first volume is among the files. That one brings
+/// the others with it.
+pub fn without_later_volumes(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let headers = paths.iter().map(|path| VolumeHeader::read(path));
+    let headers: Vec<_> = headers.collect();
+    let has_its_first = |later: VolumeHeader| {
+        let mut all = headers.iter().flatten();
+        later.number > 1 && all.any(|&one| one.number == 1 && later.is_of_the_same_backup(one))
+    };
+    let files = paths.into_iter().zip(&headers);
+    let kept = files.filter(|(_, header)| !header.is_some_and(has_its_first));
+    kept.map(|(path, _)| path).collect()
 }
 
 #[cfg(test)]

@@ -270,13 +270,9 @@ impl Plan {
         self.check_has_no_databases_conf()?;
         let listed = Databases::read(path)?;
         for database in &mut self.databases {
-            database.block = match listed.find(&database.name)[..] {
-                [entry] => Block::Listed {
-                    found_by: database.name.clone(),
-                    settings: entry.settings().to_vec(),
-                },
-                _ => Block::NotListed,
-            };
+            let remedy = "Name the source's file after its alias, or give `alias:` in a matrix.";
+            let block = Block::find(&listed, &database.name);
+            database.block = block.map_err(|cause| refuse(cause, remedy))?;
         }
         self.databases_conf = Some(path.to_owned());
         Ok(self)
@@ -451,6 +447,20 @@ pub enum Block {
 }
 
 impl Block {
+    /// The block of the database with this alias or file name. The error says that several fit.
+    pub fn find(listed: &Databases, name: &str) -> Result<Self, String> {
+        match listed.find(name)[..] {
+            [] => Ok(Self::NotListed),
+            [entry] => Ok(Self::Listed {
+                found_by: name.to_owned(),
+                settings: entry.settings().to_vec(),
+            }),
+            _ => Err(format!(
+                "several databases of databases.conf have a file named `{name}`"
+            )),
+        }
+    }
+
     pub fn settings(&self) -> &[Setting] {
         match self {
             Self::Listed { settings, .. } => settings,

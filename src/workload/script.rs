@@ -65,11 +65,11 @@ impl Workload for ScriptWorkload {
         self.0.options.fires_triggers
     }
 
-    /// Even a script that only reads changes the file, because it collects garbage.
     fn may_change_few_pages(&self) -> bool {
         true
     }
 
+    /// Even a script that only reads changes the file, because it collects garbage.
     fn needs(&self) -> Needs {
         Needs {
             input: Input::FreshCopy,

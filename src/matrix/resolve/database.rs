@@ -6,6 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::common::{self, NamedList, RawHeader, check_names, refuse_keys};
+use crate::firebird::backup::without_later_volumes;
 use crate::firebird::command::parse_restore_switches;
 use crate::firebird::config::databases::Databases;
 use crate::firebird::job::RestoreSwitch;
@@ -255,7 +256,7 @@ fn server_files(
     database: &DatabaseSpec,
 ) -> Result<Option<Vec<DatabaseSpec>>> {
     let path = file.absolute(typed);
-    let mut found = if path.is_dir() {
+    let found = if path.is_dir() {
         let mut all = file.files_matching(&format!("{typed}/*"));
         all.retain(|path| !is_something_else(path));
         all
@@ -264,6 +265,7 @@ fn server_files(
     } else {
         return Ok(None);
     };
+    let mut found = without_later_volumes(found);
     found.sort();
     if found.is_empty() {
         let cause = format!("there is no database or backup in {}", path.display());
@@ -327,21 +329,12 @@ fn block_of(
         return Ok(Block::NoFile);
     };
     let wanted = alias.unwrap_or(name);
-    match listed.find(wanted)[..] {
-        [entry] => Ok(Block::Listed {
-            found_by: wanted.to_owned(),
-            settings: entry.settings().to_vec(),
-        }),
-        [] if alias.is_none() => Ok(Block::NotListed),
-        [] => Err(file.fault(
+    match Block::find(listed, wanted) {
+        Ok(Block::NotListed) if alias.is_some() => Err(file.fault(
             at,
             format!("databases.conf has no alias `{wanted}`"),
             "Give one of the aliases in that file.",
         )),
-        _ => Err(file.fault(
-            at,
-            format!("several databases of databases.conf have a file named `{wanted}`"),
-            "Pick one with `alias:`.",
-        )),
+        found => found.map_err(|cause| file.fault(at, cause, "Pick one with `alias:`.")),
     }
 }

@@ -5,6 +5,7 @@ mod refusals;
 use std::path::Path;
 use std::time::Duration;
 
+use super::plan::Block;
 use super::{
     CompareRequest, OperationSpec, Origin, Plan, RoundsSpec, SiteInputs, json_schema, parse,
 };
@@ -248,6 +249,36 @@ fn a_repeated_engine_is_numbered_and_the_source_is_absolute() {
     let source = std::path::absolute("orders.fbk").unwrap();
     assert!(matches!(&plan.databases[0].origin, Origin::Source(path) if *path == source));
     assert!(plan.text.contains(source.to_str().unwrap()));
+}
+
+#[test]
+fn a_folder_gives_one_database_for_a_backup_in_volumes() {
+    let folder = tempfile::tempdir().unwrap();
+    let volumes = [("a.fbk1", 1, 0), ("a.fbk2", 2, 0), ("stray.fbk2", 2, 30)];
+    for (name, number, second) in volumes {
+        let time = format!("Fri Jan  1 10:00:{second:02} 2027");
+        let header = format!("InterBase/gbak,   {time}      , file No. {number:4} of    2, ");
+        std::fs::write(folder.path().join(name), format!("{header:100}")).unwrap();
+    }
+    let source = folder.path().display();
+    let plan = plan(&format!("engines: 5.0.4\ndatabases: '{source}'"));
+    let names = plan.databases.iter().map(|database| &database.name);
+    assert_eq!(names.collect::<Vec<_>>(), ["a", "stray"]);
+}
+
+#[test]
+fn a_name_that_fits_two_blocks_of_databases_conf_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("databases.conf");
+    std::fs::write(&file, "north = /a/shop.fdb\nsouth = /b/shop.fdb\n").unwrap();
+    let with = |name| {
+        let matrix = format!("engines: 5.0.4\ndatabases: {{ name: {name}, generate: 1GB }}");
+        plan(&matrix).with_databases_conf(&file)
+    };
+    let error = with("shop").err().unwrap().to_string();
+    assert!(error.contains("several databases"), "{error}");
+    let block = &with("north").unwrap().databases[0].block;
+    assert!(matches!(block, Block::Listed { .. }), "{block:?}");
 }
 
 #[test]
