@@ -18,7 +18,7 @@ use itertools::Itertools;
 use super::header::{DatabaseHeader, PAG_SCN, u32_at};
 use super::versions::Version;
 use crate::host::{Access, Reader};
-use crate::support::{files, interrupt};
+use crate::support::{files, interrupt, parallel};
 
 /// The type of a page of the map, and the offsets of its place in the map and of its entries.
 const PAG_SCNS: u8 = 10;
@@ -30,6 +30,8 @@ const FIRST_SCN_PAGE: u64 = 2;
 const PIP_BITS: u64 = 28;
 /// Two changed pages are written in one piece if at most so many lie between them.
 const MAX_GAP_PAGES: u64 = 4;
+/// After a cold run the map comes from all over the disk, which serves several requests at once.
+const READERS: usize = 8;
 
 /// Gives the bytes of `master` that `copy` may lack, if it was equal to it once. Engines may have
 /// worked on either file since. `None` is for a copy that is better written whole: most of its pages
@@ -108,16 +110,18 @@ fn set_the_change_number(database: &Path, number: u32) -> Result<()> {
 pub fn entered_pages(database: &Path) -> Result<Pages> {
     let header = DatabaseHeader::read(database)?;
     let map = Map::open(database, header.page_size.into())?;
-    let mut entered = Pages::default();
-    for sequence in map.sequences() {
+    let parts = parallel::map(&map.sequences().collect_vec(), READERS, |&sequence| {
         let entries = map.page(sequence)?.unwrap_or_default();
+        let mut entered = Pages::default();
         for (page, offset) in map.entries_in(sequence) {
             if u32_at(&entries, offset) >= Some(header.change_number) {
                 entered.add(page, 0);
             }
         }
-    }
-    Ok(entered)
+        Ok(entered.0)
+    });
+    let ranges = parts.into_iter().flatten_ok();
+    Ok(Pages(ranges.collect::<Result<_>>()?))
 }
 
 /// Gives these pages the present number, as the engine would. Nothing else of them changes.

@@ -56,13 +56,15 @@ impl WrittenPages {
             return Ok(false);
         }
         let pages = entered_pages(copy)?;
-        let new_pages = pages
-            .count()
-            .saturating_sub(entered_pages(&master.path)?.count());
+        let count = pages.count();
         let are_few = changed_ranges(copy, &master.path)?.is_some();
         let mut all = self.0.borrow_mut();
         let earlier = all.insert(key_of(workload, master), are_few.then_some(pages));
-        Ok(earlier.is_none() && new_pages > time.as_secs())
+        if earlier.is_some() {
+            return Ok(false);
+        }
+        let new_pages = count.saturating_sub(entered_pages(&master.path)?.count());
+        Ok(new_pages > time.as_secs())
     }
 }
 
