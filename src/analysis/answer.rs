@@ -12,7 +12,7 @@ use super::objection::{
 };
 use super::statistics::Verdict;
 use super::window_reasons::window_sentences;
-use crate::results::{CaseKey, LabRecord, ResultCheck};
+use crate::results::{CaseKey, LabRecord, ResultCheck, Stopped};
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{counted, grouped, percent};
 
@@ -66,6 +66,28 @@ pub fn answers(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<EngineAnswer>
         });
     }
     answers
+}
+
+/// Names the first result that keeps a script from a pass, and says what to do.
+fn uncompared_result(comparison: &Comparison) -> Option<String> {
+    let script = comparison.case.sql_name();
+    if comparison.lacks_inspection {
+        return Some(format!("The results of {script} are not compared."));
+    }
+    let mut statements = comparison.statements.iter();
+    let first = statements.find(|one| one.is_left_uncompared())?;
+    let remedy = match first.result {
+        ResultCheck::Varies => "It varies, so take the clock and random values out of it.",
+        ResultCheck::NotRun => "Give its parameters values.",
+        ResultCheck::OrderUnknown => "Add a unique key to its ORDER BY.",
+        ResultCheck::Unconfirmed => "Give a larger budget.",
+        ResultCheck::PartlyRead => "Leave out its arrays, or give a larger budget.",
+        _ => "Correct the statement that fails.",
+    };
+    let place = first.place();
+    Some(format!(
+        "In {script}, the result of {place} is not fully compared. {remedy}"
+    ))
 }
 
 /// Puts one engine's assessment into words.
@@ -186,7 +208,7 @@ impl Reasons<'_> {
         };
         let mut sentences = self.of_cases([
             (
-                cases(|one| one.verdict.is_no_slower() && !one.has_open_statements()),
+                cases(|one| one.verdict.is_no_slower() && !one.waits_for_a_statement()),
                 ("is no slower", "are no slower"),
             ),
             (
@@ -194,7 +216,7 @@ impl Reasons<'_> {
                 SLOWER,
             ),
             (
-                cases(|one| one.has_open_time() || one.has_open_statements()),
+                cases(|one| one.has_open_time() || one.waits_for_a_statement()),
                 ("is inconclusive", "are inconclusive"),
             ),
             (
@@ -202,12 +224,21 @@ impl Reasons<'_> {
                 ("is not comparable", "are not comparable"),
             ),
         ]);
+        let no_slower = self
+            .compared
+            .iter()
+            .filter(|one| one.verdict.is_no_slower());
+        sentences.extend(no_slower.copied().find_map(uncompared_result));
         let missing = planned_cases(self.lab).saturating_sub(self.compared.len());
         if missing > 0 {
             let cases = self.share(missing);
             sentences.push(format!("The lab did not compare {cases}."));
         }
         sentences.extend(window_sentences(self.lab, &self.compared));
+        let mut late = self.compared.iter().filter(|one| !one.is_in_time());
+        if late.any(|one| one.stopped == Some(Stopped::Budget)) {
+            sentences.push("A larger budget may decide it.".to_owned());
+        }
         sentences.extend(self.of_cases([(
             self.with_finding(FindingName::MoreDiskRequests),
             (

@@ -119,6 +119,18 @@ fn own_kb_per_read(run: &RunRecord, page_kb: f64) -> Option<f64> {
     (min_kb >= MIN_PAGES_WITH_READ_AHEAD * page_kb).then_some(min_kb)
 }
 
+impl RunRecord {
+    /// Whether the volume's counters have so many reads of others that they misstate the engine's.
+    pub fn shares_the_disk(&self) -> bool {
+        let bytes = self.disk_read_bytes.unwrap_or(0);
+        // On Windows, the engine's own read-ahead can pass for others' bytes, but not for their calls.
+        let calls = self.others.and_then(|others| others.call_bytes);
+        bytes >= MIN_DISK_READ_BYTES
+            && !self.has_own_disk_reads(MAX_OTHERS_SHARE)
+            && calls.is_none_or(|calls| calls as f64 > MAX_OTHERS_SHARE * bytes as f64)
+    }
+}
+
 fn is_page_by_page(side: &Side, kb_per_read: f64) -> bool {
     kb_per_read <= MAX_PAGES_WITHOUT_READ_AHEAD * page_kb(side)
 }

@@ -63,7 +63,7 @@ impl Pressure {
 
     /// Whether this load is unlike `other`, by enough to move the time by a real part of the margin.
     pub fn exceeds(self, other: Self, resource: Resource, margin: f64) -> bool {
-        if self.rate <= other.rate * tolerance(resource) {
+        if self.rate <= other.rate * resource.tolerance() {
             return false;
         }
         let mut excess = self.rate - other.rate;
@@ -153,16 +153,6 @@ impl Pressure {
 /// The share of a run's time from which a disturbance is a real part of the margin.
 pub fn real_share(margin: f64) -> f64 {
     (margin / 2.0).max(MIN_REAL_SHARE)
-}
-
-/// Two loads within this factor are alike. What a steady neighbour gets also depends on the engine
-/// beside it.
-fn tolerance(resource: Resource) -> f64 {
-    match resource {
-        Resource::Cpu => 1.25,
-        Resource::Steal => 2.0,
-        Resource::DiskBytes | Resource::DiskRequests => 3.0,
-    }
 }
 
 /// The share of the run in which the engine may have waited for the disk.

@@ -9,7 +9,7 @@ use super::pinned::{
     PinnedDatabase, PinnedEngine, PinnedMatrix, config_of, is_known_release, official_archive,
     version_of,
 };
-use crate::dataset::generator;
+use crate::dataset::{generator, is_made_up};
 use crate::firebird::config::{Config, Setting};
 use crate::firebird::connection::Connection;
 use crate::firebird::job::{BackupOptions, Job, Property, RestoreOptions, USER};
@@ -31,6 +31,9 @@ const OPENING: &str = "\
 const REMOVE_LOGINS: &str = "\
     # First remove CONNECT and CREATE DATABASE from sql/own-*.sql. fblab passes them over, and \
     isql does not.\n";
+const GENERIC_DATA: &str = "\
+    # These commands make generic data. Only `fblab replay` builds the tables of a private \
+    database, which sql/own-*.sql may need.\n";
 const AGEING_SCRIPT: &str = "sql/age.sql";
 /// The ending of an engine's prepared copy, from which every measured job starts.
 const COPY_ENDING: &str = ".fdb";
@@ -42,6 +45,9 @@ pub fn by_hand_files(matrix: &PinnedMatrix, lab: &LabRecord, own_sql: &OwnSql) -
     let mut commands = OPENING.to_owned();
     if own_sql.scripts.iter().any(names_a_database) {
         commands += REMOVE_LOGINS;
+    }
+    if !own_sql.scripts.is_empty() && !lab.databases.iter().all(is_made_up) {
+        commands += GENERIC_DATA;
     }
     for engine in &engines {
         commands += &format!("# {}: {}\n", engine.pinned.name, engine.where_to_get());

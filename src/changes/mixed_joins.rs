@@ -4,9 +4,6 @@ use super::change::{Change, Example, FailedSql, LookAlike, Mend, Sign};
 use super::signs::{is_any, statements};
 use crate::firebird::sql::Token;
 
-/// `isc_dsql_field_err`
-const UNKNOWN_COLUMN: i64 = 335_544_578;
-
 pub static CHANGE: Change = Change {
     name: "mixed-joins",
     since: Some(3),
@@ -28,10 +25,8 @@ pub static CHANGE: Change = Change {
 };
 
 fn unknown_column<'a>(failed: &FailedSql<'a>) -> Option<&'a str> {
-    let is_unknown = failed.status.has_any(&[UNKNOWN_COLUMN]);
-    is_unknown
-        .then(|| table_before_a_comma(failed.sql))?
-        .map(|table| table.text)
+    failed.status.unknown_column()?;
+    Some(table_before_a_comma(failed.sql)?.text)
 }
 
 fn table_before_a_comma(sql: &str) -> Option<Token<'_>> {

@@ -186,7 +186,9 @@ impl Application<'_> {
                 &format!("preparing it exceeded {limit}"),
                 None,
             );
-        } else if let Some(failure) = engines.failure_to_prepare(results) {
+        } else if let Some(failure) = engines.failure_to_prepare(results)
+            && (!self.is_misspelt(results) || engines.diagnose(failure, sql, reserved).is_some())
+        {
             findings.checked(PART, 1);
             findings.add(object, engines.fault_of(action, failure, sql, reserved));
         } else if let Some(failure) = results.baseline.failure().cloned() {
@@ -204,6 +206,16 @@ impl Application<'_> {
             }
         }
         findings
+    }
+
+    /// Whether the baseline misses a column that no table has. An older Firebird misses it too, unless
+    /// it is of a system table.
+    fn is_misspelt(&self, results: &Pair<TrialResult>) -> bool {
+        let failure = results.baseline.failure();
+        let name = failure.and_then(|failure| failure.status.unknown_column());
+        let tables = self.fixed.schema.tables.values();
+        let mut columns = tables.flat_map(|table| &table.columns);
+        name.is_some_and(|name| !name.contains('$') && columns.all(|one| one.name != name))
     }
 }
 

@@ -26,7 +26,7 @@ mod unchecked;
 mod wording;
 
 pub use arguments::{CheckRequest, plan_of_arguments};
-pub use config::Suggestion;
+pub use config::{NO_SETTINGS, Suggestion};
 pub use effects::{Affected, FixedCheck};
 pub use folder::{CHECK_JSON, CheckFolder};
 pub use plan::{

@@ -13,7 +13,7 @@ const NAMES_IN_A_SENTENCE: usize = 3;
 
 /// The name of one thing of a part, the name of several, and what a check does with them.
 fn words(part: CheckPart) -> [&'static str; 3] {
-    const PREPARED: &str = "prepared on both engines";
+    const PREPARED: &str = "given to both engines to prepare";
     const READ: &str = "read on both engines";
     const TRIED: &str = "tried on both engines";
     match part {
@@ -205,14 +205,24 @@ impl<'a> Gap<'a> {
 pub fn points(record: &CheckRecord, most_names: usize) -> Vec<Point> {
     let gaps = Gap::all(record);
     let sentences = gaps.iter().map(|gap| gap.sentence(Some(most_names)));
+    let sentences = sentences.chain(only_prepared(record));
     sentences.map(Point::plain).collect()
 }
 
 pub fn blocks(record: &CheckRecord) -> Vec<Block> {
     let gaps = Gap::all(record);
-    let heading = (!gaps.is_empty()).then(|| Block::Heading("Not checked".to_owned()));
-    heading
-        .into_iter()
-        .chain(gaps.iter().flat_map(Gap::blocks))
-        .collect()
+    let mut blocks = gaps.iter().flat_map(Gap::blocks).collect_vec();
+    blocks.extend(only_prepared(record).map(Block::Paragraph));
+    if !blocks.is_empty() {
+        blocks.insert(0, Block::Heading("Not checked".to_owned()));
+    }
+    blocks
+}
+
+fn only_prepared(record: &CheckRecord) -> Option<String> {
+    const SENTENCE: &str = "A check only prepares the statements of a script. `fblab rehearse` and \
+        `fblab compare` execute them.";
+    let count = |part| record.checked.get(&part).map_or(0, |one| one.of);
+    let has_a_script = count(CheckPart::Statements) > count(CheckPart::TracedStatements);
+    has_a_script.then(|| SENTENCE.to_owned())
 }

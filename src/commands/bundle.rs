@@ -61,6 +61,9 @@ pub fn execute(args: &BundleArgs, folders: &FolderArgs) -> Result<Exit> {
     let mut message = format!("Wrote {out} ({size}).");
     if !packed.can_be_replayed {
         message += " It has the figures, and no operation that a replay could run.";
+        if !args.with_sql && lab.runs.iter().any(|run| run.case.is_own_sql()) {
+            message += " With --with-sql, it would have your scripts.";
+        }
     } else if args.verify {
         let reproduction = bundle::verify(&args.out, &lab, &folder, folders)
             .with_context(|| format!("{out} is written, and it could not be replayed"))?;

@@ -31,4 +31,4 @@ pub use recipe::{DEFAULT_PAGE_SIZE, Recipe, own_release, release_for_old_source}
 pub use restore::RestoreReport;
 pub use scratch::ScratchCopy;
 pub use source::{SizeRange, Source, generated, is_made_up, is_source};
-pub use work_dir::{Folders, WorkDir};
+pub use work_dir::{DATA_FOLDER, Folders, WorkDir};

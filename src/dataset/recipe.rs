@@ -327,9 +327,9 @@ fn no_older_gbak(maker: &ResolvedEngine, reader: &ResolvedEngine) -> anyhow::Err
              and this lab has none for {platform}"
         ),
         format!(
-            "Either give `{name}` an official kit, which has the tools; or give as `source:` a \
-             backup made by {release}'s gbak; or give one database file per ODS with `files:`; \
-             or leave `{name}` out."
+            "If production has a later Firebird, name that release in place of `{name}`. Otherwise \
+             give `{name}` an official kit, which has the tools; or give a backup made by \
+             {release}'s gbak; or, in a matrix, one database file per ODS with `files:`."
         ),
     )
 }

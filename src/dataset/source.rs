@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::generator;
 use super::original::{Original, Packing, USE_A_BACKUP, has_a_header, refuse_if_open};
+use super::work_dir::DATA_FOLDER;
 use crate::firebird::backup::{BackupHeader, VolumeHeader};
 use crate::firebird::header::DatabaseHeader;
 use crate::firebird::script::Script;
@@ -70,10 +71,14 @@ impl Source {
         }
     }
 
-    /// The path of a database file, or the name by which gbak was given a backup's database.
+    /// The path of a database file, or the name by which gbak was given a backup's database. A backup
+    /// that fblab made, as of its example, names only a copy in a work folder.
     pub fn location_in_production(&self) -> Option<String> {
         match self {
-            Self::Backup(_, header) => header.database.clone(),
+            Self::Backup(_, header) => {
+                let name = header.database.clone();
+                name.filter(|name| !name.contains(DATA_FOLDER))
+            }
             Self::Database(original, _) if original.packing == Packing::Plain => {
                 original.path.to_str().map(str::to_owned)
             }

@@ -25,7 +25,7 @@ pub const BACKUP_FILE: &str = "source.fbk";
 /// An entry's folder is named after this many digits of its key.
 const KEY_DIGITS: usize = 16;
 
-const FOLDER_NAME: &str = "fblab-data";
+pub const DATA_FOLDER: &str = "fblab-data";
 /// The file that marks the folder as ours, and is locked while a process uses it.
 const LOCK: &str = "fblab.lock";
 /// The file that says who holds the lock.
@@ -71,7 +71,7 @@ pub struct WorkDir {
 impl WorkDir {
     /// Checks that the folder can be ours, and changes nothing.
     pub fn at(work: &Path) -> Result<Self> {
-        let own = OwnFolder::new(files::real_path(work)?.join(FOLDER_NAME), &INVENTORY);
+        let own = OwnFolder::new(files::real_path(work)?.join(DATA_FOLDER), &INVENTORY);
         let is_denied = std::fs::read_dir(&own.top)
             .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
         if is_denied {

@@ -257,6 +257,7 @@ pub const isc_syntaxerr: i64 = 335_544_390;
 pub const isc_funnotdef: i64 = 335_544_438;
 pub const isc_except: i64 = 335_544_517;
 pub const isc_check_constraint: i64 = 335_544_558;
+pub const isc_dsql_field_err: i64 = 335_544_578;
 pub const isc_dsql_relation_err: i64 = 335_544_580;
 pub const isc_dsql_procedure_err: i64 = 335_544_581;
 pub const isc_bad_proc_BLR: i64 = 335_544_876;

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::constants::{
-    isc_convert_error, isc_deadlock, isc_dsql_alter_charset_failed, isc_dsql_revoke_failed,
-    isc_dsql_token_unk_err, isc_except, isc_lock_conflict, isc_no_meta_update, isc_stack_trace,
-    isc_trunc_limits,
+    isc_convert_error, isc_deadlock, isc_dsql_alter_charset_failed, isc_dsql_field_err,
+    isc_dsql_revoke_failed, isc_dsql_token_unk_err, isc_except, isc_lock_conflict,
+    isc_no_meta_update, isc_stack_trace, isc_trunc_limits,
 };
 use super::sql::{Name, without_quoted_values};
 
@@ -98,8 +98,17 @@ impl StatusVector {
 
     /// The word at which the parser gave up, if that is the error.
     pub fn unknown_token(&self) -> Option<&str> {
+        self.text_after(isc_dsql_token_unk_err)
+    }
+
+    /// The column that the engine did not find, without its table, if that is the error.
+    pub fn unknown_column(&self) -> Option<&str> {
+        self.text_after(isc_dsql_field_err)?.rsplit('.').next()
+    }
+
+    fn text_after(&self, code: i64) -> Option<&str> {
         let mut messages = self.0.iter();
-        messages.find(|message| message.is(isc_dsql_token_unk_err))?;
+        messages.find(|message| message.is(code))?;
         Some(messages.next()?.text.as_str())
     }
 

@@ -173,7 +173,7 @@ impl ScriptWriter<'_> {
         let mut lines = vec![made_for];
         lines.push(match (file, older_production.map(Series::name_of)) {
             (ScriptFile::Fix | ScriptFile::Undo, Some(production)) => format!(
-                "fblab cannot run {production}, so it has no old engine to prove a fix on. All fixes are for after the restore, in fix-after.sql."
+                "fblab cannot run {production}, so it has no old engine to prove a fix on. If there are any, they are for after the restore, in fix-after.sql."
             ),
             (ScriptFile::FixAfter, Some(production)) => format!(
                 "It is for the new server, after the restore. fblab cannot run {production}, so its fixes were compared with {baseline}, and not with production."

@@ -85,6 +85,8 @@ pub fn marked_runs(lab: &LabRecord) -> Vec<Block> {
 
 pub fn rate_row(run: &RunRecord) -> Vec<String> {
     let rates = Rates::of(run);
+    let is_own = !run.shares_the_disk();
+    let reads_per_disk_read = rates.engine_reads_per_disk_read.filter(|_| is_own);
     vec![
         run.id.clone(),
         run.engine.clone(),
@@ -92,7 +94,7 @@ pub fn rate_row(run: &RunRecord) -> Vec<String> {
         or_na(run.seconds, seconds),
         disk_cell(&rates),
         or_na(rates.engine_reads_per_second, figure),
-        or_na(rates.engine_reads_per_disk_read, ratio_of_reads),
+        or_na(reads_per_disk_read, ratio_of_reads),
     ]
 }
 
@@ -111,7 +113,10 @@ fn cost_row(run: &RunRecord) -> Vec<String> {
 
 fn operation_cell(run: &RunRecord) -> String {
     let operation = run.case.command_and_cache();
-    let marks = run.marks();
+    let mut marks = run.marks();
+    if marks.is_empty() && run.shares_the_disk() {
+        marks.push("others read too".to_owned());
+    }
     if marks.is_empty() {
         operation
     } else {
@@ -141,4 +146,35 @@ fn ratio_of_reads(ratio: f64) -> String {
 
 fn size_cell(bytes: Option<u64>) -> String {
     or_na(bytes, |bytes| Bytes(bytes).to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::two;
+    use crate::results::OthersLoad;
+    use crate::support::units::MB;
+
+    #[test]
+    fn a_steady_neighbours_reads_do_not_pass_for_lost_read_ahead() {
+        let row = |others_mb: u64, call_mb: Option<u64>| {
+            rate_row(&RunRecord {
+                disk_reads: Some(4000),
+                disk_read_bytes: Some(240 * MB),
+                engine_reads: Some(8000),
+                others: Some(OthersLoad {
+                    read_bytes: Some(others_mb * MB),
+                    call_bytes: call_mb.map(|mb| mb * MB),
+                    ..OthersLoad::default()
+                }),
+                ..two(&[1.0]).runs.remove(0)
+            })
+        };
+        let shared = row(170, None);
+        assert!(shared[2].ends_with("(others read too)"), "{shared:?}");
+        assert_eq!(shared[6], NOT_AVAILABLE);
+        assert_eq!(row(170, Some(170)), shared);
+        assert_eq!(row(10, None)[6], "2.0");
+        assert_eq!(row(170, Some(1)), row(10, None));
+    }
 }

@@ -241,6 +241,16 @@ impl Resource {
         }
     }
 
+    /// Two loads within this factor are alike. What a steady neighbour gets also depends on the engine
+    /// beside it.
+    pub fn tolerance(self) -> f64 {
+        match self {
+            Self::Cpu => 1.25,
+            Self::Steal => 2.0,
+            Self::DiskBytes | Self::DiskRequests => 3.0,
+        }
+    }
+
     /// The rate alone, with its unit.
     pub fn amount(self, rate: f64) -> String {
         match self {
@@ -315,6 +325,10 @@ impl fmt::Display for Disturbance {
                 resource.amount(partner.rate),
                 partner.run
             )?;
+            // The load of the CPU includes those who wait, and the rate does not.
+            if resource == Resource::Cpu && self.rate <= partner.rate * resource.tolerance() {
+                f.write_str(", and more of them waited for a core")?;
+            }
         }
         Ok(())
     }

@@ -344,3 +344,11 @@ fn runs_of_the_first_release_keep_their_fields_and_get_their_workload() {
         assert_eq!(written.to_string(), stored_run.to_string());
     }
 }
+
+#[test]
+fn an_equal_number_of_busy_cores_is_not_given_as_the_whole_reason() {
+    let reason = |partner| disturbed(1.4, LoadTotals::Cpu { seconds: 0.3 }, Some(partner));
+    let [alike, idle] = [1.5, 0.1].map(|partner| reason(partner).to_string());
+    assert!(alike.ends_with("and more of them waited for a core"));
+    assert!(idle.ends_with("against 0.1 during R1"));
+}

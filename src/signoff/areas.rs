@@ -12,9 +12,10 @@ use crate::analysis::{
     Answer, Assessment, Comparison, EngineAnswer, Ground, IdList, Identified, Objection, Severity,
     answers, compare,
 };
+use crate::check::NO_SETTINGS;
 use crate::results::{
-    Acceptance, CheckPart, CheckRecord, CheckedEngine, Coverage, Grade, HTML, LabRecord, Problem,
-    ProblemKind, Unchecked,
+    Acceptance, CheckPart, CheckRecord, CheckedEngine, Coverage, FileRole, Grade, HTML, LabRecord,
+    Problem, ProblemKind, Unchecked,
 };
 use crate::support::text::{capitalised, listed};
 use crate::support::units::{counted, duration, grouped, ratio, time_span};
@@ -261,15 +262,20 @@ impl CheckAreas<'_> {
                 let percent = (checked * 100).checked_div(of);
                 let statements = percent.map(|percent| format!("{percent}% of statements ran"));
                 let objects = share(self.code_that_ran(), "routines and triggers ran");
-                objects.into_iter().chain(statements).join("; ")
+                let is_restored = self.unrestored_databases() == 0;
+                let none = is_restored.then(|| "no routine or trigger to run".to_owned());
+                objects.or(none).into_iter().chain(statements).join("; ")
             }
             AreaName::Application => share(
                 self.coverage(&[CheckPart::Statements]),
-                "statements prepared",
+                "statements checked",
             )?,
             AreaName::LoginsAndConfiguration => {
                 let logins = share(self.coverage(&[CheckPart::Logins]), "logins tried");
-                let keys = share(self.coverage(&[CheckPart::ConfigKeys]), "keys reviewed");
+                let keys = match self.unchecked().any(|one| one.reason == NO_SETTINGS) {
+                    true => Some("no --config given".to_owned()),
+                    false => share(self.coverage(&[CheckPart::ConfigKeys]), "keys reviewed"),
+                };
                 logins.into_iter().chain(keys).join("; ")
             }
             AreaName::Night | AreaName::Downtime => return None,
@@ -356,8 +362,13 @@ impl AreaPart {
             _ if is_only_timed && !lab.has_failures() => AreaState::NotChecked,
             answer => answer.into(),
         };
-        let mut reasons = answers(lab, &comparisons).into_iter();
-        let reason = reasons.find(|one| one.engine == engine);
+        let mut all = answers(lab, &comparisons).into_iter();
+        let reason = all.find(|one| one.engine == engine).map(|one| one.reason);
+        let mut by_ratio = comparisons.iter().filter(|one| one.window.is_none());
+        let doubt = by_ratio.find_map(|one| {
+            let (case, doubt) = (one.case.name(), one.reason.as_ref()?);
+            Some(format!(" There is no verdict on {case}, because {doubt}."))
+        });
         let problems = assessment.objections.iter();
         Self {
             state,
@@ -365,7 +376,7 @@ impl AreaPart {
                 true => time_of_the_migration(lab, engine),
                 false => figure_of(lab, &comparisons, engine),
             },
-            reason: reason.map(|answer| answer.reason),
+            reason: reason.map(|reason| reason + &doubt.unwrap_or_default()),
             problems: problems.map(|one| problem_of(name, one)).collect(),
         }
     }
@@ -527,9 +538,12 @@ fn reason_of(signoff: &Signoff) -> String {
         many => format!(", for {}", counted(many.len(), "database")),
     };
     let engine = &signoff.engine;
+    let mut inputs = signoff.tested.iter().flat_map(|tested| &tested.inputs);
+    let has_a_fix = inputs.any(|file| matches!(file.role, FileRole::Fix | FileRole::FixAfter));
+    let fixed = if has_a_fix { " with the fix" } else { "" };
     let sentences = [
         Some(format!(
-            "{} against {}{databases}.",
+            "{}{fixed} against {}{databases}.",
             engine.name, engine.baseline
         )),
         names_in(AreaState::DoNotUpgradeYet)

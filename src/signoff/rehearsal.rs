@@ -99,8 +99,22 @@ pub fn set_up(plan: &Plan, request: &Request, fetch: Fetch) -> Result<PreparedLa
         fetch,
         OnBadDatabase::Refuse,
     )?;
+    refuse_a_way_down(&lab)?;
     lab.jobs = request.jobs.unwrap_or(lab.jobs);
     Ok(lab)
+}
+
+/// No engine restores the backup of a later major version, so the runbook would not work.
+fn refuse_a_way_down(lab: &PreparedLab) -> Result<()> {
+    let (old, new) = (&lab.engines[0], &lab.engines[1]);
+    if new.version().major() >= old.version().major() {
+        return Ok(());
+    }
+    let (old, new) = (&old.spec.name, &new.spec.name);
+    Err(refuse(
+        format!("from {old} to {new} is no upgrade"),
+        format!("Name production's engine first: {new} {old}. `fblab compare` takes any order."),
+    ))
 }
 
 fn digest_of(lab: &PreparedLab) -> String {
@@ -291,7 +305,7 @@ impl Rehearsal<'_> {
             ..CheckedEngine::default()
         };
         let checked = check.as_ref().ok().and_then(|check| check.engines.first());
-        let signoff = Signoff::of(&Parts {
+        let mut signoff = Signoff::of(&Parts {
             engine: checked.unwrap_or(&unchecked),
             databases: self
                 .plan
@@ -303,6 +317,7 @@ impl Rehearsal<'_> {
             labs: &self.labs,
             accepted: &self.accepted,
         });
+        signoff.notes.extend(own_configuration(self.engines));
         self.folder.store_pages(&signoff)?;
         if let Ok(check) = check {
             let downtime = self.labs.get(&AreaName::Downtime);
@@ -319,6 +334,15 @@ impl Rehearsal<'_> {
         }
         Ok(signoff)
     }
+}
+
+fn own_configuration([old, new]: [&EngineSpec; 2]) -> Option<String> {
+    let own = new.config_file.as_ref();
+    let file = files::name_of(own.filter(|_| new.config_file != old.config_file)?);
+    Some(format!(
+        "The answer holds only if {} gets the settings of its own {file}.",
+        new.name
+    ))
 }
 
 /// Gives the sentences for the page. An interruption is an error, and no failure of the part.

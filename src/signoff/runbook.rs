@@ -21,7 +21,7 @@ use crate::matrix::{Block as ConfBlock, DatabaseSpec, EngineSpec, Plan};
 use crate::report::formats::blocks::ColumnKind::{Number, Text};
 use crate::report::formats::blocks::{Block, Table};
 use crate::report::formats::markdown;
-use crate::results::{CheckRecord, LabRecord, Migration, safe_in_a_path};
+use crate::results::{CheckPart, CheckRecord, LabRecord, Migration, safe_in_a_path};
 use crate::support::files;
 use crate::support::text::listed;
 use crate::support::units::time_span;
@@ -31,8 +31,7 @@ pub const COUNT_SCRIPT: &str = include_str!("count.sql");
 
 /// The protocol, the server and the port before a database's name. One letter is a drive.
 static SERVER: LazyLock<Regex> = LazyLock::new(|| {
-    let forms =
-        r"^(?i:xnet://|(inet[46]?|wnet)://([^/]*/)?|\\\\[^\\]+\\|(\[.*\]|[^:/\\]{2,})(/\w+)?:)";
+    let forms = r"^(?i:xnet://|(inet[46]?|wnet)://([^/]*/)?|\\\\[^\\]+\\|(\[.*\]|[^:/\\]{2,})(/\w+)?:|/\d*:)";
     Regex::new(forms).expect("constant")
 });
 
@@ -85,6 +84,11 @@ impl Runbook<'_> {
             moves: self.moves()?,
         };
         Ok(markdown::render(&writer.blocks()))
+    }
+
+    fn is_production_older(&self) -> bool {
+        let mut gaps = self.check.unchecked.iter();
+        gaps.any(|one| one.part == CheckPart::Baseline)
     }
 
     fn moves(&self) -> Result<Vec<Move<'_>>> {
@@ -153,6 +157,13 @@ impl Writer<'_> {
             )),
             table_of_times(&steps),
         ];
+        if self.book.is_production_older() {
+            blocks.push(Block::Paragraph(format!(
+                "A Firebird older than {old} wrote the source, and {old} took its place in the \
+                 rehearsal. Use production's own tools as the old ones. fblab has not run these \
+                 steps with them, and their times may differ."
+            )));
+        }
         blocks.extend(self.names());
         blocks.extend(self.preparation());
         blocks.push(Block::Heading("The migration".to_owned()));
@@ -192,7 +203,10 @@ impl Writer<'_> {
             ]
             .map(str::to_owned),
             Shell::Cmd => {
-                let [old, new] = self.book.engines.map(usual_windows_folder);
+                let [mut old, new] = self.book.engines.map(usual_windows_folder);
+                if self.book.is_production_older() {
+                    TO_FILL_IN.clone_into(&mut old);
+                }
                 [old, new.clone(), new]
             }
         };
@@ -261,7 +275,7 @@ impl Writer<'_> {
         let suggested = suggested.join(config_file_name(&new.name));
         let mut text = match own {
             Some(_) => "The rehearsal ran the new engine with this file.",
-            None => "The check suggests this file, which it made from your settings.",
+            None => "The check suggests this file. It has the settings that you gave, if any, and those that cure a problem.",
         }
         .to_owned();
         if let Some(workers) = new.workers {
@@ -560,6 +574,8 @@ mod tests {
             (r"D:\db\orders.fdb", r"D:\db\orders.fdb"),
             (r"app41/3051:D:\db\orders.fdb", r"D:\db\orders.fdb"),
             ("localhost:orders", "orders"),
+            ("/:orders", "orders"),
+            (r"/3050:C:\orders.fdb", r"C:\orders.fdb"),
             ("[::1]:/data/orders.fdb", "/data/orders.fdb"),
             ("inet://app41:3051//data/orders.fdb", "/data/orders.fdb"),
             ("xnet://orders", "orders"),

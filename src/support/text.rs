@@ -25,6 +25,12 @@ pub fn read(path: &Path, limit: Bytes, expected: &str) -> Result<String> {
 
 /// The bytes of a text file.
 pub fn read_bytes(path: &Path, limit: Bytes, expected: &str) -> Result<Vec<u8>> {
+    if !path.try_exists().unwrap_or(true) {
+        return Err(refuse(
+            format!("there is no file {}", path.display()),
+            format!("Correct the path, which must lead to {expected}."),
+        ));
+    }
     // A pipe can be read only once.
     if path.is_file() {
         refuse_binary(path, expected)?;

@@ -88,8 +88,9 @@ fn the_page_of_a_mended_server_says_nothing_found_and_what_was_tested() {
     assert_holds(
         &page,
         &[
-            "**Nothing found:** 5.0.4 against 3.0.14, for my orders. fblab did not check the application.",
+            "**Nothing found:** 5.0.4 with the fix against 3.0.14, for my orders. fblab did not check the application.",
             "| Data | nothing found | 2 of 2 tables compared |",
+            "; no --config given |",
             " of 45 min | [night/report.md](night/report.md) |",
             " of 2 h | [downtime/report.md](downtime/report.md) |",
             &sha256(&site.path("my orders.fbk")),
@@ -105,6 +106,9 @@ fn the_page_of_a_mended_server_says_nothing_found_and_what_was_tested() {
     site.fblab(&again)
         .exits(2)
         .says(&["already holds a rehearsal"]);
+    site.fblab(&["rehearse", "my orders.fbk", "5.0.4", "3.0.14"])
+        .exits(2)
+        .says(&["is no upgrade", "first: 3.0.14 5.0.4"]);
 }
 
 #[test]

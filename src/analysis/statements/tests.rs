@@ -138,6 +138,12 @@ fn a_changed_result_or_type_is_never_cleared() {
 fn values_that_were_not_compared_are_no_pass() {
     let mut lab = steady_lab(3, &[1.0], &[1.0]);
     assert_eq!(answer(&lab), Answer::NothingFound);
+    lab.inspections[0].statements[0].result = ResultCheck::Varies;
+    assert_eq!(
+        crate::analysis::answers(&lab, &[first(&lab)])[0].reason,
+        "Cold script q of O is no slower. In script q, the result of line 1 is not fully compared. \
+         It varies, so take the clock and random values out of it."
+    );
     lab.inspections.clear();
     assert_eq!(answer(&lab), Answer::NotDecided);
     let changed = Criterion::Finding(FindingName::ResultChanged);

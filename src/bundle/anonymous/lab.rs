@@ -50,7 +50,7 @@ pub fn anonymise_lab(lab: &LabRecord, sql_text: SqlText, aliases: &mut Aliases) 
     aliases.own_operations = own_operations(runs);
     // This comes first, because an engine may name a later one as its baseline.
     let engine_names = each(engines, aliases, engine_alias);
-    let title = format!("Maintenance times of Firebird {}", engine_names.join(", "));
+    let title = format!("A comparison of Firebird {}", engine_names.join(", "));
     LabRecord {
         format: *format,
         name: aliases.chosen(NameKind::Lab, name, |_| title),

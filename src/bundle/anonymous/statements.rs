@@ -9,11 +9,12 @@ use regex::Regex;
 use super::aliases::{Aliases, HIDDEN, NameKind, each};
 use super::run::operation_alias;
 use super::text::{anonymise_plan, table_alias};
+use crate::changes::{CHANGES, Diagnosis};
 use crate::firebird::config;
 use crate::firebird::statement::StatementKind;
 use crate::results::{
-    GroupFailures, InspectedStatement, Inspection, ListedStatement, Listing, RemedyTry,
-    StatementSide, TableReads, TracedGroup, TypeChange,
+    GroupFailures, InspectedStatement, Inspection, ListedStatement, Listing, NamedChange,
+    RemedyTry, StatementSide, TableReads, TracedGroup, TypeChange,
 };
 
 /// The type of a column that only the other side has.
@@ -109,7 +110,7 @@ fn anonymise_inspected(
         type_changes,
         follows,
         remedies,
-        change: _,
+        change,
         failures,
     } = statement;
     InspectedStatement {
@@ -121,7 +122,7 @@ fn anonymise_inspected(
         type_changes: each(type_changes, aliases, anonymise_type_change),
         follows: follows.clone(),
         remedies: remedies.iter().map(anonymise_remedy).collect(),
-        change: None,
+        change: change.as_ref().map(|one| Box::new(public_change(one))),
         failures: failures.as_ref().map(|failures| {
             Box::new(GroupFailures {
                 verdict: failures.verdict,
@@ -131,6 +132,19 @@ fn anonymise_inspected(
                 message: HIDDEN.to_owned(),
             })
         }),
+    }
+}
+
+/// The stored words may quote the statement, so they are written anew from the change's name.
+fn public_change(change: &NamedChange) -> NamedChange {
+    let mut all = CHANGES.iter();
+    match all.find(|one| Some(one.name) == change.name.as_deref()) {
+        Some(known) => Diagnosis::of(known).about(HIDDEN).named(),
+        None => NamedChange {
+            name: None,
+            cause: "Several known changes fit".to_owned(),
+            remedy: "A replay of the script names them.".to_owned(),
+        },
     }
 }
 

@@ -16,6 +16,7 @@ use crate::check::data::ARRAYS;
 use crate::check::engines::{BLOCKED, Engines, ReservedWords, is_blocked};
 use crate::check::problem::{Action, Circumstances, Fault, Findings, Object, Problem};
 use crate::check::wording::message_of;
+use crate::dataset::DATA_FOLDER;
 use crate::firebird::charset::Charset;
 use crate::firebird::connection::IsolationLevel;
 use crate::firebird::schema::{ObjectId, ObjectKind, names_a_system_table};
@@ -25,7 +26,6 @@ use crate::results::CheckPart;
 
 const VARIABLE_WITH_THE_FILE_NAME: &str = "DB_NAME";
 const COLUMNS_WITH_THE_FILE_NAME: [&str; 2] = ["MON$DATABASE_NAME", "MON$ATTACHMENT_NAME"];
-const FOLDER_OF_THE_COPIES: &str = "fblab-data";
 const NAME_OF_THE_COPY: &str = "baseline-data.fdb";
 const PARTLY_READ: &str = "some rows that it writes could not be read, or it returns an array";
 /// `Unchecked::has_run` knows such a reason by its first words.
@@ -625,7 +625,7 @@ impl ChangedResult {
         let differing = rows.filter(|(old, new)| old != new);
         let mut names = differing.map(|(old, _)| old.to_lowercase()).peekable();
         names.peek().is_some()
-            && names.all(|old| old.contains(FOLDER_OF_THE_COPIES) || old.contains(NAME_OF_THE_COPY))
+            && names.all(|old| old.contains(DATA_FOLDER) || old.contains(NAME_OF_THE_COPY))
     }
 
     fn may_hold_a_file_name(&self) -> bool {

@@ -21,6 +21,7 @@ use crate::trial::Pair;
 use review::ConfigReview;
 use rules::Majors;
 
+pub use review::NO_SETTINGS;
 pub use suggestion::Suggestion;
 pub use traits::Traits;
 

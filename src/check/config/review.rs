@@ -9,6 +9,8 @@ use crate::firebird::config::{Scope, Setting, in_effect, is_firebirds_key};
 use crate::firebird::versions::NEWEST_LISTED_MAJOR;
 use crate::results::CheckPart;
 
+pub const NO_SETTINGS: &str = "no settings were given, so only the defaults were compared";
+
 const FIREBIRD_CONF: &str = "firebird.conf";
 const DATABASES_CONF: &str = "databases.conf";
 
@@ -121,8 +123,7 @@ impl ConfigReview<'_> {
     fn report_limits(&self, findings: &mut Findings) {
         let mut settings = self.baseline_settings.iter().chain(self.engine_settings);
         if settings.all(|setting| setting.scope == Scope::Workers) {
-            let reason = "no settings were given, so only the defaults were compared";
-            partly_checked(findings, FIREBIRD_CONF, reason);
+            partly_checked(findings, FIREBIRD_CONF, NO_SETTINGS);
         }
         let Majors { baseline, engine } = self.majors;
         if engine < baseline {

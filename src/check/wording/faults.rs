@@ -20,6 +20,8 @@ use crate::support::units::{counted, grouped, seconds};
 pub const ON_BOTH: &str = " The same happens on the baseline.";
 const AN_UPGRADE_IS_A_RESTORE: &str = " It still matters, because an upgrade needs a restore.";
 const CORRECT_THE_FIX: &str = "Correct the fix, so that this works as it does in production.";
+const TRY_IT_IN_PRODUCTION: &str = "This fits none of the changes that fblab knows, and fblab does not \
+    run production's version. Try it there with isql. If it fails there too, accept it.";
 const COMPARE_THE_ROWS: &str = "Export the table on both engines and compare the rows. Look at the \
     warnings of the restore, at `restore_switches` and at `prepare`.";
 
@@ -547,7 +549,11 @@ impl FaultWords<'_> {
         }
         evidence += &place_of(object, diagnosis);
         evidence += &format!(" {engine} says: {}.", message_of(failure));
-        Text::new(&unknown_cause(failure), evidence, UNKNOWN_CHANGE).explained_by(diagnosis)
+        let remedy = match self.older_production {
+            Some(_) => TRY_IT_IN_PRODUCTION,
+            None => UNKNOWN_CHANGE,
+        };
+        Text::new(&unknown_cause(failure), evidence, remedy).explained_by(diagnosis)
     }
 
     fn old_failure(&self, object: &Object, action: &Action, failure: &RequestFailure) -> Text {

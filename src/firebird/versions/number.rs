@@ -103,9 +103,9 @@ impl FromStr for Release {
             .trim_start_matches([' ', '-', 'v']);
         let parts: Result<Vec<u32>, _> = digits.split('.').map(str::parse).collect();
         match parts {
-            Ok(parts) if parts[0] < OLDEST_MAJOR => {
-                Err(format!("fblab runs Firebird 3.0 and later, not {text}"))
-            }
+            Ok(parts) if parts[0] < OLDEST_MAJOR => Err(format!(
+                "fblab runs Firebird 3.0 and later, not {text}. For its backups, name 3.0 instead"
+            )),
             Ok(parts) if parts.len() <= MAX_VERSION_PARTS => Ok(Self(parts)),
             _ => Err(format!(
                 "`{text}` is not a Firebird version. \

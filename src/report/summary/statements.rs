@@ -86,13 +86,8 @@ pub fn statement_gaps(lab: &LabRecord, comparisons: &[Comparison]) -> Vec<Remark
         }),
         gap(
             comparisons,
-            "fblab did not compare the result of {}, because it varies between executions.",
-            |one| one.result == ResultCheck::Varies && one.group.is_none(),
-        ),
-        gap(
-            comparisons,
-            "The result of {} varies between replays. fblab compared only the part that repeats.",
-            |one| one.result == ResultCheck::Varies && one.group.is_some(),
+            "The result of {} varies between executions. fblab compared only the part that repeats.",
+            |one| one.result == ResultCheck::Varies,
         ),
         gap_of_errors(
             comparisons,

@@ -128,8 +128,11 @@ fn a_baseline_that_production_does_not_run_excuses_nothing() {
         create procedure refuses as begin exception refused; end^
         commit^",
     );
-    let record = check(&site, &["shop.fdb", "4.0.7", "5.0.4", "--out=found"], 1);
+    site.write("app.sql", "select d.nmae from rdb$database d;");
+    let arguments = ["shop.fdb", "4.0.7", "5.0.4", "--sql=app.sql", "--out=found"];
+    let record = check(&site, &arguments, 1);
     assert_eq!(problems(&record, "breaks"), ["STAMPS: run-fails"]);
+    assert_holds(&reason(&record, "app.sql:1"), &["cannot prepare it"]);
     let named = entries(&record, "problems", "grade", "breaks-on-alter");
     assert_eq!(
         lines(named, ["object", "cause"]),
@@ -139,7 +142,7 @@ fn a_baseline_that_production_does_not_run_excuses_nothing() {
     assert_holds(&reason(&record, "REFUSES"), &["fails on the baseline"]);
     assert_holds(
         &site.read("found/check.md"),
-        &["There was no true baseline"],
+        &["There was no true baseline", "only prepares the statements"],
     );
 }
 

@@ -87,6 +87,19 @@ fn data_never_stays_and_names_and_sql_only_on_request() {
 }
 
 #[test]
+fn a_known_change_keeps_its_name_and_loses_the_word_that_it_quotes() {
+    let mut lab = planted_lab();
+    let change = lab.inspections[0].statements[0].change.as_mut().unwrap();
+    change.name = Some("reserved-word".to_owned());
+    let lab = anonymise_lab(&lab, SqlText::LeftOut, &mut Aliases::new(false));
+    let change = lab.inspections[0].statements[0].change.as_ref().unwrap();
+    assert_eq!(
+        change.sentence(),
+        "(hidden) is now a reserved word (`reserved-word`)."
+    );
+}
+
+#[test]
 fn names_have_the_aliases_of_the_runs_and_the_figures_stay() {
     let lab = anonymise_lab(&planted_lab(), SqlText::LeftOut, &mut Aliases::new(false));
     let run = &lab.runs[0];
