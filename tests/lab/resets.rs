@@ -208,14 +208,17 @@ fn the_map_adds_no_write_to_a_measured_run() {
     };
     site.write("apart.sql", script(50));
     site.write("together.sql", script(0));
-    let matrix = "engines: 5.0.4\ndatabases: { generate: { sql: schema.sql }, age: false }\n\
+    // The garbage collector's own thread would write a varying number of pages.
+    let matrix = "engines: { version: 5.0.4, config: { GCPolicy: cooperative } }\n\
+        databases: { generate: { sql: schema.sql }, age: false }\n\
         operations: [{ name: apart, sql: apart.sql }, { name: together, sql: together.sql }]";
     site.lab(matrix, "lab").exits(0);
     let results = site.results("lab");
     let [apart, together] = ["apart", "together"]
         .map(|name| crate::support::number(results.run("5.0.4", name, "cold"), "engine_writes"));
+    // A row on a full page costs one more write for its old version. The map would add a second.
     assert!(
-        apart < together + UPDATES as f64 / 3.0,
+        apart < together + UPDATES as f64 * 1.5,
         "{apart} and {together}"
     );
 }

@@ -66,7 +66,7 @@ fn the_report_names_failures_gaps_and_new_types() {
         &[
             "works on 3.0.14 and fails on 5.0.4: Dynamic SQL Error",
             "Both engines fail at line 7 of script failures",
-            "did not compare the result of lines 5, 6 and 24 of script results",
+            "The result of lines 5, 6 and 24 of script results of shop varies",
             "only prepared line 9",
             "Old clients",
         ],
