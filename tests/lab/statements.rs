@@ -93,15 +93,14 @@ fn an_accepted_slowdown_trips_no_gate() {
          - {{ id: udf:GONE, reason: old }}"
     );
     site.write("accept.yaml", list);
-    site.bare(&[
-        "report",
-        "slower",
-        "--fail-on=slower",
-        "--accept=accept.yaml",
-    ])
-    .exits(0)
-    .prints(&["runs at night"])
-    .says(&["`udf:GONE` matches nothing"]);
+    // Whether the whole script's time is decided depends on the host.
+    let gate = ["report", "slower", "--fail-on=slower", "--allow-undecided"];
+    site.bare(&gate).exits(1);
+    site.bare(&gate)
+        .arg("--accept=accept.yaml")
+        .exits(0)
+        .prints(&["runs at night"])
+        .says(&["`udf:GONE` matches nothing"]);
 }
 
 #[test]

@@ -189,10 +189,13 @@ fn runaway_code_costs_one_call() {
     let check = crate::small_disk::with_small_disk(&site, "300m", &check);
     let mut check = check;
     let record = check.exits(0).json();
-    assert_holds(
-        &reason(&record, "APPENDS"),
-        &["exceeded the limit on disk space"],
-    );
+    // The BLOBs are in a temporary file, and Wine does not count what a process writes.
+    let limit = if crate::support::UNDER_WINE {
+        "it exceeded the"
+    } else {
+        "it exceeded the limit on disk space"
+    };
+    assert_holds(&reason(&record, "APPENDS"), &[limit]);
     for statement in ["q.sql:1", "q.sql:2"] {
         assert_holds(&reason(&record, statement), &["preparing it exceeded"]);
     }
