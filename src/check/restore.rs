@@ -57,12 +57,16 @@ impl Restores {
         let paths = Pair::new(baseline, engine);
 
         let testers = pair.testers(paths.as_ref().map(PathBuf::as_path));
-        let sides = testers.zip(reports.as_ref().map(|report| report.has_copy));
-        let contents = sides.in_parallel(|(tester, has_copy)| {
-            if !has_copy {
+        let [baseline, engine] = settings;
+        let sides = testers
+            .zip(reports.as_ref())
+            .zip(Pair::new(baseline, engine));
+        let contents = sides.in_parallel(|((tester, report), settings)| {
+            if !report.has_copy {
                 return Ok((Schema::default(), Vec::new()));
             }
-            let schema = Schema::read(tester.root, tester.database)?;
+            let answers = report.answers(AnswerKind::Schema, settings);
+            let schema = schema_of(tester, &answers)?;
             let rejections = unreported_rejections(tester, &schema)?;
             Ok((schema, rejections))
         })?;
@@ -288,6 +292,20 @@ impl RestoredCopy {
         let parent = index.and_then(|index| self.schema.referenced_by(index));
         parent.is_some_and(|parent| self.lacks_rows_of(&parent.table))
     }
+}
+
+/// Asks the engine only if no check has read a copy of the same master.
+fn schema_of(tester: &Tester, answers: &AnswerFile) -> Result<Schema> {
+    let (root, database) = (tester.root, tester.database);
+    Schema::read_with(root.version(), root.system_tables()?, database, |queries| {
+        let key = answers.key_of(&queries);
+        if let Some(tables) = answers.read().remove(&key) {
+            return Ok(tables);
+        }
+        let tables = root.read_tables(database, queries)?;
+        answers.add([(key, &tables)])?;
+        Ok(tables)
+    })
 }
 
 /// The indices that gbak did not build, or could not build for a table with rows.

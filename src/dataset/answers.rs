@@ -30,6 +30,8 @@ pub struct AnswerFile {
 /// The kinds of answer. `INVENTORY` has the names of their files.
 #[derive(Clone, Copy)]
 pub enum AnswerKind {
+    /// The rows of the system tables.
+    Schema,
     Tables,
     Calls,
     /// What running the stored code showed. Code may read the date, so this lasts for one day.
@@ -45,6 +47,7 @@ struct Stored<T> {
 impl AnswerFile {
     pub(super) fn new(master: Option<&Path>, kind: AnswerKind, settings: &str) -> Self {
         let (name, day) = match kind {
+            AnswerKind::Schema => ("schema.json", String::new()),
             AnswerKind::Tables => ("tables.json", String::new()),
             AnswerKind::Calls => ("calls.json", String::new()),
             AnswerKind::Findings => ("findings.json", Timestamp::now().strftime("%F").to_string()),

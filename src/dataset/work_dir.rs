@@ -38,7 +38,7 @@ const OUTSIDE: &str = "outside.json";
 static INVENTORY: LazyLock<Inventory> = LazyLock::new(|| {
     let files = [
         r"fblab\.lock|holder\.txt|outside\.json(\.fblab-draft)?",
-        r"(copies|backups)/[0-9a-f]{16}/(manifest|stamp|lineage|original|warnings|twin|hashes|fix|kept|tables|calls|findings)\.json(\.fblab-draft)?",
+        r"(copies|backups)/[0-9a-f]{16}/(manifest|stamp|lineage|original|warnings|twin|hashes|fix|kept|schema|tables|calls|findings)\.json(\.fblab-draft)?",
         r"copies/[0-9a-f]{16}/(?i:copy\.fdb(\.delta)?|kept\.fdb)",
         r"backups/[0-9a-f]{16}/(?i:source\.(fbk|fdb(\.delta)?))",
         r"scratch/((?i:smoke\.fdb)|spent\.fdb|probe\d+)",

@@ -243,8 +243,13 @@ fn a_second_check_takes_over_what_the_first_has_read_and_a_lab_its_copies() {
             assert_eq!(later.json()[field], first.json()[field]);
         }
     };
+    let schemas = files_named(&site, "schema.json");
+    assert_eq!(schemas.len(), 2);
+    let written = |file: &PathBuf| file.metadata().unwrap().modified().unwrap();
+    let first_written: Vec<_> = schemas.iter().map(written).collect();
     let second = check(&[]);
     second.never_says(steps[0]).never_says(steps[1]);
+    assert!(schemas.iter().map(written).eq(first_written));
     is_as_the_first(second);
 
     site.write("firebird.conf", "DefaultDbCachePages = 4000");
