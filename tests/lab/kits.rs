@@ -211,5 +211,5 @@ fn an_engine_newer_than_fblab_knows_is_measured_with_a_note() {
         operations: validate\ncache: warm";
     let note = "is newer than 6.0.0.2123, the newest build that fblab knows";
     site.lab(matrix, "lab").exits(0).prints(&["9.0.4", note]);
-    assert_eq!(site.results("lab").column("runs", "status"), ["ok"; 2]);
+    assert_eq!(site.results("lab").statuses(), ["ok"; 2]);
 }

@@ -310,7 +310,7 @@ fn site_of_the_till() -> Site {
 #[test]
 fn errors_that_come_by_chance_vary_and_fail_no_run() {
     let results = site_of_the_till().results("lab");
-    assert_eq!(results.column("runs", "status"), ["ok", "ok"]);
+    assert_eq!(results.statuses(), ["ok", "ok"]);
     let comparison = &results.list("comparisons")[0];
     let expected = [
         "result-changed: select * from",

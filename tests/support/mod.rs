@@ -230,6 +230,11 @@ impl Results {
         last_attempts
     }
 
+    /// The status of each slot's last attempt.
+    pub fn statuses(&self) -> Vec<&Value> {
+        self.runs().into_iter().map(|run| &run["status"]).collect()
+    }
+
     #[track_caller]
     pub fn run(&self, engine: &str, operation: &str, cache: &str) -> &Value {
         self.runs()

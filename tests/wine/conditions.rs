@@ -60,7 +60,7 @@ fn the_work_folder_may_be_on_a_volume_with_no_drive_letter() {
         "lab",
     );
     lab.args(["--work", &windows_path(volume.path())]).exits(0);
-    assert_eq!(site.results("lab").column("runs", "status"), ["ok"; 3]);
+    assert_eq!(site.results("lab").statuses(), ["ok"; 3]);
 }
 
 #[test]
